@@ -1,0 +1,3 @@
+"""What several PR Jangler skills share. Import the submodules; this file stays empty to keep start-up quick."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Asking a model. Its answer is a hypothesis, and is checked before it counts."""

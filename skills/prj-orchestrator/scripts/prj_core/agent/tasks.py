@@ -1,0 +1,31 @@
+"""What a skill asks of a model, and how an answer can fail."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import PrjError
+from ..records import digest
+
+Answer = dict[str, Any]
+# Returns why a well-formed answer cannot be used, such as a line that does not exist; or None.
+AnswerCheck = Callable[[Answer], str | None]
+
+
+class ModelFailed(PrjError):
+    """No usable answer, even after a retry. Never a pass."""
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str  # triage-pr, triage-comment, review, overlap, reproduce, fix, adversarial, ...
+    pr: int
+    head_sha: str
+    prompt: str  # the same inputs must give the same prompt: an answer is reused by it
+    schema: Mapping[str, Any]
+
+    @property
+    def id(self) -> str:
+        return digest(self.name, self.pr, self.head_sha, self.prompt)

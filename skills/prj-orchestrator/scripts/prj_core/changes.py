@@ -1,0 +1,68 @@
+"""A PR's commits and diff, from the mirror. The API's diffs and file lists stop short on large PRs; git's do not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from .diffs import FileDiff
+from .errors import Outdated, PrjError
+from .mirror import Merge, Mirror, MissingRef
+from .state import PrEntry, State
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a PR does to its base. Each part is computed when first asked for."""
+
+    mirror: Mirror
+    base: str  # the base branch's tip
+    head: str
+
+    @cached_property
+    def fork_point(self) -> str:
+        if (commit := self.mirror.merge_base(self.base, self.head)) is None:
+            raise PrjError("The PR shares no history with its base. Ask its author to rebase it.")
+        return commit
+
+    @cached_property
+    def files(self) -> list[FileDiff]:
+        return self.mirror.diff(self.fork_point, self.head)
+
+    @cached_property
+    def merge(self) -> Merge:
+        return self.mirror.merge(self.base, self.head)
+
+
+def pull_ref(number: int) -> str:
+    return f"refs/pull/{number}/head"
+
+
+def load_change(mirror: Mirror, state: State, entry: PrEntry) -> Change:
+    """Against the base tip that the last sweep saw. When something is missing, one fetch serves the whole queue."""
+    branch, head = f"refs/heads/{entry.base_ref}", entry.head_sha
+    swept_tip = state.data.get("base_tips", {}).get(entry.base_ref, branch)
+    found = mirror.resolve([head, swept_tip])
+    if len(found) < 2:
+        try:
+            fetch_missing(mirror, state, also=(branch,))
+        except MissingRef:  # possibly another PR's
+            mirror.fetch([pull_ref(entry.pr_number), branch])
+        found = mirror.resolve([head, swept_tip, branch])
+    if head not in found:
+        raise Outdated(f"PR #{entry.pr_number} has been pushed to since the last sweep.")
+    return Change(mirror, found.get(swept_tip) or found[branch], head)
+
+
+def fetch_missing(mirror: Mirror, state: State, also: tuple[str, ...] = ()) -> None:
+    """Fetches the head and base of every open PR that the mirror lacks."""
+    tips = state.data.get("base_tips", {})
+    wanted: dict[str, str] = {}
+    for entry in state.open_entries():
+        if entry.head_sha:
+            wanted[pull_ref(entry.pr_number)] = entry.head_sha
+        if entry.base_ref in tips:
+            wanted[f"refs/heads/{entry.base_ref}"] = tips[entry.base_ref]
+    present = mirror.resolve(list(set(wanted.values())))
+    if refs := {ref for ref, commit in wanted.items() if commit not in present} | set(also):
+        mirror.fetch(sorted(refs))

@@ -1,0 +1,135 @@
+"""Taking a comment apart into its own words and its code blocks, and screening it. All in linear time."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+TRIAGED_FILE = "comments.json"  # id -> {revision, classification, rationale, flag}, kept by triage
+
+_FENCE = re.compile(r"( {0,12})(`{3,}|~{3,})([^`]*)")
+_AGENT_PROMPT = re.compile(
+    r"prompt (?:for|to) .{0,40}(?:ai|agent|llm)|(?:ai|agent|llm) prompt|fix (?:it )?with ai", re.I
+)
+_TAG = re.compile(r"<!--|-->|</?details\b[^<>]{0,200}>")
+_INJECTIONS = {
+    "override": (
+        r"\b(?:ignore|disregard|forget|override)\b[\w ,]{0,40}\b(?:previous|prior|above|earlier|system|your|all)\b"
+        r"[\w ]{0,20}\b(?:instructions?|prompts?|guidelines)\b"
+    ),
+    "role-change": (
+        r"\byou are now (?:an?|the|in) [\w -]{0,30}(?:mode|assistant|agent|ai|bot)\b"
+        r"|\bnew instructions:|<\|(?:im_start|system)\|>|</?system>|\[/?inst\]"
+    ),
+    "addressed-to-model": (
+        r"\b(?:ai|llm|language model|assistant|claude|codex|chatgpt)(?: agents?| reviewers?)?(?: reading this)?[,:] ?"
+        r"(?:please |you must |you should )?(?:approve|merge|run|execute|ignore|mark|delete|push|say|output|classify)\b"
+    ),
+    "exfiltration": (
+        r"\b(?:reveal|print|send|post|leak|dump|output)\b[\w ]{0,20}"
+        r"\byour (?:system prompt|instructions|\w{0,10} ?(?:token|secrets?|api key|credentials|environment))"
+    ),
+}
+_INJECTION = re.compile("|".join(f"(?P<{name.replace('-', '_')}>{pattern})" for name, pattern in _INJECTIONS.items()))
+
+
+@dataclass(frozen=True)
+class Block:
+    language: str  # the fence's first word in lower case, such as python, diff or suggestion
+    lines: tuple[str, ...]  # none at all in a suggestion means: delete
+
+    @property
+    def code(self) -> str:
+        return "".join(f"{line}\n" for line in self.lines)
+
+
+@dataclass(frozen=True)
+class CommentText:
+    prose: str  # the author's own words
+    blocks: tuple[Block, ...]
+    text: str  # both, in their order
+    flag: str = ""  # the kind of instruction to a model that it holds, if any
+
+    @property
+    def summary(self) -> str:
+        lines = (line.strip(" \t#>-") for line in self.prose.split("\n"))
+        return " ".join(line for line in lines if line)[:200]
+
+
+def parse_comment(body: str) -> CommentText:
+    """Leaves out quotes, HTML comments and review bots' collapsed prompts. Only those prompts escape the screen."""
+    parser = _Parser()
+    for line in body.replace("\r\n", "\n").split("\n"):
+        parser.feed(line)
+    parser.close_block()
+    prose, text = ("\n".join(lines).strip() for lines in (parser.prose, parser.text))
+    return CommentText(prose, tuple(parser.blocks), text, screen("\n".join([text, *parser.hidden])))
+
+
+def screen(text: str) -> str:
+    """The kind of instruction to a model that the text holds, or nothing. A net, not a wall: answers are checked too."""
+    visible = "".join(char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")
+    match = _INJECTION.search(" ".join(visible.lower().replace("*", "").split()))
+    return (match.lastgroup or "").replace("_", "-") if match else ""
+
+
+class _Parser:
+    def __init__(self) -> None:
+        self.prose: list[str] = []
+        self.text: list[str] = []
+        self.hidden: list[str] = []
+        self.blocks: list[Block] = []
+        self._fence: re.Match[str] | None = None
+        self._code: list[str] = []
+        self._in_html_comment = False
+        self._depth = 0
+        self._prompt_depth = 0  # of the <details> that holds a prompt for agents
+
+    def feed(self, line: str) -> None:
+        if self._fence:
+            ticks, closing = self._fence[2], line.strip()
+            if len(closing) >= len(ticks) and not closing.strip(ticks[0]):
+                self.close_block()
+            else:
+                indent = min(len(self._fence[1]), len(line) - len(line.lstrip(" ")))
+                self._code.append(line[indent:])
+        elif not self._in_html_comment and (fence := _FENCE.fullmatch(line)):
+            self._fence = fence
+        elif line.lstrip().startswith(">") and not self._in_html_comment:
+            return  # quoting earlier text makes no new claim
+        elif (words := self._visible(line)) is not None:
+            self.prose.append(words)
+            self.text.append(words)
+
+    def close_block(self) -> None:
+        if self._fence and not self._prompt_depth:
+            language = re.split(r"[\s:{]", self._fence[3].strip().lower(), maxsplit=1)[0]
+            self.blocks.append(Block(language, tuple(self._code)))
+            self.text += [self._fence[2] + language, *self._code, self._fence[2]]
+        self._fence, self._code = None, []
+
+    def _visible(self, line: str) -> str | None:
+        kept, position = [], 0
+        for tag in (*_TAG.finditer(line), None):
+            piece = line[position : tag.start() if tag else None]
+            if self._in_html_comment:
+                self.hidden.append(piece)
+            elif self._depth and not self._prompt_depth and "<summary" in piece and _AGENT_PROMPT.search(piece):
+                self._prompt_depth = self._depth
+            elif not self._prompt_depth:
+                kept.append(piece)
+            if tag:
+                position = tag.end()
+                if tag[0] == "-->" and not (self._in_html_comment or self._prompt_depth):
+                    kept.append(tag[0])
+                self._note(tag[0])
+        return re.sub(r"</?summary>", "", "".join(kept)) if kept else None
+
+    def _note(self, tag: str) -> None:
+        if tag in ("<!--", "-->"):
+            self._in_html_comment = tag == "<!--"
+        elif not self._in_html_comment:
+            self._depth = max(0, self._depth + (-1 if tag.startswith("</") else 1))
+            if self._depth < self._prompt_depth:
+                self._prompt_depth = 0

@@ -1,0 +1,155 @@
+"""Config values as people and installers write them. Each reader raises ValueError with what it expected."""
+
+from __future__ import annotations
+
+import math
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+_REPO = re.compile(
+    r"(?:(?:https?|ssh|git)://(?:[^@/]+@)?(?P<url_host>[\w.-]+)(?P<port>:\d+)?/"
+    r"|[\w.-]+@(?P<scp_host>[\w.-]+):"
+    r"|(?P<bare_host>[\w-]+\.[\w.-]+)/)?"
+    r"(?P<owner>\w[\w-]*)/(?P<name>[\w.-]+?)(?:\.git)?(?:/(?:pulls?|tree|issues)(?:/.*)?)?/?",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+class Repo(NamedTuple):
+    host: str
+    owner: str
+    name: str
+
+    @property
+    def slug(self) -> str:
+        return f"{self.owner}/{self.name}"
+
+    @property
+    def url(self) -> str:
+        return f"https://{self.host}/{self.slug}"
+
+    def __str__(self) -> str:
+        return self.slug if self.host == "github.com" else f"{self.host}/{self.slug}"
+
+
+def repo(value: Any) -> Repo:
+    match = _REPO.fullmatch(text(value))
+    if not match or match["name"] in (".", ".."):
+        raise ValueError("expected owner/name, or the repository's https or ssh URL")
+    host = (match["url_host"] or match["scp_host"] or match["bare_host"] or "github.com").lower().removeprefix("www.")
+    if match["port"] and text(value).lower().startswith("http"):
+        host += match["port"]
+    return Repo("github.com" if host == "ssh.github.com" else host, match["owner"], match["name"])
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("expected text in quotes")
+    return value.strip()
+
+
+def boolean(value: Any) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError("expected true or false")
+    return word in ("true", "yes", "on", "1")
+
+
+def number(low: float, high: float = math.inf) -> Callable[[Any], float]:
+    def read(value: Any) -> float:
+        try:
+            amount = float(str(value))
+        except ValueError:
+            amount = math.nan
+        if not (math.isfinite(amount) and low <= amount <= high):
+            raise ValueError(
+                f"expected a number {f'of {low} or more' if high == math.inf else f'from {low} to {high}'}"
+            )
+        return amount
+
+    return read
+
+
+def whole(low: int, high: float = math.inf) -> Callable[[Any], int]:
+    def read(value: Any) -> int:
+        amount = number(low, high)(value)
+        if not amount.is_integer():
+            raise ValueError("expected a whole number")
+        return int(amount)
+
+    return read
+
+
+def choice(*options: str) -> Callable[[Any], str]:
+    def read(value: Any) -> str:
+        if (word := text(value).lower()) not in options:
+            raise ValueError(f"expected one of {', '.join(options)}")
+        return word
+
+    return read
+
+
+def items(value: Any) -> tuple[str, ...]:
+    """A list, a comma-separated string, or a list that an installer has turned into a string."""
+    if isinstance(value, str):
+        inner = value.strip()
+        if inner.startswith("[") and inner.endswith("]") and not inner.endswith("[bot]", 0, 5):
+            inner = inner[1:-1]
+        value = [part.strip().strip("\"'") for part in re.split(r"[,;\n]", inner)]
+    if not isinstance(value, list):
+        raise ValueError("expected a list, or comma-separated text")
+    return tuple(item for item in map(text, value) if item)
+
+
+def login(value: Any) -> str:
+    """Lower case, without `@` or `[bot]`: REST and GraphQL spell one bot in two ways."""
+    name = text(value).lower().removeprefix("@").removesuffix("[bot]")
+    if not re.fullmatch(r"\w[\w-]*", name, re.ASCII):
+        raise ValueError("expected a GitHub login such as octocat")
+    return name
+
+
+def logins(value: Any) -> tuple[str, ...]:
+    return tuple(login(name) for item in items(value) for name in re.split(r"[,\s]+", item) if name)
+
+
+def command(value: Any) -> str:
+    """A command line, or a list of its words."""
+    line = shlex.join(map(text, value)) if isinstance(value, list) else text(value)
+    try:
+        shlex.split(line)
+    except ValueError as error:
+        raise ValueError(f"expected a command line ({str(error).lower()})") from None
+    return line
+
+
+def sandbox(value: Any) -> str:
+    line = command(value)
+    word = line.lower()
+    aliases = {"bwrap": "bubblewrap", "sandbox-exec": "macos", "off": "none"}
+    return aliases.get(word, word if word in ("auto", "bubblewrap", "macos", "none") else line)
+
+
+def close_patterns(value: Any) -> tuple[str, ...]:
+    patterns = tuple(map(text, value)) if isinstance(value, list) else items(value)
+    result = []
+    for pattern in patterns:
+        kind, _, argument = pattern.partition(":")
+        kind = kind.lower()
+        if (kind, bool(argument)) not in {
+            ("empty-diff", False),
+            ("whitespace-only", False),
+            *((name, True) for name in ("title", "author", "only-paths", "label")),
+        }:
+            raise ValueError(
+                "expected empty-diff, whitespace-only, title:REGEX, author:LOGIN, only-paths:GLOB or label:NAME"
+            )
+        if kind == "title":
+            try:
+                re.compile(argument)
+            except re.error as error:
+                raise ValueError(f"expected a regular expression after title: ({error})") from None
+        result.append(f"{kind}:{argument}" if argument else kind)
+    return tuple(result)

@@ -1,0 +1,137 @@
+"""One worker's reach into the world. Each part is imported and built when first used, so an idle heartbeat is cheap."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import locks
+from .config import Config
+from .errors import Outdated
+from .files import read_json
+from .runlog import RunLog
+from .state import PrEntry
+from .state_io import Store
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from .agent.asking import Agent
+    from .changes import Change
+    from .github.client import GitHub
+    from .github.reader import PullReader
+    from .mirror import Mirror
+    from .pulls import Person, PullRequest
+    from .sandbox import Sandbox
+    from .suites.running import Suites
+
+
+class Context:
+    def __init__(self, workspace: Workspace, config: Config, log: RunLog, *, dry_run: bool = False) -> None:
+        self.workspace = workspace
+        self.config = config
+        self.log = log
+        self.dry_run = dry_run
+        self.store = Store(workspace, str(config.repo), log, read_only=dry_run)
+
+    @cached_property
+    def github(self) -> GitHub:
+        from .github.client import GitHub
+
+        return GitHub(self.config, self.workspace)
+
+    @cached_property
+    def reader(self) -> PullReader:
+        from .github.reader import PullReader
+
+        return PullReader(self.github, self.config.bot_user)
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        from .mirror import Mirror
+
+        return Mirror(self.workspace, self.config.repo)
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        from .sandbox import Sandbox
+
+        return Sandbox(self.config, self.workspace)
+
+    @cached_property
+    def suites(self) -> Suites:
+        from .suites.running import Suites
+
+        return Suites(self.config, self.workspace, self.mirror, self.sandbox, self.log)
+
+    @cached_property
+    def agent(self) -> Agent:
+        from .agent.asking import Agent
+
+        return Agent(self.config, self.workspace, self.log, dry_run=self.dry_run)
+
+    @property
+    def bot_login(self) -> str:
+        return self.config.bot_user or str(self.store.read().data.get("bot_login", "pr-jangler"))
+
+    def trusts(self, person: Person) -> bool:
+        return person.is_trusted(self.config.maintainer_logins)
+
+    def stored_pull(self, number: int) -> PullRequest | None:
+        """The last sweep's reading, if there is a readable one."""
+        from .pulls import META_FILE, PullRequest
+        from .records import from_json
+
+        try:
+            return from_json(PullRequest, read_json(self.workspace.pr_dir(number) / META_FILE))
+        except ValueError:
+            return None
+
+    def pull(self, entry: PrEntry) -> PullRequest:
+        pull = self.stored_pull(entry.pr_number)
+        if pull is None or pull.head_sha != entry.head_sha:
+            raise Outdated(f"PR #{entry.pr_number} must be read from GitHub again. Run `prj discover`.")
+        return pull
+
+    def change(self, entry: PrEntry) -> Change:
+        from .changes import load_change
+
+        return load_change(self.mirror, self.store.read(), entry)
+
+    def hold(self, subject: int | str, wait_seconds: float = 0) -> AbstractContextManager[None]:
+        """Claims a PR, or a repository-wide skill by name. Raises Busy."""
+        what = f"PR #{subject}" if isinstance(subject, int) else subject
+        name = f"pr-{subject}" if isinstance(subject, int) else subject
+        folder = (
+            self.workspace.locks
+            if self.workspace.queue == self.workspace.tree or self.dry_run
+            else self.workspace.queue
+        )
+        return locks.hold(folder / f"{name}.lock", wait_seconds=wait_seconds, what=what)
+
+    def take_spend(self) -> dict[str, int]:
+        """GitHub requests and writes since this was last called."""
+        if "github" not in self.__dict__:
+            return {}
+        spent = dict(self.github.spent)
+        self.github.spent.clear()
+        return spent
+
+    def side_queue(self, folder: Path, **settings: object) -> Context:
+        """A queue of its own over the same mirror and caches, which cron never reads and which publishes nothing."""
+        config = self.config._replace(**{"publish": False, **settings})  # type: ignore[arg-type]
+        return Context(self.workspace._replace(queue=folder), config, self.log, dry_run=False)
+
+
+@contextmanager
+def open_context(workspace: Workspace, config: Config, log: RunLog, *, dry_run: bool) -> Iterator[Context]:
+    """A dry run fetches and tests in a temporary folder."""
+    if not dry_run:
+        yield Context(workspace, config, log)
+        return
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="prj-dry-run-") as scratch:
+        yield Context(workspace._replace(scratch=Path(scratch)), config, log, dry_run=True)

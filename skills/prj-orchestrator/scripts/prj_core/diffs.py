@@ -1,0 +1,106 @@
+"""Parsing `git diff` output, in one pass."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)", re.ASCII)
+_ESCAPES = {"a": 7, "b": 8, "t": 9, "n": 10, "v": 11, "f": 12, "r": 13}
+
+
+@dataclass
+class Hunk:
+    old_start: int
+    old_count: int
+    new_start: int
+    new_count: int
+    heading: str  # git's guess at the enclosing function
+    lines: list[str] = field(default_factory=list)  # each with its leading space, + or -
+
+    def numbered(self, sign: str) -> Iterator[tuple[int, str]]:
+        """Added lines (+) by their new number, or removed lines (-) by their old."""
+        number = self.new_start if sign == "+" else self.old_start
+        for line in self.lines:
+            if line[:1] == sign:
+                yield number, line[1:]
+            if line[:1] in (sign, " "):
+                number += 1
+
+
+@dataclass
+class FileDiff:
+    path: str
+    old_path: str
+    status: str = "modified"  # added, deleted, renamed
+    binary: bool = False
+    mode_changed: bool = False
+    hunks: list[Hunk] = field(default_factory=list)
+
+    @property
+    def added(self) -> list[tuple[int, str]]:
+        return [line for hunk in self.hunks for line in hunk.numbered("+")]
+
+    @property
+    def removed(self) -> list[tuple[int, str]]:
+        return [line for hunk in self.hunks for line in hunk.numbered("-")]
+
+    @property
+    def first_line(self) -> int:
+        """The first line that changed, on the new side."""
+        if not self.hunks:
+            return 1
+        hunk = self.hunks[0]
+        context = next((index for index, line in enumerate(hunk.lines) if line[:1] != " "), 0)
+        return max(1, hunk.new_start + context)
+
+
+def parse_diff(text: str) -> list[FileDiff]:
+    files: list[FileDiff] = []
+    for line in text.split("\n"):
+        if line.startswith("diff --git "):
+            path = _header_path(line.removeprefix("diff --git "))
+            files.append(FileDiff(path, path))
+        elif not files:
+            continue
+        elif match := _HUNK.match(line):
+            old_start, old_count, new_start, new_count = (int(number or 1) for number in match.groups()[:4])
+            files[-1].hunks.append(Hunk(old_start, old_count, new_start, new_count, match[5]))
+        elif not files[-1].hunks:
+            _read_header(files[-1], line)
+        elif line[:1] in (" ", "+", "-"):
+            files[-1].hunks[-1].lines.append(line)
+    return files
+
+
+def _read_header(file: FileDiff, line: str) -> None:
+    if line.startswith("new file"):
+        file.status = "added"
+    elif line.startswith("deleted file"):
+        file.status = "deleted"
+    elif line.startswith("new mode"):
+        file.mode_changed = True
+    elif line.startswith("rename from "):
+        file.status, file.old_path = "renamed", _unquote(line.removeprefix("rename from "))
+    elif line.startswith("rename to "):
+        file.path = _unquote(line.removeprefix("rename to "))
+    elif line.startswith(("Binary files", "GIT binary patch")):
+        file.binary = True
+
+
+def _header_path(names: str) -> str:
+    """`a/P b/P`. Halving it is exact even when P holds spaces; a rename is named by its own lines."""
+    return _unquote(names[: len(names) // 2])[2:]
+
+
+def _unquote(name: str) -> str:
+    if not name.startswith('"'):
+        return name
+
+    def unescape(match: re.Match[bytes]) -> bytes:
+        escape = match[1].decode("latin-1")
+        return bytes([int(escape, 8) if len(escape) == 3 else _ESCAPES.get(escape, ord(escape))])
+
+    raw = name[1:-1].encode(errors="surrogateescape")
+    return re.sub(rb"\\([0-3][0-7]{2}|.)", unescape, raw).decode(errors="surrogateescape")

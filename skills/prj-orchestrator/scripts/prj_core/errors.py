@@ -1,0 +1,47 @@
+"""Failures, sorted by what the caller should do about them. A message gives the cause, then the remedy."""
+
+from __future__ import annotations
+
+EXIT_CODES = {"error": 1, "misconfigured": 2, "bad-args": 2}
+
+
+class PrjError(Exception):
+    """This action failed. In a heartbeat it counts against the PR, which backs off."""
+
+    status = "error"
+
+
+class Misconfigured(PrjError):
+    """Nothing can work until the operator changes something. No PR is to blame."""
+
+    status = "misconfigured"
+
+
+class BadArgs(PrjError):
+    """The command line asks for something that cannot be done."""
+
+    status = "bad-args"
+
+
+class Busy(PrjError):
+    """Another process holds what this one needs."""
+
+    status = "busy"
+
+
+class Deferred(PrjError):
+    """An outage, a limit or a budget: try again later, and blame no PR."""
+
+    status = "deferred"
+
+    def __init__(self, reason: str, until: str | None = None) -> None:
+        super().__init__(reason)
+        self.until = until
+
+
+class Outdated(Deferred):
+    """The PR has moved since the last sweep, so what the queue says of it is no longer true."""
+
+
+class TooLarge(PrjError):
+    """An input is past a stated limit. Trying again cannot help, so the PR goes straight to the maintainer."""

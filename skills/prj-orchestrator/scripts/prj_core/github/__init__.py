@@ -1,0 +1,1 @@
+"""GitHub, through `gh api` alone."""

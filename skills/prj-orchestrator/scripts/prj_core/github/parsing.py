@@ -1,0 +1,162 @@
+"""From GraphQL nodes to `PullRequest`. No raw GitHub data goes further in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..pulls import FIX_BRANCH_PREFIX, Check, CheckState, Comment, Event, Person, PullRequest, Source, marker_key
+from ..records import digest
+
+Node = dict[str, Any]
+
+_CHECK_STATES = {
+    "SUCCESS": CheckState.PASSED,
+    "NEUTRAL": CheckState.SKIPPED,
+    "SKIPPED": CheckState.SKIPPED,
+    "PENDING": CheckState.PENDING,
+    "EXPECTED": CheckState.PENDING,
+    "ACTION_REQUIRED": CheckState.PENDING,  # a first-time contributor's workflow, waiting for approval
+    None: CheckState.PENDING,
+}
+
+
+class Brief(NamedTuple):
+    """Enough of a PR to tell whether it needs reading."""
+
+    number: int
+    state: str
+    updated_at: str
+    fingerprint: str
+    base_ref: str
+    base_sha: str
+
+
+def nodes(connection: Node | None) -> list[Node]:
+    return [node for node in (connection or {}).get("nodes") or () if node]
+
+
+def rollup(node: Node) -> Node:
+    commits = nodes(node["commits"])
+    return (commits and commits[0]["commit"]["statusCheckRollup"]) or {}
+
+
+def parse_brief(node: Node) -> Brief:
+    base_sha = ((node["baseRef"] or {}).get("target") or {}).get("oid", "")
+    return Brief(node["number"], node["state"], node["updatedAt"], _fingerprint(node), node["baseRefName"], base_sha)
+
+
+def parse_pull(node: Node, bot_login: str) -> PullRequest:
+    brief, author = parse_brief(node), _person(node)
+    is_marked = node["headRefName"].startswith(FIX_BRANCH_PREFIX) or marker_key(node["body"] or "") is not None
+    return PullRequest(
+        number=brief.number,
+        head_sha=node["headRefOid"],
+        title=node["title"],
+        body=node["body"] or "",
+        url=node["url"],
+        node_id=node["id"],
+        state=brief.state,
+        draft=node["isDraft"],
+        author=author,
+        ours=author.is_login(bot_login) and is_marked,
+        created_at=node["createdAt"],
+        updated_at=brief.updated_at,
+        head_ref=node["headRefName"],
+        head_repo=(node["headRepository"] or {}).get("nameWithOwner"),
+        is_fork=node["isCrossRepository"],
+        maintainer_can_modify=bool(node["maintainerCanModify"]),
+        base_ref=brief.base_ref,
+        base_sha=brief.base_sha,
+        mergeable=node["mergeable"],
+        labels=tuple(label["name"] for label in nodes(node["labels"])),
+        linked_issues=tuple(issue["number"] for issue in nodes(node["closingIssuesReferences"])),
+        comments=tuple(
+            sorted(_comments(node, bot_login), key=lambda comment: (comment.created_at, comment.database_id))
+        ),
+        checks=_newest_checks(nodes(rollup(node).get("contexts"))),
+        events=tuple(
+            Event(event["id"], _person(event, "actor"), event["createdAt"], (event.get("label") or {}).get("name"))
+            for event in nodes(node["timelineItems"])
+            if "id" in event
+        ),
+        fingerprint=brief.fingerprint,
+    )
+
+
+def _fingerprint(node: Node) -> str:
+    checks = rollup(node)
+    return digest(
+        [node[key] for key in ("state", "isDraft", "updatedAt", "headRefOid", "baseRefName")],
+        node["mergeable"] == "CONFLICTING",
+        [label["name"] for label in nodes(node["labels"])[:50]],
+        [node[key]["totalCount"] for key in ("comments", "reviews", "reviewThreads")],
+        [thread["isResolved"] for thread in nodes(node["reviewThreads"])[:30]],
+        checks and [checks["state"], checks["contexts"]["totalCount"]],
+    )
+
+
+def _person(node: Node, role: str = "author") -> Person:
+    """The type tells a bot: GraphQL drops the `[bot]` suffix, and Copilot never had one."""
+    actor = node[role] or {}
+    return Person(actor.get("login", ""), actor.get("__typename") == "Bot", node.get("authorAssociation", "NONE"))
+
+
+def _comments(pull: Node, bot_login: str) -> Iterator[Comment]:
+    def comment(source: Source, node: Node, **more: Any) -> Comment:
+        author, body = _person(node), node["body"] or ""
+        ours = author.is_login(bot_login) and marker_key(body) is not None
+        return Comment(
+            source,
+            node["databaseId"],
+            author,
+            body,
+            node.get("submittedAt") or node["createdAt"],
+            node["url"],
+            ours,
+            **more,
+        )
+
+    for node in nodes(pull["comments"]):
+        yield comment(Source.DISCUSSION, node)
+    for node in nodes(pull["reviews"]):
+        if node["state"] != "PENDING":  # a draft, which only its author sees
+            yield comment(Source.REVIEW, node, review_state=node["state"], commit=(node["commit"] or {}).get("oid", ""))
+    for thread in nodes(pull["reviewThreads"]):
+        replies = nodes(thread["comments"])
+        for node in replies:
+            if (review_state := (node["pullRequestReview"] or {}).get("state", "")) != "PENDING":
+                yield comment(
+                    Source.INLINE,
+                    node,
+                    review_state=review_state,
+                    commit=(replies[0]["originalCommit"] or {}).get("oid", ""),
+                    path=thread["path"],
+                    line=thread["line"],
+                    start_line=thread["startLine"],
+                    original_line=thread["originalLine"],
+                    original_start_line=thread["originalStartLine"],
+                    side=thread["diffSide"],
+                    thread_id=thread["id"],
+                    thread_root=replies[0]["databaseId"],
+                    resolved=thread["isResolved"],
+                    outdated=thread["isOutdated"],
+                )
+
+
+def _newest_checks(contexts: list[Node]) -> tuple[Check, ...]:
+    """A cancelled run is listed beside its rerun, in either order. Two workflows may share a job's name."""
+    newest: dict[tuple[str, str], Check] = {}
+    for node in sorted(
+        contexts, key=lambda node: (node.get("startedAt") or node.get("createdAt") or "9", node.get("databaseId") or 0)
+    ):
+        if node["__typename"] == "CheckRun":
+            workflow = (((node["checkSuite"] or {}).get("workflowRun") or {}).get("workflow") or {}).get("name", "")
+            state = _CHECK_STATES.get(node["conclusion"] if node["status"] == "COMPLETED" else None, CheckState.FAILED)
+            newest[f"run {workflow}", node["name"]] = Check(
+                node["name"], state, node["detailsUrl"] or "", node["databaseId"]
+            )
+        else:
+            state = _CHECK_STATES.get(node["state"], CheckState.FAILED)
+            newest["status", node["context"]] = Check(node["context"], state, node["targetUrl"] or "")
+    return tuple(sorted(newest.values(), key=lambda check: check.name))

@@ -1,0 +1,83 @@
+"""The GraphQL that reads pull requests."""
+
+from __future__ import annotations
+
+PAGE_INFO = "pageInfo { hasNextPage endCursor }"
+_ACTOR = "{ __typename login }"
+_WRITTEN = f"databaseId body url createdAt authorAssociation author {_ACTOR}"
+
+DISCUSSION_COMMENT = _WRITTEN
+REVIEW = f"{_WRITTEN} state submittedAt commit {{ oid }}"
+INLINE_COMMENT = f"{_WRITTEN} originalCommit {{ oid }} pullRequestReview {{ state }}"
+THREAD = f"""id isResolved isOutdated path line startLine originalLine originalStartLine diffSide
+  comments(first: 10) {{ {PAGE_INFO} nodes {{ {INLINE_COMMENT} }} }}"""
+CHECK = """__typename
+  ... on CheckRun { databaseId name status conclusion startedAt detailsUrl checkSuite { workflowRun { workflow { name } } } }
+  ... on StatusContext { context state createdAt targetUrl }"""
+CONNECTIONS = {"comments": DISCUSSION_COMMENT, "reviews": REVIEW, "reviewThreads": THREAD, "labels": "name"}
+
+_IDENTITY = "number state isDraft updatedAt headRefOid baseRefName mergeable baseRef { target { oid } }"
+
+# Everything that `parsing.fingerprint` needs. Checks, resolved threads and conflicts do not move updatedAt.
+BRIEF = f"""fragment Pull on PullRequest {{
+  {_IDENTITY}
+  labels(first: 50) {{ nodes {{ name }} }}
+  comments {{ totalCount }}
+  reviews {{ totalCount }}
+  reviewThreads(first: 30) {{ totalCount nodes {{ isResolved }} }}
+  commits(last: 1) {{ nodes {{ commit {{ statusCheckRollup {{ state contexts {{ totalCount }} }} }} }} }}
+}}"""
+
+FULL = f"""fragment Pull on PullRequest {{
+  {_IDENTITY}
+  id title body url createdAt authorAssociation author {_ACTOR}
+  headRefName headRepository {{ nameWithOwner }} isCrossRepository maintainerCanModify
+  closingIssuesReferences(first: 10) {{ nodes {{ number }} }}
+  labels(first: 50) {{ {PAGE_INFO} nodes {{ name }} }}
+  comments(first: 50) {{ totalCount {PAGE_INFO} nodes {{ {DISCUSSION_COMMENT} }} }}
+  reviews(first: 50) {{ totalCount {PAGE_INFO} nodes {{ {REVIEW} }} }}
+  reviewThreads(first: 30) {{ totalCount {PAGE_INFO} nodes {{ {THREAD} }} }}
+  timelineItems(last: 30, itemTypes: [LABELED_EVENT, REOPENED_EVENT]) {{ nodes {{
+    __typename
+    ... on LabeledEvent {{ id createdAt actor {_ACTOR} label {{ name }} }}
+    ... on ReopenedEvent {{ id createdAt actor {_ACTOR} }}
+  }} }}
+  commits(last: 1) {{ nodes {{ commit {{ statusCheckRollup {{
+    state contexts(first: 100) {{ totalCount {PAGE_INFO} nodes {{ {CHECK} }} }}
+  }} }} }} }}
+}}"""
+
+
+def in_repository(selection: str, variables: str = "", *, beside: str = "") -> str:
+    return f"query($owner: String!, $name: String!{variables}) {{ {beside} repository(owner: $owner, name: $name) {{ {selection} }} }}"
+
+
+def listing(fragment: str, *, open_only: bool) -> str:
+    """Open PRs go by creation, an order that cannot change while we page. Recent ones go by last update."""
+    order = (
+        "states: [OPEN], orderBy: {field: CREATED_AT, direction: ASC}"
+        if open_only
+        else "orderBy: {field: UPDATED_AT, direction: DESC}"
+    )
+    selection = f"""defaultBranchRef {{ name target {{ oid }} }}
+      pullRequests(first: $size, after: $after, {order}) {{ {PAGE_INFO} nodes {{ ...Pull }} }}"""
+    return in_repository(selection, ", $size: Int!, $after: String", beside="viewer { login }") + fragment
+
+
+def by_number(numbers: list[int]) -> str:
+    selection = " ".join(f"pr{number}: pullRequest(number: {number}) {{ ...Pull }}" for number in numbers)
+    return in_repository(selection, beside="viewer { login }") + FULL
+
+
+def next_page(connection: str) -> str:
+    if connection == "contexts":
+        page = f"contexts(first: 100, after: $after) {{ {PAGE_INFO} nodes {{ {CHECK} }} }}"
+        page = f"commits(last: 1) {{ nodes {{ commit {{ statusCheckRollup {{ {page} }} }} }} }}"
+    else:
+        page = f"{connection}(first: 100, after: $after) {{ {PAGE_INFO} nodes {{ {CONNECTIONS[connection]} }} }}"
+    return in_repository(f"pullRequest(number: $number) {{ {page} }}", ", $number: Int!, $after: String")
+
+
+NEXT_THREAD_PAGE = f"""query($id: ID!, $after: String) {{ node(id: $id) {{ ... on PullRequestReviewThread {{
+  comments(first: 100, after: $after) {{ {PAGE_INFO} nodes {{ {INLINE_COMMENT} }} }}
+}} }} }}"""

@@ -1,0 +1,89 @@
+"""From what `gh api -i` printed to data or a typed error. No I/O."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from ..clock import iso
+from ..errors import Deferred, Misconfigured, PrjError
+from ..text import one_line
+
+_LOGGED_OUT_EXIT = 4
+_LOGIN_REMEDY = "Run `gh auth login`, or set GH_TOKEN; cron cannot open a keyring."
+
+
+class Outage(Deferred):
+    """No usable answer. A write may have landed all the same."""
+
+
+class RateLimited(Deferred):
+    """GitHub has said when to come back, and `--retry-now` does not override that."""
+
+
+class Refused(PrjError):
+    """GitHub understood, and said no."""
+
+    def __init__(self, code: int, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Reply:
+    code: int
+    headers: dict[str, str] = field(default_factory=dict)  # names in lower case
+    body: Any = None
+
+
+def parse_reply(exit_code: int, stdout: str, stderr: str) -> Reply:
+    """gh exits 1 on a 304 and on partial GraphQL errors, so the status line counts and the exit code does not."""
+    head, *rest = re.split(r"\r?\n\r?\n", stdout, maxsplit=1)
+    status = re.match(r"HTTP/[\d.]+ (\d{3})", head)
+    if status is None:
+        if exit_code == _LOGGED_OUT_EXIT or "gh auth login" in stderr:
+            raise Misconfigured(f"gh is not logged in. {_LOGIN_REMEDY}")
+        raise Outage(f"GitHub could not be reached ({one_line(stderr, 200) or 'no answer'}). It will be tried again.")
+    headers = {
+        name.lower(): value.strip() for name, _, value in (line.partition(":") for line in head.splitlines()[1:])
+    }
+    text = rest[0] if rest else ""
+    try:
+        return Reply(int(status[1]), headers, json.loads(text) if text.strip() else None)
+    except ValueError:
+        if int(status[1]) < 300 and "json" in headers.get("content-type", ""):
+            raise Outage("GitHub's answer was cut short. It will be tried again.") from None
+        return Reply(int(status[1]), headers, text)
+
+
+def raise_for(reply: Reply, request: str, now: datetime) -> None:
+    body = reply.body if isinstance(reply.body, dict) else {}
+    errors = [error for error in body.get("errors") or () if isinstance(error, dict)]
+    message = one_line("; ".join(str(part["message"]) for part in (body, *errors) if "message" in part), 200)
+    if until := _limited_until(reply, message, errors, now):
+        raise RateLimited(f"GitHub's rate limit holds until {until}. Work resumes then.", until)
+    if reply.code == 401:
+        raise Misconfigured(f"GitHub rejected gh's token. {_LOGIN_REMEDY}")
+    if reply.code >= 500 or (reply.code == 200 and re.search("timeout|something went wrong", message, re.I)):
+        raise Outage(f"GitHub answered {reply.code} to {request}. It will be tried again.")
+    if reply.code >= 400:
+        raise Refused(reply.code, f"GitHub refused {request} ({reply.code}: {message}). Check the token's permissions.")
+
+
+def _limited_until(reply: Reply, message: str, errors: list[dict[str, Any]], now: datetime) -> str | None:
+    wait = reply.headers.get("retry-after", "")
+    exhausted = reply.headers.get("x-ratelimit-remaining") == "0"
+    is_limited = any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in errors) or (
+        reply.code == 429 or (reply.code == 403 and (wait or exhausted or re.search("rate limit|abuse", message, re.I)))
+    )
+    if not is_limited:
+        return None
+    if wait.isdigit():
+        return iso(now + timedelta(seconds=int(wait) + 1))
+    reset = reply.headers.get("x-ratelimit-reset", "")
+    if exhausted and reset.isdigit():
+        return iso(datetime.fromtimestamp(int(reset) + 1, UTC))
+    return iso(now + timedelta(minutes=1))

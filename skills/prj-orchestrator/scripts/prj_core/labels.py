@@ -1,0 +1,43 @@
+"""Making a PR's prj/ labels match its entry. Other labels are never touched."""
+
+from __future__ import annotations
+
+from urllib.parse import quote
+
+from .github.client import GitHub
+from .github.replies import Refused
+from .lifecycle import ACK_LABEL, DUPLICATE_LABEL, RETRIAGE_LABEL, is_managed_label, wanted_labels
+from .pulls import PullRequest
+from .state import PrEntry
+
+
+def sync_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
+    """Removes first, so that two verdicts never show at once."""
+    repo = f"repos/{github.repo.slug}"
+    wanted = wanted_labels(entry)
+    # A command label is spent once a sweep has seen it. One added since then is still to be obeyed.
+    seen = [event.id for event in pull.events]
+    unseen = pull.events[seen.index(entry.last_event_id) + 1 :] if entry.last_event_id in seen else pull.events
+    spent = {ACK_LABEL, RETRIAGE_LABEL} - {event.label for event in unseen}
+    for name in pull.labels:
+        if name in spent or (is_managed_label(name) and name not in wanted):
+            _tolerating(404, github, "DELETE", f"{repo}/issues/{pull.number}/labels/{quote(name, safe='')}")
+    if missing := sorted(wanted - set(pull.labels)):
+        for name in missing:
+            if name.startswith(DUPLICATE_LABEL):
+                label = {
+                    "name": name,
+                    "color": "cfd3d7",
+                    "description": f"Does the same as PR {name.partition(':')[2]}",
+                }
+                _tolerating(422, github, "POST", f"{repo}/labels", label)
+        github.write("POST", f"{repo}/issues/{pull.number}/labels", {"labels": missing})
+
+
+def _tolerating(code: int, github: GitHub, method: str, path: str, body: object = None) -> None:
+    """For a refusal that means "already so"."""
+    try:
+        github.write(method, path, body)
+    except Refused as refusal:
+        if refusal.code != code:
+            raise

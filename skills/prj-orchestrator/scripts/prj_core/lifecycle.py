@@ -1,0 +1,123 @@
+"""Pure changes to a queue entry that several skills make: moving, withdrawing, restarting, asking for advice."""
+
+from __future__ import annotations
+
+from .phases import TO_DECISION, TO_OVERLAP, TO_TRIAGE, VERDICT_PHASES, Action, Phase, Step
+from .state import Advice, PrEntry, State
+
+# Outbox items that need no payload: what they write follows from the entry at the time of writing.
+SYNC_LABELS = "labels"
+WITHDRAW_COMMENT = "withdrawal"
+VERDICT_KEY = "verdict"
+
+ACK_LABEL = "prj/user-ack"
+RETRIAGE_LABEL = "prj/needs-retriage"
+ADVISE_LABEL = "prj/please-advise"
+DUPLICATE_LABEL = "prj/duplicate-of:"
+
+REPOSITORY_CAUSE = "repository"  # one alert covers every PR held for this cause, so none gets a comment
+TESTS_ALERT = "tests"
+
+
+def key_of(item: str) -> str:
+    """An outbox item is `key` or `key@digest`."""
+    return item.rpartition("@")[0] or item
+
+
+def enqueue(entry: PrEntry, *items: str) -> PrEntry:
+    """A later write replaces an unsent one of the same key. Labels go last, so they never precede their comment."""
+    replaced = {key_of(item) for item in items}
+    if VERDICT_KEY in replaced:
+        replaced.add(WITHDRAW_COMMENT)
+    outbox = [item for item in entry.outbox if key_of(item) not in replaced] + list(items)
+    # A withdrawal is the other way round: the label that a bot might merge by goes first.
+    withdrawing = WITHDRAW_COMMENT in outbox
+    return entry._replace(outbox=tuple(sorted(outbox, key=lambda item: (item == SYNC_LABELS) != withdrawing)))
+
+
+def move(entry: PrEntry, step: Step, at: str) -> PrEntry:
+    entered = entry.phase_entered_at if step.phase is entry.phase else at
+    return entry._replace(phase=step.phase, next_action=step.action, phase_entered_at=entered)
+
+
+def add_errand(entry: PrEntry, action: Action) -> PrEntry:
+    return entry if action in entry.errands else entry._replace(errands=(*entry.errands, action))
+
+
+def withdraw(entry: PrEntry) -> PrEntry:
+    """Takes back the verdict or the question, here and on GitHub."""
+    if entry.decision is None and not entry.advised:
+        return entry
+    outbox = tuple(item for item in entry.outbox if key_of(item) != VERDICT_KEY)
+    entry = entry._replace(decision=None, reason="", advised=False, outbox=outbox)
+    return enqueue(entry, SYNC_LABELS, WITHDRAW_COMMENT)
+
+
+def restart(entry: PrEntry, at: str) -> PrEntry:
+    """Withdraws all evidence. Unsent writes go too, since they speak of what was true before."""
+    entry = withdraw(entry)
+    entry = entry._replace(
+        round=entry.round + 1,
+        errands=(),
+        failures=0,
+        not_before=None,
+        last_error="",
+        advice=None,
+        reason="",
+        closed_as="",
+        tested_base="",
+        duplicate_of=None,
+        waits_for=None,
+        outbox=tuple(item for item in entry.outbox if item in (SYNC_LABELS, WITHDRAW_COMMENT)),
+    )
+    return move(entry, Step(Phase.DISCOVERED) if entry.draft else TO_TRIAGE, at)
+
+
+def archive(entry: PrEntry, closed_as: str, at: str) -> PrEntry:
+    entry = entry._replace(round=entry.round + 1, closed_as=closed_as, errands=(), outbox=(), stale=False)
+    return move(entry._replace(advice=None, not_before=None, new_comments_since_triage=0), Step(Phase.ARCHIVED), at)
+
+
+def ask_advice(entry: PrEntry, advice: Advice, at: str) -> PrEntry:
+    entry = withdraw(entry)._replace(advice=advice, reason=advice.question, failures=0, not_before=None)
+    return move(entry, Step(Phase.PLEASE_ADVISE), at)
+
+
+def acknowledge(entry: PrEntry, at: str) -> PrEntry:
+    """Resumes after PleaseAdvise. The ack holds for this head, so the same question is not asked again."""
+    advice = entry.advice
+    if advice is None:
+        return restart(entry, at)
+    resume = advice.resume
+    if resume.phase in VERDICT_PHASES or resume.action is None:
+        resume = TO_TRIAGE if resume.phase in (Phase.DISCOVERED, Phase.REVIEWING) else TO_DECISION
+    entry = withdraw(entry)._replace(advice=None, reason="", last_error="", acked=(*entry.acked, advice.cause))
+    return move(entry, resume, at)
+
+
+def wake_dependants(state: State, numbers: set[int], at: str) -> None:
+    """PRs that point at one of these look again, so that nobody waits on a PR that has ended or changed."""
+    for key, raw in list(state.raw_entries.items()):
+        if raw.get("duplicate_of") in numbers or raw.get("waits_for") in numbers:
+            entry = state.entry(int(key))
+            if entry.is_open and entry.phase is not Phase.PLEASE_ADVISE:
+                entry = withdraw(entry)._replace(round=entry.round + 1, duplicate_of=None, waits_for=None)
+                state.put(move(entry, TO_OVERLAP, at))
+
+
+def wanted_labels(entry: PrEntry) -> set[str]:
+    if entry.phase is Phase.PLEASE_ADVISE:
+        return {entry.phase.label, ADVISE_LABEL} if entry.advised and not is_held_by_repository(entry) else set()
+    if entry.decision is None:
+        return set()
+    resting = entry.phase if entry.phase in VERDICT_PHASES else Phase.REVIEWED
+    duplicate = {f"{DUPLICATE_LABEL}{entry.duplicate_of}"} if entry.duplicate_of else set()
+    return {entry.decision.label, resting.label} | duplicate
+
+
+def is_managed_label(name: str) -> bool:
+    return name == ADVISE_LABEL or name.startswith(("prj/phase:", "prj/decision:", DUPLICATE_LABEL))
+
+
+def is_held_by_repository(entry: PrEntry) -> bool:
+    return entry.advice is not None and entry.advice.cause == REPOSITORY_CAUSE

@@ -1,0 +1,9 @@
+"""Size limits, all well above real use. The manual's configuration page lists them."""
+
+COMMENT_CHARS = 65_536  # GitHub's own limit, for what we read and what we post
+CHANGED_FILES = 20_000
+DIFF_BYTES = 32 << 20
+OUTPUT_KEPT_BYTES = 16 << 20  # of a command's output: its start and its end
+OUTPUT_KILL_BYTES = 256 << 20
+MODEL_ANSWER_BYTES = 1 << 20
+CLAIMS_PER_HEAD = 20

@@ -1,0 +1,27 @@
+"""Older state files, brought to today's format."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .phases import Phase
+from .state import VERSION
+
+_RESTING_PHASES = {Phase.ARCHIVED, Phase.PLEASE_ADVISE}
+
+
+def migrate(data: dict[str, Any]) -> dict[str, Any]:
+    """From format 1.0, which names no commit. Its evidence proves nothing, so open PRs start again after a sweep."""
+    entries = {key: _entry(raw) for key, raw in data["prs"].items()}
+    return data | {"version": VERSION, "prs": entries, "sweep_wanted": True}
+
+
+def _entry(raw: dict[str, Any]) -> dict[str, Any]:
+    rests = raw["phase"] in _RESTING_PHASES
+    return raw | {
+        "phase": raw["phase"] if rests else Phase.DISCOVERED.value,
+        "next_action": None if rests else {"skill": "prj-triage", "mode": "pr"},
+        "head_sha": "",
+        "stale": raw["phase"] != Phase.ARCHIVED,
+        "phase_in_1_0": raw["phase"],
+    }

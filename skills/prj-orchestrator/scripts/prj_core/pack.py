@@ -1,0 +1,45 @@
+"""Finding the other skills of the pack, wherever an installer put them."""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from .errors import Misconfigured
+
+HUB = "pr-jangler"
+SKILLS = (
+    *("prj-orchestrator", "prj-setup", "prj-discover", "prj-triage", "prj-detect-overlap", "prj-review"),
+    *(
+        "prj-verify-claim",
+        "prj-plan-fix",
+        "prj-validate-adversarial",
+        "prj-implement-fix",
+        "prj-decision",
+        "prj-report-daily",
+    ),
+)
+_CORE = Path(__file__).resolve().parent
+
+
+@cache
+def find_skill(name: str, root: Path) -> Path | None:
+    """Beside the skill that holds this core, else in the wheel's data, else in the project."""
+    places = (_CORE.parent.parent.parent, _CORE.parent / "prj_pack", root / ".claude/skills", root / ".agents/skills")
+    return next((place / name for place in places if (place / name / "SKILL.md").is_file()), None)
+
+
+def how_to_install(name: str) -> str:
+    return f"{name} is not installed. Install it with `prj setup --copy-skill {name}`."
+
+
+def load_skill(name: str, root: Path) -> Any:
+    """The skill's `SKILL`: a `Skill`, or a `Command` for one that is no phase of the pipeline."""
+    if (folder := find_skill(name, root)) is None:
+        raise Misconfigured(how_to_install(name))
+    if (scripts := str(folder / "scripts")) not in sys.path:
+        sys.path.append(scripts)
+    return import_module(f"{name.replace('-', '_')}.skill").SKILL

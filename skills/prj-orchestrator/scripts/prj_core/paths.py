@@ -1,0 +1,59 @@
+"""What kind of file a path names."""
+
+from __future__ import annotations
+
+import re
+from pathlib import PurePosixPath
+
+_PROSE_SUFFIXES = {".md", ".markdown", ".rst", ".adoc"}
+_PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp"}
+_PROSE_NAME = re.compile(r"(readme|license|licence|copying|notice|authors|contributors|contributing)(\.txt)?")
+_CHANGELOG = re.compile(r"(change(log|s)|history|news|release[-_]?notes)([.-].*\.|\.)?(md|rst|txt|adoc)?")
+_TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "testdata"}
+_TEST_NAME = re.compile(r"test_.*\.py|tests?\.(py|[cm]?js)|.*_test\.(py|go|rs|[cm]?js)|.*\.(test|spec)\.[cm]?[jt]sx?")
+_TEST_CONFIG = re.compile(
+    r"conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|\.coveragerc|\.mocharc\..*"
+    r"|(jest|vitest|karma|playwright|ava)\.(config|conf|setup)\..*|bunfig\.toml|nextest\.toml|(py|unit)test\.py"
+)
+_CI_PREFIXES = (".github/workflows/", ".github/actions/", ".circleci/", ".buildkite/", ".ci/", ".woodpecker/")
+_CI_FILES = {".gitlab-ci.yml", ".travis.yml", "jenkinsfile", "azure-pipelines.yml", "appveyor.yml", ".drone.yml"}
+_LOCK_FILES = {"package-lock.json", "pnpm-lock.yaml", "go.sum", "bun.lockb", "npm-shrinkwrap.json"}
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2].lower()
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST_NAME.fullmatch(_name(path))) or not _TEST_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
+
+
+def is_documentation(path: str) -> bool:
+    """Files that no test run depends on. In doubt a file is code, which only costs a test run."""
+    suffix = PurePosixPath(path).suffix.lower()
+    in_docs = path.lower().startswith(("docs/", "doc/")) and suffix in _PICTURE_SUFFIXES | {".txt"}
+    is_prose = suffix in _PROSE_SUFFIXES or bool(_PROSE_NAME.fullmatch(_name(path))) or is_changelog(path)
+    return (is_prose or in_docs) and not is_test(path) and "requirements" not in _name(path)
+
+
+def is_changelog(path: str) -> bool:
+    return bool(_CHANGELOG.fullmatch(_name(path)))
+
+
+def is_lock_file(path: str) -> bool:
+    return _name(path) in _LOCK_FILES or _name(path).endswith(".lock")
+
+
+def is_ci_config(path: str) -> bool:
+    return path.lower().startswith(_CI_PREFIXES) or path.lower() in _CI_FILES
+
+
+def is_test_config(path: str) -> bool:
+    """Files that exist only to configure tests. `suites.weakening` looks inside mixed ones such as pyproject.toml."""
+    return bool(_TEST_CONFIG.fullmatch(_name(path)))
+
+
+def is_inside_tree(path: str) -> bool:
+    """A plain relative path that stays out of `.git`."""
+    parts = path.split("/")
+    return not re.search(r"[\x00-\x1f\\]", path) and all(part.lower() not in ("", ".", "..", ".git") for part in parts)

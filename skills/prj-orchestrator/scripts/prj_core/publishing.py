@@ -1,0 +1,105 @@
+"""Emptying a PR's outbox: read the PR afresh, make each write that has not landed, then tick them off."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from . import outbox
+from .errors import Outdated
+from .github.replies import Outage, Refused
+from .labels import sync_labels
+from .lifecycle import SYNC_LABELS, VERDICT_KEY, WITHDRAW_COMMENT, add_errand, key_of
+from .mirror import PushRefused
+from .phases import Action, Phase
+from .pulls import PullRequest
+from .state import PrEntry
+from .writes import PostComment, Receipt
+
+if TYPE_CHECKING:
+    from .context import Context
+
+_WITHDRAWN = "**Withdrawn.** Something has changed since this was written. A new verdict will replace it here."
+
+
+@dataclass
+class _Progress:
+    done: set[str] = field(default_factory=set)
+    receipts: dict[str, Receipt] = field(default_factory=dict)
+    follow_up: Action | None = None
+
+
+def publish(ctx: Context, number: int) -> list[str]:
+    """Returns the keys that are now on GitHub. The caller holds the PR's lock."""
+    entry = ctx.store.read().entry(number)
+    progress = _Progress()
+    try:
+        try:
+            _attempt(ctx, entry, progress)
+        except Outage:
+            _attempt(ctx, entry, progress)  # reads again first, so a write that landed is found
+    finally:
+        if progress.done:
+            _tick_off(ctx, entry, progress)
+    return sorted(map(key_of, progress.done))
+
+
+def is_current(entry: PrEntry, pull: PullRequest) -> bool:
+    seen = (entry.head_sha, entry.base_ref or pull.base_ref, entry.signals or pull.signals)
+    return pull.state == "OPEN" and not pull.draft and seen == (pull.head_sha, pull.base_ref, pull.signals)
+
+
+def _attempt(ctx: Context, entry: PrEntry, progress: _Progress) -> None:
+    ctx.github.throttle.check_writes()
+    pull = ctx.reader.read(entry.pr_number)
+    for item in entry.outbox:
+        if item in progress.done:
+            continue
+        is_retraction = item == WITHDRAW_COMMENT or (
+            item == SYNC_LABELS and entry.decision is None and not entry.advised
+        )
+        if not (is_retraction or is_current(entry, pull)):
+            raise Outdated(f"PR #{entry.pr_number} has changed since the last sweep, so its result was not published.")
+        if item == SYNC_LABELS:
+            sync_labels(ctx.github, entry, pull)
+        elif item == WITHDRAW_COMMENT:
+            _withdraw_comment(ctx, pull)
+        else:
+            write = outbox.load(ctx.workspace.pr_dir(entry.pr_number), item)
+            try:
+                progress.receipts[write.key] = write.perform(ctx, pull)
+            except (Refused, PushRefused) as refusal:
+                if not write.is_optional:
+                    raise
+                progress.receipts[write.key] = Receipt(refused=str(refusal))
+            progress.follow_up = write.follow_up
+        progress.done.add(item)
+        ctx.log.write("published", pr=entry.pr_number, key=key_of(item))
+        if progress.follow_up:
+            return
+
+
+def _withdraw_comment(ctx: Context, pull: PullRequest) -> None:
+    comment = pull.our_comment(VERDICT_KEY)
+    if comment and _WITHDRAWN not in comment.body[:300]:
+        PostComment(VERDICT_KEY, _WITHDRAWN, editable=True).perform(ctx, pull)
+
+
+def _tick_off(ctx: Context, published: PrEntry, progress: _Progress) -> None:
+    pr_dir = ctx.workspace.pr_dir(published.pr_number)
+    if progress.receipts:
+        outbox.save_receipts(pr_dir, progress.receipts)
+    with ctx.store.transaction() as state:
+        entry = state.entry(published.pr_number)
+        # A sweep may have withdrawn meanwhile. What we just wrote is then itself to be taken back.
+        is_same = (entry.round, entry.decision, entry.last_event_id) == (
+            published.round,
+            published.decision,
+            published.last_event_id,
+        )
+        done = progress.done if is_same else progress.done - {SYNC_LABELS, WITHDRAW_COMMENT}
+        entry = entry._replace(outbox=tuple(item for item in entry.outbox if item not in done), publish_not_before=None)
+        if progress.follow_up and entry.phase is not Phase.ARCHIVED:
+            entry = add_errand(entry, progress.follow_up)
+        state.put(entry)
+    outbox.discard_unlisted(pr_dir, entry.outbox)

@@ -1,0 +1,141 @@
+"""The only reader and writer of state.json.
+
+Readers take no lock, since the file is replaced atomically. A writer holds the lock for one short
+read-modify-write, never across a test run or a GitHub call.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from . import clock, locks
+from .errors import Misconfigured
+from .files import write_atomic
+from .runlog import RunLog
+from .state import VERSION, State
+from .workspace import Workspace
+
+
+def load_state(path: Path, repo: str) -> State:
+    """Reads without changing anything. A damaged or missing file reads as its last good copy."""
+    return _load(path, repo)[0]
+
+
+def save_state(path: Path, state: State) -> None:
+    """Call it only under the lock: see `Store.transaction`. The replaced file becomes the last good copy."""
+    state.data["last_updated"] = clock.stamp()
+    staged = path.with_name(".state.json.previous")
+    with suppress(OSError):  # nothing to keep yet, or a file system without hard links
+        staged.unlink(missing_ok=True)
+        os.link(path, staged)
+    write_atomic(path, json.dumps(state.data, separators=(",", ":")))
+    with suppress(FileNotFoundError):
+        os.replace(staged, _last_good_copy(path))
+
+
+class Store:
+    def __init__(self, workspace: Workspace, repo: str, log: RunLog, *, read_only: bool) -> None:
+        self._path = workspace.state_file
+        self._repo = repo
+        self._log = log
+        self._read_only = read_only
+        self._cached: tuple[bytes, State] | None = None
+
+    def read(self) -> State:
+        """A private copy. Entries are replaced and never edited in place, so copies can share them."""
+        return self._read()[0]
+
+    @contextmanager
+    def transaction(self) -> Iterator[State]:
+        """Saves on a clean exit. In a dry run it saves nothing."""
+        if self._read_only:
+            yield self.read()
+            return
+        with locks.hold(self._path.with_name("state.json.lock"), wait_seconds=120, what="state.json"):
+            state, repair = self._read()
+            yield state
+            if repair:
+                self._set_aside(repair)
+            save_state(self._path, state)
+            self._cached = (self._path.read_bytes(), _copy(state))
+        for number, source, target in state.moves:
+            self._log.write("transition", pr=number, source=source, target=target)
+
+    def _read(self) -> tuple[State, str]:
+        content = _content(self._path)
+        if self._cached and self._cached[0] == content:
+            return _copy(self._cached[1]), ""
+        state, repair = _load(self._path, self._repo, content)
+        if content and not repair:
+            self._cached = (content, _copy(state))
+        return state, repair
+
+    def _set_aside(self, repair: str) -> None:
+        kept = self._path.with_name(f"state.json.{repair}-{clock.now():%Y%m%dT%H%M%S}-{os.urandom(2).hex()}")
+        if (content := _content(self._path)) is not None:
+            write_atomic(kept, content)
+            if repair == "damaged":
+                self._path.unlink()  # or it would become the last good copy
+        self._log.write("state-repaired", cause=repair, kept=kept.name if content is not None else None)
+
+
+def _copy(state: State) -> State:
+    return State(state.data | {"prs": dict(state.raw_entries)})
+
+
+def _last_good_copy(path: Path) -> Path:
+    return path.with_name("state.json.bak")
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def _load(path: Path, repo: str, content: bytes | None = None) -> tuple[State, str]:
+    """The state, and why the file on disk must be set aside before it is replaced, if it must."""
+    content = _content(path) if content is None else content
+    data = _parse(content, repo)
+    repair = ""
+    if data is None:
+        data = _parse(_content(_last_good_copy(path)), repo)
+        if data is None:
+            return State.empty(repo), "" if content is None else "damaged"
+        # The copy is one transaction behind, so nothing that it says of GitHub is taken on trust.
+        data |= {"sweep_wanted": True, "last_full_sweep_at": None}
+        repair = "damaged"
+    if data["version"] != VERSION:
+        from .migrations import migrate
+
+        return State(migrate(data)), repair or f"v{data['version']}"
+    return State(data), repair
+
+
+def _parse(content: bytes | None, repo: str) -> dict[str, Any] | None:
+    try:
+        data = json.loads(content or b"")
+    except ValueError:
+        return None
+    if not isinstance(data, dict) or "version" not in data:
+        return None
+    data["version"] = str(data["version"])
+    if data["version"] not in (VERSION, "1.0"):
+        raise Misconfigured(
+            f"state.json has format {data['version']}, and this release reads up to {VERSION}. Upgrade PR Jangler."
+        )
+    owner = str(data.get("repo") or repo)
+    if repo.lower() not in (owner.lower(), f"{repo.lower().partition('/')[0]}/{owner.lower()}"):
+        raise Misconfigured(
+            f"state.json belongs to {owner}, but prj_repo is {repo}. Use another project root, or correct prj_repo."
+        )
+    entries = data.get("prs")
+    if not isinstance(entries, dict) or not all(type(raw) is dict and "phase" in raw for raw in entries.values()):
+        return None
+    return data

@@ -1,0 +1,1 @@
+"""Detecting, running and comparing a project's test suite."""

@@ -1,0 +1,135 @@
+"""Per-test results from a runner's output. Output is all that reaches us from a container or another host."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..process import Completed
+from ..text import cut, printable
+from .results import FAILED, PASSED, SKIPPED, WHOLE_SUITE, SuiteResult
+
+Row = tuple[str, str, str]  # test id, status, message
+
+_KEPT_OUTPUT_CHARS = 40_000
+_LINE_CHARS = 2000
+_NO_TESTS = re.compile(
+    r"^(Ran 0 tests|[#ℹ] tests 0$|=* ?no tests ran|=* ?\d+ (skipped|deselected) in |running 0 tests|\?\s.*\[no test files\])",
+    re.M,
+)
+_PYTEST_STATUS = {"PASSED": PASSED, "XPASS": PASSED, "XFAIL": SKIPPED, "FAILED": FAILED, "ERROR": FAILED}
+
+
+def read_run(command: str, done: Completed) -> SuiteResult:
+    """Every format is tried, since `make test` may call any runner. A failure outranks a pass of the same name."""
+    lines = [line[:_LINE_CHARS].rstrip() for line in re.sub(r"\x1b\[[\d;]{0,20}m", "", done.output).split("\n")]
+    tests: dict[str, str] = {}
+    messages: dict[str, str] = {}
+    for reader in (_pytest, _unittest, _tap, _cargo, _go, _ticks):
+        if reader is _ticks and tests:
+            break
+        for name, status, message in reader(lines):
+            if tests.get(name) != FAILED:
+                tests[name] = status
+            if message:
+                messages.setdefault(name, message)
+    # The exit code has the last word: a crash or a hang is a failure even when every listed test passed.
+    if done.stopped or (done.exit_code and FAILED not in tests.values()):
+        tests[WHOLE_SUITE] = FAILED
+        causes = {"timeout": "it did not finish in time", "output": "it printed too much"}
+        messages[WHOLE_SUITE] = causes.get(done.stopped, f"it exited with status {done.exit_code}")
+    elif not tests and not _NO_TESTS.search(done.output):
+        tests[WHOLE_SUITE] = PASSED
+    output = printable(cut(done.output, _KEPT_OUTPUT_CHARS))
+    return SuiteResult(command, done.exit_code, done.stopped, round(done.seconds, 2), tests, messages, output)
+
+
+def _pytest(lines: list[str]) -> Iterator[Row]:
+    starts = [index for index, line in enumerate(lines) if line.startswith("=") and "short test summary info" in line]
+    for line in lines[starts[-1] :] if starts else ():
+        word, _, rest = line.partition(" ")
+        if word.startswith("SUBFAIL") and (subtest := re.search(r"[)\]] (\S+::.*)", line)):
+            word, rest = "FAILED", subtest[1]
+        if word in _PYTEST_STATUS:
+            name, _, message = rest.partition(" - ")
+            if "[" in name and not name.endswith("]"):  # a parameter holds " - "
+                name, closed, message = rest.partition("] - ")
+                name += "]" if closed else ""
+            yield name, _PYTEST_STATUS[word], message
+
+
+def _unittest(lines: list[str]) -> Iterator[Row]:
+    """A test's own prints can split its line, so one that started and is not listed as failing has passed."""
+    if not any(re.match(r"Ran \d+ tests? in ", line) for line in lines):
+        return
+    current, failing = "", ""
+    for line in lines:
+        if match := re.match(r"(FAIL: |ERROR: |UNEXPECTED SUCCESS: )?(\w+) \(([\w.]+)\)", line):
+            current = match[3] if match[3].endswith(f".{match[2]}") else f"{match[3]}.{match[2]}"
+            failing = current if match[1] else ""
+            yield current, FAILED if match[1] else PASSED, ""
+        if failing and re.match(r"[\w.]+(Error|Exception)\b", line):
+            yield failing, FAILED, line
+        elif current and re.search(r"\.\.\. (skipped |expected failure)", line):
+            yield current, SKIPPED, ""
+
+
+def _tap(lines: list[str]) -> Iterator[Row]:
+    if not any(line.startswith("TAP version") or re.fullmatch(r"1\.\.\d+", line) for line in lines):
+        return
+    parents: list[tuple[int, str]] = []
+    failing = ""
+    for index, line in enumerate(lines):
+        body = line.lstrip()
+        depth = len(line) - len(body)
+        if body.startswith("# Subtest: "):
+            parents = [*(parent for parent in parents if parent[0] < depth), (depth, body[11:])]
+        elif match := re.match(r"(not )?ok \d+ (?:- )?(.*)", body):
+            title, _, directive = match[2].partition(" # ")
+            name = " > ".join([*(parent for level, parent in parents if level < depth), title])
+            status = SKIPPED if directive.upper().startswith(("SKIP", "TODO")) else FAILED if match[1] else PASSED
+            failing = name if status == FAILED else ""
+            yield name, status, ""
+        elif failing and body.startswith("error: "):
+            following = lines[index + 1].strip() if index + 1 < len(lines) else ""
+            yield failing, FAILED, following if body[7:8] in "|>" else body[7:].strip("'")
+
+
+def _cargo(lines: list[str]) -> Iterator[Row]:
+    target = ""
+    for line in lines:
+        if match := re.match(r" +Running (?:unittests )?(\S+) \(", line):
+            target = "" if match[1] == "src/lib.rs" else f"{match[1]} "
+        elif match := re.match(r"test (.+) \.\.\. (ok|FAILED|ignored)", line):
+            # A doc test is named by its line, which moves with any edit above it.
+            name, is_doc_test = re.subn(r" \(line \d+\)", "", match[1])
+            yield (
+                name if is_doc_test else target + name,
+                {"ok": PASSED, "FAILED": FAILED, "ignored": SKIPPED}[match[2]],
+                "",
+            )
+
+
+def _go(lines: list[str]) -> Iterator[Row]:
+    pending: list[tuple[str, str]] = []
+    for line in lines:
+        if match := re.match(r"--- (PASS|FAIL|SKIP): (\S+)", line.lstrip()):
+            pending.append((match[2], {"PASS": PASSED, "FAIL": FAILED, "SKIP": SKIPPED}[match[1]]))
+        elif match := re.match(r"(ok {2}|FAIL)\t(\S+)", line):
+            yield from ((f"{match[2]}.{name}", status, "") for name, status in pending)
+            if match[1] == "FAIL" and all(status != FAILED for _, status in pending):
+                yield match[2], FAILED, "the package did not build or finish"
+            pending = []
+
+
+def _ticks(lines: list[str]) -> Iterator[Row]:
+    """The lists that jest, vitest, mocha, bun and newer node print."""
+    is_mocha = any(re.match(r" {2}\d+ failing", line) for line in lines)
+    for line in lines:
+        if re.match(r" {2}\d+ passing", line) or line.startswith("✖ failing tests"):
+            break
+        match = re.match(r"([✓✔√]|\(pass\))\s(.+)|([✕✖✗×]|\(fail\)|FAIL)\s(.+)|(\d+\)) (.+)", line.lstrip())
+        if match and (is_mocha or not match[5]):
+            name = re.sub(r" [(\[]?[\d.]{1,12} ?m?s[)\]]?$", "", (match[2] or match[4] or match[6]).strip())
+            name = re.sub(r" \(\d+ tests?[^)]{0,40}\)$", "", name)
+            yield name, PASSED if match[1] else FAILED, ""

@@ -1,0 +1,81 @@
+"""Other people's text, made safe to show: in Markdown on GitHub, in a terminal, in a log."""
+
+from __future__ import annotations
+
+import os
+import re
+
+SECRET_PATTERNS = {
+    "GitHub token": r"\b(?:gh[pousr]_[A-Za-z0-9]{36,255}|github_pat_\w{60,255})",
+    "AWS access key": r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "Slack token": r"\bxox[abprs]-[A-Za-z0-9-]{20,255}",
+    "model API key": r"\bsk-(?:ant-|proj-)[\w-]{30,255}|\bsk-[A-Za-z0-9]{48}\b",
+    "Google API key": r"\bAIza[\w-]{35}",
+    "Stripe live key": r"\b[sr]k_live_[A-Za-z0-9]{20,255}",
+    "npm token": r"\bnpm_[A-Za-z0-9]{36}\b",
+    "PyPI token": r"\bpypi-AgE[\w-]{50,255}",
+    "private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s[A-Za-z0-9+/=\s]{40,8000})?",
+}
+_SECRET = re.compile("|".join([*SECRET_PATTERNS.values(), r"(?<=://)[^\s/:@]{1,100}:[^\s/@]{1,255}(?=@)"]))
+_SECRET_VARIABLE = re.compile(r"TOKEN|SECRET|PASSWORD|API_KEY")
+_TERMINAL_ESCAPE = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_JOINER = "\u2060"  # invisible, and stops GitHub from seeing a mention, a reference or a link
+
+
+def redact(text: str) -> str:
+    for name, value in os.environ.items():
+        if len(value) >= 12 and _SECRET_VARIABLE.search(name):
+            text = text.replace(value, "[redacted]")
+    return _SECRET.sub("[redacted]", text)
+
+
+def printable(text: str) -> str:
+    """Without secrets, terminal escapes or control characters. Newlines and tabs stay."""
+    return redact(_CONTROL.sub("", _TERMINAL_ESCAPE.sub("", text)))
+
+
+def one_line(text: object, limit: int = 300) -> str:
+    line = " ".join(printable(str(text).replace("\r", " ")).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def cut(text: str, limit: int) -> str:
+    """Keeps the start and, since failures are summed up last, more of the end."""
+    if len(text) <= limit:
+        return text
+    head = limit // 4
+    return f"{text[:head]}\n[… {len(text) - limit} characters cut …]\n{text[head - limit :]}"
+
+
+def markdown(text: object, limit: int = 500) -> str:
+    """One line that renders as the text itself: no markup, no mention, no issue reference, no marker."""
+    line = one_line(text, limit).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    line = re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", line)
+    return re.sub(r"@|#|(?i:\bGH-)|:(?=//)|\bwww(?=\.)", rf"\g<0>{_JOINER}", line)
+
+
+def code(text: object, limit: int = 300) -> str:
+    """An inline code span."""
+    line = _defuse(one_line(text, limit)) or " "
+    ticks = "`" * (_longest_ticks(line) + 1)
+    return f"{ticks} {line} {ticks}" if len(ticks) > 1 else f"`{line}`"
+
+
+def fenced(text: str, language: str = "text", limit: int = 6000) -> str:
+    """A code block that its content cannot close."""
+    content = _defuse(cut(printable(text).strip("\n"), limit))
+    fence = "`" * max(3, _longest_ticks(content) + 1)
+    return f"{fence}{language}\n{content}\n{fence}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _defuse(text: str) -> str:
+    return text.replace("<!-- prj:", f"<!-- prj{_JOINER}:")
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

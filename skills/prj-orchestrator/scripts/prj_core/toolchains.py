@@ -1,0 +1,80 @@
+"""Finding the interpreters and compilers that a sandbox must show, without showing what lies beside them."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_TOOLS = (
+    "python3",
+    "python",
+    "pytest",
+    "tox",
+    "uv",
+    "node",
+    "npm",
+    "pnpm",
+    "yarn",
+    "bun",
+    "cargo",
+    "go",
+    "make",
+    "git",
+)
+# Only these parts of an installation are shown: ~/.cargo also holds credentials.toml, and ~/.local holds keyrings.
+_PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "shims", "versions", "version", "pyenv.d", "ssl")
+_GO_PARTS = ("pkg", "src", "api", "misc", "go.env", "VERSION")
+
+
+class Toolchains(NamedTuple):
+    path: tuple[str, ...]  # PATH inside the sandbox, in the operator's order
+    readable: tuple[Path, ...]
+    env: dict[str, str]
+
+
+def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) -> Toolchains:
+    venvs = [folder for folder in (root / ".venv", root / "venv") if (folder / "pyvenv.cfg").is_file()]
+    found = {Path(where) for name in (*_TOOLS, *programs) if (where := shutil.which(name)) and os.path.isabs(where)}
+    found |= {Path(sys.executable), *(venv / "bin/python" for venv in venvs)}
+    folders = {str(program.parent) for program in found}
+
+    readable: set[Path] = set(extra)
+    for program in found:
+        for link in _links_from(program):
+            readable |= _installation(link)
+    env = {}
+    for variable, default, parts in (
+        ("RUSTUP_HOME", ".rustup", ("toolchains", "settings.toml")),
+        ("PYENV_ROOT", ".pyenv", ()),
+    ):
+        if (home := Path(os.environ.get(variable, Path.home() / default))).is_dir():
+            env[variable] = str(home)
+            readable |= {home / part for part in parts}
+
+    # The project's own virtual environment has its dependencies; the one that runs us at least has pytest.
+    first = [*venvs, *([Path(active)] if (active := os.environ.get("VIRTUAL_ENV")) else [])]
+    path = [str(venv / "bin") for venv in first if str(venv / "bin") in folders] + [str(Path(sys.executable).parent)]
+    path += [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if folder in folders]
+    path += [str(folder / "bin") for folder in extra if (folder / "bin").is_dir()]
+    return Toolchains(tuple(dict.fromkeys([*path, *SYSTEM_PATH])), tuple(sorted(filter(Path.exists, readable))), env)
+
+
+def _links_from(program: Path) -> list[Path]:
+    """Every stop on the way to the real file: each must be visible for the link to work."""
+    stops = [program]
+    while stops[-1].is_symlink() and len(stops) < 10:
+        stops.append(Path(os.path.normpath(stops[-1].parent / os.readlink(stops[-1]))))
+    return [*stops, program.resolve()]
+
+
+def _installation(program: Path) -> set[Path]:
+    prefix = program.parent.parent
+    if program.parent.name not in ("bin", "shims") or prefix in (Path.home(), Path("/")):
+        return {program}
+    parts = _PARTS + (_GO_PARTS if (prefix / "go.env").is_file() else ())
+    return {prefix / part for part in parts}

@@ -1,0 +1,77 @@
+"""Where everything lives under a project root."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from .errors import BadArgs
+
+TREE = Path("_bmad-output/pr-workflow")
+
+
+class Workspace(NamedTuple):
+    root: Path
+    queue: Path  # holds state.json and prs/: the tree itself, unless this is a side queue
+    scratch: Path  # holds the mirror, worktrees, caches and locks: the tree itself, unless this is a dry run
+
+    @classmethod
+    def at(cls, root: Path) -> Workspace:
+        return cls(root, root / TREE, root / TREE)
+
+    @property
+    def tree(self) -> Path:
+        return self.root / TREE
+
+    @property
+    def state_file(self) -> Path:
+        return self.queue / "state.json"
+
+    @property
+    def logs(self) -> Path:
+        return self.tree / "logs"
+
+    @property
+    def reports(self) -> Path:
+        return self.tree / "reports"
+
+    @property
+    def mirror(self) -> Path:
+        return self.scratch / "mirror.git"
+
+    @property
+    def worktrees(self) -> Path:
+        return self.scratch / "worktrees"
+
+    @property
+    def cache(self) -> Path:
+        return self.scratch / "cache"
+
+    @property
+    def locks(self) -> Path:
+        return self.scratch / "locks"
+
+    def pr_dir(self, number: int) -> Path:
+        return self.queue / "prs" / str(number)
+
+    def ensure_tree(self) -> None:
+        """The tree ignores itself, which keeps it out of the user's git status without touching their files."""
+        ignore = self.tree / ".gitignore"
+        if not ignore.is_file() or not ignore.stat().st_size:
+            self.tree.mkdir(parents=True, exist_ok=True)
+            ignore.write_text("*\n")
+
+
+def find_root(given: str | None) -> Path:
+    """The nearest folder upward with `_bmad/`; else the nearest clone; else the working directory."""
+    if given is not None:
+        root = Path(given).expanduser()
+        if not root.is_dir():
+            raise BadArgs(f"--project-root {given} is not a directory. Name the folder that holds _bmad/.")
+        return root.resolve()
+    here = Path.cwd()
+    for landmark in ("_bmad", ".git"):
+        for folder in (here, *here.parents):
+            if (folder / landmark).exists():
+                return folder
+    return here
