@@ -1,0 +1,131 @@
+"""Just enough GraphQL to answer a query from nested dicts, so that the demo needs no library.
+
+A value may be a function, which is called with the field's arguments. The tests also check every query against
+GitHub's real schema.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from .model import Json
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\.\.\.|-?\d+|\$?\w+|[^\s,]')
+
+
+class GraphError(Exception):
+    """Nulls one field, and is listed in `errors`."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+@dataclass
+class _Selection:
+    name: str  # a field; or, for a fragment, "..." and its name
+    alias: str = ""
+    arguments: Json = field(default_factory=dict)
+    on_type: str = ""
+    children: list[_Selection] = field(default_factory=list)
+
+
+class _Variable(str):
+    pass
+
+
+class _Parser:
+    def __init__(self, document: str) -> None:
+        self._tokens = _TOKEN.findall(document)[::-1]
+        self.fragments: dict[str, _Selection] = {}
+        self.operation: list[_Selection] = []
+        while self._tokens:
+            header = []
+            while self._tokens[-1] != "{":
+                header.append(self._tokens.pop())
+            if header[:1] == ["fragment"]:
+                self.fragments[header[1]] = _Selection("...", on_type=header[3], children=self._selections())
+            else:
+                self.operation = self._selections()
+
+    def _accept(self, token: str) -> bool:
+        return bool(self._tokens) and self._tokens[-1] == token and bool(self._tokens.pop())
+
+    def _selections(self) -> list[_Selection]:
+        selections = []
+        if self._accept("{"):
+            while not self._accept("}"):
+                selections.append(self._selection())
+        return selections
+
+    def _selection(self) -> _Selection:
+        if self._accept("..."):
+            if self._accept("on"):
+                return _Selection("...", on_type=self._tokens.pop(), children=self._selections())
+            return _Selection(f"...{self._tokens.pop()}")
+        alias = self._tokens.pop()
+        name = self._tokens.pop() if self._accept(":") else alias
+        return _Selection(name, alias, self._pairs(")") if self._accept("(") else {}, children=self._selections())
+
+    def _pairs(self, end: str) -> Json:
+        pairs = {}
+        while not self._accept(end):
+            name = self._tokens.pop()
+            self._accept(":")
+            pairs[name] = self._value()
+        return pairs
+
+    def _value(self) -> Any:
+        if self._accept("{"):
+            return self._pairs("}")
+        if self._accept("["):
+            items = []
+            while not self._accept("]"):
+                items.append(self._value())
+            return items
+        token = self._tokens.pop()
+        if token.startswith("$"):
+            return _Variable(token[1:])
+        return json.loads(token) if token[0] in '"-0123456789' or token in ("true", "false", "null") else token
+
+
+_parse = lru_cache(maxsize=64)(_Parser)
+
+
+def execute(document: str, variables: Json, root: Json) -> Json:
+    """A field that the graph does not have raises KeyError: the stand-in is loud about what it does not know."""
+    parsed = _parse(document)
+    errors: list[Json] = []
+
+    def bind(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: bind(item) for key, item in value.items()}
+        return variables.get(value) if isinstance(value, _Variable) else value
+
+    def select(node: Any, selections: list[_Selection]) -> Any:
+        if node is None or not selections:
+            return node
+        if isinstance(node, list):
+            return [select(item, selections) for item in node]
+        result: Json = {}
+        for selection in selections:
+            if selection.name.startswith("..."):
+                fragment = parsed.fragments.get(selection.name[3:], selection)
+                if fragment.on_type == node["__typename"]:
+                    result |= select(node, fragment.children)
+                continue
+            try:
+                value = node[selection.name]
+                result[selection.alias] = select(
+                    value(**bind(selection.arguments)) if callable(value) else value, selection.children
+                )
+            except GraphError as error:
+                result[selection.alias] = None
+                errors.append({"type": error.kind, "path": [selection.alias], "message": str(error)})
+        return result
+
+    return {"data": select(root, parsed.operation)} | ({"errors": errors} if errors else {})

@@ -1,0 +1,83 @@
+"""The token, the repository and its protection."""
+
+from __future__ import annotations
+
+from ..model import HttpError, Json
+from ..repositories import Repository
+from . import Request, route
+
+
+def repo_json(request: Request, repo: Repository) -> Json:
+    world = request.world
+    return {
+        "full_name": repo.slug,
+        "owner": {"login": repo.slug.partition("/")[0]},
+        "default_branch": repo.default_branch,
+        "fork": repo.parent is not None,
+        "parent": repo.parent and {"full_name": repo.parent.slug},
+        "permissions": {
+            "admin": world.is_admin,
+            "push": not world.is_read_only,
+            "triage": not world.is_read_only,
+            "pull": True,
+        },
+    }
+
+
+@route("GET", "rate_limit")
+def _rate_limit(request: Request) -> Json:
+    reset = int(request.world.now().timestamp()) + 1800
+    return {
+        "resources": {
+            name: {"limit": 5000, "remaining": left, "reset": reset} for name, left in request.world.quota.items()
+        }
+    }
+
+
+@route("GET", "user")
+def _user(request: Request) -> Json:
+    if request.world.viewer.endswith("[bot]"):
+        raise HttpError(403, "Resource not accessible by integration")
+    return {"login": request.world.viewer}
+
+
+@route("GET", "repos/{repo}")
+def _repository(request: Request) -> Json:
+    return repo_json(request, request.repo)
+
+
+@route("GET", "repos/{repo}/collaborators/{login}/permission")
+def _permission(request: Request) -> Json:
+    association = request.world.associations.get(request.parts["login"], "NONE")
+    permission = {"OWNER": "admin", "MEMBER": "write", "COLLABORATOR": "write"}.get(association, "read")
+    return {"permission": permission, "role_name": permission}
+
+
+@route("GET", "repos/{repo}/rules/branches/{branch}")
+def _rules(request: Request) -> list[Json]:
+    return request.page(request.world.rules.get(request.parts["branch"], []))
+
+
+@route("GET", "repos/{repo}/branches/{branch}/protection")
+def _protection(request: Request) -> Json:
+    if not request.world.is_admin:
+        raise HttpError(404, "Not Found")
+    if request.parts["branch"] not in request.world.protection:
+        raise HttpError(404, "Branch not protected")
+    return request.world.protection[request.parts["branch"]]
+
+
+@route("GET", "repos/{repo}/branches/{branch}")
+def _branch(request: Request) -> Json:
+    name = request.parts["branch"]
+    if (tip := request.repo.tip(name)) is None:
+        raise HttpError(404, "Branch not found")
+    classic = request.world.protection.get(name)
+    checks = (classic or {}).get("required_status_checks") or {"contexts": []}
+    protection = {"enabled": classic is not None, "required_status_checks": checks}
+    return {
+        "name": name,
+        "commit": {"sha": tip},
+        "protected": classic is not None or name in request.world.rules,
+        "protection": protection,
+    }
