@@ -1,0 +1,1 @@
+"""Gives the verdict, from the cached evidence alone."""

@@ -1,0 +1,45 @@
+"""Filling the verdict's templates."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from prj_core import artifacts, templates
+from prj_core.artifacts import Severity
+from prj_core.state import PrEntry
+from prj_core.text import one_line
+
+from .evidence import Evidence
+from .rubric import Ruling, outstanding
+
+_ASSETS = templates.assets_of(__file__)
+
+
+def summary(entry: PrEntry, evidence: Evidence, ruling: Ruling) -> str:
+    """One line of plain text: the verdict's first line, in the comment, the digest and `prj status`."""
+    return one_line(templates.render(_ASSETS, "summary.txt", **_values(entry, evidence, ruling)), 500)
+
+
+def render_comment(entry: PrEntry, evidence: Evidence, ruling: Ruling, notes: str = "") -> str:
+    values = _values(entry, evidence, ruling)
+    return templates.render(
+        _ASSETS, "template-decision-comment.md", **values, summary=summary(entry, evidence, ruling), notes=notes
+    )
+
+
+def _values(entry: PrEntry, evidence: Evidence, ruling: Ruling) -> dict[str, Any]:
+    findings = outstanding(evidence)
+    documents = {name.removesuffix(".md").replace("-", "_"): evidence.documents.get(name, {}) for name in artifacts.ALL}
+    urls = [claim.fix_url for claim in evidence.claims if claim.fix_url and claim.id in evidence.addressed]
+    return {
+        **documents,
+        "decision_class": ruling.decision.value,
+        "ground": ruling.ground,
+        "entry": entry,
+        "evidence": evidence,
+        "findings": findings,
+        "blockers": [finding for finding in findings if finding.severity is Severity.BLOCKER],
+        "majors": [finding for finding in findings if finding.severity is Severity.MAJOR],
+        "fix_urls": urls or list(filter(None, [documents["implementation"].get("url")])),
+        "cache_paths": [f"prs/{entry.pr_number}/{name}" for name in evidence.documents],
+    }

@@ -1,0 +1,92 @@
+"""The rubric and the transition matrix. No I/O."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from prj_core.artifacts import Finding, Severity
+from prj_core.phases import Decision, Phase
+
+from .evidence import Evidence
+
+MAINTAINER_SILENCE = timedelta(days=30)
+
+# decision: (the phases that it may be given in, the phase that it leads to)
+MATRIX = {
+    Decision.CLOSE_AS_NOT_NOW: ({Phase.REVIEWED, Phase.FIX_IMPL, Phase.BLOCKED}, Phase.REJECTED),
+    Decision.READY_TO_MERGE: ({Phase.REVIEWED, Phase.FIX_IMPL}, Phase.READY_TO_MERGE),
+    Decision.REQUEST_CHANGES: ({Phase.REVIEWED, Phase.FIX_IMPL}, Phase.REVIEWED),
+}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    decision: Decision
+    ground: str  # the first reason for it; the summary template words each
+    confidence: str = "high"
+    ambiguity_signals: tuple[str, ...] = ()
+
+
+def decide(evidence: Evidence, now: datetime) -> Ruling:
+    set_aside = reason_to_set_aside(evidence)
+    is_reviewed = evidence.phase in MATRIX[Decision.CLOSE_AS_NOT_NOW][0] and not evidence.problems
+    if set_aside and is_reviewed and _maintainers_are_silent(evidence, now):
+        return Ruling(Decision.CLOSE_AS_NOT_NOW, set_aside)
+    obstacles = hard_obstacles(evidence) + soft_obstacles(evidence)
+    if not obstacles:
+        return Ruling(Decision.READY_TO_MERGE, "fix-first" if evidence.addressed else "clean")
+    if _has_actionable_signal(evidence):
+        return Ruling(Decision.REQUEST_CHANGES, obstacles[0])
+    return Ruling(Decision.REQUEST_CHANGES, obstacles[0], "low", (*obstacles, *evidence.problems))
+
+
+def reason_to_set_aside(evidence: Evidence) -> str:
+    """Close gate (b)."""
+    reasons = _holding(
+        definite_no=evidence.classification == "definite-no",
+        redundant=evidence.overlap == "redundant",
+        escalated_twice=evidence.escalations >= 2,
+    )
+    return reasons[0] if reasons else ""
+
+
+def hard_obstacles(evidence: Evidence) -> list[str]:
+    """What bars ready-to-merge, and no override can lift."""
+    return _holding(
+        blockers=any(finding.severity is Severity.BLOCKER for finding in outstanding(evidence)),
+        unusable_evidence=bool(evidence.problems),
+        not_reviewed=evidence.phase not in MATRIX[Decision.READY_TO_MERGE][0],
+        fix_fails=evidence.has_fix and not evidence.fix_passes,
+        tests_fail=not evidence.has_fix and evidence.tests_status == "fail",
+        tests_unknown=not evidence.has_fix and evidence.tests_status == "unknown",
+        fix_unmerged=bool(evidence.addressed) and evidence.ready_needs_merged_fix,
+    )
+
+
+def soft_obstacles(evidence: Evidence) -> list[str]:
+    """What bars ready-to-merge as a matter of judgement."""
+    set_aside = reason_to_set_aside(evidence)
+    return ([set_aside] if set_aside else []) + _holding(
+        conflicting=evidence.overlap == "conflicting",
+        fix_rejected=evidence.adversarial in ("reject", "escalate"),
+    )
+
+
+def outstanding(evidence: Evidence) -> list[Finding]:
+    unaddressed = (finding for finding in evidence.findings if finding.id not in evidence.addressed)
+    return sorted(unaddressed, key=lambda finding: list(Severity).index(finding.severity))
+
+
+def _has_actionable_signal(evidence: Evidence) -> bool:
+    is_serious = any(finding.severity in (Severity.BLOCKER, Severity.MAJOR) for finding in outstanding(evidence))
+    has_plain_remedy = not {"tests-fail", "fix-unmerged"}.isdisjoint(hard_obstacles(evidence))
+    return is_serious or has_plain_remedy or evidence.adversarial == "reject"
+
+
+def _maintainers_are_silent(evidence: Evidence, now: datetime) -> bool:
+    return evidence.last_maintainer_activity is None or now - evidence.last_maintainer_activity > MAINTAINER_SILENCE
+
+
+def _holding(**conditions: bool) -> list[str]:
+    return [name.replace("_", "-") for name, holds in conditions.items() if holds]

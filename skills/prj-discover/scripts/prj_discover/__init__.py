@@ -1,0 +1,1 @@
+"""Brings the queue in step with GitHub."""

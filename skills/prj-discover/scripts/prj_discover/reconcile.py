@@ -1,0 +1,112 @@
+"""What a fresh reading of a PR means for its queue entry. No I/O."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from prj_core import clock, lifecycle
+from prj_core.phases import AFTER_REVIEW, REFRESH, SETTLE_FIX, TO_REVIEW, Phase
+from prj_core.pulls import Event, PullRequest
+from prj_core.state import PrEntry
+
+_API_LAG = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    pull: PullRequest
+    untriaged: int = 0
+    trusted_actors: frozenset[str] = frozenset()  # of those who added a label that commands us
+
+
+def new_events(entry: PrEntry | None, pull: PullRequest) -> tuple[Event, ...]:
+    if entry is None:
+        return ()
+    ids = [event.id for event in pull.events]
+    return pull.events[ids.index(entry.last_event_id) + 1 :] if entry.last_event_id in ids else pull.events
+
+
+def commands(entry: PrEntry | None, pull: PullRequest) -> list[Event]:
+    """Command labels added since the last sweep and still on. Each counts once, even if we may not remove it."""
+    present = {lifecycle.ACK_LABEL, lifecycle.RETRIAGE_LABEL} & set(pull.labels)
+    return [event for event in new_events(entry, pull) if event.label in present]
+
+
+def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, ...], now: datetime) -> PrEntry:
+    pull, at = sighting.pull, clock.iso(now)
+    entry = _with_facts(old or PrEntry(pull.number, phase_entered_at=at), sighting, maintainers)
+    if pull.state != "OPEN":
+        return (
+            lifecycle.archive(entry, pull.state, at) if entry.is_open else entry._replace(new_comments_since_triage=0)
+        )
+    if old is None:
+        # Labels of ours on a PR that we do not know mean that the state was lost. The new verdict will correct them.
+        return lifecycle.restart(entry, at)
+
+    ordered = {event.label for event in commands(old, pull) if event.actor.login in sighting.trusted_actors}
+    if commands(old, pull):
+        entry = lifecycle.enqueue(entry, lifecycle.SYNC_LABELS)
+    if entry.head_sha != old.head_sha:
+        entry = entry._replace(acked=(), retested_at=None)
+    if why_restart(old, entry, pull) or lifecycle.RETRIAGE_LABEL in ordered:
+        return lifecycle.restart(entry, at)._replace(needs_retriage=lifecycle.RETRIAGE_LABEL in ordered)
+    if lifecycle.ACK_LABEL in ordered and entry.phase is Phase.PLEASE_ADVISE:
+        return lifecycle.acknowledge(entry, at)
+    if (old.signals and entry.signals != old.signals) or entry.conflicting != old.conflicting:
+        return _look_again(entry, at)
+    if old.stale and entry.fingerprint == old.fingerprint:  # git and the API disagree about the head; give the API time
+        return entry._replace(not_before=clock.iso(now + _API_LAG), publish_not_before=clock.iso(now + _API_LAG))
+    return entry
+
+
+def why_restart(old: PrEntry, new: PrEntry, pull: PullRequest) -> str:
+    """Heads are compared by hash, never by date: a force push may carry old commits."""
+    has_verdict = old.decision is not None
+    causes = {
+        "pushed": new.head_sha != old.head_sha and bool(old.head_sha or old.phase is not Phase.PLEASE_ADVISE),
+        "reopened": not old.is_open or any(event.label is None for event in new_events(old, pull) if old.fingerprint),
+        "retargeted": bool(old.base_ref) and new.base_ref != old.base_ref,
+        "draft": new.draft != old.draft,
+        "conflict": has_verdict and new.conflicting and not old.conflicting,
+        "checks": has_verdict and new.checks_red and not old.checks_red,
+    }
+    return next((cause for cause, holds in causes.items() if holds), "")
+
+
+def with_fix_states(entry: PrEntry, states: dict[tuple[str, int], str]) -> PrEntry:
+    fixes = tuple(fix._replace(state=states.get((fix.repo, fix.number), fix.state)) for fix in entry.fix_prs)
+    return entry if fixes == entry.fix_prs else lifecycle.add_errand(entry._replace(fix_prs=fixes), SETTLE_FIX)
+
+
+def _look_again(entry: PrEntry, at: str) -> PrEntry:
+    if entry.phase in AFTER_REVIEW:
+        return lifecycle.add_errand(entry, REFRESH)
+    if lifecycle.is_held_by_repository(entry):  # CI may now stand in for the tests
+        return lifecycle.move(entry._replace(advice=None, advised=False, reason=""), TO_REVIEW, at)
+    return entry if entry.failures else entry._replace(not_before=None)
+
+
+def _with_facts(entry: PrEntry, sighting: Sighting, maintainers: tuple[str, ...]) -> PrEntry:
+    pull = sighting.pull
+    activity = [
+        comment.created_at
+        for comment in pull.comments
+        if not comment.ours and not comment.author.is_bot and comment.author.is_trusted(maintainers)
+    ]
+    activity += [event.created_at for event in commands(entry, pull) if event.actor.login in sighting.trusted_actors]
+    return entry._replace(
+        contributor_login=pull.author.login or None,
+        head_sha=pull.head_sha,
+        title=pull.title[:200],
+        base_ref=pull.base_ref,
+        draft=pull.draft,
+        conflicting=entry.conflicting if pull.mergeable == "UNKNOWN" else pull.mergeable == "CONFLICTING",
+        checks_red=bool(pull.failed_checks),
+        fingerprint=pull.fingerprint,
+        signals=pull.signals,
+        last_event_id=pull.events[-1].id if pull.events else "",
+        stale=False,
+        new_comments_since_triage=sighting.untriaged,
+        last_maintainer_activity_at=max(filter(None, [entry.last_maintainer_activity_at, *activity]), default=None),
+    )

@@ -1,0 +1,5 @@
+import sys
+
+from .prj import main
+
+sys.exit(main())

@@ -1,0 +1,89 @@
+"""The `prj` command: the same code as each run.py, worded for people."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+
+from prj_core import __version__, cli
+from prj_core.cli import Command, Invocation, Result
+from prj_core.errors import BadArgs
+from prj_core.pack import SKILLS, load_skill
+from prj_core.skill import Skill
+
+from .skill import MODES, SKILL
+
+# verb: (skill, the flags that the verb stands for)
+_ALIASES = {
+    "run": (SKILL.name, ["--progress"]),
+    "next": (SKILL.name, ["--select-only"]),
+    "doctor": ("prj-setup", ["--doctor"]),
+    **{mode: (SKILL.name, ["--mode", mode]) for mode in MODES},
+    **{name.removeprefix("prj-"): (name, []) for name in SKILLS if name != SKILL.name},
+}
+# verb: the module that holds its COMMAND
+_OWN = {"status": "status", "show": "show", "ack": "ack", "demo": "demo.command"}
+VERBS = (*_ALIASES, *_OWN)
+
+USAGE = """\
+usage: prj VERB [N] [options]        (prj VERB --help for its options)
+
+Getting started
+  demo        run the real pipeline on a made-up repository, offline
+  setup       configure a repository and print the crontab line
+  doctor      check gh, git, the sandbox, the tests and the mail
+
+Every day
+  run         one heartbeat; with --drain, everything that is due
+  next        what a heartbeat would do
+  status      who waits for whom, and why; --html for a page
+  show N      the evidence on one PR
+  ack N       answer a PleaseAdvise, as the label prj/user-ack does
+
+One PR, on your command
+  watch N     what stands between it and a merge
+  resolve N   repair it and merge it
+  feedback N  check its reviewers' comments; --fix to act on them
+
+One step by hand
+  discover, triage N, detect-overlap N, review N, verify-claim N, plan-fix N,
+  validate-adversarial N, implement-fix N, decision N, report-daily"""
+
+
+def _never(call: Invocation) -> Result:
+    raise AssertionError("`prj` always routes to a verb")
+
+
+def _route(argv: list[str]) -> tuple[Command, list[str]]:
+    options: list[str] = []
+    rest = argv
+    while rest and rest[0].startswith("--"):  # common flags may come before the verb
+        count = 2 if rest[0] == "--project-root" else 1
+        options, rest = [*options, *rest[:count]], rest[count:]
+    verb, rest = "".join(rest[:1]), rest[1:]
+    if verb not in VERBS:
+        from difflib import get_close_matches
+
+        hint = "".join(f" Did you mean `prj {near}`?" for near in get_close_matches(verb, VERBS, n=1))
+        raise BadArgs(f"{verb!r} is not a verb of prj.{hint} See `prj --help`.")
+    if verb in _OWN:
+        return import_module(f"{__package__}.{_OWN[verb]}").COMMAND, [*rest, *options]
+    name, flags = _ALIASES[verb]
+    loaded = SKILL if name == SKILL.name else load_skill(name, cli.likely_root(argv))
+    command = cli.skill_command(loaded) if isinstance(loaded, Skill) else loaded
+    if rest and not rest[0].startswith("-") and (verb in MODES or getattr(loaded, "per_pr", False)):
+        rest = ["--pr", *rest]
+    words = [*flags, *rest, *options]
+    command, words = (command.route and command.route(words)) or (command, words)
+    return command._replace(name=f"prj {verb}"), words
+
+
+def main() -> int:
+    argv = sys.argv[1:]
+    if not argv or argv[0] in ("-h", "--help", "help"):
+        print(USAGE)
+        return 0
+    if argv[0] == "--version":
+        print(f"prj {__version__}")
+        return 0
+    return cli.main(Command("prj", "", _never, route=_route), argv, for_people=True)

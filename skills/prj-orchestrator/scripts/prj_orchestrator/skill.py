@@ -1,0 +1,88 @@
+"""The orchestrator's command line."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+
+from prj_core import config_values
+from prj_core.cli import Command, Invocation, Result, describe_action
+from prj_core.errors import BadArgs
+
+from .heartbeat import heartbeat, retry_now, select_only
+
+MODES = ("watch", "resolve", "feedback")
+
+
+def _flag(read: Callable[[str], float]) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    return parse
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--once", action="store_true", help="one heartbeat (the default)")
+    how.add_argument("--drain", action="store_true", help="a sweep, then heartbeats until nothing is due")
+    how.add_argument("--select-only", action="store_true", help="print the next action and change nothing")
+    parser.add_argument(
+        "--max-minutes", type=_flag(config_values.number(0.001)), metavar="M", help="begin no action after this long"
+    )
+    parser.add_argument(
+        "--jobs", type=_flag(config_values.whole(1, 64)), metavar="J", help="work on this many PRs at once"
+    )
+    parser.add_argument("--retry-now", action="store_true", help="ignore our own back-off, never GitHub's")
+    parser.add_argument(
+        "--progress", action="store_true", help="report each action of a drain on stderr, as at a terminal"
+    )
+    parser.epilog = f"A person can also start --mode {{{','.join(MODES)}}} --pr N. Add --help to one for its flags."
+
+
+def _run(call: Invocation) -> Result:
+    args = call.args
+    if (args.jobs or args.max_minutes) and not args.drain:
+        raise BadArgs("--jobs and --max-minutes belong to a drain. Add --drain.")
+    with call.context(read_only=args.select_only) as ctx:
+        if args.select_only:
+            return select_only(ctx)
+        if args.retry_now:
+            retry_now(ctx)
+        if args.drain and not args.dry_run:
+            from .drain import drain
+
+            show_progress = args.progress or args.verbose or sys.stderr.isatty()
+            return drain(ctx, jobs=args.jobs or 1, max_minutes=args.max_minutes, show_progress=show_progress)
+        result = heartbeat(ctx)
+        return result | {"status": "dry-run"} if args.dry_run and result["status"] == "ok" else result
+
+
+def _describe(result: Result) -> str:
+    return "\n".join([describe_action(result), *result.get("not_installed", ())])
+
+
+def mode_command(mode: str) -> Command:
+    """Modes are reached from a command line and from nowhere else, so no heartbeat can enter one."""
+    from importlib import import_module
+
+    command: Command = import_module(f"{__package__}.modes.{mode}.command").COMMAND
+    return command
+
+
+def _route(argv: list[str]) -> tuple[Command, list[str]] | None:
+    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--mode=") else [word])]
+    if "--mode" not in words:
+        return None
+    at = words.index("--mode")
+    if (mode := "".join(words[at + 1 : at + 2])) not in MODES:
+        raise BadArgs(f"--mode must be one of {', '.join(MODES)}. See `prj --help`.")
+    return mode_command(mode), words[:at] + words[at + 2 :]
+
+
+SKILL = Command(
+    "prj-orchestrator", "Runs one heartbeat: the one most urgent action.", _run, _add_arguments, _describe, _route
+)

@@ -1,0 +1,149 @@
+"""prj-review: gathers the evidence on one commit, and writes review.md."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from prj_core import artifacts, clock, lifecycle, paths, templates
+from prj_core.artifacts import Finding, Severity
+from prj_core.changes import Change
+from prj_core.claims import load_claims, next_step
+from prj_core.context import Context
+from prj_core.errors import BadArgs
+from prj_core.outcome import Outcome
+from prj_core.phases import REFRESH, RETEST, TO_REVIEW, Phase
+from prj_core.pulls import PullRequest
+from prj_core.skill import Request, Skill
+from prj_core.state import Advice, PrEntry, State
+from prj_core.suites.running import setup_digest
+from prj_core.text import plural
+
+from .inspection import conflict_finding, inspect_diff
+from .testing import Tested, test_change
+
+_MOST_FINDINGS = 200
+_WAIT_FOR_CI = timedelta(days=1)
+_CI_POLL_SECONDS = 3600  # a sweep that sees the checks finish ends the wait sooner
+
+
+def _run(ctx: Context, request: Request) -> Outcome:
+    entry = request.entry
+    if entry.draft:
+        raise BadArgs(f"PR #{entry.pr_number} is a draft. It is reviewed once its author marks it ready.")
+    pull, change = ctx.pull(entry), ctx.change(entry)
+    changes_code = any(
+        not (paths.is_documentation(file.path) and paths.is_documentation(file.old_path)) for file in change.files
+    )
+    tested = test_change(ctx, pull, change) if changes_code else None
+    findings = _findings(ctx, pull, change, tested)
+    has_blocker = any(finding.severity is Severity.BLOCKER for finding in findings)
+    is_retest = request.mode == RETEST.mode
+
+    def record(current: PrEntry) -> PrEntry:
+        retested_at = clock.stamp() if is_retest else current.retested_at
+        return current._replace(
+            tested_base=change.base, retested_at=retested_at, reason=current.reason if current.decision else ""
+        )
+
+    status = tested.evidence.status if tested else None
+    outcome = Outcome(
+        f"{f'tests {status}' if status else 'no code changed'}, {plural(len(findings), 'finding')}",
+        result={"tests_status": status, "findings": findings},
+        update=record,
+        change_state=lambda state: _update_alert(ctx, state, pull, change, tested),
+    )
+    if is_retest and not has_blocker:
+        return outcome  # silently: the verdict and the review that it rests on stand
+    outcome = replace(
+        outcome,
+        files={artifacts.REVIEW: _artifact(pull, change, tested, findings)},
+        withdraw=has_blocker and entry.phase is Phase.READY_TO_MERGE,
+    )
+    if (
+        tested
+        and status == "unknown"
+        and not has_blocker
+        and (held := _without_evidence(ctx, entry, pull, tested, outcome))
+    ):
+        return held
+    return replace(outcome, step=next_step(load_claims(ctx.workspace.pr_dir(pull.number), pull.head_sha)))
+
+
+def _findings(ctx: Context, pull: PullRequest, change: Change, tested: Tested | None) -> list[Finding]:
+    conflicts = [
+        conflict_finding(path, ctx.mirror.read_text(change.merge.tree, path) or "", pull.base_ref)
+        for path in change.merge.conflicts[:50]
+    ]
+    found = [*conflicts, *(tested.findings if tested else ()), *inspect_diff(change.files)]
+    return sorted(found, key=lambda finding: list(Severity).index(finding.severity))[:_MOST_FINDINGS]
+
+
+def _without_evidence(
+    ctx: Context, entry: PrEntry, pull: PullRequest, tested: Tested, outcome: Outcome
+) -> Outcome | None:
+    """Wait for CI, or ask the maintainer. None when a verdict can be given all the same."""
+    cause = lifecycle.REPOSITORY_CAUSE if tested.repository_problem else "no-evidence"
+    triage = artifacts.read_current(ctx.workspace.pr_dir(pull.number) / artifacts.TRIAGE, pull.head_sha)
+    if cause in entry.acked or (triage and triage.fields.get("classification") == "definite-no"):
+        return None
+    has_waited = entry.phase is Phase.REVIEWING and clock.has_elapsed(entry.phase_entered_at, _WAIT_FOR_CI, clock.now())
+    why = f"The tests were not run here: {tested.evidence.why_not_here}."
+    if pull.has_pending_checks and not has_waited:
+        waiting = f"{why} Waiting for CI to finish."
+        until = clock.stamp(_CI_POLL_SECONDS)
+        return replace(
+            outcome,
+            summary=waiting,
+            withdraw=True,
+            step=TO_REVIEW,
+            update=lambda current: current._replace(not_before=until, reason=waiting),
+        )
+    question = f"{why} No finished CI run stands in for them. Can you run CI on this commit, or judge it yourself?"
+    return replace(outcome, advice=Advice(cause, why if tested.repository_problem else question, TO_REVIEW))
+
+
+def _update_alert(ctx: Context, state: State, pull: PullRequest, change: Change, tested: Tested | None) -> None:
+    if tested and tested.repository_problem:
+        details = {
+            "base_ref": pull.base_ref,
+            "base": change.base,
+            "setup": setup_digest(ctx.config),
+            "not_before": clock.stamp(86_400),
+        }
+        state.raise_alert(lifecycle.TESTS_ALERT, tested.repository_problem, clock.stamp(), **details)
+    elif (
+        tested
+        and tested.evidence.source == "local"
+        and (alert := state.alerts.get(lifecycle.TESTS_ALERT))
+        and alert.get("base_ref") == pull.base_ref
+        and alert.get("base") != change.base
+    ):
+        # The base has been mended. An alert with no details makes the next heartbeat release the held PRs.
+        state.raise_alert(lifecycle.TESTS_ALERT, alert["message"], clock.stamp())
+
+
+def _artifact(pull: PullRequest, change: Change, tested: Tested | None, findings: list[Finding]) -> str:
+    fields: dict[str, Any] = {"tests_status": tested.evidence.status, "tests": tested.evidence} if tested else {}
+    fields |= {
+        "base_sha": change.base,
+        "base_ref": pull.base_ref,
+        "files_changed": len(change.files),
+        "findings": findings,
+    }
+    if tested and tested.output:
+        fields["output"] = tested.output[-5200:]
+    body = templates.render(
+        templates.assets_of(__file__), "review.md", pull=pull, change=change, tested=tested, findings=findings
+    )
+    return artifacts.render(pull.head_sha, fields, body)
+
+
+SKILL = Skill(
+    "prj-review",
+    "Tests a PR merged into its base, and inspects its diff.",
+    _run,
+    modes=(RETEST.mode or "", REFRESH.mode or ""),
+    asks_model=True,
+)

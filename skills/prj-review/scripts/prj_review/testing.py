@@ -1,0 +1,161 @@
+"""Test evidence for a PR: the suite on the PR merged into its base, against the base; failing that, finished CI."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from prj_core import paths
+from prj_core.artifacts import Finding, Severity
+from prj_core.changes import Change
+from prj_core.context import Context
+from prj_core.pulls import CheckState, PullRequest
+from prj_core.suites.results import WHOLE_SUITE, Comparison, SuiteResult
+from prj_core.suites.runners import Runner
+from prj_core.text import cut, plural
+
+from .inspection import finding
+from .locating import locate_test
+
+_LISTED = 20
+_NOT_TESTS = re.compile(
+    r"\b(cla|dco|label\w*|triage|greet\w*|welcome|semantic|title|netlify|vercel|readthedocs|coderabbit\w*|wip)\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Stored as review.md's `tests`, from which the verdict says what was run."""
+
+    status: str = "unknown"  # pass, fail, unknown
+    source: str = "none"  # local, ci, none
+    why_not_here: str = ""
+    command: str = ""
+    sandbox: str = ""
+    passed: int = 0
+    broken: int = 0
+    already_failing: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tested:
+    evidence: Evidence
+    findings: tuple[Finding, ...] = ()
+    repository_problem: str = ""  # no PR can be tested until the operator mends this
+    output: str = ""
+
+
+def test_change(ctx: Context, pull: PullRequest, change: Change) -> Tested:
+    if change.merge.conflicts:
+        return Tested(Evidence(why_not_here="it cannot be merged into its base"))
+    tested = _test_here(ctx, pull, change)
+    return _from_ci(tested, pull) if tested.evidence.status == "unknown" else tested
+
+
+def _test_here(ctx: Context, pull: PullRequest, change: Change) -> Tested:
+    if not ctx.sandbox.may_run(trusted=ctx.trusts(pull.author)):
+        return Tested(Evidence(why_not_here="there is no sandbox, and without one only trusted authors' code is run"))
+    if (runner := ctx.suites.runner(change.base)) is None:
+        return Tested(Evidence(why_not_here=f"no test runner was found on {pull.base_ref}"))
+    before = ctx.suites.run(change.base, runner)
+    if not before.passed and not ctx.suites.run(change.merge.tree, runner).passed:
+        cause = (
+            next(iter(before.messages.values()), "")
+            if len(before.messages) > 1
+            else before.output.strip().rpartition("\n")[2]
+        )
+        problem = (
+            f"No test passes on {pull.base_ref} here with `{runner.command}` ({cause[:200]}). "
+            "Run `prj doctor`, mend it, then `prj run --retry-now`."
+        )
+        return Tested(
+            Evidence(why_not_here=f"no test passes here on {pull.base_ref} either"), (), problem, before.output
+        )
+
+    after, comparison = ctx.suites.run_against(before, change.merge.tree, runner)
+    blockers = list(_failures(ctx, change, before, after, comparison))
+    notes = (
+        [] if blockers else [*_lost_tests(ctx, change, comparison), *_vacuous_tests(ctx, change, runner, comparison)]
+    )
+    evidence = Evidence(
+        status="fail" if blockers else "pass",
+        source="local",
+        command=runner.command,
+        sandbox=ctx.sandbox.description,
+        passed=len([name for name in after.passed if name != WHOLE_SUITE]),
+        broken=len(comparison.broken),
+        already_failing=comparison.already_failing[:200],
+        flaky=comparison.flaky[:200],
+    )
+    return Tested(evidence, (*blockers, *notes), output=cut(after.output, 5000) if blockers else "")
+
+
+def _failures(
+    ctx: Context, change: Change, before: SuiteResult, after: SuiteResult, comparison: Comparison
+) -> Iterator[Finding]:
+    for name in comparison.broken[:_LISTED]:
+        message = after.messages.get(name, "")
+        subject = "The test run" if name == WHOLE_SUITE else name
+        on_base = "passes on the base" if name in before.passed or name == WHOLE_SUITE else "does not fail on the base"
+        file, line = locate_test(ctx.mirror, change, name)
+        yield finding(
+            "test-failure",
+            Severity.BLOCKER,
+            file,
+            line,
+            f"{subject} fails, and {on_base}{f': {message}' if message else '.'}",
+        )
+    # An early exit must not pass for success, nor hide behind an exit code that the base shares.
+    stopped_short = comparison.lost and (
+        (len(comparison.lost) == len(before.passed) and not comparison.gained)
+        or WHOLE_SUITE in comparison.already_failing
+    )
+    if not comparison.broken and (stopped_short or not (after.passed or comparison.flaky)):
+        file, line = locate_test(ctx.mirror, change, WHOLE_SUITE)
+        yield finding("test-failure", Severity.BLOCKER, file, line, "The tests that pass on the base no longer run.")
+
+
+def _lost_tests(ctx: Context, change: Change, comparison: Comparison) -> Iterator[Finding]:
+    if comparison.lost:
+        names = ", ".join(comparison.lost[:5]) + (", …" if len(comparison.lost) > 5 else "")
+        claim = f"{plural(len(comparison.lost), 'test')} that passed on the base no longer ran: {names}"
+        severity = Severity.MAJOR if len(comparison.lost) > len(comparison.gained) else Severity.MINOR
+        yield finding("lost-tests", severity, *locate_test(ctx.mirror, change, comparison.lost[0]), claim)
+
+
+def _vacuous_tests(ctx: Context, change: Change, runner: Runner, comparison: Comparison) -> Iterator[Finding]:
+    """New tests are run on the base with only the PR's test files applied."""
+    tests = [file.path for file in change.files if paths.is_test(file.path)]
+    changes_code = any(not paths.is_test(file.path) and not paths.is_documentation(file.path) for file in change.files)
+    if not (comparison.gained and tests and changes_code):
+        return
+    tree = ctx.mirror.with_files(change.base, {path: ctx.mirror.read_file(change.merge.tree, path) for path in tests})
+    # By file for pytest, which runs nothing at all when one of the named tests cannot be collected.
+    selection = sorted({name.partition("::")[0] if runner.kind == "pytest" else name for name in comparison.gained})
+    passing = set(ctx.suites.run(tree, runner, selection[:200]).passed)
+    for name in [name for name in comparison.gained if name in passing][:_LISTED]:
+        claim = f"The new test {name} also passes without this PR's change, so it does not show that the change works."
+        yield finding("vacuous-test", Severity.MINOR, *locate_test(ctx.mirror, change, name), claim)
+
+
+def _from_ci(tested: Tested, pull: PullRequest) -> Tested:
+    checks = [
+        check for check in pull.checks if check.state is not CheckState.SKIPPED and not _NOT_TESTS.search(check.name)
+    ]
+    if not checks or any(check.state is CheckState.PENDING for check in checks):
+        return tested
+    failures = tuple(
+        finding("ci-failure", Severity.BLOCKER, None, None, f"The check {check.name} fails.")
+        for check in checks
+        if check.state is CheckState.FAILED
+    )
+    evidence = replace(
+        tested.evidence,
+        status="fail" if failures else "pass",
+        source="ci",
+        checks=tuple(check.name for check in checks),
+    )
+    return replace(tested, evidence=evidence, findings=failures, output="")

@@ -1,0 +1,64 @@
+"""Classifying a comment without a model: actionable (it asserts a bug), advisory, or noise."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from prj_core.comment_text import CommentText
+from prj_core.pulls import Comment, PullRequest, Source
+
+ACTIONABLE, ADVISORY, NOISE = "actionable", "advisory", "noise"
+
+_REPORTS_A_BUG = re.compile(
+    r"\b(?:breaks|broke|broken|crash(?:es)?|fails|failing|throws|raises|panics|hangs|deadlocks?|segfaults?|leaks|overflows"
+    r"|regress(?:ion|es)|off[- ]by[- ]one|infinite loop|race condition|(?:is|a|potential|possible) bug|bug:"
+    r"|(?:will|would|can|could) (?:break|fail|raise|throw|hang)|(?:does not|doesn't|won't|no longer) (?:work|handle)s?"
+    r"|(?:wrong|incorrect) (?:result|value|answer|output|order)s?|(?:is|are) (?:wrong|incorrect)"
+    r"|(?:returns|gives) [^.\n]{1,80}(?:instead of|rather than|, not |but should))"
+)
+# A sentence that denies a bug, thanks for mending one, or speaks of CI asserts nothing about this code.
+_NOT_A_REPORT = re.compile(
+    r"\b(?:fix(?:es|ed|ing)|used to|no longer (?:crash|fail|break|raise|throw|hang|leak)\w*|not a bug|no regression"
+    r"|(?:not|n't|never|nothing) (?:\w+ )?(?:crash|fail|break|broke|raise|throw|hang|leak)\w*"
+    r"|ci|lint\w*|flaky|unrelated|links?|typo|nit|(?:add|needs?|with) a regression test)\b"
+)
+_CHECKS_SOMETHING = re.compile(
+    r"^[ \t]{0,40}(?:assert\b|>>> |(?:async )?def test|(?:it|test)\(|expect\(|(?:self|console)\.assert|func Test|#\[test\])",
+    re.M,
+)
+_NOT_CODE = ("suggestion", "diff", "patch", "sh", "bash", "shell", "console", "zsh", "text", "log")
+_PLEASANTRY = re.compile(
+    r"(?:\W{0,9}(?:lgtm|thanks?(?: you)?|thx|\+1|bump|ping|nice|great(?: work)?|looks good(?: to me)?|any updates?|done))*\W{0,20}"
+)
+
+
+class Sorted(NamedTuple):
+    classification: str
+    rationale: str
+    is_certain: bool = False  # a model has nothing to add
+
+
+def classify(comment: Comment, text: CommentText, pull: PullRequest) -> Sorted:
+    if text.flag:
+        return Sorted(
+            ADVISORY, f"It holds an instruction aimed at a model ({text.flag}), so it was not acted on.", True
+        )
+    if comment.resolved:
+        return Sorted(NOISE, "Its thread is resolved.", True)
+    if comment.review_state == "DISMISSED":
+        return Sorted(NOISE, "Its review was dismissed.", True)
+    prose = " ".join(text.prose.lower().split())
+    if not text.blocks and len(prose) < 80 and _PLEASANTRY.fullmatch(prose):
+        return Sorted(NOISE, "It says nothing about the code.", True)
+    if comment.author.login and comment.author.login == pull.author.login:
+        return Sorted(ADVISORY, "The PR's author wrote it.")
+    if any(block.language not in _NOT_CODE and _CHECKS_SOMETHING.search(block.code) for block in text.blocks):
+        return Sorted(ACTIONABLE, "It holds a check that can be run.", True)
+    if comment.author.is_bot and comment.source is not Source.INLINE:
+        return Sorted(NOISE, "It is a bot's notice.", True)
+    if any(
+        _REPORTS_A_BUG.search(part) and not _NOT_A_REPORT.search(part) for part in re.split(r"[.!?;] |, but ", prose)
+    ):
+        return Sorted(ACTIONABLE, "It reports a bug.")
+    return Sorted(ADVISORY, "It reports no bug.")

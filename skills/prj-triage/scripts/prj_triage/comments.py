@@ -1,0 +1,101 @@
+"""Triaging a PR's comments, and keeping its claims in step with them."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+
+from prj_core import limits
+from prj_core.claims import Claim, Stage, Verdict, claim_files, claim_path, load_claims
+from prj_core.comment_text import TRIAGED_FILE, parse_comment
+from prj_core.context import Context
+from prj_core.files import read_json
+from prj_core.pulls import Comment, PullRequest
+
+from .comment_rules import ACTIONABLE, ADVISORY, Sorted, classify
+
+Record = dict[str, str]  # revision, classification, rationale, flag, author, url
+
+
+@dataclass
+class Triaged:
+    records: dict[str, Record] = field(default_factory=dict)
+    claims: list[Claim] = field(default_factory=list)  # all that stand on this head
+    files: dict[str, str | bytes | None] = field(default_factory=dict)
+    has_changed_claims: bool = False
+
+
+def triage_comments(ctx: Context, pull: PullRequest, *, afresh: bool) -> Triaged:
+    """`afresh` begins a round: every claim is then tried again, since its evidence has been withdrawn."""
+    folder = ctx.workspace.pr_dir(pull.number)
+    known = read_json(folder / TRIAGED_FILE) or {}
+    earlier = {claim.id: claim for claim in load_claims(folder, None)}
+    current = {claim.id: claim for claim in earlier.values() if claim.head_sha == pull.head_sha}
+    standing = {} if afresh else dict(current)
+    result = Triaged()
+
+    # Trusted people first, so that a flood of comments cannot use up the cap on claims.
+    for comment in sorted(pull.comments_to_triage, key=lambda comment: not ctx.trusts(comment.author)):
+        record = known.get(comment.id, {})
+        if record.get("revision") != comment.revision:
+            record = _record(comment, _sort(ctx, comment, pull))
+        result.records[comment.id] = record
+        old = standing.get(comment.id)
+        if record["classification"] != ACTIONABLE:
+            if old and old.stage is Stage.VERIFY:
+                del standing[comment.id]
+            continue
+        claim = _claim(ctx, comment, pull)
+        if (old and old.text == claim.text) or _has_lapsed(earlier.get(comment.id), claim):
+            continue
+        if old or len(standing) < limits.CLAIMS_PER_HEAD:
+            standing[claim.id] = claim
+        else:
+            result.records[comment.id] = record | {
+                "flag": "over-the-cap",
+                "rationale": f"Only {limits.CLAIMS_PER_HEAD} claims are tried on one commit.",
+            }
+
+    changed = [claim for claim in standing.values() if claim != current.get(claim.id)]
+    result.claims = list(standing.values())
+    result.has_changed_claims = bool(changed) or standing.keys() != current.keys()
+    result.files = {claim_path(claim_id): None for claim_id in current.keys() - standing.keys()}
+    result.files |= claim_files(*changed)
+    if result.records != known:
+        result.files[TRIAGED_FILE] = json.dumps(result.records, indent=1)
+    return result
+
+
+def _sort(ctx: Context, comment: Comment, pull: PullRequest) -> Sorted:
+    if len(comment.body) > limits.COMMENT_CHARS:
+        return Sorted(ADVISORY, f"It is over {limits.COMMENT_CHARS} characters, so it was not read.", True)
+    return classify(comment, parse_comment(comment.body), pull)
+
+
+def _record(comment: Comment, verdict: Sorted) -> Record:
+    return {
+        "revision": comment.revision,
+        "classification": verdict.classification,
+        "rationale": verdict.rationale,
+        "flag": parse_comment(comment.body).flag if len(comment.body) <= limits.COMMENT_CHARS else "too-long",
+        "author": comment.author.name,
+        "url": comment.url,
+    }
+
+
+def _claim(ctx: Context, comment: Comment, pull: PullRequest) -> Claim:
+    text = parse_comment(comment.body)
+    summary = text.summary or "The code in this comment fails."
+    return Claim(
+        comment.id, pull.head_sha, summary, text.text, comment, ctx.trusts(comment.author), comment.path, comment.line
+    )
+
+
+def _has_lapsed(earlier: Claim | None, claim: Claim) -> bool:
+    """What could not be settled on one commit is not asked about again after a push."""
+    return (
+        earlier is not None
+        and earlier.verdict is Verdict.AMBIGUOUS
+        and earlier.head_sha != claim.head_sha
+        and earlier.text == claim.text
+    )

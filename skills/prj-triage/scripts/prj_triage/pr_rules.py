@@ -1,0 +1,75 @@
+"""Classifying a PR. Only a pattern that the maintainer has configured can say definite-no."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+
+from prj_core.diffs import FileDiff
+from prj_core.pulls import PullRequest
+
+# Where indentation and trailing space carry no meaning. Not Python, YAML, Make, shell or Markdown.
+_FREE_FORM = {
+    ".c",
+    ".h",
+    ".cc",
+    ".cpp",
+    ".hpp",
+    ".cs",
+    ".java",
+    ".go",
+    ".rs",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".ts",
+    ".css",
+    ".json",
+    ".txt",
+}
+# A string that spans lines keeps its whitespace, in any language.
+_MULTILINE_STRING = re.compile(r'`|"""|\b[Rr]#*"|@"|\\$', re.M)
+
+
+def definite_no(
+    patterns: Sequence[str], pull: PullRequest, files: Sequence[FileDiff], has_multiline_string: bool
+) -> str:
+    """Why the PR is a definite no, or nothing."""
+    for pattern in patterns:
+        kind, _, argument = pattern.partition(":")
+        if kind == "empty-diff" and not files:
+            return "It changes nothing."
+        if kind == "whitespace-only" and is_whitespace_only(files) and not has_multiline_string:
+            return "It changes only whitespace, in files where that has no meaning."
+        if kind == "title" and re.search(argument, pull.title, re.IGNORECASE):
+            return "Its title matches a pattern that the maintainers set aside."
+        if kind == "author" and pull.author.is_login(argument.lower().removeprefix("@").removesuffix("[bot]")):
+            return "It comes from an account whose PRs the maintainers set aside."
+        if kind == "label" and argument.lower() in map(str.lower, pull.labels):
+            return f"It has the label {argument}."
+        if kind == "only-paths" and files and all(fnmatchcase(file.path, argument) for file in files):
+            return f"It changes only {argument}, where the maintainers take no PRs."
+    return ""
+
+
+def is_whitespace_only(files: Sequence[FileDiff]) -> bool:
+    return bool(files) and all(map(_only_reindents, files))
+
+
+def may_hold_multiline_string(source: str) -> bool:
+    return bool(_MULTILINE_STRING.search(source)) or any(line.count('"') % 2 for line in source.split("\n"))
+
+
+def _only_reindents(file: FileDiff) -> bool:
+    """Space inside a line is left alone: it may be in a string."""
+    path = PurePosixPath(file.path)
+    is_free_form = path.suffix.lower() in _FREE_FORM and (path.suffix != ".txt" or "test" not in file.path.lower())
+    if file.status != "modified" or file.binary or file.mode_changed or not is_free_form:
+        return False
+
+    def words(hunk_lines: list[str], sign: str) -> list[str]:
+        return [line[1:].strip() for line in hunk_lines if line[0] in (" ", sign) and line[1:].strip()]
+
+    return all(words(hunk.lines, "-") == words(hunk.lines, "+") for hunk in file.hunks)
