@@ -1,18 +1,25 @@
-"""Asking the configured model: one retry with the reason, then a clear failure."""
+"""Asking the configured model: an earlier answer if there is one; else one retry with the reason, then a clear failure."""
 
 from __future__ import annotations
 
-import json
-import os
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import time
+from functools import cached_property
 
-from ..config import Config, resolve_words
-from ..process import run_bounded
+from ..config import Config
+from ..credentials import read_secret
+from ..errors import Deferred, Misconfigured, PrjError
+from ..records import digest
 from ..runlog import RunLog
-from ..schemas import violation
+from ..text import one_line
 from ..workspace import Workspace
+from .budget import Budget
+from .calls import Call
+from .memory import Memory
+from .replies import Reply, Unusable, read_answer
 from .tasks import Answer, AnswerCheck, ModelFailed, Task
+
+_ATTEMPTS = 2
+_NAMES = {"claude": "Claude Code", "codex": "Codex", "openai": "a chat endpoint", "command": "the operator's command"}
 
 
 class Agent:
@@ -21,36 +28,72 @@ class Agent:
         self._workspace = workspace
         self._log = log
         self._dry_run = dry_run
+        self._budget = Budget(config, workspace)
 
     @property
     def enabled(self) -> bool:
-        """Skills ask only when this is true, and otherwise work from rules and execution."""
-        return self._config.agent == "command" and not self._dry_run
+        """Skills ask only when this is true, and otherwise work from rules and execution. A dry run spends nothing."""
+        return self._config.agent != "none" and not self._dry_run
+
+    @property
+    def name(self) -> str:
+        """Who answers, in words that may go on GitHub."""
+        return self._config.agent_model.rpartition("/")[2] or _NAMES[self._config.agent]
 
     def ask(self, task: Task, check: AnswerCheck | None = None) -> Answer:
-        """Raises ModelFailed, or Deferred when the day's budget is spent."""
-        prompt, problem = task.prompt, None
-        for _ in range(2):
+        """Raises ModelFailed; Deferred in an outage or when the day's budget is spent; or Misconfigured."""
+        config = self._config
+        memory = Memory(
+            self._workspace, digest(config.agent, config.agent_model, config.agent_url, config.agent_command)
+        )
+        if (answer := memory.recall(task, check)) is not None:
+            return answer
+        prompt, problem = task.prompt, ""
+        for _ in range(_ATTEMPTS):
             try:
-                answer: Answer = json.loads(self._call(task, prompt))
-                problem = violation(answer, task.schema) or (check(answer) if check else None)
-            except ValueError:
-                problem = "it was not JSON"
-            if not problem:
+                answer = read_answer(self._call(task, prompt), task, check)
+            except Unusable as unusable:
+                problem = one_line(unusable, 2000)
+                self._log.write("model-unusable", task=task.name, pr=task.pr, reason=problem)
+                prompt = f"{task.prompt}\n\nYour last answer could not be used: {unusable}. Answer again."
+            else:
+                memory.keep(task, answer)
                 return answer
-            prompt = f"{task.prompt}\n\nYour last answer could not be used: {problem}. Answer again."
-        raise ModelFailed(f"The model's answer to the {task.name} task could not be used: {problem}. Check prj_agent.")
+        raise ModelFailed(
+            f"The model's answer to the {task.name} task could not be used: {one_line(problem, 400)}. Check prj_agent."
+        )
 
-    def _call(self, task: Task, prompt: str) -> str:
-        request = {"task": task.name, "pr": task.pr, "head_sha": task.head_sha, "prompt": prompt, "schema": task.schema}
-        with TemporaryDirectory(prefix="prj-agent-") as name:
-            folder = Path(name)
-            (folder / "task.json").write_text(json.dumps(request))
-            return run_bounded(
-                resolve_words(self._config.agent_command, self._workspace.root),
-                cwd=folder,
-                env={"PATH": os.environ.get("PATH", os.defpath)},
-                timeout=self._config.agent_timeout_seconds,
-                stdin_file=folder / "task.json",
-                stderr_file=folder / "stderr",
-            ).output
+    def _call(self, task: Task, prompt: str) -> Reply:
+        key, started = self._key, time.monotonic()
+        call = Call(self._config, self._workspace.root, task, prompt, self._budget.reserve(), key)
+        try:
+            reply = _send(call)
+        except (Deferred, Misconfigured):
+            self._budget.refund()
+            raise
+        self._budget.charge(reply.cost_usd)
+        spent = {"cost_usd": reply.cost_usd, "tokens": reply.tokens, "seconds": round(time.monotonic() - started, 3)}
+        self._log.write("model", task=task.name, pr=task.pr, agent=self._config.agent, **spent)
+        return reply
+
+    @cached_property
+    def _key(self) -> str:
+        if not (reference := self._config.agent_key_ref):
+            return ""
+        try:
+            key = read_secret("prj_agent_key_ref", reference, self._workspace.root).strip()
+        except PrjError as error:
+            raise Misconfigured(str(error)) from None
+        if not (key.isascii() and key.isprintable()):
+            raise Misconfigured("prj_agent_key_ref points at more than one line of plain text. Store the key alone.")
+        return key
+
+
+def _send(call: Call) -> Reply:
+    if call.config.agent == "openai":
+        from .endpoint import ask_endpoint  # urllib is slow to import
+
+        return ask_endpoint(call)
+    from .programs import ask_claude, ask_codex, ask_command
+
+    return {"claude": ask_claude, "codex": ask_codex, "command": ask_command}[call.config.agent](call)

@@ -1,0 +1,99 @@
+"""The back end for any OpenAI-compatible chat endpoint: Ollama, llama.cpp, or a hosted service."""
+
+from __future__ import annotations
+
+import json
+import time
+from http.client import HTTPException, HTTPResponse
+from typing import Any
+from urllib import request
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+
+from .. import limits
+from ..errors import Deferred, Misconfigured
+from ..text import one_line
+from .calls import GROUND_RULES, Call
+from .replies import Reply, json_object, raise_unless_ours, total
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def ask_endpoint(call: Call) -> Reply:
+    schema = call.task.schema
+    messages = [
+        {"role": "system", "content": f"{GROUND_RULES}\n\nThe schema:\n{json.dumps(schema)}"},
+        {"role": "user", "content": call.prompt.encode(errors="replace").decode()},
+    ]
+    body = {"messages": messages} | ({"model": call.config.agent_model} if call.config.agent_model else {})
+    strict = {"type": "json_schema", "json_schema": {"name": call.task.name, "strict": True, "schema": schema}}
+    try:
+        status, text = _post(call, body | {"response_format": strict})
+        if status in (400, 422) and ("response_format" in text or "json_schema" in text):
+            status, text = _post(call, body)  # it cannot enforce a schema; we check the answer anyway
+    except TimeoutError:
+        return Reply(problem=call.too_slow)
+    except (OSError, HTTPException) as error:
+        cause = one_line(getattr(error, "reason", error), 200)
+        raise Deferred(f"prj_agent_url cannot be reached ({cause}). It will be tried again.") from None
+    if status == 200:
+        return _completion(text)
+    text = text.replace(call.key, "[redacted]") if call.key else text
+    raise_unless_ours("prj_agent_url", status, text)
+    advice = "; lower prj_agent_context_chars" if "context" in text.lower() else ""
+    return Reply(problem=f"the endpoint answered {status} ({one_line(text, 200)}){advice}")
+
+
+def chat_url(configured: str) -> str:
+    """People give the host alone, the API's base, or the full address."""
+    try:
+        parts = urlsplit(configured.strip())
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise Misconfigured("prj_agent_url is not a plain http(s) address. Give one like http://localhost:11434/v1.")
+    base = parts.path.rstrip("/") or "/v1"
+    return parts._replace(path=base if base.endswith("/chat/completions") else f"{base}/chat/completions").geturl()
+
+
+class _NoRedirects(request.HTTPRedirectHandler):
+    def redirect_request(self, *_: Any) -> None:
+        """Following one would hand the key to another host."""
+
+
+def _post(call: Call, body: dict[str, Any]) -> tuple[int, str]:
+    url, seconds = chat_url(call.config.agent_url), call.config.agent_timeout_seconds
+    headers = {"Content-Type": "application/json", "User-Agent": "pr-jangler"}
+    headers |= {"Authorization": f"Bearer {call.key}"} if call.key else {}
+    opener = request.build_opener(
+        _NoRedirects, request.ProxyHandler({} if urlsplit(url).hostname in _LOOPBACK else None)
+    )
+    deadline = time.monotonic() + seconds
+    try:
+        with opener.open(request.Request(url, json.dumps(body).encode(), headers), timeout=seconds) as response:
+            return response.status, _read(response, deadline)
+    except HTTPError as refusal:
+        with refusal:
+            return refusal.code, refusal.read(4000).decode(errors="replace")
+
+
+def _read(response: HTTPResponse, deadline: float) -> str:
+    """A socket's timeout alone never ends an answer that trickles in."""
+    content = bytearray()
+    while len(content) <= 4 * limits.MODEL_ANSWER_BYTES and (chunk := response.read1(1 << 16)):
+        content += chunk
+        if time.monotonic() > deadline:
+            raise TimeoutError
+    return content.decode(errors="replace")
+
+
+def _completion(text: str) -> Reply:
+    completion = json_object(text) or {}
+    tokens = total(completion.get("usage"), "prompt_tokens", "completion_tokens")
+    try:
+        choice = completion["choices"][0]
+        content, was_cut = choice["message"].get("content"), choice.get("finish_reason") == "length"
+    except (LookupError, TypeError, AttributeError):
+        return Reply(problem=f"the endpoint sent no chat completion ({one_line(text, 100)})", tokens=tokens)
+    return Reply(str(content or ""), "it was cut off at the model's length limit" if was_cut else "", 0, tokens)

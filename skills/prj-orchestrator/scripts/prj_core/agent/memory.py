@@ -1,0 +1,32 @@
+"""Answers that passed their checks, kept so that the same question about the same head is paid for once."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from ..files import read_json, write_atomic
+from ..records import digest
+from ..workspace import Workspace
+from .replies import Unusable, checked
+from .tasks import Answer, AnswerCheck, Task
+
+
+class Memory:
+    def __init__(self, workspace: Workspace, answerer: str) -> None:
+        self._workspace = workspace
+        self._answerer = answerer  # another model is asked afresh
+
+    def recall(self, task: Task, check: AnswerCheck | None) -> Answer | None:
+        """It is checked again. A dry run reads the real cache, though it writes only to its own."""
+        answer = read_json(self._path(Workspace.at(self._workspace.root), task))
+        with suppress(Unusable):
+            return checked(answer, task, check) if isinstance(answer, dict) else None
+        return None
+
+    def keep(self, task: Task, answer: Answer) -> None:
+        write_atomic(self._path(self._workspace, task), json.dumps(answer), durable=False)
+
+    def _path(self, workspace: Workspace, task: Task) -> Path:
+        return workspace.cache / "answers" / f"{task.id}-{digest(self._answerer)}.json"

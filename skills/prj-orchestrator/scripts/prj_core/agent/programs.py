@@ -1,0 +1,176 @@
+"""Back ends that are programs: Claude Code, Codex, and the operator's own command.
+
+Each starts in an empty folder, never in a checkout, so a PR's hooks, settings and instruction files are not there to
+load. The flags turn those off as well, and leave the model no tool.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from ..config import resolve_words
+from ..errors import Deferred, Misconfigured
+from ..process import run_bounded
+from ..text import SECRET_PATTERNS, one_line
+from .calls import GROUND_RULES, Call
+from .replies import Reply, json_object, raise_unless_ours, total
+
+_CLAUDE_FLAGS = (
+    *("-p", "--output-format", "json", "--safe-mode", "--restricted", "--setting-sources", "", "--strict-mcp-config"),
+    *("--disable-slash-commands", "--no-session-persistence", "--permission-mode", "dontAsk"),
+    *("--max-turns", "4", "--tools", ""),
+)
+# With attachments on, `@path` in a PR's text would send that file of this machine to the model.
+_CLAUDE_ENV = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+_CODEX_FLAGS = (
+    *("exec", "--json", "-s", "read-only", "--ephemeral", "--ignore-user-config", "--ignore-rules"),
+    *("--skip-git-repo-check", "-c", "project_doc_max_bytes=0", "-c", 'web_search="disabled"'),
+    *("-c", "agents.enabled=false"),
+)
+_CODEX_DISABLED = ("hooks", "shell_tool", "view_image", "apps", "plugins", "goals", "sleep_tool")
+
+_NOT_FOR_A_MODEL = re.compile(r"^(GH|GITHUB|GIT|OP|SSH|SMTP)_|TOKEN|SECRET|PASSW")
+_OWN_VARIABLES = {
+    "claude": ("ANTHROPIC_", "CLAUDE_", "AWS_"),
+    "codex": ("OPENAI_", "CODEX_"),
+    "command": ("PRJ_AGENT_",),
+}
+_SIGNED_OUT = re.compile(r"not logged in|/login|invalid api key", re.I)
+_OFFLINE = re.compile(
+    r"connection (error|refused|failed)|unable to connect|error sending request|stream disconnected", re.I
+)
+_UNKNOWN_FLAG = re.compile(r"unknown (option|feature)|unexpected argument", re.I)
+
+
+class _Ran(NamedTuple):
+    stdout: str
+    stderr: str
+    problem: str  # a timeout or a failing exit status
+
+
+def ask_command(call: Call) -> Reply:
+    task = call.task
+    request = {
+        "task": task.name,
+        "pr": task.pr,
+        "head_sha": task.head_sha,
+        "prompt": call.prompt,
+        "schema": task.schema,
+    }
+    program, *arguments = resolve_words(call.config.agent_command, call.root)
+    program = str(call.root / program) if "/" in program else program
+    with _scratch() as folder:
+        env = {"PRJ_AGENT_KEY": call.key, "PRJ_AGENT_MODEL": call.config.agent_model}
+        ran = _run(call, folder, [program, *arguments], json.dumps(request), env)
+    return Reply(ran.stdout, ran.problem)
+
+
+def ask_claude(call: Call) -> Reply:
+    argv = ["claude", *_CLAUDE_FLAGS, "--system-prompt", GROUND_RULES, "--json-schema", json.dumps(call.task.schema)]
+    argv += ["--max-budget-usd", f"{max(call.usd_left, 0.01):.2f}", *_model_flag(call)]
+    env = _CLAUDE_ENV | {"ANTHROPIC_API_KEY": call.key, "ANTHROPIC_BASE_URL": call.config.agent_url}
+    with _scratch() as folder:
+        ran = _run(call, folder, argv, call.prompt, env)
+    if (result := json_object(ran.stdout)) is None:
+        _raise_unless_ours("claude", None, ran.stderr)
+        return Reply(problem=ran.problem or "claude printed no result")
+    text, problem = str(result.get("result") or ""), ""
+    if result.get("is_error"):
+        _raise_unless_ours("claude", result.get("api_error_status"), text)
+        problem = f"claude stopped with {one_line(text or result.get('subtype'), 200)}"
+    elif "structured_output" in result:
+        text = json.dumps(result["structured_output"])
+    counts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+    return Reply(text, problem, float(result.get("total_cost_usd") or 0), total(result.get("usage"), *counts))
+
+
+def ask_codex(call: Call) -> Reply:
+    argv = ["codex", *_CODEX_FLAGS, *(word for name in _CODEX_DISABLED for word in ("--disable", name))]
+    if url := call.config.agent_url:
+        key = ', env_key="CODEX_API_KEY"' if call.key or os.environ.get("CODEX_API_KEY") else ""
+        provider = f'{{name="prj", base_url={json.dumps(url)}, wire_api="responses"{key}}}'
+        argv += ["-c", 'model_provider="prj"', "-c", f"model_providers.prj={provider}"]
+    with _scratch() as folder:
+        (folder / "schema.json").write_text(json.dumps(call.task.schema))
+        argv += [*_model_flag(call), "--output-schema", str(folder / "schema.json"), "-"]
+        ran = _run(call, folder, argv, f"{GROUND_RULES}\n\n{call.prompt}", {"CODEX_API_KEY": call.key})
+    text, failure, tokens = "", "", 0
+    for event in filter(None, map(json_object, ran.stdout.split("\n"))):
+        if event.get("type") == "item.completed" and event["item"].get("type") == "agent_message":
+            text = event["item"].get("text", "")
+        elif event.get("type") == "turn.completed":
+            tokens += total(event.get("usage"), "input_tokens", "output_tokens")
+        elif event.get("type") in ("error", "turn.failed"):
+            failure = str(event.get("error", event).get("message", ""))
+    if ran.problem:
+        status = re.search(r"status:? (\d{3})\b", failure)
+        _raise_unless_ours("codex", int(status[1]) if status else None, failure or ran.stderr)
+    is_explained = ran.problem and failure and ran.problem != call.too_slow
+    return Reply(text, f"codex stopped with {one_line(failure, 200)}" if is_explained else ran.problem, 0, tokens)
+
+
+def environment(call: Call, inherited: Mapping[str, str]) -> dict[str, str]:
+    """The operator's, less every secret that is not the back end's own."""
+    own = _OWN_VARIABLES[call.config.agent]
+    mail_password = call.config.smtp_creds_ref.removeprefix("env:").strip()
+    return {
+        name: value
+        for name, value in inherited.items()
+        if (name.startswith(own) or not _NOT_FOR_A_MODEL.search(name))
+        and name != mail_password
+        and not re.search(SECRET_PATTERNS["GitHub token"], value)
+    }
+
+
+def _raise_unless_ours(program: str, status: int | None, message: str) -> None:
+    raise_unless_ours(program, status, message)
+    cause = one_line(message, 200)
+    if _SIGNED_OUT.search(message):
+        raise Misconfigured(f"{program} is not signed in ({cause}). Sign in as cron's user, or set prj_agent_key_ref.")
+    if _UNKNOWN_FLAG.search(message):
+        raise Misconfigured(f"This {program} lacks a flag that keeps it confined ({cause}). Update it.")
+    if _OFFLINE.search(message) or re.search(r"usage limit|rate limit|high demand", message, re.I):
+        raise Deferred(f"{program} could not reach its model ({cause}). It will be tried again.")
+
+
+def _model_flag(call: Call) -> list[str]:
+    return [f"--model={call.config.agent_model}"] if call.config.agent_model else []
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="prj-agent-", ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
+def _run(call: Call, folder: Path, argv: Sequence[str], stdin: str, env: Mapping[str, str]) -> _Ran:
+    if (program := shutil.which(argv[0])) is None:
+        raise Misconfigured(
+            f"prj_agent needs {argv[0]}, which is not on PATH or cannot be run. Install it, or add its folder to cron's PATH."
+        )
+    (folder / "empty").mkdir()
+    (folder / "stdin").write_bytes(stdin.encode(errors="replace"))
+    done = run_bounded(
+        [os.path.abspath(program), *argv[1:]],
+        cwd=folder / "empty",
+        env=environment(call, os.environ) | {name: value for name, value in env.items() if value},
+        timeout=call.config.agent_timeout_seconds,
+        stdin_file=folder / "stdin",
+        stderr_file=folder / "stderr",
+    )
+    with open(folder / "stderr", "rb") as errors:
+        errors.seek(max(0, errors.seek(0, os.SEEK_END) - 2000))
+        stderr = errors.read().decode(errors="replace").strip()
+    if done.stopped:
+        return _Ran(done.output, stderr, call.too_slow if done.stopped == "timeout" else "it was far too long")
+    last_words = one_line(stderr.rpartition("\n")[2], 200) or "no message"
+    failure = f"{Path(program).name} exited with status {done.exit_code} ({last_words})"
+    return _Ran(done.output, stderr, failure if done.exit_code else "")

@@ -1,0 +1,70 @@
+"""What comes back from one call to a model, and whether it is an answer."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from .. import limits
+from ..errors import Deferred, Misconfigured
+from ..schemas import violation
+from ..text import one_line
+from .tasks import Answer, AnswerCheck, Task
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    problem: str = ""  # why there is no text to read, such as a timeout
+    cost_usd: float = 0  # 0 where the back end names no price
+    tokens: int = 0
+
+
+class Unusable(Exception):
+    """Its message completes "the answer could not be used: ...", for the model and for the operator."""
+
+
+def read_answer(reply: Reply, task: Task, check: AnswerCheck | None) -> Answer:
+    if reply.problem:
+        raise Unusable(reply.problem)
+    if len(reply.text) > limits.MODEL_ANSWER_BYTES:
+        raise Unusable(f"it was over {limits.MODEL_ANSWER_BYTES >> 20} MB")
+    answer = json_object(reply.text)
+    if answer is None:  # local models think aloud first, and many wrap their JSON in a fence
+        text = reply.text.partition("</think>")[2].strip() or reply.text.strip()
+        answer = json_object(text.partition("\n")[2].removesuffix("```") if text.startswith("```") else text)
+    if answer is None:
+        raise Unusable("it was not JSON, or not one JSON object")
+    return checked(answer, task, check)
+
+
+def checked(answer: Answer, task: Task, check: AnswerCheck | None) -> Answer:
+    if problem := violation(answer, task.schema) or (check(answer) if check else None):
+        raise Unusable(problem.rstrip("."))
+    return answer
+
+
+def json_object(text: str | bytes) -> dict[str, Any] | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def total(usage: Any, *names: str) -> int:
+    """The sum of those counts that the usage report has."""
+    counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
+    return sum(count for count in counts if isinstance(count, int))
+
+
+def raise_unless_ours(who: str, status: int | None, message: str) -> None:
+    """An outage or a bad key is no PR's fault, and asking again at once cannot help."""
+    cause = f"{who} answered {status} ({one_line(message, 200)})"
+    if status in (401, 403):
+        raise Misconfigured(f"{cause}. Sign in again, or check prj_agent_key_ref.")
+    if status in (404, 405) or (status and 300 <= status < 400):
+        raise Misconfigured(f"{cause}. Check prj_agent_url and prj_agent_model.")
+    if status in (402, 408, 429) or (status and status >= 500):
+        raise Deferred(f"{cause}. It will be tried again.")
