@@ -22,13 +22,14 @@ SKILLS = (
         "prj-report-daily",
     ),
 )
-_CORE = Path(__file__).resolve().parent
+CORE = Path(__file__).resolve().parent
+PROJECT_SKILLS = ".claude/skills"
 
 
 @cache
 def find_skill(name: str, root: Path) -> Path | None:
-    """Beside the skill that holds this core, else in the wheel's data, else in the project."""
-    places = (_CORE.parent.parent.parent, _CORE.parent / "prj_pack", root / ".claude/skills", root / ".agents/skills")
+    """Beside the skill that holds this core, as in a clone and in the wheel; else in the project."""
+    places = (CORE.parent.parent.parent, root / PROJECT_SKILLS, root / ".agents/skills")
     return next((place / name for place in places if (place / name / "SKILL.md").is_file()), None)
 
 

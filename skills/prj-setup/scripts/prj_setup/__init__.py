@@ -1,0 +1,1 @@
+"""Configuring a project, checking what it needs, and scheduling its heartbeat."""

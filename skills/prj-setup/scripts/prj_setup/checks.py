@@ -1,0 +1,215 @@
+"""Each thing that a heartbeat needs, tried for real. One that fails does not hide the others."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from prj_core import clock, mail, pack
+from prj_core.config import resolve_words
+from prj_core.context import Context
+from prj_core.credentials import read_secret
+from prj_core.errors import Deferred, Misconfigured, PrjError
+from prj_core.github.replies import Refused
+from prj_core.lifecycle import TESTS_ALERT
+from prj_core.mirror import MissingRef
+from prj_core.suites.results import SETUP, SuiteResult
+from prj_core.suites.runners import Runner
+from prj_core.text import one_line, plural
+
+from . import labels
+
+OK, NOTE, WARN, FAIL = "ok", "note", "warn", "fail"
+_OLDEST = {"gh": (2, 23), "git": (2, 38)}
+_STALLED = timedelta(hours=2)
+Finding = tuple[str, str]
+
+
+class Check(NamedTuple):
+    name: str
+    level: str
+    message: str
+    status: str = "ok"  # what a failure makes of the whole command
+
+
+def attempt(name: str, probe: Callable[[], Finding], *, at_worst: str = FAIL) -> Check:
+    try:
+        level, message = probe()
+    except PrjError as error:
+        # An outage defers a heartbeat's work, but a check that could not be made has not passed.
+        status = "error" if isinstance(error, Deferred) else error.status
+        message = str(error).replace("It will be tried again.", "Check the connection, and try again.")
+        return Check(name, at_worst, message, status if at_worst == FAIL else "ok")
+    return Check(name, level, message, "misconfigured" if level == FAIL else "ok")
+
+
+def installed_agents() -> list[str]:
+    return [name for name in ("claude", "codex") if shutil.which(name)]
+
+
+class Probes:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._config = ctx.config
+        self.is_repository_unknown = False
+
+    def git(self) -> Finding:
+        if not shutil.which("git"):
+            return FAIL, "git is not on PATH. Install git 2.38 or later."
+        return _version_of("git", when_old=FAIL)
+
+    def gh(self) -> Finding:
+        self._ctx.github.check_quotas()  # tells a missing gh from one that is logged out
+        level, version = _version_of("gh", when_old=WARN)
+        login = (self._ctx.github.get_optional("user") or {}).get("login", "")  # an app's token may not ask
+        if login and self._config.bot_user not in ("", login.lower()):
+            return FAIL if self._config.publish else WARN, (
+                f"gh is logged in as {login}, but prj_bot_user is {self._config.bot_user}, so our own comments would "
+                "not be recognised. Log in as that account, or change prj_bot_user."
+            )
+        return level, f"{version}, logged in as {login or 'an app'}" if level == OK else version
+
+    def repository(self) -> Finding:
+        rights = self._repository.get("permissions") or {}
+        name = self._config.repo
+        if rights.get("push"):
+            return OK, f"{name}, with write access"
+        if not self._config.publish:
+            return OK, f"{name}, without write access, which is enough while publishing is off"
+        return WARN, f"The token may not push to {name}, so labels or fixes may be refused. Give it write access."
+
+    def labels(self) -> Finding:
+        if not self._config.publish:
+            return NOTE, "none are needed while publishing is off"
+        if missing := labels.missing(self._ctx.github):
+            return WARN, f"The repository lacks {plural(len(missing), 'label')}. Run `prj setup` to create them."
+        return OK, "all are there"
+
+    def sandbox(self) -> Finding:
+        sandbox = self._ctx.sandbox
+        if sandbox.kind == "none":
+            return WARN, f"There is none ({sandbox.why_none}), so only trusted authors' code is run. Set up bubblewrap."
+        return OK, f"tests run {sandbox.description}"
+
+    def runner(self) -> Finding:
+        if self._runner is None:
+            return WARN, "No test runner was found, so CI is the only evidence. Run `prj setup --test-runner COMMAND`."
+        return OK, f"`{self._runner.command}`, {'from prj_test_runner' if self._config.test_runner else 'detected'}"
+
+    def suite(self) -> Finding:
+        if (runner := self._runner) is None:
+            return NOTE, "not run, for want of a test runner"
+        # An attempt of its own, since a remembered result says nothing of today's machine.
+        result = self._ctx.suites.run(runner.base, runner, attempt=time.time_ns())
+        level, message = judge_suite(result, self._repository["default_branch"])
+        if level != FAIL and TESTS_ALERT in self._ctx.store.read().alerts:
+            message += ". `prj run --retry-now` releases the PRs that wait for this"
+        return level, message
+
+    def model(self) -> Finding:
+        config, root = self._config, self._ctx.workspace.root
+        if config.agent == "none":
+            offers = " or ".join(f"`prj setup --agent {name}`" for name in installed_agents())
+            offer = f". {offers} lets the agent on this machine read diffs, at a cost" if offers else ""
+            return NOTE, f"none; verdicts come from rules and test runs{offer}"
+        program = resolve_words(config.agent_command, root)[0] if config.agent == "command" else config.agent
+        if config.agent != "openai" and not shutil.which(program):
+            return (
+                FAIL,
+                f"prj_agent needs {program}, which is not on PATH. Install it, or run `prj setup --agent none`.",
+            )
+        if config.agent_key_ref:
+            read_secret("prj_agent_key_ref", config.agent_key_ref, root)
+        limits = f"{config.agent_max_calls_per_day} calls and ${config.agent_max_usd_per_day:g} a day"
+        return OK, f"{config.agent}, capped at {limits}; no call was made"
+
+    def mail(self) -> Finding:
+        config = self._config
+        if not mail.is_configured(config):
+            return NOTE, "none; the digest is kept in reports/"
+        if problem := mail.config_problem(config):
+            return WARN, problem
+        if config.smtp_creds_ref:
+            read_secret("prj_smtp_creds_ref", config.smtp_creds_ref, self._ctx.workspace.root)
+        return OK, f"to {', '.join(config.email_to)} through {config.smtp_host}; --test-mail tries it"
+
+    def test_mail(self) -> Finding:
+        if self._ctx.dry_run:
+            return NOTE, "a dry run sends no test mail"
+        mail.send_test_mail(self._config, self._ctx.workspace.root)
+        return OK, f"a test mail went to {', '.join(self._config.email_to)}"
+
+    def skills(self) -> Finding:
+        root = self._ctx.workspace.root
+        if missing := [name for name in pack.SKILLS if not pack.find_skill(name, root)]:
+            return WARN, f"Not installed: {', '.join(missing)}. From a full copy, run `prj setup --copy-skill NAME`."
+        return OK, f"all {len(pack.SKILLS)} that run are installed"
+
+    def queue(self) -> Finding:
+        state = self._ctx.store.read()
+        size = plural(sum(1 for _ in state.open_entries()), "open PR")
+        if not (last := state.data.get("last_updated")):
+            return NOTE, "no heartbeat yet; try `prj run --drain`"
+        if clock.has_elapsed(last, _STALLED, clock.now()):
+            return (
+                WARN,
+                f"{size}, and no heartbeat since {last}. Check the schedule, or run `prj setup --install-cron`.",
+            )
+        return OK, f"{size}; last heartbeat {last}"
+
+    @cached_property
+    def _repository(self) -> dict[str, Any]:
+        try:
+            return dict(self._ctx.github.get(f"repos/{self._config.repo.slug}"))
+        except Refused as refusal:
+            if refusal.code != 404:
+                raise
+            self.is_repository_unknown = True
+            raise Misconfigured(
+                f"GitHub has no repository {self._config.repo} that this token can see. Check the name and `gh auth status`."
+            ) from None
+
+    @cached_property
+    def _runner(self) -> Runner | None:
+        ref = f"refs/heads/{self._repository['default_branch']}"
+        try:
+            self._ctx.mirror.fetch([ref])
+        except MissingRef:  # a repository with no commit yet
+            return None
+        return self._ctx.suites.runner(self._ctx.mirror.resolve([ref])[ref])
+
+
+def judge_suite(result: SuiteResult, branch: str) -> Finding:
+    last_words = one_line(result.output.strip().rpartition("\n")[2], 200)
+    if result.stopped == "timeout":
+        return FAIL, f"`{result.command}` ran out of time on {branch}. Raise prj_test_timeout_seconds."
+    if SETUP in result.tests:
+        return FAIL, f"prj_setup_command fails on {branch} ({last_words}). Correct it."
+    if not result.passed:
+        errors = re.findall(r"\b\w{0,40}Error: .*", result.output)  # the last is the root of a chain
+        return FAIL, (
+            f"No test passes on {branch} with `{result.command}` ({one_line(errors[-1], 200) if errors else last_words}). "
+            "Install its dependencies with prj_setup_command, or correct prj_test_runner."
+        )
+    passed = f"{len(result.passed)} passed on {branch} in {result.seconds:.1f} s"
+    if result.failed:
+        return (
+            WARN,
+            f"{passed}, and {len(result.failed)} failed, such as {one_line(result.failed[0])}. No PR is blamed for those",
+        )
+    return OK, passed
+
+
+def _version_of(program: str, *, when_old: str) -> Finding:
+    done = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if not (found := re.search(r"(\d+)\.(\d+)[\d.]*", done.stdout)):
+        return WARN, f"`{program} --version` names no version. Check that it is the real {program}."
+    if (int(found[1]), int(found[2])) < (oldest := _OLDEST[program]):
+        return when_old, f"{program} is {found[0]}. Install {oldest[0]}.{oldest[1]} or later."
+    return OK, found[0]

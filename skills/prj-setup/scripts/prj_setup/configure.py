@@ -1,0 +1,91 @@
+"""Setup itself: settle the settings, try them, save them, and give the schedule."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from prj_core import config_files, pack
+from prj_core.cli import Invocation, Result
+from prj_core.context import Context, open_context
+from prj_core.errors import BadArgs, Misconfigured
+from prj_core.state_io import load_state
+from prj_core.text import plural
+
+from . import interview, labels, settings
+from .checks import NOTE, OK, Finding, installed_agents
+from .doctor import Examination
+from .job import ORCHESTRATOR
+from .scheduling import schedule
+from .settings import Values
+
+_PUBLISH = "prj_publish"
+
+
+def set_up(call: Invocation, told: Values) -> Result:
+    args, workspace, root = call.args, call.workspace, call.workspace.root
+    layers = list(config_files.settings(root))
+    known = settings.in_force(layers)
+    is_interview = _PUBLISH not in known and not (args.yes or args.json) and interview.is_possible()
+    values = told | _gaps(call, known | told, is_interview=is_interview)
+    repo = settings.config_with(layers, values)[0].repo
+    state = load_state(workspace.state_file, str(repo))  # refuses another repository's queue
+    if _PUBLISH not in known | values:  # a queue that was swept with the key unset has been publishing all along
+        values[_PUBLISH] = "prj_repo" in known and bool(state.data.get("last_sweep_at"))
+    config, warnings = settings.config_with(layers, values)
+    edited = settings.edited_files(root, layers, values)
+
+    with open_context(workspace, config, call.log, dry_run=args.dry_run) as ctx:
+        if not args.dry_run:
+            workspace.ensure_tree()
+        exam = Examination(ctx, warnings)
+        exam.check_access()
+        if exam.probes.is_repository_unknown and values.get("prj_repo") not in (None, known.get("prj_repo")):
+            raise Misconfigured(f"{exam.checks[-1].message} Nothing was saved.")
+        exam.check("labels", lambda: _create_labels(ctx), needs=["repository"])
+        publish = config.publish
+        if told.get(_PUBLISH) and not exam.has_passed("labels"):  # it goes on only once it is seen to work
+            publish = settings.typed(_PUBLISH, str(known.get(_PUBLISH, False)))
+            edited = settings.edited_files(root, layers, values | {_PUBLISH: publish})
+        if not args.dry_run:
+            settings.save(root, edited)
+            for folder in (workspace.tree / "prs", workspace.logs, workspace.reports, workspace.worktrees):
+                folder.mkdir(exist_ok=True)
+        exam.check_machine(run_suite=False, test_mail=args.test_mail)
+
+        result = exam.result() | {"publish": publish, "saved": list(edited), "agents_found": installed_agents()}
+        result |= {"project_root": str(root), "has_swept": bool(state.data.get("last_sweep_at"))}
+        if result["status"] == "ok":
+            result |= _schedule(ctx, call, is_interview=is_interview)
+        return result
+
+
+def _gaps(call: Invocation, known: Values, *, is_interview: bool) -> Values:
+    values: Values = {}
+    if "prj_repo" not in known:
+        suggestion = settings.repo_of_clone(call.workspace.root)
+        may_ask = not (call.args.yes or call.args.json) and interview.is_possible()
+        values["prj_repo"] = interview.ask_repo(suggestion) if may_ask else suggestion
+        if not values["prj_repo"]:
+            raise BadArgs("No repository is named. Run `prj setup --repo OWNER/NAME`.")
+    return values | (interview.ask_extras(known, installed_agents()) if is_interview else {})
+
+
+def _create_labels(ctx: Context) -> Finding:
+    if not ctx.config.publish:
+        return NOTE, "none are created while publishing is off"
+    missing = labels.missing(ctx.github)
+    if ctx.dry_run:
+        return NOTE, f"{plural(len(missing), 'label')} would be created"
+    for label in missing:
+        labels.create(ctx.github, label)
+    return OK, f"{plural(len(missing), 'label')} created" if missing else "all are there"
+
+
+def _schedule(ctx: Context, call: Invocation, *, is_interview: bool) -> dict[str, Any]:
+    args = call.args
+    is_asked_for = args.install_cron or args.write_systemd or args.write_actions
+    if not is_asked_for and not pack.find_skill(ORCHESTRATOR, ctx.workspace.root):
+        return {}  # the skills check has said so
+    if is_interview and not is_asked_for:
+        args.install_cron = interview.confirm("Add the heartbeat to your crontab now?")
+    return schedule(ctx, args)

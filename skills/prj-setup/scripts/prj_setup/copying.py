@@ -1,0 +1,91 @@
+"""Copying skills out of the pack. A skill copied by name carries the core, so it runs with no sibling."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from prj_core import clock, locks, pack
+from prj_core.errors import BadArgs, Misconfigured
+from prj_core.workspace import Workspace
+
+ALL = "all"
+EVERY_SKILL = (pack.HUB, *pack.SKILLS)
+_HOLDS_CORE = "prj-orchestrator"
+Files = dict[Path, Path]  # the path in the copy: the source
+
+
+def copy_skills(names: Sequence[str], into: Path, workspace: Workspace, *, dry_run: bool) -> list[dict[str, str]]:
+    """Every source is found before anything is written."""
+    is_whole_pack = ALL in names
+    wanted = EVERY_SKILL if is_whole_pack else tuple(dict.fromkeys(map(_full_name, names)))
+    plans = {name: _plan(name, workspace.root, into, with_core=not is_whole_pack) for name in wanted}
+    return [_copy(files, into / name, workspace, dry_run=dry_run) for name, files in plans.items()]
+
+
+def copy_installed(into: Path, workspace: Workspace) -> None:
+    """As much of the pack as there is, sharing one core."""
+    for name in pack.SKILLS:
+        if pack.find_skill(name, workspace.root):
+            files = _plan(name, workspace.root, into, with_core=False)
+            _copy(files, into / name, workspace, dry_run=False, keep_old=False)
+
+
+def keep_if_different(path: Path, text: str, workspace: Workspace) -> None:
+    """Before a generated file is written again, since someone may have edited it."""
+    if path.is_file() and path.read_bytes() != text.encode():
+        shutil.copy(path, _place_to_keep(path, workspace))
+
+
+def _place_to_keep(path: Path, workspace: Workspace) -> Path:
+    folder = workspace.tree / "replaced"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{path.name}-{clock.now():%Y%m%dT%H%M%S%f}"
+
+
+def _full_name(name: str) -> str:
+    for candidate in (name, f"prj-{name}"):
+        if candidate in EVERY_SKILL:
+            return candidate
+    raise BadArgs(f"{name!r} is not a skill. Name one of {', '.join(EVERY_SKILL)}, or {ALL}.")
+
+
+def _plan(name: str, root: Path, into: Path, *, with_core: bool) -> Files:
+    if (source := pack.find_skill(name, root)) is None:
+        raise Misconfigured(
+            f"This copy of PR Jangler has no {name} to copy. Run the same command from a clone or a pip install of it."
+        )
+    files = _files_in(source)
+    is_in_place = source.resolve() == (into / name).resolve()
+    has_sibling_core = (into / _HOLDS_CORE / "scripts" / pack.CORE.name).is_dir()
+    if with_core and name != pack.HUB and not (is_in_place and has_sibling_core):
+        files |= {Path("scripts", pack.CORE.name, path): file for path, file in _files_in(pack.CORE).items()}
+    return files
+
+
+def _files_in(folder: Path) -> Files:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {inner: path for path in files if "__pycache__" not in (inner := path.relative_to(folder)).parts}
+
+
+def _copy(files: Files, target: Path, workspace: Workspace, *, dry_run: bool, keep_old: bool = True) -> dict[str, str]:
+    report = {"skill": target.name, "path": str(target)}
+    present = _files_in(target)
+    if present.keys() == files.keys() and all(present[path].read_bytes() == files[path].read_bytes() for path in files):
+        return report | {"change": "none"}
+    exists = target.exists() or target.is_symlink()
+    if dry_run:
+        return report | {"change": "replaced" if exists else "copied"}
+    with locks.hold(workspace.locks / "copy-skill.lock", wait_seconds=60, what="copying skills"):
+        staged = target.with_name(f".{target.name}.new")
+        shutil.rmtree(staged, ignore_errors=True)
+        for path, source in files.items():
+            (staged / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, staged / path)
+        if exists and keep_old:  # it may hold someone's edits to a template
+            report["kept"] = str(shutil.move(target, _place_to_keep(target, workspace)))
+        elif exists:
+            shutil.rmtree(target)
+        staged.rename(target)
+    return report | {"change": "replaced" if exists else "copied"}

@@ -1,0 +1,71 @@
+"""The checks in order, for `prj doctor` and for setup. One whose ground has failed is left out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from prj_core.context import Context
+
+from .checks import FAIL, OK, WARN, Check, Finding, Probes, attempt
+from .job import missing_under_cron, plan_job
+from .scheduling import DEFAULT_MINUTES
+
+
+class Examination:
+    def __init__(self, ctx: Context, warnings: Sequence[str]) -> None:
+        self.checks = [Check("config", WARN, warning) for warning in warnings]
+        self.probes = Probes(ctx)
+        self._ctx = ctx
+
+    def check(
+        self, name: str, probe: Callable[[], Finding], *, needs: Sequence[str] = (), at_worst: str = FAIL
+    ) -> None:
+        if all(map(self.has_passed, needs)):
+            self.checks.append(attempt(name, probe, at_worst=at_worst))
+
+    def has_passed(self, name: str) -> bool:
+        return any(check.name == name and check.level != FAIL for check in self.checks)
+
+    def check_access(self) -> None:
+        self.check("git", self.probes.git)
+        self.check("gh", self.probes.gh)
+        self.check("repository", self.probes.repository, needs=["gh"])
+
+    def check_machine(self, *, run_suite: bool, test_mail: bool) -> None:
+        probes = self.probes
+        self.check("sandbox", probes.sandbox)
+        self.check("runner", probes.runner, needs=["git", "repository"], at_worst=FAIL if run_suite else WARN)
+        if run_suite:
+            self.check("tests", probes.suite, needs=["runner", "sandbox"])
+        self.check("model", probes.model)
+        # Mail holds nothing up, so its trouble is a warning, unless a test mail was asked for.
+        self.check("mail", probes.test_mail if test_mail else probes.mail, at_worst=FAIL if test_mail else WARN)
+        self.check("skills", probes.skills)
+        self.check("cron", self._under_cron, needs=["repository"], at_worst=WARN)
+
+    def result(self) -> dict[str, Any]:
+        checks = [{"name": check.name, "level": check.level, "message": check.message} for check in self.checks]
+        failed = next((check for check in self.checks if check.level == FAIL), None)
+        outcome = {"status": failed.status, "reason": failed.message} if failed else {"status": "ok"}
+        return outcome | {"repo": str(self._ctx.config.repo), "checks": checks}
+
+    def _under_cron(self) -> Finding:
+        job = plan_job(self._ctx.config, self._ctx.workspace, DEFAULT_MINUTES)
+        if missing := missing_under_cron(job, self._ctx.config):
+            return WARN, (
+                f"A schedule has neither this shell's variables nor its keyring, and would lack {', '.join(missing)}. "
+                f"Put NAME=value lines in {job.secrets_file}, readable by you alone."
+            )
+        if job.secrets_file.is_file() and job.secrets_file.stat().st_mode & 0o077:
+            return WARN, f"Other users can read {job.secrets_file}. Run chmod 600 on it."
+        return OK, "gh is logged in from cron's bare environment too"
+
+
+def doctor(ctx: Context, warnings: Sequence[str], *, test_mail: bool) -> dict[str, Any]:
+    exam = Examination(ctx, warnings)
+    exam.check_access()
+    exam.check("labels", exam.probes.labels, needs=["repository"])
+    exam.check("queue", exam.probes.queue)
+    exam.check_machine(run_suite=True, test_mail=test_mail)
+    return exam.result() | {"publish": ctx.config.publish}

@@ -1,0 +1,137 @@
+"""The command that a scheduler starts, with everything that a scheduler's bare environment lacks."""
+
+from __future__ import annotations
+
+import json
+import os
+import pwd
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from prj_core import clock, pack
+from prj_core.config import Config, resolve_words
+from prj_core.errors import BadArgs, Misconfigured
+from prj_core.github.replies import Refused, parse_reply, raise_for
+from prj_core.records import digest
+from prj_core.toolchains import find_toolchains
+from prj_core.workspace import Workspace
+
+ORCHESTRATOR = "prj-orchestrator"
+_BARE_PATH = ("/usr/bin", "/bin")
+# Where tools find their own files. No secret is ever carried: those go in the secrets file.
+_CARRIED = (
+    *("GH_CONFIG_DIR", "XDG_CONFIG_HOME", "VIRTUAL_ENV", "PYENV_ROOT", "RUSTUP_HOME", "UV_CACHE_DIR", "TZ"),
+    *("SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
+)
+# Claude Code's plugin cache and uv's: an update or a clean-up removes the folder.
+_CACHE = re.compile(r"/plugins/cache/|/(environments|archive|builds)-v\d+/")
+
+
+class Job(NamedTuple):
+    name: str
+    argv: tuple[str, ...]
+    env: dict[str, str]
+    secrets_file: Path  # NAME=value lines, read if the file is there
+
+    @property
+    def shell_prefix(self) -> str:
+        secrets = shlex.quote(str(self.secrets_file))
+        variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in self.env.items())
+        return f"set -a; [ ! -r {secrets} ] || . {secrets}; {variables}"
+
+
+def job_name(root: Path) -> str:
+    """The same for one project root, and different for another."""
+    return f"pr-jangler-{digest(str(root))[:8]}"
+
+
+def is_in_a_cache(path: Path | str) -> bool:
+    return bool(_CACHE.search(f"{path}/"))
+
+
+def lasting_copy(workspace: Workspace) -> Path:
+    """Where a pack that lives in a cache is copied for the scheduler."""
+    return workspace.tree / "pack"
+
+
+def plan_job(config: Config, workspace: Workspace, every_minutes: int) -> Job:
+    """A drain that begins no action after the next one is due. Should two overlap, they share the work."""
+    if (folder := pack.find_skill(ORCHESTRATOR, workspace.root)) is None:
+        raise Misconfigured(pack.how_to_install(ORCHESTRATOR))
+    if is_in_a_cache(folder):
+        folder = lasting_copy(workspace) / ORCHESTRATOR
+    uv = os.environ.get("UV") or shutil.which("uv")
+    python = (uv, "run", "--quiet", "--script") if uv and is_in_a_cache(sys.prefix) else (sys.executable,)
+    flags = ("--project-root", str(workspace.root), "--drain", "--max-minutes", str(every_minutes))
+    job = Job(
+        job_name(workspace.root),
+        (*python, str(folder / "scripts/run.py"), *flags),
+        _environment(config, workspace.root),
+        Path.home() / ".config/pr-jangler/env",
+    )
+    if odd := next((word for word in (*job.argv, *job.env.values()) if re.search(r"[\n\r\\]", word)), None):
+        raise BadArgs(f"A schedule cannot hold {odd!r}, with its line break or backslash. Rename that folder.")
+    return job
+
+
+def _environment(config: Config, root: Path) -> dict[str, str]:
+    lines = (config.test_runner, config.setup_command, config.agent_command, config.sandbox)
+    programs = ["gh", "bwrap", "sandbox-exec", "op", config.agent]
+    programs += [resolve_words(line, root)[0] for line in lines if line]
+    needed = set(find_toolchains(root, programs, ()).path)
+    folders = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if folder in needed]
+    env = {"PATH": os.pathsep.join(dict.fromkeys(each for each in (*folders, *_BARE_PATH) if not is_in_a_cache(each)))}
+    if str(Path.home()) != _account_home():
+        env["HOME"] = str(Path.home())
+    carried = {name: os.environ.get(name, "") for name in _CARRIED}
+    return env | {
+        name: value for name, value in carried.items() if value and "@" not in value and not is_in_a_cache(value)
+    }
+
+
+def _account_home() -> str:
+    with suppress(KeyError):  # a container's user may have no account
+        return pwd.getpwuid(os.getuid()).pw_dir
+    return ""
+
+
+def missing_under_cron(job: Job, config: Config) -> list[str]:
+    """Starts from cron's environment, and returns the secrets that the job would lack there."""
+    dump = shlex.join([sys.executable, "-I", "-S", "-c", "import json, os; print(json.dumps(dict(os.environ)))"])
+    bare = {"HOME": str(Path.home()), "PATH": os.pathsep.join(_BARE_PATH)}
+    done = _run(["/bin/sh", "-c", f"{job.shell_prefix} {dump}"], bare)
+    if done.returncode:
+        raise Misconfigured(f"The shell cannot read {job.secrets_file}. Write one NAME='value' on each line.")
+    env: dict[str, str] = json.loads(done.stdout.splitlines()[-1])
+
+    references = (config.smtp_creds_ref, config.agent_key_ref)
+    wanted = [reference.removeprefix("env:").strip() for reference in references if reference.startswith("env:")]
+    wanted += ["OP_SERVICE_ACCOUNT_TOKEN"] * any(reference.startswith("op://") for reference in references)
+    agent_key = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY"}.get(config.agent, "")
+    wanted += [agent_key] * (agent_key in os.environ and not config.agent_key_ref)
+    missing = [name for name in wanted if not env.get(name)]
+
+    done = _run(["gh", "api", "-i", "--hostname", config.repo.host, "-X", "GET", "user"], env)
+    try:
+        raise_for(parse_reply(done.returncode, done.stdout, done.stderr), "a request under cron", clock.now())
+    except Refused:
+        pass  # an app's token, which may not ask who it is
+    except Misconfigured:
+        missing.insert(0, "GH_TOKEN" if config.repo.host == "github.com" else "GH_ENTERPRISE_TOKEN")
+    return missing
+
+
+def _run(argv: list[str], env: dict[str, str]) -> subprocess.CompletedProcess[str]:
+    quiet = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0"}
+    try:
+        return subprocess.run(
+            argv, env=env | quiet, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60
+        )
+    except (subprocess.TimeoutExpired, FileNotFoundError):
+        raise Misconfigured(f"{argv[0]} does not answer in cron's environment. Check PATH, and any keyring.") from None
