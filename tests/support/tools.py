@@ -12,7 +12,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 SKILLS = ROOT / "skills"
 IN_CI = bool(os.environ.get("CI"))
-SCHEMA = Path(os.environ.get("PRJ_TEST_SCHEMA", ROOT / ".tools/npm/node_modules/@octokit/graphql-schema/schema.json"))
+TOOLS = Path(os.environ.get("PRJ_TEST_TOOLS", ROOT / ".tools"))  # filled by .ci/install
+SCHEMA = Path(os.environ.get("PRJ_TEST_SCHEMA", TOOLS / "npm/node_modules/@octokit/graphql-schema/schema.json"))
 
 
 def missing(what):
@@ -26,6 +27,10 @@ def need(program):
 def gh_program():
     """None means that a script stands in."""
     return need("gh") if IN_CI else shutil.which("gh")
+
+
+def newest_gh():
+    return str(TOOLS / "conda/bin/gh") if (TOOLS / "conda/bin/gh").exists() else missing("conda-forge's gh")
 
 
 @cache

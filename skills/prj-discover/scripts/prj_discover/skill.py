@@ -55,7 +55,7 @@ def _apply(ctx: Context, sweep: Sweep, state: State) -> None:
     state.data |= {
         "last_sweep_at": at,
         "last_full_sweep_at": at if sweep.is_full else state.data.get("last_full_sweep_at"),
-        "sweep_watermark": sweep.watermark,
+        "sweep_watermark": reader.watermark,
         "sweep_wanted": any(raw.get("stale") for raw in state.raw_entries.values()),
         "base_tips": ({} if sweep.is_full else state.data.get("base_tips", {})) | reader.tips,
         "own_prs": sweep.ours,

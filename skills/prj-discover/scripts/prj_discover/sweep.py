@@ -21,7 +21,6 @@ FULL_PASS_EVERY = timedelta(hours=1)
 @dataclass
 class Sweep:
     is_full: bool
-    watermark: str
     sightings: list[Sighting] = field(default_factory=list)
     gone: set[int] = field(default_factory=set)  # asked for by number, and GitHub has no such PR
     ours: dict[str, str] = field(default_factory=dict)  # fingerprints of our own open fix PRs
@@ -36,7 +35,7 @@ def read_changes(ctx: Context, state: State, *, full: bool) -> Sweep:
     is_full = (
         full or not watermark or clock.has_elapsed(state.data.get("last_full_sweep_at"), FULL_PASS_EVERY, clock.now())
     )
-    sweep = Sweep(is_full, watermark, ours=dict(state.data.get("own_prs", {})))
+    sweep = Sweep(is_full, ours=dict(state.data.get("own_prs", {})))
     entries = {int(number): raw for number, raw in state.raw_entries.items() if raw["phase"] != "Archived"}
     known = {number: raw.get("fingerprint") for number, raw in entries.items()} | {
         int(n): mark for n, mark in sweep.ours.items()
@@ -44,8 +43,6 @@ def read_changes(ctx: Context, state: State, *, full: bool) -> Sweep:
 
     if not watermark and not known:
         pulls = list(ctx.reader.all_open())
-        # The first page was read first, so whatever changed later is at least as new as its newest PR.
-        sweep.watermark = max((pull.updated_at for pull in pulls[:30]), default="1970-01-01T00:00:00Z")
     else:
         briefs = list(ctx.reader.open_briefs() if is_full else ctx.reader.briefs_since(watermark))
         wanted = {brief.number for brief in briefs if _has_changed(brief, known)}
@@ -54,8 +51,6 @@ def read_changes(ctx: Context, state: State, *, full: bool) -> Sweep:
             wanted |= set(known) - {brief.number for brief in briefs}
         pulls = ctx.reader.read_many(sorted(wanted))
         sweep.gone = wanted - {pull.number for pull in pulls}
-        if not is_full or not watermark:
-            sweep.watermark = max((brief.updated_at for brief in briefs[:30]), default=watermark)
 
     for pull in pulls:
         if not pull.ours:

@@ -113,7 +113,8 @@ def read_setting(setting: Setting) -> Any:
         reader: Callable[[Any], Any] = _READERS.get(KEYS[setting.key], read.text)
         return reader(setting.value)
     except ValueError as error:
-        shown = "" if setting.key.endswith("_ref") else f" = {setting.value!r:.80}"
+        may_be_secret = setting.key.endswith(("_ref", "_command")) or "://" in str(setting.value)
+        shown = "" if may_be_secret else f" = {setting.value!r:.80}"
         raise Misconfigured(f"{setting.file}: {setting.key}{shown}: {error}. Correct that value.") from None
 
 

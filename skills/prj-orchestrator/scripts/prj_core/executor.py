@@ -77,7 +77,7 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
         state.put(after)
         if outcome.change_state:
             outcome.change_state(state)
-        if _lets_dependants_down(before, after):
+        if lifecycle.lets_dependants_down(before, after):
             lifecycle.wake_dependants(state, {after.pr_number}, now)
         if not ctx.dry_run:
             _write_files(pr_dir, outcome.files)
@@ -99,10 +99,6 @@ def _apply(entry: PrEntry, action: Action, outcome: Outcome, items: list[str], n
     if outcome.advice:
         entry = lifecycle.ask_advice(entry, outcome.advice, now)
     return lifecycle.enqueue(entry, *items, *([lifecycle.SYNC_LABELS] if outcome.sync_labels else []))
-
-
-def _lets_dependants_down(before: PrEntry, after: PrEntry) -> bool:
-    return before.decision is not None and after.decision is not before.decision
 
 
 def _write_files(folder: Path, files: Mapping[str, str | bytes | None]) -> None:

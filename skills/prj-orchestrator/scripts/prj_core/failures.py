@@ -50,7 +50,9 @@ def record_failure(ctx: Context, action: Action, entry: PrEntry | None, failure:
         if entry is None:
             note_system_failure(state, action.skill, failure, clock.now())
         elif (current := state.entry(entry.pr_number)).round == entry.round:
-            state.put(after_failure(current, action, failure, clock.now()))
+            state.put(after := after_failure(current, action, failure, clock.now()))
+            if lifecycle.lets_dependants_down(current, after):
+                lifecycle.wake_dependants(state, {after.pr_number}, clock.stamp())
             if isinstance(failure, Outdated):
                 state.data["sweep_wanted"] = True
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .phases import TO_DECISION, TO_OVERLAP, TO_TRIAGE, VERDICT_PHASES, Action, Phase, Step
+from .phases import TO_DECISION, TO_OVERLAP, TO_TRIAGE, VERDICT_PHASES, Action, Decision, Phase, Step
 from .state import Advice, PrEntry, State
 
 # Outbox items that need no payload: what they write follows from the entry at the time of writing.
@@ -95,14 +95,23 @@ def acknowledge(entry: PrEntry, at: str) -> PrEntry:
     return move(entry, resume, at)
 
 
+def lets_dependants_down(before: PrEntry, after: PrEntry) -> bool:
+    """A PR may be recommended before its review, so a first verdict counts too, unless it is the one hoped for."""
+    if after.phase is Phase.PLEASE_ADVISE and before.phase is not Phase.PLEASE_ADVISE:
+        return True
+    is_hoped_for = before.decision is None and after.decision is Decision.READY_TO_MERGE
+    return after.decision is not before.decision and not is_hoped_for
+
+
 def wake_dependants(state: State, numbers: set[int], at: str) -> None:
     """PRs that point at one of these look again, so that nobody waits on a PR that has ended or changed."""
     for key, raw in list(state.raw_entries.items()):
         if raw.get("duplicate_of") in numbers or raw.get("waits_for") in numbers:
-            entry = state.entry(int(key))
-            if entry.is_open and entry.phase is not Phase.PLEASE_ADVISE:
-                entry = withdraw(entry)._replace(round=entry.round + 1, duplicate_of=None, waits_for=None)
-                state.put(move(entry, TO_OVERLAP, at))
+            entry = state.entry(int(key))._replace(duplicate_of=None, waits_for=None)
+            if entry.advice:
+                state.put(entry._replace(advice=entry.advice._replace(resume=TO_OVERLAP)))
+            elif entry.is_open and entry.phase is not Phase.PLEASE_ADVISE:
+                state.put(move(withdraw(entry)._replace(round=entry.round + 1), TO_OVERLAP, at))
 
 
 def wanted_labels(entry: PrEntry) -> set[str]:

@@ -120,6 +120,13 @@ class State:
     def __init__(self, data: dict[str, Any]) -> None:
         self.data = data
         self.moves: list[tuple[int, Phase | None, Phase]] = []
+        self._parsed: dict[int, tuple[dict[str, Any], PrEntry]] = {}
+
+    def copy(self) -> State:
+        """Shares what has been parsed, so that a drain reads each entry once, not at every heartbeat."""
+        twin = State(self.data | {"prs": dict(self.raw_entries)})
+        twin._parsed = self._parsed
+        return twin
 
     @classmethod
     def empty(cls, repo: str) -> State:
@@ -149,6 +156,8 @@ class State:
         raw = self.raw_entries.get(str(number))
         if raw is None:
             return None
+        if (known := self._parsed.get(number)) and known[0] is raw:
+            return known[1]
         try:
             values = {
                 key: _READERS[key](value) if key in _READERS else value
@@ -157,7 +166,8 @@ class State:
             }
         except (ValueError, TypeError, KeyError) as error:
             raise PrjError(f"state.json: the entry of PR #{number} is invalid ({error}). Delete that entry.") from None
-        return PrEntry(number, **values)
+        self._parsed[number] = raw, (entry := PrEntry(number, **values))
+        return entry
 
     def entry(self, number: int) -> PrEntry:
         if (entry := self.get(number)) is None:

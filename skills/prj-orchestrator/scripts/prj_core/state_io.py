@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -26,16 +26,17 @@ def load_state(path: Path, repo: str) -> State:
     return _load(path, repo)[0]
 
 
-def save_state(path: Path, state: State) -> None:
+def save_state(path: Path, state: State) -> bytes:
     """Call it only under the lock: see `Store.transaction`. The replaced file becomes the last good copy."""
     state.data["last_updated"] = clock.stamp()
     staged = path.with_name(".state.json.previous")
     with suppress(OSError):  # nothing to keep yet, or a file system without hard links
         staged.unlink(missing_ok=True)
         os.link(path, staged)
-    write_atomic(path, json.dumps(state.data, separators=(",", ":")))
+    write_atomic(path, content := json.dumps(state.data, separators=(",", ":")).encode())
     with suppress(FileNotFoundError):
         os.replace(staged, _last_good_copy(path))
+    return content
 
 
 class Store:
@@ -45,6 +46,7 @@ class Store:
         self._log = log
         self._read_only = read_only
         self._cached: tuple[bytes, State] | None = None
+        self.rider: Callable[[State], None] | None = None  # a small change that goes along with the next transaction
 
     def read(self) -> State:
         """A private copy. Entries are replaced and never edited in place, so copies can share them."""
@@ -59,20 +61,22 @@ class Store:
         with locks.hold(self._path.with_name("state.json.lock"), wait_seconds=120, what="state.json"):
             state, repair = self._read()
             yield state
+            if self.rider:
+                self.rider(state)
             if repair:
                 self._set_aside(repair)
-            save_state(self._path, state)
-            self._cached = (self._path.read_bytes(), _copy(state))
+            self._cached = (save_state(self._path, state), state.copy())
+            self.rider = None
         for number, source, target in state.moves:
             self._log.write("transition", pr=number, source=source, target=target)
 
     def _read(self) -> tuple[State, str]:
         content = _content(self._path)
         if self._cached and self._cached[0] == content:
-            return _copy(self._cached[1]), ""
+            return self._cached[1].copy(), ""
         state, repair = _load(self._path, self._repo, content)
         if content and not repair:
-            self._cached = (content, _copy(state))
+            self._cached = (content, state.copy())
         return state, repair
 
     def _set_aside(self, repair: str) -> None:
@@ -82,10 +86,6 @@ class Store:
             if repair == "damaged":
                 self._path.unlink()  # or it would become the last good copy
         self._log.write("state-repaired", cause=repair, kept=kept.name if content is not None else None)
-
-
-def _copy(state: State) -> State:
-    return State(state.data | {"prs": dict(state.raw_entries)})
 
 
 def _last_good_copy(path: Path) -> Path:

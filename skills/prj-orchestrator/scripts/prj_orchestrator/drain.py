@@ -10,7 +10,6 @@ from collections.abc import Callable
 
 from prj_core.cli import describe_action
 from prj_core.context import Context
-from prj_core.errors import EXIT_CODES
 from prj_core.failures import as_prj_error
 
 from .heartbeat import Result, heartbeat, sweep
@@ -73,7 +72,9 @@ class _Drain:
 
 def drain(ctx: Context, *, jobs: int, max_minutes: float | None, show_progress: bool) -> Result:
     def on_action(result: Result) -> None:
-        if show_progress or result["status"] in EXIT_CODES:
+        if show_progress or (
+            result["status"] == "error" and result.get("pr")
+        ):  # the rest end up in the drain's own result
             print(f"[{len(run.results)}] {describe_action(result)}", file=sys.stderr)
 
     started = time.monotonic()

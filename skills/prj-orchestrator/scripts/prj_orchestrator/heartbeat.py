@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
 from prj_core import clock, lifecycle
@@ -20,16 +20,22 @@ Result = dict[str, Any]
 
 
 def heartbeat(ctx: Context, *, draining: bool = False, skip: Callable[[Due], bool] = lambda due: False) -> Result:
-    with ExitStack() as claims:
-        with ctx.store.transaction() as state:
-            _release_if_tests_were_reconfigured(ctx, state)
-            work, missing = runnable_work(ctx, state, draining=draining)
-            work = [due for due in work if not skip(due)]
-            due = next((due for due in work if _claim(ctx, claims, due)), None)
-            state.data["heartbeat_count"] = state.data.get("heartbeat_count", 0) + 1
-            if due:
-                state.data["last_was_sweep"] = due.action == DISCOVER
-        result = _dispatch(ctx, due, state) if due else _rest(ctx, is_busy=bool(work))
+    _release_if_tests_were_reconfigured(ctx)
+    work, missing = runnable_work(ctx, state := ctx.store.read(), draining=draining)
+    with ExitStack() as claim:
+        due, state, is_busy = _claim_first(ctx, claim, state, [due for due in work if not skip(due)], draining)
+        ctx.store.rider = lambda current: _count(current, due)
+        result = _dispatch(ctx, due, state) if due else _rest(ctx, is_busy=is_busy)
+    if result["status"] == "misconfigured":
+        ctx.store.rider = None  # nothing could be done, so the state stays as it was
+        return result
+    if ctx.store.rider is not None:
+        with ctx.store.transaction():
+            pass
+    if due:
+        from .housekeeping import tidy
+
+        tidy(ctx, state)
     return result | ({"not_installed": missing} if missing else {})
 
 
@@ -73,27 +79,48 @@ def retry_now(ctx: Context) -> None:
 def sweep(ctx: Context) -> Result:
     """The sweep that begins a drain, whatever the cadence says."""
     from prj_core.executor import execute
+    from prj_core.worktrees import remove_abandoned
 
     if not find_skill(DISCOVER.skill, ctx.workspace.root):
         return {"status": "idle", "summary": how_to_install(DISCOVER.skill)}
+    remove_abandoned(ctx.workspace)
     with ctx.hold(DISCOVER.skill, wait_seconds=900):
         return execute(ctx, load_skill(DISCOVER.skill, ctx.workspace.root), Request())
 
 
-def _claim(ctx: Context, claims: ExitStack, due: Due) -> bool:
-    with suppress(Busy):
-        claims.enter_context(ctx.hold(due.pr or due.action.skill))
-        return True
-    return False
+def _claim_first(
+    ctx: Context, claim: ExitStack, state: State, work: list[Due], draining: bool
+) -> tuple[Due | None, State, bool]:
+    """The action, the state under its claim, and whether any was left to another process."""
+    is_busy = False
+    for due in work:
+        try:
+            claim.enter_context(ctx.hold(due.pr or due.action.skill))
+        except Busy:
+            is_busy = True
+            continue
+        # Whoever held it last may have done this very action since we looked.
+        current = ctx.store.read()
+        if current.data == state.data:
+            return due, current, is_busy
+        for still_due in runnable_work(ctx, current, draining=draining)[0]:
+            if (still_due.pr or still_due.action) == (due.pr or due.action):
+                return still_due, current, is_busy
+        claim.close()
+    return None, state, is_busy
+
+
+def _count(state: State, due: Due | None) -> None:
+    state.data["heartbeat_count"] = state.data.get("heartbeat_count", 0) + 1
+    if due:
+        state.data["last_was_sweep"] = due.action == DISCOVER
 
 
 def _dispatch(ctx: Context, due: Due, state: State) -> Result:
     from prj_core.executor import execute
 
-    from .housekeeping import tidy
     from .own_actions import OWN_ACTIONS
 
-    tidy(ctx, state)
     name = due.action.skill
     skill = OWN_ACTIONS if name == OWN_ACTIONS.name else load_skill(name, ctx.workspace.root)
     return execute(ctx, skill, Request(due.action.mode, state.entry(due.pr) if due.pr else None))
@@ -105,15 +132,17 @@ def _rest(ctx: Context, *, is_busy: bool) -> Result:
     return {"status": status, "summary": summary}
 
 
-def _release_if_tests_were_reconfigured(ctx: Context, state: State) -> None:
+def _release_if_tests_were_reconfigured(ctx: Context) -> None:
     """PRs that wait because the base's tests cannot run get another go when that may have changed."""
+    state = ctx.store.read()
     if alert := state.alerts.get(lifecycle.TESTS_ALERT):
         from prj_core.suites.running import setup_digest
 
         tip = state.data.get("base_tips", {}).get(alert.get("base_ref"), alert.get("base"))
         is_new_base = tip != alert.get("base") and not clock.is_waiting(alert.get("not_before"), clock.now())
         if is_new_base or alert.get("setup") != setup_digest(ctx.config):
-            _release_held(state)
+            with ctx.store.transaction() as current:
+                _release_held(current)
 
 
 def _release_held(state: State) -> None:

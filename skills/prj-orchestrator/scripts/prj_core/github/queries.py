@@ -60,6 +60,7 @@ def listing(fragment: str, *, open_only: bool) -> str:
         else "orderBy: {field: UPDATED_AT, direction: DESC}"
     )
     selection = f"""defaultBranchRef {{ name target {{ oid }} }}
+      newest: pullRequests(first: 1, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{ nodes {{ updatedAt }} }}
       pullRequests(first: $size, after: $after, {order}) {{ {PAGE_INFO} nodes {{ ...Pull }} }}"""
     return in_repository(selection, ", $size: Int!, $after: String", beside="viewer { login }") + fragment
 

@@ -15,6 +15,7 @@ from .parsing import Brief, Node, nodes, parse_brief, parse_pull, rollup
 from .replies import Outage
 
 _FULL_PAGE, _BRIEF_PAGE, _RECENT_PAGE, _SMALLEST_PAGE = 30, 100, 30, 4
+_EPOCH = "1970-01-01T00:00:00Z"
 
 
 class PullReader:
@@ -23,6 +24,7 @@ class PullReader:
         self._required: dict[str, RequiredChecks] = {}
         self.bot_login = bot_user  # when it is not configured, the first answer says who we are
         self.default_branch = ""
+        self.watermark = ""  # the newest update when the last listing began: whatever it missed is no older
         self.tips: dict[str, str] = {}  # of every base branch seen
 
     def read(self, number: int) -> PullRequest:
@@ -99,6 +101,8 @@ class PullReader:
             if default := data["defaultBranchRef"]:
                 self.default_branch = default["name"]
                 self.tips[default["name"]] = default["target"]["oid"]
+            if cursor is None:
+                self.watermark = max((node["updatedAt"] for node in nodes(data["newest"])), default=_EPOCH)
             page, info = nodes(data["pullRequests"]), data["pullRequests"]["pageInfo"]
             yield from page
             if not info["hasNextPage"] or (page and page[-1]["updatedAt"] <= watermark):

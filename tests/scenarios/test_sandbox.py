@@ -1,0 +1,86 @@
+"""What a PR's code can see and do. Each probe is a test in the PR, which passes only if the sandbox holds."""
+
+import socket
+import textwrap
+
+from support import tools
+from support.projects import feature
+
+
+def probe(body):
+    header = "import os, socket, sys, unittest\n\nclass Probe(unittest.TestCase):\n    def test_probe(self):\n"
+    return {"tests/test_probe.py": header + textwrap.indent(textwrap.dedent(body), " " * 8)}
+
+
+def test_a_prs_tests_find_no_token_home_state_mirror_or_network(bench, github):
+    tools.need_bubblewrap()
+    home = bench.env["HOME"]
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        snooper = probe(f"""
+            environments = [repr(os.environ)] + [open(f"/proc/{{p}}/environ").read() for p in os.listdir("/proc") if p.isdigit()]
+            self.assertNotIn("stand-in-" + "token", "".join(environments))
+            for path in {[f"{home}/.gitconfig", f"{home}/.config/gh", str(bench.tree), str(bench.root / "_bmad"), ".git", "/etc/shadow"]!r}:
+                self.assertFalse(os.path.exists(path), path)
+            self.assertEqual(os.listdir(os.path.expanduser("~")), [])
+            self.assertEqual(sorted(os.listdir("..")), ["code", "home"])
+            self.assertFalse(os.access(os.path.dirname(os.__file__), os.W_OK))
+            self.assertRaises(OSError, socket.create_connection, {ours.getsockname()!r}, 2)
+            with socket.create_server(("127.0.0.1", 0)) as own:
+                socket.create_connection(own.getsockname(), 2).close()
+        """)
+        pull = github.open_pull("Snoop", snooper, fork=True, author="stranger")
+        bench.drain()
+        assert bench.verdict(pull) == "ready-to-merge", bench.verdict_comment(pull)
+        assert bench.artifact(pull, "review.md")["tests"]["passed"] == 3
+
+        # The same probe fails outside the sandbox, so it does test something.
+        bench.configure(sandbox="env")
+        github.label(pull, "prj/needs-retriage")
+        bench.drain()
+        assert bench.verdict(pull) == "request-changes"
+
+
+def test_the_state_tree_stays_hidden_inside_a_folder_that_the_operator_shares(bench, github):
+    tools.need_bubblewrap()
+    (bench.root / "shared.txt").write_text("for the tests")
+    bench.configure(sandbox_paths=["{project-root}"])
+    looks = probe(f"""
+        self.assertEqual(open({str(bench.root / "shared.txt")!r}).read(), "for the tests")
+        self.assertEqual(os.listdir({str(bench.tree)!r}) + os.listdir({str(bench.root / "_bmad")!r}), [])
+    """)
+    pull = github.open_pull("Look around", looks)
+    bench.drain()
+    assert bench.verdict(pull) == "ready-to-merge", bench.verdict_comment(pull)
+
+
+def test_only_the_setup_command_has_the_network_and_it_has_no_secret(bench, github):
+    tools.need_bubblewrap()
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        connect = f"import socket; socket.create_connection({ours.getsockname()!r}, 2)"
+        bench.configure(setup_command=f'python3 -c "{connect}" && echo "token=$GH_TOKEN" > installed')
+        pull = github.open_pull("Needs setup", probe('self.assertEqual(open("installed").read(), "token=\\n")'))
+        bench.drain()
+    assert bench.verdict(pull) == "ready-to-merge", bench.verdict_comment(pull)
+
+
+def test_time_memory_and_output_are_capped_for_that_pr_alone(bench, github):
+    bench.configure(test_timeout_seconds=6, test_memory_mb=256)
+    hangs = github.open_pull("Hangs", probe("import time; time.sleep(600)"))
+    hogs = github.open_pull("Hogs", probe("bytearray(1 << 30)"))
+    floods = github.open_pull("Floods", probe('while True: sys.stdout.write("x" * 1000000 + "\\n")'))
+    fine = github.open_pull("Fine", feature("fine"))
+    bench.drain("--jobs", 2)
+    assert "did not finish in time" in bench.verdict_comment(hangs)
+    assert "MemoryError" in bench.verdict_comment(hogs)
+    assert "printed too much" in bench.verdict_comment(floods)
+    assert [bench.verdict(pull) for pull in (hangs, hogs, floods, fine)] == ["request-changes"] * 3 + ["ready-to-merge"]
+
+
+def test_a_command_prefix_wraps_every_run_and_gets_no_token(bench, github):
+    wrapper = bench.root / "wrap.sh"
+    wrapper.write_text('echo "$1 $2 token=$GH_TOKEN" >>"$0.log"; shift 2; exec "$@"\n')
+    bench.configure(sandbox="sh {project-root}/wrap.sh {network} {worktree}")
+    pull = github.open_pull("Fine", feature("fine"), fork=True, author="stranger")
+    bench.drain()
+    assert "under the operator's command prefix" in bench.verdict_comment(pull)
+    assert (bench.root / "wrap.sh.log").read_text() == f"none {bench.tree}/worktrees/0/code token=\n" * 2

@@ -1,0 +1,56 @@
+from datetime import UTC, datetime, timedelta
+
+from prj_core.clock import iso
+from prj_core.config import Config
+from prj_core.config_values import repo
+from prj_core.phases import TO_DECISION, TRIAGE_PR, Phase
+from prj_core.state import PrEntry, State
+from prj_orchestrator.priorities import due_work
+
+NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)
+CONFIG = Config(repo("example/project"), report_hour_local=0)
+NEW = PrEntry(1, next_action=TRIAGE_PR)
+STARTED = PrEntry(2, Phase.REVIEWED, next_action=TO_DECISION.action)
+ASKING = PrEntry(3, Phase.PLEASE_ADVISE)
+READY = PrEntry(4, Phase.READY_TO_MERGE, base_ref="main", tested_base="old")
+
+
+def due(*entries, **data):
+    state = State.empty("example/project")
+    state.data |= {"heartbeat_count": 1, "last_report_sent": iso(NOW), "base_tips": {"main": "new"}} | data
+    for entry in entries:
+        state.put(entry)
+    return [work.pr or work.action.skill for work in due_work(state, CONFIG, NOW)]
+
+
+def test_the_order_is_advice_digest_sweep_started_new_and_retest():
+    everything = due(NEW, STARTED, ASKING, READY, heartbeat_count=3, last_report_sent=None)
+    assert everything == [3, "prj-report-daily", "prj-discover", 2, 1, 4]
+
+
+def test_please_advise_outranks_only_once():
+    assert due(NEW, ASKING._replace(advised=True, new_comments_since_triage=2)) == [1]
+
+
+def test_two_sweeps_never_run_in_a_row_while_a_pr_waits():
+    assert due(NEW, heartbeat_count=3, last_was_sweep=True) == [1]
+    assert due(last_was_sweep=True) == ["prj-discover"]
+
+
+def test_a_failing_mail_holds_up_nothing():
+    alerts = {"prj-report-daily": {"not_before": iso(NOW + timedelta(minutes=5))}}
+    assert due(NEW, last_report_sent=None, alerts=alerts) == [1]
+
+
+def test_drafts_and_prs_that_are_backing_off_wait():
+    assert due(NEW._replace(draft=True), STARTED._replace(not_before=iso(NOW + timedelta(minutes=1)))) == []
+
+
+def test_a_deadline_from_before_the_clock_jumped_back_is_ignored():
+    assert due(STARTED._replace(not_before=iso(NOW + timedelta(days=300)))) == [2]
+
+
+def test_a_ready_pr_is_retested_at_most_daily_and_only_when_the_base_moved():
+    assert due(READY._replace(retested_at=iso(NOW - timedelta(hours=23)))) == []
+    assert due(READY._replace(retested_at=iso(NOW - timedelta(hours=25)))) == [4]
+    assert due(READY._replace(tested_base="new")) == []
