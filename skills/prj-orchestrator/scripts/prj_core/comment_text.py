@@ -67,6 +67,12 @@ def parse_comment(body: str) -> CommentText:
     return CommentText(prose, tuple(parser.blocks), text, screen("\n".join([text, *parser.hidden])))
 
 
+def description_for_model(body: str, limit: int) -> str:
+    """A PR's title or description as a prompt may quote it."""
+    parsed = parse_comment(body)
+    return "(withheld: it holds an instruction aimed at a model)" if parsed.flag else parsed.text[:limit]
+
+
 def screen(text: str) -> str:
     """The kind of instruction to a model that the text holds, or nothing. A net, not a wall: answers are checked too."""
     visible = "".join(char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")

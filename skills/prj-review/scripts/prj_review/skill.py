@@ -7,9 +7,10 @@ from datetime import timedelta
 from typing import Any
 
 from prj_core import artifacts, clock, lifecycle, paths, templates
+from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.artifacts import Finding, Severity
 from prj_core.changes import Change
-from prj_core.claims import load_claims, next_step
+from prj_core.claims import Claim, claim_files, claim_path, load_claims, next_step
 from prj_core.context import Context
 from prj_core.errors import BadArgs
 from prj_core.outcome import Outcome
@@ -20,7 +21,9 @@ from prj_core.state import Advice, PrEntry, State
 from prj_core.suites.running import setup_digest
 from prj_core.text import plural
 
+from .inline import inline_review
 from .inspection import conflict_finding, inspect_diff
+from .reading import Reading, claims_of, read_diff, stored_reading
 from .testing import Tested, test_change
 
 _MOST_FINDINGS = 200
@@ -33,11 +36,12 @@ def _run(ctx: Context, request: Request) -> Outcome:
     if entry.draft:
         raise BadArgs(f"PR #{entry.pr_number} is a draft. It is reviewed once its author marks it ready.")
     pull, change = ctx.pull(entry), ctx.change(entry)
+    reading = _reading(ctx, request, pull, change)
     changes_code = any(
         not (paths.is_documentation(file.path) and paths.is_documentation(file.old_path)) for file in change.files
     )
     tested = test_change(ctx, pull, change) if changes_code else None
-    findings = _findings(ctx, pull, change, tested)
+    findings = _findings(ctx, pull, change, tested, reading)
     has_blocker = any(finding.severity is Severity.BLOCKER for finding in findings)
     is_retest = request.mode == RETEST.mode
 
@@ -56,28 +60,65 @@ def _run(ctx: Context, request: Request) -> Outcome:
     )
     if is_retest and not has_blocker:
         return outcome  # silently: the verdict and the review that it rests on stand
+    claims, claim_changes = _claims(ctx, pull, reading)
     outcome = replace(
-        outcome,
-        files={artifacts.REVIEW: _artifact(pull, change, tested, findings)},
-        withdraw=has_blocker and entry.phase is Phase.READY_TO_MERGE,
+        outcome, files={artifacts.REVIEW: _artifact(pull, change, tested, reading, findings), **claim_changes}
     )
-    if (
-        tested
-        and status == "unknown"
-        and not has_blocker
-        and (held := _without_evidence(ctx, entry, pull, tested, outcome))
-    ):
-        return held
-    return replace(outcome, step=next_step(load_claims(ctx.workspace.pr_dir(pull.number), pull.head_sha)))
+    if entry.phase in (Phase.DISCOVERED, Phase.TRIAGED):  # run by hand, ahead of its turn
+        return replace(outcome, summary=f"{outcome.summary}; {entry.next_action} is still due")
+    outcome = replace(outcome, withdraw=has_blocker and entry.phase is Phase.READY_TO_MERGE)
+    if findings and ctx.config.post_review_comment:
+        outcome = replace(outcome, writes=(inline_review(pull.head_sha, change.files, findings),))
+    lacks_evidence = status == "unknown" and not has_blocker
+    held = _without_evidence(ctx, entry, pull, tested, outcome) if tested and lacks_evidence else None
+    return held or replace(outcome, step=next_step(claims))
 
 
-def _findings(ctx: Context, pull: PullRequest, change: Change, tested: Tested | None) -> list[Finding]:
+def _reading(ctx: Context, request: Request, pull: PullRequest, change: Change) -> Reading | None:
+    stored = stored_reading(ctx, pull)
+    is_wanted = request.mode != RETEST.mode and (request.by_hand or not (stored or _is_definite_no(ctx, pull)))
+    if not (is_wanted and ctx.agent.enabled):
+        return stored
+    try:
+        return read_diff(ctx, pull, change)
+    except ModelFailed:
+        if may_go_without_model(request.entry.acked):
+            return stored
+        raise
+
+
+def _claims(
+    ctx: Context, pull: PullRequest, reading: Reading | None
+) -> tuple[list[Claim], dict[str, str | bytes | None]]:
+    """Every claim on this head, and the files to change. One that has been tried keeps its result."""
+    known = {claim.id: claim for claim in load_claims(ctx.workspace.pr_dir(pull.number), pull.head_sha)}
+    made = (
+        {claim.id: claim for claim in claims_of(reading, pull.head_sha, trusted=ctx.trusts(pull.author))}
+        if reading
+        else {}
+    )
+    retracted = [name for name, claim in known.items() if not (claim.comment or claim.verdict or name in made)]
+    new = [claim for name, claim in made.items() if name not in known]
+    standing = [claim for name, claim in known.items() if name not in retracted]
+    return [*standing, *new], {**dict.fromkeys(map(claim_path, retracted)), **claim_files(*new)}
+
+
+def _is_definite_no(ctx: Context, pull: PullRequest) -> bool:
+    triage = artifacts.read_current(ctx.workspace.pr_dir(pull.number) / artifacts.TRIAGE, pull.head_sha)
+    return triage is not None and triage.fields.get("classification") == "definite-no"
+
+
+def _findings(
+    ctx: Context, pull: PullRequest, change: Change, tested: Tested | None, reading: Reading | None
+) -> list[Finding]:
     conflicts = [
         conflict_finding(path, ctx.mirror.read_text(change.merge.tree, path) or "", pull.base_ref)
         for path in change.merge.conflicts[:50]
     ]
     found = [*conflicts, *(tested.findings if tested else ()), *inspect_diff(change.files)]
-    return sorted(found, key=lambda finding: list(Severity).index(finding.severity))[:_MOST_FINDINGS]
+    rank = list(Severity).index
+    kept = sorted(found, key=lambda finding: rank(finding.severity))[:_MOST_FINDINGS]
+    return sorted([*kept, *(reading.findings if reading else ())], key=lambda finding: rank(finding.severity))
 
 
 def _without_evidence(
@@ -85,8 +126,7 @@ def _without_evidence(
 ) -> Outcome | None:
     """Wait for CI, or ask the maintainer. None when a verdict can be given all the same."""
     cause = lifecycle.REPOSITORY_CAUSE if tested.repository_problem else "no-evidence"
-    triage = artifacts.read_current(ctx.workspace.pr_dir(pull.number) / artifacts.TRIAGE, pull.head_sha)
-    if cause in entry.acked or (triage and triage.fields.get("classification") == "definite-no"):
+    if cause in entry.acked or _is_definite_no(ctx, pull):
         return None
     has_waited = entry.phase is Phase.REVIEWING and clock.has_elapsed(entry.phase_entered_at, _WAIT_FOR_CI, clock.now())
     why = f"The tests were not run here: {tested.evidence.why_not_here}."
@@ -124,7 +164,9 @@ def _update_alert(ctx: Context, state: State, pull: PullRequest, change: Change,
         state.raise_alert(lifecycle.TESTS_ALERT, alert["message"], clock.stamp())
 
 
-def _artifact(pull: PullRequest, change: Change, tested: Tested | None, findings: list[Finding]) -> str:
+def _artifact(
+    pull: PullRequest, change: Change, tested: Tested | None, reading: Reading | None, findings: list[Finding]
+) -> str:
     fields: dict[str, Any] = {"tests_status": tested.evidence.status, "tests": tested.evidence} if tested else {}
     fields |= {
         "base_sha": change.base,
@@ -132,10 +174,18 @@ def _artifact(pull: PullRequest, change: Change, tested: Tested | None, findings
         "files_changed": len(change.files),
         "findings": findings,
     }
+    if reading:
+        fields |= {"model": reading.model, "summary": reading.summary, "left_out": reading.left_out}
     if tested and tested.output:
         fields["output"] = tested.output[-5200:]
     body = templates.render(
-        templates.assets_of(__file__), "review.md", pull=pull, change=change, tested=tested, findings=findings
+        templates.assets_of(__file__),
+        "review.md",
+        pull=pull,
+        change=change,
+        tested=tested,
+        reading=reading,
+        findings=findings,
     )
     return artifacts.render(pull.head_sha, fields, body)
 

@@ -52,7 +52,7 @@ def classify(comment: Comment, text: CommentText, pull: PullRequest) -> Sorted:
     if not text.blocks and len(prose) < 80 and _PLEASANTRY.fullmatch(prose):
         return Sorted(NOISE, "It says nothing about the code.", True)
     if comment.author.login and comment.author.login == pull.author.login:
-        return Sorted(ADVISORY, "The PR's author wrote it.")
+        return Sorted(ADVISORY, "The PR's author wrote it.", True)
     if any(block.language not in _NOT_CODE and _CHECKS_SOMETHING.search(block.code) for block in text.blocks):
         return Sorted(ACTIONABLE, "It holds a check that can be run.", True)
     if comment.author.is_bot and comment.source is not Source.INLINE:

@@ -12,9 +12,8 @@ from prj_core.context import Context
 from prj_core.files import read_json
 from prj_core.pulls import Comment, PullRequest
 
-from .comment_rules import ACTIONABLE, ADVISORY, Sorted, classify
-
-Record = dict[str, str]  # revision, classification, rationale, flag, author, url
+from .comment_rules import ACTIONABLE
+from .sorting import Record, Sorter
 
 
 @dataclass
@@ -25,21 +24,19 @@ class Triaged:
     has_changed_claims: bool = False
 
 
-def triage_comments(ctx: Context, pull: PullRequest, *, afresh: bool) -> Triaged:
+def triage_comments(ctx: Context, pull: PullRequest, sorter: Sorter, *, afresh: bool) -> Triaged:
     """`afresh` begins a round: every claim is then tried again, since its evidence has been withdrawn."""
     folder = ctx.workspace.pr_dir(pull.number)
     known = read_json(folder / TRIAGED_FILE) or {}
     earlier = {claim.id: claim for claim in load_claims(folder, None)}
     current = {claim.id: claim for claim in earlier.values() if claim.head_sha == pull.head_sha}
-    standing = {} if afresh else dict(current)
+    present = {comment.id for comment in pull.comments_to_triage}
+    standing = {} if afresh else {name: claim for name, claim in current.items() if not _is_deleted(claim, present)}
     result = Triaged()
 
     # Trusted people first, so that a flood of comments cannot use up the cap on claims.
     for comment in sorted(pull.comments_to_triage, key=lambda comment: not ctx.trusts(comment.author)):
-        record = known.get(comment.id, {})
-        if record.get("revision") != comment.revision:
-            record = _record(comment, _sort(ctx, comment, pull))
-        result.records[comment.id] = record
+        record = result.records[comment.id] = sorter.record(comment, known.get(comment.id, {}))
         old = standing.get(comment.id)
         if record["classification"] != ACTIONABLE:
             if old and old.stage is Stage.VERIFY:
@@ -48,7 +45,7 @@ def triage_comments(ctx: Context, pull: PullRequest, *, afresh: bool) -> Triaged
         claim = _claim(ctx, comment, pull)
         if (old and old.text == claim.text) or _has_lapsed(earlier.get(comment.id), claim):
             continue
-        if old or len(standing) < limits.CLAIMS_PER_HEAD:
+        if old or sum(bool(each.comment) for each in standing.values()) < limits.CLAIMS_PER_HEAD:
             standing[claim.id] = claim
         else:
             result.records[comment.id] = record | {
@@ -66,21 +63,9 @@ def triage_comments(ctx: Context, pull: PullRequest, *, afresh: bool) -> Triaged
     return result
 
 
-def _sort(ctx: Context, comment: Comment, pull: PullRequest) -> Sorted:
-    if len(comment.body) > limits.COMMENT_CHARS:
-        return Sorted(ADVISORY, f"It is over {limits.COMMENT_CHARS} characters, so it was not read.", True)
-    return classify(comment, parse_comment(comment.body), pull)
-
-
-def _record(comment: Comment, verdict: Sorted) -> Record:
-    return {
-        "revision": comment.revision,
-        "classification": verdict.classification,
-        "rationale": verdict.rationale,
-        "flag": parse_comment(comment.body).flag if len(comment.body) <= limits.COMMENT_CHARS else "too-long",
-        "author": comment.author.name,
-        "url": comment.url,
-    }
+def _is_deleted(claim: Claim, present: set[str]) -> bool:
+    """What has been run stands, whatever becomes of the comment."""
+    return claim.comment is not None and claim.id not in present and claim.stage is Stage.VERIFY
 
 
 def _claim(ctx: Context, comment: Comment, pull: PullRequest) -> Claim:

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from prj_core import artifacts, templates
+from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims import next_step
+from prj_core.comment_text import parse_comment
 from prj_core.context import Context
 from prj_core.errors import BadArgs
 from prj_core.outcome import Outcome
@@ -17,7 +19,9 @@ from prj_core.state import PrEntry
 from prj_core.text import plural
 
 from . import pr_rules
+from .asking import sort_pr
 from .comments import Triaged, triage_comments
+from .sorting import Sorter
 
 
 def _run(ctx: Context, request: Request) -> Outcome:
@@ -25,11 +29,12 @@ def _run(ctx: Context, request: Request) -> Outcome:
     if entry.draft:
         raise BadArgs(f"PR #{entry.pr_number} is a draft. It is triaged once its author marks it ready.")
     pull = ctx.pull(entry)
-    return (_triage_new_comments if request.mode == "comment" else _triage_pr)(ctx, entry, pull)
+    is_new_round = request.mode != "comment"
+    comments = triage_comments(ctx, pull, Sorter(ctx, request, pull), afresh=is_new_round)
+    return (_triage_pr if is_new_round else _triage_new_comments)(ctx, entry, pull, comments)
 
 
-def _triage_pr(ctx: Context, entry: PrEntry, pull: PullRequest) -> Outcome:
-    comments = triage_comments(ctx, pull, afresh=True)
+def _triage_pr(ctx: Context, entry: PrEntry, pull: PullRequest, comments: Triaged) -> Outcome:
     others = [
         raw
         for key, raw in ctx.store.read().raw_entries.items()
@@ -66,11 +71,16 @@ def _classify(
         return "actionable", f"Its comments make {plural(len(comments.claims), 'claim')} to check."
     if twin := next((raw for raw in others if raw.get("title", "").casefold() == entry.title.casefold()), None):
         return "possible-duplicate", f"PR {twin['pr_number']} has the same title."
+    if ctx.agent.enabled:
+        try:
+            return sort_pr(ctx, pull, change.files, {raw["pr_number"]: raw.get("title", "") for raw in others})
+        except ModelFailed:
+            if not may_go_without_model(entry.acked):
+                raise
     return "needs-review", "Nothing marks it out."
 
 
-def _triage_new_comments(ctx: Context, entry: PrEntry, pull: PullRequest) -> Outcome:
-    comments = triage_comments(ctx, pull, afresh=False)
+def _triage_new_comments(ctx: Context, entry: PrEntry, pull: PullRequest, comments: Triaged) -> Outcome:
     files = dict(comments.files)
     if earlier := artifacts.read_current(ctx.workspace.pr_dir(pull.number) / artifacts.TRIAGE, pull.head_sha):
         files[artifacts.TRIAGE] = _artifact(pull, earlier.fields, comments)
@@ -80,9 +90,16 @@ def _triage_new_comments(ctx: Context, entry: PrEntry, pull: PullRequest) -> Out
         f"{plural(len(comments.records), 'comment')} sorted, {plural(len(comments.claims), 'claim')}",
         result={"comments": {name: record["classification"] for name, record in comments.records.items()}},
         files=files,
-        update=lambda current: _caught_up(current, entry),
+        update=lambda current: _resuming_at_claims(_caught_up(current, entry), comments),
         step=next_step(comments.claims) if reroutes else None,
     )
+
+
+def _resuming_at_claims(entry: PrEntry, comments: Triaged) -> PrEntry:
+    """A claim that arrives while the maintainer is being asked is tried after the ack, not skipped."""
+    if entry.advice and comments.has_changed_claims and entry.advice.resume.phase in AFTER_REVIEW:
+        return entry._replace(advice=entry.advice._replace(resume=next_step(comments.claims)))
+    return entry
 
 
 def _caught_up(current: PrEntry, begun: PrEntry) -> PrEntry:
@@ -96,12 +113,15 @@ def _artifact(pull: PullRequest, fields: Mapping[str, Any], comments: Triaged) -
         for name, record in comments.records.items()
         if record["flag"]
     ]
+    description = f"{pull.title}\n\n{pull.body}"
+    if flag := parse_comment(description).flag:
+        flagged.append({"id": "description", "flag": flag, "author": pull.author.name, "url": pull.url})
     fields = {
         "classification": fields.get("classification"),
         "rationale": fields.get("rationale", ""),
         "flagged": flagged,
     }
-    bodies = {comment.id: comment.body for comment in pull.comments}
+    bodies = {comment.id: comment.body for comment in pull.comments} | {"description": description}
     body = templates.render(
         templates.assets_of(__file__), "triage.md", **fields, records=comments.records, bodies=bodies
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,11 @@ AnswerCheck = Callable[[Answer], str | None]
 
 class ModelFailed(PrjError):
     """No usable answer, even after a retry. Never a pass."""
+
+
+def may_go_without_model(acked: Collection[str]) -> bool:
+    """A maintainer who has acknowledged repeated failures on this head wants the rules' result, not the same question."""
+    return "failure" in acked
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,39 @@
+"""Findings as one inline review, for prj_post_review_comment. No I/O but its templates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from prj_core import templates
+from prj_core.artifacts import Finding
+from prj_core.diffs import FileDiff
+from prj_core.inline_reviews import LineNote, PostReview
+from prj_core.records import digest
+
+_MOST_NOTES = 30
+_NUMBERED_ELSEWHERE = ("conflict", "deleted-test", "lost-tests")  # their lines are the base's or the merge's
+
+
+def inline_review(head_sha: str, files: Sequence[FileDiff], findings: Sequence[Finding]) -> PostReview:
+    hunks = {file.path: file.hunks for file in files}
+    on_lines = [
+        each
+        for each in findings
+        if each.category not in _NUMBERED_ELSEWHERE
+        and any(0 <= (each.line or 0) - hunk.new_start < hunk.new_count for hunk in hunks.get(each.file or "", ()))
+    ][:_MOST_NOTES]
+    assets = templates.assets_of(__file__)
+
+    def body(listed: Sequence[Finding]) -> str:
+        return templates.render(assets, "inline-review.md", head_sha=head_sha, total=len(findings), listed=listed)
+
+    # The key leaves out the line, so that a push that only moves a finding does not repeat it.
+    notes = {
+        (key := f"finding:{digest(each.file, each.claim)}"): LineNote(
+            key, each.file or "", each.line or 1, templates.render(assets, "inline-note.md", finding=each)
+        )
+        for each in on_lines
+    }
+    placed = {(note.path, note.line) for note in notes.values()}
+    elsewhere = [each for each in findings if each not in on_lines or (each.file, each.line) not in placed]
+    return PostReview(f"review:{head_sha[:12]}", body(elsewhere), tuple(notes.values()), body(findings))

@@ -1,0 +1,155 @@
+"""A model's reading of the diff. What it finds is a hypothesis: never a blocker, and tried wherever a test could tell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from prj_core import artifacts, schemas, templates
+from prj_core.agent.tasks import Answer, Task
+from prj_core.artifacts import Finding, Severity
+from prj_core.changes import Change
+from prj_core.claims import Claim
+from prj_core.comment_text import description_for_model
+from prj_core.context import Context
+from prj_core.diffs import parse_diff
+from prj_core.pulls import PullRequest
+from prj_core.records import from_json
+from prj_core.text import one_line, printable
+
+from .inspection import finding
+from .packing import Packed, pack, widen
+
+MOST_FINDINGS = 10
+CORRECTNESS = "correctness"
+# Any other word becomes "other", so that a model cannot borrow a category that means "we ran this".
+_CATEGORIES = (CORRECTNESS, "security", "performance", "design", "tests", "docs", "style")
+SCHEMA = schemas.record(
+    summary=schemas.STRING,
+    findings=schemas.array(
+        schemas.record(
+            file=schemas.STRING,
+            line=schemas.INTEGER,
+            severity=schemas.one_of(*(severity.value for severity in Severity)),
+            category=schemas.STRING,
+            claim=schemas.STRING,
+            suggested_fix={"type": ["string", "null"]},
+        )
+    ),
+)
+_CONVENTIONS = (
+    *("AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md"),
+    *("CONTRIBUTING.md", "CONTRIBUTING.rst", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md"),
+)
+_SURROUNDING_LINES = 80
+_MOST_WIDENED = 100
+
+
+@dataclass(frozen=True)
+class Reading:
+    model: str
+    summary: str = ""
+    findings: tuple[Finding, ...] = ()
+    left_out: tuple[str, ...] = ()
+
+
+def read_diff(ctx: Context, pull: PullRequest, change: Change) -> Reading | None:
+    """None when the PR holds nothing that a model can read."""
+    budget = ctx.config.agent_context_chars
+    description = description_for_model(pull.body, budget // 15)
+    conventions = _conventions(ctx, change.base, budget // 10)
+    packed = _pack(change, budget - len(description) - sum(map(len, conventions.values())))
+    if not packed.shown:
+        return None
+    left_out = (*(f"part of {path}" for path in packed.in_part), *packed.left_out)
+    prompt = templates.render(
+        templates.assets_of(__file__),
+        "prompt-review.md",
+        title=description_for_model(pull.title, 300),
+        description=description,
+        conventions=conventions,
+        diff="\n\n".join(packed.shown.values()),
+        left_out=left_out,
+        budget=2 * budget,
+        most=MOST_FINDINGS,
+        categories=_CATEGORIES,
+        language=ctx.config.communication_language,
+    )
+    task = Task("review", pull.number, pull.head_sha, prompt, SCHEMA)
+    answer = ctx.agent.ask(task, lambda answer: _misplaced(change, answer))
+    return Reading(ctx.agent.name, one_line(answer["summary"], 1500), findings_of(answer), left_out)
+
+
+def stored_reading(ctx: Context, pull: PullRequest) -> Reading | None:
+    """From this round's earlier review. A new base or a finished check does not change what the diff says."""
+    review = artifacts.read_current(ctx.workspace.pr_dir(pull.number) / artifacts.REVIEW, pull.head_sha)
+    if review is None or not review.fields.get("model"):
+        return None
+    try:
+        reading = from_json(Reading, dict(review.fields))
+    except ValueError:
+        return None
+    return replace(reading, findings=tuple(each for each in reading.findings if each.source == "model"))
+
+
+def findings_of(answer: Answer) -> tuple[Finding, ...]:
+    found: dict[str, Finding] = {}
+    for raw in sorted(answer["findings"], key=lambda raw: list(Severity).index(raw["severity"])):
+        category = raw["category"].strip().lower()
+        made = finding(
+            category if category in _CATEGORIES else "other",
+            Severity.MAJOR if raw["severity"] == Severity.BLOCKER else Severity(raw["severity"]),
+            raw["file"],
+            raw["line"],
+            one_line(raw["claim"], 1000),
+            printable(raw["suggested_fix"] or "")[:2000],
+        )
+        found.setdefault(made.id, replace(made, source="model"))
+    return tuple(found.values())[:MOST_FINDINGS]
+
+
+def claims_of(reading: Reading, head_sha: str, *, trusted: bool) -> list[Claim]:
+    return [
+        Claim(each.id, head_sha, each.claim[:200], each.claim, None, trusted, each.file, each.line)
+        for each in reading.findings
+        if each.category == CORRECTNESS and each.severity is Severity.MAJOR
+    ]
+
+
+def _pack(change: Change, budget: int) -> Packed:
+    packed = pack(change.files, budget)
+    edited = [file for file in change.files if file.path in packed.shown and file.status in ("modified", "renamed")]
+    # A huge file is among them only if its change is small, and then so are its surroundings.
+    names = [name for file in edited if file.path not in packed.in_part for name in (file.path, file.old_path)]
+    if not names:
+        return packed
+    wider = change.mirror.diff_text(
+        change.fork_point, change.head, context=_SURROUNDING_LINES, paths=names[: 2 * _MOST_WIDENED]
+    )
+    return widen(packed, parse_diff(wider))
+
+
+def _conventions(ctx: Context, base: str, budget: int) -> dict[str, str]:
+    """From the base, never the head: a PR does not write the rules that it is judged by."""
+    present = ctx.mirror.resolve([f"{base}:{name}" for name in _CONVENTIONS])
+    names = list({blob: name.partition(":")[2] for name, blob in present.items()}.values())
+    return {name: (ctx.mirror.read_text(base, name) or "")[: budget // len(names)] for name in names}
+
+
+def _misplaced(change: Change, answer: Answer) -> str | None:
+    deleted = {file.path for file in change.files if file.status == "deleted"}
+    lengths: dict[str, int | None] = {}
+    if len(answer["findings"]) > 10 * MOST_FINDINGS:
+        return f"it has {len(answer['findings'])} findings; give the {MOST_FINDINGS} that matter most"
+    for raw in answer["findings"]:
+        path, line = raw["file"], raw["line"]
+        if path not in lengths:
+            revision = change.fork_point if path in deleted else change.head
+            text = change.mirror.read_text(revision, path) if path.isprintable() and len(path) < 4096 else None
+            lengths[path] = None if text is None else text.removesuffix("\n").count("\n") + 1
+        if (length := lengths[path]) is None:
+            return f"the file {one_line(path, 200)} does not exist in this PR; copy a path from the listing"
+        if not 1 <= line <= length:
+            return f"line {line} of {path} does not exist; the file has {length} lines"
+        if not raw["claim"].strip():
+            return f"the finding at {path}:{line} has no claim"
+    return None

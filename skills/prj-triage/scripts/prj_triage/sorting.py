@@ -1,0 +1,63 @@
+"""Who sorts a comment: the rules where they are sure, else an earlier answer, else the model."""
+
+from __future__ import annotations
+
+from prj_core import limits
+from prj_core.agent.tasks import ModelFailed, may_go_without_model
+from prj_core.comment_text import CommentText, parse_comment
+from prj_core.context import Context
+from prj_core.pulls import Comment, PullRequest
+from prj_core.skill import Request
+
+from .asking import sort_comment
+from .comment_rules import ADVISORY, Sorted, classify
+
+Record = dict[str, str]  # revision, classification, rationale, by, flag, author, url
+
+MOST_ASKED = 25  # in one pass, so that one long discussion cannot spend the day's budget
+
+
+class Sorter:
+    def __init__(self, ctx: Context, request: Request, pull: PullRequest) -> None:
+        self._ctx = ctx
+        self._request = request
+        self._pull = pull
+        self._asks_left = MOST_ASKED if ctx.agent.enabled else 0
+
+    def record(self, comment: Comment, earlier: Record) -> Record:
+        if len(comment.body) > limits.COMMENT_CHARS:
+            unread = Sorted(ADVISORY, f"It is over {limits.COMMENT_CHARS} characters, so it was not read.")
+            return _record(comment, unread, "rules", "too-long")
+        text = parse_comment(comment.body)
+        ruled = classify(comment, text, self._pull)
+        if not ruled.is_certain:
+            is_known = earlier.get("revision") == comment.revision
+            if is_known and earlier.get("by") == "model":
+                return _record(comment, Sorted(earlier["classification"], earlier["rationale"]), "model")
+            if (self._request.by_hand or not is_known) and (answered := self._ask(comment, text)):
+                return _record(comment, answered, "model")
+        return _record(comment, ruled, "rules", text.flag)
+
+    def _ask(self, comment: Comment, text: CommentText) -> Sorted | None:
+        if not self._asks_left:
+            return None
+        self._asks_left -= 1
+        try:
+            return sort_comment(self._ctx, self._pull, comment, text)
+        except ModelFailed:
+            if not may_go_without_model(self._request.entry.acked):
+                raise
+            self._asks_left = 0
+            return None
+
+
+def _record(comment: Comment, verdict: Sorted, by: str, flag: str = "") -> Record:
+    return {
+        "revision": comment.revision,
+        "classification": verdict.classification,
+        "rationale": verdict.rationale,
+        "by": by,
+        "flag": flag,
+        "author": comment.author.name,
+        "url": comment.url,
+    }
