@@ -41,8 +41,12 @@ def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, .
             lifecycle.archive(entry, pull.state, at) if entry.is_open else entry._replace(new_comments_since_triage=0)
         )
     if old is None:
-        # Labels of ours on a PR that we do not know mean that the state was lost. The new verdict will correct them.
-        return lifecycle.restart(entry, at)
+        entry = lifecycle.restart(entry, at)
+        # A verdict of ours on a PR that we do not know means that the state was lost. It stands only for its own commit.
+        verdict = pull.our_comment(lifecycle.VERDICT_KEY)
+        if verdict and pull.head_sha[:7] not in verdict.body:
+            return lifecycle.enqueue(entry, lifecycle.SYNC_LABELS, lifecycle.WITHDRAW_COMMENT)
+        return entry
 
     ordered = {event.label for event in commands(old, pull) if event.actor.login in sighting.trusted_actors}
     if commands(old, pull):

@@ -40,18 +40,18 @@ def pull_ref(number: int) -> str:
 
 def load_change(mirror: Mirror, state: State, entry: PrEntry) -> Change:
     """Against the base tip that the last sweep saw. When something is missing, one fetch serves the whole queue."""
-    branch, head = f"refs/heads/{entry.base_ref}", entry.head_sha
-    swept_tip = state.data.get("base_tips", {}).get(entry.base_ref, branch)
-    found = mirror.resolve([head, swept_tip])
-    if len(found) < 2:
+    head_ref, branch = pull_ref(entry.pr_number), f"refs/heads/{entry.base_ref}"
+    swept_tip = state.data.get("base_tips", {}).get(entry.base_ref, "")
+    wanted = {head_ref: entry.head_sha, branch: swept_tip}
+    if missing := _lacking(mirror, wanted):
         try:
-            fetch_missing(mirror, state, also=(branch,))
+            fetch_missing(mirror, state, also=tuple(missing))
         except MissingRef:  # possibly another PR's
-            mirror.fetch([pull_ref(entry.pr_number), branch])
-        found = mirror.resolve([head, swept_tip, branch])
-    if head not in found:
+            mirror.fetch(missing)
+        missing = _lacking(mirror, wanted)
+    if head_ref in missing:
         raise Outdated(f"PR #{entry.pr_number} has been pushed to since the last sweep.")
-    return Change(mirror, found.get(swept_tip) or found[branch], head)
+    return Change(mirror, mirror.resolve([branch])[branch] if missing else swept_tip, entry.head_sha)
 
 
 def fetch_missing(mirror: Mirror, state: State, also: tuple[str, ...] = ()) -> None:
@@ -59,10 +59,18 @@ def fetch_missing(mirror: Mirror, state: State, also: tuple[str, ...] = ()) -> N
     tips = state.data.get("base_tips", {})
     wanted: dict[str, str] = {}
     for entry in state.open_entries():
-        if entry.head_sha:
+        if entry.head_sha and not entry.failures and entry.advice is None:  # one unfetchable ref sinks a whole fetch
             wanted[pull_ref(entry.pr_number)] = entry.head_sha
         if entry.base_ref in tips:
             wanted[f"refs/heads/{entry.base_ref}"] = tips[entry.base_ref]
-    present = mirror.resolve(list(set(wanted.values())))
-    if refs := {ref for ref, commit in wanted.items() if commit not in present} | set(also):
+    if refs := {*_lacking(mirror, wanted), *also}:
         mirror.fetch(sorted(refs))
+
+
+def _lacking(mirror: Mirror, wanted: dict[str, str]) -> list[str]:
+    """A fetch that was cut short leaves commits without their trees, so only a ref or a walk proves one whole."""
+    found = mirror.resolve([*wanted, *filter(None, wanted.values())])
+    doubtful = {ref: commit for ref, commit in wanted.items() if found.get(ref) != commit}
+    present = [commit for commit in doubtful.values() if commit in found]
+    whole = present if present and mirror.is_whole(present) else []
+    return [ref for ref, commit in doubtful.items() if commit not in whole]

@@ -39,6 +39,11 @@ class Deferred(PrjError):
         self.until = until
 
 
+class DiskFull(Deferred):
+    def __init__(self) -> None:
+        super().__init__("The disk is full. Free some space; nothing has been lost.")
+
+
 class Outdated(Deferred):
     """The PR has moved since the last sweep, so what the queue says of it is no longer true."""
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from . import clock, lifecycle
-from .errors import Busy, Deferred, Misconfigured, Outdated, PrjError, TooLarge
+from .errors import Busy, Deferred, DiskFull, Misconfigured, Outdated, PrjError, TooLarge
 from .phases import PUBLISH, Action, Phase, Step
 from .runlog import RunLog
 from .state import Advice, PrEntry, State
@@ -26,7 +26,7 @@ def as_prj_error(error: Exception, log: RunLog) -> PrjError:
     if isinstance(error, PrjError):
         return error
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Deferred("The disk is full. Free some space; nothing has been lost.")
+        return DiskFull()
     if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
         return Misconfigured(f"{error.filename}: {error.strerror}. Run as the user who owns the project root.")
     import traceback

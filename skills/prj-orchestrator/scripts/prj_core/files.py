@@ -35,6 +35,11 @@ def write_atomic(path: Path, content: str | bytes, *, durable: bool = True) -> N
             os.close(directory)
 
 
+def free_megabytes(folder: Path) -> float:
+    usage = os.statvfs(folder)
+    return usage.f_bavail * usage.f_frsize / 2**20
+
+
 def read_json(path: Path) -> Any:
     """None when the file is missing or damaged: for data that can be made again."""
     try:

@@ -15,7 +15,8 @@ from pathlib import Path
 from . import limits, locks
 from .config_values import Repo
 from .diffs import FileDiff, parse_diff
-from .errors import Deferred, Misconfigured, PrjError, TooLarge
+from .errors import Deferred, DiskFull, Misconfigured, PrjError, TooLarge
+from .files import free_megabytes
 from .process import Completed, run_bounded
 from .text import one_line
 from .workspace import Workspace
@@ -93,8 +94,8 @@ class Mirror:
         )
         if done.returncode not in allow:
             message = one_line(done.stderr.decode(errors="replace"))
-            if "No space left" in message:
-                raise Deferred("The disk is full. Free some space; nothing has been lost.")
+            if "No space left" in message or free_megabytes(self.path) < 1:
+                raise DiskFull
             verb = next(word for word in arguments if not word.startswith("-"))
             raise PrjError(f"git {verb} failed: {message}. If this persists, delete mirror.git; it is fetched again.")
         return done
@@ -108,6 +109,10 @@ class Mirror:
             "cat-file", "--batch-check=%(objectname)", stdin="".join(f"{name}\n" for name in names).encode()
         )
         return {name: answer for name, answer in zip(names, answers.splitlines(), strict=False) if " " not in answer}
+
+    def is_whole(self, commits: Sequence[str]) -> bool:
+        walk = ("rev-list", "--objects", "--quiet", "--stdin", "--not", "--all", "--alternate-refs")
+        return self.run(*walk, stdin="\n".join(commits).encode(), allow=(0, 1, 128)).returncode == 0
 
     def read_file(self, revision: str, path: str) -> bytes | None:
         done = self.run("cat-file", "blob", f"{revision}:{path}", allow=(0, 128))

@@ -13,7 +13,8 @@ from functools import cached_property
 from pathlib import Path
 
 from .config import ROOT_TOKEN, Config, resolve_path, resolve_words
-from .errors import Misconfigured
+from .errors import DiskFull, Misconfigured
+from .files import free_megabytes
 from .process import Completed, run_bounded
 from .text import one_line
 from .toolchains import Toolchains, find_toolchains
@@ -29,6 +30,7 @@ _ETC = (
     *("mime.types", "protocols", "services", "fonts"),
 )
 _CA_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
+_CRAMPED_MB = 512
 _MAX_FILE_BLOCKS = 8 << 20  # 4 GB, in the 512-byte blocks of `ulimit -f`
 
 
@@ -83,7 +85,10 @@ class Sandbox:
         if self.kind == "prefix":  # what docker, podman and ssh need to start; the script drops it again
             names = ("HOME", "DOCKER_HOST", "XDG_RUNTIME_DIR", "SSH_AUTH_SOCK")
             host_env |= {name: os.environ[name] for name in names if name in os.environ}
+        was_cramped = free_megabytes(worktree.folder) < _CRAMPED_MB
         done = run_bounded(argv, cwd=worktree.code, env=host_env, timeout=self._config.test_timeout_seconds)
+        if was_cramped and not done.ok and ("No space left" in done.output or free_megabytes(worktree.folder) < 1):
+            raise DiskFull  # our fault, not the PR's
         # No path of this machine may reach a comment.
         output = (
             done.output.replace(f"{paths.code}/", "").replace(str(paths.folder), "").replace(f"{Path.home()}/", "~/")

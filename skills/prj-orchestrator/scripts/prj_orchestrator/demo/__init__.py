@@ -1,0 +1,1 @@
+"""`prj demo`: the real pipeline on a made-up repository."""

@@ -1,0 +1,106 @@
+"""Starts the stand-in GitHub, drains its backlog in a process of its own as cron would, and shows the result."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from argparse import ArgumentParser
+from pathlib import Path
+
+import tomli_w
+
+from prj_core import templates
+from prj_core.cli import Command, Invocation, Result
+from prj_core.config import Config
+from prj_core.config_values import repo
+from prj_core.errors import BadArgs, Misconfigured, PrjError
+from prj_core.pulls import marker_key
+from prj_core.sandbox import Sandbox
+from prj_core.workspace import Workspace
+from prj_standin.api import Api
+from prj_standin.server import serve
+from prj_standin.world import World
+
+from .. import status
+from .backlog import build
+
+_SLUG = "example/shop"
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--dir", type=Path, help="an empty folder to work in (default: a new temporary one)")
+
+
+def _run(call: Invocation) -> Result:
+    if call.args.dry_run:
+        return {"status": "dry-run", "reason": "The demo works in a folder of its own, and touches nothing else."}
+    if not shutil.which("git"):
+        raise Misconfigured("git is not on PATH. Install git 2.38 or later.")
+    folder = Path(call.args.dir or tempfile.mkdtemp(prefix="prj-demo-")).resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise BadArgs(f"{folder} is not an empty folder. Name a new one.")
+    workspace = Workspace.at(folder / "project")
+    has_sandbox = Sandbox(Config(repo(_SLUG)), workspace).kind == "bubblewrap"
+    settings = {
+        "prj_repo": _SLUG,
+        "prj_write_interval_seconds": 0,
+        "prj_report_hour_local": 0,
+        "prj_sandbox": "auto" if has_sandbox else "env",
+    }
+    (workspace.root / "_bmad").mkdir(parents=True)
+    (workspace.root / "_bmad/config.toml").write_text(tomli_w.dumps({"modules": {"prj": settings}}))
+
+    api, gh = Api(World(folder / "github", _SLUG)), shutil.which("gh")
+    build(api.world)
+    with serve(api, folder / "home", gh=gh) as env:
+        _prj(workspace, env, "run", "--drain")
+        backlog = _prj(workspace, env, "status")
+        _prj(workspace, env, "status", "--html", str(folder / "status.html"))
+    return backlog | {
+        "folder": str(folder),
+        "stood_in": ["github", *([] if gh else ["gh"]), *([] if has_sandbox else ["sandbox"])],
+        "fix_prs": [
+            {"pr": pull.number, "title": pull.title}
+            for pull in api.world.pulls.values()
+            if pull.author == api.world.viewer
+        ],
+        "replies": [
+            {"pr": pull.number, "body": comment.body.partition("\n")[2]}
+            for pull in api.world.pulls.values()
+            for comment in pull.all_comments
+            if marker_key(comment.body) not in (None, "verdict")
+        ],
+        "digest": next(map(str, workspace.reports.glob("*.md")), None),
+    }
+
+
+def _prj(workspace: Workspace, env: dict[str, str], *arguments: str) -> Result:
+    """The home folder is a temporary one, so the child is told where our packages are."""
+    argv = [sys.executable, "-m", "prj_orchestrator", *arguments, "--json"]
+    env = env | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    done = subprocess.run(
+        argv, cwd=workspace.root, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+    )
+    result: Result = json.loads(done.stdout)
+    if result["status"] != "ok" or result.get("failed"):
+        raise PrjError(
+            f"The demo's `prj {arguments[0]}` failed: {result.get('reason') or result['summary']} The run log is in {workspace.logs}."
+        )
+    return result
+
+
+def _describe(result: Result) -> str:
+    return templates.render(templates.assets_of(__file__), "demo.txt", **result, table=status.describe(result))
+
+
+COMMAND = Command(
+    "prj demo",
+    "Runs the real pipeline on a made-up repository, with no account and no network.",
+    _run,
+    _add_arguments,
+    _describe,
+)
