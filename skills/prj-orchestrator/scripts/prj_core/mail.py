@@ -31,6 +31,10 @@ _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@[A-Za-z0-9][A-Za-z0-9.-]{0
 _HOST = re.compile(r"(?:[\w-]{1,63}\.){0,20}[\w-]{1,63}\.?", re.ASCII)
 
 
+class Unconfirmed(PrjError):
+    """The line went dead while the mail was on it, so it may have arrived."""
+
+
 class Login(NamedTuple):
     user: str
     password: str
@@ -103,7 +107,12 @@ def send(
     login = _login(config, root)
     with closing(_connect(config, login)) as server:
         with _explaining(config, login):
-            refused = server.sendmail(sender(config).addr_spec, to, message)
+            try:
+                refused = server.sendmail(sender(config).addr_spec, to, message)
+            except smtplib.SMTPServerDisconnected:
+                raise Unconfirmed(
+                    f"{config.smtp_host}:{config.smtp_port} fell silent before it confirmed the mail. Try again later."
+                ) from None
         on_accepted([address for address in to if address not in refused])
         with suppress(OSError):  # the mail has gone, however the goodbye goes
             server.quit()

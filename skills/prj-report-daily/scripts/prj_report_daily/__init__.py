@@ -1,0 +1,1 @@
+"""The daily digest, and the page behind `prj status --html`."""

@@ -1,0 +1,123 @@
+"""What needs the maintainer, and what else has changed. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from prj_core import lifecycle
+from prj_core.phases import VERDICT_PHASES, Decision, Phase
+from prj_core.standing import standing
+from prj_core.state import PrEntry
+
+from .items import Item, Section, linked, pr_item, section
+from .snapshot import Snapshot
+from .wording import say
+
+# Outcomes first, since a long list loses its end.
+_KINDS_OF_CHANGE = ("merged", "closed", "verdict", "restarted", "opened", "moved")
+
+
+def needs(snapshot: Snapshot, *, every_flag: bool = False) -> list[Section]:
+    sections = [
+        section("questions", _questions(snapshot)),
+        section("ready", _ready(snapshot)),
+        section("fixes", _fixes(snapshot)),
+        section("duplicates", _duplicates(snapshot)),
+        section("closable", _closable(snapshot)),
+        section("flagged", _flagged(snapshot, every_flag)),
+    ]
+    return [each for each in sections if each.items]
+
+
+def changes(snapshot: Snapshot, above: Sequence[Section]) -> Section:
+    """One line for each PR that moved, however often, unless it is listed above."""
+    listed = {
+        each.pr for part in above if part.key != "flagged" for item in part.items for each in (item, *item.rivals)
+    }
+    moved = [
+        (_kind_of_change(snapshot, entry), entry)
+        for number, entry in snapshot.entries.items()
+        if number not in listed and _has_moved(snapshot, entry)
+    ]
+    return section(
+        "changes",
+        (
+            pr_item(snapshot, entry.pr_number, standing(entry).why, say("change", kind=kind, entry=entry))
+            for kind, entry in sorted(moved, key=lambda pair: _KINDS_OF_CHANGE.index(pair[0]))
+        ),
+    )
+
+
+def _has_moved(snapshot: Snapshot, entry: PrEntry) -> bool:
+    """The queue is asked too, because a crash can come between a move and its line in the log."""
+    return entry.pr_number in snapshot.activity.sources or (entry.phase_entered_at or "") > (snapshot.since or "")
+
+
+def _kind_of_change(snapshot: Snapshot, entry: PrEntry) -> str:
+    source = snapshot.activity.sources.get(entry.pr_number, entry.phase)
+    if not entry.is_open:
+        return "merged" if entry.closed_as == "MERGED" else "closed"
+    if entry.decision:
+        return "verdict"
+    if source in (*VERDICT_PHASES, Phase.REVIEWED, Phase.ARCHIVED):
+        return "restarted"
+    return "opened" if source is None else "moved"
+
+
+def _item(snapshot: Snapshot, entry: PrEntry, why: str) -> Item:
+    """In a first digest everything is new, so nothing is marked."""
+    is_new = snapshot.since and _has_moved(snapshot, entry)
+    return pr_item(snapshot, entry.pr_number, why, say("new") if is_new else "")
+
+
+def _questions(snapshot: Snapshot) -> Iterator[Item]:
+    asking = [entry for entry in snapshot.open_entries if entry.phase is Phase.PLEASE_ADVISE]
+    held = [entry for entry in asking if lifecycle.is_held_by_repository(entry)]
+    for entry in sorted(asking, key=lambda entry: entry.phase_entered_at or ""):
+        if not lifecycle.is_held_by_repository(entry):
+            yield _item(snapshot, entry, entry.advice.question if entry.advice else standing(entry).why)
+    if held:  # one cause, so one question
+        others = tuple(pr_item(snapshot, entry.pr_number, say("held_too")) for entry in held[1:])
+        yield _item(snapshot, held[0], standing(held[0]).why)._replace(rivals=others)
+
+
+def _ready(snapshot: Snapshot) -> Iterator[Item]:
+    for slot in snapshot.merge_order:
+        entry = snapshot.entries[slot.pr]
+        yield _item(snapshot, entry, say("ready", entry=entry, note=slot.note))
+
+
+def _fixes(snapshot: Snapshot) -> Iterator[Item]:
+    for entry in snapshot.open_entries:
+        claims = {claim.id: claim for claim in snapshot.claims.get(entry.pr_number, ())}
+        for fix in entry.fix_prs:
+            if fix.state == "OPEN" and fix.head_sha == entry.head_sha:
+                item = _item(snapshot, entry, say("fix", claim=claims.get(fix.claim_id)))
+                yield linked(item, say("fix_link", fix=fix, repo=snapshot.config.repo.slug), fix.url)
+        for claim in claims.values():
+            if claim.fix_patch and not claim.fix_url:
+                yield _item(snapshot, entry, say("fix_as_patch", claim=claim))
+
+
+def _duplicates(snapshot: Snapshot) -> Iterator[Item]:
+    for group in snapshot.groups:
+        rivals = tuple(
+            pr_item(snapshot, number, say("rival", entry=snapshot.entries[number], taken=group.recommended))
+            for number in group.members
+            if number != group.recommended
+        )
+        yield pr_item(snapshot, group.recommended, group.why, say("take"))._replace(rivals=rivals)
+
+
+def _closable(snapshot: Snapshot) -> Iterator[Item]:
+    rivals = {number for group in snapshot.groups for number in group.members if number != group.recommended}
+    for entry in snapshot.open_entries:
+        if entry.decision is Decision.CLOSE_AS_NOT_NOW and entry.pr_number not in rivals:
+            yield _item(snapshot, entry, standing(entry).why)
+
+
+def _flagged(snapshot: Snapshot, every_flag: bool) -> Iterator[Item]:
+    """Nothing clears a flag, so a digest shows it only when triage has just looked at that PR."""
+    for comment in snapshot.flagged:
+        if every_flag or not snapshot.since or comment.pr in snapshot.activity.triaged:
+            yield linked(pr_item(snapshot, comment.pr, say("flag", comment=comment)), say("flag_link"), comment.url)

@@ -1,0 +1,87 @@
+"""One day's digest on its way out. It is recorded before each attempt and settled after, so a crash loses nothing."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from prj_core import clock, mail
+from prj_core.context import Context
+from prj_core.errors import PrjError
+from prj_core.phases import REPORT
+from prj_core.records import digest, from_json, to_json
+from prj_core.report_schedule import has_reported_today, last_report
+from prj_core.state import State
+
+STATE_KEY = "report"
+OUTGOING_FILE = "outgoing.eml"  # under reports/, for as long as a retry may have to send the same bytes
+
+
+@dataclass(frozen=True)
+class Delivery:
+    day: str
+    key: str  # the Message-ID's left part
+    since: str | None = None
+    until: str = ""
+    accepted: tuple[str, ...] = ()
+    in_doubt: bool = False  # an attempt began, and nothing is known of its end
+    settled: bool = False
+
+    @property
+    def may_have_arrived(self) -> bool:
+        return self.in_doubt or bool(self.accepted)
+
+
+def todays_delivery(state: State, now: datetime, to: list[str], *, again: bool) -> Delivery:
+    """The one under way or done, else a new one, which begins where the last that anybody got ended."""
+    day, last = now.astimezone().date().isoformat(), last_report(state)
+    is_reported = has_reported_today(state, now)
+    stored = None
+    with suppress(ValueError):
+        stored = from_json(Delivery, state.data.get(STATE_KEY))
+    if stored and stored.day == day and (is_reported or not stored.settled):
+        return Delivery(day, _key(state, day, stored.key), stored.since) if again else stored
+    ends = [clock.iso(last)] if last else []
+    ends += [stored.until] if stored and stored.accepted and not stored.settled else []
+    since = max((end for end in ends if end <= clock.iso(now)), default=None)
+    if is_reported and not again:  # only the time is on record, so it is taken at its word
+        return Delivery(day, _key(state, day), since, since or "", tuple(to), settled=True)
+    return Delivery(day, _key(state, day, "again" if is_reported else ""), since)
+
+
+def settle(state: State, delivery: Delivery) -> None:
+    state.data[STATE_KEY] = to_json(replace(delivery, settled=True, in_doubt=False))
+    state.data["last_report_sent"] = delivery.until or clock.stamp()
+    state.clear_alert(REPORT.skill)
+
+
+def deliver(ctx: Context, delivery: Delivery, message: bytes, to: list[str]) -> None:
+    """Raises PrjError unless everyone in `to` now has the mail."""
+    known = delivery
+
+    def on_accepted(addresses: list[str]) -> None:
+        nonlocal known
+        known = replace(delivery, accepted=(*delivery.accepted, *addresses), settled=False)
+        with ctx.store.transaction() as state:
+            state.data[STATE_KEY] = to_json(known)
+            if len(addresses) == len(to):
+                settle(state, known)
+
+    _record(ctx, replace(delivery, in_doubt=True))
+    try:
+        mail.send(ctx.config, ctx.workspace.root, message, to, on_accepted)
+    except mail.Unconfirmed:
+        raise
+    except PrjError:
+        _record(ctx, known)
+        raise
+
+
+def _record(ctx: Context, delivery: Delivery) -> None:
+    with ctx.store.transaction() as state:
+        state.data[STATE_KEY] = to_json(delivery)
+
+
+def _key(state: State, day: str, after: str = "") -> str:
+    return f"prj.{day}.{digest(state.data['repo'], after)[:10]}"

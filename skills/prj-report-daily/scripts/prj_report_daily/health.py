@@ -1,0 +1,84 @@
+"""The pipeline's own health. Silence is not taken for calm: stale and stuck work is trouble too. No I/O."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import NamedTuple
+
+from prj_core import clock, standing
+from prj_core.state import PrEntry
+from prj_core.text import one_line
+
+from .activity import Setback
+from .items import Item, Section, pr_item, section
+from .snapshot import Snapshot
+from .wording import say
+
+TOO_LONG = timedelta(hours=26)  # a daily drain is never late by this measure
+
+
+class Health(NamedTuple):
+    troubles: Section  # what is wrong now
+    failures: Section  # what went wrong in the period, and may have passed
+    deferrals: Section
+    failed: int
+    deferred: int
+    queued: int
+    facts: list[tuple[str, str]]
+
+    @property
+    def sections(self) -> list[Section]:
+        return [each for each in (self.troubles, self.failures, self.deferrals) if each.items]
+
+
+def check_health(snapshot: Snapshot) -> Health:
+    activity = snapshot.activity
+    queued = [entry for entry in snapshot.open_entries if standing.standing(entry).waits_for == standing.JANGLER]
+    unsent = sum(1 for entry in snapshot.open_entries if entry.outbox)
+    names = ["work", "github", "model", *(["publishing"] if unsent or not snapshot.config.publish else [])]
+    names += ["silence"] if activity.silence else []
+    values = {"snapshot": snapshot, "activity": activity, "queued": len(queued), "unsent": unsent}
+    return Health(
+        section("troubles", _troubles(snapshot, queued)),
+        section("failures", _setbacks(snapshot, activity.failures)),
+        section("deferrals", _setbacks(snapshot, activity.deferrals)),
+        activity.failures.total(),
+        activity.deferrals.total(),
+        len(queued),
+        [(say(f"{name}_label"), say(f"{name}_fact", **values)) for name in names],
+    )
+
+
+def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
+    for message in dict.fromkeys(snapshot.alerts.values()):
+        yield Item(one_line(message, 600))
+    if clock.has_elapsed(snapshot.last_sweep_at, TOO_LONG, snapshot.now):
+        yield Item(say("unswept", at=snapshot.last_sweep_at))
+    if snapshot.activity.counts["state-repaired"]:
+        yield Item(say("repaired"))
+    if crashes := snapshot.activity.counts["crash"]:
+        yield Item(say("crashed", count=crashes))
+    waiting = {entry.pr_number for entry in queued}
+    for entry in snapshot.open_entries:
+        if entry.draft:
+            continue
+        is_unsent = bool(entry.outbox) and snapshot.config.publish
+        is_pending = is_unsent or entry.pr_number in waiting or bool(entry.errands)
+        last = max(entry.last_action_at or "", entry.phase_entered_at or "")
+        if entry.last_error and is_pending:
+            yield pr_item(snapshot, entry.pr_number, say("retrying", entry=entry))
+        elif (is_unsent or entry.decision is None) and is_pending and clock.has_elapsed(last, TOO_LONG, snapshot.now):
+            yield pr_item(snapshot, entry.pr_number, say("stuck", entry=entry, last=last, is_unsent=is_unsent))
+
+
+def _setbacks(snapshot: Snapshot, counts: Counter[Setback]) -> Iterator[Item]:
+    """One line for each cause, the commonest first: an outage is one fact, however many PRs it held up."""
+    causes: dict[tuple[str, str], Counter[int | None]] = defaultdict(Counter)
+    for setback, count in counts.items():
+        causes[setback.skill, setback.reason][setback.pr] += count
+    for (skill, reason), prs in sorted(causes.items(), key=lambda cause: -cause[1].total()):
+        why = say("setback", skill=skill, reason=reason, count=prs.total(), others=len(prs) - 1)
+        first = next(iter(prs))
+        yield pr_item(snapshot, first, why) if first else Item(why)

@@ -1,0 +1,53 @@
+"""The backlog over time: one count a day, by who is waited for, and the bars that show it."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from prj_core import standing
+from prj_core.files import read_json, write_atomic
+from prj_core.state import PrEntry
+
+HISTORY_FILE = "history.json"  # under reports/
+PARTIES = (standing.MAINTAINER, standing.CONTRIBUTOR, standing.ANOTHER_PR, standing.JANGLER)
+KEPT_DAYS = 400
+FEWEST_BARS, MOST_BARS = 14, 60
+
+History = dict[str, dict[str, int]]
+
+
+class Bar(NamedTuple):
+    day: date
+    counts: Mapping[str, int] | None  # None on a day without a digest, which is not a day without PRs
+
+    @property
+    def total(self) -> int:
+        return sum((self.counts or {}).values())
+
+
+def with_today(reports: Path, today: date, entries: Iterable[PrEntry]) -> History:
+    stored = read_json(reports / HISTORY_FILE)
+    history = {
+        day: {party: counts[party] for party in PARTIES if isinstance(counts.get(party), int)}
+        for day, counts in (stored if isinstance(stored, dict) else {}).items()
+        if isinstance(counts, dict)
+    }
+    history[today.isoformat()] = dict(Counter(standing.standing(entry).waits_for for entry in entries))
+    return history
+
+
+def record_today(reports: Path, today: date, entries: Iterable[PrEntry]) -> None:
+    kept = sorted(with_today(reports, today, entries).items())[-KEPT_DAYS:]
+    write_atomic(reports / HISTORY_FILE, json.dumps(dict(kept)))
+
+
+def bars(history: History, today: date) -> list[Bar]:
+    days = [today - timedelta(days=back) for back in reversed(range(MOST_BARS))]
+    every = [Bar(day, history.get(day.isoformat())) for day in days]
+    first = next((index for index, bar in enumerate(every) if bar.counts is not None), MOST_BARS)
+    return every[min(first, MOST_BARS - FEWEST_BARS) :]

@@ -1,0 +1,100 @@
+"""The page behind `prj status --html`: one file that loads nothing else."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from prj_core import artifacts, clock, templates
+from prj_core.standing import Standing, standing
+from prj_core.state import PrEntry
+from prj_core.text import one_line
+from prj_core.workspace import Workspace
+
+from . import agenda, history, prose
+from .health import check_health
+from .items import Item, pr_item
+from .snapshot import Snapshot
+from .wording import ASSETS, say, when
+
+_RESULT_FIELDS = ("tests_status", "verdict", "classification", "tests")
+
+
+class Evidence(NamedTuple):
+    name: str
+    result: str = ""
+    blocks: tuple[prose.Block, ...] = ()
+    problem: str = ""  # why it does not count
+
+
+class Row(NamedTuple):
+    item: Item
+    standing: Standing
+    author: str
+    head_sha: str
+    days: int | None  # in this phase
+    evidence: tuple[Evidence, ...]
+
+
+def render_page(workspace: Workspace, snapshot: Snapshot) -> str:
+    today = snapshot.now.astimezone().date()
+    places = {slot.pr: place for place, slot in enumerate(snapshot.merge_order, start=1)}
+    rows = [_row(workspace, snapshot, entry) for entry in snapshot.open_entries]
+    rows.sort(
+        key=lambda row: (
+            history.PARTIES.index(row.standing.waits_for),
+            row.standing.label,
+            places.get(row.item.pr or 0, 0),
+        )
+    )
+    script = (ASSETS / "page.js").read_text(encoding="utf-8")
+    return templates.render(
+        ASSETS,
+        "page.html",
+        repo=snapshot.config.repo,
+        made=f"{when(snapshot.now)} {snapshot.now.astimezone():%Z}",
+        needs=agenda.needs(snapshot, every_flag=True),
+        health=check_health(snapshot),
+        rows=rows,
+        parties=history.PARTIES,
+        waiting=Counter(row.standing.waits_for for row in rows),
+        labels=Counter(row.standing.label for row in rows),
+        bars=history.bars(history.with_today(workspace.reports, today, snapshot.open_entries), today),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _row(workspace: Workspace, snapshot: Snapshot, entry: PrEntry) -> Row:
+    stands = standing(entry)
+    return Row(
+        pr_item(snapshot, entry.pr_number, stands.why),
+        stands,
+        one_line(entry.contributor_login or "", 60),
+        entry.head_sha,
+        _days_since(entry.phase_entered_at, snapshot.now),
+        tuple(_evidence(workspace.pr_dir(entry.pr_number), entry.head_sha)),
+    )
+
+
+def _days_since(stamp: str | None, now: datetime) -> int | None:
+    return max(0, (now.astimezone().date() - clock.parse(stamp).astimezone().date()).days) if stamp else None
+
+
+def _evidence(folder: Path, head_sha: str) -> Iterator[Evidence]:
+    for name in artifacts.ALL:
+        try:
+            artifact = artifacts.read(folder / name)
+        except ValueError as error:
+            yield Evidence(name, problem=say("unreadable", error=error))
+            continue
+        if artifact and artifact.head_sha != head_sha:
+            yield Evidence(name, problem=say("outdated", sha=artifact.head_sha))
+        elif artifact:
+            result = next(filter(None, map(artifact.fields.get, _RESULT_FIELDS)), "")
+            yield Evidence(name, one_line(result, 30), tuple(prose.blocks(artifact.body)))

@@ -1,0 +1,56 @@
+"""The little Markdown that artifacts use, as plain blocks and spans. The template escapes them, so none is markup."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from prj_core.text import cut, printable
+
+BODY_CHARS = 6000
+_FENCE = re.compile(r"`{3,}")
+_INLINE = re.compile(r"\\(?P<escaped>[^\w\s]|_)|`` (?P<wide>.{1,400}?) ``|`(?P<code>[^`]{1,400})`|(?P<stars>\*\*)")
+
+
+class Span(NamedTuple):
+    style: str  # text, strong or code
+    text: str
+
+
+class Block(NamedTuple):
+    style: str  # line, item, heading or pre
+    spans: tuple[Span, ...]
+
+
+def blocks(markdown: str) -> Iterator[Block]:
+    lines = iter(cut(printable(markdown), BODY_CHARS).replace("\u2060", "").split("\n"))
+    for line in lines:
+        if fence := _FENCE.match(line):
+            content = []
+            for inner in lines:
+                if inner.rstrip() == fence[0]:
+                    break
+                content.append(inner)
+            yield Block("pre", (Span("text", "\n".join(content)),))
+        elif line.lstrip().startswith("- "):
+            yield Block("item", tuple(_spans(line.lstrip()[2:])))
+        elif line.startswith("#") and line.lstrip("#").startswith(" "):
+            yield Block("heading", tuple(_spans(line.lstrip("# "))))
+        elif line.strip():
+            yield Block("line", tuple(_spans(line)))
+
+
+def _spans(line: str) -> Iterator[Span]:
+    style, start = "text", 0
+    for match in _INLINE.finditer(line):
+        if text := html.unescape(line[start : match.start()]) + (match["escaped"] or ""):
+            yield Span(style, text)
+        if match["stars"]:
+            style = "strong" if style == "text" else "text"
+        elif code := match["wide"] or match["code"]:
+            yield Span("code", code)
+        start = match.end()
+    if line[start:]:
+        yield Span(style, html.unescape(line[start:]))

@@ -1,0 +1,90 @@
+"""Everything that a digest or the page is made from, read once from the tree. GitHub is not asked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from prj_core import artifacts, clock, relations
+from prj_core.claims import Claim, load_claims
+from prj_core.config import Config
+from prj_core.context import Context
+from prj_core.errors import Deferred
+from prj_core.github.throttle import Throttle
+from prj_core.state import PrEntry, State
+
+from .activity import Activity, read_activity
+
+
+class Flagged(NamedTuple):
+    """A comment that triage set before the operator."""
+
+    pr: int
+    flag: str
+    author: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    config: Config
+    now: datetime
+    since: str | None = None
+    entries: Mapping[int, PrEntry] = field(default_factory=dict)  # closed ones too
+    groups: Sequence[relations.Group] = ()
+    merge_order: Sequence[relations.MergeSlot] = ()
+    claims: Mapping[int, Sequence[Claim]] = field(default_factory=dict)
+    flagged: Sequence[Flagged] = ()
+    alerts: Mapping[str, str] = field(default_factory=dict)
+    last_sweep_at: str | None = None
+    activity: Activity = field(default_factory=Activity)
+
+    @property
+    def open_entries(self) -> list[PrEntry]:
+        return [entry for entry in self.entries.values() if entry.is_open]
+
+    def url(self, number: int) -> str:
+        return f"{self.config.repo.url}/pull/{number}"
+
+
+def take_snapshot(ctx: Context, state: State, since: str | None, now: datetime) -> Snapshot:
+    entries = {entry.pr_number: entry for entry in sorted(state.entries(), key=lambda entry: entry.pr_number)}
+    folders = [(entry, ctx.workspace.pr_dir(number)) for number, entry in entries.items() if entry.is_open]
+    alerts = {name: alert["message"] for name, alert in state.alerts.items()}
+    try:
+        Throttle(ctx.config, ctx.workspace).check()
+    except Deferred as limit:
+        alerts["rate-limit"] = str(limit)
+    return Snapshot(
+        ctx.config,
+        now,
+        since,
+        entries,
+        groups=relations.duplicate_groups(ctx.workspace, state),
+        merge_order=relations.merge_order(ctx.workspace, state),
+        claims={entry.pr_number: _claims(entry, folder) for entry, folder in folders},
+        flagged=[comment for entry, folder in folders for comment in _flagged(entry, folder)],
+        alerts=alerts,
+        last_sweep_at=state.data.get("last_sweep_at"),
+        activity=read_activity(ctx.workspace.logs, since, clock.iso(now)),
+    )
+
+
+def _claims(entry: PrEntry, folder: Path) -> list[Claim]:
+    try:
+        return load_claims(folder, entry.head_sha)
+    except (ValueError, OSError):  # the PR's own next action reports that; one PR must not cost everyone the digest
+        return []
+
+
+def _flagged(entry: PrEntry, folder: Path) -> list[Flagged]:
+    triage = artifacts.read_current(folder / artifacts.TRIAGE, entry.head_sha)
+    comments = triage.fields.get("flagged") if triage else None
+    return [
+        Flagged(entry.pr_number, *(str(comment.get(key) or "") for key in ("flag", "author", "url")))
+        for comment in (comments if isinstance(comments, list) else ())
+        if isinstance(comment, dict)
+    ]
