@@ -34,6 +34,7 @@ _CODEX_FLAGS = (
     *("exec", "--json", "-s", "read-only", "--ephemeral", "--ignore-user-config", "--ignore-rules"),
     *("--skip-git-repo-check", "-c", "project_doc_max_bytes=0", "-c", 'web_search="disabled"'),
     *("-c", "agents.enabled=false"),
+    *("-c", "project_root_markers=[]"),  # or it loads the skills of whatever repository holds the temporary folder
 )
 _CODEX_DISABLED = ("hooks", "shell_tool", "view_image", "apps", "plugins", "goals", "sleep_tool")
 
