@@ -2,10 +2,18 @@ import subprocess
 import time
 
 
+def _command_lines():
+    return subprocess.run(
+        ["ps", "-A", "-ww", "-o", "args="], capture_output=True, text=True, check=True
+    ).stdout.splitlines()
+
+
 def running_with(program, *arguments):
-    """Whether a process with exactly this command line exists."""
-    listing = subprocess.run(["ps", "-A", "-ww", "-o", "args="], capture_output=True, text=True, check=True).stdout
-    return " ".join([program, *arguments]) in listing.splitlines()
+    return " ".join([program, *arguments]) in _command_lines()
+
+
+def mentioning(folder):
+    return [line for line in _command_lines() if f"{folder}/" in line]
 
 
 def wait_until(condition, seconds=90):

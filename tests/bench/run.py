@@ -1,0 +1,131 @@
+"""The cost figures of the manual. Usage: python tests/bench/run.py [requests] [overhead] [idle] [scaling]
+
+Everything runs through run.py, the real gh and the real sandbox, against the stand-in GitHub.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "skills/prj-orchestrator/scripts")]
+
+from support.bench import open_bench  # noqa: E402
+from support.projects import PROJECT, UNITTEST, feature  # noqa: E402
+
+SLOW_PROJECT = PROJECT | {
+    "tests/test_calc.py": UNITTEST + "\n    def test_slow(self):\n        __import__('time').sleep(2)\n"
+}
+REWRITE = (
+    "import json, sys; state = json.load(open(sys.argv[1])); open(sys.argv[1] + '.copy', 'w').write(json.dumps(state))"
+)
+
+
+@contextmanager
+def backlog(count, project=PROJECT, **settings):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open_bench(Path(folder), project=project, max_writes_per_hour=10**6, **settings) as bench,
+    ):
+        bench.api.check_query = lambda document: []
+        bench.github.quota = {"core": 10**6, "graphql": 10**6}
+        for index in range(count):
+            bench.github.open_pull(f"Add feature {index}", feature(f"feature_{index}")).mergeable = "MERGEABLE"
+        yield bench
+
+
+def seconds(work, *arguments, **options):
+    started = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def drain_seconds(bench, *arguments):
+    took = seconds(bench.drain, *arguments)
+    assert {bench.verdict(pull) for pull in bench.github.pulls.values()} == {"ready-to-merge"}
+    return took
+
+
+def requests():
+    with backlog(1000) as bench:
+
+        def sweep():
+            bench.api.calls.clear()
+            bench.run("discover")
+            return len(bench.api.calls)
+
+        first, unchanged = sweep(), sweep()
+        bench.github.advance(seconds=5)
+        for number in range(1, 1001, 100):
+            bench.github.comment(bench.github.pull(number), "A thought.")
+        print(f"Sweeps of 1,000 PRs: first {first} requests, nothing changed {unchanged}, ten changed {sweep()}")
+    with backlog(1) as bench:
+        bench.run("discover")
+        bench.api.calls.clear()
+        for step in ("triage", "review", "decision"):
+            bench.run(step, "--pr", 1)
+        runs = len(bench.log("suite"))
+        print(
+            f"A clean PR: {len(bench.api.calls)} requests, {len(bench.api.writes)} writes, {runs} suite runs with the base's"
+        )
+
+
+def overhead():
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in SLOW_PROJECT.items():
+            (path := Path(folder, name)).parent.mkdir(exist_ok=True)
+            path.write_text(content)
+        suite = [sys.executable, "-m", "unittest", "discover", "-v"]
+        by_hand = sum(seconds(subprocess.run, suite, cwd=folder, capture_output=True, check=True) for _ in range(41))
+    for jobs in (1, 2):
+        with backlog(40, SLOW_PROJECT) as bench:
+            took = drain_seconds(bench, "--jobs", jobs)
+        print(f"40 PRs, {jobs} at a time: {took:.1f} s against {by_hand:.1f} s by hand, {took / by_hand:.2f}x")
+
+
+def idle():
+    """The entries are copies of one that a real drain brought to rest."""
+    with backlog(1, discover_every_n=10**6, report_hour_local=0) as bench:
+        bench.drain()
+        state, path = bench.state(), bench.tree / "state.json"
+        for count in (1000, 10_000):
+            entries = {str(number): state["prs"]["1"] | {"pr_number": number} for number in range(1, count + 1)}
+            path.write_text(json.dumps(state | {"prs": entries}))
+            assert bench.heartbeat()["status"] == "idle"
+            commands = (bench.argv("orchestrator"), [sys.executable, "-c", REWRITE, str(path)])
+            options = {"cwd": bench.root, "env": bench.env, "stdout": subprocess.DEVNULL, "check": True}
+            pairs = [[seconds(subprocess.run, argv, **options) for argv in commands] for _ in range(21)]
+            ours, bare = map(statistics.median, zip(*pairs, strict=True))
+            print(
+                f"Idle at {count:,} PRs: {ours * 1000:.0f} ms against {bare * 1000:.0f} ms, {ours / bare:.1f}x; {peak_mb(bench)} MB"
+            )
+
+
+def peak_mb(bench):
+    """Through a small parent, since a child's peak starts at the size of the process that forked it."""
+    measure = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    output = subprocess.check_output(
+        [sys.executable, "-c", measure, *bench.argv("orchestrator")], cwd=bench.root, env=bench.env
+    )
+    return int(output.split()[-1]) >> (20 if sys.platform == "darwin" else 10)
+
+
+def scaling():
+    took = {}
+    for count in (100, 1000):
+        with backlog(count) as bench:
+            took[count] = drain_seconds(bench)
+    print(f"Draining 100 PRs: {took[100]:.0f} s; 1,000 PRs: {took[1000]:.0f} s, {took[1000] / took[100]:.1f}x")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (requests, overhead, idle, scaling)}
+    print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
+    for name in sys.argv[1:] or parts:
+        parts[name]()
