@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -66,6 +68,9 @@ def main(command: Command | Skill, argv: Sequence[str] | None = None, *, for_peo
     command = skill_command(command) if isinstance(command, Skill) else command
     argv = sys.argv[1:] if argv is None else argv
     log = None
+    # Imports and JSON make many objects and no garbage. Collecting them, here and at exit, is a sixth of an idle heartbeat.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         if command.route and (routed := command.route(list(argv))):
             command, argv = routed

@@ -33,7 +33,7 @@ def save_state(path: Path, state: State) -> bytes:
     with suppress(OSError):  # nothing to keep yet, or a file system without hard links
         staged.unlink(missing_ok=True)
         os.link(path, staged)
-    write_atomic(path, content := json.dumps(state.data, separators=(",", ":")).encode())
+    write_atomic(path, content := json.dumps(state.data, separators=(",", ":"), check_circular=False).encode())
     with suppress(FileNotFoundError):
         os.replace(staged, _last_good_copy(path))
     return content
