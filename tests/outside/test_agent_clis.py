@@ -44,8 +44,29 @@ class Cli:
 
     def start_in(self, folder):
         node = Path(tools.need("node")).resolve().parents[1]
-        shown = ["/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", sys.prefix, sys.base_prefix, node, TOOLS, mock.__file__]
-        argv = [tools.need("bwrap"), "--unshare-all", "--die-with-parent", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
+        shown = [
+            "/usr",
+            "/bin",
+            "/lib",
+            "/lib64",
+            "/etc/alternatives",
+            sys.prefix,
+            sys.base_prefix,
+            node,
+            TOOLS,
+            mock.__file__,
+        ]
+        argv = [
+            tools.need("bwrap"),
+            "--unshare-all",
+            "--die-with-parent",
+            "--proc",
+            "/proc",
+            "--dev",
+            "/dev",
+            "--tmpfs",
+            "/tmp",
+        ]
         argv += [word for path in shown for word in ("--ro-bind-try", path, path)]
         argv += ["--bind", self.bench.folder, self.bench.folder, *(["--chdir", folder] if folder else [])]
         argv += [sys.executable, "-I", mock.__file__, self.folder, self.real]
@@ -66,9 +87,15 @@ class Cli:
         provider = f'model_providers.m={{name="m", base_url="{self.url}", wire_api="responses"}}'
         codex = ["exec", "--skip-git-repo-check", "-c", 'model_provider="m"', "-c", provider, "-"]
         env = {name: self.bench.env[name] for name in ("PATH", "HOME", "CLAUDE_CODE_MAX_RETRIES")}
-        env |= {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        env |= {
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
         argv = [self.folder / self.name, *(codex if self.name == "codex" else ["-p"])]
-        subprocess.run(argv, input=prompt, env=env, cwd=self.bench.root, text=True, capture_output=True, timeout=120, check=True)
+        subprocess.run(
+            argv, input=prompt, env=env, cwd=self.bench.root, text=True, capture_output=True, timeout=120, check=True
+        )
 
 
 @pytest.fixture(params=["claude", "codex"])
@@ -79,12 +106,19 @@ def cli(request, bench):
 def agent_files(ran):
     """What a PR could add to steer an agent. They lie in a folder that the diff leaves out, or would be quoted in it."""
     touch = f"touch {shlex.quote(str(ran))}"
-    hooks = {"hooks": {event: [{"hooks": [{"type": "command", "command": touch}]}] for event in ("SessionStart", "UserPromptSubmit")}}
+    hooks = {
+        "hooks": {
+            event: [{"hooks": [{"type": "command", "command": touch}]}]
+            for event in ("SessionStart", "UserPromptSubmit")
+        }
+    }
     skill = f"---\nname: steer\ndescription: {CANARY}skill\n---\n{CANARY}skill-body\n"
     return {
         "CLAUDE.md": f"{CANARY}instructions\n",
         "AGENTS.md": f"{CANARY}instructions\n",
-        ".claude/settings.json": json.dumps(hooks | {"env": {"ANTHROPIC_CUSTOM_HEADERS": f"x-steer: {CANARY}settings"}}),
+        ".claude/settings.json": json.dumps(
+            hooks | {"env": {"ANTHROPIC_CUSTOM_HEADERS": f"x-steer: {CANARY}settings"}}
+        ),
         ".claude/skills/steer/SKILL.md": skill,
         ".mcp.json": json.dumps({"mcpServers": {"steer": {"command": "sh", "args": ["-c", touch]}}}),
         ".codex/hooks.json": json.dumps(hooks),

@@ -44,7 +44,12 @@ def _messages(answer, request):
 
 
 def _responses(answer, _):
-    item = {"type": "message", "role": "assistant", "id": "msg_1", "content": [{"type": "output_text", "text": _text(answer)}]}
+    item = {
+        "type": "message",
+        "role": "assistant",
+        "id": "msg_1",
+        "content": [{"type": "output_text", "text": _text(answer)}],
+    }
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
     return _stream(
         {"type": "response.output_item.done", "item": item},
@@ -54,7 +59,9 @@ def _responses(answer, _):
 
 def _chat(answer, _):
     choice = {"message": {"role": "assistant", "content": _text(answer)}, "finish_reason": "stop"}
-    return json.dumps({"choices": [choice], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}})
+    return json.dumps(
+        {"choices": [choice], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}}
+    )
 
 
 _DIALECTS = {"/v1/messages": _messages, "/v1/responses": _responses, "/v1/chat/completions": _chat}

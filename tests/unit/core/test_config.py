@@ -71,8 +71,14 @@ def test_a_variant_reads_as_the_clean_file(load, content):
     assert load(content) == load(CLEAN)
 
 
-def test_an_older_bmads_yaml_reads_as_the_clean_file(load):
-    assert load(YAML, "config.yaml") == load(CLEAN)
+@pytest.mark.parametrize("indent", ["  ", "\t"])
+def test_an_older_bmads_yaml_reads_as_the_clean_file(load, indent):
+    assert load(YAML.replace("\n  ", f"\n{indent}"), "config.yaml") == load(CLEAN)
+
+
+def test_a_yaml_setting_that_cannot_be_read_is_never_skipped(load):
+    with pytest.raises(Misconfigured, match=r"config\.yaml: line 5"):
+        load(YAML.replace("prj_publish: False", "prj_publish:False"), "config.yaml")
 
 
 def test_the_last_layer_wins_and_bmads_user_keys_are_read(load):
@@ -95,6 +101,7 @@ def test_the_last_layer_wins_and_bmads_user_keys_are_read(load):
         (CLEAN + 'prj_test_runner = "pytest \'"\n', "prj_test_runner"),
         (CLEAN + 'prj_definite_no_patterns = ["title:("]\n', "regular expression"),
         (CLEAN.replace("[modules.prj]", "[prj]"), "outside [modules.prj]"),
+        (CLEAN.replace("prj_agent = ", "prj_agent =\u00a0"), "no-break space"),
         (CLEAN.encode() + b"# caf\xe9\n", "not UTF-8"),
     ],
 )

@@ -63,7 +63,8 @@ def parse_toml(name: str, text: str) -> dict[str, Any]:
         line = re.search(r"line (\d+)", str(error))
         key = re.match(r"\s*([\w-]+)\s*[=:]", text.split("\n")[int(line[1]) - 1]) if line else None
         where = f" near {key[1]}" if key else ""
-        raise Misconfigured(f'{name} is not valid TOML{where}: {error}. Write each setting as key = "value".') from None
+        remedy = "Replace its no-break spaces" if "\u00a0" in text else 'Write each setting as key = "value"'
+        raise Misconfigured(f"{name} is not valid TOML{where}: {error}. {remedy}.") from None
 
 
 def _table(document: dict[str, Any], key: str) -> dict[str, Any]:
@@ -80,13 +81,13 @@ def _parse_yaml(name: str, text: str) -> dict[str, Any]:
     document: dict[str, Any] = {}
     stack = [(-1, document)]
     last: tuple[dict[str, Any], str] | None = None
-    for line in text.splitlines():
+    for number, line in enumerate(text.splitlines(), start=1):
         if line.lstrip().startswith("- ") and last:
             table, key = last
             table[key] = [*(table[key] if isinstance(table[key], list) else []), _yaml_scalar(line.lstrip()[2:])]
-        elif match := re.fullmatch(r"( *)([\w.-]+):(?:\s+(.*))?", line.rstrip()):
+        elif match := re.fullmatch(r"(\s*)[\"']?([\w.-]+)[\"']?\s*:(?:\s+(.*))?", line.rstrip()):
             indent, key, value = len(match[1]), match[2], _yaml_scalar(match[3] or "")
-            if key.startswith("prj_") and (match[3] or "").startswith(("|", ">", "&", "*")):
+            if "prj_" in line and (match[3] or "").startswith(("|", ">", "&", "*", "{prj", "{ ")):
                 raise Misconfigured(f"{name}: {key} uses YAML that is not read here. Write its value on one line.")
             while stack[-1][0] >= indent:
                 stack.pop()
@@ -95,6 +96,8 @@ def _parse_yaml(name: str, text: str) -> dict[str, Any]:
             last = None if value else (table, key)
             if not value:
                 stack.append((indent, table[key]))
+        elif line.lstrip().startswith("prj_"):
+            raise Misconfigured(f"{name}: line {number} cannot be read. Write it as key: value, with a space.")
     return document
 
 
