@@ -153,6 +153,17 @@ def test_a_pr_that_refuses_every_write_comes_to_rest_and_holds_up_no_other(bench
     assert "locked" in bench.prj("status", "--json")["prs"][0]["why"]
 
 
+def test_a_token_that_cannot_write_is_the_operators_problem_and_no_prs(bench, github):
+    pull = github.open_pull("Docs", DOCS_ONLY)
+    github.is_read_only = True
+    run = bench.drain(troubled=True)
+    assert (run["status"], run.code) == ("misconfigured", 2) and "prj_publish = false" in run["reason"]
+    assert "failures" not in bench.entry(pull)
+    github.is_read_only = False
+    bench.drain()
+    assert bench.verdict(pull) == "ready-to-merge"
+
+
 def test_writes_are_paced_and_capped_per_hour(bench, github):
     bench.configure(write_interval_seconds=30, max_writes_per_hour=4)
     pulls = [github.open_pull(name, {f"{name}.md": name}) for name in ("a", "b", "c")]

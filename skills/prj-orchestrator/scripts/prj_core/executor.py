@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from .errors import BadArgs, Busy, Outdated
 from .failures import as_prj_error, record_failure
 from .files import append_line, read_lines, write_atomic
 from .outcome import Outcome
-from .phases import PUBLISH, Action, Phase
+from .phases import DISCOVER, PUBLISH, Action, Phase
 from .records import digest, to_json
 from .skill import Request, Skill
 from .state import PrEntry, State
@@ -46,8 +47,10 @@ def execute(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
                 "status": "dry-run" if outcome.status == "ok" else outcome.status,
                 "would_write": [write.key for write in outcome.writes],
             }
-        elif ctx.config.publish:
-            result |= _publish_after(ctx, state, request.pr, is_the_action=action == PUBLISH)
+        elif ctx.config.publish and request.pr:
+            result |= _publish_own(ctx, state.entry(request.pr.pr_number), is_the_action=action == PUBLISH)
+        elif ctx.config.publish and action == DISCOVER:
+            _publish_withdrawals(ctx, state)
     except Exception as error:
         result |= _failed(ctx, action, request.pr, error, counts=not request.by_hand)
     logged = {key: result.get(key) for key in ("status", "skill", "mode", "pr", "summary", "reason") if key in result}
@@ -118,22 +121,17 @@ def _audit(ctx: Context, path: Path, entry: PrEntry, records: tuple[Mapping[str,
             append_line(path, {"ts": now, "run_id": ctx.log.run_id, "id": line_id, **line}, durable=True)
 
 
-def _publish_after(ctx: Context, state: State, entry: PrEntry | None, *, is_the_action: bool) -> dict[str, Any]:
-    """A PR's own writes follow its action. After a sweep, withdrawn verdicts go at once, before a bot merges by label."""
-    if entry:
-        entry = state.entry(entry.pr_number)
-        is_due = is_the_action or not (entry.errands or clock.is_waiting(entry.publish_not_before, clock.now()))
-        return _publish(ctx, entry) if entry.outbox and is_due else {}
+def _publish_own(ctx: Context, entry: PrEntry, *, is_the_action: bool) -> dict[str, Any]:
+    is_due = is_the_action or not (entry.errands or clock.is_waiting(entry.publish_not_before, clock.now()))
+    return _publish(ctx, entry) if entry.outbox and is_due else {}
+
+
+def _publish_withdrawals(ctx: Context, state: State) -> None:
+    """At once, before a bot merges by label. Whatever cannot go now stays due."""
     for key, raw in state.raw_entries.items():
-        if lifecycle.WITHDRAW_COMMENT in raw.get("outbox", ()) and not clock.is_waiting(
-            raw.get("publish_not_before"), clock.now()
-        ):
-            try:
-                with ctx.hold(int(key)):
-                    _publish(ctx, state.entry(int(key)))
-            except Busy:
-                continue
-    return {}
+        if lifecycle.WITHDRAW_COMMENT in raw.get("outbox", ()):
+            with suppress(Busy), ctx.hold(int(key)):
+                _publish_own(ctx, ctx.store.read().entry(int(key)), is_the_action=False)
 
 
 def _publish(ctx: Context, entry: PrEntry) -> dict[str, Any]:

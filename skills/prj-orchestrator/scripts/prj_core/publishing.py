@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from . import outbox
-from .errors import Outdated
+from .errors import Misconfigured, Outdated
 from .github.replies import Outage, Refused
 from .labels import sync_labels
 from .lifecycle import SYNC_LABELS, VERDICT_KEY, WITHDRAW_COMMENT, add_errand, key_of
@@ -19,6 +20,7 @@ from .writes import PostComment, Receipt
 if TYPE_CHECKING:
     from .context import Context
 
+_TOKEN_CANNOT_WRITE = re.compile("not accessible by|must have (admin|push)|not have permission", re.IGNORECASE)
 _WITHDRAWN = "**Withdrawn.** Something has changed since this was written. A new verdict will replace it here."
 
 
@@ -38,6 +40,12 @@ def publish(ctx: Context, number: int) -> list[str]:
             _attempt(ctx, entry, progress)
         except Outage:
             _attempt(ctx, entry, progress)  # reads again first, so a write that landed is found
+    except Refused as refusal:
+        if refusal.code == 403 and _TOKEN_CANNOT_WRITE.search(str(refusal)):
+            raise Misconfigured(
+                f"The token may not write to {ctx.config.repo}. Give it write access, or set prj_publish = false."
+            ) from None
+        raise
     finally:
         if progress.done:
             _tick_off(ctx, entry, progress)

@@ -90,9 +90,9 @@ class Sandbox:
         if was_cramped and not done.ok and ("No space left" in done.output or free_megabytes(worktree.folder) < 1):
             raise DiskFull  # our fault, not the PR's
         # No path of this machine may reach a comment.
-        output = (
-            done.output.replace(f"{paths.code}/", "").replace(str(paths.folder), "").replace(f"{Path.home()}/", "~/")
-        )
+        output = done.output.replace(f"{paths.code}/", "")
+        for folder, name in ((paths.code, "."), (paths.home, "~"), (paths.tmp, "/tmp"), (Path.home(), "~")):
+            output = output.replace(str(folder), name) if folder.name else output
         return Completed(done.exit_code, output, done.seconds, done.stopped)
 
     def _script(self, worktree: Worktree, paths: Worktree, command: str, env: Mapping[str, str], network: bool) -> str:
@@ -102,7 +102,7 @@ class Sandbox:
             "CI": "true",
             "LANG": "C.UTF-8",
             "NO_COLOR": "1",
-            "COLUMNS": "200",
+            "COLUMNS": "100",
             "PYTHONDONTWRITEBYTECODE": "1",
         }
         variables |= self._toolchains.env | dict(env)
