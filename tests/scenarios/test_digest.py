@@ -22,9 +22,8 @@ def smtp(bench):
 
 @pytest.fixture(autouse=True)
 def wait(bench):
-    """Moves the product's clock. It starts at noon, so that no test meets midnight."""
-    path = bench.folder / "clock"
-    bench.env["PRJ_CLOCK_FILE"] = str(path)
+    """Moves the clock of the product and the stand-in. It starts at noon, so that no test meets midnight."""
+    path = bench.github.clock_file
     path.write_text(f"{DAY / 2 - time.time() % DAY}\n")
     return lambda seconds: path.write_text(f"{path.read_text()}{seconds}\n")
 

@@ -59,7 +59,7 @@ def sum_up(lines: Iterable[Line], since: str | None, until: str) -> Activity:
     for line in lines:
         event = str(line.get("event"))
         pr = line["pr"] if isinstance(line.get("pr"), int) else None
-        stamps.add(line["ts"])
+        stamps.add(str(line.get("ts")))
         activity.counts[event] += 1
         if event == "transition" and pr:
             activity.sources.setdefault(pr, line.get("source"))

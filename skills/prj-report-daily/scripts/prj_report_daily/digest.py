@@ -14,7 +14,7 @@ from .wording import ASSETS, say
 
 # Gmail clips a mail at about 100 KB. The rest is room for headers and line endings.
 MAIL_BYTES = 90_000
-_LIST_LIMITS = (20, 12, 8, 5, 3, 2, 1)
+_LIST_LIMITS = (20, 12, 8, 5, 3, 2, 1, 0)
 
 
 class Digest(NamedTuple):

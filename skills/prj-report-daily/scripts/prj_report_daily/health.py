@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from prj_core import clock, standing
+from prj_core.phases import Phase
 from prj_core.state import PrEntry
 from prj_core.text import one_line
 
@@ -35,7 +36,7 @@ class Health(NamedTuple):
 
 def check_health(snapshot: Snapshot) -> Health:
     activity = snapshot.activity
-    queued = [entry for entry in snapshot.open_entries if standing.standing(entry).waits_for == standing.JANGLER]
+    queued = [entry for entry in snapshot.open_entries if _is_queued(entry, publishes=snapshot.config.publish)]
     unsent = sum(1 for entry in snapshot.open_entries if entry.outbox)
     names = ["work", "github", "model", *(["publishing"] if unsent or not snapshot.config.publish else [])]
     names += ["silence"] if activity.silence else []
@@ -60,17 +61,23 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
         yield Item(say("repaired"))
     if crashes := snapshot.activity.counts["crash"]:
         yield Item(say("crashed", count=crashes))
-    waiting = {entry.pr_number for entry in queued}
-    for entry in snapshot.open_entries:
-        if entry.draft:
-            continue
-        is_unsent = bool(entry.outbox) and snapshot.config.publish
-        is_pending = is_unsent or entry.pr_number in waiting or bool(entry.errands)
+    for entry in queued:
         last = max(entry.last_action_at or "", entry.phase_entered_at or "")
-        if entry.last_error and is_pending:
+        is_unsent = bool(entry.outbox) and snapshot.config.publish
+        # A PR at rest may have been woken a minute ago, so its last action says nothing of how long it has waited.
+        has_waited = entry.last_error or is_unsent or standing.standing(entry).waits_for == standing.JANGLER
+        if entry.failures and entry.last_error:
             yield pr_item(snapshot, entry.pr_number, say("retrying", entry=entry))
-        elif (is_unsent or entry.decision is None) and is_pending and clock.has_elapsed(last, TOO_LONG, snapshot.now):
+        elif has_waited and clock.has_elapsed(last, TOO_LONG, snapshot.now):
             yield pr_item(snapshot, entry.pr_number, say("stuck", entry=entry, last=last, is_unsent=is_unsent))
+
+
+def _is_queued(entry: PrEntry, *, publishes: bool) -> bool:
+    stands = standing.standing(entry)
+    has_chores = entry.phase is not Phase.PLEASE_ADVISE and bool(entry.errands or entry.new_comments_since_triage)
+    return not entry.draft and (
+        stands.waits_for == standing.JANGLER or has_chores or (publishes and bool(entry.outbox))
+    )
 
 
 def _setbacks(snapshot: Snapshot, counts: Counter[Setback]) -> Iterator[Item]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prj_core import artifacts, clock, templates
+from prj_core.phases import Phase
 from prj_core.standing import Standing, standing
 from prj_core.state import PrEntry
 from prj_core.text import one_line
@@ -44,14 +46,8 @@ class Row(NamedTuple):
 def render_page(workspace: Workspace, snapshot: Snapshot) -> str:
     today = snapshot.now.astimezone().date()
     places = {slot.pr: place for place, slot in enumerate(snapshot.merge_order, start=1)}
-    rows = [_row(workspace, snapshot, entry) for entry in snapshot.open_entries]
-    rows.sort(
-        key=lambda row: (
-            history.PARTIES.index(row.standing.waits_for),
-            row.standing.label,
-            places.get(row.item.pr or 0, 0),
-        )
-    )
+    entries = sorted(snapshot.open_entries, key=lambda entry: _urgency(entry, places))
+    rows = [_row(workspace, snapshot, entry) for entry in entries]
     script = (ASSETS / "page.js").read_text(encoding="utf-8")
     return templates.render(
         ASSETS,
@@ -68,6 +64,12 @@ def render_page(workspace: Workspace, snapshot: Snapshot) -> str:
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _urgency(entry: PrEntry, places: dict[int, int]) -> tuple[int, bool, float, str]:
+    """The digest's order: the maintainer's first, and of those the questions, then the order of merging."""
+    stands, place = standing(entry), places.get(entry.pr_number, math.inf)
+    return history.PARTIES.index(stands.waits_for), entry.phase is not Phase.PLEASE_ADVISE, place, stands.label
 
 
 def _row(workspace: Workspace, snapshot: Snapshot, entry: PrEntry) -> Row:

@@ -58,7 +58,8 @@ def _report(ctx: Context, *, again: bool) -> Outcome:
 
     # What somebody may already have is sent again byte for byte. Otherwise the news is fresh.
     if not (to and delivery.may_have_arrived and outgoing.is_file()):
-        delivery = replace(delivery, until=clock.iso(now))
+        if not delivery.accepted:  # tomorrow's must go on from where the first readers' copy ended
+            delivery = replace(delivery, until=clock.iso(now))
         digest = _archive(ctx, _snapshot(ctx, state, delivery, now), archive)
         result |= {"subject": digest.subject, "counts": digest.counts}
         if not mail.is_configured(ctx.config):
