@@ -118,8 +118,8 @@ def test_half_a_mail_setup_is_an_alert_and_not_the_end_of_a_drain(bench):
 
 @pytest.mark.parametrize(("moment", "copies"), [("on_mail", 2), ("on_quit", 1)])
 def test_a_kill_sends_no_second_mail_or_else_the_very_same(bench, smtp, wait, moment, copies):
-    process = bench.start(skill="report-daily")
     setattr(smtp, moment, lambda: (process.kill(), process.wait()))
+    process = bench.start(skill="report-daily")
     process.communicate()
     assert process.returncode < 0
     setattr(smtp, moment, None)
