@@ -266,7 +266,9 @@ def test_an_artifact_reads_as_it_was_written():
     odd = "a_b *c* <d> @e `f` & g"
     line, item, pre = prose.blocks(f"**{text.markdown(odd)}**\n\n- {text.code(odd)}\n{text.fenced('```' + odd)}")
     assert {span.style for span in line.spans} == {"strong"} and "".join(span.text for span in line.spans) == odd
-    assert item == ("item", (("code", odd),)) and pre == ("pre", (("text", "```" + odd),))
+    assert item == prose.Block("item", (("code", odd),)) and pre == prose.Block("pre", (("text", "```" + odd),))
+    head, row = prose.blocks(f"| PR | Why |\n|---|---|\n| | {text.markdown('a | b')} |")
+    assert len(head.cells) == 2 and ["".join(span.text for span in cell) for cell in row.cells] == ["", "a | b"]
 
 
 def test_the_chart_keeps_a_gap_for_a_day_off_and_survives_a_damaged_file(tmp_path):

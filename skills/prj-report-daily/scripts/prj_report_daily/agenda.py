@@ -96,7 +96,7 @@ def _fixes(snapshot: Snapshot) -> Iterator[Item]:
                 yield linked(item, say("fix_link", fix=fix, repo=snapshot.config.repo.slug), fix.url)
         for claim in claims.values():
             if claim.fix_patch and not claim.fix_url:
-                yield _item(snapshot, entry, say("fix_as_patch", claim=claim))
+                yield _item(snapshot, entry, say("fix_as_patch", claim=claim, publishes=snapshot.config.publish))
 
 
 def _duplicates(snapshot: Snapshot) -> Iterator[Item]:

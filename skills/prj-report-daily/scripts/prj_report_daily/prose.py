@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from prj_core.text import cut, printable
 
-BODY_CHARS = 6000
+BODY_CHARS = 12_000
 _FENCE = re.compile(r"`{3,}")
+_CELL_EDGE = re.compile(r"(?<!\\)\|")
 _INLINE = re.compile(r"\\(?P<escaped>[^\w\s]|_)|`` (?P<wide>.{1,400}?) ``|`(?P<code>[^`]{1,400})`|(?P<stars>\*\*)")
 
 
@@ -20,8 +21,9 @@ class Span(NamedTuple):
 
 
 class Block(NamedTuple):
-    style: str  # line, item, heading or pre
-    spans: tuple[Span, ...]
+    style: str  # line, item, heading, pre or row
+    spans: tuple[Span, ...] = ()
+    cells: tuple[tuple[Span, ...], ...] = ()  # of a table's row
 
 
 def blocks(markdown: str) -> Iterator[Block]:
@@ -34,6 +36,10 @@ def blocks(markdown: str) -> Iterator[Block]:
                     break
                 content.append(inner)
             yield Block("pre", (Span("text", "\n".join(content)),))
+        elif line.startswith("|"):
+            if line.strip("|-: "):
+                cells = _CELL_EDGE.split(line.rstrip().removesuffix("|"))[1:]
+                yield Block("row", cells=tuple(tuple(_spans(cell.strip())) for cell in cells))
         elif line.lstrip().startswith("- "):
             yield Block("item", tuple(_spans(line.lstrip()[2:])))
         elif line.startswith("#") and line.lstrip("#").startswith(" "):
