@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["filelock", "jinja2", "pytest", "tomli-w"]
+# dependencies = ["filelock>=3.12", "jinja2>=3.1", "pytest>=7", "tomli-w>=1"]
 # ///
 """Starts prj-discover. The core is beside this file, in a sibling prj-orchestrator, or installed."""
 
@@ -13,7 +13,8 @@ sys.path[:0] = [here, os.path.normpath(f"{here}/../../prj-orchestrator/scripts")
 try:
     from prj_core.launch import launch
 except ModuleNotFoundError:
-    reason = "prj_core is missing. From a full copy of PR Jangler, run: prj setup --copy-skill prj-discover"
+    remedy = "prj setup --copy-skill prj-discover"
+    reason = f"prj_core is missing. Install prj-orchestrator beside this skill, or from a full copy run: {remedy}"
     print(f'{{"status": "misconfigured", "reason": "{reason}"}}')
     print(f"prj: {reason}", file=sys.stderr)
     sys.exit(2)

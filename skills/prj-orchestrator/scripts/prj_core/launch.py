@@ -2,33 +2,59 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from importlib import import_module
 from importlib.machinery import PathFinder
 
-_PACKAGES = {"filelock": "filelock", "jinja2": "jinja2", "tomli_w": "tomli-w"}
+REQUIREMENTS = ("filelock>=3.12", "jinja2>=3.1", "pytest>=7", "tomli-w>=1")
+_NEEDED_TO_START = {"filelock": "filelock", "jinja2": "jinja2", "tomli_w": "tomli-w"}
 _OLDEST_PYTHON = (3, 11)
+# For a Python that pip may not install into, such as Debian's or Homebrew's. run.py moves over to it by itself.
+_OWN_VENV = "~/.local/share/pr-jangler/venv"
 
 
 def launch(package: str) -> int:
-    if sys.version_info[:2] < _OLDEST_PYTHON:
-        return _refuse(f"Python 3.11 or later is needed, and this is {sys.version.split()[0]}. Run: uv run {{script}}")
-    missing = [name for module, name in _PACKAGES.items() if PathFinder.find_spec(module) is None]
-    if missing:
-        names = " ".join(missing)
-        return _refuse(
-            f"Python packages are missing. Run: {{python}} -m pip install {names} (or start it with: uv run {{script}})"
-        )
+    is_too_old = sys.version_info[:2] < _OLDEST_PYTHON
+    missing = [name for module, name in _NEEDED_TO_START.items() if PathFinder.find_spec(module) is None]
+    if is_too_old or missing:
+        venv = os.path.expanduser(_OWN_VENV)
+        python = os.path.join(venv, "bin", "python")
+        if os.access(python, os.X_OK) and os.path.realpath(sys.prefix) != os.path.realpath(venv):
+            os.execv(python, [python, *sys.argv])
+        if is_too_old:
+            return _refuse(f"Python 3.11 or later is needed, and this is {sys.version.split()[0]}", _with_uv())
+        cause = f"Python packages are missing ({', '.join(missing)}), which `uv run` would bring by itself"
+        return _refuse(cause, _install_command(venv))
     from .cli import main
 
     return main(import_module(f"{package}.skill").SKILL)
 
 
-def _refuse(message: str) -> int:
-    import json
-    from shlex import quote
+def _with_uv() -> str:
+    import shlex
 
-    reason = message.format(python=quote(sys.executable), script=quote(sys.argv[0]))
-    print(json.dumps({"status": "misconfigured", "reason": reason}))
+    return " ".join(map(shlex.quote, ["uv", "run", *sys.argv]))
+
+
+def _install_command(venv: str) -> str:
+    import shlex
+    import sysconfig
+
+    install = ["-m", "pip", "install", *REQUIREMENTS]
+    is_managed = sys.prefix == sys.base_prefix and os.path.exists(f"{sysconfig.get_path('stdlib')}/EXTERNALLY-MANAGED")
+    if PathFinder.find_spec("pip") and not is_managed:
+        return shlex.join([sys.executable, *install])
+    steps = [[sys.executable, "-m", "venv", venv], [os.path.join(venv, "bin", "python"), *install]]
+    if PathFinder.find_spec("ensurepip") is None and os.path.exists("/etc/debian_version"):
+        steps.insert(0, ["sudo", "apt-get", "install", "python3-venv"])
+    return " && ".join(map(shlex.join, steps))
+
+
+def _refuse(cause: str, remedy: str) -> int:
+    import json
+
+    reason = f"{cause}. Run: {remedy}"
+    print(json.dumps({"status": "misconfigured", "reason": reason, "remedy": remedy}))
     print(f"prj: {reason}", file=sys.stderr)
     return 2

@@ -11,8 +11,9 @@ from typing import Any
 from .errors import Misconfigured
 
 HUB = "pr-jangler"
+ORCHESTRATOR = "prj-orchestrator"  # holds the core
 SKILLS = (
-    *("prj-orchestrator", "prj-setup", "prj-discover", "prj-triage", "prj-detect-overlap", "prj-review"),
+    *(ORCHESTRATOR, "prj-setup", "prj-discover", "prj-triage", "prj-detect-overlap", "prj-review"),
     *(
         "prj-verify-claim",
         "prj-plan-fix",
@@ -30,7 +31,17 @@ PROJECT_SKILLS = ".claude/skills"
 def find_skill(name: str, root: Path) -> Path | None:
     """Beside the skill that holds this core, as in a clone and in the wheel; else in the project."""
     places = (CORE.parent.parent.parent, root / PROJECT_SKILLS, root / ".agents/skills")
-    return next((place / name for place in places if (place / name / "SKILL.md").is_file()), None)
+    return next((place / name for place in places if _is_installed(place / name)), None)
+
+
+def _is_installed(folder: Path) -> bool:
+    """A copy that lost its scripts counts as missing, so that it holds up nothing and is named with its remedy."""
+    has_code = folder.name == HUB or (folder / "scripts" / _package(folder.name) / "skill.py").is_file()
+    return has_code and (folder / "SKILL.md").is_file()
+
+
+def _package(name: str) -> str:
+    return name.replace("-", "_")
 
 
 def how_to_install(name: str) -> str:
@@ -43,4 +54,4 @@ def load_skill(name: str, root: Path) -> Any:
         raise Misconfigured(how_to_install(name))
     if (scripts := str(folder / "scripts")) not in sys.path:
         sys.path.append(scripts)
-    return import_module(f"{name.replace('-', '_')}.skill").SKILL
+    return import_module(f"{_package(name)}.skill").SKILL

@@ -14,7 +14,6 @@ from prj_core.text import plural
 from . import interview, labels, settings
 from .checks import NOTE, OK, Finding, installed_agents
 from .doctor import Examination
-from .job import ORCHESTRATOR
 from .scheduling import schedule
 from .settings import Values
 
@@ -84,7 +83,7 @@ def _create_labels(ctx: Context) -> Finding:
 def _schedule(ctx: Context, call: Invocation, *, is_interview: bool) -> dict[str, Any]:
     args = call.args
     is_asked_for = args.install_cron or args.write_systemd or args.write_actions
-    if not is_asked_for and not pack.find_skill(ORCHESTRATOR, ctx.workspace.root):
+    if not is_asked_for and not pack.find_skill(pack.ORCHESTRATOR, ctx.workspace.root):
         return {}  # the skills check has said so
     if is_interview and not is_asked_for:
         args.install_cron = interview.confirm("Add the heartbeat to your crontab now?")

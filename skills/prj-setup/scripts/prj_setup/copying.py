@@ -12,24 +12,19 @@ from prj_core.workspace import Workspace
 
 ALL = "all"
 EVERY_SKILL = (pack.HUB, *pack.SKILLS)
-_HOLDS_CORE = "prj-orchestrator"
 Files = dict[Path, Path]  # the path in the copy: the source
 
 
-def copy_skills(names: Sequence[str], into: Path, workspace: Workspace, *, dry_run: bool) -> list[dict[str, str]]:
-    """Every source is found before anything is written."""
-    is_whole_pack = ALL in names
-    wanted = EVERY_SKILL if is_whole_pack else tuple(dict.fromkeys(map(_full_name, names)))
-    plans = {name: _plan(name, workspace.root, into, with_core=not is_whole_pack) for name in wanted}
-    return [_copy(files, into / name, workspace, dry_run=dry_run) for name, files in plans.items()]
-
-
-def copy_installed(into: Path, workspace: Workspace) -> None:
-    """As much of the pack as there is, sharing one core."""
-    for name in pack.SKILLS:
-        if pack.find_skill(name, workspace.root):
-            files = _plan(name, workspace.root, into, with_core=False)
-            _copy(files, into / name, workspace, dry_run=False, keep_old=False)
+def copy_skills(
+    names: Sequence[str], into: Path, workspace: Workspace, *, dry_run: bool, keep_old: bool = True
+) -> list[dict[str, str]]:
+    """Every source is found before anything is written. `all` is as much of the pack as there is, sharing one core."""
+    wanted = [_full_name(name) for name in names if name != ALL]
+    if ALL in names:
+        wanted += [name for name in EVERY_SKILL if pack.find_skill(name, workspace.root)]
+    shares_core = ALL in names and pack.ORCHESTRATOR in wanted
+    plans = {name: _plan(name, workspace.root, into, with_core=not shares_core) for name in wanted}
+    return [_copy(files, into / name, workspace, dry_run=dry_run, keep_old=keep_old) for name, files in plans.items()]
 
 
 def keep_if_different(path: Path, text: str, workspace: Workspace) -> None:
@@ -58,7 +53,7 @@ def _plan(name: str, root: Path, into: Path, *, with_core: bool) -> Files:
         )
     files = _files_in(source)
     is_in_place = source.resolve() == (into / name).resolve()
-    has_sibling_core = (into / _HOLDS_CORE / "scripts" / pack.CORE.name).is_dir()
+    has_sibling_core = (into / pack.ORCHESTRATOR / "scripts" / pack.CORE.name).is_dir()
     if with_core and name != pack.HUB and not (is_in_place and has_sibling_core):
         files |= {Path("scripts", pack.CORE.name, path): file for path, file in _files_in(pack.CORE).items()}
     return files
@@ -69,7 +64,7 @@ def _files_in(folder: Path) -> Files:
     return {inner: path for path in files if "__pycache__" not in (inner := path.relative_to(folder)).parts}
 
 
-def _copy(files: Files, target: Path, workspace: Workspace, *, dry_run: bool, keep_old: bool = True) -> dict[str, str]:
+def _copy(files: Files, target: Path, workspace: Workspace, *, dry_run: bool, keep_old: bool) -> dict[str, str]:
     report = {"skill": target.name, "path": str(target)}
     present = _files_in(target)
     if present.keys() == files.keys() and all(present[path].read_bytes() == files[path].read_bytes() for path in files):

@@ -22,7 +22,6 @@ from prj_core.records import digest
 from prj_core.toolchains import find_toolchains
 from prj_core.workspace import Workspace
 
-ORCHESTRATOR = "prj-orchestrator"
 _BARE_PATH = ("/usr/bin", "/bin")
 # Where tools find their own files. No secret is ever carried: those go in the secrets file.
 _CARRIED = (
@@ -62,10 +61,10 @@ def lasting_copy(workspace: Workspace) -> Path:
 
 def plan_job(config: Config, workspace: Workspace, every_minutes: int) -> Job:
     """A drain that begins no action after the next one is due. Should two overlap, they share the work."""
-    if (folder := pack.find_skill(ORCHESTRATOR, workspace.root)) is None:
-        raise Misconfigured(pack.how_to_install(ORCHESTRATOR))
+    if (folder := pack.find_skill(pack.ORCHESTRATOR, workspace.root)) is None:
+        raise Misconfigured(pack.how_to_install(pack.ORCHESTRATOR))
     if is_in_a_cache(folder):
-        folder = lasting_copy(workspace) / ORCHESTRATOR
+        folder = lasting_copy(workspace) / pack.ORCHESTRATOR
     uv = os.environ.get("UV") or shutil.which("uv")
     python = (uv, "run", "--quiet", "--script") if uv and is_in_a_cache(sys.prefix) else (sys.executable,)
     flags = ("--project-root", str(workspace.root), "--drain", "--max-minutes", str(every_minutes))

@@ -13,7 +13,7 @@ from prj_core.files import write_atomic
 from prj_core.templates import assets_of, render
 
 from . import copying, crontab
-from .job import ORCHESTRATOR, Job, is_in_a_cache, lasting_copy, plan_job
+from .job import Job, is_in_a_cache, lasting_copy, plan_job
 
 DEFAULT_MINUTES = 5
 ACTIONS_MINUTES = 30  # each run starts a machine, and is billed in private repositories
@@ -26,8 +26,8 @@ def schedule(ctx: Context, args: Namespace) -> dict[str, Any]:
     every, workspace = args.every or DEFAULT_MINUTES, ctx.workspace
     job = plan_job(ctx.config, workspace, every)
     result: dict[str, Any] = {"cron_line": crontab.line_for(job, every)}
-    if is_in_a_cache(pack.find_skill(ORCHESTRATOR, workspace.root) or "") and not ctx.dry_run:
-        copying.copy_installed(lasting_copy(workspace), workspace)
+    if is_in_a_cache(pack.find_skill(pack.ORCHESTRATOR, workspace.root) or "") and not ctx.dry_run:
+        copying.copy_skills([copying.ALL], lasting_copy(workspace), workspace, dry_run=False, keep_old=False)
         result["pack_copy"] = str(lasting_copy(workspace))
     if args.install_cron:
         changed = crontab.update(job.name, result["cron_line"], dry_run=ctx.dry_run)
