@@ -5,27 +5,36 @@ from __future__ import annotations
 import os
 import re
 
+from prj_core import paths
 from prj_core.changes import Change
 from prj_core.mirror import Mirror
+from prj_core.suites.results import SETUP, WHOLE_SUITE
+from prj_core.suites.runners import go_test_function
 
 
 def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, int | None]:
     """Where the test is defined; when that cannot be found, the PR's first change."""
+    first_change = (change.files[0].path, change.files[0].first_line) if change.files else (None, None)
+    if name in (WHOLE_SUITE, SETUP):
+        return first_change
     plain = name.partition("[")[0]
-    title = plain.rpartition(" > ")[2] if " > " in plain or " " in plain else re.split(r"::|\.", plain)[-1]
     file = plain.partition("::")[0] if re.match(r"[^:\s]+\.py(::|$)", plain) else None
     if file == plain:
         return file, 1
-    patterns = [f"{keyword} {title}(" for keyword in ("def", "fn", "func")] + [
-        f"({quote}{title}{quote}" for quote in "'\""
-    ]
+    function = go_test_function(name) or re.split(r"::|[. ]", plain)[-1]
+    patterns = [f"{keyword} {function}(" for keyword in ("def", "fn", "func")]
+    patterns += [f"({quote}{name.rpartition(' > ')[2]}{quote}" for quote in "'\"`"]
     words = [word for pattern in patterns for word in ("-e", pattern)]
     for tree in (change.merge.tree, change.base):
-        found = mirror.run(
-            "grep", "-n", "-z", "-I", "-F", "--no-color", *words, tree, "--", *filter(None, [file]), allow=(0, 1, 128)
-        )
-        if len(parts := os.fsdecode(found.stdout).split("\0")) > 2 and parts[1].isdigit():
-            return parts[0].removeprefix(f"{tree}:"), int(parts[1])
-    if file:
-        return file, 1
-    return (change.files[0].path, change.files[0].first_line) if change.files else (None, None)
+        options = ("-n", "-z", "-I", "-F", "--no-color", "--no-column", "-o")
+        found = mirror.run("grep", *options, *words, tree, "--", *filter(None, [file]), allow=(0, 1, 128))
+        rows = [row.split("\0") for row in os.fsdecode(found.stdout).split("\n")]
+        places = [(row[0].removeprefix(f"{tree}:"), int(row[1])) for row in rows if len(row) > 2 and row[1].isdigit()]
+        if places:
+            return max(places, key=lambda place: _likeness(name, place[0]))
+    return (file, 1) if file else first_change
+
+
+def _likeness(name: str, path: str) -> tuple[bool, int]:
+    """Many files may define a test of one name; the runner's name for it usually holds its module's."""
+    return paths.is_test(path), len(set(re.findall(r"\w+", name)) & set(re.findall(r"\w+", path)))

@@ -20,8 +20,15 @@ from .locating import locate_test
 
 _LISTED = 20
 _NOT_TESTS = re.compile(
-    r"\b(cla|dco|label\w*|triage|greet\w*|welcome|semantic|title|netlify|vercel|readthedocs|coderabbit\w*|wip)\b", re.I
+    r"\b(cla|dco|label\w*|triage|greet\w*|welcome|semantic|title|netlify|vercel|readthedocs|coderabbit\w*|wip"
+    r"|\w*lint\w*|format\w*|pre-commit|ruff|mypy|codeql|docs?|spell\w*|changelog|license|snyk|gitguardian)\b",
+    re.I,
 )
+
+
+def may_run_tests(check_name: str) -> bool:
+    """A green labeller or linter says nothing of whether the code works."""
+    return bool(re.search(r"\b(py)?tests?\b", check_name, re.I)) or not _NOT_TESTS.search(check_name)
 
 
 @dataclass(frozen=True)
@@ -62,11 +69,7 @@ def _test_here(ctx: Context, pull: PullRequest, change: Change) -> Tested:
         return Tested(Evidence(why_not_here=f"no test runner was found on {pull.base_ref}"))
     before = ctx.suites.run(change.base, runner)
     if not before.passed and not ctx.suites.run(change.merge.tree, runner).passed:
-        cause = (
-            next(iter(before.messages.values()), "")
-            if len(before.messages) > 1
-            else before.output.strip().rpartition("\n")[2]
-        )
+        cause = _why_barren(before)
         problem = (
             f"No test passes on {pull.base_ref} here with `{runner.command}` ({cause[:200]}). "
             "Run `prj doctor`, mend it, then `prj run --retry-now`."
@@ -76,6 +79,10 @@ def _test_here(ctx: Context, pull: PullRequest, change: Change) -> Tested:
         )
 
     after, comparison = ctx.suites.run_against(before, change.merge.tree, runner)
+    if before.stopped and after.stopped:  # each got part of the way, so comparing them proves nothing
+        why = f"the tests do not finish here on {pull.base_ref} either"
+        problem = f"`{runner.command}` does not finish on {pull.base_ref} here. Raise prj_test_timeout_seconds."
+        return Tested(Evidence(why_not_here=why), (), problem)
     blockers = list(_failures(ctx, change, before, after, comparison))
     notes = (
         [] if blockers else [*_lost_tests(ctx, change, comparison), *_vacuous_tests(ctx, change, runner, comparison)]
@@ -93,13 +100,22 @@ def _test_here(ctx: Context, pull: PullRequest, change: Change) -> Tested:
     return Tested(evidence, (*blockers, *notes), output=cut(after.output, 5000) if blockers else "")
 
 
+def _why_barren(result: SuiteResult) -> str:
+    named = [message for name, message in result.messages.items() if name != WHOLE_SUITE or result.stopped]
+    return named[0] if named else result.output.strip().rpartition("\n")[2] or "it printed nothing"
+
+
 def _failures(
     ctx: Context, change: Change, before: SuiteResult, after: SuiteResult, comparison: Comparison
 ) -> Iterator[Finding]:
     for name in comparison.broken[:_LISTED]:
         message = after.messages.get(name, "")
         subject = "The test run" if name == WHOLE_SUITE else name
-        on_base = "passes on the base" if name in before.passed or name == WHOLE_SUITE else "does not fail on the base"
+        on_base = (
+            "passes on the base"
+            if name in before.passed or (name == WHOLE_SUITE and not before.failed)
+            else "does not fail on the base"
+        )
         file, line = locate_test(ctx.mirror, change, name)
         yield finding(
             "test-failure",
@@ -142,9 +158,7 @@ def _vacuous_tests(ctx: Context, change: Change, runner: Runner, comparison: Com
 
 
 def _from_ci(tested: Tested, pull: PullRequest) -> Tested:
-    checks = [
-        check for check in pull.checks if check.state is not CheckState.SKIPPED and not _NOT_TESTS.search(check.name)
-    ]
+    checks = [check for check in pull.checks if check.state is not CheckState.SKIPPED and may_run_tests(check.name)]
     if not checks or any(check.state is CheckState.PENDING for check in checks):
         return tested
     failures = tuple(

@@ -29,14 +29,18 @@ _FREE_FORM = {
     ".json",
     ".txt",
 }
+_TEST_DATA = re.compile(r"test|fixture|snapshot|golden", re.I)  # often compared byte for byte
+_DIRECTIVE = re.compile(r'// ?(?:go:|\+build)|import "C"')  # in Go, a blank line beside one changes the build
 # A string that spans lines keeps its whitespace, in any language.
-_MULTILINE_STRING = re.compile(r'`|"""|\b[Rr]#*"|@"|\\$', re.M)
+_MULTILINE_STRING = re.compile(r'`|"""|\b[Rr]#*"|@"|\\\r?$', re.M)
+_BLANKS = " \t\r"  # a no-break space is a character, and removing one may be the fix
 
 
 def definite_no(
     patterns: Sequence[str], pull: PullRequest, files: Sequence[FileDiff], has_multiline_string: bool
 ) -> str:
     """Why the PR is a definite no, or nothing."""
+    touched = [path for file in files for path in (file.path, file.old_path)]
     for pattern in patterns:
         kind, _, argument = pattern.partition(":")
         if kind == "empty-diff" and not files:
@@ -49,7 +53,7 @@ def definite_no(
             return "It comes from an account whose PRs the maintainers set aside."
         if kind == "label" and argument.lower() in map(str.lower, pull.labels):
             return f"It has the label {argument}."
-        if kind == "only-paths" and files and all(fnmatchcase(file.path, argument) for file in files):
+        if kind == "only-paths" and files and all(fnmatchcase(path, argument) for path in touched):
             return f"It changes only {argument}, where the maintainers take no PRs."
     return ""
 
@@ -64,12 +68,13 @@ def may_hold_multiline_string(source: str) -> bool:
 
 def _only_reindents(file: FileDiff) -> bool:
     """Space inside a line is left alone: it may be in a string."""
-    path = PurePosixPath(file.path)
-    is_free_form = path.suffix.lower() in _FREE_FORM and (path.suffix != ".txt" or "test" not in file.path.lower())
+    is_free_form = PurePosixPath(file.path).suffix.lower() in _FREE_FORM and not _TEST_DATA.search(file.path)
     if file.status != "modified" or file.binary or file.mode_changed or not is_free_form:
+        return False
+    if any(_DIRECTIVE.search(line) for hunk in file.hunks for line in hunk.lines):
         return False
 
     def words(hunk_lines: list[str], sign: str) -> list[str]:
-        return [line[1:].strip() for line in hunk_lines if line[0] in (" ", sign) and line[1:].strip()]
+        return [text for line in hunk_lines if line[0] in (" ", sign) and (text := line[1:].strip(_BLANKS))]
 
     return all(words(hunk.lines, "-") == words(hunk.lines, "+") for hunk in file.hunks)

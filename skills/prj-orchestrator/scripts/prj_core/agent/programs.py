@@ -33,7 +33,7 @@ _CLAUDE_ENV = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_DISABLE_NONE
 _CODEX_FLAGS = (
     *("exec", "--json", "-s", "read-only", "--ephemeral", "--ignore-user-config", "--ignore-rules"),
     *("--skip-git-repo-check", "-c", "project_doc_max_bytes=0", "-c", 'web_search="disabled"'),
-    *("-c", "agents.enabled=false"),
+    *("-c", "agents.enabled=false", "-c", "features.unbounded_connection_retries=false"),
     *("-c", "project_root_markers=[]"),  # or it loads the skills of whatever repository holds the temporary folder
 )
 _CODEX_DISABLED = ("hooks", "shell_tool", "view_image", "apps", "plugins", "goals", "sleep_tool")

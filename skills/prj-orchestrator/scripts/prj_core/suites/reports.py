@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ..process import Completed
 from ..text import cut, printable
-from .results import FAILED, PASSED, SKIPPED, WHOLE_SUITE, SuiteResult
-
-Row = tuple[str, str, str]  # test id, status, message
+from .javascript_reports import jest, tap, ticks, vitest
+from .results import FAILED, PASSED, SKIPPED, WHOLE_SUITE, Row, SuiteResult
 
 _KEPT_OUTPUT_CHARS = 40_000
 _LINE_CHARS = 2000
+_INVISIBLE = re.compile(r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0b-\x1f]")
 _NO_TESTS = re.compile(
     r"^(Ran 0 tests|[#ℹ] tests 0$|=* ?no tests ran|=* ?\d+ (skipped|deselected) in |running 0 tests|\?\s.*\[no test files\])",
     re.M,
@@ -22,11 +23,11 @@ _PYTEST_STATUS = {"PASSED": PASSED, "XPASS": PASSED, "XFAIL": SKIPPED, "FAILED":
 
 def read_run(command: str, done: Completed) -> SuiteResult:
     """Every format is tried, since `make test` may call any runner. A failure outranks a pass of the same name."""
-    lines = [line[:_LINE_CHARS].rstrip() for line in re.sub(r"\x1b\[[\d;]{0,20}m", "", done.output).split("\n")]
+    lines = [line[:_LINE_CHARS].rstrip() for line in _INVISIBLE.sub("", done.output).split("\n")]
     tests: dict[str, str] = {}
     messages: dict[str, str] = {}
-    for reader in (_pytest, _unittest, _tap, _cargo, _go, _ticks):
-        if reader is _ticks and tests:
+    for reader in (_pytest, _unittest, tap, jest, vitest, _cargo, _go, ticks):
+        if reader is ticks and tests:
             break
         for name, status, message in reader(lines):
             if tests.get(name) != FAILED:
@@ -64,8 +65,9 @@ def _unittest(lines: list[str]) -> Iterator[Row]:
         return
     current, failing = "", ""
     for line in lines:
-        if match := re.match(r"(FAIL: |ERROR: |UNEXPECTED SUCCESS: )?(\w+) \(([\w.]+)\)", line):
+        if match := re.match(r"(FAIL: |ERROR: |UNEXPECTED SUCCESS: )?([\w.]+) \(([\w.]+)\)", line):
             current = match[3] if match[3].endswith(f".{match[2]}") else f"{match[3]}.{match[2]}"
+            current = current.removeprefix("unittest.loader._FailedTest.")  # a module that cannot be imported
             failing = current if match[1] else ""
             yield current, FAILED if match[1] else PASSED, ""
         if failing and re.match(r"[\w.]+(Error|Exception)\b", line):
@@ -74,62 +76,40 @@ def _unittest(lines: list[str]) -> Iterator[Row]:
             yield current, SKIPPED, ""
 
 
-def _tap(lines: list[str]) -> Iterator[Row]:
-    if not any(line.startswith("TAP version") or re.fullmatch(r"1\.\.\d+", line) for line in lines):
-        return
-    parents: list[tuple[int, str]] = []
-    failing = ""
-    for index, line in enumerate(lines):
-        body = line.lstrip()
-        depth = len(line) - len(body)
-        if body.startswith("# Subtest: "):
-            parents = [*(parent for parent in parents if parent[0] < depth), (depth, body[11:])]
-        elif match := re.match(r"(not )?ok \d+ (?:- )?(.*)", body):
-            title, _, directive = match[2].partition(" # ")
-            name = " > ".join([*(parent for level, parent in parents if level < depth), title])
-            status = SKIPPED if directive.upper().startswith(("SKIP", "TODO")) else FAILED if match[1] else PASSED
-            failing = name if status == FAILED else ""
-            yield name, status, ""
-        elif failing and body.startswith("error: "):
-            following = lines[index + 1].strip() if index + 1 < len(lines) else ""
-            yield failing, FAILED, following if body[7:8] in "|>" else body[7:].strip("'")
-
-
 def _cargo(lines: list[str]) -> Iterator[Row]:
     target = ""
-    for line in lines:
+    panics: dict[str, str] = {}
+    failed = set()
+    for line, following in pairwise([*lines, ""]):
         if match := re.match(r" +Running (?:unittests )?(\S+) \(", line):
             target = "" if match[1] == "src/lib.rs" else f"{match[1]} "
-        elif match := re.match(r"test (.+) \.\.\. (ok|FAILED|ignored)", line):
+        elif match := re.match(r"thread '([^']+)' (?:\(\d+\) )?panicked at ", line):
+            panics[target + match[1]] = following
+        elif match := re.match(r"test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)", line):
             # A doc test is named by its line, which moves with any edit above it.
             name, is_doc_test = re.subn(r" \(line \d+\)", "", match[1])
-            yield (
-                name if is_doc_test else target + name,
-                {"ok": PASSED, "FAILED": FAILED, "ignored": SKIPPED}[match[2]],
-                "",
-            )
+            name = name if is_doc_test else target + name
+            if match[2] == "FAILED":
+                failed.add(name)
+            yield name, {"ok": PASSED, "FAILED": FAILED, "ignored": SKIPPED}[match[2]], ""
+    yield from ((name, FAILED, message) for name, message in panics.items() if name in failed)
 
 
 def _go(lines: list[str]) -> Iterator[Row]:
-    pending: list[tuple[str, str]] = []
+    """A package is named only after its tests."""
+    pending: dict[str, str] = {}
+    logged: dict[str, str] = {}
+    running = ""
     for line in lines:
-        if match := re.match(r"--- (PASS|FAIL|SKIP): (\S+)", line.lstrip()):
-            pending.append((match[2], {"PASS": PASSED, "FAIL": FAILED, "SKIP": SKIPPED}[match[1]]))
+        if match := re.match(r"=== (?:RUN|CONT|NAME) +(\S+)", line):
+            running = match[1]
+        elif match := re.match(r" +\S+\.go:\d+: (.+)", line):
+            logged[running] = match[1]
+        elif match := re.match(r"--- (PASS|FAIL|SKIP): (\S+)", line.lstrip()):
+            pending[match[2]] = {"PASS": PASSED, "FAIL": FAILED, "SKIP": SKIPPED}[match[1]]
         elif match := re.match(r"(ok {2}|FAIL)\t(\S+)", line):
-            yield from ((f"{match[2]}.{name}", status, "") for name, status in pending)
-            if match[1] == "FAIL" and all(status != FAILED for _, status in pending):
+            for name, status in pending.items():
+                yield f"{match[2]}.{name}", status, logged.get(name, "") if status == FAILED else ""
+            if match[1] == "FAIL" and FAILED not in pending.values():
                 yield match[2], FAILED, "the package did not build or finish"
-            pending = []
-
-
-def _ticks(lines: list[str]) -> Iterator[Row]:
-    """The lists that jest, vitest, mocha, bun and newer node print."""
-    is_mocha = any(re.match(r" {2}\d+ failing", line) for line in lines)
-    for line in lines:
-        if re.match(r" {2}\d+ passing", line) or line.startswith("✖ failing tests"):
-            break
-        match = re.match(r"([✓✔√]|\(pass\))\s(.+)|([✕✖✗×]|\(fail\)|FAIL)\s(.+)|(\d+\)) (.+)", line.lstrip())
-        if match and (is_mocha or not match[5]):
-            name = re.sub(r" [(\[]?[\d.]{1,12} ?m?s[)\]]?$", "", (match[2] or match[4] or match[6]).strip())
-            name = re.sub(r" \(\d+ tests?[^)]{0,40}\)$", "", name)
-            yield name, PASSED if match[1] else FAILED, ""
+            pending, logged = {}, {}

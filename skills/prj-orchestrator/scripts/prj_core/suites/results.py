@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
 
+Row = tuple[str, str, str]  # what a report says of one test: its id, its status, and why it failed
+
 # Stand in for a test where a run has no per-test result to show.
 WHOLE_SUITE = "(whole suite)"
 SETUP = "(setup command)"

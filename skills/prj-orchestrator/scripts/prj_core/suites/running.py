@@ -25,7 +25,7 @@ from .runners import Runner, configured_runner, detect_runner, pinned_files
 _REPORTING = {
     "PYTEST_ADDOPTS": "-rfEpxX --continue-on-collection-errors --maxfail=0 --color=no",
     "npm_config_update_notifier": "false",
-    "GOFLAGS": "-buildvcs=false",
+    "GOFLAGS": "-buildvcs=false -v",
     "GOTOOLCHAIN": "local",
 }
 _CACHE = "suites"
