@@ -30,6 +30,34 @@ class Verdict(StrEnum):
     NOT_VERIFIED = "not-verified"
 
 
+class Gate(StrEnum):
+    """What the adversarial check made of the claim's latest fix."""
+
+    ESCALATE = "escalate"
+    REJECT = "reject"
+    PASS = "pass"
+
+
+class Delivery(StrEnum):
+    """How a proven fix reaches the contributor."""
+
+    PENDING = "pending"  # its PR is in the outbox
+    PULL = "pull"
+    PATCH = "patch"
+    DECLINED = "declined"
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """A fix that did not hold up. The planner is shown it, and does not propose it again."""
+
+    fingerprint: str
+    patch: str
+    concerns: tuple[str, ...]
+    output: str = ""
+    opposed_by: tuple[str, ...] = ()  # the PR's own tests that broke when the claim's test passed
+
+
 @dataclass(frozen=True)
 class Claim:
     id: str  # a comment's id, or a review finding's
@@ -51,6 +79,32 @@ class Claim:
     fix_commit: str = ""  # in the mirror, on top of head_sha: the test and the fix; proven once past VALIDATE
     fix_patch: str = ""  # set when the fix travels in the verdict comment, not as a PR
     fix_url: str = ""
+
+    test_by_model: bool = False
+    test_exists: bool = False  # the comment names a test of the project's, so no file is added
+    test_ids: tuple[str, ...] = ()  # those that fail on the head; when empty, whatever `test_command` fails
+    passes_on_base: bool = False
+    fix_source: str = ""  # suggestion, diff or model
+    fix_author: Person | None = None  # who wrote the suggestion or the diff
+    fix_rationale: str = ""  # a model's own words, which the adversary is never shown
+    fix_risks: str = ""
+    rejections: tuple[Rejection, ...] = ()
+    gate: Gate | None = None
+    checks: tuple[str, ...] = ()  # what the gate established, a sentence each
+    unjudged: tuple[str, ...] = ()  # the gate's items that only a person can judge
+    mended_tests: tuple[str, ...] = ()  # of the project's suite: they fail on the head, and pass with the fix
+    delivery: Delivery | None = None
+    addresses: tuple[str, ...] = ()  # the review's findings that the fix settles too
+
+    @property
+    def test_files(self) -> dict[str, bytes | None]:
+        """What the reproduction adds to the tree."""
+        is_added = self.test_path and self.reproduction and not self.test_exists
+        return {self.test_path: self.reproduction.encode(errors="replace")} if is_added else {}
+
+    @property
+    def has_fix_on_offer(self) -> bool:
+        return self.delivery not in (None, Delivery.DECLINED)
 
     @property
     def reporter(self) -> Person | None:

@@ -1,0 +1,1 @@
+"""Offering a proven fix."""

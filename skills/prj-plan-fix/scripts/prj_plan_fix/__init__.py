@@ -1,0 +1,1 @@
+"""Planning the fix for a verified claim."""

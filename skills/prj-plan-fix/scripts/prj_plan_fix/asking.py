@@ -1,0 +1,67 @@
+"""Asking a model for a fix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from prj_core import schemas, templates
+from prj_core.agent.tasks import Answer, ModelFailed, Task
+from prj_core.changes import Change
+from prj_core.claim_evidence import excerpts, stable_output
+from prj_core.claims import Claim
+from prj_core.context import Context
+from prj_core.pulls import PullRequest
+from prj_core.text import one_line
+
+from .editing import Draft, Unusable, replace_text
+from .proposals import Proposal
+
+_EDIT = schemas.record(path=schemas.STRING, old=schemas.STRING, new=schemas.STRING)
+SCHEMA = schemas.record(
+    edits=schemas.array(_EDIT), rationale=schemas.STRING, risks={"type": ["string", "array"], "items": schemas.STRING}
+)
+
+
+def ask_for_fix(
+    ctx: Context, pull: PullRequest, change: Change, claim: Claim, vet: Callable[[Proposal], object]
+) -> Proposal:
+    """`vet` raises Unusable, and so does this when the model has no fix."""
+
+    def check(answer: Answer) -> str | None:
+        try:
+            if answer["edits"]:
+                vet(_proposal(answer))
+        except Unusable as problem:
+            return str(problem)
+        return None
+
+    budget = ctx.config.agent_context_chars
+    prompt = templates.render(
+        templates.assets_of(__file__),
+        "prompt-fix.md",
+        pull=pull,
+        claim=claim,
+        budget=budget,
+        failure=stable_output(claim.failure),
+        diff=ctx.mirror.diff_text(change.fork_point, change.head),
+        excerpts=excerpts(change, claim, budget // 2, [claim.test_path] if claim.test_exists else []),
+    )
+    try:
+        answer = ctx.agent.ask(Task("fix", pull.number, pull.head_sha, prompt, SCHEMA), check)
+    except ModelFailed as failure:
+        ctx.log.write("model-failed", pr=pull.number, claim=claim.id, reason=str(failure))
+        raise Unusable("its answer was of no use") from None
+    if not answer["edits"]:
+        raise Unusable(f"it found none ({one_line(answer['rationale'], 200)})")
+    return _proposal(answer)
+
+
+def _proposal(answer: Answer) -> Proposal:
+    risks = answer["risks"] if isinstance(answer["risks"], str) else " ".join(answer["risks"])
+    return Proposal("model", partial(_apply, answer), rationale=answer["rationale"], risks=risks)
+
+
+def _apply(answer: Answer, draft: Draft) -> None:
+    for edit in answer["edits"]:
+        replace_text(draft, edit["path"], edit["old"], edit["new"])

@@ -1,0 +1,155 @@
+"""Applying a suggestion, a diff or a model's edits to files in memory. What does not fit exactly is refused, never guessed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from prj_core import paths
+from prj_core.source_text import SourceText
+
+
+class Unusable(Exception):
+    """Why a proposed edit cannot be made, as a clause."""
+
+
+class Draft:
+    """Edits to one tree. `read` gives a file's bytes, or None if there is none, and may raise Unusable."""
+
+    def __init__(self, read: Callable[[str], bytes | None]) -> None:
+        self._read = read
+        self._edited: dict[str, SourceText] = {}
+
+    def get(self, path: str) -> SourceText | None:
+        if not paths.is_inside_tree(path) or not path.isprintable():
+            raise Unusable(f"{path!r} is not a path inside the repository")
+        if paths.is_ci_config(path):
+            raise Unusable(f"it edits {path}, and fixes never edit CI workflows")
+        if path in self._edited:
+            return self._edited[path]
+        content = self._read(path)
+        if content and b"\0" in content:
+            raise Unusable(f"{path} is not a text file")
+        return None if content is None else SourceText.of(content)
+
+    def existing(self, path: str) -> SourceText:
+        if (source := self.get(path)) is None:
+            raise Unusable(f"there is no file {path}")
+        return source
+
+    def splice(self, path: str, start: int, end: int, lines: Sequence[str]) -> None:
+        self._edited[path] = (self.get(path) or SourceText.of(b"")).splice(start, end, lines)
+
+    def files(self) -> dict[str, bytes]:
+        try:
+            files = {path: source.to_bytes() for path, source in self._edited.items()}
+        except UnicodeEncodeError:
+            raise Unusable("it holds a character that the file's encoding cannot") from None
+        if not (changed := {path: content for path, content in files.items() if content != self._read(path)}):
+            raise Unusable("it changes nothing")
+        return changed
+
+
+def replace_lines(draft: Draft, path: str, old: Sequence[str], new: Sequence[str], near: int | None = None) -> None:
+    """`near` is a line number, which settles only between places that match."""
+    source = draft.existing(path)
+    starts = source.find(old)
+    if len(starts) > 1 and near is not None and near - 1 in starts:
+        starts = [near - 1]
+    if len(starts) != 1:
+        raise Unusable(f"the lines that it replaces {'occur more than once' if starts else 'are not'} in {path}")
+    # A comment may have lost the trailing spaces of lines that it only quotes.
+    actual = dict(zip(old, source.lines[starts[0] :], strict=False))
+    draft.splice(path, starts[0], starts[0] + len(old), [actual.get(line, line) for line in new])
+
+
+def replace_text(draft: Draft, path: str, old: str, new: str) -> None:
+    """An empty `old` makes a new file."""
+    old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+    if not old:
+        if draft.get(path) is not None:
+            raise Unusable(f"{path} exists, so `old` must quote the text to replace")
+        draft.splice(path, 0, 0, new.removesuffix("\n").split("\n"))
+        return
+    text = draft.existing(path).text
+    if (count := text.count(old)) != 1:
+        raise Unusable(f"`old` must occur exactly once in {path}, and {old[:80]!r} occurs {count} times")
+    at = text.index(old)
+    begin = text.rfind("\n", 0, at) + 1
+    finish = text.find(
+        "\n", at + len(old) - (old.endswith("\n") and new[-1:] in ("", "\n") and bool(new or at == begin))
+    ) + 1 or len(text)
+    replaced = text[begin:at] + new + text[at + len(old) : finish]
+    lines = replaced.removesuffix("\n").split("\n") if replaced else []
+    draft.splice(path, text.count("\n", 0, begin), text.count("\n", 0, finish), lines)
+
+
+@dataclass
+class Piece:
+    """One hunk of a diff as people write them: the file's name and the line numbers may be missing or wrong."""
+
+    path: str | None
+    near: int | None = None
+    creates: bool = False
+    rows: list[str] = field(default_factory=list)
+
+    def side(self, sign: str) -> list[str]:
+        return [row[1:] for row in self.rows if row[0] in (sign, " ")]
+
+
+def read_pieces(lines: Sequence[str]) -> list[Piece]:
+    pieces, in_header = [Piece(None)], False
+    for index, line in enumerate(lines):
+        last = pieces[-1]
+        if line.startswith("diff --git "):
+            in_header = True
+        elif line.startswith("--- ") and "".join(lines[index + 1 : index + 2]).startswith("+++ "):
+            name = lines[index + 1][4:].partition("\t")[0].strip()
+            if name == "/dev/null":
+                raise Unusable("it deletes a file")
+            pieces.append(Piece(name.removeprefix("b/"), creates=line[4:].startswith("/dev/null")))
+            in_header = True
+        elif line.startswith("@@"):
+            numbered = re.match(r"@@ -\d{1,9}(?:,\d{1,9})? \+(\d{1,9})", line)
+            pieces.append(Piece(last.path, int(numbered[1]) if numbered else None, last.creates))
+            in_header = False
+        elif in_header:
+            if line.startswith(("rename ", "GIT binary", "Binary files", "new mode")):
+                raise Unusable("it renames a file, or changes a mode or a binary file")
+            in_header = not line.startswith("+++ ")
+        elif not line.startswith("\\"):
+            last.rows.append(line if line[:1] in ("+", "-", " ") else f" {line}")
+    for piece in pieces:
+        while piece.rows and not piece.rows[-1].strip():
+            piece.rows.pop()
+    return [piece for piece in pieces if any(row[0] != " " for row in piece.rows)]
+
+
+def apply_diff(draft: Draft, lines: Sequence[str], likely_paths: Sequence[str]) -> None:
+    """Lines that it only adds to a test file are left out: they are the reproduction, which has a file of its own."""
+    for piece in read_pieces(lines):
+        old, new = piece.side("-"), piece.side("+")
+        if piece.path and paths.is_test(piece.path) and not any(row[0] == "-" for row in piece.rows):
+            continue
+        if piece.path and piece.creates:
+            replace_text(draft, piece.path, "", "".join(f"{line}\n" for line in new))
+        elif not old:
+            raise Unusable("it does not show where its lines go")
+        else:
+            replace_lines(draft, piece.path or _holder(draft, old, likely_paths), old, new, piece.near)
+
+
+def _holder(draft: Draft, old: Sequence[str], likely_paths: Sequence[str]) -> str:
+    holders = []
+    for path in likely_paths:
+        try:
+            if draft.existing(path).find(old):
+                holders.append(path)
+        except Unusable:
+            continue
+    if len(holders) != 1:
+        raise Unusable(
+            f"it names no file, and its lines are in {'several' if holders else 'none'} of those that the PR changes"
+        )
+    return holders[0]

@@ -1,0 +1,1 @@
+"""Trying to show that a planned fix is wrong."""

@@ -1,0 +1,1 @@
+"""Reproducing a claim."""

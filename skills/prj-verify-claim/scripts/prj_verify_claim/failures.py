@@ -1,0 +1,127 @@
+"""Why each test of a run failed, read from its output. No I/O."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from prj_core.suites.results import SETUP, SuiteResult
+
+TIMEOUT, CRASH, CANNOT_START = "timeout", "crash", "failure to start"
+_NEVER_RAN = {
+    CANNOT_START,
+    "ImportError",
+    "ModuleNotFoundError",
+    "SyntaxError",
+    "IndentationError",
+    "TabError",
+    "NameError",
+    "ReferenceError",
+}
+_HEADING = re.compile(
+    r"_+ (.{1,300}?) _+$|(?:FAIL|ERROR): (\w+) \(| {0,40}not ok \d+ - (.*)|  ● (.*)|=== RUN +(\S+)|---- (\S+) stdout"
+)
+_END = re.compile(
+    r"=+ (?:short test summary|warnings summary)|-+ Captured |Ran \d+ tests? in | {0,40}ok \d+ - |--- PASS"
+)
+_EXCEPTION = re.compile(
+    r"(?:E|#)? {0,40}(?:name: ')?(?:\w{1,80}\.){0,9}(\w{0,80}(?:Error|Exception|Warning|Exit|Iteration)|Failed|panic)(?:[:']| \[|$)"
+)
+_FRAME = re.compile(r'File "([^"]{1,300})", line (\d+)|(?<![^\s(\'])(?:file://)?([\w./-]{1,300}\.\w{1,4}):(\d+)[:)]')
+_CANNOT_START = re.compile(
+    r"fixture '\w+' not found|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|ERR_REQUIRE_ESM|\[(?:build|setup) failed\]"
+    r"|could not compile|^ERROR: (?:file or directory )?not found|No module named|Test suite failed to run|Failed to load url"
+    r"|async def functions are not natively",
+    re.M,
+)
+_MISUSE = re.compile(
+    r"has no attribute|unexpected keyword argument|positional arguments?|takes no arguments|is not a (?:function|constructor)"
+)
+
+
+@dataclass(frozen=True)
+class Failure:
+    test: str
+    kind: str  # the exception's name, where there is one
+    message: str = ""
+    line: int | None = None  # in the test file
+    is_in_test: bool = True  # raised by the test's own line, and not by the code that it called
+
+    @property
+    def never_ran(self) -> bool:
+        return self.kind in _NEVER_RAN
+
+    @property
+    def may_be_misuse(self) -> bool:
+        """The test may just call the code wrongly. Only a base on which it passes shows that it does not."""
+        return self.kind in (TIMEOUT, CRASH) or (self.is_in_test and bool(_MISUSE.search(self.message)))
+
+
+def read_failures(result: SuiteResult, test_path: str) -> list[Failure]:
+    if not result.failed:
+        return []
+    if result.stopped:
+        return [
+            Failure("", TIMEOUT if result.stopped == "timeout" else CRASH, result.messages.get(result.failed[-1], ""))
+        ]
+    if SETUP in result.tests or result.exit_code in (126, 127):
+        return [Failure("", CANNOT_START, result.messages.get(SETUP) or result.output.strip().rpartition("\n")[2])]
+    lines = [line[:1000] for line in result.output.split("\n")]
+    failures = [_read(name, section, test_path) for name, section in _sections(lines)]
+    # With no test of its own to blame, node reports the file, and prints the cause above.
+    failures = [failure for failure in failures if failure.kind != CRASH and not failure.test.endswith(test_path)]
+    return failures or [_read("", lines, test_path)]
+
+
+def _sections(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
+    name, section = "", list[str]()
+    for line in lines:
+        heading = None if line.startswith("_ _ ") else _HEADING.match(line)
+        if heading or _END.match(line):
+            if name and not line.startswith("--- PASS"):
+                yield name, section
+            name, section = next(filter(None, heading.groups()), "") if heading else "", []
+        else:
+            section.append(line)
+    if name:
+        yield name, section
+
+
+def _read(name: str, lines: list[str], test_path: str) -> Failure:
+    text, is_python = "\n".join(lines), test_path.endswith(".py")
+    frames = [
+        (match[1] or match[3], int(match[2] or match[4]))
+        for line in lines
+        if not line.lstrip().startswith("location:")
+        for match in _FRAME.finditer(line)
+    ]
+    frames = frames[::-1] if is_python else frames  # innermost first
+    own = [number for path, number in frames if posixpath.basename(path) == posixpath.basename(test_path)]
+    is_in_test = (
+        not frames
+        or frames[0][0].startswith("<doctest")
+        or posixpath.basename(frames[0][0]) == posixpath.basename(test_path)
+    )
+    raised = [(match[1], line.removeprefix("E ").strip("# ")) for line in lines if (match := _EXCEPTION.match(line))]
+    if stated := re.search(r"^ {0,40}error: (?:\|-\n *)?(.*)", text, re.M):  # TAP gives the name and the message apart
+        raised = [
+            (kind, f"{kind}: {stated[1].strip(chr(39))}" if message.startswith("name: ") else message)
+            for kind, message in raised
+        ]
+    if raised:
+        kind, message = raised[-1 if is_python else 0]
+    elif plain := re.search(r"^E +(.*)|^ {0,40}(expect\(.*)|_test\.go:\d+: (.*)|panicked at .*\n(.*)", text, re.M):
+        message = next(filter(None, plain.groups()), "")
+        custom = re.match(r"(?:\w+\.)*([A-Z]\w*)(?::|$)", message) if is_python else None
+        kind = custom[1] if custom else "AssertionError"
+    elif custom := re.search(r"^(?:\w+\.)*([A-Z]\w*)(?::.*)?$", text, re.M) if is_python and frames else None:
+        kind, message = custom[1], custom[0]
+    else:
+        kind, message = CRASH, "the run ended without a result"
+    if kind not in _NEVER_RAN and (cause := _CANNOT_START.search(text)):
+        kind, message = CANNOT_START, text[cause.start() :].partition("\n")[0]
+    elif kind not in _NEVER_RAN and name.startswith(("ERROR collecting", "ERROR at setup")):
+        kind = CANNOT_START
+    return Failure(name, kind, message, own[0] if own else None, is_in_test)

@@ -1,0 +1,102 @@
+"""Running one reproduction on the head and the base, and the rules for what that shows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from prj_core.claim_evidence import stable_output
+from prj_core.claims import Verdict
+from prj_core.suites.results import WHOLE_SUITE, SuiteResult
+
+from .failures import CANNOT_START, Failure, read_failures
+from .project import Reproduction
+
+HEAD, HEAD_AGAIN, BASE = "head", "head-again", "base"
+
+
+class Shown(StrEnum):
+    """In the order in which one result outranks another."""
+
+    REPRODUCED = "reproduced"
+    ALSO_ON_BASE = "also-on-base"
+    CONTRADICTED = "contradicted"
+    FLAKY = "flaky"
+    TRANSCRIPT = "transcript"
+    PASSES = "passes"
+    FIXED = "fixed"
+    UNUSABLE = "unusable"
+    UNTESTED = "untested"
+
+    @property
+    def verdict(self) -> Verdict:
+        if self is Shown.REPRODUCED:
+            return Verdict.VERIFIED
+        return Verdict.NOT_VERIFIED if self in (Shown.PASSES, Shown.FIXED) else Verdict.AMBIGUOUS
+
+
+@dataclass(frozen=True)
+class Trial:
+    shown: Shown
+    test: Reproduction | None = None
+    detail: str = ""  # the failure's message, or why the test is of no use
+    output: str = ""
+    failing: tuple[str, ...] = ()
+    passes_on_base: bool = False
+
+
+def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteResult]) -> Trial:
+    """`run` takes HEAD, HEAD_AGAIN or BASE, and is called only for what is needed."""
+    head = run(HEAD)
+    trial = Trial(Shown.UNUSABLE, test, output=stable_output(head.output))
+    if not head.failed:
+        if not _passes(head):
+            return replace(trial, detail="it was skipped, or no test ran")
+        # A pasted session may show the bug happening, and then passes because the bug is there.
+        is_transcript = test.form == "doctest" and ("Traceback (most" in test.source or not _passes(run(BASE)))
+        return replace(trial, shown=Shown.TRANSCRIPT if is_transcript else Shown.PASSES)
+
+    failures = read_failures(head, test.path)
+    if not (real := [failure for failure in failures if not failure.never_ran or _is_the_claim(failure, prose)]):
+        return replace(trial, detail=f"it stopped before it could check anything ({failures[0].message})")
+    if test.expected_failure and not _shows(test, head.output):
+        return replace(
+            trial, detail=f"its failure ({real[0].message}) does not show the expected {test.expected_failure!r}"
+        )
+    base = run(BASE)
+    on_base = [
+        failure for failure in read_failures(base, test.path) if not failure.never_ran or _is_the_claim(failure, prose)
+    ]
+    if not (real := [failure for failure in real if not failure.may_be_misuse or _passes(base)]):
+        return replace(trial, detail=f"it may be calling the code wrongly ({failures[0].message})")
+    repeated = {_way(failure, test) for failure in read_failures(run(HEAD_AGAIN), test.path)}
+    if not (real := [failure for failure in real if _way(failure, test) in repeated]):
+        return replace(trial, shown=Shown.FLAKY)
+    shared = {_way(failure, test) for failure in on_base}
+    own = [failure for failure in real if _way(failure, test) not in shared]
+    shown = Shown.REPRODUCED if own else Shown.ALSO_ON_BASE
+    return Trial(shown, test, (own or real)[0].message, trial.output, tuple(head.failed), _passes(base))
+
+
+def _passes(result: SuiteResult) -> bool:
+    return not result.failed and any(name != WHOLE_SUITE for name in result.passed)
+
+
+def _is_the_claim(failure: Failure, prose: str) -> bool:
+    """A NameError in the PR's own code is a bug like any other, when that is what was reported."""
+    return (
+        failure.kind != CANNOT_START and not failure.is_in_test and failure.line is not None and failure.kind in prose
+    )
+
+
+def _way(failure: Failure, test: Reproduction) -> tuple[str, str, int | None]:
+    """The lines of an existing test may have moved since the base."""
+    return failure.test, failure.kind, None if test.form == "named" else failure.line
+
+
+def _shows(test: Reproduction, output: str) -> bool:
+    """Runners echo the test's source, and an echo shows nothing."""
+    source = {line.strip() for line in test.source.split("\n")}
+    said = " ".join(line for line in output.split("\n") if line.lstrip("> ").strip() not in source)
+    return " ".join(test.expected_failure.split()) in " ".join(said.split())
