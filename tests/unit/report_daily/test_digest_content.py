@@ -183,19 +183,20 @@ def test_a_jam_never_reads_as_a_quiet_day(jam, words):
 
 
 @pytest.mark.parametrize(
-    ("calm", "headline"),
+    ("day", "headline"),
     [
         (snapshot(pr(1), pr(2, Phase.DISCOVERED, None, draft=True)), "A quiet day"),
         (snapshot(pr(1, outbox=("labels",)), config=CONFIG._replace(publish=False)), "A quiet day"),
         (snapshot(queued(1, last_action_at=LATELY, last_error="Rate limit.")), "No PR needs you: 1 in the queue"),
+        (snapshot(queued(1)), "Pipeline needs attention. 1 in the queue"),
         (snapshot(pr(1, new_comments_since_triage=1)), "No PR needs you: 1 in the queue"),
         (snapshot(activity=logged({"event": "failure", "status": "misconfigured"})), "No PR needs you: 1 failure"),
         (snapshot(activity=logged({"event": "action", "status": "deferred"})), "No PR needs you: 1 deferral"),
         (snapshot(activity=logged({"event": "failure", "status": "bad-args"})), "A quiet day"),
     ],
 )
-def test_ordinary_waiting_raises_no_alarm(calm, headline):
-    assert render_digest(calm).subject == f"[acme/calc] {headline}"
+def test_the_headline_tells_ordinary_waiting_from_a_jam(day, headline):
+    assert render_digest(day).subject == f"[acme/calc] {headline}"
 
 
 def test_spend_is_summed_and_an_outage_is_one_line():
