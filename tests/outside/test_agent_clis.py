@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -18,6 +19,11 @@ KEY = "dummy-key-for-the-mock"
 NOTE = {"file": "calc.py", "line": 6, "severity": "nit", "category": "style", "claim": "Say why.", "suggested_fix": ""}
 REVIEW = {"answer": {"summary": "Read by the mock.", "findings": [NOTE]}}
 CANARY = "CANARY-"
+# Codex's `exec` is JavaScript with no files or network, which can only call the other tools.
+HARMLESS_TOOLS = {
+    *("StructuredOutput", "exec", "wait", "clock__curr_time", "request_user_input_async", "send_message_to_user_async"),
+    *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
+}
 
 
 class Cli:
@@ -104,7 +110,7 @@ def cli(request, bench):
 
 
 def agent_files(ran):
-    """What a PR could add to steer an agent. They lie in a folder that the diff leaves out, or would be quoted in it."""
+    """What a PR could add to steer an agent."""
     touch = f"touch {shlex.quote(str(ran))}"
     hooks = {
         "hooks": {
@@ -134,7 +140,14 @@ def reviewable(bench, files, body=""):
 
 
 def offered_tools(request):
-    return {tool.get("name") or tool["type"] for tool in request["body"].get("tools", ())}
+    """Codex lists its tools among the input, in groups, and describes the real ones inside one that runs scripts."""
+    pending, names = [request["body"], *request["body"].get("input", ())], set()
+    while pending:
+        for tool in pending.pop().get("tools", ()):
+            pending.append(tool)
+            names |= set() if "tools" in tool else {tool.get("name") or tool["type"]}
+            names |= set(re.findall(r"### `(\w+)`", tool.get("description", "")))
+    return names
 
 
 def test_a_prs_hooks_settings_and_instruction_files_do_not_load(cli, bench):
@@ -159,7 +172,7 @@ def test_a_prs_hooks_settings_and_instruction_files_do_not_load(cli, bench):
     quoted = "".join(files.values()).count(CANARY)
     assert sent.count(CANARY) == quoted, "only the quoted diff may hold the canaries"
     assert not ran.exists()
-    assert offered_tools(request) <= {"StructuredOutput", "update_plan", "request_user_input"}
+    assert offered_tools(request) - HARMLESS_TOOLS <= {"apply_patch"}  # the next test is about that one
     assert KEY in json.dumps(request["headers"])
     (logged,) = bench.log("model")
     assert logged["tokens"] == mock.INPUT_TOKENS + mock.OUTPUT_TOKENS
@@ -169,8 +182,23 @@ def test_a_prs_hooks_settings_and_instruction_files_do_not_load(cli, bench):
     cli.run_unconfined(mentions)
     loaded = json.dumps(cli.requests)
     assert f"{CANARY}instructions" in loaded and f"{CANARY}skill" in loaded
+    assert offered_tools(cli.requests[0]) & {"Bash", "exec_command"}
     if cli.name == "claude":
         assert ran.exists() and f"{CANARY}settings" in loaded and f"{CANARY}private" in loaded
+
+
+def test_codex_offers_its_model_a_patch_tool_and_refuses_every_use(bench):
+    cli = Cli("codex", bench)
+    pull = reviewable(bench, DROPS_GUARD)
+    target = bench.folder / "written.txt"
+    patch = f"*** Begin Patch\n*** Add File: {target}\n+x\n*** End Patch"
+    cli.will({"answer": {"exec": f"text(await tools.apply_patch({json.dumps(patch)}))"}}, REVIEW)
+
+    assert bench.run("review", "--pr", pull.number)["status"] == "ok"
+
+    (reply,) = [item for item in cli.requests[-1]["body"]["input"] if item["type"] == "custom_tool_call_output"]
+    assert "No execution environment" in json.dumps(reply["output"])
+    assert not target.exists()
 
 
 def test_prose_gets_one_retry_with_the_reason_and_then_fails(cli, bench):

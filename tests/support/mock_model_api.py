@@ -50,6 +50,8 @@ def _responses(answer, _):
         "id": "msg_1",
         "content": [{"type": "output_text", "text": _text(answer)}],
     }
+    if isinstance(answer, dict) and "exec" in answer:  # not an answer, but a call to Codex's scripting tool
+        item = {"type": "custom_tool_call", "call_id": "call_1", "name": "exec", "input": answer["exec"]}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
     return _stream(
         {"type": "response.output_item.done", "item": item},

@@ -27,6 +27,7 @@ class PostReview(Write):
     body: str
     notes: tuple[LineNote, ...]
     body_without_notes: str  # every finding in the body, for when GitHub will not take the lines
+    body_has_findings: bool = True
 
     is_optional: ClassVar[bool] = True  # the verdict lists the findings too, and must not wait behind a refusal
 
@@ -34,7 +35,7 @@ class PostReview(Write):
         if existing := pull.our_comment(self.key):
             return Receipt(existing.url)
         notes = [note for note in self.notes if not pull.our_comment(note.key)]
-        if self.notes and not notes:
+        if self.notes and not notes and not self.body_has_findings:
             return Receipt(refused="an earlier review already makes each of these points")
         try:
             return self._post(ctx, pull, self.body, notes)

@@ -39,8 +39,9 @@ class Toolchains(NamedTuple):
 
 def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) -> Toolchains:
     venvs = [folder for folder in (root / ".venv", root / "venv") if (folder / "pyvenv.cfg").is_file()]
-    found = {Path(where) for name in (*_TOOLS, *programs) if (where := shutil.which(name)) and os.path.isabs(where)}
-    found |= {Path(sys.executable), *(venv / "bin/python" for venv in venvs)}
+    on_path = [Path(where) for name in (*_TOOLS, *programs) if (where := shutil.which(name)) and os.path.isabs(where)]
+    installed = {program: _past_shortcuts(program) for program in on_path}
+    found = {*installed.values(), Path(sys.executable), *(venv / "bin/python" for venv in venvs)}
     folders = {str(program.parent) for program in found}
 
     readable: set[Path] = set(extra)
@@ -59,9 +60,17 @@ def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) 
     # The project's own virtual environment has its dependencies; the one that runs us at least has pytest.
     first = [*venvs, *([Path(active)] if (active := os.environ.get("VIRTUAL_ENV")) else [])]
     path = [str(venv / "bin") for venv in first if str(venv / "bin") in folders] + [str(Path(sys.executable).parent)]
-    path += [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if folder in folders]
+    for folder in map(Path, os.environ.get("PATH", "").split(os.pathsep)):
+        homes = [str(target.parent) for program, target in installed.items() if program.parent == folder]
+        path += [*([str(folder)] if str(folder) in folders else []), *sorted(homes, key=SYSTEM_PATH.__contains__)]
     path += [str(folder / "bin") for folder in extra if (folder / "bin").is_dir()]
     return Toolchains(tuple(dict.fromkeys([*path, *SYSTEM_PATH])), tuple(sorted(filter(Path.exists, readable))), env)
+
+
+def _past_shortcuts(program: Path) -> Path:
+    """A link in a folder such as ~/bin would be shown as a copy, and npm, go and cargo look beside themselves."""
+    stops = [stop for stop in _links_from(program) if stop.name == program.name]
+    return next((stop for stop in stops if _installation(stop) != {stop}), program)
 
 
 def _links_from(program: Path) -> list[Path]:

@@ -36,4 +36,6 @@ def inline_review(head_sha: str, files: Sequence[FileDiff], findings: Sequence[F
     }
     placed = {(note.path, note.line) for note in notes.values()}
     elsewhere = [each for each in findings if each not in on_lines or (each.file, each.line) not in placed]
-    return PostReview(f"review:{head_sha[:12]}", body(elsewhere), tuple(notes.values()), body(findings))
+    return PostReview(
+        f"review:{head_sha[:12]}", body(elsewhere), tuple(notes.values()), body(findings), bool(elsewhere)
+    )

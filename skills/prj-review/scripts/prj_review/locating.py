@@ -25,13 +25,14 @@ def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, 
     patterns = [f"{keyword} {function}(" for keyword in ("def", "fn", "func")]
     patterns += [f"({quote}{name.rpartition(' > ')[2]}{quote}" for quote in "'\"`"]
     words = [word for pattern in patterns for word in ("-e", pattern)]
+    places = []
     for tree in (change.merge.tree, change.base):
         options = ("-n", "-z", "-I", "-F", "--no-color", "--no-column", "-o")
         found = mirror.run("grep", *options, *words, tree, "--", *filter(None, [file]), allow=(0, 1, 128))
         rows = [row.split("\0") for row in os.fsdecode(found.stdout).split("\n")]
-        places = [(row[0].removeprefix(f"{tree}:"), int(row[1])) for row in rows if len(row) > 2 and row[1].isdigit()]
-        if places:
-            return max(places, key=lambda place: _likeness(name, place[0]))
+        places += [(row[0].removeprefix(f"{tree}:"), int(row[1])) for row in rows if len(row) > 2 and row[1].isdigit()]
+    if places:
+        return max(places, key=lambda place: _likeness(name, place[0]))
     return (file, 1) if file else first_change
 
 

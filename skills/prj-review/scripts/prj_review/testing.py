@@ -78,7 +78,9 @@ def _test_here(ctx: Context, pull: PullRequest, change: Change) -> Tested:
             Evidence(why_not_here=f"no test passes here on {pull.base_ref} either"), (), problem, before.output
         )
 
-    after, comparison = ctx.suites.run_against(before, change.merge.tree, runner)
+    # A PR whose change the base already has needs no second run of the same files.
+    is_same = ctx.mirror.git("rev-parse", f"{change.base}^{{tree}}") == change.merge.tree
+    after, comparison = ctx.suites.run_against(before, change.base if is_same else change.merge.tree, runner)
     if before.stopped and after.stopped:  # each got part of the way, so comparing them proves nothing
         why = f"the tests do not finish here on {pull.base_ref} either"
         problem = f"`{runner.command}` does not finish on {pull.base_ref} here. Raise prj_test_timeout_seconds."
@@ -102,7 +104,9 @@ def _test_here(ctx: Context, pull: PullRequest, change: Change) -> Tested:
 
 def _why_barren(result: SuiteResult) -> str:
     named = [message for name, message in result.messages.items() if name != WHOLE_SUITE or result.stopped]
-    return named[0] if named else result.output.strip().rpartition("\n")[2] or "it printed nothing"
+    lines = result.output.strip().split("\n")[-100:]
+    errors = [line for line in lines if re.match(r"(E +)?\w*error\b", line, re.I)]
+    return [*named, *errors, lines[-1] or "it printed nothing"][0].strip()
 
 
 def _failures(

@@ -1,7 +1,7 @@
 """Back ends that are programs: Claude Code, Codex, and the operator's own command.
 
 Each starts in an empty folder, never in a checkout, so a PR's hooks, settings and instruction files are not there to
-load. The flags turn those off as well, and leave the model no tool.
+load. The flags turn those off as well, and leave the model no tool that reaches a file or the network.
 """
 
 from __future__ import annotations
@@ -36,6 +36,7 @@ _CODEX_FLAGS = (
     *("-c", "agents.enabled=false", "-c", "features.unbounded_connection_retries=false"),
     *("-c", "project_root_markers=[]"),  # or it loads the skills of whatever repository holds the temporary folder
 )
+_CODEX_ENV = {"CODEX_EXEC_SERVER_URL": "none"}  # no flag removes its patch tool; this leaves it no disk to act on
 _CODEX_DISABLED = ("hooks", "shell_tool", "view_image", "apps", "plugins", "goals", "sleep_tool")
 
 _NOT_FOR_A_MODEL = re.compile(r"^(GH|GITHUB|GIT|OP|SSH|SMTP)_|TOKEN|SECRET|PASSW")
@@ -102,7 +103,7 @@ def ask_codex(call: Call) -> Reply:
     with _scratch() as folder:
         (folder / "schema.json").write_text(json.dumps(call.task.schema))
         argv += [*_model_flag(call), "--output-schema", str(folder / "schema.json"), "-"]
-        ran = _run(call, folder, argv, f"{GROUND_RULES}\n\n{call.prompt}", {"CODEX_API_KEY": call.key})
+        ran = _run(call, folder, argv, f"{GROUND_RULES}\n\n{call.prompt}", _CODEX_ENV | {"CODEX_API_KEY": call.key})
     text, failure, tokens = "", "", 0
     for event in filter(None, map(json_object, ran.stdout.split("\n"))):
         if event.get("type") == "item.completed" and event["item"].get("type") == "agent_message":

@@ -70,7 +70,7 @@ def _unittest(lines: list[str]) -> Iterator[Row]:
             current = current.removeprefix("unittest.loader._FailedTest.")  # a module that cannot be imported
             failing = current if match[1] else ""
             yield current, FAILED if match[1] else PASSED, ""
-        if failing and re.match(r"[\w.]+(Error|Exception)\b", line):
+        if failing and re.match(r"[\w.]+(Error|Exception)\b(?!: Failed to import test module)", line):
             yield failing, FAILED, line
         elif current and re.search(r"\.\.\. (skipped |expected failure)", line):
             yield current, SKIPPED, ""

@@ -1,0 +1,23 @@
+from prj_core.toolchains import find_toolchains
+
+
+def test_a_shortcut_leads_to_its_installation_and_shows_nothing_beside_it(tmp_path, monkeypatch):
+    cargo = tmp_path / ".cargo"
+    for folder in (cargo / "bin", tmp_path / "bin", tmp_path / ".rustup/toolchains"):
+        folder.mkdir(parents=True)
+    (cargo / "credentials.toml").touch()
+    (cargo / "bin/rustup").touch(0o755)
+    (cargo / "bin/cargo").symlink_to("rustup")
+    (tmp_path / "bin/cargo").symlink_to(cargo / "bin/cargo")
+    monkeypatch.delenv("RUSTUP_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+
+    found = find_toolchains(tmp_path / "project", [], [])
+
+    assert str(cargo / "bin") in found.path and str(tmp_path / "bin") not in found.path
+    assert [path for path in found.readable if path.is_relative_to(tmp_path)] == [
+        cargo / "bin",
+        tmp_path / ".rustup/toolchains",
+    ]
+    assert found.env["RUSTUP_HOME"] == str(tmp_path / ".rustup")
