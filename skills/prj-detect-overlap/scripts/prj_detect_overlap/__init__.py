@@ -1,0 +1,1 @@
+"""Finds duplicates, stacks and conflicts among the open PRs."""

@@ -1,0 +1,84 @@
+"""Gathering evidence on the closest pairs, the cheapest first, within a budget for each action."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from prj_core.context import Context
+from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
+from prj_core.state import State
+
+from .candidates import is_ready
+from .catalog import Card
+from .footprints import is_bookkeeping
+from .opinion import build_prompt, with_opinion
+from .pairs import Pair, Proof, proof_by_tests
+from .trials import Trials
+
+_BUDGET = {"merges": 10, "bookkeeping merges": 3, "tests": 4, "opinions": 3}  # in pairs
+
+
+@contextmanager
+def forgiving(ctx: Context, number: int) -> Iterator[None]:
+    """Another PR's trouble leaves that pair without evidence. An outage is nobody's trouble, and goes through."""
+    try:
+        yield
+    except (Deferred, Misconfigured, Busy):
+        raise
+    except PrjError as error:
+        ctx.log.write("overlap-skipped", pr=number, reason=str(error))
+
+
+class Examiner:
+    def __init__(self, ctx: Context, state: State, own: Card, trials: Trials) -> None:
+        self._ctx = ctx
+        self._state = state
+        self._own = own
+        self._trials = trials
+        self._spent: Counter[str] = Counter()
+
+    def examine(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """In the order given. PRs that already lead a group, or are ready, have the first claim on the budget."""
+        leaders = {self._state.raw_entries[str(pair.number)].get("duplicate_of") for pair in pairs}
+        in_turn = sorted(pairs, key=lambda pair: (pair.number not in leaders, not is_ready(self._state, pair.number)))
+        examined = {pair.number: self._examine(pair) for pair in in_turn}
+        return [examined[pair.number] for pair in pairs]
+
+    def _examine(self, pair: Pair) -> Pair:
+        own, trials = self._own, self._trials
+        if not (pair.may_be_rivals and own.footprint.patch):
+            return pair
+        if target := self._state.raw_entries[str(pair.number)].get("duplicate_of"):
+            return replace(pair, proof=Proof.SETTLED) if target == own.number else pair
+        prompt, is_whole = "", False
+        with forgiving(self._ctx, pair.number):
+            if self._is_worth_merging(pair):
+                pair = replace(pair, conflicts=trials.conflicts(own, pair.other))
+            if trials.is_same_patch(own, pair.other):
+                return replace(pair, proof=Proof.SAME_PATCH)
+            if not pair.is_suspect:
+                return pair
+            if (own.footprint.brings_test or pair.other.footprint.brings_test) and self._can_afford("tests"):
+                pair = replace(
+                    pair,
+                    passes_theirs=trials.passes_new_tests(own, of=pair.other),
+                    passes_ours=trials.passes_new_tests(pair.other, of=own),
+                )
+                pair = replace(pair, proof=proof_by_tests(own, pair))
+            if not (pair.proof or pair.is_refuted) and self._ctx.agent.enabled and self._can_afford("opinions"):
+                prompt, is_whole = build_prompt(self._ctx, own, pair)
+        return with_opinion(self._ctx, own, pair, prompt, is_whole=is_whole) if prompt else pair
+
+    def _is_worth_merging(self, pair: Pair) -> bool:
+        if not pair.files:
+            return False
+        if all(map(is_bookkeeping, pair.files)):
+            return self._can_afford("bookkeeping merges")
+        return is_ready(self._state, pair.number) or self._can_afford("merges")
+
+    def _can_afford(self, what: str) -> bool:
+        self._spent[what] += 1
+        return self._spent[what] <= _BUDGET[what]

@@ -1,0 +1,94 @@
+"""Which PRs are most alike: per kind of term, a cosine in which rare terms weigh most. No I/O."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from math import log, sqrt
+from typing import NamedTuple
+
+from .footprints import Terms
+
+# The diff counts for two thirds, and what the author says of it for one.
+WEIGHTS = {"edits": 2, "places": 2, "lines": 1, "words": 1, "title": 1, "text": 1, "issues": 1}
+_SHORTLIST = 40
+_VISITS = 1500  # per kind, which keeps a search's cost level however long the backlog is
+
+
+class Likeness(NamedTuple):
+    pr: int
+    score: float  # 0 to 1
+    parts: Mapping[str, float]  # by kind
+
+
+class Index:
+    def __init__(self) -> None:
+        self._terms: dict[int, dict[str, list[str]]] = {}
+        self._holders: dict[str, defaultdict[str, list[int]]] = {kind: defaultdict(list) for kind in WEIGHTS}
+
+    def put(self, number: int, terms: Terms) -> None:
+        self.remove(number)
+        self._terms[number] = own = {kind: terms.get(kind, "").split() for kind in WEIGHTS}
+        for kind, holders in self._holders.items():
+            for term in own[kind]:
+                holders[term].append(number)
+
+    def remove(self, number: int) -> None:
+        for kind, terms in self._terms.pop(number, {}).items():
+            for term in terms:
+                self._holders[kind][term].remove(number)
+
+    def nearest(self, number: int, also: Iterable[int] = ()) -> list[Likeness]:
+        """Nearest first, and the older on a tie. The PRs in `also` are scored however far away they are."""
+        rarity = _Rarity(len(self._terms))
+        own = {
+            kind: {term: rarity[len(self._holders[kind][term])] for term in terms}
+            for kind, terms in self._terms[number].items()
+        }
+        totals = {kind: sum(weights.values()) for kind, weights in own.items()}
+        found = []
+        for other in {*self._shortlist(number, own, totals), *also} - {number}:
+            parts = {}
+            for kind, terms in self._terms[other].items():
+                if shared := sum(filter(None, map(own[kind].get, terms))):
+                    total = sum(map(rarity.__getitem__, map(len, map(self._holders[kind].__getitem__, terms))))
+                    parts[kind] = shared / sqrt(totals[kind] * total)
+            possible = sum(weight for kind, weight in WEIGHTS.items() if own[kind] or self._terms[other][kind])
+            score = sum(WEIGHTS[kind] * part for kind, part in parts.items()) / (possible or 1)
+            found.append(Likeness(other, round(score, 4), parts))
+        return sorted(found, key=lambda each: (-each.score, each.pr))
+
+    def shared(self, kind: str, first: int, second: int) -> list[str]:
+        """Rarest first."""
+        common = set(self._terms[first][kind]).intersection(self._terms[second][kind])
+        return sorted(common, key=lambda term: (len(self._holders[kind][term]), -len(term), term))
+
+    def _shortlist(self, number: int, own: Mapping[str, Mapping[str, float]], totals: Mapping[str, float]) -> list[int]:
+        """A rough score from the rarest terms alone."""
+        rough: defaultdict[int, float] = defaultdict(float)
+        for kind, weights in own.items():
+            shared: defaultdict[int, float] = defaultdict(float)
+            visits = 0
+            for term in sorted(weights, key=weights.__getitem__, reverse=True):
+                holders, weight = self._holders[kind][term], weights[term]
+                for other in holders:
+                    shared[other] += weight
+                if (visits := visits + len(holders)) > _VISITS:
+                    break
+            for other, amount in shared.items():
+                sizes = len(weights) / max(len(self._terms[other][kind]), len(weights) / 4)
+                rough[other] += WEIGHTS[kind] * amount / totals[kind] * sqrt(sizes)
+        rough.pop(number, None)
+        return heapq.nsmallest(_SHORTLIST, rough, key=lambda other: (-rough[other], other))
+
+
+class _Rarity(dict[int, float]):
+    """The squared inverse document frequency of a term, by how many PRs hold it."""
+
+    def __init__(self, population: int) -> None:
+        self._population = population
+
+    def __missing__(self, holders: int) -> float:
+        self[holders] = weight = log(1 + self._population / holders) ** 2
+        return weight

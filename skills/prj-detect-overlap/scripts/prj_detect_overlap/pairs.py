@@ -1,0 +1,118 @@
+"""What is known of the PR at hand and one other, and what that proves. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from .catalog import Card
+from .footprints import is_bookkeeping
+
+_ALIKE = 0.3  # a score from which two PRs on one file are worth running, or showing to a model
+
+
+class Verdict(StrEnum):
+    INDEPENDENT = "independent"
+    COMPLEMENTARY = "complementary"
+    CONFLICTING = "conflicting"
+    REDUNDANT = "redundant"
+
+
+class Stack(StrEnum):
+    """What the other PR is to this one."""
+
+    PARENT = "parent"
+    CHILD = "child"
+    SIBLING = "sibling"  # they share commits, and neither holds all of the other's
+
+
+class Proof(StrEnum):
+    """Why two PRs are rivals."""
+
+    SAME_PATCH = "same-patch"
+    TESTS = "tests"
+    TESTS_AND_ISSUE = "tests-and-issue"
+    MODEL = "model"
+    SETTLED = "settled"  # the other PR's own look found it, and it points here
+
+
+@dataclass(frozen=True)
+class Pair:
+    other: Card
+    score: float = 0
+
+    # What they share.
+    files: Sequence[str] = ()
+    substance: Sequence[str] = ()
+    functions: Sequence[str] = ()
+    issues: Sequence[int] = ()
+    lines: int = 0
+    words: Sequence[str] = ()
+    text_words: Sequence[str] = ()
+    has_other_base: bool = False
+    stack: Stack | None = None
+
+    # What was run. None where it was not, or where the PR has no new test that fails on the base.
+    conflicts: Sequence[str] | None = None
+    passes_theirs: bool | None = None
+    passes_ours: bool | None = None
+    model_verdict: Verdict | None = None
+    model_rationale: str = ""
+    proof: Proof | None = None
+
+    @property
+    def number(self) -> int:
+        return self.other.number
+
+    @property
+    def may_be_rivals(self) -> bool:
+        return not (self.stack or self.has_other_base) and bool(self.other.footprint.patch)
+
+    @property
+    def is_suspect(self) -> bool:
+        """Only these pairs cost a test run or a model's call. Look-alikes in different files never do."""
+        is_close = bool(self.functions or self.issues) or (bool(self.substance) and self.score >= _ALIKE)
+        return self.may_be_rivals and is_close
+
+    @property
+    def is_refuted(self) -> bool:
+        """Each fails the other's new tests, so they fix different things, whatever a model might say."""
+        return self.passes_theirs is False and self.passes_ours is False
+
+    @property
+    def clashes(self) -> bool:
+        in_earnest = any(not is_bookkeeping(path) for path in self.conflicts or ())
+        return in_earnest or self.model_verdict is Verdict.CONFLICTING
+
+    @property
+    def is_related(self) -> bool:
+        if self.proof or self.stack or self.clashes or self.passes_theirs or self.passes_ours:
+            return True
+        if self.model_verdict:
+            return self.model_verdict is not Verdict.INDEPENDENT
+        return bool(self.functions or self.issues)
+
+
+def proof_by_tests(own: Card, pair: Pair) -> Proof | None:
+    """Tests vouch only for what they cover, so a PR that does much more than the other is never its duplicate."""
+    other = pair.other
+    smaller, larger = sorted((own.footprint.size, other.footprint.size))
+    if larger > 4 * smaller + 30:
+        return None
+    if pair.passes_theirs and pair.passes_ours:
+        return Proof.TESTS
+    for untested, tested, passes in ((own, other, pair.passes_theirs), (other, own, pair.passes_ours)):
+        if passes and not untested.footprint.brings_test and _claims_no_more(untested, tested):
+            return Proof.TESTS_AND_ISSUE
+    return None
+
+
+def _claims_no_more(untested: Card, tested: Card) -> bool:
+    """It closes only issues that the other closes, and edits only where the other does."""
+    return (
+        bool(untested.description.closes)
+        and set(untested.description.closes) <= set(tested.description.closes)
+        and set(untested.footprint.substance) <= set(tested.footprint.substance)
+        and set(untested.footprint.functions) <= set(tested.footprint.functions)
+    )

@@ -1,0 +1,125 @@
+"""Taking many PRs' footprints from the mirror in a handful of git calls."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from prj_core import templates
+from prj_core.diffs import FileDiff, parse_diff
+from prj_core.errors import Deferred, PrjError
+from prj_core.mirror import Mirror
+
+from .footprints import MOST_FILES, Footprint, Touched, take_footprint
+
+_BATCH = 100
+_MOST_COMMITS = 250
+_BLOB_BYTES = 1 << 20  # a larger file counts as binary
+_PR_BYTES, _BATCH_BYTES = 8 << 20, 32 << 20  # of the files that are compared
+_DIFF_TREE = ("diff-tree", "--stdin", "--always", "-r")
+_PATCH_FORMAT = ("-p", "-M", "-U0", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/")  # fmt: skip
+_COMMIT_LINE = re.compile(r"^([0-9a-f]{40,64})\n", re.MULTILINE)
+
+
+def read_footprints(mirror: Mirror, base: str, heads: Sequence[str]) -> dict[str, Footprint]:
+    """By head. One that git cannot read is left out, and spoils no other."""
+    unique = list(dict.fromkeys(heads))
+    found: dict[str, Footprint] = {}
+    batches = [unique[start : start + _BATCH] for start in range(0, len(unique), _BATCH)]
+    while batches:
+        batch = batches.pop()
+        try:
+            found |= footprints_from(mirror, list(_origins(mirror, base, batch)))
+        except Deferred:
+            raise
+        except PrjError:
+            if half := len(batch) // 2:
+                batches += [batch[:half], batch[half:]]
+    return found
+
+
+def footprints_from(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, Footprint]:
+    touched = _touched(mirror, origins)
+    weights = _weights(mirror, {head: rows for head, rows in touched.items() if 0 < len(rows) <= MOST_FILES})
+    found = {}
+    for group in _bounded_groups(origins, weights):
+        diffs = _diffs(mirror, [origin for origin in group if origin.head in weights])
+        for origin in group:
+            found[origin.head] = take_footprint(origin, touched.get(origin.head, ()), diffs.get(origin.head, ()))
+    return found
+
+
+def _origins(mirror: Mirror, base: str, heads: Sequence[str]) -> Iterator[Footprint]:
+    listing = mirror.git("rev-list", "--parents", "--stdin", stdin="\n".join([*heads, f"^{base}", ""]).encode())
+    parents = {commit: rest for commit, *rest in map(str.split, listing.splitlines())}
+    for head in heads:
+        own: dict[str, None] = {}
+        on_base: set[str] = set()
+        pending = [head]
+        while pending and len(own) < _MOST_COMMITS:
+            if (commit := pending.pop()) not in parents:
+                on_base.add(commit)
+            elif commit not in own:
+                own[commit] = None
+                pending += parents[commit]
+        # A branch that left its base once needs no git call to say where.
+        fork_point = on_base.pop() if len(on_base) == 1 and not pending else mirror.merge_base(base, head)
+        if fork_point:
+            yield Footprint(head, base, fork_point, list(own))
+
+
+def _pairs(origins: Sequence[Footprint]) -> bytes:
+    return "".join(f"{origin.head} {origin.fork_point}\n" for origin in origins).encode()
+
+
+def _touched(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, list[Touched]]:
+    output = mirror.run(*_DIFF_TREE, "--raw", "-z", "--no-renames", "--no-abbrev", stdin=_pairs(origins)).stdout
+    touched: dict[str, list[Touched]] = {}
+    rows: list[Touched] = []
+    fields = iter(os.fsdecode(output).split("\0"))
+    for item in fields:
+        if item.startswith(":"):
+            old_mode, new_mode, old_blob, new_blob, _ = item[1:].split()
+            rows.append(Touched(next(fields), f"{old_mode} {new_mode}", old_blob, new_blob))
+        elif item:
+            rows = touched[item.strip()] = []
+    return touched
+
+
+def _weights(mirror: Mirror, touched: Mapping[str, list[Touched]]) -> dict[str, int]:
+    """Bytes to compare, for the PRs that are small enough. This bounds a diff before git has written it."""
+    blobs = {
+        head: [blob for row in rows for blob in (row.old_blob, row.new_blob) if blob.strip("0")]
+        for head, rows in touched.items()
+    }
+    names = "".join(f"{blob}\n" for blob in set().union(*blobs.values())).encode()
+    listing = mirror.git("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=names)
+    sizes = {name: int(size) for name, size in map(str.split, listing.splitlines()) if size.isdigit()}
+    sizes = {name: size for name, size in sizes.items() if size <= _BLOB_BYTES}
+    weights = {head: sum(sizes.get(blob, 0) for blob in its_blobs) for head, its_blobs in blobs.items()}
+    return {head: weight for head, weight in weights.items() if weight <= _PR_BYTES}
+
+
+def _bounded_groups(origins: Sequence[Footprint], weights: Mapping[str, int]) -> Iterator[list[Footprint]]:
+    group: list[Footprint] = []
+    total = 0
+    for origin in origins:
+        group.append(origin)
+        if (total := total + weights.get(origin.head, 0)) > _BATCH_BYTES:
+            yield group
+            group, total = [], 0
+    yield group
+
+
+def _diffs(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, list[FileDiff]]:
+    if not origins:
+        return {}
+    settings = {
+        "core.bigFileThreshold": _BLOB_BYTES,
+        "core.attributesFile": templates.assets_of(__file__) / "languages.gitattributes",
+    }
+    options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
+    output = mirror.run(*options, *_DIFF_TREE, *_PATCH_FORMAT, stdin=_pairs(origins)).stdout
+    _, *parts = _COMMIT_LINE.split(output.decode(errors="surrogateescape"))
+    return {head: parse_diff(text) for head, text in zip(parts[::2], parts[1::2], strict=True)}

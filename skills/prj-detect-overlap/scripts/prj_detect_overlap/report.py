@@ -1,0 +1,59 @@
+"""overlap.md."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from prj_core import artifacts, templates
+from prj_core.relations import Link
+
+from .candidates import NEAREST
+from .catalog import Card
+from .pairs import Pair, Stack
+from .ruling import Ruling
+
+_ASSETS = templates.assets_of(__file__)
+_NAMED_FILES = 5
+
+
+def build(own: Card, pairs: Sequence[Pair], ruling: Ruling, compared: int) -> tuple[dict[str, Any], str]:
+    """The front matter, and the file."""
+    target = ruling.duplicate_of or ruling.waits_for
+    # Whatever the verdict rests on is listed, even where others are nearer.
+    by_weight = sorted(pairs, key=lambda pair: (pair.number != target, not (pair.proof or pair.stack)))
+    listed = {pair.number for pair in by_weight[:NEAREST]}
+    related = [
+        {
+            "pr": pair.number,
+            "verdict": ruling.verdict_on(pair),
+            "score": round(pair.score, 3),
+            "reasons": _lines("reasons.txt", pair=pair, own=own),
+        }
+        | ({"proof": pair.proof} if pair.proof else {})
+        for pair in pairs
+        if pair.number in listed
+    ]
+    why = " ".join(_lines("why.txt", ruling=ruling)) if ruling.duplicate_of else ""
+    fields = {
+        "verdict": ruling.verdict,
+        "related": related,
+        "duplicate_of": ruling.duplicate_of,
+        "why": why,
+        "waits_for": ruling.waits_for,
+        "parents": [_link(pair) for pair in pairs if pair.stack is Stack.PARENT],
+        "children": [_link(pair) for pair in pairs if pair.stack is Stack.CHILD],
+        "conflicts": [_link(pair) for pair in pairs if pair.conflicts],
+        "notes": _lines("notes.txt", pairs=by_weight, own=own, ruling=ruling, why=why),
+    }
+    fields = {key: value for key, value in fields.items() if value or key == "related"}
+    body = templates.render(_ASSETS, "overlap.md", fields=fields, compared=compared)
+    return fields, artifacts.render(own.footprint.head, fields, body)
+
+
+def _link(pair: Pair) -> Link:
+    return Link(pair.number, pair.other.footprint.head, tuple(pair.conflicts or ())[:_NAMED_FILES])
+
+
+def _lines(template: str, **values: Any) -> list[str]:
+    return [line for line in map(str.strip, templates.render(_ASSETS, template, **values).split("\n")) if line]

@@ -1,0 +1,121 @@
+"""What git and the tests show of PRs on one base: trial merges, the same patch, and each one's tests on the other."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from prj_core import paths
+from prj_core.context import Context
+from prj_core.mirror import Merge
+from prj_core.suites.results import SETUP, WHOLE_SUITE
+from prj_core.suites.runners import Runner
+
+from .catalog import Card
+from .footprints import substance
+
+_MOST_TESTS = 200
+_FIXED_DATE = "2000-01-01T00:00:00Z"  # so that a trial merge is one object, however often it is made
+
+
+class Trials:
+    def __init__(self, ctx: Context, base: str) -> None:
+        self._ctx = ctx
+        self._base = base
+        self._merges: dict[str, Merge] = {}
+        self._landed: dict[str, str] = {}
+        self._new_tests: dict[str, list[str]] = {}
+
+    def merged(self, card: Card) -> Merge:
+        head = card.footprint.head
+        if head not in self._merges:
+            self._merges[head] = self._ctx.mirror.merge(self._base, head)
+        return self._merges[head]
+
+    def conflicts(self, own: Card, other: Card) -> Sequence[str] | None:
+        """Of merging one after the other. None when either conflicts with the base already."""
+        first, second = self._land(own), other.footprint
+        if first is None:
+            return None
+        conflicts = self._ctx.mirror.merge(first, second.head).conflicts
+        return None if conflicts and second.fork_point != self._base and self.merged(other).conflicts else conflicts
+
+    def is_same_patch(self, own: Card, other: Card) -> bool:
+        """The same lines might be changed in different places, so the merged results are compared."""
+        if own.footprint.patch != other.footprint.patch:
+            return False
+        ours, theirs = self.merged(own), self.merged(other)
+        if ours.conflicts or theirs.conflicts:
+            return _with_context(self._ctx, own) == _with_context(self._ctx, other)
+        essential = substance([*self._changed(self._base, ours.tree), *self._changed(self._base, theirs.tree)])
+        return set(essential).isdisjoint(self._changed(ours.tree, theirs.tree))
+
+    def passes_new_tests(self, card: Card, *, of: Card) -> bool | None:
+        """None when `of` has no new test that fails on the base, or when the two cannot be run."""
+        if not of.footprint.brings_test or not (runner := self._runner(card, of)):
+            return None
+        if not (tests := self._failing_on_base(of, runner)):
+            return None
+        tree = self._with_tests(self.merged(card).tree, of)
+        # By file for pytest, which runs nothing at all when one of the named tests cannot be collected.
+        selection = sorted({name.partition("::")[0] if runner.kind == "pytest" else name for name in tests})
+        is_selectable = WHOLE_SUITE not in tests and len(selection) <= _MOST_TESTS
+        return set(tests) <= set(self._ctx.suites.run(tree, runner, selection if is_selectable else ()).passed)
+
+    def passes_suite(self, card: Card) -> bool | None:
+        """The runs are those that its review makes, so each is paid for once. None when they show nothing."""
+        if not (runner := self._runner(card)):
+            return None
+        before = self._ctx.suites.run(self._base, runner)
+        if not before.passed:
+            return None
+        after, comparison = self._ctx.suites.run_against(before, self.merged(card).tree, runner)
+        return not comparison.broken and bool(after.passed or comparison.flaky)
+
+    def _runner(self, *cards: Card) -> Runner | None:
+        for card in cards:
+            pull = self._ctx.stored_pull(card.number)
+            if not (pull and self._ctx.sandbox.may_run(trusted=self._ctx.trusts(pull.author))):
+                return None
+            if self.merged(card).conflicts:
+                return None
+        return self._ctx.suites.runner(self._base)
+
+    def _failing_on_base(self, card: Card, runner: Runner) -> list[str]:
+        """The tests that pass with the PR, and not on the base with only the PR's test files."""
+        head, suites = card.footprint.head, self._ctx.suites
+        if head not in self._new_tests:
+            with_change = suites.run(self.merged(card).tree, runner)
+            without = suites.run(self._with_tests(self._base, card), runner)
+            tests = [] if SETUP in without.tests else sorted(set(with_change.passed) - set(without.passed))
+            self._new_tests[head] = [name for name in tests if name != WHOLE_SUITE] or tests
+        return self._new_tests[head]
+
+    def _with_tests(self, revision: str, card: Card) -> str:
+        mirror, tree = self._ctx.mirror, self.merged(card).tree
+        tests = filter(paths.is_test, card.footprint.files)
+        return mirror.with_files(revision, {path: mirror.read_file(tree, path) for path in tests})
+
+    def _land(self, card: Card) -> str | None:
+        """A commit for the base once this PR is merged."""
+        head = card.footprint.head
+        if card.footprint.fork_point == self._base:
+            return head
+        if (merge := self.merged(card)).conflicts:
+            return None
+        if head not in self._landed:
+            self._landed[head] = self._ctx.mirror.commit(
+                merge.tree, [self._base, head], "Trial merge", author="pr-jangler", date=_FIXED_DATE
+            )
+        return self._landed[head]
+
+    def _changed(self, old: str, new: str) -> list[str]:
+        listing = self._ctx.mirror.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new).stdout
+        return os.fsdecode(listing).split("\0")[:-1]
+
+
+def _with_context(ctx: Context, card: Card) -> list[tuple[str, list[str]]]:
+    footprint = card.footprint
+    diffs = ctx.mirror.diff(footprint.fork_point, footprint.head)
+    essential = set(substance(diff.path for diff in diffs))
+    return [(diff.path, hunk.lines) for diff in diffs if diff.path in essential for hunk in diff.hunks]

@@ -1,0 +1,187 @@
+"""Duplicates, stacks and conflicts, through whole drains."""
+
+import pytest
+
+from prj_core.relations import duplicate_groups, merge_order
+from prj_core.state import State
+from prj_core.workspace import Workspace
+from support.model import ScriptedModel
+from support.projects import BREAKS_ADD, CALC, PROJECT, PYTEST_PROJECT, feature
+
+CLAMP = "    return max(low, min(value, high))\n"
+# Two ways to fix clamp() with its bounds the wrong way round, and a fix for another bug in the same function.
+SORTS = {"calc.py": CALC.replace(CLAMP, "    low, high = sorted((low, high))\n" + CLAMP)}
+SWAPS = {"calc.py": CALC.replace(CLAMP, "    if low > high:\n        low, high = high, low\n" + CLAMP)}
+ALLOWS_NONE = {"calc.py": CALC.replace(CLAMP, "    if value is None:\n        return low\n" + CLAMP)}
+
+
+def new_test(name, claim):
+    source = f"import unittest\n\nimport calc\n\n\nclass Test(unittest.TestCase):\n    def test_{name}(self):\n"
+    return {f"tests/test_{name}.py": f"{source}        assert calc.{claim}\n"}
+
+
+REVERSED = new_test("reversed", "clamp(3, 5, 0) == 3")
+BACKWARDS = new_test("backwards", "clamp(2, 9, 1) == 2")
+NONE = new_test("none", "clamp(None, 1, 5) == 1")
+
+
+def overlap(bench, pull):
+    return bench.artifact(pull, "overlap.md")
+
+
+def duplicate_labels(*pulls):
+    prefix = "prj/duplicate-of:"
+    return [next((int(name.removeprefix(prefix)) for name in pull.labels if prefix in name), None) for pull in pulls]
+
+
+def relations(bench, view):
+    return view(Workspace.at(bench.root), State(bench.state()))
+
+
+def test_rivals_point_at_the_best_and_a_fix_for_another_bug_only_waits(bench, github):
+    longer = github.open_pull("Swap reversed bounds", SWAPS | BACKWARDS)
+    best = github.open_pull("Sort the bounds of clamp", SORTS | REVERSED)
+    untested = github.open_pull("clamp is wrong", SORTS, fork=True, author="stranger")
+    other_bug = github.open_pull("Fix clamp", ALLOWS_NONE | NONE)
+    bench.drain()
+
+    assert duplicate_labels(longer, best, untested, other_bug) == [2, None, 2, None]
+    assert [bench.verdict(pull) for pull in (longer, best)] == ["close-as-not-now", "ready-to-merge"]
+    assert "each passes the other's new tests" in bench.verdict_comment(longer)
+    assert "It is smaller." in bench.verdict_comment(longer)
+    assert "the patch is the same" in bench.verdict_comment(untested)
+    assert (bench.entry(other_bug)["phase"], bench.entry(other_bug)["waits_for"]) == ("Blocked", 2)
+    assert "this one fails its new tests" in str(overlap(bench, other_bug)["related"])
+    (group,) = relations(bench, duplicate_groups)
+    assert (group.members, group.recommended, group.why) == ((1, 2, 3), 2, "It brings a test and came first.")
+
+    github.close(best)
+    bench.drain()
+    assert duplicate_labels(longer, untested) == [None, None]
+    assert bench.verdict(longer) == "ready-to-merge"
+    assert bench.entry(other_bug)["waits_for"] == 1
+
+
+def test_a_better_latecomer_takes_over_and_gives_way_when_it_breaks(bench, github):
+    first = github.open_pull("Sort the bounds", SORTS)
+    copy = github.open_pull("Sort them", SORTS)
+    bench.drain()
+    assert duplicate_labels(first, copy) == [None, 1]
+
+    late = github.open_pull("Sort the bounds, with a test", SORTS | REVERSED)
+    bench.drain()
+    assert duplicate_labels(first, copy, late) == [3, 3, None]
+    assert bench.verdict(late) == "ready-to-merge"
+
+    github.push(late, new_test("wrong", "add(1, 1) == 3"))
+    bench.drain("--jobs", 2)
+    assert duplicate_labels(first, copy, late) == [None, 1, 1]
+    assert bench.verdict(first) == "ready-to-merge"
+    writes = len(bench.api.writes)
+    bench.drain()
+    assert len(bench.api.writes) == writes
+
+
+def test_a_rival_that_fails_its_review_after_being_recommended_lets_go(bench, github):
+    sound = github.open_pull("Sort the bounds", SORTS)
+    marked = github.open_pull("Sort, with a test", SORTS | REVERSED | {"CHANGELOG.md": "<<<<<<< HEAD\n"})
+    bench.drain()
+    assert bench.verdict(sound) == "ready-to-merge"
+    assert duplicate_labels(sound, marked) == [None, 1]
+
+
+def test_drafts_failing_prs_and_backports_are_never_the_one_to_take(bench, github):
+    github.commit({"VERSION": "1\n"}, "stable", parent=github.repo.tip("main"))
+    pulls = [
+        github.open_pull("Draft", SORTS | REVERSED, draft=True),
+        github.open_pull("Backport", SORTS | REVERSED, base="stable"),
+        plain := github.open_pull("Sort the bounds", SORTS),
+        github.open_pull("Subtract", BREAKS_ADD),
+        github.open_pull("Subtract too", BREAKS_ADD),
+    ]
+    bench.drain()
+    assert duplicate_labels(*pulls) == [None] * 5
+    assert bench.verdict(plain) == "ready-to-merge"
+    assert "PR 2 makes the same edits on stable." in overlap(bench, plain)["notes"]
+
+
+def test_stacks_and_changelog_conflicts_only_shape_the_merge_order(make_bench):
+    bench = make_bench(project=PROJECT | {"CHANGELOG.md": "# Changes\n"})
+    github = bench.github
+    bottom = github.commit({"docs/a.md": "A\n"}, "bottom", parent=github.repo.tip("main"))
+    by_base = github.open_pull("Second storey", {"docs/a.md": "A\nB\n"}, base="bottom")
+    github.commit({"docs/c.md": "C\n"}, "annex", parent=bottom)
+    options = {"body": "", "author": "contributor", "draft": False}
+    by_commits = github.create_pull(github.repo, github.repo, "annex", "main", title="Annex", **options)
+    parent = github.create_pull(github.repo, github.repo, "bottom", "main", title="Ground floor", **options)
+    logged = [github.open_pull(name, {f"docs/{name}.md": name, "CHANGELOG.md": f"# Changes\n{name}\n"}) for name in "xy"]
+    bench.drain()
+
+    assert {bench.verdict(pull) for pull in (by_base, by_commits, parent, *logged)} == {"ready-to-merge"}
+    for child in (by_base, by_commits):
+        assert overlap(bench, child)["verdict"] == "complementary"
+        assert "This builds on PR 3" in bench.verdict_comment(child)
+    order = relations(bench, merge_order)
+    assert [slot.pr for slot in order] == [3, 1, 2, 4, 5]
+    assert order[-1].note == "Conflicts with PR 4 in CHANGELOG.md, so it will need a rebase."
+
+
+def test_look_alikes_stay_independent_at_no_cost_beside_broken_and_huge_prs(bench, github):
+    model = ScriptedModel(bench, {"overlap": {"verdict": "redundant", "rationale": "They look alike."}})
+    alike = [github.open_pull("Add a feature", feature(f"feature_{index}")) for index in range(3)]
+    github.open_pull("Vendor everything", {f"vendor/{index}.py": "x = 1\n" for index in range(320)}, draft=True)
+    github.open_pull("Odd bytes", {'a\n"b".bin': b"\0\xff", "latin.txt": b"caf\xe9\n"}, draft=True)
+    gone = github.open_pull("Its commits are gone", feature("gone"), draft=True)
+    (github.repo.path / f"refs/pull/{gone.number}/head").unlink()
+    bench.drain()
+
+    assert {overlap(bench, pull)["verdict"] for pull in alike} == {"independent"}
+    assert [row["pr"] for row in overlap(bench, alike[0])["related"]][:2] == [2, 3]
+    assert len(bench.log("suite")) == 1 + len(alike)
+    assert not model.asked("overlap")
+
+    for path in bench.tree.glob("cache/overlap-*/*.json"):
+        path.write_text('{"number": ')
+    before = bench.state()
+    rehearsal = bench.run("detect-overlap", "--pr", 1, "--dry-run")
+    assert (rehearsal["status"], rehearsal["related"]) == ("dry-run", overlap(bench, alike[0])["related"])
+    assert bench.state() == before
+
+
+def test_the_same_lines_in_different_places_are_not_the_same_patch(make_bench):
+    steps = [f"Step {index}\nTODO\n\n\n\n" for index in range(2)]
+    bench = make_bench(project={"guide.md": "".join(steps)})
+    first = bench.github.open_pull("Finish a step", {"guide.md": steps[0].replace("TODO", "Done") + steps[1]})
+    second = bench.github.open_pull("Finish a step", {"guide.md": steps[0] + steps[1].replace("TODO", "Done")})
+    bench.drain()
+    assert [bench.verdict(first), bench.verdict(second)] == ["ready-to-merge"] * 2
+
+
+def test_a_model_settles_a_pair_once_and_cannot_overrule_the_tests(bench, github):
+    model = ScriptedModel(bench, {"overlap": {"verdict": "redundant", "rationale": "Both put the bounds in order."}})
+    sorts = github.open_pull("Sort the bounds", SORTS)
+    swaps = github.open_pull("Swap the bounds", SWAPS)
+    bench.drain()
+    assert duplicate_labels(sorts, swaps) == [None, 1]
+    assert "Both put the bounds in order." in bench.verdict_comment(swaps)
+    (asked,) = model.asked("overlap")
+    assert "+    low, high = sorted((low, high))" in asked["prompt"] and "+    if low > high:" in asked["prompt"]
+
+    github.push(sorts, REVERSED)
+    github.push(swaps, ALLOWS_NONE | NONE)
+    bench.drain()
+    assert duplicate_labels(sorts, swaps) == [None, None]
+    assert len(model.asked("overlap")) == 1
+
+
+@pytest.mark.parametrize(("sandbox", "verdict"), [(None, "redundant"), ("none", "complementary")])
+def test_pytest_rivals_in_one_test_file_are_proved_only_where_strangers_may_run(make_bench, sandbox, verdict):
+    bench = make_bench(project=PYTEST_PROJECT, **({"sandbox": sandbox} if sandbox else {}))
+    tests = PYTEST_PROJECT["tests/test_calc.py"]
+    for name, fix in (("swaps", SWAPS), ("sorts", SORTS)):
+        added = f"\n\ndef test_{name}():\n    assert calc.clamp(3, 5, 0) == 3\n"
+        bench.github.open_pull(name, fix | {"tests/test_calc.py": tests + added}, fork=True, author="stranger")
+    bench.run("discover")
+    assert bench.run("detect-overlap", "--pr", 1)["verdict"] == verdict
+    assert bool(bench.log("suite")) == (verdict == "redundant")
+    assert bench.state()["prs"]["1"]["phase"] == "Discovered"
