@@ -114,7 +114,9 @@ def test_stacks_and_changelog_conflicts_only_shape_the_merge_order(make_bench):
     options = {"body": "", "author": "contributor", "draft": False}
     by_commits = github.create_pull(github.repo, github.repo, "annex", "main", title="Annex", **options)
     parent = github.create_pull(github.repo, github.repo, "bottom", "main", title="Ground floor", **options)
-    logged = [github.open_pull(name, {f"docs/{name}.md": name, "CHANGELOG.md": f"# Changes\n{name}\n"}) for name in "xy"]
+    logged = [
+        github.open_pull(name, {f"docs/{name}.md": name, "CHANGELOG.md": f"# Changes\n{name}\n"}) for name in "xy"
+    ]
     bench.drain()
 
     assert {bench.verdict(pull) for pull in (by_base, by_commits, parent, *logged)} == {"ready-to-merge"}

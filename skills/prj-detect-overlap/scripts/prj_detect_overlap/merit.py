@@ -36,7 +36,9 @@ def _health(ctx: Context, entry: PrEntry, card: Card, trials: Trials) -> Health:
         return artifact.fields.get(key) if artifact else None
 
     pull, findings = ctx.stored_pull(card.number), stored(artifacts.REVIEW, "findings")
-    severities = [each.get("severity") for each in findings if isinstance(each, dict)] if isinstance(findings, list) else []
+    severities = (
+        [each.get("severity") for each in findings if isinstance(each, dict)] if isinstance(findings, list) else []
+    )
     if (
         pull is None
         or _is_stopped_on_github(ctx, pull)

@@ -94,4 +94,6 @@ def _summary(ruling: Ruling, compared: int) -> str:
     return f"{ruling.verdict}, against {plural(compared, 'other open PR')}"
 
 
-SKILL = Skill("prj-detect-overlap", "Finds a PR's duplicates, stack and conflicts among the open PRs.", _run, asks_model=True)
+SKILL = Skill(
+    "prj-detect-overlap", "Finds a PR's duplicates, stack and conflicts among the open PRs.", _run, asks_model=True
+)
