@@ -16,6 +16,7 @@ NEAREST = 10
 _MOST_TWINS = 5
 _MOST_STACKED = 20
 _MOST_READY = 30
+_MOST_LOGGED = 3  # ready PRs that share only a changelog or a lock file, where a conflict is just a note
 
 
 def is_ready(state: State, number: int) -> bool:
@@ -25,8 +26,9 @@ def is_ready(state: State, number: int) -> bool:
 def must_see(own: Card, cards: Mapping[int, Card], state: State) -> set[int]:
     """PRs that matter whatever their score: the same patch, a stack, and ready PRs that could conflict."""
     files = {path for path in own.footprint.files if not is_bookkeeping(path)}
+    bookkeeping = set(own.footprint.files) - files
     commits, functions = set(own.footprint.commits), set(own.footprint.functions)
-    twins, stacked, ready = [], [], []
+    twins, stacked, ready, logged = [], [], [], []
     for card in cards.values():
         theirs = card.footprint
         if card is own:
@@ -35,8 +37,11 @@ def must_see(own: Card, cards: Mapping[int, Card], state: State) -> set[int]:
             twins.append(card)
         elif _targets(own, card) or _targets(card, own) or not commits.isdisjoint(theirs.commits):
             stacked.append(card)
-        elif not files.isdisjoint(theirs.files) and card.base_ref == own.base_ref and is_ready(state, card.number):
-            ready.append(card)
+        elif card.base_ref == own.base_ref and is_ready(state, card.number):
+            if not files.isdisjoint(theirs.files):
+                ready.append(card)
+            elif not bookkeeping.isdisjoint(theirs.files):
+                logged.append(card.number)
     twins.sort(
         key=lambda card: (
             card.base_ref != own.base_ref,
@@ -47,13 +52,14 @@ def must_see(own: Card, cards: Mapping[int, Card], state: State) -> set[int]:
     )
     stacked.sort(key=lambda card: (abs(len(card.footprint.commits) - len(commits)), card.number))
     ready.sort(key=lambda card: (functions.isdisjoint(card.footprint.functions), card.number))
-    return {card.number for card in (*twins[:_MOST_TWINS], *stacked[:_MOST_STACKED], *ready[:_MOST_READY])}
+    chosen = (*twins[:_MOST_TWINS], *stacked[:_MOST_STACKED], *ready[:_MOST_READY])
+    return {card.number for card in chosen}.union(sorted(logged)[-_MOST_LOGGED:])
 
 
 def with_leaders(numbers: set[int], cards: Mapping[int, Card], state: State) -> set[int]:
     """A known duplicate stands for its group, and the PR to compare with is the one that it points at."""
     targets = (state.raw_entries[str(number)].get("duplicate_of") for number in numbers)
-    return numbers | {target for target in targets if target in cards}
+    return numbers | {target for target in targets if target and target in cards}
 
 
 def first_look(own: Card, other: Card, likeness: Likeness, index: Index) -> Pair:

@@ -33,7 +33,9 @@ def build_prompt(ctx: Context, own: Card, pair: Pair) -> tuple[str, bool]:
 
 
 def with_opinion(ctx: Context, own: Card, pair: Pair, prompt: str, *, is_whole: bool) -> Pair:
-    path = ctx.workspace.cache / "overlap-opinions" / f"{digest(prompt, ctx.config.agent)}.json"
+    config = ctx.config
+    key = digest(prompt, config.agent, config.agent_model, config.agent_url, config.agent_command)
+    path = ctx.workspace.cache / "overlap-opinions" / f"{key}.json"
     answer = read_json(path)
     if schemas.violation(answer, SCHEMA):
         answer = ctx.agent.ask(Task("overlap", own.number, own.footprint.head, prompt, SCHEMA))
