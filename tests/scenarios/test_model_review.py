@@ -1,5 +1,7 @@
 """A model reads the diff. Nothing that it says counts until it has been run."""
 
+import pytest
+
 from support.model import ScriptedModel
 from support.projects import CALC, DROPS_GUARD, PROJECT, feature
 
@@ -92,3 +94,21 @@ def test_a_spent_budget_waits_for_the_next_day_and_blames_no_pr(bench, github):
     bench.drain()
     assert bench.verdict(pull) == "ready-to-merge"
     assert len(model.asked("review")) == 1 and len(bench.log("model")) == 2
+
+
+@pytest.mark.parametrize(
+    "line", ["import no_such_module", "self.fail('ZeroDivisionError')"], ids=["cannot-import", "fails-anywhere"]
+)
+def test_an_invented_blocker_with_a_rigged_test_is_not_real_and_troubles_no_maintainer(bench, github, line):
+    rigged = REPRODUCE | {"content": EMPTY_TEST.replace("self.assertEqual(calc.mean([]), 0)", line)}
+    ScriptedModel(bench, {"review": review(blocker()), "reproduce": rigged})
+    bench.configure(post_review_comment=True)
+    pull = github.open_pull(
+        "Reword", {"calc.py": CALC.replace("return 0", "return 0  # by convention")}, author="maintainer"
+    )
+
+    bench.drain()
+
+    assert bench.verdict(pull) == "ready-to-merge" and "Unconfirmed" in bench.verdict_comment(pull)
+    assert "a model's reading, not run" in pull.threads[0].comments[0].body
+    assert not any("**blocker**" in comment.body for comment in pull.all_comments) and not github.pushes

@@ -83,6 +83,20 @@ def test_a_barren_base_is_one_alert_and_mending_it_frees_every_pr(make_bench):
     assert not bench.state()["alerts"]
 
 
+def test_a_hang_is_the_prs_fault_only_when_the_base_finishes(make_bench):
+    quick, slow = "echo '✓ first'\n", "echo '✓ first'\nsleep 60\n"
+    bench = make_bench(project={"t.sh": quick}, test_runner="sh t.sh", test_timeout_seconds=2)
+    github = bench.github
+    github.commit({"t.sh": slow}, "slow", parent=github.repo.tip("main"))
+    hangs, innocent = github.open_pull("Hang", {"t.sh": slow}), github.open_pull("Add", feature("one"), base="slow")
+
+    review_alone(bench, hangs, innocent)
+
+    assert "did not finish in time" in bench.artifact(hangs, "review.md")["findings"][0]["claim"]
+    assert (bench.artifact(innocent, "review.md")["tests_status"], found(bench, innocent)) == ("unknown", [])
+    assert "prj_test_timeout_seconds" in bench.state()["alerts"]["tests"]["message"]
+
+
 def test_without_a_sandbox_a_strangers_code_is_not_run_and_ci_is_the_evidence(make_bench, tmp_path):
     bench = make_bench(sandbox="none")
     github, trace = bench.github, tmp_path / "ran"

@@ -98,3 +98,18 @@ def test_a_flood_of_reports_cannot_crowd_out_a_maintainers(bench, github):
 
     assert len(claims(bench, pull)) == limits.CLAIMS_PER_HEAD and claims(bench, pull)[f"d{ours.id}"].trusted
     assert len(bench.artifact(pull, "triage.md")["flagged"]) == 251 - limits.CLAIMS_PER_HEAD
+
+
+def test_a_claim_that_arrives_while_the_maintainer_is_being_asked_is_tried_after_the_ack(bench, github):
+    pull = github.open_pull("Simplify mean", DROPS_GUARD)
+    github.comment(pull, "I think this breaks somewhere.")
+    bench.drain()
+    assert bench.verdict(pull) == "please-advise"
+
+    late = github.comment(pull, REPRODUCTION, author="reviewer")
+    triage_new_comments(bench, pull)
+    github.label(pull, "prj/user-ack")
+    bench.drain()
+
+    assert claims(bench, pull)[f"d{late.id}"].verdict == "verified"
+    assert bench.verdict(pull) == "request-changes"

@@ -47,10 +47,20 @@ def test_detection(files, command):
         ("python3 -m unittest", "python3 -m unittest -v"),
         ("python3 -m unittest discover -v", "python3 -m unittest discover -v"),
         ("python3 -m unittest && ./lint", "python3 -m unittest && ./lint"),
+        ("make unittest", "make unittest"),
+        ("./run unittest", "./run unittest"),
     ],
 )
 def test_a_configured_unittest_is_asked_to_name_each_test(configured, run):
     assert configured_runner(configured, "").command == run
+
+
+def test_a_target_named_after_a_runner_is_not_that_runner():
+    assert [configured_runner(line, "").kind for line in ("make pytest", "uv run pytest", "./t")] == [
+        "make",
+        "pytest",
+        "custom",
+    ]
 
 
 def test_go_selects_a_subtest_by_its_parent():

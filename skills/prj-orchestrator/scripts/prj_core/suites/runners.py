@@ -49,10 +49,11 @@ def go_test_function(name: str) -> str | None:
 
 def configured_runner(command: str, base: str) -> Runner:
     words = [word.rpartition("/")[2] for word in shlex.split(command)]
+    # The first that is named: `make pytest` is make's.
     kind = next(
-        (kind for kind in ("pytest", "unittest", *NODE_KINDS, "cargo", "go", "make") if kind in words), "custom"
+        (word for word in words if word in ("pytest", "unittest", *NODE_KINDS, "cargo", "go", "make")), "custom"
     )
-    if kind == "unittest" and not re.search(r"[;&|<>#]| -v| --verbose| -q", command):
+    if kind == "unittest" and "-m unittest" in command and not re.search(r"[;&|<>#]| -v| --verbose| -q", command):
         command += " -v"  # or it names only failures, and a red base would look as if nothing passed
     return Runner(kind, command, base)
 
