@@ -70,6 +70,9 @@ def _repository(world: World, repo: Repository) -> Json:
 
     return {
         "nameWithOwner": repo.slug,
+        "mergeCommitAllowed": "merge" in world.merge_methods,
+        "squashMergeAllowed": "squash" in world.merge_methods,
+        "rebaseMergeAllowed": "rebase" in world.merge_methods,
         "defaultBranchRef": lambda: _ref(repo, repo.default_branch),
         "pullRequest": pull_request,
         "pullRequests": pull_requests,

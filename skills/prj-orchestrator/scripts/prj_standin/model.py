@@ -74,6 +74,8 @@ class Pull:
     maintainer_can_modify: bool = True
     merge_commit: str | None = None
     mergeable: str | None = None  # overrides what a real merge says
+    merge_state: str | None = None  # overrides the mergeStateStatus that follows from protection
+    queued: bool = False  # in the merge queue
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     reviews: list[Comment] = field(default_factory=list)

@@ -40,6 +40,7 @@ class World:
         self.is_read_only = False
         self.protection: dict[str, Json] = {}  # by branch, in the REST API's shape
         self.rules: dict[str, list[Json]] = {}
+        self.merge_methods = {"merge", "squash", "rebase"}
         self.quota = {"core": 5000, "graphql": 5000}
         self.clock_file = folder / "clock"
         self.clock_file.touch()
@@ -199,7 +200,7 @@ class World:
                 raise HttpError(405, "Pull Request is not mergeable")
             parents = ["-p", base, *(["-p", pull.head_sha] if method == "merge" else [])]
             pull.merge_commit = pull.repo.git("commit-tree", tree, *parents, "-m", pull.title).stdout.decode().strip()
-            pull.state = "MERGED"
+            pull.state, pull.queued = "MERGED", False
             pull.repo.set_ref(f"refs/heads/{pull.base_ref}", pull.merge_commit)
             self.touch(pull)
             self.branch_moved(pull.repo, pull.base_ref)

@@ -1,0 +1,85 @@
+"""Adding commits to a PR's own branch, and remembering what our pushes did to it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from prj_core import clock
+from prj_core.merging import AdvanceBranch
+from prj_core.pulls import PullRequest
+
+from .repairs.commits import Commit
+from .tape import Tape, read_tape
+from .visit import Visit
+
+_FILE = "pushes.json"
+_CHECKS_START_WITHIN = timedelta(minutes=5)
+_LAG_POLLS, _LAG_SECONDS = 10, 3
+
+
+@dataclass(frozen=True)
+class Pushes:
+    """Written before each push, so it is also true after a crash."""
+
+    commits: tuple[Commit, ...] = ()
+    last_at: str = ""
+    checks: tuple[str, ...] = ()  # that ran before the last push
+    failed_checks: tuple[str, ...] = ()
+    live_threads: tuple[str, ...] = ()  # open when we pushed: our commit may outdate one, which does not answer it
+
+    def awaited_checks(self, head: str) -> tuple[str, ...]:
+        """A check that failed must be seen to pass. Others may have path filters, and get a few minutes to start."""
+        if not self.commits or self.commits[-1].sha != head:
+            return ()
+        return self.failed_checks if clock.has_elapsed(self.last_at, _CHECKS_START_WITHIN, clock.now()) else self.checks
+
+
+def load_pushes(visit: Visit) -> Pushes:
+    return visit.load(_FILE, Pushes) or Pushes()
+
+
+def why_not_pushable(tape: Tape, login: str) -> str:
+    pull = tape.pull
+    if pull.head_repo is None:
+        return "The PR's repository has been deleted, so it has no branch to push to."
+    if not pull.is_fork and pull.head_ref == tape.default_branch:
+        return f"The PR comes from {pull.head_ref}, the default branch, which is never pushed to."
+    if pull.is_fork and not pull.maintainer_can_modify and pull.head_repo.lower().partition("/")[0] != login:
+        return "The PR's author has not allowed edits by maintainers."
+    return ""
+
+
+def note_push(visit: Visit, pull: PullRequest, commits: Sequence[Commit]) -> None:
+    old = load_pushes(visit)
+    live = {each.thread_id for each in pull.comments if each.thread_id and not (each.resolved or each.outdated)}
+    awaited = old.awaited_checks(pull.head_sha)
+    pushes = replace(
+        old,
+        commits=(*(commit for commit in old.commits if commit not in commits), *commits),
+        last_at=clock.stamp(),
+        checks=tuple(sorted({*awaited, *(check.name for check in pull.checks)})),
+        failed_checks=tuple(
+            sorted({*(name for name in awaited if name in old.failed_checks), *(c.name for c in pull.failed_checks)})
+        ),
+        live_threads=tuple(sorted({*old.live_threads, *live})),
+    )
+    visit.save(_FILE, pushes)
+
+
+def push_commits(visit: Visit, seen: PullRequest, commits: Sequence[Commit]) -> None:
+    """Raises Outdated if someone else has pushed, and PushRefused or Deferred if ours did not arrive."""
+    pull, tip = visit.reread(seen), commits[-1].sha
+    note_push(visit, pull, commits)
+    visit.send(AdvanceBranch(f"push:{tip}", pull.head_repo or "", pull.head_ref, pull.head_sha, tip), pull)
+
+
+def read_after_push(visit: Visit, old_head: str) -> Tape:
+    """The API hears of a push a moment after git does."""
+    for _ in range(_LAG_POLLS):
+        tape = read_tape(visit.ctx, visit.number)
+        if tape.pull.head_sha != old_head or tape.pull.state != "OPEN":
+            return tape
+        clock.sleep(_LAG_SECONDS)
+    return replace(tape, gaps=(*tape.gaps, "the pushed commit, which the API does not show yet"))

@@ -1,0 +1,74 @@
+"""A person's yes to one exact plan. Nothing is written to GitHub without it."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from prj_core import clock
+from prj_core.cli import Result
+from prj_core.files import write_atomic
+from prj_core.pulls import PullRequest
+from prj_core.records import digest, to_json
+from prj_core.text import printable
+
+from .visit import Visit
+
+
+@dataclass(frozen=True)
+class Proposal:
+    digest: str
+    plan: Mapping[str, Any]
+    preview: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    proposal: Proposal
+    status: str  # ok, needs-confirmation or dry-run
+    why_not: str = ""
+
+    @property
+    def is_yes(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def printed(self) -> Result:
+        """What goes beside `result` in the printed object."""
+        shown = {"status": self.status, "digest": self.proposal.digest, "plan": to_json(dict(self.proposal.plan))}
+        return shown if self.is_yes else shown | {"preview": self.proposal.preview, "reason": self.why_not}
+
+
+def propose(visit: Visit, pull: PullRequest, plan: Mapping[str, Any], preview: str) -> Proposal:
+    """The digest covers the mode, the PR, where it comes from and goes to, its head, and the plan."""
+    target = [str(visit.ctx.config.repo), pull.number, pull.head_repo, pull.head_ref, pull.base_ref, pull.head_sha]
+    return Proposal(digest(visit.mode, target, dict(plan)), plan, printable(preview))
+
+
+def ask(visit: Visit, proposal: Proposal, *, after: str = "") -> Answer:
+    """`after` is the digest of an earlier plan of this run, which is not a wrong answer to a later question."""
+    stored = {"digest": proposal.digest, "plan": to_json(dict(proposal.plan)), "preview": proposal.preview}
+    write_atomic(visit.own_folder / "plan.json", json.dumps(stored | {"shown_at": clock.stamp()}, indent=1))
+    if visit.why_read_only:
+        return Answer(proposal, "dry-run", visit.why_read_only)
+    again = f"To go ahead, run the same command with --confirm {proposal.digest}"
+    if visit.confirm != proposal.digest:
+        if visit.confirm not in ("", after):
+            return Answer(
+                proposal, "needs-confirmation", f"That digest does not match the PR and plan as they are now. {again}"
+            )
+        if not _says_yes_at_the_terminal(proposal):
+            return Answer(proposal, "needs-confirmation", f"This is not confirmed. {again}")
+    visit.ctx.log.write("confirmed", mode=visit.mode, pr=visit.number, digest=proposal.digest)
+    return Answer(proposal, "ok")
+
+
+def _says_yes_at_the_terminal(proposal: Proposal) -> bool:
+    """A pipe is not a person, so `yes | prj …` confirms nothing."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    print(f"{proposal.preview}\n\nGo ahead? [yes/no] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,0 +1,50 @@
+"""What a comment's author meant, from its words alone. No I/O."""
+
+from __future__ import annotations
+
+import re
+from enum import StrEnum
+
+from prj_core.comment_text import CommentText
+
+_READ_CHARS = 5000
+_BLOCKS = re.compile(
+    r"\b(?:must (?:be )?(?:fix|change|address|remove)\w*|(?:won't|will not|can't|cannot) (?:approve|merge|accept)"
+    r"|(?:do not|don't) merge|(?<!non-)(?<!non )(?<!not )(?<!not a )block(?:er|ing)|before (?:this|we|it) (?:can )?merges?)\b"
+)
+_NIT = re.compile(r"^\W{0,9}(?:nit(?:pick)?|style|typo|minor|optional)\b|\b(?:typo|spelling|whitespace|nitpick)\b")
+_WORRY = re.compile(
+    r"\b(?:concern\w*|worr\w+|unsafe|insecure|security|race|leaks?|bug|wrong|incorrect|missing|crash\w*|breaks?|fails?"
+    r"|what (?:if|happens)|why (?:did|do|not|use|is|are)|shouldn't|won't|doesn't|isn't|are you sure)\b"
+)
+_PRAISE = re.compile(
+    r"\b(?:lgtm|thanks?|thank you|nice(?:ly)?|great|good|love|neat|clean(?:er)?|excellent|awesome|well done)\b|\+1|👍|🎉"
+)
+_ASKS_FOR_MORE = re.compile(
+    r"\b(?:but|however|though|except|not|never|no|should|could|would|please|consider|maybe|needs?|instead|once|after"
+    r"|if|add|remove|rename|use|move|fix|change|drop|up)\b|n't|\?"
+)
+
+
+class Intent(StrEnum):
+    BLOCKER = "blocker"
+    CONCERN = "concern"
+    SUGGESTION = "suggestion"
+    NITPICK = "nitpick"
+    QUESTION = "question"
+    PRAISE = "praise"
+
+
+def intent_of(text: CommentText, *, is_claim: bool = False) -> Intent:
+    """A question that holds a worry is a concern. Praise that also asks for something is not praise."""
+    words = " ".join(text.prose[:_READ_CHARS].lower().replace("’", "'").split())
+    if _BLOCKS.search(words):
+        return Intent.BLOCKER
+    if _NIT.search(words) and not is_claim:
+        return Intent.NITPICK
+    if is_claim or _WORRY.search(words):
+        return Intent.CONCERN
+    if not text.blocks and len(words) < 200 and _PRAISE.search(words) and not _ASKS_FOR_MORE.search(words):
+        return Intent.PRAISE
+    is_request = text.blocks or re.search(r"\b(?:could|can|would) (?:you|we)\b|\b(?:how|what) about\b", words)
+    return Intent.QUESTION if "?" in words and not is_request else Intent.SUGGESTION

@@ -1,0 +1,1 @@
+"""Making proven commits in the mirror. Nothing here writes to GitHub."""

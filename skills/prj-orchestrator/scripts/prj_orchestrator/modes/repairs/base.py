@@ -1,0 +1,99 @@
+"""Merging the base into a PR's branch. A true conflict needs the model, whose answer must pass the suite."""
+
+from __future__ import annotations
+
+import re
+
+from prj_core import paths, schemas
+from prj_core.agent.tasks import Answer, ModelFailed, Task
+from prj_core.mirror import Merge
+from prj_core.text import one_line, plural
+
+from ..obstacles import BASE
+from ..visit import render
+from ..workshop import Workshop
+from .commits import CannotRepair, Commit, make_commit
+
+_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.M)
+_SCHEMA = schemas.record(
+    edits=schemas.array(schemas.record(path=schemas.STRING, old=schemas.STRING, new=schemas.STRING)),
+    rationale=schemas.STRING,
+    risks=schemas.array(schemas.STRING),
+)
+
+
+def merge_base_in(shop: Workshop) -> Commit:
+    change, pull = shop.change, shop.pull
+    if change.fork_point == change.base:
+        raise CannotRepair("base_already_merged", "The branch already holds its base.", may_pass=True)
+    merge = shop.mirror.merge(change.head, change.base)
+    tree = _resolve_conflicts(shop, merge) if merge.conflicts else merge.tree
+    subject = f"Merge {pull.base_ref} into {pull.head_ref}"
+    sha = make_commit(shop, tree, [change.head, change.base], subject)
+    command = shop.runner.command if shop.runner else ""
+    evidence = f"The model resolved {plural(len(merge.conflicts), 'file')}, and the suite passes."
+    if not merge.conflicts:
+        evidence, command = "git merged it without a conflict; the gate then asks for the tests.", ""
+    return Commit(sha, one_line(subject), command, evidence, (BASE,), by_model=bool(merge.conflicts))
+
+
+def _resolve_conflicts(shop: Workshop, merge: Merge) -> str:
+    ctx, listed = shop.visit.ctx, one_line(", ".join(merge.conflicts), 200)
+    marked = {path: _text(shop.mirror.read_file(merge.tree, path)) for path in merge.conflicts}
+    if any(paths.is_ci_config(path) or not _MARKER.search(text) for path, text in marked.items()):
+        raise CannotRepair("conflict_needs_person", f"The conflict in {listed} is in CI, or is not one of text lines.")
+    if not ctx.agent.enabled:
+        raise CannotRepair("conflict_needs_model", f"{listed} truly conflicts. Resolve it by hand, or set prj_agent.")
+    if shop.runner is None:
+        raise CannotRepair("conflict_needs_person", "The tests cannot be run here, so no resolution can be proven.")
+    if sum(map(len, marked.values())) > ctx.config.agent_context_chars:
+        raise CannotRepair("conflict_needs_person", f"{listed} is more than the model may be shown.")
+
+    def tree_after(answer: Answer) -> str:
+        return shop.mirror.with_files(merge.tree, {path: text.encode() for path, text in _edit(marked, answer).items()})
+
+    def check(answer: Answer) -> str | None:
+        try:
+            return _why_unproven(shop, tree_after(answer))
+        except ValueError as error:
+            return str(error)
+
+    task = Task("fix", shop.pull.number, shop.change.head, render("conflict-prompt.md", files=marked), _SCHEMA)
+    try:
+        return tree_after(ctx.agent.ask(task, check))
+    except ModelFailed as failure:
+        raise CannotRepair("conflict_unresolved", str(failure)) from None
+
+
+def _text(content: bytes | None) -> str:
+    try:
+        return (content or b"").decode()
+    except UnicodeDecodeError:
+        return ""
+
+
+def _edit(marked: dict[str, str], answer: Answer) -> dict[str, str]:
+    files = dict(marked)
+    for edit in answer["edits"]:
+        if edit["path"] not in files:
+            raise ValueError(f"{one_line(edit['path'], 100)} is not a conflicted file")
+        text = files[edit["path"]]
+        if edit["old"] and text.count(edit["old"]) != 1:
+            raise ValueError(f"`old` does not occur exactly once in {edit['path']}")
+        files[edit["path"]] = text.replace(edit["old"], edit["new"]) if edit["old"] else edit["new"]
+    if unfinished := [path for path, text in files.items() if _MARKER.search(text)]:
+        raise ValueError(f"{unfinished[0]} still holds a conflict marker")
+    return files
+
+
+def _why_unproven(shop: Workshop, tree: str) -> str | None:
+    """What either side has must still pass, unless the other side removed it."""
+    change = shop.change
+    result, base, head, origin = map(shop.suite, (tree, change.base, change.head, change.fork_point))
+    if not result.passed:
+        return "no test passes with it"
+    if broken := [name for name in result.failed if name not in base.failed]:
+        return f"{one_line(broken[0], 200)} fails with it"
+    removed = {name for name in origin.tests if name not in base.tests or name not in head.tests}
+    lost = sorted({*base.passed, *head.passed} - removed - {*result.passed, *result.failed})
+    return f"{one_line(lost[0], 200)} no longer runs with it" if lost else None

@@ -1,0 +1,112 @@
+"""From valid comments to commits: one for each class of problem, stacked on the head and proven again there."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from prj_core import artifacts, paths
+from prj_core.claims import Claim, Stage
+from prj_core.text import one_line
+
+from ..judging import Judgement
+from ..workshop import Workshop
+from .commits import CannotRepair, Commit, Fix, make_commit
+
+
+@dataclass
+class Group:
+    """Comments that one fix answers."""
+
+    members: list[Judgement]
+    fix: Fix | None
+    why_no_fix: str = ""
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(member.id for member in self.members)
+
+
+@dataclass
+class Stack:
+    commits: list[Commit] = field(default_factory=list)
+    left: dict[str, str] = field(default_factory=dict)  # id -> why it has no commit
+
+
+def fix_claim(shop: Workshop, claim: Claim) -> Fix:
+    """Through prj-plan-fix and prj-validate-adversarial."""
+    proven, folder = shop.fix(claim)
+    if proven.stage is not Stage.IMPLEMENT or not proven.fix_commit:
+        raise CannotRepair("no_proven_fix", one_line(proven.note or "No fix passed the adversarial check.", 400))
+    plan = artifacts.read_current(folder / artifacts.FIX_PLAN, proven.head_sha)
+    by_model = False
+    return Fix(shop.tree_of(proven.fix_commit), proven.test_command, claim.trusted or claim.comment is None, by_model)
+
+
+def group_by_fix(shop: Workshop, valid: Sequence[Judgement]) -> list[Group]:
+    """Two comments are of one class when the fix for one makes the other's check pass."""
+    groups: list[Group] = []
+    unfixed: list[Group] = []
+    for judged in valid:
+        if _join(shop, groups, judged):
+            continue
+        try:
+            assert judged.fix or judged.claim
+            groups.append(Group([judged], judged.fix or (judged.claim and fix_claim(shop, judged.claim))))
+        except CannotRepair as failure:
+            unfixed.append(Group([judged], None, str(failure)))
+    return groups + [group for group in unfixed if not _join(shop, groups, group.members[0])]
+
+
+def _join(shop: Workshop, groups: list[Group], judged: Judgement) -> bool:
+    for group in groups:
+        if group.fix and (
+            judged.fix.tree == group.fix.tree if judged.fix else shop.passes(group.fix.tree, judged.cites, judged.claim)
+        ):
+            group.members.append(judged)
+            return True
+    return False
+
+
+def stack_fixes(shop: Workshop, groups: Sequence[Group], onto: Sequence[Commit] = ()) -> Stack:
+    """A fix that clashes with an earlier one, or does not hold beside it, is left out and the rest go on."""
+    stack = Stack(list(onto))
+    for group in groups:
+        try:
+            if group.fix is None:
+                raise CannotRepair("no_proven_fix", group.why_no_fix)
+            subject = f"Address review {'comments' if len(group.ids) > 1 else 'comment'} {', '.join(group.ids)}"
+            links = "\n".join(member.comment.url for member in group.members if member.comment)
+            revisions = tuple(member.revision for member in group.members)
+            stack.commits.append(add_commit(shop, stack.commits, group.fix, subject, group.ids, links, revisions))
+        except CannotRepair as failure:
+            stack.left |= dict.fromkeys(group.ids, str(failure))
+    return stack
+
+
+def add_commit(
+    shop: Workshop,
+    earlier: Sequence[Commit],
+    fix: Fix,
+    subject: str,
+    answers: tuple[str, ...],
+    body: str = "",
+    revisions: tuple[str, ...] = (),
+) -> Commit:
+    head, tree = shop.change.head, fix.tree
+    tip = earlier[-1].sha if earlier else head
+    if earlier:
+        merge = shop.mirror.merge(tip, make_commit(shop, tree, [head], subject))
+        if merge.conflicts:
+            raise CannotRepair("fixes_clash", "Its fix touches the same lines as another. Run the command again later.")
+        tree = merge.tree
+    if not all(shop.passes(tree, command) for command in (fix.command, *(commit.command for commit in earlier))):
+        raise CannotRepair("verification_failed", "With its fix in place, a check that should pass does not.")
+    is_prose = all(paths.is_documentation(file.path) for file in shop.mirror.diff(tip, tree))
+    broken = () if is_prose else shop.regressions(tip, tree)
+    if broken is None or broken:
+        why = f"{one_line(broken[0], 200)} no longer passes" if broken else "no test passes here"
+        raise CannotRepair("verification_failed", f"With its fix in place, {why}.")
+    sha = make_commit(shop, tree, [tip], f"{subject}\n\n{body}".strip())
+    evidence = f"It fails at {head[:7]} and passes at {sha[:7]}{'' if is_prose else ', and the suite has no new failure'}."
+    return Commit(sha, subject, fix.command, evidence, answers, revisions, fix.trusted, fix.by_model)

@@ -1,0 +1,55 @@
+"""Fixes, and the commits that carry them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from prj_core.errors import PrjError
+
+if TYPE_CHECKING:
+    from ..workshop import Workshop
+
+
+class CannotRepair(PrjError):
+    """`reason` is one word for programs. With `may_pass`, waiting or a rerun could still clear the obstacle."""
+
+    def __init__(self, reason: str, why: str, *, may_pass: bool = False) -> None:
+        super().__init__(why)
+        self.reason = reason
+        self.may_pass = may_pass
+
+
+@dataclass(frozen=True)
+class Fix:
+    """One change to the head, proven alone."""
+
+    tree: str
+    command: str  # fails before, and passes after
+    trusted: bool = True  # False when its code comes from someone whom the repository does not trust
+    by_model: bool = False
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    subject: str
+    command: str  # what verified it
+    evidence: str
+    answers: tuple[str, ...] = ()  # obstacle ids
+    revisions: tuple[str, ...] = ()  # of those comments, so that an edited one is judged again
+    trusted: bool = True
+    by_model: bool = False
+
+
+def make_commit(shop: Workshop, tree: str, parents: Sequence[str], message: str) -> str:
+    """Dated by its parents and not by the clock, so that the same repair is the same commit on every run."""
+    newest = max(int(shop.mirror.git("rev-list", "-1", "--timestamp", parent).split()[0]) for parent in parents)
+    commit = shop.mirror.commit(tree, parents, f"{message}\n", author=shop.visit.login, date=f"@{newest + 1} +0000")
+    shop.mirror.keep(shop.visit.number, commit)
+    return commit
+
+
+def patch_of(shop: Workshop, commits: Sequence[Commit]) -> str:
+    return shop.mirror.diff_text(f"{commits[0].sha}^", commits[-1].sha) if commits else ""

@@ -1,0 +1,115 @@
+"""`prj resolve N`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from dataclasses import fields
+from typing import Any
+
+from prj_core import clock, config_values
+from prj_core.cli import Command, Invocation, Result
+from prj_core.failures import as_prj_error
+from prj_core.records import to_json
+from prj_core.text import printable
+
+from ..references import find_pull
+from ..tape import METHODS
+from ..visit import add_common_arguments, flag, open_visit, render
+from . import ending as endings
+from .ending import Ending, write_result
+from .limits import Limits
+from .loop import Options, Resolver
+from .threads import read_ledger
+
+_LIMITS = {
+    "max_iterations": (config_values.whole(0), "repairs in one run"),
+    "finalize_max_retries": (config_values.whole(0), "checks of the gate while waiting; never under 5"),
+    "finalize_backoff_seconds": (config_values.number(0, 86_400), "the first wait, which doubles; 60 at least for CI"),
+    "finalize_max_sleep_seconds": (config_values.number(0, 86_400), "the longest wait"),
+    "finalize_max_elapsed_seconds": (config_values.number(0), "the time limit"),
+}
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    add_common_arguments(parser)
+    parser.add_argument("--merge-method", choices=METHODS, default="", help="default: the first that is allowed")
+    for limit in fields(Limits):
+        read, meaning = _LIMITS[limit.name]
+        name = f"--{limit.name.replace('_', '-')}"
+        parser.add_argument(name, type=flag(read), default=limit.default, metavar="N", help=f"{meaning} (%(default)s)")
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--gate-only", action="store_true", help="check once and merge if allowed; repair nothing")
+    only.add_argument("--classify-only", action="store_true", help="check once and write nothing to GitHub")
+    parser.add_argument("--allow-model-commits", action="store_true", help="do not ask again about a model's commits")
+    parser.add_argument("--parent", default="", metavar="NAME", help="the automation that waits in our place")
+    parser.add_argument("--strict-exit-codes", action="store_true", help="exit 0 only when merged; see the manual")
+
+
+def _run(call: Invocation) -> Result:
+    args, resolver, printed = call.args, None, {"status": "dry-run" if call.args.dry_run else "ok"}
+    limits = Limits(**{name: getattr(args, name) for name in _LIMITS})
+    options = Options(
+        args.merge_method, limits, args.gate_only, args.classify_only, args.allow_model_commits, args.parent.strip()
+    )
+
+    def record(ending: Ending) -> dict[str, Any]:
+        result: dict[str, Any] = to_json(ending.fields() | _facts(resolver, options))
+        if not args.dry_run:
+            write_result(call.workspace.root, result)
+        return result
+
+    try:
+        with call.context() as ctx:
+            # If this run is killed, an earlier run's result must not pass for its own.
+            record(endings.failed("unfinished", "The run has not finished."))
+            with open_visit(call, ctx, "resolve", find_pull(ctx, args.pr)) as visit:
+                resolver = Resolver(visit, options)
+                ending = resolver.run()
+                result = record(ending)
+        if resolver.grant.answer:
+            printed = resolver.grant.answer.printed
+        if ending.disposition == endings.FAILED:
+            printed |= {"status": "deferred", "reason": ending.detail}
+    except Exception as error:
+        failure = as_prj_error(error, call.log)
+        printed = {"status": failure.status, "reason": str(failure)}
+        if not (call.workspace.root / "_bmad").is_dir():
+            return printed
+        ending = endings.failed(failure.status.replace("-", "_"), str(failure))
+        result = record(ending)
+    code = {"exit_code": ending.strict_exit_code} if args.strict_exit_codes else {}
+    return {**printed, "mode": "resolve", "pr": result["pr"], "result": result, **code}
+
+
+def _facts(resolver: Resolver | None, options: Options) -> dict[str, Any]:
+    seen = resolver.seen if resolver else None
+    return {
+        "repo": resolver and str(resolver.visit.ctx.config.repo),
+        "pr": resolver and resolver.visit.number,
+        "url": seen and seen.pull.url,
+        "head_sha": seen and seen.pull.head_sha,
+        "merge_commit": seen.tape.merge_commit if seen and seen.pull.state == "MERGED" else None,
+        "parent": options.parent or None,
+        "blockers": seen.obstacles if seen and seen.pull.state != "MERGED" else [],
+        "codexReviewGrace": {"expiresAt": resolver.grace_until} if resolver and resolver.grace_until else None,
+        "iterations": resolver.repairs if resolver else 0,
+        "attempts": resolver.history if resolver else [],
+        "pushed": resolver.pushed if resolver else [],
+        "ledger": read_ledger(resolver.visit) if resolver else {},
+        "finished_at": clock.stamp(),
+    }
+
+
+def _describe(result: Result) -> str:
+    if result["result"]["status"] == "failed" and result["status"] not in ("deferred", "busy"):
+        return ""  # the reason is on stderr
+    return printable(render("resolve-report.txt", **result["result"], preview=result.get("preview", "")))
+
+
+COMMAND = Command(
+    "prj-orchestrator --mode resolve",
+    "Repairs a PR and merges it: the base, failing CI and review comments, within limits that you confirm.",
+    _run,
+    _add_arguments,
+    _describe,
+)

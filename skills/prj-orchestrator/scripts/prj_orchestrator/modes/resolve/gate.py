@@ -1,0 +1,54 @@
+"""The gate: from one reading's obstacles to the one thing to do next. No I/O."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from prj_core.pulls import Comment, PullRequest
+
+from ..obstacles import Kind, Obstacle
+
+GRACE_WAIT = "codex_review_grace_wait"
+GRACE_SECONDS = 600
+REPAIRS = {"merge_conflicts": "fix-merge-conflicts", "ci_failures": "fix-ci", "actionable_comments": "fix-comments"}
+_FIRST_REVIEW_BOT = "gemini-code-assist"
+
+
+class Move(StrEnum):
+    MERGE = "merge"
+    REPAIR = "repair"
+    WAIT = "wait"
+    STOP = "stop"
+
+
+class Ruling(NamedTuple):
+    move: Move
+    reason: str
+    detail: str
+    until: str = ""  # when a wait ends by itself
+
+
+def rule(obstacles: Sequence[Obstacle], grace_until: str = "") -> Ruling:
+    """Unlike watch, the resolver counts every check, required or not."""
+    first = {obstacle.reason: obstacle for obstacle in reversed(obstacles)}
+    order = (
+        *((reason, Move.STOP) for reason in ("pr_not_open", "incomplete_reading", "draft")),
+        ("merge_queued", Move.WAIT),  # a push would take it out of the queue
+        *((reason, Move.REPAIR) for reason in REPAIRS),
+        *((obstacle.reason, Move.STOP) for obstacle in obstacles if obstacle.kind is not Kind.WAIT),
+        *((obstacle.reason, Move.WAIT) for obstacle in obstacles),
+    )
+    for reason, move in order:
+        if reason in first:
+            return Ruling(move, reason, first[reason].detail)
+    if grace_until:
+        return Ruling(Move.WAIT, GRACE_WAIT, f"A second review may still come, until {grace_until}.", grace_until)
+    return Ruling(Move.MERGE, "ready", "Nothing stands in the way.")
+
+
+def lone_first_review(pull: PullRequest) -> Comment | None:
+    """When the quick review bot is the only voice so far, a slower one is given time to speak."""
+    visible = [comment for comment in pull.comments if not comment.ours]
+    return visible[0] if len(visible) == 1 and visible[0].author.is_login(_FIRST_REVIEW_BOT) else None

@@ -1,0 +1,79 @@
+"""What a person has allowed the resolver to do. It is stored, so that a killed run goes on under the same digest."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from prj_core.pulls import PullRequest
+from prj_core.records import digest
+
+from ..confirmation import Answer, Proposal, ask, propose
+from ..repairs.commits import Commit
+from ..visit import Visit, render
+
+_FILE = "resolve/grant.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    terms: str = ""  # a digest of the method, the bounds and the branches
+    digests: tuple[str, ...] = ()  # the first plan's, then those of later questions
+    heads: tuple[str, ...] = ()  # the head that was confirmed, then each of our pushes
+    approved: tuple[str, ...] = ()  # questions about exact commits that were answered yes
+
+
+class Grant:
+    def __init__(self, visit: Visit) -> None:
+        self._visit = visit
+        self._record: Record | None = None
+        self.answer: Answer | None = None
+
+    @property
+    def is_given(self) -> bool:
+        return self._record is not None
+
+    def covers(self, pull: PullRequest, plan: Mapping[str, Any]) -> bool:
+        record = self._record
+        return record is not None and pull.head_sha == record.heads[-1] and record.terms == _terms(pull, plan)
+
+    def obtain(self, pull: PullRequest, plan: Mapping[str, Any], preview: str) -> bool:
+        visit, terms = self._visit, _terms(pull, plan)
+        stored = visit.load(_FILE, Record) or Record()
+        is_resumed = visit.confirm in stored.digests and stored.terms == terms and pull.head_sha in stored.heads
+        if is_resumed and not visit.why_read_only:
+            self.answer = Answer(Proposal(stored.digests[0], plan, preview), "ok")
+            self._keep(replace(stored, heads=stored.heads[: stored.heads.index(pull.head_sha) + 1]))
+            return True
+        self.answer = ask(visit, propose(visit, pull, plan, preview))
+        if self.answer.is_yes:
+            self._keep(Record(terms, (self.answer.proposal.digest,), (pull.head_sha,)))
+        return self.answer.is_yes
+
+    def obtain_for(self, pull: PullRequest, action: str, commits: Sequence[Commit], patch: str) -> bool:
+        """A second yes, to code that no trusted person wrote or has seen."""
+        assert self._record
+        plan = {"action": action, "commits": [commit.sha for commit in commits], "terms": self._record.terms}
+        preview = render("resolve-commits.txt", pull=pull, action=action, commits=commits, patch=patch)
+        proposal = propose(self._visit, pull, plan, preview)
+        if proposal.digest in self._record.approved:
+            return True
+        self._keep(replace(self._record, digests=tuple(dict.fromkeys((*self._record.digests, proposal.digest)))))
+        self.answer = ask(self._visit, proposal, after=self._visit.confirm)
+        if self.answer.is_yes:
+            self._keep(replace(self._record, approved=(*self._record.approved, proposal.digest)))
+        return self.answer.is_yes
+
+    def extend_to(self, commit: str) -> None:
+        """Before the push, so that a crash cannot make our own commit look like someone else's."""
+        assert self._record
+        self._keep(replace(self._record, heads=(*self._record.heads, commit)))
+
+    def _keep(self, record: Record) -> None:
+        self._record = record
+        self._visit.save(_FILE, record)
+
+
+def _terms(pull: PullRequest, plan: Mapping[str, Any]) -> str:
+    return digest(pull.head_repo, pull.head_ref, pull.base_ref, dict(plan))

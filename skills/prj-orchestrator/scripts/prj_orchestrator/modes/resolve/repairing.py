@@ -1,0 +1,46 @@
+"""One bounded repair, as commits in the mirror."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..findings import Situation
+from ..repairs.base import merge_base_in
+from ..repairs.ci import NeedsBase, repair_ci
+from ..repairs.comments import group_by_fix, stack_fixes
+from ..repairs.commits import CannotRepair, Commit
+from ..visit import Visit
+from .threads import write_ledger
+
+
+def prepare_repair(visit: Visit, seen: Situation, reason: str) -> Sequence[Commit]:
+    """At least one commit, or CannotRepair."""
+    if reason == "merge_conflicts":
+        return [merge_base_in(seen.shop)]
+    if reason == "ci_failures":
+        failing = tuple(obstacle.id for obstacle in seen.obstacles if obstacle.reason == reason)
+        try:
+            return [repair_ci(seen.shop, seen.pull.failed_checks, failing)]
+        except NeedsBase:
+            return [merge_base_in(seen.shop)]
+    return _repair_comments(visit, seen)
+
+
+def _repair_comments(visit: Visit, seen: Situation) -> Sequence[Commit]:
+    stack = stack_fixes(seen.shop, group_by_fix(seen.shop, [judged for judged in seen.judgements if judged.is_valid]))
+    fixes = {name: commit.sha for commit in stack.commits for name in commit.answers}
+    why = {judged.id: stack.left.get(judged.id, judged.evidence) for judged in seen.judgements}
+    entries = {
+        judged.id: {
+            "disposition": "fixed-locally" if judged.id in fixes else "needs-a-person",
+            "verdict": judged.verdict.value,
+            "commit": fixes.get(judged.id, ""),
+            "detail": why[judged.id],
+        }
+        for judged in seen.judgements
+    }
+    write_ledger(visit, entries)
+    if not stack.commits:
+        name, detail = next(iter(why.items()))
+        raise CannotRepair("actionable_comments", f"Comment {name} needs a person. {detail}")
+    return stack.commits

@@ -1,0 +1,136 @@
+"""One command's stay with one PR: its folder under modes/<n>/, its records, and its writes to GitHub."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from prj_core import clock, outbox, templates
+from prj_core.cli import Invocation
+from prj_core.context import Context
+from prj_core.errors import Outdated, PrjError
+from prj_core.files import append_line, write_atomic
+from prj_core.github.replies import Outage
+from prj_core.pulls import PullRequest
+from prj_core.records import from_json, to_json
+from prj_core.text import one_line
+from prj_core.writes import Receipt, Write
+
+T = TypeVar("T")
+
+ASSETS = templates.assets_of(__file__) / "modes"
+_WAIT_FOR_HEARTBEAT_SECONDS = 900  # one may be running this PR's tests
+
+
+def add_common_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--pr", "--branch", required=True, metavar="REF", help="a number, #N, owner/repo#N, a URL or a branch"
+    )
+    parser.add_argument("--confirm", default="", metavar="DIGEST", help="go ahead with the plan that has this digest")
+
+
+def flag(read: Callable[[str], T]) -> Callable[[str], T]:
+    """One of `config_values`' readers, as the type of a flag."""
+
+    def parse(text: str) -> T:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    return parse
+
+
+def words(values: Iterable[str]) -> tuple[str, ...]:
+    """A flag's values, whether they were split by spaces or by commas."""
+    return tuple(dict.fromkeys(word.strip() for value in values for word in value.split(",") if word.strip()))
+
+
+def render(template: str, /, **values: Any) -> str:
+    return templates.render(ASSETS, template, **values).strip()
+
+
+class Visit:
+    def __init__(self, ctx: Context, mode: str, number: int, confirm: str = "", *, offline: bool = False) -> None:
+        self.ctx = ctx
+        self.mode = mode
+        self.number = number
+        self.confirm = confirm
+        self.offline = offline
+        # A dry run's scratch folder is temporary, and fixtures must not leave records about the real PR.
+        self.folder = ctx.workspace.scratch / "modes" / ("fixtures" if offline else "") / str(number)
+        self.own_folder = self.folder / mode
+
+    @property
+    def why_read_only(self) -> str:
+        if self.ctx.dry_run or self.offline:
+            return "This is a dry run, so nothing was written to GitHub."
+        return "" if self.ctx.config.publish else "prj_publish is false, so nothing was written to GitHub."
+
+    @property
+    def login(self) -> str:
+        return self.ctx.bot_login if self.offline else self.ctx.reader.bot_login
+
+    def say(self, news: str) -> None:
+        print(f"prj: #{self.number}: {one_line(news, 500)}", file=sys.stderr, flush=True)
+
+    def load(self, name: str, kind: type[T]) -> T | None:
+        """A dry run starts from the real records."""
+        workspace = self.ctx.workspace
+        for folder in (self.folder, workspace.tree / self.folder.relative_to(workspace.scratch)):
+            try:
+                return from_json(kind, json.loads((folder / name).read_bytes()))
+            except FileNotFoundError:
+                continue
+            except ValueError:
+                raise PrjError(f"{folder / name} cannot be read. Delete it, and run the command again.") from None
+        return None
+
+    def save(self, name: str, record: Any) -> Path:
+        write_atomic(self.folder / name, json.dumps(to_json(record), indent=1))
+        return self.folder / name
+
+    def send(self, write: Write, pull: PullRequest, *, via: Context | None = None) -> Receipt:
+        """Records the write, then makes it. `pull` has just been read, through `via` if it lives in a fork.
+
+        The record is not an order: after a crash the command works out again what is due, and the write looks for
+        its own effect.
+        """
+        assert not self.why_read_only
+        ctx = via or self.ctx
+        with self.ctx.hold(self.number, _WAIT_FOR_HEARTBEAT_SECONDS):
+            item = outbox.record(self.own_folder, write)
+            append_line(self.own_folder / "writes.log", {"ts": clock.stamp(), "write": item}, durable=True)
+            try:
+                receipt = write.perform(ctx, pull)
+            except Outage:  # it may have landed
+                receipt = write.perform(ctx, ctx.reader.read(pull.number))
+            outbox.save_receipts(self.own_folder, {write.key: receipt})
+            outbox.discard_unlisted(self.own_folder, ())
+        self.ctx.log.write("mode-write", mode=self.mode, pr=self.number, key=write.key)
+        return receipt
+
+    def has_sent(self, key: str) -> bool:
+        return key in outbox.read_receipts(self.own_folder)
+
+    def reread(self, seen: PullRequest) -> PullRequest:
+        """For just before a write, since tests and people take time. Raises Outdated if the PR has moved."""
+        pull = self.ctx.reader.read(seen.number)
+        if (pull.state, pull.head_sha, pull.base_ref) != ("OPEN", seen.head_sha, seen.base_ref):
+            raise Outdated(f"PR #{seen.number} was pushed to, retargeted or closed meanwhile. Run the command again.")
+        return pull
+
+
+@contextmanager
+def open_visit(call: Invocation, ctx: Context, mode: str, number: int, *, offline: bool = False) -> Iterator[Visit]:
+    """One mode at a time on a PR. Heartbeats go on with it, except while we write."""
+    with ctx.hold(f"modes-{number}"):
+        try:
+            yield Visit(ctx, mode, number, call.args.confirm.strip(), offline=offline)
+        finally:
+            ctx.log.write("mode", mode=mode, pr=number, **ctx.take_spend())

@@ -1,0 +1,183 @@
+"""One watch cycle: read, classify, and within the person's bound repair, confirm, push and read again."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from prj_core import clock
+from prj_core.cli import Result
+from prj_core.errors import Deferred, Outdated, PrjError
+from prj_core.mirror import PushRefused
+from prj_core.records import to_json
+from prj_core.text import one_line
+from prj_core.writes import PostComment
+
+from .. import branch
+from ..confirmation import Answer, Proposal, ask, propose
+from ..findings import Situation, examine
+from ..obstacles import GITHUB, LOCAL_SUITE, OPERATOR, Kind, Obstacle
+from ..repairs.ci import repair_ci
+from ..repairs.comments import Stack, group_by_fix, stack_fixes
+from ..repairs.commits import CannotRepair, Commit, patch_of
+from ..tape import read_tape
+from ..visit import Visit, render
+
+MERGEABLE, BLOCKED, HANDED_OFF = "mergeable", "blocked-with-owner", "handed-off"
+REPORT_KEY = "watch"
+_ASK_AGAIN, _ASK_AGAIN_SECONDS = 3, 2
+
+
+@dataclass(frozen=True)
+class Scope:
+    address: tuple[str, ...] = ()
+    publish: bool = False
+    hand_off: str = ""
+
+
+@dataclass
+class Cycle:
+    visit: Visit
+    scope: Scope
+    situation: Situation | None = None  # None when the last reading failed
+    prepared: Stack = field(default_factory=Stack)
+    bounded: list[Obstacle] = field(default_factory=list)
+    pushed: list[Commit] = field(default_factory=list)
+    stops: list[Obstacle] = field(default_factory=list)  # what stopped this cycle's own work
+    answer: Answer | None = None
+    report_url: str = ""
+    failure: PrjError | None = None
+
+    def run(self) -> Result:
+        try:
+            self._work()
+        except PrjError as error:
+            if self.situation is None and not self.pushed and not isinstance(error, Deferred):
+                raise
+            self.failure = error
+            owner = GITHUB if isinstance(error, Deferred) and not isinstance(error, Outdated) else OPERATOR
+            reason = "push_failed" if isinstance(error, PushRefused) else "incomplete_reading"
+            self.stops.append(Obstacle("cycle", Kind.DECISION, reason, owner, str(error)))
+        report = self.report()
+        self.visit.save("watch/report.json", report)
+        printed: Result = self.answer.printed if self.answer else {"status": "dry-run" if self._is_dry else "ok"}
+        if self.failure:
+            printed |= {"status": self.failure.status, "reason": str(self.failure)}
+        return printed | {"mode": "watch", "pr": self.visit.number, "result": to_json(report)}
+
+    @property
+    def _is_dry(self) -> bool:
+        return self.visit.ctx.dry_run
+
+    def _work(self) -> None:
+        seen = self._read()
+        if seen.pull.state != "OPEN" or seen.tape.gaps:
+            return
+        if self.scope.address:
+            self._prepare(seen)
+        commits = self.prepared.commits
+        if commits or self.scope.publish:
+            self.answer = ask(self.visit, self._proposal(seen))
+            if not self.answer.is_yes:
+                self._stop("confirmation", "confirmation_required", self.answer.why_not)
+                return
+        if commits:
+            branch.push_commits(self.visit, seen.pull, commits)
+            self.pushed, self.situation = commits, None
+            seen = self.situation = examine(self.visit, branch.read_after_push(self.visit, seen.pull.head_sha))
+        if self.scope.publish and not seen.tape.gaps:
+            comment = PostComment(REPORT_KEY, self._comment(), editable=True)
+            self.report_url = self.visit.send(comment, self.visit.reread(seen.pull)).url
+        elif not commits and self.visit.ctx.reader.read(seen.pull.number).fingerprint != seen.pull.fingerprint:
+            self._read()  # something happened while the tests ran
+
+    def _read(self) -> Situation:
+        tape = read_tape(self.visit.ctx, self.visit.number)
+        for _ in range(_ASK_AGAIN):  # asking is what makes GitHub work it out
+            if tape.pull.state != "OPEN" or tape.gaps or "UNKNOWN" not in (tape.pull.mergeable, tape.merge_state):
+                break
+            clock.sleep(_ASK_AGAIN_SECONDS)
+            tape = read_tape(self.visit.ctx, self.visit.number)
+        self.situation = examine(self.visit, tape)
+        return self.situation
+
+    def _prepare(self, seen: Situation) -> None:
+        self.bounded, unknown = select(seen.obstacles, self.scope.address)
+        if unknown:
+            named = one_line(", ".join(unknown), 200)
+            self._stop("scope", "outside_the_bound", f"--address names {named}, which is not an actionable finding now.")
+        elif self.bounded and (why := branch.why_not_pushable(seen.tape, self.visit.login)):
+            self._stop("branch", "no_branch", why)
+        else:
+            self.prepared = _repair(seen, self.bounded)
+
+    def _stop(self, name: str, reason: str, detail: str) -> None:
+        self.stops.append(Obstacle(name, Kind.DECISION, reason, OPERATOR, detail))
+
+    def _proposal(self, seen: Situation) -> Proposal:
+        commits = self.prepared.commits
+        comment = self._comment() if self.scope.publish else ""
+        plan = {"commits": [commit.sha for commit in commits], "report": comment, "hand_off": self.scope.hand_off}
+        patch = patch_of(seen.shop, commits)
+        preview = render("watch-preview.txt", pull=seen.pull, commits=commits, patch=patch, comment=comment)
+        return propose(self.visit, seen.pull, plan, preview)
+
+    def _comment(self) -> str:
+        return render("watch-comment.md", **to_json(self.report()))
+
+    def report(self) -> dict[str, Any]:
+        seen = self.situation
+        obstacles = [*(seen.obstacles if seen else ()), *self.stops]
+        blockers = [obstacle for obstacle in obstacles if obstacle.required]
+        is_whole = bool(seen and seen.pull.state == "OPEN" and not seen.tape.gaps and not self.stops)
+        classification = HANDED_OFF if self.scope.hand_off and is_whole else BLOCKED if blockers else MERGEABLE
+        return {
+            "classification": classification,
+            "pr": self.visit.number,
+            "url": seen.pull.url if seen else None,
+            "branch": seen.pull.head_ref if seen else None,
+            "head_sha": seen.pull.head_sha if seen else None,
+            "scope": self.scope,
+            "handed_to": self.scope.hand_off if classification == HANDED_OFF else None,
+            "tape": seen.tape.snapshot() if seen else None,
+            "blockers": blockers,
+            "notes": [obstacle for obstacle in obstacles if not obstacle.required],
+            "findings": [{"id": finding.id, **self._disposition(finding.id)} for finding in self.bounded],
+            "pushed": self.pushed,
+            "unpushed": [] if self.pushed else self.prepared.commits,
+            "report_url": self.report_url or None,
+        }
+
+    def _disposition(self, name: str) -> dict[str, str]:
+        for commit in self.prepared.commits:
+            if name in commit.answers:
+                return {"disposition": "pushed" if self.pushed else "verified-locally", "detail": commit.sha}
+        return {"disposition": "not-fixed", "detail": self.prepared.left.get(name, "It was not attempted.")}
+
+
+def select(obstacles: Sequence[Obstacle], address: Sequence[str]) -> tuple[list[Obstacle], list[str]]:
+    """The findings within the bound, and the words of the bound that match none."""
+
+    def names(finding: Obstacle) -> tuple[str, ...]:
+        is_ci = finding.reason == "ci_failures"
+        return ("all", finding.id, *(["ci"] if is_ci else ["comments", finding.id[1:]]))
+
+    findings = [obstacle for obstacle in obstacles if obstacle.kind is Kind.FINDING]
+    known = {"all", "ci", "comments", *(name for finding in findings for name in names(finding))}
+    bounded = [finding for finding in findings if set(names(finding)) & set(address)]
+    return bounded, [word for word in address if word not in known]
+
+
+def _repair(seen: Situation, bounded: Sequence[Obstacle]) -> Stack:
+    first = Stack()
+    if failing := tuple(finding.id for finding in bounded if finding.reason == "ci_failures"):
+        checks = [check for check in seen.pull.failed_checks if f"check:{one_line(check.name, 100)}" in failing]
+        try:
+            first.commits.append(repair_ci(seen.shop, [] if LOCAL_SUITE in failing else checks, failing))
+        except CannotRepair as failure:
+            first.left = dict.fromkeys(failing, str(failure))
+    chosen = [judged for judged in seen.judgements if judged.id in {finding.id for finding in bounded}]
+    stack = stack_fixes(seen.shop, group_by_fix(seen.shop, [each for each in chosen if each.is_valid]), first.commits)
+    stack.left |= first.left | {judged.id: judged.evidence for judged in chosen if not judged.is_valid}
+    return stack

@@ -1,0 +1,28 @@
+"""What a check printed."""
+
+from __future__ import annotations
+
+from ..model import Check, HttpError, Json
+from . import Request, route
+
+
+def _check(request: Request) -> Check:
+    checks = (check for pull in request.world.pulls.values() for runs in pull.checks.values() for check in runs)
+    if (check := next((check for check in checks if check.id == int(request.parts["id"])), None)) is None:
+        raise HttpError(404, "Not Found")
+    return check
+
+
+@route("GET", "repos/{repo}/check-runs/{id}")
+def _check_run(request: Request) -> Json:
+    """As for a job of GitHub Actions, the output is empty, and the words are in the log."""
+    check = _check(request)
+    return {"id": check.id, "name": check.name, "output": {"title": None, "summary": None, "text": None}}
+
+
+@route("GET", "repos/{repo}/actions/jobs/{id}/logs")
+def _log(request: Request) -> str:
+    check = _check(request)
+    if not check.output:
+        raise HttpError(410, "The log has expired")
+    return "".join(f"{check.started_at} {line}\n" for line in check.output.splitlines())
