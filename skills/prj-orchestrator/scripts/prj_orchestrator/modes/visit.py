@@ -91,8 +91,11 @@ class Visit:
                 raise PrjError(f"{folder / name} cannot be read. Delete it, and run the command again.") from None
         return None
 
-    def save(self, name: str, record: Any) -> Path:
-        write_atomic(self.folder / name, json.dumps(to_json(record), indent=1))
+    def save(self, name: str, record: Any) -> None:
+        self.save_text(name, json.dumps(to_json(record), indent=1))
+
+    def save_text(self, name: str, text: str) -> Path:
+        write_atomic(self.folder / name, f"{text}\n")
         return self.folder / name
 
     def send(self, write: Write, pull: PullRequest, *, via: Context | None = None) -> Receipt:

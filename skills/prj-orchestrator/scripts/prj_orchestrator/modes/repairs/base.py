@@ -25,7 +25,7 @@ _SCHEMA = schemas.record(
 def merge_base_in(shop: Workshop) -> Commit:
     change, pull = shop.change, shop.pull
     if change.fork_point == change.base:
-        raise CannotRepair("base_already_merged", "The branch already holds its base.", may_pass=True)
+        raise CannotRepair("The branch already holds its base.", may_pass=True)
     merge = shop.mirror.merge(change.head, change.base)
     tree = _resolve_conflicts(shop, merge) if merge.conflicts else merge.tree
     subject = f"Merge {pull.base_ref} into {pull.head_ref}"
@@ -41,13 +41,13 @@ def _resolve_conflicts(shop: Workshop, merge: Merge) -> str:
     ctx, listed = shop.visit.ctx, one_line(", ".join(merge.conflicts), 200)
     marked = {path: _text(shop.mirror.read_file(merge.tree, path)) for path in merge.conflicts}
     if any(paths.is_ci_config(path) or not _MARKER.search(text) for path, text in marked.items()):
-        raise CannotRepair("conflict_needs_person", f"The conflict in {listed} is in CI, or is not one of text lines.")
+        raise CannotRepair(f"The conflict in {listed} is in CI, or is not one of text lines.")
     if not ctx.agent.enabled:
-        raise CannotRepair("conflict_needs_model", f"{listed} truly conflicts. Resolve it by hand, or set prj_agent.")
+        raise CannotRepair(f"{listed} truly conflicts. Resolve it by hand, or set prj_agent.")
     if shop.runner is None:
-        raise CannotRepair("conflict_needs_person", "The tests cannot be run here, so no resolution can be proven.")
+        raise CannotRepair("The tests cannot be run here, so no resolution can be proven.")
     if sum(map(len, marked.values())) > ctx.config.agent_context_chars:
-        raise CannotRepair("conflict_needs_person", f"{listed} is more than the model may be shown.")
+        raise CannotRepair(f"{listed} is more than the model may be shown.")
 
     def tree_after(answer: Answer) -> str:
         return shop.mirror.with_files(merge.tree, {path: text.encode() for path, text in _edit(marked, answer).items()})
@@ -62,7 +62,7 @@ def _resolve_conflicts(shop: Workshop, merge: Merge) -> str:
     try:
         return tree_after(ctx.agent.ask(task, check))
     except ModelFailed as failure:
-        raise CannotRepair("conflict_unresolved", str(failure)) from None
+        raise CannotRepair(str(failure)) from None
 
 
 def _text(content: bytes | None) -> str:

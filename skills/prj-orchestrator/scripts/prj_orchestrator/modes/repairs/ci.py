@@ -29,7 +29,7 @@ def repair_ci(shop: Workshop, checks: Sequence[Check], answers: tuple[str, ...])
     """With no `checks`, it was our own run of the suite that failed."""
     change, runner = shop.change, shop.runner
     if runner is None:
-        raise CannotRepair("ci_not_reproduced", "The tests cannot be run here. Run `prj doctor`.", may_pass=True)
+        raise CannotRepair("The tests cannot be run here. Run `prj doctor`.", may_pass=True)
     printed = "\n".join(read_output(shop.visit.ctx, check) for check in checks[:_MOST_CHECKS])
     on_head = shop.suite(change.head)
     failing = _reproduced(on_head.failed, printed)
@@ -37,11 +37,11 @@ def repair_ci(shop: Workshop, checks: Sequence[Check], answers: tuple[str, ...])
         # CI usually tests the PR merged into its base, which may have mended the failure, or caused it.
         merged = shop.suite(change.merge.tree)
         if merged.passed and bool(failing) != bool(_reproduced(merged.failed, printed)):
-            raise NeedsBase("ci_needs_base", "The tests fare differently once the base is merged in.")
+            raise NeedsBase("The tests fare differently once the base is merged in.")
     if not failing:
         last_words = f" Its output ends: {one_line(printed[-200:])}" if printed.strip() else ""
         why = f"What the check reports does not fail here with {runner.command}.{last_words}"
-        raise CannotRepair("ci_not_reproduced", why, may_pass=True)
+        raise CannotRepair(why, may_pass=True)
     command = (WHOLE_SUITE not in failing and runner.command_for(failing)) or runner.command
     here = shop.run(change.head, command)
     if shop.passes(change.head, command):  # they fail only beside the others

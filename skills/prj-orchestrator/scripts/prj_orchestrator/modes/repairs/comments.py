@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from prj_core import artifacts, paths
@@ -11,7 +11,7 @@ from prj_core.text import one_line
 
 from ..judging import Judgement
 from ..workshop import Workshop
-from .commits import CannotRepair, Commit, Fix, make_commit
+from .commits import CannotRepair, Commit, Fix, combine, make_commit
 
 
 @dataclass
@@ -37,13 +37,13 @@ def fix_claim(shop: Workshop, claim: Claim) -> Fix:
     """Through prj-plan-fix and prj-validate-adversarial."""
     proven, folder = shop.fix(claim)
     if proven.stage is not Stage.IMPLEMENT or not proven.fix_commit:
-        raise CannotRepair("no_proven_fix", one_line(proven.note or "No fix passed the adversarial check.", 400))
+        raise CannotRepair(one_line(proven.note or "No fix passed the adversarial check.", 400))
     plan = artifacts.read_current(folder / artifacts.FIX_PLAN, proven.head_sha)
     by_model = False
     return Fix(shop.tree_of(proven.fix_commit), proven.test_command, claim.trusted or claim.comment is None, by_model)
 
 
-def group_by_fix(shop: Workshop, valid: Sequence[Judgement]) -> list[Group]:
+def group_by_fix(shop: Workshop, valid: Sequence[Judgement], widen: Callable[[Fix], Fix] | None = None) -> list[Group]:
     """Two comments are of one class when the fix for one makes the other's check pass."""
     groups: list[Group] = []
     unfixed: list[Group] = []
@@ -51,8 +51,9 @@ def group_by_fix(shop: Workshop, valid: Sequence[Judgement]) -> list[Group]:
         if _join(shop, groups, judged):
             continue
         try:
-            assert judged.fix or judged.claim
-            groups.append(Group([judged], judged.fix or (judged.claim and fix_claim(shop, judged.claim))))
+            fix = fix_claim(shop, judged.claim) if judged.claim else judged.fix
+            assert fix
+            groups.append(Group([judged], widen(fix) if widen else fix))
         except CannotRepair as failure:
             unfixed.append(Group([judged], None, str(failure)))
     return groups + [group for group in unfixed if not _join(shop, groups, group.members[0])]
@@ -60,12 +61,17 @@ def group_by_fix(shop: Workshop, valid: Sequence[Judgement]) -> list[Group]:
 
 def _join(shop: Workshop, groups: list[Group], judged: Judgement) -> bool:
     for group in groups:
-        if group.fix and (
-            judged.fix.tree == group.fix.tree if judged.fix else shop.passes(group.fix.tree, judged.cites, judged.claim)
-        ):
+        if group.fix and _is_answered_by(shop, judged, group.fix):
             group.members.append(judged)
             return True
     return False
+
+
+def _is_answered_by(shop: Workshop, judged: Judgement, fix: Fix) -> bool:
+    """A suggestion is answered only by a fix that holds the very same change."""
+    if judged.fix:
+        return combine(shop, fix.tree, judged.fix.tree) == fix.tree
+    return shop.passes(fix.tree, judged.cites, judged.claim)
 
 
 def stack_fixes(shop: Workshop, groups: Sequence[Group], onto: Sequence[Commit] = ()) -> Stack:
@@ -74,7 +80,7 @@ def stack_fixes(shop: Workshop, groups: Sequence[Group], onto: Sequence[Commit] 
     for group in groups:
         try:
             if group.fix is None:
-                raise CannotRepair("no_proven_fix", group.why_no_fix)
+                raise CannotRepair(group.why_no_fix)
             subject = f"Address review {'comments' if len(group.ids) > 1 else 'comment'} {', '.join(group.ids)}"
             links = "\n".join(member.comment.url for member in group.members if member.comment)
             revisions = tuple(member.revision for member in group.members)
@@ -93,20 +99,17 @@ def add_commit(
     body: str = "",
     revisions: tuple[str, ...] = (),
 ) -> Commit:
-    head, tree = shop.change.head, fix.tree
+    head = shop.change.head
     tip = earlier[-1].sha if earlier else head
-    if earlier:
-        merge = shop.mirror.merge(tip, make_commit(shop, tree, [head], subject))
-        if merge.conflicts:
-            raise CannotRepair("fixes_clash", "Its fix touches the same lines as another. Run the command again later.")
-        tree = merge.tree
+    if (tree := combine(shop, shop.tree_of(tip), fix.tree) if earlier else fix.tree) is None:
+        raise CannotRepair("Its fix touches the same lines as another. Run the command again once that one is in.")
     if not all(shop.passes(tree, command) for command in (fix.command, *(commit.command for commit in earlier))):
-        raise CannotRepair("verification_failed", "With its fix in place, a check that should pass does not.")
+        raise CannotRepair("With its fix in place, a check that should pass does not.")
     is_prose = all(paths.is_documentation(file.path) for file in shop.mirror.diff(tip, tree))
     broken = () if is_prose else shop.regressions(tip, tree)
     if broken is None or broken:
         why = f"{one_line(broken[0], 200)} no longer passes" if broken else "no test passes here"
-        raise CannotRepair("verification_failed", f"With its fix in place, {why}.")
+        raise CannotRepair(f"With its fix in place, {why}.")
     sha = make_commit(shop, tree, [tip], f"{subject}\n\n{body}".strip())
     evidence = f"It fails at {head[:7]} and passes at {sha[:7]}{'' if is_prose else ', and the suite has no new failure'}."
     return Commit(sha, subject, fix.command, evidence, answers, revisions, fix.trusted, fix.by_model)

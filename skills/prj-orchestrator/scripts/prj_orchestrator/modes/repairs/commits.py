@@ -13,11 +13,10 @@ if TYPE_CHECKING:
 
 
 class CannotRepair(PrjError):
-    """`reason` is one word for programs. With `may_pass`, waiting or a rerun could still clear the obstacle."""
+    """With `may_pass`, waiting or a rerun could still clear the obstacle."""
 
-    def __init__(self, reason: str, why: str, *, may_pass: bool = False) -> None:
+    def __init__(self, why: str, *, may_pass: bool = False) -> None:
         super().__init__(why)
-        self.reason = reason
         self.may_pass = may_pass
 
 
@@ -49,6 +48,13 @@ def make_commit(shop: Workshop, tree: str, parents: Sequence[str], message: str)
     commit = shop.mirror.commit(tree, parents, f"{message}\n", author=shop.visit.login, date=f"@{newest + 1} +0000")
     shop.mirror.keep(shop.visit.number, commit)
     return commit
+
+
+def combine(shop: Workshop, first: str, second: str) -> str | None:
+    """Two changed trees of the head as one. None when they change the same lines differently."""
+    sides = [shop.mirror.commit(tree, [shop.change.head], "-", author="prj", date="@1 +0000") for tree in (first, second)]
+    merge = shop.mirror.merge(*sides)
+    return None if merge.conflicts else merge.tree
 
 
 def patch_of(shop: Workshop, commits: Sequence[Commit]) -> str:

@@ -42,5 +42,5 @@ def _repair_comments(visit: Visit, seen: Situation) -> Sequence[Commit]:
     write_ledger(visit, entries)
     if not stack.commits:
         name, detail = next(iter(why.items()))
-        raise CannotRepair("actionable_comments", f"Comment {name} needs a person. {detail}")
+        raise CannotRepair(f"Comment {name} needs a person. {detail}")
     return stack.commits

@@ -1,0 +1,123 @@
+"""For each collected comment: what it means, whether it is true of the code, and whether to act on it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from prj_core.comment_text import parse_comment
+from prj_core.errors import BadArgs
+from prj_core.pulls import Comment
+
+from ..intent import Intent, intent_of
+from ..judging import Judgement, Verdict, judge
+from ..repairs import suggestions
+from ..workshop import Workshop
+from .collection import Remark
+from .decisions import DEFER, DISMISS, Decision
+from .explaining import explain
+from .premises import UPHELD, Premise, check_premise, readings_in
+
+SEVERITIES = ("blocker", "major", "minor", "info")
+_SEVERITY_OF = {Intent.BLOCKER: "blocker", Intent.CONCERN: "major", Intent.NITPICK: "info", Intent.PRAISE: "info"}
+_NO_CODE = "The PR's commits are not on this machine, so no code was read."
+
+
+@dataclass(frozen=True)
+class Entry:
+    remark: Remark
+    intent: Intent
+    severity: str
+    judgement: Judgement | None = None  # praise and flagged comments take no verdict
+    explanation: str = ""  # a model's
+    readings: tuple[str, ...] = ()
+    premise: Premise | None = None
+    decision: Decision | None = None
+    escalate: bool = False  # it blocks progress, and reports no problem that we can work on
+
+    @property
+    def comment(self) -> Comment:
+        return self.remark.comment
+
+    @property
+    def id(self) -> str:
+        return self.comment.id
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.judgement.verdict if self.judgement else None
+
+    @property
+    def is_deferred(self) -> bool:
+        return self.decision is not None and self.decision.choice == DEFER
+
+    @property
+    def awaits_operator(self) -> bool:
+        is_held = self.premise is not None and self.premise.verdict != UPHELD and self.decision is None
+        return is_held or (self.verdict is Verdict.NEEDS_CLARIFICATION and not self.is_deferred)
+
+    @property
+    def is_to_fix(self) -> bool:
+        return bool(self.judgement and self.judgement.is_valid) and not (self.awaits_operator or self.is_deferred)
+
+
+@dataclass(frozen=True)
+class Analyst:
+    shop: Workshop
+    decisions: Mapping[str, Decision]
+    context: str = ""
+    has_code: bool = True
+
+    def analyse(self, remark: Remark) -> Entry:
+        comment = remark.comment
+        text = parse_comment("" if remark.flag == "too-long" else comment.body)
+        if remark.flag:  # it is labelled, and chooses nothing that we read or run
+            return _entry(remark, intent_of(text))
+        is_claim = self.has_code and comment.id in self.shop.triaged[1]
+        intent = intent_of(text, is_claim=is_claim)
+        if intent is Intent.PRAISE:
+            return _entry(remark, intent)
+        model = explain(self.shop, comment, self.context) if self.has_code else None
+        if model and not is_claim and not text.blocks and intent is not Intent.BLOCKER:
+            intent = model.intent
+        entry = replace(_entry(remark, intent), explanation=model.text if model else "")
+        if intent is Intent.PRAISE:
+            return entry
+        entry = self._with_verdict(entry, model.readings if model else readings_in(text.prose))
+        if entry.judgement and entry.judgement.is_valid and entry.severity != "info":
+            objection = model.contrary_decision if model else ""
+            entry = replace(entry, premise=check_premise(comment, self.shop.pull, self.context, model_objects=objection))
+        entry = _with_decision(entry)
+        is_unanswerable = entry.verdict is Verdict.UNVERIFIED and not is_claim and not text.blocks
+        return replace(entry, escalate=intent is Intent.BLOCKER and is_unanswerable and entry.decision is None)
+
+    def _with_verdict(self, entry: Entry, readings: tuple[str, ...]) -> Entry:
+        comment, decision = entry.comment, self.decisions.get(entry.id)
+        offered = suggestions.offered(comment)
+        if len(offered) > 1:
+            readings = tuple(f"its suggestion block {number}" for number, _ in enumerate(offered, 1))
+        choice = decision.reading if decision else None
+        if choice is not None and choice >= len(readings):
+            raise BadArgs(f"Comment {entry.id} has no reading {choice + 1}. Give --decide {entry.id}=… another answer.")
+        judged = Judgement(entry.id, Verdict.UNVERIFIED, _NO_CODE, comment=comment)
+        if self.has_code:
+            judged = judge(self.shop, comment, choice=choice if len(offered) > 1 else None)
+        if judged.verdict is Verdict.UNVERIFIED and len(readings) > 1 and choice is None:
+            judged = replace(judged, verdict=Verdict.NEEDS_CLARIFICATION, evidence="It leaves two changes open.")
+        is_open = judged.verdict is Verdict.NEEDS_CLARIFICATION
+        return replace(entry, judgement=judged, readings=readings if is_open else (), decision=decision)
+
+
+def _entry(remark: Remark, intent: Intent) -> Entry:
+    """Intent can raise the collector's severity. Only a plain comment's floor gives way, for a nit or praise."""
+    severity = _SEVERITY_OF.get(intent, "minor")
+    if remark.severity == "major" and intent is not Intent.PRAISE:
+        severity = min(severity, remark.severity, key=SEVERITIES.index)
+    return Entry(remark, intent, severity)
+
+
+def _with_decision(entry: Entry) -> Entry:
+    if not (entry.judgement and entry.decision and entry.decision.choice == DISMISS):
+        return entry
+    evidence = f"The operator decided, at {entry.decision.at}: {entry.decision.words}"
+    return replace(entry, judgement=replace(entry.judgement, verdict=Verdict.DISAGREE, evidence=evidence, cites=""))

@@ -1,0 +1,97 @@
+"""`prj feedback N [--fix]`."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from prj_core import config_values
+from prj_core.cli import Command, Invocation, Result
+from prj_core.errors import BadArgs
+from prj_core.text import printable
+
+from ..references import find_pull, parse_reference
+from ..tape import Tape, read_tape
+from ..visit import add_common_arguments, flag, open_visit, words
+from .decisions import parse_decision
+from .fixtures import read_fixtures
+from .flow import MOST_ROUNDS
+from .reporting import machine_result, markdown_report, per_comment, propose_learning
+from .result import BLOCKED, validate
+from .workflow import Options, Workflow
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    add_common_arguments(parser)
+    parser.add_argument("--fix", action="store_true", help="carry out the plan, then answer every comment")
+    parser.add_argument("--comment-ids", action="extend", nargs="+", default=[], metavar="ID", help="only these")
+    parser.add_argument(
+        "--max-fix-rounds",
+        type=flag(config_values.whole(1)),
+        default=MOST_ROUNDS,
+        metavar="N",
+        help=f"review the fix PR at most this often; it only lowers the limit of {MOST_ROUNDS}",
+    )
+    parser.add_argument("--context-doc", type=Path, metavar="FILE", help="the project's conventions and decisions")
+    parser.add_argument("--fixtures", type=Path, metavar="DIR", help="read the PR from JSON files, and post nothing")
+    parser.add_argument(
+        "--decide",
+        type=flag(parse_decision),
+        action="append",
+        default=[],
+        metavar="ID=ANSWER",
+        help="your answer on a comment: uphold, defer, dismiss:WHY, or a reading's number",
+    )
+
+
+def _run(call: Invocation) -> Result:
+    try:
+        return _give_feedback(call)
+    except BadArgs as error:
+        return {"status": error.status, "reason": str(error), "report": f"STATUS: {BLOCKED}"}
+
+
+def _give_feedback(call: Invocation) -> Result:
+    args = call.args
+    if args.confirm and not args.fix:
+        raise BadArgs("--confirm answers the question that --fix asks. Add --fix.")
+    with call.context() as ctx:
+        recorded = None
+        if args.fixtures:
+            reference = parse_reference(args.pr, ctx.config.repo)
+            recorded = read_fixtures(args.fixtures, reference if isinstance(reference, int) else None, ctx.bot_login)
+        number = recorded.number if recorded else find_pull(ctx, args.pr)
+        with open_visit(call, ctx, "feedback", number, offline=bool(recorded)) as visit:
+            has_context = args.context_doc and args.context_doc.is_file()
+            if args.context_doc and not has_context:
+                visit.say(f"There is no file {args.context_doc}, so there is no context.")
+            context = args.context_doc.read_text(errors="replace") if has_context else ""
+            rounds = min(args.max_fix_rounds, MOST_ROUNDS)
+            options = Options(args.fix, words(args.comment_ids), rounds, context, tuple(args.decide))
+            workflow = Workflow(visit, options, Tape(recorded) if recorded else read_tape(ctx, number))
+            workflow.run()
+            found = workflow.found
+            found.learning_proposal = propose_learning(visit, found)
+            result, report = machine_result(found), printable(markdown_report(visit, found))
+            validate(result)
+            visit.save("feedback/result.json", result)
+            visit.save_text("feedback/report.md", report)
+    printed: Result = workflow.answer.printed if workflow.answer else {"status": "dry-run" if args.dry_run else "ok"}
+    if workflow.failure:
+        printed |= {"status": workflow.failure.status, "reason": str(workflow.failure)}
+    details = {"result": result, "comments": per_comment(found), "report": report}
+    return printed | {"mode": "feedback", "pr": number} | details
+
+
+def _describe(result: Result) -> str:
+    parts = ("report", "preview", "reason") if "preview" in result else ("report",)
+    return "\n\n".join(result[part] for part in parts)
+
+
+COMMAND = Command(
+    "prj-orchestrator --mode feedback",
+    "Checks each reviewer's comment against the code and plans the fixes. With --fix, lands them and replies.",
+    _run,
+    _add_arguments,
+    _describe,
+)

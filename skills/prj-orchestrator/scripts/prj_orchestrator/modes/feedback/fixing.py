@@ -1,0 +1,176 @@
+"""Carrying out a confirmed plan: a draft PR into the PR's own branch, its review rounds, and its merge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from prj_core import clock
+from prj_core.config_values import Repo
+from prj_core.context import Context
+from prj_core.errors import PrjError
+from prj_core.merging import AdvanceBranch, MarkReady, MergePull, OpenDraft
+from prj_core.pulls import PullRequest
+from prj_core.text import plural
+
+from .. import branch
+from ..findings import Situation, examine
+from ..judging import Judgement, Verdict
+from ..obstacles import Kind, Obstacle
+from ..repairs.ci import repair_ci
+from ..repairs.comments import group_by_fix, stack_fixes
+from ..repairs.commits import CannotRepair, Commit
+from ..tape import Tape, read_tape
+from ..visit import Visit, render
+from .flow import FLOW_FILE, Flow, Note, Round
+
+_POLL_SECONDS, _POLLS = 30, 60
+
+
+class Stopped(PrjError):
+    """The fix is not merged, so nobody is told that it is."""
+
+
+class Fixer:
+    def __init__(self, visit: Visit, flow: Flow) -> None:
+        self._visit = visit
+        self._flow = flow
+        ctx, folder = visit.ctx, visit.own_folder / "fix-pr" / flow.digest
+        # The fix PR lives where the PR's branch does, which may be a fork.
+        config = ctx.config._replace(repo=Repo(ctx.config.repo.host, *flow.repo.split("/")), bot_user=visit.login)
+        self._there = Context(ctx.workspace._replace(queue=folder), config, ctx.log)
+        self._there.mirror, self._there.sandbox, self._there.suites = ctx.mirror, ctx.sandbox, ctx.suites
+        self._reviewer = Visit(self._there, visit.mode, visit.number)
+        self._reviewer.folder = folder
+
+    def has_landed(self) -> bool:
+        """Notes the merge commit, if a fresh reading shows our own fix merged into the right branch."""
+        flow = self._flow
+        if flow.fix_number and not flow.merge_sha:
+            tape = read_tape(self._there, flow.fix_number)
+            if tape.pull.state == "MERGED" and tape.merge_commit:
+                self._check_is_ours(tape.pull)
+                flow.merge_sha, flow.status, flow.blocker = tape.merge_commit, "implemented", ""
+                self._save()
+        return bool(flow.merge_sha)
+
+    def land(self, pull: PullRequest) -> None:
+        flow, visit = self._flow, self._visit
+        flow.status, flow.blocker = "in_progress", ""
+        self._save()
+        self._push(pull)
+        if not flow.fix_number:
+            title = f"fix(review): address feedback on #{pull.number}"
+            body = render("feedback-pr.md", pull=pull, items=[item for item in flow.plan.items if item.commit])
+            draft = OpenDraft(f"feedback-fix:{flow.digest}", flow.branch, flow.into, title, body)
+            receipt = visit.send(draft, pull, via=self._there)
+            flow.fix_number, flow.fix_url = receipt.number or 0, receipt.url
+            self._save()
+        if not self.has_landed():
+            self._review_until_clean(pull)
+            self._merge(pull)
+
+    def _push(self, pull: PullRequest) -> None:
+        flow, ours = self._flow, [commit.sha for commit in self._flow.commits]
+        pull = self._visit.reread(pull)
+        tip = self._visit.ctx.mirror.remote_tip(flow.repo, flow.branch) or ""
+        if tip and tip not in ours:
+            raise Stopped(f"Someone else has pushed to {flow.branch}. Merge it by hand, or delete it and run again.")
+        if tip != ours[-1]:
+            self._visit.send(AdvanceBranch(f"push:{ours[-1]}", flow.repo, flow.branch, tip, ours[-1]), pull)
+
+    def _review_until_clean(self, pull: PullRequest) -> None:
+        flow = self._flow
+        while True:
+            tape = self._await(lambda tape: not tape.pull.has_pending_checks, "its checks have not finished")
+            if pull.checks and not tape.pull.checks:  # CI takes a moment to start
+                clock.sleep(_POLL_SECONDS)
+                tape = self._await(lambda tape: not tape.pull.has_pending_checks, "its checks have not finished")
+            seen = self._examine(tape, pull)
+            findings, claims = seen.shop.review()
+            notes = [
+                Note(each.id, "info" if each.severity == "nit" else each.severity.value, each.claim) for each in findings
+            ]
+            notes += [Note(each.id, "blocker", each.detail) for each in _open(seen) if each.kind is Kind.FINDING]
+            # A second look at the same commit, after a crash or a rerun of CI, is not another round.
+            earlier = tuple(each for each in flow.rounds if each.head_sha != tape.pull.head_sha)
+            this = Round(tape.pull.head_sha, tuple(notes))
+            flow.rounds = (*earlier, this)
+            self._save()
+            if not this.holding:
+                return
+            left = f"{plural(len(this.holding), 'finding')} of minor or above"
+            if len(flow.rounds) >= flow.max_rounds:
+                raise Stopped(f"The fix PR still has {left} after {plural(len(flow.rounds), 'review round')}.")
+            if earlier and earlier[-1].holding == this.holding:
+                raise Stopped(f"Two rounds in a row have found the same {left}.")
+            verified = [claim for claim in map(seen.shop.verify, claims) if claim.verdict == "verified"]
+            ours = [Judgement(claim.id, Verdict.VALID, "", claim.test_command, claim=claim) for claim in verified]
+            if not (commits := _mend(seen, ours)):
+                raise Stopped(f"The fix PR has {left}, for which there is no proven fix.")
+            flow.later_commits += tuple(commits)
+            self._save()
+            self._push(pull)
+
+    def _merge(self, pull: PullRequest) -> None:
+        flow, visit, tip = self._flow, self._visit, self._flow.commits[-1].sha
+        visit.send(MarkReady(f"ready:{tip}"), self._there.reader.read(flow.fix_number), via=self._there)
+        tape = self._await(lambda tape: not _is_waiting(self._examine(tape, pull)), "it has not become mergeable")
+        if obstacles := [each for each in _open(self._examine(tape, pull)) if each.reason != "merge_queued"]:
+            raise Stopped(f"The fix PR cannot be merged. {obstacles[0].detail}")
+        branch.note_push(visit, visit.reread(pull), flow.commits)
+        merge = MergePull(f"merge:{tip}", tip, next(iter(tape.protection.methods), "merge"), tape.has_queue)
+        visit.send(merge, tape.pull, via=self._there)
+        for _ in range(_POLLS):
+            if self.has_landed():
+                return
+            clock.sleep(_POLL_SECONDS)
+        raise Stopped("GitHub accepted the merge of the fix PR, and does not show it as merged.")
+
+    def _await(self, is_ready: Callable[[Tape], bool], otherwise: str) -> Tape:
+        flow = self._flow
+        for _ in range(_POLLS):
+            tape = read_tape(self._there, flow.fix_number)
+            if tape.pull.state != "OPEN":
+                raise Stopped(f"The fix PR has been {tape.pull.state.lower()} by someone else.")
+            is_lagging = tape.pull.head_sha in [commit.sha for commit in flow.commits[:-1]]
+            if not is_lagging:
+                self._check_is_ours(tape.pull)
+                if is_ready(tape):
+                    return tape
+            self._visit.say(f"Waiting for {flow.fix_url}: {otherwise}.")
+            clock.sleep(_POLL_SECONDS)
+        raise Stopped(f"The fix PR is not merged, because {otherwise}.")
+
+    def _check_is_ours(self, fix: PullRequest) -> None:
+        if (fix.head_sha, fix.base_ref) != (self._flow.commits[-1].sha, self._flow.into):
+            raise Stopped("Someone else has pushed to the fix PR, or changed its base.")
+
+    def _examine(self, tape: Tape, pull: PullRequest) -> Situation:
+        """The code is mostly the PR's author's, so it is trusted as theirs and not as ours."""
+        return examine(self._reviewer, replace(tape, pull=replace(tape.pull, author=pull.author)))
+
+    def _save(self) -> None:
+        self._visit.save(FLOW_FILE, self._flow)
+
+
+def _open(seen: Situation) -> list[Obstacle]:
+    """We resolve no thread here, so a point that is fixed counts as closed."""
+    fixed = {judged.id for judged in seen.judgements if judged.verdict is Verdict.ALREADY_FIXED}
+    return [obstacle for obstacle in seen.obstacles if obstacle.id not in fixed]
+
+
+def _is_waiting(seen: Situation) -> bool:
+    return any(obstacle.kind is Kind.WAIT and obstacle.reason != "merge_queued" for obstacle in seen.obstacles)
+
+
+def _mend(seen: Situation, from_review: list[Judgement]) -> list[Commit]:
+    """Only trusted people's comments count here: the operator has not seen these commits."""
+    first = []
+    if failing := tuple(obstacle.id for obstacle in seen.obstacles if obstacle.reason == "ci_failures"):
+        with suppress(CannotRepair):
+            first.append(repair_ci(seen.shop, seen.pull.failed_checks, failing))
+    trusts = seen.shop.visit.ctx.trusts
+    valid = [each for each in seen.judgements if each.is_valid and each.comment and trusts(each.comment.author)]
+    return stack_fixes(seen.shop, group_by_fix(seen.shop, [*valid, *from_review]), first).commits

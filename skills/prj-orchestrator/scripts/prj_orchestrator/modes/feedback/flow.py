@@ -1,0 +1,55 @@
+"""The record of a confirmed --fix. It is saved at every step, so that a killed run goes on under the same digest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..repairs.commits import Commit
+from .planning import Plan
+
+FLOW_FILE = "feedback/flow.json"
+MOST_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Note:
+    """One finding of a review round."""
+
+    id: str
+    severity: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Round:
+    head_sha: str
+    notes: tuple[Note, ...]
+
+    @property
+    def holding(self) -> list[str]:
+        return sorted(note.id for note in self.notes if note.severity != "info")
+
+
+@dataclass
+class Flow:
+    digest: str
+    confirmed_by: str
+    confirmed_at: str
+    head_sha: str
+    repo: str  # where the PR's branch lives
+    into: str
+    branch: str
+    max_rounds: int
+    plan: Plan
+    only: tuple[str, ...] = ()
+    status: str = "initialized"  # then in_progress, implemented and done
+    blocker: str = ""
+    later_commits: tuple[Commit, ...] = ()  # from review rounds
+    rounds: tuple[Round, ...] = ()
+    fix_number: int = 0
+    fix_url: str = ""
+    merge_sha: str = ""
+
+    @property
+    def commits(self) -> tuple[Commit, ...]:
+        return (*self.plan.commits, *self.later_commits)

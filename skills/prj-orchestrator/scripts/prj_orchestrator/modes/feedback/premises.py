@@ -1,0 +1,49 @@
+"""Whether a true comment should be acted on: is the behaviour meant, or is the change the owner's to allow? No I/O."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from prj_core import paths
+from prj_core.comment_text import parse_comment
+from prj_core.pulls import Comment, PullRequest
+
+UPHELD, CHALLENGED, OWNER_DECISION = "upheld", "challenged", "owner-decision"
+_MEANT = re.compile(
+    r"(?<!not )(?<!n't )\b(?:intentional(?:ly)?|deliberate(?:ly)?|by design|on purpose|as designed|won't fix)\b", re.I
+)
+_MANIFEST = re.compile(r"(?:.*/)?(?:pyproject\.toml|setup\.(?:py|cfg)|requirements[^/]*\.txt|package\.json|Cargo\.toml|go\.mod)")
+_EITHER = re.compile(
+    r"\b(?:either|should (?:this|it|we)|do (?:you|we) want)\b([^.?!\n]{3,150}?),? or ([^.?!\n]{3,150})", re.I
+)
+
+
+@dataclass(frozen=True)
+class Premise:
+    verdict: str
+    question: str = ""
+
+
+def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_objects: str = "") -> Premise:
+    """It only ever asks. A comment is dismissed by the operator, or not at all."""
+    replies = [
+        each
+        for each in pull.comments
+        if each.thread_id and each.thread_id == comment.thread_id and each.author.login == pull.author.login
+    ]
+    sources = [f"comment {each.id} by the PR's author" for each in replies if _MEANT.search(parse_comment(each.body).prose)]
+    for name, text in (("the PR's description", pull.body), ("the context document", context)):
+        if comment.path and any(comment.path in line and _MEANT.search(line) for line in text.splitlines()):
+            sources.append(name)
+    if source := next(iter(sources), model_objects):
+        return Premise(CHALLENGED, f"According to {source}, this behaviour is meant. Is it to be changed all the same?")
+    if comment.path and (_MANIFEST.fullmatch(comment.path) or paths.is_lock_file(comment.path)):
+        return Premise(OWNER_DECISION, "This changes the project's dependencies or packaging. Do you want that?")
+    return Premise(UPHELD)
+
+
+def readings_in(prose: str) -> tuple[str, ...]:
+    """The two changes that a comment leaves open, as in "either raise or return None"."""
+    match = _EITHER.search(prose[:5000])
+    return (match[1].strip(), match[2].strip()) if match else ()

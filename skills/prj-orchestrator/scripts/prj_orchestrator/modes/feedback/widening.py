@@ -1,0 +1,62 @@
+"""Finding the other places where the PR has the lines that a fix replaces, and mending those in the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from prj_core import paths
+from prj_core.diffs import Hunk
+
+from ..repairs import suggestions
+from ..repairs.commits import Fix, combine
+from ..workshop import Workshop
+
+_SHORTEST_SHAPE = 16  # characters: `return None` is everywhere, and means something else each time
+_MOST_FILES = 300
+
+
+def widen(shop: Workshop, fix: Fix) -> tuple[Fix, tuple[str, ...]]:
+    """The wider fix and its added sites; or the same fix and none, if there are none or the wider one fails."""
+    head, mirror = shop.change.head, shop.mirror
+    own = [file for file in mirror.diff(head, fix.tree, context=0) if not paths.is_test(file.path)]
+    shapes = [hunk for file in own for hunk in file.hunks if len(b"".join(_side(hunk, "-")).strip()) >= _SHORTEST_SHAPE]
+    kinds = {file.path.rpartition(".")[2] for file in own}
+    tree, sites, checks = fix.tree, [], [fix.command]
+    for file in shop.change.files[:_MOST_FILES] if shapes else ():
+        if paths.is_test(file.path) or paths.is_ci_config(file.path) or file.path.rpartition(".")[2] not in kinds:
+            continue
+        added = {number for number, _ in file.added}
+        mended = {n for each in own if each.path == file.path for n, _ in each.removed}
+        before = after = mirror.read_file(head, file.path) or b""
+        found = sorted(
+            ((first, hunk) for hunk in shapes for first in _occurrences(before, _side(hunk, "-"))),
+            key=lambda site: -site[0],
+        )
+        for first, hunk in found:
+            span = set(range(first, first + hunk.old_count))
+            if span & added and not span & mended:
+                mended |= span
+                after = suggestions.replace_lines(after, first, max(span), _side(hunk, "+")) or after
+                sites.append(f"{file.path}:{first}")
+        if after != before:
+            if (merged := combine(shop, tree, mirror.with_files(head, {file.path: after}))) is None:
+                return fix, ()
+            narrow, wide = (mirror.read_file(each, file.path) or b"" for each in (tree, merged))
+            checks.append(suggestions.difference_check(file.path, narrow, wide))
+            tree = merged
+    command = " && ".join(checks)
+    if not sites or not shop.passes(tree, command) or shop.regressions(head, tree):
+        return fix, ()
+    return replace(fix, tree=tree, command=command), tuple(sorted(sites))
+
+
+def _side(hunk: Hunk, sign: str) -> list[bytes]:
+    return [line.encode(errors="surrogateescape").rstrip(b"\r") for _, line in hunk.numbered(sign)]
+
+
+def _occurrences(content: bytes, shape: Sequence[bytes]) -> Iterator[int]:
+    lines = [line.rstrip(b"\r\n") for line in suggestions.split_lines(content)]
+    for index, line in enumerate(lines):
+        if line == shape[0] and lines[index : index + len(shape)] == shape:
+            yield index + 1

@@ -1,0 +1,196 @@
+"""The steps of `prj feedback`, in order: collect, analyse and plan; then, with --fix, confirm, land and reply."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from prj_core import clock
+from prj_core.errors import BadArgs, Outdated, PrjError
+from prj_core.pulls import FIX_BRANCH_PREFIX, PullRequest, Source
+from prj_core.records import digest
+from prj_core.writes import PostComment
+
+from .. import branch
+from ..confirmation import Answer, Proposal, ask, propose
+from ..repairs.commits import patch_of
+from ..tape import Tape, read_tape
+from ..visit import Visit, render
+from ..workshop import Workshop
+from .analysis import Analyst, Entry
+from .collection import as_record, collect, is_named, reply_key
+from .decisions import Decision, record_decisions
+from .fixing import Fixer, Stopped
+from .fixtures import find_code
+from .flow import FLOW_FILE, MOST_ROUNDS, Flow
+from .planning import make_plan
+from .replies import MOST_REPLIES, Reply, draft_replies
+from .reporting import Findings, machine_result
+from .result import validate
+
+
+@dataclass(frozen=True)
+class Options:
+    fix: bool = False
+    comment_ids: tuple[str, ...] = ()
+    max_fix_rounds: int = MOST_ROUNDS
+    context: str = ""
+    decisions: tuple[Decision, ...] = ()
+
+
+class Workflow:
+    def __init__(self, visit: Visit, options: Options, tape: Tape) -> None:
+        self._visit = visit
+        self._options = options
+        self._tape = tape
+        self.found = Findings(str(visit.ctx.config.repo), tape.pull, options.fix)
+        self.answer: Answer | None = None
+        self.failure: PrjError | None = None
+
+    def run(self) -> None:
+        pull, found = self._tape.pull, self.found
+        if pull.state != "OPEN":
+            found.blocker = f"The PR is {pull.state.lower()}, so there is nothing to fix into."
+            return
+        if not (flow := self._interrupted_flow()):
+            shop = Workshop(self._visit, pull)
+            found.plan = make_plan(shop, self._analyse(shop))
+            found.entries = found.plan.entries
+            if not (self._options.fix and (flow := self._confirm(shop))):
+                return
+        found.flow, found.plan, found.entries = flow, flow.plan, flow.plan.entries
+        try:
+            if flow.plan.commits and not flow.merge_sha:
+                Fixer(self._visit, flow).land(pull)
+            self._reply(flow)
+        except PrjError as error:
+            self.failure = None if isinstance(error, Stopped) else error
+            found.blocker = flow.blocker = str(error)
+        self._visit.save(FLOW_FILE, flow)
+
+    def _interrupted_flow(self) -> Flow | None:
+        """Its digest still holds while the PR is where it was, or has moved by the merge of our fix."""
+        visit, options, pull = self._visit, self._options, self._tape.pull
+        flow = visit.load(FLOW_FILE, Flow) if options.fix and not visit.why_read_only else None
+        if not flow or flow.status == "done" or flow.digest != visit.confirm or options.decisions:
+            return None
+        if (flow.max_rounds, flow.only) != (options.max_fix_rounds, options.comment_ids):
+            return None
+        if pull.head_sha != flow.head_sha and not Fixer(visit, flow).has_landed():
+            return None
+        self.answer = Answer(Proposal(flow.digest, {"items": flow.plan.items}, ""), "ok")
+        return flow
+
+    def _analyse(self, shop: Workshop, known: tuple[Entry, ...] = ()) -> list[Entry]:
+        """Collects and screens everything. An entry in `known` is kept, unless its comment has been edited."""
+        visit, options, pull = self._visit, self._options, shop.pull
+        unknown = [name for name in options.comment_ids if not any(is_named(each, [name]) for each in pull.comments)]
+        if unknown and not known:
+            raise BadArgs(f"--comment-ids names {unknown[0]!r}, which is no comment on this PR. Use ids from the report.")
+        collection = collect(pull, options.comment_ids)
+        self.found.filtered = collection.filtered
+        visit.save("feedback/comments.json", as_record(collection, pull, self.found.repo))
+        decisions = record_decisions(visit, pull.comments, options.decisions)
+        analyst = Analyst(shop, decisions, options.context, not visit.offline or find_code(visit.ctx, pull))
+        kept = {(entry.id, entry.comment.body): entry for entry in known}
+        return [
+            kept.get((remark.comment.id, remark.comment.body)) or analyst.analyse(remark)
+            for remark in collection.remarks
+        ]
+
+    def _confirm(self, shop: Workshop) -> Flow | None:
+        """Every refusal comes first, so that a yes is not spent on a run that cannot start."""
+        visit, found, pull, plan = self._visit, self.found, shop.pull, self.found.plan
+        drafts = draft_replies(plan, plan.entries, pull.head_sha, "<the merge>" if plan.commits else "", "<the fix PR>")
+        queued = [reply for reply in drafts if reply.is_queued][:MOST_REPLIES]
+        if any(entry.awaits_operator for entry in plan.entries) or not queued:
+            return None
+        if plan.commits and not visit.offline and (why := self._why_not_fixable()):
+            found.blocker = why
+            return None
+        rounds, only = self._options.max_fix_rounds, self._options.comment_ids
+        # A new plan gets a new branch, so that none ever has to be forced.
+        name = f"{FIX_BRANCH_PREFIX}pr-{pull.number}-review-feedback-{plan.commits[-1].sha[:7]}" if plan.commits else ""
+        terms = {
+            "items": plan.items,
+            "branch": name or None,
+            "max_fix_rounds": rounds,
+            "max_replies": MOST_REPLIES,
+            "comment_ids": only,
+            "flagged": [digest(entry.comment.body) for entry in plan.entries if entry.remark.flag],
+            "decisions": [[e.id, e.decision.choice, e.decision.words] for e in plan.entries if e.decision],
+        }
+        preview = render(
+            "feedback-preview.txt",
+            pull=pull,
+            plan=plan,
+            commits=plan.commits,
+            patch=patch_of(shop, plan.commits),
+            replies=queued,
+            **terms,
+        )
+        self.answer = ask(visit, propose(visit, pull, terms, preview))
+        if not self.answer.is_yes:
+            found.unconfirmed, found.replies = self.answer.why_not, drafts
+            return None
+        flow = Flow(
+            self.answer.proposal.digest,
+            visit.login,
+            clock.stamp(),
+            pull.head_sha,
+            pull.head_repo or "",
+            pull.head_ref,
+            name,
+            rounds,
+            plan,
+            only,
+        )
+        earlier = visit.load(FLOW_FILE, Flow)
+        if earlier and earlier.status != "done" and earlier.digest == flow.digest:  # a second yes at the terminal
+            flow = replace(earlier, plan=plan)
+        visit.save(FLOW_FILE, flow)
+        return flow
+
+    def _why_not_fixable(self) -> str:
+        tape, pull = self._tape, self._tape.pull
+        if tape.gaps:
+            return f"Could not read {tape.gaps[0]}."
+        if why := branch.why_not_pushable(replace(tape, pull=replace(pull, maintainer_can_modify=True)), ""):
+            return why
+        repository = self._visit.ctx.github.get_optional(f"repos/{pull.head_repo}") or {}
+        if repository.get("permissions", {}).get("push") is False or not repository:
+            return f"This token cannot open and merge a PR in {pull.head_repo}. `prj watch --address` pushes directly."
+        return ""
+
+    def _reply(self, flow: Flow) -> None:
+        visit, found = self._visit, self.found
+        tape = branch.read_after_push(visit, flow.head_sha) if flow.merge_sha else read_tape(visit.ctx, visit.number)
+        pull = found.pull = tape.pull
+        shop = Workshop(visit, pull)
+        if pull.state != "OPEN" or not _holds(shop, flow):
+            raise Outdated("The PR was closed, or its branch is not what the replies describe. Run the command again.")
+        entries = self._analyse(shop, flow.plan.entries)
+        answered = {each.id: pull.our_comment(reply_key(each.id)) for each in pull.comments}
+        # Those answered before a crash are still part of this run, and of its cap.
+        earlier = [entry for entry in flow.plan.entries if answered.get(entry.id)]
+        found.entries = (*earlier, *entries)
+        found.filtered = tuple(each for each in found.filtered if each.comment not in {entry.id for entry in earlier})
+        found.replies = draft_replies(flow.plan, found.entries, pull.head_sha, flow.merge_sha, flow.fix_url)
+        validate(machine_result(found))
+        for index in [index for index, reply in enumerate(found.replies) if reply.is_queued][:MOST_REPLIES]:
+            found.replies[index] = self._post(found.replies[index], pull)
+        flow.status, flow.blocker = "done", ""
+
+    def _post(self, reply: Reply, pull: PullRequest) -> Reply:
+        comment = next(each for each in pull.comments if each.id == reply.comment)
+        # GitHub has no thread for a review's body or a discussion comment, so the reply names what it answers.
+        text = reply.text if comment.source is Source.INLINE else f"On [{comment.id}]({comment.url}): {reply.text}"
+        receipt = self._visit.send(PostComment(reply_key(comment.id), text, thread_root=reply.thread_root), pull)
+        return replace(reply, url=receipt.url)
+
+
+def _holds(shop: Workshop, flow: Flow) -> bool:
+    """Whether the branch has the merged fix or, with no fix, is still where it was judged."""
+    if not flow.merge_sha:
+        return shop.pull.head_sha == flow.head_sha
+    head = shop.change.head
+    return bool(shop.mirror.resolve([flow.merge_sha])) and shop.mirror.is_ancestor(flow.merge_sha, head)
