@@ -107,13 +107,15 @@ def _unfixed_claims(shop: Workshop) -> Iterator[Judgement]:
     try:
         known = [*load_claims(visit.folder, None), *load_claims(visit.ctx.workspace.pr_dir(visit.number), None)]
     except ValueError as error:
-        raise PrjError(f"A stored claim about PR #{visit.number} cannot be read ({error}). Delete its folder.") from None
+        raise PrjError(
+            f"A stored claim about PR #{visit.number} cannot be read ({error}). Delete its folder."
+        ) from None
     verified = sorted(
         (claim for claim in known if claim.verdict is claims.Verdict.VERIFIED), key=lambda claim: claim.head_sha == head
     )
     for claim in {claim.id: claim for claim in verified}.values():
         if claim.head_sha == head or _still_fails(shop, claim):
-            current = replace(claim, head_sha=head, stage=Stage.PLAN, fix_commit="", fix_patch="", fix_url="")
+            current = replace(claim, head_sha=head, stage=Stage.PLAN, fix_commit="", rejections=(), delivery=None)
             evidence = f"It is verified, and at {head[:7]} this fails: {claim.test_command}"
             yield Judgement(claim.id, Verdict.VALID, evidence, claim.test_command, claim.comment, current)
 

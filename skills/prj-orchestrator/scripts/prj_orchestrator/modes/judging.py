@@ -54,7 +54,11 @@ def judge(shop: Workshop, comment: Comment, *, choice: int | None = None) -> Jud
     """For a comment that has passed the screen. `choice` picks one of several suggestion blocks."""
     head = shop.change.head
     unverified = Judgement(
-        comment.id, Verdict.UNVERIFIED, "It holds no check that can be run and no change that can be tried.", "", comment
+        comment.id,
+        Verdict.UNVERIFIED,
+        "It holds no check that can be run and no change that can be tried.",
+        "",
+        comment,
     )
     if fixed := _fixed_by_us(shop, unverified):
         return fixed
@@ -92,6 +96,10 @@ def _by_test(shop: Workshop, blank: Judgement, claim: Claim) -> Judgement:
             evidence = f"This failed when the comment was written, and passes since {commit[:7]}: {command}"
             return replace(tried, verdict=Verdict.ALREADY_FIXED, evidence=evidence, cites=commit)
         return replace(tried, verdict=Verdict.NOT_REPRODUCIBLE, evidence=f"At {change.head[:7]} this passes: {command}")
+    if shop.shown.get(claim.id) == "also-on-base":
+        return replace(tried, verdict=Verdict.OUT_OF_SCOPE, evidence=claim.note)
+    if shop.shown.get(claim.id) == "contradicted":
+        return replace(tried, verdict=Verdict.DISAGREE, evidence=claim.note, cites="")
     return replace(tried, evidence=claim.note or blank.evidence, cites="")
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import shutil
 import sys
+import time
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -25,6 +27,7 @@ T = TypeVar("T")
 
 ASSETS = templates.assets_of(__file__) / "modes"
 _WAIT_FOR_HEARTBEAT_SECONDS = 900  # one may be running this PR's tests
+_KEEP_QUEUES_SECONDS = 30 * 86_400
 
 
 def add_common_arguments(parser: ArgumentParser) -> None:
@@ -133,7 +136,11 @@ class Visit:
 def open_visit(call: Invocation, ctx: Context, mode: str, number: int, *, offline: bool = False) -> Iterator[Visit]:
     """One mode at a time on a PR. Heartbeats go on with it, except while we write."""
     with ctx.hold(f"modes-{number}"):
+        visit = Visit(ctx, mode, number, call.args.confirm.strip(), offline=offline)
+        for queue in visit.folder.glob("queues/*"):
+            if time.time() - queue.stat().st_mtime > _KEEP_QUEUES_SECONDS:
+                shutil.rmtree(queue, ignore_errors=True)
         try:
-            yield Visit(ctx, mode, number, call.args.confirm.strip(), offline=offline)
+            yield visit
         finally:
             ctx.log.write("mode", mode=mode, pr=number, **ctx.take_spend())

@@ -46,6 +46,7 @@ class Workshop:
         self.visit = visit
         self.pull = pull
         self.mirror = visit.ctx.mirror
+        self.shown: dict[str, str] = {}  # claim id -> prj-verify-claim's word for what its test showed
         self._tried: set[Path] = set()
 
     @cached_property
@@ -79,7 +80,7 @@ class Workshop:
 
     def run(self, revision: str, command: str, test: Claim | None = None) -> SuiteResult:
         """With `test`, that claim's test file is put in place first."""
-        files = {test.test_path: test.reproduction.encode()} if test and test.test_path and test.reproduction else {}
+        files = test.test_files if test else {}
         tree = self.mirror.with_files(revision, files) if files else self.tree_of(revision)
         return self.visit.ctx.suites.run_command(tree, command)
 
@@ -108,10 +109,10 @@ class Workshop:
         return read_json(folder / TRIAGED_FILE) or {}, {claim.id: claim for claim in claims}
 
     def verify(self, claim: Claim) -> Claim:
-        return self._advance(claim, (Stage.VERIFY,))[0]
+        return self._advance(claim, (Stage.VERIFY,))
 
-    def fix(self, claim: Claim) -> tuple[Claim, Path]:
-        """The claim, at Stage.IMPLEMENT if its fix is proven, and the folder of its artifacts."""
+    def fix(self, claim: Claim) -> Claim:
+        """The claim comes back at Stage.IMPLEMENT if its fix is proven."""
         return self._advance(claim, (Stage.VERIFY, Stage.PLAN, Stage.VALIDATE))
 
     def review(self) -> tuple[list[Finding], list[Claim]]:
@@ -126,13 +127,13 @@ class Workshop:
             raise PrjError("prj-review left no review. See the run log.")
         return [from_json(Finding, each) for each in review.fields["findings"]], load_claims(pr_dir, self.pull.head_sha)
 
-    def _advance(self, claim: Claim, stages: tuple[Stage, ...]) -> tuple[Claim, Path]:
+    def _advance(self, claim: Claim, stages: tuple[Stage, ...]) -> Claim:
         """A claim has a queue to itself. What was proven there is kept, so that a preview's commits stay the same."""
         folder = self._folder(claim.id, claim.text)
         side = self._queue(folder)
         pr_dir = side.workspace.pr_dir(self.pull.number)
         stored = load_claims(pr_dir, self.pull.head_sha) if side.store.read().get(self.pull.number) else []
-        if not stored or (folder not in self._tried and not self._is_settled(stored[0])):
+        if not stored or (folder not in self._tried and not self._is_worth_keeping(stored[0])):
             shutil.rmtree(folder, ignore_errors=True)
             seeded = replace(claim, head_sha=self.pull.head_sha)
             for name, content in claim_files(seeded).items():
@@ -146,17 +147,19 @@ class Workshop:
             if claim.stage not in stages or is_escalated or action is None:
                 break
             try:
-                self._step(side, action)
+                if shown := self._step(side, action).get("shown"):
+                    self.shown[claim.id] = shown
             except (Deferred, Misconfigured, Busy):
                 raise
             except PrjError as error:
-                return replace(claim, note=str(error)), pr_dir
-        return claim, pr_dir
+                return replace(claim, note=str(error))
+        return claim
 
-    def _is_settled(self, claim: Claim) -> bool:
+    def _is_worth_keeping(self, claim: Claim) -> bool:
+        """A claim that ended without an answer is tried again: someone may since have added a test or a fix."""
         if claim.stage is Stage.IMPLEMENT:
             return bool(self.mirror.resolve([f"{claim.fix_commit}^{{commit}}"]))
-        return claim.verdict is Verdict.NOT_VERIFIED
+        return claim.stage is not Stage.DONE or claim.verdict is Verdict.NOT_VERIFIED
 
     def _folder(self, *subject: str) -> Path:
         config = self.visit.ctx.config
@@ -191,8 +194,9 @@ class Workshop:
             state.data["base_tips"] = {pull.base_ref: base}
             state.put(entry)
 
-    def _step(self, side: Context, action: Action) -> None:
+    def _step(self, side: Context, action: Action) -> dict[str, Any]:
         skill = pack.load_skill(action.skill, side.workspace.root)
         result = execute(side, skill, Request(action.mode, side.store.read().entry(self.pull.number), by_hand=True))
         if result["status"] != "ok":
             raise _NOT_THE_STEPS_FAULT.get(result["status"], PrjError)(result.get("reason") or result["summary"])
+        return result

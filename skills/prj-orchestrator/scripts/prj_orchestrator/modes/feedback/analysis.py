@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from prj_core import claims
 from prj_core.comment_text import parse_comment
 from prj_core.errors import BadArgs
 from prj_core.pulls import Comment
@@ -86,7 +87,9 @@ class Analyst:
         entry = self._with_verdict(entry, model.readings if model else readings_in(text.prose))
         if entry.judgement and entry.judgement.is_valid and entry.severity != "info":
             objection = model.contrary_decision if model else ""
-            entry = replace(entry, premise=check_premise(comment, self.shop.pull, self.context, model_objects=objection))
+            entry = replace(
+                entry, premise=check_premise(comment, self.shop.pull, self.context, model_objects=objection)
+            )
         entry = _with_decision(entry)
         is_unanswerable = entry.verdict is Verdict.UNVERIFIED and not is_claim and not text.blocks
         return replace(entry, escalate=intent is Intent.BLOCKER and is_unanswerable and entry.decision is None)
@@ -101,11 +104,20 @@ class Analyst:
             raise BadArgs(f"Comment {entry.id} has no reading {choice + 1}. Give --decide {entry.id}=… another answer.")
         judged = Judgement(entry.id, Verdict.UNVERIFIED, _NO_CODE, comment=comment)
         if self.has_code:
-            judged = judge(self.shop, comment, choice=choice if len(offered) > 1 else None)
+            judged = self._against_own_tests(judge(self.shop, comment, choice=choice if len(offered) > 1 else None))
         if judged.verdict is Verdict.UNVERIFIED and len(readings) > 1 and choice is None:
             judged = replace(judged, verdict=Verdict.NEEDS_CLARIFICATION, evidence="It leaves two changes open.")
         is_open = judged.verdict is Verdict.NEEDS_CLARIFICATION
         return replace(entry, judgement=judged, readings=readings if is_open else (), decision=decision)
+
+    def _against_own_tests(self, judged: Judgement) -> Judgement:
+        """When every fix that satisfies the comment breaks a test of the PR's own, that test pins the behaviour."""
+        tried = self.shop.fix(judged.claim) if judged.is_valid and judged.claim else None
+        if tried and tried.verdict is claims.Verdict.AMBIGUOUS:
+            pinned = next((test for rejection in tried.rejections for test in rejection.opposed_by), "")
+            verdict = Verdict.DISAGREE if pinned else Verdict.UNVERIFIED
+            return replace(judged, verdict=verdict, evidence=tried.note, cites=pinned)
+        return judged
 
 
 def _entry(remark: Remark, intent: Intent) -> Entry:

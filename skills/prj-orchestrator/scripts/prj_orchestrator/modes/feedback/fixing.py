@@ -10,7 +10,8 @@ from prj_core import clock
 from prj_core.config_values import Repo
 from prj_core.context import Context
 from prj_core.errors import PrjError
-from prj_core.merging import AdvanceBranch, MarkReady, MergePull, OpenDraft
+from prj_core.merging import AdvanceBranch, MarkReady, MergePull
+from prj_core.pull_writes import OpenPull
 from prj_core.pulls import PullRequest
 from prj_core.text import plural
 
@@ -63,7 +64,8 @@ class Fixer:
         if not flow.fix_number:
             title = f"fix(review): address feedback on #{pull.number}"
             body = render("feedback-pr.md", pull=pull, items=[item for item in flow.plan.items if item.commit])
-            draft = OpenDraft(f"feedback-fix:{flow.digest}", flow.branch, flow.into, title, body)
+            key, tip = f"feedback-fix:{flow.digest}", flow.commits[-1].sha
+            draft = OpenPull(key, tip, flow.branch, flow.repo, flow.into, title, body, draft=True, via_fork=False)
             receipt = visit.send(draft, pull, via=self._there)
             flow.fix_number, flow.fix_url = receipt.number or 0, receipt.url
             self._save()
@@ -90,7 +92,8 @@ class Fixer:
             seen = self._examine(tape, pull)
             findings, claims = seen.shop.review()
             notes = [
-                Note(each.id, "info" if each.severity == "nit" else each.severity.value, each.claim) for each in findings
+                Note(each.id, "info" if each.severity == "nit" else each.severity.value, each.claim)
+                for each in findings
             ]
             notes += [Note(each.id, "blocker", each.detail) for each in _open(seen) if each.kind is Kind.FINDING]
             # A second look at the same commit, after a crash or a rerun of CI, is not another round.

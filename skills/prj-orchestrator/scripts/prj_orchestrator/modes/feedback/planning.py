@@ -123,6 +123,8 @@ def _reaches(shop: Workshop, files: Sequence[FileDiff]) -> tuple[str, ...]:
     if not names:
         return ()
     patterns = [word for name in sorted(names) for word in ("-e", name)]
-    listing = shop.mirror.run("grep", "-lwFIz", *patterns, shop.change.head, allow=(0, 1)).stdout.decode(errors="replace")
+    listing = shop.mirror.run("grep", "-lwFIz", *patterns, shop.change.head, allow=(0, 1)).stdout.decode(
+        errors="replace"
+    )
     found = {row.partition(":")[2] for row in listing.split("\0") if row}
     return tuple(sorted(found - {file.path for file in files})[:20])

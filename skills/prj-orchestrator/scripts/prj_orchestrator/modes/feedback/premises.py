@@ -13,7 +13,9 @@ UPHELD, CHALLENGED, OWNER_DECISION = "upheld", "challenged", "owner-decision"
 _MEANT = re.compile(
     r"(?<!not )(?<!n't )\b(?:intentional(?:ly)?|deliberate(?:ly)?|by design|on purpose|as designed|won't fix)\b", re.I
 )
-_MANIFEST = re.compile(r"(?:.*/)?(?:pyproject\.toml|setup\.(?:py|cfg)|requirements[^/]*\.txt|package\.json|Cargo\.toml|go\.mod)")
+_MANIFEST = re.compile(
+    r"(?:.*/)?(?:pyproject\.toml|setup\.(?:py|cfg)|requirements[^/]*\.txt|package\.json|Cargo\.toml|go\.mod)"
+)
 _EITHER = re.compile(
     r"\b(?:either|should (?:this|it|we)|do (?:you|we) want)\b([^.?!\n]{3,150}?),? or ([^.?!\n]{3,150})", re.I
 )
@@ -32,7 +34,9 @@ def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_ob
         for each in pull.comments
         if each.thread_id and each.thread_id == comment.thread_id and each.author.login == pull.author.login
     ]
-    sources = [f"comment {each.id} by the PR's author" for each in replies if _MEANT.search(parse_comment(each.body).prose)]
+    sources = [
+        f"comment {each.id} by the PR's author" for each in replies if _MEANT.search(parse_comment(each.body).prose)
+    ]
     for name, text in (("the PR's description", pull.body), ("the context document", context)):
         if comment.path and any(comment.path in line and _MEANT.search(line) for line in text.splitlines()):
             sources.append(name)

@@ -11,6 +11,7 @@ from prj_core.errors import PrjError
 from ..judging import Verdict
 from ..visit import render
 from .analysis import Entry
+from .decisions import DISMISS
 from .planning import Plan
 
 MOST_REPLIES, MOST_SENTENCES = 30, 2
@@ -75,4 +76,4 @@ def _case(entry: Entry, *, is_fixed: bool) -> str:
         return "deferred"
     if entry.judgement.is_valid:
         return "fixed" if is_fixed else "unfixed"
-    return "dismissed" if entry.verdict is Verdict.DISAGREE and not entry.judgement.cites else entry.judgement.verdict
+    return "dismissed" if entry.decision and entry.decision.choice == DISMISS else entry.judgement.verdict

@@ -65,7 +65,9 @@ class Findings:
 def machine_result(found: Findings) -> dict[str, Any]:
     entries, posted = found.entries, sum(bool(reply.url) for reply in found.replies)
     planned = sum(len(item.answers) for item in found.plan.items)
-    summary = f"{plural(len(entries), 'comment')}, of which {planned} make {plural(len(found.plan.items), 'plan item')}."
+    summary = (
+        f"{plural(len(entries), 'comment')}, of which {planned} make {plural(len(found.plan.items), 'plan item')}."
+    )
     result: dict[str, Any] = {
         "status": found.status,
         "mode": "fix" if found.is_fix else "analyze",
@@ -133,7 +135,11 @@ def markdown_report(visit: Visit, found: Findings) -> str:
         found=found,
         pull=found.pull,
         authors=authors,
-        patches={item.id: visit.ctx.mirror.diff_text(f"{item.commit}^", item.commit) for item in found.plan.items if item.commit},
+        patches={
+            item.id: visit.ctx.mirror.diff_text(f"{item.commit}^", item.commit)
+            for item in found.plan.items
+            if item.commit
+        },
         last_word=last_word,
         overall=next((each for each in _REVIEW_VERDICTS.values() if each in last_word.values()), "COMMENT"),
         severities=Counter("praise" if entry.intent is Intent.PRAISE else entry.severity for entry in found.entries),
@@ -146,10 +152,10 @@ def propose_learning(visit: Visit, found: Findings) -> str | None:
     """Only from configured authors, and never from a flagged comment. Applying it is for a person."""
     teachers = visit.ctx.config.learning_authors
     lessons = [
-        entry
-        for entry in found.entries
-        if any(map(entry.comment.author.is_login, teachers)) and not entry.remark.flag
+        entry for entry in found.entries if any(map(entry.comment.author.is_login, teachers)) and not entry.remark.flag
     ]
     if not lessons or visit.ctx.dry_run:
         return None
-    return str(visit.save_text("feedback/learning-proposal.md", render("feedback-learning.md", found=found, lessons=lessons)))
+    return str(
+        visit.save_text("feedback/learning-proposal.md", render("feedback-learning.md", found=found, lessons=lessons))
+    )

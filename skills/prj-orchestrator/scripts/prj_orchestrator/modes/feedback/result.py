@@ -44,7 +44,9 @@ def fix_block(flow: Flow) -> dict[str, Any]:
 
 def validate(result: Mapping[str, Any]) -> None:
     if problem := schemas.violation(result, json.loads(SCHEMA_FILE.read_bytes())) or _contradiction(result):
-        raise PrjError(f"The result contradicts its schema ({problem}), so nothing more was posted. Please report this.")
+        raise PrjError(
+            f"The result contradicts its schema ({problem}), so nothing more was posted. Please report this."
+        )
 
 
 def _contradiction(result: Mapping[str, Any]) -> str | None:
@@ -54,7 +56,8 @@ def _contradiction(result: Mapping[str, Any]) -> str | None:
         "replies were posted with no confirmation": result.get("replies", {}).get("posted") and not fix,
         "a screen that did not run has results": result["screen_status"] == "unavailable"
         and (result["screened"] or result["excluded_for_injection"]),
-        "not every comment was screened": result["screen_status"] == "ran" and result["screened"] != result["collected"],
+        "not every comment was screened": result["screen_status"] == "ran"
+        and result["screened"] != result["collected"],
         "there are more verdicts than comments": sum(result["verdicts"].values()) > result["collected"],
         "a merge names no branch": fix.get("merge_sha") and not fix["merged_into"],
     }

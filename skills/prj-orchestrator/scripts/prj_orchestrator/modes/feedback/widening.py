@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from prj_core import paths
 from prj_core.diffs import Hunk
+from prj_core.source_text import SourceText
 
 from ..repairs import suggestions
 from ..repairs.commits import Fix, combine
@@ -20,7 +20,7 @@ def widen(shop: Workshop, fix: Fix) -> tuple[Fix, tuple[str, ...]]:
     """The wider fix and its added sites; or the same fix and none, if there are none or the wider one fails."""
     head, mirror = shop.change.head, shop.mirror
     own = [file for file in mirror.diff(head, fix.tree, context=0) if not paths.is_test(file.path)]
-    shapes = [hunk for file in own for hunk in file.hunks if len(b"".join(_side(hunk, "-")).strip()) >= _SHORTEST_SHAPE]
+    shapes = [hunk for file in own for hunk in file.hunks if len("".join(_side(hunk, "-")).strip()) >= _SHORTEST_SHAPE]
     kinds = {file.path.rpartition(".")[2] for file in own}
     tree, sites, checks = fix.tree, [], [fix.command]
     for file in shop.change.files[:_MOST_FILES] if shapes else ():
@@ -30,7 +30,7 @@ def widen(shop: Workshop, fix: Fix) -> tuple[Fix, tuple[str, ...]]:
         mended = {n for each in own if each.path == file.path for n, _ in each.removed}
         before = after = mirror.read_file(head, file.path) or b""
         found = sorted(
-            ((first, hunk) for hunk in shapes for first in _occurrences(before, _side(hunk, "-"))),
+            ((index + 1, hunk) for hunk in shapes for index in SourceText.of(before).find(_side(hunk, "-"))),
             key=lambda site: -site[0],
         )
         for first, hunk in found:
@@ -51,12 +51,5 @@ def widen(shop: Workshop, fix: Fix) -> tuple[Fix, tuple[str, ...]]:
     return replace(fix, tree=tree, command=command), tuple(sorted(sites))
 
 
-def _side(hunk: Hunk, sign: str) -> list[bytes]:
-    return [line.encode(errors="surrogateescape").rstrip(b"\r") for _, line in hunk.numbered(sign)]
-
-
-def _occurrences(content: bytes, shape: Sequence[bytes]) -> Iterator[int]:
-    lines = [line.rstrip(b"\r\n") for line in suggestions.split_lines(content)]
-    for index, line in enumerate(lines):
-        if line == shape[0] and lines[index : index + len(shape)] == shape:
-            yield index + 1
+def _side(hunk: Hunk, sign: str) -> list[str]:
+    return [line.removesuffix("\r") for _, line in hunk.numbered(sign)]

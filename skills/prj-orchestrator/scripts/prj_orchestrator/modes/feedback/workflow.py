@@ -85,7 +85,9 @@ class Workflow:
         visit, options, pull = self._visit, self._options, shop.pull
         unknown = [name for name in options.comment_ids if not any(is_named(each, [name]) for each in pull.comments)]
         if unknown and not known:
-            raise BadArgs(f"--comment-ids names {unknown[0]!r}, which is no comment on this PR. Use ids from the report.")
+            raise BadArgs(
+                f"--comment-ids names {unknown[0]!r}, which is no comment on this PR. Use ids from the report."
+            )
         collection = collect(pull, options.comment_ids)
         self.found.filtered = collection.filtered
         visit.save("feedback/comments.json", as_record(collection, pull, self.found.repo))

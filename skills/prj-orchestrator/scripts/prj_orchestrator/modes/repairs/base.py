@@ -18,7 +18,7 @@ _MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.M)
 _SCHEMA = schemas.record(
     edits=schemas.array(schemas.record(path=schemas.STRING, old=schemas.STRING, new=schemas.STRING)),
     rationale=schemas.STRING,
-    risks=schemas.array(schemas.STRING),
+    risks={"type": ["string", "array"], "items": schemas.STRING},
 )
 
 

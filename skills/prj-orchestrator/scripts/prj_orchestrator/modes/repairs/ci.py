@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from prj_core.claim_evidence import stable_output
 from prj_core.claims import Claim, Stage, Verdict
 from prj_core.context import Context
 from prj_core.github.replies import Outage
@@ -55,7 +56,7 @@ def repair_ci(shop: Workshop, checks: Sequence[Check], answers: tuple[str, ...])
         stage=Stage.PLAN,
         verdict=Verdict.VERIFIED,
         test_command=command,
-        failure=cut(here.output, 6000),
+        failure=stable_output(here.output),
     )
     return add_commit(shop, (), fix_claim(shop, claim), "Fix the failing tests", answers)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from prj_core import artifacts, paths
+from prj_core import paths
 from prj_core.claims import Claim, Stage
 from prj_core.text import one_line
 
@@ -35,12 +35,12 @@ class Stack:
 
 def fix_claim(shop: Workshop, claim: Claim) -> Fix:
     """Through prj-plan-fix and prj-validate-adversarial."""
-    proven, folder = shop.fix(claim)
-    if proven.stage is not Stage.IMPLEMENT or not proven.fix_commit:
+    proven = shop.fix(claim)
+    if proven.stage is not Stage.IMPLEMENT:
         raise CannotRepair(one_line(proven.note or "No fix passed the adversarial check.", 400))
-    plan = artifacts.read_current(folder / artifacts.FIX_PLAN, proven.head_sha)
-    by_model = False
-    return Fix(shop.tree_of(proven.fix_commit), proven.test_command, claim.trusted or claim.comment is None, by_model)
+    trusted = all(shop.visit.ctx.trusts(person) for person in (proven.reporter, proven.fix_author) if person)
+    by_model = proven.test_by_model or proven.fix_source == "model"
+    return Fix(shop.tree_of(proven.fix_commit), proven.test_command, trusted, by_model)
 
 
 def group_by_fix(shop: Workshop, valid: Sequence[Judgement], widen: Callable[[Fix], Fix] | None = None) -> list[Group]:
@@ -111,5 +111,7 @@ def add_commit(
         why = f"{one_line(broken[0], 200)} no longer passes" if broken else "no test passes here"
         raise CannotRepair(f"With its fix in place, {why}.")
     sha = make_commit(shop, tree, [tip], f"{subject}\n\n{body}".strip())
-    evidence = f"It fails at {head[:7]} and passes at {sha[:7]}{'' if is_prose else ', and the suite has no new failure'}."
+    evidence = (
+        f"It fails at {head[:7]} and passes at {sha[:7]}{'' if is_prose else ', and the suite has no new failure'}."
+    )
     return Commit(sha, subject, fix.command, evidence, answers, revisions, fix.trusted, fix.by_model)

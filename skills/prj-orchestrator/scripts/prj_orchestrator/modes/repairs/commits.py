@@ -52,7 +52,9 @@ def make_commit(shop: Workshop, tree: str, parents: Sequence[str], message: str)
 
 def combine(shop: Workshop, first: str, second: str) -> str | None:
     """Two changed trees of the head as one. None when they change the same lines differently."""
-    sides = [shop.mirror.commit(tree, [shop.change.head], "-", author="prj", date="@1 +0000") for tree in (first, second)]
+    sides = [
+        shop.mirror.commit(tree, [shop.change.head], "-", author="prj", date="@1 +0000") for tree in (first, second)
+    ]
     merge = shop.mirror.merge(*sides)
     return None if merge.conflicts else merge.tree
 

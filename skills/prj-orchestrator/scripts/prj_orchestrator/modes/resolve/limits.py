@@ -21,5 +21,7 @@ class Limits:
         return FEWEST_CHECKS if is_stuck else max(FEWEST_CHECKS, self.finalize_max_retries)
 
     def pause(self, reason: str, waits_so_far: int) -> float:
-        seconds: float = min(self.finalize_backoff_seconds * 2 ** min(waits_so_far, 20), self.finalize_max_sleep_seconds)
+        seconds: float = min(
+            self.finalize_backoff_seconds * 2 ** min(waits_so_far, 20), self.finalize_max_sleep_seconds
+        )
         return max(seconds, SHORTEST_CI_WAIT_SECONDS) if reason == "ci_running" else seconds

@@ -141,7 +141,9 @@ class Resolver:
             left = (clock.parse(ruling.until) - now).total_seconds()
             pause = max(pause, left) if is_failure else min(pause, left)
         if options.parent and not self._stuck:
-            return Ending("blocked", REENTER_GATE, ruling.reason, ruling.detail, REENTER_GATE, ruling.until or clock.stamp(pause))
+            return Ending(
+                "blocked", REENTER_GATE, ruling.reason, ruling.detail, REENTER_GATE, ruling.until or clock.stamp(pause)
+            )
         self._waits += 1
         self._total_waits += 1
         remaining = limits.finalize_max_elapsed_seconds - (now - self._started).total_seconds()
@@ -160,7 +162,9 @@ class Resolver:
             threads.close_threads(visit, seen, handled)
             return None
         if self.repairs >= limits.max_iterations:
-            return exhausted(ruling.reason, f"{ruling.detail} The limit of {plural(self.repairs, 'repair')} is reached.")
+            return exhausted(
+                ruling.reason, f"{ruling.detail} The limit of {plural(self.repairs, 'repair')} is reached."
+            )
         if (clock.now() - self._started).total_seconds() >= limits.finalize_max_elapsed_seconds:
             return exhausted("timeout", f"The time limit is reached. {ruling.detail}")
         visit.say(f"{ruling.detail} Trying {gate.REPAIRS[ruling.reason]}.")
@@ -192,7 +196,9 @@ class Resolver:
         self.pushed += commits
         self._replaced_head = seen.pull.head_sha
         answered = {name: commit.sha for commit in commits if commit.revisions for name in commit.answers}
-        threads.write_ledger(self.visit, {name: {"disposition": "fixed", "commit": sha} for name, sha in answered.items()})
+        threads.write_ledger(
+            self.visit, {name: {"disposition": "fixed", "commit": sha} for name, sha in answered.items()}
+        )
         return None
 
     def _merge(self, seen: Situation) -> Ending | None:

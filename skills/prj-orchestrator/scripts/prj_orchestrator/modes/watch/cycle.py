@@ -106,7 +106,9 @@ class Cycle:
         self.bounded, unknown = select(seen.obstacles, self.scope.address)
         if unknown:
             named = one_line(", ".join(unknown), 200)
-            self._stop("scope", "outside_the_bound", f"--address names {named}, which is not an actionable finding now.")
+            self._stop(
+                "scope", "outside_the_bound", f"--address names {named}, which is not an actionable finding now."
+            )
         elif self.bounded and (why := branch.why_not_pushable(seen.tape, self.visit.login)):
             self._stop("branch", "no_branch", why)
         else:
