@@ -75,7 +75,8 @@ def test_what_needs_a_person_stops_it_without_a_question(bench, github):
         assert (ending(bench, run), run.code) == (("blocked", "manual_review", reason), 3)
     assert resolve(bench, draft).code == 0 and effects(bench) == 0
 
-    logged_out = bench.run("orchestrator", "--mode", "resolve", "--pr", fine.number, env={"GH_TOKEN": ""})
+    bench.api.faults.append(Fault(lambda call: True, lambda: Answer(401, {"message": "Bad credentials"})))
+    logged_out = resolve(bench, fine)
     assert (ending(bench, logged_out)[:2], logged_out.code) == (("failed", "failed"), 2)
 
 

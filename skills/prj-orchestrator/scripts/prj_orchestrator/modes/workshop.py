@@ -30,8 +30,15 @@ from prj_core.suites.running import setup_digest
 
 from .visit import Visit
 
+_SKILLS = ("prj-triage", "prj-review", "prj-verify-claim", "prj-plan-fix", "prj-validate-adversarial")
 _MOST_STEPS = 8  # verify, then plan and validate with their retries
 _NOT_THE_STEPS_FAULT = {"deferred": Deferred, "misconfigured": Misconfigured, "busy": Busy}
+
+
+def require_skills(root: Path) -> None:
+    """Before a run that writes, so that it cannot stop half-way for want of one. Raises Misconfigured."""
+    for name in _SKILLS:
+        pack.load_skill(name, root)
 
 
 class _SideLog(RunLog):

@@ -92,7 +92,8 @@ class Analyst:
             )
         entry = _with_decision(entry)
         is_unanswerable = entry.verdict is Verdict.UNVERIFIED and not is_claim and not text.blocks
-        return replace(entry, escalate=intent is Intent.BLOCKER and is_unanswerable and entry.decision is None)
+        blocks_progress = intent is Intent.BLOCKER and (comment.path is None or "?" in text.prose)
+        return replace(entry, escalate=blocks_progress and is_unanswerable and entry.decision is None)
 
     def _with_verdict(self, entry: Entry, readings: tuple[str, ...]) -> Entry:
         comment, decision = entry.comment, self.decisions.get(entry.id)

@@ -15,7 +15,7 @@ from ..confirmation import Answer, Proposal, ask, propose
 from ..repairs.commits import patch_of
 from ..tape import Tape, read_tape
 from ..visit import Visit, render
-from ..workshop import Workshop
+from ..workshop import Workshop, require_skills
 from .analysis import Analyst, Entry
 from .collection import as_record, collect, is_named, reply_key
 from .decisions import Decision, record_decisions
@@ -109,6 +109,7 @@ class Workflow:
         if plan.commits and not visit.offline and (why := self._why_not_fixable()):
             found.blocker = why
             return None
+        require_skills(visit.ctx.workspace.root)
         rounds, only = self._options.max_fix_rounds, self._options.comment_ids
         # A new plan gets a new branch, so that none ever has to be forced.
         name = f"{FIX_BRANCH_PREFIX}pr-{pull.number}-review-feedback-{plan.commits[-1].sha[:7]}" if plan.commits else ""

@@ -17,6 +17,7 @@ from ..findings import COMMENTS, Situation, examine
 from ..repairs.commits import CannotRepair, Commit, patch_of
 from ..tape import Tape, read_tape
 from ..visit import Visit, render
+from ..workshop import require_skills
 from . import gate, threads
 from .ending import ALREADY_MERGED, MANUAL_REVIEW, MERGED, REENTER_GATE, Ending, blocked, exhausted, failed
 from .gate import Move, Ruling
@@ -90,6 +91,7 @@ class Resolver:
             allowed = ", ".join(tape.protection.methods) or "none"
             return blocked("merge_method_not_allowed", f"Of the merge methods, the repository allows: {allowed}.")
         if not self.grant.is_given:
+            require_skills(visit.ctx.workspace.root)
             preview = render("resolve-preview.txt", pull=tape.pull, ruling=ruling, **self.plan(tape))
             if not self.grant.obtain(tape.pull, self.plan(tape), preview):
                 return self._unconfirmed()

@@ -40,6 +40,7 @@ def handled_threads(visit: Visit, seen: Situation) -> dict[str, list[Judgement]]
 
 def close_threads(visit: Visit, seen: Situation, threads: Mapping[str, list[Judgement]]) -> None:
     for thread, points in threads.items():
+        write_ledger(visit, {point.id: {"disposition": "fixed", "commit": point.cites} for point in points})
         pull = visit.reread(seen.pull)
         if _voices(pull.comments, thread) != _voices(seen.pull.comments, thread):
             continue  # the gate will judge what was added
@@ -48,7 +49,7 @@ def close_threads(visit: Visit, seen: Situation, threads: Mapping[str, list[Judg
         reply = render("resolve-reply.md", commits=dict.fromkeys(point.cites for point in points))
         visit.send(PostComment(f"resolved:{last.id}", reply, thread_root=last.comment.thread_root), pull)
         visit.send(ResolveThread(f"resolve:{thread}", thread), pull)
-        write_ledger(visit, {point.id: {"disposition": "resolved", "commit": point.cites} for point in points})
+        write_ledger(visit, {point.id: {"disposition": "resolved"} for point in points})
 
 
 def _voices(comments: tuple[Comment, ...], thread: str) -> list[str]:

@@ -8,8 +8,7 @@ from typing import Any
 
 from prj_core import clock
 from prj_core.cli import Result
-from prj_core.errors import Deferred, Outdated, PrjError
-from prj_core.mirror import PushRefused
+from prj_core.errors import BadArgs, Deferred, Outdated, PrjError
 from prj_core.records import to_json
 from prj_core.text import one_line
 from prj_core.writes import PostComment
@@ -53,22 +52,19 @@ class Cycle:
         try:
             self._work()
         except PrjError as error:
-            if self.situation is None and not self.pushed and not isinstance(error, Deferred):
+            if isinstance(error, BadArgs):
                 raise
             self.failure = error
             owner = GITHUB if isinstance(error, Deferred) and not isinstance(error, Outdated) else OPERATOR
-            reason = "push_failed" if isinstance(error, PushRefused) else "incomplete_reading"
+            was_pushing = self.answer and self.answer.is_yes and self.prepared.commits and not self.pushed
+            reason = "push_failed" if was_pushing else "cycle_failed" if self.situation else "incomplete_reading"
             self.stops.append(Obstacle("cycle", Kind.DECISION, reason, owner, str(error)))
         report = self.report()
         self.visit.save("watch/report.json", report)
-        printed: Result = self.answer.printed if self.answer else {"status": "dry-run" if self._is_dry else "ok"}
+        printed: Result = self.answer.printed if self.answer else {"status": "dry-run" if self.visit.ctx.dry_run else "ok"}
         if self.failure:
             printed |= {"status": self.failure.status, "reason": str(self.failure)}
         return printed | {"mode": "watch", "pr": self.visit.number, "result": to_json(report)}
-
-    @property
-    def _is_dry(self) -> bool:
-        return self.visit.ctx.dry_run
 
     def _work(self) -> None:
         seen = self._read()
