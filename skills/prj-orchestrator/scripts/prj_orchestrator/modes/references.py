@@ -16,7 +16,7 @@ _NUMBERED = (
     re.compile(r"(?P<slug>[\w-]+/[\w.-]+)#(?P<number>\d+)", re.ASCII),
     re.compile(r"https?://(?P<host>[\w.:-]+)/(?P<slug>[\w-]+/[\w.-]+)/pull/(?P<number>\d+)(?:[/?#]\S*)?", re.ASCII),
 )
-_BRANCH = re.compile(r"(?:[\w-]+:)?[^\s:~^?*\[\\#-][^\s:~^?*\[\\]*")
+_BRANCH = re.compile(r"(?:[\w-]+:)?[^\s:~^?*\[\\#/-][^\s:~^?*\[\\]*")
 _BY_BRANCH = in_repository(
     "pullRequests(headRefName: $branch, first: 100, orderBy: {field: CREATED_AT, direction: DESC})"
     " { nodes { number state headRepository { nameWithOwner } } }",

@@ -61,7 +61,9 @@ class Cycle:
             self.stops.append(Obstacle("cycle", Kind.DECISION, reason, owner, str(error)))
         report = self.report()
         self.visit.save("watch/report.json", report)
-        printed: Result = self.answer.printed if self.answer else {"status": "dry-run" if self.visit.ctx.dry_run else "ok"}
+        printed: Result = (
+            self.answer.printed if self.answer else {"status": "dry-run" if self.visit.ctx.dry_run else "ok"}
+        )
         if self.failure:
             printed |= {"status": self.failure.status, "reason": str(self.failure)}
         return printed | {"mode": "watch", "pr": self.visit.number, "result": to_json(report)}
