@@ -1,0 +1,42 @@
+"""Groups and the merge order, from stored results."""
+
+from prj_core import artifacts
+from prj_core.files import write_atomic
+from prj_core.phases import Phase
+from prj_core.relations import Link, duplicate_groups, merge_order
+from prj_core.state import PrEntry, State
+from prj_core.workspace import Workspace
+
+
+def stored(root, results, **entries):
+    workspace, state = Workspace.at(root), State.empty("example/project")
+    for number, fields in results.items():
+        state.put(PrEntry(number, Phase.READY_TO_MERGE, head_sha="h")._replace(**entries.get(f"pr{number}", {})))
+        content = fields if isinstance(fields, str) else artifacts.render("h", fields, "")
+        write_atomic(workspace.pr_dir(number) / artifacts.OVERLAP, content)
+    return workspace, state
+
+
+def test_the_pr_that_would_spoil_two_others_goes_last(tmp_path):
+    clash = {"conflicts": [Link(1, "h", ("a.py",))]}
+    order = merge_order(*stored(tmp_path, {1: {}, 2: clash, 3: clash}))
+    assert [slot.pr for slot in order] == [2, 3, 1]
+    assert order[2].note == "Conflicts with PR 2, PR 3 in a.py, so it will need a rebase."
+
+
+def test_a_stack_on_an_unready_parent_goes_last_and_a_ring_still_ends(tmp_path):
+    results = {number: {"parents": [Link(parent, "h")]} for number, parent in {1: 2, 2: 3, 5: 6, 6: 5}.items()}
+    order = merge_order(*stored(tmp_path, results | {3: {}, 4: {}}, pr3={"phase": Phase.REVIEWED}))
+    assert [slot.pr for slot in order] == [4, 2, 1, 5, 6]
+    assert order[1].note == "Builds on PR 3, not ready yet."
+
+
+def test_stale_and_damaged_results_say_nothing(tmp_path):
+    results = {1: "not an artifact", 2: {"conflicts": [Link(1, "earlier"), 7, {"pr": "x"}], "parents": 3}}
+    assert [(slot.pr, slot.note) for slot in merge_order(*stored(tmp_path, results))] == [(1, ""), (2, "")]
+
+
+def test_a_group_needs_its_recommended_pr_open(tmp_path):
+    entries = {"pr2": {"duplicate_of": 1}, "pr3": {"phase": Phase.ARCHIVED}, "pr4": {"duplicate_of": 3}}
+    (group,) = duplicate_groups(*stored(tmp_path, {1: {}, 2: {"why": "It came first."}, 3: {}, 4: {}}, **entries))
+    assert (group.members, group.recommended, group.why) == ((1, 2), 1, "It came first.")
