@@ -54,7 +54,7 @@ def _never(call: Invocation) -> Result:
     raise AssertionError("`prj` always routes to a verb")
 
 
-def _route(argv: list[str]) -> tuple[Command, list[str]]:
+def route_verb(argv: list[str]) -> tuple[Command, list[str]]:
     options: list[str] = []
     rest = argv
     while rest and rest[0].startswith("--"):  # common flags may come before the verb
@@ -86,4 +86,4 @@ def main() -> int:
     if argv[0] == "--version":
         print(f"prj {__version__}")
         return 0
-    return cli.main(Command("prj", "", _never, route=_route), argv, for_people=True)
+    return cli.main(Command("prj", "", _never, route=route_verb), argv, for_people=True)
