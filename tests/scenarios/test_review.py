@@ -118,10 +118,10 @@ def test_without_a_sandbox_a_strangers_code_is_not_run_and_ci_is_the_evidence(ma
     assert "finished CI" in bench.verdict_comment(green) and "no sandbox" in bench.verdict_comment(green)
     assert "without a sandbox" in bench.verdict_comment(trusted)
 
-    for pull, conclusion in ((running, "SUCCESS"), (green, "FAILURE")):
+    for pull, conclusion in ((running, "SUCCESS"), (linted, "SUCCESS"), (green, "FAILURE")):
         github.check(pull, "tests", conclusion)
     bench.drain()
-    assert [bench.verdict(pull) for pull in (running, green)] == ["ready-to-merge", "request-changes"]
+    assert [bench.verdict(pull) for pull in (running, linted, green)] == ["ready-to-merge"] * 2 + ["request-changes"]
     assert not trace.exists()
 
 

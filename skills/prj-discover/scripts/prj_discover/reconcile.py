@@ -88,6 +88,8 @@ def _look_again(entry: PrEntry, at: str) -> PrEntry:
         return lifecycle.add_errand(entry, REFRESH)
     if lifecycle.is_held_by_repository(entry):  # CI may now stand in for the tests
         return lifecycle.move(entry._replace(advice=None, advised=False, reason=""), TO_REVIEW, at)
+    if entry.advice and entry.advice.cause == "no-evidence":  # running CI is what the maintainer was asked for
+        return lifecycle.move(lifecycle.withdraw(entry)._replace(advice=None, reason=""), TO_REVIEW, at)
     return entry if entry.failures else entry._replace(not_before=None)
 
 

@@ -166,7 +166,8 @@ class PullRequest:
     def signals(self) -> str:
         """A digest of what a verdict takes from GitHub besides the code."""
         failed = sorted(check.name for check in self.failed_checks)
-        finished = bool(self.checks) and not self.has_pending_checks
+        passed = sorted(check.name for check in self.checks if check.state is CheckState.PASSED)
+        finished = [] if self.has_pending_checks else passed  # by name: a whole run may fit between two sweeps
         return digest(failed, finished, sorted(review.id for review in self.change_requests))
 
     @property
