@@ -62,10 +62,13 @@ def test_uv_run_brings_the_packages_and_the_cron_line_outlives_its_environment(b
     assert_gives_a_verdict(bench, lambda: installs.run_as_cron_would(setup["cron_line"]))
 
 
-@pytest.mark.parametrize("flags", [[], ["--without-pip"]], ids=["with pip", "without pip"])
-def test_under_a_bare_python_the_printed_command_mends_it(bench, flags):
+@pytest.mark.parametrize("python", ["empty", "without pip", "with an old filelock"])
+def test_under_a_bare_python_the_printed_command_mends_it(bench, python):
     bench.run("setup", "--copy-skill", "all")
-    heartbeat = (new_venv(bench, *flags) / "python", bench.root / ".claude/skills/prj-orchestrator/scripts/run.py")
+    programs = new_venv(bench, *["--without-pip"] * (python == "without pip"))
+    if python == "with an old filelock":
+        install(bench, programs / "pip", "install", "filelock==3.9.0", "jinja2", "tomli-w", online=True)
+    heartbeat = (programs / "python", bench.root / ".claude/skills/prj-orchestrator/scripts/run.py")
     refused = run_in(bench, *heartbeat)
     assert refused.code == 2 and refused.stderr.endswith(f"{refused['remedy']}\n")
     install(bench, "sh", "-c", refused["remedy"], online=True)

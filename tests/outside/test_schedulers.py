@@ -93,5 +93,7 @@ def test_the_workflow_passes_actionlint_and_losing_its_cache_repeats_no_comment(
     assert_gives_a_verdict(bench, lambda: run_on_a_new_machine("first"))
     writes = len(bench.api.writes)
     assert run_on_a_new_machine("restored", bench.folder / "first" / TREE) == 1  # the sweep
-    assert run_on_a_new_machine("lost") > 1
     assert len(bench.api.writes) == writes
+    assert run_on_a_new_machine("lost") > 1
+    # The comment quotes the new test run, whose timings may differ, so it may be edited in place.
+    assert [call.method for call in bench.api.writes[writes:]] in ([], ["PATCH"])

@@ -74,3 +74,19 @@ def test_a_test_mail_goes_out_only_on_request(bench, tmp_path):
         refused = bench.prj("doctor", "--test-mail", env={PASSWORD_VARIABLE: "a wrong one"})
         assert refused.code == 1 and "refused the login" in refused.stderr
         assert len(smtp.mails) == 1
+
+
+def test_a_secrets_file_that_would_break_the_schedule_is_found(bench):
+    secrets = installs.give_cron_the_token(bench)
+    good = secrets.read_text()
+    (shadow := bench.folder / "shadow").mkdir()
+    (shadow / "argparse.py").write_text("raise SystemExit('another argparse')")
+    for extra, mode, words in (
+        ("MAIL_LOGIN=two hunter2\n", 0o600, "The shell cannot read"),
+        (f"PYTHONPATH='{shadow}'\n", 0o600, "would not start under cron: another argparse"),
+        ("", 0o644, "chmod 600"),
+    ):
+        secrets.write_text(good + extra)
+        secrets.chmod(mode)
+        run = bench.run("setup")
+        assert words in message(run, "cron") and "hunter2" not in run.stdout + run.stderr

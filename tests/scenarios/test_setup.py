@@ -139,9 +139,12 @@ def test_the_crontab_is_changed_on_request_and_only_our_line(bench):
     put_on_path(bench, "crontab", CRONTAB)
     table = bench.folder / "home/table"
     table.write_text("@daily backup\n")
-    assert bench.run("setup", "--install-cron")["crontab"] == "installed"
-    line = bench.run("setup", "--install-cron", "--every", 10)["cron_line"]
-    assert table.read_text() == f"@daily backup\n{line}\n"
+    everywhere = ("--install-cron", "--write-systemd", "--write-actions")
+    first = bench.run("setup", *everywhere, "--every", 10)
+    assert first["cron_line"].startswith("*/10 ")
+    assert bench.run("setup", *everywhere)["crontab"] == "unchanged"  # the interval is an earlier choice too
+    assert table.read_text() == f"@daily backup\n{first['cron_line']}\n"
+    assert len(first["schedule_files"]) == 3 and not (bench.tree / "replaced").exists()
 
     (bench.folder / "home/locked").touch()
     assert "is unchanged" in bench.run("setup", "--remove-cron")["reason"]

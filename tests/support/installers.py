@@ -60,4 +60,4 @@ def files_under(folder):
 
 def assert_holds_the_pack(folder):
     assert len(list(tools.SKILLS.glob("*/SKILL.md"))) == 13
-    assert files_under(tools.SKILLS) - files_under(folder) == set()
+    assert files_under(tools.SKILLS) - files_under(folder) <= {"prj-setup/assets/pr_jangler.pth"}  # a wheel moves that

@@ -19,7 +19,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: {{ minutes + 45 }}
     permissions:
-      contents: write # only to push prj/auto-fix/ branches; with read, fixes come as patches
+      contents: write # only to push prj/auto-fix/ branches
       pull-requests: write # comments, labels and fix PRs
       checks: read
       statuses: read

@@ -10,7 +10,7 @@ from prj_setup import crontab, labels, settings
 from prj_setup.checks import judge_suite
 from prj_setup.job import Job, is_in_a_cache
 
-JOB = Job("pr-jangler-1", ("/py", "/a b/run.py", "100%"), {"PATH": "/bin"}, Path("/env"))
+JOB = Job("pr-jangler-1", ("/py",), Path("/a b/run.py"), ("100%",), {"PATH": "/bin"}, Path("/env"))
 
 
 def test_the_vocabulary_is_every_label_that_the_pipeline_uses():

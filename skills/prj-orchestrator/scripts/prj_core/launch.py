@@ -1,8 +1,7 @@
-"""What run.py calls. It must load on any Python 3 with no packages, in order to say what is missing."""
-
-from __future__ import annotations
+"""What run.py calls. It must load on Python 3.6 with no packages, in order to say what is missing."""
 
 import os
+import re
 import sys
 from importlib import import_module
 from importlib.machinery import PathFinder
@@ -10,13 +9,14 @@ from importlib.machinery import PathFinder
 REQUIREMENTS = ("filelock>=3.12", "jinja2>=3.1", "pytest>=7", "tomli-w>=1")
 _NEEDED_TO_START = {"filelock": "filelock", "jinja2": "jinja2", "tomli_w": "tomli-w"}
 _OLDEST_PYTHON = (3, 11)
+_OLDEST_FILELOCK = (3, 12)  # Debian 12 packages 3.9, which cannot share a lock between threads
 # For a Python that pip may not install into, such as Debian's or Homebrew's. run.py moves over to it by itself.
 _OWN_VENV = "~/.local/share/pr-jangler/venv"
 
 
 def launch(package: str) -> int:
     is_too_old = sys.version_info[:2] < _OLDEST_PYTHON
-    missing = [name for module, name in _NEEDED_TO_START.items() if PathFinder.find_spec(module) is None]
+    missing = [name for module, name in _NEEDED_TO_START.items() if not _is_usable(module)]
     if is_too_old or missing:
         venv = os.path.expanduser(_OWN_VENV)
         python = os.path.join(venv, "bin", "python")
@@ -24,11 +24,24 @@ def launch(package: str) -> int:
             os.execv(python, [python, *sys.argv])
         if is_too_old:
             return _refuse(f"Python 3.11 or later is needed, and this is {sys.version.split()[0]}", _with_uv())
-        cause = f"Python packages are missing ({', '.join(missing)}), which `uv run` would bring by itself"
+        cause = f"Python packages are missing or too old ({', '.join(missing)}), which `uv run` would bring by itself"
         return _refuse(cause, _install_command(venv))
     from .cli import main
 
     return main(import_module(f"{package}.skill").SKILL)
+
+
+def _is_usable(module: str) -> bool:
+    """Imports nothing: that, or reading the packages' metadata, would cost more than an idle heartbeat."""
+    spec = PathFinder.find_spec(module)
+    if spec is None or module != "filelock":
+        return spec is not None
+    try:
+        with open(os.path.join(os.path.dirname(spec.origin or ""), "version.py"), encoding="utf-8") as file:
+            version = re.search(r"""version = ['"](\d+)\.(\d+)""", file.read())
+    except OSError:
+        return True
+    return version is None or (int(version[1]), int(version[2])) >= _OLDEST_FILELOCK
 
 
 def _with_uv() -> str:

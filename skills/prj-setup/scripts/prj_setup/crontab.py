@@ -25,29 +25,41 @@ def line_for(job: Job, every_minutes: int) -> str:
 def with_line(table: str, name: str, line: str | None) -> str:
     """Ours is replaced where it stands, or removed (None)."""
     lines = table.removesuffix("\n").split("\n") if table else []
-    ours = [index for index, each in enumerate(lines) if each.rstrip().endswith(f"# {name}")]
+    ours = [index for index, each in enumerate(lines) if _is_ours(each, name)]
     kept = [each for index, each in enumerate(lines) if index not in ours]
     if line:
         kept.insert(ours[0] if ours else len(kept), line)
     return "".join(f"{each}\n" for each in kept)
 
 
+def installed_line(name: str) -> str:
+    return next((line for line in _read().split("\n") if _is_ours(line, name)), "")
+
+
 def update(name: str, line: str | None, *, dry_run: bool) -> bool:
     """Returns whether that is a change."""
-    if not shutil.which("crontab"):
-        raise Misconfigured("crontab is not on PATH. Install cron, or use --write-systemd.")
     if line and len(os.fsencode(line)) > _LONGEST_COMMAND:
         raise Misconfigured(
             "The line is too long for cron. Use --write-systemd, or move the project to a shorter path."
         )
-    listed = _crontab("-l")
-    if listed.returncode and b"no crontab" not in listed.stderr.lower() and b"No such file" not in listed.stderr:
-        raise _refusal(listed)  # writing now would erase what could not be read
-    old = os.fsdecode(listed.stdout)
+    old = _read()
     new = with_line(old, name, line)
     if new != old and not dry_run and (written := _crontab("-", stdin=new)).returncode:
         raise _refusal(written)
     return new != old
+
+
+def _is_ours(line: str, name: str) -> bool:
+    return line.rstrip().endswith(f"# {name}")
+
+
+def _read() -> str:
+    if not shutil.which("crontab"):
+        raise Misconfigured("crontab is not on PATH. Install cron, or use --write-systemd.")
+    listed = _crontab("-l")
+    if listed.returncode and b"no crontab" not in listed.stderr.lower() and b"No such file" not in listed.stderr:
+        raise _refusal(listed)  # to take it for empty would erase what could not be read
+    return os.fsdecode(listed.stdout)
 
 
 def _crontab(flag: str, stdin: str = "") -> subprocess.CompletedProcess[bytes]:

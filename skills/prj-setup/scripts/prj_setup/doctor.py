@@ -7,8 +7,9 @@ from typing import Any
 
 from prj_core.context import Context
 
-from .checks import FAIL, OK, WARN, Check, Finding, Probes, attempt
-from .job import missing_under_cron, plan_job
+from .checks import FAIL, WARN, Check, Finding, Probes, attempt
+from .job import plan_job
+from .rehearsal import rehearse
 from .scheduling import DEFAULT_MINUTES
 
 
@@ -51,15 +52,7 @@ class Examination:
         return outcome | {"repo": str(self._ctx.config.repo), "checks": checks}
 
     def _under_cron(self) -> Finding:
-        job = plan_job(self._ctx.config, self._ctx.workspace, DEFAULT_MINUTES)
-        if missing := missing_under_cron(job, self._ctx.config):
-            return WARN, (
-                f"A schedule has neither this shell's variables nor its keyring, and would lack {', '.join(missing)}. "
-                f"Put NAME=value lines in {job.secrets_file}, readable by you alone."
-            )
-        if job.secrets_file.is_file() and job.secrets_file.stat().st_mode & 0o077:
-            return WARN, f"Other users can read {job.secrets_file}. Run chmod 600 on it."
-        return OK, "gh is logged in from cron's bare environment too"
+        return rehearse(plan_job(self._ctx.config, self._ctx.workspace, DEFAULT_MINUTES), self._ctx.config)
 
 
 def doctor(ctx: Context, warnings: Sequence[str], *, test_mail: bool) -> dict[str, Any]:

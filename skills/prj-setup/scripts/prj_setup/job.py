@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-import json
 import os
 import pwd
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from prj_core import clock, pack
+from prj_core import pack
 from prj_core.config import Config, resolve_words
 from prj_core.errors import BadArgs, Misconfigured
-from prj_core.github.replies import Refused, parse_reply, raise_for
 from prj_core.records import digest
 from prj_core.toolchains import find_toolchains
 from prj_core.workspace import Workspace
 
-_BARE_PATH = ("/usr/bin", "/bin")
+BARE_PATH = ("/usr/bin", "/bin")
 # Where tools find their own files. No secret is ever carried: those go in the secrets file.
 _CARRIED = (
     *("GH_CONFIG_DIR", "XDG_CONFIG_HOME", "VIRTUAL_ENV", "PYENV_ROOT", "RUSTUP_HOME", "UV_CACHE_DIR", "TZ"),
-    *("SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
 )
 # Claude Code's plugin cache and uv's: an update or a clean-up removes the folder.
 _CACHE = re.compile(r"/plugins/cache/|/(environments|archive|builds)-v\d+/")
@@ -34,9 +31,15 @@ _CACHE = re.compile(r"/plugins/cache/|/(environments|archive|builds)-v\d+/")
 
 class Job(NamedTuple):
     name: str
-    argv: tuple[str, ...]
+    python: tuple[str, ...]
+    script: Path
+    flags: tuple[str, ...]
     env: dict[str, str]
     secrets_file: Path  # NAME=value lines, read if the file is there
+
+    @property
+    def argv(self) -> tuple[str, ...]:
+        return (*self.python, str(self.script), *self.flags)
 
     @property
     def shell_prefix(self) -> str:
@@ -70,7 +73,9 @@ def plan_job(config: Config, workspace: Workspace, every_minutes: int) -> Job:
     flags = ("--project-root", str(workspace.root), "--drain", "--max-minutes", str(every_minutes))
     job = Job(
         job_name(workspace.root),
-        (*python, str(folder / "scripts/run.py"), *flags),
+        python,
+        folder / "scripts/run.py",
+        flags,
         _environment(config, workspace.root),
         Path.home() / ".config/pr-jangler/env",
     )
@@ -85,7 +90,7 @@ def _environment(config: Config, root: Path) -> dict[str, str]:
     programs += [resolve_words(line, root)[0] for line in lines if line]
     needed = set(find_toolchains(root, programs, ()).path)
     folders = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if folder in needed]
-    env = {"PATH": os.pathsep.join(dict.fromkeys(each for each in (*folders, *_BARE_PATH) if not is_in_a_cache(each)))}
+    env = {"PATH": os.pathsep.join(dict.fromkeys(each for each in (*folders, *BARE_PATH) if not is_in_a_cache(each)))}
     if str(Path.home()) != _account_home():
         env["HOME"] = str(Path.home())
     carried = {name: os.environ.get(name, "") for name in _CARRIED}
@@ -98,39 +103,3 @@ def _account_home() -> str:
     with suppress(KeyError):  # a container's user may have no account
         return pwd.getpwuid(os.getuid()).pw_dir
     return ""
-
-
-def missing_under_cron(job: Job, config: Config) -> list[str]:
-    """Starts from cron's environment, and returns the secrets that the job would lack there."""
-    dump = shlex.join([sys.executable, "-I", "-S", "-c", "import json, os; print(json.dumps(dict(os.environ)))"])
-    bare = {"HOME": str(Path.home()), "PATH": os.pathsep.join(_BARE_PATH)}
-    done = _run(["/bin/sh", "-c", f"{job.shell_prefix} {dump}"], bare)
-    if done.returncode:
-        raise Misconfigured(f"The shell cannot read {job.secrets_file}. Write one NAME='value' on each line.")
-    env: dict[str, str] = json.loads(done.stdout.splitlines()[-1])
-
-    references = (config.smtp_creds_ref, config.agent_key_ref)
-    wanted = [reference.removeprefix("env:").strip() for reference in references if reference.startswith("env:")]
-    wanted += ["OP_SERVICE_ACCOUNT_TOKEN"] * any(reference.startswith("op://") for reference in references)
-    agent_key = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY"}.get(config.agent, "")
-    wanted += [agent_key] * (agent_key in os.environ and not config.agent_key_ref)
-    missing = [name for name in wanted if not env.get(name)]
-
-    done = _run(["gh", "api", "-i", "--hostname", config.repo.host, "-X", "GET", "user"], env)
-    try:
-        raise_for(parse_reply(done.returncode, done.stdout, done.stderr), "a request under cron", clock.now())
-    except Refused:
-        pass  # an app's token, which may not ask who it is
-    except Misconfigured:
-        missing.insert(0, "GH_TOKEN" if config.repo.host == "github.com" else "GH_ENTERPRISE_TOKEN")
-    return missing
-
-
-def _run(argv: list[str], env: dict[str, str]) -> subprocess.CompletedProcess[str]:
-    quiet = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0"}
-    try:
-        return subprocess.run(
-            argv, env=env | quiet, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60
-        )
-    except (subprocess.TimeoutExpired, FileNotFoundError):
-        raise Misconfigured(f"{argv[0]} does not answer in cron's environment. Check PATH, and any keyring.") from None

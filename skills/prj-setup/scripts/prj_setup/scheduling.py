@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -13,35 +14,35 @@ from prj_core.files import write_atomic
 from prj_core.templates import assets_of, render
 
 from . import copying, crontab
-from .job import Job, is_in_a_cache, lasting_copy, plan_job
+from .job import is_in_a_cache, job_name, lasting_copy, plan_job
 
+INTERVALS = (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 60)  # minutes that divide an hour, as cron needs
 DEFAULT_MINUTES = 5
 ACTIONS_MINUTES = 30  # each run starts a machine, and is billed in private repositories
+_SHORTEST_ON_ACTIONS = 5
 WORKFLOW = ".github/workflows/pr-jangler.yml"
 _ASSETS = assets_of(__file__)
 
 
 def schedule(ctx: Context, args: Namespace) -> dict[str, Any]:
     """Always words the crontab line; installs only what was asked for."""
-    every, workspace = args.every or DEFAULT_MINUTES, ctx.workspace
-    job = plan_job(ctx.config, workspace, every)
-    result: dict[str, Any] = {"cron_line": crontab.line_for(job, every)}
+    workspace, name = ctx.workspace, job_name(ctx.workspace.root)
+    every = args.every or _interval_in(crontab.installed_line(name) if args.install_cron else "") or DEFAULT_MINUTES
+    line = crontab.line_for(plan_job(ctx.config, workspace, every), every)
+    result: dict[str, Any] = {"cron_line": line}
     if is_in_a_cache(pack.find_skill(pack.ORCHESTRATOR, workspace.root) or "") and not ctx.dry_run:
         copying.copy_skills([copying.ALL], lasting_copy(workspace), workspace, dry_run=False, keep_old=False)
         result["pack_copy"] = str(lasting_copy(workspace))
     if args.install_cron:
-        changed = crontab.update(job.name, result["cron_line"], dry_run=ctx.dry_run)
-        result["crontab"] = "installed" if changed else "unchanged"
+        result["crontab"] = "installed" if crontab.update(name, line, dry_run=ctx.dry_run) else "unchanged"
     files: dict[Path, str] = {}
     if args.write_systemd:
-        folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
-        files |= {folder / name: text for name, text in systemd_units(job, every).items()}
-        result["timer"] = f"{job.name}.timer"
+        files |= _systemd_units(ctx, args.every)
+        result["timer"] = f"{name}.timer"
     if args.write_actions:
         skills = workspace.root / pack.PROJECT_SKILLS
         result["copied"] = copying.copy_skills([copying.ALL], skills, workspace, dry_run=ctx.dry_run)
-        minutes = max(args.every or ACTIONS_MINUTES, 5)  # GitHub's shortest interval
-        files[workspace.root / WORKFLOW] = render(_ASSETS, "actions-workflow.yml", minutes=minutes) + "\n"
+        files |= _workflow(workspace.root / WORKFLOW, args.every)
         result["workflow"] = WORKFLOW
     for path, text in () if ctx.dry_run else files.items():
         copying.keep_if_different(path, text, workspace)
@@ -49,14 +50,33 @@ def schedule(ctx: Context, args: Namespace) -> dict[str, Any]:
     return result | {"schedule_files": list(map(str, files))}
 
 
-def systemd_units(job: Job, every_minutes: int) -> dict[str, str]:
+def _systemd_units(ctx: Context, every: int | None) -> dict[Path, str]:
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
+    paths = {kind: folder / f"{job_name(ctx.workspace.root)}.{kind}" for kind in ("service", "timer")}
+    minutes = every or _interval_in(_text_of(paths["service"])) or DEFAULT_MINUTES
+    job = plan_job(ctx.config, ctx.workspace, minutes)
     values = {
         "command": " ".join(_unit_word(word).replace("$", "$$") for word in job.argv),
         "variables": [_unit_word(f"{name}={value}") for name, value in job.env.items()],
         "secrets_file": str(job.secrets_file).replace("%", "%%"),
-        "minutes": every_minutes,
+        "minutes": minutes,
     }
-    return {f"{job.name}.{kind}": render(_ASSETS, f"systemd.{kind}", **values) + "\n" for kind in ("service", "timer")}
+    return {path: render(_ASSETS, f"systemd.{kind}", **values) + "\n" for kind, path in paths.items()}
+
+
+def _workflow(path: Path, every: int | None) -> dict[Path, str]:
+    minutes = max(every or _interval_in(_text_of(path)) or ACTIONS_MINUTES, _SHORTEST_ON_ACTIONS)
+    return {path: render(_ASSETS, "actions-workflow.yml", minutes=minutes) + "\n"}
+
+
+def _interval_in(earlier_schedule: str) -> int | None:
+    """So that writing a schedule again keeps the interval that was chosen for it."""
+    found = re.search(r"--max-minutes\W{1,3}(\d+)", earlier_schedule)
+    return int(found[1]) if found and int(found[1]) in INTERVALS else None
+
+
+def _text_of(path: Path) -> str:
+    return path.read_text(errors="replace") if path.is_file() else ""
 
 
 def _unit_word(word: str) -> str:

@@ -16,7 +16,7 @@ from . import copying, crontab, settings
 from .configure import set_up
 from .doctor import doctor
 from .job import job_name
-from .scheduling import ACTIONS_MINUTES, DEFAULT_MINUTES
+from .scheduling import ACTIONS_MINUTES, DEFAULT_MINUTES, INTERVALS
 
 NAME = "prj-setup"
 # setting: (its value's name, help)
@@ -34,7 +34,6 @@ _FLAGS = {
     "smtp-port": ("PORT", "its port (default: 587)"),
     "smtp-creds-ref": ("REF", "where its password is kept: op://..., env:NAME or file:PATH"),
 }
-_INTERVALS = (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 60)  # those that divide an hour, as cron needs
 
 
 def _add_test_mail(parser: ArgumentParser) -> None:
@@ -54,7 +53,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
     group = parser.add_argument_group("schedule", "The crontab line is always printed, and installed only on request.")
     every = f"minutes between runs (default: {DEFAULT_MINUTES}; on Actions, {ACTIONS_MINUTES})"
-    group.add_argument("--every", type=int, choices=_INTERVALS, metavar="MINUTES", help=every)
+    group.add_argument("--every", type=int, choices=INTERVALS, metavar="MINUTES", help=every)
     group.add_argument("--install-cron", action="store_true", help="put the line in your crontab")
     group.add_argument("--remove-cron", action="store_true", help="take it out again, and do nothing else")
     group.add_argument("--write-systemd", action="store_true", help="write a systemd user timer")
