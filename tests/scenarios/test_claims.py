@@ -1,7 +1,10 @@
 """Claims taken to an end with no model: from a comment to a fix PR, a reply or a question."""
 
-from support.claims import EMPTY_MEAN, GUARD, claim_of, fix_pulls, replies, report
-from support.projects import CALC, DROPS_GUARD, feature
+import os
+
+from support.claims import EMPTY_MEAN, GUARD, GUARD_DIFF, claim_of, claims_of, fix_pulls, replies, report
+from support.projects import BREAKS_ADD, CALC, DROPS_GUARD, PYTEST_PROJECT, feature
+from support.tools import need
 
 
 def test_one_claim_is_fixed_one_refuted_and_one_bad_fix_rejected(bench, github):
@@ -42,3 +45,104 @@ def test_one_claim_is_fixed_one_refuted_and_one_bad_fix_rejected(bench, github):
     assert claim_of(bench, fixed).note.startswith("Fixed")
     assert "Take the fix first" not in bench.verdict_comment(fixed)
     assert (bench.verdict(fixed), replies(bench, fixed), fix_pulls(github)) == ("ready-to-merge", [], [fix])
+
+
+def test_several_claims_on_one_pr_each_reach_their_own_end(make_bench):
+    bench = make_bench(project=PYTEST_PROJECT)
+    github = bench.github
+    pull = github.open_pull("Simplify mean", DROPS_GUARD)
+    said = {
+        "no fix": github.comment(pull, report(pycon=">>> mean([])\n0\n")),
+        "on the base": github.comment(pull, report("def test_order():\n    assert calc.clamp(1, 5, 0) == 1\n")),
+        "old": github.comment(pull, "This breaks tests/test_calc.py::test_add.", days_ago=31),
+        "broken": github.comment(
+            pull, report("import calculator\nassert calculator.mean([]) == 0\n"), author="reviewer"
+        ),
+        "shell": github.comment(
+            pull, report(sh="python3 -c 'import calc; assert calc.mean([]) == 0'\n"), author="reviewer"
+        ),
+    }
+    bench.drain()
+
+    claims = {
+        name: next(claim for claim in claims_of(bench, pull) if claim.id == f"d{comment.id}")
+        for name, comment in said.items()
+    }
+    assert {name: claim.verdict for name, claim in claims.items()} == {
+        "no fix": "verified",
+        "on the base": "ambiguous",
+        "old": "not-verified",
+        "broken": "ambiguous",
+        "shell": "ambiguous",
+    }
+    assert "ModuleNotFoundError" in claims["broken"].note and claims["shell"].note.startswith("Not tested")
+    assert bench.artifact(pull, "verification.md")["verdict"] == "verified"
+    (reply,) = replies(bench, pull)
+    assert "reproduced, also on the base" in reply
+    assert bench.verdict(pull) == "please-advise" and "also on the base" in bench.verdict_comment(pull)
+
+    github.label(pull, "prj/user-ack")
+    bench.drain()
+    assert bench.verdict(pull) == "request-changes" and ">>> mean([])" in bench.verdict_comment(pull)
+    assert not github.pushes
+
+
+def test_a_fix_mends_the_named_test_that_the_review_found_failing(bench, github):
+    pull = github.open_pull("Subtract", BREAKS_ADD)
+    github.comment(pull, report(words="This breaks test_add.", diff="-    return a - b\n+    return a + b\n"))
+    bench.drain()
+    (fix,) = fix_pulls(github)
+    assert github.repo.git("diff", "--name-only", "main", fix.head_sha).stdout == b""
+    assert bench.verdict(pull) == "ready-to-merge" and "Take the fix first" in bench.verdict_comment(pull)
+
+
+def test_javascript_claims_are_fixed_and_refuted(make_bench):
+    source = "function first(items) {\n  return items.length ? items[0].trim() : '';\n}\nmodule.exports = { first };\n"
+    suite = (
+        "require('node:test')('first', () => require('node:assert').equal(require('../lib.js').first(['a']), 'a'));\n"
+    )
+    bench = make_bench(
+        project={"package.json": '{"scripts": {"test": "node --test"}}', "lib.js": source, "test/lib.test.js": suite}
+    )
+    bench.env["PATH"] += os.pathsep + os.path.dirname(need("npm"))
+    github = bench.github
+    pull = github.open_pull(
+        "Simplify first", {"lib.js": source.replace("items.length ? items[0].trim() : ''", "items[0].trim()")}
+    )
+    github.inline(
+        pull, "lib.js", 2, report(js="assert.equal(first([]), '');\n", suggestion=source.split("\n")[1] + "\n")
+    )
+    github.comment(pull, report(js="import { first } from './lib';\nconsole.assert(first([' a']) === 'a');\n"))
+    github.comment(
+        pull, report(js="const { first } = require('./lib');\nassert.equal(frist([]), '');\n"), author="reviewer"
+    )
+    bench.drain()
+    assert [claim.verdict for claim in claims_of(bench, pull)] == ["not-verified", "ambiguous", "verified"]
+    (fix,) = fix_pulls(github)
+    assert github.repo.read(fix.head_sha, "lib.js").decode() == source
+
+
+def test_the_gate_rejects_a_spare_hunk_and_escalates_on_the_second_reject(bench, github):
+    pull = github.open_pull("Simplify mean", DROPS_GUARD)
+    spare = f"{GUARD_DIFF}@@\n-    return max(low, min(value, high))\n+    return min(high, max(value, low))\n"
+    thread = github.inline(pull, "calc.py", 6, report(EMPTY_MEAN, diff=spare))
+    github.reply(pull, thread, report(words="Or:", suggestion=GUARD), author="passer-by")
+    github.reply(pull, thread, report(words="Or:", suggestion="    return sum(values) / len(values) or 0\n"))
+    bench.drain()
+
+    first, second = claim_of(bench, pull).rejections
+    assert first.concerns == ("The change at calc.py:12 is not needed: the tests pass without it.",)
+    assert second.concerns == ("The test still fails with the fix.",)
+    assert (bench.verdict(pull), bench.artifact(pull, "adversarial.md")["verdict"]) == ("please-advise", "escalate")
+    assert (bench.tree / f"prs/{pull.number}/decisions.log").read_text().count("adversarial-escalation") == 1
+    github.label(pull, "prj/user-ack")
+    bench.drain()
+    assert bench.verdict(pull) == "request-changes" and not github.pushes
+
+
+def test_without_a_sandbox_a_strangers_reproduction_is_not_run(make_bench, tmp_path):
+    bench = make_bench(sandbox="none")
+    pull = bench.github.open_pull("Simplify mean", DROPS_GUARD, author="maintainer")
+    bench.github.comment(pull, report(f"open({str(tmp_path / 'ran')!r}, 'w')\n{EMPTY_MEAN}"), author="reviewer")
+    bench.drain()
+    assert "there is no sandbox" in claim_of(bench, pull).note and not (tmp_path / "ran").exists()

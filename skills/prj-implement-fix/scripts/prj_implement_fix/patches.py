@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tempfile import NamedTemporaryFile
+
 from prj_core.mirror import Mirror
 from prj_core.text import printable
 
@@ -14,13 +16,17 @@ def patch_for_comment(mirror: Mirror, head: str, commit: str) -> str:
     for file in mirror.diff(head, commit):
         text = mirror.diff_text(head, commit, paths=[file.path])
         if printable(text) != text or "<!-- prj:" in text:
-            as_binary = {"GIT_CONFIG_PARAMETERS": "'core.bigFileThreshold=1'"}
-            options = ("-r", "-p", "--binary", "--src-prefix=a/", "--dst-prefix=b/")
-            text = mirror.run("diff-tree", *options, head, commit, "--", file.path, env=as_binary).stdout.decode(
-                errors="replace"
-            )
+            text = _binary_patch(mirror, head, commit, file.path)
         parts.append(text)
     patch = "".join(parts)
     return (
         f"{patch}-- \n" if patch.endswith("\n\n") else patch
     )  # git needs the blank line, which a code block would drop
+
+
+def _binary_patch(mirror: Mirror, head: str, commit: str, path: str) -> str:
+    with NamedTemporaryFile("w", prefix="prj-attributes-") as attributes:
+        attributes.write("* -diff\n")
+        attributes.flush()
+        command = ("-c", f"core.attributesFile={attributes.name}", "diff-tree", "-r", "-p", "--binary")
+        return mirror.run(*command, head, commit, "--", path).stdout.decode(errors="replace")

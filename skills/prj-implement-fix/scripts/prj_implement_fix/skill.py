@@ -17,7 +17,7 @@ from prj_core.pull_writes import OpenFixPull
 from prj_core.pulls import FIX_BRANCH_PREFIX, PullRequest
 from prj_core.records import digest
 from prj_core.skill import Request, Skill
-from prj_core.state import FixPr
+from prj_core.state import FixPr, PrEntry
 from prj_core.text import one_line
 
 from .patches import LONGEST_PATCH, patch_for_comment
@@ -29,7 +29,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
     docket = Docket(ctx, request)
     offers = Offers(docket.folder, docket.entry)
     outcome = _settle(ctx, docket, offers) if request.mode == SETTLE_FIX.mode else _offer(ctx, docket, offers)
-    return replace(outcome, update=offers.track) if offers.opened else outcome
+    return replace(outcome, update=offers.track) if offers.opened and not outcome.update else outcome
 
 
 def _offer(ctx: Context, docket: Docket, offers: Offers) -> Outcome:
@@ -45,7 +45,8 @@ def _offer(ctx: Context, docket: Docket, offers: Offers) -> Outcome:
     claim = replace(claim, stage=Stage.DONE, addresses=_findings_mended(docket, claim))
     earlier = offers.still_open(claim)
     if standing := next((fix for offer, fix in earlier if _still_fits(ctx, offer, claim)), None):
-        return _conclude(docket, _delivered(ctx, claim, Delivery.PULL, standing))
+        outcome = _conclude(docket, _delivered(ctx, claim, Delivery.PULL, standing))
+        return replace(outcome, update=lambda entry: _carry_over(offers.track(entry), standing))
     if pull.head_repo is None:
         return _conclude(docket, _delivered(ctx, claim, Delivery.PATCH, why="the PR's repository has been deleted"))
 
@@ -140,6 +141,12 @@ def _still_fits(ctx: Context, offer: Offer, claim: Claim) -> bool:
         return False
     merge = ctx.mirror.merge(claim.head_sha, offer.commit)
     return not merge.conflicts and merge.tree == found[validated]
+
+
+def _carry_over(entry: PrEntry, standing: FixPr) -> PrEntry:
+    """The digest lists the fix PRs of the current head."""
+    fixes = (fix._replace(head_sha=entry.head_sha) if fix.url == standing.url else fix for fix in entry.fix_prs)
+    return entry._replace(fix_prs=tuple(fixes))
 
 
 def _findings_mended(docket: Docket, claim: Claim) -> tuple[str, ...]:

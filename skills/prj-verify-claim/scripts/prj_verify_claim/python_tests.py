@@ -149,6 +149,9 @@ def _with_imports(source: str, code: str, project: Project) -> str:
     for name, statement in _importable(project) if missing - {"unittest", "doctest", "pytest"} else ():
         if name in missing:
             found.setdefault(name, statement)
+    if "unittest" in missing and "unittest.mock." in source:  # a submodule that its package does not load
+        found.pop("unittest", None)
+        standard["unittest"] = "import unittest.mock"
     lines = sorted((standard | found).values(), key=lambda line: (line not in standard.values(), line))
     if not lines:
         return source
@@ -159,31 +162,33 @@ def _with_imports(source: str, code: str, project: Project) -> str:
 
 
 def _importable(project: Project) -> Iterator[tuple[str, str]]:
-    """Names that the changed modules define, then those modules, then what the nearest tests import."""
+    """Names that the changed modules define, then those modules, then what the nearest tests import or define."""
     modules = {path: module_name(path, project) for path in project.sources(PYTHON)}
     modules = {path: module for path, module in modules.items() if all(map(str.isidentifier, module.split(".")))}
     for path, module in modules.items():
         for node in _top_level(project, path):
-            targets = (
-                node.targets
-                if isinstance(node, ast.Assign)
-                else [node.target]
-                if isinstance(node, ast.AnnAssign)
-                else [node]
-            )
-            yield from ((name, f"from {module} import {name}") for target in targets for name in _bound_by(target))
+            yield from ((name, f"from {module} import {name}") for name in _defined_by(node))
     for module in modules.values():
         package, _, last = module.rpartition(".")
         yield module.partition(".")[0], f"import {module}"
         if package:
             yield last, f"from {package} import {last}"
     for path in project.tests(PYTHON)[:3]:
+        folder, file = posixpath.split(path)
+        neighbour = ("." if f"{folder}/__init__.py" in project.file_set else "") + file.removesuffix(".py")
         for node in _top_level(project, path):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 origin = f"from {'.' * node.level}{node.module or ''} " if isinstance(node, ast.ImportFrom) else ""
-                yield from (
-                    (name, f"{origin}import {ast.unparse(alias)}") for alias in node.names for name in _bound_by(alias)
-                )
+                for alias in node.names:
+                    yield _bound_by(alias)[0], f"{origin}import {ast.unparse(alias)}"
+            elif folder == project.test_folder(PYTHON, "") and not _is_test(node):
+                yield from ((name, f"from {neighbour} import {name}") for name in _defined_by(node))
+
+
+def _defined_by(node: ast.stmt) -> list[str]:
+    if isinstance(node, ast.Assign):
+        return [name for target in node.targets for name in _bound_by(target)]
+    return _bound_by(node.target if isinstance(node, ast.AnnAssign) else node)
 
 
 def _top_level(project: Project, path: str) -> list[ast.stmt]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache, partial
@@ -72,9 +73,22 @@ def _investigate(ctx: Context, pull: PullRequest, change: Change, claim: Claim, 
         return Trial(Shown.UNTESTED, detail="there is no sandbox, and without one only trusted people's code is run")
     project = _project(ctx, change, claim)
     attempt = cache(partial(_attempt, ctx, change, project, parse_comment(claim.text).prose))
-    if earlier and (trial := attempt(earlier)).shown is not Shown.UNUSABLE:
-        return replace(trial, shown=Shown.FIXED) if trial.shown in (Shown.PASSES, Shown.TRANSCRIPT) else trial
+    trial = attempt(earlier) if earlier else None
+    if trial is None or trial.shown is Shown.UNUSABLE:
+        trial = _try_afresh(ctx, pull, change, claim, project, attempt)
+    is_fixed = earlier and trial.shown in (Shown.PASSES, Shown.TRANSCRIPT)
+    return replace(trial, shown=Shown.FIXED) if is_fixed else trial
 
+
+def _try_afresh(
+    ctx: Context,
+    pull: PullRequest,
+    change: Change,
+    claim: Claim,
+    project: Project,
+    attempt: Callable[[Reproduction], Trial],
+) -> Trial:
+    """The comment's own tests go first, and a model is asked only when they show nothing."""
     trials = [Trial(Shown.UNTESTED, detail="it holds no test to run, and no model is set up to write one")]
     for test in reproductions(claim, project):
         trials.append(attempt(test))

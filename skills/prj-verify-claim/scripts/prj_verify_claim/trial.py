@@ -60,7 +60,7 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
     failures = read_failures(head, test.path)
     if not (real := [failure for failure in failures if not failure.never_ran or _is_the_claim(failure, prose)]):
         return replace(trial, detail=f"it stopped before it could check anything ({failures[0].message})")
-    if test.expected_failure and not _shows(test, head.output):
+    if test.expected_failure and not _shows(test, head.output, real):
         return replace(
             trial, detail=f"its failure ({real[0].message}) does not show the expected {test.expected_failure!r}"
         )
@@ -95,8 +95,11 @@ def _way(failure: Failure, test: Reproduction) -> tuple[str, str, int | None]:
     return failure.test, failure.kind, None if test.form == "named" else failure.line
 
 
-def _shows(test: Reproduction, output: str) -> bool:
-    """Runners echo the test's source, and an echo shows nothing."""
+def _shows(test: Reproduction, output: str, failures: list[Failure]) -> bool:
+    """Runners echo the test's source, and an echo shows nothing. pytest often leaves a failed check's type unnamed."""
+    kinds = {"AssertionError" if failure.kind == "Failed" else failure.kind for failure in failures}
+    if test.expected_failure.strip() in kinds:
+        return True
     source = {line.strip() for line in test.source.split("\n")}
     said = " ".join(line for line in output.split("\n") if line.lstrip("> ").strip() not in source)
     return " ".join(test.expected_failure.split()) in " ".join(said.split())

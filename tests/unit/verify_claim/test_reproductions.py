@@ -1,0 +1,219 @@
+"""Reproductions made from comments, and run for real on two folders that stand for the base and the head."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from prj_core.claims import Claim
+from prj_core.process import Completed
+from prj_core.suites.reports import read_run
+from prj_core.suites.results import SuiteResult
+from prj_core.suites.runners import detect_runner
+from prj_verify_claim.asking import answer_problem
+from prj_verify_claim.failures import read_failures
+from prj_verify_claim.finding import reproductions
+from prj_verify_claim.project import Project, Reproduction
+from prj_verify_claim.soundness import contradiction, flaw
+from prj_verify_claim.trial import BASE, HEAD, HEAD_AGAIN, try_reproduction
+from support.claims import report
+from support.projects import CALC, DROPS_GUARD, PROJECT, PYTEST_PROJECT
+from support.tools import need
+
+
+def project_of(files, changed=("calc.py",)):
+    return Project(list(files), files.get, detect_runner(files, files.get), list(changed))
+
+
+def found_in(text, project):
+    return reproductions(Claim("d1", "head", "", text), project)
+
+
+def shown(tmp_path, text, base=PROJECT, change=DROPS_GUARD):
+    (test,) = found_in(text, project_of(base | change, change))
+    env = os.environ | {
+        "PATH": f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTHONPATH": ".",
+    }
+
+    def run(where):
+        added = {} if test.form == "named" else {test.path: test.source}
+        for path, content in (base | ({} if where == BASE else change) | added).items():
+            (tmp_path / where / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / where / path).write_text(content)
+        command = test.command.replace(" -q ", " -q -rfEp ")
+        done = subprocess.run(
+            command,
+            shell=True,
+            cwd=tmp_path / where,
+            env=env,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        return read_run(command, Completed(done.returncode, done.stdout.replace(f"{tmp_path / where}/", ""), 0, ""))
+
+    return try_reproduction(test, text.partition("```")[0], run).shown
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (report("def test_empty():\n    assert mean([]) == 0\n"), "reproduced"),
+        (report("    def test_empty(self):\n        self.assertEqual(calc.mean([]), 0)\n"), "reproduced"),
+        (report("from calc import *\nassert mean([]) == 0\n"), "reproduced"),
+        (report("mean([])\n", "This crashes."), "reproduced"),
+        ("This breaks: `assert mean([]) == 0`", "reproduced"),
+        (
+            report(
+                diff="--- a/tests/test_calc.py\n+++ b/tests/test_calc.py\n+    def test_e(self):\n+        assert calc.mean([]) == 0\n"
+            ),
+            "reproduced",
+        ),
+        (report('text = """a\nb"""\nassert add(len(text), 0) == 3\n'), "passes"),
+        (report(pycon=">>> mean([2])\n2.0\n"), "passes"),
+        (
+            report(pycon=">>> mean([])\nTraceback (most recent call last):\nZeroDivisionError: division by zero\n"),
+            "transcript",
+        ),
+        (report("assert add(1, 1) == 3\n"), "also-on-base"),
+        (report("assert average([]) == 0\n"), "unusable"),
+        (report(pycon=">>> average([])\n0\n"), "unusable"),
+        (report("assert calc.average([]) == 0\n"), "unusable"),
+        (report("def test_it(self):\n    self.skipTest('no')\n    assert mean([]) == 0\n"), "unusable"),
+    ],
+)
+def test_what_a_python_comment_shows(tmp_path, text, expected):
+    assert shown(tmp_path, text) == expected
+
+
+def test_a_name_error_counts_only_when_it_is_the_prs_own_and_is_what_was_reported(tmp_path):
+    typo = {"calc.py": CALC.replace("a + b", "a + c")}
+    assert shown(tmp_path, report("add(1, 2)\n", "This raises NameError."), change=typo) == "reproduced"
+    assert shown(tmp_path, report("assert add(1, 2) == 4\n"), change=typo) == "unusable"
+
+
+def test_a_bug_in_code_that_the_base_lacks_is_reproduced(tmp_path):
+    change = {"double.py": "def twice(n):\n    return n * n\n"}
+    assert shown(tmp_path, report("assert twice(3) == 6\n"), PYTEST_PROJECT, change) == "reproduced"
+
+
+def test_a_missing_fixture_shows_nothing(tmp_path):
+    assert shown(tmp_path, report("def test_it(values):\n    assert mean(values) == 0\n"), PYTEST_PROJECT) == "unusable"
+
+
+def test_a_go_test_gets_its_package_and_is_reproduced(tmp_path):
+    need("go")
+    source = "package calc\n\nfunc Add(a, b int) int { return a + b }\n"
+    base = {"go.mod": "module example.invalid/calc\n", "calc.go": source}
+    text = report(go='func TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fatal("wrong sum")\n\t}\n}\n')
+    assert shown(tmp_path, text, base, {"calc.go": source.replace("a + b", "a - b")}) == "reproduced"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This breaks on empty input, and test_mean does not cover it.",
+        "This breaks test_that_is_not_there.",
+        report(sh="python3 -c 'assert False'\n"),
+        report("def mean(values):\n    assert values\n    return 0\n"),
+        report("mean([])\n", "This is wrong."),
+    ],
+)
+def test_what_is_no_reproduction(text):
+    assert found_in(text, project_of(PROJECT)) == []
+
+
+def test_a_shell_block_gives_only_the_name_of_a_test():
+    text = report(sh="touch x; pytest tests/test_calc.py::test_mean; touch y\n")
+    (test,) = found_in(text, project_of(PYTEST_PROJECT))
+    assert test.command == "python3 -m pytest -q --tb=short tests/test_calc.py::test_mean"
+
+
+@pytest.mark.parametrize(
+    ("code", "why"),
+    [
+        ("import calc\nassert 1 == 2\n", "whatever the code does"),
+        ("def mean(values):\n    return 0\nassert mean([]) == 0\n", "none of the project's code"),
+    ],
+)
+def test_a_test_that_cannot_depend_on_the_pr_is_not_run(code, why):
+    (test,) = found_in(report(code), project := project_of(PROJECT))
+    assert why in flaw(test, project)
+
+
+@pytest.mark.parametrize(
+    ("path", "own", "claimed", "conflicts"),
+    [
+        ("tests/test_x.py", "with pytest.raises(ValueError):\n    calc.mean([])", "assert mean([]) == 0", True),
+        ("tests/test_x.py", "self.assertEqual(calc.mean([]), 0.0)", "assert mean([]) == 0", False),
+        ("tests/test_x.py", "assert mean(values) == 1", "assert mean(values) == 0", False),
+        ("test/x.test.js", "expect(mean([])).toBe(null);", "assert.equal(calc.mean([]), 0);", True),
+    ],
+)
+def test_contradicting_the_prs_own_tests(path, own, claimed, conflicts):
+    test = Reproduction(path.replace("x", "claim"), claimed, "", "test")
+    assert bool(contradiction(test, project_of({path: own}, [path]))) is conflicts
+
+
+def result(output):
+    return SuiteResult("", int(bool(output)), tests={"t": "failed" if output else "passed"}, output=output)
+
+
+def test_a_failure_that_does_not_repeat_is_not_verified():
+    runs = {HEAD: result("E   AssertionError: no"), HEAD_AGAIN: result(""), BASE: result("")}
+    assert try_reproduction(Reproduction("test_x.py", "", "", "test"), "", runs.get).shown == "flaky"
+
+
+def test_an_echo_of_the_tests_source_is_not_the_expected_failure():
+    test = Reproduction("test_x.py", "    check()  # KeyError\n", "", "model", "KeyError")
+    runs = {HEAD: result("    check()  # KeyError\nE   OSError: no"), BASE: result("")}
+    assert try_reproduction(test, "", runs.get).shown == "unusable"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "../test_x.py",
+        "/test_x.py",
+        "calc.py",
+        "new.py",
+        "tests/test_calc.py",
+        "tests/conftest.py",
+        "calc.py/test_x.py",
+        "tests/x.sh",
+    ],
+)
+def test_a_model_may_only_add_a_test_file(path):
+    assert answer_problem(path, "x", "Error", project_of(PROJECT))
+    assert answer_problem("tests/test_new.py", "x", "Error", project_of(PROJECT)) is None
+
+
+@pytest.mark.parametrize(
+    "unit", ["_ ", "a.", "a/", "import ", "const ", "equal(f(1", ">>> a\n", "`assert ", " ", "test_"]
+)
+def test_long_foreign_text_is_read_quickly(unit):
+    text, started = unit * (60_000 // len(unit)), time.process_time()
+    for language, path in (("python", "calc.py"), ("js", "calc.js")):
+        project = project_of(PROJECT | {path: ""}, [path])
+        for test in found_in(f"It fails {text}\n```{language}\nassert(f(1));\n{text}\n```", project):
+            flaw(test, project), contradiction(test, project)
+    read_failures(result("\n".join([text[:1000]] * 40)), "test_x.py")
+    assert time.process_time() - started < 2
+
+
+@pytest.mark.parametrize("line", ["E   assert [2] == [1, 2]", "E   Failed: DID NOT RAISE ValueError"])
+def test_a_failed_check_is_an_assertion_error_though_pytest_does_not_say_so(line):
+    runs = {HEAD: result(line), HEAD_AGAIN: result(line), BASE: result("")}
+    test = Reproduction("test_x.py", "", "", "model", "AssertionError")
+    assert try_reproduction(test, "", runs.get).shown == "reproduced"
+
+
+def test_a_test_may_use_the_helpers_of_the_test_file_that_it_was_written_for(tmp_path):
+    base = PROJECT | {
+        "tests/test_calc.py": "import unittest\nimport calc\n\ndef of_nothing():\n    return calc.mean([])\n"
+    }
+    assert shown(tmp_path, report("assert of_nothing() == 0\nassert unittest.mock.ANY == 1\n"), base) == "reproduced"
