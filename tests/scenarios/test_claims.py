@@ -1,7 +1,5 @@
 """Claims taken to an end with no model: from a comment to a fix PR, a reply or a question."""
 
-import os
-
 from support.claims import EMPTY_MEAN, GUARD, GUARD_DIFF, claim_of, claims_of, fix_pulls, replies, report
 from support.projects import BREAKS_ADD, CALC, DROPS_GUARD, PYTEST_PROJECT, feature
 from support.tools import need
@@ -97,6 +95,7 @@ def test_a_fix_mends_the_named_test_that_the_review_found_failing(bench, github)
 
 
 def test_javascript_claims_are_fixed_and_refuted(make_bench):
+    need("npm")
     source = "function first(items) {\n  return items.length ? items[0].trim() : '';\n}\nmodule.exports = { first };\n"
     suite = (
         "require('node:test')('first', () => require('node:assert').equal(require('../lib.js').first(['a']), 'a'));\n"
@@ -104,7 +103,7 @@ def test_javascript_claims_are_fixed_and_refuted(make_bench):
     bench = make_bench(
         project={"package.json": '{"scripts": {"test": "node --test"}}', "lib.js": source, "test/lib.test.js": suite}
     )
-    bench.env["PATH"] += os.pathsep + os.path.dirname(need("npm"))
+
     github = bench.github
     pull = github.open_pull(
         "Simplify first", {"lib.js": source.replace("items.length ? items[0].trim() : ''", "items[0].trim()")}
