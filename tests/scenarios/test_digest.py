@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from support.projects import BREAKS_ADD, DOCS_ONLY, feature
+from support.projects import BREAKS_ADD, DOCS_ONLY, DROPS_GUARD, feature
 from support.smtp import PASSWORD, PASSWORD_VARIABLE, RECIPIENT, serve_smtp
 
 HOSTILE = '<img src=x onerror="alert(1)"> [x](https://example.org)\r\nBcc: a@example.org \x1b[31mred'
@@ -64,6 +64,23 @@ def test_a_drain_ends_with_one_digest_and_the_next_tells_only_what_is_new(bench,
     assert second.id != first.id
     assert "Explain the module [merged]" in second.body() and "Nothing ran from" in second.body()
     assert "Subtract" not in second.body()
+
+
+def test_questions_fixes_and_duplicates_reach_the_mail_as_the_other_skills_store_them(bench, github, smtp):
+    original = github.open_pull("Explain the module", DOCS_ONLY)
+    twin = github.open_pull("Say what the module does", DOCS_ONLY, fork=True)
+    buggy = github.open_pull("Simplify mean", DROPS_GUARD)
+    mended = "    return sum(values) / len(values) if values else 0"
+    report = "mean([]) now raises ZeroDivisionError.\n\n```python\nimport calc\nassert calc.mean([]) == 0\n```"
+    github.inline(buggy, "calc.py", 6, f"{report}\n\n```suggestion\n{mended}\n```")
+    github.comment(github.open_pull("Add a cache", feature("cache")), "This crashes when two threads share it.")
+    bench.drain()
+
+    (mail,) = smtp.mails
+    assert mail.message["Subject"].endswith("] 1 question, 2 ready to merge, 1 fix waiting, 1 duplicate group")
+    needs, _, groups = mail.body().partition("DUPLICATES")
+    assert "two threads" in needs and "Take the fix first" in needs and bench.entry(buggy)["fix_prs"][0]["url"] in needs
+    assert f"#{original.number} Explain the module [take this]" in groups and f"/pull/{twin.number}" in groups
 
 
 def test_without_mail_it_is_archived_and_a_dry_run_leaves_nothing(bench):
