@@ -1,5 +1,7 @@
 """Duplicates, stacks and conflicts, through whole drains."""
 
+import json
+
 import pytest
 
 from prj_core.relations import duplicate_groups, merge_order
@@ -188,3 +190,14 @@ def test_pytest_rivals_in_one_test_file_are_proved_only_where_strangers_may_run(
     assert bench.run("detect-overlap", "--pr", 1)["verdict"] == verdict
     assert bool(bench.log("suite")) == (verdict == "redundant")
     assert bench.state()["prs"]["1"]["phase"] == "Discovered"
+
+
+def test_an_agent_can_answer_the_comparison_itself(bench, github):
+    github.open_pull("Sort the bounds", SORTS)
+    github.open_pull("Swap the bounds", SWAPS)
+    bench.run("discover")
+    task = bench.run("detect-overlap", "--pr", 2, "--emit-task")
+    assert "+    if low > high:" in task["prompt"]
+    answer = bench.folder / "answer.json"
+    answer.write_text(json.dumps({"id": task["id"], "verdict": "redundant", "rationale": "One fix, two ways."}))
+    assert bench.run("detect-overlap", "--pr", 2, "--answer", answer)["duplicate_of"] == 1

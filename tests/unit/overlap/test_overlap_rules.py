@@ -44,7 +44,9 @@ def test_the_same_edit_outranks_a_crowd_in_the_same_file():
     for number in range(1, 100):
         index.put(number, footprint({"a.py": [f"-return old{number}", f"+return new{number}"]}).terms)
     index.put(100, footprint({"a.py": ["-return old7", "+return new7 or None"]}).terms)
-    assert index.nearest(100)[0].pr == 7
+    first = index.nearest(100)
+    assert first[0].pr == 7
+    assert [index.nearest(100) for _ in range(3)] == [first] * 3  # the later searches are indexed, not scanned
     index.remove(7)
     assert 7 not in [each.pr for each in index.nearest(100)]
 

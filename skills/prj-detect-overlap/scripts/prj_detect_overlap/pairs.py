@@ -9,7 +9,7 @@ from enum import StrEnum
 from .catalog import Card
 from .footprints import is_bookkeeping
 
-_ALIKE = 0.3  # a score from which two PRs on one file are worth running, or showing to a model
+_ALIKE = 0.2  # a score from which two PRs on one file are worth running, or showing to a model
 
 
 class Verdict(StrEnum):
