@@ -61,7 +61,7 @@ class Examiner:
                 return replace(pair, proof=Proof.SAME_PATCH)
             if not pair.is_suspect:
                 return pair
-            if (own.footprint.brings_test or pair.other.footprint.brings_test) and self._can_afford("tests"):
+            if trials.can_cross_test(own, pair.other) and self._can_afford("tests"):
                 pair = replace(
                     pair,
                     passes_theirs=trials.passes_new_tests(own, of=pair.other),

@@ -50,6 +50,9 @@ class Trials:
         essential = substance([*self._changed(self._base, ours.tree), *self._changed(self._base, theirs.tree)])
         return set(essential).isdisjoint(self._changed(ours.tree, theirs.tree))
 
+    def can_cross_test(self, *cards: Card) -> bool:
+        return any(card.footprint.brings_test for card in cards) and self._runner(*cards) is not None
+
     def passes_new_tests(self, card: Card, *, of: Card) -> bool | None:
         """None when `of` has no new test that fails on the base, or when the two cannot be run."""
         if not of.footprint.brings_test or not (runner := self._runner(card, of)):
