@@ -201,3 +201,12 @@ def test_an_agent_can_answer_the_comparison_itself(bench, github):
     answer = bench.folder / "answer.json"
     answer.write_text(json.dumps({"id": task["id"], "verdict": "redundant", "rationale": "One fix, two ways."}))
     assert bench.run("detect-overlap", "--pr", 2, "--answer", answer)["duplicate_of"] == 1
+
+
+def test_the_same_patch_as_a_duplicate_joins_its_group(bench, github):
+    best = github.open_pull("Sort the bounds", SORTS | REVERSED)
+    longer = github.open_pull("Swap the bounds", SWAPS | BACKWARDS)
+    copy = github.open_pull("Swap them, with no test", SWAPS)
+    bench.drain()
+    assert duplicate_labels(best, longer, copy) == [None, 1, 1]
+    assert "the same patch as one of its duplicates" in bench.verdict_comment(copy)

@@ -42,16 +42,22 @@ class Examiner:
 
     def examine(self, pairs: Sequence[Pair]) -> list[Pair]:
         """In the order given. PRs that already lead a group, or are ready, have the first claim on the budget."""
-        leaders = {self._state.raw_entries[str(pair.number)].get("duplicate_of") for pair in pairs}
+        leaders = {self._target(pair) for pair in pairs}
         in_turn = sorted(pairs, key=lambda pair: (pair.number not in leaders, not is_ready(self._state, pair.number)))
         examined = {pair.number: self._examine(pair) for pair in in_turn}
+        for pair in pairs:
+            leader = examined.get(self._target(pair))
+            if leader and leader.may_be_rivals and pair.may_be_rivals and not leader.proof:
+                with forgiving(self._ctx, pair.number):
+                    if self._trials.is_same_patch(self._own, pair.other):
+                        examined[leader.number] = replace(leader, proof=Proof.COPIES_DUPLICATE)
         return [examined[pair.number] for pair in pairs]
 
     def _examine(self, pair: Pair) -> Pair:
         own, trials = self._own, self._trials
         if not (pair.may_be_rivals and own.footprint.patch):
             return pair
-        if target := self._state.raw_entries[str(pair.number)].get("duplicate_of"):
+        if target := self._target(pair):
             return replace(pair, proof=Proof.SETTLED) if target == own.number else pair
         prompt, is_whole = "", False
         with forgiving(self._ctx, pair.number):
@@ -71,6 +77,10 @@ class Examiner:
             if not (pair.proof or pair.is_refuted) and self._ctx.agent.enabled and self._can_afford("opinions"):
                 prompt, is_whole = build_prompt(self._ctx, own, pair)
         return with_opinion(self._ctx, own, pair, prompt, is_whole=is_whole) if prompt else pair
+
+    def _target(self, pair: Pair) -> int:
+        """The PR that the other one duplicates, or 0."""
+        return int(self._state.raw_entries[str(pair.number)].get("duplicate_of") or 0)
 
     def _is_worth_merging(self, pair: Pair) -> bool:
         if not pair.files:

@@ -34,6 +34,7 @@ class Proof(StrEnum):
     TESTS = "tests"
     TESTS_AND_ISSUE = "tests-and-issue"
     MODEL = "model"
+    COPIES_DUPLICATE = "copies-duplicate"  # this one has the same patch as a PR that points at the other
     SETTLED = "settled"  # the other PR's own look found it, and it points here
 
 
