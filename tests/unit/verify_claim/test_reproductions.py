@@ -217,3 +217,19 @@ def test_a_test_may_use_the_helpers_of_the_test_file_that_it_was_written_for(tmp
         "tests/test_calc.py": "import unittest\nimport calc\n\ndef of_nothing():\n    return calc.mean([])\n"
     }
     assert shown(tmp_path, report("assert of_nothing() == 0\nassert unittest.mock.ANY == 1\n"), base) == "reproduced"
+
+
+def test_in_new_code_an_error_of_the_tests_own_making_is_no_bug(tmp_path):
+    change = {"double.py": "def twice(n):\n    return n * 2\n"}
+    assert shown(tmp_path, report("assert twice(int('two')) == 4\n"), change=change) == "unusable"
+
+
+def test_importing_new_code_is_not_using_it():
+    test = Reproduction("test_x.py", "import calc\n\ndef test_it():\n    n = 1\n    assert n == 2\n", "", "model")
+    assert "none of the project's code" in flaw(test, project_of(PROJECT))
+
+
+def test_vitest_is_always_imported_as_a_module():
+    project = Project(["lib.js"], {}.get, changed=["lib.js"], js_script="vitest run")
+    (test,) = found_in(report(js="expect(require('./lib').first([])).toBe('');\n"), project)
+    assert test.source.startswith('import { expect, test } from "vitest";')

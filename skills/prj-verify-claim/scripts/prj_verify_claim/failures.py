@@ -32,13 +32,11 @@ _EXCEPTION = re.compile(
 _FRAME = re.compile(r'File "([^"]{1,300})", line (\d+)|(?<![^\s(\'])(?:file://)?([\w./-]{1,300}\.\w{1,4}):(\d+)[:)]')
 _CANNOT_START = re.compile(
     r"fixture '\w+' not found|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|ERR_REQUIRE_ESM|\[(?:build|setup) failed\]"
-    r"|could not compile|^ERROR: (?:file or directory )?not found|No module named|Test suite failed to run|Failed to load url"
+    r"|could not compile|^ERROR: (?:file or directory )?not found|No module named|Test suite failed to run|Failed to load url|Failed Suites"
     r"|async def functions are not natively",
     re.M,
 )
-_MISUSE = re.compile(
-    r"has no attribute|unexpected keyword argument|positional arguments?|takes no arguments|is not a (?:function|constructor)"
-)
+_FAILED_CHECKS = ("AssertionError", "Failed")
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Failure:
     @property
     def may_be_misuse(self) -> bool:
         """The test may just call the code wrongly. Only a base on which it passes shows that it does not."""
-        return self.kind in (TIMEOUT, CRASH) or (self.is_in_test and bool(_MISUSE.search(self.message)))
+        return self.kind in (TIMEOUT, CRASH) or (self.is_in_test and self.kind not in _FAILED_CHECKS)
 
 
 def read_failures(result: SuiteResult, test_path: str) -> list[Failure]:

@@ -30,10 +30,8 @@ def javascript_test(
     folder = project.test_folder(JAVASCRIPT, "test")
     code = _RELATIVE.sub(lambda match: match[1] + _repointed(match[2], folder, project), code)
     in_modules = bool(re.search(r'"type"\s*:\s*"module"', project.read("package.json") or ""))
-    prefers_modules = (
-        in_modules or project.js_framework == "vitest" or any(path.endswith(".mjs") for path in project.changed)
-    )
-    is_module = bool(_IMPORT.search(code)) or (prefers_modules and "require(" not in code)
+    prefers_modules = (in_modules or any(path.endswith(".mjs") for path in project.changed)) and "require(" not in code
+    is_module = bool(_IMPORT.search(code)) or prefers_modules or project.js_framework == "vitest"
     imports = "".join(match[0] for match in _IMPORT.finditer(code))
     body = _IMPORT.sub("", code).strip("\n") + "\n"
     if not has_tests:

@@ -46,7 +46,20 @@ def flaw(test: Reproduction, project: Project) -> str | None:
     shadowing = {path.removeprefix("src/").partition("/")[0].removesuffix(".py") for path in project.files}
     takes_fixtures = any(argument.arg != "self" for function in functions for argument in function.args.args)
     is_apart = {name.partition(".")[0] for name in imported} <= _OUTSIDE - shadowing
+    is_apart = is_apart or (test.form != "doctest" and _ignores_its_imports(tree, _OUTSIDE - shadowing))
     return "it uses none of the project's code" if is_apart and not takes_fixtures else None
+
+
+def _ignores_its_imports(tree: ast.Module, outside: frozenset[str]) -> bool:
+    """Importing a module that the base lacks would be enough to make the base fail in another way."""
+    used = {"*", *(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))}
+    for node in ast.walk(tree):
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            origin = (node.module or "") if isinstance(node, ast.ImportFrom) else alias.name
+            is_used = node not in tree.body or (alias.asname or alias.name.partition(".")[0]) in used
+            if is_used and origin.partition(".")[0] not in outside:
+                return False
+    return True
 
 
 def contradiction(test: Reproduction, project: Project) -> str | None:
