@@ -138,8 +138,6 @@ class Story:
 @contextmanager
 def played(folder, kind, index=0):
     with open_bench(folder) as bench, serve_smtp(folder) as smtp:
-        # Mid-morning, so that waiting out a back-off cannot reach another day's digest.
-        bench.github.advance(hours=(9 - bench.github.now().hour) % 24)
         story = Story(bench, smtp)
         story.run_with(kind, index)
         yield story

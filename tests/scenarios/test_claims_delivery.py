@@ -92,7 +92,7 @@ def test_after_a_push_a_fix_pr_stands_while_it_fits_and_is_replaced_when_it_does
     assert not replies(bench, pull)
 
 
-def test_killed_after_the_push_it_opens_one_pr_and_leaves_it_be_when_orphaned(bench, github):
+def test_killed_after_the_push_it_opens_one_pr_and_reports_it_when_orphaned(bench, github):
     pull = buggy_pull(github, "one")
     process = bench.start("--drain")
 
@@ -112,3 +112,15 @@ def test_killed_after_the_push_it_opens_one_pr_and_leaves_it_be_when_orphaned(be
     github.merge(pull)
     bench.drain()
     assert fix.state == "OPEN" and github.repo.tip(fix.head_ref)
+    bench.run("report-daily")
+    assert any(fix.url in path.read_text() for path in bench.tree.glob("reports/*.md"))
+
+
+def test_a_suggestion_that_comes_after_the_verdict_is_taken_up(bench, github):
+    pull = github.open_pull("Simplify mean", DROPS_GUARD)
+    thread = github.inline(pull, "calc.py", 6, report(EMPTY_MEAN))
+    bench.drain()
+    assert bench.verdict(pull) == "request-changes"
+    github.reply(pull, thread, report(words="Like so:", suggestion=GUARD))
+    bench.drain()
+    assert bench.verdict(pull) == "ready-to-merge" and len(fix_pulls(github)) == 1

@@ -37,6 +37,8 @@ class Run(dict):
 def open_bench(folder, *, project=PROJECT, host="github.com", gh=..., **settings):
     api = Api(World(folder / "github", host=host))
     api.check_query = tools.schema_problems
+    # Every story begins at about one in the morning, so that the digest is due only where a test makes it so.
+    api.world.advance(hours=(1 - api.world.now().hour) % 24)
     if project:
         api.world.commit(project, message="Start")
     with serve(api, folder / "home", gh=tools.gh_program() if gh is ... else gh) as env:

@@ -59,6 +59,11 @@ def _offer(ctx: Context, docket: Docket, offers: Offers) -> Outcome:
 
 def _settle(ctx: Context, docket: Docket, offers: Offers) -> Outcome:
     """A merged fix needs nothing here: it moves the head, and the claim is then tried on that."""
+    opened = {offer.commit for offer, _ in offers.opened}
+    for claim in docket.claims:
+        is_unsent = claim.delivery is Delivery.PENDING and claim.fix_commit not in opened
+        if is_unsent and (lost := docket.replan_if_lost(ctx, replace(claim, delivery=None, fix_patch=""))):
+            return replace(lost, withdraw=True)
     changed = [now for claim in docket.claims if (now := _settled(ctx, claim, offers)) != claim]
     if not changed:
         return Outcome("its fix PRs change nothing in the verdict")

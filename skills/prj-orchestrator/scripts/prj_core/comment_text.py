@@ -60,7 +60,8 @@ class CommentText:
     @property
     def summary(self) -> str:
         lines = (line.strip(" \t#>-") for line in self.prose.split("\n"))
-        return " ".join(line for line in lines if line)[:200]
+        words = " ".join(line for line in lines if line)[:200]
+        return f"{words[:-1]}." if words.endswith(":") else words  # the block that it introduced is not shown
 
 
 def parse_comment(body: str) -> CommentText:

@@ -70,6 +70,11 @@ class OpenFixPull(OpenPull):
     is_optional: ClassVar[bool] = True
     follow_up: ClassVar[Action | None] = SETTLE_FIX
 
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        if not ctx.mirror.resolve([self.commit]):  # the follow-up has it planned again
+            return Receipt(refused="the fix is no longer in the mirror")
+        return super().perform(ctx, pull)
+
 
 def push_new_branch(ctx: Context, slug: str, commit: str, branch: str) -> None:
     tip = ctx.mirror.remote_tip(slug, branch)

@@ -88,6 +88,11 @@ def _ready(snapshot: Snapshot) -> Iterator[Item]:
 
 
 def _fixes(snapshot: Snapshot) -> Iterator[Item]:
+    for entry in snapshot.entries.values():
+        if not entry.is_open and _has_moved(snapshot, entry):  # told once: nothing watches them afterwards
+            for fix in (fix for fix in entry.fix_prs if fix.state == "OPEN"):
+                item = _item(snapshot, entry, say("orphaned_fix", entry=entry))
+                yield linked(item, say("fix_link", fix=fix, repo=snapshot.config.repo.slug), fix.url)
     for entry in snapshot.open_entries:
         claims = {claim.id: claim for claim in snapshot.claims.get(entry.pr_number, ())}
         for fix in entry.fix_prs:

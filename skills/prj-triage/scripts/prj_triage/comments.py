@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prj_core import limits
 from prj_core.claims import Claim, Stage, Verdict, claim_files, claim_path, load_claims
@@ -53,6 +53,11 @@ def triage_comments(ctx: Context, pull: PullRequest, sorter: Sorter, *, afresh: 
                 "rationale": f"Only {limits.CLAIMS_PER_HEAD} claims are tried on one commit.",
             }
 
+    fresh = [each for each in pull.comments_to_triage if known.get(each.id, {}).get("revision") != each.revision]
+    standing |= {
+        claim.id: replace(claim, stage=Stage.PLAN) for claim in standing.values() if _has_new_fix(claim, fresh)
+    }
+
     changed = [claim for claim in standing.values() if claim != current.get(claim.id)]
     result.claims = list(standing.values())
     result.has_changed_claims = bool(changed) or standing.keys() != current.keys()
@@ -61,6 +66,14 @@ def triage_comments(ctx: Context, pull: PullRequest, sorter: Sorter, *, afresh: 
     if result.records != known:
         result.files[TRIAGED_FILE] = json.dumps(result.records, indent=1)
     return result
+
+
+def _has_new_fix(claim: Claim, fresh: list[Comment]) -> bool:
+    """A verified claim that ended with no fix is planned again when its thread gains one."""
+    is_unfixed = claim.verdict is Verdict.VERIFIED and claim.stage is Stage.DONE and claim.delivery is None
+    thread = claim.comment.thread_id if claim.comment and is_unfixed else ""
+    replies = (parse_comment(each.body) for each in fresh if thread and each.thread_id == thread)
+    return any(block.language in ("suggestion", "diff", "patch") for reply in replies for block in reply.blocks)
 
 
 def _is_deleted(claim: Claim, present: set[str]) -> bool:
