@@ -20,8 +20,10 @@ def run_copy(bench, folder, *args):
 
 
 def test_twelve_skills_with_no_sibling_take_a_claim_to_a_fix_and_a_verdict(bench, github):
+    bench.run("setup", *(f"--copy-skill={name}" for name in pack.SKILLS), "--into", bench.folder / "copies")
     for name in pack.SKILLS:
-        assert bench.run("setup", "--copy-skill", name, "--into", bench.folder / name)["status"] == "ok"
+        (bench.folder / name).mkdir()
+        (bench.folder / "copies" / name).rename(bench.folder / name / name)
     ran = set()
 
     def alone(name, *args):

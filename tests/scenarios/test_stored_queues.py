@@ -1,0 +1,36 @@
+"""Every format that was ever released must open, and carry on from where it stopped. See tests/fixtures/README.md."""
+
+import shutil
+
+import pytest
+
+from prj_core.state import VERSION
+from support.claims import claim_of, fix_pulls, replies
+from support.stored_queue import FIXTURES, open_backlog
+
+
+def test_todays_format_has_a_stored_queue():
+    assert (FIXTURES / f"state-{VERSION}/state.json").is_file()
+
+
+@pytest.mark.parametrize("stored", sorted(FIXTURES.glob("state-*")), ids=lambda path: path.name)
+def test_a_stored_queue_opens_and_its_unsent_writes_go_out(tmp_path, stored):
+    with open_backlog(tmp_path) as bench:
+        shutil.copytree(stored, bench.tree)
+        fixed, refuted, broken, draft = pulls = list(bench.github.pulls.values())
+        rows = {row["pr"]: row for row in bench.prj("status", "--json")["prs"]}
+        assert [rows[pull.number]["head_sha"] for pull in pulls] == [pull.head_sha for pull in pulls]
+        assert [bool(rows[pull.number]["unsent"]) for pull in pulls] == [True, True, True, False]
+        assert "test_shout" in bench.prj("show", broken.number).stdout
+        commit = claim_of(bench, fixed).fix_commit
+
+        bench.configure(publish=True)
+        bench.drain()
+        assert [bench.verdict(pull) for pull in pulls] == ["ready-to-merge", "ready-to-merge", "request-changes", None]
+        assert [fix.head_sha for fix in fix_pulls(bench.github)] == [
+            commit
+        ]  # made again, with no mirror to take it from
+        assert len(replies(bench, refuted)) == 1 and not draft.comments
+        assert not [entry for entry in bench.log("transition") if entry["target"] == "Discovered"]
+        assert not bench.log("state-repaired")
+        bench.check_invariants()
