@@ -15,6 +15,7 @@ CLAMP = "    return max(low, min(value, high))\n"
 SORTS = {"calc.py": CALC.replace(CLAMP, "    low, high = sorted((low, high))\n" + CLAMP)}
 SWAPS = {"calc.py": CALC.replace(CLAMP, "    if low > high:\n        low, high = high, low\n" + CLAMP)}
 ALLOWS_NONE = {"calc.py": CALC.replace(CLAMP, "    if value is None:\n        return low\n" + CLAMP)}
+FIXES_BOTH = {"calc.py": ALLOWS_NONE["calc.py"].replace(CLAMP, "    low, high = sorted((low, high))\n" + CLAMP)}
 
 
 def new_test(name, claim):
@@ -55,7 +56,8 @@ def test_rivals_point_at_the_best_and_a_fix_for_another_bug_only_waits(bench, gi
     assert (bench.entry(other_bug)["phase"], bench.entry(other_bug)["waits_for"]) == ("Blocked", 2)
     assert "this one fails its new tests" in str(overlap(bench, other_bug)["related"])
     (group,) = relations(bench, duplicate_groups)
-    assert (group.members, group.recommended, group.why) == ((1, 2, 3), 2, "It brings a test and came first.")
+    assert (group.members, group.recommended) == ((1, 2, 3), 2)
+    assert group.why == "Against PR 1, it is smaller. Against PR 3, it brings a test and came first."
 
     github.close(best)
     bench.drain()
@@ -203,10 +205,22 @@ def test_an_agent_can_answer_the_comparison_itself(bench, github):
     assert bench.run("detect-overlap", "--pr", 2, "--answer", answer)["duplicate_of"] == 1
 
 
-def test_the_same_patch_as_a_duplicate_joins_its_group(bench, github):
+def test_the_same_patch_as_a_duplicate_joins_its_group_unless_its_test_shows_another_bug(bench, github):
     best = github.open_pull("Sort the bounds", SORTS | REVERSED)
-    longer = github.open_pull("Swap the bounds", SWAPS | BACKWARDS)
-    copy = github.open_pull("Swap them, with no test", SWAPS)
+    longer = github.open_pull("Swap the bounds", FIXES_BOTH | BACKWARDS)
+    copy = github.open_pull("Swap them, with no test", FIXES_BOTH)
+    other_bug = github.open_pull("Allow None", FIXES_BOTH | NONE)
     bench.drain()
-    assert duplicate_labels(best, longer, copy) == [None, 1, 1]
+    assert duplicate_labels(best, longer, copy, other_bug) == [None, 1, 1, None]
     assert "the same patch as one of its duplicates" in bench.verdict_comment(copy)
+    assert "PR 1 does the same" not in bench.verdict_comment(other_bug)
+    assert bench.entry(other_bug)["waits_for"] == 1
+
+
+def test_a_test_that_the_base_already_fails_proves_nothing(make_bench):
+    bench = make_bench(project=PROJECT | new_test("broken", "READY"))
+    for name, fix in (("sorts", SORTS), ("allows_none", ALLOWS_NONE)):
+        mended = {"calc.py": fix["calc.py"] + "READY = True\n"}
+        bench.github.open_pull(name, mended | new_test(name, "clamp(1, 0, 2) == 1"))
+    bench.run("discover")
+    assert [bench.run("detect-overlap", "--pr", number)["verdict"] for number in (1, 2)] == ["complementary"] * 2

@@ -6,6 +6,7 @@ from prj_core.diffs import FileDiff, Hunk
 from prj_core.phases import TO_OVERLAP, Decision, Phase, Step
 from prj_core.pulls import PullRequest
 from prj_core.state import PrEntry, State
+from prj_detect_overlap.candidates import is_ready
 from prj_detect_overlap.catalog import Card
 from prj_detect_overlap.footprints import Description, Footprint, Touched, describe, take_footprint
 from prj_detect_overlap.likeness import Index
@@ -58,10 +59,7 @@ def test_the_same_edit_outranks_a_crowd_in_the_same_file():
         (card(2, brings_test=True), True, False, None),
         (card(2, brings_test=True, size=500), True, True, None),
         (card(2), True, None, None),
-        (card(2, closes=[7]), True, None, Proof.TESTS_AND_ISSUE),
-        (card(2, closes=[7]), False, None, None),
-        (card(2, closes=[7, 8]), True, None, None),
-        (card(2, closes=[7], functions=["a.py\tdef other():"]), True, None, None),
+        (card(2, closes=[7]), True, None, None),  # it may fix a second bug too, which no test shows
     ],
 )
 def test_what_tests_prove(own, passes_theirs, passes_ours, proof):
@@ -89,6 +87,11 @@ def test_both_rivals_agree_on_the_one_to_take(older, newer, newer_passes, older_
         2, [Pair(card(1), proof=Proof.MODEL, passes_theirs=newer_passes, passes_ours=older_passes)], merits, ()
     )
     assert (first.duplicate_of, second.duplicate_of) == {1: (None, 1), 2: (2, None), None: (None, None)}[winner]
+
+
+def test_a_pr_is_never_set_aside_for_one_that_fails_its_new_tests():
+    merits = {1: Merit(1), 2: Merit(2, Health.FAILING, brings_test=True)}
+    assert rule(2, [Pair(card(1), proof=Proof.MODEL, passes_ours=False)], merits, ()).duplicate_of is None
 
 
 @pytest.mark.parametrize(
@@ -125,3 +128,10 @@ def test_an_outranked_rival_is_woken_once_and_keeps_its_verdict_meanwhile():
         settle(state, 2, Ruling(Verdict.COMPLEMENTARY, outranked=(1,)), {}, NOW)
         state.change(1, lambda entry: entry._replace(phase=Phase.REVIEWING))
     assert (state.entry(1).round, state.entry(1).decision) == (1, Decision.READY_TO_MERGE)
+
+
+def test_a_ready_pr_that_could_not_be_pointed_at_is_not_waited_for():
+    """Else the ruling and its recording would disagree, and the PR would be sent back for ever."""
+    ready = PrEntry(1, Phase.READY_TO_MERGE, decision=Decision.READY_TO_MERGE)
+    assert is_ready(queue(ready), 1)
+    assert not is_ready(queue(ready._replace(conflicting=True)), 1)

@@ -40,3 +40,10 @@ def test_a_group_needs_its_recommended_pr_open(tmp_path):
     entries = {"pr2": {"duplicate_of": 1}, "pr3": {"phase": Phase.ARCHIVED}, "pr4": {"duplicate_of": 3}}
     (group,) = duplicate_groups(*stored(tmp_path, {1: {}, 2: {"why": "It came first."}, 3: {}, 4: {}}, **entries))
     assert (group.members, group.recommended, group.why) == ((1, 2), 1, "It came first.")
+
+
+def test_a_groups_reason_names_the_rivals_that_it_holds_against(tmp_path):
+    whys = {10: "It brings a test.", 12: "It brings a test and came first.", 13: "It brings a test and came first."}
+    results = {number: {"why": why} for number, why in whys.items()} | {11: {}}
+    (group,) = duplicate_groups(*stored(tmp_path, results, **{f"pr{n}": {"duplicate_of": 11} for n in whys}))
+    assert group.why == "Against PR 10, it brings a test. Against PR 12, PR 13, it brings a test and came first."

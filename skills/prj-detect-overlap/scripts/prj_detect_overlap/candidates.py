@@ -10,6 +10,7 @@ from prj_core.state import State
 from .catalog import Card
 from .footprints import is_bookkeeping
 from .likeness import Index, Likeness
+from .merit import is_available
 from .pairs import Pair, Stack
 
 NEAREST = 10
@@ -20,7 +21,9 @@ _MOST_LOGGED = 3  # ready PRs that share only a changelog or a lock file, where 
 
 
 def is_ready(state: State, number: int) -> bool:
-    return bool(state.raw_entries[str(number)].get("decision") == Decision.READY_TO_MERGE)
+    """And free to be pointed at, by the test that the pointer must pass when it is recorded."""
+    has_verdict = state.raw_entries[str(number)].get("decision") == Decision.READY_TO_MERGE
+    return has_verdict and is_available(state.entry(number))
 
 
 def must_see(own: Card, cards: Mapping[int, Card], state: State) -> set[int]:

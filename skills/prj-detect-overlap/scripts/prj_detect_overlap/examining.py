@@ -15,7 +15,7 @@ from .candidates import is_ready
 from .catalog import Card
 from .footprints import is_bookkeeping
 from .opinion import build_prompt, with_opinion
-from .pairs import Pair, Proof, proof_by_tests
+from .pairs import Pair, Proof, may_follow_twin, proof_by_tests
 from .trials import Trials
 
 _BUDGET = {"merges": 10, "bookkeeping merges": 3, "tests": 4, "opinions": 3}  # in pairs
@@ -47,7 +47,7 @@ class Examiner:
         examined = {pair.number: self._examine(pair) for pair in in_turn}
         for pair in pairs:
             leader = examined.get(self._target(pair))
-            if leader and leader.may_be_rivals and pair.may_be_rivals and not leader.proof:
+            if leader and not leader.proof and pair.may_be_rivals and may_follow_twin(self._own, leader):
                 with forgiving(self._ctx, pair.number):
                     if self._trials.is_same_patch(self._own, pair.other):
                         examined[leader.number] = replace(leader, proof=Proof.COPIES_DUPLICATE)

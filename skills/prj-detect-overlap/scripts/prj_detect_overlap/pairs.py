@@ -32,7 +32,6 @@ class Proof(StrEnum):
 
     SAME_PATCH = "same-patch"
     TESTS = "tests"
-    TESTS_AND_ISSUE = "tests-and-issue"
     MODEL = "model"
     COPIES_DUPLICATE = "copies-duplicate"  # this one has the same patch as a PR that points at the other
     SETTLED = "settled"  # the other PR's own look found it, and it points here
@@ -97,23 +96,12 @@ class Pair:
 
 def proof_by_tests(own: Card, pair: Pair) -> Proof | None:
     """Tests vouch only for what they cover, so a PR that does much more than the other is never its duplicate."""
-    other = pair.other
-    smaller, larger = sorted((own.footprint.size, other.footprint.size))
-    if larger > 4 * smaller + 30:
-        return None
-    if pair.passes_theirs and pair.passes_ours:
-        return Proof.TESTS
-    for untested, tested, passes in ((own, other, pair.passes_theirs), (other, own, pair.passes_ours)):
-        if passes and not untested.footprint.brings_test and _claims_no_more(untested, tested):
-            return Proof.TESTS_AND_ISSUE
-    return None
+    smaller, larger = sorted((own.footprint.size, pair.other.footprint.size))
+    return Proof.TESTS if pair.passes_theirs and pair.passes_ours and larger <= 4 * smaller + 30 else None
 
 
-def _claims_no_more(untested: Card, tested: Card) -> bool:
-    """It closes only issues that the other closes, and edits only where the other does."""
-    return (
-        bool(untested.description.closes)
-        and set(untested.description.closes) <= set(tested.description.closes)
-        and set(untested.footprint.substance) <= set(tested.footprint.substance)
-        and set(untested.footprint.functions) <= set(tested.footprint.functions)
-    )
+def may_follow_twin(own: Card, leader: Pair) -> bool:
+    """Whether the proof against a PR with this one's patch holds for this one, whose tests may show a further bug."""
+    is_covered = bool(leader.passes_ours) or not own.footprint.brings_test
+    is_undisputed = leader.passes_theirs is not False and leader.model_verdict is None
+    return leader.may_be_rivals and is_covered and is_undisputed

@@ -51,6 +51,7 @@ def rule(own: int, pairs: Sequence[Pair], merits: Mapping[int, Merit], ready: Co
         pair
         for pair in rivals
         if merits[pair.number].health is not Health.FAILING
+        and pair.passes_ours is not False  # else it lacks something that this one is shown to fix
         and merits[pair.number].rank(pair.passes_ours) > merits[own].rank(pair.passes_theirs)
     ]
     if better:

@@ -85,12 +85,14 @@ class Trials:
         return self._ctx.suites.runner(self._base)
 
     def _failing_on_base(self, card: Card, runner: Runner) -> list[str]:
-        """The tests that pass with the PR, and not on the base with only the PR's test files."""
+        """The new tests that pass with the PR, and not on the base with only the PR's test files."""
         head, suites = card.footprint.head, self._ctx.suites
         if head not in self._new_tests:
             with_change = suites.run(self.merged(card).tree, runner)
             without = suites.run(self._with_tests(self._base, card), runner)
-            tests = [] if SETUP in without.tests else sorted(set(with_change.passed) - set(without.passed))
+            # A red base is no sign of a shared aim: any PR may mend it in passing.
+            not_new = {*without.passed, *suites.run(self._base, runner).failed}
+            tests = [] if SETUP in without.tests else sorted(set(with_change.passed) - not_new)
             self._new_tests[head] = [name for name in tests if name != WHOLE_SUITE] or tests
         return self._new_tests[head]
 

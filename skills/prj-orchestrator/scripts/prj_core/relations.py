@@ -22,7 +22,7 @@ _NAMED = 3
 class Group:
     members: tuple[int, ...]  # ascending, and including the recommended PR
     recommended: int
-    why: str  # a plain sentence
+    why: str  # plain sentences
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,22 @@ def duplicate_groups(workspace: Workspace, state: State) -> list[Group]:
             duplicates[entry.duplicate_of].append(number)
     groups = []
     for recommended, numbers in duplicates.items():
-        reasons = [_fields(workspace, entries[number]).get("why") for number in numbers]
-        # The longest account names the most merits.
-        why = max((reason for reason in reasons if isinstance(reason, str)), key=len, default="")
-        groups.append(Group(tuple(sorted([recommended, *numbers])), recommended, why or "They make the same change."))
+        why = _account({number: _fields(workspace, entries[number]).get("why") for number in numbers})
+        groups.append(Group(tuple(sorted([recommended, *numbers])), recommended, why))
     return sorted(groups, key=lambda group: (-len(group.members), group.recommended))
+
+
+def _account(reasons: Mapping[int, object]) -> str:
+    """Each reason compares two PRs, so where they differ, each names the rivals that it is true against."""
+    rivals: dict[str, list[int]] = defaultdict(list)
+    for number, reason in reasons.items():
+        if reason and isinstance(reason, str):
+            rivals[reason].append(number)
+    accounts = [
+        reason if len(numbers) == len(reasons) else f"Against {_names(numbers)}, {reason[0].lower()}{reason[1:]}"
+        for reason, numbers in rivals.items()
+    ]
+    return " ".join(accounts[:_NAMED]) or "They make the same change."
 
 
 def merge_order(workspace: Workspace, state: State) -> list[MergeSlot]:
