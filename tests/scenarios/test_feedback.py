@@ -4,6 +4,8 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from prj_standin.api import Answer, Fault
 from support import modes
 from support.model import ScriptedModel
@@ -11,6 +13,11 @@ from support.modes import BUGGY, CRASH, FALSE_CLAIM, GUARD, INJECTION, before_re
 from support.projects import CALC, DOCS_ONLY, UNITTEST
 
 SECRET_WORDS = "zebra crossing"
+
+
+@pytest.fixture
+def bench(make_bench, request):
+    return make_bench(**getattr(request, "param", {}))
 
 
 def feedback(bench, pull, *flags):
@@ -119,6 +126,7 @@ def test_a_fix_goes_through_a_draft_pr_and_then_everyone_is_answered_once(bench,
     assert "reopened" in bench.prj("feedback", pull.number).stdout and effects(bench) == done
 
 
+@modes.many_calls
 def test_killed_at_every_write_a_forks_pr_is_fixed_in_the_fork_and_nobody_is_answered_twice(bench, github):
     pull, thread = buggy_pull(bench, fork=True, branch="main")
     github.comment(pull, "Thanks!")
@@ -129,6 +137,7 @@ def test_killed_at_every_write_a_forks_pr_is_fixed_in_the_fork_and_nobody_is_ans
     assert head_file(pull, "calc.py") == CALC and len(thread.comments) == 2
 
 
+@modes.many_calls
 def test_a_held_comment_waits_for_the_operator_whose_answer_is_kept(bench, github):
     pull, thread = buggy_pull(bench)
     github.reply(pull, thread, "That is intentional.", author="contributor")
@@ -146,6 +155,7 @@ def test_a_held_comment_waits_for_the_operator_whose_answer_is_kept(bench, githu
     assert "Callers check; See" in thread.comments[-1].body and "@docs" not in thread.comments[-1].body
 
 
+@modes.many_calls
 def test_a_context_document_or_a_model_can_challenge_a_premise_and_never_gives_the_verdict(bench, github):
     pull, thread = buggy_pull(bench)
     (bench.root / "context.md").write_text("calc.py raises on empty input by design.\n")
@@ -159,6 +169,7 @@ def test_a_context_document_or_a_model_can_challenge_a_premise_and_never_gives_t
     assert by_id(run, "verdict") == {name(thread): "valid"} and "According to calc.py:5" in run["report"]
 
 
+@modes.many_calls
 def test_a_review_round_that_is_not_clean_leaves_the_draft_unmerged_and_tells_nobody(bench, github):
     pull, thread = buggy_pull(bench)
 
@@ -180,6 +191,7 @@ def test_a_review_round_that_is_not_clean_leaves_the_draft_unmerged_and_tells_no
     assert feedback(bench, pull, "--fix", "--confirm", run["digest"])["result"]["status"] == "DONE"
 
 
+@modes.many_calls
 def test_a_round_mends_what_it_finds_within_the_bound(bench, github):
     for rounds, status in ((1, "BLOCKED"), (9, "DONE")):
         pull = github.open_pull("Explain", {"guide.md": f"Teh guide {rounds}.\nSecond lime.\n"})
@@ -196,6 +208,7 @@ def test_a_round_mends_what_it_finds_within_the_bound(bench, github):
     assert head_file(pull, "guide.md") == "The guide.\nSecond line.\n"
 
 
+@modes.many_calls
 def test_refusals_come_before_the_question_and_a_push_meanwhile_stops_the_merge(bench, github):
     closed = github.open_pull("Closed", DOCS_ONLY)
     github.close(closed)
@@ -216,6 +229,16 @@ def test_refusals_come_before_the_question_and_a_push_meanwhile_stops_the_merge(
     assert len(thread.comments) == 1
 
 
+@modes.many_calls
+def test_a_fix_pr_that_someone_else_pushes_to_is_not_merged(bench, github):
+    pull = github.open_pull("Explain", {"guide.md": "Teh guide.\n"})
+    thread = github.inline(pull, "guide.md", 1, suggest("The guide."))
+    before_request(bench, lambda: github.push(github.pull(2), DOCS_ONLY), lambda call: len(github.pulls) == 2)
+    assert "Someone else has pushed" in fix(bench, pull)["result"]["summary"]
+    assert (github.pull(2).state, len(thread.comments)) == ("OPEN", 1)
+
+
+@modes.many_calls
 def test_all_pages_are_collected_and_thirty_replies_is_the_most(bench, github):
     pull = github.open_pull("Explain", DOCS_ONLY)
     comments = [github.comment(pull, "Thanks!") for _ in range(250)]

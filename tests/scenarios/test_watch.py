@@ -107,6 +107,10 @@ def test_an_incomplete_reading_is_never_mergeable_and_allows_no_write(bench, git
         assert blockers(run)[0][0] == "incomplete_reading" and "digest" not in run
     assert effects(bench) == 0
 
+    no_rulesets = Answer(403, {"message": "Upgrade to GitHub Pro or make this repository public"})
+    bench.api.faults[:] = [Fault(lambda call: "/rules/" in call.path, lambda: no_rulesets)]
+    assert watch(bench, docs(github, "guide"))["result"]["classification"] == "mergeable"
+
 
 def test_a_bounded_finding_is_previewed_pushed_and_read_again(bench, github):
     pull, thread = buggy_pull(bench, fork=True)

@@ -58,7 +58,7 @@ def examine(visit: Visit, tape: Tape) -> Situation:
 
 
 def _judge_comments(shop: Workshop, live_threads: tuple[str, ...]) -> Iterator[Judgement]:
-    """A claim is always tried. Other comments count only in an open thread that has not been overtaken."""
+    """A claim is always tried. Other comments count in an open thread, or when a trusted person blocks the merge."""
     pull, (records, made) = shop.pull, shop.triaged
     for comment in pull.comments_to_triage:
         record = records.get(comment.id, {})
@@ -66,12 +66,16 @@ def _judge_comments(shop: Workshop, live_threads: tuple[str, ...]) -> Iterator[J
         if comment.resolved or is_own or record.get("classification") == "noise":
             continue
         is_claim = record.get("classification") == "actionable"
-        if comment.thread_id:
+        intent = intent_of(parse_comment(comment.body), is_claim=is_claim)
+        is_trusted = shop.visit.ctx.trusts(comment.author)
+        if intent is Intent.PRAISE:
+            continue
+        if is_trusted and intent is Intent.BLOCKER:
+            has_lapsed = False  # no push answers "do not merge"
+        elif comment.thread_id:
             has_lapsed = comment.outdated and comment.thread_id not in live_threads
-            if not is_claim and intent_of(parse_comment(comment.body)) is Intent.PRAISE:
-                continue
         else:
-            has_lapsed = not (is_claim and shop.visit.ctx.trusts(comment.author)) or _has_push_since(shop, comment)
+            has_lapsed = not (is_claim and is_trusted) or _has_push_since(shop, comment)
         has_lapsed = has_lapsed or _has_approval_since(pull, comment)
         if has_lapsed and comment.id not in made:
             continue
@@ -116,7 +120,7 @@ def _unfixed_claims(shop: Workshop) -> Iterator[Judgement]:
     for claim in {claim.id: claim for claim in verified}.values():
         if claim.head_sha == head or _still_fails(shop, claim):
             current = replace(claim, head_sha=head, stage=Stage.PLAN, fix_commit="", rejections=(), delivery=None)
-            evidence = f"It is verified, and at {head[:7]} this fails: {claim.test_command}"
+            evidence = f"It is verified, and at {head[:7]} this fails: `{claim.test_command}`."
             yield Judgement(claim.id, Verdict.VALID, evidence, claim.test_command, claim.comment, current)
 
 
@@ -135,7 +139,7 @@ def _obstacle(pull: PullRequest, judged: Judgement) -> Obstacle | None:
         return Obstacle(judged.id, Kind.FINDING, COMMENTS, author_of(pull), evidence, url=url)
     if comment is None or not (comment.thread_id or judged.verdict is Verdict.UNVERIFIED):
         return None
-    move = "The thread is still open." if comment.thread_id else "Its author can approve, or add a test."
+    move = "The thread is still open." if comment.thread_id else "Its author has not approved since."
     return Obstacle(judged.id, Kind.DECISION, COMMENTS, comment.author.login or OPERATOR, f"{evidence} {move}", url=url)
 
 

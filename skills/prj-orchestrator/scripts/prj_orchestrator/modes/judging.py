@@ -81,7 +81,7 @@ def _fixed_by_us(shop: Workshop, blank: Judgement) -> Judgement | None:
             and shop.mirror.is_ancestor(commit.sha, head)
             and shop.passes(head, commit.command)
         ):
-            evidence = f"Since {commit.sha[:7]}, this passes: {commit.command}"
+            evidence = f"Since {commit.sha[:7]}, this passes: `{commit.command}`."
             return replace(blank, verdict=Verdict.ALREADY_FIXED, evidence=evidence, cites=commit.sha)
     return None
 
@@ -90,12 +90,14 @@ def _by_test(shop: Workshop, blank: Judgement, claim: Claim) -> Judgement:
     change, command = shop.change, claim.test_command
     tried = replace(blank, claim=claim, cites=command)
     if claim.verdict is claims.Verdict.VERIFIED:
-        return replace(tried, verdict=Verdict.VALID, evidence=f"At {change.head[:7]} this fails twice: {command}")
+        return replace(tried, verdict=Verdict.VALID, evidence=f"At {change.head[:7]} this fails twice: `{command}`.")
     if claim.verdict is claims.Verdict.NOT_VERIFIED:
         if commit := _fixing_commit(shop, claim):
-            evidence = f"This failed when the comment was written, and passes since {commit[:7]}: {command}"
+            evidence = f"This failed when the comment was written, and passes since {commit[:7]}: `{command}`."
             return replace(tried, verdict=Verdict.ALREADY_FIXED, evidence=evidence, cites=commit)
-        return replace(tried, verdict=Verdict.NOT_REPRODUCIBLE, evidence=f"At {change.head[:7]} this passes: {command}")
+        return replace(
+            tried, verdict=Verdict.NOT_REPRODUCIBLE, evidence=f"At {change.head[:7]} this passes: `{command}`."
+        )
     if shop.shown.get(claim.id) == "also-on-base":
         return replace(tried, verdict=Verdict.OUT_OF_SCOPE, evidence=claim.note)
     if shop.shown.get(claim.id) == "contradicted":

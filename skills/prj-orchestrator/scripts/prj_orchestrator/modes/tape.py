@@ -10,7 +10,7 @@ from prj_core import clock
 from prj_core.context import Context
 from prj_core.github.queries import in_repository
 from prj_core.github.replies import Refused
-from prj_core.pulls import PullRequest
+from prj_core.pulls import PullRequest, RequiredChecks
 
 METHODS = {"merge": "mergeCommitAllowed", "squash": "squashMergeAllowed", "rebase": "rebaseMergeAllowed"}
 _MERGE_STATE = in_repository(
@@ -94,17 +94,13 @@ def read_tape(ctx: Context, number: int) -> Tape:
 
 
 def _with_protection(ctx: Context, tape: Tape, methods: list[str]) -> Tape:
-    repo, branch = f"repos/{ctx.config.repo.slug}", quote(tape.pull.base_ref, safe="")
-    pull = ctx.reader.with_required_checks(tape.pull)
-    gaps = () if pull.required_checks.complete else (f"the protection of {pull.base_ref}",)
-    try:
-        rules = list(ctx.github.get_all(f"{repo}/rules/branches/{branch}"))
-    except Refused as refusal:
-        rules = []
-        # A private repository on a free plan has no rulesets, and GitHub says so with a 403.
-        if "upgrade to github" in str(refusal).lower():
-            gaps = ()
-    classic = ctx.github.get_optional(f"{repo}/branches/{branch}/protection") or {}
+    rules, classic = _read_protection(ctx, quote(tape.pull.base_ref, safe=""))
+    gaps = (f"the protection of {tape.pull.base_ref}",) if rules is None or classic is None else ()
+    rules, classic = rules or [], classic or {}
+    names = {*(classic.get("required_status_checks") or {}).get("contexts", ())}
+    for rule in rules:
+        names |= {check["context"] for check in (rule.get("parameters") or {}).get("required_status_checks", ())}
+    pull = replace(tape.pull, required_checks=RequiredChecks(tuple(sorted(names)), not gaps))
     reviews = [rule.get("parameters") or {} for rule in rules if rule["type"] == "pull_request"]
     reviews.append(classic.get("required_pull_request_reviews") or {})
     is_linear = _is_on(classic, "required_linear_history") or any(
@@ -122,6 +118,21 @@ def _with_protection(ctx: Context, tape: Tape, methods: list[str]) -> Tape:
         ),
     )
     return replace(tape, pull=pull, protection=protection, gaps=gaps)
+
+
+def _read_protection(ctx: Context, branch: str) -> tuple[list[dict[str, Any]] | None, dict[str, Any] | None]:
+    """The rules and the classic protection, or None for either: a 404 never means unprotected."""
+    repo = f"repos/{ctx.config.repo.slug}"
+    rules: list[dict[str, Any]] | None
+    try:
+        rules = list(ctx.github.get_all(f"{repo}/rules/branches/{branch}"))
+    except Refused as refusal:
+        # A private repository on a free plan has no rulesets, and GitHub says so with a 403.
+        rules = [] if "upgrade to github" in str(refusal).lower() else None
+    summary = ctx.github.get_optional(f"{repo}/branches/{branch}")
+    if summary and not summary["protected"]:
+        return rules, {}
+    return rules, ctx.github.get_optional(f"{repo}/branches/{branch}/protection") or (summary or {}).get("protection")
 
 
 def _is_on(classic: dict[str, Any], setting: str) -> bool:

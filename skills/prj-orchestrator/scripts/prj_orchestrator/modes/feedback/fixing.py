@@ -49,10 +49,10 @@ class Fixer:
         """Notes the merge commit, if a fresh reading shows our own fix merged into the right branch."""
         flow = self._flow
         if flow.fix_number and not flow.merge_sha:
-            tape = read_tape(self._there, flow.fix_number)
-            if tape.pull.state == "MERGED" and tape.merge_commit:
-                self._check_is_ours(tape.pull)
-                flow.merge_sha, flow.status, flow.blocker = tape.merge_commit, "implemented", ""
+            fix = self._there.github.get(f"repos/{flow.repo}/pulls/{flow.fix_number}")
+            if fix["merged_at"] and fix["merge_commit_sha"]:
+                self._check_is_ours(fix["head"]["sha"], fix["base"]["ref"])
+                flow.merge_sha, flow.status, flow.blocker = fix["merge_commit_sha"], "implemented", ""
                 self._save()
         return bool(flow.merge_sha)
 
@@ -139,15 +139,15 @@ class Fixer:
                 raise Stopped(f"The fix PR has been {tape.pull.state.lower()} by someone else.")
             is_lagging = tape.pull.head_sha in [commit.sha for commit in flow.commits[:-1]]
             if not is_lagging:
-                self._check_is_ours(tape.pull)
+                self._check_is_ours(tape.pull.head_sha, tape.pull.base_ref)
                 if is_ready(tape):
                     return tape
             self._visit.say(f"Waiting for {flow.fix_url}: {otherwise}.")
             clock.sleep(_POLL_SECONDS)
         raise Stopped(f"The fix PR is not merged, because {otherwise}.")
 
-    def _check_is_ours(self, fix: PullRequest) -> None:
-        if (fix.head_sha, fix.base_ref) != (self._flow.commits[-1].sha, self._flow.into):
+    def _check_is_ours(self, head: str, base_ref: str) -> None:
+        if (head, base_ref) != (self._flow.commits[-1].sha, self._flow.into):
             raise Stopped("Someone else has pushed to the fix PR, or changed its base.")
 
     def _examine(self, tape: Tape, pull: PullRequest) -> Situation:
