@@ -84,7 +84,8 @@ def ci_passes_after_a_push(bench, pull):
 
 
 def clock_seconds(bench):
-    return [float(line) for line in bench.github.clock_file.read_text().split()]
+    """Each wait so far. The first line is the bench's own, which sets the hour."""
+    return [float(line) for line in bench.github.clock_file.read_text().split()[1:]]
 
 
 def run_killed_at_every_write(bench, mode, pull, *flags):
