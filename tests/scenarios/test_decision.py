@@ -62,6 +62,12 @@ def test_a_dry_run_needs_no_gh_and_trusts_only_readable_evidence_of_this_head(be
         assert bool(run["ambiguity_signals"]) == (confidence == "low")
 
 
+def test_a_fix_that_fails_is_not_recommended(bench, seed):
+    seed(review="tests_status: pass", implementation='tests: fail\nregressions: none\naddresses_finding: ["F1"]')
+    comment = dry_run(bench)["comment"]
+    assert "do not pass with the fix" in comment and "Take the fix" not in comment and "patch below" not in comment
+
+
 def test_only_escalations_on_this_head_count_towards_closing(bench, seed):
     pull = seed(review="tests_status: pass", adversarial="verdict: escalate")
     for heads, decision in ((["old", pull.head_sha], "request-changes"), ([pull.head_sha] * 2, "close-as-not-now")):

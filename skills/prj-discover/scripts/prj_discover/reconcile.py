@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from prj_core import clock, lifecycle
-from prj_core.phases import AFTER_REVIEW, REFRESH, SETTLE_FIX, TO_REVIEW, Phase
+from prj_core.phases import AFTER_REVIEW, REFRESH, SETTLE_FIX, Phase
 from prj_core.pulls import Event, PullRequest
 from prj_core.state import PrEntry
 
@@ -18,6 +18,7 @@ class Sighting:
     pull: PullRequest
     untriaged: int = 0
     trusted_actors: frozenset[str] = frozenset()  # of those who added a label that commands us
+    conflict_is_reviewed: bool = False  # GitHub works a conflict out late, often after our review has found it
 
 
 def new_events(entry: PrEntry | None, pull: PullRequest) -> tuple[Event, ...]:
@@ -53,7 +54,11 @@ def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, .
         entry = lifecycle.enqueue(entry, lifecycle.SYNC_LABELS)
     if entry.head_sha != old.head_sha:
         entry = entry._replace(acked=(), retested_at=None)
+    if sighting.conflict_is_reviewed:
+        old = old._replace(conflicting=True)
     if why_restart(old, entry, pull) or lifecycle.RETRIAGE_LABEL in ordered:
+        if any(map(lifecycle.is_managed_label, pull.labels)):  # whether or not the entry remembers them
+            entry = lifecycle.enqueue(entry, lifecycle.SYNC_LABELS, lifecycle.WITHDRAW_COMMENT)
         return lifecycle.restart(entry, at)._replace(needs_retriage=lifecycle.RETRIAGE_LABEL in ordered)
     if lifecycle.ACK_LABEL in ordered and entry.phase is Phase.PLEASE_ADVISE:
         return lifecycle.acknowledge(entry, at)
@@ -86,10 +91,8 @@ def with_fix_states(entry: PrEntry, states: dict[tuple[str, int], str]) -> PrEnt
 def _look_again(entry: PrEntry, at: str) -> PrEntry:
     if entry.phase in AFTER_REVIEW:
         return lifecycle.add_errand(entry, REFRESH)
-    if lifecycle.is_held_by_repository(entry):  # CI may now stand in for the tests
-        return lifecycle.move(entry._replace(advice=None, advised=False, reason=""), TO_REVIEW, at)
-    if entry.advice and entry.advice.cause == "no-evidence":  # running CI is what the maintainer was asked for
-        return lifecycle.move(lifecycle.withdraw(entry)._replace(advice=None, reason=""), TO_REVIEW, at)
+    if entry.advice and entry.advice.cause in (lifecycle.REPOSITORY_CAUSE, "no-evidence"):
+        return lifecycle.release(entry, at)  # CI may now stand in for the tests
     return entry if entry.failures else entry._replace(not_before=None)
 
 
@@ -101,13 +104,14 @@ def _with_facts(entry: PrEntry, sighting: Sighting, maintainers: tuple[str, ...]
         if not comment.ours and not comment.author.is_bot and comment.author.is_trusted(maintainers)
     ]
     activity += [event.created_at for event in commands(entry, pull) if event.actor.login in sighting.trusted_actors]
+    was_conflicting = entry.conflicting and (entry.head_sha, entry.base_ref) == (pull.head_sha, pull.base_ref)
     return entry._replace(
         contributor_login=pull.author.login or None,
         head_sha=pull.head_sha,
         title=pull.title[:200],
         base_ref=pull.base_ref,
         draft=pull.draft,
-        conflicting=entry.conflicting if pull.mergeable == "UNKNOWN" else pull.mergeable == "CONFLICTING",
+        conflicting=was_conflicting if pull.mergeable == "UNKNOWN" else pull.mergeable == "CONFLICTING",
         checks_red=bool(pull.failed_checks),
         fingerprint=pull.fingerprint,
         signals=pull.signals,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from prj_core import clock
+from prj_core import artifacts, clock
 from prj_core.comment_text import TRIAGED_FILE
 from prj_core.context import Context
 from prj_core.files import read_json
@@ -47,10 +47,19 @@ def read_changes(ctx: Context, state: State, *, full: bool) -> Sweep:
         briefs = list(ctx.reader.open_briefs() if is_full else ctx.reader.briefs_since(watermark))
         wanted = {brief.number for brief in briefs if _has_changed(brief, known)}
         wanted |= {number for number, raw in entries.items() if raw.get("stale")}
+        # A fingerprint takes UNKNOWN for MERGEABLE, so the end of a conflict may not show in it.
+        wanted |= {
+            brief.number for brief in briefs if brief.merges and entries.get(brief.number, {}).get("conflicting")
+        }
         if is_full:
             wanted |= set(known) - {brief.number for brief in briefs}
-        pulls = ctx.reader.read_many(sorted(wanted))
+        # Nor does any check's result, while another keeps the rollup red.
+        red = {number for number, raw in entries.items() if is_full and raw.get("checks_red")} - wanted
+        pulls = ctx.reader.read_many(sorted(wanted | red))
         sweep.gone = wanted - {pull.number for pull in pulls}
+        pulls = [
+            pull for pull in pulls if pull.number not in red or pull.signals != entries[pull.number].get("signals")
+        ]
 
     for pull in pulls:
         if not pull.ours:
@@ -76,7 +85,16 @@ def _sighting(ctx: Context, state: State, pull: PullRequest) -> Sighting:
     )
     actors = {event.actor for event in commands(state.get(pull.number), pull)}
     trusted = frozenset(actor.login for actor in actors if _is_trusted(ctx, actor, pull))
-    return Sighting(ctx.reader.with_required_checks(pull) if pull.failed_checks else pull, untriaged, trusted)
+    pull = ctx.reader.with_required_checks(pull) if pull.failed_checks else pull
+    return Sighting(pull, untriaged, trusted, pull.mergeable == "CONFLICTING" and _review_found_conflict(ctx, pull))
+
+
+def _review_found_conflict(ctx: Context, pull: PullRequest) -> bool:
+    review = artifacts.read_current(ctx.workspace.pr_dir(pull.number) / artifacts.REVIEW, pull.head_sha)
+    findings = review and review.fields.get("findings")
+    return isinstance(findings, list) and any(
+        isinstance(finding, dict) and finding.get("category") == "conflict" for finding in findings
+    )
 
 
 def _is_trusted(ctx: Context, actor: Person, pull: PullRequest) -> bool:

@@ -48,5 +48,9 @@ class Outdated(Deferred):
     """The PR has moved since the last sweep, so what the queue says of it is no longer true."""
 
 
+class Overtaken(Outdated):
+    """The queue moved on while this action ran. It already says what is due, so nothing waits and no sweep is needed."""
+
+
 class TooLarge(PrjError):
     """An input is past a stated limit. Trying again cannot help, so the PR goes straight to the maintainer."""

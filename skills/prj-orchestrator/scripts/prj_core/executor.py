@@ -14,11 +14,11 @@ from typing import Any
 from . import clock, lifecycle, outbox
 from .artifacts import DECISIONS_LOG
 from .context import Context
-from .errors import BadArgs, Busy, Outdated
+from .errors import BadArgs, Busy, Outdated, Overtaken
 from .failures import as_prj_error, record_failure
 from .files import append_line, read_lines, write_atomic
 from .outcome import Outcome
-from .phases import DISCOVER, PUBLISH, Action, Phase
+from .phases import DISCOVER, PUBLISH, REFRESH, Action, Phase
 from .records import digest, to_json
 from .skill import Request, Skill
 from .state import PrEntry, State
@@ -51,6 +51,9 @@ def execute(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
             result |= _publish_own(ctx, state.entry(request.pr.pr_number), is_the_action=action == PUBLISH)
         elif ctx.config.publish and action == DISCOVER:
             _publish_withdrawals(ctx, state)
+    except Overtaken as news:
+        summary = {"summary": str(news), "dropped": True}
+        result |= {"status": news.status, "reason": str(news)} if request.by_hand else summary
     except Exception as error:
         result |= _failed(ctx, action, request.pr, error, counts=not request.by_hand)
     logged = {key: result.get(key) for key in ("status", "skill", "mode", "pr", "summary", "reason") if key in result}
@@ -74,8 +77,8 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
     items = [] if ctx.dry_run else [outbox.record(pr_dir, write) for write in outcome.writes]
     with ctx.store.transaction() as state:
         before = state.entry(begun.pr_number)
-        if before.round != begun.round:
-            raise Outdated(f"PR #{begun.pr_number} changed while {action.skill} ran, so the result was dropped.")
+        if _is_overtaken(action, begun, before):
+            raise Overtaken(f"PR #{begun.pr_number} changed while {action.skill} ran, so the result was dropped.")
         after = _apply(before, action, outcome, items, now)
         state.put(after)
         if outcome.change_state:
@@ -86,6 +89,12 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
             _write_files(pr_dir, outcome.files)
             _audit(ctx, pr_dir / DECISIONS_LOG, after, outcome.audit, now)
     return state
+
+
+def _is_overtaken(action: Action, begun: PrEntry, current: PrEntry) -> bool:
+    """A review may rest on CI, so checks that change under it void it too. Its test runs are cached."""
+    has_moved = (current.round, current.phase) != (begun.round, begun.phase)
+    return has_moved or (action.skill == REFRESH.skill and current.signals != begun.signals)
 
 
 def _apply(entry: PrEntry, action: Action, outcome: Outcome, items: list[str], now: str) -> PrEntry:
@@ -122,7 +131,9 @@ def _audit(ctx: Context, path: Path, entry: PrEntry, records: tuple[Mapping[str,
 
 
 def _publish_own(ctx: Context, entry: PrEntry, *, is_the_action: bool) -> dict[str, Any]:
-    is_due = is_the_action or not (entry.errands or clock.is_waiting(entry.publish_not_before, clock.now()))
+    is_due = is_the_action or not (
+        lifecycle.holds_back_writes(entry) or clock.is_waiting(entry.publish_not_before, clock.now())
+    )
     return _publish(ctx, entry) if entry.outbox and is_due else {}
 
 

@@ -11,8 +11,7 @@ from .pulls import PullRequest
 from .state import PrEntry
 
 
-def sync_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
-    """Removes first, so that two verdicts never show at once."""
+def remove_old_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
     repo = f"repos/{github.repo.slug}"
     wanted = wanted_labels(entry)
     # A command label is spent once a sweep has seen it. One added since then is still to be obeyed.
@@ -22,7 +21,11 @@ def sync_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
     for name in pull.labels:
         if name in spent or (is_managed_label(name) and name not in wanted):
             _tolerating(404, github, "DELETE", f"{repo}/issues/{pull.number}/labels/{quote(name, safe='')}")
-    if missing := sorted(wanted - set(pull.labels)):
+
+
+def add_new_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
+    repo = f"repos/{github.repo.slug}"
+    if missing := sorted(wanted_labels(entry) - set(pull.labels)):
         for name in missing:
             if name.startswith(DUPLICATE_LABEL):
                 label = {

@@ -35,6 +35,17 @@ def enqueue(entry: PrEntry, *items: str) -> PrEntry:
     return entry._replace(outbox=tuple(sorted(outbox, key=lambda item: (item == SYNC_LABELS) != withdrawing)))
 
 
+def has_unsent_verdict(entry: PrEntry) -> bool:
+    return VERDICT_KEY in map(key_of, entry.outbox)
+
+
+def holds_back_writes(entry: PrEntry) -> bool:
+    """While work is due that may change what they say. A draft or a question waits for a person, so holds nothing."""
+    if entry.draft or entry.phase is Phase.PLEASE_ADVISE:
+        return False
+    return bool(entry.errands or (entry.next_action and has_unsent_verdict(entry)))
+
+
 def move(entry: PrEntry, step: Step, at: str) -> PrEntry:
     entered = entry.phase_entered_at if step.phase is entry.phase else at
     return entry._replace(phase=step.phase, next_action=step.action, phase_entered_at=entered)
@@ -93,6 +104,13 @@ def acknowledge(entry: PrEntry, at: str) -> PrEntry:
         resume = TO_TRIAGE if resume.phase in (Phase.DISCOVERED, Phase.REVIEWING) else TO_DECISION
     entry = withdraw(entry)._replace(advice=None, reason="", last_error="", acked=(*entry.acked, advice.cause))
     return move(entry, resume, at)
+
+
+def release(entry: PrEntry, at: str) -> PrEntry:
+    """Resumes after PleaseAdvise without an ack, since the evidence that was lacking may now be there."""
+    resume = entry.advice.resume if entry.advice else TO_TRIAGE
+    entry = entry._replace(advised=False) if is_held_by_repository(entry) else withdraw(entry)
+    return move(entry._replace(advice=None, reason=""), resume, at)
 
 
 def lets_dependants_down(before: PrEntry, after: PrEntry) -> bool:

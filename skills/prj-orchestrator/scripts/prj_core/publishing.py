@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from . import outbox
 from .errors import Misconfigured, Outdated
 from .github.replies import Outage, Refused
-from .labels import sync_labels
+from .labels import add_new_labels, remove_old_labels
 from .lifecycle import SYNC_LABELS, VERDICT_KEY, WITHDRAW_COMMENT, add_errand, key_of
 from .mirror import PushRefused
-from .phases import Action, Phase
+from .phases import Action, Decision, Phase
 from .pulls import PullRequest
 from .state import PrEntry
 from .writes import PostComment, Receipt
@@ -54,12 +54,16 @@ def publish(ctx: Context, number: int) -> list[str]:
 
 def is_current(entry: PrEntry, pull: PullRequest) -> bool:
     seen = (entry.head_sha, entry.base_ref or pull.base_ref, entry.signals or pull.signals)
+    if entry.decision is Decision.READY_TO_MERGE and pull.mergeable == "CONFLICTING":
+        return False
     return pull.state == "OPEN" and not pull.draft and seen == (pull.head_sha, pull.base_ref, pull.signals)
 
 
 def _attempt(ctx: Context, entry: PrEntry, progress: _Progress) -> None:
     ctx.github.throttle.check_writes()
     pull = ctx.reader.read(entry.pr_number)
+    if SYNC_LABELS in entry.outbox and (pull.state == "OPEN" or entry.decision is None):
+        remove_old_labels(ctx.github, entry, pull)  # first: a bot may merge by one, and any other write may be refused
     for item in entry.outbox:
         if item in progress.done:
             continue
@@ -69,7 +73,7 @@ def _attempt(ctx: Context, entry: PrEntry, progress: _Progress) -> None:
         if not (is_retraction or is_current(entry, pull)):
             raise Outdated(f"PR #{entry.pr_number} has changed since the last sweep, so its result was not published.")
         if item == SYNC_LABELS:
-            sync_labels(ctx.github, entry, pull)
+            add_new_labels(ctx.github, entry, pull)
         elif item == WITHDRAW_COMMENT:
             _withdraw_comment(ctx, pull)
         else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -91,8 +92,11 @@ class Sandbox:
             raise DiskFull  # our fault, not the PR's
         # No path of this machine may reach a comment.
         output = done.output.replace(f"{paths.code}/", "")
-        for folder, name in ((paths.code, "."), (paths.home, "~"), (paths.tmp, "/tmp"), (Path.home(), "~")):
-            output = output.replace(str(folder), name) if folder.name else output
+        for folder, name in ((paths.code, "."), (paths.home, "~"), (paths.tmp, "/tmp")):
+            output = output.replace(str(folder), name)
+        for folder, name in ((self._workspace.root, ROOT_TOKEN), (Path.home(), "~")):
+            if folder.name:  # either may be as short as /app or /root, and so part of another path
+                output = re.sub(rf"(?<![\w.-]){re.escape(str(folder))}(?![\w-])", name, output)
         return Completed(done.exit_code, output, done.seconds, done.stopped)
 
     def _script(self, worktree: Worktree, paths: Worktree, command: str, env: Mapping[str, str], network: bool) -> str:

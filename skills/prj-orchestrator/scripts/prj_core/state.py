@@ -83,6 +83,7 @@ class PrEntry(NamedTuple):
 
 
 _ALWAYS_STORED = PrEntry._fields[: PrEntry._fields.index("title")]
+_IMPLIED_DECISIONS = {Phase.READY_TO_MERGE: Decision.READY_TO_MERGE, Phase.REJECTED: Decision.CLOSE_AS_NOT_NOW}
 
 
 def _action(data: dict[str, Any]) -> Action:
@@ -166,6 +167,8 @@ class State:
             }
         except (ValueError, TypeError, KeyError) as error:
             raise PrjError(f"state.json: the entry of PR #{number} is invalid ({error}). Delete that entry.") from None
+        if "fingerprint" not in raw and (implied := _IMPLIED_DECISIONS.get(raw["phase"])):  # written by hand
+            values.setdefault("decision", implied)
         self._parsed[number] = raw, (entry := PrEntry(number, **values))
         return entry
 

@@ -39,6 +39,7 @@ def _environment(assets: Path) -> Environment:
         code=text.code,
         fenced=text.fenced,
         one_line=text.one_line,
+        without_folders=text.without_folders,
         plural=text.plural,
         short=lambda sha: str(sha)[:7],
     )

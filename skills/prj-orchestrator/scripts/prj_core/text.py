@@ -20,6 +20,7 @@ _SECRET = re.compile("|".join([*SECRET_PATTERNS.values(), r"(?<=://)[^\s/:@]{1,1
 _SECRET_VARIABLE = re.compile(r"TOKEN|SECRET|PASSWORD|API_KEY")
 _TERMINAL_ESCAPE = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PATH = re.compile(r"""(?<=['"])/(?:[^/'"\n]{1,255}/){2,60}|(?<![^\s=(])/(?:[^/\s'"]{1,255}/){2,60}""")
 _JOINER = "\u2060"  # invisible, and stops GitHub from seeing a mention, a reference or a link
 
 
@@ -38,6 +39,11 @@ def printable(text: str) -> str:
 def one_line(text: object, limit: int = 300) -> str:
     line = " ".join(printable(str(text).replace("\r", " ")).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def without_folders(text: object) -> str:
+    """For a command line or an error of ours that goes to GitHub: each absolute path keeps only its last name."""
+    return _PATH.sub("", str(text))
 
 
 def cut(text: str, limit: int) -> str:

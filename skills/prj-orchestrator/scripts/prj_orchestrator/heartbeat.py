@@ -10,7 +10,7 @@ from prj_core import clock, lifecycle
 from prj_core.context import Context
 from prj_core.errors import Busy
 from prj_core.pack import find_skill, how_to_install, load_skill
-from prj_core.phases import DISCOVER, TO_OVERLAP, TO_REVIEW, Action, Phase
+from prj_core.phases import DISCOVER, TO_OVERLAP, Action, Phase
 from prj_core.skill import Request
 from prj_core.state import State
 
@@ -149,4 +149,4 @@ def _release_held(state: State) -> None:
     state.clear_alert(lifecycle.TESTS_ALERT)
     for entry in state.open_entries():
         if entry.phase is Phase.PLEASE_ADVISE and lifecycle.is_held_by_repository(entry):
-            state.put(lifecycle.move(entry._replace(advice=None, advised=False, reason=""), TO_REVIEW, clock.stamp()))
+            state.put(lifecycle.release(entry, clock.stamp()))

@@ -7,6 +7,7 @@ from prj_core.context import Context
 from prj_core.outcome import Outcome
 from prj_core.phases import ADVISE, PUBLISH, TO_REVIEW
 from prj_core.skill import Request, Skill
+from prj_core.text import without_folders
 from prj_core.writes import PostComment
 
 
@@ -18,7 +19,9 @@ def _run(ctx: Context, request: Request) -> Outcome:
         return Outcome("prj-detect-overlap is not installed, so duplicates were not looked for", step=TO_REVIEW)
     question = entry.advice.question if entry.advice else "This PR needs a maintainer's look."
     is_quiet = lifecycle.is_held_by_repository(entry)
-    body = templates.render(templates.assets_of(__file__), "please-advise.md", question=question, head=entry.head_sha)
+    is_error = entry.advice is not None and entry.advice.cause == "failure"
+    public = without_folders(question.replace(f"{ctx.workspace.root}/", "")) if is_error else question
+    body = templates.render(templates.assets_of(__file__), "please-advise.md", question=public, head=entry.head_sha)
     return Outcome(
         f"asked the maintainer: {question}",
         update=lambda current: current._replace(advised=True),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from prj_core import clock
+from prj_core import clock, lifecycle
 from prj_core.config import Config
 from prj_core.phases import ADVISE, DISCOVER, PUBLISH, REPORT, RETEST, TRIAGE_COMMENTS, TRIAGE_PR, Action, Phase
 from prj_core.report_schedule import is_report_due
@@ -54,7 +54,8 @@ def _due_for(entry: PrEntry, config: Config, tips: dict[str, str], now: datetime
     if waits_for_ack and not entry.advised and may_act:
         return Due(PLEASE_ADVISE, ADVISE, number, "the maintainer has not been told yet")
     may_publish = config.publish and not clock.is_waiting(entry.publish_not_before, now)
-    if entry.outbox and may_publish and (waits_for_ack or not entry.errands):
+    may_be_disputed = entry.new_comments_since_triage and entry.decision and lifecycle.has_unsent_verdict(entry)
+    if entry.outbox and may_publish and not (may_be_disputed or lifecycle.holds_back_writes(entry)):
         return Due(UNSENT_WRITES, PUBLISH, number, "writes are waiting to go out")
     if waits_for_ack or not may_act:
         return None

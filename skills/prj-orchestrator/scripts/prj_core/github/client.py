@@ -123,6 +123,11 @@ def _graphql_data(reply: Reply, tolerated: tuple[str, ...] = ()) -> dict[str, An
     body = reply.body if isinstance(reply.body, dict) else {}
     for error in body.get("errors") or ():
         message = one_line(error.get("message", ""), 200)
+        if error.get("type") == "FORBIDDEN" and "statusCheckRollup" in (error.get("path") or ()):
+            raise Misconfigured(
+                f"The token may not read the PRs' checks ({message}). "
+                "Give it read access to Checks, Commit statuses and Actions, or use a classic token."
+            )
         if error.get("type") in ("FORBIDDEN", "INSUFFICIENT_SCOPES"):
             raise Refused(403, f"GitHub refused a query ({message}). Check the token's permissions.")
         if error.get("type") not in tolerated:

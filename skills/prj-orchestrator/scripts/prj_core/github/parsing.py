@@ -30,6 +30,7 @@ class Brief(NamedTuple):
     fingerprint: str
     base_ref: str
     base_sha: str
+    merges: bool  # known to, which UNKNOWN is not
 
 
 def nodes(connection: Node | None) -> list[Node]:
@@ -43,10 +44,13 @@ def rollup(node: Node) -> Node:
 
 def parse_brief(node: Node) -> Brief:
     base_sha = ((node["baseRef"] or {}).get("target") or {}).get("oid", "")
-    return Brief(node["number"], node["state"], node["updatedAt"], _fingerprint(node), node["baseRefName"], base_sha)
+    merges = node["mergeable"] == "MERGEABLE"
+    return Brief(
+        node["number"], node["state"], node["updatedAt"], _fingerprint(node), node["baseRefName"], base_sha, merges
+    )
 
 
-def parse_pull(node: Node, bot_login: str) -> PullRequest:
+def parse_pull(node: Node, our_logins: tuple[str, ...]) -> PullRequest:
     brief, author = parse_brief(node), _person(node)
     is_marked = node["headRefName"].startswith(FIX_BRANCH_PREFIX) or marker_key(node["body"] or "") is not None
     return PullRequest(
@@ -59,7 +63,7 @@ def parse_pull(node: Node, bot_login: str) -> PullRequest:
         state=brief.state,
         draft=node["isDraft"],
         author=author,
-        ours=author.is_login(bot_login) and is_marked,
+        ours=any(map(author.is_login, our_logins)) and is_marked,
         created_at=node["createdAt"],
         updated_at=brief.updated_at,
         head_ref=node["headRefName"],
@@ -72,7 +76,7 @@ def parse_pull(node: Node, bot_login: str) -> PullRequest:
         labels=tuple(label["name"] for label in nodes(node["labels"])),
         linked_issues=tuple(issue["number"] for issue in nodes(node["closingIssuesReferences"])),
         comments=tuple(
-            sorted(_comments(node, bot_login), key=lambda comment: (comment.created_at, comment.database_id))
+            sorted(_comments(node, our_logins), key=lambda comment: (comment.created_at, comment.database_id))
         ),
         checks=_newest_checks(nodes(rollup(node).get("contexts"))),
         events=tuple(
@@ -102,10 +106,10 @@ def _person(node: Node, role: str = "author") -> Person:
     return Person(actor.get("login", ""), actor.get("__typename") == "Bot", node.get("authorAssociation", "NONE"))
 
 
-def _comments(pull: Node, bot_login: str) -> Iterator[Comment]:
+def _comments(pull: Node, our_logins: tuple[str, ...]) -> Iterator[Comment]:
     def comment(source: Source, node: Node, **more: Any) -> Comment:
         author, body = _person(node), node["body"] or ""
-        ours = author.is_login(bot_login) and marker_key(body) is not None
+        ours = any(map(author.is_login, our_logins)) and marker_key(body) is not None
         return Comment(
             source,
             node["databaseId"],

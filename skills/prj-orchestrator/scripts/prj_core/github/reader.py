@@ -23,6 +23,7 @@ class PullReader:
         self._github = github
         self._required: dict[str, RequiredChecks] = {}
         self.bot_login = bot_user  # when it is not configured, the first answer says who we are
+        self._viewer = ""  # what it writes is ours whatever is configured, or each verdict would be posted anew
         self.default_branch = ""
         self.watermark = ""  # the newest update when the last listing began: whatever it missed is no older
         self.tips: dict[str, str] = {}  # of every base branch seen
@@ -111,8 +112,9 @@ class PullReader:
 
     def _query(self, document: str, **variables: Any) -> Node:
         data = self._github.query(document, **variables)
-        if not self.bot_login and data.get("viewer"):
-            self.bot_login = data["viewer"]["login"].lower().removesuffix("[bot]")
+        if data.get("viewer"):
+            self._viewer = data["viewer"]["login"].lower().removesuffix("[bot]")
+            self.bot_login = self.bot_login or self._viewer
         repository: Node = data["repository"]
         return repository
 
@@ -135,7 +137,7 @@ class PullReader:
             while (info := thread["comments"]["pageInfo"])["hasNextPage"]:
                 more = self._github.query(queries.NEXT_THREAD_PAGE, id=thread["id"], after=info["endCursor"])["node"]
                 _extend(thread["comments"], more and more["comments"])
-        return parse_pull(node, self.bot_login)
+        return parse_pull(node, (self.bot_login, self._viewer))
 
 
 def _extend(connection: Node, page: Node | None) -> None:

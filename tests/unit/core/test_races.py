@@ -1,0 +1,60 @@
+"""Another worker, a sweep or `prj ack` changes a PR's entry while an action on it is running."""
+
+import pytest
+
+from prj_core import clock, lifecycle
+from prj_core.config import Config
+from prj_core.config_values import repo
+from prj_core.context import Context
+from prj_core.executor import execute
+from prj_core.outcome import Outcome
+from prj_core.phases import REFRESH, TO_DECISION, TO_OVERLAP, TO_REVIEW, Phase
+from prj_core.runlog import RunLog
+from prj_core.skill import Request, Skill
+from prj_core.state import Advice, PrEntry
+from prj_core.workspace import Workspace
+from prj_orchestrator.heartbeat import retry_now
+
+REVIEWING = PrEntry(1, Phase.REVIEWING, next_action=TO_REVIEW.action, signals="before")
+ASKING = PrEntry(1, Phase.PLEASE_ADVISE, advice=Advice("no-evidence", "Well?", TO_REVIEW))
+
+
+@pytest.fixture
+def ctx(tmp_path):
+    workspace = Workspace.at(tmp_path)
+    return Context(workspace, Config(repo("example/project"), publish=False), RunLog(workspace))
+
+
+def put(ctx, entry):
+    with ctx.store.transaction() as state:
+        state.put(entry)
+
+
+@pytest.mark.parametrize(
+    ("skill", "begun", "meanwhile"),
+    [
+        ("prj-review", REVIEWING, lifecycle.move(REVIEWING._replace(round=1), TO_OVERLAP, "")),
+        ("prj-review", REVIEWING, REVIEWING._replace(signals="CI has finished", errands=(REFRESH,))),
+        ("prj-orchestrator", ASKING, lifecycle.acknowledge(ASKING, "")),
+    ],
+    ids=["woken by a rival", "checks changed", "acknowledged"],
+)
+def test_overtaken_work_is_dropped_and_is_no_trouble(ctx, skill, begun, meanwhile):
+    def run(ctx, request):
+        put(ctx, meanwhile)
+        return Outcome("done", files={"review.md": "old news"}, step=TO_DECISION)
+
+    put(ctx, begun)
+    result = execute(ctx, Skill(skill, "", run), Request(None, begun))
+    state = ctx.store.read()
+    assert (result["status"], result["dropped"]) == ("ok", True)
+    assert (state.entry(1), state.data.get("sweep_wanted")) == (meanwhile, None)
+    assert not (ctx.workspace.pr_dir(1) / "review.md").exists()
+
+
+def test_a_held_pr_whose_original_ended_meanwhile_is_compared_again(ctx):
+    put(ctx, ASKING._replace(advice=Advice(lifecycle.REPOSITORY_CAUSE, "No test passes.", TO_REVIEW), duplicate_of=2))
+    with ctx.store.transaction() as state:
+        lifecycle.wake_dependants(state, {2}, clock.stamp())
+    retry_now(ctx)
+    assert ctx.store.read().entry(1).next_action == TO_OVERLAP.action
