@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from prj_standin.api import Fault, bad_gateway, secondary_limit
+from prj_standin.api import Answer, Fault, bad_gateway, secondary_limit
 from support.projects import DOCS_ONLY, feature
 
 
@@ -82,9 +82,15 @@ def test_when_page_three_fails_nothing_is_archived(bench, github):
     assert bench.run("discover", "--full")["archived"] == [1]
 
 
-def test_a_query_that_is_too_slow_is_asked_again_with_a_smaller_page(bench, github):
+def too_costly():
+    error = {"type": "RESOURCE_LIMITS_EXCEEDED", "message": "Resource limits for this query exceeded."}
+    return Answer(200, {"data": {"repository": None}, "errors": [error]})
+
+
+@pytest.mark.parametrize("effect", [bad_gateway, too_costly])
+def test_a_query_that_is_too_slow_is_asked_again_with_a_smaller_page(bench, github, effect):
     many_pulls(github, 20)
-    too_big = Fault(lambda call: call.body.get("variables", {}).get("size", 0) > 10, bad_gateway, times=math.inf)
+    too_big = Fault(lambda call: call.body.get("variables", {}).get("size", 0) > 10, effect, times=math.inf)
     bench.api.faults.append(too_big)
     assert len(bench.run("discover")["added"]) == 20
     assert too_big.fired == 2

@@ -1,6 +1,6 @@
 """What a review finds, and what it counts as evidence."""
 
-from prj_core import limits
+from prj_core import artifacts, limits
 from support.projects import BREAKS_ADD, CALC, DOCS_ONLY, PROJECT, UNITTEST, feature
 
 TESTS = "tests/test_calc.py"
@@ -137,6 +137,18 @@ def test_a_retest_is_silent_unless_the_new_base_breaks_the_pr(bench, github):
 
     assert (bench.verdict_comment(unaffected), bench.entry(unaffected)["tested_base"]) == (comment, base)
     assert bench.verdict(renames) == "request-changes" and "test_clamp" in bench.verdict_comment(renames)
+
+
+def test_a_retest_is_silent_about_a_blocker_that_the_waiting_fix_mends(bench, github):
+    pull = github.open_pull("Break it", BREAKS_ADD)
+    bench.drain()
+    mended = [finding["id"] for finding in bench.artifact(pull, "review.md")["findings"]]
+    fix = {"tests": "pass", "regressions": "none", "addresses_finding": mended}
+    (bench.tree / "prs/1/implementation.md").write_text(artifacts.render(pull.head_sha, fix, ""))
+    assert bench.run("decision", "--pr", 1)["decision"] == "ready-to-merge"
+    writes, base = len(bench.api.writes), github.commit(feature("elsewhere"))
+    bench.drain()
+    assert (len(bench.api.writes), bench.entry(pull)["tested_base"]) == (writes, base)
 
 
 def test_a_200_kb_log_is_cut_with_a_notice_and_its_fence_survives(bench, github):

@@ -65,6 +65,7 @@ PARSERS = {
     ),
     "front matter": front_matter,
     "test output": lambda content: read_run("make test", Completed(0, content, 0)),
+    "paths": lambda content: text.without_folders(content.replace("a", "/a").replace("=", "'/")),
     "echo": lambda content: (text.fenced(content), text.markdown(content), fit_comment(content * 8)),
 }
 

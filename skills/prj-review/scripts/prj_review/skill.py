@@ -42,7 +42,8 @@ def _run(ctx: Context, request: Request) -> Outcome:
     )
     tested = test_change(ctx, pull, change) if changes_code else None
     findings = _findings(ctx, pull, change, tested, reading)
-    has_blocker = any(finding.severity is Severity.BLOCKER for finding in findings)
+    mended = _mended_by_the_fix(ctx, pull)
+    has_blocker = any(finding.severity is Severity.BLOCKER and finding.id not in mended for finding in findings)
     is_retest = request.mode == RETEST.mode
 
     def record(current: PrEntry) -> PrEntry:
@@ -101,6 +102,13 @@ def _claims(
     new = [claim for name, claim in made.items() if name not in known]
     standing = [claim for name, claim in known.items() if name not in retracted]
     return [*standing, *new], {**dict.fromkeys(map(claim_path, retracted)), **claim_files(*new)}
+
+
+def _mended_by_the_fix(ctx: Context, pull: PullRequest) -> list[object]:
+    """A ready PR still has these blockers until its fix is merged, so finding them again is no news."""
+    fix = artifacts.read_current(ctx.workspace.pr_dir(pull.number) / artifacts.IMPLEMENTATION, pull.head_sha)
+    addressed = fix.fields.get("addresses_finding") if fix else None
+    return addressed if isinstance(addressed, list) else [addressed]
 
 
 def _is_definite_no(ctx: Context, pull: PullRequest) -> bool:

@@ -69,6 +69,8 @@ def raise_for(reply: Reply, request: str, now: datetime) -> None:
         raise Misconfigured(f"GitHub rejected gh's token. {_LOGIN_REMEDY}")
     if reply.code >= 500 or (reply.code == 200 and re.search("timeout|something went wrong", message, re.I)):
         raise Outage(f"GitHub answered {reply.code} to {request}. It will be tried again.")
+    if any(error.get("type") == "RESOURCE_LIMITS_EXCEEDED" for error in errors):  # a smaller page will do
+        raise Outage("GitHub found a query too costly. It will be tried again.")
     if reply.code >= 400:
         raise Refused(reply.code, f"GitHub refused {request} ({reply.code}: {message}). Check the token's permissions.")
 
