@@ -1,4 +1,8 @@
-"""Another worker, a sweep or `prj ack` changes a PR's entry while an action on it is running."""
+"""Something else happens at the worst moment: another worker, a sweep, `prj ack`, or a child that exits."""
+
+import os
+import selectors
+import time
 
 import pytest
 
@@ -9,6 +13,7 @@ from prj_core.context import Context
 from prj_core.executor import execute
 from prj_core.outcome import Outcome
 from prj_core.phases import REFRESH, TO_DECISION, TO_OVERLAP, TO_REVIEW, Phase
+from prj_core.process import run_bounded
 from prj_core.runlog import RunLog
 from prj_core.skill import Request, Skill
 from prj_core.state import Advice, PrEntry
@@ -58,3 +63,16 @@ def test_a_held_pr_whose_original_ended_meanwhile_is_compared_again(ctx):
         lifecycle.wake_dependants(state, {2}, clock.stamp())
     retry_now(ctx)
     assert ctx.store.read().entry(1).next_action == TO_OVERLAP.action
+
+
+def test_output_is_kept_when_a_child_prints_and_exits_between_two_looks(tmp_path, monkeypatch):
+    class Descheduled(selectors.DefaultSelector):
+        def select(self, timeout):
+            if not (ready := super().select(timeout)):
+                (tmp_path / "go").touch()
+                time.sleep(0.5)
+            return ready
+
+    monkeypatch.setattr(selectors, "DefaultSelector", Descheduled)
+    script = "until [ -e go ]; do sleep 0.02; done; echo 1 failed"
+    assert run_bounded(["sh", "-c", script], cwd=tmp_path, env=os.environ, timeout=30).output == "1 failed\n"

@@ -67,6 +67,7 @@ def _collect(child: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, st
     with selectors.DefaultSelector() as selector:
         selector.register(child.stdout, selectors.EVENT_READ)
         while not stopped:
+            has_exited = child.poll() is not None  # asked first, so that its last words are already in the pipe
             if selector.select(0.1):
                 chunk = os.read(child.stdout.fileno(), 1 << 16)
                 if not chunk:
@@ -75,7 +76,7 @@ def _collect(child: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, st
                 total += len(chunk)
                 if len(kept) > 3 * half:
                     del kept[half:-half]
-            elif child.poll() is not None:
+            elif has_exited:
                 break  # something that it started still holds the pipe
             if total > limits.OUTPUT_KILL_BYTES:
                 stopped = "output"
