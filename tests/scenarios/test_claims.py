@@ -145,3 +145,35 @@ def test_without_a_sandbox_a_strangers_reproduction_is_not_run(make_bench, tmp_p
     bench.github.comment(pull, report(f"open({str(tmp_path / 'ran')!r}, 'w')\n{EMPTY_MEAN}"), author="reviewer")
     bench.drain()
     assert "there is no sandbox" in claim_of(bench, pull).note and not (tmp_path / "ran").exists()
+
+
+def test_reports_of_one_bug_share_one_fix_pr_and_its_fate(bench, github):
+    pull = github.open_pull("Simplify mean", DROPS_GUARD)
+    github.comment(pull, report(pycon=">>> mean([])\n0\n"), author="reviewer")
+    github.inline(pull, "calc.py", 6, report(EMPTY_MEAN, suggestion=GUARD))
+    github.inline(
+        pull, "calc.py", 6, report("assert mean(()) == 0\n", diff=GUARD_DIFF.replace("not values", "not len(values)"))
+    )
+    bench.drain()
+    (fix,) = fix_pulls(github)
+    assert [claim.fix_url for claim in claims_of(bench, pull)] == [fix.url] * 3
+    assert bench.verdict(pull) == "ready-to-merge"
+
+    github.close(fix)
+    bench.drain()
+    assert {claim.delivery for claim in claims_of(bench, pull)} == {"declined"}
+    github.push(pull, feature("more"))
+    bench.drain()
+    assert bench.verdict(pull) == "request-changes" and fix_pulls(github) == [fix]
+
+
+def test_a_passing_control_refutes_nothing_and_a_test_in_a_reply_answers_for_its_thread(bench, github):
+    pull = github.open_pull("Simplify mean", DROPS_GUARD)
+    text = report("assert mean([2]) == 2\n", py="assert mean(NOTHING) == 0\n")
+    control = github.comment(pull, text, author="reviewer")
+    thread = github.inline(pull, "calc.py", 6, report(suggestion=GUARD))
+    github.reply(pull, thread, report(EMPTY_MEAN, "Here is a test."))
+    bench.drain()
+    assert next(claim for claim in claims_of(bench, pull) if claim.id == f"d{control.id}").verdict == "ambiguous"
+    assert not replies(bench, pull)
+    assert bench.verdict(pull) == "ready-to-merge" and len(fix_pulls(github)) == 1

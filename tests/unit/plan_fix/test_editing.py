@@ -84,3 +84,29 @@ def test_what_does_not_fit_is_refused_with_a_reason(diff, why):
     with pytest.raises(Unusable, match=why):
         apply_diff(draft := Draft(FILES.get), diff.split("\n"), list(FILES))
         draft.files()
+
+
+NESTED = b"def f(x):\n    y = x\n    return y\n"
+GUARDED = b"def f(x):\n    y = x\n    if y:\n        y = 0\n    return y\n"
+
+
+@pytest.mark.parametrize(
+    "diff",
+    [
+        "- return y\n+ if y:\n+     y = 0\n+ return y",
+        "-return y\n+if y:\n+    y = 0\n+return y",
+        "def f(x):\n    y = x\n+    if y:\n+        y = 0\n    return y",
+        "    y = x\n+   if y:\n+       y = 0\n    return y",
+        "+    if y:\n+        y = 0\n    return y",
+        "  y = x\n+ if y:\n+     y = 0",
+    ],
+    ids=["space-after-sign", "dedented", "bare-context", "sign-over-space", "bare-context-after", "only-adds"],
+)
+def test_a_diff_typed_by_hand_takes_the_files_indentation(diff):
+    apply_diff(draft := Draft({"f.py": NESTED}.get), diff.split("\n"), ["f.py"])
+    assert draft.files() == {"f.py": GUARDED}
+
+
+def test_the_line_that_was_commented_on_settles_between_places():
+    apply_diff(draft := Draft(FILES.get), ["-x = 1", "+x = 5"], ["a.py"], commented_line=4)
+    assert draft.files() == {"a.py": b"x = 1\ny = 2 \n\nx = 5\n"}

@@ -19,7 +19,7 @@ from prj_verify_claim.project import Project, Reproduction
 from prj_verify_claim.soundness import contradiction, flaw
 from prj_verify_claim.trial import BASE, HEAD, HEAD_AGAIN, try_reproduction
 from support.claims import report
-from support.projects import CALC, DROPS_GUARD, PROJECT, PYTEST_PROJECT
+from support.projects import BREAKS_ADD, CALC, DROPS_GUARD, PROJECT, PYTEST_PROJECT
 from support.tools import need
 
 
@@ -233,3 +233,64 @@ def test_vitest_is_always_imported_as_a_module():
     project = Project(["lib.js"], {}.get, changed=["lib.js"], js_script="vitest run")
     (test,) = found_in(report(js="expect(require('./lib').first([])).toBe('');\n"), project)
     assert test.source.startswith('import { expect, test } from "vitest";')
+
+
+NEW_CODE = {"double.py": "def twice(n):\n    return n * 2\n"}
+CRASH = "Traceback (most recent call last):\n  ...\nZeroDivisionError: division by zero\n"
+LENIENT = {"calc.py": CALC.replace("a + b", "(a or 0) + b")}
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "change", "expected"),
+    [
+        ("This crashes.", f">>> mean([])\n{CRASH}", DROPS_GUARD, "reproduced"),
+        ("This crashes.", f">>> twice(0)\n{CRASH}", NEW_CODE, "passes"),
+        ("This breaks.", f">>> twice(0)\n{CRASH}", NEW_CODE, "transcript"),
+        ("This should raise.", f">>> twice(0)\n{CRASH}", NEW_CODE, "reproduced"),
+        ("This breaks.", ">>> mean([])\nZeroDivisionError: division by zero\n", DROPS_GUARD, "transcript"),
+        ("This returns `9`, which is wrong.", ">>> twice(3)\n9\n", NEW_CODE, "transcript"),
+        ("This is wrong.", ">>> add(2, 3)\n-1  # expected 5\n", BREAKS_ADD, "reproduced"),
+        ("This is wrong.", ">>> twice(3)\n9  # should be 6\n", NEW_CODE, "transcript"),
+        ("This crashes.", ">>> twice(3)\n", NEW_CODE, "passes"),
+        ("This crashes.", "with self.assertRaises(ZeroDivisionError):\n    mean([])\n", DROPS_GUARD, "transcript"),
+        ("This crashes.", "with self.assertRaises(ZeroDivisionError):\n    twice(0)\n", NEW_CODE, "transcript"),
+        ("This crashes.", "with self.assertRaises(ValueError):\n    twice(None)\n", NEW_CODE, "reproduced"),
+        ("On main this raises, which is better.", "add(None, 1)\n", LENIENT, "transcript"),
+    ],
+)
+def test_code_that_shows_the_bug_is_not_taken_for_the_wish(tmp_path, words, code, change, expected):
+    assert shown(tmp_path, report(code, words), change=change) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        report("add(None, 1)\n", "This no longer raises."),
+        "This breaks on empty input. The test only has `assert calc.mean([1, 3]) == 2`.",
+        report("def test_mean():\n    assert calc.mean([1, 3]) == 2\n", "This breaks on [], which this test misses:"),
+        report(text="tests/test_calc.py:14: in test_mine\nZeroDivisionError: division by zero\n"),
+    ],
+)
+def test_what_would_pass_with_the_bug_there_is_no_reproduction(text):
+    assert found_in(text, project_of(PYTEST_PROJECT)) == []
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "is_sound"),
+    [
+        ("js", "expect(first([])).toEqual(0);\n", True),
+        ("js", "assert.equal(0, first([]));\n", True),
+        ("js", "first([]);\nassert.equal(1, 2);\n", False),
+        ("js", "first([]);\nexpect(true).toBe(false);\n", False),
+        ("python", "try:\n    mean(None)\nexcept TypeError:\n    return\npytest.fail('accepted')\n", True),
+    ],
+)
+def test_which_checks_depend_on_the_code(language, code, is_sound):
+    project = project_of(PYTEST_PROJECT | {"lib.js": "function first() {}\n"}, ["lib.js", "calc.py"])
+    (test,) = found_in(report(**{language: code}), project)
+    assert (flaw(test, project) is None) is is_sound
+
+
+def test_a_method_keeps_its_fixtures(tmp_path):
+    text = report("def test_it(self, tmp_path):\n    assert mean(list(tmp_path.iterdir())) == 0\n")
+    assert shown(tmp_path, text, PYTEST_PROJECT) == "reproduced"

@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from prj_core import artifacts, templates
-from prj_core.claim_work import Docket
-from prj_core.claims import Claim, Delivery, Gate, Stage, next_step
+from prj_core.claim_work import Docket, sharing_fix
+from prj_core.claims import Claim, Delivery, Gate, Stage, Verdict, next_step
 from prj_core.context import Context
 from prj_core.errors import PrjError
 from prj_core.offers import Offer, Offers, fingerprint
@@ -45,15 +45,17 @@ def _offer(ctx: Context, docket: Docket, offers: Offers) -> Outcome:
     claim = replace(claim, stage=Stage.DONE, addresses=_findings_mended(docket, claim))
     earlier = offers.still_open(claim)
     if standing := next((fix for offer, fix in earlier if _still_fits(ctx, offer, claim)), None):
-        outcome = _conclude(docket, _delivered(ctx, claim, Delivery.PULL, standing))
+        outcome = _conclude(ctx, docket, _delivered(ctx, claim, Delivery.PULL, standing))
         return replace(outcome, update=lambda entry: _carry_over(offers.track(entry), standing))
     if pull.head_repo is None:
-        return _conclude(docket, _delivered(ctx, claim, Delivery.PATCH, why="the PR's repository has been deleted"))
+        return _conclude(
+            ctx, docket, _delivered(ctx, claim, Delivery.PATCH, why="the PR's repository has been deleted")
+        )
 
     write = _fix_pull(ctx, pull, claim, [fix for _, fix in earlier])
     fix = ctx.mirror.diff(ctx.mirror.with_files(claim.head_sha, claim.test_files), claim.fix_commit, context=0)
     offer = Offer(write.key, claim.id, digest(claim.text), claim.head_sha, claim.fix_commit, fingerprint(fix))
-    outcome = _conclude(docket, _delivered(ctx, claim, Delivery.PENDING), branch=write.branch)
+    outcome = _conclude(ctx, docket, _delivered(ctx, claim, Delivery.PENDING), branch=write.branch)
     return replace(outcome, files={**outcome.files, **offers.file_with(offer)}, writes=(write,))
 
 
@@ -75,7 +77,7 @@ def _settle(ctx: Context, docket: Docket, offers: Offers) -> Outcome:
                 {"claim": claim.id, "delivery": claim.delivery, "url": claim.fix_url or None} for claim in changed
             ]
         },
-        files=docket.files({claim: _pages(claim) for claim in changed}),
+        files=docket.files({claim: _pages(claim) for claim in changed}) | offers.file_declining(docket.claims),
         withdraw=is_reviewed,  # also drops a verdict that was waiting to go out without the fix PR's address
         step=next_step(docket.claims) if is_reviewed else None,
     )
@@ -90,9 +92,9 @@ def _settled(ctx: Context, claim: Claim, offers: Offers) -> Claim:
             delivery = Delivery.DECLINED if fix.state == "CLOSED" else Delivery.PULL
             return claim if delivery is claim.delivery else _delivered(ctx, claim, delivery, fix)
         if offer.commit == claim.fix_commit and (receipt := offers.receipts.get(offer.key)):
-            return _delivered(
-                ctx, claim, Delivery.PATCH, why=f"GitHub would not take it ({one_line(receipt.refused, 160)})"
-            )
+            why = f"GitHub would not take it ({one_line(receipt.refused, 160)})"
+            claim = _delivered(ctx, claim, Delivery.PATCH, why=why)
+            return claim if offer.claim_id == claim.id else replace(claim, fix_patch="")  # a shared fix is shown once
     return claim
 
 
@@ -110,9 +112,19 @@ def _delivered(ctx: Context, claim: Claim, delivery: Delivery, fix: FixPr | None
     return replace(claim, note=one_line(templates.render(_ASSETS, "note.txt", claim=claim, fix=fix, why=why), 500))
 
 
-def _conclude(docket: Docket, claim: Claim, branch: str | None = None) -> Outcome:
+def _conclude(ctx: Context, docket: Docket, claim: Claim, branch: str | None = None) -> Outcome:
+    """An earlier report of the same bug may have ended for want of a fix."""
+    ended = (each for each in docket.claims if each.stage is Stage.DONE and each.verdict is Verdict.VERIFIED)
+    unfixed = (each for each in ended if not each.has_fix_on_offer)
+    sharing = [shared for each in unfixed if (shared := sharing_fix(ctx, ctx.pull(docket.entry), each, claim))]
     return docket.conclude(
-        claim, _pages(claim), delivery=claim.delivery, commit=claim.fix_commit, branch=branch, url=claim.fix_url or None
+        claim,
+        _pages(claim),
+        sharing=sharing,
+        delivery=claim.delivery,
+        commit=claim.fix_commit,
+        branch=branch,
+        url=claim.fix_url or None,
     )
 
 

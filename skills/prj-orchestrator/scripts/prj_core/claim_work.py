@@ -13,14 +13,17 @@ from .context import Context
 from .errors import PrjError
 from .outcome import Outcome
 from .phases import AFTER_REVIEW, CLAIM_WORK, TO_DECISION, Step
+from .pulls import PullRequest
 from .skill import Request
 from .state import Advice, PrEntry
+from .suites.results import PASSED
 from .text import one_line
 
 AMBIGUITY, ESCALATION = "ambiguous-claim", "escalation"
 PAGES = (artifacts.VERIFICATION, artifacts.FIX_PLAN, artifacts.ADVERSARIAL, artifacts.IMPLEMENTATION)
 
 Pages = Mapping[str, str | None]  # an artifact's name -> its text about one claim, or None to remove that
+NO_FIX_OF_ITS_OWN: Pages = dict.fromkeys((artifacts.FIX_PLAN, artifacts.ADVERSARIAL))
 
 
 class Docket:
@@ -56,12 +59,13 @@ class Docket:
         note = "Reproduced. Its fix is no longer in the mirror, so it is planned again."
         return self.conclude(replace(claim, stage=Stage.PLAN, fix_commit="", gate=None, note=note), {})
 
-    def conclude(self, claim: Claim, pages: Pages, **result: Any) -> Outcome:
-        step, advice = route(self.entry, with_claims(self.claims, claim))
+    def conclude(self, claim: Claim, pages: Pages, *, sharing: Sequence[Claim] = (), **result: Any) -> Outcome:
+        """`sharing` are other claims that its fix settles too."""
+        step, advice = route(self.entry, with_claims(self.claims, claim, *sharing))
         return Outcome(
             f"{claim.id}: {claim.note}",
             result={"claim": claim.id, **result},
-            files=self.files({claim: pages}),
+            files=self.files({claim: pages, **dict.fromkeys(sharing, NO_FIX_OF_ITS_OWN)}),
             step=step,
             advice=advice,
         )
@@ -83,6 +87,20 @@ class Docket:
         if path in written or not (self.folder / path).is_file():
             return written.get(path)
         return (self.folder / path).read_text(encoding="utf-8", errors="replace")
+
+
+def sharing_fix(ctx: Context, pull: PullRequest, claim: Claim, fixed: Claim) -> Claim | None:
+    """The claim as settled by the fix on offer for another, if its test passes with that. One bug gets one fix PR."""
+    is_trusted = claim.trusted and fixed.trusted and ctx.trusts(pull.author)
+    if not (claim.test_ids and fixed.has_fix_on_offer and ctx.sandbox.may_run(trusted=is_trusted)):
+        return None
+    if not ctx.mirror.resolve([fixed.fix_commit]):
+        return None
+    result = ctx.suites.run_command(ctx.mirror.with_files(fixed.fix_commit, claim.test_files), claim.test_command)
+    if result.failed or any(result.tests.get(name) != PASSED for name in claim.test_ids):
+        return None
+    shared = ("gate", "unjudged", "fix_source", "fix_commit", "fix_url", "delivery", "note")
+    return replace(claim, stage=Stage.DONE, **{name: getattr(fixed, name) for name in shared})
 
 
 def summary_fields(claims: Sequence[Claim]) -> dict[str, dict[str, Any] | None]:
@@ -126,13 +144,21 @@ def route(entry: PrEntry, claims: Sequence[Claim]) -> tuple[Step | None, Advice 
     if entry.phase not in AFTER_REVIEW and not asks_about_claims:
         return None, None  # started by hand: what was pending still is
     step = next_step(claims)
-    questions = [question for claim in claims if (question := _question(claim)) and question[0] not in entry.acked]
+    unanswered = (claim for claim in claims if not _is_shown_in_its_thread(claim, claims))
+    questions = [question for claim in unanswered if (question := _question(claim)) and question[0] not in entry.acked]
     if step != TO_DECISION or not questions:
         return step, None
     cause = ESCALATION if any(cause == ESCALATION for cause, _ in questions) else AMBIGUITY
     more = f" (And {len(questions) - 2} more.)" if len(questions) > 2 else ""
     text = " ".join(text for _, text in questions[:2])
     return None, Advice(cause, f"{text}{more} Can you judge this yourself?", TO_DECISION)
+
+
+def _is_shown_in_its_thread(claim: Claim, claims: Sequence[Claim]) -> bool:
+    """A report often gets its test in a reply, which is a claim of its own."""
+    thread = claim.comment.thread_id if claim.comment and not claim.test_command else ""
+    proven = (each.comment for each in claims if each.trusted and each.verdict is Verdict.VERIFIED)
+    return bool(thread) and any(comment and comment.thread_id == thread for comment in proven)
 
 
 def _question(claim: Claim) -> tuple[str, str] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .claims import Claim
@@ -25,9 +25,11 @@ class Offer:
     head_sha: str
     commit: str
     fingerprint: str
+    declined_for: tuple[str, ...] = ()  # digests of the other claims that shared it
 
     def answers(self, claim: Claim) -> bool:
-        return (self.claim_id, self.claim_digest) == (claim.id, digest(claim.text))
+        is_own = (self.claim_id, self.claim_digest) == (claim.id, digest(claim.text))
+        return is_own or digest(claim.id, claim.text) in self.declined_for
 
 
 def fingerprint(files: Sequence[FileDiff]) -> str:
@@ -66,6 +68,16 @@ class Offers:
         """Has discover watch each fix PR that was opened."""
         known = {fix.url for fix in entry.fix_prs}
         return entry._replace(fix_prs=(*entry.fix_prs, *(pull for _, pull in self.opened if pull.url not in known)))
+
+    def file_declining(self, claims: Sequence[Claim]) -> dict[str, str | bytes | None]:
+        """Given the claims as they were on offer. One that shared a closed fix PR must not bring its own after a push."""
+        offers = []
+        for offer in self.all:
+            pull = self.pull_of(offer)
+            url = pull.url if pull and pull.state == "CLOSED" else None
+            names = {digest(claim.id, claim.text) for claim in claims if claim.fix_url == url}
+            offers.append(replace(offer, declined_for=tuple(sorted({*offer.declined_for, *names}))))
+        return {OFFERS_FILE: json.dumps(to_json(offers), indent=1)} if offers != self.all else {}
 
     def file_with(self, offer: Offer) -> dict[str, str | bytes | None]:
         offers = [*(each for each in self.all if each.key != offer.key), offer]

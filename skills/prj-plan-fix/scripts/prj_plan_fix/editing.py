@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prj_core import paths
 from prj_core.source_text import SourceText
@@ -97,6 +97,25 @@ class Piece:
     def side(self, sign: str) -> list[str]:
         return [row[1:] for row in self.rows if row[0] in (sign, " ")]
 
+    def indented_like(self, actual: Sequence[str]) -> list[str]:
+        """Its new side, given its old side as the file has it. Added lines move as far as the lines that they replace."""
+        old = [
+            pair for pair in zip((row for row in self.rows if row[0] != "+"), actual, strict=True) if pair[1].strip()
+        ]
+        row, line = min(old, key=lambda pair: (pair[0][0] != "-", len(_indentation(pair[1]))))
+        typed, real = _indentation(row[1:]), _indentation(line)
+        added = [each[1:] for each in self.rows if each[0] == "+" and each[1:].strip()]
+        if row[0] == " " and real == f"{typed} " and all(len(_indentation(each)) % 2 == 0 for each in added[:1]):
+            typed = real  # only the context lacks the sign's column
+        kept, new = iter(actual), []
+        for each in self.rows:
+            if each[0] != "+":
+                line = next(kept)
+                new += [line] if each[0] == " " else []
+            else:
+                new.append(_moved(each[1:], typed, real))
+        return new
+
 
 def read_pieces(lines: Sequence[str]) -> list[Piece]:
     pieces, in_header = [Piece(None)], False
@@ -126,7 +145,9 @@ def read_pieces(lines: Sequence[str]) -> list[Piece]:
     return [piece for piece in pieces if any(row[0] != " " for row in piece.rows)]
 
 
-def apply_diff(draft: Draft, lines: Sequence[str], likely_paths: Sequence[str]) -> None:
+def apply_diff(
+    draft: Draft, lines: Sequence[str], likely_paths: Sequence[str], commented_line: int | None = None
+) -> None:
     """Lines that it only adds to a test file are left out: they are the reproduction, which has a file of its own."""
     for piece in read_pieces(lines):
         old, new = piece.side("-"), piece.side("+")
@@ -137,14 +158,45 @@ def apply_diff(draft: Draft, lines: Sequence[str], likely_paths: Sequence[str]) 
         elif not old:
             raise Unusable("it does not show where its lines go")
         else:
-            replace_lines(draft, piece.path or _holder(draft, old, likely_paths), old, new, piece.near)
+            path = piece.path or _holder(draft, old, likely_paths)
+            source = draft.existing(path)
+            starts = _places(source, old)
+            line = commented_line if commented_line and path in likely_paths else 0
+            near = piece.near or next((start + 1 for start in starts if start < line <= start + len(old)), None)
+            if starts and not source.find(old):
+                start = near - 1 if near and near - 1 in starts else starts[0]
+                if len(starts) > 1 and start + 1 != near:
+                    raise Unusable(f"the lines that it replaces occur more than once in {path}")
+                old = list(source.lines[start : start + len(old)])
+                new, near = piece.indented_like(old), start + 1
+            replace_lines(draft, path, old, new, near)
+
+
+def _places(source: SourceText, old: Sequence[str]) -> list[int]:
+    """A diff that was typed by hand seldom has the file's indentation."""
+    flush = replace(source, lines=tuple(line.lstrip() for line in source.lines))
+    return source.find(old) or flush.find([line.lstrip() for line in old])
+
+
+def _moved(line: str, typed: str, real: str) -> str:
+    if not line.strip():
+        return ""
+    return (
+        real + line[len(typed) :]
+        if line.startswith(typed)
+        else real[: len(_indentation(line)) - len(typed)] + line.lstrip()
+    )
+
+
+def _indentation(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
 
 
 def _holder(draft: Draft, old: Sequence[str], likely_paths: Sequence[str]) -> str:
     holders = []
     for path in likely_paths:
         try:
-            if draft.existing(path).find(old):
+            if _places(draft.existing(path), old):
                 holders.append(path)
         except Unusable:
             continue

@@ -48,12 +48,12 @@ def proposals(claim: Claim, pull: PullRequest, change: Change, trusts: Callable[
         likely = [comment.path] if comment.path else [file.path for file in change.files[:200]]
         # Several blocks are parts of one fix, or else alternatives.
         for group in ([diffs] if len(diffs) > 1 else []) + [[block] for block in diffs]:
-            yield Proposal("diff", partial(_apply_diffs, group, likely), comment.author)
+            yield Proposal("diff", partial(_apply_diffs, group, likely, comment.line), comment.author)
 
 
-def _apply_diffs(blocks: Sequence[Block], likely_paths: Sequence[str], draft: Draft) -> None:
+def _apply_diffs(blocks: Sequence[Block], likely_paths: Sequence[str], line: int | None, draft: Draft) -> None:
     for block in blocks:
-        apply_diff(draft, block.lines, likely_paths)
+        apply_diff(draft, block.lines, likely_paths, line)
 
 
 def _apply_suggestion(change: Change, comment: Comment, block: Block, draft: Draft) -> None:

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from prj_core import artifacts, templates
 from prj_core.changes import Change
-from prj_core.claim_work import Docket
+from prj_core.claim_work import NO_FIX_OF_ITS_OWN, Docket, sharing_fix
 from prj_core.claims import Claim, Delivery, Stage, Verdict
 from prj_core.context import Context
 from prj_core.mirror import Mirror
@@ -64,6 +64,9 @@ def _run(ctx: Context, request: Request) -> Outcome:
     if claim is None:
         return docket.nothing_due(Stage.PLAN)
     pull, change = ctx.pull(docket.entry), ctx.change(docket.entry)
+    for other in docket.claims:
+        if other.id != claim.id and (shared := sharing_fix(ctx, pull, claim, other)):
+            return docket.conclude(shared, NO_FIX_OF_ITS_OWN, source=shared.fix_source, commit=shared.fix_commit)
     declined = Offers(docket.folder, docket.entry).declined
     bench = _Workbench(ctx.mirror, claim, {offer.fingerprint for offer in declined})
     was_declined = any(offer.answers(claim) for offer in declined)

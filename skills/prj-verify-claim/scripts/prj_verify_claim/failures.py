@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from prj_core.suites.results import SETUP, SuiteResult
@@ -52,9 +52,13 @@ class Failure:
         return self.kind in _NEVER_RAN
 
     @property
+    def is_failed_check(self) -> bool:
+        return self.kind in _FAILED_CHECKS
+
+    @property
     def may_be_misuse(self) -> bool:
         """The test may just call the code wrongly. Only a base on which it passes shows that it does not."""
-        return self.kind in (TIMEOUT, CRASH) or (self.is_in_test and self.kind not in _FAILED_CHECKS)
+        return self.kind in (TIMEOUT, CRASH) or (self.is_in_test and not self.is_failed_check)
 
 
 def read_failures(result: SuiteResult, test_path: str) -> list[Failure]:
@@ -66,11 +70,22 @@ def read_failures(result: SuiteResult, test_path: str) -> list[Failure]:
         ]
     if SETUP in result.tests or result.exit_code in (126, 127):
         return [Failure("", CANNOT_START, result.messages.get(SETUP) or result.output.strip().rpartition("\n")[2])]
-    lines = [line[:1000] for line in result.output.split("\n")]
+    lines = list(_without_expectations(line[:1000] for line in result.output.split("\n")))
     failures = [_read(name, section, test_path) for name, section in _sections(lines)]
     # With no test of its own to blame, node reports the file, and prints the cause above.
     failures = [failure for failure in failures if failure.kind != CRASH and not failure.test.endswith(test_path)]
     return failures or [_read("", lines, test_path)]
+
+
+def _without_expectations(lines: Iterable[str]) -> Iterator[str]:
+    """A doctest's report repeats the traceback that was wanted, which is no exception of this run."""
+    is_expected, is_doctest = False, False
+    for line in lines:
+        words = line.removeprefix("E ").strip()
+        is_doctest = is_doctest or words == "Failed example:"
+        is_expected = (is_doctest and words == "Expected:") or (is_expected and words not in ("Got:", "Got nothing"))
+        if not is_expected:
+            yield line
 
 
 def _sections(lines: list[str]) -> Iterator[tuple[str, list[str]]]:

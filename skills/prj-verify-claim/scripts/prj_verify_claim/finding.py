@@ -10,6 +10,7 @@ from prj_core import paths
 from prj_core.claims import Claim
 from prj_core.comment_text import Block, CommentText, parse_comment
 
+from .intent import as_wished, reports_crash
 from .other_tests import go_test, javascript_test, rust_test
 from .project import JAVASCRIPT, PYTHON, Project, Reproduction
 from .python_tests import parse, python_test
@@ -18,9 +19,9 @@ MOST_TRIED = 3
 _PYTHON = ("python", "py", "python3", "pycon", "doctest", "pytest")
 _JAVASCRIPT = ("javascript", "js", "mjs", "cjs", "node", "jsx")
 _SUFFIX_LANGUAGES = {"py": "python", "go": "go", "ts": "ts"} | dict.fromkeys(("js", "mjs", "cjs"), "js")
-_CRASHES = re.compile(r"\b(?:crash\w{0,3}|raises|throws|hangs|blows up)\b", re.I)
 _FAILS = re.compile(r"\b(?:fail\w{0,4}|break\w{0,3}|broke\w?|errors|crash\w{0,3})\b", re.I)
 _ABOUT_COVERAGE = re.compile(r"\b(?:cover\w{0,4}|miss\w{0,3}|add|extend|pass\w{0,3}|catch\w{0,2}|only|like)\b", re.I)
+_RUNS_TESTS = re.compile(r"::|\b(?:pytest|unittest|node|npm|npx|yarn|jest|vitest|mocha|FAIL|FAILED) ")
 _TEST_FILE = re.compile(r"(?<![\w./-])([\w./-]{1,200}\.(?:py|[cm]?[jt]s))(?:::([\w:]{1,200}(?:\[[\w.-]{1,80}\])?))?")
 
 
@@ -35,18 +36,22 @@ def reproductions(claim: Claim, project: Project) -> list[Reproduction]:
 
 
 def _from_blocks(text: CommentText, name: str, project: Project) -> Iterator[Reproduction]:
-    crashes, setup = bool(_CRASHES.search(text.prose)), ""
+    crashes, setup = reports_crash(text.prose), ""
     inline = [Block("", (code,)) for code in re.findall(r"`(assert[ (.][^`\n]{1,300})`", text.prose)]
     blocks = [each for block in text.blocks[:20] for each in _unpacked(block)]
     for block in blocks + inline[:MOST_TRIED]:
+        if _ABOUT_COVERAGE.search(text.prose) and _quotes_a_test(block, project):
+            continue
         language, found = block.language, None
         is_untagged = language in ("", "text", "console") and (not language or block.code.lstrip().startswith(">>> "))
         if language in _PYTHON or (is_untagged and (project.sources(PYTHON) or not project.sources(JAVASCRIPT))):
             if _only_prepares(block.code):
                 setup += block.code
                 continue
-            code = block.code if ">>> " in block.code else setup + block.code
-            found = python_test(code, name, project, may_just_crash=crashes and not is_untagged)
+            is_session = bool(re.search(r"^ {0,40}>>> ", block.code, re.M))
+            code = as_wished(block.code, text.prose) if is_session else block.code
+            code = code if ">>> " in code else setup + code
+            found = python_test(code, name, project, may_just_crash=crashes and (is_session or not is_untagged))
         elif language in (*_JAVASCRIPT, "ts", "typescript", ""):
             found = javascript_test(
                 block.code, name, project, may_just_crash=crashes and bool(language), typed=language.startswith("t")
@@ -57,6 +62,14 @@ def _from_blocks(text: CommentText, name: str, project: Project) -> Iterator[Rep
             found = rust_test(block.code, name, project)
         if found:
             yield found
+
+
+def _quotes_a_test(block: Block, project: Project) -> bool:
+    """One that is quoted for what it misses passes, bug or no bug."""
+    quoted = " ".join(block.code.split())
+    return any(
+        quoted in " ".join((project.read(path) or "").split()) for path in project.tests(PYTHON + JAVASCRIPT)[:3]
+    )
 
 
 def _only_prepares(code: str) -> bool:
@@ -88,9 +101,9 @@ def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
         for part in re.split(r"[.!?;]\s|\n\n", text.prose)
         if _FAILS.search(part) and not _ABOUT_COVERAGE.search(part)
     ]
-    said = "\n".join(
-        [*sentences, *(block.code for block in text.blocks if block.language not in ("diff", "patch", "suggestion"))]
-    )
+    blocks = (block for block in text.blocks if block.language not in ("diff", "patch", "suggestion"))
+    # A file in a traceback may be there for a test that only the reporter has.
+    said = "\n".join([*sentences, *(line for block in blocks for line in block.lines if _RUNS_TESTS.search(line))])
     wanted = [(path.removeprefix("./"), test) for path, test in _TEST_FILE.findall(said)]
     wanted = [(path, test) for path, test in wanted if path in project.file_set and paths.is_test(path)]
     names = set(re.findall(r"\b(?:test_|Test)\w{1,200}\b(?![./]\w)", "\n".join(sentences)))

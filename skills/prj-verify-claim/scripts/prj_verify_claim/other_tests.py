@@ -52,7 +52,8 @@ def javascript_test(
         )
     path = posixpath.join(folder, f"{name}.test{suffix}")
     source = f"{header}{imports}\n{body}".lstrip("\n")
-    return Reproduction(path, source, project.command_for(path, source) or "", "test" if has_tests else "script")
+    form = "test" if has_tests else "script" if _CHECKS.search(code) else "call"
+    return Reproduction(path, source, project.command_for(path, source) or "", form)
 
 
 def go_test(code: str, name: str, project: Project) -> Reproduction | None:

@@ -23,7 +23,7 @@ class Reproduction:
     path: str
     source: str
     command: str
-    form: str  # test, script, doctest, named or model
+    form: str  # test, script, call (which checks only that nothing is raised), doctest, named or model
     expected_failure: str = ""
 
 

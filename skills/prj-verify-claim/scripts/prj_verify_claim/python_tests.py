@@ -20,7 +20,7 @@ _DOCTEST_BODY = """\
 session = doctest.DocTestParser().get_doctest(SESSION, dict(globals()), "session", None, 0)
 report = []
 runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
-assert not runner.run(session, out=report.append).failed, "".join(report)
+assert not runner.run(session, out=report.append).failed, "the session gives another result\\n" + "".join(report)
 """
 
 
@@ -42,7 +42,7 @@ def python_test(code: str, name: str, project: Project, *, may_just_crash: bool)
     elif any(_is_test(node) for node in tree.body):
         form, source = "test", _from_tests(code, tree, project)
     elif _is_script(code, tree, may_just_crash=may_just_crash):
-        form, source = "script", _from_script(code, tree, name, project)
+        form, source = "script" if _CHECKS.search(code) else "call", _from_script(code, tree, name, project)
     else:
         return None
     if not source:
@@ -80,6 +80,8 @@ def _from_tests(code: str, tree: ast.Module, project: Project) -> str:
     if methods:
         rest = "".join(_lines_of(code, node) + "\n" for node in tree.body if node not in methods)
         body = "\n".join(_indent(_lines_of(code, node)) for node in methods)
+        if any(node.args.args[1:] for node in methods) and "self.assert" not in code:  # a TestCase gets no fixtures
+            return f"{rest}\nclass TestClaim:\n{body}".lstrip("\n")
         base = (
             "IsolatedAsyncioTestCase" if any(isinstance(node, ast.AsyncFunctionDef) for node in methods) else "TestCase"
         )
@@ -103,14 +105,14 @@ def _from_script(code: str, tree: ast.Module, name: str, project: Project) -> st
 
 
 def _from_doctest(code: str, name: str, project: Project) -> str:
-    if not _examples(code):
+    if not examples(code):
         return ""
     is_plain = '"""' not in code
     literal = f'r"""\n{code}"""' if is_plain else repr(code)
     return f"SESSION = {literal}\n\n\n{_as_test(_DOCTEST_BODY, name, project)}"
 
 
-def _examples(code: str) -> list[doctest.Example]:
+def examples(code: str) -> list[doctest.Example]:
     try:
         return doctest.DocTestParser().get_examples(code)
     except ValueError:
@@ -139,7 +141,7 @@ def _indent(code: str, levels: int = 1) -> str:
 
 def _with_imports(source: str, code: str, project: Project) -> str:
     """People leave out the imports that are obvious from the PR."""
-    session = "".join(example.source for example in _examples(code))
+    session = "".join(example.source for example in examples(code))
     trees = [tree for text in (source, session) if (tree := parse(text))]
     nodes = [node for tree in trees for node in ast.walk(tree)]
     used = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}

@@ -95,6 +95,9 @@ def _try_afresh(
         if trials[-1].shown is Shown.REPRODUCED:
             break
     best = min(trials, key=lambda trial: list(Shown).index(trial.shown))
+    if best.shown is Shown.PASSES:  # it may be a control, beside a test that could not be run
+        could_not_run = (each for each in trials if each.shown is Shown.UNUSABLE and each.output)
+        best = next((each for each in could_not_run if each.test and each.test.form != "call"), best)
     if ctx.agent.enabled and best.shown in (Shown.UNTESTED, Shown.UNUSABLE, Shown.TRANSCRIPT):
         return ask_for_reproduction(ctx, pull, change, claim, project, attempt)
     return best

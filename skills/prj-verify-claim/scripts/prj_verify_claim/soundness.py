@@ -6,6 +6,7 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
+from itertools import takewhile
 
 from .project import JAVASCRIPT, PYTHON, Project, Reproduction
 from .python_tests import parse
@@ -15,7 +16,7 @@ _RAISES = "an exception"
 _OUTSIDE = (sys.stdlib_module_names | {"pytest"}) - {"subprocess", "runpy", "importlib"}
 _READS_SOURCE = re.compile(r"\bgetsource\w{0,5}\(|\.__code__\b|(?:open|Path|readFileSync)\(\w{1,80}\.__file__")
 _JS_CONSTANT = re.compile(
-    r"\bassert(?:\.ok)?\((?:false|0)[,)]|\b(?:\w{0,10}[eE]qual\(|expect\()(?:true|false|\d{1,9})[,)]"
+    r"\bassert(?:\.ok)?\((?:false|0)[,)]|\b(?:\w{0,10}[eE]qual\((?:true|false|\d{1,9}), ?|expect\()(?:true|false|\d{1,9})[,)]"
 )
 _JS_LITERAL = r"""(?:-?[\d.]{1,30}|true|false|null|undefined|NaN|'[^'\n]{0,80}'|"[^"\n]{0,80}")"""
 _JS_CALL = rf"(?:\w{{1,60}}\.)?(\w{{1,60}}\((?:{_JS_LITERAL}(?![\d.])|[\[\], ]){{0,40}}\))"
@@ -39,7 +40,8 @@ def flaw(test: Reproduction, project: Project) -> str | None:
     if not test.path.endswith(PYTHON) or (tree := parse(test.source)) is None:
         return None
     functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef) and node.name.startswith("test")]
-    if any(_always_fails(statement) for function in functions for statement in function.body):
+    reached = (each for function in functions for each in takewhile(_never_returns, function.body))
+    if any(map(_always_fails, reached)):
         return "it fails whatever the code does"
     imported = set(re.findall(r"(?:^|[;>]) {0,40}(?:from|import) ([\w.]+)", test.source, re.M))
     imported |= {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
@@ -78,6 +80,11 @@ def contradiction(test: Reproduction, project: Project) -> str | None:
             if call in asserted and value not in asserted[call]:
                 return f"the claim expects {value} from {call}, and {path} expects {asserted[call][0]}"
     return None
+
+
+def _never_returns(statement: ast.stmt) -> bool:
+    is_definition = isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+    return is_definition or not any(isinstance(node, ast.Return) for node in ast.walk(statement))
 
 
 def _always_fails(statement: ast.stmt) -> bool:

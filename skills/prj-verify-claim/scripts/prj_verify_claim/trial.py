@@ -11,6 +11,7 @@ from prj_core.claims import Verdict
 from prj_core.suites.results import WHOLE_SUITE, SuiteResult
 
 from .failures import CANNOT_START, Failure, read_failures
+from .intent import may_show_the_bug
 from .project import Reproduction
 
 HEAD, HEAD_AGAIN, BASE = "head", "head-again", "base"
@@ -53,8 +54,7 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
     if not head.failed:
         if not _passes(head):
             return replace(trial, detail="it was skipped, or no test ran")
-        # A pasted session may show the bug happening, and then passes because the bug is there.
-        is_transcript = test.form == "doctest" and ("Traceback (most" in test.source or not _passes(run(BASE)))
+        is_transcript = may_show_the_bug(test, prose) or _shows_a_change(test, run)
         return replace(trial, shown=Shown.TRANSCRIPT if is_transcript else Shown.PASSES)
 
     failures = read_failures(head, test.path)
@@ -70,6 +70,8 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
     ]
     if not (real := [failure for failure in real if not failure.may_be_misuse or _passes(base)]):
         return replace(trial, detail=f"it may be calling the code wrongly ({failures[0].message})")
+    if may_show_the_bug(test, prose) and not _passes(base) and all(failure.is_failed_check for failure in real):
+        return replace(trial, shown=Shown.TRANSCRIPT)
     repeated = {_way(failure, test) for failure in read_failures(run(HEAD_AGAIN), test.path)}
     if not (real := [failure for failure in real if _way(failure, test) in repeated]):
         return replace(trial, shown=Shown.FLAKY)
@@ -77,6 +79,13 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
     own = [failure for failure in real if _way(failure, test) not in shared]
     shown = Shown.REPRODUCED if own else Shown.ALSO_ON_BASE
     return Trial(shown, test, (own or real)[0].message, trial.output, tuple(head.failed), _passes(base))
+
+
+def _shows_a_change(test: Reproduction, run: Callable[[str], SuiteResult]) -> bool:
+    """For one that passes on the head. A session may paste the new, wrong result, and a call may be meant to raise."""
+    if test.form == "call":
+        return any(not (each.never_ran or each.is_in_test) for each in read_failures(run(BASE), test.path))
+    return test.form == "doctest" and not _passes(run(BASE))
 
 
 def _passes(result: SuiteResult) -> bool:
