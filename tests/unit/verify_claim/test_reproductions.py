@@ -251,6 +251,7 @@ LENIENT = {"calc.py": CALC.replace("a + b", "(a or 0) + b")}
         ("This returns `9`, which is wrong.", ">>> twice(3)\n9\n", NEW_CODE, "transcript"),
         ("This is wrong.", ">>> add(2, 3)\n-1  # expected 5\n", BREAKS_ADD, "reproduced"),
         ("This is wrong.", ">>> twice(3)\n9  # should be 6\n", NEW_CODE, "transcript"),
+        ("This is wrong.", ">>> n = add(2, 3)  # expected 5\n>>> n\n5\n", DROPS_GUARD, "passes"),
         ("This crashes.", ">>> twice(3)\n", NEW_CODE, "passes"),
         ("This crashes.", "with self.assertRaises(ZeroDivisionError):\n    mean([])\n", DROPS_GUARD, "transcript"),
         ("This crashes.", "with self.assertRaises(ZeroDivisionError):\n    twice(0)\n", NEW_CODE, "transcript"),

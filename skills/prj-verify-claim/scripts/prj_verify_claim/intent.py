@@ -65,7 +65,7 @@ def _right_result(example: doctest.Example) -> str:
     """People cut a traceback down to its last line, and note the right value in a comment beside the wrong one."""
     if _LAST_LINE_ONLY.match(example.want):
         return _TRACEBACK + example.want
-    for text in (example.want, example.source):
+    for text in (example.want, example.source) if example.want else ():
         if (noted := _RIGHT_VALUE.search(text)) and _is_value(value := noted[1].strip(" `")):
             return f"{value}\n"
     value = example.want.rpartition(" #")[0].rstrip()
