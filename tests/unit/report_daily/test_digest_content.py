@@ -155,6 +155,13 @@ def test_each_pr_that_moved_has_one_line_that_says_how():
     ]
 
 
+def test_news_that_a_long_list_cuts_off_is_told_under_what_changed():
+    old = [asking(number, "Asked long ago?") for number in range(1, 26)]
+    digest = render_digest(snapshot(*old, asking(26, "Asked today?", phase_entered_at=LATELY)))
+    assert [part.count("Asked today?") for part in (digest.text, digest.html, digest.markdown)] == [1, 1, 1]
+    assert "#26 Title 26 [question]" in digest.text
+
+
 def test_a_flagged_comment_is_told_once_and_stays_on_the_page(tmp_path):
     old = snapshot(pr(1), flagged=[Flagged(1, "override", "stranger", "https://github.com/acme/calc/pull/1#c")])
     fresh = replace(old, activity=logged({"event": "action", "status": "ok", "skill": "prj-triage", "pr": 1}))

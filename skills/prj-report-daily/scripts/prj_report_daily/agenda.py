@@ -14,7 +14,7 @@ from .snapshot import Snapshot
 from .wording import say
 
 # Outcomes first, since a long list loses its end.
-_KINDS_OF_CHANGE = ("merged", "closed", "verdict", "restarted", "opened", "moved")
+_KINDS_OF_CHANGE = ("merged", "closed", "question", "verdict", "restarted", "opened", "moved")
 
 
 def needs(snapshot: Snapshot, *, every_flag: bool = False) -> list[Section]:
@@ -29,15 +29,10 @@ def needs(snapshot: Snapshot, *, every_flag: bool = False) -> list[Section]:
     return [each for each in sections if each.items]
 
 
-def changes(snapshot: Snapshot, above: Sequence[Section]) -> Section:
-    """One line for each PR that moved, however often, unless it is listed above."""
-    listed = {
-        each.pr for part in above if part.key != "flagged" for item in part.items for each in (item, *item.rivals)
-    }
+def changes(snapshot: Snapshot) -> Section:
+    """One line for each PR that moved, however often."""
     moved = [
-        (_kind_of_change(snapshot, entry), entry)
-        for number, entry in snapshot.entries.items()
-        if number not in listed and _has_moved(snapshot, entry)
+        (_kind_of_change(snapshot, entry), entry) for entry in snapshot.entries.values() if _has_moved(snapshot, entry)
     ]
     return section(
         "changes",
@@ -46,6 +41,15 @@ def changes(snapshot: Snapshot, above: Sequence[Section]) -> Section:
             for kind, entry in sorted(moved, key=lambda pair: _KINDS_OF_CHANGE.index(pair[0]))
         ),
     )
+
+
+def besides(news: Section, above: Sequence[Section]) -> Section:
+    """Without the PRs that are shown above. What a long list has cut off stays, or nobody would hear of it."""
+    listed = {
+        each.pr for part in above if part.key != "flagged" for item in part.items for each in (item, *item.rivals)
+    }
+    items = tuple(item for item in news.items if item.pr not in listed)
+    return news._replace(items=items, total=len(items))
 
 
 def _has_moved(snapshot: Snapshot, entry: PrEntry) -> bool:
@@ -57,6 +61,8 @@ def _kind_of_change(snapshot: Snapshot, entry: PrEntry) -> str:
     source = snapshot.activity.sources.get(entry.pr_number, entry.phase)
     if not entry.is_open:
         return "merged" if entry.closed_as == "MERGED" else "closed"
+    if entry.phase is Phase.PLEASE_ADVISE:
+        return "question"
     if entry.decision:
         return "verdict"
     if source in (*VERDICT_PHASES, Phase.REVIEWED, Phase.ARCHIVED):

@@ -27,9 +27,9 @@ class Digest(NamedTuple):
 
 def render_digest(snapshot: Snapshot) -> Digest:
     needs = agenda.needs(snapshot)
-    changes = agenda.changes(snapshot, needs)
+    changes = agenda.changes(snapshot)
     health = check_health(snapshot)
-    counts = {each.key: each.total for each in (*needs, changes, *health.sections)}
+    counts = {each.key: each.total for each in (*needs, agenda.besides(changes, needs), *health.sections)}
     headline = say("headline", counts=counts, health=health)
     local = snapshot.now.astimezone()
     common = {
@@ -43,9 +43,10 @@ def render_digest(snapshot: Snapshot) -> Digest:
     }
 
     def values(limit: int) -> dict[str, Any]:
+        shown = [each.cut(limit) for each in needs]
         return common | {
-            "needs": [each.cut(limit) for each in needs],
-            "changes": changes.cut(limit),
+            "needs": shown,
+            "changes": agenda.besides(changes, shown).cut(limit),
             "health": [each.cut(limit) for each in health.sections],
         }
 
