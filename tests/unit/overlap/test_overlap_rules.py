@@ -52,6 +52,15 @@ def test_the_same_edit_outranks_a_crowd_in_the_same_file():
     assert 7 not in [each.pr for each in index.nearest(100)]
 
 
+def test_rewriting_one_line_counts_within_a_file_and_a_moved_file_still_meets_its_past():
+    index = Index()
+    for number, path in enumerate(("old/parser.py", "old/parser.py", "old/lexer.py"), start=1):
+        index.put(number, footprint({path: ["-return None", f"+raise Error{number}"]}).terms)
+    index.put(4, footprint({"new/parser.rs": ["+other"]}, heading="").terms)
+    parts = {each.pr: set(each.parts) for each in index.nearest(1)}
+    assert ("rewritten" in parts[2], "rewritten" in parts[3], parts[4]) == (True, False, {"words"})
+
+
 @pytest.mark.parametrize(
     ("own", "passes_theirs", "passes_ours", "proof"),
     [

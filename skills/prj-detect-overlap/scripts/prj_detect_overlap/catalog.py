@@ -24,7 +24,7 @@ from .footprints import Description, Footprint, describe
 from .likeness import Index
 from .reading import read_footprints
 
-_FOLDER = "overlap-1"  # the number rises when fingerprints are taken differently
+_FOLDER = "overlap-2"  # the number rises when fingerprints are taken differently
 _RETRY_SECONDS = 3600
 
 RawEntry = Mapping[str, Any]

@@ -19,6 +19,7 @@ Terms = dict[str, str]  # by kind, joined by spaces, which loads far faster than
 MOST_FILES = 300
 _MOST_TERMS = 150
 _MOST_LINES = 5000
+_MOST_NAMES = 20
 _LINE_CHARS, _BODY_CHARS = 400, 4000
 _WORD = re.compile(r"\w+")
 _WORD_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
@@ -90,7 +91,9 @@ def take_footprint(origin: Footprint, touched: Sequence[Touched], diffs: Sequenc
     code = [diff for diff in telling if diff.path in essential]
     functions = {f"{diff.path}\t{hunk.heading.strip()}" for diff in code for hunk in diff.hunks if hunk.heading}
     files = sorted((row.path for row in touched), key=lambda path: (path not in essential, path))[:MOST_FILES]
-    places = [*(path for path in files if not is_bookkeeping(path)), *functions]
+    unlogged = [path for path in files if not is_bookkeeping(path)]
+    places = [*unlogged, *functions]
+    names = _words(" ".join([*unlogged[:_MOST_NAMES], *sorted(functions)[:_MOST_NAMES]]))
     lines_changed = sum(len(hunk.lines) for diff in code for hunk in diff.hunks)
     return Footprint(
         origin.head,
@@ -102,7 +105,7 @@ def take_footprint(origin: Footprint, touched: Sequence[Touched], diffs: Sequenc
         patch=digest(edits) if edits else "",
         size=lines_changed if diffs else _MOST_LINES * len(touched),
         brings_test=any(paths.is_test(diff.path) and diff.added for diff in by_path.values()),
-        terms={"places": _sample(map(_hashed, places))} | _diff_terms(telling),
+        terms={"places": _sample(map(_hashed, places))} | _diff_terms(telling, names),
     )
 
 
@@ -122,17 +125,21 @@ def _edit(diff: FileDiff) -> list[str]:
     return [line.rstrip() for hunk in diff.hunks for line in hunk.lines]
 
 
-def _diff_terms(diffs: Sequence[FileDiff]) -> Terms:
+def _diff_terms(diffs: Sequence[FileDiff], names: set[str]) -> Terms:
+    """`names` are the words in its paths and headings, which still meet after a file has moved."""
     lines: set[str] = set()
-    words: set[str] = set()
+    rewritten: set[str] = set()  # two fixes for one bug often take out the same line, whatever they put in its place
+    words = set(names)
     edits: set[str] = set()
     room = _MOST_LINES
-    for hunk in (hunk for diff in diffs for hunk in diff.hunks):
+    for path, hunk in ((diff.path, hunk) for diff in diffs for hunk in diff.hunks):
         sides: dict[str, set[str]] = {"+": set(), "-": set()}
         for line in hunk.lines[:room]:
             sign, content = line[0], line[1:_LINE_CHARS]
             if sign in sides and (tokens := _TOKEN.findall(content)):
                 lines.add(_hashed(sign + " ".join(tokens)))
+                if sign == "-" and not paths.is_test(path):
+                    rewritten.add(_hashed(" ".join([path, *tokens])))
                 words |= _words(content)
                 # Pairs of tokens show an edit that only moves a word, or changes an operator.
                 sides[sign].update(tokens, map(" ".join, zip(["", *tokens], [*tokens, ""], strict=True)))
@@ -140,7 +147,7 @@ def _diff_terms(diffs: Sequence[FileDiff]) -> Terms:
         edits |= {_hashed(f"-{token}") for token in sides["-"] - sides["+"]}
         if (room := room - len(hunk.lines)) <= 0:
             break
-    return {"lines": _sample(lines), "words": _sample(words), "edits": _sample(edits)}
+    return {"lines": _sample(lines), "rewritten": _sample(rewritten), "words": _sample(words), "edits": _sample(edits)}
 
 
 def _words(text: str) -> set[str]:

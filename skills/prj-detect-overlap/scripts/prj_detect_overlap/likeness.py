@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from .footprints import Terms
 
-# The diff counts for two thirds, and what the author says of it for one.
-WEIGHTS = {"edits": 2, "places": 2, "lines": 1, "words": 1, "title": 1, "text": 1, "issues": 1}
+# The diff counts for seven tenths, and what the author says of it for three.
+WEIGHTS = {"edits": 2, "places": 2, "lines": 1, "rewritten": 1, "words": 1, "title": 1, "text": 1, "issues": 1}
+_OWN_SHARE = 0.6  # of the length that a cosine divides by: a PR that holds this one and more is still near
 _SHORTLIST = 40
 _SCANS = 2
 _VISITS = 1500  # per kind, which keeps a search's cost level however long the backlog is
@@ -63,7 +64,7 @@ class Index:
             for kind, terms in self._terms[other].items():
                 if shared := sum(filter(None, map(own[kind].get, terms))):
                     total = sum(map(rarity.__getitem__, map(self._counts[kind].__getitem__, terms)))
-                    parts[kind] = shared / sqrt(totals[kind] * total)
+                    parts[kind] = shared / (totals[kind] ** _OWN_SHARE * total ** (1 - _OWN_SHARE))
             possible = sum(weight for kind, weight in WEIGHTS.items() if own[kind] or self._terms[other][kind])
             # A mean of roots, so that several kinds in agreement outweigh one that matches by chance.
             score = (sum(WEIGHTS[kind] * sqrt(part) for kind, part in parts.items()) / (possible or 1)) ** 2
