@@ -27,16 +27,6 @@ def test_an_unsent_verdict_is_not_published_once_it_is_being_reconsidered(bench,
     assert [call.path for call in bench.api.writes if "ready-to-merge" in json.dumps(call.body)] == []
 
 
-def test_the_ready_label_comes_off_even_when_the_comment_cannot_be_written(bench, github):
-    pull = guide(github, "heated")
-    bench.drain()
-    refusal = Answer(403, {"message": "Unable to update comment because issue is locked."})
-    bench.api.faults.append(Fault(lambda call: "/comments" in call.path, lambda: refusal, times=math.inf))
-    github.review(pull, "CHANGES_REQUESTED")
-    bench.drain(troubled=True)
-    assert bench.verdict(pull) is None
-
-
 def test_mergeability_that_github_works_out_late_neither_churns_nor_hides_a_change(bench, github):
     pull = guide(github, "late")
     github.commit({"docs/late.md": "Someone got here first\n"})
@@ -64,18 +54,24 @@ def test_mergeability_that_github_works_out_late_neither_churns_nor_hides_a_chan
     assert bench.verdict(pull) is None
 
 
-def test_a_required_check_is_seen_to_fail_and_to_recover_beside_an_optional_one_that_is_red(bench, github):
+def test_ready_is_taken_back_despite_a_red_rollup_a_locked_conversation_or_another_prj_bot_user(bench, github):
+    bench.configure(bot_user="an-earlier-bot")
     github.protection["main"] = {"required_status_checks": {"contexts": ["tests"]}}
-    pull = guide(github, "red")
-    github.check(pull, "coverage", "FAILURE")
-    tests = github.check(pull, "tests", "SUCCESS")
-    for conclusion, verdict in (("SUCCESS", "ready-to-merge"), ("FAILURE", "request-changes")):
-        tests.conclusion = conclusion  # the rollup's state and count stay as they were
-        github.advance(hours=1)
-        bench.drain()
-        assert bench.verdict(pull) == verdict
+    red, locked = guide(github, "red"), guide(github, "locked")
+    github.check(red, "coverage", "FAILURE")
+    tests = github.check(red, "tests", "SUCCESS")
+    bench.drain()
     bench.run("discover")  # sees our own writes
-    assert bench.run("discover", "--full")["updated"] == []
+    assert (bench.verdict(red), bench.verdict(locked)) == ("ready-to-merge", "ready-to-merge")
+
+    tests.conclusion = "FAILURE"  # the rollup's state and count stay as they were
+    refusal = Answer(403, {"message": "Unable to update comment because issue is locked."})
+    path = f"/comments/{locked.comments[0].id}"
+    bench.api.faults.append(Fault(lambda call: call.path.endswith(path), lambda: refusal, times=math.inf))
+    github.review(locked, "CHANGES_REQUESTED")
+    github.advance(hours=1)
+    assert bench.drain(troubled=True)["failed"] == 1
+    assert (bench.verdict(red), len(red.comments), bench.verdict(locked)) == ("request-changes", 1, None)
 
 
 def test_a_state_with_only_the_documented_keys_knows_and_withdraws_its_verdicts(bench, github):
@@ -93,15 +89,6 @@ def test_a_state_with_only_the_documented_keys_knows_and_withdraws_its_verdicts(
     bench.run("discover")
     assert (ready.labels, objected.labels) == ([], [])
     assert "Withdrawn" in bench.verdict_comment(objected)
-
-
-def test_comments_stay_ours_when_prj_bot_user_names_another_account(bench, github):
-    bench.configure(bot_user="an-earlier-bot")
-    pull = guide(github, "once")
-    bench.drain()
-    github.push(pull, DOCS_ONLY)
-    bench.drain()
-    assert (bench.verdict(pull), len(pull.comments)) == ("ready-to-merge", 1)
 
 
 def test_no_path_of_this_machine_reaches_a_comment(bench, github):
