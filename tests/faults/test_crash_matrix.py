@@ -41,12 +41,21 @@ class Story:
         self.bench, self.smtp, self.github = bench, smtp, bench.github
         smtp.attach(bench)
         self.count_file = bench.folder / "commits"
+        smtp.on_mail = lambda: setattr(self, "commits_before_mail", self.commits())
+        bench.api.before = self.note_commits_before_push
         bench.env |= {"PYTHONPATH": str(Path(__file__).with_name("killer")), "COMMIT_COUNT_FILE": str(self.count_file)}
         claimed = self.github.open_pull("Shorten mean", DROPS_GUARD)
         self.github.inline(claimed, "calc.py", 6, TRUE_CLAIM)
         pushed = self.github.open_pull("Write a guide", {"guide.md": "Guide\n"})
         self.github.comment(pushed, "<!-- prj:verdict -->\nChanges requested on 0000000.", author=self.github.viewer)
         self.github.label(pushed, "prj/decision:request-changes", actor=self.github.viewer)
+
+    def commits(self):
+        return int(self.count_file.read_text()) if self.count_file.exists() else 0
+
+    def note_commits_before_push(self, call):
+        if not (self.github.folder / "pushes.log").exists():
+            self.commits_before_push = self.commits()
 
     def kill(self):
         os.kill(self.process.pid, signal.SIGKILL)
@@ -80,11 +89,7 @@ class Story:
         self.bench.check_invariants()
 
     def cases(self):
-        requests, writes, commits = (
-            len(self.bench.api.calls),
-            len(self.bench.api.writes),
-            int(self.count_file.read_text()),
-        )
+        requests, writes, commits = len(self.bench.api.calls), len(self.bench.api.writes), self.commits()
         counts = dict.fromkeys(REQUEST_FAULTS, requests) | {
             "write lands and fails": writes,
             "kill during mail": 1,
@@ -147,13 +152,15 @@ def played(folder, kind, index=0):
 def test_every_fault_converges(tmp_path, shard):
     with played(tmp_path / "undisturbed", "nothing") as story:
         expected, cases = story.outcome(), story.cases()
+        # The server has the mail and we have not recorded so: only then may it go twice, under one Message-ID.
+        unknowable = [("kill during mail", 0), ("kill before commit", story.commits_before_mail)]
         assert (len(story.github.pulls), len(story.github.pushes), len(story.smtp.mails)) == (3, 1, 1)
     if os.environ.get("PRJ_TEST_CRASHES") != "all":
         seeded = random.Random(6)
         cases = [seeded.choice(list(same_kind)) for _, same_kind in groupby(cases, key=lambda case: case[0])]
+        cases.append(("kill before commit", story.commits_before_push - 1))  # the claim's files are ahead of its entry
     for number, (kind, index) in enumerate(cases[shard::SHARDS]):
         print(f"{kind}, at {index} ({len(cases)} cases in all)")
         with played(tmp_path / str(number), kind, index) as story:
             assert story.outcome() == expected, (kind, index)
-            # Only when the server had the mail and we never heard so may it go twice, under one Message-ID.
-            assert len(story.smtp.mails) <= (2 if kind == "kill during mail" else 1), (kind, index)
+            assert len(story.smtp.mails) <= (2 if (kind, index) in unknowable else 1), (kind, index)

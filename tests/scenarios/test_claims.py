@@ -157,6 +157,7 @@ def test_reports_of_one_bug_share_one_fix_pr_and_its_fate(bench, github):
     bench.drain()
     (fix,) = fix_pulls(github)
     assert [claim.fix_url for claim in claims_of(bench, pull)] == [fix.url] * 3
+    assert bench.verdict_comment(pull).count(fix.url) == 1
     assert bench.verdict(pull) == "ready-to-merge"
 
     github.close(fix)

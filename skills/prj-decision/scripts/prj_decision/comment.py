@@ -40,6 +40,6 @@ def _values(entry: PrEntry, evidence: Evidence, ruling: Ruling) -> dict[str, Any
         "findings": findings,
         "blockers": [finding for finding in findings if finding.severity is Severity.BLOCKER],
         "majors": [finding for finding in findings if finding.severity is Severity.MAJOR],
-        "fix_urls": urls or list(filter(None, [documents["implementation"].get("url")])),
+        "fix_urls": list(dict.fromkeys(urls)) or list(filter(None, [documents["implementation"].get("url")])),
         "cache_paths": [f"prs/{entry.pr_number}/{name}" for name in evidence.documents],
     }

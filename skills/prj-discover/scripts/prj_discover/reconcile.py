@@ -117,6 +117,6 @@ def _with_facts(entry: PrEntry, sighting: Sighting, maintainers: tuple[str, ...]
         signals=pull.signals,
         last_event_id=pull.events[-1].id if pull.events else "",
         stale=False,
-        new_comments_since_triage=sighting.untriaged,
+        new_comments_since_triage=max(sighting.untriaged, entry.new_comments_since_triage),  # only triage lowers it
         last_maintainer_activity_at=max(filter(None, [entry.last_maintainer_activity_at, *activity]), default=None),
     )

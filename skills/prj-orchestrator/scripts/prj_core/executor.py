@@ -5,18 +5,19 @@ state.json is the commit point. A crash before it repeats the action; a crash af
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import clock, lifecycle, outbox
+from . import clock, journal, lifecycle, outbox
 from .artifacts import DECISIONS_LOG
 from .context import Context
 from .errors import BadArgs, Busy, Outdated, Overtaken
 from .failures import as_prj_error, record_failure
-from .files import append_line, read_lines, write_atomic
+from .files import append_line, read_lines
 from .outcome import Outcome
 from .phases import DISCOVER, PUBLISH, REFRESH, Action, Phase
 from .records import digest, to_json
@@ -37,6 +38,8 @@ def execute(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
     try:
         if request.pr and not request.pr.is_open and skill.name != "prj-decision":
             raise BadArgs(f"PR #{request.pr.pr_number} is {request.pr.closed_as.lower() or 'closed'}. Name an open PR.")
+        if request.pr and not ctx.dry_run:
+            journal.undo_uncommitted(ctx.workspace.pr_dir(request.pr.pr_number), request.pr)
         outcome = skill.run(ctx, request)
         state = commit(ctx, action, request.pr, outcome)
         result |= {"status": outcome.status, "summary": outcome.summary, **to_json(dict(outcome.result))}
@@ -67,7 +70,7 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
         return ctx.store.read()
     if begun is None:
         if not ctx.dry_run:
-            _write_files(ctx.workspace.queue, outcome.files)
+            journal.write_files(ctx.workspace.queue, outcome.files)
         with ctx.store.transaction() as state:
             if outcome.change_state:
                 outcome.change_state(state)
@@ -75,6 +78,7 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
 
     pr_dir, now = ctx.workspace.pr_dir(begun.pr_number), clock.stamp()
     items = [] if ctx.dry_run else [outbox.record(pr_dir, write) for write in outcome.writes]
+    writes_files = bool(outcome.files) and not ctx.dry_run
     with ctx.store.transaction() as state:
         before = state.entry(begun.pr_number)
         if _is_overtaken(action, begun, before):
@@ -85,9 +89,13 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
             outcome.change_state(state)
         if lifecycle.lets_dependants_down(before, after):
             lifecycle.wake_dependants(state, {after.pr_number}, now)
+        if writes_files:
+            state.change(after.pr_number, lambda entry: entry._replace(files_id=os.urandom(4).hex()))
+            journal.write_undoably(pr_dir, outcome.files, before)
         if not ctx.dry_run:
-            _write_files(pr_dir, outcome.files)
             _audit(ctx, pr_dir / DECISIONS_LOG, after, outcome.audit, now)
+    if writes_files:
+        journal.confirm(pr_dir, before)
     return state
 
 
@@ -111,14 +119,6 @@ def _apply(entry: PrEntry, action: Action, outcome: Outcome, items: list[str], n
     if outcome.advice:
         entry = lifecycle.ask_advice(entry, outcome.advice, now)
     return lifecycle.enqueue(entry, *items, *([lifecycle.SYNC_LABELS] if outcome.sync_labels else []))
-
-
-def _write_files(folder: Path, files: Mapping[str, str | bytes | None]) -> None:
-    for name, content in files.items():
-        if content is None:
-            (folder / name).unlink(missing_ok=True)
-        else:
-            write_atomic(folder / name, content)
 
 
 def _audit(ctx: Context, path: Path, entry: PrEntry, records: tuple[Mapping[str, Any], ...], now: str) -> None:

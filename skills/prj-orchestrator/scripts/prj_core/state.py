@@ -56,6 +56,7 @@ class PrEntry(NamedTuple):
 
     # Progress. `round` rises whenever evidence is withdrawn, which voids work that was begun before.
     round: int = 0
+    files_id: str = ""  # of the last action that wrote files: see journal.py
     errands: tuple[Action, ...] = ()  # due before next_action, which they do not disturb
     failures: int = 0
     not_before: str | None = None

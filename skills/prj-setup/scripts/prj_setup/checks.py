@@ -70,8 +70,8 @@ class Probes:
         login = (self._ctx.github.get_optional("user") or {}).get("login", "")  # an app's token may not ask
         if login and self._config.bot_user not in ("", login.lower()):
             return FAIL if self._config.publish else WARN, (
-                f"gh is logged in as {login}, but prj_bot_user is {self._config.bot_user}, so our own comments would "
-                "not be recognised. Log in as that account, or change prj_bot_user."
+                f"gh is logged in as {login}, but prj_bot_user is {self._config.bot_user}, so fixes would go to "
+                "the wrong account's fork. Log in as that account, or change prj_bot_user."
             )
         return level, f"{version}, logged in as {login or 'an app'}" if level == OK else version
 
