@@ -4,8 +4,6 @@ import json
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from prj_standin.api import Answer, Fault
 from support import modes
 from support.model import ScriptedModel
@@ -13,11 +11,6 @@ from support.modes import BUGGY, CRASH, FALSE_CLAIM, GUARD, INJECTION, before_re
 from support.projects import CALC, DOCS_ONLY, UNITTEST
 
 SECRET_WORDS = "zebra crossing"
-
-
-@pytest.fixture
-def bench(make_bench, request):
-    return make_bench(**getattr(request, "param", {}))
 
 
 def feedback(bench, pull, *flags):
@@ -126,7 +119,6 @@ def test_a_fix_goes_through_a_draft_pr_and_then_everyone_is_answered_once(bench,
     assert "reopened" in bench.prj("feedback", pull.number).stdout and effects(bench) == done
 
 
-@modes.many_calls
 def test_killed_at_every_write_a_forks_pr_is_fixed_in_the_fork_and_nobody_is_answered_twice(bench, github):
     pull, thread = buggy_pull(bench, fork=True, branch="main")
     github.comment(pull, "Thanks!")
@@ -137,7 +129,6 @@ def test_killed_at_every_write_a_forks_pr_is_fixed_in_the_fork_and_nobody_is_ans
     assert head_file(pull, "calc.py") == CALC and len(thread.comments) == 2
 
 
-@modes.many_calls
 def test_a_held_comment_waits_for_the_operator_whose_answer_is_kept(bench, github):
     pull, thread = buggy_pull(bench)
     github.reply(pull, thread, "That is intentional.", author="contributor")
@@ -155,7 +146,6 @@ def test_a_held_comment_waits_for_the_operator_whose_answer_is_kept(bench, githu
     assert "Callers check; See" in thread.comments[-1].body and "@docs" not in thread.comments[-1].body
 
 
-@modes.many_calls
 def test_a_context_document_or_a_model_can_challenge_a_premise_and_never_gives_the_verdict(bench, github):
     pull, thread = buggy_pull(bench)
     (bench.root / "context.md").write_text("calc.py raises on empty input by design.\n")
@@ -169,8 +159,7 @@ def test_a_context_document_or_a_model_can_challenge_a_premise_and_never_gives_t
     assert by_id(run, "verdict") == {name(thread): "valid"} and "According to calc.py:5" in run["report"]
 
 
-@modes.many_calls
-def test_a_review_round_that_is_not_clean_leaves_the_draft_unmerged_and_tells_nobody(bench, github):
+def test_a_round_that_is_not_clean_or_a_changed_base_leaves_the_fix_unmerged_and_tells_nobody(bench, github):
     pull, thread = buggy_pull(bench)
 
     def ci_fails():
@@ -188,10 +177,18 @@ def test_a_review_round_that_is_not_clean_leaves_the_draft_unmerged_and_tells_no
 
     github.advance(seconds=5)
     github.check(github.pull(2), "lint", "SUCCESS")
+
+    def is_last_look_before_the_merge(call):
+        return not github.pull(2).draft and "(number: 1)" in call.body.get("query", "")
+
+    before_request(bench, lambda: setattr(github.pull(2), "base_ref", "main"), is_last_look_before_the_merge)
+    assert "retargeted" in feedback(bench, pull, "--fix", "--confirm", run["digest"])["reason"]
+    assert (github.pull(2).state, len(thread.comments)) == ("OPEN", 1)
+
+    github.pull(2).base_ref = pull.head_ref
     assert feedback(bench, pull, "--fix", "--confirm", run["digest"])["result"]["status"] == "DONE"
 
 
-@modes.many_calls
 def test_a_round_mends_what_it_finds_within_the_bound(bench, github):
     for rounds, status in ((1, "BLOCKED"), (9, "DONE")):
         pull = github.open_pull("Explain", {"guide.md": f"Teh guide {rounds}.\nSecond lime.\n"})
@@ -207,8 +204,28 @@ def test_a_round_mends_what_it_finds_within_the_bound(bench, github):
         assert (run["result"]["status"], run["result"]["fix"]["review_rounds"]) == (status, min(rounds, 2))
     assert head_file(pull, "guide.md") == "The guide.\nSecond line.\n"
 
+    (thread,) = pull.threads
+    assert modes.confirmed(bench, "resolve", pull)["result"]["status"] == "merged"
+    assert thread.resolved and len(thread.comments) == 2  # the resolver does not answer it again
 
-@modes.many_calls
+
+def test_the_same_findings_twice_end_the_rounds_though_our_push_outdates_their_thread(bench, github):
+    pull = github.open_pull("Explain", {"guide.md": "Teh guide.\nSecond lime.\n"})
+    thread = github.inline(pull, "guide.md", 1, suggest("The guide."))
+
+    def review_the_fix():
+        fix_pr = github.pull(2)
+        first, (comment,) = fix_pr.head_sha, github.inline(fix_pr, "guide.md", 2, suggest("Second line.")).comments
+        bench.may_push_to.add(fix_pr.head_ref)
+        before_request(bench, lambda: setattr(comment, "body", "Please reword it."), lambda _: fix_pr.head_sha != first)
+
+    before_request(bench, review_the_fix, lambda call: len(github.pulls) == 2)
+    result = fix(bench, pull)["result"]
+    assert (result["status"], result["fix"]["review_rounds"]) == ("BLOCKED", 2)
+    assert "Two rounds in a row" in result["summary"]
+    assert (github.pull(2).draft, github.pull(2).state, len(thread.comments)) == (True, "OPEN", 1)
+
+
 def test_refusals_come_before_the_question_and_a_push_meanwhile_stops_the_merge(bench, github):
     closed = github.open_pull("Closed", DOCS_ONLY)
     github.close(closed)
@@ -229,7 +246,6 @@ def test_refusals_come_before_the_question_and_a_push_meanwhile_stops_the_merge(
     assert len(thread.comments) == 1
 
 
-@modes.many_calls
 def test_a_fix_pr_that_someone_else_pushes_to_is_not_merged(bench, github):
     pull = github.open_pull("Explain", {"guide.md": "Teh guide.\n"})
     thread = github.inline(pull, "guide.md", 1, suggest("The guide."))
@@ -238,7 +254,6 @@ def test_a_fix_pr_that_someone_else_pushes_to_is_not_merged(bench, github):
     assert (github.pull(2).state, len(thread.comments)) == ("OPEN", 1)
 
 
-@modes.many_calls
 def test_all_pages_are_collected_and_thirty_replies_is_the_most(bench, github):
     pull = github.open_pull("Explain", DOCS_ONLY)
     comments = [github.comment(pull, "Thanks!") for _ in range(250)]

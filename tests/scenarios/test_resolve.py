@@ -1,11 +1,12 @@
 """`prj resolve`: the gate, its waits, the three repairs, and every way in which it stops."""
 
 import json
+import shutil
 
 import pytest
 
 from prj_standin.api import Answer, Fault, bad_gateway
-from support import modes
+from support import modes, tools
 from support.model import ScriptedModel
 from support.modes import CRASH, before_request, buggy_pull, clock_seconds, effects, head_file, preview, require_checks
 from support.projects import BREAKS_ADD, CALC, DOCS_ONLY, feature
@@ -43,11 +44,6 @@ def is_merge(call):
 
 
 @pytest.fixture
-def bench(make_bench, request):
-    return make_bench(**getattr(request, "param", {}))
-
-
-@pytest.fixture
 def pull(bench):
     return ours(bench, "Explain", DOCS_ONLY)
 
@@ -68,7 +64,6 @@ def test_it_merges_the_exact_head_after_a_yes_to_the_method_and_bounds(bench, gi
     assert "merged" in bench.prj("resolve", pull.number).stdout
 
 
-@modes.many_calls
 def test_what_needs_a_person_stops_it_without_a_question(bench, github):
     draft, closed, hidden, refused, fine = (github.open_pull(name, {f"{name}.md": "x\n"}) for name in "abcde")
     draft.draft, hidden.merge_state = True, "BLOCKED"
@@ -86,7 +81,6 @@ def test_what_needs_a_person_stops_it_without_a_question(bench, github):
     assert (ending(bench, logged_out)[:2], logged_out.code) == (("failed", "failed"), 2)
 
 
-@modes.many_calls
 def test_a_maintainers_do_not_merge_outlives_a_push_and_ends_with_their_approval(bench, github, pull):
     github.comment(pull, "Do not merge until the release is out.", days_ago=1)
     github.comment(pull, "Do not merge, I dislike it.", author="passer-by")
@@ -102,7 +96,6 @@ def test_an_admins_token_reads_classic_protection_whole(bench, github, pull):
     assert resolve(bench, pull)["plan"]["merge_method"] == "squash"
 
 
-@modes.many_calls
 def test_running_ci_is_awaited_a_minute_at_least_and_five_times_at_least(bench, github, pull):
     check = github.check(pull, "tests", None)
     assert resolve(bench, pull, "--gate-only")["result"]["next_step"] == "wait"
@@ -117,7 +110,6 @@ def test_running_ci_is_awaited_a_minute_at_least_and_five_times_at_least(bench, 
     assert ending(bench, confirmed(bench, pull))[0] == "merged"
 
 
-@modes.many_calls
 def test_unknown_is_asked_again_and_a_push_by_someone_else_ends_the_run(bench, github, pull):
     pull.mergeable = "UNKNOWN"
 
@@ -135,7 +127,6 @@ def test_unknown_is_asked_again_and_a_push_by_someone_else_ends_the_run(bench, g
     assert ending(bench, confirmed(bench, pull))[2] == "head_changed" and pull.state == "OPEN"
 
 
-@modes.many_calls
 def test_a_lone_bot_review_opens_a_grace_window_that_is_never_restarted(bench, github, pull):
     github.review(pull, "COMMENTED", "Summary of changes.", author="gemini-code-assist[bot]")
     first = resolve(bench, pull, "--parent", "nightly", "--strict-exit-codes")
@@ -172,7 +163,6 @@ def test_queued_is_not_merged(bench, github, pull):
     assert ending(bench, confirmed(bench, pull))[:2] == ("merged", "merged") and effects(bench) == 2
 
 
-@modes.many_calls
 def test_a_merge_is_believed_only_when_it_is_read_back(bench, github, pull):
     digest = preview(bench, "resolve", pull, "--finalize-max-retries", 5)
     for answer, reason in (
@@ -186,7 +176,6 @@ def test_a_merge_is_believed_only_when_it_is_read_back(bench, github, pull):
     assert len(merges(bench)) == 3
 
 
-@modes.many_calls
 def test_a_branch_that_is_behind_gets_its_base_and_waits_for_new_checks(bench, github, pull):
     require_checks(github, "tests", strict=True)
     github.check(pull, "tests", "SUCCESS")
@@ -213,7 +202,6 @@ def test_a_branch_that_is_behind_gets_its_base_and_waits_for_new_checks(bench, g
     assert pull.state == "MERGED" and pull.repo.is_ancestor(base, pull.head_sha)
 
 
-@modes.many_calls
 def test_a_true_conflict_needs_a_model_a_passing_suite_and_a_second_yes(bench, github):
     pull = ours(bench, "Swap", {"calc.py": CALC.replace("a + b", "b + a")})
     github.commit({"calc.py": CALC.replace("a + b", "sum((a, b))")})
@@ -248,7 +236,6 @@ def test_failing_ci_is_read_reproduced_and_fixed(bench, github):
     assert ending(bench, run)[0] == "merged" and github.repo.read("main", "calc.py").decode() == CALC
 
 
-@modes.many_calls
 def test_a_failure_that_does_not_reproduce_gets_five_checks_and_no_commit(bench, github):
     model = ScriptedModel(bench, MODEL_MENDS_ADD)
     pull = ours(bench, "Subtract", BREAKS_ADD)
@@ -258,7 +245,6 @@ def test_a_failure_that_does_not_reproduce_gets_five_checks_and_no_commit(bench,
     assert "missing docstring" in run["result"]["detail"] and not model.asked("fix") and effects(bench) == 0
 
 
-@modes.many_calls
 def test_a_failure_that_the_base_has_mended_is_repaired_by_merging_it_in(bench, github):
     github.commit(BREAKS_ADD)
     pull = ours(bench, "Extra", feature("extra"))
@@ -277,7 +263,6 @@ def test_killed_at_every_write_it_fixes_replies_resolves_and_merges_once(bench, 
     assert run["result"]["ledger"][f"i{thread.comments[0].id}"]["commit"] == pull.head_sha
 
 
-@modes.many_calls
 def test_a_strangers_code_is_shown_before_it_is_pushed_and_other_threads_stay_open(bench, github):
     pull, thread = buggy_pull(bench, reviewer="passer-by")
     asked = github.inline(pull, "calc.py", 1, "Please document this.")
@@ -290,7 +275,6 @@ def test_a_strangers_code_is_shown_before_it_is_pushed_and_other_threads_stay_op
     assert [entry["disposition"] for entry in run["result"]["ledger"].values()] == ["resolved", "needs-a-person"]
 
 
-@modes.many_calls
 def test_it_never_merges_over_an_unfixed_verified_claim(bench, github):
     pull, thread = buggy_pull(bench, comment=CRASH)
     bench.configure(publish=False)
@@ -302,5 +286,19 @@ def test_it_never_merges_over_an_unfixed_verified_claim(bench, github):
     assert ending(bench, confirmed(bench, pull)) == ("blocked", "manual_review", "actionable_comments")
     assert effects(bench) == 0
 
+    github.push(pull, {"calc.py": CALC.replace("return 0", "return ZERO")})  # it now fails in another way
+    blockers = resolve(bench, pull, "--classify-only")["result"]["blockers"]
+    assert [(each["id"], each["owner"]) for each in blockers] == [(f"i{thread.comments[0].id}", "operator")]
+
     github.push(pull, {"calc.py": CALC})
     assert ending(bench, confirmed(bench, pull))[0] == "merged"
+
+
+def test_without_a_skill_that_a_repair_needs_nobody_is_asked_and_nothing_is_written(bench, github, pull, monkeypatch):
+    github.comment(pull, "Thanks!")
+    pack, left_out = bench.folder / "skills", shutil.ignore_patterns("prj-plan-fix", "prj_standin", "__pycache__")
+    monkeypatch.setattr(tools, "SKILLS", shutil.copytree(tools.SKILLS, pack, ignore=left_out))
+    for run in (resolve(bench, pull), modes.start(bench, "feedback", pull, "--fix")):
+        assert (run["status"], run.code) == ("misconfigured", 2) and "digest" not in run
+        assert "--copy-skill prj-plan-fix" in run["reason"]
+    assert effects(bench) == 0

@@ -116,7 +116,8 @@ def test_a_bounded_finding_is_previewed_pushed_and_read_again(bench, github):
     pull, thread = buggy_pull(bench, fork=True)
     other = github.inline(pull, "calc.py", 2, "nit:\n```suggestion\n    return b + a\n```")
     first, name = pull.head_sha, f"i{thread.comments[0].id}"
-    assert blockers(watch(bench, pull, "--address", "base"))[-1] == ("outside_the_bound", "owner-decision", "operator")
+    outside = watch(bench, pull, "--address", "base", "--publish")
+    assert blockers(outside)[-1] == ("outside_the_bound", "owner-decision", "operator") and "digest" not in outside
 
     digest = preview(bench, "watch", pull, "--address", name)
     assert watch(bench, pull, "--address", "all", "--confirm", digest)["status"] == "needs-confirmation"
@@ -191,6 +192,12 @@ def test_a_hand_off_is_published_once_and_never_in_a_dry_run_or_with_publishing_
     assert (result["classification"], result["handed_to"]) == ("handed-off", "release-manager")
     assert effects(bench) == 1 and "Handed off" in pull.comments[0].body and "It is a draft" in pull.comments[0].body
     assert "draft [owner-decision, owner: contributor]" in bench.prj("watch", pull.number).stdout
+
+    # A report that goes stale during the cycle is neither published nor returned.
+    modes.before_request(bench, lambda: github.review(pull, "CHANGES_REQUESTED"), lambda call: "/rules/" in call.path)
+    run = watch(bench, pull, *flags, "--confirm", digest)
+    assert [reason for reason, *_ in blockers(run)] == ["draft", "changes_requested", "confirmation_required"]
+    assert (run["status"], effects(bench)) == ("needs-confirmation", 1) and run["digest"] != digest
 
 
 def test_only_a_yes_at_a_terminal_confirms(bench, github):

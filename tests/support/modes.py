@@ -3,8 +3,6 @@
 import json
 import signal
 
-import pytest
-
 from prj_standin.api import Fault
 
 from .projects import CALC, DROPS_GUARD
@@ -23,9 +21,6 @@ ADVERSARY_PASSES = {
 }
 BUGGY = DROPS_GUARD["calc.py"]
 assert BUGGY != CALC and BUGGY.splitlines()[5] == "    return sum(values) / len(values)"
-
-# For scenarios that repeat calls which others make through the real gh: the stand-in's script starts in half the time.
-many_calls = pytest.mark.parametrize("bench", [{"gh": None}], indirect=True, ids=["script"])
 
 
 def start(bench, mode, pull, *flags):

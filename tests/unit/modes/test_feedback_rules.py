@@ -7,7 +7,7 @@ import pytest
 
 from prj_core.comment_text import parse_comment
 from prj_core.errors import PrjError
-from prj_core.pulls import Comment, Person, PullRequest, Source
+from prj_core.pulls import Comment, Person, PullRequest, Source, marker
 from prj_orchestrator.modes.feedback.analysis import Entry
 from prj_orchestrator.modes.feedback.collection import Remark, collect
 from prj_orchestrator.modes.feedback.decisions import Decision
@@ -28,6 +28,12 @@ AWKWARD = "echo `a`. Then b! And ```c```?"
 def entry(verdict, **more):
     judged = Judgement("i1", verdict, "", AWKWARD, COMMENT)
     return Entry(Remark(COMMENT, "minor", ""), Intent.CONCERN, "major", judged, readings=(AWKWARD, "b. c"), **more)
+
+
+@pytest.mark.parametrize("key", ["feedback:i1", "resolved:i1"])
+def test_a_comment_that_either_mode_has_answered_is_left_out(key):
+    answer = replace(COMMENT, database_id=2, body=f"{marker(key)}\nFixed.", ours=True)
+    assert collect(replace(PULL, comments=(COMMENT, answer))).remarks == ()
 
 
 @pytest.mark.parametrize(

@@ -122,6 +122,10 @@ def _unfixed_claims(shop: Workshop) -> Iterator[Judgement]:
             current = replace(claim, head_sha=head, stage=Stage.PLAN, fix_commit="", rejections=(), delivery=None)
             evidence = f"It is verified, and at {head[:7]} this fails: `{claim.test_command}`."
             yield Judgement(claim.id, Verdict.VALID, evidence, claim.test_command, claim.comment, current)
+        elif not shop.passes(shop.change.head, claim.test_command, claim):
+            # The code may have been renamed, or broken anew. No repair is made on such a test, and no merge over it.
+            evidence = f"It was verified, and at {head[:7]} this no longer runs as it did: `{claim.test_command}`."
+            yield Judgement(claim.id, Verdict.UNVERIFIED, evidence, claim.test_command, claim.comment)
 
 
 def _still_fails(shop: Workshop, claim: Claim) -> bool:
@@ -135,6 +139,8 @@ def _still_fails(shop: Workshop, claim: Claim) -> bool:
 def _obstacle(pull: PullRequest, judged: Judgement) -> Obstacle | None:
     comment, evidence = judged.comment, one_line(judged.evidence, 400)
     url = comment.url if comment else ""
+    if judged.verdict is Verdict.UNVERIFIED and judged.cites:  # a verified claim whose test no longer fits
+        return Obstacle(judged.id, Kind.DECISION, COMMENTS, OPERATOR, evidence, url=url)
     if judged.is_valid or (judged.verdict is Verdict.UNVERIFIED and comment and comment.thread_id):
         return Obstacle(judged.id, Kind.FINDING, COMMENTS, author_of(pull), evidence, url=url)
     if comment is None or not (comment.thread_id or judged.verdict is Verdict.UNVERIFIED):

@@ -10,6 +10,8 @@ from prj_core import limits
 from prj_core.comment_text import parse_comment
 from prj_core.pulls import Comment, PullRequest, marker_key
 
+from ..answers import reply_key, resolved_key
+
 
 @dataclass(frozen=True)
 class Remark:
@@ -31,10 +33,6 @@ class Collection:
     head_sha: str
     remarks: tuple[Remark, ...]
     filtered: tuple[Filtered, ...]
-
-
-def reply_key(comment_id: str) -> str:
-    return f"feedback:{comment_id}"
 
 
 def is_named(comment: Comment, names: Sequence[str]) -> bool:
@@ -61,7 +59,7 @@ def _why_left_out(comment: Comment, pull: PullRequest, answered: set[str | None]
     reasons = {
         "we wrote it": comment.ours,
         "it has no text": not comment.body.strip(),
-        "already answered": reply_key(comment.id) in answered,
+        "already answered": reply_key(comment.id) in answered or resolved_key(comment.id) in answered,
         "not in --comment-ids": bool(only) and not is_named(comment, only),
         "the PR's author wrote it": bool(pull.author.login) and comment.author.login == pull.author.login and not only,
         "its thread is resolved": comment.resolved and not only,

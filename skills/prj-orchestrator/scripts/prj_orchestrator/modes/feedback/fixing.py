@@ -112,6 +112,7 @@ class Fixer:
             ours = [Judgement(claim.id, Verdict.VALID, "", claim.test_command, claim=claim) for claim in verified]
             if not (commits := _mend(seen, ours)):
                 raise Stopped(f"The fix PR has {left}, for which there is no proven fix.")
+            branch.note_push(self._reviewer, tape.pull, commits)  # so its open threads and failed checks still count
             flow.later_commits += tuple(commits)
             self._save()
             self._push(pull)
@@ -124,7 +125,7 @@ class Fixer:
             raise Stopped(f"The fix PR cannot be merged. {obstacles[0].detail}")
         branch.note_push(visit, visit.reread(pull), flow.commits)
         merge = MergePull(f"merge:{tip}", tip, next(iter(tape.protection.methods), "merge"), tape.has_queue)
-        visit.send(merge, tape.pull, via=self._there)
+        visit.send(merge, self._reviewer.reread(tape.pull), via=self._there)
         for _ in range(_POLLS):
             if self.has_landed():
                 return

@@ -11,13 +11,14 @@ from prj_core.records import digest
 from prj_core.writes import PostComment
 
 from .. import branch
+from ..answers import reply_key
 from ..confirmation import Answer, Proposal, ask, propose
 from ..repairs.commits import patch_of
 from ..tape import Tape, read_tape
 from ..visit import Visit, render
 from ..workshop import Workshop, require_skills
 from .analysis import Analyst, Entry
-from .collection import as_record, collect, is_named, reply_key
+from .collection import as_record, collect, is_named
 from .decisions import Decision, record_decisions
 from .fixing import Fixer, Stopped
 from .fixtures import find_code

@@ -8,6 +8,7 @@ from prj_core.merging import ResolveThread
 from prj_core.pulls import Comment
 from prj_core.writes import PostComment
 
+from ..answers import reply_key, resolved_key
 from ..findings import Situation
 from ..judging import Judgement, Verdict
 from ..visit import Visit, render
@@ -47,7 +48,8 @@ def close_threads(visit: Visit, seen: Situation, threads: Mapping[str, list[Judg
         last = points[-1]
         assert last.comment
         reply = render("resolve-reply.md", commits=dict.fromkeys(point.cites for point in points))
-        visit.send(PostComment(f"resolved:{last.id}", reply, thread_root=last.comment.thread_root), pull)
+        if not pull.our_comment(reply_key(last.id)):
+            visit.send(PostComment(resolved_key(last.id), reply, thread_root=last.comment.thread_root), pull)
         visit.send(ResolveThread(f"resolve:{thread}", thread), pull)
         write_ledger(visit, {point.id: {"disposition": "resolved"} for point in points})
 

@@ -75,22 +75,31 @@ class Cycle:
         if self.scope.address:
             self._prepare(seen)
         commits = self.prepared.commits
-        if commits or self.scope.publish:
-            self.answer = ask(self.visit, self._proposal(seen))
-            if not self.answer.is_yes:
-                self._stop("confirmation", "confirmation_required", self.answer.why_not)
-                return
+        if self.stops or ((commits or self.scope.publish) and not self._is_confirmed(seen)):
+            return
         if commits:
             branch.push_commits(self.visit, seen.pull, commits)
             self.pushed, self.situation = commits, None
             seen = self.situation = examine(self.visit, branch.read_after_push(self.visit, seen.pull.head_sha))
-        if self.scope.publish and not seen.tape.gaps:
+        if not seen.tape.gaps and self.visit.ctx.reader.read(seen.pull.number).fingerprint != seen.pull.fingerprint:
+            seen = self._read()  # something happened while the tests ran, or the person thought
+        if self.scope.publish and seen.pull.state == "OPEN" and not seen.tape.gaps:
+            if not (commits or self._is_confirmed(seen)):
+                return
             comment = PostComment(REPORT_KEY, self._comment(), editable=True)
             self.report_url = self.visit.send(comment, self.visit.reread(seen.pull)).url
-        elif not commits and self.visit.ctx.reader.read(seen.pull.number).fingerprint != seen.pull.fingerprint:
-            self._read()  # something happened while the tests ran
+
+    def _is_confirmed(self, seen: Situation) -> bool:
+        """It asks again only if the plan is no longer the one that was confirmed."""
+        proposal = self._proposal(seen)
+        if not (self.answer and self.answer.proposal.digest == proposal.digest):
+            self.answer = ask(self.visit, proposal, after=self.answer.proposal.digest if self.answer else "")
+        if not self.answer.is_yes:
+            self._stop("confirmation", "confirmation_required", self.answer.why_not)
+        return self.answer.is_yes
 
     def _read(self) -> Situation:
+        self.situation = None
         tape = read_tape(self.visit.ctx, self.visit.number)
         for _ in range(_ASK_AGAIN):  # asking is what makes GitHub work it out
             if tape.pull.state != "OPEN" or tape.gaps or "UNKNOWN" not in (tape.pull.mergeable, tape.merge_state):
