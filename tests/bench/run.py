@@ -34,6 +34,7 @@ def backlog(count, project=PROJECT, **settings):
         open_bench(Path(folder), project=project, max_writes_per_hour=10**6, **settings) as bench,
     ):
         bench.api.check_query = lambda document: []
+        bench.timeout = None
         bench.github.quota = {"core": 10**6, "graphql": 10**6}
         for index in range(count):
             bench.github.open_pull(f"Add feature {index}", feature(f"feature_{index}")).mergeable = "MERGEABLE"

@@ -53,6 +53,7 @@ class Bench:
         self.env = env | {"TZ": "UTC", "PYTHONPYCACHEPREFIX": str(BYTECODE)}
         self.may_push_to = set()  # branches that a person's command may add commits to
         self.expects_crashes = False
+        self.timeout = 600
         (self.root / "_bmad").mkdir(parents=True)
         if tools.IN_CI:
             tools.need_bubblewrap()
@@ -80,7 +81,7 @@ class Bench:
         return subprocess.Popen(self.argv(skill, *args), cwd=self.root, env=self.env, text=True, **pipes)
 
     def _finish(self, argv, env=None):
-        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 600}
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": self.timeout}
         return subprocess.run(argv, cwd=self.root, env=self.env | (env or {}), **options)
 
     def run(self, skill, *args, env=None):
