@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 
-from prj_core import clock
+from prj_core import clock, paths
 from prj_core.config_values import Repo
 from prj_core.context import Context
 from prj_core.errors import PrjError
@@ -26,7 +27,7 @@ from ..tape import Tape, read_tape
 from ..visit import Visit, render
 from .flow import FLOW_FILE, Flow, Note, Round
 
-_POLL_SECONDS, _POLLS = 30, 60
+_POLL_SECONDS, _LONGEST_WAIT = 30, timedelta(minutes=30)
 
 
 class Stopped(PrjError):
@@ -110,12 +111,22 @@ class Fixer:
                 raise Stopped(f"Two rounds in a row have found the same {left}.")
             verified = [claim for claim in map(seen.shop.verify, claims) if claim.verdict == "verified"]
             ours = [Judgement(claim.id, Verdict.VALID, "", claim.test_command, claim=claim) for claim in verified]
-            if not (commits := _mend(seen, ours)):
+            commits, beyond_plan = _mend(seen, ours, self._planned_files())
+            if beyond_plan and not commits:
+                raise Stopped(
+                    f"The fix PR has {left}. Outside the confirmed plan's files, and so left for follow-up: "
+                    f"{', '.join(beyond_plan)}. Settle that on the fix PR, and run the command again."
+                )
+            if not commits:
                 raise Stopped(f"The fix PR has {left}, for which there is no proven fix.")
             branch.note_push(self._reviewer, tape.pull, commits)  # so its open threads and failed checks still count
             flow.later_commits += tuple(commits)
             self._save()
             self._push(pull)
+
+    def _planned_files(self) -> set[str]:
+        files = self._there.mirror.diff(self._flow.head_sha, self._flow.plan.commits[-1].sha)
+        return {path for file in files for path in (file.path, file.old_path)}
 
     def _merge(self, pull: PullRequest) -> None:
         flow, visit, tip = self._flow, self._visit, self._flow.commits[-1].sha
@@ -126,25 +137,25 @@ class Fixer:
         branch.note_push(visit, visit.reread(pull), flow.commits)
         merge = MergePull(f"merge:{tip}", tip, next(iter(tape.protection.methods), "merge"), tape.has_queue)
         visit.send(merge, self._reviewer.reread(tape.pull), via=self._there)
-        for _ in range(_POLLS):
-            if self.has_landed():
-                return
-            clock.sleep(_POLL_SECONDS)
-        raise Stopped("GitHub accepted the merge of the fix PR, and does not show it as merged.")
+        if not any(self.has_landed() for _ in _polls()):
+            raise Stopped("GitHub accepted the merge of the fix PR, and does not show it as merged.")
 
     def _await(self, is_ready: Callable[[Tape], bool], otherwise: str) -> Tape:
         flow = self._flow
-        for _ in range(_POLLS):
+        for _ in _polls():
             tape = read_tape(self._there, flow.fix_number)
             if tape.pull.state != "OPEN":
-                raise Stopped(f"The fix PR has been {tape.pull.state.lower()} by someone else.")
+                remedy = "Reopen it, and run" if tape.pull.state == "CLOSED" else "Run"
+                state = tape.pull.state.lower()
+                raise Stopped(f"The fix PR has been {state} by someone else. {remedy} the command again.")
+            if tape.gaps:  # its comments would go unjudged, and the round would look clean
+                raise Stopped(f"Could not read {tape.gaps[0]}, so the fix PR is not merged. Run the command again.")
             is_lagging = tape.pull.head_sha in [commit.sha for commit in flow.commits[:-1]]
             if not is_lagging:
                 self._check_is_ours(tape.pull.head_sha, tape.pull.base_ref)
                 if is_ready(tape):
                     return tape
             self._visit.say(f"Waiting for {flow.fix_url}: {otherwise}.")
-            clock.sleep(_POLL_SECONDS)
         raise Stopped(f"The fix PR is not merged, because {otherwise}.")
 
     def _check_is_ours(self, head: str, base_ref: str) -> None:
@@ -159,6 +170,15 @@ class Fixer:
         self._visit.save(FLOW_FILE, self._flow)
 
 
+def _polls() -> Iterator[None]:
+    """One turn at once, then one after each sleep, until the wait has run out."""
+    deadline = clock.now() + _LONGEST_WAIT
+    yield
+    while clock.now() < deadline:
+        clock.sleep(_POLL_SECONDS)
+        yield
+
+
 def _open(seen: Situation) -> list[Obstacle]:
     """We resolve no thread here, so a point that is fixed counts as closed."""
     fixed = {judged.id for judged in seen.judgements if judged.verdict is Verdict.ALREADY_FIXED}
@@ -169,12 +189,34 @@ def _is_waiting(seen: Situation) -> bool:
     return any(obstacle.kind is Kind.WAIT and obstacle.reason != "merge_queued" for obstacle in seen.obstacles)
 
 
-def _mend(seen: Situation, from_review: list[Judgement]) -> list[Commit]:
-    """Only trusted people's comments count here: the operator has not seen these commits."""
-    first = []
+def _mend(seen: Situation, from_review: list[Judgement], planned: set[str]) -> tuple[list[Commit], list[str]]:
+    """The commits, and the ids of the findings whose fix lies beyond the plan.
+
+    The operator has not seen these commits. So only trusted people's comments count, and a fix may only change the
+    `planned` files and add tests.
+    """
+    shop, first, beyond_plan = seen.shop, [], list[str]()
+
+    def is_planned(revision: str) -> bool:
+        files = shop.mirror.diff(shop.change.head, revision)
+        return all(
+            {file.path, file.old_path} <= planned or (file.status == "added" and paths.is_test(file.path))
+            for file in files
+        )
+
     if failing := tuple(obstacle.id for obstacle in seen.obstacles if obstacle.reason == "ci_failures"):
         with suppress(CannotRepair):
-            first.append(repair_ci(seen.shop, seen.pull.failed_checks, failing))
-    trusts = seen.shop.visit.ctx.trusts
+            commit = repair_ci(shop, seen.pull.failed_checks, failing)
+            if is_planned(commit.sha):
+                first.append(commit)
+            else:
+                beyond_plan += failing
+    trusts = shop.visit.ctx.trusts
     valid = [each for each in seen.judgements if each.is_valid and each.comment and trusts(each.comment.author)]
-    return stack_fixes(seen.shop, group_by_fix(seen.shop, [*valid, *from_review]), first).commits
+    groups = []
+    for group in group_by_fix(shop, [*valid, *from_review]):
+        if group.fix and not is_planned(group.fix.tree):
+            beyond_plan += group.ids
+        else:
+            groups.append(group)
+    return stack_fixes(shop, groups, first).commits, beyond_plan

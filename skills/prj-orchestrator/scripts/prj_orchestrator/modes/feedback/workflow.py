@@ -76,7 +76,8 @@ class Workflow:
             return None
         if (flow.max_rounds, flow.only) != (options.max_fix_rounds, options.comment_ids):
             return None
-        if pull.head_sha != flow.head_sha and not Fixer(visit, flow).has_landed():
+        has_moved = pull.head_sha != flow.head_sha
+        if has_moved and not (Fixer(visit, flow).has_landed() and _holds(Workshop(visit, pull), flow)):
             return None
         self.answer = Answer(Proposal(flow.digest, {"items": flow.plan.items}, ""), "ok")
         return flow
@@ -170,8 +171,13 @@ class Workflow:
         tape = branch.read_after_push(visit, flow.head_sha) if flow.merge_sha else read_tape(visit.ctx, visit.number)
         pull = found.pull = tape.pull
         shop = Workshop(visit, pull)
-        if pull.state != "OPEN" or not _holds(shop, flow):
-            raise Outdated("The PR was closed, or its branch is not what the replies describe. Run the command again.")
+        if pull.state != "OPEN":
+            remedy = " Reopen it, and run the command again." if pull.state == "CLOSED" else ""
+            raise Outdated(f"The PR was {pull.state.lower()} before the replies.{remedy}")
+        if flow.merge_sha and pull.head_sha == flow.head_sha:  # a new plan would be this one, which is merged already
+            raise Outdated(f"{flow.into} does not hold the merged fix. Merge {flow.merge_sha} into it, and run again.")
+        if not _holds(shop, flow):
+            raise Outdated("The PR's branch is no longer what the replies describe. Run the command again.")
         entries = self._analyse(shop, flow.plan.entries)
         answered = {each.id: pull.our_comment(reply_key(each.id)) for each in pull.comments}
         # Those answered before a crash are still part of this run, and of its cap.
