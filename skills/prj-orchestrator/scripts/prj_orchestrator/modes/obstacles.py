@@ -9,6 +9,7 @@ from enum import StrEnum
 from prj_core.pulls import CheckState, PullRequest
 from prj_core.text import one_line, plural
 
+from .holds import authors_hold
 from .tape import Tape
 
 OPERATOR, MAINTAINERS, CI, GITHUB = "operator", "maintainers", "CI", "GitHub"
@@ -108,6 +109,10 @@ def _from_people(tape: Tape, maintainers: tuple[str, ...]) -> Iterator[Obstacle]
     pull = tape.pull
     if pull.draft:
         yield Obstacle("draft", Kind.DECISION, "draft", author_of(pull), "It is a draft.")
+    if hold := authors_hold(pull):
+        remedy = "change the title" if hold.where == "title" else 'edit that, or comment "ready to merge"'
+        detail = f"Its author's {hold.where} asks that it not be merged. That holds until they {remedy}."
+        yield Obstacle("hold", Kind.DECISION, "author_hold", author_of(pull), detail, url=hold.url)
     requests = [review for review in pull.change_requests if review.author.is_trusted(maintainers)]
     for review in requests:
         name = review.author.name

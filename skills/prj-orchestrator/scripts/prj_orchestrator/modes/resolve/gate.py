@@ -34,7 +34,7 @@ def rule(obstacles: Sequence[Obstacle], grace_until: str = "") -> Ruling:
     """Unlike watch, the resolver counts every check, required or not."""
     first = {obstacle.reason: obstacle for obstacle in reversed(obstacles)}
     order = (
-        *((reason, Move.STOP) for reason in ("pr_not_open", "incomplete_reading", "draft")),
+        *((reason, Move.STOP) for reason in ("pr_not_open", "incomplete_reading", "draft", "author_hold")),
         ("merge_queued", Move.WAIT),  # a push would take it out of the queue
         *((reason, Move.REPAIR) for reason in REPAIRS),
         *((obstacle.reason, Move.STOP) for obstacle in obstacles if obstacle.kind is not Kind.WAIT),

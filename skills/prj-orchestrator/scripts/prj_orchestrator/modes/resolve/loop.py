@@ -148,14 +148,19 @@ class Resolver:
             )
         self._waits += 1
         self._total_waits += 1
-        remaining = limits.finalize_max_elapsed_seconds - (now - self._started).total_seconds()
-        if remaining < pause:
-            return exhausted("timeout", f"The time limit is reached. {ruling.detail}")
+        if timeout := self._out_of_time(ruling.detail, pause):
+            return timeout
         if (self._waits if self._stuck else self._total_waits) >= limits.checks_allowed(is_stuck=bool(self._stuck)):
             return (failed if is_failure else exhausted)(ruling.reason, ruling.detail)
         self.visit.say(f"{ruling.detail} Looking again in {pause:.0f} s.")
         clock.sleep(pause)
         return None
+
+    def _out_of_time(self, detail: str, pause: float = 0) -> Ending | None:
+        is_late = (
+            clock.now() - self._started
+        ).total_seconds() + pause >= self.options.limits.finalize_max_elapsed_seconds
+        return exhausted("timeout", f"The time limit is reached. {detail}") if is_late else None
 
     def _repair(self, seen: Situation, ruling: Ruling) -> Ending | None:
         visit, limits = self.visit, self.options.limits
@@ -167,8 +172,8 @@ class Resolver:
             return exhausted(
                 ruling.reason, f"{ruling.detail} The limit of {plural(self.repairs, 'repair')} is reached."
             )
-        if (clock.now() - self._started).total_seconds() >= limits.finalize_max_elapsed_seconds:
-            return exhausted("timeout", f"The time limit is reached. {ruling.detail}")
+        if timeout := self._out_of_time(ruling.detail):
+            return timeout
         visit.say(f"{ruling.detail} Trying {gate.REPAIRS[ruling.reason]}.")
         self._waits = 0
         try:
@@ -179,6 +184,8 @@ class Resolver:
             self.repairs += 1
             self._stuck = _faced(seen, ruling), Ruling(Move.WAIT, ruling.reason, str(failure))
             return self._wait(self._stuck[1])
+        if why := branch.why_not_pushable(seen.tape, visit.login):
+            return _unpublished(why, commits[-1])
         foreign = [commit for commit in commits if not commit.trusted]
         if foreign and not self.grant.obtain_for(seen.pull, "push", commits, patch_of(seen.shop, commits)):
             return self._unconfirmed()
@@ -187,14 +194,12 @@ class Resolver:
 
     def _push(self, seen: Situation, commits: list[Commit]) -> Ending | None:
         try:
-            if why := branch.why_not_pushable(seen.tape, self.visit.login):
-                raise PushRefused(why)
             self.grant.extend_to(commits[-1].sha)
             branch.push_commits(self.visit, seen.pull, commits)
         except Outdated as moved:
             return blocked("head_changed", str(moved))
         except (PushRefused, Deferred) as failure:
-            return blocked("publish_unavailable", f"{failure} The repair is {commits[-1].sha} in the mirror only.")
+            return _unpublished(str(failure), commits[-1])
         self.pushed += commits
         self._replaced_head = seen.pull.head_sha
         answered = {name: commit.sha for commit in commits if commit.revisions for name in commit.answers}
@@ -222,7 +227,10 @@ class Resolver:
             # The head or the base may have moved, or someone merged first. The next reading says which.
             if refusal.code not in (405, 409, 422) or self._refusals >= FEWEST_CHECKS:
                 return blocked("merge_refused", str(refusal))
-            clock.sleep(self.options.limits.pause("merge_refused", self._refusals - 1))
+            pause = self.options.limits.pause("merge_refused", self._refusals - 1)
+            if timeout := self._out_of_time(str(refusal), pause):
+                return timeout
+            clock.sleep(pause)
         except (Deferred, Busy):
             self._has_asked_to_merge = False
             raise
@@ -231,6 +239,10 @@ class Resolver:
     def _unconfirmed(self) -> Ending:
         assert self.grant.answer
         return blocked("confirmation_required", self.grant.answer.why_not, "confirm")
+
+
+def _unpublished(why: str, tip: Commit) -> Ending:
+    return blocked("publish_unavailable", f"{why} The repair is {tip.sha} in the mirror, not known to be on GitHub.")
 
 
 def _report_only(ruling: Ruling) -> Ending:
