@@ -1,4 +1,4 @@
-"""Output in the shape that each runner prints. tests/scenarios/test_real_runners.py runs those that we install."""
+"""Output in the shape that each runner prints. tests/long/test_real_runners.py runs those that we install."""
 
 import time
 
