@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
+from typing import NamedTuple
 
 from prj_core import paths, schemas, templates
 from prj_core.agent.tasks import Answer, ModelFailed, Task
@@ -22,14 +23,19 @@ SCHEMA = schemas.record(path=schemas.STRING, content=schemas.STRING, expected_fa
 _LONGEST_TEST = 20_000
 
 
-def ask_for_reproduction(
-    ctx: Context,
-    pull: PullRequest,
-    change: Change,
-    claim: Claim,
-    project: Project,
-    attempt: Callable[[Reproduction], Trial],
-) -> Trial:
+class Inquiry(NamedTuple):
+    """One claim, and all that is needed to try it."""
+
+    pull: PullRequest
+    change: Change
+    claim: Claim
+    project: Project
+    attempt: Callable[[Reproduction], Trial]
+
+
+def ask_for_reproduction(ctx: Context, inquiry: Inquiry) -> Trial:
+    pull, change, claim, project, attempt = inquiry
+
     def trial_of(answer: Answer) -> Trial:
         path, content = answer["path"], answer["content"].encode(errors="replace").decode()
         if not content.strip():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache, partial
@@ -24,7 +23,7 @@ from prj_core.suites.results import SuiteResult
 from prj_core.text import one_line
 from prj_core.writes import PostComment
 
-from .asking import ask_for_reproduction
+from .asking import Inquiry, ask_for_reproduction
 from .finding import reproductions
 from .project import Project, Reproduction
 from .soundness import contradiction, flaw
@@ -75,23 +74,16 @@ def _investigate(ctx: Context, pull: PullRequest, change: Change, claim: Claim, 
     attempt = cache(partial(_attempt, ctx, change, project, parse_comment(claim.text).prose))
     trial = attempt(earlier) if earlier else None
     if trial is None or trial.shown is Shown.UNUSABLE:
-        trial = _try_afresh(ctx, pull, change, claim, project, attempt)
+        trial = _try_afresh(ctx, Inquiry(pull, change, claim, project, attempt))
     is_fixed = earlier and trial.shown in (Shown.PASSES, Shown.TRANSCRIPT)
     return replace(trial, shown=Shown.FIXED) if is_fixed else trial
 
 
-def _try_afresh(
-    ctx: Context,
-    pull: PullRequest,
-    change: Change,
-    claim: Claim,
-    project: Project,
-    attempt: Callable[[Reproduction], Trial],
-) -> Trial:
+def _try_afresh(ctx: Context, inquiry: Inquiry) -> Trial:
     """The comment's own tests go first, and a model is asked only when they show nothing."""
     trials = [Trial(Shown.UNTESTED, detail="it holds no test to run, and no model is set up to write one")]
-    for test in reproductions(claim, project):
-        trials.append(attempt(test))
+    for test in reproductions(inquiry.claim, inquiry.project):
+        trials.append(inquiry.attempt(test))
         if trials[-1].shown is Shown.REPRODUCED:
             break
     best = min(trials, key=lambda trial: list(Shown).index(trial.shown))
@@ -99,7 +91,7 @@ def _try_afresh(
         could_not_run = (each for each in trials if each.shown is Shown.UNUSABLE and each.output)
         best = next((each for each in could_not_run if each.test and each.test.form != "call"), best)
     if ctx.agent.enabled and best.shown in (Shown.UNTESTED, Shown.UNUSABLE, Shown.TRANSCRIPT):
-        return ask_for_reproduction(ctx, pull, change, claim, project, attempt)
+        return ask_for_reproduction(ctx, inquiry)
     return best
 
 
