@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
 
 from ..errors import BadArgs
 from ..pulls import PullRequest, RequiredChecks
 from . import queries
 from .client import GitHub
 from .parsing import Brief, Node, nodes, parse_brief, parse_pull, rollup
+from .protection import read_protection
 from .replies import Outage
 
 _FULL_PAGE, _BRIEF_PAGE, _RECENT_PAGE, _SMALLEST_PAGE = 30, 100, 30, 4
@@ -62,23 +62,8 @@ class PullReader:
         return map(self._brief, self._list(queries.listing(queries.BRIEF, open_only=False), _RECENT_PAGE, watermark))
 
     def required_checks(self, branch: str) -> RequiredChecks:
-        """From rulesets and classic protection. Only admins can read the latter whole, so the branch itself is asked."""
         if branch not in self._required:
-            repo, name = f"repos/{self._github.repo.slug}", quote(branch, safe="")
-            rules = self._github.get_optional(f"{repo}/rules/branches/{name}?per_page=100")
-            names = [
-                check["context"]
-                for rule in rules or ()
-                if rule["type"] == "required_status_checks"
-                for check in rule["parameters"]["required_status_checks"]
-            ]
-            classic = self._github.get_optional(f"{repo}/branches/{name}/protection")
-            if classic is None and (summary := self._github.get_optional(f"{repo}/branches/{name}")):
-                classic = summary.get("protection") if summary["protected"] else {}
-            names += ((classic or {}).get("required_status_checks") or {}).get("contexts", ())
-            self._required[branch] = RequiredChecks(
-                tuple(sorted(set(names))), rules is not None and classic is not None
-            )
+            self._required[branch], _ = read_protection(self._github, branch)
         return self._required[branch]
 
     def with_required_checks(self, pull: PullRequest) -> PullRequest:

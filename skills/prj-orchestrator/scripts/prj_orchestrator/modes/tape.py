@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.parse import quote
 
 from prj_core import clock
 from prj_core.context import Context
+from prj_core.github.protection import Protection, read_protection
 from prj_core.github.queries import in_repository
 from prj_core.github.replies import Refused
-from prj_core.pulls import PullRequest, RequiredChecks
+from prj_core.pulls import PullRequest
 
 METHODS = {"merge": "mergeCommitAllowed", "squash": "squashMergeAllowed", "rebase": "rebaseMergeAllowed"}
 _MERGE_STATE = in_repository(
@@ -24,15 +24,6 @@ _READINGS = 3
 
 
 @dataclass(frozen=True)
-class Protection:
-    """From rulesets and, where the token may read it, classic protection. The merge state covers what it may not."""
-
-    approvals: int = 0
-    resolved_threads: bool = False
-    methods: tuple[str, ...] = tuple(METHODS)
-
-
-@dataclass(frozen=True)
 class Tape:
     pull: PullRequest
     read_at: str = ""
@@ -42,7 +33,7 @@ class Tape:
     has_queue: bool = False
     merge_commit: str = ""
     default_branch: str = ""
-    protection: Protection = Protection()
+    protection: Protection = field(default_factory=Protection)
     gaps: tuple[str, ...] = ()  # what could not be read
 
     def snapshot(self) -> dict[str, Any]:
@@ -88,52 +79,16 @@ def read_tape(ctx: Context, number: int) -> Tape:
                 merge_commit=(node["mergeCommit"] or {}).get("oid", ""),
                 default_branch=(repository["defaultBranchRef"] or {}).get("name", ""),
             )
-            methods = [method for method, field in METHODS.items() if repository[field]]
+            methods = [method for method, setting in METHODS.items() if repository[setting]]
             return _with_protection(ctx, tape, methods) if tape.pull.state == "OPEN" else tape
     return replace(tape, gaps=("a steady head, since the PR kept changing",))
 
 
 def _with_protection(ctx: Context, tape: Tape, methods: list[str]) -> Tape:
-    rules, classic = _read_protection(ctx, quote(tape.pull.base_ref, safe=""))
-    gaps = (f"the protection of {tape.pull.base_ref}",) if rules is None or classic is None else ()
-    rules, classic = rules or [], classic or {}
-    names = {*(classic.get("required_status_checks") or {}).get("contexts", ())}
-    for rule in rules:
-        names |= {check["context"] for check in (rule.get("parameters") or {}).get("required_status_checks", ())}
-    pull = replace(tape.pull, required_checks=RequiredChecks(tuple(sorted(names)), not gaps))
-    reviews = [rule.get("parameters") or {} for rule in rules if rule["type"] == "pull_request"]
-    reviews.append(classic.get("required_pull_request_reviews") or {})
-    is_linear = _is_on(classic, "required_linear_history") or any(
-        rule["type"] == "required_linear_history" for rule in rules
+    checks, protection = read_protection(ctx.github, tape.pull.base_ref)
+    return replace(
+        tape,
+        pull=replace(tape.pull, required_checks=checks),
+        protection=replace(protection, methods=tuple(method for method in methods if method in protection.methods)),
+        gaps=() if checks.complete else (f"the protection of {tape.pull.base_ref}",),
     )
-    protection = Protection(
-        approvals=max(each.get("required_approving_review_count", 0) for each in reviews),
-        resolved_threads=_is_on(classic, "required_conversation_resolution")
-        or any(each.get("required_review_thread_resolution") for each in reviews),
-        methods=tuple(
-            method
-            for method in methods
-            if all(method in each.get("allowed_merge_methods", METHODS) for each in reviews)
-            and not (is_linear and method == "merge")
-        ),
-    )
-    return replace(tape, pull=pull, protection=protection, gaps=gaps)
-
-
-def _read_protection(ctx: Context, branch: str) -> tuple[list[dict[str, Any]] | None, dict[str, Any] | None]:
-    """The rules and the classic protection, or None for either: a 404 never means unprotected."""
-    repo = f"repos/{ctx.config.repo.slug}"
-    rules: list[dict[str, Any]] | None
-    try:
-        rules = list(ctx.github.get_all(f"{repo}/rules/branches/{branch}"))
-    except Refused as refusal:
-        # A private repository on a free plan has no rulesets, and GitHub says so with a 403.
-        rules = [] if "upgrade to github" in str(refusal).lower() else None
-    summary = ctx.github.get_optional(f"{repo}/branches/{branch}")
-    if summary and not summary["protected"]:
-        return rules, {}
-    return rules, ctx.github.get_optional(f"{repo}/branches/{branch}/protection") or (summary or {}).get("protection")
-
-
-def _is_on(classic: dict[str, Any], setting: str) -> bool:
-    return bool((classic.get(setting) or {}).get("enabled"))
