@@ -4,6 +4,8 @@ import json
 import math
 
 from prj_standin.api import Answer, Fault
+from support import claims
+from support.modes import require_checks
 from support.projects import DOCS_ONLY
 
 
@@ -115,3 +117,75 @@ def test_a_token_that_may_not_read_checks_is_told_which_permissions_it_lacks(ben
     run = bench.heartbeat()
     assert (run["status"], run.code) == ("misconfigured", 2)
     assert "Checks, Commit statuses and Actions" in run["reason"]
+
+
+def test_the_write_cap_never_keeps_a_ready_label_up(bench, github):
+    pushed, objected, waiting = (guide(github, name) for name in ("pushed", "objected", "waiting"))
+    bench.configure(max_writes_per_hour=4)
+    bench.drain(troubled=True)
+    assert [bench.verdict(pull) for pull in (pushed, objected, waiting)] == ["ready-to-merge", "ready-to-merge", None]
+
+    github.label(pushed, "prj/user-ack")  # its removal is refused by the cap, so this PR's writes are backing off
+    bench.drain(troubled=True)
+    github.push(pushed, DOCS_ONLY)
+    github.review(objected, "CHANGES_REQUESTED")
+    bench.run("discover")
+    assert pushed.labels == ["prj/user-ack"]
+    bench.drain(troubled=True)
+    assert (objected.labels, waiting.labels) == ([], [])
+    assert [call.method for call in bench.api.writes[4:]] == ["DELETE"] * 4
+
+    requests = len(bench.api.calls)
+    bench.heartbeat("--retry-now")  # with the labels gone, the cap is met before any request
+    assert not [call for call in bench.api.calls[requests:] if "pullRequest(number" in call.body.get("query", "")]
+
+    bench.configure(max_writes_per_hour=450)
+    bench.drain("--retry-now")
+    verdicts = [bench.verdict(pull) for pull in (pushed, objected, waiting)]
+    assert verdicts == ["ready-to-merge", "request-changes", "ready-to-merge"]
+
+
+def test_ready_comes_off_with_the_sweep_that_sees_our_fix_merged(bench, github):
+    pull = claims.buggy_pull(github, "extra")
+    bench.drain()
+    assert bench.verdict(pull) == "ready-to-merge"
+    github.merge(*claims.fixes_for(github, pull))
+    bench.run("discover")
+    assert bench.entry(pull)["errands"] and pull.labels == []
+
+
+def test_the_close_gate_is_looked_at_again_when_the_thirty_days_have_passed(bench, github):
+    quiet, discussed = (github.open_pull(name, {}) for name in ("Nothing", "Still nothing"))  # so definite-no
+    objected = guide(github, "objected")
+    github.review(objected, "CHANGES_REQUESTED")
+    for pull in (quiet, discussed):
+        github.comment(pull, "Thanks!", days_ago=1)
+
+    def verdicts_after(days):
+        github.advance(days=days)
+        bench.drain()
+        return [bench.verdict(pull) for pull in (quiet, discussed)]
+
+    assert verdicts_after(0) == verdicts_after(28) == ["request-changes", "request-changes"]
+    github.comment(discussed, "Thanks again!")
+    assert verdicts_after(2) == ["close-as-not-now", "request-changes"]
+    assert verdicts_after(29) == ["close-as-not-now", "close-as-not-now"]
+    decided = [line["pr"] for line in bench.log("action") if line["skill"] == "prj-decision"]
+    assert (decided.count(quiet.number), decided.count(objected.number)) == (2, 1)
+
+
+def test_a_plan_without_rulesets_hides_no_protection_and_a_long_ruleset_is_read_whole(bench, github):
+    optional, required = guide(github, "optional"), guide(github, "required")
+    github.check(optional, "coverage", "FAILURE")
+    upgrade = Answer(403, {"message": "Upgrade to GitHub Pro or make this repository public to enable this feature."})
+    bench.api.faults.append(Fault(lambda call: "/rules/" in call.path, lambda: upgrade, times=math.inf))
+    bench.drain()
+    assert bench.verdict(optional) == "ready-to-merge" and "coverage" in bench.verdict_comment(optional)
+
+    bench.api.faults.clear()
+    github.rules["main"] = [{"type": "deletion"}] * 100
+    require_checks(github, "tests")
+    github.check(required, "tests", "FAILURE")
+    github.advance(hours=1)
+    bench.drain()
+    assert bench.verdict(required) == "request-changes"

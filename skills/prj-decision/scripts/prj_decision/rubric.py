@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from prj_core.artifacts import Finding, Severity
+from prj_core.lifecycle import maintainers_are_silent
 from prj_core.phases import Decision, Phase
 
 from .evidence import Evidence
-
-MAINTAINER_SILENCE = timedelta(days=30)
 
 # decision: (the phases that it may be given in, the phase that it leads to)
 MATRIX = {
@@ -29,16 +28,20 @@ class Ruling:
 
 
 def decide(evidence: Evidence, now: datetime) -> Ruling:
-    set_aside = reason_to_set_aside(evidence)
-    is_reviewed = evidence.phase in MATRIX[Decision.CLOSE_AS_NOT_NOW][0] and not evidence.problems
-    if set_aside and is_reviewed and _maintainers_are_silent(evidence, now):
-        return Ruling(Decision.CLOSE_AS_NOT_NOW, set_aside)
+    if closes_on_silence(evidence) and maintainers_are_silent(evidence.last_maintainer_activity, now):
+        return Ruling(Decision.CLOSE_AS_NOT_NOW, reason_to_set_aside(evidence))
     obstacles = hard_obstacles(evidence) + soft_obstacles(evidence)
     if not obstacles:
         return Ruling(Decision.READY_TO_MERGE, "fix-first" if evidence.addressed else "clean")
     if _has_actionable_signal(evidence):
         return Ruling(Decision.REQUEST_CHANGES, obstacles[0])
     return Ruling(Decision.REQUEST_CHANGES, obstacles[0], "low", (*obstacles, *evidence.problems))
+
+
+def closes_on_silence(evidence: Evidence) -> bool:
+    """The close gates that time does not change."""
+    is_reviewed = evidence.phase in MATRIX[Decision.CLOSE_AS_NOT_NOW][0] and not evidence.problems
+    return is_reviewed and bool(reason_to_set_aside(evidence))
 
 
 def reason_to_set_aside(evidence: Evidence) -> str:
@@ -82,10 +85,6 @@ def _has_actionable_signal(evidence: Evidence) -> bool:
     is_serious = any(finding.severity in (Severity.BLOCKER, Severity.MAJOR) for finding in outstanding(evidence))
     has_plain_remedy = not {"tests-fail", "fix-unmerged"}.isdisjoint(hard_obstacles(evidence))
     return is_serious or has_plain_remedy or evidence.adversarial == "reject"
-
-
-def _maintainers_are_silent(evidence: Evidence, now: datetime) -> bool:
-    return evidence.last_maintainer_activity is None or now - evidence.last_maintainer_activity > MAINTAINER_SILENCE
 
 
 def _holding(**conditions: bool) -> list[str]:

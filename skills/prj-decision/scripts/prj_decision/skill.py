@@ -17,7 +17,7 @@ from prj_core.writes import PostComment
 
 from .comment import render_comment, summary
 from .evidence import Evidence, gather
-from .rubric import MATRIX, Ruling, decide, hard_obstacles
+from .rubric import MATRIX, Ruling, closes_on_silence, decide, hard_obstacles
 
 PLEASE_ADVISE = "please-advise"
 
@@ -53,11 +53,14 @@ def _verdict(ctx: Context, entry: PrEntry, evidence: Evidence, ruling: Ruling, n
     line = summary(entry, evidence, ruling)
     comment = render_comment(entry, evidence, ruling, notes)
     is_queued_behind_another = ruling.ground == "conflicting" and entry.waits_for is not None
+    may_close = ruling.decision is Decision.REQUEST_CHANGES and closes_on_silence(evidence)
     return Outcome(
         f"{ruling.decision}: {line}",
         result=_result(ruling) | ({"comment": comment} if ctx.dry_run else {}),
         audit=({"kind": "decision", **_result(ruling), "summary": line, "artifacts": list(evidence.documents)},),
-        update=lambda current: current._replace(decision=ruling.decision, reason=line),
+        update=lambda current: lifecycle.with_decision(current, ruling.decision, line)._replace(
+            awaits_silence=may_close
+        ),
         step=Step(Phase.BLOCKED if is_queued_behind_another else MATRIX[ruling.decision][1]),
         writes=(PostComment(lifecycle.VERDICT_KEY, comment, f"PR Jangler, run {ctx.log.run_id}", editable=True),),
         sync_labels=True,

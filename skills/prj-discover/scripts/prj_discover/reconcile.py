@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from prj_core import clock, lifecycle
-from prj_core.phases import AFTER_REVIEW, REFRESH, SETTLE_FIX, Phase
+from prj_core.phases import AFTER_REVIEW, REFRESH, SETTLE_FIX, TO_DECISION, Phase
 from prj_core.pulls import Event, PullRequest
 from prj_core.state import PrEntry
 
@@ -46,7 +46,7 @@ def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, .
         # A verdict of ours on a PR that we do not know means that the state was lost. It stands only for its own commit.
         verdict = pull.our_comment(lifecycle.VERDICT_KEY)
         if verdict and pull.head_sha[:7] not in verdict.body:
-            return lifecycle.enqueue(entry, lifecycle.SYNC_LABELS, lifecycle.WITHDRAW_COMMENT)
+            return _take_down(entry, pull)
         return entry
 
     ordered = {event.label for event in commands(old, pull) if event.actor.login in sighting.trusted_actors}
@@ -58,7 +58,7 @@ def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, .
         old = old._replace(conflicting=True)
     if why_restart(old, entry, pull) or lifecycle.RETRIAGE_LABEL in ordered:
         if any(map(lifecycle.is_managed_label, pull.labels)):  # whether or not the entry remembers them
-            entry = lifecycle.enqueue(entry, lifecycle.SYNC_LABELS, lifecycle.WITHDRAW_COMMENT)
+            entry = _take_down(entry, pull)
         return lifecycle.restart(entry, at)._replace(needs_retriage=lifecycle.RETRIAGE_LABEL in ordered)
     if lifecycle.ACK_LABEL in ordered and entry.phase is Phase.PLEASE_ADVISE:
         return lifecycle.acknowledge(entry, at)
@@ -86,6 +86,21 @@ def why_restart(old: PrEntry, new: PrEntry, pull: PullRequest) -> str:
 def with_fix_states(entry: PrEntry, states: dict[tuple[str, int], str]) -> PrEntry:
     fixes = tuple(fix._replace(state=states.get((fix.repo, fix.number), fix.state)) for fix in entry.fix_prs)
     return entry if fixes == entry.fix_prs else lifecycle.add_errand(entry._replace(fix_prs=fixes), SETTLE_FIX)
+
+
+def after_silence(entry: PrEntry, now: datetime) -> PrEntry:
+    """Time alone can open the close gate. It is a sweep that notices, so a maintainer's latest word has been read."""
+    spoke = entry.last_maintainer_activity_at
+    is_at_rest = entry.phase in (Phase.REVIEWED, Phase.BLOCKED) and entry.next_action is None
+    if is_at_rest and lifecycle.maintainers_are_silent(clock.parse(spoke) if spoke else None, now):
+        return entry._replace(next_action=TO_DECISION.action, awaits_silence=False)
+    return entry
+
+
+def _take_down(entry: PrEntry, pull: PullRequest) -> PrEntry:
+    if any(label in pull.labels for label in lifecycle.READY_LABELS):
+        entry = lifecycle.retract_ready(entry)
+    return lifecycle.enqueue(entry, lifecycle.SYNC_LABELS, lifecycle.WITHDRAW_COMMENT)
 
 
 def _look_again(entry: PrEntry, at: str) -> PrEntry:

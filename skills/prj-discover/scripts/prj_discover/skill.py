@@ -13,7 +13,7 @@ from prj_core.records import to_json
 from prj_core.skill import Request, Skill
 from prj_core.state import State
 
-from .reconcile import reconcile, with_fix_states
+from .reconcile import after_silence, reconcile, with_fix_states
 from .sweep import Sweep, read_changes
 
 
@@ -49,6 +49,8 @@ def _apply(ctx: Context, sweep: Sweep, state: State) -> None:
         for entry in state.open_entries():
             if entry.fix_prs:
                 state.put(with_fix_states(entry, sweep.fix_states))
+    for number in [int(key) for key, raw in state.raw_entries.items() if "awaits_silence" in raw]:
+        state.put(after_silence(state.entry(number), now))
 
     reader = ctx.reader
     state.clear_alert(SKILL.name)

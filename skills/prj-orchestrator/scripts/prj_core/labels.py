@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from urllib.parse import quote
 
 from .github.client import GitHub
 from .github.replies import Refused
-from .lifecycle import ACK_LABEL, DUPLICATE_LABEL, RETRIAGE_LABEL, is_managed_label, wanted_labels
+from .lifecycle import ACK_LABEL, DUPLICATE_LABEL, READY_LABELS, RETRIAGE_LABEL, is_managed_label, wanted_labels
 from .pulls import PullRequest
 from .state import PrEntry
 
 
+def remove_ready_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> PullRequest:
+    """Those that are no longer true, even past the hourly cap. Returns the PR without them."""
+    stale = [name for name in READY_LABELS if name in pull.labels and name not in wanted_labels(entry)]
+    for name in stale:
+        _remove(github, pull, name, urgent=True)
+    return replace(pull, labels=tuple(name for name in pull.labels if name not in stale))
+
+
 def remove_old_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
-    repo = f"repos/{github.repo.slug}"
     wanted = wanted_labels(entry)
     # A command label is spent once a sweep has seen it. One added since then is still to be obeyed.
     seen = [event.id for event in pull.events]
@@ -20,7 +28,7 @@ def remove_old_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None
     spent = {ACK_LABEL, RETRIAGE_LABEL} - {event.label for event in unseen}
     for name in pull.labels:
         if name in spent or (is_managed_label(name) and name not in wanted):
-            _tolerating(404, github, "DELETE", f"{repo}/issues/{pull.number}/labels/{quote(name, safe='')}")
+            _remove(github, pull, name)
 
 
 def add_new_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
@@ -37,10 +45,17 @@ def add_new_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
         github.write("POST", f"{repo}/issues/{pull.number}/labels", {"labels": missing})
 
 
-def _tolerating(code: int, github: GitHub, method: str, path: str, body: object = None) -> None:
+def _remove(github: GitHub, pull: PullRequest, name: str, *, urgent: bool = False) -> None:
+    path = f"repos/{github.repo.slug}/issues/{pull.number}/labels/{quote(name, safe='')}"
+    _tolerating(404, github, "DELETE", path, urgent=urgent)
+
+
+def _tolerating(
+    code: int, github: GitHub, method: str, path: str, body: object = None, *, urgent: bool = False
+) -> None:
     """For a refusal that means "already so"."""
     try:
-        github.write(method, path, body)
+        github.write(method, path, body, urgent=urgent)
     except Refused as refusal:
         if refusal.code != code:
             raise

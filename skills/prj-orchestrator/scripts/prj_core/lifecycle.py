@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import datetime, timedelta
+
 from .phases import TO_DECISION, TO_OVERLAP, TO_TRIAGE, VERDICT_PHASES, Action, Decision, Phase, Step
 from .state import Advice, PrEntry, State
 
@@ -14,6 +16,10 @@ ACK_LABEL = "prj/user-ack"
 RETRIAGE_LABEL = "prj/needs-retriage"
 ADVISE_LABEL = "prj/please-advise"
 DUPLICATE_LABEL = "prj/duplicate-of:"
+
+READY_LABELS = (Decision.READY_TO_MERGE.label, Phase.READY_TO_MERGE.label)
+
+_MAINTAINER_SILENCE = timedelta(days=30)
 
 REPOSITORY_CAUSE = "repository"  # one alert covers every PR held for this cause, so none gets a comment
 TESTS_ALERT = "tests"
@@ -41,7 +47,7 @@ def has_unsent_verdict(entry: PrEntry) -> bool:
 
 def holds_back_writes(entry: PrEntry) -> bool:
     """While work is due that may change what they say. A draft or a question waits for a person, so holds nothing."""
-    if entry.draft or entry.phase is Phase.PLEASE_ADVISE:
+    if entry.draft or entry.phase is Phase.PLEASE_ADVISE or entry.has_stale_ready:
         return False
     return bool(entry.errands or (entry.next_action and has_unsent_verdict(entry)))
 
@@ -55,12 +61,29 @@ def add_errand(entry: PrEntry, action: Action) -> PrEntry:
     return entry if action in entry.errands else entry._replace(errands=(*entry.errands, action))
 
 
+def retract_ready(entry: PrEntry) -> PrEntry:
+    """A bot may merge by that label, so its removal waits for no back-off, no errand and no cap of ours."""
+    return entry._replace(has_stale_ready=True, publish_not_before=None)
+
+
+def with_decision(entry: PrEntry, decision: Decision | None, reason: str) -> PrEntry:
+    if entry.decision is Decision.READY_TO_MERGE and decision is not entry.decision:
+        entry = retract_ready(entry)
+    is_stale = entry.has_stale_ready and decision is not Decision.READY_TO_MERGE
+    return entry._replace(decision=decision, reason=reason, awaits_silence=False, has_stale_ready=is_stale)
+
+
+def maintainers_are_silent(last_activity: datetime | None, now: datetime) -> bool:
+    """Close gate (a)."""
+    return last_activity is None or now - last_activity > _MAINTAINER_SILENCE
+
+
 def withdraw(entry: PrEntry) -> PrEntry:
     """Takes back the verdict or the question, here and on GitHub."""
     if entry.decision is None and not entry.advised:
         return entry
     outbox = tuple(item for item in entry.outbox if key_of(item) != VERDICT_KEY)
-    entry = entry._replace(decision=None, reason="", advised=False, outbox=outbox)
+    entry = with_decision(entry, None, "")._replace(advised=False, outbox=outbox)
     return enqueue(entry, SYNC_LABELS, WITHDRAW_COMMENT)
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from . import outbox
 from .errors import Misconfigured, Outdated
 from .github.replies import Outage, Refused
-from .labels import add_new_labels, remove_old_labels
-from .lifecycle import SYNC_LABELS, VERDICT_KEY, WITHDRAW_COMMENT, add_errand, key_of
+from .labels import add_new_labels, remove_old_labels, remove_ready_labels
+from .lifecycle import SYNC_LABELS, VERDICT_KEY, WITHDRAW_COMMENT, add_errand, holds_back_writes, key_of
 from .mirror import PushRefused
 from .phases import Action, Decision, Phase
 from .pulls import PullRequest
@@ -29,6 +29,7 @@ class _Progress:
     done: set[str] = field(default_factory=set)
     receipts: dict[str, Receipt] = field(default_factory=dict)
     follow_up: Action | None = None
+    has_retracted_ready: bool = False
 
 
 def publish(ctx: Context, number: int) -> list[str]:
@@ -47,7 +48,7 @@ def publish(ctx: Context, number: int) -> list[str]:
             ) from None
         raise
     finally:
-        if progress.done:
+        if progress.done or progress.has_retracted_ready:
             _tick_off(ctx, entry, progress)
     return sorted(map(key_of, progress.done))
 
@@ -60,8 +61,15 @@ def is_current(entry: PrEntry, pull: PullRequest) -> bool:
 
 
 def _attempt(ctx: Context, entry: PrEntry, progress: _Progress) -> None:
-    ctx.github.throttle.check_writes()
+    if not entry.has_stale_ready:
+        ctx.github.throttle.check_writes()
     pull = ctx.reader.read(entry.pr_number)
+    if entry.has_stale_ready:
+        pull = remove_ready_labels(ctx.github, entry, pull)
+        progress.has_retracted_ready = True
+        if holds_back_writes(entry._replace(has_stale_ready=False)):
+            return
+        ctx.github.throttle.check_writes()
     if SYNC_LABELS in entry.outbox and (pull.state == "OPEN" or entry.decision is None):
         remove_old_labels(ctx.github, entry, pull)  # first: a bot may merge by one, and any other write may be refused
     for item in entry.outbox:
@@ -111,6 +119,8 @@ def _tick_off(ctx: Context, published: PrEntry, progress: _Progress) -> None:
         )
         done = progress.done if is_same else progress.done - {SYNC_LABELS, WITHDRAW_COMMENT}
         entry = entry._replace(outbox=tuple(item for item in entry.outbox if item not in done), publish_not_before=None)
+        if progress.has_retracted_ready:
+            entry = entry._replace(has_stale_ready=False)
         if progress.follow_up and entry.phase is not Phase.ARCHIVED:
             entry = add_errand(entry, progress.follow_up)
         state.put(entry)

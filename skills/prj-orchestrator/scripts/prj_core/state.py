@@ -68,6 +68,7 @@ class PrEntry(NamedTuple):
     # Results.
     decision: Decision | None = None
     reason: str = ""  # the verdict's first line, or what the PR waits for
+    awaits_silence: bool = False  # it would be close-as-not-now, had no maintainer spoken lately
     tested_base: str = ""
     retested_at: str | None = None
     duplicate_of: int | None = None
@@ -77,6 +78,7 @@ class PrEntry(NamedTuple):
     # GitHub writes that are recorded and not yet known to have landed.
     outbox: tuple[str, ...] = ()
     publish_not_before: str | None = None
+    has_stale_ready: bool = False  # a label may still say ready-to-merge
 
     @property
     def is_open(self) -> bool:

@@ -64,10 +64,10 @@ class GitHub:
             )
         return data
 
-    def write(self, method: str, path: str, body: Any = None) -> Any:
+    def write(self, method: str, path: str, body: Any = None, *, urgent: bool = False) -> Any:
         """Never retried here: after an `Outage` the caller must look before it repeats."""
         self.throttle.check()
-        self.throttle.pace_write()
+        self.throttle.pace_write(urgent=urgent)
         self.spent["writes"] += 1
         return self._send(method, path, body, retries=0).body
 

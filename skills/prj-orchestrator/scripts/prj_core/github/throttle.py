@@ -39,12 +39,13 @@ class Throttle:
     def check_writes(self) -> None:
         self._raise_if_capped(_last_hour(self._read(), clock.now().timestamp()))
 
-    def pace_write(self) -> None:
-        """Books the next free moment, then waits for it outside the lock."""
+    def pace_write(self, *, urgent: bool = False) -> None:
+        """Books the next free moment, then waits for it outside the lock. An urgent write counts, and passes the cap."""
         with self._editing() as data:
             now = clock.now().timestamp()
             recent = _last_hour(data, now)
-            self._raise_if_capped(recent)
+            if not urgent:
+                self._raise_if_capped(recent)
             slot = max(now, recent[-1] + self._config.write_interval_seconds) if recent else now
             data["writes"] = [*recent, round(slot, 3)]
         clock.sleep(slot - now)
