@@ -7,6 +7,8 @@ import time
 
 import pytest
 
+from prj_core import locks
+from prj_core.files import write_atomic
 from support import tools
 from support.processes import running_with, wait_until
 from support.projects import BREAKS_ADD, DOCS_ONLY, feature
@@ -154,6 +156,32 @@ def test_housekeeping_bounds_the_mirror_caches_and_logs_but_not_the_audit_trail(
     assert stale and not any(path.exists() for path in stale)
     assert len(list(bench.tree.glob("logs/*"))) == 90
     assert (bench.tree / "prs/1/decisions.log").read_bytes() == audit
+
+
+def test_housekeeping_removes_the_modes_records_of_prs_that_ended_long_ago(bench, github):
+    merged, closed, in_use, recent, still_open = (github.open_pull(name, {f"{name}.md": name}) for name in "abcde")
+    bench.run("discover")
+    modes = bench.tree / "modes"
+    for folder in ("1", "2", "3", "4", "5", "99", "fixtures/5"):  # 99 ended before any sweep saw it
+        for name in ("watch/report.json", "pushes.json", "claims/i7/claim.json"):
+            write_atomic(modes / folder / name, "{}")
+    for pull in (merged, in_use):
+        github.merge(pull)
+    github.close(closed)
+    bench.run("discover")
+    github.advance(days=60)
+    github.merge(recent)
+    bench.drain()
+    assert len(list(modes.rglob("*.json"))) == 21
+
+    github.advance(days=31)
+    github.comment(still_open, "Thanks!")
+    with locks.hold(bench.tree / f"locks/modes-{in_use.number}.lock", wait_seconds=0, what="a mode"):
+        bench.drain()
+
+    left = {str(folder.relative_to(modes)): sorted(os.listdir(folder)) for folder in modes.glob("**/[0-9]*")}
+    whole, if_reopened = ["claims", "pushes.json", "watch"], ["claims", "pushes.json"]
+    assert left == {"2": if_reopened, "3": whole, "4": whole, "5": whole, "99": if_reopened}
 
 
 def test_a_pr_past_a_size_limit_is_refused_at_once_and_alone(bench, github):

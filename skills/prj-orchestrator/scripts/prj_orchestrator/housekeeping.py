@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import time
 from contextlib import suppress
 from datetime import timedelta
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from prj_core import clock
 from prj_core.context import Context
+from prj_core.errors import Busy
 from prj_core.files import TEMPORARY_SUFFIX
 from prj_core.state import State
 from prj_core.worktrees import remove_abandoned
@@ -16,7 +18,10 @@ from prj_core.worktrees import remove_abandoned
 CACHE_BYTES = 256 << 20
 CACHE_DAYS = 30
 LOG_DAYS = 90
+MODE_DAYS = 90
 _DAY = 86_400
+# A reopened PR can still be merged, and these tell resolve of a model's commits and of verified claims.
+_GUARDS_A_MERGE = ("pushes.json", "claims")
 
 
 def tidy(ctx: Context, state: State) -> None:
@@ -39,6 +44,7 @@ def tidy(ctx: Context, state: State) -> None:
             with suppress(FileNotFoundError):
                 if time.time() - path.stat().st_mtime > _DAY:
                     path.unlink()
+    _trim_modes(ctx, state)
     if workspace.mirror.is_dir():
         _trim_mirror(ctx, state)
 
@@ -54,6 +60,29 @@ def _trim_cache(cache: Path) -> None:
         total += size
         if total > CACHE_BYTES or time.time() - modified > CACHE_DAYS * _DAY:
             path.unlink(missing_ok=True)
+
+
+def _trim_modes(ctx: Context, state: State) -> None:
+    modes, long_ago = ctx.workspace.tree / "modes", clock.now() - timedelta(days=MODE_DAYS)
+    for folder in (*modes.glob("*"), *modes.glob("fixtures/*")):
+        if not folder.name.isdecimal():
+            continue
+        is_real = folder.parent == modes
+        entry = state.get(int(folder.name)) if is_real else None
+        if entry and (entry.is_open or clock.parse(entry.phase_entered_at or clock.stamp()) > long_ago):
+            continue
+        kept = _GUARDS_A_MERGE if is_real and not (entry and entry.closed_as == "MERGED") else ()
+        with suppress(Busy, OSError), ctx.hold(f"modes-{folder.name}"):
+            if all(path.lstat().st_mtime < long_ago.timestamp() for path in folder.rglob("*")):
+                _empty(folder, kept)
+
+
+def _empty(folder: Path, kept: tuple[str, ...]) -> None:
+    for path in folder.iterdir():
+        if path.name not in kept:
+            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+    if not any(folder.iterdir()):
+        folder.rmdir()
 
 
 def _trim_mirror(ctx: Context, state: State) -> None:
