@@ -54,7 +54,15 @@ def _offer(ctx: Context, docket: Docket, offers: Offers) -> Outcome:
 
     write = _fix_pull(ctx, pull, claim, [fix for _, fix in earlier])
     fix = ctx.mirror.diff(ctx.mirror.with_files(claim.head_sha, claim.test_files), claim.fix_commit, context=0)
-    offer = Offer(write.key, claim.id, digest(claim.text), claim.head_sha, claim.fix_commit, fingerprint(fix))
+    offer = Offer(
+        write.key,
+        claim.id,
+        digest(claim.text),
+        claim.head_sha,
+        claim.fix_commit,
+        fingerprint(fix),
+        by_model=claim.is_by_model,
+    )
     outcome = _conclude(ctx, docket, _delivered(ctx, claim, Delivery.PENDING), branch=write.branch)
     return replace(outcome, files={**outcome.files, **offers.file_with(offer)}, writes=(write,))
 

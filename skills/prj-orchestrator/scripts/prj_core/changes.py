@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from .diffs import FileDiff
 from .errors import Outdated, PrjError
 from .mirror import Merge, Mirror, MissingRef
 from .state import PrEntry, State
+
+if TYPE_CHECKING:
+    from .pulls import PullRequest
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,16 @@ def load_change(mirror: Mirror, state: State, entry: PrEntry) -> Change:
     if head_ref in missing:
         raise Outdated(f"PR #{entry.pr_number} has been pushed to since the last sweep.")
     return Change(mirror, mirror.resolve([branch])[branch] if missing else swept_tip, entry.head_sha)
+
+
+def change_of(mirror: Mirror, pull: PullRequest) -> Change:
+    """At exactly the head and the base that this reading saw."""
+    wanted = {pull_ref(pull.number): pull.head_sha, f"refs/heads/{pull.base_ref}": pull.base_sha}
+    if _lacking(mirror, wanted):
+        mirror.fetch(wanted)
+        if _lacking(mirror, wanted):
+            raise Outdated(f"PR #{pull.number} was pushed to while it was being read. Run the command again.")
+    return Change(mirror, pull.base_sha, pull.head_sha)
 
 
 def fetch_missing(mirror: Mirror, state: State, also: tuple[str, ...] = ()) -> None:

@@ -103,6 +103,11 @@ class Claim:
         return {self.test_path: self.reproduction.encode(errors="replace")} if is_added else {}
 
     @property
+    def is_by_model(self) -> bool:
+        """Whether a model wrote any of `fix_commit`."""
+        return self.test_by_model or self.fix_source == "model"
+
+    @property
     def has_fix_on_offer(self) -> bool:
         return self.delivery not in (None, Delivery.DECLINED)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from .errors import Outdated
 from .mirror import PushRefused
+from .pull_writes import push
 from .pulls import PullRequest
 from .writes import Receipt, Write
 
@@ -31,7 +32,7 @@ class AdvanceBranch(Write):
         if tip != self.commit:
             if tip != self.parent:
                 raise Outdated(f"Someone else has changed {self.branch}, so nothing was pushed. Run the command again.")
-            ctx.mirror.push(self.repo, self.commit, self.branch)
+            push(ctx, self.repo, self.commit, self.branch)
             if ctx.mirror.remote_tip(self.repo, self.branch) == (self.parent or None):
                 raise PushRefused(f"{self.repo} took the push, but {self.branch} has not moved.")
         return Receipt(repo=self.repo, sha=self.commit)
@@ -75,7 +76,7 @@ class MergePull(Write):
         if not self.through_queue:
             path = f"repos/{ctx.config.repo.slug}/pulls/{pull.number}/merge"
             ctx.github.write("PUT", path, {"sha": self.head_sha, "merge_method": self.method})
-        elif not _is_queued(ctx, pull.number):
+        elif not is_queued(ctx, pull.number):
             ctx.github.mutate(
                 """mutation($id: ID!, $head: GitObjectID!) {
                   enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { clientMutationId } }""",
@@ -85,7 +86,7 @@ class MergePull(Write):
         return Receipt(pull.url, sha=self.head_sha, state="REQUESTED")
 
 
-def _is_queued(ctx: Context, number: int) -> bool:
+def is_queued(ctx: Context, number: int) -> bool:
     from .github.queries import in_repository
 
     document = in_repository("pullRequest(number: $number) { isInMergeQueue }", ", $number: Int!")

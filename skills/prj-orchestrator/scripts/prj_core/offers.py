@@ -26,6 +26,7 @@ class Offer:
     commit: str
     fingerprint: str
     declined_for: tuple[str, ...] = ()  # digests of the other claims that shared it
+    by_model: bool = False
 
     def answers(self, claim: Claim) -> bool:
         is_own = (self.claim_id, self.claim_digest) == (claim.id, digest(claim.text))
@@ -37,9 +38,13 @@ def fingerprint(files: Sequence[FileDiff]) -> str:
     return digest([(file.path, [line for _, line in file.removed], [line for _, line in file.added]) for file in files])
 
 
+def read_offers(pr_dir: Path) -> list[Offer]:
+    return [from_json(Offer, data) for data in read_json(pr_dir / OFFERS_FILE) or ()]
+
+
 class Offers:
     def __init__(self, pr_dir: Path, entry: PrEntry) -> None:
-        self.all = [from_json(Offer, data) for data in read_json(pr_dir / OFFERS_FILE) or ()]
+        self.all = read_offers(pr_dir)
         self.receipts = read_receipts(pr_dir)
         self._tracked = {fix.url: fix for fix in entry.fix_prs}
 

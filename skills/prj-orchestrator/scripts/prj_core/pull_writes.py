@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from urllib.parse import quote
 
 from . import clock
+from .errors import Deferred
 from .mirror import PushRefused
 from .phases import SETTLE_FIX, Action
 from .pulls import PullRequest, marker
@@ -71,15 +72,24 @@ class OpenFixPull(OpenPull):
     follow_up: ClassVar[Action | None] = SETTLE_FIX
 
     def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
-        if not ctx.mirror.resolve([self.commit]):  # the follow-up has it planned again
+        if not ctx.mirror.is_whole([self.commit]):  # the follow-up has it planned again
             return Receipt(refused="the fix is no longer in the mirror")
         return super().perform(ctx, pull)
+
+
+def push(ctx: Context, slug: str, commit: str, branch: str) -> None:
+    """A connection can drop after the push has landed, so the branch has the last word."""
+    try:
+        ctx.mirror.push(slug, commit, branch)
+    except Deferred:
+        if ctx.mirror.remote_tip(slug, branch) != commit:
+            raise
 
 
 def push_new_branch(ctx: Context, slug: str, commit: str, branch: str) -> None:
     tip = ctx.mirror.remote_tip(slug, branch)
     if tip is None:
-        ctx.mirror.push(slug, commit, branch)
+        push(ctx, slug, commit, branch)
     elif tip != commit:
         raise PushRefused(f"{slug} already has a branch {branch} with other commits. Delete it, or rename it.")
 

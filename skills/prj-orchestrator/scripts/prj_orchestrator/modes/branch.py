@@ -28,10 +28,11 @@ class Pushes:
     checks: tuple[str, ...] = ()  # that ran before the last push
     failed_checks: tuple[str, ...] = ()
     live_threads: tuple[str, ...] = ()  # open when we pushed: our commit may outdate one, which does not answer it
+    offered: tuple[Commit, ...] = ()  # in a fix PR, which anybody may merge
 
     def awaited_checks(self, head: str) -> tuple[str, ...]:
         """A check that failed must be seen to pass. Others may have path filters, and get a few minutes to start."""
-        if not self.commits or self.commits[-1].sha != head:
+        if not self.commits or self.commits[-1].on_branch != head:
             return ()
         return self.failed_checks if clock.has_elapsed(self.last_at, _CHECKS_START_WITHIN, clock.now()) else self.checks
 
@@ -53,7 +54,6 @@ def why_not_pushable(tape: Tape, login: str) -> str:
 
 def note_push(visit: Visit, pull: PullRequest, commits: Sequence[Commit]) -> None:
     old = load_pushes(visit)
-    live = {each.thread_id for each in pull.comments if each.thread_id and not (each.resolved or each.outdated)}
     awaited = old.awaited_checks(pull.head_sha)
     pushes = replace(
         old,
@@ -63,9 +63,28 @@ def note_push(visit: Visit, pull: PullRequest, commits: Sequence[Commit]) -> Non
         failed_checks=tuple(
             sorted({*(name for name in awaited if name in old.failed_checks), *(c.name for c in pull.failed_checks)})
         ),
-        live_threads=tuple(sorted({*old.live_threads, *live})),
+        live_threads=_live_threads(old, pull),
     )
     visit.save(_FILE, pushes)
+
+
+def note_offer(visit: Visit, pull: PullRequest, commits: Sequence[Commit]) -> None:
+    old = load_pushes(visit)
+    offered = tuple(dict.fromkeys((*old.offered, *commits)))
+    visit.save(_FILE, replace(old, offered=offered, live_threads=_live_threads(old, pull)))
+
+
+def note_merge(visit: Visit, commits: Sequence[Commit], merge: str) -> None:
+    """A fix PR with these commits is in the branch, whoever merged it and by whichever method."""
+    old = load_pushes(visit)
+    landed = {commit.sha: replace(commit, merged_as=merge) for commit in commits}
+    earlier = (commit for commit in old.commits if commit.sha not in landed)
+    visit.save(_FILE, replace(old, commits=(*earlier, *landed.values()), last_at=clock.stamp()))
+
+
+def _live_threads(old: Pushes, pull: PullRequest) -> tuple[str, ...]:
+    live = {each.thread_id for each in pull.comments if each.thread_id and not (each.resolved or each.outdated)}
+    return tuple(sorted({*old.live_threads, *live}))
 
 
 def push_commits(visit: Visit, seen: PullRequest, commits: Sequence[Commit]) -> None:

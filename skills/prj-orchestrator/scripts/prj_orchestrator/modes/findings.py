@@ -99,7 +99,7 @@ def _has_approval_since(pull: PullRequest, comment: Comment) -> bool:
 
 def _has_push_since(shop: Workshop, comment: Comment) -> bool:
     """Our own pushes do not count: they answer only what they say they answer."""
-    ours = {commit.sha for commit in load_pushes(shop.visit).commits}
+    ours = {sha for commit in load_pushes(shop.visit).commits for sha in (commit.sha, commit.on_branch)}
     rows = shop.mirror.git("rev-list", "--first-parent", "--timestamp", "-100", shop.change.head).splitlines()
     newest = next((int(row.split()[0]) for row in rows if row.split()[1] not in ours), 0)
     return clock.parse(comment.created_at) < datetime.fromtimestamp(min(newest, clock.now().timestamp()), UTC)

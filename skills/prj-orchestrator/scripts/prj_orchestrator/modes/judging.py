@@ -75,14 +75,12 @@ def judge(shop: Workshop, comment: Comment, *, choice: int | None = None) -> Jud
 def _fixed_by_us(shop: Workshop, blank: Judgement) -> Judgement | None:
     head = shop.change.head
     for commit in reversed(load_pushes(shop.visit).commits):
-        if (
-            blank.revision in commit.revisions
-            and shop.mirror.resolve([f"{commit.sha}^{{commit}}"])
-            and shop.mirror.is_ancestor(commit.sha, head)
-            and shop.passes(head, commit.command)
-        ):
-            evidence = f"Since {commit.sha[:7]}, this passes: `{commit.command}`."
-            return replace(blank, verdict=Verdict.ALREADY_FIXED, evidence=evidence, cites=commit.sha)
+        if blank.revision not in commit.revisions:
+            continue
+        held = next(filter(shop.holds, (commit.sha, commit.on_branch)), None)
+        if held and shop.passes(head, commit.command):
+            evidence = f"Since {held[:7]}, this passes: `{commit.command}`."
+            return replace(blank, verdict=Verdict.ALREADY_FIXED, evidence=evidence, cites=held)
     return None
 
 
@@ -112,7 +110,7 @@ def _fixing_commit(shop: Workshop, claim: Claim) -> str | None:
         return None
     ours = f"{change.fork_point}..{change.head}"
     then = comment.commit or shop.mirror.git("rev-list", "-1", "--first-parent", f"--before={comment.created_at}", ours)
-    if not then or then == change.head or not shop.mirror.resolve([f"{then}^{{commit}}"]):
+    if not then or then == change.head or not shop.mirror.is_whole([then]):
         return None
     afresh = replace(shop.triaged[1][claim.id], stage=Stage.VERIFY, line=comment.original_line)
     if shop.at(then).verify(afresh).verdict is not claims.Verdict.VERIFIED:

@@ -8,14 +8,14 @@ import sys
 import time
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from prj_core import clock, outbox, templates
 from prj_core.cli import Invocation
 from prj_core.context import Context
-from prj_core.errors import Outdated, PrjError
+from prj_core.errors import Busy, Outdated, PrjError
 from prj_core.files import append_line, write_atomic
 from prj_core.github.replies import Outage
 from prj_core.pulls import PullRequest
@@ -26,7 +26,8 @@ from prj_core.writes import Receipt, Write
 T = TypeVar("T")
 
 ASSETS = templates.assets_of(__file__) / "modes"
-_WAIT_FOR_HEARTBEAT_SECONDS = 900  # one may be running this PR's tests
+_CLAIM_TRIES, _CLAIM_PAUSE_SECONDS = 90, 10  # a heartbeat may be running this PR's tests
+_BETWEEN_ACTIONS_SECONDS = 0.05
 _KEEP_QUEUES_SECONDS = 30 * 86_400
 
 
@@ -68,6 +69,7 @@ class Visit:
         # A dry run's scratch folder is temporary, and fixtures must not leave records about the real PR.
         self.folder = ctx.workspace.scratch / "modes" / ("fixtures" if offline else "") / str(number)
         self.own_folder = self.folder / mode
+        self._has_claim = False
 
     @property
     def why_read_only(self) -> str:
@@ -101,21 +103,55 @@ class Visit:
         write_atomic(self.folder / name, f"{text}\n")
         return self.folder / name
 
-    def send(self, write: Write, pull: PullRequest, *, via: Context | None = None) -> Receipt:
-        """Records the write, then makes it. `pull` has just been read, through `via` if it lives in a fork.
+    @contextmanager
+    def claim(self) -> Iterator[bool]:
+        """Keeps heartbeats off the PR, and yields whether one was waited for. It can be nested. Raises Busy."""
+        if self._has_claim:
+            yield False
+            return
+        with ExitStack() as held:
+            has_waited = self._take_lock(held)
+            self._has_claim = True
+            try:
+                yield has_waited
+            finally:
+                self._has_claim = False
+
+    def _take_lock(self, held: ExitStack) -> bool:
+        tries = 0
+        while True:
+            try:
+                held.enter_context(self.ctx.hold(self.number, _BETWEEN_ACTIONS_SECONDS))
+                return tries > 0
+            except Busy:
+                if tries == _CLAIM_TRIES:
+                    raise
+            if not tries:
+                self.say("Waiting for a heartbeat to finish its work on this PR.")
+            tries += 1
+            clock.sleep(_CLAIM_PAUSE_SECONDS)
+
+    def send(
+        self, write: Write, pull: PullRequest, *, via: Context | None = None, pull_via: Context | None = None
+    ) -> Receipt:
+        """Records the write, then makes it. `pull` has just been read.
+
+        For a fork, `via` is where the write goes, and `pull_via` where `pull` lives.
 
         The record is not an order: after a crash the command works out again what is due, and the write looks for
         its own effect.
         """
         assert not self.why_read_only
         ctx = via or self.ctx
-        with self.ctx.hold(self.number, _WAIT_FOR_HEARTBEAT_SECONDS):
+        with self.claim() as has_waited:
+            if has_waited:
+                pull = self.reread(pull, via=pull_via)
             item = outbox.record(self.own_folder, write)
             append_line(self.own_folder / "writes.log", {"ts": clock.stamp(), "write": item}, durable=True)
             try:
                 receipt = write.perform(ctx, pull)
             except Outage:  # it may have landed
-                receipt = write.perform(ctx, ctx.reader.read(pull.number))
+                receipt = write.perform(ctx, (pull_via or self.ctx).reader.read(pull.number))
             outbox.save_receipts(self.own_folder, {write.key: receipt})
             outbox.discard_unlisted(self.own_folder, ())
         self.ctx.log.write("mode-write", mode=self.mode, pr=self.number, key=write.key)
@@ -124,9 +160,9 @@ class Visit:
     def has_sent(self, key: str) -> bool:
         return key in outbox.read_receipts(self.own_folder)
 
-    def reread(self, seen: PullRequest) -> PullRequest:
+    def reread(self, seen: PullRequest, *, via: Context | None = None) -> PullRequest:
         """For just before a write, since tests and people take time. Raises Outdated if the PR has moved."""
-        pull = self.ctx.reader.read(seen.number)
+        pull = (via or self.ctx).reader.read(seen.number)
         if (pull.state, pull.head_sha, pull.base_ref) != ("OPEN", seen.head_sha, seen.base_ref):
             raise Outdated(f"PR #{seen.number} was pushed to, retargeted or closed meanwhile. Run the command again.")
         return pull

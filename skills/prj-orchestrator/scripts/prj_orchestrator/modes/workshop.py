@@ -11,11 +11,11 @@ from typing import Any
 
 from prj_core import artifacts, clock, pack
 from prj_core.artifacts import Finding
-from prj_core.changes import Change, pull_ref
+from prj_core.changes import Change, change_of
 from prj_core.claims import Claim, Stage, Verdict, claim_files, load_claims, next_step
 from prj_core.comment_text import TRIAGED_FILE
 from prj_core.context import Context
-from prj_core.errors import Busy, Deferred, Misconfigured, Outdated, PrjError
+from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
 from prj_core.executor import execute
 from prj_core.files import read_json, write_atomic
 from prj_core.phases import TO_REVIEW, TO_TRIAGE, TRIAGE_COMMENTS, Action, Phase, Step
@@ -58,12 +58,12 @@ class Workshop:
 
     @cached_property
     def change(self) -> Change:
-        pull, wanted = self.pull, {self.pull.head_sha, self.pull.base_sha}
-        if len(self.mirror.resolve(list(wanted))) < len(wanted):
-            self.mirror.fetch([pull_ref(pull.number), f"refs/heads/{pull.base_ref}"])
-            if len(self.mirror.resolve(list(wanted))) < len(wanted):
-                raise Outdated(f"PR #{pull.number} was pushed to while it was being read. Run the command again.")
-        return Change(self.mirror, pull.base_sha, pull.head_sha)
+        return change_of(self.mirror, self.pull)
+
+    def holds(self, commit: str) -> bool:
+        """Whether the commit is in the head's history."""
+        head = self.change.head
+        return bool(self.mirror.resolve([f"{commit}^{{commit}}"])) and self.mirror.is_ancestor(commit, head)
 
     @property
     def may_run(self) -> bool:
@@ -165,7 +165,7 @@ class Workshop:
     def _is_worth_keeping(self, claim: Claim) -> bool:
         """A claim that ended without an answer is tried again: someone may since have added a test or a fix."""
         if claim.stage is Stage.IMPLEMENT:
-            return bool(self.mirror.resolve([f"{claim.fix_commit}^{{commit}}"]))
+            return self.mirror.is_whole([claim.fix_commit])
         return claim.stage is not Stage.DONE or claim.verdict is Verdict.NOT_VERIFIED
 
     def _folder(self, *subject: str) -> Path:

@@ -10,8 +10,9 @@ from datetime import timedelta
 from prj_core import clock, paths
 from prj_core.config_values import Repo
 from prj_core.context import Context
-from prj_core.errors import PrjError
-from prj_core.merging import AdvanceBranch, MarkReady, MergePull
+from prj_core.errors import Outdated, PrjError
+from prj_core.github.replies import Refused
+from prj_core.merging import AdvanceBranch, MarkReady, MergePull, is_queued
 from prj_core.pull_writes import OpenPull
 from prj_core.pulls import PullRequest
 from prj_core.text import plural
@@ -53,6 +54,7 @@ class Fixer:
             fix = self._there.github.get(f"repos/{flow.repo}/pulls/{flow.fix_number}")
             if fix["merged_at"] and fix["merge_commit_sha"]:
                 self._check_is_ours(fix["head"]["sha"], fix["base"]["ref"])
+                branch.note_merge(self._visit, flow.commits, fix["merge_commit_sha"])
                 flow.merge_sha, flow.status, flow.blocker = fix["merge_commit_sha"], "implemented", ""
                 self._save()
         return bool(flow.merge_sha)
@@ -70,9 +72,14 @@ class Fixer:
             receipt = visit.send(draft, pull, via=self._there)
             flow.fix_number, flow.fix_url = receipt.number or 0, receipt.url
             self._save()
-        if not self.has_landed():
+        if self.has_landed():
+            return
+        try:
             self._review_until_clean(pull)
             self._merge(pull)
+        except (Stopped, Outdated, Refused):
+            if not self.has_landed():  # by a merge queue, or by someone who did not wait for us
+                raise
 
     def _push(self, pull: PullRequest) -> None:
         flow, ours = self._flow, [commit.sha for commit in self._flow.commits]
@@ -80,16 +87,17 @@ class Fixer:
         tip = self._visit.ctx.mirror.remote_tip(flow.repo, flow.branch) or ""
         if tip and tip not in ours:
             raise Stopped(f"Someone else has pushed to {flow.branch}. Merge it by hand, or delete it and run again.")
+        branch.note_offer(self._visit, pull, flow.commits)
         if tip != ours[-1]:
             self._visit.send(AdvanceBranch(f"push:{ours[-1]}", flow.repo, flow.branch, tip, ours[-1]), pull)
 
     def _review_until_clean(self, pull: PullRequest) -> None:
         flow = self._flow
         while True:
-            tape = self._await(lambda tape: not tape.pull.has_pending_checks, "its checks have not finished")
+            tape = self._await(self._why_checks_are_awaited)
             if pull.checks and not tape.pull.checks:  # CI takes a moment to start
                 clock.sleep(_POLL_SECONDS)
-                tape = self._await(lambda tape: not tape.pull.has_pending_checks, "its checks have not finished")
+                tape = self._await(self._why_checks_are_awaited)
             seen = self._examine(tape, pull)
             findings, claims = seen.shop.review()
             notes = [
@@ -124,23 +132,34 @@ class Fixer:
             self._save()
             self._push(pull)
 
+    def _why_checks_are_awaited(self, tape: Tape) -> str:
+        """A round that repaired CI is judged by the next run of it."""
+        awaited = branch.load_pushes(self._reviewer).awaited_checks(tape.pull.head_sha)
+        is_running = tape.pull.has_pending_checks or not {check.name for check in tape.pull.checks} >= set(awaited)
+        return "So far its checks have not finished." if is_running else ""
+
     def _planned_files(self) -> set[str]:
         files = self._there.mirror.diff(self._flow.head_sha, self._flow.plan.commits[-1].sha)
         return {path for file in files for path in (file.path, file.old_path)}
 
     def _merge(self, pull: PullRequest) -> None:
-        flow, visit, tip = self._flow, self._visit, self._flow.commits[-1].sha
-        visit.send(MarkReady(f"ready:{tip}"), self._there.reader.read(flow.fix_number), via=self._there)
-        tape = self._await(lambda tape: not _is_waiting(self._examine(tape, pull)), "it has not become mergeable")
+        flow, visit, there, tip = self._flow, self._visit, self._there, self._flow.commits[-1].sha
+        visit.send(MarkReady(f"ready:{tip}"), there.reader.read(flow.fix_number), via=there, pull_via=there)
+        tape = self._await(lambda tape: _why_waiting(self._examine(tape, pull)))
         if obstacles := [each for each in _open(self._examine(tape, pull)) if each.reason != "merge_queued"]:
             raise Stopped(f"The fix PR cannot be merged. {obstacles[0].detail}")
-        branch.note_push(visit, visit.reread(pull), flow.commits)
         merge = MergePull(f"merge:{tip}", tip, next(iter(tape.protection.methods), "merge"), tape.has_queue)
-        visit.send(merge, self._reviewer.reread(tape.pull), via=self._there)
-        if not any(self.has_landed() for _ in _polls()):
-            raise Stopped("GitHub accepted the merge of the fix PR, and does not show it as merged.")
+        with visit.claim():  # first, so that no wait comes between the last look at both PRs and the merge
+            branch.note_push(visit, visit.reread(pull), flow.commits)
+            visit.send(merge, self._reviewer.reread(tape.pull), via=there, pull_via=there)
+        for _ in _polls():
+            if self.has_landed():
+                return
+            if tape.has_queue and not is_queued(there, flow.fix_number):
+                raise Stopped("The merge queue has dropped the fix PR. See its checks, and run the command again.")
+        raise Stopped("GitHub accepted the merge of the fix PR, and does not show it as merged.")
 
-    def _await(self, is_ready: Callable[[Tape], bool], otherwise: str) -> Tape:
+    def _await(self, why_not_ready: Callable[[Tape], str]) -> Tape:
         flow = self._flow
         for _ in _polls():
             tape = read_tape(self._there, flow.fix_number)
@@ -153,10 +172,10 @@ class Fixer:
             is_lagging = tape.pull.head_sha in [commit.sha for commit in flow.commits[:-1]]
             if not is_lagging:
                 self._check_is_ours(tape.pull.head_sha, tape.pull.base_ref)
-                if is_ready(tape):
-                    return tape
-            self._visit.say(f"Waiting for {flow.fix_url}: {otherwise}.")
-        raise Stopped(f"The fix PR is not merged, because {otherwise}.")
+            if not (why := "GitHub does not show our last push yet." if is_lagging else why_not_ready(tape)):
+                return tape
+            self._visit.say(f"Waiting for {flow.fix_url}. {why}")
+        raise Stopped(f"The fix PR is not merged. {why}")
 
     def _check_is_ours(self, head: str, base_ref: str) -> None:
         if (head, base_ref) != (self._flow.commits[-1].sha, self._flow.into):
@@ -185,8 +204,9 @@ def _open(seen: Situation) -> list[Obstacle]:
     return [obstacle for obstacle in seen.obstacles if obstacle.id not in fixed]
 
 
-def _is_waiting(seen: Situation) -> bool:
-    return any(obstacle.kind is Kind.WAIT and obstacle.reason != "merge_queued" for obstacle in seen.obstacles)
+def _why_waiting(seen: Situation) -> str:
+    waits = (each for each in seen.obstacles if each.kind is Kind.WAIT and each.reason != "merge_queued")
+    return next((each.detail for each in waits), "")
 
 
 def _mend(seen: Situation, from_review: list[Judgement], planned: set[str]) -> tuple[list[Commit], list[str]]:

@@ -44,10 +44,10 @@ def find_code(ctx: Context, pull: PullRequest) -> bool:
     wanted = list({pull.head_sha, pull.base_sha})
     if not all(re.fullmatch(r"[0-9a-f]{40}", commit) for commit in wanted):
         return False
-    if len(ctx.mirror.resolve(wanted)) < len(wanted) and (ctx.workspace.root / ".git").exists():
+    if not ctx.mirror.is_whole(wanted) and (ctx.workspace.root / ".git").exists():
         with suppress(PrjError), ctx.mirror.locked():
             ctx.mirror.git("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", str(ctx.workspace.root), *wanted)
-    return len(ctx.mirror.resolve(wanted)) == len(wanted)
+    return ctx.mirror.is_whole(wanted)
 
 
 def _load(path: Path, default: Any) -> Any:

@@ -49,6 +49,7 @@ class Flow:
     fix_number: int = 0
     fix_url: str = ""
     merge_sha: str = ""
+    base_ref: str = ""  # of the PR, when the plan was confirmed
 
     @property
     def commits(self) -> tuple[Commit, ...]:

@@ -76,8 +76,11 @@ class Workflow:
             return None
         if (flow.max_rounds, flow.only) != (options.max_fix_rounds, options.comment_ids):
             return None
-        has_moved = pull.head_sha != flow.head_sha
-        if has_moved and not (Fixer(visit, flow).has_landed() and _holds(Workshop(visit, pull), flow)):
+        has_moved = pull.head_sha != flow.head_sha or flow.base_ref not in ("", pull.base_ref)
+        try:
+            if has_moved and not (Fixer(visit, flow).has_landed() and _holds(Workshop(visit, pull), flow)):
+                return None
+        except Stopped:  # what was merged is not what was confirmed
             return None
         self.answer = Answer(Proposal(flow.digest, {"items": flow.plan.items}, ""), "ok")
         return flow
@@ -148,6 +151,7 @@ class Workflow:
             rounds,
             plan,
             only,
+            base_ref=pull.base_ref,
         )
         earlier = visit.load(FLOW_FILE, Flow)
         if earlier and earlier.status != "done" and earlier.digest == flow.digest:  # a second yes at the terminal
@@ -200,7 +204,4 @@ class Workflow:
 
 def _holds(shop: Workshop, flow: Flow) -> bool:
     """Whether the branch has the merged fix or, with no fix, is still where it was judged."""
-    if not flow.merge_sha:
-        return shop.pull.head_sha == flow.head_sha
-    head = shop.change.head
-    return bool(shop.mirror.resolve([flow.merge_sha])) and shop.mirror.is_ancestor(flow.merge_sha, head)
+    return shop.holds(flow.merge_sha) if flow.merge_sha else shop.pull.head_sha == flow.head_sha

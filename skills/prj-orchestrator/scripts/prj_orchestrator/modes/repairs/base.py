@@ -39,6 +39,9 @@ def merge_base_in(shop: Workshop) -> Commit:
 
 def _resolve_conflicts(shop: Workshop, merge: Merge) -> str:
     ctx, listed = shop.visit.ctx, one_line(", ".join(merge.conflicts), 200)
+    for path in merge.conflicts:
+        if None in (shop.mirror.read_file(side, path) for side in (shop.change.head, shop.change.base)):
+            raise CannotRepair(f"{one_line(path, 200)} was deleted or moved on one side. Resolve the conflict by hand.")
     marked = {path: _text(shop.mirror.read_file(merge.tree, path)) for path in merge.conflicts}
     if any(paths.is_ci_config(path) or not _MARKER.search(text) for path, text in marked.items()):
         raise CannotRepair(f"The conflict in {listed} is in CI, or is not one of text lines.")
@@ -47,7 +50,9 @@ def _resolve_conflicts(shop: Workshop, merge: Merge) -> str:
     if shop.runner is None:
         raise CannotRepair("The tests cannot be run here, so no resolution can be proven.")
     if sum(map(len, marked.values())) > ctx.config.agent_context_chars:
-        raise CannotRepair(f"{listed} is more than the model may be shown.")
+        raise CannotRepair(
+            f"{listed} is more than the model may be shown. Resolve it by hand, or raise prj_agent_context_chars."
+        )
 
     def tree_after(answer: Answer) -> str:
         return shop.mirror.with_files(merge.tree, {path: text.encode() for path, text in _edit(marked, answer).items()})

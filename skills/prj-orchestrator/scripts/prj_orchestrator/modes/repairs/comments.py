@@ -39,8 +39,7 @@ def fix_claim(shop: Workshop, claim: Claim) -> Fix:
     if proven.stage is not Stage.IMPLEMENT:
         raise CannotRepair(one_line(proven.note or "No fix passed the adversarial check.", 400))
     trusted = all(shop.visit.ctx.trusts(person) for person in (proven.reporter, proven.fix_author) if person)
-    by_model = proven.test_by_model or proven.fix_source == "model"
-    return Fix(shop.tree_of(proven.fix_commit), proven.test_command, trusted, by_model)
+    return Fix(shop.tree_of(proven.fix_commit), proven.test_command, trusted, proven.is_by_model)
 
 
 def group_by_fix(shop: Workshop, valid: Sequence[Judgement], widen: Callable[[Fix], Fix] | None = None) -> list[Group]:

@@ -40,6 +40,11 @@ class Commit:
     revisions: tuple[str, ...] = ()  # of those comments, so that an edited one is judged again
     trusted: bool = True
     by_model: bool = False
+    merged_as: str = ""  # the merge of the fix PR that carried it, which may have squashed or rebased it
+
+    @property
+    def on_branch(self) -> str:
+        return self.merged_as or self.sha
 
 
 def make_commit(shop: Workshop, tree: str, parents: Sequence[str], message: str) -> str:

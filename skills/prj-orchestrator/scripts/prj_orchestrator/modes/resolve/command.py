@@ -8,6 +8,7 @@ from typing import Any
 
 from prj_core import clock, config_values
 from prj_core.cli import Command, Invocation, Result
+from prj_core.errors import Busy
 from prj_core.failures import as_prj_error
 from prj_core.records import to_json
 from prj_core.text import printable
@@ -69,7 +70,7 @@ def _run(call: Invocation) -> Result:
         if resolver.grant.answer:
             printed = resolver.grant.answer.printed
         if ending.disposition == endings.FAILED:
-            printed |= {"status": "deferred", "reason": ending.detail}
+            printed |= {"status": Busy.status if ending.reason == Busy.status else "deferred", "reason": ending.detail}
     except Exception as error:
         failure = as_prj_error(error, call.log)
         printed = {"status": failure.status, "reason": str(failure)}

@@ -70,6 +70,11 @@ class Grant:
         assert self._record
         self._keep(replace(self._record, heads=(*self._record.heads, commit)))
 
+    def take_back(self, commit: str) -> None:
+        """For a push that was not made."""
+        assert self._record
+        self._keep(replace(self._record, heads=tuple(head for head in self._record.heads if head != commit)))
+
     def _keep(self, record: Record) -> None:
         self._record = record
         self._visit.save(_FILE, record)

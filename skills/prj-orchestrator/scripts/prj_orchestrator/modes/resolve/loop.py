@@ -23,6 +23,7 @@ from .ending import ALREADY_MERGED, MANUAL_REVIEW, MERGED, REENTER_GATE, Ending,
 from .gate import Move, Ruling
 from .grant import Grant
 from .limits import FEWEST_CHECKS, Limits
+from .model_commits import commits_by_model
 from .repairing import prepare_repair
 
 _GRACE_FILE = "resolve/grace.json"
@@ -64,8 +65,10 @@ class Resolver:
                 ending = self._turn()
             except Outdated as moved:
                 ending = self._wait(Ruling(Move.WAIT, "pr_changed", str(moved)))
-            except (Deferred, Busy) as trouble:
-                ending = self._wait(Ruling(Move.WAIT, _UNAVAILABLE, str(trouble), getattr(trouble, "until", "") or ""))
+            except Deferred as trouble:
+                ending = self._wait(Ruling(Move.WAIT, _UNAVAILABLE, str(trouble), trouble.until or ""))
+            except Busy as busy:
+                ending = self._wait(Ruling(Move.WAIT, Busy.status, str(busy)))
             if ending:
                 return ending
 
@@ -134,7 +137,7 @@ class Resolver:
 
     def _wait(self, ruling: Ruling) -> Ending | None:
         options, limits, now = self.options, self.options.limits, clock.now()
-        is_failure = ruling.reason == _UNAVAILABLE
+        is_failure = ruling.reason in (_UNAVAILABLE, Busy.status)
         is_single_check = options.classify_only or (options.gate_only and not self._has_asked_to_merge)
         if is_failure and (options.parent or is_single_check or not self.grant.is_given):
             return failed(ruling.reason, ruling.detail)  # a failure is never handed on as a wait
@@ -189,13 +192,17 @@ class Resolver:
         foreign = [commit for commit in commits if not commit.trusted]
         if foreign and not self.grant.obtain_for(seen.pull, "push", commits, patch_of(seen.shop, commits)):
             return self._unconfirmed()
+        ending = self._push(seen, list(commits))
         self.repairs += 1
-        return self._push(seen, list(commits))
+        return ending
 
     def _push(self, seen: Situation, commits: list[Commit]) -> Ending | None:
         try:
             self.grant.extend_to(commits[-1].sha)
             branch.push_commits(self.visit, seen.pull, commits)
+        except Busy:
+            self.grant.take_back(commits[-1].sha)
+            raise
         except Outdated as moved:
             return blocked("head_changed", str(moved))
         except (PushRefused, Deferred) as failure:
@@ -210,17 +217,16 @@ class Resolver:
 
     def _merge(self, seen: Situation) -> Ending | None:
         visit, head = self.visit, seen.pull.head_sha
-        by_model = [] if self.options.allow_model_commits else _commits_by_model(visit, seen)
-        if by_model:
-            patch = "".join(_own_changes(seen, commit) for commit in by_model)
-            if not self.grant.obtain_for(seen.pull, "merge", by_model, patch):
-                return self._unconfirmed()
-        pull = visit.reread(seen.pull)
-        if (pull.fingerprint, pull.comments) != (seen.pull.fingerprint, seen.pull.comments):
-            raise Outdated("The PR has changed since the gate read it.")
+        by_model = {} if self.options.allow_model_commits else commits_by_model(seen.shop)
+        if by_model and not self.grant.obtain_for(seen.pull, "merge", list(by_model), "".join(by_model.values())):
+            return self._unconfirmed()
         try:
-            self._has_asked_to_merge = True
-            visit.send(MergePull(f"merge:{head}", head, self.method(seen.tape), seen.tape.has_queue), pull)
+            with visit.claim():  # first, so that no wait comes between the last look and the merge
+                pull = visit.reread(seen.pull)
+                if (pull.fingerprint, pull.comments) != (seen.pull.fingerprint, seen.pull.comments):
+                    raise Outdated("The PR has changed since the gate read it.")
+                self._has_asked_to_merge = True
+                visit.send(MergePull(f"merge:{head}", head, self.method(seen.tape), seen.tape.has_queue), pull)
         except Refused as refusal:
             self._has_asked_to_merge = False
             self._refusals += 1
@@ -253,17 +259,3 @@ def _report_only(ruling: Ruling) -> Ending:
 
 def _faced(seen: Situation, ruling: Ruling) -> tuple[str, ...]:
     return seen.pull.head_sha, seen.pull.base_sha, ruling.reason
-
-
-def _commits_by_model(visit: Visit, seen: Situation) -> list[Commit]:
-    """Whichever mode pushed them, and however long ago."""
-    ours = [commit for commit in branch.load_pushes(visit).commits if commit.by_model]
-    in_pull = seen.shop.mirror.git("rev-list", f"{seen.shop.change.base}..{seen.pull.head_sha}").split() if ours else []
-    return [commit for commit in ours if commit.sha in in_pull]
-
-
-def _own_changes(seen: Situation, commit: Commit) -> str:
-    """For a merge, what was done to git's own attempt."""
-    mirror = seen.shop.mirror
-    first, *other = mirror.git("rev-list", "--parents", "-1", commit.sha).split()[1:]
-    return mirror.diff_text(mirror.merge(first, other[0]).tree if other else first, commit.sha)
