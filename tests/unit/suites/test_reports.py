@@ -22,6 +22,30 @@ FAIL test/c.test.js
 
 Test Suites: 2 failed, 1 passed, 3 total
 """
+BUN = """\
+bun test v1.5.0 (9749a871a)
+
+test/a.test.js:
+printed.js:
+error: boom
+      at <anonymous> (test/a.test.js:3:60)
+(fail) calc > works [35.70ms]
+(skip) later
+
+test/b.test.js:
+
+# Unhandled error between tests
+-------------------------------
+error: Unexpected end of file
+-------------------------------
+
+test/c.test.ts:
+(pass) calc > works
+
+2 tests failed:
+(fail) test/b.test.js
+(fail) calc > works [35.70ms]
+"""
 JEST_VERBOSE = """\
 FAIL test/a.test.js
   calc a
@@ -88,8 +112,13 @@ def read(output, code=1, stopped=""):
         (MOCHA, ["calc a > adds", "calc b > means"], {"calc a > means": "Error: boom"}),
         (NODE_SPEC, ["calc > adds", "alone"], {"calc > means": None}),
         ("(pass) calc > adds [0.10ms]\n(fail) calc > means [1.00ms]\n", ["calc > adds"], {"calc > means": None}),
+        (
+            BUN,
+            ["test/c.test.ts > calc > works"],
+            {"test/a.test.js > calc > works": "boom", "test/b.test.js": "Unexpected end of file"},
+        ),
     ],
-    ids=["jest", "jest-verbose", "vitest", "vitest-verbose", "mocha", "node-spec", "bun"],
+    ids=["jest", "jest-verbose", "vitest", "vitest-verbose", "mocha", "node-spec", "ticks", "bun"],
 )
 def test_javascript_reporters(output, passed, failures):
     result = read(output)

@@ -83,6 +83,8 @@ def _links_from(program: Path) -> list[Path]:
 
 def _installation(program: Path) -> set[Path]:
     prefix = program.parent.parent
+    if (prefix.name, program.parent.name) == ("node_modules", ".bin"):  # links to scripts that load their neighbours
+        return {prefix}
     if program.parent.name not in ("bin", "shims") or prefix in (Path.home(), Path("/")):
         return {program}
     parts = _PARTS + (_GO_PARTS if (prefix / "go.env").is_file() else ())

@@ -33,7 +33,7 @@ _FRAME = re.compile(r'File "([^"]{1,300})", line (\d+)|(?<![^\s(\'])(?:file://)?
 _CANNOT_START = re.compile(
     r"fixture '\w+' not found|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|ERR_REQUIRE_ESM|\[(?:build|setup) failed\]"
     r"|could not compile|^ERROR: (?:file or directory )?not found|No module named|Test suite failed to run|Failed to load url|Failed Suites"
-    r"|async def functions are not natively",
+    r"|async def functions are not natively|# Unhandled error between tests",
     re.M,
 )
 _FAILED_CHECKS = ("AssertionError", "Failed")
@@ -125,7 +125,9 @@ def _read(name: str, lines: list[str], test_path: str) -> Failure:
         ]
     if raised:
         kind, message = raised[-1 if is_python else 0]
-    elif plain := re.search(r"^E +(.*)|^ {0,40}(expect\(.*)|_test\.go:\d+: (.*)|panicked at .*\n(.*)", text, re.M):
+    elif plain := re.search(
+        r"^E +(.*)|^(?:error:)? {0,40}(expect\(.*)|_test\.go:\d+: (.*)|panicked at .*\n(.*)", text, re.M
+    ):
         message = next(filter(None, plain.groups()), "")
         custom = re.match(r"(?:\w+\.)*([A-Z]\w*)(?::|$)", message) if is_python else None
         kind = custom[1] if custom else "AssertionError"

@@ -21,7 +21,7 @@ _JAVASCRIPT = ("javascript", "js", "mjs", "cjs", "node", "jsx")
 _SUFFIX_LANGUAGES = {"py": "python", "go": "go", "ts": "ts"} | dict.fromkeys(("js", "mjs", "cjs"), "js")
 _FAILS = re.compile(r"\b(?:fail\w{0,4}|break\w{0,3}|broke\w?|errors|crash\w{0,3})\b", re.I)
 _ABOUT_COVERAGE = re.compile(r"\b(?:cover\w{0,4}|miss\w{0,3}|add|extend|pass\w{0,3}|catch\w{0,2}|only|like)\b", re.I)
-_RUNS_TESTS = re.compile(r"::|\b(?:pytest|unittest|node|npm|npx|yarn|jest|vitest|mocha|FAIL|FAILED) ")
+_RUNS_TESTS = re.compile(r"::|\b(?:pytest|unittest|node|p?npm|npx|yarn|bun|jest|vitest|mocha|FAIL|FAILED) ")
 _TEST_FILE = re.compile(r"(?<![\w./-])([\w./-]{1,200}\.(?:py|[cm]?[jt]s))(?:::([\w:]{1,200}(?:\[[\w.-]{1,80}\])?))?")
 
 

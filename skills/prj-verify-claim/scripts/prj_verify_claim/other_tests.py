@@ -31,7 +31,7 @@ def javascript_test(
     code = _RELATIVE.sub(lambda match: match[1] + _repointed(match[2], folder, project), code)
     in_modules = bool(re.search(r'"type"\s*:\s*"module"', project.read("package.json") or ""))
     prefers_modules = (in_modules or any(path.endswith(".mjs") for path in project.changed)) and "require(" not in code
-    is_module = bool(_IMPORT.search(code)) or prefers_modules or project.js_framework == "vitest"
+    is_module = bool(_IMPORT.search(code)) or prefers_modules or project.js_framework in ("vitest", "bun")
     imports = "".join(match[0] for match in _IMPORT.finditer(code))
     body = _IMPORT.sub("", code).strip("\n") + "\n"
     if not has_tests:
@@ -45,7 +45,7 @@ def javascript_test(
     else:
         suffix = (
             ".js"
-            if is_module == in_modules or project.js_framework in ("jest", "vitest")
+            if is_module == in_modules or project.js_framework in ("jest", "vitest", "bun")
             else ".mjs"
             if is_module
             else ".cjs"
@@ -104,8 +104,8 @@ def _missing(code: str, folder: str, project: Project) -> Iterator[tuple[str, st
     """What to import, and from where, for the names that the code uses and does not declare."""
     free = set(re.findall(r"(?<![\w.$])([A-Za-z_]\w*)[.(]", code))
     free -= {name for match in _DECLARED.finditer(code) for name in re.findall(r"\w+", match[1])}
-    harness = {"node": "node:test", "vitest": "vitest"}.get(project.js_framework)
-    offered = {"test", "it", "describe", *(["expect"] if harness == "vitest" else [])}
+    harness = {"node": "node:test", "vitest": "vitest", "bun": "bun:test"}.get(project.js_framework)
+    offered = {"test", "it", "describe", *(["expect"] if harness in ("vitest", "bun:test") else [])}
     if harness and (names := free & offered):
         yield f"{{ {', '.join(sorted(names))} }}", harness
     if "assert" in free:

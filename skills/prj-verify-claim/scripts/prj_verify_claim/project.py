@@ -46,7 +46,8 @@ class Project:
     @property
     def js_framework(self) -> str:
         commands = f"{self.runner.command if self.runner else ''} {self.js_script}"
-        return next((name for name in _JS_COMMANDS if re.search(rf"\b{name}\b", commands)), "node")
+        otherwise = "bun" if re.search(r"\bbun test\b", commands) else "node"
+        return next((name for name in _JS_COMMANDS if re.search(rf"\b{name}\b", commands)), otherwise)
 
     def sources(self, suffixes: tuple[str, ...]) -> list[str]:
         return [
@@ -82,12 +83,20 @@ class Project:
         if path.endswith(PYTHON):
             return self._python_command(path, source, test)
         if path.endswith(JAVASCRIPT):
-            return f"{_JS_COMMANDS.get(self.js_framework, 'node --test --test-reporter=tap')} {quoted}"
+            return self._javascript_command(path, quoted)
         if path.endswith("_test.go") and (names := [test] if test else re.findall(r"^func (Test\w+)\(", source, re.M)):
             return shlex.join(["go", "test", "-v", "-run", f"^({'|'.join(names)})$", f"./{posixpath.dirname(path)}"])
         if re.fullmatch(r"(.+/)?tests/\w+\.rs", path):
             return f"cargo test --test {posixpath.basename(path).removesuffix('.rs')}"
         return None
+
+    def _javascript_command(self, path: str, quoted: str) -> str:
+        if self.js_framework == "bun":
+            return f"bun test {shlex.quote(f'./{path}')}"  # a bare path is only a filter on names
+        command = f"{_JS_COMMANDS.get(self.js_framework, 'node --test --test-reporter=tap')} {quoted}"
+        # From release 2, yarn may keep packages where only it can find them.
+        is_new_yarn = self.runner and self.runner.kind == "yarn" and "\n__metadata:" in (self.read("yarn.lock") or "")
+        return f"yarn {command}" if is_new_yarn else command
 
     def _python_command(self, path: str, source: str, test: str) -> str:
         if self.uses_unittest and "TestCase" in source and "pytest" not in source:

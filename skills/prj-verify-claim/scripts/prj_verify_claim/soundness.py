@@ -35,7 +35,7 @@ def flaw(test: Reproduction, project: Project) -> str | None:
         if _JS_CONSTANT.search(test.source):
             return "it checks a constant, whatever the code does"
         loaded = re.findall(r"""(?:require\(|import\(|from |import )['"]([^'"\n]{1,200})""", test.source)
-        is_apart = set(loaded) <= {"node:test", "node:assert", "node:assert/strict", "assert", "vitest"}
+        is_apart = set(loaded) <= {"node:test", "node:assert", "node:assert/strict", "assert", "vitest", "bun:test"}
         return "it uses none of the project's code" if is_apart else None
     if not test.path.endswith(PYTHON) or (tree := parse(test.source)) is None:
         return None

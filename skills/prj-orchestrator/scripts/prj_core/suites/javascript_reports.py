@@ -9,6 +9,8 @@ from .results import FAILED, PASSED, SKIPPED, Row
 
 _DURATION = re.compile(r" [(\[]?[\d.]{1,12} ?m?s[)\]]?$")
 _TICK = re.compile(r"([✓✔√]|\(pass\))\s(.+)|([✕✖✗×]|\(fail\))\s(.+)")
+_BUN_FILE = re.compile(r"\S.*\.[cm]?[jt]sx?:")
+_BUN_CAUSE = re.compile(r"(?:error|\w{0,80}Error): ")
 _DEEPEST = 20
 
 
@@ -86,8 +88,30 @@ def vitest(lines: list[str]) -> Iterator[Row]:
             yield name, status, _next_words(lines, index) if match[1] == "FAIL " else ""
 
 
+def bun(lines: list[str]) -> Iterator[Row]:
+    """A failure's cause is printed above it. A long run ends with its failures again, without their files."""
+    if not any(line.startswith("bun test v") for line in lines):
+        return
+    file = cause = ""
+    for index, line in enumerate(lines):
+        if re.fullmatch(r"\d+ tests? (?:skipped|todo|failed):", line):
+            file = ""
+        elif _BUN_FILE.fullmatch(line) and not lines[index - 1]:
+            file, cause = line[:-1], ""
+        elif not file:
+            continue
+        elif tick := _TICK.match(line):
+            name = f"{file} > {_DURATION.sub('', tick[2] or tick[4])}"
+            yield (name, PASSED, "") if tick[1] else (name, FAILED, cause)
+            cause = ""
+        elif line == "# Unhandled error between tests":
+            yield file, FAILED, next(filter(_BUN_CAUSE.match, lines[index : index + 12]), "").removeprefix("error: ")
+        elif _BUN_CAUSE.match(line):
+            cause = line.removeprefix("error: ")
+
+
 def ticks(lines: list[str]) -> Iterator[Row]:
-    """The lists that mocha, bun, newer node and many others print."""
+    """The lists that mocha, newer node and many others print."""
     yield from _without_suites(list(_tick_rows(lines)))
 
 

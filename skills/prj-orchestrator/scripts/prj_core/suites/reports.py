@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ..process import Completed
 from ..text import cut, printable
-from .javascript_reports import jest, tap, ticks, vitest
+from .javascript_reports import bun, jest, tap, ticks, vitest
 from .results import FAILED, PASSED, SKIPPED, WHOLE_SUITE, Row, SuiteResult
 
 _KEPT_OUTPUT_CHARS = 40_000
@@ -26,7 +26,7 @@ def read_run(command: str, done: Completed) -> SuiteResult:
     lines = [line[:_LINE_CHARS].rstrip() for line in _INVISIBLE.sub("", done.output).split("\n")]
     tests: dict[str, str] = {}
     messages: dict[str, str] = {}
-    for reader in (_pytest, _unittest, tap, jest, vitest, _cargo, _go, ticks):
+    for reader in (_pytest, _unittest, tap, jest, vitest, bun, _cargo, _go, ticks):
         if reader is ticks and tests:
             break
         for name, status, message in reader(lines):

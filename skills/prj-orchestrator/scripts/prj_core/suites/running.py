@@ -25,9 +25,12 @@ from .runners import Runner, configured_runner, detect_runner, pinned_files
 _REPORTING = {
     "PYTEST_ADDOPTS": "-rfEpxX --continue-on-collection-errors --maxfail=0 --color=no",
     "npm_config_update_notifier": "false",
+    "pnpm_config_verify_deps_before_run": "false",  # it would install, and tests have no network
     "GOFLAGS": "-buildvcs=false -v",
     "GOTOOLCHAIN": "local",
 }
+# Only a setup command can fetch the release of pnpm that a project pins. The names are those of pnpm 10, and of later ones.
+_INSTALLED_PNPM = {"npm_config_manage_package_manager_versions": "false", "pnpm_config_pm_on_fail": "ignore"}
 _CACHE = "suites"
 # A run in which nothing passed usually lacked a dependency, which the operator may since have installed.
 _BARREN_SUFFIX, _BARREN_SECONDS = ".barren.json", 3600
@@ -120,4 +123,5 @@ class Suites:
                     return replace(
                         read_run(setup, done), tests={SETUP: FAILED}, messages={SETUP: "it failed, so no test ran"}
                     )
-            return read_run(command, self._sandbox.run(worktree, command, env=_REPORTING))
+            env = _REPORTING if setup else _REPORTING | _INSTALLED_PNPM
+            return read_run(command, self._sandbox.run(worktree, command, env=env))

@@ -1,0 +1,94 @@
+"""pnpm, yarn and bun, from their makers' packages, run a tiny project in the real sandbox. No package is downloaded."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from support import claims, tools
+from support.installers import TOOLS, install, installed
+
+CALC = "exports.add = (a, b) => a + b;\nexports.half = (a) => a / 2;\n"
+HARNESSES = {"node --test": "node:test", "bun test": "bun:test"}
+SETUP = {
+    "pnpm": "pnpm install --offline",
+    "yarn": "yarn install --offline",
+    "yarn4": "env YARN_ENABLE_NETWORK=0 yarn install",
+    "bun": "bun install --frozen-lockfile",
+}
+LOCK_FILES = ("pnpm-lock.yaml", "yarn.lock", "bun.lock")
+HELPER = {"helper/package.json": '{"name": "helper", "version": "1.0.0"}', "helper/index.js": ""}
+
+
+def suite(script, checks):
+    lines = [f'const {{ test }} = require("{HARNESSES[script]}");', 'const assert = require("node:assert");']
+    lines += ['const { add } = require("../calc.js");']
+    return "\n".join([*lines, *(f'test("{name}", () => assert.equal({check}));' for name, check in checks.items()), ""])
+
+
+def bench_with(make_bench, manager, **options):
+    tools.need_bubblewrap()
+    berry = TOOLS / "yarn/node_modules/.bin/yarn"
+    program = (berry if berry.exists() else tools.missing("Yarn 4")) if manager == "yarn4" else installed(manager)
+    bench = make_bench(project=None, test_timeout_seconds=30, **options)
+    bench.env["PATH"] = os.pathsep.join([str(Path(program).parent), bench.env["PATH"]])
+    return bench
+
+
+def start(bench, program, script, tests):
+    """Commits the project with the lock file that its manager writes."""
+    manifest = {"name": "calc", "scripts": {"test": script}, "dependencies": {"helper": "file:./helper"}}
+    files = HELPER | tests | {"package.json": json.dumps(manifest), "calc.js": f'require("helper");\n{CALC}'}
+    for name, content in files.items():
+        (path := bench.folder / "clone" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+    install(bench, "env", "-u", "CI", program, "install", cwd=bench.folder / "clone")
+    locks = {name: path.read_text() for name in LOCK_FILES if (path := bench.folder / "clone" / name).exists()}
+    bench.github.commit(files | locks)
+    return files["calc.js"]
+
+
+@pytest.mark.parametrize(
+    ("manager", "script", "command"),
+    [
+        ("pnpm", "node --test", "pnpm test"),
+        ("yarn", "node --test", "yarn test"),
+        ("yarn4", "node --test", "yarn test"),
+        ("bun", "bun test", "bun run test"),
+    ],
+)
+def test_a_break_is_found_and_a_claim_is_reproduced(make_bench, manager, script, command):
+    program = manager.rstrip("4")
+    bench = bench_with(make_bench, manager, setup_command=SETUP[manager])
+    tests = {"test/calc.test.js": suite(script, {"adds": "add(2, 3), 5", "is fine": "1, 1"})}
+    # Where a runner names the file, a namesake that is already red must not hide the break.
+    tests["test/old.test.js"] = suite(script, {"adds" if manager == "bun" else "is red": "1, 2"})
+    calc = start(bench, program, script, tests)
+    pull = bench.github.open_pull("Change both", {"calc.js": calc.replace("a + b", "a - b").replace("/ 2", "/ 3")})
+    check = "expect(half(4)).toBe(2);\n" if manager == "bun" else "assert.equal(half(4), 2);\n"
+    bench.github.comment(pull, claims.report(words="This returns the wrong result.", js=check))
+
+    bench.drain()
+
+    review = bench.artifact(pull, "review.md")
+    evidence = review["tests"]
+    assert (evidence["status"], evidence["command"], len(evidence["already_failing"])) == ("fail", command, 1), review
+    (blocker,) = [finding for finding in review["findings"] if finding["severity"] == "blocker"]
+    assert blocker["file"] == "test/calc.test.js" and "-1 == 5" in blocker["claim"]
+    claim = claims.claim_of(bench, pull)
+    assert claim.verdict == "verified", claim.note
+
+
+def test_pnpm_does_not_wait_for_the_network_to_fetch_a_pinned_release_or_an_unused_package(make_bench):
+    bench = bench_with(make_bench, "pnpm")
+    manifest = {
+        "scripts": {"test": "node --test"},
+        "packageManager": "pnpm@10.18.0",
+        "devDependencies": {"eslint": "9"},
+    }
+    files = {"package.json": json.dumps(manifest), "pnpm-lock.yaml": "lockfileVersion: '9.0'\n", "calc.js": CALC}
+    bench.github.commit(files | {"test/calc.test.js": suite("node --test", {"adds": "add(2, 3), 5"})})
+    pull = bench.github.open_pull("Swap", {"calc.js": CALC.replace("a + b", "b + a")})
+    bench.drain()
+    assert bench.verdict(pull) == "ready-to-merge", bench.state().get("alerts")
