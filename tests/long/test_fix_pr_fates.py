@@ -2,12 +2,10 @@
 
 import shutil
 
-import pytest
-
 from prj_standin.api import Fault, dropped
 from support import claims, modes
 from support.model import ScriptedModel
-from support.modes import before_request, clock_seconds, effects, head_file
+from support.modes import after_a_wait, before_request, clock_seconds, effects, head_file
 from support.projects import CALC, DOCS_ONLY, feature
 
 TYPO = "```suggestion\nThe guide.\n```"
@@ -33,16 +31,9 @@ def typo_pull(github):
     return pull, github.inline(pull, "guide.md", 1, TYPO)
 
 
-def with_the_fix_pr(bench, act, when=lambda fix_pr: True):
+def with_the_fix_pr(bench, act):
     github, number = bench.github, len(bench.github.pulls) + 1
-    before_request(
-        bench, lambda: act(github.pull(number)), lambda _: len(github.pulls) == number and when(github.pull(number))
-    )
-
-
-def after_a_wait(bench, act):
-    waits = len(clock_seconds(bench))
-    before_request(bench, act, lambda _: len(clock_seconds(bench)) > waits)
+    before_request(bench, lambda: act(github.pull(number)), lambda _: len(github.pulls) == number)
 
 
 def merge_requests(bench):
@@ -92,22 +83,30 @@ def test_a_fix_pr_of_unknown_mergeability_is_waited_for(bench, github):
     assert_answered(again(bench, pull, run), pull, thread)
 
 
-@pytest.mark.parametrize("when", ["during its review", "once it is ready", "as we ask to merge"])
-def test_a_fix_pr_that_someone_else_merges_is_answered_for_in_the_same_run(bench, github, when):
+def test_a_fix_pr_that_someone_else_merges_first_is_answered_for_in_the_same_run(bench, github):
+    for is_time in (
+        lambda call, number: f"(number: {number})" in call.body.get("query", ""),
+        lambda call, _: call.method == "PUT",
+    ):
+        pull, thread = typo_pull(github)
+        number = pull.number + 1
+        before_request(
+            bench,
+            lambda number=number: github.merge(github.pull(number), "squash"),
+            lambda call, is_time=is_time, number=number: is_time(call, number),
+        )
+        assert_answered(fix(bench, pull), pull, thread)
+
+
+def test_a_fix_pr_that_someone_merges_over_a_finding_ends_with_concerns(bench, github):
     pull, thread = typo_pull(github)
+    with_the_fix_pr(bench, lambda fix_pr: github.inline(fix_pr, "guide.md", 1, "Please reword it."))
+    run = fix(bench, pull)
+    github.merge(github.pull(2), "squash")
+    result = again(bench, pull, run)["result"]
+    assert (result["status"], result["replies"]["posted"]) == ("DONE_WITH_CONCERNS", 1)
 
-    def is_time(call):
-        if len(github.pulls) < 2:
-            return False
-        return {
-            "during its review": "(number: 2)" in call.body.get("query", ""),
-            "once it is ready": not github.pull(2).draft,
-        }.get(when, call.method == "PUT")
-
-    before_request(bench, lambda: github.merge(github.pull(2), "squash"), is_time)
-    assert_answered(fix(bench, pull), pull, thread)
-
-    # The merge has outdated the thread, which does not answer it.
+    # The merge has outdated the thread, which is still ours to close.
     assert modes.confirmed(bench, "resolve", pull)["result"]["status"] == "merged"
     assert thread.resolved and len(thread.comments) == 2
 

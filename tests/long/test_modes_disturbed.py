@@ -8,7 +8,7 @@ import pytest
 from prj_core import locks
 from support import modes
 from support.model import ScriptedModel
-from support.modes import before_request, clock_seconds, effects, head_file, preview
+from support.modes import after_a_wait, before_request, clock_seconds, effects, head_file, preview
 from support.projects import CALC
 
 TYPO = "typo:\n```suggestion\nWords.\n```"
@@ -33,11 +33,6 @@ def ending(run):
     return run["result"]["status"], run["result"]["reason"]
 
 
-def once_it_has_waited(bench, act):
-    waits = len(clock_seconds(bench))
-    before_request(bench, act, lambda _: len(clock_seconds(bench)) > waits)
-
-
 def as_a_heartbeat(bench, pull):
     return locks.hold(bench.tree / f"locks/pr-{pull.number}.lock", wait_seconds=0, what="the PR")
 
@@ -53,7 +48,7 @@ def test_a_heartbeat_that_holds_the_pr_is_waited_for_and_is_no_push(bench, githu
         assert (run["status"], ending(run), effects(bench)) == ("busy", ("failed", "busy"), 0)
         assert "working on PR #1" in run["reason"] and run["result"]["iterations"] == 0
 
-        once_it_has_waited(bench, heartbeat.close)
+        after_a_wait(bench, heartbeat.close)
         assert ending(resolve(bench, pull, *flags)) == ("merged", "merged")
     assert github.repo.read("main", "guide.md") == b"Words.\n"
 
@@ -109,7 +104,7 @@ def test_a_comment_ends_the_grace_wait_and_goes_through_the_gate(bench, github):
     for name, words, last in (("liked", "LGTM", "ready"), ("held", "Do not merge yet.", "actionable_comments")):
         pull, waits = guide(bench, name), len(clock_seconds(bench))
         github.review(pull, "COMMENTED", "Summary of changes.", author="gemini-code-assist[bot]")
-        once_it_has_waited(bench, lambda pull=pull, words=words: github.comment(pull, words))
+        after_a_wait(bench, lambda pull=pull, words=words: github.comment(pull, words))
         result = modes.confirmed(bench, "resolve", pull)["result"]
         assert [each["reason"] for each in result["attempts"]] == ["codex_review_grace_wait", last]
         assert (clock_seconds(bench)[waits:], result["codexReviewGrace"]) == ([30], None)

@@ -83,6 +83,12 @@ def clock_seconds(bench):
     return [float(line) for line in bench.github.clock_file.read_text().split()[1:]]
 
 
+def after_a_wait(bench, act):
+    """Does something once, before the first request that follows the command's next sleep."""
+    waits = len(clock_seconds(bench))
+    before_request(bench, act, lambda _: len(clock_seconds(bench)) > waits)
+
+
 def run_killed_at_every_write(bench, mode, pull, *flags):
     """Kills the command just after each write lands, API call or push, until a run ends by itself."""
     victim, after_push = bench.github.folder / "victim", bench.github.folder / "after-push"

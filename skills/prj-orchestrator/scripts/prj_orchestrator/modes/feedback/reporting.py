@@ -59,7 +59,9 @@ class Findings:
             return NEEDS_CONTEXT
         is_doubtful = any(entry.remark.flag or entry.verdict is Verdict.UNVERIFIED for entry in self.entries)
         is_unfixed = any(not item.commit for item in self.plan.items)
-        return WITH_CONCERNS if is_doubtful or is_unfixed or self.backlog or self.escalated else DONE
+        was_merged_unclean = self.flow and self.flow.rounds and self.flow.rounds[-1].holding  # by someone else
+        has_concerns = is_doubtful or is_unfixed or was_merged_unclean or self.backlog or self.escalated
+        return WITH_CONCERNS if has_concerns else DONE
 
 
 def machine_result(found: Findings) -> dict[str, Any]:
