@@ -1,10 +1,11 @@
-"""The cost figures of the manual. Usage: python tests/bench/run.py [requests] [overhead] [idle] [scaling]
+"""The cost figures of the manual. Usage: python tests/bench/run.py [requests] [overhead] [idle] [overlap] [scaling]
 
 Everything runs through run.py, the real gh and the real sandbox, against the stand-in GitHub.
 """
 
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -90,15 +91,22 @@ def overhead():
         print(f"40 PRs, {jobs} at a time: {took:.1f} s against {by_hand:.1f} s by hand, {took / by_hand:.2f}x")
 
 
-def idle():
+@contextmanager
+def resting(count):
     """The entries are copies of one that a real drain brought to rest."""
     with backlog(1, discover_every_n=10**6, report_hour_local=0) as bench:
         bench.drain()
-        state, path = bench.state(), bench.tree / "state.json"
-        for count in (1000, 10_000):
-            entries = {str(number): state["prs"]["1"] | {"pr_number": number} for number in range(1, count + 1)}
-            path.write_text(json.dumps(state | {"prs": entries}))
-            assert bench.heartbeat()["status"] == "idle"
+        state = bench.state()
+        entries = {str(number): state["prs"]["1"] | {"pr_number": number} for number in range(1, count + 1)}
+        (bench.tree / "state.json").write_text(json.dumps(state | {"prs": entries}))
+        assert bench.heartbeat()["status"] == "idle"
+        yield bench
+
+
+def idle():
+    for count in (1000, 10_000):
+        with resting(count) as bench:
+            path = bench.tree / "state.json"
             commands = (bench.argv("orchestrator"), [sys.executable, "-c", REWRITE, str(path)])
             options = {"cwd": bench.root, "env": bench.env, "stdout": subprocess.DEVNULL, "check": True}
             pairs = [[seconds(subprocess.run, argv, **options) for argv in commands] for _ in range(21)]
@@ -106,6 +114,39 @@ def idle():
             print(
                 f"Idle at {count:,} PRs: {ours * 1000:.0f} ms against {bare * 1000:.0f} ms, {ours / bare:.1f}x; {peak_mb(bench)} MB"
             )
+
+
+def overlap():
+    """Each PR rewrites one of 1,000 functions in 40 files, chosen at random, so most have a rival for their lines."""
+    dice = random.Random(0)
+    words = ["".join(dice.choices("abcdefghijklmnop", k=6)) for _ in range(5000)]
+
+    def prose(count):
+        return [words[int(len(words) ** dice.random()) - 1] for _ in range(count)]  # a few common, and most rare
+
+    def function(index, lines):
+        return (
+            f"def step_{index}():\n" + "".join("    {} = {}({}, {})\n".format(*prose(4)) for _ in range(lines)) + "\n\n"
+        )
+
+    modules = {f"part_{part}.py": [function(index, 8) for index in range(25)] for part in range(40)}
+    with backlog(0, {name: "".join(parts) for name, parts in modules.items()}, discover_every_n=10**6) as bench:
+        for _ in range(1001):
+            name, at = dice.choice(list(modules)), dice.randrange(25)
+            source = "".join([*modules[name][:at], function(at, 12), *modules[name][at + 1 :]])
+            bench.github.open_pull(" ".join(prose(7)), {name: source}, body=" ".join(prose(80)))
+        bench.run("discover")
+        first = seconds(bench.run, "detect-overlap", "--pr", 1)
+        with resting(1000) as other:
+            times = [
+                (seconds(bench.run, "detect-overlap", "--pr", number), seconds(other.heartbeat))
+                for number in range(981, 1002)
+            ]
+    ours, idling = map(statistics.median, zip(*times, strict=True))
+    print(
+        f"One PR against 1,000: {ours * 1000:.0f} ms against {idling * 1000:.0f} ms idle, {ours / idling:.1f}x; "
+        f"{first:.1f} s with nothing fetched or cached"
+    )
 
 
 def peak_mb(bench):
@@ -126,7 +167,7 @@ def scaling():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (requests, overhead, idle, scaling)}
+    parts = {part.__name__: part for part in (requests, overhead, idle, overlap, scaling)}
     print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
     for name in sys.argv[1:] or parts:
         parts[name]()

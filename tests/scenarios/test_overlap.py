@@ -146,12 +146,60 @@ def test_look_alikes_stay_independent_at_no_cost_beside_broken_and_huge_prs(benc
     assert len(bench.log("suite")) == 1 + len(alike)
     assert not model.asked("overlap")
 
-    for path in bench.tree.glob("cache/overlap-*/*.json"):
-        path.write_text('{"number": ')
+
+@pytest.mark.parametrize(
+    "damage", [lambda content: content, lambda content: content[:5000], lambda content: b"?" * 999]
+)
+def test_a_dry_run_leaves_the_fingerprints_alone_and_a_real_one_mends_them(bench, github, damage):
+    for index in range(3):
+        github.open_pull("Add a feature", feature(f"feature_{index}"))
+    bench.run("discover")
+    related = bench.run("detect-overlap", "--pr", 1)["related"]
+    assert [row["pr"] for row in related] == [2, 3]
+    (path,) = bench.tree.glob("cache/overlap-*.sqlite")
+    whole = path.read_bytes()
+    path.write_bytes(stored := damage(whole))
+
     before = bench.state()
     rehearsal = bench.run("detect-overlap", "--pr", 1, "--dry-run")
-    assert (rehearsal["status"], rehearsal["related"]) == ("dry-run", overlap(bench, alike[0])["related"])
-    assert bench.state() == before
+    assert (rehearsal["status"], rehearsal["related"]) == ("dry-run", related)
+    assert (bench.state(), path.read_bytes()) == (before, stored)
+    assert bench.run("detect-overlap", "--pr", 1)["related"] == related
+    assert path.stat().st_size == len(whole)
+
+
+def test_fingerprints_follow_an_edit_a_push_and_a_closing(bench, github):
+    def reasons():
+        github.advance(seconds=5)
+        bench.run("discover")
+        return {row["pr"]: " ".join(row["reasons"]) for row in bench.run("detect-overlap", "--pr", 1)["related"]}
+
+    github.open_pull("Sort the bounds", SORTS, body="Fixes #77")
+    other = github.open_pull("Sort the guide", {"guide.md": "Words\n"})
+    assert "issue 77" not in reasons()[2]
+    other.body = "See #77"
+    github.touch(other)
+    assert "both name issue 77" in reasons()[2]
+    github.push(other, SWAPS)
+    assert "a trial merge conflicts in calc.py" in reasons()[2]
+    github.close(other)
+    assert reasons() == {}
+
+
+def test_only_changes_that_lie_close_cost_a_trial_merge_until_the_other_is_ready(make_bench):
+    lines = [f"Line {index}\n" for index in range(40)]
+    bench = make_bench(project={"guide.md": "".join(lines)})
+    for at in (5, 6, 30):
+        bench.github.open_pull("Reword", {"guide.md": "".join([*lines[:at], "New\n", *lines[at + 1 :]])})
+    bench.run("discover")
+
+    def trials(related):
+        return {row["pr"]: [reason for reason in row["reasons"] if "trial merge" in reason] for row in related}
+
+    related = bench.run("detect-overlap", "--pr", 1)["related"]
+    assert trials(related) == {2: ["a trial merge conflicts in guide.md"], 3: []}
+    bench.drain()
+    assert trials(overlap(bench, bench.github.pull(3))["related"])[1] == ["a trial merge is clean"]
 
 
 def test_the_same_lines_in_different_places_are_not_the_same_patch(make_bench):

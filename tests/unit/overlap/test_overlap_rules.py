@@ -1,15 +1,11 @@
-"""Scoring, proofs, the choice between rivals, and the pointers that follow."""
+"""Proofs, the choice between rivals, and the pointers that follow."""
 
 import pytest
 
-from prj_core.diffs import FileDiff, Hunk
 from prj_core.phases import TO_OVERLAP, Decision, Phase, Step
-from prj_core.pulls import PullRequest
 from prj_core.state import PrEntry, State
 from prj_detect_overlap.candidates import is_ready
-from prj_detect_overlap.catalog import Card
-from prj_detect_overlap.footprints import Description, Footprint, Touched, describe, take_footprint
-from prj_detect_overlap.likeness import Index
+from prj_detect_overlap.footprints import Card, Footprint
 from prj_detect_overlap.pairs import Pair, Proof, proof_by_tests
 from prj_detect_overlap.pointers import settle
 from prj_detect_overlap.ruling import Health, Merit, Ruling, Verdict, rule
@@ -17,48 +13,8 @@ from prj_detect_overlap.ruling import Health, Merit, Ruling, Verdict, rule
 NOW = "2026-01-01T00:00:00Z"
 
 
-def footprint(changes, heading="def f():"):
-    diffs = [FileDiff(path, path, hunks=[Hunk(1, 1, 1, 1, heading, lines)]) for path, lines in changes.items()]
-    return take_footprint(Footprint("head"), [Touched(path, "100644 100644", "a", "b") for path in changes], diffs)
-
-
-def card(number, closes=(), **fields):
-    return Card(number, "main", Footprint(f"head{number}", patch="p", **fields), Description(closes=closes))
-
-
-def test_a_patch_ignores_tests_and_changelogs_but_not_indentation():
-    fix = {"a.py": ["-x = 1", "+x = 2"]}
-    dressed = footprint(fix | {"tests/test_a.py": ["+assert x"], "CHANGELOG.md": ["+Fixed"]})
-    assert (dressed.patch, dressed.size, dressed.brings_test) == (footprint(fix).patch, 2, True)
-    assert footprint({"a.py": ["-x = 1", "+    x = 2"]}).patch != dressed.patch
-    assert footprint({"tests/a.py": ["+one"]}).patch != footprint({"tests/a.py": ["+two"]}).patch
-    assert not footprint({}).patch
-
-
-def test_a_description_names_issues_and_skips_the_template():
-    body = "<!-- like #1 --> Fixes #22, see other/repo#3 and https://example.test/o/r/issues/44 <!-- #5"
-    assert describe(PullRequest(9, "h", "parseHeader", body, linked_issues=(6,)), "").terms["issues"] == "22 44 6"
-
-
-def test_the_same_edit_outranks_a_crowd_in_the_same_file():
-    index = Index()
-    for number in range(1, 100):
-        index.put(number, footprint({"a.py": [f"-return old{number}", f"+return new{number}"]}).terms)
-    index.put(100, footprint({"a.py": ["-return old7", "+return new7 or None"]}).terms)
-    first = index.nearest(100)
-    assert first[0].pr == 7
-    assert [index.nearest(100) for _ in range(3)] == [first] * 3  # the later searches are indexed, not scanned
-    index.remove(7)
-    assert 7 not in [each.pr for each in index.nearest(100)]
-
-
-def test_rewriting_one_line_counts_within_a_file_and_a_moved_file_still_meets_its_past():
-    index = Index()
-    for number, path in enumerate(("old/parser.py", "old/parser.py", "old/lexer.py"), start=1):
-        index.put(number, footprint({path: ["-return None", f"+raise Error{number}"]}).terms)
-    index.put(4, footprint({"new/parser.rs": ["+other"]}, heading="").terms)
-    parts = {each.pr: set(each.parts) for each in index.nearest(1)}
-    assert ("rewritten" in parts[2], "rewritten" in parts[3], parts[4]) == (True, False, {"words"})
+def card(number, **fields):
+    return Card(number, "main", Footprint(f"head{number}", patch="p", **fields))
 
 
 @pytest.mark.parametrize(
@@ -67,12 +23,11 @@ def test_rewriting_one_line_counts_within_a_file_and_a_moved_file_still_meets_it
         (card(2, brings_test=True), True, True, Proof.TESTS),
         (card(2, brings_test=True), True, False, None),
         (card(2, brings_test=True, size=500), True, True, None),
-        (card(2), True, None, None),
-        (card(2, closes=[7]), True, None, None),  # it may fix a second bug too, which no test shows
+        (card(2), True, None, None),  # it may fix a second bug too, which no test shows
     ],
 )
 def test_what_tests_prove(own, passes_theirs, passes_ours, proof):
-    pair = Pair(card(1, closes=[7], brings_test=True), passes_theirs=passes_theirs, passes_ours=passes_ours)
+    pair = Pair(card(1, brings_test=True), issues=[7], passes_theirs=passes_theirs, passes_ours=passes_ours)
     assert proof_by_tests(own, pair) == proof
 
 

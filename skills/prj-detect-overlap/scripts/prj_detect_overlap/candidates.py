@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable
+from itertools import islice
 
 from prj_core.phases import Decision
 from prj_core.state import State
 
-from .catalog import Card
-from .footprints import is_bookkeeping
-from .likeness import Index, Likeness
+from .footprints import Card, is_bookkeeping, may_collide
+from .likeness import Likeness
 from .merit import is_available
 from .pairs import Pair, Stack
 
@@ -17,7 +17,7 @@ NEAREST = 10
 _MOST_TWINS = 5
 _MOST_STACKED = 20
 _MOST_READY = 30
-_MOST_LOGGED = 3  # ready PRs that share only a changelog or a lock file, where a conflict is just a note
+MOST_LOGGED = 3  # ready PRs that share only a changelog or a lock file, where a conflict is just a note
 
 
 def is_ready(state: State, number: int) -> bool:
@@ -26,25 +26,26 @@ def is_ready(state: State, number: int) -> bool:
     return has_verdict and is_available(state.entry(number))
 
 
-def must_see(own: Card, cards: Mapping[int, Card], state: State) -> set[int]:
+def newest_ready(numbers: Iterable[int], base_ref: str, state: State, most: int) -> list[int]:
+    on_base = (
+        each for each in sorted(numbers, reverse=True) if state.raw_entries[str(each)].get("base_ref") == base_ref
+    )
+    return list(islice((each for each in on_base if is_ready(state, each)), most))
+
+
+def must_see(own: Card, others: Iterable[Card], state: State) -> set[int]:
     """PRs that matter whatever their score: the same patch, a stack, and ready PRs that could conflict."""
     files = {path for path in own.footprint.files if not is_bookkeeping(path)}
-    bookkeeping = set(own.footprint.files) - files
-    commits, functions = set(own.footprint.commits), set(own.footprint.functions)
-    twins, stacked, ready, logged = [], [], [], []
-    for card in cards.values():
+    commits = set(own.footprint.commits)
+    twins, stacked, ready = [], [], []
+    for card in others:
         theirs = card.footprint
-        if card is own:
-            continue
         if theirs.patch and theirs.patch == own.footprint.patch:
             twins.append(card)
         elif _targets(own, card) or _targets(card, own) or not commits.isdisjoint(theirs.commits):
             stacked.append(card)
-        elif card.base_ref == own.base_ref and is_ready(state, card.number):
-            if not files.isdisjoint(theirs.files):
-                ready.append(card)
-            elif not bookkeeping.isdisjoint(theirs.files):
-                logged.append(card.number)
+        elif card.base_ref == own.base_ref and not files.isdisjoint(theirs.files) and is_ready(state, card.number):
+            ready.append(card)
     twins.sort(
         key=lambda card: (
             card.base_ref != own.base_ref,
@@ -54,36 +55,37 @@ def must_see(own: Card, cards: Mapping[int, Card], state: State) -> set[int]:
         )
     )
     stacked.sort(key=lambda card: (abs(len(card.footprint.commits) - len(commits)), card.number))
-    ready.sort(key=lambda card: (functions.isdisjoint(card.footprint.functions), card.number))
+    ready.sort(key=lambda card: (not may_collide(own.footprint, card.footprint), card.number))
     chosen = (*twins[:_MOST_TWINS], *stacked[:_MOST_STACKED], *ready[:_MOST_READY])
-    return {card.number for card in chosen}.union(sorted(logged)[-_MOST_LOGGED:])
+    return {card.number for card in chosen}
 
 
-def with_leaders(numbers: set[int], cards: Mapping[int, Card], state: State) -> set[int]:
+def with_leaders(numbers: set[int], open_prs: Collection[int], state: State) -> set[int]:
     """A known duplicate stands for its group, and the PR to compare with is the one that it points at."""
     targets = (state.raw_entries[str(number)].get("duplicate_of") for number in numbers)
-    return numbers | {target for target in targets if target and target in cards}
+    return numbers | {target for target in targets if target and target in open_prs}
 
 
-def first_look(own: Card, other: Card, likeness: Likeness, index: Index) -> Pair:
+def first_look(own: Card, other: Card, likeness: Likeness) -> Pair:
     ours, theirs = own.footprint, other.footprint
     return Pair(
         other,
         likeness.score,
+        likeness.content,
         files=sorted(set(ours.files).intersection(theirs.files)),
         substance=sorted(set(ours.substance).intersection(theirs.substance)),
         functions=sorted(set(ours.functions).intersection(theirs.functions)),
-        issues=sorted(map(int, index.shared("issues", own.number, other.number))),
-        lines=len(index.shared("lines", own.number, other.number)),
-        words=index.shared("words", own.number, other.number)[:4],
-        text_words=index.shared("text", own.number, other.number)[:4],
+        issues=sorted(map(int, likeness.shared.get("issues", ()))),
+        lines=len(likeness.shared.get("rewritten", ())),
+        words=likeness.shared.get("words", ())[:4],
+        text_words=likeness.shared.get("text", ())[:4],
         has_other_base=own.base_ref != other.base_ref,
         stack=_stack(own, other),
     )
 
 
 def _targets(child: Card, parent: Card) -> bool:
-    return bool(child.base_ref) and child.base_ref == parent.description.branch
+    return bool(child.base_ref) and child.base_ref == parent.branch
 
 
 def _stack(own: Card, other: Card) -> Stack | None:

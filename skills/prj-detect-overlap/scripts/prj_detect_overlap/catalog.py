@@ -1,148 +1,142 @@
-"""Every open PR's fingerprint: kept on disk between runs, and in one index for as long as the process lives."""
+"""Every open PR's fingerprint, kept in step with the queue."""
 
 from __future__ import annotations
 
 import json
-import threading
+import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 from prj_core import clock
-from prj_core.changes import pull_ref
 from prj_core.context import Context
-from prj_core.errors import PrjError
-from prj_core.files import read_json, write_atomic
-from prj_core.mirror import Mirror, MissingRef
 from prj_core.phases import Phase
 from prj_core.state import State
 
-from .footprints import Description, Footprint, describe
-from .likeness import Index
-from .reading import read_footprints
+from . import terms
+from .footprints import Card, Footprint, Reading, own_branch
+from .index import Index, select_in
+from .reading import fetch_and_read
+from .terms import Terms, hashed
 
-_FOLDER = "overlap-2"  # the number rises when fingerprints are taken differently
 _RETRY_SECONDS = 3600
+_BATCH = 500  # PRs that are read and saved together, so that a first run that is cut short is not lost
+_CARDS = """CREATE TABLE IF NOT EXISTS cards
+    (pr INTEGER PRIMARY KEY, head TEXT, base_ref TEXT, base TEXT, page TEXT, retry_at TEXT, branch TEXT, footprint TEXT)"""
+_DIFF_TERMS = "CREATE TABLE IF NOT EXISTS diff_terms (pr INTEGER PRIMARY KEY, terms TEXT)"
 
-RawEntry = Mapping[str, Any]
 
+class _Stamp(NamedTuple):
+    """What a card is true of."""
 
-@dataclass(frozen=True)
-class Card:
-    number: int
+    head: str
     base_ref: str
-    footprint: Footprint
-    description: Description
-    retry_at: str | None = None  # set when its commits could not be read
+    base: str
+    page: str  # the entry's fingerprint, since a title or a body can change without a push
+    retry_at: str | None  # set when its commits could not be read
 
 
 class Catalog:
-    def __init__(self) -> None:
-        self.cards: dict[int, Card] = {}
-        self.index = Index()
-        self.lock = threading.Lock()
+    def __init__(self, database: sqlite3.Connection, ctx: Context, state: State) -> None:
+        self._database = database
+        self._ctx = ctx
+        self._state = state
+        self.index = Index(database)
+        self.numbers = {int(key) for key, raw in state.raw_entries.items() if raw["phase"] != Phase.ARCHIVED}
+        for table in (_CARDS, _DIFF_TERMS):
+            database.execute(table)
 
-    def update(self, ctx: Context, state: State, own: int, base: str) -> None:
-        """Costs no I/O for a PR that has not changed. `own` is the PR at hand, whose base is at `base`."""
-        entries = {int(key): raw for key, raw in state.raw_entries.items() if raw["phase"] != Phase.ARCHIVED}
-        for number in self.cards.keys() - entries.keys():
-            del self.cards[number]
-            self.index.remove(number)
+    def update(self, own: int, base: str) -> None:
+        """Reads nothing more of a PR that has not changed. `own` is the PR at hand, whose base is at `base`."""
+        rows = self._database.execute(f"SELECT pr, {', '.join(_Stamp._fields)} FROM cards")
+        stamps = {number: _Stamp(*rest) for number, *rest in rows}
+        self._forget(stamps.keys() - self.numbers)
         now = clock.now()
-        unread = []
-        for number, raw in entries.items():
-            if number not in self.cards and (stored := _load(ctx, number)):
-                self._put(stored)
-            card = self.cards.get(number)
+        unread, edited = [], []
+        for number in sorted(self.numbers):
+            raw, stamp = self._raw(number), stamps.get(number)
             if (
-                card is None
-                or (card.footprint.head, card.base_ref) != (raw.get("head_sha") or "", raw.get("base_ref", ""))
-                or (card.retry_at and not clock.is_waiting(card.retry_at, now))
-                or (number == own and card.footprint.base != base)
+                stamp is None
+                or (stamp.head, stamp.base_ref) != (raw.get("head_sha") or "", raw.get("base_ref", ""))
+                or (stamp.retry_at and not clock.is_waiting(stamp.retry_at, now))
+                or (number == own and stamp.base != base)
             ):
                 unread.append(number)
-            elif card.description.reading != raw.get("fingerprint", ""):
-                self._keep(ctx, replace(card, description=_description(ctx, number, raw)))
-        self._read(ctx, state, {number: entries[number] for number in unread}, {entries[own].get("base_ref", ""): base})
+            elif stamp.page != raw.get("fingerprint", ""):
+                edited.append(number)
+        self._keep(self._readings(edited), {number: stamps[number].retry_at for number in edited})
+        self._read(unread, {self._raw(own).get("base_ref", ""): base})
 
-    def catch_up(self, ctx: Context, state: State, numbers: Iterable[int], base_ref: str, base: str) -> bool:
+    def catch_up(self, numbers: Iterable[int], base_ref: str, base: str) -> bool:
         """Rereads those whose base has moved, and may have taken in some of their commits. False when none has."""
-        cards = (self.cards[number] for number in numbers)
+        cards = self.cards(numbers).values()
         behind = [card.number for card in cards if card.base_ref == base_ref and card.footprint.base not in ("", base)]
-        self._read(ctx, state, {number: state.raw_entries[str(number)] for number in behind}, {base_ref: base})
+        self._read(behind, {base_ref: base})
         return bool(behind)
 
-    def _read(self, ctx: Context, state: State, entries: Mapping[int, RawEntry], known: Mapping[str, str]) -> None:
-        if not entries:
-            return
-        tips = {**state.data.get("base_tips", {}), **known}
-        by_base: defaultdict[str, dict[int, str]] = defaultdict(dict)
-        for number, raw in entries.items():
-            by_base[raw.get("base_ref", "")][number] = raw.get("head_sha") or ""
-        for base_ref, heads in by_base.items():
-            branch = f"refs/heads/{base_ref}"
-            wanted = {pull_ref(number): head for number, head in heads.items() if head}
-            tip = tips.get(base_ref, branch)
-            present = _fetched(ctx.mirror, wanted | {branch: tip}) if base_ref else {}
-            readable = [head for head in heads.values() if head in present]
-            found = read_footprints(ctx.mirror, present[tip], readable) if tip in present else {}
-            for number, head in heads.items():
-                retry_at = None if head in found else clock.stamp(_RETRY_SECONDS)
-                description = _description(ctx, number, entries[number])
-                self._keep(ctx, Card(number, base_ref, found.get(head) or Footprint(head), description, retry_at))
+    def cards(self, numbers: Iterable[int]) -> dict[int, Card]:
+        rows = select_in(self._database, "pr, base_ref, footprint, branch FROM cards WHERE pr", numbers)
+        return {pr: Card(pr, base_ref, Footprint(*json.loads(data)), branch) for pr, base_ref, data, branch in rows}
 
-    def _put(self, card: Card) -> None:
-        self.cards[card.number] = card
-        self.index.put(card.number, card.footprint.terms | card.description.terms)
+    def kin(self, card: Card) -> set[int]:
+        """The PRs with its patch or one of its commits, and those that it targets or that target it."""
+        keys = _keys(card)
+        wanted = {"patch": keys["patch"], "commit": keys["commit"], "branch": keys["base"], "base": keys["branch"]}
+        return {number for kind, values in wanted.items() for number in self.index.holders(kind, values)}
 
-    def _keep(self, ctx: Context, card: Card) -> None:
-        self._put(card)
-        data = vars(card) | {"footprint": vars(card.footprint), "description": vars(card.description)}
-        write_atomic(ctx.workspace.cache / _FOLDER / f"{card.number}.json", json.dumps(data), durable=False)
+    def touching(self, files: Iterable[str]) -> set[int]:
+        return self.index.holders("path", map(hashed, files))
+
+    def _raw(self, number: int) -> Mapping[str, Any]:
+        return self._state.raw_entries[str(number)]
+
+    def _readings(self, numbers: Iterable[int]) -> dict[int, Reading]:
+        cards = self.cards(numbers)
+        rows = select_in(self._database, "pr, terms FROM diff_terms WHERE pr", cards)
+        return {number: Reading(cards[number].footprint, json.loads(found)) for number, found in rows}
+
+    def _read(self, numbers: Iterable[int], known_tips: Mapping[str, str]) -> None:
+        tips = {**self._state.data.get("base_tips", {}), **known_tips}
+        by_base: defaultdict[str, list[int]] = defaultdict(list)
+        for number in numbers:
+            by_base[self._raw(number).get("base_ref", "")].append(number)
+        for base_ref, group in by_base.items():
+            for start in range(0, len(group), _BATCH):
+                heads = {number: self._raw(number).get("head_sha") or "" for number in group[start : start + _BATCH]}
+                found = fetch_and_read(self._ctx.mirror, base_ref, tips.get(base_ref), heads)
+                self._keep(
+                    {number: found.get(head) or Reading(Footprint(head), {}) for number, head in heads.items()},
+                    {number: clock.stamp(_RETRY_SECONDS) for number, head in heads.items() if head not in found},
+                )
+
+    def _keep(self, readings: Mapping[int, Reading], retry_at: Mapping[int, str | None]) -> None:
+        members = {}
+        with self._database as database:
+            for number, (footprint, of_diff) in readings.items():
+                raw, pull = self._raw(number), self._ctx.stored_pull(number)
+                card = Card(number, raw.get("base_ref", ""), footprint, own_branch(pull))
+                page = raw.get("fingerprint", "")
+                stamp = _Stamp(footprint.head, card.base_ref, footprint.base, page, retry_at.get(number))
+                row = (number, *stamp, card.branch, json.dumps(footprint))
+                database.execute("REPLACE INTO cards VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+                database.execute("REPLACE INTO diff_terms VALUES (?, ?)", (number, json.dumps(of_diff)))
+                members[number] = terms.combined(of_diff, terms.of_page(pull) if pull else {}) | _keys(card)
+            self.index.put(members)
+
+    def _forget(self, numbers: set[int]) -> None:
+        with self._database as database:
+            for table in ("cards", "diff_terms") if numbers else ():
+                database.executemany(f"DELETE FROM {table} WHERE pr = ?", zip(numbers))
+            self.index.remove(numbers)
 
 
-_CATALOGS: dict[tuple[Path, Path], Catalog] = {}
-
-
-@contextmanager
-def open_catalog(ctx: Context) -> Iterator[Catalog]:
-    """A drain's workers share one, in turns."""
-    catalog = _CATALOGS.setdefault((ctx.workspace.queue, ctx.workspace.scratch), Catalog())
-    with catalog.lock:
-        yield catalog
-
-
-def _load(ctx: Context, number: int) -> Card | None:
-    """A dry run reads the real cache too. A damaged file is taken again."""
-    workspace = ctx.workspace._replace(scratch=ctx.workspace.tree) if ctx.dry_run else ctx.workspace
-    data = read_json(workspace.cache / f"{_FOLDER}/{number}.json")
-    with suppress(TypeError, KeyError):
-        parts = {"footprint": Footprint(**data["footprint"]), "description": Description(**data["description"])}
-        return Card(**data | parts)
-    return None
-
-
-def _description(ctx: Context, number: int, raw: RawEntry) -> Description:
-    pull, reading = ctx.stored_pull(number), raw.get("fingerprint", "")
-    return describe(pull, reading) if pull else Description(reading)
-
-
-def _fetched(mirror: Mirror, wanted: Mapping[str, str]) -> dict[str, str]:
-    """Resolves the commits, fetching by ref those that are missing. A ref that is gone is found by halving."""
-    names = list(set(wanted.values()))
-    present = mirror.resolve(names)
-    missing = sorted(ref for ref, commit in wanted.items() if commit not in present)
-    batches = [missing] if missing else []
-    while batches:
-        refs = batches.pop()
-        try:
-            mirror.fetch(refs)
-        except MissingRef:
-            if half := len(refs) // 2:
-                batches += [refs[:half], refs[half:]]
-        except PrjError:
-            break  # each of those PRs is compared with this one when its own turn comes
-    return mirror.resolve(names) if missing else present
+def _keys(card: Card) -> Terms:
+    footprint = card.footprint
+    found = {
+        "patch": [footprint.patch],
+        "commit": footprint.commits,
+        "path": footprint.files,
+        "branch": [card.branch],
+        "base": [card.base_ref],
+    }
+    return {kind: sorted({hashed(value) for value in values if value}) for kind, values in found.items()}

@@ -12,8 +12,7 @@ from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
 from prj_core.state import State
 
 from .candidates import is_ready
-from .catalog import Card
-from .footprints import is_bookkeeping
+from .footprints import Card, is_bookkeeping, may_collide
 from .opinion import build_prompt, with_opinion
 from .pairs import Pair, Proof, may_follow_twin, proof_by_tests
 from .trials import Trials
@@ -87,7 +86,9 @@ class Examiner:
             return False
         if all(map(is_bookkeeping, pair.files)):
             return self._can_afford("bookkeeping merges")
-        return is_ready(self._state, pair.number) or self._can_afford("merges")
+        if is_ready(self._state, pair.number):  # a conflict with it holds this PR up, so nothing is assumed
+            return True
+        return may_collide(self._own.footprint, pair.other.footprint) and self._can_afford("merges")
 
     def _can_afford(self, what: str) -> bool:
         self._spent[what] += 1

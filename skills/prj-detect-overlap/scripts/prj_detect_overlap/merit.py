@@ -8,7 +8,7 @@ from prj_core.phases import Decision, Phase
 from prj_core.pulls import PullRequest
 from prj_core.state import PrEntry
 
-from .catalog import Card
+from .footprints import Card
 from .ruling import Health, Merit
 from .trials import Trials
 

@@ -13,7 +13,7 @@ from prj_core.files import read_json, write_atomic
 from prj_core.records import digest
 from prj_core.text import one_line
 
-from .catalog import Card
+from .footprints import Card
 from .pairs import Pair, Proof, Verdict
 
 SCHEMA = schemas.record(verdict=schemas.one_of(*map(str, Verdict)), rationale=schemas.STRING)

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from .catalog import Card
-from .footprints import is_bookkeeping
+from .footprints import Card, is_bookkeeping
 
-_ALIKE = 0.2  # a score from which two PRs on one file are worth running, or showing to a model
+_ALIKE = 0.2  # a likeness of content from which two PRs on one file are worth running, or showing to a model
 
 
 class Verdict(StrEnum):
@@ -41,13 +40,14 @@ class Proof(StrEnum):
 class Pair:
     other: Card
     score: float = 0
+    content: float = 0
 
     # What they share.
     files: Sequence[str] = ()
     substance: Sequence[str] = ()
     functions: Sequence[str] = ()
     issues: Sequence[int] = ()
-    lines: int = 0
+    lines: int = 0  # that both remove or rewrite
     words: Sequence[str] = ()
     text_words: Sequence[str] = ()
     has_other_base: bool = False
@@ -72,7 +72,7 @@ class Pair:
     @property
     def is_suspect(self) -> bool:
         """Only these pairs cost a test run or a model's call. Look-alikes in different files never do."""
-        is_close = bool(self.functions or self.issues) or (bool(self.substance) and self.score >= _ALIKE)
+        is_close = bool(self.functions or self.issues) or (bool(self.substance) and self.content >= _ALIKE)
         return self.may_be_rivals and is_close
 
     @property

@@ -7,25 +7,38 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from prj_core import templates
+from prj_core.changes import pull_ref
 from prj_core.diffs import FileDiff, parse_diff
 from prj_core.errors import Deferred, PrjError
-from prj_core.mirror import Mirror
+from prj_core.mirror import Mirror, MissingRef
 
-from .footprints import MOST_FILES, Footprint, Touched, take_footprint
+from .footprints import MOST_FILES, Footprint, Reading, Touched, take_footprint
 
 _BATCH = 100
+_CONTEXT = 3
 _MOST_COMMITS = 250
 _BLOB_BYTES = 1 << 20  # a larger file counts as binary
 _PR_BYTES, _BATCH_BYTES = 8 << 20, 32 << 20  # of the files that are compared
 _DIFF_TREE = ("diff-tree", "--stdin", "--always", "-r")
-_PATCH_FORMAT = ("-p", "-M", "-U0", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/")  # fmt: skip
+_PATCH_FORMAT = ("-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/")  # fmt: skip
 _COMMIT_LINE = re.compile(r"^([0-9a-f]{40,64})\n", re.MULTILINE)
 
 
-def read_footprints(mirror: Mirror, base: str, heads: Sequence[str]) -> dict[str, Footprint]:
+def fetch_and_read(mirror: Mirror, base_ref: str, tip: str | None, heads: Mapping[int, str]) -> dict[str, Reading]:
+    """By head, for PRs on one base branch. Those that cannot be fetched are left out."""
+    if not base_ref:
+        return {}
+    branch = f"refs/heads/{base_ref}"
+    wanted = {pull_ref(number): head for number, head in heads.items() if head}
+    present = _fetched(mirror, wanted | {branch: tip or branch})
+    base = present.get(tip or branch)
+    return read_footprints(mirror, base, [head for head in heads.values() if head in present]) if base else {}
+
+
+def read_footprints(mirror: Mirror, base: str, heads: Sequence[str]) -> dict[str, Reading]:
     """By head. One that git cannot read is left out, and spoils no other."""
     unique = list(dict.fromkeys(heads))
-    found: dict[str, Footprint] = {}
+    found: dict[str, Reading] = {}
     batches = [unique[start : start + _BATCH] for start in range(0, len(unique), _BATCH)]
     while batches:
         batch = batches.pop()
@@ -39,15 +52,35 @@ def read_footprints(mirror: Mirror, base: str, heads: Sequence[str]) -> dict[str
     return found
 
 
-def footprints_from(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, Footprint]:
+def footprints_from(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, Reading]:
     touched = _touched(mirror, origins)
     weights = _weights(mirror, {head: rows for head, rows in touched.items() if 0 < len(rows) <= MOST_FILES})
     found = {}
     for group in _bounded_groups(origins, weights):
-        diffs = _diffs(mirror, [origin for origin in group if origin.head in weights])
+        readable = [origin for origin in group if origin.head in weights]
+        bare, wide = _diffs(mirror, readable, 0), _diffs(mirror, readable, _CONTEXT)
         for origin in group:
-            found[origin.head] = take_footprint(origin, touched.get(origin.head, ()), diffs.get(origin.head, ()))
+            head = origin.head
+            found[head] = take_footprint(origin, touched.get(head, ()), bare.get(head, ()), wide.get(head, ()))
     return found
+
+
+def _fetched(mirror: Mirror, wanted: Mapping[str, str]) -> dict[str, str]:
+    """Resolves the commits, fetching by ref those that are missing. A ref that is gone is found by halving."""
+    names = list(set(wanted.values()))
+    present = mirror.resolve(names)
+    missing = sorted(ref for ref, commit in wanted.items() if commit not in present)
+    batches = [missing] if missing else []
+    while batches:
+        refs = batches.pop()
+        try:
+            mirror.fetch(refs)
+        except MissingRef:
+            if half := len(refs) // 2:
+                batches += [refs[:half], refs[half:]]
+        except PrjError:
+            break  # each of those PRs is compared with this one when its own turn comes
+    return mirror.resolve(names) if missing else present
 
 
 def _origins(mirror: Mirror, base: str, heads: Sequence[str]) -> Iterator[Footprint]:
@@ -112,7 +145,7 @@ def _bounded_groups(origins: Sequence[Footprint], weights: Mapping[str, int]) ->
     yield group
 
 
-def _diffs(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, list[FileDiff]]:
+def _diffs(mirror: Mirror, origins: Sequence[Footprint], context: int) -> dict[str, list[FileDiff]]:
     if not origins:
         return {}
     settings = {
@@ -120,6 +153,6 @@ def _diffs(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, list[FileD
         "core.attributesFile": templates.assets_of(__file__) / "languages.gitattributes",
     }
     options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
-    output = mirror.run(*options, *_DIFF_TREE, *_PATCH_FORMAT, stdin=_pairs(origins)).stdout
+    output = mirror.run(*options, *_DIFF_TREE, *_PATCH_FORMAT, f"-U{context}", stdin=_pairs(origins)).stdout
     _, *parts = _COMMIT_LINE.split(output.decode(errors="surrogateescape"))
     return {head: parse_diff(text) for head, text in zip(parts[::2], parts[1::2], strict=True)}

@@ -9,7 +9,7 @@ from prj_core import artifacts, templates
 from prj_core.relations import Link
 
 from .candidates import NEAREST
-from .catalog import Card
+from .footprints import Card
 from .pairs import Pair, Stack
 from .ruling import Ruling
 

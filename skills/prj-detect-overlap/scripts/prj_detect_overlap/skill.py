@@ -10,16 +10,18 @@ from prj_core.errors import BadArgs
 from prj_core.outcome import Outcome
 from prj_core.phases import TO_REVIEW, Phase
 from prj_core.skill import Request, Skill
-from prj_core.state import PrEntry, State
+from prj_core.state import State
 from prj_core.text import plural
 
 from . import candidates, report
-from .catalog import Card, open_catalog
+from .catalog import Catalog
 from .examining import Examiner, forgiving
+from .footprints import Card, is_bookkeeping
 from .merit import weigh
 from .pairs import Pair
 from .pointers import settle
 from .ruling import Merit, Ruling, rule
+from .storage import with_database
 from .trials import Trials
 
 
@@ -30,7 +32,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
         raise BadArgs(f"PR #{number} is a draft. It is compared with the others once its author marks it ready.")
     base = ctx.change(entry).base
     state = ctx.store.read()
-    own, pairs, compared = _closest(ctx, state, entry, base)
+    own, pairs, compared = with_database(ctx, lambda db: _closest(Catalog(db, ctx, state), state, number, base))
 
     trials = Trials(ctx, base)
     pairs = Examiner(ctx, state, own, trials).examine(pairs)
@@ -55,21 +57,28 @@ def _run(ctx: Context, request: Request) -> Outcome:
     )
 
 
-def _closest(ctx: Context, state: State, entry: PrEntry, base: str) -> tuple[Card, list[Pair], int]:
+def _closest(catalog: Catalog, state: State, number: int, base: str) -> tuple[Card, list[Pair], int]:
     """This PR, the pairs worth a close look, nearest first, and how many PRs it was scored against."""
-    number = entry.pr_number
-    with open_catalog(ctx) as catalog:
-        catalog.update(ctx, state, number, base)
-        cards, index = catalog.cards, catalog.index
-        chosen = candidates.must_see(cards[number], cards, state)
-        scored = index.nearest(number, chosen)
-        chosen |= {likeness.pr for likeness in scored[: candidates.NEAREST] if likeness.score}
-        chosen = candidates.with_leaders(chosen, cards, state) - {number}
-        if catalog.catch_up(ctx, state, chosen, entry.base_ref, base) or chosen - {each.pr for each in scored}:
-            scored = index.nearest(number, chosen)
-        own = cards[number]
-        pairs = [candidates.first_look(own, cards[each.pr], each, index) for each in scored if each.pr in chosen]
-        return own, pairs, len(cards) - 1
+    catalog.update(number, base)
+    own = catalog.cards([number])[number]
+    chosen = _must_see(catalog, state, own)
+    scored = catalog.index.nearest(number, chosen)
+    chosen |= {likeness.pr for likeness in scored[: candidates.NEAREST] if likeness.score}
+    chosen = candidates.with_leaders(chosen, catalog.numbers, state) - {number}
+    if catalog.catch_up(chosen, own.base_ref, base) or chosen - {each.pr for each in scored}:
+        scored = catalog.index.nearest(number, chosen)
+    cards = catalog.cards(chosen)
+    pairs = [candidates.first_look(own, cards[each.pr], each) for each in scored if each.pr in chosen]
+    return own, pairs, len(catalog.numbers) - 1
+
+
+def _must_see(catalog: Catalog, state: State, own: Card) -> set[int]:
+    logs = set(filter(is_bookkeeping, own.footprint.files))
+    in_earnest = catalog.touching(set(own.footprint.files) - logs) - {own.number}
+    logged = catalog.touching(logs) - in_earnest - {own.number}
+    others = {*catalog.kin(own), *(each for each in in_earnest if candidates.is_ready(state, each))} - {own.number}
+    chosen = candidates.must_see(own, catalog.cards(others).values(), state)
+    return chosen.union(candidates.newest_ready(logged, own.base_ref, state, candidates.MOST_LOGGED))
 
 
 def _merits(ctx: Context, state: State, own: Card, pairs: Sequence[Pair], trials: Trials) -> dict[int, Merit]:

@@ -11,8 +11,7 @@ from prj_core.mirror import Merge
 from prj_core.suites.results import SETUP, WHOLE_SUITE
 from prj_core.suites.runners import Runner
 
-from .catalog import Card
-from .footprints import substance
+from .footprints import Card, substance
 
 _MOST_TESTS = 200
 _FIXED_DATE = "2000-01-01T00:00:00Z"  # so that a trial merge is one object, however often it is made

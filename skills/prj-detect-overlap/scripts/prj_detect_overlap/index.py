@@ -1,0 +1,115 @@
+"""Which PRs hold which terms. It is a database so that a search reads what it needs, and not the whole backlog."""
+
+from __future__ import annotations
+
+import heapq
+import json
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from math import sqrt
+from typing import Any
+
+from .likeness import WEIGHTS, Likeness, Scale, closeness
+from .terms import Terms
+
+# Stored by position. Those after WEIGHTS are looked up, and not scored.
+_KINDS = {kind: at for at, kind in enumerate([*WEIGHTS, "author", "patch", "commit", "path", "branch", "base"])}
+_SHORTLIST = 40
+_VISITS = 1000  # per kind, which keeps a search's cost level however long the backlog is
+_PARAMETERS = 900  # that one statement may have, in the oldest SQLite that Python supports
+_TABLES = (
+    "members (pr INTEGER PRIMARY KEY, terms TEXT)",
+    "postings (kind INTEGER, term TEXT, pr INTEGER, size INTEGER, PRIMARY KEY (kind, term, pr)) WITHOUT ROWID",
+    "counts (kind INTEGER, term TEXT, holders INTEGER, PRIMARY KEY (kind, term)) WITHOUT ROWID",
+)
+
+
+class Index:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        for table in _TABLES:
+            database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+
+    def put(self, members: Mapping[int, Terms]) -> None:
+        stored = self._terms(members)
+        changed = {number: terms for number, terms in members.items() if stored.get(number) != terms}
+        self.remove(changed)
+        rows = sorted(_postings(changed))
+        run = self._database.executemany
+        run("INSERT INTO members VALUES (?, ?)", ((number, json.dumps(terms)) for number, terms in changed.items()))
+        run("INSERT INTO postings VALUES (?, ?, ?, ?)", rows)
+        run(
+            "INSERT INTO counts VALUES (?, ?, ?) ON CONFLICT (kind, term) DO UPDATE SET holders = holders + ?3",
+            ((*key, count) for key, count in Counter(row[:2] for row in rows).items()),
+        )
+
+    def remove(self, numbers: Iterable[int]) -> None:
+        stored = self._terms(numbers)
+        rows = list(_postings(stored))
+        run = self._database.executemany
+        run("DELETE FROM members WHERE pr = ?", zip(stored))
+        run("DELETE FROM postings WHERE kind = ? AND term = ? AND pr = ?", (row[:3] for row in rows))
+        run("UPDATE counts SET holders = holders - 1 WHERE kind = ? AND term = ?", (row[:2] for row in rows))
+        run("DELETE FROM counts WHERE kind = ? AND term = ? AND holders = 0", (row[:2] for row in rows))
+
+    def holders(self, kind: str, terms: Iterable[str]) -> set[int]:
+        return {number for (number,) in self._rows("pr FROM postings", kind, terms)}
+
+    def nearest(self, number: int, also: Iterable[int] = ()) -> list[Likeness]:
+        """Nearest first, and the older on a tie. The PRs in `also` are scored however far away they are."""
+        own = self._terms([number])[number]
+        (population,) = self._database.execute("SELECT count(*) FROM members").fetchone()
+        holders = {kind: self._counts(kind, own.get(kind, ())) for kind in WEIGHTS}
+        scale = Scale(number, own, holders, population)
+        others = self._terms({*self._shortlist(number, scale, holders), *also} - {number})
+        for kind in scale.weights:
+            unknown = set().union(*(terms.get(kind, ()) for terms in others.values())) - holders[kind].keys()
+            holders[kind] |= self._counts(kind, unknown)
+        found = [scale.weigh(other, terms) for other, terms in others.items()]
+        return sorted(found, key=lambda each: (-each.score, each.pr))
+
+    def _shortlist(self, number: int, scale: Scale, holders: Mapping[str, Mapping[str, int]]) -> list[int]:
+        """A rough score from the rarest terms alone."""
+        rough: defaultdict[int, float] = defaultdict(float)
+        for kind, weights in scale.weights.items():
+            shared: defaultdict[tuple[int, int], float] = defaultdict(float)
+            for term, other, size in self._rows("term, pr, size FROM postings", kind, _rarest(holders[kind])):
+                shared[other, size] += weights[term]
+            for (other, size), amount in shared.items():
+                sizes = len(weights) / max(size, len(weights) / 4)
+                rough[other] += WEIGHTS[kind] * sqrt(amount / scale.totals[kind] * sqrt(sizes))
+        rough.pop(number, None)
+        return heapq.nsmallest(_SHORTLIST, rough, key=lambda pr: (-(rough[pr] ** 2) * closeness(number, pr), pr))
+
+    def _counts(self, kind: str, terms: Iterable[str]) -> dict[str, int]:
+        return dict(self._rows("term, holders FROM counts", kind, terms))
+
+    def _terms(self, numbers: Iterable[int]) -> dict[int, Terms]:
+        rows = select_in(self._database, "pr, terms FROM members WHERE pr", numbers)
+        return {number: json.loads(terms) for number, terms in rows}
+
+    def _rows(self, what: str, kind: str, terms: Iterable[str]) -> Iterator[Any]:
+        return select_in(self._database, f"{what} WHERE kind = {_KINDS[kind]} AND term", terms)
+
+
+def select_in(database: sqlite3.Connection, query: str, values: Iterable[int | str]) -> Iterator[Any]:
+    """`query` ends in the column that must have one of the values."""
+    listed = list(values)
+    for start in range(0, len(listed), _PARAMETERS):
+        part = listed[start : start + _PARAMETERS]
+        yield from database.execute(f"SELECT {query} IN ({','.join('?' * len(part))})", part).fetchall()
+
+
+def _postings(members: Mapping[int, Terms]) -> Iterator[tuple[int, str, int, int]]:
+    for number, by_kind in members.items():
+        for kind, terms in by_kind.items():
+            yield from ((_KINDS[kind], term, number, len(terms)) for term in terms)
+
+
+def _rarest(holders: Mapping[str, int]) -> Iterator[str]:
+    visits = 0
+    for term in sorted(holders, key=lambda term: (holders[term], term)):
+        yield term
+        if (visits := visits + holders[term]) > _VISITS:
+            return

@@ -1,0 +1,65 @@
+"""The catalog's file: one user at a time, and made again when it is damaged."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from prj_core import locks
+from prj_core.context import Context
+from prj_core.errors import DiskFull, Misconfigured
+from prj_core.files import free_megabytes
+
+_FILE = "overlap-3.sqlite"  # the number rises when fingerprints are taken or stored differently
+_WAIT_SECONDS = 1800  # as long as a fetch may take
+
+T = TypeVar("T")
+
+
+def with_database(ctx: Context, work: Callable[[sqlite3.Connection], T]) -> T:
+    workspace = ctx.workspace
+    if workspace.queue != workspace.tree:  # a side queue has other PRs than the file
+        with closing(sqlite3.connect(":memory:")) as database:
+            return work(database)
+    path = workspace.cache / _FILE
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with locks.hold(workspace.locks / "overlap.lock", wait_seconds=_WAIT_SECONDS, what="the PRs' fingerprints"):
+        if ctx.dry_run and not path.exists():
+            _copy(workspace._replace(scratch=workspace.tree).cache / _FILE, path)
+        try:
+            return _attempt(path, work)
+        except sqlite3.DatabaseError as error:
+            ctx.log.write("cache-repaired", file=_FILE, reason=str(error))
+        for leftover in (path, path.with_name(f"{_FILE}-journal")):
+            leftover.unlink(missing_ok=True)
+        try:
+            return _attempt(path, work)
+        except sqlite3.OperationalError as error:
+            raise Misconfigured(
+                f"cache/{_FILE} cannot be written ({error}). Run as the user who owns the project root, on a local disk."
+            ) from error
+
+
+def _attempt(path: Path, work: Callable[[sqlite3.Connection], T]) -> T:
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            return work(database)
+    except sqlite3.OperationalError as error:
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_FULL" or free_megabytes(path.parent) < 1:
+            raise DiskFull from error
+        raise
+
+
+def _copy(source: Path, target: Path) -> None:
+    """A dry run starts from the real file, or without it where that is missing, damaged or being written."""
+    with (
+        suppress(sqlite3.DatabaseError),
+        closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as real,
+        closing(sqlite3.connect(target)) as copy,
+    ):
+        real.execute("BEGIN")
+        real.execute("SELECT count(*) FROM cards")  # takes the read lock, for which a backup would wait without end
+        real.backup(copy)
