@@ -9,6 +9,7 @@ import pytest
 
 from prj_core import locks
 from prj_core.files import write_atomic
+from prj_standin.api import Answer, Fault
 from support import tools
 from support.processes import running_with, wait_until
 from support.projects import BREAKS_ADD, DOCS_ONLY, feature
@@ -73,6 +74,7 @@ def test_a_full_disk_defers_and_loses_nothing(bench, github):
 
     results = [json.loads(line) for line in done.stdout.splitlines()]
     assert "disk is full" in results[0]["reason"]
+    assert all(result["status"] == "deferred" or not result["deferred"] for result in results)  # it stops at once
     assert {result["status"] for result in results} == {"deferred", "ok"} and not any(
         result.get("failed") for result in results
     ), done.stderr
@@ -192,3 +194,11 @@ def test_a_pr_past_a_size_limit_is_refused_at_once_and_alone(bench, github):
     assert "over 32 MB" in bench.verdict_comment(huge)
     assert "the limit is 20000" in bench.verdict_comment(wide)
     assert [bench.verdict(pull) for pull in (huge, wide, fine)] == ["please-advise", "please-advise", "ready-to-merge"]
+
+
+def test_a_drain_is_not_ended_by_words_about_someone_elses_disk(bench, github):
+    refused, fine = (github.open_pull(name, {f"{name}.md": name}) for name in ("refused", "fine"))
+    answer = Answer(422, {"message": "Our disk is full"})
+    bench.api.faults.append(Fault(lambda call: call.is_write, lambda: answer))
+    assert bench.drain(troubled=True).get("failed") == 1
+    assert (bench.verdict(refused), bench.verdict(fine)) == (None, "ready-to-merge")

@@ -9,6 +9,7 @@ class PrjError(Exception):
     """This action failed. In a heartbeat it counts against the PR, which backs off."""
 
     status = "error"
+    cause = ""  # printed beside the status, for a failure that a caller must tell from the others of that status
 
 
 class Misconfigured(PrjError):
@@ -40,6 +41,8 @@ class Deferred(PrjError):
 
 
 class DiskFull(Deferred):
+    cause = "disk-full"
+
     def __init__(self) -> None:
         super().__init__("The disk is full. Free some space; nothing has been lost.")
 

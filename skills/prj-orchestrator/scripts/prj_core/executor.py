@@ -158,5 +158,5 @@ def _failed(ctx: Context, action: Action, entry: PrEntry | None, error: Exceptio
     failure = as_prj_error(error, ctx.log)
     if not ctx.dry_run and (counts or isinstance(failure, Outdated)):
         record_failure(ctx, action, entry, failure)
-    until = getattr(failure, "until", None)
-    return {"status": failure.status, "reason": str(failure)} | ({"until": until} if until else {})
+    details = {"until": getattr(failure, "until", None), "cause": failure.cause}
+    return {"status": failure.status, "reason": str(failure)} | {key: value for key, value in details.items() if value}

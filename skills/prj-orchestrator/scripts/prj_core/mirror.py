@@ -211,6 +211,8 @@ class Mirror:
         if done.ok:
             return
         message = one_line(done.output or done.stopped)
+        if free_megabytes(self.path) < 1:
+            raise DiskFull
         if "couldn't find remote ref" in message:
             raise MissingRef(f"GitHub does not have this PR's commits ({message}). Ask its author to push again.")
         if any(phrase in message.lower() for phrase in _ACCESS_DENIED):

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from prj_core.cli import describe_action
 from prj_core.context import Context
+from prj_core.errors import DiskFull
 from prj_core.failures import as_prj_error
 
 from .heartbeat import Result, heartbeat, sweep
@@ -39,7 +40,7 @@ class _Drain:
         self.results.append(result)
         self._repeats[result.get("skill"), result.get("mode"), result.get("pr")] += 1
         self._on_action(result)
-        if result["status"] == "misconfigured" or "disk is full" in result.get("reason", ""):
+        if result["status"] == "misconfigured" or result.get("cause") == DiskFull.cause:
             self.fatal = result
 
     def work(self, ctx: Context) -> None:
