@@ -13,8 +13,11 @@ from prj_core.context import Context
 from prj_core.errors import DiskFull, Misconfigured
 from prj_core.files import free_megabytes
 
-_FILE = "overlap-3.sqlite"  # the number rises when fingerprints are taken or stored differently
+_FILE = "overlap-4.sqlite"  # the number rises when fingerprints are taken or stored differently
 _WAIT_SECONDS = 1800  # as long as a fetch may take
+
+# SQLite has no checksums, so damage within a row shows only when the row is used. A bug just fails a second time.
+_SIGNS_OF_DAMAGE = (sqlite3.DatabaseError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 T = TypeVar("T")
 
@@ -31,7 +34,7 @@ def with_database(ctx: Context, work: Callable[[sqlite3.Connection], T]) -> T:
             _copy(workspace._replace(scratch=workspace.tree).cache / _FILE, path)
         try:
             return _attempt(path, work)
-        except sqlite3.DatabaseError as error:
+        except _SIGNS_OF_DAMAGE as error:
             ctx.log.write("cache-repaired", file=_FILE, reason=str(error))
         for leftover in (path, path.with_name(f"{_FILE}-journal")):
             leftover.unlink(missing_ok=True)
