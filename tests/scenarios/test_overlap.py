@@ -1,6 +1,8 @@
 """Duplicates, stacks and conflicts, through whole drains."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -166,6 +168,32 @@ def test_a_dry_run_leaves_the_fingerprints_alone_and_a_real_one_mends_them(bench
     assert (bench.state(), path.read_bytes()) == (before, stored)
     assert bench.run("detect-overlap", "--pr", 1)["related"] == related
     assert path.stat().st_size == len(whole)
+
+
+def test_fingerprints_that_sqlite_finds_sound_are_still_made_again_when_they_make_no_sense(bench, github):
+    for index in range(2):
+        github.open_pull("Add a feature", feature(f"feature_{index}"))
+    bench.run("discover")
+    related = bench.run("detect-overlap", "--pr", 1)["related"]
+    (path,) = bench.tree.glob("cache/overlap-*.sqlite")
+    for damage in ("UPDATE cards SET footprint = '[x'", "UPDATE members SET terms = '7'", "DELETE FROM counts"):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(damage)
+        assert bench.run("detect-overlap", "--pr", 1).get("related") == related
+    assert len(bench.log("cache-repaired")) == 3
+
+
+@pytest.mark.parametrize(
+    ("path", "incidental"),
+    [("web/test/client.py", {"version.py": "V = 2\n"}), ("tests/helpers.py", {"AUTHORS": "x\n"})],
+)
+def test_one_incidental_edit_does_not_unite_fixes_to_code_that_passes_for_tests(make_bench, path, incidental):
+    bench = make_bench(project={path: CALC})
+    for fix in (SORTS, ALLOWS_NONE, SORTS):
+        bench.github.open_pull("Fix clamp", {path: fix["calc.py"]} | incidental)
+    bench.run("discover")
+    related = bench.run("detect-overlap", "--pr", 1)["related"]
+    assert {row["pr"]: row.get("proof") for row in related} == {2: None, 3: "same-patch"}
 
 
 def test_fingerprints_follow_an_edit_a_push_and_a_closing(bench, github):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from itertools import islice
 
-from prj_core.phases import Decision
+from prj_core.phases import Decision, Phase
 from prj_core.state import State
 
-from .footprints import Card, is_bookkeeping, may_collide
+from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen
 from .likeness import Likeness
 from .merit import is_available
 from .pairs import Pair, Stack
@@ -17,6 +17,7 @@ NEAREST = 10
 _MOST_TWINS = 5
 _MOST_STACKED = 20
 _MOST_READY = 30
+_MOST_CONTENDERS = 10
 MOST_LOGGED = 3  # ready PRs that share only a changelog or a lock file, where a conflict is just a note
 
 
@@ -24,6 +25,13 @@ def is_ready(state: State, number: int) -> bool:
     """And free to be pointed at, by the test that the pointer must pass when it is recorded."""
     has_verdict = state.raw_entries[str(number)].get("decision") == Decision.READY_TO_MERGE
     return has_verdict and is_available(state.entry(number))
+
+
+def is_contender(state: State, number: int) -> bool:
+    """Ready, or able to become so without another look. So of two such PRs, the later look must find their conflict."""
+    raw = state.raw_entries[str(number)]
+    will_look = raw["phase"] == Phase.DISCOVERED or any(map(raw.get, ("draft", "duplicate_of", "waits_for")))
+    return not will_look
 
 
 def newest_ready(numbers: Iterable[int], base_ref: str, state: State, most: int) -> list[int]:
@@ -34,18 +42,22 @@ def newest_ready(numbers: Iterable[int], base_ref: str, state: State, most: int)
 
 
 def must_see(own: Card, others: Iterable[Card], state: State) -> set[int]:
-    """PRs that matter whatever their score: the same patch, a stack, and ready PRs that could conflict."""
+    """PRs that matter whatever their score: the same patch, a stack, and contenders that could conflict."""
     files = {path for path in own.footprint.files if not is_bookkeeping(path)}
     commits = set(own.footprint.commits)
-    twins, stacked, ready = [], [], []
+    twins, stacked, ready, contenders = [], [], [], []
     for card in others:
         theirs = card.footprint
         if theirs.patch and theirs.patch == own.footprint.patch:
             twins.append(card)
         elif _targets(own, card) or _targets(card, own) or not commits.isdisjoint(theirs.commits):
             stacked.append(card)
-        elif card.base_ref == own.base_ref and not files.isdisjoint(theirs.files) and is_ready(state, card.number):
+        elif card.trunk != own.trunk or (files.isdisjoint(theirs.files) and not _may_conflict(own, card)):
+            continue
+        elif is_ready(state, card.number):
             ready.append(card)
+        elif is_contender(state, card.number) and _may_conflict(own, card):
+            contenders.append(card)
     twins.sort(
         key=lambda card: (
             card.base_ref != own.base_ref,
@@ -55,8 +67,10 @@ def must_see(own: Card, others: Iterable[Card], state: State) -> set[int]:
         )
     )
     stacked.sort(key=lambda card: (abs(len(card.footprint.commits) - len(commits)), card.number))
-    ready.sort(key=lambda card: (not may_collide(own.footprint, card.footprint), card.number))
-    chosen = (*twins[:_MOST_TWINS], *stacked[:_MOST_STACKED], *ready[:_MOST_READY])
+    ready.sort(key=lambda card: (not _may_conflict(own, card), card.number))
+    sites = set(own.footprint.sites)
+    contenders.sort(key=lambda card: (-len(sites.intersection(card.footprint.sites)), -card.number))
+    chosen = (*twins[:_MOST_TWINS], *stacked[:_MOST_STACKED], *ready[:_MOST_READY], *contenders[:_MOST_CONTENDERS])
     return {card.number for card in chosen}
 
 
@@ -80,8 +94,13 @@ def first_look(own: Card, other: Card, likeness: Likeness) -> Pair:
         words=likeness.shared.get("words", ())[:4],
         text_words=likeness.shared.get("text", ())[:4],
         has_other_base=own.base_ref != other.base_ref,
+        has_other_trunk=own.trunk != other.trunk,
         stack=_stack(own, other),
     )
+
+
+def _may_conflict(own: Card, other: Card) -> bool:
+    return may_collide(own.footprint, other.footprint) or may_collide_unseen(own.footprint, other.footprint)
 
 
 def _targets(child: Card, parent: Card) -> bool:

@@ -21,6 +21,7 @@ from .terms import Terms, hashed
 
 _RETRY_SECONDS = 3600
 _BATCH = 500  # PRs that are read and saved together, so that a first run that is cut short is not lost
+_ANY_PATH = "/"  # stands for the files of a PR that has too many to list
 _CARDS = """CREATE TABLE IF NOT EXISTS cards
     (pr INTEGER PRIMARY KEY, head TEXT, base_ref TEXT, base TEXT, page TEXT, retry_at TEXT, branch TEXT, footprint TEXT)"""
 _DIFF_TERMS = "CREATE TABLE IF NOT EXISTS diff_terms (pr INTEGER PRIMARY KEY, terms TEXT)"
@@ -41,6 +42,7 @@ class Catalog:
         self._database = database
         self._ctx = ctx
         self._state = state
+        self._trunks: dict[str, str] = {}
         self.index = Index(database)
         self.numbers = {int(key) for key, raw in state.raw_entries.items() if raw["phase"] != Phase.ARCHIVED}
         for table in (_CARDS, _DIFF_TERMS):
@@ -76,7 +78,10 @@ class Catalog:
 
     def cards(self, numbers: Iterable[int]) -> dict[int, Card]:
         rows = select_in(self._database, "pr, base_ref, footprint, branch FROM cards WHERE pr", numbers)
-        return {pr: Card(pr, base_ref, Footprint(*json.loads(data)), branch) for pr, base_ref, data, branch in rows}
+        return {
+            number: Card(number, base_ref, Footprint(*json.loads(data)), branch, self._trunk(base_ref))
+            for number, base_ref, data, branch in rows
+        }
 
     def kin(self, card: Card) -> set[int]:
         """The PRs with its patch or one of its commits, and those that it targets or that target it."""
@@ -85,7 +90,16 @@ class Catalog:
         return {number for kind, values in wanted.items() for number in self.index.holders(kind, values)}
 
     def touching(self, files: Iterable[str]) -> set[int]:
-        return self.index.holders("path", map(hashed, files))
+        return self.index.holders("path", map(hashed, [*files, _ANY_PATH]))
+
+    def _trunk(self, base_ref: str) -> str:
+        if base_ref not in self._trunks:
+            branch, passed = base_ref, set()
+            while branch not in passed and (parents := self.index.holders("branch", [hashed(branch)])):
+                passed.add(branch)
+                branch = self._raw(min(parents)).get("base_ref", "")
+            self._trunks[base_ref] = branch
+        return self._trunks[base_ref]
 
     def _raw(self, number: int) -> Mapping[str, Any]:
         return self._state.raw_entries[str(number)]
@@ -122,6 +136,7 @@ class Catalog:
                 database.execute("REPLACE INTO diff_terms VALUES (?, ?)", (number, json.dumps(of_diff)))
                 members[number] = terms.combined(of_diff, terms.of_page(pull) if pull else {}) | _keys(card)
             self.index.put(members)
+        self._trunks.clear()
 
     def _forget(self, numbers: set[int]) -> None:
         with self._database as database:
@@ -135,7 +150,7 @@ def _keys(card: Card) -> Terms:
     found = {
         "patch": [footprint.patch],
         "commit": footprint.commits,
-        "path": footprint.files,
+        "path": [*footprint.files, _ANY_PATH] if footprint.is_cut_short else footprint.files,
         "branch": [card.branch],
         "base": [card.base_ref],
     }

@@ -11,8 +11,8 @@ from prj_core.context import Context
 from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
 from prj_core.state import State
 
-from .candidates import is_ready
-from .footprints import Card, is_bookkeeping, may_collide
+from .candidates import is_contender, is_ready
+from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen
 from .opinion import build_prompt, with_opinion
 from .pairs import Pair, Proof, may_follow_twin, proof_by_tests
 from .trials import Trials
@@ -38,9 +38,13 @@ class Examiner:
         self._own = own
         self._trials = trials
         self._spent: Counter[str] = Counter()
+        self._displaced: set[int] = set()
 
     def examine(self, pairs: Sequence[Pair]) -> list[Pair]:
         """In the order given. PRs that already lead a group, or are ready, have the first claim on the budget."""
+        contenders = [pair.other for pair in pairs if is_contender(self._state, pair.number)]
+        if on_this_base := [card for card in contenders if card.base_ref == self._own.base_ref]:
+            self._displaced = self._trials.displaced([self._own, *on_this_base])
         leaders = {self._target(pair) for pair in pairs}
         in_turn = sorted(pairs, key=lambda pair: (pair.number not in leaders, not is_ready(self._state, pair.number)))
         examined = {pair.number: self._examine(pair) for pair in in_turn}
@@ -54,15 +58,15 @@ class Examiner:
 
     def _examine(self, pair: Pair) -> Pair:
         own, trials = self._own, self._trials
-        if not (pair.may_be_rivals and own.footprint.patch):
+        if not (pair.lands_alongside and own.footprint.patch):
             return pair
         if target := self._target(pair):
-            return replace(pair, proof=Proof.SETTLED) if target == own.number else pair
+            return replace(pair, proof=Proof.SETTLED) if pair.may_be_rivals and target == own.number else pair
         prompt, is_whole = "", False
         with forgiving(self._ctx, pair.number):
             if self._is_worth_merging(pair):
                 pair = replace(pair, conflicts=trials.conflicts(own, pair.other))
-            if trials.is_same_patch(own, pair.other):
+            if pair.may_be_rivals and trials.is_same_patch(own, pair.other):
                 return replace(pair, proof=Proof.SAME_PATCH)
             if not pair.is_suspect:
                 return pair
@@ -82,13 +86,17 @@ class Examiner:
         return int(self._state.raw_entries[str(pair.number)].get("duplicate_of") or 0)
 
     def _is_worth_merging(self, pair: Pair) -> bool:
+        ours, theirs = self._own.footprint, pair.other.footprint
+        contends = is_contender(self._state, pair.number)
+        if contends and (self._displaced & {self._own.number, pair.number} or may_collide_unseen(ours, theirs)):
+            return True
         if not pair.files:
             return False
         if all(map(is_bookkeeping, pair.files)):
             return self._can_afford("bookkeeping merges")
         if is_ready(self._state, pair.number):  # a conflict with it holds this PR up, so nothing is assumed
             return True
-        return may_collide(self._own.footprint, pair.other.footprint) and self._can_afford("merges")
+        return may_collide(ours, theirs) and (contends or self._can_afford("merges"))
 
     def _can_afford(self, what: str) -> bool:
         self._spent[what] += 1

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 MOST_FILES = 300
 _MOST_FUNCTIONS = 150
 _MOST_SITES = 1000
+# A PR from one of these is a release or a back-merge, on which the PRs that target the branch do not wait.
+_LASTING_BRANCHES = {"main", "master", "trunk", "develop", "development", "dev", "next", "staging"}
 
 
 class Touched(NamedTuple):
@@ -49,6 +51,11 @@ class Footprint(NamedTuple):
     def substance(self) -> list[str]:
         return substance(self.files)
 
+    @property
+    def is_cut_short(self) -> bool:
+        """It may change files that are not listed."""
+        return len(self.files) >= MOST_FILES
+
 
 class Card(NamedTuple):
     """One open PR, as the catalog has it."""
@@ -56,7 +63,8 @@ class Card(NamedTuple):
     number: int
     base_ref: str
     footprint: Footprint
-    branch: str = ""  # empty in a fork, where no other PR can target it
+    branch: str = ""  # empty unless another PR can be stacked on it
+    trunk: str = ""  # where it ends up: its base, or that of the bottom of its stack
 
 
 class Reading(NamedTuple):
@@ -108,7 +116,7 @@ def take_footprint(
 
 
 def own_branch(pull: PullRequest | None) -> str:
-    return "" if pull is None or pull.is_fork else pull.head_ref
+    return "" if pull is None or pull.is_fork or pull.head_ref in _LASTING_BRANCHES else pull.head_ref
 
 
 def may_collide(first: Footprint, second: Footprint) -> bool:
@@ -116,6 +124,31 @@ def may_collide(first: Footprint, second: Footprint) -> bool:
     shared = set(first.files).intersection(second.files)
     is_by_line = shared <= set(first.edited).intersection(second.edited)
     return not (is_by_line and set(first.sites).isdisjoint(second.sites))
+
+
+def may_collide_unseen(first: Footprint, second: Footprint) -> bool:
+    """Without a listed file in common: in one that is not listed, or by a file where the other has a folder."""
+    return first.is_cut_short or second.is_cut_short or _is_in_the_way(first, second) or _is_in_the_way(second, first)
+
+
+def may_fix_more(footprint: Footprint) -> list[str]:
+    """The files that its patch leaves out as tests, although they may be what the PR is for."""
+    essential = footprint.substance
+    tests = [path for path in footprint.files if paths.is_test(path) and path not in essential]
+    if all(paths.is_documentation(path) or is_bookkeeping(path) for path in essential):
+        return tests
+    return [path for path in tests if not _is_plainly_a_test(path)]
+
+
+def _is_plainly_a_test(path: str) -> bool:
+    """Unlike a library's own `web/test/client.py`, or an API's `spec/openapi.yaml`."""
+    *folders, name = path.lower().split("/")
+    return "test" in name or "spec" in name or folders[:1] == ["test"] or {"test", "spec"}.isdisjoint(folders)
+
+
+def _is_in_the_way(first: Footprint, second: Footprint) -> bool:
+    as_folders = tuple(f"{path}/" for path in first.files)
+    return any(path.startswith(as_folders) for path in second.files)
 
 
 def _telling(diffs: Sequence[FileDiff]) -> list[FileDiff]:

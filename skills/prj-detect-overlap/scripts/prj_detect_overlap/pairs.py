@@ -51,6 +51,7 @@ class Pair:
     words: Sequence[str] = ()
     text_words: Sequence[str] = ()
     has_other_base: bool = False
+    has_other_trunk: bool = False
     stack: Stack | None = None
 
     # What was run. None where it was not, or where the PR has no new test that fails on the base.
@@ -68,6 +69,11 @@ class Pair:
     @property
     def may_be_rivals(self) -> bool:
         return not (self.stack or self.has_other_base) and bool(self.other.footprint.patch)
+
+    @property
+    def lands_alongside(self) -> bool:
+        """Both end up on one branch, and neither holds the other."""
+        return not self.has_other_trunk and self.stack in (None, Stack.SIBLING) and bool(self.other.footprint.patch)
 
     @property
     def is_suspect(self) -> bool:

@@ -59,7 +59,9 @@ def rule(own: int, pairs: Sequence[Pair], merits: Mapping[int, Merit], ready: Co
         return Ruling(Verdict.REDUNDANT, best.number, merits=_merits(merits[best.number], merits[own], best))
 
     outranked = tuple(pair.number for pair in rivals if merits[own].health is not Health.FAILING)
-    ahead = [pair.number for pair in pairs if pair.clashes and pair.number in ready and not pair.proof]
+    # A conflict in or with a stack is left to the merge order, or a parent could wait for its own child.
+    peers = [pair for pair in pairs if not (pair.proof or pair.stack or pair.has_other_base)]
+    ahead = [pair.number for pair in peers if pair.clashes and pair.number in ready]
     if ahead and own not in ready:  # a PR that is ready keeps its place
         unready = tuple(number for number in outranked if number not in ready)
         return Ruling(Verdict.CONFLICTING, waits_for=min(ahead), outranked=unready)

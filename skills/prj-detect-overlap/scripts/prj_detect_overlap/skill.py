@@ -74,9 +74,9 @@ def _closest(catalog: Catalog, state: State, number: int, base: str) -> tuple[Ca
 
 def _must_see(catalog: Catalog, state: State, own: Card) -> set[int]:
     logs = set(filter(is_bookkeeping, own.footprint.files))
-    in_earnest = catalog.touching(set(own.footprint.files) - logs) - {own.number}
+    in_earnest = catalog.numbers if own.footprint.is_cut_short else catalog.touching(set(own.footprint.files) - logs)
     logged = catalog.touching(logs) - in_earnest - {own.number}
-    others = {*catalog.kin(own), *(each for each in in_earnest if candidates.is_ready(state, each))} - {own.number}
+    others = {*catalog.kin(own), *(each for each in in_earnest if candidates.is_contender(state, each))} - {own.number}
     chosen = candidates.must_see(own, catalog.cards(others).values(), state)
     return chosen.union(candidates.newest_ready(logged, own.base_ref, state, candidates.MOST_LOGGED))
 

@@ -11,7 +11,7 @@ from prj_core.mirror import Merge
 from prj_core.suites.results import SETUP, WHOLE_SUITE
 from prj_core.suites.runners import Runner
 
-from .footprints import Card, substance
+from .footprints import Card, may_fix_more, substance
 
 _MOST_TESTS = 200
 _FIXED_DATE = "2000-01-01T00:00:00Z"  # so that a trial merge is one object, however often it is made
@@ -39,11 +39,23 @@ class Trials:
         conflicts = self._ctx.mirror.merge(first, second.head).conflicts
         return None if conflicts and second.fork_point != self._base and self.merged(other).conflicts else conflicts
 
+    def displaced(self, cards: Sequence[Card]) -> set[int]:
+        """The PRs that edit a file which the base has since moved, so that others know it by another name."""
+        behind = [card for card in cards if card.footprint.fork_point != self._base]
+        edits = [(card.number, path) for card in behind for path in card.footprint.edited if "\n" not in path]
+        if not edits:
+            return set()
+        names = os.fsencode("".join(f"{self._base}:{path}\n" for _, path in edits))
+        answers = self._ctx.mirror.run("cat-file", "--batch-check=%(objecttype)", stdin=names).stdout.split(b"\n")
+        return {number for (number, _), answer in zip(edits, answers, strict=False) if answer != b"blob"}
+
     def is_same_patch(self, own: Card, other: Card) -> bool:
         """The same lines might be changed in different places, so the merged results are compared."""
         if own.footprint.patch != other.footprint.patch:
             return False
         ours, theirs = self.merged(own), self.merged(other)
+        if self._differ_in_what_may_be_code(own, other):
+            return False
         if ours.conflicts or theirs.conflicts:
             return _with_context(self._ctx, own) == _with_context(self._ctx, other)
         essential = substance([*self._changed(self._base, ours.tree), *self._changed(self._base, theirs.tree)])
@@ -73,6 +85,12 @@ class Trials:
             return None
         after, comparison = self._ctx.suites.run_against(before, self.merged(card).tree, runner)
         return not comparison.broken and bool(after.passed or comparison.flaky)
+
+    def _differ_in_what_may_be_code(self, own: Card, other: Card) -> bool:
+        ours, theirs = may_fix_more(own.footprint), may_fix_more(other.footprint)
+        if not (ours and theirs):
+            return False
+        return not {*ours, *theirs}.isdisjoint(self._changed(self.merged(own).tree, self.merged(other).tree))
 
     def _runner(self, *cards: Card) -> Runner | None:
         for card in cards:
