@@ -32,10 +32,12 @@ def test_a_file_that_the_base_has_moved_and_a_file_where_a_folder_goes(bench, gi
     github.open_pull("Before the move", {"guide.md": guide(5, text="Old")})
     github.commit({"guide.md": None, "docs/manual.md": guide()})
     after = github.open_pull("After the move", {"docs/manual.md": guide(5)})
+    for _ in range(10):  # nearer than the PR from before the move
+        github.open_pull("After the move", {"docs/manual.md": guide(5, 30)}, draft=True)
     github.open_pull("Add notes", {"NOTICE": "All in one\n"})
     folder = github.open_pull("Add notes", {"NOTICE/one.md": "One of many\n"})
     bench.drain()
-    assert [bench.entry(pull).get("waits_for") for pull in (after, folder)] == [1, 3]
+    assert [bench.entry(pull).get("waits_for") for pull in (after, folder)] == [1, 13]
 
 
 def test_a_conflict_in_a_file_that_a_huge_pr_does_not_list(bench, github):

@@ -18,6 +18,7 @@ _MOST_TWINS = 5
 _MOST_STACKED = 20
 _MOST_READY = 30
 _MOST_CONTENDERS = 10
+_MOST_ELSEWHERE = 5  # contenders that change the same passages in a file of another name
 MOST_LOGGED = 3  # ready PRs that share only a changelog or a lock file, where a conflict is just a note
 
 
@@ -32,6 +33,10 @@ def is_contender(state: State, number: int) -> bool:
     raw = state.raw_entries[str(number)]
     will_look = raw["phase"] == Phase.DISCOVERED or any(map(raw.get, ("draft", "duplicate_of", "waits_for")))
     return not will_look
+
+
+def first_contenders(numbers: Iterable[int], state: State) -> list[int]:
+    return list(islice((each for each in numbers if is_contender(state, each)), _MOST_ELSEWHERE))
 
 
 def newest_ready(numbers: Iterable[int], base_ref: str, state: State, most: int) -> list[int]:

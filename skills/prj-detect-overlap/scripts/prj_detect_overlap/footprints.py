@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MOST_FILES = 300
 _MOST_FUNCTIONS = 150
 _MOST_SITES = 1000
+_MOST_PASSAGES = 100
 # A PR from one of these is a release or a back-merge, on which the PRs that target the branch do not wait.
 _LASTING_BRANCHES = {"main", "master", "trunk", "develop", "development", "dev", "next", "staging"}
 
@@ -112,7 +113,7 @@ def take_footprint(
         sites=sites,
     )
     unlogged = [path for path in files if not is_bookkeeping(path)]
-    return Reading(footprint, terms.of_diff(unlogged, _telling(wide), essential))
+    return Reading(footprint, terms.of_diff(unlogged, _telling(wide), essential) | {"passage": _passages(wide)})
 
 
 def own_branch(pull: PullRequest | None) -> str:
@@ -162,13 +163,23 @@ def _edit(diff: FileDiff) -> list[str]:
 
 
 def _sites(wide: Sequence[FileDiff]) -> tuple[list[str], list[str]]:
-    """Lines go by twos, since a blank line or a lone bracket is found everywhere."""
     edited: list[str] = []
     sites: set[str] = set()
     for diff in wide:
-        spans = [[line[1:] for line in hunk.lines if line[0] != "+"] for hunk in diff.hunks]
-        found = {terms.hashed("\n".join([diff.path, *two])) for span in spans for two in pairwise(span)}
+        found = {terms.hashed(f"{diff.path}\n{couplet}") for couplet in _couplets(diff)}
         if found and diff.status == "modified" and not diff.mode_changed and len(sites) + len(found) <= _MOST_SITES:
             edited.append(diff.path)
             sites |= found
     return edited, sorted(sites)
+
+
+def _passages(wide: Sequence[FileDiff]) -> list[str]:
+    """Sites without their file's name, which two PRs still share when the base has moved the file between them."""
+    couplets = {couplet for diff in wide if not is_bookkeeping(diff.path) for couplet in _couplets(diff)}
+    return sorted({terms.hashed(couplet) for couplet in couplets if couplet.strip()})[:_MOST_PASSAGES]
+
+
+def _couplets(diff: FileDiff) -> Iterator[str]:
+    """The base's lines in and around each change, by twos, since a blank line or a lone bracket is found everywhere."""
+    for hunk in diff.hunks:
+        yield from map("\n".join, pairwise(line[1:] for line in hunk.lines if line[0] != "+"))

@@ -14,7 +14,9 @@ from .likeness import WEIGHTS, Likeness, Scale, closeness
 from .terms import Terms
 
 # Stored by position. Those after WEIGHTS are looked up, and not scored.
-_KINDS = {kind: at for at, kind in enumerate([*WEIGHTS, "author", "patch", "commit", "path", "branch", "base"])}
+_KINDS = {
+    kind: at for at, kind in enumerate([*WEIGHTS, "author", "patch", "commit", "path", "branch", "base", "passage"])
+}
 _SHORTLIST = 40
 _VISITS = 1000  # per kind, which keeps a search's cost level however long the backlog is
 _PARAMETERS = 900  # that one statement may have, in the oldest SQLite that Python supports
@@ -55,6 +57,12 @@ class Index:
 
     def holders(self, kind: str, terms: Iterable[str]) -> set[int]:
         return {number for (number,) in self._rows("pr FROM postings", kind, terms)}
+
+    def sharers(self, number: int, kind: str) -> list[int]:
+        """The PRs that hold its rarer terms of one kind, those with the most first."""
+        holders = self._counts(kind, self._terms([number])[number].get(kind, ()))
+        shared = Counter(other for (other,) in self._rows("pr FROM postings", kind, _rarest(holders)))
+        return sorted(shared.keys() - {number}, key=lambda other: (-shared[other], other))
 
     def nearest(self, number: int, also: Iterable[int] = ()) -> list[Likeness]:
         """Nearest first, and the older on a tie. The PRs in `also` are scored however far away they are."""

@@ -78,6 +78,8 @@ def _must_see(catalog: Catalog, state: State, own: Card) -> set[int]:
     logged = catalog.touching(logs) - in_earnest - {own.number}
     others = {*catalog.kin(own), *(each for each in in_earnest if candidates.is_contender(state, each))} - {own.number}
     chosen = candidates.must_see(own, catalog.cards(others).values(), state)
+    elsewhere = (each for each in catalog.index.sharers(own.number, "passage") if each not in in_earnest)
+    chosen.update(candidates.first_contenders(elsewhere, state))
     return chosen.union(candidates.newest_ready(logged, own.base_ref, state, candidates.MOST_LOGGED))
 
 
