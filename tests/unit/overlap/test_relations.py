@@ -47,3 +47,10 @@ def test_a_groups_reason_names_the_rivals_that_it_holds_against(tmp_path):
     results = {number: {"why": why} for number, why in whys.items()} | {11: {}}
     (group,) = duplicate_groups(*stored(tmp_path, results, **{f"pr{n}": {"duplicate_of": 11} for n in whys}))
     assert group.why == "Against PR 10, it brings a test. Against PR 12, PR 13, it brings a test and came first."
+
+
+def test_a_chain_of_changelog_conflicts_leaves_one_pr_untouched(tmp_path):
+    results = {number: {"conflicts": [Link(number - 1, "h", ("CHANGELOG.md",))]} for number in (2, 3, 4, 5, 8)}
+    order = merge_order(*stored(tmp_path, results | {1: {}, 6: {}, 7: {}}))
+    assert [slot.pr for slot in order if not slot.note] == [6, 1, 7]
+    assert {slot.pr: slot.note for slot in order}[5].startswith("Conflicts with PR 1")

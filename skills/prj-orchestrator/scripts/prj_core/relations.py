@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from . import artifacts
+from . import artifacts, paths
 from .phases import Phase
 from .records import from_json
 from .state import PrEntry, State
@@ -87,12 +87,11 @@ def merge_order(workspace: Workspace, state: State) -> list[MergeSlot]:
     return _in_order(parents, conflicts)
 
 
-def _in_order(
-    parents: Mapping[int, set[int]], conflicts: Mapping[int, Mapping[int, tuple[str, ...]]]
-) -> list[MergeSlot]:
+def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int, tuple[str, ...]]]) -> list[MergeSlot]:
     """Greedy: of the PRs whose parents are placed, the one that spoils the fewest others goes next."""
     placed: dict[int, MergeSlot] = {}
     held: set[int] = set()
+    reached: defaultdict[str, set[int]] = defaultdict(set)
     children: dict[int, list[int]] = defaultdict(list)
     for number, its_parents in parents.items():
         for parent in its_parents:
@@ -117,11 +116,27 @@ def _in_order(
             continue
         earlier = {other: files for other, files in conflicts[number].items() if other in placed}
         placed[number] = MergeSlot(number, _note(parents[number], parents[number] - parents.keys(), earlier))
+        _spoil_changelogs(number, conflicts, reached)
         if is_held:
             held.add(number)
         for child in filter(is_free, children[number]):
             heapq.heappush(queue, urgency(child))
     return list(placed.values())
+
+
+def _spoil_changelogs(
+    first: int, conflicts: Mapping[int, dict[int, tuple[str, ...]]], reached: defaultdict[str, set[int]]
+) -> None:
+    """A PR's changelog entry is tried against only a few others, so a chain of such conflicts counts as one place."""
+    for path in {path for files in conflicts[first].values() for path in files if paths.is_changelog(path)}:
+        pending = [] if first in reached[path] else [first]
+        reached[path].add(first)
+        while pending:
+            found = {other for other, files in conflicts[pending.pop()].items() if path in files} - reached[path]
+            reached[path] |= found
+            pending += found
+            for other in found:
+                conflicts[other].setdefault(first, (path,))
 
 
 def _note(parents: set[int], unready: set[int], conflicts: Mapping[int, tuple[str, ...]]) -> str:
@@ -131,7 +146,7 @@ def _note(parents: set[int], unready: set[int], conflicts: Mapping[int, tuple[st
     elif parents:
         sentences.append(f"Builds on {_names(sorted(parents))}: merge in this order.")
     if conflicts:
-        files = sorted({one_line(path, 80) for paths in conflicts.values() for path in paths})
+        files = sorted({one_line(path, 80) for each in conflicts.values() for path in each})
         where = f" in {', '.join(files[:_NAMED])}" if files else ""
         sentences.append(f"Conflicts with {_names(sorted(conflicts))}{where}, so it will need a rebase.")
     return " ".join(sentences)
