@@ -160,6 +160,20 @@ def test_housekeeping_bounds_the_mirror_caches_and_logs_but_not_the_audit_trail(
     assert (bench.tree / "prs/1/decisions.log").read_bytes() == audit
 
 
+def test_a_large_fingerprint_index_neither_is_trimmed_nor_pushes_test_results_out(bench, github):
+    pulls = [github.open_pull(name, feature(name)) for name in ("one", "two")]
+    bench.drain()
+    (index,) = bench.tree.glob("cache/*.sqlite")
+    os.truncate(index, 300 << 20)  # sparse
+    cached = set(bench.tree.glob("cache/**/*"))
+    github.advance(days=2)
+    github.comment(pulls[0], "Thanks!")
+    tidied_at = bench.state()["tidied_at"]
+    bench.drain()
+    assert bench.state()["tidied_at"] > tidied_at
+    assert cached <= set(bench.tree.glob("cache/**/*"))
+
+
 def test_housekeeping_removes_the_modes_records_of_prs_that_ended_long_ago(bench, github):
     merged, closed, in_use, recent, still_open = (github.open_pull(name, {f"{name}.md": name}) for name in "abcde")
     bench.run("discover")

@@ -299,3 +299,13 @@ def test_a_test_that_the_base_already_fails_proves_nothing(make_bench):
         bench.github.open_pull(name, mended | new_test(name, "clamp(1, 0, 2) == 1"))
     bench.run("discover")
     assert [bench.run("detect-overlap", "--pr", number)["verdict"] for number in (1, 2)] == ["complementary"] * 2
+
+
+def test_a_python_without_sqlite_is_named_and_blames_no_pr(bench, github):
+    for name in ("one", "two"):
+        github.open_pull(name, feature(name))
+    (bench.folder / "sitecustomize.py").write_text("import sys\nsys.modules['_sqlite3'] = None\n")
+    bench.env["PYTHONPATH"] = str(bench.folder)
+    result = bench.run("orchestrator", "--drain")
+    assert result["status"] == "misconfigured" and "sqlite3" in result["reason"]
+    assert not any(entry.get("failures") for entry in bench.state()["prs"].values())

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import json
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from prj_core import clock
 from prj_core.context import Context
@@ -18,6 +17,9 @@ from .footprints import Card, Footprint, Reading, own_branch
 from .index import Index, select_in
 from .reading import fetch_and_read
 from .terms import Terms, hashed
+
+if TYPE_CHECKING:
+    import sqlite3
 
 _RETRY_SECONDS = 3600
 _BATCH = 500  # PRs that are read and saved together, so that a first run that is cut short is not lost

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import heapq
 import json
-import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from math import sqrt
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .likeness import WEIGHTS, Likeness, Scale, closeness
 from .terms import Terms
+
+if TYPE_CHECKING:
+    import sqlite3
 
 # Stored by position. Those after WEIGHTS are looked up, and not scored.
 _KINDS = {

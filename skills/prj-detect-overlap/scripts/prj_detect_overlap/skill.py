@@ -14,14 +14,13 @@ from prj_core.state import State
 from prj_core.text import plural
 
 from . import candidates, report
-from .catalog import Catalog
 from .examining import Examiner, forgiving
-from .footprints import Card, is_bookkeeping
+from .footprints import Card
 from .merit import weigh
 from .pairs import Pair
 from .pointers import settle
 from .ruling import Merit, Ruling, rule
-from .storage import with_database
+from .search import find_closest
 from .trials import Trials
 
 
@@ -32,7 +31,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
         raise BadArgs(f"PR #{number} is a draft. It is compared with the others once its author marks it ready.")
     base = ctx.change(entry).base
     state = ctx.store.read()
-    own, pairs, compared = with_database(ctx, lambda db: _closest(Catalog(db, ctx, state), state, number, base))
+    own, pairs, compared = find_closest(ctx, state, number, base)
 
     trials = Trials(ctx, base)
     pairs = Examiner(ctx, state, own, trials).examine(pairs)
@@ -55,32 +54,6 @@ def _run(ctx: Context, request: Request) -> Outcome:
         step=TO_REVIEW,
         change_state=lambda current: settle(current, number, ruling, heads, clock.stamp()),
     )
-
-
-def _closest(catalog: Catalog, state: State, number: int, base: str) -> tuple[Card, list[Pair], int]:
-    """This PR, the pairs worth a close look, nearest first, and how many PRs it was scored against."""
-    catalog.update(number, base)
-    own = catalog.cards([number])[number]
-    chosen = _must_see(catalog, state, own)
-    scored = catalog.index.nearest(number, chosen)
-    chosen |= {likeness.pr for likeness in scored[: candidates.NEAREST] if likeness.score}
-    chosen = candidates.with_leaders(chosen, catalog.numbers, state) - {number}
-    if catalog.catch_up(chosen, own.base_ref, base) or chosen - {each.pr for each in scored}:
-        scored = catalog.index.nearest(number, chosen)
-    cards = catalog.cards(chosen)
-    pairs = [candidates.first_look(own, cards[each.pr], each) for each in scored if each.pr in chosen]
-    return own, pairs, len(catalog.numbers) - 1
-
-
-def _must_see(catalog: Catalog, state: State, own: Card) -> set[int]:
-    logs = set(filter(is_bookkeeping, own.footprint.files))
-    in_earnest = catalog.numbers if own.footprint.is_cut_short else catalog.touching(set(own.footprint.files) - logs)
-    logged = catalog.touching(logs) - in_earnest - {own.number}
-    others = {*catalog.kin(own), *(each for each in in_earnest if candidates.is_contender(state, each))} - {own.number}
-    chosen = candidates.must_see(own, catalog.cards(others).values(), state)
-    elsewhere = (each for each in catalog.index.sharers(own.number, "passage") if each not in in_earnest)
-    chosen.update(candidates.first_contenders(elsewhere, state))
-    return chosen.union(candidates.newest_ready(logged, own.base_ref, state, candidates.MOST_LOGGED))
 
 
 def _merits(ctx: Context, state: State, own: Card, pairs: Sequence[Pair], trials: Trials) -> dict[int, Merit]:

@@ -57,8 +57,9 @@ def _trim_cache(cache: Path) -> None:
                 files.append((path.stat().st_mtime, path.stat().st_size, path))
     total = 0
     for modified, size, path in sorted(files, reverse=True):
-        total += size
-        if total > CACHE_BYTES or time.time() - modified > CACHE_DAYS * _DAY:
+        is_index = path.suffix == ".sqlite"  # the open PRs bound it, and it would only be made again
+        total += 0 if is_index else size
+        if (total > CACHE_BYTES and not is_index) or time.time() - modified > CACHE_DAYS * _DAY:
             path.unlink(missing_ok=True)
 
 

@@ -1,0 +1,54 @@
+"""Searching the catalog for the PRs that are worth a close look."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from prj_core.context import Context
+from prj_core.errors import Misconfigured
+from prj_core.state import State
+
+from . import candidates
+from .catalog import Catalog
+from .footprints import Card, is_bookkeeping
+from .pairs import Pair
+
+
+class Found(NamedTuple):
+    own: Card
+    pairs: list[Pair]  # nearest first
+    compared: int  # how many other PRs are open
+
+
+def find_closest(ctx: Context, state: State, number: int, base: str) -> Found:
+    if find_spec("_sqlite3") is None:
+        raise Misconfigured("This Python was built without sqlite3. Use one that has it, as `uv run` does.")
+    from .storage import with_database
+
+    return with_database(ctx, lambda database: _closest(Catalog(database, ctx, state), state, number, base))
+
+
+def _closest(catalog: Catalog, state: State, number: int, base: str) -> Found:
+    catalog.update(number, base)
+    own = catalog.cards([number])[number]
+    chosen = _must_see(catalog, state, own)
+    scored = catalog.index.nearest(number, chosen)
+    chosen |= {likeness.pr for likeness in scored[: candidates.NEAREST] if likeness.score}
+    chosen = candidates.with_leaders(chosen, catalog.numbers, state) - {number}
+    if catalog.catch_up(chosen, own.base_ref, base) or chosen - {each.pr for each in scored}:
+        scored = catalog.index.nearest(number, chosen)
+    cards = catalog.cards(chosen)
+    pairs = [candidates.first_look(own, cards[each.pr], each) for each in scored if each.pr in chosen]
+    return Found(own, pairs, len(catalog.numbers) - 1)
+
+
+def _must_see(catalog: Catalog, state: State, own: Card) -> set[int]:
+    logs = set(filter(is_bookkeeping, own.footprint.files))
+    in_earnest = catalog.numbers if own.footprint.is_cut_short else catalog.touching(set(own.footprint.files) - logs)
+    logged = catalog.touching(logs) - in_earnest - {own.number}
+    others = {*catalog.kin(own), *(each for each in in_earnest if candidates.is_contender(state, each))} - {own.number}
+    chosen = candidates.must_see(own, catalog.cards(others).values(), state)
+    elsewhere = (each for each in catalog.index.sharers(own.number, "passage") if each not in in_earnest)
+    chosen.update(candidates.first_contenders(elsewhere, state))
+    return chosen.union(candidates.newest_ready(logged, own.base_ref, state, candidates.MOST_LOGGED))
