@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from .footprints import Card, is_bookkeeping
 
-_ALIKE = 0.2  # a likeness of content from which two PRs on one file are worth running, or showing to a model
+_ALIKE = 0.15  # a likeness of content from which two PRs on one file are worth running, or showing to a model
 
 
 class Verdict(StrEnum):
