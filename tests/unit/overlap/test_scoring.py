@@ -73,6 +73,12 @@ def test_the_same_edit_outranks_a_crowd_in_the_same_file(index):
     assert 7 not in order(index, 1200)
 
 
+def test_a_pr_with_only_common_terms_is_compared_with_its_neighbours(index):
+    index.put({each: member({"a.py": ["+import os", f"+name{'x' * (each % 50)}"]}) for each in range(1, 200)})
+    index.put({100: member({"a.py": ["+import os"]})})
+    assert set(order(index, 100)) == set(range(80, 121)) - {100}
+
+
 def test_rewriting_one_line_counts_within_a_file_and_a_moved_file_still_meets_its_past(index):
     for number, path in enumerate(("old/parser.py", "old/parser.py", "old/lexer.py"), start=1):
         index.put({number: member({path: ["-return None", f"+raise Error{number}"]})})

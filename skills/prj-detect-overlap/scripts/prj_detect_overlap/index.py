@@ -63,34 +63,45 @@ class Index:
     def sharers(self, number: int, kind: str) -> list[int]:
         """The PRs that hold its rarer terms of one kind, those with the most first."""
         holders = self._counts(kind, self._terms([number])[number].get(kind, ()))
-        shared = Counter(other for (other,) in self._rows("pr FROM postings", kind, _rarest(holders)))
+        rarest = _rarest(holders, self._population())
+        shared = Counter(other for (other,) in self._rows("pr FROM postings", kind, rarest))
         return sorted(shared.keys() - {number}, key=lambda other: (-shared[other], other))
 
     def nearest(self, number: int, also: Iterable[int] = ()) -> list[Likeness]:
         """Nearest first, and the older on a tie. The PRs in `also` are scored however far away they are."""
         own = self._terms([number])[number]
-        (population,) = self._database.execute("SELECT count(*) FROM members").fetchone()
+        population = self._population()
         holders = {kind: self._counts(kind, own.get(kind, ())) for kind in WEIGHTS}
         scale = Scale(number, own, holders, population)
-        others = self._terms({*self._shortlist(number, scale, holders), *also} - {number})
+        rarest = {kind: _rarest(holders[kind], population) for kind in scale.weights}
+        others = self._terms({*self._shortlist(number, scale, rarest), *also} - {number})
         for kind in scale.weights:
             unknown = set().union(*(terms.get(kind, ()) for terms in others.values())) - holders[kind].keys()
             holders[kind] |= self._counts(kind, unknown)
         found = [scale.weigh(other, terms) for other, terms in others.items()]
         return sorted(found, key=lambda each: (-each.score, each.pr))
 
-    def _shortlist(self, number: int, scale: Scale, holders: Mapping[str, Mapping[str, int]]) -> list[int]:
-        """A rough score from the rarest terms alone."""
+    def _shortlist(self, number: int, scale: Scale, rarest: Mapping[str, Iterable[str]]) -> list[int]:
+        """By a rough score from the rarest terms alone. Where those lead to few PRs, its neighbours make up the rest."""
         rough: defaultdict[int, float] = defaultdict(float)
         for kind, weights in scale.weights.items():
             shared: defaultdict[tuple[int, int], float] = defaultdict(float)
-            for term, other, size in self._rows("term, pr, size FROM postings", kind, _rarest(holders[kind])):
+            for term, other, size in self._rows("term, pr, size FROM postings", kind, rarest[kind]):
                 shared[other, size] += weights[term]
             for (other, size), amount in shared.items():
                 sizes = len(weights) / max(size, len(weights) / 4)
                 rough[other] += WEIGHTS[kind] * sqrt(amount / scale.totals[kind] * sqrt(sizes))
         rough.pop(number, None)
-        return heapq.nsmallest(_SHORTLIST, rough, key=lambda pr: (-(rough[pr] ** 2) * closeness(number, pr), pr))
+        if len(rough) < _SHORTLIST:
+            for side in ("< ? ORDER BY pr DESC", "> ? ORDER BY pr"):
+                rows = self._database.execute(f"SELECT pr FROM members WHERE pr {side} LIMIT {_SHORTLIST}", (number,))
+                rough |= {other: 0.0 for (other,) in rows if other not in rough}
+        return heapq.nsmallest(
+            _SHORTLIST, rough, key=lambda pr: (-(rough[pr] ** 2) * closeness(number, pr), abs(number - pr), pr)
+        )
+
+    def _population(self) -> int:
+        return int(self._database.execute("SELECT count(*) FROM members").fetchone()[0])
 
     def _counts(self, kind: str, terms: Iterable[str]) -> dict[str, int]:
         return dict(self._rows("term, holders FROM counts", kind, terms))
@@ -117,9 +128,10 @@ def _postings(members: Mapping[int, Terms]) -> Iterator[tuple[int, str, int, int
             yield from ((_KINDS[kind], term, number, len(terms)) for term in terms)
 
 
-def _rarest(holders: Mapping[str, int]) -> Iterator[str]:
-    visits = 0
-    for term in sorted(holders, key=lambda term: (holders[term], term)):
+def _rarest(holders: Mapping[str, int], population: int) -> Iterator[str]:
+    """A term that most of a long backlog holds leads nowhere."""
+    visits, most = 0, max(population // 2, _SHORTLIST)
+    for term in sorted((term for term in holders if holders[term] <= most), key=lambda term: (holders[term], term)):
         yield term
         if (visits := visits + holders[term]) > _VISITS:
             return

@@ -20,23 +20,49 @@ from .runlog import RunLog
 from .state import VERSION, State
 from .workspace import Workspace
 
+_compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_PLAIN_SAVES = 3  # a heartbeat makes no more, and is quickest with one call for the whole
+
 
 def load_state(path: Path, repo: str) -> State:
     """Reads without changing anything. A damaged or missing file reads as its last good copy."""
     return _load(path, repo)[0]
 
 
-def save_state(path: Path, state: State) -> bytes:
+def save_state(path: Path, state: State, encode: Callable[[dict[str, Any]], str] = _compact) -> bytes:
     """Call it only under the lock: see `Store.transaction`. The replaced file becomes the last good copy."""
     state.data["last_updated"] = clock.stamp()
     staged = path.with_name(".state.json.previous")
     with suppress(OSError):  # nothing to keep yet, or a file system without hard links
         staged.unlink(missing_ok=True)
         os.link(path, staged)
-    write_atomic(path, content := json.dumps(state.data, separators=(",", ":"), check_circular=False).encode())
+    write_atomic(path, content := encode(state.data).encode())
     with suppress(FileNotFoundError):
         os.replace(staged, _last_good_copy(path))
     return content
+
+
+class _Encoder:
+    """Keeps each entry's text until the entry is replaced, or a drain would encode the whole queue at every step."""
+
+    def __init__(self) -> None:
+        self._saves = 0
+        self._texts: dict[str, tuple[dict[str, Any], str]] = {}
+
+    def __call__(self, data: dict[str, Any]) -> str:
+        self._saves += 1
+        if self._saves <= _PLAIN_SAVES:
+            return _compact(data)
+        texts = {key: self._entries(value) if key == "prs" else _compact(value) for key, value in data.items()}
+        return "{" + ",".join(f"{_compact(key)}:{text}" for key, text in texts.items()) + "}"
+
+    def _entries(self, entries: dict[str, dict[str, Any]]) -> str:
+        texts = []
+        for key, raw in entries.items():
+            if (known := self._texts.get(key)) is None or known[0] is not raw:
+                known = self._texts[key] = raw, f"{_compact(key)}:{_compact(raw)}"
+            texts.append(known[1])
+        return "{" + ",".join(texts) + "}"
 
 
 class Store:
@@ -45,6 +71,7 @@ class Store:
         self._repo = repo
         self._log = log
         self._read_only = read_only
+        self._encode = _Encoder()
         self._cached: tuple[bytes, State] | None = None
         self.rider: Callable[[State], None] | None = None  # a small change that goes along with the next transaction
 
@@ -65,7 +92,7 @@ class Store:
                 self.rider(state)
             if repair:
                 self._set_aside(repair)
-            self._cached = (save_state(self._path, state), state.copy())
+            self._cached = (save_state(self._path, state, self._encode), state.copy())
             self.rider = None
         for number, source, target in state.moves:
             self._log.write("transition", pr=number, source=source, target=target)
