@@ -44,7 +44,8 @@ class Index:
         run("INSERT INTO members VALUES (?, ?)", ((number, json.dumps(terms)) for number, terms in changed.items()))
         run("INSERT INTO postings VALUES (?, ?, ?, ?)", rows)
         run(
-            "INSERT INTO counts VALUES (?, ?, ?) ON CONFLICT (kind, term) DO UPDATE SET holders = holders + ?3",
+            "INSERT INTO counts VALUES (?, ?, ?)"
+            " ON CONFLICT (kind, term) DO UPDATE SET holders = holders + excluded.holders",
             ((*key, count) for key, count in Counter(row[:2] for row in rows).items()),
         )
 
