@@ -166,12 +166,18 @@ def test_a_round_repairs_the_fix_prs_ci_and_resolve_asks_about_that_commit_thoug
     assert modes.start(bench, "resolve", pull, "--confirm", asked["digest"])["result"]["status"] == "merged"
 
 
-def test_a_models_fix_is_asked_about_whoever_merged_it_and_until_it_is_gone(make_bench):
+def bug_for_a_model(make_bench):
     bench = make_bench(project=NO_TESTS_OF_ADD)
     github = bench.github
     pull = github.open_pull("Subtract", {"calc.py": CALC.replace("a + b", "a - b")} | feature("extra"))
     thread = github.inline(pull, "calc.py", 2, ADD_IS_WRONG)
     ScriptedModel(bench, MODEL)
+    return bench, pull, thread
+
+
+def test_a_models_fix_is_asked_about_whoever_merged_it_and_until_it_is_gone(make_bench):
+    bench, pull, thread = bug_for_a_model(make_bench)
+    github = bench.github
     with_the_fix_pr(bench, lambda fix_pr: github.check(fix_pr, "lint", "FAILURE", output="too long"))
     assert fix(bench, pull)["result"]["status"] == "BLOCKED"
     github.merge(github.pull(2), "squash")
@@ -184,11 +190,8 @@ def test_a_models_fix_is_asked_about_whoever_merged_it_and_until_it_is_gone(make
 
 
 def test_a_models_fix_that_a_heartbeat_offered_is_asked_about_even_without_the_mirror(make_bench):
-    bench = make_bench(project=NO_TESTS_OF_ADD)
+    bench, pull, thread = bug_for_a_model(make_bench)
     github = bench.github
-    pull = github.open_pull("Subtract", {"calc.py": CALC.replace("a + b", "a - b")} | feature("extra"))
-    thread = github.inline(pull, "calc.py", 2, ADD_IS_WRONG)
-    ScriptedModel(bench, MODEL)
     bench.drain()
     github.merge(*claims.fixes_for(github, pull), "squash")
     thread.resolved = True
