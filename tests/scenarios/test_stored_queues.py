@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from prj_core import outbox
 from prj_core.state import VERSION
 from support.claims import claim_of, fix_pulls, replies
 from support.stored_queue import FIXTURES, open_backlog
@@ -34,3 +35,10 @@ def test_a_stored_queue_opens_and_its_unsent_writes_go_out(tmp_path, stored):
         assert not [entry for entry in bench.log("transition") if entry["target"] == "Discovered"]
         assert not bench.log("state-repaired")
         bench.check_invariants()
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("writes-*/outbox/*.json")), ids=lambda path: path.stem)
+def test_a_stored_write_of_every_kind_opens_whole_and_is_stored_the_same_again(tmp_path, path):
+    write = outbox.load(path.parents[1], path.stem)
+    outbox.record(tmp_path, write)
+    assert (tmp_path / "outbox" / path.name).read_text() == path.read_text()
