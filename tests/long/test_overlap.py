@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from prj_core.relations import duplicate_groups, merge_order
-from prj_core.state import State
+from prj_core.queue.relations import duplicate_groups, merge_order
+from prj_core.queue.state import State
 from prj_core.workspace import Workspace
 from support.model import ScriptedModel
 from support.projects import BREAKS_ADD, CALC, PROJECT, PYTEST_PROJECT, feature

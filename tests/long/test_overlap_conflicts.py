@@ -2,8 +2,8 @@
 
 import pytest
 
-from prj_core.relations import merge_order
-from prj_core.state import State
+from prj_core.queue.relations import merge_order
+from prj_core.queue.state import State
 from prj_core.workspace import Workspace
 
 LINES = [f"Line {index} of the guide\n" for index in range(40)]

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from prj_core import outbox
-from prj_core.state import VERSION
+from prj_core.queue.state import VERSION
+from prj_core.runtime import outbox
 from support.claims import claim_of, fix_pulls, replies
 from support.stored_queue import FIXTURES, open_backlog
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import tomli_w
 
-from prj_core import artifacts
+from prj_core.evidence import artifacts
 from prj_core.files import read_lines
-from prj_core.phases import TRANSITIONS, Phase
-from prj_core.pulls import FIX_BRANCH_PREFIX, marker_key
+from prj_core.github.pulls import FIX_BRANCH_PREFIX, marker_key
+from prj_core.queue.phases import TRANSITIONS, Phase
 from prj_standin.api import Api
 from prj_standin.server import serve
 from prj_standin.world import World

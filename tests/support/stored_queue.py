@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from prj_core.state import VERSION
+from prj_core.queue.state import VERSION
 
 from .bench import open_bench
 from .tools import ROOT

@@ -6,11 +6,11 @@ from functools import cache
 
 import pytest
 
-from prj_core import cli
 from prj_core.config import KEYS, Config
 from prj_core.pack import HUB, SKILLS
-from prj_core.phases import Phase
-from prj_core.state import PrEntry
+from prj_core.queue.phases import Phase
+from prj_core.queue.state import PrEntry
+from prj_core.runtime import cli
 from prj_orchestrator.prj import USAGE, VERBS, route_verb
 from support.tools import ROOT
 

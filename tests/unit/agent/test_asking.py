@@ -6,15 +6,16 @@ from contextlib import ExitStack
 
 import pytest
 
-from prj_core import clock, schemas
+from prj_core import clock
+from prj_core.agent import schemas
 from prj_core.agent.asking import Agent
 from prj_core.agent.endpoint import chat_url
 from prj_core.agent.tasks import ModelFailed, Task
 from prj_core.config import build_config
-from prj_core.config_files import Setting
+from prj_core.config.layers import Setting
 from prj_core.errors import Deferred, Misconfigured
 from prj_core.files import read_lines
-from prj_core.runlog import RunLog
+from prj_core.runtime.runlog import RunLog
 from prj_core.workspace import Workspace
 from support import mock_model_api as mock
 

@@ -5,13 +5,14 @@ from contextlib import suppress
 
 import pytest
 
-from prj_core import artifacts, text
-from prj_core.comment_text import parse_comment
-from prj_core.diffs import parse_diff
-from prj_core.process import Completed
-from prj_core.pulls import Comment, Person, PullRequest, Source
-from prj_core.suites.reports import read_run
-from prj_core.writes import fit_comment
+from prj_core import text
+from prj_core.claims.comments import parse_comment
+from prj_core.ecosystems.reports import read_run
+from prj_core.evidence import artifacts
+from prj_core.git.diffs import parse_diff
+from prj_core.github.pulls import Comment, Person, PullRequest, Source
+from prj_core.github.writes import fit_comment
+from prj_core.sandbox.process import Completed
 from prj_review.inspection import inspect_diff
 from prj_triage.comment_rules import classify
 

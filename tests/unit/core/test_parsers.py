@@ -7,11 +7,12 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prj_core import artifacts, text
-from prj_core.comment_text import parse_comment
-from prj_core.diffs import parse_diff
+from prj_core import text
+from prj_core.claims.comments import parse_comment
+from prj_core.evidence import artifacts
+from prj_core.git.diffs import parse_diff
+from prj_core.github.writes import fit_comment
 from prj_core.limits import COMMENT_CHARS
-from prj_core.writes import fit_comment
 
 quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
 PIECES = [

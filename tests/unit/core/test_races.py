@@ -6,19 +6,20 @@ import time
 
 import pytest
 
-from prj_core import clock, lifecycle
+from prj_core import clock
 from prj_core.config import Config
-from prj_core.config_values import repo
+from prj_core.config.values import repo
 from prj_core.context import Context
-from prj_core.executor import execute
-from prj_core.outcome import Outcome
-from prj_core.phases import REFRESH, TO_DECISION, TO_OVERLAP, TO_REVIEW, Phase
-from prj_core.process import run_bounded
-from prj_core.runlog import RunLog
-from prj_core.skill import Request, Skill
-from prj_core.state import Advice, PrEntry
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import REFRESH, TO_DECISION, TO_OVERLAP, TO_REVIEW, Phase
+from prj_core.queue.state import Advice, PrEntry
+from prj_core.runtime.executor import execute
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.runlog import RunLog
+from prj_core.runtime.skill import Request, Skill
+from prj_core.sandbox.process import run_bounded
 from prj_core.workspace import Workspace
-from prj_orchestrator.heartbeat import retry_now
+from prj_orchestrator.scheduler.heartbeat import retry_now
 
 REVIEWING = PrEntry(1, Phase.REVIEWING, next_action=TO_REVIEW.action, signals="before")
 ASKING = PrEntry(1, Phase.PLEASE_ADVISE, advice=Advice("no-evidence", "Well?", TO_REVIEW))

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import prj_core
 
-RENDER = "import sys, pathlib, prj_core.templates as t; print(t.render(pathlib.Path(sys.argv[1]), 'note.txt', n=2))"
+RENDER = (
+    "import sys, pathlib, prj_core.text.templates as t; print(t.render(pathlib.Path(sys.argv[1]), 'note.txt', n=2))"
+)
 
 
 def test_a_compiled_template_is_reused_until_it_is_edited_or_damaged(tmp_path):

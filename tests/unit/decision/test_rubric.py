@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from prj_core.artifacts import Finding, Severity
-from prj_core.phases import Phase
+from prj_core.evidence.artifacts import Finding, Severity
+from prj_core.queue.phases import Phase
 from prj_decision.evidence import Evidence
 from prj_decision.rubric import decide
 

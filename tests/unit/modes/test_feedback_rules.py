@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from prj_core.comment_text import parse_comment
+from prj_core.claims.comments import parse_comment
 from prj_core.errors import PrjError
-from prj_core.pulls import Comment, Person, PullRequest, Source, marker
+from prj_core.github.pulls import Comment, Person, PullRequest, Source, marker
 from prj_orchestrator.modes.feedback.analysis import Entry
 from prj_orchestrator.modes.feedback.collection import Remark, collect
 from prj_orchestrator.modes.feedback.decisions import Decision

@@ -2,7 +2,7 @@
 
 import pytest
 
-from prj_core.pulls import Comment, Person, PullRequest, Source
+from prj_core.github.pulls import Comment, Person, PullRequest, Source
 from prj_orchestrator.modes.holds import authors_hold
 
 AUTHOR = Person("contributor")

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from prj_core.config_values import Repo
+from prj_core.config.values import Repo
 from prj_core.errors import BadArgs
-from prj_core.pulls import Check, CheckState, Comment, Person, PullRequest, RequiredChecks, Source
+from prj_core.github.pulls import Check, CheckState, Comment, Person, PullRequest, RequiredChecks, Source
 from prj_orchestrator.modes.branch import why_not_pushable
 from prj_orchestrator.modes.obstacles import Evidence, Kind, Obstacle, classify
 from prj_orchestrator.modes.references import parse_reference

@@ -2,10 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 from prj_core.clock import iso
 from prj_core.config import Config
-from prj_core.config_values import repo
-from prj_core.phases import TO_DECISION, TRIAGE_PR, Phase
-from prj_core.state import PrEntry, State
-from prj_orchestrator.priorities import due_work
+from prj_core.config.values import repo
+from prj_core.queue.phases import TO_DECISION, TRIAGE_PR, Phase
+from prj_core.queue.state import PrEntry, State
+from prj_orchestrator.scheduler.priorities import due_work
 
 NOW = datetime(2026, 6, 1, 12, tzinfo=UTC)
 CONFIG = Config(repo("example/project"), report_hour_local=0)

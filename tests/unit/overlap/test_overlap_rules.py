@@ -2,8 +2,8 @@
 
 import pytest
 
-from prj_core.phases import TO_OVERLAP, Decision, Phase, Step
-from prj_core.state import PrEntry, State
+from prj_core.queue.phases import TO_OVERLAP, Decision, Phase, Step
+from prj_core.queue.state import PrEntry, State
 from prj_detect_overlap.candidates import is_ready
 from prj_detect_overlap.footprints import Card, Footprint
 from prj_detect_overlap.pairs import Pair, Proof, proof_by_tests

@@ -1,10 +1,10 @@
 """Groups and the merge order, from stored results."""
 
-from prj_core import artifacts
+from prj_core.evidence import artifacts
 from prj_core.files import write_atomic
-from prj_core.phases import Phase
-from prj_core.relations import Link, duplicate_groups, merge_order
-from prj_core.state import PrEntry, State
+from prj_core.queue.phases import Phase
+from prj_core.queue.relations import Link, duplicate_groups, merge_order
+from prj_core.queue.state import PrEntry, State
 from prj_core.workspace import Workspace
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prj_core.source_text import SourceText
+from prj_core.text.source import SourceText
 from prj_plan_fix.editing import Draft, Unusable, apply_diff, replace_text
 
 

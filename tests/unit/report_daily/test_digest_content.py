@@ -7,13 +7,14 @@ from html.parser import HTMLParser
 
 import pytest
 
-from prj_core import artifacts, clock, mail, text
+from prj_core import clock, mail, text
 from prj_core.claims import Claim
 from prj_core.config import Config
-from prj_core.config_values import Repo
-from prj_core.phases import TO_REVIEW, Decision, Phase
-from prj_core.relations import Group, MergeSlot
-from prj_core.state import Advice, FixPr, PrEntry
+from prj_core.config.values import Repo
+from prj_core.evidence import artifacts
+from prj_core.queue.phases import TO_REVIEW, Decision, Phase
+from prj_core.queue.relations import Group, MergeSlot
+from prj_core.queue.state import Advice, FixPr, PrEntry
 from prj_core.workspace import Workspace
 from prj_report_daily import history, prose
 from prj_report_daily.activity import read_activity, sum_up

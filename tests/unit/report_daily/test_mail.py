@@ -8,7 +8,7 @@ import pytest
 
 from prj_core import mail
 from prj_core.config import Config
-from prj_core.config_values import Repo
+from prj_core.config.values import Repo
 from prj_core.errors import PrjError
 from support.smtp import PASSWORD, PASSWORD_VARIABLE, RECIPIENT, USER, serve_smtp
 

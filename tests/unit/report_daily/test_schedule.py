@@ -9,10 +9,10 @@ import pytest
 
 from prj_core import clock
 from prj_core.config import Config
-from prj_core.config_values import Repo
+from prj_core.config.values import Repo
+from prj_core.mail.schedule import is_report_due
+from prj_core.queue.state import State
 from prj_core.records import to_json
-from prj_core.report_schedule import is_report_due
-from prj_core.state import State
 from prj_report_daily.delivery import STATE_KEY, settle, todays_delivery
 
 # POSIX rules, which need no zone database.

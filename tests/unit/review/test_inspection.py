@@ -1,6 +1,6 @@
 import pytest
 
-from prj_core.diffs import FileDiff, Hunk
+from prj_core.git.diffs import FileDiff, Hunk
 from prj_review.inspection import conflict_finding, inspect_diff
 
 TOKEN = "ghp_" + "aB3dE6gH9" * 4

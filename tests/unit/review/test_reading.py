@@ -1,6 +1,6 @@
 import pytest
 
-from prj_core.diffs import FileDiff, Hunk
+from prj_core.git.diffs import FileDiff, Hunk
 from prj_review.packing import listing, pack, widen
 from prj_review.reading import MOST_FINDINGS, Reading, claims_of, findings_of
 

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from prj_core import lifecycle
 from prj_core.errors import BadArgs
-from prj_core.phases import Decision, Phase
-from prj_core.suites.results import SETUP, SuiteResult
+from prj_core.evidence.results import SETUP, SuiteResult
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import Decision, Phase
 from prj_setup import crontab, labels, settings
 from prj_setup.checks import judge_suite
 from prj_setup.job import Job, is_in_a_cache

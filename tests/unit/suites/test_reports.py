@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from prj_core.process import Completed
-from prj_core.suites.reports import read_run
-from prj_core.suites.results import WHOLE_SUITE, SuiteResult, compare
+from prj_core.ecosystems.reports import read_run
+from prj_core.evidence.results import WHOLE_SUITE, SuiteResult, compare
+from prj_core.sandbox.process import Completed
 
 JEST = """\
 PASS test/b.test.js

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from prj_core.suites.runners import Runner, configured_runner, detect_runner, pinned_files
+from prj_core.ecosystems.runners import Runner, configured_runner, detect_runner, pinned_files
 
 PLAIN = "import unittest\nclass T(unittest.TestCase): ...\n"
 

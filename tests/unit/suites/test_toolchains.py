@@ -1,4 +1,4 @@
-from prj_core.toolchains import find_toolchains
+from prj_core.sandbox.toolchains import find_toolchains
 
 
 def test_a_shortcut_leads_to_its_installation_and_shows_nothing_beside_it(tmp_path, monkeypatch):

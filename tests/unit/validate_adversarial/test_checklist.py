@@ -1,7 +1,7 @@
 import pytest
 
 from prj_core.claims import Claim
-from prj_core.diffs import FileDiff, Hunk
+from prj_core.git.diffs import FileDiff, Hunk
 from prj_validate_adversarial.asking import findings_of, incomplete
 from prj_validate_adversarial.checklist import ITEMS, MACHINE_ITEMS, Finding, doubt_about_test, gate, unjudged
 from prj_validate_adversarial.reading import objections, only_explains, without_hunk

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from prj_core import artifacts, templates
-from prj_core.artifacts import Severity
-from prj_core.state import PrEntry
-from prj_core.text import one_line
+from prj_core.evidence import artifacts
+from prj_core.evidence.artifacts import Severity
+from prj_core.queue.state import PrEntry
+from prj_core.text import one_line, templates
 
 from .evidence import Evidence
 from .rubric import Ruling, outstanding

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from prj_core import artifacts, clock
-from prj_core.artifacts import Finding, Severity
+from prj_core import clock
 from prj_core.claims import Claim, Verdict, load_claims
 from prj_core.context import Context
+from prj_core.evidence import artifacts
+from prj_core.evidence.artifacts import Finding, Severity
 from prj_core.files import read_lines
-from prj_core.phases import Phase
-from prj_core.pulls import PullRequest
+from prj_core.github.pulls import PullRequest
+from prj_core.queue.phases import Phase
+from prj_core.queue.state import PrEntry
 from prj_core.records import from_json
-from prj_core.state import PrEntry
 
 Fields = Mapping[str, Any]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
-from prj_core.artifacts import Finding, Severity
-from prj_core.lifecycle import maintainers_are_silent
-from prj_core.phases import Decision, Phase
+from prj_core.evidence.artifacts import Finding, Severity
+from prj_core.queue.lifecycle import maintainers_are_silent
+from prj_core.queue.phases import Decision, Phase
 
 from .evidence import Evidence
 

@@ -6,14 +6,15 @@ from argparse import ArgumentParser
 from dataclasses import replace
 from typing import Any
 
-from prj_core import clock, lifecycle
+from prj_core import clock
 from prj_core.context import Context
 from prj_core.errors import BadArgs
-from prj_core.outcome import Outcome
-from prj_core.phases import TO_DECISION, VERDICT_PHASES, Decision, Phase, Step
-from prj_core.skill import Request, Skill
-from prj_core.state import Advice, PrEntry
-from prj_core.writes import PostComment
+from prj_core.github.writes import PostComment
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import TO_DECISION, VERDICT_PHASES, Decision, Phase, Step
+from prj_core.queue.state import Advice, PrEntry
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
 
 from .comment import render_comment, summary
 from .evidence import Evidence, gather

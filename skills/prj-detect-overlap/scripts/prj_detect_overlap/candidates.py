@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from itertools import islice
 
-from prj_core.phases import Decision, Phase
-from prj_core.state import State
+from prj_core.queue.phases import Decision, Phase
+from prj_core.queue.state import State
 
 from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen
 from .likeness import Likeness

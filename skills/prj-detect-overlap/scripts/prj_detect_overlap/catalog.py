@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from prj_core import clock
 from prj_core.context import Context
-from prj_core.phases import Phase
-from prj_core.state import State
+from prj_core.queue.phases import Phase
+from prj_core.queue.state import State
 
 from . import terms
 from .footprints import Card, Footprint, Reading, own_branch

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from prj_core.context import Context
 from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
-from prj_core.state import State
+from prj_core.queue.state import State
 
 from .candidates import is_contender, is_ready
 from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen

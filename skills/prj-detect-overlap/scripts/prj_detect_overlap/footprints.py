@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from prj_core import paths
-from prj_core.diffs import FileDiff
+from prj_core.git import paths
+from prj_core.git.diffs import FileDiff
 from prj_core.records import digest
 
 from . import terms
 from .terms import Terms
 
 if TYPE_CHECKING:
-    from prj_core.pulls import PullRequest
+    from prj_core.github.pulls import PullRequest
 
 MOST_FILES = 300
 _MOST_FUNCTIONS = 150

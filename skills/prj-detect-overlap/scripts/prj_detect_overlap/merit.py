@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from prj_core import artifacts, paths
 from prj_core.context import Context
-from prj_core.phases import Decision, Phase
-from prj_core.pulls import PullRequest
-from prj_core.state import PrEntry
+from prj_core.evidence import artifacts
+from prj_core.git import paths
+from prj_core.github.pulls import PullRequest
+from prj_core.queue.phases import Decision, Phase
+from prj_core.queue.state import PrEntry
 
 from .footprints import Card
 from .ruling import Health, Merit

@@ -6,12 +6,12 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from prj_core import schemas, templates
+from prj_core.agent import schemas
 from prj_core.agent.tasks import Task
 from prj_core.context import Context
 from prj_core.files import read_json, write_atomic
 from prj_core.records import digest
-from prj_core.text import one_line
+from prj_core.text import one_line, templates
 
 from .footprints import Card
 from .pairs import Pair, Proof, Verdict

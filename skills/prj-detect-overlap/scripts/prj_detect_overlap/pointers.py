@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from prj_core import lifecycle
-from prj_core.phases import TO_OVERLAP, Decision, Phase
-from prj_core.state import PrEntry, State
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import TO_OVERLAP, Decision, Phase
+from prj_core.queue.state import PrEntry, State
 
 from .merit import is_available
 from .ruling import Ruling

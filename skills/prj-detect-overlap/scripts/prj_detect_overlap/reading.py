@@ -6,11 +6,11 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from prj_core import templates
-from prj_core.changes import pull_ref
-from prj_core.diffs import FileDiff, parse_diff
 from prj_core.errors import Deferred, PrjError
-from prj_core.mirror import Mirror, MissingRef
+from prj_core.git.changes import pull_ref
+from prj_core.git.diffs import FileDiff, parse_diff
+from prj_core.git.mirror import Mirror, MissingRef
+from prj_core.text import templates
 
 from .footprints import MOST_FILES, Footprint, Reading, Touched, take_footprint
 

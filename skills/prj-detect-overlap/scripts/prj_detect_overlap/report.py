@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from prj_core import artifacts, templates
-from prj_core.relations import Link
+from prj_core.evidence import artifacts
+from prj_core.queue.relations import Link
+from prj_core.text import templates
 
 from .candidates import NEAREST
 from .footprints import Card

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from prj_core.context import Context
 from prj_core.errors import Misconfigured
-from prj_core.state import State
+from prj_core.queue.state import State
 
 from . import candidates
 from .catalog import Catalog

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prj_core import artifacts, clock
+from prj_core import clock
 from prj_core.context import Context
 from prj_core.errors import BadArgs
-from prj_core.outcome import Outcome
-from prj_core.phases import TO_REVIEW, Phase
-from prj_core.skill import Request, Skill
-from prj_core.state import State
+from prj_core.evidence import artifacts
+from prj_core.queue.phases import TO_REVIEW, Phase
+from prj_core.queue.state import State
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
 from prj_core.text import plural
 
 from . import candidates, report

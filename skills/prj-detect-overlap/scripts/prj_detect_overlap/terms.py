@@ -10,10 +10,10 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from prj_core.diffs import FileDiff
+from prj_core.git.diffs import FileDiff
 
 if TYPE_CHECKING:
-    from prj_core.pulls import PullRequest
+    from prj_core.github.pulls import PullRequest
 
 Terms = dict[str, list[str]]  # by kind
 

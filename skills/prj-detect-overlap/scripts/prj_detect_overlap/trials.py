@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from prj_core import paths
 from prj_core.context import Context
-from prj_core.mirror import Merge
-from prj_core.suites.results import SETUP, WHOLE_SUITE
-from prj_core.suites.runners import Runner
+from prj_core.ecosystems.runners import Runner
+from prj_core.evidence.results import SETUP, WHOLE_SUITE
+from prj_core.git import paths
+from prj_core.git.mirror import Merge
 
 from .footprints import Card, may_fix_more, substance
 

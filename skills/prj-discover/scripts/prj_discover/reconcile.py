@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from prj_core import clock, lifecycle
-from prj_core.phases import AFTER_REVIEW, REFRESH, SETTLE_FIX, TO_DECISION, Phase
-from prj_core.pulls import Event, PullRequest
-from prj_core.state import PrEntry
+from prj_core import clock
+from prj_core.github.pulls import Event, PullRequest
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import AFTER_REVIEW, REFRESH, SETTLE_FIX, TO_DECISION, Phase
+from prj_core.queue.state import PrEntry
 
 _API_LAG = timedelta(minutes=1)
 

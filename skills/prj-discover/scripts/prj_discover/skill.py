@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from argparse import ArgumentParser
 
-from prj_core import clock, lifecycle
+from prj_core import clock
 from prj_core.context import Context
-from prj_core.outcome import Outcome
-from prj_core.pulls import META_FILE
+from prj_core.github.pulls import META_FILE
+from prj_core.queue import lifecycle
+from prj_core.queue.state import State
 from prj_core.records import to_json
-from prj_core.skill import Request, Skill
-from prj_core.state import State
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
 
 from .reconcile import after_silence, reconcile, with_fix_states
 from .sweep import Sweep, read_changes

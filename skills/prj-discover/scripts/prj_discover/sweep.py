@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from prj_core import artifacts, clock
-from prj_core.comment_text import TRIAGED_FILE
+from prj_core import clock
+from prj_core.claims.comments import TRIAGED_FILE
 from prj_core.context import Context
+from prj_core.evidence import artifacts
 from prj_core.files import read_json
 from prj_core.github.parsing import Brief
-from prj_core.pulls import Person, PullRequest
-from prj_core.state import State
+from prj_core.github.pulls import Person, PullRequest
+from prj_core.queue.state import State
 
 from .reconcile import Sighting, commands
 

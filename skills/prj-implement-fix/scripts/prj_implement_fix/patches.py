@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tempfile import NamedTemporaryFile
 
-from prj_core.mirror import Mirror
+from prj_core.git.mirror import Mirror
 from prj_core.text import printable
 
 LONGEST_PATCH = 30_000  # what the verdict shows uncut

@@ -5,20 +5,20 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from prj_core import artifacts, templates
-from prj_core.claim_work import Docket, sharing_fix
 from prj_core.claims import Claim, Delivery, Gate, Stage, Verdict, next_step
+from prj_core.claims.fix_history import Offer, Offers, fingerprint
+from prj_core.claims.work import Docket, sharing_fix
 from prj_core.context import Context
 from prj_core.errors import PrjError
-from prj_core.offers import Offer, Offers, fingerprint
-from prj_core.outcome import Outcome
-from prj_core.phases import AFTER_REVIEW, SETTLE_FIX
-from prj_core.pull_writes import OpenFixPull
-from prj_core.pulls import FIX_BRANCH_PREFIX, PullRequest
+from prj_core.evidence import artifacts
+from prj_core.github.pulls import FIX_BRANCH_PREFIX, PullRequest
+from prj_core.github.writes.pull_requests import OpenFixPull
+from prj_core.queue.phases import AFTER_REVIEW, SETTLE_FIX
+from prj_core.queue.state import FixPr, PrEntry
 from prj_core.records import digest
-from prj_core.skill import Request, Skill
-from prj_core.state import FixPr, PrEntry
-from prj_core.text import one_line
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
+from prj_core.text import one_line, templates
 
 from .patches import LONGEST_PATCH, patch_for_comment
 

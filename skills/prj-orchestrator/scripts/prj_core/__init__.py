@@ -1,3 +1,7 @@
-"""What several PR Jangler skills share. Import the submodules; this file stays empty to keep start-up quick."""
+"""What several PR Jangler skills share. Import the submodules; this file stays small to keep start-up quick."""
+
+from . import moved
 
 __version__ = "0.1.0"
+
+moved.serve(__name__, moved.CORE)

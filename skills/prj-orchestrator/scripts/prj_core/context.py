@@ -12,20 +12,20 @@ from . import locks
 from .config import Config
 from .errors import Outdated
 from .files import read_json
-from .runlog import RunLog
-from .state import PrEntry
+from .queue.state import PrEntry
+from .runtime.runlog import RunLog
 from .state_io import Store
 from .workspace import Workspace
 
 if TYPE_CHECKING:
     from .agent.asking import Agent
-    from .changes import Change
+    from .evidence.suites import Suites
+    from .git.changes import Change
+    from .git.mirror import Mirror
     from .github.client import GitHub
+    from .github.pulls import Person, PullRequest
     from .github.reader import PullReader
-    from .mirror import Mirror
-    from .pulls import Person, PullRequest
-    from .sandbox import Sandbox
-    from .suites.running import Suites
+    from .sandbox.running import Sandbox
 
 
 class Context:
@@ -50,19 +50,19 @@ class Context:
 
     @cached_property
     def mirror(self) -> Mirror:
-        from .mirror import Mirror
+        from .git.mirror import Mirror
 
         return Mirror(self.workspace, self.config.repo)
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        from .sandbox import Sandbox
+        from .sandbox.running import Sandbox
 
         return Sandbox(self.config, self.workspace)
 
     @cached_property
     def suites(self) -> Suites:
-        from .suites.running import Suites
+        from .evidence.suites import Suites
 
         return Suites(self.config, self.workspace, self.mirror, self.sandbox, self.log)
 
@@ -81,7 +81,7 @@ class Context:
 
     def stored_pull(self, number: int) -> PullRequest | None:
         """The last sweep's reading, if there is a readable one."""
-        from .pulls import META_FILE, PullRequest
+        from .github.pulls import META_FILE, PullRequest
         from .records import from_json
 
         try:
@@ -96,7 +96,7 @@ class Context:
         return pull
 
     def change(self, entry: PrEntry) -> Change:
-        from .changes import load_change
+        from .git.changes import load_change
 
         return load_change(self.mirror, self.store.read(), entry)
 

@@ -26,7 +26,7 @@ def launch(package: str) -> int:
             return _refuse(f"Python 3.11 or later is needed, and this is {sys.version.split()[0]}", _with_uv())
         cause = f"Python packages are missing or too old ({', '.join(missing)}), which `uv run` would bring by itself"
         return _refuse(cause, _install_command(venv))
-    from .cli import main
+    from .runtime.cli import main
 
     return main(import_module(f"{package}.skill").SKILL)
 

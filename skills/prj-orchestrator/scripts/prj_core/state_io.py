@@ -16,8 +16,8 @@ from typing import Any
 from . import clock, locks
 from .errors import Misconfigured
 from .files import write_atomic
-from .runlog import RunLog
-from .state import VERSION, State
+from .queue.state import VERSION, State
+from .runtime.runlog import RunLog
 from .workspace import Workspace
 
 _compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -139,7 +139,7 @@ def _load(path: Path, repo: str, content: bytes | None = None) -> tuple[State, s
         data |= {"sweep_wanted": True, "last_full_sweep_at": None}
         repair = "damaged"
     if data["version"] != VERSION:
-        from .migrations import migrate
+        from .queue.migrations import migrate
 
         return State(migrate(data)), repair or f"v{data['version']}"
     return State(data), repair

@@ -5,11 +5,12 @@ from __future__ import annotations
 import sys
 from importlib import import_module
 
-from prj_core import __version__, cli
-from prj_core.cli import Command, Invocation, Result
+from prj_core import __version__
 from prj_core.errors import BadArgs
 from prj_core.pack import SKILLS, load_skill
-from prj_core.skill import Skill
+from prj_core.runtime import cli
+from prj_core.runtime.cli import Command, Invocation, Result
+from prj_core.runtime.skill import Skill
 
 from .skill import MODES, SKILL
 
@@ -22,7 +23,7 @@ _ALIASES = {
     **{name.removeprefix("prj-"): (name, []) for name in SKILLS if name != SKILL.name},
 }
 # verb: the module that holds its COMMAND
-_OWN = {"status": "status", "show": "show", "ack": "ack", "demo": "demo.command"}
+_OWN = {"status": "commands.status", "show": "commands.show", "ack": "commands.ack", "demo": "demo.command"}
 VERBS = (*_ALIASES, *_OWN)
 
 USAGE = """\

@@ -6,11 +6,11 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 
-from prj_core import config_values
-from prj_core.cli import Command, Invocation, Result, describe_action
+from prj_core.config import values as config_values
 from prj_core.errors import BadArgs
+from prj_core.runtime.cli import Command, Invocation, Result, describe_action
 
-from .heartbeat import heartbeat, retry_now, select_only
+from .scheduler.heartbeat import heartbeat, retry_now, select_only
 
 MODES = ("watch", "resolve", "feedback")
 
@@ -53,7 +53,7 @@ def _run(call: Invocation) -> Result:
         if args.retry_now:
             retry_now(ctx)
         if args.drain and not args.dry_run:
-            from .drain import drain
+            from .scheduler.drain import drain
 
             show_progress = args.progress or args.verbose or sys.stderr.isatty()
             return drain(ctx, jobs=args.jobs or 1, max_minutes=args.max_minutes, show_progress=show_progress)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from prj_core import schemas, templates
+from prj_core.agent import schemas
 from prj_core.agent.tasks import Answer, ModelFailed, Task
-from prj_core.changes import Change
-from prj_core.claim_evidence import excerpts, stable_output
 from prj_core.claims import Claim
+from prj_core.claims.excerpts import excerpts, stable_output
 from prj_core.context import Context
-from prj_core.pulls import PullRequest
-from prj_core.text import one_line
+from prj_core.git.changes import Change
+from prj_core.github.pulls import PullRequest
+from prj_core.text import one_line, templates
 
 from .editing import Draft, Unusable, replace_text
 from .proposals import Proposal

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from prj_core import paths
-from prj_core.source_text import SourceText
+from prj_core.git import paths
+from prj_core.text.source import SourceText
 
 
 class Unusable(Exception):

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from prj_core.changes import Change
 from prj_core.claims import Claim
-from prj_core.comment_text import Block, parse_comment
-from prj_core.pulls import Comment, Person, PullRequest
-from prj_core.source_text import SourceText
+from prj_core.claims.comments import Block, parse_comment
+from prj_core.git.changes import Change
+from prj_core.github.pulls import Comment, Person, PullRequest
+from prj_core.text.source import SourceText
 
 from .editing import Draft, Unusable, apply_diff, replace_lines
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache, partial
 
-from prj_core import artifacts, templates
-from prj_core.changes import Change
-from prj_core.claim_work import NO_FIX_OF_ITS_OWN, Docket, sharing_fix
 from prj_core.claims import Claim, Delivery, Stage, Verdict
+from prj_core.claims.fix_history import Offers, fingerprint
+from prj_core.claims.work import NO_FIX_OF_ITS_OWN, Docket, sharing_fix
 from prj_core.context import Context
-from prj_core.mirror import Mirror
-from prj_core.offers import Offers, fingerprint
-from prj_core.outcome import Outcome
-from prj_core.pulls import PullRequest
-from prj_core.skill import Request, Skill
-from prj_core.text import one_line
+from prj_core.evidence import artifacts
+from prj_core.git.changes import Change
+from prj_core.git.mirror import Mirror
+from prj_core.github.pulls import PullRequest
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
+from prj_core.text import one_line, templates
 
 from .asking import ask_for_fix
 from .editing import Draft, Unusable

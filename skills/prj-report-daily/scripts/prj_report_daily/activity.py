@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from prj_core import clock
 from prj_core.files import read_lines
-from prj_core.phases import TRIAGE_PR
+from prj_core.queue.phases import TRIAGE_PR
 
 # The log's clock has whole seconds, so a digest leaves this event to show how far it read within its second.
 READ_UP_TO_HERE = "digest"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from prj_core import lifecycle
-from prj_core.phases import VERDICT_PHASES, Decision, Phase
-from prj_core.standing import standing
-from prj_core.state import PrEntry
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import VERDICT_PHASES, Decision, Phase
+from prj_core.queue.state import PrEntry
+from prj_core.queue.waiting_on import standing
 
 from .items import Item, Section, linked, pr_item, section
 from .snapshot import Snapshot

@@ -9,10 +9,10 @@ from datetime import datetime
 from prj_core import clock, mail
 from prj_core.context import Context
 from prj_core.errors import PrjError
-from prj_core.phases import REPORT
+from prj_core.mail.schedule import has_reported_today, last_report
+from prj_core.queue.phases import REPORT
+from prj_core.queue.state import State
 from prj_core.records import digest, from_json, to_json
-from prj_core.report_schedule import has_reported_today, last_report
-from prj_core.state import State
 
 STATE_KEY = "report"
 OUTGOING_FILE = "outgoing.eml"  # under reports/, for as long as a retry may have to send the same bytes

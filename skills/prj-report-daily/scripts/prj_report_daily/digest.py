@@ -5,7 +5,7 @@ from __future__ import annotations
 import quopri
 from typing import Any, NamedTuple
 
-from prj_core import templates
+from prj_core.text import templates
 
 from . import agenda
 from .health import check_health

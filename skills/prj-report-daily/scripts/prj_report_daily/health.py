@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import NamedTuple
 
-from prj_core import clock, standing
-from prj_core.phases import Phase
-from prj_core.state import PrEntry
+from prj_core import clock
+from prj_core.queue import waiting_on
+from prj_core.queue.phases import Phase
+from prj_core.queue.state import PrEntry
 from prj_core.text import one_line
 
 from .activity import Setback
@@ -65,7 +66,7 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
         last = max(entry.last_action_at or "", entry.phase_entered_at or "")
         is_unsent = bool(entry.outbox) and snapshot.config.publish
         # A PR at rest may have been woken a minute ago, so its last action says nothing of how long it has waited.
-        has_waited = entry.last_error or is_unsent or standing.standing(entry).waits_for == standing.JANGLER
+        has_waited = entry.last_error or is_unsent or waiting_on.standing(entry).waits_for == waiting_on.JANGLER
         if entry.failures and entry.last_error:
             yield pr_item(snapshot, entry.pr_number, say("retrying", entry=entry))
         elif has_waited and clock.has_elapsed(last, TOO_LONG, snapshot.now):
@@ -73,10 +74,10 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
 
 
 def _is_queued(entry: PrEntry, *, publishes: bool) -> bool:
-    stands = standing.standing(entry)
+    stands = waiting_on.standing(entry)
     has_chores = entry.phase is not Phase.PLEASE_ADVISE and bool(entry.errands or entry.new_comments_since_triage)
     return not entry.draft and (
-        stands.waits_for == standing.JANGLER or has_chores or (publishes and bool(entry.outbox))
+        stands.waits_for == waiting_on.JANGLER or has_chores or (publishes and bool(entry.outbox))
     )
 
 

@@ -9,12 +9,12 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from prj_core import standing
 from prj_core.files import read_json, write_atomic
-from prj_core.state import PrEntry
+from prj_core.queue import waiting_on
+from prj_core.queue.state import PrEntry
 
 HISTORY_FILE = "history.json"  # under reports/
-PARTIES = (standing.MAINTAINER, standing.CONTRIBUTOR, standing.ANOTHER_PR, standing.JANGLER)
+PARTIES = (waiting_on.MAINTAINER, waiting_on.CONTRIBUTOR, waiting_on.ANOTHER_PR, waiting_on.JANGLER)
 KEPT_DAYS = 400
 FEWEST_BARS, MOST_BARS = 14, 60
 
@@ -37,7 +37,7 @@ def with_today(reports: Path, today: date, entries: Iterable[PrEntry]) -> Histor
         for day, counts in (stored if isinstance(stored, dict) else {}).items()
         if isinstance(counts, dict)
     }
-    history[today.isoformat()] = dict(Counter(standing.standing(entry).waits_for for entry in entries))
+    history[today.isoformat()] = dict(Counter(waiting_on.standing(entry).waits_for for entry in entries))
     return history
 
 

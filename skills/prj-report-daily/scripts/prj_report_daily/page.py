@@ -11,11 +11,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from prj_core import artifacts, clock, templates
-from prj_core.phases import Phase
-from prj_core.standing import Standing, standing
-from prj_core.state import PrEntry
-from prj_core.text import one_line
+from prj_core import clock
+from prj_core.evidence import artifacts
+from prj_core.queue.phases import Phase
+from prj_core.queue.state import PrEntry
+from prj_core.queue.waiting_on import Standing, standing
+from prj_core.text import one_line, templates
 from prj_core.workspace import Workspace
 
 from . import agenda, history, prose

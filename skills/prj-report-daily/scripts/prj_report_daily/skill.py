@@ -10,12 +10,12 @@ from pathlib import Path
 from prj_core import clock, mail
 from prj_core.context import Context
 from prj_core.errors import BadArgs, PrjError
-from prj_core.failures import record_failure
 from prj_core.files import write_atomic
-from prj_core.outcome import Outcome
-from prj_core.phases import REPORT
-from prj_core.skill import Request, Skill
-from prj_core.state import State
+from prj_core.queue.phases import REPORT
+from prj_core.queue.state import State
+from prj_core.runtime.failures import record_failure
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
 from prj_core.text import plural
 
 from .activity import READ_UP_TO_HERE

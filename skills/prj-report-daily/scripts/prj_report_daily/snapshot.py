@@ -8,13 +8,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from prj_core import artifacts, clock, relations
+from prj_core import clock
 from prj_core.claims import Claim, load_claims
 from prj_core.config import Config
 from prj_core.context import Context
 from prj_core.errors import Deferred
+from prj_core.evidence import artifacts
 from prj_core.github.throttle import Throttle
-from prj_core.state import PrEntry, State
+from prj_core.queue import relations
+from prj_core.queue.state import PrEntry, State
 
 from .activity import Activity, read_activity
 

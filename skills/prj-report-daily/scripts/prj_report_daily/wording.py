@@ -5,8 +5,8 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any
 
-from prj_core import clock, templates
-from prj_core.text import one_line
+from prj_core import clock
+from prj_core.text import one_line, templates
 
 ASSETS = templates.assets_of(__file__)
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prj_core import templates
-from prj_core.artifacts import Finding
-from prj_core.diffs import FileDiff
-from prj_core.inline_reviews import LineNote, PostReview
+from prj_core.evidence.artifacts import Finding
+from prj_core.git.diffs import FileDiff
+from prj_core.github.writes.reviews import LineNote, PostReview
 from prj_core.records import digest
+from prj_core.text import templates
 
 _MOST_NOTES = 30
 _NUMBERED_ELSEWHERE = ("conflict", "deleted-test", "lost-tests")  # their lines are the base's or the merge's

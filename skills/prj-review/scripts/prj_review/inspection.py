@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from prj_core import paths
-from prj_core.artifacts import Finding, Severity
-from prj_core.diffs import FileDiff
+from prj_core.evidence.artifacts import Finding, Severity
+from prj_core.evidence.weakening import find_weakenings
+from prj_core.git import paths
+from prj_core.git.diffs import FileDiff
 from prj_core.records import digest
-from prj_core.suites.weakening import find_weakenings
 from prj_core.text import SECRET_PATTERNS
 
 _SECRETS = {name: re.compile(pattern) for name, pattern in SECRET_PATTERNS.items()}

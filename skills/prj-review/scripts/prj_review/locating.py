@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 
-from prj_core import paths
-from prj_core.changes import Change
-from prj_core.mirror import Mirror
-from prj_core.suites.results import SETUP, WHOLE_SUITE
-from prj_core.suites.runners import go_test_function
+from prj_core.ecosystems.runners import go_test_function
+from prj_core.evidence.results import SETUP, WHOLE_SUITE
+from prj_core.git import paths
+from prj_core.git.changes import Change
+from prj_core.git.mirror import Mirror
 
 
 def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, int | None]:

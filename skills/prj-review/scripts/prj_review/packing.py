@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from prj_core import paths
-from prj_core.diffs import FileDiff, Hunk
+from prj_core.git import paths
+from prj_core.git.diffs import FileDiff, Hunk
 from prj_core.text import one_line, printable
 
 _GENERATED = re.compile(

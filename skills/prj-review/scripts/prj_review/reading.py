@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from prj_core import artifacts, schemas, templates
+from prj_core.agent import schemas
 from prj_core.agent.tasks import Answer, Task
-from prj_core.artifacts import Finding, Severity
-from prj_core.changes import Change
 from prj_core.claims import Claim
-from prj_core.comment_text import description_for_model
+from prj_core.claims.comments import description_for_model
 from prj_core.context import Context
-from prj_core.diffs import parse_diff
-from prj_core.pulls import PullRequest
+from prj_core.evidence import artifacts
+from prj_core.evidence.artifacts import Finding, Severity
+from prj_core.git.changes import Change
+from prj_core.git.diffs import parse_diff
+from prj_core.github.pulls import PullRequest
 from prj_core.records import from_json
-from prj_core.text import one_line, printable
+from prj_core.text import one_line, printable, templates
 
 from .inspection import finding
 from .packing import Packed, pack, widen

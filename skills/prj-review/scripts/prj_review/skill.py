@@ -6,20 +6,23 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from prj_core import artifacts, clock, lifecycle, paths, templates
+from prj_core import clock
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
-from prj_core.artifacts import Finding, Severity
-from prj_core.changes import Change
 from prj_core.claims import Claim, claim_files, claim_path, load_claims, next_step
 from prj_core.context import Context
 from prj_core.errors import BadArgs
-from prj_core.outcome import Outcome
-from prj_core.phases import REFRESH, RETEST, TO_REVIEW, Phase
-from prj_core.pulls import PullRequest
-from prj_core.skill import Request, Skill
-from prj_core.state import Advice, PrEntry, State
-from prj_core.suites.running import setup_digest
-from prj_core.text import plural
+from prj_core.evidence import artifacts
+from prj_core.evidence.artifacts import Finding, Severity
+from prj_core.evidence.suites import setup_digest
+from prj_core.git import paths
+from prj_core.git.changes import Change
+from prj_core.github.pulls import PullRequest
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import REFRESH, RETEST, TO_REVIEW, Phase
+from prj_core.queue.state import Advice, PrEntry, State
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
+from prj_core.text import plural, templates
 
 from .inline import inline_review
 from .inspection import conflict_finding, inspect_diff

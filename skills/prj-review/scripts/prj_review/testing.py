@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from prj_core import paths
-from prj_core.artifacts import Finding, Severity
-from prj_core.changes import Change
 from prj_core.context import Context
-from prj_core.pulls import CheckState, PullRequest
-from prj_core.suites.results import WHOLE_SUITE, Comparison, SuiteResult
-from prj_core.suites.runners import Runner
+from prj_core.ecosystems.runners import Runner
+from prj_core.evidence.artifacts import Finding, Severity
+from prj_core.evidence.results import WHOLE_SUITE, Comparison, SuiteResult
+from prj_core.git import paths
+from prj_core.git.changes import Change
+from prj_core.github.pulls import CheckState, PullRequest
 from prj_core.text import cut, plural
 
 from .inspection import finding

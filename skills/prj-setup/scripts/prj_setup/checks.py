@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 
 from prj_core import clock, mail, pack
 from prj_core.config import resolve_words
+from prj_core.config.credentials import read_secret
 from prj_core.context import Context
-from prj_core.credentials import read_secret
+from prj_core.ecosystems.runners import Runner
 from prj_core.errors import Deferred, Misconfigured, PrjError
+from prj_core.evidence.results import SETUP, SuiteResult
+from prj_core.git.mirror import MissingRef
 from prj_core.github.replies import Refused
-from prj_core.lifecycle import TESTS_ALERT
-from prj_core.mirror import MissingRef
-from prj_core.suites.results import SETUP, SuiteResult
-from prj_core.suites.runners import Runner
+from prj_core.queue.lifecycle import TESTS_ALERT
 from prj_core.text import one_line, plural
 
 from . import labels

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from prj_core import config_files, pack
-from prj_core.cli import Invocation, Result
+from prj_core import pack
+from prj_core.config import layers as config_files
 from prj_core.context import Context, open_context
 from prj_core.errors import BadArgs, Misconfigured
+from prj_core.runtime.cli import Invocation, Result
 from prj_core.state_io import load_state
 from prj_core.text import plural
 

@@ -16,7 +16,7 @@ from prj_core import pack
 from prj_core.config import Config, resolve_words
 from prj_core.errors import BadArgs, Misconfigured
 from prj_core.records import digest
-from prj_core.toolchains import find_toolchains
+from prj_core.sandbox.toolchains import find_toolchains
 from prj_core.workspace import Workspace
 
 BARE_PATH = ("/usr/bin", "/bin")

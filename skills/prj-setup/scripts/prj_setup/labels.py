@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from prj_core.github.client import GitHub
 from prj_core.github.replies import Refused
-from prj_core.templates import assets_of
+from prj_core.text.templates import assets_of
 
 
 class Label(NamedTuple):

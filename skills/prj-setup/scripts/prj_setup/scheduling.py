@@ -11,7 +11,7 @@ from typing import Any
 from prj_core import pack
 from prj_core.context import Context
 from prj_core.files import write_atomic
-from prj_core.templates import assets_of, render
+from prj_core.text.templates import assets_of, render
 
 from . import copying, crontab
 from .job import is_in_a_cache, job_name, lasting_copy, plan_job

@@ -10,9 +10,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from prj_core import config_values
 from prj_core.config import KEYS, Config, build_config, read_setting
-from prj_core.config_files import BMAD_USER_KEYS, TEAM_FILE, USER_FILE, Setting, parse_toml, read_text
+from prj_core.config import values as config_values
+from prj_core.config.layers import BMAD_USER_KEYS, TEAM_FILE, USER_FILE, Setting, parse_toml, read_text
 from prj_core.errors import BadArgs, Misconfigured
 from prj_core.files import write_atomic
 

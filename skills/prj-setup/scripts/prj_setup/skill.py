@@ -6,11 +6,11 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
 from prj_core import pack
-from prj_core.cli import Command, Invocation, Result
 from prj_core.config import load_config
 from prj_core.context import open_context
 from prj_core.errors import BadArgs
-from prj_core.templates import assets_of, render
+from prj_core.runtime.cli import Command, Invocation, Result
+from prj_core.text.templates import assets_of, render
 
 from . import copying, crontab, settings
 from .configure import set_up

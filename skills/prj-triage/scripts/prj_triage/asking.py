@@ -6,13 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from prj_core import schemas, templates
+from prj_core.agent import schemas
 from prj_core.agent.tasks import Task
-from prj_core.comment_text import CommentText, description_for_model, parse_comment
+from prj_core.claims.comments import CommentText, description_for_model, parse_comment
 from prj_core.context import Context
-from prj_core.diffs import FileDiff
-from prj_core.pulls import Comment, PullRequest
-from prj_core.text import one_line
+from prj_core.git.diffs import FileDiff
+from prj_core.github.pulls import Comment, PullRequest
+from prj_core.text import one_line, templates
 
 from .comment_rules import ACTIONABLE, ADVISORY, NOISE, Sorted
 

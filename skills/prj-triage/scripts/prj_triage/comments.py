@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from prj_core import limits
 from prj_core.claims import Claim, Stage, Verdict, claim_files, claim_path, load_claims
-from prj_core.comment_text import TRIAGED_FILE, parse_comment
+from prj_core.claims.comments import TRIAGED_FILE, parse_comment
 from prj_core.context import Context
 from prj_core.files import read_json
-from prj_core.pulls import Comment, PullRequest
+from prj_core.github.pulls import Comment, PullRequest
 
 from .comment_rules import ACTIONABLE
 from .sorting import Record, Sorter

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from prj_core.diffs import FileDiff
-from prj_core.pulls import PullRequest
+from prj_core.git.diffs import FileDiff
+from prj_core.github.pulls import PullRequest
 
 # Where indentation and trailing space carry no meaning. Not Python, YAML, Make, shell or Markdown.
 _FREE_FORM = {

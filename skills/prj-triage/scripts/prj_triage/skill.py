@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from prj_core import artifacts, templates
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims import next_step
-from prj_core.comment_text import parse_comment
+from prj_core.claims.comments import parse_comment
 from prj_core.context import Context
 from prj_core.errors import BadArgs
-from prj_core.outcome import Outcome
-from prj_core.phases import AFTER_REVIEW, TO_OVERLAP, TO_REVIEW, Phase
-from prj_core.pulls import PullRequest
-from prj_core.skill import Request, Skill
-from prj_core.state import PrEntry
-from prj_core.text import plural
+from prj_core.evidence import artifacts
+from prj_core.github.pulls import PullRequest
+from prj_core.queue.phases import AFTER_REVIEW, TO_OVERLAP, TO_REVIEW, Phase
+from prj_core.queue.state import PrEntry
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
+from prj_core.text import plural, templates
 
 from . import pr_rules
 from .asking import sort_pr

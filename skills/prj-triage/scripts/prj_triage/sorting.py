@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from prj_core import limits
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
-from prj_core.comment_text import CommentText, parse_comment
+from prj_core.claims.comments import CommentText, parse_comment
 from prj_core.context import Context
-from prj_core.pulls import Comment, PullRequest
-from prj_core.skill import Request
+from prj_core.github.pulls import Comment, PullRequest
+from prj_core.runtime.skill import Request
 
 from .asking import sort_comment
 from .comment_rules import ADVISORY, Sorted, classify

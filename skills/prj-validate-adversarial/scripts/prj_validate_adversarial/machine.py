@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from prj_core.changes import Change
-from prj_core.claim_evidence import stable_output
 from prj_core.claims import Claim
+from prj_core.claims.excerpts import stable_output
 from prj_core.context import Context
-from prj_core.diffs import FileDiff, Hunk
-from prj_core.suites.results import FAILED, PASSED, WHOLE_SUITE, SuiteResult, compare
+from prj_core.evidence.results import FAILED, PASSED, WHOLE_SUITE, SuiteResult, compare
+from prj_core.git.changes import Change
+from prj_core.git.diffs import FileDiff, Hunk
 from prj_core.text import plural
 
 from .checklist import Finding

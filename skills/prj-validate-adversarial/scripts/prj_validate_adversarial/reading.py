@@ -7,9 +7,9 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 
-from prj_core import paths
-from prj_core.diffs import FileDiff, Hunk
-from prj_core.suites.weakening import find_weakenings
+from prj_core.evidence.weakening import find_weakenings
+from prj_core.git import paths
+from prj_core.git.diffs import FileDiff, Hunk
 from prj_core.text import SECRET_PATTERNS
 
 from .checklist import Finding

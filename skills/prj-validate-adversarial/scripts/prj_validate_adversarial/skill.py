@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prj_core import artifacts, templates
-from prj_core.claim_work import Docket
 from prj_core.claims import Claim, Gate, Rejection, Stage, Verdict
+from prj_core.claims.fix_history import fingerprint
+from prj_core.claims.work import Docket
 from prj_core.context import Context
-from prj_core.offers import fingerprint
-from prj_core.outcome import Outcome
-from prj_core.skill import Request, Skill
-from prj_core.text import cut, one_line, printable
+from prj_core.evidence import artifacts
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
+from prj_core.text import cut, one_line, printable, templates
 
 from .asking import ask_adversary
 from .checklist import Finding, doubt_about_test, gate, unjudged

@@ -6,14 +6,15 @@ import posixpath
 from collections.abc import Callable
 from typing import NamedTuple
 
-from prj_core import paths, schemas, templates
+from prj_core.agent import schemas
 from prj_core.agent.tasks import Answer, ModelFailed, Task
-from prj_core.changes import Change
-from prj_core.claim_evidence import excerpts
 from prj_core.claims import Claim
+from prj_core.claims.excerpts import excerpts
 from prj_core.context import Context
-from prj_core.pulls import PullRequest
-from prj_core.text import one_line
+from prj_core.git import paths
+from prj_core.git.changes import Change
+from prj_core.github.pulls import PullRequest
+from prj_core.text import one_line, templates
 
 from .finding import test_name
 from .project import JAVASCRIPT, PYTHON, Project, Reproduction

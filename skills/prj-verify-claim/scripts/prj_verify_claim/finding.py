@@ -6,9 +6,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from prj_core import paths
 from prj_core.claims import Claim
-from prj_core.comment_text import Block, CommentText, parse_comment
+from prj_core.claims.comments import Block, CommentText, parse_comment
+from prj_core.git import paths
 
 from .intent import as_wished, reports_crash
 from .other_tests import go_test, javascript_test, rust_test

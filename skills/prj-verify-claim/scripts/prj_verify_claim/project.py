@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from prj_core import paths
-from prj_core.suites.runners import Runner
+from prj_core.ecosystems.runners import Runner
+from prj_core.git import paths
 
 PYTHON = (".py",)
 JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx")

@@ -7,21 +7,23 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cache, partial
 
-from prj_core import artifacts, clock, lifecycle, templates
-from prj_core.changes import Change
-from prj_core.claim_work import PAGES, Docket
+from prj_core import clock
 from prj_core.claims import Claim, Stage, Verdict, claim_dir
-from prj_core.comment_text import parse_comment
+from prj_core.claims.comments import parse_comment
+from prj_core.claims.fix_history import Offers
+from prj_core.claims.work import PAGES, Docket
 from prj_core.context import Context
+from prj_core.evidence import artifacts
+from prj_core.evidence.results import SuiteResult
 from prj_core.files import read_json
-from prj_core.offers import Offers
-from prj_core.outcome import Outcome
-from prj_core.pulls import PullRequest
+from prj_core.git.changes import Change
+from prj_core.github.pulls import PullRequest
+from prj_core.github.writes import PostComment
+from prj_core.queue import lifecycle
 from prj_core.records import digest, from_json, to_json
-from prj_core.skill import Request, Skill
-from prj_core.suites.results import SuiteResult
-from prj_core.text import one_line
-from prj_core.writes import PostComment
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
+from prj_core.text import one_line, templates
 
 from .asking import Inquiry, ask_for_reproduction
 from .finding import reproductions

@@ -6,10 +6,10 @@ import time
 from functools import cached_property
 
 from ..config import Config
-from ..credentials import read_secret
+from ..config.credentials import read_secret
 from ..errors import Deferred, Misconfigured, PrjError
 from ..records import digest
-from ..runlog import RunLog
+from ..runtime.runlog import RunLog
 from ..text import one_line
 from ..workspace import Workspace
 from .budget import Budget

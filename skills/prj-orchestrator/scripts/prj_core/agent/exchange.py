@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 from .. import limits
 from ..context import Context
 from ..errors import BadArgs
-from ..executor import execute
-from ..outcome import Outcome
-from ..schemas import one_of
-from ..skill import Request, Skill
+from ..runtime.executor import execute
+from ..runtime.outcome import Outcome
+from ..runtime.skill import Request, Skill
 from ..text import one_line
 from .asking import Agent
 from .memory import Memory
 from .replies import Unusable, checked, json_object
+from .schemas import one_of
 from .tasks import Answer, AnswerCheck, Task
 
 

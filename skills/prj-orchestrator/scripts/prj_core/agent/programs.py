@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from ..config import resolve_words
 from ..errors import Deferred, Misconfigured
-from ..process import run_bounded
+from ..sandbox.process import run_bounded
 from ..text import SECRET_PATTERNS, one_line
 from .calls import GROUND_RULES, Call
 from .replies import Reply, json_object, raise_unless_ours, total

@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import limits
 from ..errors import Deferred, Misconfigured
-from ..schemas import violation
 from ..text import one_line
+from .schemas import violation
 from .tasks import Answer, AnswerCheck, Task
 
 

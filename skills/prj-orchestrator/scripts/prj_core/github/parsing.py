@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ..pulls import FIX_BRANCH_PREFIX, Check, CheckState, Comment, Event, Person, PullRequest, Source, marker_key
 from ..records import digest
+from .pulls import FIX_BRANCH_PREFIX, Check, CheckState, Comment, Event, Person, PullRequest, Source, marker_key
 
 Node = dict[str, Any]
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import BadArgs
-from ..pulls import PullRequest, RequiredChecks
 from . import queries
 from .client import GitHub
 from .parsing import Brief, Node, nodes, parse_brief, parse_pull, rollup
 from .protection import read_protection
+from .pulls import PullRequest, RequiredChecks
 from .replies import Outage
 
 _FULL_PAGE, _BRIEF_PAGE, _RECENT_PAGE, _SMALLEST_PAGE = 30, 100, 30, 4

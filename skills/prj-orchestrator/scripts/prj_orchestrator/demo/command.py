@@ -13,19 +13,19 @@ from pathlib import Path
 
 import tomli_w
 
-from prj_core import templates
-from prj_core.cli import Command, Invocation, Result
 from prj_core.config import Config
-from prj_core.config_values import repo
+from prj_core.config.values import repo
 from prj_core.errors import BadArgs, Misconfigured, PrjError
-from prj_core.pulls import marker_key
-from prj_core.sandbox import Sandbox
+from prj_core.github.pulls import marker_key
+from prj_core.runtime.cli import Command, Invocation, Result
+from prj_core.sandbox.running import Sandbox
+from prj_core.text import templates
 from prj_core.workspace import Workspace
 from prj_standin.api import Api
 from prj_standin.server import serve
 from prj_standin.world import World
 
-from .. import status
+from ..commands import status
 from .backlog import build
 
 _SLUG = "example/shop"

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from prj_core import clock
-from prj_core.merging import AdvanceBranch
-from prj_core.pulls import PullRequest
+from prj_core.github.pulls import PullRequest
+from prj_core.github.writes.merging import AdvanceBranch
 
 from .repairs.commits import Commit
 from .tape import Tape, read_tape

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from prj_core import clock
-from prj_core.cli import Result
 from prj_core.files import write_atomic
-from prj_core.pulls import PullRequest
+from prj_core.github.pulls import PullRequest
 from prj_core.records import digest, to_json
+from prj_core.runtime.cli import Result
 from prj_core.text import printable
 
 from .visit import Visit

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from prj_core import claims, clock, paths
+from prj_core import claims, clock
 from prj_core.claims import Claim, Stage, claim_files, load_claims
-from prj_core.comment_text import parse_comment
+from prj_core.claims.comments import parse_comment
 from prj_core.errors import PrjError
 from prj_core.files import write_atomic
-from prj_core.pulls import CheckState, Comment, PullRequest
+from prj_core.git import paths
+from prj_core.github.pulls import CheckState, Comment, PullRequest
 from prj_core.text import one_line
 
 from .branch import load_pushes

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from prj_core.comment_text import parse_comment
-from prj_core.pulls import PullRequest
+from prj_core.claims.comments import parse_comment
+from prj_core.github.pulls import PullRequest
 
 _UNTICKED = re.compile(r"^ {0,9}[-*+] \[ \].*", re.M)  # a template's choice that the author did not make
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s|\n")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from enum import StrEnum
 
-from prj_core.comment_text import CommentText
+from prj_core.claims.comments import CommentText
 
 _READ_CHARS = 5000
 _BLOCKS = re.compile(

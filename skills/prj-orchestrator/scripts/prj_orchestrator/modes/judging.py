@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from prj_core import claims, paths
+from prj_core import claims
 from prj_core.claims import Claim, Stage
-from prj_core.pulls import Comment
+from prj_core.evidence.results import WHOLE_SUITE
+from prj_core.git import paths
+from prj_core.github.pulls import Comment
 from prj_core.records import digest
-from prj_core.suites.results import WHOLE_SUITE
 from prj_core.text import one_line
 
 from .branch import load_pushes

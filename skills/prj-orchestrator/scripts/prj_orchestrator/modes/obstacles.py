@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from prj_core.pulls import CheckState, PullRequest
+from prj_core.github.pulls import CheckState, PullRequest
 from prj_core.text import one_line, plural
 
 from .holds import authors_hold

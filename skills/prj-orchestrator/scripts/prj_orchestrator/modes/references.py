@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from prj_core.config_values import Repo
+from prj_core.config.values import Repo
 from prj_core.context import Context
 from prj_core.errors import BadArgs
 from prj_core.github.parsing import nodes

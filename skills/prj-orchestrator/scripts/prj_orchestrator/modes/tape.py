@@ -8,9 +8,9 @@ from typing import Any
 from prj_core import clock
 from prj_core.context import Context
 from prj_core.github.protection import Protection, read_protection
+from prj_core.github.pulls import PullRequest
 from prj_core.github.queries import in_repository
 from prj_core.github.replies import Refused
-from prj_core.pulls import PullRequest
 
 METHODS = {"merge": "mergeCommitAllowed", "squash": "squashMergeAllowed", "rebase": "rebaseMergeAllowed"}
 _MERGE_STATE = in_repository(

@@ -12,16 +12,17 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from prj_core import clock, outbox, templates
-from prj_core.cli import Invocation
+from prj_core import clock
 from prj_core.context import Context
 from prj_core.errors import Busy, Outdated, PrjError
 from prj_core.files import append_line, write_atomic
+from prj_core.github.pulls import PullRequest
 from prj_core.github.replies import Outage
-from prj_core.pulls import PullRequest
+from prj_core.github.writes import Receipt, Write
 from prj_core.records import from_json, to_json
-from prj_core.text import one_line
-from prj_core.writes import Receipt, Write
+from prj_core.runtime import outbox
+from prj_core.runtime.cli import Invocation
+from prj_core.text import one_line, templates
 
 T = TypeVar("T")
 

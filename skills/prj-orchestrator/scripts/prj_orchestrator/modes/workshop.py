@@ -9,24 +9,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from prj_core import artifacts, clock, pack
-from prj_core.artifacts import Finding
-from prj_core.changes import Change, change_of
+from prj_core import clock, pack
 from prj_core.claims import Claim, Stage, Verdict, claim_files, load_claims, next_step
-from prj_core.comment_text import TRIAGED_FILE
+from prj_core.claims.comments import TRIAGED_FILE
 from prj_core.context import Context
+from prj_core.ecosystems.runners import Runner
 from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
-from prj_core.executor import execute
+from prj_core.evidence import artifacts
+from prj_core.evidence.artifacts import Finding
+from prj_core.evidence.results import SuiteResult
+from prj_core.evidence.suites import setup_digest
 from prj_core.files import read_json, write_atomic
-from prj_core.phases import TO_REVIEW, TO_TRIAGE, TRIAGE_COMMENTS, Action, Phase, Step
-from prj_core.pulls import META_FILE, PullRequest
+from prj_core.git.changes import Change, change_of
+from prj_core.github.pulls import META_FILE, PullRequest
+from prj_core.queue.phases import TO_REVIEW, TO_TRIAGE, TRIAGE_COMMENTS, Action, Phase, Step
+from prj_core.queue.state import PrEntry
 from prj_core.records import digest, from_json, to_json
-from prj_core.runlog import RunLog
-from prj_core.skill import Request
-from prj_core.state import PrEntry
-from prj_core.suites.results import SuiteResult
-from prj_core.suites.runners import Runner
-from prj_core.suites.running import setup_digest
+from prj_core.runtime.executor import execute
+from prj_core.runtime.runlog import RunLog
+from prj_core.runtime.skill import Request
 
 from .visit import Visit
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from prj_core import claims
-from prj_core.comment_text import parse_comment
+from prj_core.claims.comments import parse_comment
 from prj_core.errors import BadArgs
-from prj_core.pulls import Comment
+from prj_core.github.pulls import Comment
 
 from ..intent import Intent, intent_of
 from ..judging import Judgement, Verdict, judge

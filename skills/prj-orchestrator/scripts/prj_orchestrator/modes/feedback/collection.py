@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from prj_core import limits
-from prj_core.comment_text import parse_comment
-from prj_core.pulls import Comment, PullRequest, marker_key
+from prj_core.claims.comments import parse_comment
+from prj_core.github.pulls import Comment, PullRequest, marker_key
 
 from ..answers import reply_key, resolved_key
 

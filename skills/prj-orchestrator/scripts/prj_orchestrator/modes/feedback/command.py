@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import ArgumentParser
 from pathlib import Path
 
-from prj_core import config_values
-from prj_core.cli import Command, Invocation, Result
+from prj_core.config import values as config_values
 from prj_core.errors import BadArgs
+from prj_core.runtime.cli import Command, Invocation, Result
 from prj_core.text import printable
 
 from ..references import find_pull, parse_reference

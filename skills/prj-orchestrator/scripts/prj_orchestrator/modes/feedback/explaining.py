@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from prj_core import paths, schemas
+from prj_core.agent import schemas
 from prj_core.agent.tasks import Answer, ModelFailed, Task
-from prj_core.comment_text import parse_comment
-from prj_core.pulls import Comment
+from prj_core.claims.comments import parse_comment
+from prj_core.git import paths
+from prj_core.github.pulls import Comment
 from prj_core.text import cut, one_line
 
 from ..intent import Intent

@@ -7,14 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from prj_core import clock, paths
-from prj_core.config_values import Repo
+from prj_core import clock
+from prj_core.config.values import Repo
 from prj_core.context import Context
 from prj_core.errors import Outdated, PrjError
+from prj_core.git import paths
+from prj_core.github.pulls import PullRequest
 from prj_core.github.replies import Refused
-from prj_core.merging import AdvanceBranch, MarkReady, MergePull, is_queued
-from prj_core.pull_writes import OpenPull
-from prj_core.pulls import PullRequest
+from prj_core.github.writes.merging import AdvanceBranch, MarkReady, MergePull, is_queued
+from prj_core.github.writes.pull_requests import OpenPull
 from prj_core.text import plural
 
 from .. import branch

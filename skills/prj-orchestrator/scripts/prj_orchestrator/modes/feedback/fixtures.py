@@ -10,7 +10,7 @@ from typing import Any
 
 from prj_core.context import Context
 from prj_core.errors import BadArgs, PrjError
-from prj_core.pulls import Comment, Person, PullRequest, Source, marker_key
+from prj_core.github.pulls import Comment, Person, PullRequest, Source, marker_key
 from prj_core.records import from_json, to_json
 
 FILES = {Source.INLINE: "review-comments.json", Source.REVIEW: "reviews.json", Source.DISCUSSION: "issue-comments.json"}

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from prj_core import paths
-from prj_core.diffs import FileDiff
+from prj_core.git import paths
+from prj_core.git.diffs import FileDiff
 from prj_core.text import one_line, plural
 
 from ..judging import Verdict

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from prj_core.pulls import PullRequest, Source
+from prj_core.github.pulls import PullRequest, Source
 from prj_core.records import to_json
 from prj_core.text import plural
 

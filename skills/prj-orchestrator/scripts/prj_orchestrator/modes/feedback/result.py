@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from prj_core import schemas
+from prj_core.agent import schemas
 from prj_core.errors import PrjError
 
 from ..judging import Verdict

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from prj_core import paths
-from prj_core.diffs import Hunk
-from prj_core.source_text import SourceText
+from prj_core.git import paths
+from prj_core.git.diffs import Hunk
+from prj_core.text.source import SourceText
 
 from ..repairs import suggestions
 from ..repairs.commits import Fix, combine

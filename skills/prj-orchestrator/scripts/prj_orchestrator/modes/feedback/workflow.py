@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from prj_core import clock
 from prj_core.errors import BadArgs, Outdated, PrjError
-from prj_core.pulls import FIX_BRANCH_PREFIX, PullRequest, Source
+from prj_core.github.pulls import FIX_BRANCH_PREFIX, PullRequest, Source
+from prj_core.github.writes import PostComment
 from prj_core.records import digest
-from prj_core.writes import PostComment
 
 from .. import branch
 from ..answers import reply_key

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from prj_core import paths, schemas
+from prj_core.agent import schemas
 from prj_core.agent.tasks import Answer, ModelFailed, Task
-from prj_core.mirror import Merge
+from prj_core.git import paths
+from prj_core.git.mirror import Merge
 from prj_core.text import one_line, plural
 
 from ..obstacles import BASE

@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from prj_core.claim_evidence import stable_output
 from prj_core.claims import Claim, Stage, Verdict
+from prj_core.claims.excerpts import stable_output
 from prj_core.context import Context
+from prj_core.evidence.results import SETUP, WHOLE_SUITE
+from prj_core.github.pulls import Check
 from prj_core.github.replies import Outage
-from prj_core.pulls import Check
 from prj_core.records import digest
-from prj_core.suites.results import SETUP, WHOLE_SUITE
 from prj_core.text import cut, one_line, printable
 
 from ..workshop import Workshop

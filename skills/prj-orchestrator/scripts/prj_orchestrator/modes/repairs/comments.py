@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from prj_core import paths
 from prj_core.claims import Claim, Stage
+from prj_core.git import paths
 from prj_core.text import one_line
 
 from ..judging import Judgement

@@ -7,12 +7,12 @@ import zlib
 from collections.abc import Sequence
 from io import BytesIO
 
-from prj_core.comment_text import parse_comment
-from prj_core.diffs import FileDiff
-from prj_core.pulls import Comment
-from prj_core.source_text import SourceText
-from prj_core.suites.weakening import find_weakenings
+from prj_core.claims.comments import parse_comment
+from prj_core.evidence.weakening import find_weakenings
+from prj_core.git.diffs import FileDiff
+from prj_core.github.pulls import Comment
 from prj_core.text import one_line
+from prj_core.text.source import SourceText
 
 Lines = tuple[str, ...]
 _HAS_LINE = "import sys, zlib; sys.exit({} not in map(zlib.crc32, open(sys.argv[1], 'rb')))"

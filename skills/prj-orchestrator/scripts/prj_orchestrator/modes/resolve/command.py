@@ -6,11 +6,12 @@ from argparse import ArgumentParser
 from dataclasses import fields
 from typing import Any
 
-from prj_core import clock, config_values
-from prj_core.cli import Command, Invocation, Result
+from prj_core import clock
+from prj_core.config import values as config_values
 from prj_core.errors import Busy
-from prj_core.failures import as_prj_error
 from prj_core.records import to_json
+from prj_core.runtime.cli import Command, Invocation, Result
+from prj_core.runtime.failures import as_prj_error
 from prj_core.text import printable
 
 from ..references import find_pull

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from prj_core.pulls import Comment, PullRequest
+from prj_core.github.pulls import Comment, PullRequest
 
 from ..obstacles import Kind, Obstacle
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from prj_core import clock
 from prj_core.errors import Busy, Deferred, Outdated
+from prj_core.git.mirror import PushRefused
 from prj_core.github.replies import Refused
-from prj_core.merging import MergePull
-from prj_core.mirror import PushRefused
+from prj_core.github.writes.merging import MergePull
 from prj_core.text import plural
 
 from .. import branch

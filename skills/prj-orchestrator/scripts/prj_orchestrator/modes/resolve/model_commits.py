@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from prj_core.diffs import parse_diff
-from prj_core.offers import read_offers
+from prj_core.claims.fix_history import read_offers
+from prj_core.git.diffs import parse_diff
 
 from ..branch import load_pushes
 from ..repairs.commits import Commit

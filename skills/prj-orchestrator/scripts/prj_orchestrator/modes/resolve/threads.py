@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from prj_core.merging import ResolveThread
-from prj_core.pulls import Comment
-from prj_core.writes import PostComment
+from prj_core.github.pulls import Comment
+from prj_core.github.writes import PostComment
+from prj_core.github.writes.merging import ResolveThread
 
 from ..answers import reply_key, resolved_key
 from ..findings import Situation

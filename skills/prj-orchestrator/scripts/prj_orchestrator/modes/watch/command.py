@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from argparse import ArgumentParser, ArgumentTypeError
 
-from prj_core.cli import Command, Invocation, Result
+from prj_core.runtime.cli import Command, Invocation, Result
 from prj_core.text import printable
 
 from ..references import find_pull

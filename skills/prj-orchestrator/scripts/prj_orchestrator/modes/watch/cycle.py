@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from prj_core import clock
-from prj_core.cli import Result
 from prj_core.errors import BadArgs, Deferred, Outdated, PrjError
+from prj_core.github.writes import PostComment
 from prj_core.records import to_json
+from prj_core.runtime.cli import Result
 from prj_core.text import one_line
-from prj_core.writes import PostComment
 
 from .. import branch
 from ..confirmation import Answer, Proposal, ask, propose

@@ -1,0 +1,79 @@
+"""What is shown of a claim, to people and to models: test output that is the same on every run, and the code around it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..git import paths
+from ..git.changes import Change
+from ..text import cut
+from ..text.source import SourceText
+from . import Claim
+
+_VARYING = (
+    (re.compile(r" in \d{1,9}\.\d{1,9} ?s(?: \([\d:]{1,12}\))?"), ""),
+    (re.compile(r" \([\d.]{1,12} ?m?s\)|\t[\d.]{1,12}s$", re.M), ""),
+    (re.compile(r"^[ #]{0,40}(?:duration_ms|Time:|Start at|Duration|Using --randomly-seed).*\n", re.M), ""),
+    (re.compile(r"^ {0,40}(?:at )?[\w .<>]{0,80}\(?node:[\w/]{1,80}:\d.*\n", re.M), ""),  # node's own frames
+    (re.compile(r"\b0x[0-9a-f]{6,16}\b"), "0x…"),
+    (re.compile(r"(?<=/tmp/tmp)\w{8}|(?<= id=')\d{6,20}"), "…"),
+)
+_AROUND = 60
+_MOST_FILES = 12
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    path: str
+    text: str
+    first_line: int = 1
+    is_whole: bool = True
+
+
+def stable_output(output: str, limit: int = 6000) -> str:
+    """Without timings and addresses: an answer is reused by its prompt, and a comment is not edited for nothing."""
+    for pattern, replacement in _VARYING:
+        output = pattern.sub(replacement, output)
+    return cut(re.sub(r"([=_-])\1{9,}", r"\1\1\1", output).strip(), limit)
+
+
+def excerpts(change: Change, claim: Claim, budget: int, first: Sequence[str] = ()) -> list[Excerpt]:
+    """The head's code, likeliest first: whole files where they fit, and otherwise the lines around the changes."""
+    focus: dict[str, list[int]] = {path: [] for path in first}
+    if claim.file:
+        focus.setdefault(claim.file, []).append(claim.line or 1)
+    for path, line in re.findall(r'(?<![\w./-])([\w./-]{1,200}\.\w{1,4})(?:", line |:)(\d{1,7})', claim.failure)[:40]:
+        if not paths.is_test(path):
+            focus.setdefault(path, []).append(int(line))
+    for file in change.files:
+        if not (
+            file.binary
+            or paths.is_test(file.path)
+            or paths.is_lock_file(file.path)
+            or paths.is_documentation(file.path)
+        ):
+            focus.setdefault(file.path, []).extend(hunk.new_start for hunk in file.hunks)
+
+    found: list[Excerpt] = []
+    for path in [path for path in focus if paths.is_inside_tree(path)][:_MOST_FILES]:
+        if (content := change.mirror.read_file(change.head, path)) is None:
+            continue
+        source = SourceText.of(content)
+        fits = len(content) <= budget // 3
+        for excerpt in [Excerpt(path, source.text)] if fits else _windows(path, source.lines, focus[path] or [1]):
+            if len(excerpt.text) <= budget:
+                found.append(excerpt)
+                budget -= len(excerpt.text)
+    return found
+
+
+def _windows(path: str, lines: Sequence[str], centres: Sequence[int]) -> list[Excerpt]:
+    spans: list[list[int]] = []
+    for centre in sorted({1, *centres}):  # the top holds the imports
+        if spans and centre - _AROUND <= spans[-1][1]:
+            spans[-1][1] = centre + _AROUND
+        else:
+            spans.append([max(0, centre - _AROUND), centre + _AROUND])
+    return [Excerpt(path, "\n".join(lines[start:end]), start + 1, False) for start, end in spans if lines[start:end]]

@@ -1,0 +1,89 @@
+"""Every fix PR that was proposed for a PR, on any head, in prs/<n>/offers.json. It is how a declined fix is known again."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..files import read_json
+from ..git.diffs import FileDiff
+from ..queue.state import FixPr, PrEntry
+from ..records import digest, from_json, to_json
+from ..runtime.outbox import read_receipts
+from . import Claim
+
+OFFERS_FILE = "offers.json"
+
+
+@dataclass(frozen=True)
+class Offer:
+    key: str  # of its write
+    claim_id: str
+    claim_digest: str
+    head_sha: str
+    commit: str
+    fingerprint: str
+    declined_for: tuple[str, ...] = ()  # digests of the other claims that shared it
+    by_model: bool = False
+
+    def answers(self, claim: Claim) -> bool:
+        is_own = (self.claim_id, self.claim_digest) == (claim.id, digest(claim.text))
+        return is_own or digest(claim.id, claim.text) in self.declined_for
+
+
+def fingerprint(files: Sequence[FileDiff]) -> str:
+    """Names a change by the lines that it removes and adds, wherever they have moved to."""
+    return digest([(file.path, [line for _, line in file.removed], [line for _, line in file.added]) for file in files])
+
+
+def read_offers(pr_dir: Path) -> list[Offer]:
+    return [from_json(Offer, data) for data in read_json(pr_dir / OFFERS_FILE) or ()]
+
+
+class Offers:
+    def __init__(self, pr_dir: Path, entry: PrEntry) -> None:
+        self.all = read_offers(pr_dir)
+        self.receipts = read_receipts(pr_dir)
+        self._tracked = {fix.url: fix for fix in entry.fix_prs}
+
+    def pull_of(self, offer: Offer) -> FixPr | None:
+        """As the last sweep saw it, or else as it was when we opened it."""
+        receipt = self.receipts.get(offer.key)
+        if receipt is None or receipt.number is None:
+            return None
+        opened = FixPr(receipt.repo, receipt.number, receipt.url, offer.claim_id, offer.head_sha, receipt.state)
+        return self._tracked.get(receipt.url, opened)
+
+    @property
+    def opened(self) -> list[tuple[Offer, FixPr]]:
+        return [(offer, pull) for offer in self.all if (pull := self.pull_of(offer))]
+
+    @property
+    def declined(self) -> list[Offer]:
+        """Closing a fix PR that a later one has replaced is tidying, and declines nothing."""
+        latest = {offer.claim_id: (offer, pull) for offer, pull in self.opened}
+        return [offer for offer, pull in latest.values() if pull.state == "CLOSED"]
+
+    def still_open(self, claim: Claim) -> list[tuple[Offer, FixPr]]:
+        return [(offer, pull) for offer, pull in self.opened if offer.claim_id == claim.id and pull.state == "OPEN"]
+
+    def track(self, entry: PrEntry) -> PrEntry:
+        """Has discover watch each fix PR that was opened."""
+        known = {fix.url for fix in entry.fix_prs}
+        return entry._replace(fix_prs=(*entry.fix_prs, *(pull for _, pull in self.opened if pull.url not in known)))
+
+    def file_declining(self, claims: Sequence[Claim]) -> dict[str, str | bytes | None]:
+        """Given the claims as they were on offer. One that shared a closed fix PR must not bring its own after a push."""
+        offers = []
+        for offer in self.all:
+            pull = self.pull_of(offer)
+            url = pull.url if pull and pull.state == "CLOSED" else None
+            names = {digest(claim.id, claim.text) for claim in claims if claim.fix_url == url}
+            offers.append(replace(offer, declined_for=tuple(sorted({*offer.declined_for, *names}))))
+        return {OFFERS_FILE: json.dumps(to_json(offers), indent=1)} if offers != self.all else {}
+
+    def file_with(self, offer: Offer) -> dict[str, str | bytes | None]:
+        offers = [*(each for each in self.all if each.key != offer.key), offer]
+        return {OFFERS_FILE: json.dumps(to_json(offers), indent=1)}

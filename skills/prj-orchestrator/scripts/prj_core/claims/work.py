@@ -1,0 +1,168 @@
+"""What the four claim skills share: taking the claim that is due, and turning its new state into an outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..context import Context
+from ..errors import PrjError
+from ..evidence import artifacts
+from ..evidence.results import PASSED
+from ..github.pulls import PullRequest
+from ..queue.phases import AFTER_REVIEW, CLAIM_WORK, TO_DECISION, Step
+from ..queue.state import Advice, PrEntry
+from ..runtime.outcome import Outcome
+from ..runtime.skill import Request
+from ..text import one_line
+from . import Claim, Gate, Stage, Verdict, claim_dir, claim_files, load_claims, next_step, with_claims
+
+AMBIGUITY, ESCALATION = "ambiguous-claim", "escalation"
+PAGES = (artifacts.VERIFICATION, artifacts.FIX_PLAN, artifacts.ADVERSARIAL, artifacts.IMPLEMENTATION)
+
+Pages = Mapping[str, str | None]  # an artifact's name -> its text about one claim, or None to remove that
+NO_FIX_OF_ITS_OWN: Pages = dict.fromkeys((artifacts.FIX_PLAN, artifacts.ADVERSARIAL))
+
+
+class Docket:
+    """The claims about one PR's head."""
+
+    def __init__(self, ctx: Context, request: Request) -> None:
+        self.entry = request.entry
+        self.folder: Path = ctx.workspace.pr_dir(self.entry.pr_number)
+        self._may_reopen = request.by_hand and ctx.agent.enabled
+        try:
+            self.claims = load_claims(self.folder, self.entry.head_sha)
+        except ValueError as error:
+            raise PrjError(
+                f"A claim on PR #{self.entry.pr_number} is unreadable ({error}). Delete its folder under claims/, "
+                "and add the label prj/needs-retriage."
+            ) from None
+
+    def due(self, stage: Stage, reopens: Callable[[Claim], bool] = lambda claim: False) -> Claim | None:
+        """Someone who brings a model by hand may also take up a claim that ended for want of one."""
+        waiting = [claim for claim in self.claims if claim.stage is stage]
+        ended = [claim for claim in self.claims if self._may_reopen and claim.stage is Stage.DONE and reopens(claim)]
+        return next(iter(waiting + ended), None)
+
+    def nothing_due(self, stage: Stage) -> Outcome:
+        step, advice = route(self.entry, self.claims) if self.entry.phase in CLAIM_WORK else (None, None)
+        return Outcome(f"no claim is waiting to {stage}", "idle", step=step, advice=advice)
+
+    def replan_if_lost(self, ctx: Context, claim: Claim) -> Outcome | None:
+        """A fix lives only in the mirror, which the operator may delete at any time."""
+        ctx.change(self.entry)  # fetches the head again, if need be
+        if claim.fix_commit and ctx.mirror.resolve([claim.fix_commit]):
+            return None
+        note = "Reproduced. Its fix is no longer in the mirror, so it is planned again."
+        return self.conclude(replace(claim, stage=Stage.PLAN, fix_commit="", gate=None, note=note), {})
+
+    def conclude(self, claim: Claim, pages: Pages, *, sharing: Sequence[Claim] = (), **result: Any) -> Outcome:
+        """`sharing` are other claims that its fix settles too."""
+        step, advice = route(self.entry, with_claims(self.claims, claim, *sharing))
+        return Outcome(
+            f"{claim.id}: {claim.note}",
+            result={"claim": claim.id, **result},
+            files=self.files({claim: pages, **dict.fromkeys(sharing, NO_FIX_OF_ITS_OWN)}),
+            step=step,
+            advice=advice,
+        )
+
+    def files(self, changed: Mapping[Claim, Pages]) -> dict[str, str | bytes | None]:
+        """All four summaries are made afresh each time, so none can outlive the claim that it spoke of."""
+        claims = [claim for claim in with_claims(self.claims, *changed) if claim.verdict]
+        written = {
+            f"{claim_dir(claim.id)}/{name}": text for claim, pages in changed.items() for name, text in pages.items()
+        }
+        files = claim_files(*changed) | written
+        for name, fields in summary_fields(claims).items():
+            pages = (self._page(f"{claim_dir(claim.id)}/{name}", written) for claim in claims)
+            body = "\n\n".join(page.strip() for page in pages if page)
+            files[name] = None if fields is None else artifacts.render(self.entry.head_sha, fields, body)
+        return files
+
+    def _page(self, path: str, written: Pages) -> str | None:
+        if path in written or not (self.folder / path).is_file():
+            return written.get(path)
+        return (self.folder / path).read_text(encoding="utf-8", errors="replace")
+
+
+def sharing_fix(ctx: Context, pull: PullRequest, claim: Claim, fixed: Claim) -> Claim | None:
+    """The claim as settled by the fix on offer for another, if its test passes with that. One bug gets one fix PR."""
+    is_trusted = claim.trusted and fixed.trusted and ctx.trusts(pull.author)
+    if not (claim.test_ids and fixed.has_fix_on_offer and ctx.sandbox.may_run(trusted=is_trusted)):
+        return None
+    if not ctx.mirror.resolve([fixed.fix_commit]):
+        return None
+    result = ctx.suites.run_command(ctx.mirror.with_files(fixed.fix_commit, claim.test_files), claim.test_command)
+    if result.failed or any(result.tests.get(name) != PASSED for name in claim.test_ids):
+        return None
+    shared = ("gate", "unjudged", "fix_source", "fix_commit", "fix_url", "delivery", "note")
+    return replace(claim, stage=Stage.DONE, **{name: getattr(fixed, name) for name in shared})
+
+
+def summary_fields(claims: Sequence[Claim]) -> dict[str, dict[str, Any] | None]:
+    """The front matter of each artifact, or None where no claim has come that far."""
+    verdict = next((each for each in Verdict if any(claim.verdict is each for claim in claims)), None)
+    gate = next((each for each in Gate if any(claim.gate is each for claim in claims)), None)
+    planned = [
+        claim for claim in claims if claim.verdict is Verdict.VERIFIED and (claim.stage is not Stage.PLAN or claim.gate)
+    ]
+    offered = [claim for claim in claims if claim.has_fix_on_offer]
+    verification = {"verdict": verdict, "claims": [{"id": claim.id, "verdict": claim.verdict} for claim in claims]}
+    plan = {
+        "claims": [
+            {"id": claim.id, "source": claim.fix_source or None, "commit": claim.fix_commit or None}
+            for claim in planned
+        ]
+    }
+    adversarial = {
+        "verdict": gate,
+        "claims": [
+            {"id": claim.id, "verdict": claim.gate, "unjudged": claim.unjudged} for claim in claims if claim.gate
+        ],
+    }
+    implementation = {
+        "tests": "pass",  # only a fix that passed the gate is ever on offer
+        "regressions": "none",
+        "addresses_finding": [name for claim in offered for name in (claim.id, *claim.addresses)],
+        "url": next((claim.fix_url for claim in offered if claim.fix_url), None),
+    }
+    return {
+        artifacts.VERIFICATION: verification if verdict else None,
+        artifacts.FIX_PLAN: plan if planned else None,
+        artifacts.ADVERSARIAL: adversarial if gate else None,
+        artifacts.IMPLEMENTATION: implementation if offered else None,
+    }
+
+
+def route(entry: PrEntry, claims: Sequence[Claim]) -> tuple[Step | None, Advice | None]:
+    """Questions wait until every claim has ended, so that one open point holds up no fix, and one ack answers all."""
+    asks_about_claims = entry.advice is not None and entry.advice.cause in (AMBIGUITY, ESCALATION)
+    if entry.phase not in AFTER_REVIEW and not asks_about_claims:
+        return None, None  # started by hand: what was pending still is
+    step = next_step(claims)
+    unanswered = (claim for claim in claims if not _is_shown_in_its_thread(claim, claims))
+    questions = [question for claim in unanswered if (question := _question(claim)) and question[0] not in entry.acked]
+    if step != TO_DECISION or not questions:
+        return step, None
+    cause = ESCALATION if any(cause == ESCALATION for cause, _ in questions) else AMBIGUITY
+    more = f" (And {len(questions) - 2} more.)" if len(questions) > 2 else ""
+    text = " ".join(text for _, text in questions[:2])
+    return None, Advice(cause, f"{text}{more} Can you judge this yourself?", TO_DECISION)
+
+
+def _is_shown_in_its_thread(claim: Claim, claims: Sequence[Claim]) -> bool:
+    """A report often gets its test in a reply, which is a claim of its own."""
+    thread = claim.comment.thread_id if claim.comment and not claim.test_command else ""
+    proven = (each.comment for each in claims if each.trusted and each.verdict is Verdict.VERIFIED)
+    return bool(thread) and any(comment and comment.thread_id == thread for comment in proven)
+
+
+def _question(claim: Claim) -> tuple[str, str] | None:
+    said = f'{claim.reporter.name if claim.reporter else "The review"} reported: "{one_line(claim.summary, 120)}" {claim.note}'
+    if claim.gate is Gate.ESCALATE:
+        return ESCALATION, said
+    return (AMBIGUITY, said) if claim.verdict is Verdict.AMBIGUOUS and claim.comment and claim.trusted else None

@@ -1,0 +1,141 @@
+"""The `[modules.prj]` settings. A field `x` is the key `prj_x`; BMad's two user keys have no prefix."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import Misconfigured
+from . import values as read
+from .layers import BMAD_USER_KEYS, Setting, settings
+from .values import Repo
+
+ROOT_TOKEN = "{project-root}"
+
+
+class Config(NamedTuple):
+    repo: Repo
+    bot_user: str = ""
+    maintainer_logins: tuple[str, ...] = ()
+    publish: bool = True
+    ready_needs_merged_fix: bool = False
+    post_review_comment: bool = False
+    definite_no_patterns: tuple[str, ...] = ("empty-diff", "whitespace-only")
+    discover_every_n: int = 3
+    report_hour_local: int = 8
+    write_interval_seconds: float = 1
+    max_writes_per_hour: int = 450
+    test_runner: str = ""
+    setup_command: str = ""
+    test_timeout_seconds: float = 600
+    test_memory_mb: int = 8192
+    sandbox: str = "auto"
+    sandbox_paths: tuple[str, ...] = ()
+    agent: str = "none"
+    agent_url: str = ""
+    agent_command: str = ""
+    agent_model: str = ""
+    agent_key_ref: str = ""
+    agent_timeout_seconds: float = 300
+    agent_max_calls_per_day: int = 200
+    agent_max_usd_per_day: float = 10
+    agent_context_chars: int = 120_000
+    learning_authors: tuple[str, ...] = ()
+    email_to: tuple[str, ...] = ()
+    email_from: str = ""
+    smtp_host: str = ""
+    smtp_port: int = 587
+    smtp_security: str = "auto"
+    smtp_user: str = ""
+    smtp_creds_ref: str = ""
+    user_name: str = ""
+    communication_language: str = ""
+
+
+# Fields that are not listed are plain text.
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "repo": read.repo,
+    "bot_user": read.login,
+    "maintainer_logins": read.logins,
+    "publish": read.boolean,
+    "ready_needs_merged_fix": read.boolean,
+    "post_review_comment": read.boolean,
+    "definite_no_patterns": read.close_patterns,
+    "discover_every_n": read.whole(1),
+    "report_hour_local": read.whole(0, 23),
+    "write_interval_seconds": read.number(0, 600),
+    "max_writes_per_hour": read.whole(1),
+    "test_runner": read.command,
+    "setup_command": read.command,
+    "test_timeout_seconds": read.number(1),
+    "test_memory_mb": read.whole(64),
+    "sandbox": read.sandbox,
+    "sandbox_paths": read.items,
+    "agent": read.choice("none", "claude", "codex", "openai", "command"),
+    "agent_command": read.command,
+    "agent_timeout_seconds": read.number(1),
+    "agent_max_calls_per_day": read.whole(0),
+    "agent_max_usd_per_day": read.number(0),
+    "agent_context_chars": read.whole(2000),
+    "learning_authors": read.logins,
+    "email_to": read.items,
+    "smtp_port": read.whole(1, 65535),
+    "smtp_security": read.choice("auto", "starttls", "tls", "plain"),
+}
+KEYS = {name if name in BMAD_USER_KEYS else f"prj_{name}": name for name in Config._fields}
+_NEEDED_BY_AGENT = {"openai": "agent_url", "command": "agent_command"}
+
+
+def load_config(root: Path) -> tuple[Config, list[str]]:
+    """The merged config, and a warning for each key that is not ours."""
+    return build_config(settings(root))
+
+
+def build_config(layers: Iterable[Setting]) -> tuple[Config, list[str]]:
+    values: dict[str, Any] = {}
+    warnings = []
+    for setting in {setting.key: setting for setting in layers}.values():
+        if setting.key not in KEYS:
+            warnings += _about_unknown(setting)
+        elif setting.value not in ("", {}):  # installers write an unanswered prompt as empty
+            values[KEYS[setting.key]] = read_setting(setting)
+    if "repo" not in values:
+        raise Misconfigured("prj_repo is not set under [modules.prj] in _bmad/. Run `prj setup --repo OWNER/NAME`.")
+    config = Config(**values)
+    if (needed := _NEEDED_BY_AGENT.get(config.agent)) and not getattr(config, needed):
+        raise Misconfigured(f'prj_agent = "{config.agent}" needs prj_{needed}. Set it under [modules.prj].')
+    return config, warnings
+
+
+def read_setting(setting: Setting) -> Any:
+    try:
+        reader: Callable[[Any], Any] = _READERS.get(KEYS[setting.key], read.text)
+        return reader(setting.value)
+    except ValueError as error:
+        may_be_secret = setting.key.endswith(("_ref", "_command")) or "://" in str(setting.value)
+        shown = "" if may_be_secret else f" = {setting.value!r:.80}"
+        raise Misconfigured(f"{setting.file}: {setting.key}{shown}: {error}. Correct that value.") from None
+
+
+def _about_unknown(setting: Setting) -> list[str]:
+    """A near miss stops the run: a mistyped `prj_publish = false` must not publish."""
+    from difflib import get_close_matches
+
+    ours = setting.key.startswith("prj")
+    near = get_close_matches(setting.key if ours else f"prj_{setting.key}", KEYS, n=1, cutoff=0.85)
+    if near:
+        raise Misconfigured(f"{setting.file}: {setting.key} is not a setting. Did you mean {near[0]}?")
+    return [f"{setting.file}: {setting.key} is not a setting, and is ignored."] if ours else []
+
+
+def resolve_path(value: str, root: Path) -> Path:
+    """Config keeps `{project-root}` symbolic; it is resolved where a path is used."""
+    return root / Path(value.replace(ROOT_TOKEN, str(root))).expanduser()
+
+
+def resolve_words(line: str, root: Path) -> list[str]:
+    """A configured command line as argv. The root goes in after splitting, so it may hold spaces."""
+    import shlex
+
+    return [word.replace(ROOT_TOKEN, str(root)) for word in shlex.split(line)]

@@ -1,0 +1,110 @@
+"""Reading the config layers: which files, in which order, and what each one sets."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import Misconfigured
+
+TEAM_FILE = "_bmad/custom/config.toml"
+USER_FILE = "_bmad/custom/config.user.toml"
+LAYERS = (
+    "_bmad/config.yaml",
+    "_bmad/config.user.yaml",
+    "_bmad/config.toml",
+    "_bmad/config.user.toml",
+    TEAM_FILE,
+    USER_FILE,
+)
+BMAD_USER_KEYS = ("user_name", "communication_language")
+
+
+class Setting(NamedTuple):
+    file: str
+    key: str
+    value: Any
+
+
+def settings(root: Path) -> Iterator[Setting]:
+    """Every setting that concerns us, the weakest first."""
+    for name in LAYERS:
+        if not (root / name).is_file():
+            continue
+        text = read_text(root, name)
+        document = _lower_keys(_parse_yaml(name, text) if name.endswith(".yaml") else parse_toml(name, text))
+        for table in (document, _table(document, "core")):
+            yield from (Setting(name, key, table[key]) for key in BMAD_USER_KEYS if key in table)
+        ours = _table(_table(document, "modules"), "prj")
+        strays = {key: value for table in (document, _table(document, "prj")) for key, value in table.items()}
+        strays = {key: value for key, value in strays.items() if key.startswith("prj_")}
+        if strays and name.endswith(".toml"):
+            raise Misconfigured(f"{name}: {next(iter(strays))} is outside [modules.prj]. Move it under that heading.")
+        yield from (Setting(name, key, value) for key, value in (strays | ours).items())
+
+
+def read_text(root: Path, name: str) -> str:
+    try:
+        data = (root / name).read_bytes()
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeError:
+        raise Misconfigured(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise Misconfigured(f"{name} cannot be read ({error.strerror}). Check its permissions.") from None
+
+
+def parse_toml(name: str, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"line (\d+)", str(error))
+        key = re.match(r"\s*([\w-]+)\s*[=:]", text.split("\n")[int(line[1]) - 1]) if line else None
+        where = f" near {key[1]}" if key else ""
+        remedy = "Replace its no-break spaces" if "\u00a0" in text else 'Write each setting as key = "value"'
+        raise Misconfigured(f"{name} is not valid TOML{where}: {error}. {remedy}.") from None
+
+
+def _table(document: dict[str, Any], key: str) -> dict[str, Any]:
+    table = document.get(key)
+    return _lower_keys(table) if isinstance(table, dict) else {}
+
+
+def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def _parse_yaml(name: str, text: str) -> dict[str, Any]:
+    """The part of YAML that older BMad installers wrote: nested maps, scalars and lists of scalars."""
+    document: dict[str, Any] = {}
+    stack = [(-1, document)]
+    last: tuple[dict[str, Any], str] | None = None
+    for number, line in enumerate(text.splitlines(), start=1):
+        if line.lstrip().startswith("- ") and last:
+            table, key = last
+            table[key] = [*(table[key] if isinstance(table[key], list) else []), _yaml_scalar(line.lstrip()[2:])]
+        elif match := re.fullmatch(r"(\s*)[\"']?([\w.-]+)[\"']?\s*:(?:\s+(.*))?", line.rstrip()):
+            indent, key, value = len(match[1]), match[2], _yaml_scalar(match[3] or "")
+            if "prj_" in line and (match[3] or "").startswith(("|", ">", "&", "*", "{prj", "{ ")):
+                raise Misconfigured(f"{name}: {key} uses YAML that is not read here. Write its value on one line.")
+            while stack[-1][0] >= indent:
+                stack.pop()
+            table = stack[-1][1]
+            table[key] = value or {}
+            last = None if value else (table, key)
+            if not value:
+                stack.append((indent, table[key]))
+        elif line.lstrip().startswith("prj_"):
+            raise Misconfigured(f"{name}: line {number} cannot be read. Write it as key: value, with a space.")
+    return document
+
+
+def _yaml_scalar(raw: str) -> str:
+    if quoted := re.match(r"'((?:[^']|'')*)'", raw):
+        return quoted[1].replace("''", "'")
+    if quoted := re.match(r'"((?:[^"\\]|\\.)*)"', raw):
+        return re.sub(r'\\(["\\])', r"\1", quoted[1])
+    value = f" {raw}".partition(" #")[0].strip()
+    return "" if value in ("~", "null") else value

@@ -1,0 +1,1 @@
+"""What was run, in which environment, and what it showed."""

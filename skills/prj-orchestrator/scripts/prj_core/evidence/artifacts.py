@@ -1,0 +1,114 @@
+"""Artifacts: readable Markdown under front matter of one `key: value` a line, each value JSON or a bare word."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from ..records import to_json
+
+TRIAGE = "triage.md"
+OVERLAP = "overlap.md"
+REVIEW = "review.md"
+VERIFICATION = "verification.md"
+FIX_PLAN = "fix-plan.md"
+ADVERSARIAL = "adversarial.md"
+IMPLEMENTATION = "implementation.md"
+ALL = (TRIAGE, OVERLAP, REVIEW, VERIFICATION, FIX_PLAN, ADVERSARIAL, IMPLEMENTATION)
+DECISIONS_LOG = "decisions.log"
+
+_BARE_WORD = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
+
+
+class Severity(StrEnum):
+    BLOCKER = "blocker"
+    MAJOR = "major"
+    MINOR = "minor"
+    NIT = "nit"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One item of review.md's `findings`."""
+
+    id: str
+    severity: Severity
+    file: str | None = None
+    line: int | None = None
+    claim: str = ""
+    category: str = ""
+    source: str = "rule"  # or "model"
+    detail: str = ""  # test output, or a model's suggested fix
+
+
+@dataclass(frozen=True)
+class Artifact:
+    fields: Mapping[str, Any]
+    body: str = ""
+
+    @property
+    def head_sha(self) -> str:
+        return str(self.fields.get("head_sha", ""))
+
+
+def render(head_sha: str, fields: Mapping[str, Any], body: str) -> str:
+    lines = [f"{key}: {_format(to_json(value))}" for key, value in {"head_sha": head_sha, **fields}.items()]
+    return "\n".join(["---", *lines, "---", "", body.rstrip(), ""])
+
+
+def parse(text: str) -> Artifact:
+    """Raises ValueError, naming the line, on anything that is not an artifact."""
+    lines = text.removeprefix("\ufeff").split("\n")
+    if lines[0].strip() != "---":
+        raise ValueError("it does not begin with a --- line")
+    fields: dict[str, Any] = {}
+    for number, line in enumerate(lines[1:], start=2):
+        if line.strip() == "---":
+            return Artifact(fields, "\n".join(lines[number:]).strip("\r\n"))
+        if not line.strip() or line.startswith("#"):
+            continue
+        key, colon, value = (part.strip() for part in line.partition(":"))
+        if not colon or key in fields or not _BARE_WORD.fullmatch(key):
+            raise ValueError(f"line {number} is not a new `key: value`")
+        fields[key] = _value(key, value, number)
+    raise ValueError("its front matter is not closed by a --- line")
+
+
+def read(path: Path) -> Artifact | None:
+    """None when there is no such file. Raises ValueError when it is unreadable."""
+    try:
+        return parse(path.read_bytes().decode())
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise ValueError(error.strerror) from error
+
+
+def read_current(path: Path, head_sha: str) -> Artifact | None:
+    """The artifact, only if it is readable and true of this head."""
+    try:
+        artifact = read(path)
+    except ValueError:
+        return None
+    return artifact if artifact and artifact.head_sha == head_sha else None
+
+
+def _format(value: Any) -> str:
+    is_bare = isinstance(value, str) and _BARE_WORD.fullmatch(value)
+    return value if is_bare and value not in ("true", "false", "null", "NaN", "Infinity") else json.dumps(value)
+
+
+def _value(key: str, raw: str, number: int) -> Any:
+    if key.endswith("_sha") and raw.isalnum() and raw != "null":
+        return raw  # a hash may look like a number
+    try:
+        return json.loads(raw)
+    except (ValueError, RecursionError):
+        if raw.startswith(("[", "{", '"')):
+            raise ValueError(f"line {number} holds broken JSON") from None
+        return raw

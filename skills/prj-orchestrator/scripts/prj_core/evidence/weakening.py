@@ -1,0 +1,70 @@
+"""Ways in which a diff makes the tests prove less: deleting them, skipping them, or changing how they run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..ecosystems.runners import MAKEFILES
+from ..git import paths
+from ..git.diffs import FileDiff
+
+_DEFINITION = re.compile(
+    r"(?:async )?def (test\w*)|func (Test\w+)\(|(?:it|test)(?:\.(?:skip|only|todo))?\(\s*['\"`]([^'\"`]{1,200})"
+)
+_SKIP = re.compile(
+    r"pytest\.(?:mark\.)?(?:skip|xfail|importorskip)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\bSkipTest\b"
+    r"|\b(?:it|test|describe|t)\.(?:skip|only|todo)\b|\bx(?:it|test|describe)\(|\bskip: *true|\bt\.Skip|#\[ignore"
+)
+_MIXED_CONFIG = ("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml", *MAKEFILES)
+_ABOUT_TESTS = re.compile(
+    r"\[tool[.:](?:pytest|tox)|addopts|testpaths|\"(?:pre|post)?test\"\s*:|\"jest\"\s*: *\{|\[\[test\]\]|^.?(?:test|check)\s*:"
+)
+
+
+@dataclass(frozen=True)
+class Weakening:
+    kind: str  # deleted-test, skipped-test, test-config or ci-config
+    file: str
+    line: int
+    detail: str = ""
+
+
+def find_weakenings(files: Sequence[FileDiff]) -> Iterator[Weakening]:
+    still_defined = {name for file in files for _, line in file.added if (name := defined_test(line))}
+    for file in files:
+        if paths.is_ci_config(file.path) or paths.is_ci_config(file.old_path):
+            yield Weakening("ci-config", file.path, file.first_line)
+        elif _configures_tests(file):
+            yield Weakening("test-config", file.path, file.first_line)
+        if not (paths.is_test(file.old_path) or file.path.endswith(".rs")):
+            continue
+        for number, line in file.removed:
+            if (name := defined_test(line)) and name not in still_defined:
+                yield Weakening("deleted-test", file.old_path, number, name)
+        moved = {line.strip() for _, line in file.removed}
+        for number, line in file.added:
+            if _SKIP.search(line) and line.strip() not in moved:
+                yield Weakening("skipped-test", file.path, number, line.strip()[:200])
+
+
+def defined_test(line: str) -> str | None:
+    """The name of the test that this line defines, if it defines one."""
+    match = _DEFINITION.match(line.lstrip())
+    return next(filter(None, match.groups())) if match else None
+
+
+def _configures_tests(file: FileDiff) -> bool:
+    if paths.is_test_config(file.path) or paths.is_test_config(file.old_path):
+        return True
+    if file.path.rpartition("/")[2] not in _MIXED_CONFIG:
+        return False
+    for hunk in file.hunks:
+        in_test_section = False
+        for line in hunk.lines:
+            if re.match(r".(\[|[\w-]+:)", line):
+                in_test_section = bool(_ABOUT_TESTS.search(line))
+            if line[0] != " " and line[1:].strip() and (in_test_section or _ABOUT_TESTS.search(line)):
+                return True
+    return False

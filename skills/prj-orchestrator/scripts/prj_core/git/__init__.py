@@ -1,0 +1,1 @@
+"""The mirror, and the diffs and worktrees that come from it."""

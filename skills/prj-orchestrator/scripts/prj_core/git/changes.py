@@ -1,0 +1,90 @@
+"""A PR's commits and diff, from the mirror. The API's diffs and file lists stop short on large PRs; git's do not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ..errors import Outdated, PrjError
+from ..queue.state import PrEntry, State
+from .diffs import FileDiff
+from .mirror import Merge, Mirror, MissingRef
+
+if TYPE_CHECKING:
+    from ..github.pulls import PullRequest
+
+
+@dataclass(frozen=True)
+class Change:
+    """What a PR does to its base. Each part is computed when first asked for."""
+
+    mirror: Mirror
+    base: str  # the base branch's tip
+    head: str
+
+    @cached_property
+    def fork_point(self) -> str:
+        if (commit := self.mirror.merge_base(self.base, self.head)) is None:
+            raise PrjError("The PR shares no history with its base. Ask its author to rebase it.")
+        return commit
+
+    @cached_property
+    def files(self) -> list[FileDiff]:
+        return self.mirror.diff(self.fork_point, self.head)
+
+    @cached_property
+    def merge(self) -> Merge:
+        return self.mirror.merge(self.base, self.head)
+
+
+def pull_ref(number: int) -> str:
+    return f"refs/pull/{number}/head"
+
+
+def load_change(mirror: Mirror, state: State, entry: PrEntry) -> Change:
+    """Against the base tip that the last sweep saw. When something is missing, one fetch serves the whole queue."""
+    head_ref, branch = pull_ref(entry.pr_number), f"refs/heads/{entry.base_ref}"
+    swept_tip = state.data.get("base_tips", {}).get(entry.base_ref, "")
+    wanted = {head_ref: entry.head_sha, branch: swept_tip}
+    if missing := _lacking(mirror, wanted):
+        try:
+            fetch_missing(mirror, state, also=tuple(missing))
+        except MissingRef:  # possibly another PR's
+            mirror.fetch(missing)
+        missing = _lacking(mirror, wanted)
+    if head_ref in missing:
+        raise Outdated(f"PR #{entry.pr_number} has been pushed to since the last sweep.")
+    return Change(mirror, mirror.resolve([branch])[branch] if missing else swept_tip, entry.head_sha)
+
+
+def change_of(mirror: Mirror, pull: PullRequest) -> Change:
+    """At exactly the head and the base that this reading saw."""
+    wanted = {pull_ref(pull.number): pull.head_sha, f"refs/heads/{pull.base_ref}": pull.base_sha}
+    if _lacking(mirror, wanted):
+        mirror.fetch(wanted)
+        if _lacking(mirror, wanted):
+            raise Outdated(f"PR #{pull.number} was pushed to while it was being read. Run the command again.")
+    return Change(mirror, pull.base_sha, pull.head_sha)
+
+
+def fetch_missing(mirror: Mirror, state: State, also: tuple[str, ...] = ()) -> None:
+    """Fetches the head and base of every open PR that the mirror lacks."""
+    tips = state.data.get("base_tips", {})
+    wanted: dict[str, str] = {}
+    for entry in state.open_entries():
+        if entry.head_sha and not entry.failures and entry.advice is None:  # one unfetchable ref sinks a whole fetch
+            wanted[pull_ref(entry.pr_number)] = entry.head_sha
+        if entry.base_ref in tips:
+            wanted[f"refs/heads/{entry.base_ref}"] = tips[entry.base_ref]
+    if refs := {*_lacking(mirror, wanted), *also}:
+        mirror.fetch(sorted(refs))
+
+
+def _lacking(mirror: Mirror, wanted: dict[str, str]) -> list[str]:
+    """A fetch that was cut short leaves commits without their trees, so only a ref or a walk proves one whole."""
+    found = mirror.resolve([*wanted, *filter(None, wanted.values())])
+    doubtful = {ref: commit for ref, commit in wanted.items() if found.get(ref) != commit}
+    present = [commit for commit in doubtful.values() if commit in found]
+    whole = present if present and mirror.is_whole(present) else []
+    return [ref for ref, commit in doubtful.items() if commit not in whole]

@@ -1,0 +1,178 @@
+"""A pull request as one reading of GitHub found it. Discover stores this in prs/<n>/meta.json."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ..records import digest
+
+META_FILE = "meta.json"
+FIX_BRANCH_PREFIX = "prj/auto-fix/"
+TRUSTED_ASSOCIATIONS = ("OWNER", "MEMBER", "COLLABORATOR")
+_MARKER = re.compile(r"\s*<!-- prj:([\w:./-]+) -->")
+
+
+def marker(key: str) -> str:
+    return f"<!-- prj:{key} -->"
+
+
+def marker_key(body: str) -> str | None:
+    """A marker counts only at the very start, so that quoting our comment does not forge one."""
+    match = _MARKER.match(body)
+    return match[1] if match else None
+
+
+@dataclass(frozen=True)
+class Person:
+    login: str = ""  # empty for a deleted account
+    is_bot: bool = False
+    association: str = "NONE"
+
+    @property
+    def name(self) -> str:
+        return self.login or "ghost"
+
+    def is_login(self, login: str) -> bool:
+        return bool(login) and self.login.lower().removesuffix("[bot]") == login
+
+    def is_trusted(self, maintainers: tuple[str, ...]) -> bool:
+        return self.association in TRUSTED_ASSOCIATIONS or any(map(self.is_login, maintainers))
+
+
+class Source(StrEnum):
+    DISCUSSION = "discussion"
+    REVIEW = "review"
+    INLINE = "inline"
+
+
+@dataclass(frozen=True)
+class Comment:
+    source: Source
+    database_id: int
+    author: Person
+    body: str
+    created_at: str
+    url: str = ""
+    ours: bool = False  # by our login and with our marker
+    review_state: str = ""  # of a review, or of the review that holds an inline comment
+    commit: str = ""  # the head that a review or an inline comment was written on
+    path: str | None = None
+    line: int | None = None  # on the current head; None once outdated
+    start_line: int | None = None
+    original_line: int | None = None  # on `commit`
+    original_start_line: int | None = None
+    side: str = "RIGHT"
+    thread_id: str = ""
+    thread_root: int | None = None  # the comment that a reply is posted to
+    resolved: bool = False
+    outdated: bool = False
+
+    @property
+    def id(self) -> str:
+        """The three sources number their comments apart."""
+        return f"{self.source.value[0]}{self.database_id}"
+
+    @property
+    def revision(self) -> str:
+        """Changes when triage should look again: on an edit, and when the thread is resolved or reopened."""
+        return digest(self.body, self.resolved)
+
+
+class CheckState(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    PENDING = "pending"
+    SKIPPED = "skipped"  # or neutral: satisfies a gate, and proves nothing
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    state: CheckState
+    url: str = ""
+    run_id: int | None = None  # None for a commit status
+
+
+@dataclass(frozen=True)
+class Event:
+    """A label being added, or, with no label, the PR being reopened."""
+
+    id: str
+    actor: Person
+    created_at: str
+    label: str | None = None
+
+
+@dataclass(frozen=True)
+class RequiredChecks:
+    names: tuple[str, ...] = ()
+    complete: bool = False  # False when some protection could not be read: any check may then be required
+
+    def may_include(self, name: str) -> bool:
+        return name in self.names or not self.complete
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    head_sha: str
+    title: str = ""
+    body: str = ""
+    url: str = ""
+    node_id: str = ""
+    state: str = "OPEN"
+    draft: bool = False
+    author: Person = Person()
+    ours: bool = False
+    created_at: str = ""
+    updated_at: str = ""
+    head_ref: str = ""
+    head_repo: str | None = None  # None once a fork is deleted
+    is_fork: bool = False
+    maintainer_can_modify: bool = False
+    base_ref: str = ""
+    base_sha: str = ""
+    mergeable: str = "UNKNOWN"
+    labels: tuple[str, ...] = ()
+    linked_issues: tuple[int, ...] = ()
+    comments: tuple[Comment, ...] = ()  # oldest first
+    checks: tuple[Check, ...] = ()  # the newest run of each
+    required_checks: RequiredChecks = RequiredChecks()  # read only when a check has failed
+    events: tuple[Event, ...] = ()
+    fingerprint: str = ""
+
+    @property
+    def failed_checks(self) -> tuple[Check, ...]:
+        return tuple(check for check in self.checks if check.state is CheckState.FAILED)
+
+    @property
+    def has_pending_checks(self) -> bool:
+        return any(check.state is CheckState.PENDING for check in self.checks)
+
+    @property
+    def change_requests(self) -> tuple[Comment, ...]:
+        """Each reviewer's last word, where it asks for changes. A later plain comment does not lift it."""
+        last_word = {
+            comment.author.login: comment
+            for comment in self.comments
+            if comment.source is Source.REVIEW
+            and comment.review_state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+        }
+        return tuple(review for review in last_word.values() if review.review_state == "CHANGES_REQUESTED")
+
+    @property
+    def signals(self) -> str:
+        """A digest of what a verdict takes from GitHub besides the code."""
+        failed = sorted(check.name for check in self.failed_checks)
+        passed = sorted(check.name for check in self.checks if check.state is CheckState.PASSED)
+        finished = [] if self.has_pending_checks else passed  # by name: a whole run may fit between two sweeps
+        return digest(failed, finished, sorted(review.id for review in self.change_requests))
+
+    @property
+    def comments_to_triage(self) -> tuple[Comment, ...]:
+        return tuple(comment for comment in self.comments if not comment.ours and comment.body.strip())
+
+    def our_comment(self, key: str) -> Comment | None:
+        return next((comment for comment in self.comments if comment.ours and marker_key(comment.body) == key), None)

@@ -1,0 +1,84 @@
+"""The GitHub writes that an outcome can ask for.
+
+Each is recorded before it is made, and may be repeated after a crash, so `perform` first looks for its own effect.
+To add a kind, subclass `Write` and list it in kinds.py.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from ... import limits
+from ...queue.phases import Action
+from ...text import cut, redact
+from ..pulls import PullRequest, Source, marker
+
+if TYPE_CHECKING:
+    from ...context import Context
+
+RECEIPTS_FILE = "receipts.json"
+_FOOTER = "\n\n<sub>"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What came of a write. prs/<n>/receipts.json keeps the last one of each key."""
+
+    url: str = ""
+    repo: str = ""
+    number: int | None = None
+    sha: str = ""
+    state: str = ""
+    refused: str = ""  # why an optional write was not made
+
+
+@dataclass(frozen=True)
+class Write:
+    key: str  # unique within its PR; letters, digits and `-_.:`
+
+    is_optional: ClassVar[bool] = False  # a refusal is then a receipt, not a failure
+    follow_up: ClassVar[Action | None] = None  # due once there is a receipt, before anything more is published
+
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        """`pull` has just been read, and is open and at the head that the write was made for."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class PostComment(Write):
+    """One comment, found again by its marker and its author."""
+
+    body: str
+    footer: str = ""  # such as a run id: a change to it alone is not worth an edit
+    thread_root: int | None = None  # reply in this review thread, not in the discussion
+    editable: bool = False
+
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        text = f"{marker(self.key)}\n{fit_comment(redact(self.body).strip())}"
+        body = {"body": f"{text}{_FOOTER}{self.footer}</sub>" if self.footer else text}
+        repo = f"repos/{ctx.config.repo.slug}"
+        if existing := pull.our_comment(self.key):
+            shown = existing.body.replace("\r\n", "\n").strip()
+            if self.editable and text != (shown.rpartition(_FOOTER)[0] if self.footer else shown):
+                family = "pulls" if existing.source is Source.INLINE else "issues"
+                ctx.github.write("PATCH", f"{repo}/{family}/comments/{existing.database_id}", body)
+            return Receipt(existing.url)
+        if self.thread_root and any(comment.thread_root == self.thread_root for comment in pull.comments):
+            path = f"{repo}/pulls/{pull.number}/comments/{self.thread_root}/replies"
+        else:
+            path = f"{repo}/issues/{pull.number}/comments"
+        return Receipt(ctx.github.write("POST", path, body).get("html_url", ""))
+
+
+def fit_comment(body: str) -> str:
+    """Templates cut long logs themselves; this is the last guard. It cuts the end and closes an open fence."""
+    room = limits.COMMENT_CHARS - 1500
+    if len(body) <= room:
+        return body
+    kept, fence = body[:room].rpartition("\n")[0] or cut(body, room), ""
+    for line in kept.split("\n"):
+        ticks = "`" * (len(line) - len(line.lstrip("`")))
+        if len(ticks) >= 3 and (not fence or (line == ticks and len(ticks) >= len(fence))):
+            fence = "" if fence else ticks
+    return f"{kept}\n{fence[:1000]}\n\n_The rest was cut to fit GitHub's limit._"

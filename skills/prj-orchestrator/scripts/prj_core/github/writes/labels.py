@@ -1,0 +1,61 @@
+"""Making a PR's prj/ labels match its entry. Other labels are never touched."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from urllib.parse import quote
+
+from ...queue.lifecycle import ACK_LABEL, DUPLICATE_LABEL, READY_LABELS, RETRIAGE_LABEL, is_managed_label, wanted_labels
+from ...queue.state import PrEntry
+from ..client import GitHub
+from ..pulls import PullRequest
+from ..replies import Refused
+
+
+def remove_ready_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> PullRequest:
+    """Those that are no longer true, even past the hourly cap. Returns the PR without them."""
+    stale = [name for name in READY_LABELS if name in pull.labels and name not in wanted_labels(entry)]
+    for name in stale:
+        _remove(github, pull, name, urgent=True)
+    return replace(pull, labels=tuple(name for name in pull.labels if name not in stale))
+
+
+def remove_old_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
+    wanted = wanted_labels(entry)
+    # A command label is spent once a sweep has seen it. One added since then is still to be obeyed.
+    seen = [event.id for event in pull.events]
+    unseen = pull.events[seen.index(entry.last_event_id) + 1 :] if entry.last_event_id in seen else pull.events
+    spent = {ACK_LABEL, RETRIAGE_LABEL} - {event.label for event in unseen}
+    for name in pull.labels:
+        if name in spent or (is_managed_label(name) and name not in wanted):
+            _remove(github, pull, name)
+
+
+def add_new_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
+    repo = f"repos/{github.repo.slug}"
+    if missing := sorted(wanted_labels(entry) - set(pull.labels)):
+        for name in missing:
+            if name.startswith(DUPLICATE_LABEL):
+                label = {
+                    "name": name,
+                    "color": "cfd3d7",
+                    "description": f"Does the same as PR {name.partition(':')[2]}",
+                }
+                _tolerating(422, github, "POST", f"{repo}/labels", label)
+        github.write("POST", f"{repo}/issues/{pull.number}/labels", {"labels": missing})
+
+
+def _remove(github: GitHub, pull: PullRequest, name: str, *, urgent: bool = False) -> None:
+    path = f"repos/{github.repo.slug}/issues/{pull.number}/labels/{quote(name, safe='')}"
+    _tolerating(404, github, "DELETE", path, urgent=urgent)
+
+
+def _tolerating(
+    code: int, github: GitHub, method: str, path: str, body: object = None, *, urgent: bool = False
+) -> None:
+    """For a refusal that means "already so"."""
+    try:
+        github.write(method, path, body, urgent=urgent)
+    except Refused as refusal:
+        if refusal.code != code:
+            raise

@@ -1,0 +1,93 @@
+"""The writes that only a person's command makes: adding to a PR's own branch, resolving, marking ready and merging.
+
+No skill returns one of these in an outcome, so none reaches the queue's outbox.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...errors import Outdated
+from ...git.mirror import PushRefused
+from ..pulls import PullRequest
+from . import Receipt, Write
+from .pull_requests import push
+
+if TYPE_CHECKING:
+    from ...context import Context
+
+
+@dataclass(frozen=True)
+class AdvanceBranch(Write):
+    """Moves a branch forward from exactly `parent`, or makes it when that is empty."""
+
+    repo: str
+    branch: str
+    parent: str
+    commit: str
+
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        tip = ctx.mirror.remote_tip(self.repo, self.branch) or ""
+        if tip != self.commit:
+            if tip != self.parent:
+                raise Outdated(f"Someone else has changed {self.branch}, so nothing was pushed. Run the command again.")
+            push(ctx, self.repo, self.commit, self.branch)
+            if ctx.mirror.remote_tip(self.repo, self.branch) == (self.parent or None):
+                raise PushRefused(f"{self.repo} took the push, but {self.branch} has not moved.")
+        return Receipt(repo=self.repo, sha=self.commit)
+
+
+@dataclass(frozen=True)
+class ResolveThread(Write):
+    thread_id: str
+
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        if any(comment.thread_id == self.thread_id and not comment.resolved for comment in pull.comments):
+            ctx.github.mutate(
+                "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }",
+                id=self.thread_id,
+            )
+        return Receipt(state="RESOLVED")
+
+
+@dataclass(frozen=True)
+class MarkReady(Write):
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        if pull.draft:
+            ctx.github.mutate(
+                "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }",
+                id=pull.node_id,
+            )
+        return Receipt(pull.url)
+
+
+@dataclass(frozen=True)
+class MergePull(Write):
+    """Asks for a merge of exactly this head. The receipt proves nothing: only a later reading says MERGED."""
+
+    head_sha: str
+    method: str
+    through_queue: bool = False
+
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        if pull.state != "OPEN":
+            return Receipt(pull.url, state=pull.state)
+        if not self.through_queue:
+            path = f"repos/{ctx.config.repo.slug}/pulls/{pull.number}/merge"
+            ctx.github.write("PUT", path, {"sha": self.head_sha, "merge_method": self.method})
+        elif not is_queued(ctx, pull.number):
+            ctx.github.mutate(
+                """mutation($id: ID!, $head: GitObjectID!) {
+                  enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $head}) { clientMutationId } }""",
+                id=pull.node_id,
+                head=self.head_sha,
+            )
+        return Receipt(pull.url, sha=self.head_sha, state="REQUESTED")
+
+
+def is_queued(ctx: Context, number: int) -> bool:
+    from ..queries import in_repository
+
+    document = in_repository("pullRequest(number: $number) { isInMergeQueue }", ", $number: Int!")
+    return bool(ctx.github.query(document, number=number)["repository"]["pullRequest"]["isInMergeQueue"])

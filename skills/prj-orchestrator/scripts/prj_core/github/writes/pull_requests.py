@@ -1,0 +1,114 @@
+"""Pushing a commit of ours to a new branch and opening a PR for it, from the repository itself or from our own fork."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+from urllib.parse import quote
+
+from ... import clock
+from ...errors import Deferred
+from ...git.mirror import PushRefused
+from ...queue.phases import SETTLE_FIX, Action
+from ...text import one_line, redact
+from ..pulls import PullRequest, marker
+from . import Receipt, Write, fit_comment
+
+if TYPE_CHECKING:
+    from ...context import Context
+
+_TITLE_CHARS = 200
+_FORK_WAITS = (2, 8, 20)  # GitHub answers a request to fork before the fork can be pushed to
+
+
+@dataclass(frozen=True)
+class OpenPull(Write):
+    """The receipt has the PR's url, repo, number and state. A branch that is there already is never moved."""
+
+    commit: str  # in the mirror
+    branch: str
+    base_repo: str  # where the PR is opened: a PR's base must be a branch of that repository
+    base_ref: str
+    title: str
+    body: str
+    draft: bool = False
+    via_fork: bool = True  # False pushes to the main repository, whose branches run workflows with its secrets
+
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        if not self.via_fork:
+            try:
+                return self._open_from(ctx, ctx.config.repo.slug)
+            except PushRefused as refusal:
+                ctx.log.write("push-refused", pr=pull.number, reason=str(refusal))
+        return self._open_from(ctx, own_fork(ctx))
+
+    def _open_from(self, ctx: Context, slug: str) -> Receipt:
+        """Looks in every state, so that a PR which someone has closed is not opened again."""
+        head, pulls = f"{slug.partition('/')[0]}:{self.branch}", f"repos/{self.base_repo}/pulls"
+        found = ctx.github.get(f"{pulls}?state=all&head={quote(head, safe='')}")
+        if existing := next((each for each in found if each["head"]["ref"] == self.branch), None):
+            return self._receipt(existing)
+        push_new_branch(ctx, slug, self.commit, self.branch)
+        request = {
+            "title": one_line(self.title, _TITLE_CHARS),
+            "body": f"{marker(self.key)}\n{fit_comment(redact(self.body).strip())}",
+            "head": self.branch if slug.lower() == self.base_repo.lower() else head,
+            "base": self.base_ref,
+            "draft": self.draft,
+            "maintainer_can_modify": False,
+        }
+        return self._receipt(ctx.github.write("POST", pulls, request))
+
+    def _receipt(self, pull: dict[str, Any]) -> Receipt:
+        state = "MERGED" if pull.get("merged_at") else pull["state"].upper()
+        return Receipt(pull["html_url"], self.base_repo, pull["number"], self.commit, state)
+
+
+@dataclass(frozen=True)
+class OpenFixPull(OpenPull):
+    """When GitHub refuses, prj-implement-fix puts the fix in the verdict as a patch."""
+
+    is_optional: ClassVar[bool] = True
+    follow_up: ClassVar[Action | None] = SETTLE_FIX
+
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        if not ctx.mirror.is_whole([self.commit]):  # the follow-up has it planned again
+            return Receipt(refused="the fix is no longer in the mirror")
+        return super().perform(ctx, pull)
+
+
+def push(ctx: Context, slug: str, commit: str, branch: str) -> None:
+    """A connection can drop after the push has landed, so the branch has the last word."""
+    try:
+        ctx.mirror.push(slug, commit, branch)
+    except Deferred:
+        if ctx.mirror.remote_tip(slug, branch) != commit:
+            raise
+
+
+def push_new_branch(ctx: Context, slug: str, commit: str, branch: str) -> None:
+    tip = ctx.mirror.remote_tip(slug, branch)
+    if tip is None:
+        push(ctx, slug, commit, branch)
+    elif tip != commit:
+        raise PushRefused(f"{slug} already has a branch {branch} with other commits. Delete it, or rename it.")
+
+
+def own_fork(ctx: Context) -> str:
+    """The bot's fork of the repository, made if there is none."""
+    repo = ctx.config.repo
+    known = ctx.github.get_optional(f"repos/{ctx.bot_login}/{repo.name}") or {}
+    if (known.get("parent") or {}).get("full_name", "").lower() == repo.slug.lower():
+        return str(known["full_name"])
+    slug = str(ctx.github.write("POST", f"repos/{repo.slug}/forks", {"default_branch_only": True})["full_name"])
+    if slug.lower() == repo.slug.lower():
+        raise PushRefused(
+            f"{ctx.bot_login} owns {repo.slug}, so it cannot fork it. Run PR Jangler under an account of its own."
+        )
+    for seconds in _FORK_WAITS:
+        try:
+            ctx.mirror.remote_tip(slug, "HEAD")
+            break
+        except PushRefused:
+            clock.sleep(seconds)
+    return slug

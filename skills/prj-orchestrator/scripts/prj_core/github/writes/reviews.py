@@ -1,0 +1,59 @@
+"""The write that posts findings as one review, with comments on their lines. It never approves or requests changes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from ...text import redact
+from ..pulls import PullRequest, marker
+from ..replies import Refused
+from . import Receipt, Write, fit_comment
+
+if TYPE_CHECKING:
+    from ...context import Context
+
+
+@dataclass(frozen=True)
+class LineNote:
+    key: str  # a note that an earlier review of ours made is not made again
+    path: str
+    line: int
+    body: str
+
+
+@dataclass(frozen=True)
+class PostReview(Write):
+    body: str
+    notes: tuple[LineNote, ...]
+    body_without_notes: str  # every finding in the body, for when GitHub will not take the lines
+    body_has_findings: bool = True
+
+    is_optional: ClassVar[bool] = True  # the verdict lists the findings too, and must not wait behind a refusal
+
+    def perform(self, ctx: Context, pull: PullRequest) -> Receipt:
+        if existing := pull.our_comment(self.key):
+            return Receipt(existing.url)
+        notes = [note for note in self.notes if not pull.our_comment(note.key)]
+        if self.notes and not notes and not self.body_has_findings:
+            return Receipt(refused="an earlier review already makes each of these points")
+        try:
+            return self._post(ctx, pull, self.body, notes)
+        except Refused as refusal:
+            if refusal.code != 422 or not notes:
+                raise
+            # One line outside GitHub's own diff, which differs from git's for large files, sinks the whole review.
+            return self._post(ctx, pull, self.body_without_notes, [])
+
+    def _post(self, ctx: Context, pull: PullRequest, body: str, notes: list[LineNote]) -> Receipt:
+        comments = [
+            {"path": note.path, "line": note.line, "side": "RIGHT", "body": _marked(note.key, note.body)}
+            for note in notes
+        ]
+        review = {"commit_id": pull.head_sha, "event": "COMMENT", "body": _marked(self.key, body), "comments": comments}
+        posted = ctx.github.write("POST", f"repos/{ctx.config.repo.slug}/pulls/{pull.number}/reviews", review)
+        return Receipt(posted.get("html_url", ""))
+
+
+def _marked(key: str, body: str) -> str:
+    return f"{marker(key)}\n{fit_comment(redact(body).strip())}"

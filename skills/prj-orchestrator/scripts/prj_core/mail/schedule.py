@@ -1,0 +1,29 @@
+"""When the daily digest is due. The orchestrator asks; prj-report-daily records."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from .. import clock
+from ..config import Config
+from ..queue.state import State
+
+
+def is_report_due(state: State, config: Config, now: datetime) -> bool:
+    """Calendar days and `>=`, so that a skipped or repeated hour neither loses a digest nor doubles one."""
+    return now.astimezone().hour >= config.report_hour_local and not has_reported_today(state, now)
+
+
+def has_reported_today(state: State, now: datetime) -> bool:
+    last = last_report(state)
+    return last is not None and last.astimezone().date() == now.astimezone().date()
+
+
+def last_report(state: State) -> datetime | None:
+    """An unreadable time counts as never: the next digest mends it, and no heartbeat stops over it."""
+    try:
+        stamp = state.data["last_report_sent"]
+        is_bare_date = len(stamp) == len("2000-01-01")
+        return (datetime.fromisoformat(stamp) if is_bare_date else clock.parse(stamp)).astimezone()
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None

@@ -1,0 +1,1 @@
+"""The queue: its entries, their phases, and the pure rules that change them."""

@@ -1,0 +1,1 @@
+"""Starting a skill, and committing its outcome."""

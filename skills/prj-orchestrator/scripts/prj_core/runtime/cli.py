@@ -1,0 +1,165 @@
+"""What every run.py shares: the common flags, one JSON object on stdout, and the exit code."""
+
+from __future__ import annotations
+
+import argparse
+import atexit
+import gc
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+from ..config import load_config
+from ..context import Context, open_context
+from ..errors import EXIT_CODES, BadArgs
+from ..workspace import Workspace, find_root
+from .runlog import RunLog
+from .skill import Request, Skill
+
+Result = dict[str, Any]
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str) -> None:
+        super().__init__(prog=prog, description=description, allow_abbrev=False)
+        self.add_argument(
+            "--project-root", metavar="DIR", help="the folder that holds _bmad/ (default: found upward from here)"
+        )
+        self.add_argument("--dry-run", action="store_true", help="change nothing but the run log")
+        self.add_argument("--verbose", action="store_true", help="copy the run log to stderr")
+        self.add_argument("--json", action="store_true", help="print one JSON object, as run.py always does")
+
+    def error(self, message: str) -> NoReturn:
+        raise BadArgs(f"{message}. See `{self.prog} --help`.")
+
+
+class Invocation(NamedTuple):
+    args: argparse.Namespace
+    workspace: Workspace
+    log: RunLog
+
+    @contextmanager
+    def context(self, *, read_only: bool = False) -> Iterator[Context]:
+        config, warnings = load_config(self.workspace.root)
+        for warning in warnings:
+            print(f"prj: {warning}", file=sys.stderr)
+        if not (read_only or self.args.dry_run):
+            self.workspace.ensure_tree()
+        with open_context(self.workspace, config, self.log, dry_run=self.args.dry_run) as ctx:
+            yield ctx
+
+
+class Command(NamedTuple):
+    """Anything that can be started from a command line. `describe` words a result for people, for `prj`."""
+
+    name: str
+    description: str
+    run: Callable[[Invocation], Result]
+    add_arguments: Callable[[argparse.ArgumentParser], None] | None = None
+    describe: Callable[[Result], str] | None = None
+    route: Callable[[list[str]], tuple[Command, list[str]] | None] | None = None  # hands over to another command
+
+
+def main(command: Command | Skill, argv: Sequence[str] | None = None, *, for_people: bool = False) -> int:
+    """A result may set its own `exit_code`."""
+    command = skill_command(command) if isinstance(command, Skill) else command
+    argv = sys.argv[1:] if argv is None else argv
+    log = None
+    # Imports and JSON make many objects and no garbage. Collecting them, here and at exit, is a sixth of an idle heartbeat.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        if command.route and (routed := command.route(list(argv))):
+            command, argv = routed
+        parser = Parser(command.name, command.description)
+        if command.add_arguments:
+            command.add_arguments(parser)
+        args = parser.parse_args(argv)
+        workspace = Workspace.at(find_root(args.project_root))
+        log = RunLog(workspace, verbose=args.verbose)
+        result = command.run(Invocation(args, workspace, log))
+    except KeyboardInterrupt:
+        result = {"status": "error", "reason": "Interrupted. The next run carries on from here."}
+    except Exception as error:
+        from .failures import as_prj_error
+
+        log = log or RunLog(Workspace.at(likely_root(argv)))
+        failure = as_prj_error(error, log)
+        result = {"status": failure.status, "reason": str(failure)}
+        log.write("failure", skill=command.name, **result)
+
+    if result["status"] in EXIT_CODES:
+        print(f"prj: {result.get('reason')}", file=sys.stderr)
+    if not for_people or "--json" in argv:
+        print(json.dumps(result))
+    elif words := _describe(command, result):
+        print(words.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
+    return int(result.get("exit_code", EXIT_CODES.get(result["status"], 0)))
+
+
+def describe_action(result: Result) -> str:
+    from ..text import one_line
+
+    subject = " ".join(str(part) for part in (result.get("pr") and f"#{result['pr']}", result.get("skill")) if part)
+    outcome = "; ".join(result[key] for key in ("summary", "reason") if result.get(key))
+    status = "" if result["status"] == "ok" else f"[{result['status']}] "
+    return one_line(f"{subject}: {status}{outcome}" if subject else f"{status}{outcome}", 600)
+
+
+def pr_number(text: str) -> int:
+    digits = text.removeprefix("#")
+    if not (digits.isascii() and digits.isdigit() and 0 < int(digits) < 2**31):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a PR number")
+    return int(digits)
+
+
+def skill_command(skill: Skill) -> Command:
+    def add_arguments(parser: argparse.ArgumentParser) -> None:
+        if skill.per_pr:
+            parser.add_argument(
+                "--pr", "--pr-number", type=pr_number, required=True, metavar="N", help="the PR's number"
+            )
+        if skill.modes:
+            parser.add_argument("--mode", choices=skill.modes, default=None)
+        if skill.asks_model:
+            exchange = parser.add_mutually_exclusive_group()
+            exchange.add_argument("--emit-task", action="store_true", help="print the model's task, for you to answer")
+            exchange.add_argument("--answer", metavar="FILE", type=Path, help="your JSON answer, with the task's id")
+        if skill.add_arguments:
+            skill.add_arguments(parser)
+
+    return Command(skill.name, skill.description, lambda call: _run_by_hand(skill, call), add_arguments)
+
+
+def _run_by_hand(skill: Skill, call: Invocation) -> Result:
+    from .executor import execute
+
+    options = vars(call.args)
+    with call.context() as ctx:
+        if skill.per_pr:
+            ctx.store.read().entry(options["pr"])  # an unknown PR leaves no lock file behind
+        with ctx.hold(options["pr"] if skill.per_pr else skill.name):
+            entry = ctx.store.read().entry(options["pr"]) if skill.per_pr else None
+            request = Request(options.get("mode"), entry, options, by_hand=True)
+            if options.get("emit_task") or options.get("answer"):
+                from ..agent.exchange import run_exchange
+
+                return run_exchange(ctx, skill, request)
+            return execute(ctx, skill, request)
+
+
+def _describe(command: Command, result: Result) -> str:
+    is_bare_failure = result.keys() <= {"status", "reason"}
+    if result["status"] in EXIT_CODES and (is_bare_failure or not command.describe):
+        return ""
+    return (describe_action if is_bare_failure or not command.describe else command.describe)(result)
+
+
+def likely_root(argv: Sequence[str]) -> Path:
+    """The project root, from a command line that is not parsed yet, or cannot be."""
+    words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--project-root=") else [word])]
+    given = words[words.index("--project-root") + 1 :][:1] if "--project-root" in words else []
+    return find_root(given[0] if given and Path(given[0]).is_dir() else None)

@@ -1,0 +1,85 @@
+"""What a failure costs: a PR backs off and, the third time on one head, goes to the maintainer. An outage is nobody's."""
+
+from __future__ import annotations
+
+import errno
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from .. import clock
+from ..errors import Busy, Deferred, DiskFull, Misconfigured, Outdated, PrjError, TooLarge
+from ..queue import lifecycle
+from ..queue.phases import PUBLISH, Action, Phase, Step
+from ..queue.state import Advice, PrEntry, State
+from .runlog import RunLog
+
+if TYPE_CHECKING:
+    from ..context import Context
+
+MAX_FAILURES = 3
+_FIRST_BACKOFF = timedelta(minutes=5)
+_LONGEST_BACKOFF = timedelta(hours=2)
+
+
+def as_prj_error(error: Exception, log: RunLog) -> PrjError:
+    """An unforeseen exception keeps its traceback in the run log, and reads as one line everywhere else."""
+    if isinstance(error, PrjError):
+        return error
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskFull()
+    if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
+        return Misconfigured(f"{error.filename}: {error.strerror}. Run as the user who owns the project root.")
+    import traceback
+
+    from ..text import one_line, redact
+
+    log.write("crash", traceback=redact("".join(traceback.format_exception(error))))
+    return PrjError(
+        f"Unexpected {type(error).__name__}: {one_line(error, 200)}. The run log has the traceback; please report it."
+    )
+
+
+def backoff(failures: int, now: datetime) -> str:
+    return clock.iso(now + min(_FIRST_BACKOFF * 3 ** min(max(failures, 1) - 1, 5), _LONGEST_BACKOFF))
+
+
+def record_failure(ctx: Context, action: Action, entry: PrEntry | None, failure: PrjError) -> None:
+    if isinstance(failure, Misconfigured):
+        return
+    with suppress(OSError, Busy), ctx.store.transaction() as state:  # on a full disk the action is simply due again
+        if entry is None:
+            note_system_failure(state, action.skill, failure, clock.now())
+        elif (current := state.entry(entry.pr_number)).round == entry.round:
+            state.put(after := after_failure(current, action, failure, clock.now()))
+            if lifecycle.lets_dependants_down(current, after):
+                lifecycle.wake_dependants(state, {after.pr_number}, clock.stamp())
+            if isinstance(failure, Outdated):
+                state.data["sweep_wanted"] = True
+
+
+def note_system_failure(state: State, skill: str, failure: PrjError, now: datetime) -> None:
+    """A repository-wide skill's failure is an alert under its name, which the skill clears when it next succeeds."""
+    failures = int(state.alerts.get(skill, {}).get("failures", 0)) + 1
+    until = getattr(failure, "until", None) or backoff(failures, now)
+    state.raise_alert(skill, str(failure), clock.iso(now), failures=str(failures), not_before=until)
+
+
+def after_failure(entry: PrEntry, action: Action, failure: PrjError, now: datetime) -> PrEntry:
+    if isinstance(failure, Outdated):
+        return entry._replace(stale=True)
+    is_deferral = isinstance(failure, Deferred | Busy)
+    entry = entry._replace(failures=entry.failures + (not is_deferral), last_error=str(failure))
+    if is_deferral or (entry.failures < MAX_FAILURES and not isinstance(failure, TooLarge)):
+        until = getattr(failure, "until", None) or backoff(1 if is_deferral else entry.failures, now)
+        return entry._replace(publish_not_before=until) if action == PUBLISH else entry._replace(not_before=until)
+    if entry.phase is Phase.PLEASE_ADVISE:  # even the question cannot be posted; status and the digest still show it
+        return entry._replace(advised=True, outbox=(), failures=0)
+    what = "Publishing" if action == PUBLISH else action.skill
+    question = (
+        str(failure)
+        if isinstance(failure, TooLarge)
+        else f"{what} failed {MAX_FAILURES} times on this commit. {failure}"
+    )
+    advice = Advice("failure", question, Step(entry.phase, entry.next_action))
+    return lifecycle.ask_advice(entry._replace(outbox=()) if action == PUBLISH else entry, advice, clock.iso(now))

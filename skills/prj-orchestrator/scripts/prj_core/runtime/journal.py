@@ -1,0 +1,63 @@
+"""Making a PR's files change together with its entry.
+
+Files are written before state.json, and some of them, such as a claim's stage, say what is due. So what they replace
+is saved first, and put back if the entry turns out never to have been committed.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..files import read_json, write_atomic
+from ..queue.state import PrEntry
+from ..records import digest
+
+Files = Mapping[str, str | bytes | None]  # None removes
+
+_UNDO_FILE = "undo.json"
+
+
+def write_files(folder: Path, files: Files) -> None:
+    for name, content in files.items():
+        if content is None:
+            (folder / name).unlink(missing_ok=True)
+        else:
+            write_atomic(folder / name, content)
+
+
+def write_undoably(pr_dir: Path, files: Files, before: PrEntry) -> None:
+    """The caller commits an entry with a new `files_id`."""
+    changes = {
+        name: {"old": _stored(pr_dir / name), "new": digest(_as_text(content))} for name, content in files.items()
+    }
+    write_atomic(pr_dir / _UNDO_FILE, json.dumps({"files_id": before.files_id, "changes": changes}))
+    write_files(pr_dir, files)
+
+
+def confirm(pr_dir: Path, before: PrEntry) -> None:
+    """The record stays, in case state.json falls back to its last good copy. But any new entry has no id."""
+    if not before.files_id:
+        (pr_dir / _UNDO_FILE).unlink(missing_ok=True)
+
+
+def undo_uncommitted(pr_dir: Path, entry: PrEntry) -> None:
+    """A file that someone has changed since is left alone."""
+    record = read_json(pr_dir / _UNDO_FILE)
+    if not record or record["files_id"] != entry.files_id:
+        return
+    for name, change in record["changes"].items():
+        if digest(_stored(pr_dir / name)) == change["new"]:
+            write_files(pr_dir, {name: None if change["old"] is None else change["old"].encode("latin-1")})
+    (pr_dir / _UNDO_FILE).unlink()
+
+
+def _stored(path: Path) -> str | None:
+    return _as_text(path.read_bytes()) if path.exists() else None
+
+
+def _as_text(content: str | bytes | None) -> str | None:
+    """Latin-1 carries any bytes through JSON."""
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    return None if data is None else data.decode("latin-1")

@@ -1,0 +1,38 @@
+"""The contract between a skill and whatever starts it. A skill's package exposes `skill.SKILL`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..queue.state import PrEntry
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+
+    from ..context import Context
+    from .outcome import Outcome
+
+
+class Request(NamedTuple):
+    mode: str | None = None
+    pr: PrEntry | None = None
+    options: Mapping[str, Any] = MappingProxyType({})  # the skill's own flags; empty in a heartbeat
+    by_hand: bool = False
+
+    @property
+    def entry(self) -> PrEntry:
+        """For per-PR skills, which are never started without one."""
+        assert self.pr is not None
+        return self.pr
+
+
+class Skill(NamedTuple):
+    name: str
+    description: str
+    run: Callable[[Context, Request], Outcome]
+    per_pr: bool = True
+    modes: tuple[str, ...] = ()  # values for --mode
+    asks_model: bool = False  # adds --emit-task and --answer
+    add_arguments: Callable[[ArgumentParser], None] | None = None

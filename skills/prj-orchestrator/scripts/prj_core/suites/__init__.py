@@ -1,1 +1,0 @@
-"""Detecting, running and comparing a project's test suite."""

@@ -1,0 +1,70 @@
+"""Rendering the Jinja templates in a skill's assets/."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from importlib.util import cache_from_source
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import text
+
+if TYPE_CHECKING:
+    from jinja2 import BytecodeCache, Environment
+    from jinja2.bccache import Bucket
+
+
+def assets_of(module_file: str) -> Path:
+    """The assets/ of the skill that holds this module. Pass `__file__`."""
+    return next(folder for folder in Path(module_file).resolve().parents if folder.name == "scripts").parent / "assets"
+
+
+def render(assets: Path, template: str, /, **values: Any) -> str:
+    """HTML templates escape by themselves. In Markdown, pass foreign text through `md`, `code` or `fenced`."""
+    return _environment(assets).get_template(template).render(**values)
+
+
+@cache
+def _environment(assets: Path) -> Environment:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+
+    environment = Environment(
+        loader=FileSystemLoader(assets),
+        autoescape=select_autoescape(["html"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        bytecode_cache=_bytecode_cache(),
+    )
+    environment.filters.update(
+        md=text.markdown,
+        code=text.code,
+        fenced=text.fenced,
+        one_line=text.one_line,
+        without_folders=text.without_folders,
+        plural=text.plural,
+        short=lambda sha: str(sha)[:7],
+    )
+    return environment
+
+
+def _bytecode_cache() -> BytecodeCache | None:
+    """Compiling templates costs a short action a tenth of its time, so they are kept where Python keeps this module."""
+    import jinja2
+
+    folder = os.path.dirname(cache_from_source(__file__))
+    if sys.dont_write_bytecode or not os.access(folder, os.W_OK):
+        return None
+
+    class Cache(jinja2.FileSystemBytecodeCache):
+        def dump_bytecode(self, bucket: Bucket) -> None:
+            with suppress(OSError):  # a full disk
+                super().dump_bytecode(bucket)
+
+    # Jinja notices a changed template, but not a new release of itself, or other settings above.
+    age = max(os.stat(file).st_mtime_ns for file in (__file__, jinja2.__file__))
+    return Cache(folder, f"template-%s.{age:x}.{sys.implementation.cache_tag}")

@@ -1,0 +1,1 @@
+"""The verbs of `prj` that are no skill."""

@@ -1,0 +1,118 @@
+"""A drain: a sweep, then heartbeats until nothing is due."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from prj_core.context import Context
+from prj_core.errors import DiskFull
+from prj_core.runtime.cli import describe_action
+from prj_core.runtime.failures import as_prj_error
+
+from .heartbeat import Result, heartbeat, sweep
+from .priorities import Due
+
+# A guard against a loop that some fault might cause. Twenty claims, each planned twice, need fewer.
+_MOST_REPEATS = 60
+
+
+class _Drain:
+    def __init__(self, deadline: float, on_action: Callable[[Result], None]) -> None:
+        self.results: list[Result] = []
+        self.fatal: Result | None = None
+        self.not_installed: list[str] = []
+        self.left_to_others = False
+        self._deadline = deadline
+        self._on_action = on_action
+        self._repeats: Counter[tuple[object, ...]] = Counter()
+        self._working = 0
+        self._changed = threading.Condition()
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    def note(self, result: Result) -> None:
+        self.results.append(result)
+        self._repeats[result.get("skill"), result.get("mode"), result.get("pr")] += 1
+        self._on_action(result)
+        if result["status"] == "misconfigured" or result.get("cause") == DiskFull.cause:
+            self.fatal = result
+
+    def work(self, ctx: Context) -> None:
+        while not self.fatal and not self.is_out_of_time:
+            with self._changed:
+                self._working += 1
+                seen = len(self.results)
+            try:
+                result = heartbeat(ctx, draining=True, skip=self._is_looping)
+            except Exception as error:
+                failure = as_prj_error(error, ctx.log)
+                result = self.fatal = {"status": failure.status, "reason": str(failure)}
+            with self._changed:
+                self._working -= 1
+                self.not_installed = result.pop("not_installed", [])
+                if result["status"] not in ("idle", "busy") or "skill" in result:
+                    self.note(result)
+                    self._changed.notify_all()
+                    continue
+                # Another worker's action may make more work due, so only the last to finish can say that none is.
+                self._changed.notify_all()
+                self._changed.wait_for(lambda seen=seen: len(self.results) > seen or not self._working)  # type: ignore[misc]
+                if len(self.results) == seen:
+                    self.left_to_others = result["status"] == "busy"
+                    return
+
+    def _is_looping(self, due: Due) -> bool:
+        return self._repeats[due.action.skill, due.action.mode, due.pr] >= _MOST_REPEATS
+
+
+def drain(ctx: Context, *, jobs: int, max_minutes: float | None, show_progress: bool) -> Result:
+    def on_action(result: Result) -> None:
+        if show_progress or (
+            result["status"] == "error" and result.get("pr")
+        ):  # the rest end up in the drain's own result
+            print(f"[{len(run.results)}] {describe_action(result)}", file=sys.stderr)
+
+    started = time.monotonic()
+    run = _Drain(started + (max_minutes or float("inf")) * 60, on_action)
+    run.note(sweep(ctx))
+    helpers = [
+        threading.Thread(target=run.work, args=(Context(ctx.workspace, ctx.config, ctx.log),), daemon=True)
+        for _ in range(jobs - 1)
+    ]
+    for helper in helpers:
+        helper.start()
+    run.work(ctx)
+    for helper in helpers:
+        helper.join()
+    return run.fatal or _sum_up(run, time.monotonic() - started)
+
+
+def _sum_up(run: _Drain, seconds: float) -> Result:
+    """One PR's failure is not the drain's: it is counted here, and shown in `prj status`."""
+    counts = Counter(result["status"] for result in run.results)
+    first = run.results[0]
+    status = first["status"] if first["status"] in ("error", "deferred") else "ok"
+    troubles = "".join(
+        f", {counts[name]} {word}" for name, word in (("error", "failed"), ("deferred", "deferred")) if counts[name]
+    )
+    stopped = "time" if run.is_out_of_time else "busy" if run.left_to_others else "idle"
+    endings = {"time": "The time is up", "busy": "Other heartbeats have the rest", "idle": "Nothing more is due"}
+    result = {
+        "status": status,
+        "summary": f"{len(run.results)} actions in {seconds:.0f} s{troubles}. {endings[stopped]}; `prj status` shows the verdicts.",
+        "actions": len(run.results),
+        "failed": counts["error"],
+        "deferred": counts["deferred"],
+        "stopped": stopped,
+    }
+    return (
+        result
+        | ({"reason": first["reason"]} if status != "ok" else {})
+        | ({"not_installed": run.not_installed} if run.not_installed else {})
+    )

@@ -1,0 +1,153 @@
+"""One heartbeat: claim the most urgent action that nobody else has, and run it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from prj_core import clock
+from prj_core.context import Context
+from prj_core.errors import Busy
+from prj_core.pack import find_skill, how_to_install, load_skill
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import DISCOVER, TO_OVERLAP, Action, Phase
+from prj_core.queue.state import State
+from prj_core.runtime.skill import Request
+
+from .priorities import Due, due_work
+
+Result = dict[str, Any]
+
+
+def heartbeat(ctx: Context, *, draining: bool = False, skip: Callable[[Due], bool] = lambda due: False) -> Result:
+    _release_if_tests_were_reconfigured(ctx)
+    work, missing = runnable_work(ctx, state := ctx.store.read(), draining=draining)
+    with ExitStack() as claim:
+        due, state, is_busy = _claim_first(ctx, claim, state, [due for due in work if not skip(due)], draining)
+        ctx.store.rider = lambda current: _count(current, due)
+        result = _dispatch(ctx, due, state) if due else _rest(ctx, is_busy=is_busy)
+    if result["status"] == "misconfigured":
+        ctx.store.rider = None  # nothing could be done, so the state stays as it was
+        return result
+    if ctx.store.rider is not None:
+        with ctx.store.transaction():
+            pass
+    if due:
+        from .housekeeping import tidy
+
+        tidy(ctx, state)
+    return result | ({"not_installed": missing} if missing else {})
+
+
+def select_only(ctx: Context) -> Result:
+    work, missing = runnable_work(ctx, ctx.store.read())
+    extra = {"not_installed": missing} if missing else {}
+    if not work:
+        return {"status": "idle", "summary": "nothing is due", "action": None} | extra
+    due = work[0]
+    action = {"skill": due.action.skill, "mode": due.action.mode, "pr": due.pr, "priority": due.priority}
+    return {"status": "ok", "summary": f"next, because {due.why}", **action, "action": action} | extra
+
+
+def runnable_work(ctx: Context, state: State, *, draining: bool = False) -> tuple[list[Due], list[str]]:
+    """What is due and installed, and how to install the rest."""
+    work = due_work(state, ctx.config, clock.now(), draining=draining)
+    missing = {name for name in {due.action.skill for due in work} if not find_skill(name, ctx.workspace.root)}
+    if not missing:
+        return work, []
+    step_over = Action("prj-orchestrator", "skip-overlap")
+    work = [
+        due._replace(action=step_over) if due.action == TO_OVERLAP.action and due.action.skill in missing else due
+        for due in work
+    ]
+    return [due for due in work if due.action.skill not in missing], [how_to_install(name) for name in sorted(missing)]
+
+
+def retry_now(ctx: Context) -> None:
+    """Lifts our own back-off. GitHub's limits are kept by the client, and stand."""
+    from prj_core.evidence.suites import forget_barren_runs
+
+    forget_barren_runs(ctx.workspace)
+    with ctx.store.transaction() as state:
+        for entry in state.open_entries():
+            if entry.not_before or entry.publish_not_before:
+                state.put(entry._replace(not_before=None, publish_not_before=None))
+        state.data["alerts"] = {name: alert | {"not_before": ""} for name, alert in state.alerts.items()}
+        _release_held(state)
+
+
+def sweep(ctx: Context) -> Result:
+    """The sweep that begins a drain, whatever the cadence says."""
+    from prj_core.git.worktrees import remove_abandoned
+    from prj_core.runtime.executor import execute
+
+    if not find_skill(DISCOVER.skill, ctx.workspace.root):
+        return {"status": "idle", "summary": how_to_install(DISCOVER.skill)}
+    remove_abandoned(ctx.workspace)
+    with ctx.hold(DISCOVER.skill, wait_seconds=900):
+        return execute(ctx, load_skill(DISCOVER.skill, ctx.workspace.root), Request())
+
+
+def _claim_first(
+    ctx: Context, claim: ExitStack, state: State, work: list[Due], draining: bool
+) -> tuple[Due | None, State, bool]:
+    """The action, the state under its claim, and whether any was left to another process."""
+    is_busy = False
+    for due in work:
+        try:
+            claim.enter_context(ctx.hold(due.pr or due.action.skill))
+        except Busy:
+            is_busy = True
+            continue
+        # Whoever held it last may have done this very action since we looked.
+        current = ctx.store.read()
+        if current.data == state.data:
+            return due, current, is_busy
+        for still_due in runnable_work(ctx, current, draining=draining)[0]:
+            if (still_due.pr or still_due.action) == (due.pr or due.action):
+                return still_due, current, is_busy
+        claim.close()
+    return None, state, is_busy
+
+
+def _count(state: State, due: Due | None) -> None:
+    state.data["heartbeat_count"] = state.data.get("heartbeat_count", 0) + 1
+    if due:
+        state.data["last_was_sweep"] = due.action == DISCOVER
+
+
+def _dispatch(ctx: Context, due: Due, state: State) -> Result:
+    from prj_core.runtime.executor import execute
+
+    from .own_actions import OWN_ACTIONS
+
+    name = due.action.skill
+    skill = OWN_ACTIONS if name == OWN_ACTIONS.name else load_skill(name, ctx.workspace.root)
+    return execute(ctx, skill, Request(due.action.mode, state.entry(due.pr) if due.pr else None))
+
+
+def _rest(ctx: Context, *, is_busy: bool) -> Result:
+    status, summary = ("busy", "other heartbeats have all that is due") if is_busy else ("idle", "nothing is due")
+    ctx.log.write("heartbeat", status=status)
+    return {"status": status, "summary": summary}
+
+
+def _release_if_tests_were_reconfigured(ctx: Context) -> None:
+    """PRs that wait because the base's tests cannot run get another go when that may have changed."""
+    state = ctx.store.read()
+    if alert := state.alerts.get(lifecycle.TESTS_ALERT):
+        from prj_core.evidence.suites import setup_digest
+
+        tip = state.data.get("base_tips", {}).get(alert.get("base_ref"), alert.get("base"))
+        is_new_base = tip != alert.get("base") and not clock.is_waiting(alert.get("not_before"), clock.now())
+        if is_new_base or alert.get("setup") != setup_digest(ctx.config):
+            with ctx.store.transaction() as current:
+                _release_held(current)
+
+
+def _release_held(state: State) -> None:
+    state.clear_alert(lifecycle.TESTS_ALERT)
+    for entry in state.open_entries():
+        if entry.phase is Phase.PLEASE_ADVISE and lifecycle.is_held_by_repository(entry):
+            state.put(lifecycle.release(entry, clock.stamp()))

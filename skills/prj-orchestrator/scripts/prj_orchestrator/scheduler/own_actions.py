@@ -1,0 +1,34 @@
+"""The orchestrator's own per-PR actions: telling the maintainer, publishing, and stepping over a missing skill."""
+
+from __future__ import annotations
+
+from prj_core.context import Context
+from prj_core.github.writes import PostComment
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import ADVISE, PUBLISH, TO_REVIEW
+from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request, Skill
+from prj_core.text import templates, without_folders
+
+
+def _run(ctx: Context, request: Request) -> Outcome:
+    entry = request.entry
+    if request.mode == PUBLISH.mode:
+        return Outcome("publishing what was waiting")  # the executor empties the outbox after any action
+    if request.mode != ADVISE.mode:
+        return Outcome("prj-detect-overlap is not installed, so duplicates were not looked for", step=TO_REVIEW)
+    question = entry.advice.question if entry.advice else "This PR needs a maintainer's look."
+    is_quiet = lifecycle.is_held_by_repository(entry)
+    is_error = entry.advice is not None and entry.advice.cause == "failure"
+    public = without_folders(question.replace(f"{ctx.workspace.root}/", "")) if is_error else question
+    body = templates.render(templates.assets_of(__file__), "please-advise.md", question=public, head=entry.head_sha)
+    return Outcome(
+        f"asked the maintainer: {question}",
+        update=lambda current: current._replace(advised=True),
+        audit=({"kind": "please-advise", "question": question},),
+        writes=() if is_quiet else (PostComment(lifecycle.VERDICT_KEY, body, f"Run {ctx.log.run_id}", editable=True),),
+        sync_labels=not is_quiet,
+    )
+
+
+OWN_ACTIONS = Skill("prj-orchestrator", "", _run)
