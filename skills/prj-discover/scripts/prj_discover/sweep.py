@@ -12,6 +12,7 @@ from prj_core.evidence import artifacts
 from prj_core.files import read_json
 from prj_core.github.parsing import Brief
 from prj_core.github.pulls import Person, PullRequest
+from prj_core.queue.lifecycle import ACK_LABEL, RETRIAGE_LABEL
 from prj_core.queue.state import State
 
 from .reconcile import Sighting, commands
@@ -52,6 +53,9 @@ def read_changes(ctx: Context, state: State, *, full: bool) -> Sweep:
         wanted |= {
             brief.number for brief in briefs if brief.merges and entries.get(brief.number, {}).get("conflicting")
         }
+        # Nor does a command label that we took off, and that someone put on again within the same second.
+        orders = {ACK_LABEL, RETRIAGE_LABEL} if ctx.config.publish else set()
+        wanted |= {brief.number for brief in briefs if brief.number in entries and orders.intersection(brief.labels)}
         if is_full:
             wanted |= set(known) - {brief.number for brief in briefs}
         # Nor does any check's result, while another keeps the rollup red.

@@ -31,6 +31,7 @@ class Brief(NamedTuple):
     base_ref: str
     base_sha: str
     merges: bool  # known to, which UNKNOWN is not
+    labels: tuple[str, ...] = ()
 
 
 def nodes(connection: Node | None) -> list[Node]:
@@ -44,9 +45,16 @@ def rollup(node: Node) -> Node:
 
 def parse_brief(node: Node) -> Brief:
     base_sha = ((node["baseRef"] or {}).get("target") or {}).get("oid", "")
-    merges = node["mergeable"] == "MERGEABLE"
+    merges, labels = node["mergeable"] == "MERGEABLE", tuple(label["name"] for label in nodes(node["labels"]))
     return Brief(
-        node["number"], node["state"], node["updatedAt"], _fingerprint(node), node["baseRefName"], base_sha, merges
+        node["number"],
+        node["state"],
+        node["updatedAt"],
+        _fingerprint(node),
+        node["baseRefName"],
+        base_sha,
+        merges,
+        labels,
     )
 
 
@@ -73,7 +81,7 @@ def parse_pull(node: Node, our_logins: tuple[str, ...]) -> PullRequest:
         base_ref=brief.base_ref,
         base_sha=brief.base_sha,
         mergeable=node["mergeable"],
-        labels=tuple(label["name"] for label in nodes(node["labels"])),
+        labels=brief.labels,
         linked_issues=tuple(issue["number"] for issue in nodes(node["closingIssuesReferences"])),
         comments=tuple(
             sorted(_comments(node, our_logins), key=lambda comment: (comment.created_at, comment.database_id))
