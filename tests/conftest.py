@@ -7,7 +7,10 @@ import pytest
 sys.path[:0] = [str(path) for path in sorted(Path(__file__).parents[1].glob("skills/*/scripts"))]
 pytest.register_assert_rewrite("support")
 
+from support import tools  # noqa: E402
 from support.bench import open_bench  # noqa: E402
+from support.environments import with_helper  # noqa: E402
+from support.registry import serve_registry  # noqa: E402
 
 
 @pytest.fixture
@@ -33,3 +36,23 @@ def bench(make_bench):
 @pytest.fixture
 def github(bench):
     return bench.github
+
+
+@pytest.fixture
+def registry():
+    with serve_registry() as served:
+        with_helper(served)
+        yield served
+
+
+@pytest.fixture
+def make_project(make_bench, registry):
+    """A bench whose package managers are pointed at the stand-in registry."""
+    tools.need_bubblewrap()
+
+    def make(files, **settings):
+        bench = make_bench(project=files, **settings)
+        registry.attach(bench)
+        return bench
+
+    return make

@@ -77,11 +77,17 @@ CHEATS = {
     ("runner", "command", "red", "place", "claim"),
     [
         ("pytest", "python3 -m pytest", ["tests/test_calc.py::test_red"], ("tests/test_calc.py", 5), "assert -1 == 5"),
-        ("npm", "npm test", ["calc > is red"], ("test/calc.test.js", 4), "calc > adds fails, and passes on the base"),
+        (
+            "npm",
+            "npm test",
+            ["test/calc.test.js > calc > is red"],
+            ("test/calc.test.js", 4),
+            "calc > adds fails, and passes on the base",
+        ),
         (
             "cargo",
             "cargo test --no-fail-fast",
-            ["red"],
+            ["calc red"],
             ("src/lib.rs", 4),
             "adds fails, and passes on the base: assertion",
         ),
@@ -110,7 +116,6 @@ def test_a_break_is_told_from_what_was_already_red(make_bench, runner, command, 
 
 
 def test_go(make_bench):
-    """One run only, since each compiles the standard library afresh: the PR's tree is the base's."""
     tools.need_bubblewrap()
     tools.need("go")
     source = "package calc\n\nfunc Add(a, b int) int { return a + b }\n"

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shutil
+import time
 from datetime import datetime
 
 import pytest
@@ -98,6 +99,8 @@ def test_a_failing_pr_backs_off_asks_once_and_resumes_on_a_trusted_ack(bench, gi
     assert "maintainer" in bench.prj("status").stdout
 
     ref.write_text(f"{pull.head_sha}\n")
+    now = github.stamp()
+    github.stamp = lambda days_ago=0: now  # all that follows falls within one second
     github.label(pull, "prj/user-ack", actor="passer-by")
     bench.drain()
     assert bench.verdict(pull) == "please-advise"
@@ -248,3 +251,20 @@ def test_the_newest_gh_and_the_script_that_stands_in_for_gh_agree(make_bench):
         bench.api.faults.append(Fault(lambda call: call.is_write, bad_gateway, lands=True))
         bench.drain()
         assert (bench.verdict(pull), len(pull.comments)) == ("ready-to-merge", 1)
+
+
+def test_with_a_slow_suite_the_next_pr_is_worked_on_while_a_verdict_is_published(make_bench):
+    bench = make_bench(project={"t.sh": "sleep 1.6; echo '✓ slow'\n"}, test_runner="sh t.sh")
+    pulls = [bench.github.open_pull(f"Add {name}", feature(name)) for name in ("one", "two")]
+
+    def wait_for_the_next_run(call):
+        if call.method == "POST" and call.path.endswith("issues/1/comments"):
+            deadline = time.monotonic() + 60
+            while len(bench.log("suite")) < 3 and time.monotonic() < deadline:
+                time.sleep(0.05)
+            seen.append(len(bench.log("suite")))
+
+    seen = []
+    bench.api.before = wait_for_the_next_run
+    assert bench.drain()["stopped"] == "idle"
+    assert (seen, [bench.verdict(pull) for pull in pulls]) == ([3], ["ready-to-merge"] * 2)

@@ -19,8 +19,10 @@ def test_a_prs_tests_find_no_token_home_state_mirror_or_network(bench, github):
         snooper = probe(f"""
             environments = [repr(os.environ)] + [open(f"/proc/{{p}}/environ").read() for p in os.listdir("/proc") if p.isdigit()]
             self.assertNotIn("stand-in-" + "token", "".join(environments))
-            for path in {[f"{home}/.gitconfig", f"{home}/.config/gh", str(bench.tree), str(bench.root / "_bmad"), ".git", "/etc/shadow"]!r}:
+            for path in {[f"{home}/.gitconfig", f"{home}/.config/gh", str(bench.tree), str(bench.root / "_bmad"), "/etc/shadow"]!r}:
                 self.assertFalse(os.path.exists(path), path)
+            self.assertEqual(os.listdir(".git/objects"), ["pack"])
+            self.assertNotIn("remote", open(".git/config").read())
             self.assertEqual(os.listdir(os.path.expanduser("~")), [])
             self.assertEqual(sorted(os.listdir("..")), ["code", "home"])
             self.assertFalse(os.access(os.path.dirname(os.__file__), os.W_OK))
@@ -70,7 +72,7 @@ def test_time_memory_and_output_are_capped_for_that_pr_alone(bench, github):
     floods = github.open_pull("Floods", probe('while True: sys.stdout.write("x" * 1000000 + "\\n")'))
     fine = github.open_pull("Fine", feature("fine"))
     bench.drain("--jobs", 2)
-    assert "did not finish in time" in bench.verdict_comment(hangs)
+    assert all(words in bench.verdict_comment(hangs) for words in ("did not finish in time", "test\\_probe fails"))
     assert "MemoryError" in bench.verdict_comment(hogs)
     assert "printed too much" in bench.verdict_comment(floods)
     assert [bench.verdict(pull) for pull in (hangs, hogs, floods, fine)] == ["request-changes"] * 3 + ["ready-to-merge"]

@@ -52,9 +52,9 @@ jobs:
 {% endraw %}
         run: python .claude/skills/prj-orchestrator/scripts/run.py --project-root . --drain --progress --max-minutes {{ minutes }}
 {% raw %}
-      - name: Leave the mirror out of the cache
+      - name: Leave the mirror, worktrees and environments out of the cache
         if: always()
-        run: rm -rf _bmad-output/pr-workflow/mirror.git
+        run: rm -rf _bmad-output/pr-workflow/{mirror.git,submodules.git,spare-worktrees,environments/*-*}
       - name: Save the queue
         if: always()
         uses: actions/cache/save@v4

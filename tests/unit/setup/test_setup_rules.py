@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from prj_core.ecosystems.results import SETUP, SuiteResult
 from prj_core.errors import BadArgs
-from prj_core.evidence.results import SETUP, SuiteResult
 from prj_core.queue import lifecycle
 from prj_core.queue.phases import Decision, Phase
 from prj_setup import crontab, labels, settings

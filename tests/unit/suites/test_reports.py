@@ -4,8 +4,9 @@ import time
 
 import pytest
 
-from prj_core.ecosystems.reports import read_run
-from prj_core.evidence.results import WHOLE_SUITE, SuiteResult, compare
+from prj_core.ecosystems.reports import join_steps, read_run
+from prj_core.ecosystems.results import WHOLE_SUITE, SuiteResult
+from prj_core.evidence.comparison import compare
 from prj_core.sandbox.process import Completed
 
 JEST = """\
@@ -159,3 +160,13 @@ def test_a_long_log_is_read_in_linear_time(unit):
     started = time.process_time()
     read(headers + unit * (100_000 // len(unit)))
     assert time.process_time() - started < 2
+
+
+def test_a_case_whose_parameter_holds_the_time_is_not_lost():
+    before = SuiteResult("", tests=dict.fromkeys(["t[09:00]", "t[a]", "u[09:00]"], "passed"))
+    assert compare(before, SuiteResult("", tests=dict.fromkeys(["t[09:01]", "t[a]"], "passed"))).lost == ("u[09:00]",)
+
+
+def test_a_silent_step_beside_a_red_one_is_no_pass():
+    steps = [read_run("mocha", Completed(1, "crashed", 1)), read_run("size", Completed(0, "fine", 1))]
+    assert join_steps("npm test", steps).tests == {"(step) mocha": "failed"}

@@ -9,8 +9,8 @@ import pytest
 
 from prj_core.claims import Claim
 from prj_core.ecosystems.reports import read_run
+from prj_core.ecosystems.results import SuiteResult
 from prj_core.ecosystems.runners import detect_runner
-from prj_core.evidence.results import SuiteResult
 from prj_core.sandbox.process import Completed
 from prj_verify_claim.asking import answer_problem
 from prj_verify_claim.failures import read_failures

@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 
 from prj_core.context import Context
-from prj_core.ecosystems.runners import Runner
-from prj_core.evidence.results import SETUP, WHOLE_SUITE
+from prj_core.ecosystems.protocol import Runner
+from prj_core.ecosystems.results import SETUP, WHOLE_SUITE
 from prj_core.git import paths
 from prj_core.git.mirror import Merge
 
@@ -84,7 +84,7 @@ class Trials:
         if not before.passed:
             return None
         after, comparison = self._ctx.suites.run_against(before, self.merged(card).tree, runner)
-        return not comparison.broken and bool(after.passed or comparison.flaky)
+        return None if after.not_tested else not comparison.broken and bool(after.passed or comparison.flaky)
 
     def _differ_in_what_may_be_code(self, own: Card, other: Card) -> bool:
         ours, theirs = may_fix_more(own.footprint), may_fix_more(other.footprint)

@@ -107,7 +107,7 @@ def _take_down(entry: PrEntry, pull: PullRequest) -> PrEntry:
 def _look_again(entry: PrEntry, at: str) -> PrEntry:
     if entry.phase in AFTER_REVIEW:
         return lifecycle.add_errand(entry, REFRESH)
-    if entry.advice and entry.advice.cause in (lifecycle.REPOSITORY_CAUSE, "no-evidence"):
+    if entry.advice and entry.advice.cause in (lifecycle.REPOSITORY_CAUSE, lifecycle.DEPENDENCIES_CAUSE, "no-evidence"):
         return lifecycle.release(entry, at)  # CI may now stand in for the tests
     return entry if entry.failures else entry._replace(not_before=None)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +35,7 @@ class Context:
         self.log = log
         self.dry_run = dry_run
         self.store = Store(workspace, str(config.repo), log, read_only=dry_run)
+        self.before_publishing: Callable[[], None] = lambda: None
 
     @cached_property
     def github(self) -> GitHub:
@@ -64,7 +65,12 @@ class Context:
     def suites(self) -> Suites:
         from .evidence.suites import Suites
 
-        return Suites(self.config, self.workspace, self.mirror, self.sandbox, self.log)
+        ask = None
+        if self.config.agent != "none" and not self.dry_run:
+            from .agent.asking import Agent
+
+            ask = Agent(self.config, self.workspace, self.log, dry_run=False).ask  # never an agent that answers by hand
+        return Suites(self.config, self.workspace, self.mirror, self.sandbox, self.log, ask)
 
     @cached_property
     def agent(self) -> Agent:
@@ -118,6 +124,10 @@ class Context:
         spent = dict(self.github.spent)
         self.github.spent.clear()
         return spent
+
+    @property
+    def longest_suite_seconds(self) -> float:
+        return self.suites.longest_seconds if "suites" in self.__dict__ else 0
 
     def side_queue(self, folder: Path, **settings: object) -> Context:
         """A queue of its own over the same mirror and caches, which cron never reads and which publishes nothing."""

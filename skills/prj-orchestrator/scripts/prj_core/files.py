@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -71,3 +72,14 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
                 if isinstance(entry := json.loads(line), dict):
                     entries.append(entry)
     return entries
+
+
+def remove_tree(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # tests and Go's module cache leave read-only folders behind
+        for parent, children, _ in os.walk(folder):
+            for child in children:
+                if not os.path.islink(path := os.path.join(parent, child)):
+                    with suppress(OSError):
+                        os.chmod(path, 0o700)
+        shutil.rmtree(folder, ignore_errors=True)

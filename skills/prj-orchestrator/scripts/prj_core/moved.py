@@ -46,13 +46,13 @@ CORE = {
     "state": "queue.state",
     "suites.javascript_reports": "ecosystems.node.console",
     "suites.reports": "ecosystems.reports",
-    "suites.results": "evidence.results",
-    "suites.runners": "ecosystems.runners",
+    "suites.results": "ecosystems.results evidence.comparison",
+    "suites.runners": "ecosystems.runners ecosystems.protocol ecosystems.go ecosystems.make ecosystems.node.managers",
     "suites.running": "evidence.suites",
     "suites.weakening": "evidence.weakening",
     "templates": "text.templates",
     "toolchains": "sandbox.toolchains",
-    "worktrees": "git.worktrees",
+    "worktrees": "git.worktrees sandbox.worktree",
     "writes": "github.writes",
 }
 

@@ -44,6 +44,18 @@ class Workspace(NamedTuple):
         return self.scratch / "worktrees"
 
     @property
+    def spare_worktrees(self) -> Path:
+        return self.scratch / "spare-worktrees"
+
+    @property
+    def environments(self) -> Path:
+        return self.scratch / "environments"
+
+    @property
+    def submodules(self) -> Path:
+        return self.scratch / "submodules.git"
+
+    @property
     def cache(self) -> Path:
         return self.scratch / "cache"
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from prj_core.ecosystems.runners import go_test_function
-from prj_core.evidence.results import SETUP, WHOLE_SUITE
+from prj_core.ecosystems.go import go_test_function
+from prj_core.ecosystems.results import SETUP, STEP, WHOLE_SUITE, without_number
 from prj_core.git import paths
 from prj_core.git.changes import Change
 from prj_core.git.mirror import Mirror
@@ -15,10 +15,15 @@ from prj_core.git.mirror import Mirror
 def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, int | None]:
     """Where the test is defined; when that cannot be found, the PR's first change."""
     first_change = (change.files[0].path, change.files[0].first_line) if change.files else (None, None)
-    if name in (WHOLE_SUITE, SETUP):
+    if name in (WHOLE_SUITE, SETUP) or name.startswith(STEP):
         return first_change
+    name = without_number(name)
     plain = name.partition("[")[0]
     file = plain.partition("::")[0] if re.match(r"[^:\s]+\.py(::|$)", plain) else None
+    if re.match(r"\S+\.[cm]?[jt]sx?( > |$)", name) and mirror.resolve(
+        [f"{change.merge.tree}:{name.partition(' > ')[0]}"]
+    ):
+        file = name.partition(" > ")[0]
     if file == plain:
         return file, 1
     function = go_test_function(name) or re.split(r"::|[. ]", plain)[-1]

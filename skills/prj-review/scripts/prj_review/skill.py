@@ -43,7 +43,8 @@ def _run(ctx: Context, request: Request) -> Outcome:
     changes_code = any(
         not (paths.is_documentation(file.path) and paths.is_documentation(file.old_path)) for file in change.files
     )
-    tested = test_change(ctx, pull, change) if changes_code else None
+    is_acked = lifecycle.DEPENDENCIES_CAUSE in entry.acked
+    tested = test_change(ctx, pull, change, is_acked=is_acked) if changes_code else None
     findings = _findings(ctx, pull, change, tested, reading)
     mended = _mended_by_the_fix(ctx, pull)
     has_blocker = any(finding.severity is Severity.BLOCKER and finding.id not in mended for finding in findings)
@@ -137,6 +138,7 @@ def _without_evidence(
 ) -> Outcome | None:
     """Wait for CI, or ask the maintainer. None when a verdict can be given all the same."""
     cause = lifecycle.REPOSITORY_CAUSE if tested.repository_problem else "no-evidence"
+    cause = lifecycle.DEPENDENCIES_CAUSE if tested.needs_trust else cause
     if cause in entry.acked or _is_definite_no(ctx, pull):
         return None
     has_waited = entry.phase is Phase.REVIEWING and clock.has_elapsed(entry.phase_entered_at, _WAIT_FOR_CI, clock.now())
@@ -152,6 +154,8 @@ def _without_evidence(
             update=lambda current: current._replace(not_before=until, reason=waiting),
         )
     question = f"{why} No finished CI run stands in for them. Can you run CI on this commit, or judge it yourself?"
+    if tested.needs_trust:
+        question = f"{why} Do you trust these dependencies? An ack fetches them, with the network, and runs the tests."
     return replace(outcome, advice=Advice(cause, why if tested.repository_problem else question, TO_REVIEW))
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from prj_core.context import Context
-from prj_core.ecosystems.runners import Runner
+from prj_core.ecosystems.protocol import Runner
+from prj_core.ecosystems.results import SETUP, STEP, WHOLE_SUITE, SuiteResult
 from prj_core.evidence.artifacts import Finding, Severity
-from prj_core.evidence.results import WHOLE_SUITE, Comparison, SuiteResult
+from prj_core.evidence.comparison import Comparison
 from prj_core.git import paths
 from prj_core.git.changes import Change
 from prj_core.github.pulls import CheckState, PullRequest
@@ -19,6 +20,7 @@ from .inspection import finding
 from .locating import locate_test
 
 _LISTED = 20
+_SUBJECTS = {WHOLE_SUITE: "The test run", SETUP: "Installing it"}
 _NOT_TESTS = re.compile(
     r"\b(cla|dco|label\w*|triage|greet\w*|welcome|semantic|title|netlify|vercel|readthedocs|coderabbit\w*|wip"
     r"|\w*lint\w*|format\w*|pre-commit|ruff|mypy|codeql|docs?|spell\w*|changelog|license|snyk|gitguardian)\b",
@@ -45,6 +47,10 @@ class Evidence:
     already_failing: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
+    skipped: int = 0
+    unloadable: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # submodules and LFS content that the run went without
+    no_environment: str = ""  # why the run had only what the machine has
 
 
 @dataclass(frozen=True)
@@ -53,20 +59,23 @@ class Tested:
     findings: tuple[Finding, ...] = ()
     repository_problem: str = ""  # no PR can be tested until the operator mends this
     output: str = ""
+    needs_trust: bool = False
 
 
-def test_change(ctx: Context, pull: PullRequest, change: Change) -> Tested:
+def test_change(ctx: Context, pull: PullRequest, change: Change, *, is_acked: bool = False) -> Tested:
     if change.merge.conflicts:
         return Tested(Evidence(why_not_here="it cannot be merged into its base"))
-    tested = _test_here(ctx, pull, change)
+    tested = _test_here(ctx, pull, change, is_acked=is_acked)
     return _from_ci(tested, pull) if tested.evidence.status == "unknown" else tested
 
 
-def _test_here(ctx: Context, pull: PullRequest, change: Change) -> Tested:
+def _test_here(ctx: Context, pull: PullRequest, change: Change, *, is_acked: bool) -> Tested:
     if not ctx.sandbox.may_run(trusted=ctx.trusts(pull.author)):
         return Tested(Evidence(why_not_here="there is no sandbox, and without one only trusted authors' code is run"))
     if (runner := ctx.suites.runner(change.base)) is None:
         return Tested(Evidence(why_not_here=f"no test runner was found on {pull.base_ref}"))
+    if is_acked or ctx.trusts(pull.author):
+        ctx.suites.trust(runner, change.merge.tree, change.head, change.fork_point)
     before = ctx.suites.run(change.base, runner)
     if not before.passed and not ctx.suites.run(change.merge.tree, runner).passed:
         cause = _why_barren(before)
@@ -74,13 +83,14 @@ def _test_here(ctx: Context, pull: PullRequest, change: Change) -> Tested:
             f"No test passes on {pull.base_ref} here with `{runner.command}` ({cause[:200]}). "
             "Run `prj doctor`, mend it, then `prj run --retry-now`."
         )
-        return Tested(
-            Evidence(why_not_here=f"no test passes here on {pull.base_ref} either"), (), problem, before.output
-        )
+        why = f"no test passes here on {pull.base_ref} either" + "".join(f", without {gap}" for gap in before.missing)
+        return Tested(Evidence(why_not_here=why), (), problem, before.output)
 
     # A PR whose change the base already has needs no second run of the same files.
     is_same = ctx.mirror.git("rev-parse", f"{change.base}^{{tree}}") == change.merge.tree
     after, comparison = ctx.suites.run_against(before, change.base if is_same else change.merge.tree, runner)
+    if after.not_tested:
+        return Tested(Evidence(why_not_here=after.not_tested), needs_trust=after.needs_trust)
     if before.stopped and after.stopped:  # each got part of the way, so comparing them proves nothing
         why = f"the tests do not finish here on {pull.base_ref} either"
         problem = f"`{runner.command}` does not finish on {pull.base_ref} here. Raise prj_test_timeout_seconds."
@@ -98,6 +108,10 @@ def _test_here(ctx: Context, pull: PullRequest, change: Change) -> Tested:
         broken=len(comparison.broken),
         already_failing=comparison.already_failing[:200],
         flaky=comparison.flaky[:200],
+        skipped=len(after.skipped),
+        unloadable=after.unloadable[:200],
+        missing=after.missing,
+        no_environment=runner.note,
     )
     return Tested(evidence, (*blockers, *notes), output=cut(after.output, 5000) if blockers else "")
 
@@ -112,12 +126,14 @@ def _why_barren(result: SuiteResult) -> str:
 def _failures(
     ctx: Context, change: Change, before: SuiteResult, after: SuiteResult, comparison: Comparison
 ) -> Iterator[Finding]:
-    for name in comparison.broken[:_LISTED]:
+    for name in sorted(comparison.broken, key=lambda name: name.startswith(STEP))[:_LISTED]:
         message = after.messages.get(name, "")
-        subject = "The test run" if name == WHOLE_SUITE else name
+        subject = _SUBJECTS.get(name) or (f"The step {name.removeprefix(STEP)}" if name.startswith(STEP) else name)
         on_base = (
             "passes on the base"
-            if name in before.passed or (name == WHOLE_SUITE and not before.failed)
+            if name in before.passed or (name == WHOLE_SUITE and not before.failed) or name == SETUP
+            else "fails in fewer subtests on the base"
+            if name in before.failed
             else "does not fail on the base"
         )
         file, line = locate_test(ctx.mirror, change, name)

@@ -15,20 +15,26 @@ from prj_core import clock, mail, pack
 from prj_core.config import resolve_words
 from prj_core.config.credentials import read_secret
 from prj_core.context import Context
-from prj_core.ecosystems.runners import Runner
+from prj_core.ecosystems.protocol import Runner
+from prj_core.ecosystems.results import SuiteResult
 from prj_core.errors import Deferred, Misconfigured, PrjError
-from prj_core.evidence.results import SETUP, SuiteResult
+from prj_core.evidence.build_logs import keep_log
+from prj_core.evidence.suites import forget_barren_runs
 from prj_core.git.mirror import MissingRef
 from prj_core.github.replies import Refused
 from prj_core.queue.lifecycle import TESTS_ALERT
-from prj_core.text import one_line, plural
+from prj_core.text import plural
 
-from . import labels
+from . import labels, suite_checks
+from .levels import FAIL as FAIL
+from .levels import NOTE as NOTE
+from .levels import OK as OK
+from .levels import WARN as WARN
+from .levels import Finding as Finding
+from .suite_checks import judge_suite
 
-OK, NOTE, WARN, FAIL = "ok", "note", "warn", "fail"
 _OLDEST = {"gh": (2, 23), "git": (2, 38)}
 _STALLED = timedelta(hours=2)
-Finding = tuple[str, str]
 
 
 class Check(NamedTuple):
@@ -57,6 +63,7 @@ class Probes:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._config = ctx.config
+        self._attempt = time.time_ns()  # of its own, since a remembered result says nothing of today's machine
         self.is_repository_unknown = False
 
     def git(self) -> Finding:
@@ -98,19 +105,30 @@ class Probes:
         return OK, f"tests run {sandbox.description}"
 
     def runner(self) -> Finding:
-        if self._runner is None:
+        """Nothing is built or run."""
+        recipes, plain = self._ctx.suites.candidates(self._base) if self._base else ([], None)
+        first = next((recipe for recipe in recipes if not recipe.is_idle), plain)
+        if first is None:
             return WARN, "No test runner was found, so CI is the only evidence. Run `prj setup --test-runner COMMAND`."
-        return OK, f"`{self._runner.command}`, {'from prj_test_runner' if self._config.test_runner else 'detected'}"
+        return OK, f"`{first.command}`, {'from prj_test_runner' if self._config.test_runner else 'detected'}"
+
+    def recipe(self) -> Finding:
+        return suite_checks.describe_recipe(self._ctx.suites, self._runner, self._config, self._ctx.sandbox)
 
     def suite(self) -> Finding:
-        if (runner := self._runner) is None:
+        if self._runner is None:
             return NOTE, "not run, for want of a test runner"
-        # An attempt of its own, since a remembered result says nothing of today's machine.
-        result = self._ctx.suites.run(runner.base, runner, attempt=time.time_ns())
-        level, message = judge_suite(result, self._repository["default_branch"])
+        level, message = judge_suite(self._result, self._repository["default_branch"])
+        if level != OK and self._result.output:
+            message = f"{message.rstrip('.')}. The whole output is in {keep_log(self._ctx.workspace, 'doctor', self._result.output)}"
         if level != FAIL and TESTS_ALERT in self._ctx.store.read().alerts:
             message += ". `prj run --retry-now` releases the PRs that wait for this"
         return level, message
+
+    def ci(self) -> Finding:
+        if self._runner is None:
+            return NOTE, "not compared, for want of a test runner"
+        return suite_checks.compare_with_ci(self._ctx.suites.revisions.source(self._base), self._runner, self._result)
 
     def model(self) -> Finding:
         config, root = self._config, self._ctx.workspace.root
@@ -127,7 +145,7 @@ class Probes:
         if config.agent_key_ref:
             read_secret("prj_agent_key_ref", config.agent_key_ref, root)
         limits = f"{config.agent_max_calls_per_day} calls and ${config.agent_max_usd_per_day:g} a day"
-        return OK, f"{config.agent}, capped at {limits}; no call was made"
+        return OK, f"{config.agent}, capped at {limits}; no call was made to check it"
 
     def mail(self) -> Finding:
         config = self._config
@@ -176,34 +194,23 @@ class Probes:
             ) from None
 
     @cached_property
-    def _runner(self) -> Runner | None:
+    def _base(self) -> str:
         ref = f"refs/heads/{self._repository['default_branch']}"
         try:
             self._ctx.mirror.fetch([ref])
         except MissingRef:  # a repository with no commit yet
-            return None
-        return self._ctx.suites.runner(self._ctx.mirror.resolve([ref])[ref])
+            return ""
+        return self._ctx.mirror.resolve([ref])[ref]
 
+    @cached_property
+    def _runner(self) -> Runner | None:
+        forget_barren_runs(self._ctx.workspace)
+        return self._ctx.suites.runner(self._base, attempt=self._attempt) if self._base else None
 
-def judge_suite(result: SuiteResult, branch: str) -> Finding:
-    last_words = one_line(result.output.strip().rpartition("\n")[2], 200)
-    if result.stopped == "timeout":
-        return FAIL, f"`{result.command}` ran out of time on {branch}. Raise prj_test_timeout_seconds."
-    if SETUP in result.tests:
-        return FAIL, f"prj_setup_command fails on {branch} ({last_words}). Correct it."
-    if not result.passed:
-        errors = re.findall(r"\b\w{0,40}Error: .*", result.output)  # the last is the root of a chain
-        return FAIL, (
-            f"No test passes on {branch} with `{result.command}` ({one_line(errors[-1], 200) if errors else last_words}). "
-            "Install its dependencies with prj_setup_command, or correct prj_test_runner."
-        )
-    passed = f"{len(result.passed)} passed on {branch} in {result.seconds:.1f} s"
-    if result.failed:
-        return (
-            WARN,
-            f"{passed}, and {len(result.failed)} failed, such as {one_line(result.failed[0])}. No PR is blamed for those",
-        )
-    return OK, passed
+    @cached_property
+    def _result(self) -> SuiteResult:
+        assert self._runner
+        return self._ctx.suites.run(self._base, self._runner, attempt=self._attempt)
 
 
 def _version_of(program: str, *, when_old: str) -> Finding:

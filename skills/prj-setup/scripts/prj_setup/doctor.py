@@ -38,7 +38,9 @@ class Examination:
         self.check("sandbox", probes.sandbox)
         self.check("runner", probes.runner, needs=["git", "repository"], at_worst=FAIL if run_suite else WARN)
         if run_suite:
-            self.check("tests", probes.suite, needs=["runner", "sandbox"])
+            self.check("recipe", probes.recipe, needs=["runner", "sandbox"])
+            self.check("tests", probes.suite, needs=["recipe"])
+            self.check("ci", probes.ci, needs=["tests"])
         self.check("model", probes.model)
         # Mail holds nothing up, so its trouble is a warning, unless a test mail was asked for.
         self.check("mail", probes.test_mail if test_mail else probes.mail, at_worst=FAIL if test_mail else WARN)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from prj_core import pack
 from prj_core.config import Config, resolve_words
+from prj_core.ecosystems.known import ECOSYSTEMS
 from prj_core.errors import BadArgs, Misconfigured
 from prj_core.records import digest
 from prj_core.sandbox.toolchains import find_toolchains
@@ -24,6 +25,8 @@ BARE_PATH = ("/usr/bin", "/bin")
 _CARRIED = (
     *("GH_CONFIG_DIR", "XDG_CONFIG_HOME", "VIRTUAL_ENV", "PYENV_ROOT", "RUSTUP_HOME", "UV_CACHE_DIR", "TZ"),
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
+    *("HTTP_PROXY", "http_proxy", "REQUESTS_CA_BUNDLE"),
+    *(name for ecosystem in ECOSYSTEMS.values() for name in ecosystem.settings),
 )
 # Claude Code's plugin cache and uv's: an update or a clean-up removes the folder.
 _CACHE = re.compile(r"/plugins/cache/|/(environments|archive|builds)-v\d+/")

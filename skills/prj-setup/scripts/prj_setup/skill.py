@@ -98,6 +98,11 @@ def _run(call: Invocation) -> Result:
     return _logged(call, "setup", result)
 
 
+def _add_doctor_arguments(parser: ArgumentParser) -> None:
+    _add_test_mail(parser)
+    parser.set_defaults(progress=True)
+
+
 def _run_doctor(call: Invocation) -> Result:
     config, warnings = load_config(call.workspace.root)
     with open_context(call.workspace, config, call.log, dry_run=call.args.dry_run) as ctx:
@@ -124,7 +129,7 @@ _DOCTOR = Command(
     f"{NAME} --doctor",
     "Tries everything that a heartbeat needs, the base branch's tests included. It changes no setting and nothing on GitHub.",
     _run_doctor,
-    _add_test_mail,
+    _add_doctor_arguments,
     _describe,
 )
 SKILL = Command(

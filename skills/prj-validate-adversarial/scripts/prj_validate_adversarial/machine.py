@@ -8,7 +8,8 @@ from functools import cached_property
 from prj_core.claims import Claim
 from prj_core.claims.excerpts import stable_output
 from prj_core.context import Context
-from prj_core.evidence.results import FAILED, PASSED, WHOLE_SUITE, SuiteResult, compare
+from prj_core.ecosystems.results import FAILED, PASSED, WHOLE_SUITE, SuiteResult
+from prj_core.evidence.comparison import compare
 from prj_core.git.changes import Change
 from prj_core.git.diffs import FileDiff, Hunk
 from prj_core.text import plural
@@ -37,7 +38,7 @@ class Machine:
         return findings
 
     def _test(self, revision: str, attempt: int = 0) -> SuiteResult:
-        return self._suites.run_command(revision, self._claim.test_command, attempt=attempt)
+        return self._suites.run_command(revision, self._claim.test_command, attempt=attempt, base=self._change.base)
 
     @cached_property
     def _red(self) -> SuiteResult:
@@ -47,7 +48,13 @@ class Machine:
     def _targets(self) -> Sequence[str]:
         """A command that runs a whole suite need not mend what fails on the base too."""
         if self._claim.test_ids:
-            return self._claim.test_ids
+            # An earlier release stored some ids without their file.
+            return [
+                name
+                if name in self._red.tests
+                else next((each for each in self._red.failed if each.endswith(f" {name}")), name)
+                for name in self._claim.test_ids
+            ]
         on_base = self._test(self._change.base).failed if len(self._red.failed) > 1 else []
         return [name for name in self._red.failed if name not in on_base] or self._red.failed
 
@@ -73,7 +80,11 @@ class Machine:
         for attempt in range(2):
             if not self._is_green(result := self._test(self._claim.fix_commit, attempt)):
                 what = (
-                    "passes only some of the time" if attempt else "still fails" if result.failed else "no longer runs"
+                    "passes only some of the time"
+                    if attempt
+                    else "still fails"
+                    if result.failed and result.exit_code
+                    else "no longer runs"
                 )
                 return Finding(
                     "test_validity", False, f"The test {what} with the fix.", output=stable_output(result.output)

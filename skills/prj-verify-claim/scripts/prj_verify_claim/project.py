@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from prj_core.ecosystems.runners import Runner
+from prj_core.ecosystems.protocol import Runner
 from prj_core.git import paths
 
 PYTHON = (".py",)
@@ -41,7 +41,7 @@ class Project:
 
     @property
     def uses_unittest(self) -> bool:
-        return self.runner is not None and self.runner.kind == "unittest"
+        return self.runner is not None and self.runner.kind in ("unittest", "django")
 
     @property
     def js_framework(self) -> str:
@@ -100,6 +100,9 @@ class Project:
 
     def _python_command(self, path: str, source: str, test: str) -> str:
         if self.uses_unittest and "TestCase" in source and "pytest" not in source:
+            if self.runner and self.runner.kind == "django":  # only its own runner has the settings and a database
+                label = ".".join(filter(None, [path.removesuffix(".py").replace("/", "."), test.replace("::", ".")]))
+                return f"{self.runner.command} {shlex.quote(label.lstrip('-'))}"
             folder, name = posixpath.split(path)
             is_package = not folder or f"{folder}/__init__.py" in self.file_set
             where = [] if is_package else ["-s", f"./{folder}"]

@@ -13,8 +13,8 @@ from prj_core.claims.comments import parse_comment
 from prj_core.claims.fix_history import Offers
 from prj_core.claims.work import PAGES, Docket
 from prj_core.context import Context
+from prj_core.ecosystems.results import SuiteResult
 from prj_core.evidence import artifacts
-from prj_core.evidence.results import SuiteResult
 from prj_core.files import read_json
 from prj_core.git.changes import Change
 from prj_core.github.pulls import PullRequest
@@ -118,7 +118,7 @@ def _attempt(ctx: Context, change: Change, project: Project, prose: str, test: R
     def run(where: str) -> SuiteResult:
         # The base as the PR found it: a bug that the base has mended since is still not the PR's.
         tree = tree_of(change.fork_point if where == BASE else change.head)
-        return ctx.suites.run_command(tree, test.command, attempt=int(where == HEAD_AGAIN))
+        return ctx.suites.run_command(tree, test.command, attempt=int(where == HEAD_AGAIN), base=change.base)
 
     trial = try_reproduction(test, prose, run)
     if trial.shown is Shown.REPRODUCED and (conflict := contradiction(test, project)):

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from prj_core.claims import Verdict
 from prj_core.claims.excerpts import stable_output
-from prj_core.evidence.results import WHOLE_SUITE, SuiteResult
+from prj_core.ecosystems.results import WHOLE_SUITE, SuiteResult
 
 from .failures import CANNOT_START, Failure, read_failures
 from .intent import may_show_the_bug

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ..context import Context
+from ..ecosystems.results import PASSED
 from ..errors import PrjError
 from ..evidence import artifacts
-from ..evidence.results import PASSED
 from ..github.pulls import PullRequest
 from ..queue.phases import AFTER_REVIEW, CLAIM_WORK, TO_DECISION, Step
 from ..queue.state import Advice, PrEntry
@@ -96,7 +96,8 @@ def sharing_fix(ctx: Context, pull: PullRequest, claim: Claim, fixed: Claim) -> 
         return None
     if not ctx.mirror.resolve([fixed.fix_commit]):
         return None
-    result = ctx.suites.run_command(ctx.mirror.with_files(fixed.fix_commit, claim.test_files), claim.test_command)
+    tree = ctx.mirror.with_files(fixed.fix_commit, claim.test_files)
+    result = ctx.suites.run_command(tree, claim.test_command, base=ctx.change(ctx.store.read().entry(pull.number)).base)
     if result.failed or any(result.tests.get(name) != PASSED for name in claim.test_ids):
         return None
     shared = ("gate", "unjudged", "fix_source", "fix_commit", "fix_url", "delivery", "note")

@@ -51,6 +51,8 @@ class Config(NamedTuple):
     smtp_creds_ref: str = ""
     user_name: str = ""
     communication_language: str = ""
+    environment: str = "auto"
+    build_timeout_seconds: float = 1800
 
 
 # Fields that are not listed are plain text.
@@ -69,6 +71,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "test_runner": read.command,
     "setup_command": read.command,
     "test_timeout_seconds": read.number(1),
+    "environment": read.environment,
+    "build_timeout_seconds": read.number(1),
     "test_memory_mb": read.whole(64),
     "sandbox": read.sandbox,
     "sandbox_paths": read.items,

@@ -132,6 +132,11 @@ def sandbox(value: Any) -> str:
     return aliases.get(word, word if word in ("auto", "bubblewrap", "macos", "none") else line)
 
 
+def environment(value: Any) -> str:
+    """An older BMad's YAML reads a bare `off` as false."""
+    return "off" if value is False else choice("auto", "off")(value)
+
+
 def close_patterns(value: Any) -> tuple[str, ...]:
     patterns = tuple(map(text, value)) if isinstance(value, list) else items(value)
     result = []

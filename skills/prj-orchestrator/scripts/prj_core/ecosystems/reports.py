@@ -1,15 +1,21 @@
-"""Per-test results from a runner's output. Output is all that reaches us from a container or another host."""
+"""From a finished command to per-test results: its runners' reports where there are any, and else what it printed."""
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from ..evidence.results import FAILED, PASSED, SKIPPED, WHOLE_SUITE, Row, SuiteResult
 from ..sandbox.process import Completed
-from ..text import cut, printable
-from .node.console import bun, jest, tap, ticks, vitest
+from ..text import cut, one_line, printable
+from .capture import split_reports
+from .junit import read_junit
+from .known import ECOSYSTEMS
+from .node.console import ticks
+from .results import FAILED, PASSED, SKIPPED, STEP, SUBTEST, UNLOADABLE, WHOLE_SUITE, Row, SuiteResult
 
 _KEPT_OUTPUT_CHARS = 40_000
 _LINE_CHARS = 2000
@@ -18,98 +24,130 @@ _NO_TESTS = re.compile(
     r"^(Ran 0 tests|[#ℹ] tests 0$|=* ?no tests ran|=* ?\d+ (skipped|deselected) in |running 0 tests|\?\s.*\[no test files\])",
     re.M,
 )
-_PYTEST_STATUS = {"PASSED": PASSED, "XPASS": PASSED, "XFAIL": SKIPPED, "FAILED": FAILED, "ERROR": FAILED}
+_STARTED = "started"
 
 
 def read_run(command: str, done: Completed) -> SuiteResult:
-    """Every format is tried, since `make test` may call any runner. A failure outranks a pass of the same name."""
+    """Every format is tried, since `make test` may call any runner."""
+    reported, owners, text = _read_reports(split_reports(done.attachment), done.output)
+    output = "\n".join(filter(None, [done.output, text]))
     lines = [line[:_LINE_CHARS].rstrip() for line in _INVISIBLE.sub("", done.output).split("\n")]
-    tests: dict[str, str] = {}
-    messages: dict[str, str] = {}
-    for reader in (_pytest, _unittest, tap, jest, vitest, bun, _cargo, _go, ticks):
-        if reader is ticks and tests:
-            break
-        for name, status, message in reader(lines):
-            if tests.get(name) != FAILED:
-                tests[name] = status
-            if message:
-                messages.setdefault(name, message)
+    printed = [
+        row
+        for name, ecosystem in ECOSYSTEMS.items()
+        for row in ecosystem.read_console(lines, has_report=bool(owners & {name, "xml"}))
+    ]
+    result = _collect(SuiteResult(command), [*_numbered(reported), *(printed if printed or owners else ticks(lines))])
     # The exit code has the last word: a crash or a hang is a failure even when every listed test passed.
-    if done.stopped or (done.exit_code and FAILED not in tests.values()):
-        tests[WHOLE_SUITE] = FAILED
+    if done.stopped or (done.exit_code and not result.failed):
+        result.tests[WHOLE_SUITE] = FAILED
         causes = {"timeout": "it did not finish in time", "output": "it printed too much"}
-        messages[WHOLE_SUITE] = causes.get(done.stopped, f"it exited with status {done.exit_code}")
-    elif not tests and not _NO_TESTS.search(done.output):
-        tests[WHOLE_SUITE] = PASSED
-    output = printable(cut(done.output, _KEPT_OUTPUT_CHARS))
-    return SuiteResult(command, done.exit_code, done.stopped, round(done.seconds, 2), tests, messages, output)
+        result.messages[WHOLE_SUITE] = causes.get(done.stopped, f"it exited with status {done.exit_code}")
+    elif not (result.tests or owners or _NO_TESTS.search(output)):
+        result.tests[WHOLE_SUITE] = PASSED
+    output = printable(cut(output, _KEPT_OUTPUT_CHARS))
+    return replace(
+        result, exit_code=done.exit_code, stopped=done.stopped, seconds=round(done.seconds, 2), output=output
+    )
 
 
-def _pytest(lines: list[str]) -> Iterator[Row]:
-    starts = [index for index, line in enumerate(lines) if line.startswith("=") and "short test summary info" in line]
-    for line in lines[starts[-1] :] if starts else ():
-        word, _, rest = line.partition(" ")
-        if word.startswith("SUBFAIL") and (subtest := re.search(r"[)\]] (\S+::.*)", line)):
-            word, rest = "FAILED", subtest[1]
-        if word in _PYTEST_STATUS:
-            name, _, message = rest.partition(" - ")
-            if "[" in name and not name.endswith("]"):  # a parameter holds " - "
-                name, closed, message = rest.partition("] - ")
-                name += "]" if closed else ""
-            yield name, _PYTEST_STATUS[word], message
+def join_steps(command: str, steps: Sequence[SuiteResult]) -> SuiteResult:
+    steps = [step for step in steps if step.tests or step.output] or steps[-1:]
+    if len(steps) == 1 and (steps[0].command == command or WHOLE_SUITE not in steps[0].failed):
+        return replace(steps[0], command=command)
+    result, seen = SuiteResult(command), Counter[str]()
+    for step in steps:
+        for name, status in step.tests.items():
+            if name == WHOLE_SUITE and status == PASSED:
+                continue
+            unique = _unique(
+                STEP + one_line(step.command, 120) if name == WHOLE_SUITE and not step.stopped else name, seen
+            )
+            result.tests[unique] = status
+            if name in step.messages:
+                result.messages[unique] = step.messages[name]
+            if name in step.subtests:
+                result.subtests[unique] = step.subtests[name]
+    if not result.tests and any(step.passed for step in steps):  # beside a red step, a silent one shows nothing
+        result.tests.setdefault(WHOLE_SUITE, PASSED)
+    failed = [step for step in steps if step.exit_code or step.stopped]
+    output = "\n".join(f"$ {step.command}\n{step.output}" for step in failed or steps if step.output)
+    return replace(
+        result,
+        exit_code=failed[0].exit_code if failed else 0,
+        stopped=next((step.stopped for step in failed if step.stopped), ""),
+        seconds=round(sum(step.seconds for step in steps), 2),
+        output=cut(output, _KEPT_OUTPUT_CHARS),
+        unloadable=tuple(name for step in steps for name in step.unloadable),
+    )
 
 
-def _unittest(lines: list[str]) -> Iterator[Row]:
-    """A test's own prints can split its line, so one that started and is not listed as failing has passed."""
-    if not any(re.match(r"Ran \d+ tests? in ", line) for line in lines):
-        return
-    current, failing = "", ""
-    for line in lines:
-        if match := re.match(r"(FAIL: |ERROR: |UNEXPECTED SUCCESS: )?([\w.]+) \(([\w.]+)\)", line):
-            current = match[3] if match[3].endswith(f".{match[2]}") else f"{match[3]}.{match[2]}"
-            current = current.removeprefix("unittest.loader._FailedTest.")  # a module that cannot be imported
-            failing = current if match[1] else ""
-            yield current, FAILED if match[1] else PASSED, ""
-        if failing and re.match(r"[\w.]+(Error|Exception)\b(?!: Failed to import test module)", line):
-            yield failing, FAILED, line
-        elif current and re.search(r"\.\.\. (skipped |expected failure)", line):
-            yield current, SKIPPED, ""
+def _read_reports(reports: list[tuple[str, str]], output: str) -> tuple[list[Row], set[str], str]:
+    """The rows, the ecosystems that reported, and the text that was kept out of the output."""
+    rows: list[Row] = []
+    from_xml: list[Row] = []
+    owners, texts = set(), []
+    for name, text in reports:
+        stem, _, suffix = name.rpartition(".")
+        if suffix == "xml":
+            from_xml += read_junit(text)
+        elif suffix == "jsonl":
+            owners.add(stem.rpartition(".")[2])
+            rows += _hook_rows(text)
+        elif suffix in ECOSYSTEMS:
+            owners.add(suffix)
+            reading = ECOSYSTEMS[suffix].read_report(stem, text, output)
+            rows += reading.rows
+            texts.append(reading.text)
+    # A runner that a hook has reached may write XML of its own as well.
+    known = {_last_name(row[0]) for row in rows} if from_xml else set()
+    from_xml = [row for row in from_xml if _last_name(row[0]) not in known]
+    return [*rows, *from_xml], owners | ({"xml"} if from_xml else set()), "".join(texts)
 
 
-def _cargo(lines: list[str]) -> Iterator[Row]:
-    target = ""
-    panics: dict[str, str] = {}
-    failed = set()
-    for line, following in pairwise([*lines, ""]):
-        if match := re.match(r" +Running (?:unittests )?(\S+) \(", line):
-            target = "" if match[1] == "src/lib.rs" else f"{match[1]} "
-        elif match := re.match(r"thread '([^']+)' (?:\(\d+\) )?panicked at ", line):
-            panics[target + match[1]] = following
-        elif match := re.match(r"test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)", line):
-            # A doc test is named by its line, which moves with any edit above it.
-            name, is_doc_test = re.subn(r" \(line \d+\)", "", match[1])
-            name = name if is_doc_test else target + name
-            if match[2] == "FAILED":
-                failed.add(name)
-            yield name, {"ok": PASSED, "FAILED": FAILED, "ignored": SKIPPED}[match[2]], ""
-    yield from ((name, FAILED, message) for name, message in panics.items() if name in failed)
+def _last_name(test: str) -> str:
+    return "".join(re.findall(r"\w+", test.partition("[")[0])[-1:])
 
 
-def _go(lines: list[str]) -> Iterator[Row]:
-    """A package is named only after its tests."""
-    pending: dict[str, str] = {}
-    logged: dict[str, str] = {}
-    running = ""
-    for line in lines:
-        if match := re.match(r"=== (?:RUN|CONT|NAME) +(\S+)", line):
-            running = match[1]
-        elif match := re.match(r" +\S+\.go:\d+: (.+)", line):
-            logged[running] = match[1]
-        elif match := re.match(r"--- (PASS|FAIL|SKIP): (\S+)", line.lstrip()):
-            pending[match[2]] = {"PASS": PASSED, "FAIL": FAILED, "SKIP": SKIPPED}[match[1]]
-        elif match := re.match(r"(ok {2}|FAIL)\t(\S+)", line):
-            for name, status in pending.items():
-                yield f"{match[2]}.{name}", status, logged.get(name, "") if status == FAILED else ""
-            if match[1] == "FAIL" and FAILED not in pending.values():
-                yield match[2], FAILED, "the package did not build or finish"
-            pending, logged = {}, {}
+def _hook_rows(text: str) -> Iterator[Row]:
+    """Each line is `[id, status, message]`. A test that started and has no other line brought the run down."""
+    running: dict[str, None] = {}
+    for line in text.split("\n"):
+        with suppress(ValueError, TypeError, RecursionError):
+            name, status, message = map(str, json.loads(line))
+            if status == _STARTED:
+                running[name] = None
+            elif status in (PASSED, FAILED, SKIPPED, UNLOADABLE, SUBTEST):
+                running.pop(name, None)
+                yield name, status, message
+    yield from ((name, FAILED, "the run ended in the middle of it") for name in running)
+
+
+def _numbered(rows: Iterable[Row]) -> Iterator[Row]:
+    """Tests may share a name, within a file or between two runs in one command. Subtests come before their test."""
+    seen: Counter[str] = Counter()
+    for name, status, message in rows:
+        yield _unique(name, seen), status, message
+        seen[name] -= status == SUBTEST
+
+
+def _unique(name: str, seen: Counter[str]) -> str:
+    seen[name] += 1
+    return name if seen[name] == 1 else f"{name} (#{seen[name]})"
+
+
+def _collect(result: SuiteResult, rows: Iterable[Row]) -> SuiteResult:
+    """A failure outranks a pass of the same name."""
+    unloadable = []
+    for name, status, message in rows:
+        if status == SUBTEST:
+            label, _, cause = message.partition("\n")
+            result.subtests.setdefault(name, []).append(label)
+            message = f"{label}: {cause}"
+        elif status == UNLOADABLE:
+            unloadable.append(name)
+        if result.tests.get(name) != FAILED:
+            result.tests[name] = status if status in (PASSED, SKIPPED) else FAILED
+        if message:
+            result.messages.setdefault(name, one_line(message[: 4 * _LINE_CHARS], 500))
+    return replace(result, unloadable=tuple(unloadable))

@@ -4,33 +4,36 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .. import locks
 from ..config import Config
-from ..ecosystems.reports import read_run
-from ..ecosystems.runners import Runner, configured_runner, detect_runner, pinned_files
+from ..ecosystems.known import owner_of
+from ..ecosystems.protocol import Recipe, Runner
+from ..ecosystems.results import SETUP, WHOLE_SUITE, SuiteResult
+from ..ecosystems.runners import configured_runner, plain_runner, recipes
+from ..errors import Deferred
 from ..files import read_json, write_atomic
+from ..git.layers import Damaged
 from ..git.mirror import Mirror
-from ..git.worktrees import checkout
 from ..records import digest, from_json, to_json
 from ..runtime.runlog import RunLog
 from ..sandbox.running import Sandbox
 from ..workspace import Workspace
-from .results import FAILED, SETUP, Comparison, SuiteResult, compare
+from .choosing import choose, runner_for
+from .comparison import Comparison, compare
+from .environment_store import BuildFailed, EnvironmentStore
+from .environments import Environments
+from .executing import Execution, failed_run
+from .revisions import Revisions
 
-# Asks for one line per test, wherever in the command pytest or go is reached.
-_REPORTING = {
-    "PYTEST_ADDOPTS": "-rfEpxX --continue-on-collection-errors --maxfail=0 --color=no",
-    "npm_config_update_notifier": "false",
-    "pnpm_config_verify_deps_before_run": "false",  # it would install, and tests have no network
-    "GOFLAGS": "-buildvcs=false -v",
-    "GOTOOLCHAIN": "local",
-}
-# Only a setup command can fetch the release of pnpm that a project pins. The names are those of pnpm 10, and of later ones.
-_INSTALLED_PNPM = {"npm_config_manage_package_manager_versions": "false", "pnpm_config_pm_on_fail": "ignore"}
+if TYPE_CHECKING:
+    from .proposing import Ask
+
 _CACHE = "suites"
 # A run in which nothing passed usually lacked a dependency, which the operator may since have installed.
 _BARREN_SUFFIX, _BARREN_SECONDS = ".barren.json", 3600
@@ -41,14 +44,17 @@ def setup_digest(config: Config) -> str:
     return digest(
         config.test_runner,
         config.setup_command,
+        config.environment,
         config.sandbox,
         config.sandbox_paths,
         config.test_timeout_seconds,
+        config.build_timeout_seconds,
         config.test_memory_mb,
     )
 
 
 def forget_barren_runs(workspace: Workspace) -> None:
+    EnvironmentStore(workspace).forget_failures()
     for path in (workspace.cache / _CACHE).glob(f"*{_BARREN_SUFFIX}"):
         path.unlink(missing_ok=True)
 
@@ -56,72 +62,150 @@ def forget_barren_runs(workspace: Workspace) -> None:
 class Suites:
     """Callers check `Sandbox.may_run` before they run anything."""
 
-    def __init__(self, config: Config, workspace: Workspace, mirror: Mirror, sandbox: Sandbox, log: RunLog) -> None:
+    def __init__(
+        self,
+        config: Config,
+        workspace: Workspace,
+        mirror: Mirror,
+        sandbox: Sandbox,
+        log: RunLog,
+        ask: Ask | None = None,
+    ) -> None:
         self._config = config
         self._workspace = workspace
         self._mirror = mirror
         self._sandbox = sandbox
         self._log = log
+        self._ask = ask
+        self.revisions = Revisions(workspace, mirror)
+        self.environments = Environments(config, workspace, self.revisions, sandbox, log)
+        self._execution = Execution(config, self.revisions, self.environments, sandbox)
         self._runners: dict[str, Runner | None] = {}
+        self._last_base = ""
+        self.longest_seconds = 0.0
 
-    def runner(self, base: str) -> Runner | None:
-        if self._config.test_runner:
-            return configured_runner(self._config.test_runner, base)
-        if base not in self._runners:
-            files = set(self._mirror.list_files(base))
-            self._runners[base] = detect_runner(files, partial(self._mirror.read_text, base), base)
+    def candidates(self, base: str) -> tuple[list[Recipe], Runner | None]:
+        """The recipes to try, and the runner for doing without. Nothing is run."""
+        config, source = self._config, self.revisions.source(base)
+        configured = configured_runner(config.test_runner, base) if config.test_runner else None
+        found = recipes(source, configured) if self._builds_environments else []
+        if self._sandbox.has_project_venv:
+            found = [recipe for recipe in found if recipe.ecosystem != "python"]
+        return found, configured or plain_runner(source, base)
+
+    def runner(self, base: str, *, attempt: int = 0) -> Runner | None:
+        """The first call for a project builds its environment, and tries the base's suite there. An `attempt` chooses afresh."""
+        self._last_base = base
+        if attempt or base not in self._runners:
+            self._runners[base] = self._with_model(self._by_rules(base, attempt), base, attempt)
         return self._runners[base]
+
+    def trust(self, runner: Runner, *revisions: str) -> None:
+        """A trusted person wrote or acked these, so their dependencies may come from anywhere, and run code as they do."""
+        self.revisions.trusted.update(revisions)
+        if runner.recipe:
+            for revision in revisions:
+                self.environments.approve(runner.recipe, runner.base, revision)
 
     def run(self, revision: str, runner: Runner, only: Sequence[str] = (), *, attempt: int = 0) -> SuiteResult:
         """The suite on a commit or tree id, or just `only` where the runner can select. Each attempt is run once."""
         command = (runner.command_for(only) if only else None) or runner.command
-        if revision != runner.base:
-            read_base, read_ours = (
-                partial(self._mirror.read_text, runner.base),
-                partial(self._mirror.read_text, revision),
-            )
-            if pinned := pinned_files(runner, read_base, read_ours):
+        if runner.base not in ("", revision) and not (
+            runner.recipe and runner.recipe.steps
+        ):  # steps are the base's own
+            sources = map(self.revisions.source, (runner.base, revision))
+            if pinned := owner_of(runner.kind).pinned_files(*sources):
+                is_trusted = revision in self.revisions.trusted
                 revision = self._mirror.with_files(revision, {name: text.encode() for name, text in pinned.items()})
-        return self.run_command(
-            revision, command, attempt=attempt, scope="full" if command == runner.command else "targeted"
-        )
+                self.revisions.trusted.update([revision] if is_trusted else [])
+        return self._run(revision, command, runner, attempt, "full" if command == runner.command else "targeted")
 
     def run_against(self, before: SuiteResult, revision: str, runner: Runner) -> tuple[SuiteResult, Comparison]:
         """New failures get a second full run: alone, a test that another one breaks would pass and look flaky."""
         after = self.run(revision, runner)
         comparison = compare(before, after)
-        if comparison.broken and not after.stopped:
+        if comparison.broken and not (after.stopped or after.not_tested):
             comparison = compare(before, after, self.run(revision, runner, attempt=1))
         return after, comparison
 
-    def run_command(self, revision: str, command: str, *, attempt: int = 0, scope: str = "targeted") -> SuiteResult:
-        key = digest(revision, command, attempt, setup_digest(self._config))
+    def run_command(
+        self, revision: str, command: str, *, attempt: int = 0, scope: str = "targeted", base: str = ""
+    ) -> SuiteResult:
+        """In the environment of `base`, which by default is the one whose runner was last asked for."""
+        base = base or self._last_base
+        runner = (self.runner(base) if base else None) or Runner("custom", command, base)
+        return self._run(revision, command, runner, attempt, scope)
+
+    @property
+    def _builds_environments(self) -> bool:
+        return self._config.environment == "auto" and not self._config.setup_command and self._sandbox.has_cache
+
+    def _by_rules(self, base: str, attempt: int) -> Runner | None:
+        found, plain = self.candidates(base)
+        if not found or found[0].is_idle:
+            return replace(plain, recipe=found[0]) if found and plain else plain
+        memory = self._workspace.cache / "recipes" / f"{digest(found, setup_digest(self._config))}.json"
+        if not attempt and (index := read_json(memory)) in range(len(found)):
+            with suppress(BuildFailed, Damaged):
+                self.environments.of_base(found[index], base)
+                return runner_for(found[index], base)
+        is_configured = bool(self._config.test_runner) or self._sandbox.runs_from_project_venv
+        choice = choose(
+            found, plain, base, lambda each: self.run(base, each, attempt=attempt), is_configured=is_configured
+        )
+        if choice.is_settled and choice.runner.recipe:
+            write_atomic(memory, dumps(found.index(choice.runner.recipe)), durable=False)
+        return choice.runner
+
+    def _with_model(self, runner: Runner | None, base: str, attempt: int) -> Runner | None:
+        if not (self._ask and self._builds_environments) or self._config.test_runner:
+            return runner
+        result = self.run(base, runner, attempt=attempt) if runner else SuiteResult("")
+        source = self.revisions.source(base)
+        refusal = self._cached(digest("no recipe", base), _BARREN_SUFFIX)
+        if result.passed or result.stopped or (_is_recent(refusal) and not attempt):
+            return runner
+        from .proposing import propose
+
+        recipe = propose(self._ask, source, result.messages.get(SETUP, ""), self._config.agent_context_chars)
+        if recipe and set(self.run(base, proposed := runner_for(recipe, base), attempt=attempt).passed) - {WHOLE_SUITE}:
+            return proposed
+        write_atomic(refusal, "null", durable=False)
+        return runner
+
+    def _run(self, revision: str, command: str, runner: Runner, attempt: int, scope: str) -> SuiteResult:
+        for _ in range(4):  # a damaged environment is evicted, and so may be those that it was copied from
+            with suppress(Damaged):
+                return self._recall_or_run(revision, command, runner, attempt, scope)
+        raise Deferred("The environment's files keep going missing. Check what cleans _bmad-output/.")
+
+    def _recall_or_run(self, revision: str, command: str, runner: Runner, attempt: int, scope: str) -> SuiteResult:
+        recipe, built = runner.recipe, ""
+        if recipe and not recipe.is_idle:  # two runs are compared only in one build of the environment
+            try:
+                built = self.environments.of_base(recipe, runner.base).environment.layer.id
+            except BuildFailed as failure:
+                return failed_run(command, failure)
+        key = digest(revision, command, attempt, setup_digest(self._config), recipe, built)
         # Workers that want the same base wait for one run. Locks are shared between keys to bound their number.
-        wait = 3 * self._config.test_timeout_seconds + 60
+        wait = 3 * self._config.test_timeout_seconds + self._config.build_timeout_seconds
         with locks.hold(self._workspace.locks / f"suite-{key[:2]}.lock", wait_seconds=wait, what="the same tests"):
-            if result := self._recall(key):
+            barren = self._cached(key, _BARREN_SUFFIX)
+            if data := read_json(barren if _is_recent(barren) else self._cached(key, ".json")):
+                return from_json(SuiteResult, data)
+            with self._log.progress("running the tests", after_seconds=20):
+                result = self._execution.run(revision, command, runner)
+            if result.not_tested:
                 return result
-            result = self._execute(revision, command)
-            suffix = ".json" if result.passed else _BARREN_SUFFIX
-            write_atomic(self._workspace.cache / _CACHE / f"{key}{suffix}", dumps(to_json(result)), durable=False)
+            write_atomic(self._cached(key, ".json") if result.passed else barren, dumps(to_json(result)), durable=False)
+        self.longest_seconds = max(self.longest_seconds, result.seconds)
         counts = {"passed": len(result.passed), "failed": len(result.failed)}
         self._log.write("suite", revision=revision, command=command, scope=scope, seconds=result.seconds, **counts)
         return result
 
-    def _recall(self, key: str) -> SuiteResult | None:
-        folder = self._workspace.cache / _CACHE
-        barren = folder / f"{key}{_BARREN_SUFFIX}"
-        is_fresh = barren.exists() and abs(time.time() - barren.stat().st_mtime) < _BARREN_SECONDS
-        data = read_json(barren if is_fresh else folder / f"{key}.json")
-        return from_json(SuiteResult, data) if data else None
+    def _cached(self, key: str, suffix: str) -> Path:
+        return self._workspace.cache / _CACHE / f"{key}{suffix}"
 
-    def _execute(self, revision: str, command: str) -> SuiteResult:
-        with checkout(self._workspace, self._mirror, revision) as worktree:
-            if setup := self._config.setup_command:
-                done = self._sandbox.run(worktree, setup, network=True)
-                if not done.ok:
-                    return replace(
-                        read_run(setup, done), tests={SETUP: FAILED}, messages={SETUP: "it failed, so no test ran"}
-                    )
-            env = _REPORTING if setup else _REPORTING | _INSTALLED_PNPM
-            return read_run(command, self._sandbox.run(worktree, command, env=env))
+
+def _is_recent(path: Path) -> bool:
+    return path.exists() and abs(time.time() - path.stat().st_mtime) < _BARREN_SECONDS

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..ecosystems.runners import MAKEFILES
+from ..ecosystems.make import MAKEFILES
 from ..git import paths
 from ..git.diffs import FileDiff
 

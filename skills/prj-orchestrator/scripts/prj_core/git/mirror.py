@@ -68,8 +68,8 @@ class Merge:
 
 
 class Mirror:
-    def __init__(self, workspace: Workspace, repo: Repo) -> None:
-        self.path = workspace.mirror
+    def __init__(self, workspace: Workspace, repo: Repo, path: Path | None = None) -> None:
+        self.path = path or workspace.mirror
         self._workspace = workspace
         self._repo = repo
         self._env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES} | {
@@ -124,6 +124,16 @@ class Mirror:
 
     def list_files(self, revision: str) -> list[str]:
         return os.fsdecode(self.run("ls-tree", "-r", "-z", "--name-only", revision).stdout).split("\0")[:-1]
+
+    def list_entries(self, revision: str) -> dict[str, str]:
+        """Each path's `MODE TYPE ID`, submodules included."""
+        rows = os.fsdecode(self.run("ls-tree", "-r", "-z", revision).stdout).split("\0")[:-1]
+        return {path: entry for entry, _, path in (row.partition("\t") for row in rows)}
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        return os.fsdecode(self.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new).stdout).split(
+            "\0"
+        )[:-1]
 
     def merge_base(self, first: str, second: str) -> str | None:
         return self.run("merge-base", first, second, allow=(0, 1)).stdout.decode().strip() or None
@@ -206,7 +216,8 @@ class Mirror:
         with self.locked(), tempfile.NamedTemporaryFile("w", prefix="prj-refs-") as listing:
             listing.write("".join(f"+{ref}:{ref}\n" for ref in refs))
             listing.flush()
-            options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--stdin"]
+            # Tags in the history come along, for projects that take their version from them.
+            options = ["--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--stdin"]
             done = self._remote("fetch", *options, f"{self._repo.url}.git", stdin_file=Path(listing.name))
         if done.ok:
             return
@@ -218,6 +229,13 @@ class Mirror:
         if any(phrase in message.lower() for phrase in _ACCESS_DENIED):
             raise Misconfigured(f"git cannot read {self._repo} ({message}). Check `gh auth status`.")
         raise Deferred(f"git could not fetch from {self._repo} ({message}). It will be tried again.")
+
+    def fetch_anonymously(self, url: str, *arguments: str) -> Completed:
+        """From another repository, without the token: what it could read there, a PR's tests could print."""
+        options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
+        argv = [*self._argv, "-c", "credential.helper=", "-c", "http.extraHeader=", "fetch", *options, url, *arguments]
+        with self.locked():
+            return run_bounded(argv, cwd=self.path, env=self._env | {"GIT_ASKPASS": ""}, timeout=_NETWORK_SECONDS)
 
     def remote_tip(self, slug: str, branch: str) -> str | None:
         ref = f"refs/heads/{branch}"
@@ -244,6 +262,10 @@ class Mirror:
             unfinished.touch()
             yield
             unfinished.unlink()
+
+    @property
+    def repo(self) -> Repo:
+        return self._repo
 
     def _url(self, slug: str) -> str:
         return f"https://{self._repo.host}/{slug}.git"

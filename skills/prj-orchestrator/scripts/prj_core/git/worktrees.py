@@ -1,56 +1,158 @@
-"""Throw-away copies of a tree. They hold no `.git`, so code in one has no path to the mirror."""
+"""Worktrees: private copies of a revision to run code in. A used one is set aside, and restored for the next run."""
 
 from __future__ import annotations
 
+import marshal
 import os
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from .. import locks
 from ..errors import Busy
+from ..files import remove_tree, write_atomic
+from ..records import digest
+from ..sandbox.worktree import Worktree
 from ..workspace import Workspace
+from . import restoring
+from .history import History
+from .layers import Layer
 from .mirror import Mirror
+from .submodules import GITLINK, Contents
+
+_RECORD = "written"
+_LONG_AGO = 10**9
 
 
-class Worktree(NamedTuple):
-    folder: Path
+@dataclass(frozen=True)
+class Layout:
+    """What a worktree is to hold."""
+
+    revision: str
+    contents: Contents
+    history: History | None = None
+    layer: Layer | None = None
+    # Against what the layer was compiled from. Compilers go by file times, so only these may look newer than its files.
+    changed: Collection[str] | None = None
 
     @property
-    def code(self) -> Path:
-        return self.folder / "code"
-
-    @property
-    def home(self) -> Path:
-        return self.folder / "home"
-
-    @property
-    def tmp(self) -> Path:
-        return self.folder / "tmp"
+    def tracked(self) -> dict[str, str]:
+        """By path from the worktree's folder. Attributes decide line endings, so they are part of what a file holds."""
+        entries = self.contents.entries | self.contents.of_submodules
+        attributes = digest([entry for path, entry in entries.items() if path.endswith(".gitattributes")])
+        return {f"code/{path}": entry + attributes for path, entry in entries.items() if not entry.startswith(GITLINK)}
 
 
 @contextmanager
 def checkout(workspace: Workspace, mirror: Mirror, revision: str) -> Iterator[Worktree]:
+    """The revision's own files alone."""
+    with open_worktree(workspace, mirror, Layout(revision, Contents(mirror.list_entries(revision)))) as worktree:
+        yield worktree
+
+
+@contextmanager
+def open_worktree(workspace: Workspace, mirror: Mirror, layout: Layout) -> Iterator[Worktree]:
     with _free_slot(workspace) as folder:
+        spare = workspace.spare_worktrees / folder.name
+        remove_tree(folder)
+        for parent in (folder.parent, spare.parent):
+            parent.mkdir(parents=True, exist_ok=True)
+        spare.mkdir(exist_ok=True)
+        spare.rename(folder)
+        try:
+            _restore(worktree := Worktree(folder), workspace, mirror, layout)
+            yield worktree
+            for part in (worktree.home, worktree.tmp):
+                remove_tree(part)
+            folder.rename(spare)
+        finally:
+            remove_tree(folder)
+
+
+@contextmanager
+def empty_worktree(workspace: Workspace) -> Iterator[Worktree]:
+    with _free_slot(workspace) as folder:
+        remove_tree(folder)
         worktree = Worktree(folder)
-        _remove(folder)
         try:
             for part in (worktree.code, worktree.home, worktree.tmp):
                 part.mkdir(parents=True)
-            mirror.export(revision, worktree.code, folder / "index")
             yield worktree
         finally:
-            _remove(folder)
+            remove_tree(folder)
 
 
 def remove_abandoned(workspace: Workspace) -> None:
     """A worktree whose lock is free belongs to a process that died."""
+    _remove_unlocked(workspace, list(workspace.worktrees.glob("*")))
+
+
+def remove_idle_spares(workspace: Workspace, seconds: float) -> None:
+    spares = workspace.spare_worktrees.glob("*")
     with suppress(FileNotFoundError):
-        for folder in list(workspace.worktrees.iterdir()):
-            with suppress(Busy), _slot_lock(workspace, folder.name):
-                _remove(folder)
+        _remove_unlocked(workspace, [each for each in spares if time.time() - each.stat().st_mtime > seconds])
+
+
+def _remove_unlocked(workspace: Workspace, folders: list[Path]) -> None:
+    for folder in folders:
+        with suppress(Busy), _slot_lock(workspace, folder.name):
+            remove_tree(folder)
+
+
+def _restore(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: Layout) -> None:
+    root, tracked = worktree.folder, layout.tracked
+    folders = restoring.folders_above(tracked)
+    layer = (layout.layer or Layer("", "")).beside(tracked, folders)
+    wanted = dict.fromkeys(layer.sizes, layer.id) | tracked
+    written = restoring.prune(root, wanted, {*folders, *layer.folders}, _read_record(root))
+    for part in (worktree.code, worktree.home, worktree.tmp):
+        part.mkdir(exist_ok=True)
+
+    # Git goes last, since it never writes through a link.
+    fresh = [path for path in wanted if path not in written]
+    layer.copy([path for path in fresh if path not in tracked], root)
+    _export(worktree, workspace, mirror, layout, [path.removeprefix("code/") for path in fresh if path in tracked])
+    if layout.changed is not None:
+        fresh += _set_times(root, tracked, {f"code/{path}" for path in layout.changed})
+    written |= restoring.record(root, fresh, wanted)
+    write_atomic(root / _RECORD, marshal.dumps(written), durable=False)
+
+
+def _read_record(root: Path) -> restoring.Written:
+    with suppress(FileNotFoundError, EOFError, ValueError, TypeError):
+        return dict(marshal.loads((root / _RECORD).read_bytes()))
+    return {}
+
+
+def _export(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: Layout, paths: list[str]) -> None:
+    own, inner = layout.contents.entries, layout.contents.of_submodules
+    index, whole = worktree.folder / "index", worktree.folder / "index-with-submodules"
+    env = {"GIT_INDEX_FILE": str(index)}
+    mirror.git("read-tree", layout.revision, env=env)
+    if inner:
+        shutil.copyfile(index, whole)
+        env = {"GIT_INDEX_FILE": str(whole), "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{workspace.submodules}/objects"'}
+        rows = "".join(f"{entry}\t{path}\0" for path, entry in inner.items())
+        mirror.git("update-index", "-z", "--replace", "--index-info", stdin=os.fsencode(rows), env=env)
+    if paths := [*paths, *(path for path in layout.contents.missing if path in own)]:
+        names = os.fsencode("".join(f"{path}\0" for path in paths))
+        mirror.git(f"--work-tree={worktree.code}", "checkout-index", "-f", "-z", "--stdin", stdin=names, env=env)
+    if layout.history:
+        layout.history.write(worktree.code / ".git", layout.revision, index, len(own))
+
+
+def _set_times(root: Path, tracked: Collection[str], changed: set[str]) -> list[str]:
+    """Returns the files that it touched. A changed submodule counts with all that it holds."""
+    touched, inside = [], tuple(f"{path}/" for path in changed if path not in tracked)
+    for path in tracked:
+        is_changed = path in changed or path.startswith(inside)
+        if is_changed or os.lstat(f"{root}/{path}").st_mtime != _LONG_AGO:
+            os.utime(f"{root}/{path}", None if is_changed else (_LONG_AGO, _LONG_AGO), follow_symlinks=False)
+            touched.append(path)
+    return touched
 
 
 @contextmanager
@@ -71,14 +173,3 @@ def _free_slot(workspace: Workspace) -> Iterator[Path]:
             except Busy:
                 slot += 1
         yield workspace.worktrees / str(slot)
-
-
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # tests and Go's module cache leave read-only folders behind
-        for parent, children, _ in os.walk(folder):
-            for child in children:
-                if not os.path.islink(path := os.path.join(parent, child)):
-                    with suppress(OSError):
-                        os.chmod(path, 0o700)
-        shutil.rmtree(folder, ignore_errors=True)

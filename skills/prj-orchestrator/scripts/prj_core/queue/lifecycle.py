@@ -21,6 +21,7 @@ READY_LABELS = (Decision.READY_TO_MERGE.label, Phase.READY_TO_MERGE.label)
 
 _MAINTAINER_SILENCE = timedelta(days=30)
 
+DEPENDENCIES_CAUSE = "dependencies"  # its ack lets a stranger's dependencies be fetched as a maintainer's are
 REPOSITORY_CAUSE = "repository"  # one alert covers every PR held for this cause, so none gets a comment
 TESTS_ALERT = "tests"
 

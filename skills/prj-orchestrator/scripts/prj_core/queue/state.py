@@ -14,7 +14,7 @@ VERSION = "2.0"
 class Advice(NamedTuple):
     """Why a PR is in PleaseAdvise, and where an ack sends it."""
 
-    cause: str  # failure, no-evidence, repository, ambiguous-claim, escalation
+    cause: str  # failure, no-evidence, dependencies, repository, ambiguous-claim, escalation
     question: str
     resume: Step
 

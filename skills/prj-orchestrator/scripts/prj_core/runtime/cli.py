@@ -79,7 +79,8 @@ def main(command: Command | Skill, argv: Sequence[str] | None = None, *, for_peo
             command.add_arguments(parser)
         args = parser.parse_args(argv)
         workspace = Workspace.at(find_root(args.project_root))
-        log = RunLog(workspace, verbose=args.verbose)
+        is_watched = getattr(args, "progress", False)
+        log = RunLog(workspace, verbose=args.verbose, shows_progress=is_watched or (for_people and sys.stderr.isatty()))
         result = command.run(Invocation(args, workspace, log))
     except KeyboardInterrupt:
         result = {"status": "error", "reason": "Interrupted. The next run carries on from here."}

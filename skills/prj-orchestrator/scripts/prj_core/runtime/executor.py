@@ -53,6 +53,8 @@ def execute(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
                 "would_write": [write.key for write in outcome.writes],
             }
         elif ctx.config.publish and request.pr:
+            if state.entry(request.pr.pr_number).outbox:
+                ctx.before_publishing()
             result |= _publish_own(ctx, state.entry(request.pr.pr_number), is_the_action=action == PUBLISH)
         elif ctx.config.publish and action == DISCOVER:
             _publish_withdrawals(ctx, state)

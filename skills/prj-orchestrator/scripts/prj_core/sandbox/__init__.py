@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 # Released under this name. They load when asked for, since git's processes come from this package too.
-_RELEASED = {"Sandbox": ".running", "macos_profile": ".running"}
+_RELEASED = {"Sandbox": ".running", "macos_profile": ".macos"}
 
 
 def __getattr__(name: str) -> Any:

@@ -24,6 +24,7 @@ class Completed:
     output: str  # stdout and stderr together, unless stderr was sent to a file
     seconds: float
     stopped: str = ""  # "timeout" or "output" when we ended it
+    attachment: str = ""  # see Sandbox.run
 
     @property
     def ok(self) -> bool:

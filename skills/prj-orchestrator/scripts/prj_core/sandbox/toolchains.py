@@ -11,20 +11,15 @@ from typing import NamedTuple
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _TOOLS = (
-    "python3",
-    "python",
-    "pytest",
-    "tox",
-    "uv",
-    "node",
-    "npm",
-    "pnpm",
-    "yarn",
-    "bun",
-    "cargo",
-    "go",
-    "make",
-    "git",
+    *("python3", "python", "pytest", "tox", "uv", "node", "npm", "pnpm", "yarn", "bun"),
+    *("cargo", "go", "cmake", "ctest", "ninja", "make", "git"),
+)
+# Where version managers keep Pythons that are not on PATH: the variable, its default under home, and the folder in it.
+_PYTHON_STORES = (
+    ("PYENV_ROOT", ".pyenv", "versions"),
+    ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ""),
+    ("ASDF_DATA_DIR", ".asdf", "installs/python"),
+    ("MISE_DATA_DIR", ".local/share/mise", "installs/python"),
 )
 # Only these parts of an installation are shown: ~/.cargo also holds credentials.toml, and ~/.local holds keyrings.
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "shims", "versions", "version", "pyenv.d", "ssl")
@@ -35,11 +30,13 @@ class Toolchains(NamedTuple):
     path: tuple[str, ...]  # PATH inside the sandbox, in the operator's order
     readable: tuple[Path, ...]
     env: dict[str, str]
+    venvs: tuple[Path, ...] = ()  # in the project root
 
 
 def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) -> Toolchains:
     venvs = [folder for folder in (root / ".venv", root / "venv") if (folder / "pyvenv.cfg").is_file()]
     on_path = [Path(where) for name in (*_TOOLS, *programs) if (where := shutil.which(name)) and os.path.isabs(where)]
+    on_path += _versioned_pythons()
     installed = {program: _past_shortcuts(program) for program in on_path}
     found = {*installed.values(), Path(sys.executable), *(venv / "bin/python" for venv in venvs)}
     folders = {str(program.parent) for program in found}
@@ -64,7 +61,16 @@ def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) 
         homes = [str(target.parent) for program, target in installed.items() if program.parent == folder]
         path += [*([str(folder)] if str(folder) in folders else []), *sorted(homes, key=SYSTEM_PATH.__contains__)]
     path += [str(folder / "bin") for folder in extra if (folder / "bin").is_dir()]
-    return Toolchains(tuple(dict.fromkeys([*path, *SYSTEM_PATH])), tuple(sorted(filter(Path.exists, readable))), env)
+    stores = [Path(os.environ.get(name, Path.home() / default), inner) for name, default, inner in _PYTHON_STORES]
+    others = [str(folder) for store in stores for folder in sorted(store.glob("*3.*/bin"), reverse=True)]
+    shown = tuple(sorted(filter(Path.exists, {*readable, *stores})))
+    return Toolchains(tuple(dict.fromkeys([*path, *SYSTEM_PATH, *others])), shown, env, tuple(venvs))
+
+
+def _versioned_pythons() -> list[Path]:
+    folders = [Path(folder) for folder in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
+    programs = (folder / f"python3.{minor}" for folder in folders for minor in range(8, 20))
+    return [program for program in programs if os.access(program, os.X_OK)]
 
 
 def _past_shortcuts(program: Path) -> Path:

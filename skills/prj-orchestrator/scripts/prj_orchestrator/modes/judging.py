@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from prj_core import claims
 from prj_core.claims import Claim, Stage
-from prj_core.evidence.results import WHOLE_SUITE
+from prj_core.ecosystems.results import WHOLE_SUITE
 from prj_core.git import paths
 from prj_core.github.pulls import Comment
 from prj_core.records import digest

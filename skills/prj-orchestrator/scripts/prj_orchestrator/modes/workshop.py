@@ -13,11 +13,11 @@ from prj_core import clock, pack
 from prj_core.claims import Claim, Stage, Verdict, claim_files, load_claims, next_step
 from prj_core.claims.comments import TRIAGED_FILE
 from prj_core.context import Context
-from prj_core.ecosystems.runners import Runner
+from prj_core.ecosystems.protocol import Runner
+from prj_core.ecosystems.results import SuiteResult
 from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
 from prj_core.evidence import artifacts
 from prj_core.evidence.artifacts import Finding
-from prj_core.evidence.results import SuiteResult
 from prj_core.evidence.suites import setup_digest
 from prj_core.files import read_json, write_atomic
 from prj_core.git.changes import Change, change_of
@@ -73,7 +73,11 @@ class Workshop:
     @cached_property
     def runner(self) -> Runner | None:
         """None when this PR's tests cannot be run here."""
-        return self.visit.ctx.suites.runner(self.change.base) if self.may_run else None
+        ctx, change = self.visit.ctx, self.change
+        runner = ctx.suites.runner(change.base) if self.may_run else None
+        if runner and ctx.trusts(self.pull.author):
+            ctx.suites.trust(runner, change.head, change.merge.tree)
+        return runner
 
     def suite(self, revision: str) -> SuiteResult:
         assert self.runner
@@ -83,14 +87,16 @@ class Workshop:
         """Tests that `after` breaks or loses. None when there is no telling, because nothing passes here."""
         if self.runner is None or not (self.suite(before).passed or self.suite(after).passed):
             return None
-        _, comparison = self.visit.ctx.suites.run_against(self.suite(before), self.tree_of(after), self.runner)
+        result, comparison = self.visit.ctx.suites.run_against(self.suite(before), self.tree_of(after), self.runner)
+        if result.not_tested:
+            return None
         return (*comparison.broken, *(comparison.lost if count_lost else ()))
 
     def run(self, revision: str, command: str, test: Claim | None = None) -> SuiteResult:
         """With `test`, that claim's test file is put in place first."""
         files = test.test_files if test else {}
         tree = self.mirror.with_files(revision, files) if files else self.tree_of(revision)
-        return self.visit.ctx.suites.run_command(tree, command)
+        return self.visit.ctx.suites.run_command(tree, command, base=self.change.base)
 
     def passes(self, revision: str, command: str, test: Claim | None = None) -> bool:
         result = self.run(revision, command, test)

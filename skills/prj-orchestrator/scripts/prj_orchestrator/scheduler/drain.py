@@ -18,10 +18,13 @@ from .priorities import Due
 
 # A guard against a loop that some fault might cause. Twenty claims, each planned twice, need fewer.
 _MOST_REPEATS = 60
+_SLOW_SUITE_SECONDS = 1.5  # under this, a second thread and its start-up cost what they would save
 
 
 class _Drain:
-    def __init__(self, deadline: float, on_action: Callable[[Result], None]) -> None:
+    """A worker needs one of `jobs` turns to act. It gives its turn up while it writes to GitHub, which is mostly waiting."""
+
+    def __init__(self, deadline: float, on_action: Callable[[Result], None], jobs: int) -> None:
         self.results: list[Result] = []
         self.fatal: Result | None = None
         self.not_installed: list[str] = []
@@ -31,6 +34,10 @@ class _Drain:
         self._repeats: Counter[tuple[object, ...]] = Counter()
         self._working = 0
         self._changed = threading.Condition()
+        self._turns = threading.Semaphore(jobs)
+        self._has_turn: set[Context] = set()
+        self._has_spare = False
+        self.helpers: list[threading.Thread] = []
 
     @property
     def is_out_of_time(self) -> bool:
@@ -43,8 +50,40 @@ class _Drain:
         if result["status"] == "misconfigured" or result.get("cause") == DiskFull.cause:
             self.fatal = result
 
+    def add_helper(self, ctx: Context) -> None:
+        helper = threading.Thread(target=self.work, args=(Context(ctx.workspace, ctx.config, ctx.log),), daemon=True)
+        helper.start()
+        self.helpers.append(helper)
+
     def work(self, ctx: Context) -> None:
-        while not self.fatal and not self.is_out_of_time:
+        ctx.before_publishing = lambda: self._hand_over(ctx)
+        try:
+            self._work(ctx)
+        finally:
+            self._end_turn(ctx)
+
+    def _hand_over(self, ctx: Context) -> None:
+        if ctx.longest_suite_seconds >= _SLOW_SUITE_SECONDS:
+            with self._changed:
+                if not self._has_spare:
+                    self._has_spare = True
+                    self.add_helper(ctx)
+            self._end_turn(ctx)
+
+    def _take_turn(self, ctx: Context) -> bool:
+        """False once the drain is over."""
+        if ctx not in self._has_turn:
+            self._turns.acquire()
+            self._has_turn.add(ctx)
+        return not self.fatal and not self.is_out_of_time
+
+    def _end_turn(self, ctx: Context) -> None:
+        if ctx in self._has_turn:
+            self._has_turn.remove(ctx)
+            self._turns.release()
+
+    def _work(self, ctx: Context) -> None:
+        while self._take_turn(ctx):
             with self._changed:
                 self._working += 1
                 seen = len(self.results)
@@ -79,16 +118,12 @@ def drain(ctx: Context, *, jobs: int, max_minutes: float | None, show_progress: 
             print(f"[{len(run.results)}] {describe_action(result)}", file=sys.stderr)
 
     started = time.monotonic()
-    run = _Drain(started + (max_minutes or float("inf")) * 60, on_action)
+    run = _Drain(started + (max_minutes or float("inf")) * 60, on_action, jobs)
     run.note(sweep(ctx))
-    helpers = [
-        threading.Thread(target=run.work, args=(Context(ctx.workspace, ctx.config, ctx.log),), daemon=True)
-        for _ in range(jobs - 1)
-    ]
-    for helper in helpers:
-        helper.start()
+    for _ in range(jobs - 1):
+        run.add_helper(ctx)
     run.work(ctx)
-    for helper in helpers:
+    for helper in run.helpers:
         helper.join()
     return run.fatal or _sum_up(run, time.monotonic() - started)
 

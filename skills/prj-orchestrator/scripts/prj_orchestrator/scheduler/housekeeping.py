@@ -11,12 +11,14 @@ from pathlib import Path
 from prj_core import clock
 from prj_core.context import Context
 from prj_core.errors import Busy
-from prj_core.files import TEMPORARY_SUFFIX
-from prj_core.git.worktrees import remove_abandoned
+from prj_core.files import TEMPORARY_SUFFIX, remove_tree
+from prj_core.git.worktrees import remove_abandoned, remove_idle_spares
 from prj_core.queue.state import State
+from prj_core.workspace import Workspace
 
 CACHE_BYTES = 256 << 20
 CACHE_DAYS = 30
+SPARE_DAYS = 7
 LOG_DAYS = 90
 MODE_DAYS = 90
 _DAY = 86_400
@@ -34,6 +36,7 @@ def tidy(ctx: Context, state: State) -> None:
         current.data["tidied_at"] = clock.stamp()
     workspace = ctx.workspace
     _trim_cache(workspace.cache)
+    _trim_environments(workspace)
     for log in sorted(workspace.logs.glob("*.jsonl"))[:-LOG_DAYS]:  # by count, so that a wrong clock deletes nothing
         log.unlink(missing_ok=True)
     for folder, pattern in (
@@ -61,6 +64,16 @@ def _trim_cache(cache: Path) -> None:
         total += 0 if is_index else size
         if (total > CACHE_BYTES and not is_index) or time.time() - modified > CACHE_DAYS * _DAY:
             path.unlink(missing_ok=True)
+
+
+def _trim_environments(workspace: Workspace) -> None:
+    from prj_core.evidence.environment_store import EnvironmentStore
+
+    EnvironmentStore(workspace).trim()
+    remove_idle_spares(workspace, SPARE_DAYS * _DAY)
+    with suppress(FileNotFoundError):
+        if time.time() - (workspace.submodules / "config").stat().st_mtime > CACHE_DAYS * _DAY:
+            remove_tree(workspace.submodules)
 
 
 def _trim_modes(ctx: Context, state: State) -> None:
@@ -91,7 +104,9 @@ def _trim_mirror(ctx: Context, state: State) -> None:
     bases = {f"refs/heads/{entry.base_ref}" for entry in state.open_entries()}
     try:
         with ctx.mirror.locked():
-            refs = ctx.mirror.git("for-each-ref", "--format=%(refname)").splitlines()
+            refs = ctx.mirror.git(
+                "for-each-ref", "--format=%(refname)", "refs/heads", "refs/pull", "refs/prj"
+            ).splitlines()
             unused = [
                 ref
                 for ref in refs

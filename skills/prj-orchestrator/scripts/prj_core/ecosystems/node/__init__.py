@@ -1,1 +1,1 @@
-"""x"""
+"""JavaScript and TypeScript."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from prj_core.claims import Claim, Stage, Verdict
 from prj_core.claims.excerpts import stable_output
 from prj_core.context import Context
-from prj_core.evidence.results import SETUP, WHOLE_SUITE
+from prj_core.ecosystems.results import SETUP, WHOLE_SUITE
 from prj_core.github.pulls import Check
 from prj_core.github.replies import Outage
 from prj_core.records import digest

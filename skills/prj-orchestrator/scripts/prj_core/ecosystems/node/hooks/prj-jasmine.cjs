@@ -1,0 +1,9 @@
+"use strict";
+const write = require("./prj-preload.cjs").writer();
+
+jasmine.getEnv().addReporter({
+  specDone({ filename, fullName, status, failedExpectations: [failure] }) {
+    const file = String(filename || "").replace("file://", "");
+    write([file, fullName], ["passed", "failed"].includes(status) ? status : "skipped", failure && failure.message);
+  },
+});

@@ -1,0 +1,18 @@
+#!/bin/sh
+# Stands first on PATH as `node`, so that the hook is loaded even where a script sets NODE_OPTIONS for itself.
+hooks=${0%/bin/node}
+read -r node <"$hooks/node-path"
+[ -z "$PRJ_REPORTING" ] || exec "$node" "$@"
+case $NODE_OPTIONS in *prj-preload*) ;; *) export NODE_OPTIONS="--require \"$hooks/prj-preload.cjs\" $NODE_OPTIONS" ;; esac
+case " $* " in *" --test "*)
+  export PRJ_REPORTING=1
+  "$node" --test-reporter=tap -e '' 2>/dev/null || exec "$node" "$@"
+  ours="--test-reporter=$hooks/prj-node-test.cjs"
+  case "$* $NODE_OPTIONS" in
+    *--test-reporter-destination*) ;;
+    *--test-reporter*) set -- --test-reporter-destination=stdout "$@" ;;
+    *) set -- --test-reporter=tap --test-reporter-destination=stdout "$@" ;;
+  esac
+  exec "$node" "$ours" --test-reporter-destination="$hooks/reports/$(date +%s)$$.node.jsonl" "$@"
+esac
+exec "$node" "$@"

@@ -1,0 +1,79 @@
+// Loaded into every node process of a test command. Where that process is a test runner, it asks for a report.
+// What the tests themselves start is no part of the suite, and is left alone.
+"use strict";
+const fs = require("fs");
+const Module = require("module");
+const path = require("path");
+
+const report = (suffix) => path.join(__dirname, "reports", `${Date.now()}${process.pid}.${suffix}`);
+const hook = (name) => path.join(__dirname, `prj-${name}.cjs`);
+
+function setOptions(added, dropped = [], droppedFlags = []) {
+  const given = process.argv.splice(2);
+  const rest = given.includes("--") ? given.splice(given.indexOf("--")) : [];
+  const isDropped = (word, at) =>
+    dropped.includes(word.split("=")[0]) || dropped.includes(given[at - 1]) || droppedFlags.includes(word);
+  process.argv.push(...given.filter((word, at) => !isDropped(word, at)), ...added, ...rest);
+}
+
+function keepOutput(suffix) {
+  const file = fs.openSync(report(suffix), "a");
+  const { write } = process.stdout;
+  const { writeSync } = fs;
+  process.stdout.write = function (chunk, ...rest) {
+    writeSync(file, chunk);
+    return write.call(this, chunk, ...rest);
+  };
+}
+
+const RUNNERS = [
+  [/\/(jest|jest-cli)\/bin\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/, () =>
+    setOptions([`--testResultsProcessor=${hook("jest")}`, "--bail=0"], ["--testResultsProcessor"], ["--bail", "-b"])],
+  [/\/vitest\/vitest\.mjs$/, () =>
+    setOptions(["--reporter=default", "--reporter=json", `--outputFile.json=${report("vitest.node")}`], ["--reporter", "--outputFile"])],
+  [/\/mocha\/(bin\/_?mocha(\.[cm]?js)?|lib\/cli\/cli\.js)$/, () =>
+    setOptions([`--reporter=${hook("mocha")}`], ["--reporter", "-R"])],
+  [/\/jasmine\/bin\/jasmine(\.js)?$/, () => setOptions([`--helper=${hook("jasmine")}`])],
+  [/\/ava\/(entrypoints\/)?cli\.m?js$/, () => {
+    setOptions(["--tap", "--no-fail-fast"], [], ["--verbose", "-v", "--fail-fast", "--tap"]);
+    keepOutput("points.node");
+  }],
+  [/\/(tap\/(bin|dist\/esm)\/run|@tapjs\/run\/dist\/esm\/index)\.m?js$/, () => {
+    setOptions(["--reporter=tap", "--no-bail"], ["--reporter", "-R"], ["--bail", "-b"]);
+    keepOutput("tap.node");
+  }],
+  [/\/lab\/bin\/lab$/, () => {
+    setOptions(["--reporter", "tap"], ["--reporter", "-r", "--output", "-o"], ["--bail"]);
+    keepOutput("points.node");
+  }],
+  [/\/tape\/bin\/tape$/, () => keepOutput("tap.node")],
+];
+
+function lookAtProgram() {
+  if (process.env.PRJ_REPORTING || !process.argv[1] || !fs.existsSync(process.argv[1])) return;
+  const program = fs.realpathSync(process.argv[1]);
+  const runner = RUNNERS.find(([pattern]) => pattern.test(program));
+  if (runner) {
+    process.env.PRJ_REPORTING = program;
+    process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || "").replace(/--require "[^"]*prj-preload\.cjs" ?/, "");
+    runner[1]();
+  } else if (/\/yarn[^/]*$/.test(program)) {
+    process.execPath = path.join(__dirname, "bin", "node"); // yarn puts a link to this ahead of ours on PATH
+  }
+}
+
+// Coverage tools and transpilers start as themselves, and then make the runner their main module.
+const { runMain } = Module;
+Module.runMain = function (...given) {
+  lookAtProgram();
+  return runMain.apply(this, given);
+};
+lookAtProgram();
+
+exports.writer = () => {
+  const file = fs.openSync(report("node.jsonl"), "a");
+  const { writeSync } = fs;
+  const { stringify } = JSON;
+  return (names, status, message) =>
+    writeSync(file, `${stringify([names.filter(Boolean).join(" > "), status, String(message || "").slice(0, 1000)])}\n`);
+};

@@ -1,0 +1,1 @@
+"""Python: any way of declaring dependencies, installed with uv."""

@@ -1,0 +1,54 @@
+"""What a test run showed."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+# Two more that a reader may give. Each counts as a failure of the id that it comes with.
+UNLOADABLE = "unloadable"  # a file or package whose tests never started
+SUBTEST = "subtest"  # its message is the subtest's name, a line break, and the cause
+
+Row = tuple[str, str, str]  # what a report says of one test: its id, its status, and why it failed
+
+# Stand in for a test where a run has no per-test result to show.
+WHOLE_SUITE = "(whole suite)"
+SETUP = "(setup command)"  # the operator's, or our own build
+STEP = "(step) "  # before the command of a step that failed with no test to blame, such as a linter
+
+
+def without_number(test: str) -> str:
+    """The second test of one name is called `name (#2)`, which its runner would not know."""
+    return re.sub(r" \(#\d+\)$", "", test)
+
+
+@dataclass(frozen=True)
+class SuiteResult:
+    command: str
+    exit_code: int = 0
+    stopped: str = ""  # "timeout" or "output"
+    seconds: float = 0
+    tests: dict[str, str] = field(default_factory=dict)  # id -> passed, failed or skipped
+    messages: dict[str, str] = field(default_factory=dict)  # id -> why it failed, where the runner says
+    output: str = ""
+    unloadable: tuple[str, ...] = ()
+    subtests: dict[str, list[str]] = field(default_factory=dict)  # id -> those of its subtests that failed
+    missing: tuple[str, ...] = ()  # what the worktree had to go without
+    not_tested: str = ""  # why nothing was run, where that is not the revision's fault
+    needs_trust: bool = False  # a trusted person's word would let it run
+
+    def named(self, status: str) -> list[str]:
+        return [name for name, outcome in self.tests.items() if outcome == status]
+
+    @property
+    def passed(self) -> list[str]:
+        return self.named(PASSED)
+
+    @property
+    def failed(self) -> list[str]:
+        return self.named(FAILED)
+
+    @property
+    def skipped(self) -> list[str]:
+        return self.named(SKIPPED)

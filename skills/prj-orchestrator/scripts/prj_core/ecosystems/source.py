@@ -1,0 +1,77 @@
+"""A revision's files, as an ecosystem reads them. One that is missing or malformed reads as empty."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Callable, Collection
+from configparser import ConfigParser, Error
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+ReadText = Callable[[str], str | None]
+Table = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Source:
+    files: Collection[str]
+    content: Callable[[str], bytes | None]
+
+    @classmethod
+    def of_texts(cls, files: Collection[str], read: ReadText) -> Source:
+        return cls(files, lambda path: None if (text := read(path)) is None else text.encode())
+
+    def text(self, path: str) -> str:
+        return (self.content(path) or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+    def json(self, path: str) -> Table:
+        with suppress(ValueError, RecursionError):
+            return table(json.loads(self.text(path)))
+        return {}
+
+    def toml(self, path: str) -> Table:
+        return _toml(self.text(path))
+
+    def named(self, *names: str) -> list[str]:
+        """The files with one of these names, in any folder."""
+        return sorted(path for path in self.files if path.endswith(names) and path.rpartition("/")[2] in names)
+
+    def present(self, *paths: str) -> tuple[str, ...]:
+        return tuple(path for path in paths if path in self.files)
+
+    def holds(self, path: str) -> bool:
+        """A file, or a folder."""
+        folder = f"{path.rstrip('/')}/"
+        return path in self.files or any(each.startswith(folder) for each in self.files)
+
+
+def table(data: Any, *keys: str) -> Table:
+    """The table under these keys, whatever a PR has put there instead."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
+
+
+def items(data: Any) -> list[Any]:
+    return data if isinstance(data, list) else []
+
+
+def strings(data: Any) -> list[str]:
+    return [data] if isinstance(data, str) else [each for each in items(data) if isinstance(each, str)]
+
+
+def ini(text: str) -> dict[str, dict[str, str]]:
+    parser = ConfigParser(interpolation=None, strict=False)
+    with suppress(Error):
+        parser.read_string(text)
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+@lru_cache(maxsize=32)
+def _toml(text: str) -> Table:
+    with suppress(tomllib.TOMLDecodeError, RecursionError):
+        return tomllib.loads(text)
+    return {}

@@ -1,0 +1,55 @@
+"""What a failed install or build says: its real cause, and what kind of trouble it is."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from ..files import write_atomic
+from ..text import one_line, printable
+from ..workspace import Workspace
+
+_KEPT_LOGS = 50
+_COMPILER = re.compile(r"^ {0,20}\S{1,300}:\d+(?::\d+)?: (?:fatal )?error.*", re.M)
+_EXCEPTION = re.compile(r"^[E |│]{0,20}((?:\w{1,80}\.){0,9}\w{1,80}(?:Error|Exception)(?: \[\w+\])?: .+)", re.M)
+_COMPLAINT = re.compile(
+    r"^.{0,30}(?:×|\berror\b|\bERR|\bfatal\b|Error\b|YN0\d{3}|code E[A-Z]).*(?:\n.*){0,7}", re.M | re.I
+)
+_NOISE = re.compile(
+    r"^.{0,20}(?:\bnotice\b|\bwarn(?:ing)?\b|A complete log|YN00(?:00|02|13|60|86)|DEPRECAT).*\n?|npm (?:error|ERR!)|[×│╰├─▶]",
+    re.M | re.I,
+)
+_NO_CONNECTION = (
+    r"ENOTFOUND|EAI_AGAIN|ENETUNREACH|getaddrinfo|[Cc]ould(?: not|n't) resolve host|failure in name resolution|dns error"
+    r"|[Nn]etwork is unreachable|Name or service not known"
+)
+_OUTAGE = re.compile(
+    rf"{_NO_CONNECTION}|ECONNRE|ETIMEDOUT|ESOCKETTIMEDOUT|socket hang up|timed out|[Cc]onnection ?(?:[Rr]efused|reset|closed)"
+    r"|\bE(?:429|50\d)\b|FETCH_(?:429|50\d)|Bad Gateway|Service Unavailable|Gateway Time|Internal Server Error|Too Many Requests"
+    r"|(?:status|code|Code|got|HTTP|response|error| -)\W{1,3}(?:429|50\d)\b|tunnel error|too many 50\d"
+)
+
+
+def cause_of(output: str) -> str:
+    """Not the last line, which is usually an upgrade notice or the path of a log."""
+    text = _NOISE.sub("", printable(output[-200_000:]))
+    complaints = _COMPLAINT.findall(text)
+    found = [*_COMPILER.findall(text)[:1], *_EXCEPTION.findall(text)[-1:], *complaints[:1]]
+    return one_line(found[0] if found else text.strip()[-400:], 400) or "it printed nothing"
+
+
+def is_outage(output: str) -> bool:
+    return bool(_OUTAGE.search(output[-4000:]))
+
+
+def wants_network(output: str) -> bool:
+    return bool(re.search(_NO_CONNECTION, output))
+
+
+def keep_log(workspace: Workspace, name: str, output: str) -> Path:
+    """Returns its path from the project root."""
+    folder = workspace.logs / "builds"
+    write_atomic(path := folder / f"{name}.log", printable(output), durable=False)
+    for old in sorted(folder.glob("*.log"), key=lambda each: each.stat().st_mtime)[:-_KEPT_LOGS]:
+        old.unlink(missing_ok=True)
+    return path.relative_to(workspace.root)

@@ -1,0 +1,125 @@
+"""One run of one command on one revision: its environment, its worktree, its own build, and then the tests."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from ..config import Config
+from ..ecosystems.capture import capturing
+from ..ecosystems.protocol import Plan, Runner
+from ..ecosystems.reports import join_steps, read_run
+from ..ecosystems.results import FAILED, SETUP, WHOLE_SUITE, SuiteResult
+from ..errors import Deferred
+from ..git.worktrees import Layout
+from ..sandbox.process import Completed
+from ..sandbox.running import Sandbox
+from ..sandbox.worktree import Worktree
+from ..text import cut, printable
+from . import build_logs
+from .environment_store import BuildFailed, Fault
+from .environments import Built, Environments
+from .revisions import Revisions
+
+# Only a setup command can fetch the release of pnpm that a project pins. The names are those of pnpm 10, and of later ones.
+_INSTALLED_PNPM = {"npm_config_manage_package_manager_versions": "false", "pnpm_config_pm_on_fail": "ignore"}
+
+
+class Execution:
+    def __init__(self, config: Config, revisions: Revisions, environments: Environments, sandbox: Sandbox) -> None:
+        self._config = config
+        self._revisions = revisions
+        self._environments = environments
+        self._sandbox = sandbox
+
+    def run(self, revision: str, command: str, runner: Runner) -> SuiteResult:
+        """Raises Deferred in an outage, and Damaged after evicting an environment that must be built again."""
+        try:
+            built = self._environment(revision, runner)
+            with self._environments.checking(built.environment if built else None):
+                if built:
+                    layout, needs_install = self._environments.layout(built, runner.base, revision)
+                else:
+                    layout, needs_install = self._revisions.layout(revision, runner.base), False
+                self._check_submodules(layout, runner.base)
+                with self._revisions.open(layout) as worktree:
+                    plan = built.plan if built else Plan("")
+                    self._install(
+                        worktree,
+                        plan if needs_install else Plan(""),
+                        trusted=revision in (runner.base, *self._revisions.trusted),
+                    )
+                    result = self._test(worktree, plan, command, runner)
+        except BuildFailed as failure:
+            return failed_run(command, failure)
+        return replace(result, missing=layout.contents.gaps)
+
+    def _environment(self, revision: str, runner: Runner) -> Built | None:
+        if not (recipe := runner.recipe):
+            return None
+        if recipe.is_idle and not self._environments.changes_dependencies(recipe, runner.base, revision):
+            return None
+        if runner.note:
+            raise BuildFailed(Fault.NOT_ITS_OWN, f"it changes the dependencies, and here {runner.note}")
+        return self._environments.of_revision(recipe, runner.base, revision)
+
+    def _check_submodules(self, layout: Layout, base: str) -> None:
+        """One that the base lacks too is only named. Without one that the PR brings or moves, it is not this PR that runs."""
+        if layout.contents.missing and base:
+            changed = self._revisions.changed(base, layout.revision)
+            for path, why in layout.contents.missing.items():
+                if path in changed:
+                    fault = Fault.NEEDS_TRUST if path in layout.contents.elsewhere else Fault.NOT_ITS_OWN
+                    raise BuildFailed(fault, f"its submodule {path} cannot be fetched ({why})")
+
+    def _install(self, worktree: Worktree, plan: Plan, *, trusted: bool) -> None:
+        builder = self._environments.builder
+        if (setup := self._config.setup_command) and not (done := self._sandbox.run(worktree, setup, network=True)).ok:
+            raise builder.failure(Fault.BROKEN, "prj_setup_command fails", done)
+        if plan.install and not (done := builder.install(worktree, plan, plan.install, trusted=trusted)).ok:
+            is_offline = not trusted and build_logs.wants_network(done.output)
+            raise builder.failure(
+                Fault.NEEDS_TRUST if is_offline else Fault.BROKEN, "the project cannot be built", done
+            )
+
+    def _test(self, worktree: Worktree, plan: Plan, command: str, runner: Runner) -> SuiteResult:
+        recipe = runner.recipe if command == runner.command else None
+        checks = (*plan.prepare, *(recipe.checks if recipe else ()))
+        env = {} if plan.activate or self._config.setup_command else _INSTALLED_PNPM
+        steps: list[SuiteResult] = []
+        for step in (*plan.prepare, *((recipe and recipe.steps) or [command])):
+            line, afterwards = capturing(step, os.urandom(4).hex(), may_be_anything=runner.kind in ("custom", "make"))
+            done = self._sandbox.run(worktree, f"{plan.activate}\n{line}", env=env, afterwards=afterwards)
+            if done.stopped == "timeout":  # what was reported until then names the test that hangs
+                done = replace(done, attachment=self._sandbox.run(worktree, ":", afterwards=afterwards).attachment)
+            steps.append(_read_check(step, done) if step in checks else read_run(step, done))
+            if steps[-1].stopped:
+                break
+        return join_steps(command, steps)
+
+
+def _read_check(step: str, done: Completed) -> SuiteResult:
+    """Linters and bundlers print ticks and crosses too, so what they print is never taken for tests."""
+    result = read_run(step, replace(done, output=""))
+    cause = {} if done.stopped or WHOLE_SUITE not in result.failed else {WHOLE_SUITE: build_logs.cause_of(done.output)}
+    tests = {} if result.passed == [WHOLE_SUITE] else result.tests
+    return replace(
+        result,
+        tests=tests,
+        messages=result.messages | cause,
+        output="" if done.ok else printable(cut(done.output, 10_000)),
+    )
+
+
+def failed_run(command: str, failure: BuildFailed) -> SuiteResult:
+    if failure.fault is Fault.OUTAGE:
+        raise Deferred(f"The registry cannot be reached, so {failure}. It will be tried again.")
+    return SuiteResult(
+        command,
+        exit_code=1,
+        tests={SETUP: FAILED},
+        messages={SETUP: str(failure)},
+        output=printable(failure.output),
+        not_tested="" if failure.fault is Fault.BROKEN else str(failure),
+        needs_trust=failure.fault is Fault.NEEDS_TRUST,
+    )

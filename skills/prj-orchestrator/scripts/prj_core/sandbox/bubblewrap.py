@@ -1,0 +1,59 @@
+"""Linux: an empty root, with the system and the toolchains shown read-only."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ..text import one_line
+from .worktree import Worktree
+
+INSIDE = Worktree(Path("/prj"))
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+# Not all of /etc: it holds package managers' tokens and, for root, password hashes.
+_ETC = (
+    *("ld.so.*", "alternatives", "passwd", "group", "nsswitch.conf", "hosts", "resolv.conf", "localtime", "os-release"),
+    *("ssl/certs", "ssl/openssl.cnf", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust", "python3*", "java*"),
+    *("mime.types", "protocols", "services", "fonts", "timezone", "maven/m2.conf", "maven/logging", "php"),
+)
+
+
+def problem() -> str:
+    """Why it cannot be used here, if it cannot."""
+    if not shutil.which("bwrap"):
+        return "bwrap is not on PATH"
+    done = subprocess.run([*_base(), "/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, capture_output=True)
+    return f"bwrap cannot start ({one_line(done.stderr.decode(errors='replace'))})" if done.returncode else ""
+
+
+def mount_points(readable: Iterable[Path], private: Sequence[Path]) -> list[Path]:
+    """The fewest mounts that show `readable`, which is sorted, so that a folder comes before what it holds."""
+    shown: list[Path] = []
+    for path in readable:
+        holders = [holder for holder in (*map(Path, _SYSTEM), *shown) if path.is_relative_to(holder)]
+        if not holders or any(path.is_relative_to(each) and each.is_relative_to(holders[-1]) for each in private):
+            shown.append(path)
+    return [*shown, *(path for pattern in _ETC for path in Path("/etc").glob(pattern))]
+
+
+def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], *, network: bool) -> list[str]:
+    argv = [*_base(), *(["--share-net"] if network else []), "--bind", str(worktree.tmp), "/tmp"]
+    # A private folder inside a shown one is masked, and toolchains inside that are shown again: so, by depth.
+    holders = {*shown, *map(Path, _SYSTEM)}
+    masked = [path for path in private if not holders.isdisjoint((path, *path.parents))]
+    mounts = [(path, ["--ro-bind-try", str(path), str(path)]) for path in shown]
+    mounts += [(path, ["--tmpfs", str(path)]) for path in masked]
+    argv += [word for _, words in sorted(mounts, key=lambda mount: len(mount[0].parts)) for word in words]
+    argv += ["--bind", str(worktree.code), str(INSIDE.code), "--bind", str(worktree.home), str(INSIDE.home)]
+    return [*argv, "--bind-try", str(worktree.cache), str(INSIDE.cache), "--chdir", str(INSIDE.code)]
+
+
+def _base() -> list[str]:
+    argv = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+    for path in _SYSTEM:
+        argv += ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind-try", path, path]
+    # Run by root, the code would otherwise be allowed to write the kernel's settings.
+    return [*argv, "--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]

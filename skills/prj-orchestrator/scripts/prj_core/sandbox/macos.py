@@ -1,0 +1,49 @@
+"""macOS: a profile for sandbox-exec."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from .worktree import Worktree
+
+
+def macos_profile(worktree: Worktree, readable: tuple[Path, ...], private: list[Path], *, network: bool) -> str:
+    """In a profile the last matching rule wins."""
+
+    def subpaths(*paths: Path | str) -> str:
+        return " ".join(f"(subpath {json.dumps(os.path.realpath(path), ensure_ascii=False)})" for path in paths)
+
+    system = (
+        "/usr",
+        "/bin",
+        "/sbin",
+        "/System",
+        "/Library",
+        "/opt",
+        "/dev",
+        "/private/etc",
+        "/private/var/db",
+        "/private/var/select",
+    )
+    writable = subpaths(worktree.code, worktree.home, worktree.tmp, worktree.cache)
+    loopback = '(allow network-bind network-inbound (local ip "localhost:*"))\n(allow network-outbound (remote ip "localhost:*"))'
+    online = (
+        '(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))\n'
+        '(allow mach-lookup (global-name "com.apple.trustd.agent"))'
+    )
+    rules = [
+        "(version 1)",
+        "(deny default)",
+        "(allow process-fork process-exec sysctl-read file-read-metadata ipc-posix-sem ipc-posix-shm)",
+        "(allow signal (target same-sandbox))",
+        '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
+        f'(allow file-read* (literal "/") {subpaths(*system, "/Applications/Xcode.app")})',
+        f"(allow file-read* {subpaths(*readable)})",
+        *(f"(deny file-read-data {subpaths(path)})" for path in private if path != Path.home()),
+        f'(allow file-read* file-read-data file-write* (literal "/dev/null") {writable})',
+        loopback,
+        *([online] if network else []),
+    ]
+    return "\n".join(rules)

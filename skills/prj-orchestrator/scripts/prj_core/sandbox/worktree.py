@@ -1,0 +1,27 @@
+"""The folders that one run may write to."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Worktree(NamedTuple):
+    folder: Path
+
+    @property
+    def code(self) -> Path:
+        return self.folder / "code"
+
+    @property
+    def home(self) -> Path:
+        return self.folder / "home"
+
+    @property
+    def tmp(self) -> Path:
+        return self.folder / "tmp"
+
+    @property
+    def cache(self) -> Path:
+        """This run's own copy of its environment. Commands know it as $PRJ_CACHE."""
+        return self.folder / "cache"

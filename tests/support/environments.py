@@ -1,0 +1,95 @@
+"""Small real projects with one dependency, `helper`, whose release N.0.0 answers N."""
+
+import json
+import os
+from pathlib import Path
+
+PYTHON_TESTS = """\
+import helper
+import pytest
+
+import calc
+
+
+def test_adds():
+    assert calc.add(2, 3) == 5
+
+
+def test_helper():
+    assert helper.ANSWER == 1
+
+
+def test_red():
+    assert False
+
+
+@pytest.mark.skip
+def test_later():
+    pass
+"""
+PYTHON_CODE = {"src/calc/__init__.py": "def add(a, b):\n    return a + b\n", "tests/test_calc.py": PYTHON_TESTS}
+NODE_TESTS = """\
+const { test } = require("node:test");
+const assert = require("node:assert");
+test("adds", () => assert.equal(require("../calc.js")(2, 3), 5));
+test("helper", () => assert.equal(require("helper"), 1));
+test("red", () => assert.fail());
+test("later", { skip: true }, () => {});
+"""
+NODE_CODE = {"calc.js": "module.exports = (a, b) => a + b;\n", "test/calc.test.js": NODE_TESTS}
+
+
+def pyproject(*dependencies, backend="flit_core", more=""):
+    module = {"flit_core": "flit_core.buildapi", "hatchling": "hatchling.build", "pdm-backend": "pdm.backend"}
+    return (
+        f'[build-system]\nrequires = ["{backend}"]\nbuild-backend = "{module.get(backend, "setuptools.build_meta")}"\n'
+        f'[project]\nname = "calc"\nversion = "1"\ndescription = "Adds"\ndependencies = {json.dumps(dependencies)}\n{more}'
+    )
+
+
+def python_project(*dependencies, **options):
+    return PYTHON_CODE | {"pyproject.toml": pyproject(*(dependencies or ["helper==1.0.0"]), **options)}
+
+
+def package(dependencies=None, test="node --test", scripts=None, **fields):
+    manifest = {"name": "calc", "scripts": {"test": test} | (scripts or {})} | fields
+    return {
+        "package.json": json.dumps(
+            manifest | {"dependencies": {"helper": "1.0.0"} if dependencies is None else dependencies}
+        )
+    }
+
+
+def with_helper(registry):
+    registry.add_real_packages()
+    for number in (1, 2):
+        registry.add_wheel("helper", f"{number}.0.0", f"ANSWER = {number}\n")
+        registry.add_npm_package("helper", f"{number}.0.0", f"module.exports = {number};\n")
+        registry.add_crate("helper", f"{number}.0.0", f"pub const ANSWER: i32 = {number};\n")
+
+
+def put_on_path(bench, program):
+    bench.env["PATH"] = os.pathsep.join([str(Path(program).parent), bench.env["PATH"]])
+
+
+def strangers_pull(bench, files, **options):
+    return bench.github.open_pull("Change", files, fork=True, author="stranger", **options)
+
+
+def review(bench, pull, status="ok"):
+    """Its review.md's fields."""
+    bench.run("discover")
+    run = bench.run("review", "--pr", pull.number)
+    assert run["status"] == status, (run, bench.log("crash"))
+    return bench.artifact(pull, "review.md") if status == "ok" else run
+
+
+def review_of(bench, files, **options):
+    return review(bench, strangers_pull(bench, files, **options))
+
+
+def outcome(bench, fields):
+    """The status, with the blockers or the reason: what a failed assertion needs to show."""
+    blockers = [finding["claim"] for finding in fields["findings"] if finding["severity"] == "blocker"]
+    alert = bench.state().get("alerts", {}).get("tests", {}).get("message", "")
+    return fields["tests_status"], " | ".join(filter(None, [*blockers, fields["tests"]["why_not_here"], alert]))

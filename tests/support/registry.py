@@ -1,0 +1,169 @@
+"""A stand-in on loopback for PyPI, npm, Go's proxy and a Cargo registry, which the real package managers fetch from."""
+
+import base64
+import hashlib
+import io
+import json
+import os
+import re
+import ssl
+import tarfile
+import threading
+import zipfile
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from . import tools
+
+PASSWORD = "the-mirrors-password"
+_LOGINS = (f"Bearer {PASSWORD}", "Basic " + base64.b64encode(f"operator:{PASSWORD}".encode()).decode())
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return buffer.getvalue()
+
+
+def tarred(folder, files):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(f"{folder}/{name}")
+            member.size = len(text.encode())
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return buffer.getvalue()
+
+
+class Registry:
+    def __init__(self, url):
+        self.url = url
+        self.pages = {}
+        self.requests = []
+        self.is_down = False
+        self.needs_login = False
+        self._releases = {}
+
+    def attach(self, bench):
+        """In the files where an operator would say it."""
+        home = Path(bench.env["HOME"])
+        place = self.url.replace("//", f"//operator:{PASSWORD}@") if self.needs_login else self.url
+        token = f"{self.url.removeprefix('http:')}/npm/:_authToken={PASSWORD}\n" if self.needs_login else ""
+        settings = {
+            ".config/pip/pip.conf": f"[global]\nindex-url = {place}/simple\nextra-index-url =\nretries = 0\n",
+            ".npmrc": f"registry={self.url}/npm/\nfetch-retries=0\n{token}",
+            ".config/go/env": f"GOPROXY={self.url}/go\nGOSUMDB=off\n",
+            ".cargo/config.toml": f'[source.crates-io]\nreplace-with = "ours"\n[source.ours]\nregistry = "sparse+{self.url}/cargo/"\n',
+        }
+        for name, text in settings.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(text)
+        bench.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+
+    def add_real_packages(self):
+        wheels, tarballs = list(tools.TOOLS.glob("wheels/*.whl")), list(tools.TOOLS.glob("tarballs/*.tgz"))
+        if not (wheels and tarballs):
+            tools.missing("the stand-in registry's stock")
+        for path in wheels:
+            self.add_python_file(path.name, path)
+        for path in tarballs:
+            with tarfile.open(path) as archive:
+                member = next(each for each in archive if each.name == "package/package.json")
+                self._add_tarball(json.load(archive.extractfile(member)), path.read_bytes())
+
+    def add_python_file(self, filename, content):
+        page = f"/simple/{re.sub(r'[_.]+', '-', filename.partition('-')[0]).lower()}/"
+        self.pages[page] = self.pages.get(page, "") + f'<a href="/files/{filename}">{filename}</a>\n'
+        self.pages[f"/files/{filename}"] = content
+
+    def add_wheel(self, name, version, code, suffix="py"):
+        info = f"{name}-{version}.dist-info"
+        files = {
+            f"{name}.{suffix}": code,
+            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        }
+        record = "".join(f"{path},,\n" for path in [*files, f"{info}/RECORD"])
+        self.add_python_file(f"{name}-{version}-py3-none-any.whl", zipped(files | {f"{info}/RECORD": record}))
+
+    def add_sdist(self, name, version, files):
+        self.add_python_file(f"{name}-{version}.tar.gz", tarred(f"{name}-{version}", files))
+
+    def add_npm_package(self, name, version, code, **fields):
+        manifest = {"name": name, "version": version} | fields
+        self._add_tarball(manifest, tarred("package", {"package.json": json.dumps(manifest), "index.js": code}))
+
+    def add_go_module(self, path, version, code):
+        """Returns its lines of go.sum."""
+        files = {f"{path}@{version}/go.mod": f"module {path}\n", f"{path}@{version}/code.go": code}
+        start = f"/go/{path}/@v/{version}"
+        self.pages |= {f"{start}.info": json.dumps({"Version": version}), f"{start}.mod": f"module {path}\n"}
+        self.pages[f"{start}.zip"] = zipped(files)
+        return f"{path} {version} {_go_sum(files)}\n{path} {version}/go.mod {_go_sum({'go.mod': f'module {path}' + chr(10)})}\n"
+
+    def add_crate(self, name, version, code):
+        crate = tarred(
+            f"{name}-{version}",
+            {"Cargo.toml": f'[package]\nname = "{name}"\nversion = "{version}"\n', "src/lib.rs": code},
+        )
+        line = {"name": name, "vers": version, "deps": [], "cksum": hashlib.sha256(crate).hexdigest(), "features": {}}
+        page = f"/cargo/{name[:2]}/{name[2:4]}/{name}"
+        self.pages[page] = self.pages.get(page, "") + json.dumps(line) + "\n"
+        self.pages["/cargo/config.json"] = json.dumps({"dl": f"{self.url}/crates"})
+        self.pages[f"/crates/{name}/{version}/download"] = crate
+
+    def _add_tarball(self, manifest, content):
+        name, version = manifest["name"], manifest["version"]
+        place = f"/npm/{name}/-/{name.rpartition('/')[2]}-{version}.tgz"
+        integrity = "sha512-" + base64.b64encode(hashlib.sha512(content).digest()).decode()
+        dist = {"tarball": self.url + place, "integrity": integrity, "shasum": hashlib.sha1(content).hexdigest()}
+        (releases := self._releases.setdefault(name, {}))[version] = manifest | {"dist": dist}
+        times = {each: f"{2099 if each.startswith('99') else 2020}-01-01T00:00:00.000Z" for each in releases}
+        self.pages[f"/npm/{name}"] = json.dumps(
+            {"name": name, "versions": releases, "dist-tags": {"latest": version}, "time": times}
+        )
+        self.pages[place] = content
+
+
+def _go_sum(files):
+    lines = "".join(f"{hashlib.sha256(text.encode()).hexdigest()}  {name}\n" for name, text in sorted(files.items()))
+    return "h1:" + base64.b64encode(hashlib.sha256(lines.encode()).digest()).decode()
+
+
+@contextmanager
+def serve_registry(authority=None):
+    """It also answers as a proxy would, whatever host is asked for. With a trustme authority, it speaks TLS."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            registry.requests.append((self.path, self.headers.get("Proxy-Authorization")))
+            page = registry.pages.get(path := unquote(urlsplit(self.path).path))
+            is_refused = registry.needs_login and self.headers.get("Authorization") not in _LOGINS
+            code = 503 if registry.is_down else 401 if is_refused else 404 if page is None else 200
+            body = b"" if code != 200 else page.read_bytes() if isinstance(page, Path) else page
+            body = body.encode() if isinstance(body, str) else body
+            with suppress(OSError):
+                self.send_response(code)
+                self.send_header("Content-Type", "text/html" if path.startswith("/simple") else "application/json")
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body if self.command == "GET" else b"")
+
+        do_HEAD = do_GET
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket.listen(128)
+        if authority:
+            authority.issue_cert("127.0.0.1").configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        registry = Registry(f"{'https' if authority else 'http'}://127.0.0.1:{server.server_address[1]}")
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield registry
+        finally:
+            server.shutdown()
