@@ -132,8 +132,7 @@ class Trials:
         return self._landed[head]
 
     def _changed(self, old: str, new: str) -> list[str]:
-        listing = self._ctx.mirror.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new).stdout
-        return os.fsdecode(listing).split("\0")[:-1]
+        return self._ctx.mirror.changed_paths(old, new)
 
 
 def _with_context(ctx: Context, card: Card) -> list[tuple[str, list[str]]]:
