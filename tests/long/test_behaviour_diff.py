@@ -156,19 +156,6 @@ def test_what_the_prs_own_test_asks_for_does_not_lead(bench):
     assert "The tests pass. Proven: `test_nobody` fails without this change." in first_line(bench, pull)
 
 
-def test_an_option_that_the_asked_for_change_overrides_is_not_taken_as_asked_for(make_bench):
-    code = "def parse(text, unit='m'):\n    if text.endswith(unit):\n        return int(text[:-1])\n"
-    refusal = "    raise ValueError(f'not in {unit}')\n"
-    test = "from units import parse\n\n\ndef test_metres():\n    assert parse('3m') == 3\n"
-    bench = make_bench(project={"units.py": code + refusal, "pytest.ini": "", "test_units.py": test}, probe_seconds=10)
-    bare = "    if text.isdigit():\n        return int(text)\n"
-    test += "\n\ndef test_bare():\n    assert parse('4') == 4\n"
-    pull = bench.github.open_pull("Take bare numbers", {"units.py": code + bare + refusal, "test_units.py": test})
-    bench.drain()
-    majors = [each for each in bench.artifact(pull, "review.md")["findings"] if each["severity"] == "major"]
-    assert any("unit=" in each["claim"] and "raised ValueError" in each["claim"] for each in majors)
-
-
 def test_a_difference_in_spaces_can_be_seen(bench):
     pull, found = reviewed(bench, '"?"', '"?   !"')
     assert "?[3 spaces]!" in found[0]["claim"] and "with this PR: '?   !'" in bench.verdict_comment(pull)

@@ -61,12 +61,12 @@ def compare_calls(tests: PullTests, prober: Prober, probes: Sequence[Probe], sec
     if not (probes := probes[:_MOST_REPLAYED]):
         return []
     base, head = (replay_calls(tests, prober, probes, each, seconds) for each in (tests.change.base, tests.merged))
-    found = {}
+    found: dict[object, Finding] = {}
     for probe, before, after in zip(probes, base, head, strict=True):
         if before and after and (made := difference(probe, before, after)):
             test = f"```{prober.fence}\n{prober.test_for(probe.call, before)}```" if made.category == NEW_CRASH else ""
-            found[made.id] = replace(made, detail=test)
-    return list(found.values())
+            found.setdefault((made.file, made.severity, made.on_base, made.on_head), replace(made, detail=test))
+    return list({each.id: each for each in found.values()}.values())
 
 
 def _json_lines(output: str) -> Iterator[Any]:

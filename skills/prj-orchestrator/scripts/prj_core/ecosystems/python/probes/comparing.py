@@ -22,6 +22,37 @@ class Contrast(NamedTuple):
         return self.base, self.head
 
 
+class Tried(NamedTuple):
+    script: str
+    distance: int
+    base: Observation
+    head: Observation
+    is_latent: bool = False  # it varies a script that showed no difference, so it may have a cause of its own
+
+    @property
+    def path(self) -> frozenset[str]:
+        """The changed lines that it runs, on either side."""
+        return frozenset([*self.head["hits"], *(f"base {each}" for each in self.base["hits"])])
+
+    @property
+    def cost(self) -> float:
+        return float(max(self.base["seconds"], self.head["seconds"]))
+
+    def texts(self, view: str) -> tuple[str, str]:
+        """What a view shows on the base, and on the head. Where the results are the same, what they print."""
+        sides = self.base, self.head
+        if view == " _":
+            before, after = (side["aside" if self.base["text"] == self.head["text"] else "text"] for side in sides)
+        else:
+            before, after = (side["views"][view] for side in sides)
+        return before, after
+
+
+class Found(NamedTuple):
+    tried: Tried
+    contrast: Contrast
+
+
 def contrast(base: Observation, head: Observation, distance: int) -> Contrast | None:
     kinds = base["kind"], head["kind"]
     if "lost" in kinds or base["kind"] == "hangs" or base.get("is_misuse"):

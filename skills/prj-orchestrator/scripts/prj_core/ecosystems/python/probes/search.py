@@ -9,16 +9,17 @@ import json
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
-from .comparing import Contrast, aspect, contrast
+from .asking import asked_by, is_as_telling, is_asked
+from .comparing import Found, Tried, contrast
 from .objects import made_on_the_way, uses_of
-from .scripts import Seed, adds_only_keywords, looking_at, uses_private_modules
+from .scripts import Seed, looking_at, uses_private_modules
 from .seeds import find_seeds, guessed_seeds
 from .shrinking import shorter
 from .sides import Observation, Sides
@@ -30,28 +31,6 @@ _COMBINATIONS, _BATCH_SECONDS, _MOST_PRINTED, _PATIENCE = 150, 0.15, 5, 4000
 
 
 Family = tuple[Iterator[tuple[str, int]], int, bool]  # a script's variations, the size of a batch, and `is_latent`
-
-
-class Tried(NamedTuple):
-    script: str
-    distance: int
-    base: Observation
-    head: Observation
-    is_latent: bool = False  # it varies a script that showed no difference, so it may have a cause of its own
-
-    @property
-    def path(self) -> frozenset[str]:
-        """The changed lines that it runs, on either side."""
-        return frozenset([*self.head["hits"], *(f"base {each}" for each in self.base["hits"])])
-
-    @property
-    def cost(self) -> float:
-        return float(max(self.base["seconds"], self.head["seconds"]))
-
-
-class Found(NamedTuple):
-    tried: Tried
-    contrast: Contrast
 
 
 class Search:
@@ -67,12 +46,13 @@ class Search:
         self._classes = {name.rpartition(".")[2] for file in job["files"] for name in file["classes"]}
         self._methods = {name.rpartition(".")[2] for file in job["files"] for name in (*file["names"], *file["users"])}
         self._objects = 0
-        self._plain_kinds: set[object] = set()  # of difference that a seed shows as it is
+        self._plain: list[Found] = []  # what the seeds show as they are
         self._kinds: dict[object, int] = {}  # of difference, with how many scripts it took to find each
 
     def run(self) -> None:
         try:
-            self._sow(find_seeds(self._job))
+            self._sow(seeds := find_seeds(self._job))
+            self._varier.learn_keywords(seeds)
             self._sow(guessed_seeds(self._job), is_a_guess=True)
             self._vary()
             self._report()
@@ -102,7 +82,7 @@ class Search:
                 if is_needless or (is_a_guess and tried.base["kind"] != "returns"):
                     continue
                 if found := self._note(tried, is_seed=True):
-                    self._asked += [found] * seed.is_from_new_test
+                    self._asked += [asked_by(found, is_result_dropped=seed.is_result_dropped)] * seed.is_from_new_test
                 if (tried.path or found) and not tried.base.get("is_misuse"):
                     self._adopt(tried)
                 further += self._further(seed, tried.base, depth)
@@ -121,7 +101,7 @@ class Search:
         if not (differs := contrast(tried.base, tried.head, tried.distance)):
             return None
         self._found.append(Found(tried, differs))
-        self._plain_kinds.update([(differs.kinds, self._place(tried))] * is_seed)
+        self._plain += self._found[-1:] * is_seed
         self._kinds.setdefault((differs.kinds, self._place(tried)), len(self._seen))
         return self._found[-1]
 
@@ -177,19 +157,11 @@ class Search:
         return bool(self._kinds) and not self._asked and len(self._seen) > max(self._kinds.values()) + _PATIENCE
 
     def _is_asked(self, found: Found) -> bool:
-        """A test that the PR adds or edits changes in the same way, and runs all the changed lines that this does."""
-        alike = [each for each in self._asked if each.contrast.kinds == found.contrast.kinds]
-        aspects = {"", *(aspect(view) for each in alike for view in each.contrast.views)}
-        is_same_aspect = not found.contrast.views or aspect(found.contrast.views[0]) in aspects
-        return (
-            bool(alike)
-            and is_same_aspect
-            and not any(_overrides_an_option(found.tried, each.tried) for each in alike)
-            and found.tried.path <= frozenset().union(*(each.tried.path for each in alike))
-        )
+        return is_asked(found, self._asked)
 
     def _report(self) -> None:
         groups: dict[object, list[Found]] = {}
+        plain_kinds = {self._kind(each, each.tried) for each in self._plain}
         ranked = sorted(
             (
                 (self._is_asked(each), each.contrast.gravity, each.tried.distance, len(each.tried.script), index)
@@ -198,7 +170,7 @@ class Search:
         )
         for *_, index in ranked:
             found = self._found[index]
-            groups.setdefault(self._kind(found, found.tried), []).append(found)
+            groups.setdefault(self._kind(found, found.tried, plain_kinds), []).append(found)
         printed: set[object] = set()
         for group in groups.values():
             if len(printed) >= _MOST_PRINTED or (printed and not self._has_time(1)):
@@ -207,15 +179,15 @@ class Search:
                 if (plain := self._made_plain(found)) and self._is_steady(plain):
                     small = self._shrunk(plain)
                     small = small if self._is_steady(small) else plain
-                    key = self._kind(found, small.tried)
+                    key = self._kind(found, small.tried, plain_kinds)
                     if key not in printed:
                         printed.add(key)
                         self._print(small.tried, self._is_asked(found))
                     break
 
-    def _kind(self, found: Found, tried: Tried) -> object:
-        is_apart = found.tried.is_latent and (found.contrast.kinds, self._place(tried)) in self._plain_kinds
-        return self._is_asked(found), found.contrast.kinds, self._place(tried), is_apart
+    def _kind(self, found: Found, tried: Tried, plain_kinds: Collection[object] = ()) -> object:
+        kind = self._is_asked(found), found.contrast.kinds, self._place(tried)
+        return (*kind, "latent") if found.tried.is_latent and kind in plain_kinds else kind
 
     def _made_plain(self, found: Found) -> Found | None:
         """So that the script's last line gives what differs."""
@@ -242,6 +214,7 @@ class Search:
 
     def _shrunk(self, found: Found) -> Found:
         """It must still run the same changed lines, or it would slide to some other difference."""
+        first = found
         while self._has_time(1) and "hangs" not in found.contrast.kinds:
             scripts = [(each, found.tried.distance) for each in shorter(found.tried.script)[:120]]
             batches = (
@@ -253,7 +226,7 @@ class Search:
                     differs == found.contrast
                     and tried.path <= found.tried.path
                     and bool(tried.path) == bool(found.tried.path)
-                    and (self._is_asked(found) or not self._is_asked(Found(tried, differs)))
+                    and is_as_telling(Found(tried, differs), first, self._asked)
                 ):
                     found = Found(tried, differs)
                     break
@@ -271,7 +244,7 @@ class Search:
         file = max(files, key=lambda file: file["path"] in touched)
         return file["path"], file["first_line"]
 
-    def _print(self, tried: Tried, is_asked: bool) -> None:
+    def _print(self, tried: Tried, is_asked_for: bool) -> None:
         file, line = self._place(tried)
         is_usual = tried.distance == USUAL and not uses_private_modules(tried.script)
         probe = {
@@ -279,17 +252,9 @@ class Search:
             "file": file,
             "line": line,
             "has_usual_types": is_usual,
-            "is_asked_for": is_asked,
+            "is_asked_for": is_asked_for,
         }
         print(json.dumps(probe), flush=True)
-
-
-def _overrides_an_option(tried: Tried, asked: Tried) -> bool:
-    """It only adds an option to a call that is asked for. The base's refusal went by that option, and the head ignores it."""
-    is_refused = tried.base["kind"] == "raises" and not tried.base.get("is_accident")
-    is_heeded = is_refused and tried.base.get("message") != asked.base.get("message")
-    is_ignored = tried.head["kind"] == "returns" and tried.head["text"] == asked.head["text"]
-    return bool(is_heeded and is_ignored) and adds_only_keywords(tried.script, asked.script)
 
 
 if __name__ == "__main__":

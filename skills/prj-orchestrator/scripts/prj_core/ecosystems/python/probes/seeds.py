@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import islice, product, zip_longest
 from typing import Any
 
-from .from_tests import Values, places_in, scripts_at
+from .from_tests import Values, drops_result, places_in, scripts_at
 from .scripts import LONGEST, Seed, join, module_of, names_in, sliced, split, uses_private_names
 from .varying import samples_for
 
@@ -69,12 +69,14 @@ def _guarded(sources: Iterator[Iterator[Seed]]) -> Iterator[Seed]:
 
 def _calls(row: list[Any], fresh: dict[str, set[int]]) -> Iterator[Seed]:
     _, _, path, line, script = row
-    yield Seed(join(*split(script)), path in fresh and line in fresh[path])
+    is_new = line in fresh.get(path, ())
+    yield Seed(join(*split(script)), is_new, is_result_dropped=is_new and drops_result(path, line))
 
 
 def _tests(path: str, line: int, values: Values, case: str, *, fresh: dict[str, set[int]]) -> Iterator[Seed]:
-    for script, lines in scripts_at(path, line, values, case):
-        yield Seed(script, not fresh.get(path, set()).isdisjoint(lines))
+    for script, target, lines in scripts_at(path, line, values, case):
+        is_new = not fresh.get(path, set()).isdisjoint(lines)
+        yield Seed(script, is_new, is_result_dropped=is_new and drops_result(path, target))
 
 
 def _doctests(file: dict[str, Any]) -> Iterator[Seed]:

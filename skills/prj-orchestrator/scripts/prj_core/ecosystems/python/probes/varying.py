@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from .scripts import calls_in
+from .scripts import Seed, calls_in, names_in
 
 USUAL, OTHER_TYPE, GUESSED_TYPE = 0, 1, 2  # how far a value is from what the project passes
 _SAMPLES = {
@@ -20,6 +20,7 @@ _SAMPLES = {
     "bool": ["True", "False"],
     "bytes": ["b'ab'"],
 }
+_MOST_BORROWED = 8
 _BOUNDARIES = (10, 60, 100, 255, 256, 1000, 1024, 1024**2)
 _ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/")
 
@@ -64,6 +65,16 @@ class Varier:
             if isinstance(each, str | bytes)
         ]
         self._words = set(words)
+        self._keywords: dict[str, dict[tuple[str, str], int]] = {}  # by callee: a name and a value, with their rank
+
+    def learn_keywords(self, seeds: Sequence[Seed]) -> None:
+        """What one test passes to a function is tried in the others' calls of it. The PR's own tests lead."""
+        for seed in sorted(seeds, key=lambda seed: not seed.is_from_new_test):
+            for call in calls_in(ast.parse(seed.script)):
+                known = self._keywords.setdefault(_callee(call), {})
+                for each in call.keywords:
+                    if each.arg and not names_in(each.value):
+                        known.setdefault((each.arg, ast.unparse(each.value)), 0 if seed.is_from_new_test else 2)
 
     def changes(self, script: str, options: Sequence[Sequence[Any]], random: Random) -> list[Change]:
         """`options` are the parameters that its calls leave out: which call, the name, the default and the annotation."""
@@ -80,15 +91,22 @@ class Varier:
             )
             found += [Change(start, end, *each) for each in self._instead_of(node, value, others, random)]
         calls = list(calls_in(tree))
-        for index, name, default, annotation in options:
-            call = calls[index]
+        added = [
+            (calls[index], name, source, distance, rank + 2 * (name not in self._words))
+            for index, name, default, annotation in options
+            for source, distance, rank in self._for_option(default, annotation, others, random)
+        ]
+        added += [(call, name, source, USUAL, rank) for call in calls for name, source, rank in self._borrowed(call)]
+        for call, name, source, distance, rank in added:
             end = starts[(call.end_lineno or 1) - 1] + (call.end_col_offset or 0) - 1
-            lead = f"{', ' * bool(call.args or call.keywords)}{name}="
-            for source, distance, rank in self._for_option(default, annotation, others, random):
-                found.append(Change(end, end, lead + source, distance, rank + 2 * (name not in self._words)))
+            found.append(Change(end, end, f"{', ' * bool(call.args or call.keywords)}{name}={source}", distance, rank))
         found = list(dict.fromkeys(found))
         random.shuffle(found)
         return sorted(found, key=lambda change: change.rank)
+
+    def _borrowed(self, call: ast.Call) -> list[tuple[str, str, int]]:
+        given, known = {each.arg for each in call.keywords}, self._keywords.get(_callee(call), {})
+        return [(name, source, rank) for (name, source), rank in known.items() if name not in given][:_MOST_BORROWED]
 
     def _for_option(
         self, default: str, annotation: str, others: list[Any], random: Random
@@ -163,6 +181,10 @@ class Varier:
         for number in list(re.finditer(r"\d+", value))[:4]:
             yield from ((value[: number.start()] + each + value[number.end() :], 2) for each in ("0", "10", "01", "99"))
         yield value * 30 if len(value) < 20 else value, 3
+
+
+def _callee(call: ast.Call) -> str:
+    return ast.unparse(call.func).rpartition(".")[2]
 
 
 def _number(value: float) -> str:

@@ -15,11 +15,24 @@ from zlib import crc32
 _ROOT = os.getcwd() + os.sep
 _ITEMS, _LONGEST, _MOST_VIEWS = 25, 1000, 120
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "frozenset({{{}}})"}
+_TYPES = {
+    "none": r"None$",
+    "bool": r"(True|False)$",
+    "number": r"-?(\d|inf$|nan$)",
+    "text": r"['\"]|prints |$",
+    "bytes": r"b['\"]",
+    "function": r"<function>$",
+}
 
 
 def show(value: Any) -> str:
     text = scrubbed(_show(value, 0))
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}… ({crc32(text.encode(errors='replace')):x})"
+
+
+def type_shown(text: str) -> str:
+    """Roughly, from what `show` gave. All objects are of one type, and so are all collections."""
+    return next((name for name, pattern in _TYPES.items() if re.match(pattern, text)), "object")
 
 
 def scrubbed(text: str) -> str:
