@@ -8,7 +8,7 @@ from prj_orchestrator.demo.standin.api import Answer, Fault
 from support import modes
 from support.model import ScriptedModel
 from support.modes import BUGGY, CRASH, FALSE_CLAIM, GUARD, INJECTION, before_request, buggy_pull, effects, head_file
-from support.projects import CALC, DOCS_ONLY, UNITTEST
+from support.projects import CALC, DOCS_ONLY, PYTEST, PYTEST_PROJECT, UNITTEST
 
 SECRET_WORDS = "zebra crossing"
 
@@ -289,3 +289,29 @@ def test_fixtures_run_the_whole_pass_from_disk(bench, github):
     (folder / "reviews.json").write_text("[{")
     assert feedback(bench, 1, "--fixtures", folder)["status"] == "bad-args"
     assert not bench.api.calls
+
+
+def test_the_fix_pr_reads_as_a_person_would_write_it_and_its_test_joins_the_projects_own(make_bench):
+    bench = make_bench(project=PYTEST_PROJECT)
+    github, files = bench.github, {"calc.py": BUGGY.replace("a + b", "abs(a + b)")}
+    pull = github.open_pull("Simplify", files)
+    bench.may_push_to.add(pull.head_ref)
+    github.inline(pull, "calc.py", 6, CRASH + GUARD)
+    github.inline(pull, "calc.py", 2, f"{claim('calc.add(-1, -1) == -2')}\n{suggest('    return a + b')}")
+    bench.env["LOGNAME"] = "ann"
+
+    run = fix(bench, pull)
+
+    body = github.pull(2).body
+    subjects = pull.repo.git("log", "--no-merges", "--format=%s", f"main..{pull.head_sha}").stdout.decode()
+    assert "Fix ZeroDivisionError in mean\n" in subjects and "**Fix ZeroDivisionError in mean**" in body
+    assert "Fix a wrong result in add" in body and "The regression test is in `tests/test_calc.py`" in body
+    assert head_file(pull, "calc.py") == CALC and "calc.mean([]) == 0" in head_file(pull, "tests/test_calc.py")
+    assert run["result"]["fix"]["operator_confirmed"]["confirmed_by"] == "ann"
+
+
+def test_a_test_that_already_fails_beside_the_new_one_does_not_cost_the_fix(make_bench):
+    red = {"tests/test_calc.py": PYTEST + "\n\ndef test_red():\n    assert calc.add(1, 1) == 3\n"}
+    bench = make_bench(project=PYTEST_PROJECT | red)
+    pull, thread = buggy_pull(bench)
+    assert by_id(fix(bench, pull), "reply")[name(thread)]["disposition"] == "acted-on"

@@ -303,3 +303,14 @@ def test_without_a_skill_that_a_repair_needs_nobody_is_asked_and_nothing_is_writ
         assert (run["status"], run.code) == ("misconfigured", 2) and "digest" not in run
         assert "--copy-skill prj-plan-fix" in run["reason"]
     assert effects(bench) == 0
+
+
+def test_a_pr_that_it_repairs_and_merges_is_not_left_labelled_as_needing_changes(bench, github):
+    pull = ours(bench, "Break add", BREAKS_ADD | DOCS_ONLY)
+    github.label(pull, "bug")
+    bench.drain()
+    assert bench.verdict(pull) == "request-changes"
+    github.push(pull, {"calc.py": CALC})
+    assert ending(bench, confirmed(bench, pull))[0] == "merged"
+    bench.drain()
+    assert pull.labels == ["bug"]

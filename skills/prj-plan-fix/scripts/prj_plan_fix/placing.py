@@ -14,8 +14,13 @@ from prj_core.evidence.pull_tests import PullTests
 _MOST_READ = 30
 
 
-def placed(tests: PullTests, test: ClaimTest, subject: FixSubject, taken: Collection[str]) -> ClaimTest:
-    """Only if it fails there too. `taken` are files that other fixes add to, with which this one would conflict."""
+def placed(
+    tests: PullTests, test: ClaimTest, subject: FixSubject, taken: Collection[str], *, is_stacked: bool
+) -> ClaimTest:
+    """Only if it fails there too. `taken` are files that other fixes add to, with which this one would conflict.
+
+    A stacked fix is known by its command passing, so its test joins only a file in which nothing else fails.
+    """
     language = next((each for each in languages() if test.path.endswith(each.suffixes)), None)
     if not (language and test.files and test.ids and tests.runner_if_allowed) or test.whole_file:
         return test
@@ -29,6 +34,8 @@ def placed(tests: PullTests, test: ClaimTest, subject: FixSubject, taken: Collec
         return test
     before, after = tests.run(head, command), tests.run(head, command, {path: text.encode(errors="replace")})
     failing = tuple(name for name in after.failed if name not in before.tests)
+    if is_stacked and before.failed:
+        return test
     if after.unloadable or len(failing) != len(test.ids) or not before.passed or set(before.passed) - set(after.passed):
         return test
     return replace(test, path=path, command=command, ids=failing, whole_file=text)

@@ -60,12 +60,14 @@ def _run(ctx: Context, request: Request) -> Outcome:
         if other.id != claim.id and (shared := share_fix(case, claim, other)):
             return claims.conclude(shared, NO_FIX_OF_ITS_OWN, source=shared.fix.source, commit=shared.fix.commit)
     taken = [other.test.path for other in claims.claims if other.id != claim.id]
-    advance = _step(case, claim, FixHistory(claims.folder, claims.entry).declined, taken)
+    advance = _step(case, claim, taken, FixHistory(claims.folder, claims.entry).declined, is_stacked=False)
     return claims.conclude(advance.claim, advance.pages, **advance.result)
 
 
-def _step(case: Case, claim: Claim, declined: Sequence[OfferedFix] = (), taken: Sequence[str] | None = None) -> Advance:
-    """`taken` are the other claims' test files. Without it, fixes may be stacked, so each test keeps a file of its own."""
+def _step(
+    case: Case, claim: Claim, taken: Sequence[str] = (), declined: Sequence[OfferedFix] = (), *, is_stacked: bool = True
+) -> Advance:
+    """`taken` are the other claims' test files. The modes stack their fixes, and the heartbeat offers each alone."""
     planner = _Planner(case.mirror, claim, {offer.fingerprint for offer in declined})
     was_declined = any(offer.answers(claim) for offer in declined)
     proposal, passed_over = (None, []) if was_declined else _choose(case, claim, planner)
@@ -76,11 +78,10 @@ def _step(case: Case, claim: Claim, declined: Sequence[OfferedFix] = (), taken: 
         rationale, risks = one_line(proposal.rationale, 1500), one_line(proposal.risks, 1500)
         claim = replace(claim, fix=PlannedFix("", proposal.source, proposal.author, rationale, risks))
         subject = describe_fix(case.change, tree, claim.test.failure)
-        if taken is not None:
-            test = placed(case.tests_with(trusted=claim.report.trusted), claim.test, subject, taken)
-            if test != claim.test and not any(file.path == test.path for file in case.mirror.diff(planner.start, tree)):
-                tree = case.mirror.with_files(tree, {claim.test.path: None, **test.files})
-                claim = replace(claim, test=test)
+        test = placed(case.tests_with(trusted=claim.report.trusted), claim.test, subject, taken, is_stacked=is_stacked)
+        if test != claim.test and not any(file.path == test.path for file in case.mirror.diff(planner.start, tree)):
+            tree = case.mirror.with_files(tree, {claim.test.path: None, **test.files})
+            claim = replace(claim, test=test)
         claim = replace(claim, stage=Stage.VALIDATE, fix=replace(claim.fix, commit=_commit(case, claim, tree, subject)))
     else:
         offer = replace(claim.offer, delivery=Delivery.DECLINED if was_declined or planner.met_declined else None)

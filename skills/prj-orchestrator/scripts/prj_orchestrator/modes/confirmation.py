@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import getpass
 import json
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -65,6 +67,14 @@ def ask(session: Session, proposal: Proposal, *, after: str = "") -> Answer:
             return Answer(proposal, "needs-confirmation", f"This is not confirmed. {again}")
     session.ctx.log.write("confirmed", mode=session.mode, pr=session.number, digest=proposal.digest)
     return Answer(proposal, "ok")
+
+
+def operator_name() -> str:
+    """The account that runs the command. The token's login may be a bot's, which confirms nothing."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}"
 
 
 def confirmed_plan(session: Session) -> Mapping[str, Any]:

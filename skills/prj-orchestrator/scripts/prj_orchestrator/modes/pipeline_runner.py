@@ -111,9 +111,10 @@ class PipelineRunner:
         key = claim.id, claim.report.text
         claim = self._advanced.get(key) or self._established(claim) or replace(claim, head_sha=self.pull.head_sha)
         while claim.stage in stages:
-            earlier = [self.session.pr_dir] if claim.stage is Stage.VERIFY else []
+            known = {Stage.VERIFY: self.session.pr_dir, Stage.PLAN: self._test_files_beside(claim)}
+            more = [known[claim.stage]] if claim.stage in known else []
             try:
-                advance: Advance = self._step(_STEPS[claim.stage], self.case, claim, *earlier)
+                advance: Advance = self._step(_STEPS[claim.stage], self.case, claim, *more)
             except (Deferred, Misconfigured, Busy):
                 raise
             except PrjError as error:
@@ -124,6 +125,10 @@ class PipelineRunner:
                 if page:
                     self.session.save_text(f"{claim_dir(claim.id)}/{name}", page)
         return claim
+
+    def _test_files_beside(self, claim: Claim) -> list[str]:
+        others = (each for each in (*self._advanced.values(), *self.stored_claims) if each.id != claim.id)
+        return [each.test.path for each in others if each.head_sha == self.pull.head_sha]
 
     def _established(self, claim: Claim) -> Claim | None:
         """One that ended without an answer, or without a fix, is tried again: someone may since have added one."""

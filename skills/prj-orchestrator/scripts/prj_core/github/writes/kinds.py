@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from . import PostComment, Write
+from .labels import RemoveLabels
 from .merging import AdvanceBranch, MarkReady, MergePull, ResolveThread
 from .pull_requests import OpenFixPull, OpenPull
 from .reviews import PostReview
@@ -16,6 +17,7 @@ KINDS: dict[str, type[Write]] = {
     "merging.ResolveThread": ResolveThread,
     "merging.MarkReady": MarkReady,
     "merging.MergePull": MergePull,
+    "labels.RemoveLabels": RemoveLabels,
 }
 
 

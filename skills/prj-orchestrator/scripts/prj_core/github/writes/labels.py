@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from ...queue.entries import PrEntry
@@ -10,6 +10,17 @@ from ...queue.lifecycle import ACK_LABEL, DUPLICATE_LABEL, READY_LABELS, RETRIAG
 from ..client import GitHub
 from ..pulls import PullRequest
 from ..replies import Refused
+from . import Receipt, Write, WriteContext
+
+
+@dataclass(frozen=True)
+class RemoveLabels(Write):
+    names: tuple[str, ...]
+
+    def perform(self, ctx: WriteContext, pull: PullRequest) -> Receipt:
+        for name in (name for name in self.names if name in pull.labels):
+            _remove(ctx.github, pull, name)
+        return Receipt()
 
 
 def remove_ready_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> PullRequest:

@@ -11,7 +11,6 @@ from prj_core import clock
 from prj_core.errors import Outdated, PrjError
 from prj_core.evidence.artifacts import Finding
 from prj_core.evidence.blockers import Blocker, BlockerKind
-from prj_core.git import paths
 from prj_core.github.lookups import is_in_merge_queue, read_merged
 from prj_core.github.merge_status import MergeStatus, read_merge_status
 from prj_core.github.pulls import PullRequest
@@ -61,7 +60,7 @@ class Fixer:
         self._push(pull)
         if not flow.fix_number:
             title = f"fix(review): address feedback on #{pull.number}"
-            body = render("feedback-pr.md", pull=pull, items=[item for item in flow.plan.items if item.commit])
+            body = render("feedback-pr.md", pull=pull, plan=flow.plan)
             key, tip = f"feedback-fix:{flow.digest}", flow.commits[-1].sha
             draft = OpenPull(key, tip, flow.branch, flow.repo, flow.into, title, body, draft=True, via_fork=False)
             receipt = session.send(draft, pull, via=self._there)
@@ -218,12 +217,9 @@ def _mend(seen: Situation, from_review: list[Judgement], planned: set[str]) -> t
     """
     pipeline, first, beyond_plan = seen.pipeline, [], list[str]()
 
-    def is_planned(revision: str) -> bool:
+    def is_planned(revision: str, own_tests: tuple[str, ...] = ()) -> bool:
         files = pipeline.mirror.diff(pipeline.change.head, revision)
-        return all(
-            {file.path, file.old_path} <= planned or (file.status == "added" and paths.is_test(file.path))
-            for file in files
-        )
+        return all({file.path, file.old_path} <= {*planned, *own_tests} for file in files)
 
     if failing := tuple(blocker.id for blocker in seen.blockers if blocker.reason == "ci_failures"):
         with suppress(CannotRepair):
@@ -236,7 +232,7 @@ def _mend(seen: Situation, from_review: list[Judgement], planned: set[str]) -> t
     valid = [each for each in seen.judgements if each.is_valid and each.comment and trusts(each.comment.author)]
     groups = []
     for group in group_by_fix(pipeline, [*valid, *from_review]):
-        if group.fix and not is_planned(group.fix.tree):
+        if group.fix and not is_planned(group.fix.tree, group.fix.own_tests):
             beyond_plan += group.ids
         else:
             groups.append(group)

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from prj_core.git import paths
 from prj_core.git.diffs import FileDiff
 from prj_core.text import one_line, plural
 
@@ -38,6 +37,7 @@ class Item:
     depends_on: tuple[str, ...] = ()
     commit: str = ""  # empty when there is no proven fix
     why_no_fix: str = ""
+    test_files: tuple[str, ...] = ()  # to which it adds
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _describe(pipeline: PipelineRunner, group: Group, name: str, severity: str) 
     if group.fix is None:
         return item
     everything = pipeline.mirror.diff(group.fix.made_on or pipeline.change.head, group.fix.tree, context=0)
-    files = [file for file in everything if file.status != "added" or not paths.is_test(file.path)] or everything
+    files = [file for file in everything if file.path not in group.fix.own_tests] or everything
     removed, added = (sum(len(getattr(file, side)) for file in files) for side in ("removed", "added"))
     change = f"{plural(removed, 'line')} out and {added} in, in {one_line(', '.join(file.path for file in files))}"
     return replace(
@@ -127,6 +127,7 @@ def _describe(pipeline: PipelineRunner, group: Group, name: str, severity: str) 
             "rev-list", "-1", pipeline.change.head, "--", *(file.old_path for file in files)
         ),
         reaches=_reaches(pipeline, files),
+        test_files=group.fix.own_tests,
     )
 
 

@@ -10,6 +10,7 @@ from prj_core.claims.suggestions import difference_check
 
 from ..judging import CommentVerdict, Judgement
 from ..pipeline_runner import PipelineRunner
+from ..repairs.comments import subject_for, what_it_answers
 from ..repairs.commits import Commit, Fix, make_commit
 from ..session import render
 from .analysis import Entry
@@ -28,8 +29,8 @@ def add_request(pipeline: PipelineRunner, entry: Entry, commits: list[Commit]) -
     path = next((each for each in changed if each == entry.comment.path), changed[0])
     command = difference_check(path, *(mirror.read_file(each, path) or b"" for each in (tip, tree)))
     evidence, trusted = render("request-evidence.txt", was_compared=was_compared), case.trusts(entry.comment.author)
-    subject = f"Address review comment {entry.id}"
-    sha = make_commit(pipeline, tree, [tip], f"{subject}\n\n{entry.comment.url}")
-    commits.append(Commit(sha, subject, command, evidence, (entry.id,), (entry.judgement.revision,), trusted, True))
     fix = Fix(tree, command, trusted, by_model=True, made_on=tip)
+    subject = subject_for(pipeline, "Make a change", fix)
+    sha = make_commit(pipeline, tree, [tip], f"{subject}\n\n{what_it_answers([entry.judgement])}")
+    commits.append(Commit(sha, subject, command, evidence, (entry.id,), (entry.judgement.revision,), trusted, True))
     return replace(entry.judgement, verdict=CommentVerdict.VALID, evidence=evidence, cites=command, fix=fix)

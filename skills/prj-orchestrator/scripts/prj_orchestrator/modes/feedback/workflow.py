@@ -16,7 +16,7 @@ from prj_core.records import digest
 
 from .. import branch
 from ..answers import reply_key
-from ..confirmation import Answer, Proposal, ask, propose
+from ..confirmation import Answer, Proposal, ask, operator_name, propose
 from ..pipeline_runner import PipelineRunner, require_skills
 from ..repairs.commits import patch_of
 from ..session import Session, render
@@ -149,7 +149,7 @@ class Workflow:
             return None
         flow = Flow(
             self.answer.proposal.digest,
-            session.login,
+            operator_name(),
             clock.stamp(),
             pull.head_sha,
             pull.head_repo or "",

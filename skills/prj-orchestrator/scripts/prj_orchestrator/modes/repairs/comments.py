@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prj_core.claims import Claim, Stage
+from prj_core.claims.describing import describe_fix
 from prj_core.claims.proof import prove_fix
 from prj_core.text import one_line
 
@@ -45,6 +46,7 @@ def fix_claim(pipeline: PipelineRunner, claim: Claim) -> Fix:
         trusted,
         proven.is_by_model,
         tuple(proven.test.files),
+        subject=pipeline.mirror.git("log", "-1", "--no-show-signature", "--format=%s", proven.fix.commit),
     )
 
 
@@ -90,13 +92,24 @@ def stack_fixes(pipeline: PipelineRunner, groups: Sequence[Group], onto: Sequenc
         try:
             if group.fix is None:
                 raise CannotRepair(group.why_no_fix)
-            subject = f"Address review {'comments' if len(group.ids) > 1 else 'comment'} {', '.join(group.ids)}"
-            links = "\n".join(member.comment.url for member in group.members if member.comment)
+            subject = group.fix.subject or subject_for(pipeline, "Apply a suggestion", group.fix)
+            body = what_it_answers(group.members)
             revisions = tuple(member.revision for member in group.members)
-            stack.commits.append(add_commit(pipeline, stack.commits, group.fix, subject, group.ids, links, revisions))
+            stack.commits.append(add_commit(pipeline, stack.commits, group.fix, subject, group.ids, body, revisions))
         except CannotRepair as failure:
             stack.left |= dict.fromkeys(group.ids, str(failure))
     return stack
+
+
+def subject_for(pipeline: PipelineRunner, deed: str, fix: Fix) -> str:
+    """With the function or the file that it changes, and none of the comment's words."""
+    place = describe_fix(replace(pipeline.change, head=fix.made_on or pipeline.change.head), fix.tree, "").place
+    return f"{deed} from review{f' in {place}' if place else ''}"
+
+
+def what_it_answers(members: Sequence[Judgement]) -> str:
+    links = [f"Link: {member.comment.url}" for member in members if member.comment]
+    return "\n".join([f"This answers {', '.join(member.id for member in members)}.\n", *links])
 
 
 def add_commit(

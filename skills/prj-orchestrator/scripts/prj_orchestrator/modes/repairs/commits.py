@@ -40,6 +40,7 @@ class Fix:
     by_model: bool = False
     own_tests: tuple[str, ...] = ()  # the test files that it brings
     made_on: str = ""  # for a plain request: the head, or the commit of the fix before it
+    subject: str = ""  # for its commit, where the cause is known
 
 
 @dataclass(frozen=True)

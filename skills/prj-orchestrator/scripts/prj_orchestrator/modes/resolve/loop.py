@@ -23,6 +23,7 @@ from . import gate, threads
 from .ending import ALREADY_MERGED, MANUAL_REVIEW, MERGED, REENTER_GATE, Ending, blocked, exhausted, failed
 from .gate import Move, NextMove
 from .grant import Grant
+from .labels import remove_outdated_labels
 from .limits import FEWEST_CHECKS, Limits
 from .model_commits import commits_by_model
 from .repairing import prepare_repair
@@ -80,6 +81,8 @@ class Resolver:
         seen = self.seen = examine(session, status)
         if status.pull.state == "MERGED":
             how = MERGED if self._has_asked_to_merge else ALREADY_MERGED
+            if how == MERGED:
+                remove_outdated_labels(session, status.pull)
             return Ending(MERGED, how, how, "A fresh reading says that it is merged.", "done")
         next_move = self._rule(seen)
         self.history.append({"at": status.read_at, "head_sha": status.pull.head_sha, "reason": next_move.reason})

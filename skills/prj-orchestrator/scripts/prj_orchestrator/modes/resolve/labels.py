@@ -1,0 +1,18 @@
+"""The heartbeat writes nothing to a closed PR, so a verdict that our own merge has overtaken is ours to take off."""
+
+from __future__ import annotations
+
+from prj_core.errors import PrjError
+from prj_core.github.pulls import PullRequest
+from prj_core.github.writes.labels import RemoveLabels
+from prj_core.queue.lifecycle import READY_LABELS, is_managed_label
+
+from ..session import Session
+
+
+def remove_outdated_labels(session: Session, merged: PullRequest) -> None:
+    if names := tuple(name for name in merged.labels if is_managed_label(name) and name not in READY_LABELS):
+        try:
+            session.send(RemoveLabels(f"labels:{merged.head_sha}", names), merged)
+        except PrjError as error:  # the merge stands all the same
+            session.say(f"It is merged, and still has the labels {', '.join(names)}: {error}")
