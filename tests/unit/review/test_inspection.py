@@ -64,3 +64,10 @@ def test_a_test_that_moves_to_another_file_is_not_deleted():
 
 def test_a_conflict_points_at_its_first_marker():
     assert conflict_finding("a.py", f"x\ny\n{OURS}\n", "main").line == 3
+
+
+def test_a_skip_that_is_only_reworded_is_not_called_new():
+    (found,) = inspect_diff(
+        [edit("tests/test_a.py", "-@pytest.mark.skipif(on_windows())", "+@pytest.mark.skipif(WIN)")]
+    )
+    assert found.claim.startswith("A test's skip is changed")

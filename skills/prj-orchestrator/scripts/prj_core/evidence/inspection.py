@@ -36,9 +36,8 @@ def inspect_diff(files: Sequence[FileDiff]) -> Iterator[Finding]:
     for file, claim in unfinished_files(files):
         yield finding(UNFINISHED, Severity.MAJOR, file.path, 1, claim)
     for weak in find_weakenings(files):
-        yield finding(
-            weak.kind, Severity.MAJOR, weak.file, weak.line, _WEAKENINGS[weak.kind].format(detail=weak.detail)
-        )
+        claim = "A test's skip is changed: {detail}" if weak.replaces_a_skip else _WEAKENINGS[weak.kind]
+        yield finding(weak.kind, Severity.MAJOR, weak.file, weak.line, claim.format(detail=weak.detail))
 
 
 def conflict_finding(path: str, merged_text: str, base_ref: str) -> Finding:

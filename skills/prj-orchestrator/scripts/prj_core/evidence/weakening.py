@@ -30,6 +30,7 @@ class Weakening:
     file: str
     line: int
     detail: str = ""
+    replaces_a_skip: bool = False
 
 
 def find_weakenings(files: Sequence[FileDiff]) -> Iterator[Weakening]:
@@ -48,16 +49,25 @@ def find_weakenings(files: Sequence[FileDiff]) -> Iterator[Weakening]:
                 yield Weakening("deleted-test", file.old_path, number, name)
         moved = {line.strip() for _, line in file.removed}
         in_new_tests = _lines_of_new_tests(file, was_defined)
+        replacing = _lines_in_place_of_skips(file)
         for number, line in file.added:
             is_skip = _SKIP.search(line) and number not in in_new_tests  # a new test takes nothing away
             if (is_skip or SINGLES_OUT.search(line)) and line.strip() not in moved:
-                yield Weakening("skipped-test", file.path, number, line.strip()[:200])
+                yield Weakening("skipped-test", file.path, number, line.strip()[:200], number in replacing)
 
 
 def defined_test(line: str) -> str | None:
     """The name of the test that this line defines, if it defines one."""
     match = _DEFINITION.match(line.lstrip())
     return next(filter(None, match.groups())) if match else None
+
+
+def _lines_in_place_of_skips(file: FileDiff) -> set[int]:
+    found = set[int]()
+    for hunk in file.hunks:
+        gone, came = ([number for number, line in hunk.numbered(sign) if _SKIP.search(line)] for sign in "-+")
+        found.update(came if len(came) <= len(gone) else ())
+    return found
 
 
 def _lines_of_new_tests(file: FileDiff, was_defined: set[str]) -> set[int]:
