@@ -79,3 +79,33 @@ def test_what_is_added_where_it_already_stood_is_found_by_crossing_the_tests_opt
     action, majors = review(LINK.format(""), LINK.format(suffix), "link('a') == 'a'", SLASHES)
     assert action == ("merge" if is_guarded else "review")
     assert [each["on_head"][-3:] for each in majors] == ["//'"] * (not is_guarded)
+
+
+def test_an_option_that_only_words_the_refusal_is_not_taken_as_ignored(review):
+    code = (
+        "def check(text, error='bad'):\n    if not {}:\n        raise ValueError(error.format(text))\n    return text\n"
+    )
+    added = "def test_digits():\n    assert check('a1') == 'a1'\n"
+    old, new = code.format("text.isalpha()"), code.format("text.isalnum()")
+    assert review(old, new, "check('a') == 'a'", added) == ("merge", [])
+
+
+CACHED = """\
+import functools
+import re
+
+
+@functools.cache
+def _pattern():
+    return re.compile({!r})
+
+
+def is_name(text):
+    return bool(_pattern().fullmatch(text))
+"""
+
+
+def test_lines_that_run_only_once_in_a_process_count_for_every_test_that_would_run_them(review):
+    old, new = (CACHED.format(each) + "\n\ndef name(text):\n    assert is_name(text)\n" for each in ("(?s).*", "a"))
+    added = "def test_a():\n    assert not is_name('A')\n\n\ndef test_b():\n    with raises(AssertionError):\n        name('B')\n"
+    assert review(old, new, "is_name('a')", f"from pytest import raises\n\n\n{added}") == ("merge", [])

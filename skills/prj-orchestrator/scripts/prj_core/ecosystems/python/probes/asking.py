@@ -46,8 +46,14 @@ def _overrides_an_option(tried: Tried, asked: Tried) -> bool:
     """It only adds an option to a call that is asked for. The base's refusal went by that option, and the head ignores it."""
     is_refused = tried.base["kind"] == "raises" and not tried.base.get("is_accident")
     is_heeded = is_refused and tried.base.get("message") != asked.base.get("message")
+    is_heeded = is_heeded and not any(_is_worded_by(tried.base["message"], text) for text in texts_in(tried.script))
     is_ignored = tried.head["kind"] == "returns" and tried.head["text"] == asked.head["text"]
     return bool(is_heeded and is_ignored) and adds_only_keywords(tried.script, asked.script)
+
+
+def _is_worded_by(message: str, template: str) -> bool:
+    """An option that only gives the refusal its words has no say in what is refused."""
+    return bool(re.fullmatch(".*".join(map(re.escape, re.split(r"\{\w*\}|%s", template))), repr(message)[1:-1]))
 
 
 def _change_of_type(tried: Tried, view: str) -> tuple[str, str] | None:

@@ -81,12 +81,21 @@ class Search:
                 is_needless = is_a_guess and bool(tried.path) and tried.path <= reached and not seed.has_usual_types
                 if is_needless or (is_a_guess and tried.base["kind"] != "returns"):
                     continue
-                if found := self._note(tried, is_seed=True):
-                    self._asked += [asked_by(found, is_result_dropped=seed.is_result_dropped)] * seed.is_from_new_test
+                if (found := self._note(tried, is_seed=True)) and seed.is_from_new_test:
+                    self._asked.append(asked_by(self._with_all_hits(found), is_result_dropped=seed.is_result_dropped))
                 if (tried.path or found) and not tried.base.get("is_misuse"):
                     self._adopt(tried)
                 further += self._further(seed, tried.base, depth)
             self._sow(further, depth=depth + 1)
+
+    def _with_all_hits(self, found: Found) -> Found:
+        """In a batch, only the first script runs the lines that fill a cache."""
+        (alone,) = self._try([found.tried[:2]], is_alone=True)
+        base, head = (
+            seen | {"hits": [*seen["hits"], *more["hits"]]}
+            for seen, more in ((found.tried.base, alone.base), (found.tried.head, alone.head))
+        )
+        return found._replace(tried=found.tried._replace(base=base, head=head))
 
     def _further(self, seed: Seed, seen: Observation, depth: int) -> Iterator[Seed]:
         if depth == 0 and (seen.get("is_coroutine") or (self._classes and self._objects < _MOST_OBJECTS)):
