@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.projects import CALC, DROPS_GUARD, PROJECT, UNITTEST
 from support.shop import SHOP, SHOP_PROJECT, TEST, findings
 
 GUARDED = SHOP.replace("    return", "    if prices is None:\n        return 0\n    return")
@@ -89,3 +90,16 @@ def test_an_old_test_that_never_ends_on_the_new_code_is_stopped_early(make_bench
     pull = bench.github.open_pull("Tidy", {"shop.py": broken, TESTS: TEST})
     bench.drain()
     assert findings(bench, pull) == [("rewritten-test", "major")]
+
+
+@pytest.mark.parametrize("new_test", ["\n    def test_zero(self):\n", ""], ids=["added", "edited"])
+def test_a_test_at_the_end_of_a_long_file_still_proves_the_change(make_bench, new_test):
+    many = "".join(
+        f"\n    def test_sum_{index}(self):\n        self.assertEqual(calc.add(1, 0), 1)\n" for index in range(300)
+    )
+    tests = f"{UNITTEST}{many}\n    def test_the_last(self):\n        self.assertEqual(calc.mean([2]), 2)\n"
+    bench = make_bench(project=PROJECT | DROPS_GUARD | {"tests/test_calc.py": tests})
+    check = f"{new_test}        self.assertEqual(calc.mean([]), 0)\n"
+    pull = bench.github.open_pull("Guard mean", {"calc.py": CALC, "tests/test_calc.py": tests + check})
+    bench.drain()
+    assert bench.artifact(pull, "review.md")["proof"] == "proven"

@@ -19,6 +19,7 @@ from .inspection import finding
 from .locating import locate_test
 from .pull_tests import PullTests
 from .second_look import Examination
+from .weakening import defined_test
 
 PROVEN, EXERCISED, UNEXERCISED, UNKNOWN = "proven", "exercised", "unexercised", "unknown"
 LACKS_PROOF, VACUOUS_TEST = "lacks-proof", "vacuous-test"  # categories of findings
@@ -92,10 +93,20 @@ def _place(gap: Gap) -> str:
 
 
 def _in_edited_files(tests: PullTests, head: SuiteResult) -> list[str]:
-    """The tests whose names the edited test files hold."""
-    texts = [edit.new for edit in tests.edits.tests if edit.added and edit.old]
-    is_held = cache(lambda short: any(short in text for text in texts))
-    return [name for name in head.passed if name != WHOLE_SUITE and is_held(short_name(name))]
+    """The tests whose names the edited test files hold. Those that gain a line come first, since not all may be run."""
+    edits = [edit for edit in tests.edits.tests if edit.added and edit.old]
+    is_held = cache(lambda short: any(short in edit.new for edit in edits))
+    touched = {name for edit in edits for name in _tests_that_gain_lines(edit)}
+    held = [name for name in head.passed if name != WHOLE_SUITE and is_held(short_name(name))]
+    return sorted(held, key=lambda name: short_name(name) not in touched)
+
+
+def _tests_that_gain_lines(edit: Edit) -> Iterator[str]:
+    current = ""
+    for number, line in enumerate(edit.new.split("\n"), 1):
+        current = defined_test(line) or current
+        if number in edit.added:
+            yield current
 
 
 def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult | None:
@@ -110,10 +121,11 @@ def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult |
     files = {file.path: merged.content(file.path) for file in tests.files if paths.is_test_material(file.path)}
     files |= dict(_with_later_tests(tests.edits.code))
     # By file for pytest, which runs nothing at all when one of the named tests cannot be collected.
-    selection = sorted({name.partition("::")[0] if tests.runner.kind == "pytest" else name for name in names})
+    wanted = dict.fromkeys(name.partition("::")[0] if tests.runner.kind == "pytest" else name for name in names)
+    selection = sorted(list(wanted)[:_MOST_SELECTED])
     if not files:
-        return tests.base(1, selection[:_MOST_SELECTED]) if set(names) & set(tests.base(0).failed) else None
-    return tests.mixed(change.base, files, selection[:_MOST_SELECTED])
+        return tests.base(1, selection) if set(names) & set(tests.base(0).failed) else None
+    return tests.mixed(change.base, files, selection)
 
 
 def _with_later_tests(edits: Sequence[Edit]) -> Iterator[tuple[str, bytes]]:
