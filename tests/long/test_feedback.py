@@ -308,6 +308,8 @@ def test_the_fix_pr_reads_as_a_person_would_write_it_and_its_test_joins_the_proj
     assert "Fix a wrong result in add" in body and "The regression test is in `tests/test_calc.py`" in body
     assert head_file(pull, "calc.py") == CALC and "calc.mean([]) == 0" in head_file(pull, "tests/test_calc.py")
     assert run["result"]["fix"]["operator_confirmed"]["confirmed_by"] == "ann"
+    assert "2 comments: 2 fixed" in run["summary"]
+    assert all("The added test" in reply["text"] for reply in by_id(run, "reply").values())
 
 
 def test_a_test_that_already_fails_beside_the_new_one_does_not_cost_the_fix(make_bench):

@@ -135,3 +135,18 @@ def test_where_no_call_can_be_compared_the_question_names_what_is_lost(bench, gi
     shown = run_next(bench, modes.start(bench, "resolve", pull))
     assert (shown["status"], effects(bench)) == ("needs-confirmation", 0)
     assert "No call could be compared" in shown["preview"] and "base's change, which added `float`" in shown["preview"]
+
+
+def test_a_resolution_is_told_how_a_test_fails_and_is_not_blamed_for_what_the_pr_breaks_alone(bench, github):
+    sound, broken = (github.open_pull(each, {"calc.py": CALC.replace("a + b", each)}) for each in ("b + a", "a - b"))
+    github.commit({"calc.py": CALC.replace("a + b", "float(a + b)")})
+    github.check(sound, "lint", "FAILURE")
+    subtracts = edits(("calc.py", "", CALC.replace("a + b", "float(a - b)")))
+
+    shown = modes.start(bench, "resolve", sound, "--emit-task")
+    assert "It conflicts" in shown["preview"] and "lint" in shown["preview"].partition("On the way")[0]
+    assert "-1.0 != 5" in answer(bench, run_next(bench, shown), subtracts)["reason"]
+
+    ended = answer(bench, run_next(bench, modes.start(bench, "resolve", broken, "--emit-task")), subtracts)
+    assert (ended["status"], effects(bench)) == ("blocked", 0)
+    assert "test_add" in ended["summary"] and "by itself" in ended["summary"]

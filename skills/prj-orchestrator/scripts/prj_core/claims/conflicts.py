@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..agent.tasks import Answer
-from ..ecosystems.results import STEP
+from ..ecosystems.results import STEP, SuiteResult
 from ..evidence.case import Case
 from ..evidence.parents import Replayed, replay_on_parents
 from ..evidence.pull_tests import PullTests
@@ -126,6 +126,10 @@ def _edit(marked: Mapping[str, str], answer: Answer, in_part: set[str]) -> dict[
     return files
 
 
+def _failure(result: SuiteResult, name: str) -> str:
+    return one_line(name, 200) + (f" ({one_line(result.messages[name], 300)})" if name in result.messages else "")
+
+
 def _check_suite(tests: PullTests, tree: str) -> None:
     """What either side has must still pass, unless the other side removed it."""
     change = tests.change
@@ -135,7 +139,12 @@ def _check_suite(tests: PullTests, tree: str) -> None:
     # A step that fails on the PR already, such as a linter, is the next repair's business.
     excused = {*base.failed, *(name for name in head.failed if name.startswith(STEP))}
     if broken := [name for name in result.failed if name not in excused]:
-        raise Unusable(f"{one_line(broken[0], 200)} fails with it")
+        if own := [name for name in broken if name in head.failed]:
+            raise NotRepaired(
+                f"The PR fails {_failure(head, own[0])} by itself, so no resolution of its conflict can be proven. "
+                "That must be mended first."
+            )
+        raise Unusable(f"{_failure(result, broken[0])} fails with it")
     removed = {name for name in origin.tests if name not in base.tests or name not in head.tests}
     if lost := sorted({*base.passed, *head.passed} - removed - {*result.passed, *result.failed}):
         raise Unusable(f"{one_line(lost[0], 200)} no longer runs with it")

@@ -93,7 +93,7 @@ def _by_test(pipeline: PipelineRunner, blank: Judgement, claim: Claim) -> Judgem
     change, command = pipeline.change, claim.test.command
     tried = replace(blank, claim=claim, cites=command)
     if claim.verdict is claims.ClaimVerdict.VERIFIED:
-        offered = f" A tested fix is waiting in {claim.offer.url}." if claim.offer.url else ""
+        offered = f" A tested fix was offered in {claim.offer.url}." if claim.offer.url else ""
         evidence = f"At {change.head[:7]} this fails twice: `{command}`.{offered}"
         return replace(tried, verdict=CommentVerdict.VALID, evidence=evidence)
     if claim.verdict is claims.ClaimVerdict.NOT_VERIFIED:

@@ -66,8 +66,12 @@ class Findings:
 
 def machine_result(found: Findings) -> dict[str, Any]:
     entries, posted = found.entries, sum(bool(reply.url) for reply in found.replies)
-    planned = sum(len(item.answers) for item in found.plan.items)
-    summary = f"{plural(len(entries), 'comment')}: {planned} to fix, in {plural(len(found.plan.items), 'plan item')}."
+    is_merged = bool(found.flow and found.flow.merge_sha)
+    counts = Counter[str]()
+    for item in found.plan.items:
+        counts["fixed" if is_merged and item.commit else "to fix"] += len(item.answers)
+    tally = " and ".join(f"{count} {word}" for word, count in counts.items()) or "0 to fix"
+    summary = f"{plural(len(entries), 'comment')}: {tally}, in {plural(len(found.plan.items), 'plan item')}."
     result: dict[str, Any] = {
         "status": found.status,
         "mode": "fix" if found.is_fix else "analyze",

@@ -30,7 +30,7 @@ def add_request(pipeline: PipelineRunner, entry: Entry, commits: list[Commit]) -
     command = difference_check(path, *(mirror.read_file(each, path) or b"" for each in (tip, tree)))
     evidence, trusted = render("request-evidence.txt", was_compared=was_compared), case.trusts(entry.comment.author)
     fix = Fix(tree, command, trusted, by_model=True, made_on=tip)
-    subject = subject_for(pipeline, "Make a change", fix)
+    subject = subject_for(pipeline, "Revise {} as the review asks", fix)
     sha = make_commit(pipeline, tree, [tip], f"{subject}\n\n{what_it_answers([entry.judgement])}")
     commits.append(Commit(sha, subject, command, evidence, (entry.id,), (entry.judgement.revision,), trusted, True))
     return replace(entry.judgement, verdict=CommentVerdict.VALID, evidence=evidence, cites=command, fix=fix)

@@ -92,7 +92,7 @@ def stack_fixes(pipeline: PipelineRunner, groups: Sequence[Group], onto: Sequenc
         try:
             if group.fix is None:
                 raise CannotRepair(group.why_no_fix)
-            subject = group.fix.subject or subject_for(pipeline, "Apply a suggestion", group.fix)
+            subject = group.fix.subject or subject_for(pipeline, "Apply the suggested change to {}", group.fix)
             body = what_it_answers(group.members)
             revisions = tuple(member.revision for member in group.members)
             stack.commits.append(add_commit(pipeline, stack.commits, group.fix, subject, group.ids, body, revisions))
@@ -101,10 +101,10 @@ def stack_fixes(pipeline: PipelineRunner, groups: Sequence[Group], onto: Sequenc
     return stack
 
 
-def subject_for(pipeline: PipelineRunner, deed: str, fix: Fix) -> str:
+def subject_for(pipeline: PipelineRunner, template: str, fix: Fix) -> str:
     """With the function or the file that it changes, and none of the comment's words."""
     place = describe_fix(replace(pipeline.change, head=fix.made_on or pipeline.change.head), fix.tree, "").place
-    return f"{deed} from review{f' in {place}' if place else ''}"
+    return template.format(place or "the PR")
 
 
 def what_it_answers(members: Sequence[Judgement]) -> str:
@@ -130,5 +130,6 @@ def add_commit(
     if objection := prove_fix(tests, tip, tree, own_tests=fix.own_tests, commands=commands).objection:
         raise CannotRepair(one_line(objection, 400))
     sha = make_commit(pipeline, tree, [tip], f"{subject}\n\n{body}".strip())
-    evidence = f"It fails at {head[:7]} and passes at {sha[:7]}, and no test breaks."
+    opening = "With the test that this adds, it" if fix.own_tests else "It"
+    evidence = f"{opening} fails at {head[:7]} and passes at {sha[:7]}, and no test breaks."
     return Commit(sha, subject, fix.command, evidence, answers, revisions, fix.trusted, fix.by_model)

@@ -99,7 +99,8 @@ class Resolver:
             return blocked("merge_method_not_allowed", f"Of the merge methods, the repository allows: {allowed}.")
         if not self.grant.is_given:
             require_skills(session.ctx.workspace.root)
-            preview = render("resolve-preview.txt", pull=status.pull, next_move=next_move, **self.plan(status))
+            facts = {"pull": status.pull, "next_move": next_move, "blockers": seen.blockers}
+            preview = render("resolve-preview.txt", **facts, **self.plan(status))
             if not self.grant.obtain(status.pull, self.plan(status), preview):
                 return self._unconfirmed()
             if session.ctx.has_caller:  # each answer starts the command again, which must not renew the limit
