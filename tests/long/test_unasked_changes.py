@@ -109,3 +109,9 @@ def test_lines_that_run_only_once_in_a_process_count_for_every_test_that_would_r
     old, new = (CACHED.format(each) + "\n\ndef name(text):\n    assert is_name(text)\n" for each in ("(?s).*", "a"))
     added = "def test_a():\n    assert not is_name('A')\n\n\ndef test_b():\n    with raises(AssertionError):\n        name('B')\n"
     assert review(old, new, "is_name('a')", f"from pytest import raises\n\n\n{added}") == ("merge", [])
+
+
+def test_a_quote_that_the_caller_passes_is_not_taken_as_doubled(review):
+    code = "def quoted(text, mark=''):\n    return '\"' + text + \"'\"{}\n"
+    added = "def test_mark():\n    assert quoted('a', mark='!') == '\"a\\'!'\n\n\ndef test_none():\n    assert quoted(\"'\")\n"
+    assert review(code.format(""), code.format(" + mark"), "quoted('a')", added) == ("merge", [])

@@ -62,12 +62,13 @@ def _change_of_type(tried: Tried, view: str) -> tuple[str, str] | None:
 
 
 def _doubled(tried: Tried, view: str) -> str:
-    """Text that the head adds beside a copy of itself, which the project put there: a second suffix, slash or escape."""
+    """Text that the head adds beside a copy of itself, which the project put there: a second suffix or slash."""
     before, after = tried.texts(view)
     start = next((index for index, each in enumerate(before) if after[index : index + 1] != each), len(before))
     added = after[start : start + len(after) - len(before)]
     is_beside_its_copy = after == before[:start] + added + before[start:] and before[:start].endswith(added)
-    is_padding = re.fullmatch(r"(?:[\s\d]|\\[nt])*", added)
-    if type_shown(before) == "number" or is_padding or not is_beside_its_copy:
+    # How a value is shown adds quotes and backslashes of its own, and a number or a margin just grows.
+    is_plain = re.search(r"""[^\s\d'"]""", added) and "\\" not in added
+    if type_shown(before) == "number" or not (is_plain and is_beside_its_copy):
         return ""
     return "" if any(added in text for text in texts_in(tried.script)) else added
