@@ -317,3 +317,9 @@ def test_a_test_that_already_fails_beside_the_new_one_does_not_cost_the_fix(make
     bench = make_bench(project=PYTEST_PROJECT | red)
     pull, thread = buggy_pull(bench)
     assert by_id(fix(bench, pull), "reply")[name(thread)]["disposition"] == "acted-on"
+
+
+def test_the_pipelines_own_fix_pr_is_named_once_it_is_needless(bench, github):
+    pull, _ = buggy_pull(bench)
+    bench.drain()
+    assert f"{github.pull(2).url} holds the same fix, and can be closed." in fix(bench, pull)["summary"]

@@ -150,3 +150,22 @@ def test_a_resolution_is_told_how_a_test_fails_and_is_not_blamed_for_what_the_pr
     ended = answer(bench, run_next(bench, modes.start(bench, "resolve", broken, "--emit-task")), subtracts)
     assert (ended["status"], effects(bench)) == ("blocked", 0)
     assert "test_add" in ended["summary"] and "by itself" in ended["summary"]
+
+
+def test_one_sides_guard_may_narrow_the_others_change_once_a_person_has_seen_it(make_bench):
+    code = "def bare(text):\n    if {}:\n        return text[1:-1]\n    return text\n"
+    test = "from marks import bare\n\n\ndef test_{}():\n    assert bare({!r}) == 'a'\n"
+    quotes, tildes = "text[0] + text[-1] in ('**',)", "text[0] + text[-1] in ('**', '~~')"
+    files = {"marks.py": code.format(quotes), "pytest.ini": "", "test_marks.py": test.format("stars", "*a*")}
+    bench = make_bench(project=files, probe_seconds=10)
+    added = {"marks.py": code.format(tildes), "test_tildes.py": test.format("tildes", "~a~")}
+    pull = bench.github.open_pull("Strip tildes", added)
+    bench.may_push_to.add(pull.head_ref)
+    bench.github.commit({"marks.py": code.format(f"len(text) > 1 and {quotes}")})
+    ScriptedModel(bench, {"fix": edits(("marks.py", "", code.format(f"len(text) > 1 and {tildes}")))})
+
+    shown = modes.confirmed(bench, "resolve", pull, "--allow-model-commits")
+
+    assert (shown["status"], effects(bench)) == ("needs-confirmation", 0), shown["summary"]
+    assert "Yours to judge: `bare('~')`" in shown["preview"] and "keeps both sides' changes" not in shown["preview"]
+    assert run_next(bench, shown)["merged"]

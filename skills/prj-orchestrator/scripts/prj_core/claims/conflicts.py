@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..agent.tasks import Answer
 from ..ecosystems.results import STEP, SuiteResult
 from ..evidence.case import Case
-from ..evidence.parents import Replayed, replay_on_parents
+from ..evidence.parents import Replayed, find_loss, replay_on_parents
 from ..evidence.pull_tests import PullTests
 from ..git import paths
 from ..git.changes import Change
@@ -56,7 +56,7 @@ def resolve_conflicts(case: Case, merge: Merge) -> Resolution:
         tree = mirror.with_files(merge.tree, {path: text.encode(errors="replace") for path, text in files.items()})
         _check_suite(case.tests, tree)
         calls = list(replay_on_parents(case.tests, tree, merge.conflicts, case.probe_seconds))
-        if loss := next((each.loss for each in calls if each.loss), ""):
+        if loss := find_loss(calls):
             raise Unusable(loss)
         return Resolution(tree, calls, _lost_words(change, tree, merge.conflicts))
 

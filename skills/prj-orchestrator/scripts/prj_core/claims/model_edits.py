@@ -41,7 +41,7 @@ def ask_for_edits(case: Case, template: str, prove: Callable[[Answer], T], **val
     except ModelFailed as failure:
         raise NotRepaired(str(failure)) from None
     if not proven:
-        raise NotRepaired(f"The model made no change: {one_line(answer['rationale'], 300)}")
+        raise NotRepaired(f"The model made no change: {one_line(answer['rationale'], 700)}")
     return proven[0]
 
 

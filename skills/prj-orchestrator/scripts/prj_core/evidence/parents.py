@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..ecosystems.behaviour import HANGS, RAISES, RETURNS, Outcome
@@ -27,22 +27,27 @@ class Replayed:
         return self.ancestor, self.head, self.base, self.merge
 
     @property
-    def loss(self) -> str:
-        """What the merge plainly gets wrong, as a clause."""
+    def changed_by(self) -> str:
+        """The one side that changes it, if only one does."""
+        ancestor, head, base, _ = map(essence, self._outcomes)
+        return "" if (head == ancestor) == (base == ancestor) else "PR" if base == ancestor else "base"
+
+    @property
+    def is_dropped(self) -> bool:
+        """The merge gives the ancestor's result, which a side had changed."""
         ancestor, head, base, merge = map(essence, self._outcomes)
-        if merge in (head, base) and (merge != ancestor or head == base):
-            return ""
-        if head == base:
-            return f"it behaves as neither side does: {self.words}"
-        if merge == ancestor:
-            return f"it drops the {'base' if base != ancestor else 'PR'}'s change: {self.words}"
-        return ""
+        return merge == ancestor and not ancestor == head == base
+
+    @property
+    def is_alien(self) -> bool:
+        _, head, base, merge = map(essence, self._outcomes)
+        return head == base != merge
 
     @property
     def is_a_choice(self) -> bool:
-        """Both sides change it, or the merge gives something new. Only a person can say what is right."""
+        """Both sides change it, or the merge does not give what one side made of it. Only a person can say what is right."""
         ancestor, head, base, merge = map(essence, self._outcomes)
-        return len({ancestor, head, base}) == 3 or merge not in (head, base)
+        return len({ancestor, head, base}) == 3 or merge not in (head, base) or self.is_dropped
 
     @property
     def words(self) -> str:
@@ -51,12 +56,26 @@ class Replayed:
         return f"{code(self.call.rpartition(chr(10))[2], 120)} gives {', '.join(results)}"
 
 
+def find_loss(calls: Sequence[Replayed]) -> str:
+    """What the merge plainly gets wrong, as a clause.
+
+    One side's guard may rightly narrow what the other adds, so a side is lost only when no call shows its change kept.
+    """
+    kept = {each.changed_by for each in calls if each.changed_by and not each.is_a_choice}
+    for each in calls:
+        if each.is_alien:
+            return f"it behaves as neither side does: {each.words}"
+        if each.is_dropped and each.changed_by not in kept:
+            return f"it drops the {each.changed_by or 'base'}'s change: {each.words}"
+    return ""
+
+
 def replay_on_parents(tests: PullTests, merge: str, files: Collection[str], seconds: float) -> Iterator[Replayed]:
     """The calls that show what either side, or the merge, does to these files."""
     change = tests.change
     if not (seconds and tests.is_isolated):
         return
-    pairs = ((change.fork_point, change.base), (change.fork_point, change.head), (change.head, merge))
+    pairs = [pair for side in (change.base, change.head) for pair in ((change.fork_point, side), (side, merge))]
     steps = [tests.between(*pair) for pair in pairs]
     probers = {type(prober): prober for step in steps for prober in probers_for(step)}
     for prober in probers.values():

@@ -67,11 +67,16 @@ class Findings:
 def machine_result(found: Findings) -> dict[str, Any]:
     entries, posted = found.entries, sum(bool(reply.url) for reply in found.replies)
     is_merged = bool(found.flow and found.flow.merge_sha)
-    counts = Counter[str]()
-    for item in found.plan.items:
-        counts["fixed" if is_merged and item.commit else "to fix"] += len(item.answers)
+    fixed = {name for item in found.plan.items if is_merged and item.commit for name in item.answers}
+    counts = Counter("fixed" if name in fixed else "to fix" for item in found.plan.items for name in item.answers)
     tally = " and ".join(f"{count} {word}" for word, count in counts.items()) or "0 to fix"
     summary = f"{plural(len(entries), 'comment')}: {tally}, in {plural(len(found.plan.items), 'plan item')}."
+    offers = (
+        entry.judgement.claim.offer.url
+        for entry in entries
+        if entry.judgement and entry.judgement.claim and entry.id in fixed
+    )
+    summary += "".join(f" {url} holds the same fix, and can be closed." for url in dict.fromkeys(offers) if url)
     result: dict[str, Any] = {
         "status": found.status,
         "mode": "fix" if found.is_fix else "analyze",

@@ -23,5 +23,11 @@ def merge_base_in(pipeline: PipelineRunner) -> Commit:
     runner = pipeline.case.tests.runner if merge.conflicts else None
     evidence = one_line(render("merge-evidence.txt", conflicts=merge.conflicts, **resolved._asdict()), 2000)
     return Commit(
-        sha, one_line(subject), runner.command if runner else "", evidence, (BASE,), by_model=bool(merge.conflicts)
+        sha,
+        one_line(subject),
+        runner.command if runner else "",
+        evidence,
+        (BASE,),
+        by_model=bool(merge.conflicts),
+        must_be_seen=any(each.is_dropped for each in resolved.calls),
     )

@@ -55,6 +55,7 @@ class Commit:
     by_model: bool = False
     merged_as: str = ""  # the merge of the fix PR that carried it, which may have squashed or rebased it
     is_by_a_check: bool = False  # `command` is a linter's, which the tests' environment may lack
+    must_be_seen: bool = False  # it keeps only part of what one side of a conflict did
 
     @property
     def on_branch(self) -> str:

@@ -202,7 +202,7 @@ class Resolver:
         if why := branch.why_not_pushable(seen.status, session.login):
             return _unpublished(why, commits[-1])
         is_a_resolution = BASE in commits[0].answers and commits[0].by_model and not self.options.allow_model_commits
-        is_to_be_shown = is_a_resolution or not all(commit.trusted for commit in commits)
+        is_to_be_shown = is_a_resolution or any(commit.must_be_seen or not commit.trusted for commit in commits)
         if is_to_be_shown and not self.grant.obtain_for(seen.pull, "push", commits, patch_of(seen.pipeline, commits)):
             return self._unconfirmed()
         ending = self._push(seen, list(commits))
