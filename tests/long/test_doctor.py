@@ -189,3 +189,12 @@ def test_a_report_has_versions_shapes_and_errors_and_nothing_of_the_repository(m
     bench.configure(publish="canary")
     assert bench.prj("doctor", "--report", "report.json").code == 2
     assert json.loads((bench.root / "report.json").read_text())["settings"] == "unreadable"
+
+
+def test_the_summary_names_the_checks_that_warn(bench):
+    run = bench.run("setup", "--doctor")
+    warned = [check["name"] for check in run["checks"] if check["level"] == "warn"]
+    assert (
+        "labels" in warned
+        and run["summary"] == f"No check fails. These warn, and `checks` says why: {', '.join(warned)}."
+    )

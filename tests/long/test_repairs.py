@@ -32,6 +32,7 @@ def test_a_linter_is_satisfied_by_its_own_fixer_with_no_model(make_project):
     run = modes.confirmed(bench, "resolve", pull)
     (commit,) = run["result"]["pushed"]
     assert run["merged"] and not commit["by_model"] and "ruff format" in commit["command"]
+    assert commit["subject"] in run["summary"]
     assert (head_file(pull, "calc.py"), head_file(pull, "tests/test_calc.py")) == (f"{CALC}\n\nx = 1\n", UNITTEST)
 
 
@@ -155,7 +156,7 @@ def test_a_resolution_is_told_how_a_test_fails_and_is_not_blamed_for_what_the_pr
 def test_one_sides_guard_may_narrow_the_others_change_once_a_person_has_seen_it(make_bench):
     code = "def bare(text):\n    if {}:\n        return text[1:-1]\n    return text\n"
     test = "from marks import bare\n\n\ndef test_{}():\n    assert bare({!r}) == 'a'\n"
-    quotes, tildes = "text[0] + text[-1] in ('**',)", "text[0] + text[-1] in ('**', '~~')"
+    quotes, tildes = "text[0] == '*' and text[0] == text[-1]", "text[0] + text[-1] in ('**', '~~')"
     files = {"marks.py": code.format(quotes), "pytest.ini": "", "test_marks.py": test.format("stars", "*a*")}
     bench = make_bench(project=files, probe_seconds=10)
     added = {"marks.py": code.format(tildes), "test_tildes.py": test.format("tildes", "~a~")}
@@ -168,4 +169,5 @@ def test_one_sides_guard_may_narrow_the_others_change_once_a_person_has_seen_it(
 
     assert (shown["status"], effects(bench)) == ("needs-confirmation", 0), shown["summary"]
     assert "Yours to judge: `bare('~')`" in shown["preview"] and "keeps both sides' changes" not in shown["preview"]
+    assert "may drop" not in shown["preview"]
     assert run_next(bench, shown)["merged"]

@@ -76,4 +76,7 @@ def doctor(ctx: Context, warnings: Sequence[str], *, test_mail: bool) -> dict[st
     exam.check("labels", exam.probes.labels, needs=["repository"])
     exam.check("queue", exam.probes.queue)
     exam.check_machine(run_suite=True, test_mail=test_mail)
-    return exam.result() | {"publish": ctx.config.publish}
+    result = exam.result() | {"publish": ctx.config.publish}
+    warned = ", ".join(dict.fromkeys(check.name for check in exam.checks if check.level == WARN))
+    summary = f"No check fails. These warn, and `checks` says why: {warned}." if warned else "No check fails or warns."
+    return {"summary": summary} | result if result["status"] == "ok" else result

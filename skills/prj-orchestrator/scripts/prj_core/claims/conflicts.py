@@ -95,7 +95,10 @@ def _lost_words(change: Change, tree: str, files: Sequence[str]) -> tuple[list[s
         Counter(word for path in files for word in re.findall(r"\w+", change.mirror.read_text(each, path) or ""))
         for each in (change.fork_point, tree, change.head, change.base)
     )
-    return tuple([word for word in side if merged[word] <= ancestor[word] < side[word]] for side in sides)
+    return tuple(
+        [word for word in side if side[word] > ancestor[word] and merged[word] <= min(ancestor[word], other[word])]
+        for side, other in (sides, sides[::-1])
+    )
 
 
 def _conflict_lines(text: str) -> list[int]:
