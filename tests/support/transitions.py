@@ -39,11 +39,15 @@ BY_HAND = {
 
 def illegal(moves, runs_by_hand=()):
     """Given the run log's `transition` events, those that should not have happened."""
-    found, unreviewed = [], set()
+    found, unreviewed, last = [], set(), {}
     for move in moves:
         source, target, by = move["source"], move["target"], move["by"]
         allowed = MOVES.get(by, []) + (BY_HAND.get(by, []) if move["run_id"] in runs_by_hand else [])
         is_woken = target == "Triaged" and source in REVIEWED | {"Reviewing"}  # by news of a PR that it points at
+        before, last[move["pr"]] = last.get(move["pr"], {}), move
+        # A run that is killed just after a commit does not log that move.
+        if before.get("target") == "Reviewing" and source in REVIEWED and before["run_id"] != move["run_id"]:
+            unreviewed.discard(move["pr"])
         if target in ("Discovered", "Triaged", "Reviewing"):
             unreviewed.add(move["pr"])
         elif by == "prj-review":
