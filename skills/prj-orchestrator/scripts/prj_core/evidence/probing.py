@@ -24,10 +24,12 @@ _GRACE_SECONDS = 2
 def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[Finding]:
     """Varied arguments can make sound code do harm, so they are tried only in a sandbox, whoever wrote it."""
     probers = probers_for(tests) if seconds and tests.is_isolated else []
-    found = []
+    by_results: dict[object, Finding] = {}  # two calls that give the same say it once
     for prober in probers:
         share = seconds / len(probers)
-        found += compare_calls(tests, prober, search_calls(tests, prober, traces, share), share)
+        for each in compare_calls(tests, prober, search_calls(tests, prober, traces, share), share):
+            by_results.setdefault((each.file, each.severity, each.on_base, each.on_head), each)
+    found = list(by_results.values())
     minor = [each for each in found if each.severity is Severity.MINOR]
     return gravest_first(each for each in found if each not in minor[_MOST_MINOR:])[:_MOST_SHOWN]
 
@@ -61,12 +63,12 @@ def compare_calls(tests: PullTests, prober: Prober, probes: Sequence[Probe], sec
     if not (probes := probes[:_MOST_REPLAYED]):
         return []
     base, head = (replay_calls(tests, prober, probes, each, seconds) for each in (tests.change.base, tests.merged))
-    found: dict[object, Finding] = {}
+    found = {}
     for probe, before, after in zip(probes, base, head, strict=True):
         if before and after and (made := difference(probe, before, after)):
             test = f"```{prober.fence}\n{prober.test_for(probe.call, before)}```" if made.category == NEW_CRASH else ""
-            found.setdefault((made.file, made.severity, made.on_base, made.on_head), replace(made, detail=test))
-    return list({each.id: each for each in found.values()}.values())
+            found[made.id] = replace(made, detail=test)
+    return list(found.values())
 
 
 def _json_lines(output: str) -> Iterator[Any]:
