@@ -7,8 +7,8 @@ from support.tools import SKILLS
 
 CORE = SKILLS / "prj-orchestrator/scripts/prj_core"
 # Each may import only from those before it.
-ORDER = """errors clock files locks records workspace runlog pack text config queue state_io sandbox git github ecosystems
-agent evidence backlog mail context runtime claims launch released""".split()  # noqa: SIM905
+ORDER = """errors clock files locks records workspace runlog pack formats text config queue state_io sandbox git github ecosystems
+agent policy evidence backlog mail context runtime claims launch""".split()  # noqa: SIM905
 RAW_STATE = {"data", "raw_entries", "alerts"}
 
 
@@ -55,11 +55,6 @@ def test_no_package_imports_another_but_the_core():
         if name[0].startswith("prj_") and name[0] not in ("prj_core", parts[0])
     ]
     assert crossing == []
-
-
-def test_only_a_packages_own_start_loads_the_released_names():
-    users = {parts for parts, tree in MODULES if any("released" in name for name in imports(parts, tree))}
-    assert {parts for parts in users if "released" not in parts and parts[1:] != ("__init__",)} == set()
 
 
 def test_raw_state_and_queries_stay_in_their_rooms():

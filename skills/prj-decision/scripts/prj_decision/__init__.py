@@ -1,3 +1,1 @@
 """Gives the verdict, from the cached evidence alone."""
-
-from . import released as released

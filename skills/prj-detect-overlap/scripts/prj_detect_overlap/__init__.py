@@ -1,3 +1,1 @@
 """Finds duplicates, stacks and conflicts among the open PRs."""
-
-from . import released as released

@@ -1,3 +1,1 @@
 """Brings the queue in step with GitHub."""
-
-from . import released as released

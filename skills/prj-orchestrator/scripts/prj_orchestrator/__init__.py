@@ -1,3 +1,1 @@
 """The heartbeat, the `prj` command, and the three workflows that a person starts."""
-
-from . import released as released

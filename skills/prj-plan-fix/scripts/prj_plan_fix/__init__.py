@@ -1,3 +1,1 @@
 """Planning the fix for a verified claim."""
-
-from . import released as released

@@ -1,3 +1,1 @@
 """The daily digest, and the page behind `prj status --html`."""
-
-from . import released as released

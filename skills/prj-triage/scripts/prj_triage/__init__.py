@@ -1,3 +1,1 @@
 """Sorts PRs and their comments, and turns reports of bugs into claims."""
-
-from . import released as released

@@ -1,3 +1,1 @@
 """Trying to show that a planned fix is wrong."""
-
-from . import released as released

@@ -1,3 +1,1 @@
 """Reproducing a claim."""
-
-from . import released as released

@@ -1,0 +1,1 @@
+"""The rules: what is ready, and who is blamed. No I/O."""
