@@ -14,7 +14,7 @@ from support.registry import serve_registry  # noqa: E402
 
 
 def pytest_addoption(parser):
-    parser.addoption("--in-process", action="store_true", help="run tests/long in process too, which is quicker")
+    parser.addoption("--real-processes", action="store_true", help="start run.py and gh in every story")
 
 
 def pytest_configure(config):
@@ -25,7 +25,7 @@ def pytest_configure(config):
 def make_bench(tmp_path, request):
     """For a test that needs another project, another host, or several worlds."""
     folder = request.path.parent.name
-    is_quick = folder == "scenarios" or (folder == "long" and request.config.getoption("--in-process"))
+    is_quick = folder in ("scenarios", "long") and not request.config.getoption("--real-processes")
     in_process = is_quick and not request.node.get_closest_marker("real_processes")
     with ExitStack() as stack:
         benches = []

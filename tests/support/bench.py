@@ -67,6 +67,7 @@ class Bench:
         self.configure(
             **{
                 "repo": f"https://{api.world.repo.host}/{api.world.repo.slug}",
+                "publish": True,
                 "write_interval_seconds": 0,
                 "sandbox": sandbox,
                 "probe_seconds": 0,  # the stories that are about probes turn them on

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["filelock>=3.12", "jinja2>=3.1", "pytest>=7", "tomli-w>=1"]
+# dependencies = ["filelock>=3.12", "jinja2>=3.1", "markdown-it-py>=3", "pytest>=7", "pyyaml>=6", "tomli-w>=1"]
 # ///
 """Starts prj-setup. The core is beside this file, in a sibling prj-orchestrator, or installed."""
 

@@ -128,7 +128,6 @@ def read_inputs(folder: Path, entry: PrEntry, config: Config, *, is_from_1_0: bo
             line.get("kind") == "adversarial-escalation" and line.get("head_sha", unnamed_head) == entry.head_sha
             for line in log
         ),
-        ready_needs_merged_fix=config.ready_needs_merged_fix,
         documents=documents,
         claims=tuple(claims),
         dismissed=dismissed,

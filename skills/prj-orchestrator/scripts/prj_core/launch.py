@@ -6,8 +6,14 @@ import sys
 from importlib import import_module
 from importlib.machinery import PathFinder
 
-REQUIREMENTS = ("filelock>=3.12", "jinja2>=3.1", "pytest>=7", "tomli-w>=1")
-_NEEDED_TO_START = {"filelock": "filelock", "jinja2": "jinja2", "tomli_w": "tomli-w"}
+REQUIREMENTS = ("filelock>=3.12", "jinja2>=3.1", "markdown-it-py>=3", "pytest>=7", "pyyaml>=6", "tomli-w>=1")
+_NEEDED_TO_START = {
+    "filelock": "filelock",
+    "jinja2": "jinja2",
+    "markdown_it": "markdown-it-py",
+    "yaml": "pyyaml",
+    "tomli_w": "tomli-w",
+}
 _OLDEST_PYTHON = (3, 11)
 _OLDEST_FILELOCK = (3, 12)  # Debian 12 packages 3.9, which cannot share a lock between threads
 # For a Python that pip may not install into, such as Debian's or Homebrew's. run.py moves over to it by itself.

@@ -19,7 +19,6 @@ class Config(NamedTuple):
     bot_user: str = ""
     maintainer_logins: tuple[str, ...] = ()
     publish: bool = True
-    ready_needs_merged_fix: bool = False
     post_review_comment: bool = False
     definite_no_patterns: tuple[str, ...] = ("empty-diff", "whitespace-only")
     discover_every_n: int = 3
@@ -30,6 +29,8 @@ class Config(NamedTuple):
     setup_command: str = ""
     test_timeout_seconds: float = 600
     test_memory_mb: int = 8192
+    test_processes: int = 256
+    test_disk_mb: int = 10_240
     sandbox: str = "auto"
     sandbox_paths: tuple[str, ...] = ()
     agent: str = "none"
@@ -64,7 +65,6 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "bot_user": read.login,
     "maintainer_logins": read.logins,
     "publish": read.boolean,
-    "ready_needs_merged_fix": read.boolean,
     "post_review_comment": read.boolean,
     "definite_no_patterns": read.close_patterns,
     "discover_every_n": read.whole(1),
@@ -80,6 +80,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "ready_requires": read.choice("tests", "exercised", "proven"),
     "comment": read.choice("always", "findings"),
     "test_memory_mb": read.whole(64),
+    "test_processes": read.whole(16),
+    "test_disk_mb": read.whole(16),
     "sandbox": read.sandbox,
     "sandbox_paths": read.items,
     "agent": read.choice("none", "claude", "codex", "openai", "command"),

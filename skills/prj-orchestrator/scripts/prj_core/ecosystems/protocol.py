@@ -51,6 +51,7 @@ class Runner:
     recipe: Recipe | None = None  # None runs with whatever the machine has
     note: str = ""  # why there is no environment, where one was wanted
     timeout: float = 0  # in seconds, where a run gets less than the configured time
+    head: str = ""  # the PR's newest commit, whose history a worktree shows
 
     def command_for(self, tests: Sequence[str]) -> str | None:
         """A command for just these tests, where the runner can select them."""

@@ -50,6 +50,7 @@ class Finding:
     call: str = ""
     on_base: str = ""
     on_head: str = ""
+    unlisted: int = 0  # how many more of its kind were found, and are left out of the list
 
 
 @dataclass(frozen=True)

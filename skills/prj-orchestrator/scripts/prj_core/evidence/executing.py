@@ -75,6 +75,7 @@ class Execution:
                 layout, needs_install = self._environments.layout(built, runner.base, revision)
             else:
                 layout, needs_install = self._revisions.layout(revision, runner.base), False
+            layout = replace(layout, head="" if revision == runner.base else runner.head)
             self._check_submodules(layout, runner.base)
             with self._revisions.open(layout) as worktree:
                 plan = built.plan if built else Plan("")

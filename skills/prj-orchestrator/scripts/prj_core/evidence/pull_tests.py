@@ -51,7 +51,7 @@ class PullTests:
         runner = self._suites.runner(change.base)
         if runner and self._trusts_dependencies:
             self._suites.trust(runner, self.merged, self.tree_of(change.head), self.tree_of(change.fork_point))
-        return runner
+        return runner and replace(runner, head=change.head)
 
     @property
     def runner_if_allowed(self) -> Runner | None:

@@ -56,6 +56,8 @@ def setup_digest(config: Config) -> str:
         config.test_timeout_seconds,
         config.build_timeout_seconds,
         config.test_memory_mb,
+        config.test_processes,
+        config.test_disk_mb,
     )
 
 

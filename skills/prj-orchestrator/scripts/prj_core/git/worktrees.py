@@ -37,6 +37,7 @@ class Layout:
     layer: Layer | None = None
     # Against what the layer was compiled from. Compilers go by file times, so only these may look newer than its files.
     changed: Collection[str] | None = None
+    head: str = ""  # the PR's newest commit, where the revision comes from a PR
 
     @property
     def tracked(self) -> dict[str, str]:
