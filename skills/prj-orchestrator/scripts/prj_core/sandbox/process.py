@@ -23,7 +23,7 @@ class Completed:
     exit_code: int
     output: str  # stdout and stderr together, unless stderr was sent to a file
     seconds: float
-    stopped: str = ""  # "timeout" or "output" when we ended it
+    stopped: str = ""  # why we ended it: "timeout", "output", "memory", "processes" or "disk"
     attachment: str = ""  # see Sandbox.run
 
     @property
