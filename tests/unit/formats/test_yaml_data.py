@@ -18,7 +18,7 @@ def test_scalars_stay_strings_and_anchors_are_followed():
         ("a: !!python/name:os.system\n", "line 1"),
         ("a: \x01", "character"),
         ("a: " + "x" * 600_000, "longer than"),
-        ("[" * 10_000 + "]" * 10_000, "nested"),
+        ("[" * 10_000 + "]" * 10_000, "nest"),
         ("a: &a [*a]", "values"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)), "values"),
     ],
