@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from prj_core.claims import Claim
+from prj_core.claims import Claim, Report
 from prj_core.claims.reports.finding import reproductions
 from prj_core.claims.reports.trial import BASE, try_reproduction
 from prj_core.ecosystems.project import Project
@@ -20,7 +20,7 @@ def project_of(files, changed=("calc.py",)):
 
 
 def found_in(text, project):
-    return reproductions(Claim("d1", "head", "", text), project)
+    return reproductions(Claim("d1", "head", report=Report("", text)), project)
 
 
 def shown(tmp_path, text, base=PROJECT, change=DROPS_GUARD):

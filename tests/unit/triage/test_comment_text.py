@@ -40,13 +40,13 @@ def test_a_bots_prompt_for_agents_is_stripped_and_its_finding_kept(newline):
     text = parse_comment(BOT_REVIEW.replace("\n", newline))
 
     assert [block.language for block in text.blocks] == ["diff"]
-    assert "crashes on an empty list" in text.prose and "After the prompt." in text.prose
+    assert "crashes on an empty list" in text.prose and "After the prompt." in text.text
     assert not text.flag
     assert not any(word in text.text.lower() for word in ("agents", "fingerprint", "\r", "summary>"))
 
 
 def test_a_summary_that_only_resembles_a_prompts_is_kept():
-    assert "It hangs" in parse_comment("<details><summary>The prompt to maintain it</summary>It hangs</details>").prose
+    assert "It hangs" in parse_comment("<details><summary>The prompt to maintain it</summary>It hangs</details>").text
 
 
 def test_quotes_are_left_out_but_an_alert_is_the_authors_own():

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from prj_core.github.pulls import Comment, PullRequest, Source
-from prj_core.text.comments import CommentText
+from prj_core.github.pulls import Comment, Person, PullRequest, Source
+from prj_core.text.comments import UNREADABLE, CommentText
 
 ACTIONABLE, ADVISORY, NOISE = "actionable", "advisory", "noise"
 
@@ -72,9 +72,6 @@ _OBJECTS = re.compile(
     r"\b(?:but|however|though|although|except|still|unfortunately|one (?:thing|problem|issue)|another|introduc\w{1,3}"
     r"|now (?:\w{1,20} )?(?:crash|fail|break|rais|throw|panic|hang)\w*|(?:crashes|fails|breaks|raises|throws) now)\b"
 )
-_ROBOT_NAME = re.compile(
-    r"(?:^|[-_])(?:bot|robot|ci|cicd|automation|jenkins|buildbot|commenter|codecov|coveralls|sonar\w{0,9}|cla-?assistant)\d{0,3}(?:$|[-_])"
-)
 _MAYBE_ROBOT_NAME = re.compile(r"(?:bot|ci|machine|builds?|builder)\d{0,3}$")  # or a person called Talbot
 _NOTICE = re.compile(r"\b(?:coverage|build|pipeline|workflow|jobs?|checks?|cla|preview|benchmarks?|tests? failed)\b")
 _SAYS_IT_IS_A_ROBOT = re.compile(
@@ -109,6 +106,8 @@ class Sorted(NamedTuple):
 
 
 def classify(comment: Comment, text: CommentText, pull: PullRequest) -> Sorted:
+    if text.flag == UNREADABLE:
+        return Sorted(ADVISORY, "It is too long, or nested too deeply, so it was not read.", True)
     if text.flag:
         return Sorted(
             ADVISORY, f"It holds an instruction aimed at a model ({text.flag}), so it was not acted on.", True
@@ -119,11 +118,11 @@ def classify(comment: Comment, text: CommentText, pull: PullRequest) -> Sorted:
         return Sorted(NOISE, "Its review was dismissed.", True)
     lines = "\n".join(line.strip() for line in text.prose.lower().replace("’", "'").split("\n"))
     prose = " ".join(lines.split())
-    if not text.blocks and len(prose) < 80 and _PLEASANTRY.fullmatch(prose):
+    if text.text == text.prose and len(prose) < 80 and _PLEASANTRY.fullmatch(prose):
         return Sorted(NOISE, "It says nothing about the code.", True)
     if comment.author.login and comment.author.login == pull.author.login:
         return Sorted(ADVISORY, "The PR's author wrote it.", True)
-    has_robot_account = _is_robot(comment.author.login.lower(), prose)
+    has_robot_account = _is_robot(comment.author, prose)
     is_notice = (comment.author.is_bot or has_robot_account) and comment.source is not Source.INLINE
     if is_notice and not comment.author.is_bot and _NOTICE.search(prose):
         return Sorted(NOISE, "It is a bot's notice.", True)
@@ -148,10 +147,12 @@ def classify(comment: Comment, text: CommentText, pull: PullRequest) -> Sorted:
     return Sorted(ADVISORY, "It reports no bug.")
 
 
-def _is_robot(login: str, prose: str) -> bool:
+def _is_robot(author: Person, prose: str) -> bool:
     """Many services post from an ordinary user's account."""
-    is_likely = _MAYBE_ROBOT_NAME.search(login) and _NOTICE.search(prose) and ("://" in prose or "|" in prose)
-    return bool(_ROBOT_NAME.search(login) or is_likely or _SAYS_IT_IS_A_ROBOT.search(prose))
+    is_likely = (
+        _MAYBE_ROBOT_NAME.search(author.login.lower()) and _NOTICE.search(prose) and ("://" in prose or "|" in prose)
+    )
+    return bool(author.is_robot or is_likely or _SAYS_IT_IS_A_ROBOT.search(prose))
 
 
 def _is_about_a_mended_bug(text: CommentText, prose: str, sentences: list[str], reports_a_bug: bool) -> bool:

@@ -8,7 +8,6 @@ from prj_core.agent.asking import Agent
 from prj_core.agent.memory import Memory
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims.comments import Record, is_dropped
-from prj_core.config import limits
 from prj_core.github.pulls import Comment, PullRequest
 from prj_core.text.comments import CommentText, parse_comment
 
@@ -40,9 +39,6 @@ class CommentSorter:
         self._asks_left = MOST_ASKED if agent.enabled else 0
 
     def record(self, comment: Comment, earlier: Record) -> Record:
-        if len(comment.body) > limits.COMMENT_CHARS:
-            unread = Sorted(ADVISORY, f"It is over {limits.COMMENT_CHARS} characters, so it was not read.")
-            return _record(comment, unread, "rules", "too-long")
         text = parse_comment(comment.body)
         ruled = classify(comment, text, self._pull)
         has_code = any(block.language not in ("suggestion", "diff", "patch") for block in text.blocks)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from .layers import BMAD_USER_KEYS, Setting, settings
 from .values import Repo
 
 ROOT_TOKEN = "{project-root}"
+_CORES = os.cpu_count() or 1  # test runners start a worker for each
 
 
 class Config(NamedTuple):
@@ -28,8 +30,8 @@ class Config(NamedTuple):
     test_runner: str = ""
     setup_command: str = ""
     test_timeout_seconds: float = 600
-    test_memory_mb: int = 8192
-    test_processes: int = 256
+    test_memory_mb: int = max(8192, 512 * _CORES)
+    test_processes: int = max(256, 8 * _CORES)
     test_disk_mb: int = 10_240
     sandbox: str = "auto"
     sandbox_paths: tuple[str, ...] = ()

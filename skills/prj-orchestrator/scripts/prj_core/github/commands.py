@@ -16,7 +16,6 @@ RETEST, ACK, HOLD, UNHOLD, DISMISS = "retest", "ack", "hold", "unhold", "dismiss
 REJECT, PREFER, DUPLICATE_OF = RULINGS = "reject", "prefer", "duplicate-of"
 VERBS = (RETEST, ACK, HOLD, UNHOLD, REJECT, DISMISS, PREFER, DUPLICATE_OF)
 _COMMAND = re.compile(r"^ {0,3}/prj(?!\S)[ \t]{0,9}([\w-]{0,30})(.{0,500})", re.M | re.I)
-_HTML_CODE = re.compile(r"<(pre|code|blockquote)>.*?(?:</\1>|\Z)", re.S | re.I)
 _MOST_IN_A_COMMENT = 20
 
 
@@ -69,7 +68,5 @@ def is_well_formed(command: Command, pr: int) -> bool:
 def _read(comments: Iterable[Comment]) -> Iterator[Command]:
     for comment in comments:
         if not comment.ours and "/prj" in comment.body.lower():
-            # The first line keeps its indent, which may make it code.
-            prose = _HTML_CODE.sub("", parse_comment(f".\n\n{comment.body}").prose)
-            for verb, rest in _COMMAND.findall(prose)[:_MOST_IN_A_COMMENT]:
+            for verb, rest in _COMMAND.findall(parse_comment(comment.body).prose)[:_MOST_IN_A_COMMENT]:
                 yield Command(verb.lower(), tuple(re.findall(r"\w[\w-]*", rest)), comment)

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..text.comments import parse_comment
+from ..text.comments import own_sentences
 from .commands import HOLD, UNHOLD, orders
 
 if TYPE_CHECKING:
     from .pulls import Comment, PullRequest
 
-_UNTICKED = re.compile(r"^ {0,9}[-*+] \[ \].*", re.M)  # a template's choice that the author did not make
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s|\n")
 # What follows the verb tells a request from a remark about code, such as "do not merge empty lists".
 _HOLDS = re.compile(
     r"\b(?:(?:do[ -]not|don'?t)[ -]merge|(?:should|must)(?: not|n't) be merged|hold off (?:on )?merging)"
@@ -24,6 +23,13 @@ _LIFTS = re.compile(
     r"|(?:go ahead and|feel free to|you can|please) merge(?= ?$| ?[^\w `]| (?:this|it|now)\b))"
 )
 _QUALIFIES = re.compile(r"\b(?:not|never|once|after|when|if|until|unless|almost|nearly|soon|will)\b|n't|'ll|\?")
+# A description's reminder to wait for checks or a review states the rule for every PR, and asks nothing for this one.
+_ROUTINE = re.compile(
+    r"\b(?:until|till|before|unless|without)(?=.{0,200}\b(?:checks?|ci|tests?|builds?|pipelines?|approv|review))"
+    r"(?:[ ,/&]{1,3}(?:all|an?|the|this|pr|it|its|of|and|required|status|automated|at least|one|two|\d|code|is|are|ha(?:s|ve)"
+    r"|been|checks?|ci|cd|tests?|builds?|pipelines?|pass(?:es|ed|ing)?|green|succe\w{1,9}|complete[ds]?|finish\w{0,2}"
+    r"|approv\w{1,4}|review\w{0,3})\b){1,20}\W{0,9}$"
+)
 _MAY_SAY = re.compile("merg|dnm", re.I)  # spares parsing most comments
 _UNFINISHED = r"(?:wip|work in progress|draft)"
 _TITLE = re.compile(
@@ -60,7 +66,11 @@ def hold_signals(pull: PullRequest) -> list[object]:
 
 
 def _by_title(pull: PullRequest) -> Hold | None:
-    return Hold("title", pull.url) if _TITLE.search(pull.title.strip()) or _wish(pull.title) is False else None
+    if not (_TITLE.search(pull.title.strip()) or _MAY_SAY.search(pull.title)):
+        return None
+    title = " ".join(pull.own_title)
+    is_held = _TITLE.search(title) or any(map(_HOLDS.search, _plain(pull.own_title)))
+    return Hold("title", pull.url) if is_held else None
 
 
 def _by_label(pull: PullRequest) -> Hold | None:
@@ -70,12 +80,12 @@ def _by_label(pull: PullRequest) -> Hold | None:
 
 def _by_author(pull: PullRequest) -> Hold | None:
     """Nobody's approval speaks for them."""
-    said = [(Hold("description", pull.url), pull.body)]
-    said += [(_hold_in(comment), comment.body) for comment in pull.comments if _is_authors(comment, pull)]
-    for hold, text in reversed(said):
-        if (may_merge := _wish(text)) is not None:
-            return None if may_merge else hold
-    return None
+    for comment in reversed(pull.comments):
+        if _is_authors(comment, pull) and (may_merge := _wish(comment.body)) is not None:
+            return None if may_merge else _hold_in(comment)
+    sentences = _plain(pull.own_description) if _MAY_SAY.search(pull.body) else []
+    is_held = any(_HOLDS.search(each) and not _ROUTINE.search(each) for each in sentences)
+    return Hold("description", pull.url) if is_held else None
 
 
 def _by_maintainers(pull: PullRequest, maintainers: tuple[str, ...], lifted_at: str) -> Hold | None:
@@ -109,8 +119,11 @@ def _wish(text: str) -> bool | None:
     """Whether these words want a merge. None when they do not say."""
     if not _MAY_SAY.search(text):
         return None
-    prose = _UNTICKED.sub("", parse_comment(text).prose).lower().replace("’", "'").replace("*", "")
-    sentences = [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(prose)]
+    sentences = _plain(own_sentences(text))
     if any(map(_HOLDS.search, sentences)):
         return False
     return any(_LIFTS.search(sentence) and not _QUALIFIES.search(sentence) for sentence in sentences) or None
+
+
+def _plain(sentences: Iterable[str]) -> list[str]:
+    return [re.sub(r"\*|\b_{1,3}|_{1,3}\b", "", each.lower().replace("’", "'")).strip() for each in sentences]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..files import read_json
 from ..records import from_json, to_json
-from ..text.comments import parse_comment
+from ..text.comments import own_sentences
 from .pulls import Issue, PullRequest
 
 # Wider than GitHub's own link, which needs its keyword right before the number, and in the description.
@@ -18,16 +18,35 @@ _SAYS_IT_FIXES = re.compile(
     r"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? (?:for )?(?:issue |bug )?#(\d{1,9})\b", re.I
 )
 _IN_PART = re.compile(r"\b(?:partial\w{0,2}|partly|not|never)\b|n't", re.I)
+_UNDOES = re.compile(
+    r"\b(?:revert\w{0,3}|undo(?:es)?|back(?:s|ed)? ?out|rolls? ?back)(?:\(\w{1,30}\))?(?: the| of)?[ :!'‘]{1,3}$", re.I
+)
+_NAMES_AN_ISSUE = re.compile(r"(?:#|/issues/|\bGH-)(\d{1,9})\b", re.I)
 
 
 def claimed_issues(pull: PullRequest) -> list[int]:
-    sentences = re.split(r"[.!?;]\s|\n", f"{pull.title}\n{parse_comment(pull.body).prose}")
-    said = [match for each in sentences for match in _SAYS_IT_FIXES.finditer(each) if not _is_hedged(match)]
-    return list(dict.fromkeys([*pull.linked_issues, *(int(match[1]) for match in said)]))[:10]
+    """GitHub also links an issue from a quote or a template. A link that no words account for was made by hand, and counts."""
+    sentences = [*pull.own_title, *pull.own_description]
+    matches = [match for each in sentences for match in _SAYS_IT_FIXES.finditer(each)]
+    said = [int(match[1]) for match in matches if not (_is_hedged(match) or _is_undone(match))]
+    # A coding agent's own link is real, and it is all that we take from a robot's description.
+    own = _numbers(" ".join(own_sentences(pull.body) if pull.author.is_robot else sentences))
+    borrowed = (_numbers(f"{pull.title}\n{pull.body}") - own) | {
+        int(match[1]) for match in matches if _is_undone(match)
+    }
+    return list(dict.fromkeys([*(number for number in pull.linked_issues if number not in borrowed), *said]))[:10]
+
+
+def _numbers(text: str) -> set[int]:
+    return set(map(int, _NAMES_AN_ISSUE.findall(text)))
 
 
 def _is_hedged(match: re.Match[str]) -> bool:
     return bool(_IN_PART.search(match.string[max(0, match.start() - 20) : match.start()]))
+
+
+def _is_undone(match: re.Match[str]) -> bool:
+    return bool(_UNDOES.search(match.string[max(0, match.start() - 60) : match.start()]))
 
 
 def issue_files(pulls: Iterable[PullRequest]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..files import read_json
 from ..records import digest, from_json
+from ..text.comments import own_sentences, sentences_of
 from .commands import commands_in
 from .holds import hold_signals
 
@@ -17,6 +18,9 @@ ORDERS_FILE = "orders.json"
 FIX_BRANCH_PREFIX = "prj/auto-fix/"
 TRUSTED_ASSOCIATIONS = ("OWNER", "MEMBER", "COLLABORATOR")
 _MARKER = re.compile(r"\s*<!-- prj:([\w:./-]+) -->")
+_ROBOT_NAME = re.compile(
+    r"(?:^|[-_])(?:bot|robot|ci|cicd|automation|jenkins|buildbot|commenter|codecov|coveralls|sonar\w{0,9}|cla-?assistant)\d{0,3}(?:$|[-_])"
+)
 
 
 def marker(key: str) -> str:
@@ -39,6 +43,11 @@ class Person:
     @property
     def name(self) -> str:
         return self.login or "ghost"
+
+    @property
+    def is_robot(self) -> bool:
+        """An app, or a service that posts from an ordinary account and is named for it."""
+        return self.is_bot or bool(_ROBOT_NAME.search(self.login.lower()))
 
     def is_login(self, login: str) -> bool:
         return bool(login) and self.login.lower().removesuffix("[bot]") == login
@@ -165,6 +174,18 @@ class PullRequest:
     issues: tuple[Issue, ...] = ()  # the text of `linked_issues`
     orders: tuple[Comment, ...] = ()  # commands that the operator gave with `prj`: see `with_orders`
     may_hide_failure: bool = False  # some checks could not be read, and GitHub does not say that all have passed
+    left_from_template: tuple[str, ...] = ()  # the sentences of the description that a PR template has too
+
+    @property
+    def own_title(self) -> list[str]:
+        """Its sentences, without what it quotes, as `Revert "…"` does. A title is not Markdown."""
+        return sentences_of(self.title)
+
+    @property
+    def own_description(self) -> list[str]:
+        """The sentences that its author wrote. A robot's description carries other people's words, so it has none."""
+        sentences = [] if self.author.is_robot else own_sentences(self.body)
+        return [sentence for sentence in sentences if sentence not in self.left_from_template]
 
     @property
     def failed_checks(self) -> tuple[Check, ...]:
@@ -197,12 +218,12 @@ class PullRequest:
         """A digest of what a verdict takes from GitHub besides the code."""
         failed = sorted(check.name + " (cancelled)" * check.was_cancelled for check in self.failed_checks)
         passed = sorted(check.name for check in self.checks if check.state is CheckState.PASSED)
-        finished = [] if self.has_pending_checks else passed  # by name: a whole run may fit between two sweeps
+        skipped = sorted(check.name for check in self.checks if check.state is CheckState.SKIPPED)
         commands = [each.id for each in commands_in(self) if each.comment.author.is_trusted(())]
         requests = sorted(review.id for review in self.change_requests)
         people = {self.author, *(comment.author for comment in self.comments)}
         unseen = sorted(person.login for person in people if person.has_access) + ["?"] * self.may_hide_failure
-        return digest(failed, finished, requests, *hold_signals(self), *commands, *unseen)
+        return digest(failed, passed, requests, *skipped, *hold_signals(self), *commands, *unseen)
 
     @property
     def comments_to_triage(self) -> tuple[Comment, ...]:

@@ -7,10 +7,10 @@ import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...formats.markdown import fenced_lines
 from ...text.comments import Block, CommentText, parse_comment
 from .. import Report
 
-_FENCE = re.compile(r" {0,12}(`{3,}+|~{3,}+)([^`]*)")
 # A mail's third level of quotes also begins with >>>, and goes on in words.
 _PROMPT = re.compile(
     r"[ \t]{0,40}(?:>>> ?(?:from \S+ import |import |[\w.]{1,80}(?:[(\[]| = |$)|[^\n]{0,80}\w\()|In \[\d{1,6}\]:)"
@@ -29,37 +29,33 @@ class Part(NamedTuple):
 def text_of(report: Report) -> CommentText:
     """The stored text has lost any unfenced session, which Markdown takes for a quote."""
     body = report.comment.body if report.comment and ">>>" in report.comment.body else report.text
-    text = parse_comment("\n".join(_fenced(body.replace("\r\n", "\n").split("\n"))))
-    return parse_comment(report.text) if text.flag else text
+    if not parse_comment(body).flag:
+        text = parse_comment("\n".join(_with_fences(re.sub(r"\r\n?", "\n", body))))
+        if not text.flag:
+            return text
+    return parse_comment(report.text)
 
 
 def parts(text: CommentText) -> list[Part]:
-    found, words, blocks = [], list[str](), iter(text.blocks)
-    lines = iter(text.text.split("\n"))
-    for line in lines:
-        if _FENCE.fullmatch(line) and (block := next(blocks, None)):
-            for _ in range(len(block.lines) + 1):
-                next(lines, None)
-            found.append(Part("\n".join(words), block))
-            words = []
-        else:
-            words.append(line)
-    return [*found[:20], Part("\n".join(words) if len(found) <= 20 else "", None)]
+    found, words = [], ""
+    for each in text.content:
+        if isinstance(each, Block):
+            found.append(Part(words, each))
+        words = each if isinstance(each, str) else ""
+    return [*found[:20], Part(words if len(found) <= 20 else "", None)]
 
 
-def _fenced(lines: list[str]) -> Iterator[str]:
-    ticks, run, previous = "", list[str](), ""
-    for line in lines:
-        if run and _goes_on(run, line):
+def _with_fences(body: str) -> Iterator[str]:
+    fenced, run, previous = fenced_lines(body), list[str](), ""
+    for index, line in enumerate(body.split("\n")):
+        if run and index not in fenced and _goes_on(run, line):
             run.append(line)
             continue
         yield from _as_block(run)
         run = []
-        if ticks:
-            ticks = "" if line.strip().startswith(ticks) and not line.strip().strip(ticks[0]) else ticks
-        elif fence := _FENCE.fullmatch(line):
-            ticks = fence[1]
-        elif _PROMPT.match(line) or _CODE.match(line.strip()[:500]) or (_is_indented(line) and not previous.strip()):
+        if index not in fenced and (
+            _PROMPT.match(line) or _CODE.match(line.strip()[:500]) or (_is_indented(line) and not previous.strip())
+        ):
             run = [line]
             continue
         previous = line
@@ -72,8 +68,6 @@ def _is_indented(line: str) -> bool:
 
 
 def _goes_on(run: list[str], line: str) -> bool:
-    if _FENCE.fullmatch(line):
-        return False
     if _is_indented(run[0]):
         return not line.strip() or line[0] in " \t"
     if _PROMPT.match(run[0]):
