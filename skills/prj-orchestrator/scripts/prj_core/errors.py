@@ -68,10 +68,12 @@ class Overtaken(Outdated):
 class NotAllowed(PrjError):
     """The sandbox refuses to run this code."""
 
-    why = "there is no sandbox, and without one only trusted people's code is run"
+    why = "there is no sandbox to run the code in"
 
-    def __init__(self) -> None:
-        super().__init__(f"{self.why.capitalize()}.")
+    def __init__(self, problem: str = "") -> None:
+        self.in_public = f"{self.why.capitalize()}."
+        self.problem = problem  # what the operator must mend, unless they chose to do without a sandbox
+        super().__init__(problem or self.in_public)
 
 
 class TooLarge(PrjError):

@@ -112,7 +112,10 @@ class Probes:
     def sandbox(self) -> Finding:
         sandbox = self._ctx.sandbox
         if sandbox.kind == "none":
-            return WARN, f"There is none ({sandbox.why_none}), so only trusted authors' code is run. Set up bubblewrap."
+            return (
+                WARN,
+                sandbox.problem or "prj_sandbox is none, so trusted people's code runs unconfined, and no other.",
+            )
         return OK, f"tests run {sandbox.description}"
 
     def runner(self) -> Finding:

@@ -46,8 +46,8 @@ class Examination:
         probes = self.probes
         self.check("sandbox", probes.sandbox)
         self.check("runner", probes.runner, needs=["git", "repository"], at_worst=FAIL if run_suite else WARN)
-        if run_suite:
-            self.check("recipe", probes.recipe, needs=["runner", "sandbox"])
+        if run_suite and self.has_passed("sandbox") and not self._ctx.sandbox.problem:
+            self.check("recipe", probes.recipe, needs=["runner"])
             self.check("tests", probes.suite, needs=["recipe"])
             self.check("ci", probes.ci, needs=["tests"])
         self.check("model", probes.model)

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..text import one_line
 from .worktree import Worktree
 
 INSIDE = Worktree(Path("/prj"))
@@ -20,14 +18,6 @@ _ETC = (
     *("ssl/certs", "ssl/openssl.cnf", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust", "python3*", "java*"),
     *("mime.types", "protocols", "services", "fonts", "timezone", "maven/m2.conf", "maven/logging", "php"),
 )
-
-
-def problem() -> str:
-    """Why it cannot be used here, if it cannot."""
-    if not shutil.which("bwrap"):
-        return "bwrap is not on PATH"
-    done = subprocess.run([*_base(), "/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, capture_output=True)
-    return f"bwrap cannot start ({one_line(done.stderr.decode(errors='replace'))})" if done.returncode else ""
 
 
 def remedy() -> list[str]:
@@ -54,7 +44,7 @@ def mount_points(readable: Iterable[Path], private: Sequence[Path]) -> list[Path
 
 
 def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], *, network: bool) -> list[str]:
-    argv = [*_base(), *(["--share-net"] if network else []), "--bind", str(worktree.tmp), "/tmp"]
+    argv = [*base_command(), *(["--share-net"] if network else []), "--bind", str(worktree.tmp), "/tmp"]
     # A private folder inside a shown one is masked, and toolchains inside that are shown again: so, by depth.
     holders = {*shown, *map(Path, _SYSTEM)}
     masked = [path for path in private if not holders.isdisjoint((path, *path.parents))]
@@ -65,7 +55,7 @@ def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], 
     return [*argv, "--bind-try", str(worktree.cache), str(INSIDE.cache), "--chdir", str(INSIDE.code)]
 
 
-def _base() -> list[str]:
+def base_command() -> list[str]:
     argv = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     for path in _SYSTEM:
         argv += ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind-try", path, path]

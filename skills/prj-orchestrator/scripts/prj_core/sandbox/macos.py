@@ -8,6 +8,9 @@ from pathlib import Path
 
 from .worktree import Worktree
 
+# Even this profile is refused inside another sandbox.
+TRIAL = ("sandbox-exec", "-p", "(version 1)(allow default)")
+
 
 def macos_profile(worktree: Worktree, readable: tuple[Path, ...], private: list[Path], *, network: bool) -> str:
     """In a profile the last matching rule wins."""

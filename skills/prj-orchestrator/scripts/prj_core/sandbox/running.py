@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,9 +16,9 @@ from pathlib import Path
 from ..config import ROOT_TOKEN, Config, limits, resolve_path, resolve_words
 from ..errors import DiskFull, Misconfigured, NotAllowed
 from ..files import free_megabytes
+from ..text import one_line
 from ..workspace import Workspace
-from . import bubblewrap, prefix
-from .macos import macos_profile
+from . import bubblewrap, macos, prefix
 from .process import Completed, run_bounded
 from .toolchains import Toolchains, find_toolchains
 from .worktree import Worktree
@@ -28,7 +29,7 @@ _MAX_FILE_BLOCKS = 8 << 20  # 4 GB, in the 512-byte blocks of `ulimit -f`
 
 
 class Sandbox:
-    """It is made for trusted code, such as the base branch's, or for a stranger's, which it runs only in isolation."""
+    """Runs code in isolation, or refuses to. The one exception is trusted code, where prj_sandbox is `none`."""
 
     def __init__(self, config: Config, workspace: Workspace, *, trusted: bool = True) -> None:
         self._config = config
@@ -40,19 +41,18 @@ class Sandbox:
         """bubblewrap, macos, prefix or none."""
         wanted = self._config.sandbox
         if wanted == "auto":
-            if sys.platform == "darwin" and shutil.which("sandbox-exec"):
-                return "macos"
-            return "none" if self._bubblewrap_problem else "bubblewrap"
-        if wanted == "bubblewrap" and self._bubblewrap_problem:
+            return "none" if self._why_unusable else self._native
+        if wanted in ("bubblewrap", "macos") and self._why_unusable:
             raise Misconfigured(
-                f"prj_sandbox is bubblewrap, but {self._bubblewrap_problem}. Install it, or change prj_sandbox."
+                f"prj_sandbox is {wanted}, but {self._why_unusable}. Install it, or change prj_sandbox."
             )
-        program = "sandbox-exec" if wanted == "macos" else resolve_words(wanted, self._workspace.root)[0]
-        if wanted not in ("bubblewrap", "none") and not shutil.which(program):
+        if wanted in ("bubblewrap", "macos", "none"):
+            return wanted
+        if not shutil.which(program := self._prefix[0]):
             raise Misconfigured(
                 f"prj_sandbox needs {program}, which is not on PATH. Use auto, bubblewrap, macos, none or a command prefix."
             )
-        return wanted if wanted in ("bubblewrap", "macos", "none") else "prefix"
+        return "prefix"
 
     @property
     def description(self) -> str:
@@ -60,15 +60,24 @@ class Sandbox:
         return names.get(self.kind, "under the operator's command prefix")
 
     @property
-    def why_none(self) -> str:
-        return "prj_sandbox is none" if self._config.sandbox == "none" else self._bubblewrap_problem
+    def problem(self) -> str:
+        """For the operator, where `auto` finds no sandbox and so nobody's code can be run."""
+        if self.kind != "none" or self._config.sandbox == "none":
+            return ""
+        remedy = "Set up bubblewrap (`prj doctor` prints the commands)"
+        if self._native == "macos":
+            remedy = "Start PR Jangler outside any other sandbox"
+        return (
+            f"There is no sandbox: {self._why_unusable}. No code is run, so only finished CI can vouch for a PR. "
+            f'{remedy}, or set prj_sandbox to a command prefix. prj_sandbox = "none" runs trusted people\'s code unconfined.'
+        )
 
     def may_run(self, *, trusted: bool) -> bool:
-        return trusted or self.kind != "none"
+        return self.kind != "none" or (trusted and self._config.sandbox == "none")
 
     def require_permission(self) -> None:
         if not self.may_run(trusted=self._is_trusted):
-            raise NotAllowed
+            raise NotAllowed(self.problem)
 
     @property
     def has_cache(self) -> bool:
@@ -181,7 +190,7 @@ class Sandbox:
             return bubblewrap.wrapper(worktree, [*self._shown, *readable], self._private, network=network)
         if self.kind == "macos":
             shown = (*self._toolchains.readable, *readable)
-            return ["sandbox-exec", "-p", macos_profile(worktree, shown, self._private, network=network)]
+            return ["sandbox-exec", "-p", macos.macos_profile(worktree, shown, self._private, network=network)]
         return prefix.wrapper(self._prefix, worktree, network=network) if self.kind == "prefix" else []
 
     @cached_property
@@ -208,9 +217,24 @@ class Sandbox:
             raise Misconfigured(f"prj_sandbox_paths names {missing[0]}, which does not exist. Correct or remove it.")
         return find_toolchains(root, programs, extra)
 
+    @property
+    def _native(self) -> str:
+        """The back end that is asked for by name, or else this system's own."""
+        if self._config.sandbox in ("bubblewrap", "macos"):
+            return self._config.sandbox
+        return "macos" if sys.platform == "darwin" else "bubblewrap"
+
     @cached_property
-    def _bubblewrap_problem(self) -> str:
-        return bubblewrap.problem()
+    def _why_unusable(self) -> str:
+        return why_unusable(macos.TRIAL if self._native == "macos" else bubblewrap.base_command())
+
+
+def why_unusable(wrapper: Sequence[str]) -> str:
+    """Empty if this sandbox command can run a program here."""
+    if not shutil.which(wrapper[0]):
+        return f"{wrapper[0]} is not on PATH"
+    done = subprocess.run([*wrapper, "/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, capture_output=True)
+    return f"{wrapper[0]} cannot start ({one_line(done.stderr.decode(errors='replace'))})" if done.returncode else ""
 
 
 def _with_attachment(done: Completed, side_file: Path, marker: str) -> Completed:

@@ -49,7 +49,7 @@ def _run(call: Invocation) -> Result:
         "prj_repo": _SLUG,
         "prj_write_interval_seconds": 0,
         "prj_report_hour_local": 0,
-        "prj_sandbox": "auto" if has_sandbox else "env",
+        "prj_sandbox": "auto" if has_sandbox else "env",  # a prefix that confines nothing: all this code is ours
     }
     (workspace.root / "_bmad").mkdir(parents=True)
     (workspace.root / "_bmad/config.toml").write_text(tomli_w.dumps({"modules": {"prj": settings}}))
