@@ -59,3 +59,12 @@ def test_those_that_conflict_in_a_changelog_or_delete_a_test_still_share_one_run
     pulls = [bench.github.open_pull("Change", files | {"CHANGES.md": f"# Changes\n{files}\n"}) for files in changes]
     assert runs_of_a_drain(bench) == 1 + 2 + 1
     assert [bench.entry(pull)["batch"] for pull in pulls] == [2, 2]
+
+
+def test_a_test_that_vanishes_only_in_the_batch_is_no_pass_and_no_clash(make_bench):
+    skip = "import os\n@unittest.skipIf(os.path.exists('one.py') and os.path.exists('two.py'), 'both')\nclass Test"
+    tests = {name: text.replace("class Test", skip) for name, text in USES_CLAMP.items()}
+    bench = make_bench(project=PROJECT | tests)
+    pulls = [bench.github.open_pull(f"Add {name}", {f"{name}.py": "VALUE = 1\n"}) for name in ("one", "two")]
+    bench.drain()
+    assert [(bench.entry(pull)["batch"], bench.entry(pull).get("clashes")) for pull in pulls] == [(1, None)] * 2

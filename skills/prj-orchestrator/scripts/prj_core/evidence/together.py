@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..ecosystems.protocol import Runner
 from ..ecosystems.results import SuiteResult
-from ..errors import TooLarge
 from ..git import paths
 from ..git.changes import Change
 from ..git.mirror import Mirror
 from ..queue.entries import Clash
 from .bisection import find_cause
-from .comparison import compare
-from .pull_tests import PullTests
-from .removals import openly_removed
+from .comparison import Comparison, compare
 from .suites import Suites
 
 _MOST_CAUSES = 5  # each costs a bisection
@@ -71,7 +67,7 @@ class Batch:
                 self._result.add_clash(cause.partner, cause.pr, min(tests), needs_others=len(cause.failing) > 2)
                 later.append(cause.pr)
             order, _ = self._fitting([number for number in order if number != cause.pr])
-        if order and not (self._failures(order) and self._failures(order, attempt=1)):
+        if order and any(self._passes(order, attempt) for attempt in range(2)):
             self._result.passed |= dict.fromkeys(order, len(order))
         return later
 
@@ -95,17 +91,27 @@ class Batch:
             failing &= self._failures(numbers, attempt) if failing else set()
         return failing
 
+    def _passes(self, numbers: Sequence[int], attempt: int) -> bool:
+        """Nothing fails, and every test that no longer runs is one that some member drops by itself."""
+        found = self._compare(numbers, attempt)
+        if found.broken or self._run(numbers, attempt).not_tested:
+            return False
+        if not (lost := set(found.lost)):
+            return True
+        likeliest_first = sorted(numbers, key=lambda each: not any(map(paths.is_test, self._changed_paths(each))))
+        for number in likeliest_first:
+            lost -= set(self._compare([number]).lost)
+            if not lost:
+                return True
+        return False
+
     def _failures(self, numbers: Sequence[int], attempt: int = 0) -> set[str]:
-        """The tests that fail or vanish. PRs that cannot be merged by themselves show nothing."""
-        if (commit := self._commit(numbers)) is None:
-            return set()
-        before, after = self._suites.run(self._base, self._runner), self._run(numbers, attempt)
-        found, excused = compare(before, after), []
-        if found.lost and not found.broken:
-            tests = PullTests(self._suites, Change(self._mirror, self._base, commit), trusts_dependencies=False)
-            with suppress(TooLarge):
-                excused = openly_removed(before, after, tests.change.files, tests.defines)
-        return set(found.broken) or set(found.lost) - set(excused)
+        return set(self._compare(numbers, attempt).broken)
+
+    def _compare(self, numbers: Sequence[int], attempt: int = 0) -> Comparison:
+        """With the base's run. PRs that cannot be merged by themselves show no difference."""
+        before = self._suites.run(self._base, self._runner)
+        return compare(before, self._run(numbers, attempt) if self._commit(numbers) else before)
 
     def _run(self, numbers: Sequence[int], attempt: int = 0) -> SuiteResult:
         tree = self._mirror.git("rev-parse", f"{self._commit(numbers)}^{{tree}}")
@@ -125,5 +131,7 @@ class Batch:
         return self._commits[commit, number]
 
     def _changes_dependencies(self, number: int) -> bool:
-        changed = self._mirror.changed_paths(self._base, self._commit([number]) or self._base)
-        return any(paths.lists_dependencies(path) or paths.is_lock_file(path) for path in changed)
+        return any(paths.lists_dependencies(path) or paths.is_lock_file(path) for path in self._changed_paths(number))
+
+    def _changed_paths(self, number: int) -> list[str]:
+        return self._mirror.changed_paths(self._base, self._commit([number]) or self._base)
