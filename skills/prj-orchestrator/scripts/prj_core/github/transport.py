@@ -18,6 +18,8 @@ Transport = Callable[[str, str, Any], Reply]
 _TIMEOUT_SECONDS = 90
 _QUIET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0", "NO_COLOR": "1", "GH_PAGER": ""}
 _NOISY = ("GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE")
+# From 2.97, gh prints a body with colours in it only with this flag. Older releases refuse the flag.
+_ALLOW_ESCAPES = "--allow-escape-sequences"
 
 
 class GhTransport:
@@ -32,8 +34,14 @@ class GhTransport:
         if self._program is None:
             raise Misconfigured("gh is not on PATH. Install the GitHub CLI, or add its folder to cron's PATH.")
         argv = [self._program, "api", "-i", "--hostname", self._host, "-X", method, path]
+        done = self._run(argv, body)
+        if method == "GET" and _ALLOW_ESCAPES.encode() in done.stderr:
+            done = self._run([*argv, _ALLOW_ESCAPES], body)
+        return parse_reply(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
+
+    def _run(self, argv: list[str], body: Any) -> subprocess.CompletedProcess[bytes]:
         try:
-            done = subprocess.run(
+            return subprocess.run(
                 argv + ([] if body is None else ["--input", "-"]),
                 input=b"" if body is None else json.dumps(body).encode(),
                 capture_output=True,
@@ -42,4 +50,3 @@ class GhTransport:
             )
         except subprocess.TimeoutExpired:
             raise Outage(f"GitHub did not answer within {_TIMEOUT_SECONDS} seconds. It will be tried again.") from None
-        return parse_reply(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
