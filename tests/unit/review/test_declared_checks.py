@@ -5,7 +5,6 @@ import json
 import pytest
 
 from prj_core.ecosystems.ci_steps import Occasion, matches
-from prj_core.ecosystems.plain_yaml import read_yaml
 from prj_core.ecosystems.source import Source
 from prj_core.evidence.changelog_rule import broken_rule
 from prj_core.evidence.declared_checks import declared_checks
@@ -177,31 +176,6 @@ def test_which_files():
 )
 def test_a_workflows_path_filter(patterns, wanted):
     assert [path for path in ("a.py", "src/a.py", "src/ba.py", "a" * 200) if matches(path, patterns)] == wanted
-
-
-def test_yaml():
-    text = """\
-a: &shared  # a remark
-  b: 'it''s: #1'
-c:
-- d: [x, "y, z",
-      {e: f g}]
-  url: https://example.org/a#b
--   *shared
-g: |
-  one # kept
-    two
-# between
-h: >-
-  three
-  four
-i: [
-  j
-]
-"""
-    shared = {"b": "it's: #1"}
-    listed = [{"d": ["x", "y, z", {"e": "f g"}], "url": "https://example.org/a#b"}, shared]
-    assert read_yaml(text) == {"a": shared, "c": listed, "g": "one # kept\n  two", "h": "three four", "i": ["j"]}
 
 
 TOWNCRIER = {"pyproject.toml": "[tool.towncrier]\ndirectory = 'notes'\n"}

@@ -77,7 +77,7 @@ class Calls:
             start = replace(start, installs=tuple(session.lines), variables=step.variables)
             yield from self.of(step.run or _as_command(step), start)
         if (skipped := pre_commit.skipped_by_the_service(self._source, list(occasion.checks))) is not None:
-            service = Job(pre_commit.CONFIG, "pre-commit.ci - pr", (), False)
+            service = Job(pre_commit.CONFIG, "pre-commit.ci - pr")
             yield from self.of(
                 "pre-commit run", Call("pre-commit.ci", service, True, variables={"SKIP": ",".join(skipped)})
             )

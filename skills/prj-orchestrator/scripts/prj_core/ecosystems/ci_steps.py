@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .plain_yaml import read_yaml
-from .source import Source, Table, items, strings, table
-from .workflows import Job, workflow_files
+from ..formats.workflows import Job
+from .source import Source
+from .workflows import all_jobs
 
-_FROM_MATRIX = re.compile(r"\$\{\{ *matrix\.([\w.-]+) *\}\}")
-_FROM_ENV = re.compile(r"\$\{\{ *env\.(\w+) *\}\}")
 # Any other condition might keep the step from running, so its failure is not counted on.
 _HOLDS_ON_A_PR = re.compile(
     r"(?:always|success)\(\)|!cancelled\(\)|true|github\.event_name(?:=='pull_request'|!='(?!pull_request')\w+')"
@@ -23,7 +20,7 @@ _HOLDS_ON_A_PR = re.compile(
     r"|!github\.event\.pull_request\.draft|github\.event\.pull_request\.draft==false|!contains\(github\.event\.head_commit.*"
 )
 _LABEL = r"contains\( *github\.event\.pull_request\.labels\.\*\.name *, *'([^']*)' *\)"
-_DEEPEST, _MOST_VALUES, _MOST, _MOST_STEPS = 1, 30, 100, 3000
+_MOST, _MOST_STEPS = 100, 3000
 
 
 class Occasion(NamedTuple):
@@ -48,12 +45,7 @@ class Step:
 
 
 def ci_steps(source: Source, occasion: Occasion) -> list[Step]:
-    found: list[Step] = []
-    for file in workflow_files(source):
-        workflow = read_yaml(source.text(file))
-        steps = _of_workflow(source, file, workflow, occasion, _starts(workflow.get("on"), occasion), 0)
-        found += islice(steps, _MOST_STEPS - len(found))
-    return found
+    return list(islice((step for job in all_jobs(source) for step in _steps(job, occasion)), _MOST_STEPS))
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
@@ -77,96 +69,53 @@ def _fits(path: str, pattern: str) -> bool:
     return len(path) in ends
 
 
-def _starts(events: Any, occasion: Occasion) -> bool:
-    names = [name for name in ("pull_request", "pull_request_target") if name in (table(events) or strings(events))]
+def starts(job: Job, occasion: Occasion) -> bool:
+    """Whether a push to such a PR is sure to run the job."""
+    names = [name for name in ("pull_request", "pull_request_target") if name in job.events]
     if not names:
         return False
-    filters = {key: strings(value) for key, value in table(events, names[0]).items()}
+    filters = job.events[names[0]]
 
     def passes(kind: str, values: Sequence[str]) -> bool:
         wanted, unwanted = filters.get(kind, ["**"]), filters.get(f"{kind}-ignore", [])
         return any(matches(value, wanted) and not matches(value, unwanted) for value in values or [""])
 
     is_on_a_push = not {"opened", "synchronize"}.isdisjoint(filters.get("types", ["opened"]))
-    return is_on_a_push and passes("branches", [occasion.branch]) and passes("paths", occasion.paths)
+    is_filtered_in = passes("branches", [occasion.branch]) and passes("paths", occasion.paths)
+    return is_on_a_push and is_filtered_in and all(_is_met(each, occasion) for each in job.conditions)
 
 
-def _of_workflow(
-    source: Source, file: str, workflow: Table, occasion: Occasion, starts: bool, depth: int
-) -> Iterator[Step]:
-    for name in islice(table(workflow, "jobs"), _MOST):
-        job = table(workflow, "jobs", name)
-        is_enforced = starts and _counts(job, occasion)
-        if (called := _text(job, "uses")).startswith("./") and depth < _DEEPEST:
-            yield from _of_workflow(source, file, read_yaml(source.text(called[2:])), occasion, is_enforced, depth + 1)
-        defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
-        steps = list(map(table, items(job.get("steps"))))
-        shared = _rust_toolchain(steps) | table(workflow, "env") | table(job, "env")
-        for step in steps:
-            for inner in _inside(source, step):
-                variables = shared | table(step, "env") | table(inner, "env")
-                folder = _text(defaults | inner, "working-directory") if "run" in inner else ""
-                conditions = " ".join(_text(each, "if") for each in (job, step, inner))
-                for fill in _fillings(job, f"{inner.get('run')}{inner.get('with')}{variables}{folder}"):
-                    yield Step(
-                        Job(file, name, (), False, _text(job, "name")),
-                        _filled(_text(inner, "run"), fill, variables),
-                        _text(inner, "uses").partition("@")[0].lower(),
-                        {key: _filled(value, fill, variables) for key, value in table(inner, "with").items()},
-                        {key: _filled(value, fill, {}) for key, value in variables.items()},
-                        posixpath.normpath(_filled(folder, fill, variables)),
-                        is_enforced and _counts(step, occasion) and _counts(inner, occasion),
-                        tuple(re.findall(_LABEL, conditions)),
-                    )
+def _steps(job: Job, occasion: Occasion) -> Iterator[Step]:
+    is_enforced, toolchain = starts(job, occasion) and not job.may_fail, _rust_toolchain(job)
+    for step in job.steps:
+        yield Step(
+            job,
+            step.run,
+            step.uses,
+            step.inputs,
+            toolchain | dict(step.variables),
+            step.folder,
+            is_enforced and not step.may_fail and all(_is_met(each, occasion) for each in step.conditions),
+            tuple(re.findall(_LABEL, " ".join(job.conditions + step.conditions))),
+        )
 
 
-def _rust_toolchain(steps: Sequence[Table]) -> Table:
+def _rust_toolchain(job: Job) -> dict[str, str]:
     """An action that installs one makes it the default, as this variable would."""
-    for step in steps:
-        action, _, version = _text(step, "uses").partition("@")
-        if re.search(r"rust-toolchain$|rs/toolchain$", action):
-            named = version if re.fullmatch(r"nightly|beta|1\.[\d.]+", version) else ""
-            return {"RUSTUP_TOOLCHAIN": _text(table(step, "with"), "toolchain") or named}
+    for step in job.steps:
+        if re.search(r"rust-toolchain$|rs/toolchain$", step.uses):
+            named = step.version if re.fullmatch(r"nightly|beta|1\.[\d.]+", step.version) else ""
+            return {"RUSTUP_TOOLCHAIN": step.inputs.get("toolchain") or named}
     return {}
 
 
-def _inside(source: Source, step: Table) -> list[Table]:
-    """The steps of one of the project's own actions, or else the step itself."""
-    folder = _text(step, "uses")
-    files = source.present(f"{folder[2:]}/action.yml", f"{folder[2:]}/action.yaml") if folder.startswith("./") else ()
-    return list(map(table, items(table(read_yaml(source.text(files[0])), "runs").get("steps")))) if files else [step]
-
-
-def _counts(part: Table, occasion: Occasion) -> bool:
+def _is_met(condition: str, occasion: Occasion) -> bool:
     labels = {label.lower() for label in occasion.labels}
-    condition = re.sub(_LABEL, lambda match: str(match[1].lower() in labels).lower(), _text(part, "if") or "true")
+    condition = re.sub(_LABEL, lambda match: str(match[1].lower() in labels).lower(), condition or "true")
     condition = re.sub(r"\$\{\{|\}\}|\s", "", condition)
     condition = re.sub(r"!false|false!=true|false==false", "true", condition)
-    condition = re.sub(r"(?<![\w!])\(([^()]*)\)", lambda group: str(_holds(group[1])).lower(), condition)
-    return _text(part, "continue-on-error") in ("", "false") and _holds(condition)
+    return _holds(re.sub(r"(?<![\w!])\(([^()]*)\)", lambda group: str(_holds(group[1])).lower(), condition))
 
 
 def _holds(condition: str) -> bool:
     return any(all(map(_HOLDS_ON_A_PR.fullmatch, choice.split("&&"))) for choice in condition.split("||"))
-
-
-def _fillings(job: Table, text: str) -> list[dict[str, str]]:
-    """Each value of each key of the matrix that the text uses, with the first of the others."""
-    matrix = table(job, "strategy", "matrix")
-    values: dict[str, list[str]] = {}
-    for key in _FROM_MATRIX.findall(text):
-        name, _, inner = key.partition(".")
-        given = [*items(matrix.get(name)), *(table(row).get(name) for row in items(matrix.get("include")))]
-        values[key] = strings([table(each).get(inner) if inner else each for each in given])
-    first = {key: each[0] for key, each in values.items() if each}
-    return [first, *(first | {key: value} for key, each in values.items() for value in each[1:])][:_MOST_VALUES]
-
-
-def _filled(value: object, matrix: Mapping[str, str], variables: Table) -> str:
-    text = _FROM_ENV.sub(lambda match: _text(variables, match[1]) or match[0], "".join(strings(value)))
-    text = _FROM_MATRIX.sub(lambda match: matrix.get(match[1], match[0]), text)
-    return re.sub(r"\$\{\{.{0,300}?\}\}", "$UNKNOWN", text)
-
-
-def _text(part: Table, key: str) -> str:
-    return "".join(strings(part.get(key)))

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .plain_yaml import read_yaml
 from .source import Source, items, strings, table
 
 CONFIG = ".pre-commit-config.yaml"
@@ -54,7 +53,7 @@ class Hook:
 
 
 def hooks(source: Source) -> Iterator[Hook]:
-    config = read_yaml(text := source.text(CONFIG))
+    config, text = source.yaml(CONFIG), source.text(CONFIG)
     frozen = dict(re.findall(r"rev: *['\"]?(\w{40})['\"]? +# *(?:frozen: *)?(\S+)", text))
     for repo in map(table, items(config.get("repos"))):
         revision = "".join(strings(repo.get("rev")))
@@ -84,7 +83,7 @@ def hooks(source: Source) -> Iterator[Hook]:
 
 def skipped_by_the_service(source: Source, check_names: list[str]) -> list[str] | None:
     """The hooks that pre-commit.ci leaves out. None where nothing shows that the project uses it."""
-    config = read_yaml(source.text(CONFIG))
+    config = source.yaml(CONFIG)
     badges = (source.text(name) for name in source.present("README.md", "README.rst"))
     is_used = "ci" in config or any("pre-commit.ci" in text for text in (*check_names, *badges))
     return strings(table(config, "ci").get("skip")) if is_used else None

@@ -10,10 +10,14 @@ from configparser import ConfigParser, Error
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+
+from ..formats.tables import Table as Table
+from ..formats.tables import items as items
+from ..formats.tables import strings as strings
+from ..formats.tables import table as table
+from ..formats.yaml_data import read_yaml
 
 ReadText = Callable[[str], str | None]
-Table = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,11 @@ class Source:
     def toml(self, path: str) -> Table:
         return _toml(self.text(path))
 
+    def yaml(self, path: str) -> Table:
+        with suppress(ValueError):
+            return table(read_yaml(self.text(path)))
+        return {}
+
     def named(self, *names: str) -> list[str]:
         """The files with one of these names, in any folder."""
         return sorted(path for path in self.files if path.endswith(names) and path.rpartition("/")[2] in names)
@@ -51,21 +60,6 @@ class Source:
         """A file, or a folder."""
         folder = f"{path.rstrip('/')}/"
         return path in self.files or any(each.startswith(folder) for each in self.files)
-
-
-def table(data: Any, *keys: str) -> Table:
-    """The table under these keys, whatever a PR has put there instead."""
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}
-
-
-def items(data: Any) -> list[Any]:
-    return data if isinstance(data, list) else []
-
-
-def strings(data: Any) -> list[str]:
-    return [data] if isinstance(data, str) else [each for each in items(data) if isinstance(each, str)]
 
 
 def ini(text: str) -> dict[str, dict[str, str]]:
