@@ -1,4 +1,4 @@
-"""pip and uv, from a source that is gone by the time that the product runs. They fetch our four dependencies."""
+"""pip and uv, from a source that is gone by the time that the product runs. They fetch our dependencies."""
 
 import shutil
 import sys
@@ -67,7 +67,7 @@ def test_under_a_bare_python_the_printed_command_mends_it(bench, python):
     bench.run("setup", "--copy-skill", "all")
     programs = new_venv(bench, *["--without-pip"] * (python == "without pip"))
     if python == "with an old filelock":
-        install(bench, programs / "pip", "install", "filelock==3.9.0", "jinja2", "tomli-w", online=True)
+        install(bench, programs / "pip", "install", "filelock==3.9.0", online=True)
     heartbeat = (programs / "python", bench.root / ".claude/skills/prj-orchestrator/scripts/run.py")
     refused = run_in(bench, *heartbeat)
     assert refused.code == 2 and refused.stderr.endswith(f"{refused['remedy']}\n")

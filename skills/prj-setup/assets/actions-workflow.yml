@@ -40,7 +40,8 @@ jobs:
           # Ubuntu denies user namespaces to unprivileged programs, and bubblewrap is made of them.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           bwrap --unshare-all --ro-bind / / true
-          python -m pip install filelock jinja2 markdown-it-py pytest pyyaml tomli-w
+          python .claude/skills/prj-orchestrator/scripts/prj_core/launch.py >"$RUNNER_TEMP/requirements.txt"
+          python -m pip install -r "$RUNNER_TEMP/requirements.txt"
       # Should the cache be lost, the tests run again and the comments are found by their markers.
       - name: Restore the queue
         uses: actions/cache/restore@v4

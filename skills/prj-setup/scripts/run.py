@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["filelock>=3.12", "jinja2>=3.1", "markdown-it-py>=3", "pytest>=7", "pyyaml>=6", "tomli-w>=1"]
+# dependencies = []  # prj_core/launch.py lists them, and has uv install them
 # ///
 """Starts prj-setup. The core is beside this file, in a sibling prj-orchestrator, or installed."""
 

@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 
-from prj_core import __version__, launch, pack
+from prj_core import __version__, pack
 from prj_core.config import KEYS
 from support.tools import ROOT, SKILLS
 
@@ -31,7 +31,7 @@ def test_bmad_asks_only_for_real_settings():
     assert set(MODULE) - set(KEYS) == {"code", "name", "description", "module_version"}
 
 
-def test_every_run_py_is_one_script_with_the_projects_requirements():
+def test_every_run_py_is_one_script_for_the_projects_python():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     (script,) = {
         (SKILLS / name / "scripts/run.py")
@@ -42,5 +42,4 @@ def test_every_run_py_is_one_script_with_the_projects_requirements():
         for name in pack.SKILLS
     }
     inline = tomllib.loads(script.split("# ///")[1].removeprefix(" script").replace("\n# ", "\n"))
-    assert inline == {key: project[key] for key in ("requires-python", "dependencies")}
-    assert list(launch.REQUIREMENTS) == project["dependencies"]
+    assert inline == {"requires-python": project["requires-python"], "dependencies": []}
