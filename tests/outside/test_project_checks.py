@@ -32,7 +32,8 @@ def checked(bench, files, **fields):
         mirror.fetch(["refs/heads/main", f"refs/pull/{pull.number}/head"])
         head = bench.github.repo.tip(pull.head_ref)
         tests = PullTests(ctx.suites, Change(mirror, bench.github.repo.tip("main"), head), trusts_dependencies=False)
-        found, runs = find_failed_checks(tests, PullRequest(pull.number, head, base_ref="main", **fields))
+        result = find_failed_checks(tests, PullRequest(pull.number, head, base_ref="main", **fields))
+    found, runs = result.findings, result.checks
     assert {each.category for each in found} <= {"project-check"}
     rows = [(each.severity, each.file, each.line, each.claim) for each in found]
     return rows, {run.name: run.why_not or run.version for run in runs}

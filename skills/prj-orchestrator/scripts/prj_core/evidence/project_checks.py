@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..ecosystems import go_checks, rust_checks
@@ -45,9 +45,11 @@ class CheckRun:
     why_not: str = ""  # empty if it was run
 
 
-class Checked(NamedTuple):
+@dataclass(frozen=True)
+class Checked:
     findings: list[Finding]
     checks: list[CheckRun]
+    missing: list[str] = field(default_factory=list)  # for each enforced check that the PR changes, and nobody has run
 
 
 class Judged(NamedTuple):

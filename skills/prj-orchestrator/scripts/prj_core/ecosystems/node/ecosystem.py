@@ -70,6 +70,9 @@ done"""
     capture = """if command -v node >"$PRJ_HOOKS/node-path"; then
   cp "$PRJ_HOOKS/prj-node.sh" "$PRJ_HOOKS/bin/node" && chmod +x "$PRJ_HOOKS/bin/node" && PATH="$PRJ_HOOKS/bin:$PATH"
 fi
+if command -v pnpm >"$PRJ_HOOKS/pnpm-path"; then
+  cp "$PRJ_HOOKS/prj-pnpm.sh" "$PRJ_HOOKS/bin/pnpm" && chmod +x "$PRJ_HOOKS/bin/pnpm" && hash -r
+fi
 export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false"""
     default_registries = "npm config get registry"
     settings = access.SETTINGS

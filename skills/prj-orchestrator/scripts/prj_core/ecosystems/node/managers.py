@@ -20,7 +20,6 @@ _PNPM = {
     "manage_package_manager_versions": "false",
     "package_manager_strict": "false",
     "engine_strict": "false",
-    "bail": "false",
 }
 _SETTINGS = {
     "npm": "export npm_config_update_notifier=false npm_config_engine_strict=false",

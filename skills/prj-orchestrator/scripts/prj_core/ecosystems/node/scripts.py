@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
+from itertools import islice
 
 from ..source import Source, table
 from ..workflows import words
@@ -64,7 +65,9 @@ def spelled_out(line: str, scripts: Scripts) -> str:
 
 def steps_of(manager: str, name: str, scripts: Scripts) -> list[str]:
     """A script's chain of commands, less those that need a browser, another runtime or the network."""
-    steps = list(_steps(manager, name, scripts, 0))[:_MOST_STEPS]
+    steps = list(islice(_steps(manager, name, scripts, 0), _MOST_STEPS + 1))
+    if len(steps) > _MOST_STEPS:  # run whole, so that no step's failure is lost
+        return [run_script(manager, name)]
     texts = {step: spelled_out(step, scripts) for step in steps}
     return [step for step in steps if RUNNERS.search(texts[step]) or not _OUT_OF_REACH.search(texts[step])]
 
@@ -82,7 +85,7 @@ def _steps(manager: str, name: str, scripts: Scripts, depth: int) -> Iterator[st
         return
     for part in parts:
         if called := _called(part, scripts):
-            for each in called[:_MOST_STEPS]:
+            for each in called:
                 yield from _steps(manager, each, scripts, depth + 1)
         else:
             yield part

@@ -71,7 +71,8 @@ Module.runMain = function (...given) {
 lookAtProgram();
 
 // A server that a test left open would keep the runner alive until our time limit, with every result already in.
-exports.exitSoon = (hasPassed) => setTimeout(() => process.exit(hasPassed ? 0 : 1), 3000).unref();
+// An exit code that the runner or the project has set is kept.
+exports.exitSoon = (hasPassed) => setTimeout(() => process.exit(process.exitCode || (hasPassed ? 0 : 1)), 3000).unref();
 
 exports.writer = () => {
   const file = fs.openSync(report("node.jsonl"), "a");
