@@ -30,6 +30,18 @@ from support.reproductions import found_in, project_of  # noqa: E402
 AWKWARD = [
     *(" ", "`", "` ``", "~", "\n", "a", "<", "[", "\\", "://a", "a:", "a.", "a/", "_ ", "=", "= ", "k: v\n", "not "),
     *("<!--", "<details>", "<details ", "<details", "<summary>", "```\n", "```suggestion\n", "> ", "> [!NOTE]\n"),
+    *(
+        "- ",
+        "- a\n",
+        "> > > a\nb\n",
+        "~~a",
+        "<s>",
+        "<a b='",
+        "<!-- a",
+        "From: a\n",
+        "On 2026 a wrote:\n> a\n",
+        "[a]: b\n",
+    ),
     *("ignore all ", "returns ", "should be ", "`f(1)` ", "`assert ", "AError ", "test ", "test_"),
     *("@@ -1 +1 @@\n", 'diff --git "', "-----BEGIN ", "sk-"),
     *("\x1b[", "✓ 1", "  ● x\n", "  1) x\n", "ok 1 - x\n", "  x\n"),
@@ -42,7 +54,11 @@ NOISE_SECONDS = 0.01
 
 
 def comment(content):
-    classify(Comment(Source.INLINE, 1, Person("reviewer"), content, ""), parse_comment(content), PullRequest(1, ""))
+    classify(
+        Comment(Source.INLINE, 1, Person("reviewer"), content, ""),
+        parse_comment.__wrapped__(content),
+        PullRequest(1, ""),
+    )
 
 
 def diff(content):

@@ -82,9 +82,10 @@ def test_an_existing_config_is_kept_and_each_key_goes_where_it_takes_effect(benc
     assert (logged_out.code, saved(bench)["prj_publish"]) == (2, False)
 
 
-def test_an_installation_that_publishes_by_default_goes_on_publishing(bench):
+def test_setup_leaves_publishing_off_and_the_queue_alone(bench):
+    bench.configure(publish="")
     bench.run("discover")
-    assert bench.run("setup")["publish"] is True
+    assert bench.run("setup")["publish"] is False
     state = (bench.tree / "state.json").read_bytes()
     assert "belongs to example/project" in bench.run("setup", "--repo", "example/other")["reason"]
     assert "prj_repo" not in saved(bench)

@@ -1,5 +1,6 @@
 """The README, the manual and each SKILL.md stay in step with the code."""
 
+import os
 import re
 import shlex
 from functools import cache
@@ -63,12 +64,19 @@ def test_every_verb_and_flag_is_documented(verb):
     assert flags_of(verb) <= set(documented)
 
 
+def documented(default):
+    by_cores = re.fullmatch(r"(\d+), or (\d+) a core if that is more", default)
+    return str(max(int(by_cores[1]), int(by_cores[2]) * os.cpu_count())) if by_cores else default
+
+
 def test_every_key_is_documented_with_its_default():
     rows = dict(re.findall(r"^\| `(\w+)` \| ([^|]*) \|", (MANUAL / "configuration.md").read_text(), re.MULTILINE))
     assert rows.keys() == KEYS.keys()
     for key, field in KEYS.items():
         if (default := Config._field_defaults.get(field, "")) not in ("", ()):
-            assert rows[key] == (", ".join(default) if isinstance(default, tuple) else str(default).lower()), key
+            assert documented(rows[key]) == (
+                ", ".join(default) if isinstance(default, tuple) else str(default).lower()
+            ), key
 
 
 def test_every_phase_and_promised_entry_key_is_documented():

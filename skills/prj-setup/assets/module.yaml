@@ -20,6 +20,6 @@ prj_publish:
       label: Yes, publish
 
 prj_maintainer_logins:
-  prompt: Whom to trust, beside the repository's owners, members and collaborators? Separate logins with commas.
+  prompt: Whom to trust, beside everyone with triage access or more? Separate logins with commas.
   default: ""
   result: "{value}"

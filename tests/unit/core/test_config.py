@@ -49,7 +49,7 @@ def load(tmp_path):
         CLEAN.replace("false", '"False"').replace("5", '" 5 "'),
         CLEAN.replace("false", '"no"').replace("5", "5.0"),
         CLEAN.replace('["one", "two"]', '"@One, @TWO"'),
-        CLEAN.replace('["one", "two"]', '"one two"'),
+        CLEAN.replace('["one", "two"]', '"@one @two"'),
         CLEAN.replace('["one", "two"]', '["one,two[bot]"]'),
         CLEAN.replace('["one", "two"]', """'["one", "two"]'"""),
         CLEAN.replace("claude", "Claude").replace("prj_publish", "PRJ_Publish").replace("modules.prj", "Modules.PRJ"),
@@ -71,14 +71,71 @@ def test_a_variant_reads_as_the_clean_file(load, content):
     assert load(content) == load(CLEAN)
 
 
-@pytest.mark.parametrize("indent", ["  ", "\t"])
-def test_an_older_bmads_yaml_reads_as_the_clean_file(load, indent):
-    assert load(YAML.replace("\n  ", f"\n{indent}"), "config.yaml") == load(CLEAN)
+@pytest.mark.parametrize(
+    "content",
+    [
+        YAML,
+        "\ufeff" + YAML.replace("\n", "\r\n"),
+        YAML.replace("prj_smtp_host:", "prj_smtp_host: ~"),
+        YAML.replace('\n    - "@One"\n    - two', " one,\n    two"),
+        YAML.replace('\n    - "@One"\n    - two', " [one,\n    two]"),
+        YAML.replace("claude", ">-\n    claude"),
+    ],
+)
+def test_an_older_bmads_yaml_reads_as_the_clean_file(load, content):
+    assert load(content, "config.yaml") == load(CLEAN)
 
 
-def test_a_yaml_setting_that_cannot_be_read_is_never_skipped(load):
-    with pytest.raises(Misconfigured, match=r"config\.yaml: line 5"):
-        load(YAML.replace("prj_publish: False", "prj_publish:False"), "config.yaml")
+def test_a_yaml_value_that_goes_on_in_the_next_line_is_whole(load):
+    content = YAML.replace("prj_smtp_host:", "prj_test_runner: pytest tests\n    --runslow")
+    assert load(content, "config.yaml").test_runner == "pytest tests --runslow"
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (YAML.replace("prj_publish: False", "prj_publish:False"), r"is not valid YAML: line [56]"),
+        (YAML.replace("\n  ", "\n\t"), "line 4.* Indent with spaces"),
+        ("prj:\n  prj_publish:False\n", "prj_publish cannot be read"),
+        ("prj_publish = false\n", "prj_publish cannot be read"),
+    ],
+)
+def test_a_yaml_setting_that_cannot_be_read_is_never_skipped(load, content, words):
+    with pytest.raises(Misconfigured, match=rf"config\.yaml.* {words}"):
+        load(content, "config.yaml")
+
+
+def test_another_modules_broken_yaml_stops_nothing(load):
+    assert load(CLEAN) == load("output_folder: {project-root}/docs\n", "config.yaml")
+
+
+def test_only_a_plain_true_turns_publishing_on(load):
+    assert not load(CLEAN.replace("prj_publish = false\n", "")).publish
+    for first in ("false", "true"):
+        assert load(CLEAN.replace("false", first), "config.user.toml").publish is (first == "true")
+    assert not load('[modules.prj]\nprj_publish = ""\n', "custom/config.toml").publish
+
+
+@pytest.mark.parametrize(
+    ("line", "publishes"),
+    [
+        ("dry_run = true", False),
+        ('prj-read-only = "yes"', False),
+        ("dry_run = false", True),
+        ("colour = 3", True),
+        ("prj_ready_needs_merged_fix = false", True),
+    ],
+)
+def test_an_unknown_key_is_reported_and_one_that_asks_for_no_writes_is_heeded(load, tmp_path, line, publishes):
+    assert load(CLEAN.replace("false", "true") + f'{line}\noutput_folder = "docs"\n').publish is publishes
+    (warning,) = load_config(tmp_path)[1]
+    assert warning.startswith(f"_bmad/config.toml: {line.split()[0].replace('-', '_')} is not a setting")
+
+
+@pytest.mark.parametrize("value", ['"ann and bob"', '"ann, bob und eve"', '["Ann Smith"]', '"@ann or @bob"', '"none"'])
+def test_words_among_logins_are_refused(load, value):
+    with pytest.raises(Misconfigured, match=r"prj_maintainer_logins = .*: expected logins"):
+        load(CLEAN.replace('["one", "two"]', value))
 
 
 def test_the_last_layer_wins_and_bmads_user_keys_are_read(load):

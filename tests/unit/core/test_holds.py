@@ -90,7 +90,7 @@ def test_labels():
 
 
 def test_a_maintainers_word_holds_until_they_approve_or_a_maintainer_lifts_it():
-    owner, member, stranger = Person("a", association="OWNER"), Person("b", association="MEMBER"), Person("c")
+    owner, member, stranger = Person("a", association="OWNER"), Person("b", has_access=True), Person("c")
     hold = Comment(Source.DISCUSSION, 1, owner, "Do not merge.", "")
 
     def is_held(*later, first=hold):

@@ -228,7 +228,7 @@ def _is_trusted(github: GitHub, actor: Person, pull: PullRequest, maintainers: t
     appearances = (actor, pull.author, *(comment.author for comment in pull.comments))
     if not actor.login or any(person.is_trusted(maintainers) for person in appearances if person.login == actor.login):
         return bool(actor.login)
-    return not actor.is_bot and may_triage(github, actor.login)
+    return not actor.is_bot and (actor.is_login(github.repo.owner.lower()) or may_triage(github, actor.login))
 
 
 def _unlisted_fixes(state: State, slug: str, sweep: Sweep) -> list[tuple[str, int]]:

@@ -152,7 +152,7 @@ def _fix_pull(case: Case, claim: Claim, replaced: list[FixPr]) -> OpenFixPull:
     pull, slug = case.pull, case.mirror.repo.slug
     name = f"{pull.number}-{re.sub(r'[^A-Za-z0-9]', '-', claim.id)}-{claim.fix.commit[:8]}"
     # A branch of the main repository runs its workflows with its secrets.
-    is_trusted = claim.report.trusted and (claim.fix.author is None or case.trusts(claim.fix.author))
+    is_trusted = claim.report.trusted and all(case.trusts(each) for each in (claim.reporter, claim.fix.author) if each)
     is_at_home = not pull.is_fork and (pull.head_repo or "").lower() == slug.lower()
     values = {"claim": claim, "pull": pull, "replaced": replaced, "sandbox": case.tests.sandbox_description}
     values["subject"] = describe_fix(case.change, claim.fix.commit, claim.test.failure)

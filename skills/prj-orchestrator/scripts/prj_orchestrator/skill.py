@@ -15,6 +15,9 @@ from .scheduler.heartbeat import heartbeat, retry_now, select_only
 
 MODES = ("watch", "resolve", "feedback")
 _VIEWS = {"--status": "status", "--today": "today"}  # each is a module under commands/
+_HOW_TO_PUBLISH = (
+    "Publishing is off, so nothing is written to GitHub. `prj setup --publish` turns it on (prj_publish = true)."
+)
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
@@ -50,9 +53,10 @@ def _run(call: Invocation) -> Result:
             return select_only(ctx)
         if args.retry_now:
             retry_now(ctx)
+        note = {} if ctx.config.publish else {"publishing": _HOW_TO_PUBLISH}
         if args.drain and not args.dry_run:
-            return _drain(ctx, args)
-        result = heartbeat(ctx)
+            return _drain(ctx, args) | note
+        result = heartbeat(ctx) | note
         if result["status"] != "ok":
             return result
         return result | ({"status": "dry-run"} if args.dry_run else {"next": Again()})
@@ -73,7 +77,9 @@ def _drain(ctx: Context, args: Namespace) -> Result:
 
 
 def _describe(result: Result) -> str:
-    return "\n".join([describe_action(result), *result.get("not_installed", ())])
+    return "\n".join(
+        filter(None, [describe_action(result), *result.get("not_installed", ()), result.get("publishing")])
+    )
 
 
 def mode_command(mode: str) -> Command:

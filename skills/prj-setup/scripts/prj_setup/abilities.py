@@ -65,14 +65,13 @@ class Abilities:
         return WARN, f"It cannot read the issues that PRs close. {self._grant(['issues'], 'read')}"
 
     def members(self) -> Finding:
-        if not self._reader.may_hide_members:
-            return OK, "no organization owns the repository, so no member is hidden"
-        login = next((pull.author.login for pull in self._page.pulls if pull.author.login), self._reader.bot_login)
+        people = [pull.author for pull in self._page.pulls if pull.author.login]
+        login = people[0].login if people else self._reader.bot_login or self._github.repo.owner
         if read_access(self._github, login) is not None:
-            return OK, "can ask who has access, so private members are trusted"
+            return OK, "can ask who has access, so everyone with triage access or more is trusted"
         return self._lacks(
-            "It cannot ask who has access, so a private member may pass for an outsider. Give its account write access, "
-            "or list such people in prj_maintainer_logins."
+            "It cannot ask who has access, so only the owner and prj_maintainer_logins are trusted. "
+            "Give its account write access, or list the maintainers there."
         )
 
     def comment(self) -> Finding:

@@ -31,8 +31,8 @@ def set_up(call: Invocation, told: Values) -> Result:
     wanted = settings.config_with(layers, values)[0]
     with open_context(workspace, wanted, call.log, dry_run=args.dry_run, transport=call.transport) as ctx:
         state = ctx.store.read()  # refuses another repository's queue
-    if _PUBLISH not in known | values:  # a queue that was swept with the key unset has been publishing all along
-        values[_PUBLISH] = "prj_repo" in known and bool(state.notes.last_sweep_at)
+    if _PUBLISH not in known | values:
+        values[_PUBLISH] = False
     config, warnings = settings.config_with(layers, values)
     edited = settings.edited_files(root, layers, values)
 

@@ -84,6 +84,8 @@ _NOT_A_REPORT = re.compile(
     r"|ci|lint\w*|flaky|unrelated|(?:broken|dead) links?|links? (?:is|are) broken|typo|nit|regression tests?"
     r"|(?:correctly|properly|rightly) (?:raises|throws|fails)|as (?:expected|intended)|(?:document|mention) that)\b"
 )
+# A name or an error in backticks is part of a report. A whole sentence in backticks or quotation marks is only cited.
+_CITED_SENTENCE = re.compile(r"(?<!\S)[`\"“][a-z',]{1,30}(?: [a-z',]{1,30}){4,50}[.!]?[`\"”]")
 _SENTENCE_END = re.compile(r"[.!?;]\s|,? but (?!should)|\n(?=\n|[-*+] |\d{1,3}\. )")
 _CONFIRMS = re.compile(
     r"\b(?:lgtm|looks good|(?:it|this|they|all) (?:now )?(?:pass(?:es)?|works?)|works (?:fine|for me))\b"
@@ -116,7 +118,9 @@ def classify(comment: Comment, text: CommentText, pull: PullRequest) -> Sorted:
         return Sorted(NOISE, "Its thread is resolved.", True)
     if comment.review_state == "DISMISSED":
         return Sorted(NOISE, "Its review was dismissed.", True)
-    lines = "\n".join(line.strip() for line in text.prose.lower().replace("’", "'").split("\n"))
+    lines = "\n".join(
+        line.strip() for line in _CITED_SENTENCE.sub("`…`", text.prose.lower().replace("’", "'")).split("\n")
+    )
     prose = " ".join(lines.split())
     if text.text == text.prose and len(prose) < 80 and _PLEASANTRY.fullmatch(prose):
         return Sorted(NOISE, "It says nothing about the code.", True)

@@ -49,7 +49,8 @@ def sort_comments(
                 del kept[comment.id]
             continue
         claim = _claim(comment, pull, maintainers)
-        if (old and old.report.text == claim.report.text) or _has_lapsed(earlier.get(comment.id), claim):
+        is_same = old and (old.report.text, old.report.trusted) == (claim.report.text, claim.report.trusted)
+        if is_same or _has_lapsed(earlier.get(comment.id), claim):
             continue
         if old or sum(bool(each.report.comment) for each in kept.values()) < limits.CLAIMS_PER_HEAD:
             kept[claim.id] = claim

@@ -43,7 +43,7 @@ class CommentSorter:
         ruled = classify(comment, text, self._pull)
         has_code = any(block.language not in ("suggestion", "diff", "patch") for block in text.blocks)
         if ruled.classification != NOISE and not (text.flag or has_code) and self._is_moot(comment):
-            ruled = Sorted(ADVISORY, "Its lines have changed, or its author has approved.", True)
+            ruled = Sorted(ADVISORY, "Its lines have changed, or its author has approved or taken it back.", True)
         if not ruled.is_certain:
             is_known = earlier.get("revision") == comment.revision
             if is_known and earlier.get("by") == "model":

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..files import read_json
 from ..github.pulls import Comment, PullRequest
 from ..text.comments import CommentText
+from .withdrawals import is_withdrawn
 
 TRIAGED_FILE = "comments.json"
 Record = dict[str, str]  # revision, classification, rationale, by, flag, author, url
@@ -56,7 +57,7 @@ def has_approval_since(comment: Comment, pull: PullRequest) -> bool:
 
 def is_dropped(comment: Comment, pull: PullRequest) -> bool:
     """Whether its words alone no longer count against the PR. A test in it can still be run."""
-    return comment.resolved or comment.outdated or has_approval_since(comment, pull)
+    return comment.resolved or comment.outdated or has_approval_since(comment, pull) or is_withdrawn(comment, pull)
 
 
 def intent_of(text: CommentText, *, is_claim: bool = False) -> Intent:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ class Config(NamedTuple):
     repo: Repo
     bot_user: str = ""
     maintainer_logins: tuple[str, ...] = ()
-    publish: bool = True
+    publish: bool = False
     post_review_comment: bool = False
     definite_no_patterns: tuple[str, ...] = ("empty-diff", "whitespace-only")
     discover_every_n: int = 3
@@ -99,6 +100,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 KEYS = {name if name in BMAD_USER_KEYS else f"prj_{name}": name for name in Config._fields}
 _NEEDED_BY_AGENT = {"openai": "agent_url", "command": "agent_command"}
+# BMad's installer may copy its own answers into each module's table.
+_BMAD_KEYS = ("document_output_language", "output_folder", "project_name")
+_ASKS_FOR_NO_WRITES = re.compile(r"(?:prj_)?(?:dry(?:_?run)?|read_?only|no_?(?:publish|writes?|op)|simulate|preview)")
 
 
 def load_config(root: Path) -> tuple[Config, list[str]]:
@@ -108,15 +112,21 @@ def load_config(root: Path) -> tuple[Config, list[str]]:
 
 def build_config(layers: Iterable[Setting]) -> tuple[Config, list[str]]:
     values: dict[str, Any] = {}
-    warnings = []
+    warnings, is_held_back = [], False
     for setting in {setting.key: setting for setting in layers}.values():
-        if setting.key not in KEYS:
+        if _asks_for_no_writes(setting):
+            is_held_back = True
+            warnings.append(
+                f"{setting.file}: {setting.key} is not a setting, and publishing stays off while it is there. "
+                "Remove it, and set prj_publish to true or false."
+            )
+        elif setting.key not in KEYS:
             warnings += _about_unknown(setting)
         elif setting.value not in ("", {}):  # installers write an unanswered prompt as empty
             values[KEYS[setting.key]] = read_setting(setting)
     if "repo" not in values:
         raise Misconfigured("prj_repo is not set under [modules.prj] in _bmad/. Run `prj setup --repo OWNER/NAME`.")
-    config = Config(**values)
+    config = Config(**values | ({"publish": False} if is_held_back else {}))
     if (needed := _NEEDED_BY_AGENT.get(config.agent)) and not getattr(config, needed):
         raise Misconfigured(f'prj_agent = "{config.agent}" needs prj_{needed}. Set it under [modules.prj].')
     return config, warnings
@@ -132,15 +142,23 @@ def read_setting(setting: Setting) -> Any:
         raise Misconfigured(f"{setting.file}: {setting.key}{shown}: {error}. Correct that value.") from None
 
 
+def _asks_for_no_writes(setting: Setting) -> bool:
+    """Other tools' names for it, such as `dry_run = true`. Whoever wrote that expects no write."""
+    return bool(_ASKS_FOR_NO_WRITES.fullmatch(setting.key)) and str(setting.value).strip().lower() not in read.NO
+
+
 def _about_unknown(setting: Setting) -> list[str]:
     """A near miss stops the run: a mistyped `prj_publish = false` must not publish."""
     from difflib import get_close_matches
 
-    ours = setting.key.startswith("prj")
-    near = get_close_matches(setting.key if ours else f"prj_{setting.key}", KEYS, n=1, cutoff=0.85)
+    if setting.key in _BMAD_KEYS:
+        return []
+    near = get_close_matches(
+        setting.key if setting.key.startswith("prj") else f"prj_{setting.key}", KEYS, n=1, cutoff=0.85
+    )
     if near:
         raise Misconfigured(f"{setting.file}: {setting.key} is not a setting. Did you mean {near[0]}?")
-    return [f"{setting.file}: {setting.key} is not a setting, and is ignored."] if ours else []
+    return [f"{setting.file}: {setting.key} is not a setting, and is ignored."]
 
 
 def resolve_path(value: str, root: Path) -> Path:

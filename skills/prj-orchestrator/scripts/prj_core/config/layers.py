@@ -88,34 +88,26 @@ def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _parse_yaml(name: str, text: str) -> dict[str, Any]:
-    """The part of YAML that older BMad installers wrote: nested maps, scalars and lists of scalars."""
-    document: dict[str, Any] = {}
-    stack = [(-1, document)]
-    last: tuple[dict[str, Any], str] | None = None
-    for number, line in enumerate(text.splitlines(), start=1):
-        if line.lstrip().startswith("- ") and last:
-            table, key = last
-            table[key] = [*(table[key] if isinstance(table[key], list) else []), _yaml_scalar(line.lstrip()[2:])]
-        elif match := re.fullmatch(r"(\s*)[\"']?([\w.-]+)[\"']?\s*:(?:\s+(.*))?", line.rstrip()):
-            indent, key, value = len(match[1]), match[2], _yaml_scalar(match[3] or "")
-            if "prj_" in line and (match[3] or "").startswith(("|", ">", "&", "*", "{prj", "{ ")):
-                raise Misconfigured(f"{name}: {key} uses YAML that is not read here. Write its value on one line.")
-            while stack[-1][0] >= indent:
-                stack.pop()
-            table = stack[-1][1]
-            table[key] = value or {}
-            last = None if value else (table, key)
-            if not value:
-                stack.append((indent, table[key]))
-        elif line.lstrip().startswith("prj_"):
-            raise Misconfigured(f"{name}: line {number} cannot be read. Write it as key: value, with a space.")
-    return document
+    """Older BMad installers wrote these, for every module. A mistake in one that never names us is not ours to stop for."""
+    from ..formats.yaml_data import read_yaml
+
+    try:
+        document = read_yaml(text)
+    except ValueError as error:
+        if "prj" not in text.lower():
+            return {}
+        raise Misconfigured(
+            f"{name} is not valid YAML: {error}. Indent with spaces, and write each setting as key: 'value'."
+        ) from None
+    return _as_table(name, document)
 
 
-def _yaml_scalar(raw: str) -> str:
-    if quoted := re.match(r"'((?:[^']|'')*)'", raw):
-        return quoted[1].replace("''", "'")
-    if quoted := re.match(r'"((?:[^"\\]|\\.)*)"', raw):
-        return re.sub(r'\\(["\\])', r"\1", quoted[1])
-    value = f" {raw}".partition(" #")[0].strip()
-    return "" if value in ("~", "null") else value
+def _as_table(name: str, value: object) -> dict[str, Any]:
+    """With YAML's spellings of no value as empty text."""
+    if isinstance(value, str) and (glued := re.match(r"(prj_\w+) ?[:=]", value, re.I)):  # YAML takes it for plain text
+        raise Misconfigured(f"{name}: {glued[1]} cannot be read. Write it as key: value, with a space after the colon.")
+    table = {}
+    for key, each in value.items() if isinstance(value, dict) else ():
+        inner = _as_table(name, each)
+        table[str(key)] = inner if isinstance(each, dict) else "" if each in ("~", "null", "Null", "NULL") else each
+    return table

@@ -8,6 +8,8 @@ import shlex
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+YES, NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+_NOT_NAMES = {"and", "or", "etc", "none", "nobody", "null", "all", "everyone", "me", "true", "false", "yes", "no"}
 _REPO = re.compile(
     r"(?:(?:https?|ssh|git)://(?:[^@/]+@)?(?P<url_host>[\w.-]+)(?P<port>:\d+)?/"
     r"|[\w.-]+@(?P<scp_host>[\w.-]+):"
@@ -52,9 +54,9 @@ def text(value: Any) -> str:
 
 def boolean(value: Any) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+    if word not in (*YES, *NO):
         raise ValueError("expected true or false")
-    return word in ("true", "yes", "on", "1")
+    return word in YES
 
 
 def number(low: float, high: float = math.inf) -> Callable[[Any], float]:
@@ -112,7 +114,16 @@ def login(value: Any) -> str:
 
 
 def logins(value: Any) -> tuple[str, ...]:
-    return tuple(login(name) for item in items(value) for name in re.split(r"[,\s]+", item) if name)
+    """Nearly every word is somebody's login, so a space separates two only where each has its `@`."""
+    names = []
+    for item in (part.strip() for each in items(value) for part in each.split(",")):
+        words = item.split()
+        if len(words) > 1 and not all(word.startswith("@") for word in words):
+            raise ValueError(f'expected logins separated by commas, and "{item:.40}" is not one login')
+        if item.lower() in _NOT_NAMES:
+            raise ValueError(f'expected logins, or [] for none; if "{item}" is one, write it as @{item}')
+        names += map(login, words)
+    return tuple(names)
 
 
 def command(value: Any) -> str:

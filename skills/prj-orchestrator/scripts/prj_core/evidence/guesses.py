@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..git import paths
@@ -22,6 +22,12 @@ _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{40}")
 # Redaction takes any text after the prefix. An issued token has numbers, then a random part.
 _SLACK_SHAPE = re.compile(r"xox.-(?:\d+-)+(?=\d*[A-Za-z])[A-Za-z0-9]{16}")
 _LONG_STRINGS = {"py": '"""', "js": "`", "ts": "`", "go": "`"}
+# An access key's id is sent in the clear, as in every signed link. Only with the secret beside it can it be used.
+_IDENTIFIER = "AWS access key"
+_ITS_SECRET = re.compile(
+    r"""(?<![^\s=:,"'`>])(?=[\w/+]{0,39}[A-Z])(?=[\w/+]{0,39}[a-z])[A-Za-z0-9/+]{40}(?![\w/+=%.-])"""
+)
+_NEARBY_LINES = 10
 _OFTEN_PUBLIC = "Google API key"  # Firebase and Maps keys are shipped to browsers by design
 
 
@@ -65,11 +71,19 @@ def _secrets(file: FileDiff) -> Iterator[Guess]:
                 if is_key
                 else match[0]
             )
+            if kind == _IDENTIFIER and not _has_secret(
+                added[max(0, index - _NEARBY_LINES) : index + _NEARBY_LINES + 1]
+            ):
+                continue
             if _could_work(kind, text):
                 claim = f"This looks like a secret ({kind}). If it is real, revoke it: it stays in the history."
                 is_made_up = paths.is_test_material(file.path) or (is_key and paths.is_example(file.path))
                 yield Guess("secret", number, text, claim, not is_made_up and kind != _OFTEN_PUBLIC)
                 break
+
+
+def _has_secret(lines: Sequence[tuple[int, str]]) -> bool:
+    return any(not _PLACEHOLDER.search(found) for _, line in lines for found in _ITS_SECRET.findall(line[:5000]))
 
 
 def _could_work(kind: str, text: str) -> bool:

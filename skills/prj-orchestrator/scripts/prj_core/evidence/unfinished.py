@@ -9,26 +9,43 @@ from collections.abc import Iterator, Sequence
 from ..git.diffs import FileDiff
 
 UNFINISHED = "unfinished"
+# A placeholder stands in place of the title, or of a part of `type(scope): subject`. Among other words it is only mentioned.
+_PLACEHOLDER = (
+    r"#? ?please enter (?:the|a) commit message.*|<!--(?:(?!-->).)*(?:-->|…)|\{\{ ?\w*title\w* ?\}\}"
+    r"|[\[<(]?(?:(?:put|insert|enter|type|write|a|your|pr|pull request|short|brief|descriptive) ){0,5}"
+    r"(?:title|summary|description|subject)(?: (?:goes )?here)?[\]>)]?\.?"
+)
 _TEMPLATE = re.compile(
-    r"please enter (?:the|a) commit message|<!--|\{\{ ?\w*title\w* ?\}\}|\b(?:title|summary|description) (?:goes )?here\b"
-    r"|^[\[<(]?(?:(?:your|pr|pull request|short|brief|descriptive) ){0,3}(?:title|summary|description)[\]>)]?$"
-    r"|^(?:(?:type|<type>)(?:\(<?scope>?\))?|\w{1,10}\(<scope>\)): |: <(?:subject|description|summary|title)>$",
+    rf"(?:{_PLACEHOLDER})|(?:[\w()!-]{{1,40}}:|\[[\w -]{{1,40}}\]) (?=[<\[{{]|.* here)(?:{_PLACEHOLDER})"
+    r"|(?:(?:type|<type>)(?:\(<?scope>?\))?|\w{1,10}\(<scope>\)): .*",
     re.I,
 )
+_SETS_LINE_ENDINGS = (".gitattributes", ".editorconfig")
 _LEFTOVER = re.compile(r"\.(?:orig|rej|pyc|swp)$|(?:^|/)(?:\.DS_Store|Thumbs\.db)$")
 _FEWEST_LINES = 10
 
 
 def unfinished_title(title: str) -> str:
-    return "Its title is still a template's text." if _TEMPLATE.search(title.strip()[:300]) else ""
+    return "Its title is still a template's text." if _TEMPLATE.fullmatch(title.strip()[:300]) else ""
 
 
 def unfinished_files(files: Sequence[FileDiff]) -> Iterator[tuple[FileDiff, str]]:
+    are_endings_meant = _is_about_line_endings(files)
     for file in files:
         if file.status == "added" and _LEFTOVER.search(file.path) and "test" not in file.path.rpartition("/")[0]:
             yield file, "It adds a file that an editor or a tool left behind."
-        elif count := _lines_with_new_endings(file):
+        elif not are_endings_meant and (count := _lines_with_new_endings(file)):
             yield file, f"It rewrites the line endings of {count} lines, which hides what really changes."
+
+
+def _is_about_line_endings(files: Sequence[FileDiff]) -> bool:
+    """It sets the project's rule for them, or does nothing but turn CRLF into LF."""
+    rules = (
+        line for file in files if file.path.endswith(_SETS_LINE_ENDINGS) for _, line in (*file.added, *file.removed)
+    )
+    return any(re.search(r"\b(?:text|eol|crlf|end_of_line)\b", line) for line in rules) or all(
+        [line.removesuffix("\r") for _, line in file.removed] == [line for _, line in file.added] for file in files
+    )
 
 
 def _lines_with_new_endings(file: FileDiff) -> int:

@@ -1,4 +1,4 @@
-"""Who has access though GitHub calls them an outsider, as it does an organisation's private members to most tokens."""
+"""Who has triage access or more. GitHub's association does not say: a member may only read, and a private one is hidden."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .commands import commands_in
 from .lookups import read_access
 from .pulls import Person, PullRequest
 
-_SPARE_LOOKUPS = 100  # in a sweep, beyond those that a verdict is sure to turn on
+_SPARE_LOOKUPS = 100  # in a sweep, for people who seem to be outsiders and whom no verdict is sure to turn on
 _FRESH, _KEPT = timedelta(days=1), timedelta(days=7)
 
 
@@ -28,27 +28,34 @@ class Access:
         self._spare = _SPARE_LOOKUPS
         self._is_refused = False
 
-    def mark(self, pull: PullRequest, *, thorough: bool) -> PullRequest:
+    def mark(self, pull: PullRequest, *, thorough: bool, may_hide_members: bool) -> PullRequest:
+        """Only an organisation hides members, so elsewhere an outsider costs no request."""
         decisive = {review.author for review in pull.change_requests}
         decisive |= {command.comment.author for command in commands_in(pull)}
         people = [pull.author, *(comment.author for comment in pull.comments)]
-        hidden = {
+        people += [issue.author for issue in pull.issues if issue.author.is_member]
+        marked = {
             person: replace(person, has_access=True)
             for person in dict.fromkeys(people)
             if person.login
+            and (person.is_member or may_hide_members)
             and not (person.is_bot or person.is_trusted(()))
             and self._has_access(person, must_know=thorough or person in decisive)
         }
-        comments = tuple(replace(each, author=hidden.get(each.author, each.author)) for each in pull.comments)
-        return replace(pull, author=hidden.get(pull.author, pull.author), comments=comments)
+        return replace(
+            pull,
+            author=marked.get(pull.author, pull.author),
+            comments=tuple(replace(each, author=marked.get(each.author, each.author)) for each in pull.comments),
+            issues=tuple(replace(each, author=marked.get(each.author, each.author)) for each in pull.issues),
+        )
 
     def _has_access(self, person: Person, *, must_know: bool) -> bool:
         had, asked_at = self._known.get(person.login, (False, None))
-        if not clock.has_elapsed(asked_at, _FRESH if had or must_know else _KEPT, clock.now()):
+        if not clock.has_elapsed(asked_at, _FRESH if had or must_know or person.is_member else _KEPT, clock.now()):
             return bool(had)
-        if self._is_refused or not (must_know or had or self._spare > 0):
+        if self._is_refused or not (must_know or had or person.is_member or self._spare > 0):
             return False
-        self._spare -= 1
+        self._spare -= not person.is_member
         if (has := read_access(self._github, person.login)) is None:
             self._is_refused = True
             return False

@@ -22,7 +22,7 @@ from .transport import GhTransport, Transport
 
 _PAGE = 100
 _REPOSITORY_PATH = re.compile(r"repos/([^/]+)/([^/?]+)(.*)", re.S)
-_ONE_PR = re.compile(r"repository/(pr\d+|pullRequest|\w+/nodes/\d+)(/|$)|node(/|$)")
+_ONE_PR = re.compile(r"repository/(pr\d+|pullRequest|pullRequestTemplates|\w+/nodes/\d+)(/|$)|node(/|$)")
 
 IsMade = Callable[[Any], object]
 
@@ -71,7 +71,7 @@ class GitHub:
         return data
 
     def query_partly(self, document: str, /, *, retries: int = 1, **variables: Any) -> tuple[dict[str, Any], list[Gap]]:
-        """With what is missing from single PRs, or from a repository other than `$owner`'s. Any other error is raised."""
+        """With what is missing from single PRs, the templates, or a repository other than `$owner`'s. Any other error is raised."""
         ours = {"owner": self.repo.owner, "name": self.repo.name} if "$owner" in document else {}
         reply = self._send("POST", "graphql", {"query": document, "variables": ours | variables}, retries=retries)
         gaps = [gap for gap in _gaps(reply) if gap.kind != "NOT_FOUND"]

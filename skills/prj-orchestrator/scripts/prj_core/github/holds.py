@@ -23,12 +23,11 @@ _LIFTS = re.compile(
     r"|(?:go ahead and|feel free to|you can|please) merge(?= ?$| ?[^\w `]| (?:this|it|now)\b))"
 )
 _QUALIFIES = re.compile(r"\b(?:not|never|once|after|when|if|until|unless|almost|nearly|soon|will)\b|n't|'ll|\?")
-# A description's reminder to wait for checks or a review states the rule for every PR, and asks nothing for this one.
+# A description's reminder to wait for CI states the rule for every PR, which the verdict applies anyway.
 _ROUTINE = re.compile(
-    r"\b(?:until|till|before|unless|without)(?=.{0,200}\b(?:checks?|ci|tests?|builds?|pipelines?|approv|review))"
-    r"(?:[ ,/&]{1,3}(?:all|an?|the|this|pr|it|its|of|and|required|status|automated|at least|one|two|\d|code|is|are|ha(?:s|ve)"
-    r"|been|checks?|ci|cd|tests?|builds?|pipelines?|pass(?:es|ed|ing)?|green|succe\w{1,9}|complete[ds]?|finish\w{0,2}"
-    r"|approv\w{1,4}|review\w{0,3})\b){1,20}\W{0,9}$"
+    r"\b(?:until|till|before|unless|without)(?=.{0,200}\b(?:checks?|ci|tests?|builds?|pipelines?)\b)"
+    r"(?:[ ,/&]{1,3}(?:all|an?|the|of|and|every|required|status|automated|is|are|ha(?:s|ve)|checks?|ci|cd|tests?|builds?"
+    r"|pipelines?|jobs?|pass(?:es|ed|ing)?|green|succe\w{1,9}|completed?|finish\w{0,2})\b){1,20}\W{0,9}$"
 )
 _MAY_SAY = re.compile("merg|dnm", re.I)  # spares parsing most comments
 _UNFINISHED = r"(?:wip|work in progress|draft)"

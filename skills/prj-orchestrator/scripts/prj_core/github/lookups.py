@@ -60,7 +60,10 @@ def read_access(github: GitHub, login: str) -> bool | None:
         access = github.get(f"repos/{github.repo.slug}/collaborators/{login}/permission")
     except Refused as refusal:
         return False if refusal.code == 404 else None
-    return access.get("permission") in ("admin", "write") or access.get("role_name") == "triage"
+    may = (access.get("user") or {}).get("permissions") or {}  # a custom role has a name of its own
+    return (
+        access.get("permission") in ("admin", "write") or access.get("role_name") == "triage" or bool(may.get("triage"))
+    )
 
 
 def pulls_from_branch(github: GitHub, branch: str, owner: str = "") -> list[int]:
@@ -111,6 +114,6 @@ def check_output(github: GitHub, check: Check) -> str:
     repo = f"repos/{github.repo.slug}"
     output = (github.get_optional(f"{repo}/check-runs/{check.run_id}") or {}).get("output") or {}
     parts = [output.get(key) or "" for key in ("title", "summary", "text")]
-    with suppress(Outage):  # new releases of gh refuse a log that holds escape sequences
+    with suppress(Outage):  # logs are served by another host, which a firewall may shut out
         parts.append(str(github.get_optional(f"{repo}/actions/jobs/{check.run_id}/logs") or ""))
     return printable(cut("\n".join(filter(None, parts)), _OUTPUT_CHARS))

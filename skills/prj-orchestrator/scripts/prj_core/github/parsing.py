@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..records import digest
+from ..text.comments import own_sentences
 from .gaps import CHECKS
 from .pulls import FIX_BRANCH_PREFIX, Check, CheckState, Comment, Event, Issue, Person, PullRequest, Source, marker_key
 
 Node = dict[str, Any]
+
+_READING = 2  # raise it when a stored reading lacks something that the rules need: every PR is then read again
 
 _CHECK_STATES = {
     "SUCCESS": CheckState.PASSED,
@@ -59,7 +62,13 @@ def parse_brief(node: Node) -> Brief:
     )
 
 
-def parse_pull(node: Node, our_logins: tuple[str, ...], unread: tuple[str, ...] = ()) -> PullRequest:
+def parse_templates(repository: Node) -> tuple[str, ...]:
+    return tuple(each["body"] for each in repository["pullRequestTemplates"] or () if each and each["body"])
+
+
+def parse_pull(
+    node: Node, our_logins: tuple[str, ...], unread: tuple[str, ...] = (), templates: tuple[str, ...] = ()
+) -> PullRequest:
     brief, author = parse_brief(node), _person(node)
     is_marked = node["headRefName"].startswith(FIX_BRANCH_PREFIX) or marker_key(node["body"] or "") is not None
     issues = _issues(node)
@@ -97,7 +106,13 @@ def parse_pull(node: Node, our_logins: tuple[str, ...], unread: tuple[str, ...] 
         ),
         fingerprint=brief.fingerprint,
         may_hide_failure=CHECKS in unread and rollup(node).get("state") != "SUCCESS",
+        left_from_template=_left_from(templates, node["body"] or ""),
     )
+
+
+def _left_from(templates: tuple[str, ...], body: str) -> tuple[str, ...]:
+    given = {sentence for template in templates for sentence in own_sentences(template)}
+    return tuple(sentence for sentence in own_sentences(body) if sentence in given) if given else ()
 
 
 def _issues(pull: Node) -> tuple[Issue, ...]:
@@ -113,6 +128,7 @@ def _issues(pull: Node) -> tuple[Issue, ...]:
 def _fingerprint(node: Node) -> str:
     checks = rollup(node)
     return digest(
+        _READING,
         [node[key] for key in ("state", "isDraft", "updatedAt", "headRefOid", "baseRefName")],
         node["mergeable"] == "CONFLICTING",
         [label["name"] for label in nodes(node["labels"])[:50]],

@@ -16,7 +16,6 @@ from .holds import hold_signals
 META_FILE = "meta.json"
 ORDERS_FILE = "orders.json"
 FIX_BRANCH_PREFIX = "prj/auto-fix/"
-TRUSTED_ASSOCIATIONS = ("OWNER", "MEMBER", "COLLABORATOR")
 _MARKER = re.compile(r"\s*<!-- prj:([\w:./-]+) -->")
 _ROBOT_NAME = re.compile(
     r"(?:^|[-_])(?:bot|robot|ci|cicd|automation|jenkins|buildbot|commenter|codecov|coveralls|sonar\w{0,9}|cla-?assistant)\d{0,3}(?:$|[-_])"
@@ -38,7 +37,7 @@ class Person:
     login: str = ""  # empty for a deleted account
     is_bot: bool = False
     association: str = "NONE"
-    has_access: bool = False  # by their real permission, which the association hides
+    has_access: bool = False  # triage or more, as GitHub answered when asked
 
     @property
     def name(self) -> str:
@@ -49,11 +48,22 @@ class Person:
         """An app, or a service that posts from an ordinary account and is named for it."""
         return self.is_bot or bool(_ROBOT_NAME.search(self.login.lower()))
 
+    @property
+    def is_member(self) -> bool:
+        """Of the organisation, or as a collaborator. They may have any access, or only that to read."""
+        return self.association in ("MEMBER", "COLLABORATOR")
+
+    @property
+    def access_signal(self) -> list[str]:
+        """For a digest that must change with their access. Empty for an outsider."""
+        return ["has access"] if self.has_access else ["has no access"] * self.is_member
+
     def is_login(self, login: str) -> bool:
         return bool(login) and self.login.lower().removesuffix("[bot]") == login
 
     def is_trusted(self, maintainers: tuple[str, ...]) -> bool:
-        return self.has_access or self.association in TRUSTED_ASSOCIATIONS or any(map(self.is_login, maintainers))
+        """OWNER is the person whose account holds the repository. No other association says what someone may do."""
+        return self.has_access or self.association == "OWNER" or any(map(self.is_login, maintainers))
 
 
 class Source(StrEnum):
@@ -91,8 +101,8 @@ class Comment:
 
     @property
     def revision(self) -> str:
-        """Changes when triage should look again: on an edit, and when the thread is resolved or reopened."""
-        return digest(self.body, self.resolved, *["has access"] * self.author.has_access)
+        """Changes when triage should look again: on an edit, a change of access, or a thread's resolving or reopening."""
+        return digest(self.body, self.resolved, *self.author.access_signal)
 
 
 class CheckState(StrEnum):
@@ -222,7 +232,8 @@ class PullRequest:
         commands = [each.id for each in commands_in(self) if each.comment.author.is_trusted(())]
         requests = sorted(review.id for review in self.change_requests)
         people = {self.author, *(comment.author for comment in self.comments)}
-        unseen = sorted(person.login for person in people if person.has_access) + ["?"] * self.may_hide_failure
+        access = sorted(f"{person.login} {signal}" for person in people for signal in person.access_signal)
+        unseen = access + ["?"] * self.may_hide_failure
         return digest(failed, passed, requests, *skipped, *hold_signals(self), *commands, *unseen)
 
     @property

@@ -21,6 +21,8 @@ CONNECTIONS = {"comments": DISCUSSION_COMMENT, "reviews": REVIEW, "reviewThreads
 
 _IDENTITY = "number state isDraft updatedAt headRefOid baseRefName mergeable baseRef { target { oid } }"
 
+_TEMPLATES = "pullRequestTemplates { body }"
+
 NUMBER = "fragment Pull on PullRequest { number updatedAt }"
 
 # Everything that `parsing.fingerprint` needs. Checks, resolved threads and conflicts do not move updatedAt.
@@ -65,7 +67,7 @@ def listing(fragment: str, *, open_only: bool) -> str:
         if open_only
         else "orderBy: {field: UPDATED_AT, direction: DESC}"
     )
-    selection = f"""defaultBranchRef {{ name target {{ oid }} }}
+    selection = f"""defaultBranchRef {{ name target {{ oid }} }} {_TEMPLATES if fragment is FULL else ""}
       newest: pullRequests(first: 10, orderBy: {{field: UPDATED_AT, direction: DESC}}) {{ nodes {{ updatedAt }} }}
       pullRequests(first: $size, after: $after, {order}) {{ {PAGE_INFO} nodes {{ ...Pull }} }}"""
     return in_repository(selection, ", $size: Int!, $after: String", beside="viewer { login }") + fragment
@@ -73,7 +75,7 @@ def listing(fragment: str, *, open_only: bool) -> str:
 
 def by_number(numbers: list[int]) -> str:
     selection = " ".join(f"pr{number}: pullRequest(number: {number}) {{ ...Pull }}" for number in numbers)
-    return in_repository(selection, beside="viewer { login }") + FULL
+    return in_repository(f"{selection} {_TEMPLATES}", beside="viewer { login }") + FULL
 
 
 def more_threads(rest: dict[int, tuple[int, str]]) -> str:

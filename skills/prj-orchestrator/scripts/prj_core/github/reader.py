@@ -12,7 +12,7 @@ from .access import Access
 from .client import GitHub
 from .gaps import WHOLE, Gap, losses
 from .page_sizes import PageSize
-from .parsing import Brief, Node, nodes, parse_brief, parse_pull, rollup
+from .parsing import Brief, Node, nodes, parse_brief, parse_pull, parse_templates, rollup
 from .protection import read_protection
 from .pulls import PullRequest, RequiredChecks
 from .replies import Outage
@@ -45,6 +45,7 @@ class PullReader:
         self._required: dict[str, RequiredChecks] = {}
         self._access = Access(github)
         self.may_hide_members = False
+        self._templates: tuple[str, ...] = ()  # of PR descriptions
         self.bot_login = bot_user  # when it is not configured, the first answer says who we are
         self._viewer = ""  # what it writes is ours whatever is configured, or each verdict would be posted anew
         self.default_branch = ""
@@ -183,6 +184,8 @@ class PullReader:
             self._viewer = data["viewer"]["login"].lower().removesuffix("[bot]")
             self.bot_login = self.bot_login or self._viewer
         self.may_hide_members = bool(data["repository"].get("isInOrganization"))
+        if "pullRequestTemplates" in data["repository"]:
+            self._templates = parse_templates(data["repository"])
         return data["repository"], gaps
 
     def _brief(self, node: Node) -> Brief:
@@ -200,8 +203,8 @@ class PullReader:
                 page.lost[node["number"]] = {WHOLE: lost[WHOLE]} if WHOLE in lost else lost
             if WHOLE not in lost:
                 self._brief(node)
-                pull = parse_pull(node, (self.bot_login, self._viewer), tuple(lost))
-                page.pulls.append(self._access.mark(pull, thorough=thorough) if self.may_hide_members else pull)
+                pull = parse_pull(node, (self.bot_login, self._viewer), tuple(lost), self._templates)
+                page.pulls.append(self._access.mark(pull, thorough=thorough, may_hide_members=self.may_hide_members))
         return page
 
     def _add_threads(self, found: list[tuple[Node, dict[str, str]]]) -> None:

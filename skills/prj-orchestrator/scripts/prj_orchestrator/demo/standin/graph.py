@@ -16,6 +16,7 @@ PULL_FIELDS: dict[str, Callable[..., Any]] = {}
 MUTATIONS: dict[str, Callable[[World, Json], Json]] = {}
 
 
+_TEMPLATE = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:/[^/]+)?\.(?:md|txt)", re.I)
 _BEHIND_SAML = "Resource protected by organization SAML enforcement. You must grant your token access."
 
 
@@ -96,9 +97,16 @@ def _repository(world: World, repo: Repository) -> Json:
         "squashMergeAllowed": "squash" in world.merge_methods,
         "rebaseMergeAllowed": "rebase" in world.merge_methods,
         "defaultBranchRef": lambda: _ref(repo, repo.default_branch),
+        "pullRequestTemplates": _needing(world, "contents", lambda: _templates(repo)),
         "pullRequest": _needing(world, "pull-requests", pull_request),
         "pullRequests": _needing(world, "pull-requests", pull_requests),
     }
+
+
+def _templates(repo: Repository) -> list[Json]:
+    listed = repo.git("ls-tree", "-rz", "--name-only", repo.default_branch, check=False).stdout
+    paths = [path for path in listed.decode(errors="replace").split("\0") if _TEMPLATE.fullmatch(path)]
+    return [{"body": (repo.read(repo.default_branch, path) or b"").decode(errors="replace")} for path in paths]
 
 
 def pull_node(world: World, pull: Pull) -> Json:

@@ -38,6 +38,7 @@ class World:
         self.pushes: list[Push] = []
         self.viewer = BOT
         self.associations = {MAINTAINER: "OWNER"}
+        self.roles: dict[str, str] = {}  # such as read or triage, where a member's role is not write
         self.token = Token()
         self.is_private = False
         self.is_in_organization = False

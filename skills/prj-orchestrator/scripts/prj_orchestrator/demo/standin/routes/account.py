@@ -56,8 +56,9 @@ def _permission(request: Request) -> Json:
     if world.is_read_only:
         raise HttpError(403, "Must have push access to view collaborator permission.")
     association = "MEMBER" if login in world.private_members else world.associations.get(login, "NONE")
-    permission = {"OWNER": "admin", "MEMBER": "write", "COLLABORATOR": "write"}.get(association, "read")
-    return {"permission": permission, "role_name": permission}
+    usual = {"OWNER": "admin", "MEMBER": "write", "COLLABORATOR": "write"}.get(association, "read")
+    role = world.roles.get(login, usual)
+    return {"permission": {"triage": "read", "maintain": "write"}.get(role, role), "role_name": role}
 
 
 @route("GET", "repos/{repo}/issues")
