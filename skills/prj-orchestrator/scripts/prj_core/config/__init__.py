@@ -60,6 +60,7 @@ class Config(NamedTuple):
     probe_seconds: float = 30
     ready_requires: str = "tests"
     comment: str = "always"
+    public_mirrors: tuple[str, ...] = ()
 
 
 # Fields that are not listed are plain text.
@@ -87,6 +88,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "test_disk_mb": read.whole(16),
     "sandbox": read.sandbox,
     "sandbox_paths": read.items,
+    "public_mirrors": read.urls,
     "agent": read.choice("none", "claude", "codex", "openai", "command"),
     "agent_command": read.command,
     "agent_timeout_seconds": read.number(1),
@@ -126,7 +128,9 @@ def build_config(layers: Iterable[Setting]) -> tuple[Config, list[str]]:
             values[KEYS[setting.key]] = read_setting(setting)
     if "repo" not in values:
         raise Misconfigured("prj_repo is not set under [modules.prj] in _bmad/. Run `prj setup --repo OWNER/NAME`.")
-    config = Config(**values | ({"publish": False} if is_held_back else {}))
+    if is_held_back:
+        values["publish"] = False
+    config = Config(**values)
     if (needed := _NEEDED_BY_AGENT.get(config.agent)) and not getattr(config, needed):
         raise Misconfigured(f'prj_agent = "{config.agent}" needs prj_{needed}. Set it under [modules.prj].')
     return config, warnings

@@ -105,6 +105,12 @@ def items(value: Any) -> tuple[str, ...]:
     return tuple(item for item in map(text, value) if item)
 
 
+def urls(value: Any) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"https?://[^\s/]+\S*", item, re.I) for item in items(value)):
+        raise ValueError("expected URLs that begin with https:// or http://, separated by commas")
+    return items(value)
+
+
 def login(value: Any) -> str:
     """Lower case, without `@` or `[bot]`: REST and GraphQL spell one bot in two ways."""
     name = text(value).lower().removeprefix("@").removesuffix("[bot]")
@@ -115,7 +121,7 @@ def login(value: Any) -> str:
 
 def logins(value: Any) -> tuple[str, ...]:
     """Nearly every word is somebody's login, so a space separates two only where each has its `@`."""
-    names = []
+    names: list[str] = []
     for item in (part.strip() for each in items(value) for part in each.split(",")):
         words = item.split()
         if len(words) > 1 and not all(word.startswith("@") for word in words):
