@@ -30,7 +30,7 @@ def test_no_members_or_bases_code_runs_bare_and_finished_ci_stands_in(make_bench
     github = bench.github
     green, red, unchecked = (github.open_pull(name, feature(name), author="maintainer") for name in "abc")
     reported = github.open_pull("Simplify mean", DROPS_GUARD, author="maintainer")
-    github.comment(reported, report(leaves_a_trace + EMPTY_MEAN))
+    github.comment(reported, report(leaves_a_trace + EMPTY_MEAN), author="reviewer")
     for pull, conclusion in ((green, "SUCCESS"), (red, "FAILURE"), (reported, "SUCCESS")):
         github.check(pull, "tests", conclusion)
 

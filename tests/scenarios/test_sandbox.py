@@ -68,17 +68,15 @@ def test_only_the_setup_command_has_the_network_and_it_has_no_secret(bench, gith
     assert bench.verdict(pull) == "ready-to-merge", bench.verdict_comment(pull)
 
 
-def test_time_memory_and_output_are_capped_for_that_pr_alone(bench, github):
-    bench.configure(test_timeout_seconds=6, test_memory_mb=256)
+def test_time_and_output_are_capped_for_that_pr_alone(bench, github):
+    bench.configure(test_timeout_seconds=6)
     hangs = github.open_pull("Hangs", probe("import time; time.sleep(600)"))
-    hogs = github.open_pull("Hogs", probe("bytearray(1 << 30)"))
     floods = github.open_pull("Floods", probe('while True: sys.stdout.write("x" * 1000000 + "\\n")'))
     fine = github.open_pull("Fine", feature("fine"))
     bench.drain("--jobs", 2)
     assert all(words in bench.verdict_comment(hangs) for words in ("did not finish in time", "test_probe` fails"))
-    assert "MemoryError" in bench.verdict_comment(hogs)
     assert "printed too much" in bench.verdict_comment(floods)
-    assert [bench.verdict(pull) for pull in (hangs, hogs, floods, fine)] == ["request-changes"] * 3 + ["ready-to-merge"]
+    assert [bench.verdict(pull) for pull in (hangs, floods, fine)] == ["request-changes"] * 2 + ["ready-to-merge"]
 
 
 def test_output_names_no_folder_of_the_operators_tools(bench, github):

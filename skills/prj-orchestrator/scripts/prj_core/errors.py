@@ -48,6 +48,15 @@ class DiskFull(Deferred):
         super().__init__("The disk is full. Free some space; nothing has been lost.")
 
 
+class DiskRanLow(PrjError):
+    """During a run, whose visible files do not explain it. No deferral: a PR that always causes it must reach a person."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The disk nearly filled while the tests ran. Check what else writes to it, and what they write."
+        )
+
+
 class TestsDeferred(Deferred):
     """The tests cannot run just now, through no PR's doing. The operator gets one alert."""
 

@@ -2,7 +2,22 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
 from ..config import Config, limits
+from ..errors import DiskRanLow
+from . import memory
+from .cgroup import Cgroup, run_cgroup
+from .disk import DiskMeter
+from .process import LOOK_SECONDS, Completed
+from .process_tree import ProcessTree
+from .worktree import Worktree
+
+_WAIT_PER_SECOND_SPENT = 20  # measuring a large run is slow, so it is done less often
+_LONGEST_WAIT_SECONDS = 1
 
 
 def why_stopped(stopped: str, config: Config) -> str:
@@ -14,3 +29,80 @@ def why_stopped(stopped: str, config: Config) -> str:
         "processes": f"it ran more than {config.test_processes} processes at once (prj_test_processes)",
         "disk": f"it wrote more than {config.test_disk_mb} MB (prj_test_disk_mb), or more than the disk had room for",
     }.get(stopped, stopped)
+
+
+def most_tasks(config: Config) -> int:
+    """The kernel's limits count threads too, so they are set far above the cap, only to contain a fork loop."""
+    return max(8192, 32 * config.test_processes)
+
+
+@contextmanager
+def capped(config: Config, worktree: Worktree, mark: str) -> Iterator[Caps]:
+    """Raises DiskFull. See ProcessTree for `mark`."""
+    with run_cgroup(memory_bytes=config.test_memory_mb << 20, tasks=most_tasks(config)) as cgroup:
+        yield Caps(config, DiskMeter(worktree.folder, config.test_disk_mb << 20), ProcessTree(mark), cgroup)
+
+
+class Caps:
+    """Watches one run's memory, processes and disk. It does so in a cgroup too, which caps only the first exactly."""
+
+    def __init__(self, config: Config, disk: DiskMeter, tree: ProcessTree, cgroup: Cgroup | None) -> None:
+        self._config = config
+        self._disk = disk
+        self._tree = tree
+        self._cgroup = cgroup
+        first_look = time.monotonic() + LOOK_SECONDS
+        self._due: dict[Callable[[int], str], float] = {self._check_processes: first_look, self._check_disk: first_look}
+
+    @property
+    def largest_file(self) -> int:
+        return self._disk.largest_file
+
+    @property
+    def wrapper(self) -> list[str]:
+        """Goes before the command. If the machine runs out of memory, the kernel is to kill the run first."""
+        lines = ["echo 1000 >/proc/self/oom_score_adj", *([self._cgroup.joining_line] if self._cgroup else [])]
+        return ["/bin/sh", "-c", f'{{ {"; ".join(lines)}; }} 2>/dev/null; exec "$@"', "sh"]
+
+    def passed(self, leader: int) -> str:
+        """The cap that the run has passed, if any. Raises DiskRanLow."""
+        if self._disk.note_free_space():
+            self._due[self._check_disk] = 0
+        stopped = self._when_due(self._check_processes, leader) or self._when_due(self._check_disk, leader)
+        if not stopped and self._disk.stays_low:
+            raise DiskRanLow
+        return stopped
+
+    def kill(self, leader: int) -> None:
+        self._tree.kill(leader)
+
+    def judge(self, done: Completed) -> Completed:
+        """A run may pass a cap and end between two looks. Raises DiskRanLow where that may be why it failed."""
+        if self._cgroup and self._cgroup.ran_out_of_memory:
+            return replace(done, stopped="memory")
+        self._disk.note_free_space()
+        if not done.stopped and self._disk.is_over([]):
+            return replace(done, stopped="disk")
+        if self._disk.has_run_low and done.exit_code and not done.stopped:
+            raise DiskRanLow
+        return done
+
+    def _when_due(self, check: Callable[[int], str], leader: int) -> str:
+        if time.monotonic() < self._due[check]:
+            return ""
+        before = time.thread_time()
+        stopped = check(leader)
+        wait = min(_WAIT_PER_SECOND_SPENT * (time.thread_time() - before), _LONGEST_WAIT_SECONDS)
+        self._due[check] = time.monotonic() + max(wait, LOOK_SECONDS)
+        return stopped
+
+    def _check_processes(self, leader: int) -> str:
+        limit, device = self._config.test_memory_mb << 20, self._disk.device
+        if len(members := self._tree.members(leader)) > self._config.test_processes:
+            return "processes"
+        # Processes are read one after another, so a page can be counted twice as one forks or exits. Hence two readings.
+        is_over = memory.uses_more_than(limit, members, device)
+        return "memory" if is_over and memory.uses_more_than(limit, self._tree.members(leader), device) else ""
+
+    def _check_disk(self, leader: int) -> str:
+        return "disk" if self._disk.is_over(self._tree.members(leader)) else ""

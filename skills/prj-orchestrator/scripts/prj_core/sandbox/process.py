@@ -11,11 +11,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from ..config import limits
 
-# Our end of the child's stdin closes however we die, SIGKILL included. A watcher then kills the child's group.
+# Our end of the child's stdin closes however we die, SIGKILL included. A subshell then kills the child's group.
 _LIFELINE = 'exec 3<&0 <"$0"; (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
+LOOK_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,14 @@ class Completed:
         return self.exit_code == 0 and not self.stopped
 
 
+class Watcher(Protocol):
+    """Holds a program to further caps. `leader` is the id of its process, and of its process group."""
+
+    def passed(self, leader: int) -> str: ...
+
+    def kill(self, leader: int) -> None: ...
+
+
 def run_bounded(
     argv: Sequence[str],
     *,
@@ -39,6 +49,7 @@ def run_bounded(
     timeout: float,
     stdin_file: Path | None = None,
     stderr_file: Path | None = None,
+    watcher: Watcher | None = None,
 ) -> Completed:
     started = time.monotonic()
     with (
@@ -54,14 +65,16 @@ def run_bounded(
         ) as child,
     ):
         try:
-            output, stopped = _collect(child, started + timeout)
+            output, stopped = _collect(child, started + timeout, watcher)
         finally:
+            if watcher:
+                watcher.kill(child.pid)
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)
     return Completed(child.returncode, output.decode(errors="replace"), time.monotonic() - started, stopped)
 
 
-def _collect(child: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, str]:
+def _collect(child: subprocess.Popen[bytes], deadline: float, watcher: Watcher | None) -> tuple[bytes, str]:
     assert child.stdout is not None
     half = limits.OUTPUT_KEPT_BYTES // 2
     kept, total, stopped = bytearray(), 0, ""
@@ -69,10 +82,13 @@ def _collect(child: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, st
         selector.register(child.stdout, selectors.EVENT_READ)
         while not stopped:
             has_exited = child.poll() is not None  # asked first, so that its last words are already in the pipe
-            if selector.select(0.1):
-                chunk = os.read(child.stdout.fileno(), 1 << 16)
-                if not chunk:
+            if not selector.get_map():  # it has closed its output
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(LOOK_SECONDS)
                     break
+            elif selector.select(LOOK_SECONDS):
+                if not (chunk := os.read(child.stdout.fileno(), 1 << 16)):
+                    selector.unregister(child.stdout)
                 kept += chunk
                 total += len(chunk)
                 if len(kept) > 3 * half:
@@ -83,11 +99,8 @@ def _collect(child: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, st
                 stopped = "output"
             elif time.monotonic() > deadline:
                 stopped = "timeout"
-    if not stopped:
-        try:
-            child.wait(max(0.1, deadline - time.monotonic()))
-        except subprocess.TimeoutExpired:
-            stopped = "timeout"
+            elif watcher:
+                stopped = watcher.passed(child.pid)
     if total > 2 * half:
         kept[half:-half] = b"\n[output cut]\n"
     return bytes(kept), stopped

@@ -14,18 +14,17 @@ from functools import cached_property
 from pathlib import Path
 
 from ..config import ROOT_TOKEN, Config, limits, resolve_path, resolve_words
-from ..errors import DiskFull, Misconfigured, NotAllowed
-from ..files import free_megabytes
+from ..errors import Misconfigured, NotAllowed
 from ..text import one_line
 from ..workspace import Workspace
 from . import bubblewrap, macos, prefix
+from .caps import Caps, capped, most_tasks
 from .process import Completed, run_bounded
+from .process_tree import MARK_VARIABLE
 from .toolchains import Toolchains, find_toolchains
 from .worktree import Worktree
 
 CA_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
-_CRAMPED_MB = 512
-_MAX_FILE_BLOCKS = 8 << 20  # 4 GB, in the 512-byte blocks of `ulimit -f`
 
 
 class Sandbox:
@@ -104,7 +103,7 @@ class Sandbox:
         afterwards: str = "",
         timeout: float = 0,
     ) -> Completed:
-        """Runs a shell command line in the worktree. Raises NotAllowed.
+        """Runs a shell command line in the worktree, within the caps. Raises NotAllowed, DiskFull and DiskRanLow.
 
         What the shell line `afterwards` prints comes back apart, as `attachment`. Output is all that is sure to reach
         us from a container, and we need not open files that the code chose.
@@ -112,28 +111,29 @@ class Sandbox:
         self.require_permission()
         paths = bubblewrap.INSIDE if self.kind == "bubblewrap" else worktree
         certificates = {name: os.environ[name] for name in CA_VARIABLES if network and name in os.environ}
-        script = self._script(worktree, paths, certificates | dict(env or {}))
+        mark = "" if self.kind == "bubblewrap" else os.urandom(8).hex()
+        script = self._script(worktree, paths, certificates | dict(env or {}) | ({MARK_VARIABLE: mark} if mark else {}))
         marker, side_file = f"[{os.urandom(8).hex()}]", worktree.folder / "attachment"
         line = f"eval {shlex.quote(self._with_root(command))}"
         if afterwards:
             line = f"exec 3>&2 2>&1; ({line}) 3>&-; status=$?\n{{ echo '{marker}'; {afterwards}\n}} >&3 2>/dev/null; exit $status"
         shown = [*readable, *map(Path, certificates.values())]
-        argv = [*self._wrapper(worktree, shown, network=network), "/bin/sh", "-c", f"{script}\n{line}"]
         host_env = {"PATH": os.environ.get("PATH", os.defpath)}
         if self.kind == "prefix":
             host_env |= prefix.host_environment()
             if prefix.CACHE_TOKEN in self._config.sandbox:
                 worktree.cache.mkdir(exist_ok=True)
-        was_cramped = free_megabytes(worktree.folder) < _CRAMPED_MB
-        done = run_bounded(
-            argv,
-            cwd=worktree.code,
-            env=host_env,
-            timeout=timeout or self._config.test_timeout_seconds,
-            stderr_file=side_file if afterwards else None,
-        )
-        if not done.ok and (free_megabytes(worktree.folder) < 1 or (was_cramped and "No space left" in done.output)):
-            raise DiskFull  # our fault, not the PR's
+        with capped(self._config, worktree, mark) as caps:
+            wrappers = [*caps.wrapper, *self._wrapper(worktree, shown, network=network)]
+            done = run_bounded(
+                [*wrappers, "/bin/sh", "-c", f"{script}\n{self._kernel_limits(caps)}\n{line}"],
+                cwd=worktree.code,
+                env=host_env,
+                timeout=timeout or self._config.test_timeout_seconds,
+                stderr_file=side_file if afterwards else None,
+                watcher=caps,
+            )
+            done = caps.judge(done)
         if afterwards:
             done = _with_attachment(done, side_file, marker)
         return replace(
@@ -169,9 +169,17 @@ class Sandbox:
             '[ -d "$HOME" ] || export HOME=/tmp TMPDIR=/tmp',
             f"PRJ_CACHE={shlex.quote(str(paths.cache))}",
             *([prefix.find_cache(self._prefix)] if self.kind == "prefix" and self.has_cache else []),
-            f"ulimit -d {self._config.test_memory_mb * 1024} 2>/dev/null; ulimit -f {_MAX_FILE_BLOCKS}; ulimit -c 0",
         ]
         return "\n".join(lines)
+
+    def _kernel_limits(self, caps: Caps) -> str:
+        """A shell line that sets limits for what is too quick to watch, or out of our sight."""
+        lines = ["ulimit -c 0", f"ulimit -f {caps.largest_file // 512}"]  # in blocks
+        if self.kind == "bubblewrap":  # elsewhere, the user's other threads would count. Dash calls this limit -p.
+            lines.append(f"ulimit -u {most_tasks(self._config)} || ulimit -p {most_tasks(self._config)}")
+        if self.kind == "prefix":  # we cannot see into a container. A file may reach twice the cap, so that we notice.
+            lines += [f"ulimit -d {self._config.test_memory_mb << 10}", f"ulimit -f {self._config.test_disk_mb * 4096}"]
+        return f"{{ {'; '.join(lines)}; }} 2>/dev/null"
 
     def _with_root(self, command: str) -> str:
         if ROOT_TOKEN not in command:
@@ -243,5 +251,5 @@ def _with_attachment(done: Completed, side_file: Path, marker: str) -> Completed
         side = file.read(limits.REPORT_BYTES + 1)
     output, _, attachment = (done.output + side.decode(errors="replace")).partition(marker)
     if len(side) > limits.REPORT_BYTES:
-        return replace(done, stopped="output")
+        return replace(done, stopped=done.stopped or "output")
     return replace(done, output=output, attachment=attachment)
