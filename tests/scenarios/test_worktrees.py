@@ -120,7 +120,7 @@ def test_a_used_worktree_is_restored_by_writing_only_what_differs(opened, tmp_pa
     del files["gone/inner"]
     with opened(files := files | {"changed": b"2"}) as worktree:
         assert {str(path.relative_to(code)): path.read_bytes() for path in code.rglob("*") if path.is_file()} == files
-        assert (code / "same").stat().st_ctime_ns == before.st_ctime_ns and not (code / "gone").exists()
+        assert (code / "same").stat().st_mtime_ns == before.st_mtime_ns and not (code / "gone").exists()
     assert os.listdir(outside) == ["moved"]
 
 

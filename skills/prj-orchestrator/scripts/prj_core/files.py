@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -75,11 +76,12 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
 
 
 def remove_tree(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # tests and Go's module cache leave read-only folders behind
-        for parent, children, _ in os.walk(folder):
-            for child in children:
-                if not os.path.islink(path := os.path.join(parent, child)):
-                    with suppress(OSError):
-                        os.chmod(path, 0o700)
+    """Tests leave folders that are read-only, flagged, or too deep for Python. The system's own tools manage those."""
+    with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        import subprocess
+
+        unlock = 'chflags -R nouchg,nouappnd "$0"; chmod -RN "$0";' if sys.platform == "darwin" else ""
+        argv = ["/bin/sh", "-c", f'{unlock} chmod -R u+rwx "$0"; rm -rf "$0"', os.path.abspath(folder)]
+        subprocess.run(argv, env={"PATH": f"{os.defpath}:{os.environ.get('PATH', '')}"}, capture_output=True)

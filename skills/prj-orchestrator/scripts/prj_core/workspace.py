@@ -56,6 +56,10 @@ class Workspace(NamedTuple):
         return self.scratch / "submodules.git"
 
     @property
+    def histories(self) -> Path:
+        return self.scratch / "histories"
+
+    @property
     def cache(self) -> Path:
         return self.scratch / "cache"
 

@@ -1,19 +1,20 @@
-"""Worktrees: private copies of a revision to run code in. A used one is set aside, and restored for the next run."""
+"""Worktrees: private copies of a revision to run code in. A used one is cleaned, set aside, and restored for the next run."""
 
 from __future__ import annotations
 
+import errno
 import marshal
 import os
 import shutil
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import locks
-from ..errors import Busy
-from ..files import remove_tree, write_atomic
+from ..errors import Busy, DiskFull, TooLarge
+from ..files import free_megabytes, remove_tree, write_atomic
 from ..records import digest
 from ..sandbox.worktree import Worktree
 from ..workspace import Workspace
@@ -64,11 +65,13 @@ def open_worktree(workspace: Workspace, mirror: Mirror, layout: Layout) -> Itera
         spare.mkdir(exist_ok=True)
         spare.rename(folder)
         try:
-            _restore(worktree := Worktree(folder), workspace, mirror, layout)
+            with _blaming_a_huge_pull(workspace, mirror, layout):
+                written = _restore(worktree := Worktree(folder), workspace, mirror, layout)
             yield worktree
-            for part in (worktree.home, worktree.tmp):
-                remove_tree(part)
-            folder.rename(spare)
+            with suppress(OSError):  # what cannot be cleaned is not kept
+                wanted = {path: content for path, (content, _) in written.items()}
+                _write_record(folder, restoring.prune(folder, wanted, written), wanted)
+                folder.rename(spare)
         finally:
             remove_tree(folder)
 
@@ -103,23 +106,46 @@ def _remove_unlocked(workspace: Workspace, folders: list[Path]) -> None:
             remove_tree(folder)
 
 
-def _restore(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: Layout) -> None:
+@contextmanager
+def _blaming_a_huge_pull(workspace: Workspace, mirror: Mirror, layout: Layout) -> Iterator[None]:
+    """A full disk defers all work. So a PR whose own files fill it must get another error, or it would stop the rest."""
+    room = free_megabytes(workspace.worktrees)
+    try:
+        yield
+    except (DiskFull, OSError) as error:
+        is_full = isinstance(error, DiskFull) or error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if is_full and layout.head and layout.history:
+            size = layout.history.bytes_added(layout.revision, layout.head) >> 20
+            if size > max(room / 2, 1):
+                raise TooLarge(
+                    f"The PR adds {size} MB, which the disk here has no room for. Take the large files out of its commits."
+                ) from error
+        raise
+
+
+def _restore(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: Layout) -> restoring.Written:
     root, tracked = worktree.folder, layout.tracked
     folders = restoring.folders_above(tracked)
-    layer = (layout.layer or Layer("", "")).beside(tracked, folders)
-    wanted = dict.fromkeys(layer.sizes, layer.id) | tracked
-    written = restoring.prune(root, wanted, {*folders, *layer.folders}, _read_record(root))
+    layers = [layout.layer.beside(tracked, folders)] if layout.layer else []
+    layers += [layout.history.layer()] if layout.history else []
+    wanted = dict.fromkeys(folders, restoring.FOLDER) | tracked
+    for layer in layers:
+        wanted |= dict.fromkeys(layer.folders, restoring.FOLDER) | dict.fromkeys(layer.sizes, layer.id)
+    kept = restoring.prune(root, wanted, _read_record(root))
     for part in (worktree.code, worktree.home, worktree.tmp):
         part.mkdir(exist_ok=True)
 
     # Git goes last, since it never writes through a link.
-    fresh = [path for path in wanted if path not in written]
-    layer.copy([path for path in fresh if path not in tracked], root)
-    _export(worktree, workspace, mirror, layout, [path.removeprefix("code/") for path in fresh if path in tracked])
+    for layer in layers:
+        layer.copy([path for path in layer.sizes if path not in kept], root)
+    _export(worktree, workspace, mirror, layout, [path.removeprefix("code/") for path in tracked if path not in kept])
     if layout.changed is not None:
-        fresh += _set_times(root, tracked, {f"code/{path}" for path in layout.changed})
-    written |= restoring.record(root, fresh, wanted)
-    write_atomic(root / _RECORD, marshal.dumps(written), durable=False)
+        _set_times(root, tracked, {f"code/{path}" for path in layout.changed})
+    return restoring.record(root, wanted, wanted)
+
+
+def _write_record(root: Path, paths: Collection[str], wanted: Mapping[str, str]) -> None:
+    write_atomic(root / _RECORD, marshal.dumps(restoring.record(root, paths, wanted)), durable=False)
 
 
 def _read_record(root: Path) -> restoring.Written:
@@ -142,18 +168,16 @@ def _export(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: La
         names = os.fsencode("".join(f"{path}\0" for path in paths))
         mirror.git(f"--work-tree={worktree.code}", "checkout-index", "-f", "-z", "--stdin", stdin=names, env=env)
     if layout.history:
-        layout.history.write(worktree.code / ".git", layout.revision, index, len(own))
+        layout.history.write(worktree.code / ".git", layout.revision, layout.head, index)
 
 
-def _set_times(root: Path, tracked: Collection[str], changed: set[str]) -> list[str]:
-    """Returns the files that it touched. A changed submodule counts with all that it holds."""
-    touched, inside = [], tuple(f"{path}/" for path in changed if path not in tracked)
+def _set_times(root: Path, tracked: Collection[str], changed: set[str]) -> None:
+    """A changed submodule counts with all that it holds."""
+    inside = tuple(f"{path}/" for path in changed if path not in tracked)
     for path in tracked:
         is_changed = path in changed or path.startswith(inside)
         if is_changed or os.lstat(f"{root}/{path}").st_mtime != _LONG_AGO:
             os.utime(f"{root}/{path}", None if is_changed else (_LONG_AGO, _LONG_AGO), follow_symlinks=False)
-            touched.append(path)
-    return touched
 
 
 @contextmanager
