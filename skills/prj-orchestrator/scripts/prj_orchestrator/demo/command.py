@@ -47,6 +47,7 @@ def _run(call: Invocation) -> Result:
     has_sandbox = Sandbox(Config(repo(_SLUG)), workspace).kind == "bubblewrap"
     settings = {
         "prj_repo": _SLUG,
+        "prj_publish": True,
         "prj_write_interval_seconds": 0,
         "prj_report_hour_local": 0,
         "prj_sandbox": "auto" if has_sandbox else "env",  # a prefix that confines nothing: all this code is ours
