@@ -97,6 +97,7 @@ def test_a_yaml_value_that_goes_on_in_the_next_line_is_whole(load):
         (YAML.replace("prj_publish: False", "prj_publish:False"), r"is not valid YAML: line [56]"),
         (YAML.replace("\n  ", "\n\t"), "line 4.* Indent with spaces"),
         ("prj:\n  prj_publish:False\n", "prj_publish cannot be read"),
+        (YAML.replace("prj_agent: ", "prj_agent:\u00a0"), "no-break spaces"),
         ("prj_publish = false\n", "prj_publish cannot be read"),
     ],
 )

@@ -96,9 +96,8 @@ def _parse_yaml(name: str, text: str) -> dict[str, Any]:
     except ValueError as error:
         if "prj" not in text.lower():
             return {}
-        raise Misconfigured(
-            f"{name} is not valid YAML: {error}. Indent with spaces, and write each setting as key: 'value'."
-        ) from None
+        remedy = "Replace its no-break spaces" if "\u00a0" in text else "Indent with spaces, and write key: 'value'"
+        raise Misconfigured(f"{name} is not valid YAML: {error}. {remedy}.") from None
     return _as_table(name, document)
 
 

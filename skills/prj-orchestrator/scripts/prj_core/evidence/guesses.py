@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from ..formats.markdown import fenced_lines
 from ..git import paths
 from ..git.diffs import FileDiff
 from ..text import SECRET_PATTERNS
@@ -46,18 +48,21 @@ def find_guesses(file: FileDiff) -> Iterator[Guess]:
 
 def _leftover_marker(file: FileDiff) -> Iterator[Guess]:
     """In test data, in a long string and in an example in the docs, a marker is often there on purpose."""
+    if not any(MARKER.match(line) for _, line in file.added):
+        return
     is_test, is_prose = paths.is_test_material(file.path), paths.is_documentation(file.path)
     is_fixture = is_test and not file.path.endswith((".py", ".js", ".ts", ".go", ".rs"))
     quote = _LONG_STRINGS.get(file.path.rpartition(".")[2], "\n")
-    is_quoted, places = False, []
-    for number, line in file.added:
-        is_quoted ^= line.startswith(("```", "~~~")) if is_prose else line.count(quote) % 2 == 1
+    is_quoted, places, examples = False, [], set[int]()
+    with suppress(ValueError):
+        examples = fenced_lines("\n".join(line for _, line in file.added)) if is_prose else examples
+    for index, (number, line) in enumerate(file.added):
+        is_quoted = index in examples if is_prose else is_quoted ^ (line.count(quote) % 2 == 1)
         if MARKER.match(line):
             places.append((is_fixture or is_quoted, number, line))
-    if places:
-        may_be_meant, number, line = min(places)
-        claim = "This looks like a conflict marker." if may_be_meant else "A conflict marker was left in."
-        yield Guess("conflict-marker", number, line, claim, not may_be_meant)
+    may_be_meant, number, line = min(places)
+    claim = "This looks like a conflict marker." if may_be_meant else "A conflict marker was left in."
+    yield Guess("conflict-marker", number, line, claim, not may_be_meant)
 
 
 def _secrets(file: FileDiff) -> Iterator[Guess]:
