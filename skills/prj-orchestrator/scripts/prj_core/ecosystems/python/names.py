@@ -1,32 +1,55 @@
-"""Packages' names, and the versions of Python that a specifier allows."""
+"""Package names, requirement lines, version specifiers and markers, as `packaging` reads them."""
 
 from __future__ import annotations
 
-import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-NAME = r"[A-Za-z0-9][A-Za-z0-9._-]*+"
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+_LONGEST_LINE = 2000
+_MINORS, _PATCHES = range(7, 20), range(30)
 
 
 def normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+    from packaging.utils import canonicalize_name
+
+    return canonicalize_name(name)
+
+
+def parse_requirement(line: str) -> Requirement | None:
+    """None for a line that is not PEP 508, such as a path, a bare URL or an option."""
+    from packaging.requirements import Requirement
+
+    with suppress(ValueError, RecursionError):
+        return Requirement(line) if len(line) <= _LONGEST_LINE else None
+    return None
 
 
 def allows(specifier: str, minor: int) -> bool:
-    """Whether some release of Python 3.`minor` fits."""
-    for operator, major, wanted, patch in re.findall(
-        r"(~=|[<>!=]=|[<>]) *(\d+)(?:\.(\d{1,3}))?(\.\d+|\.\*)?", specifier
-    ):
-        ours, bound = (3, minor), (int(major), int(wanted or 0))
-        has_patch = patch not in ("", ".*", ".0")
-        fits = {
-            ">=": ours >= bound,
-            ">": ours >= bound,
-            "<=": ours <= bound,
-            "<": ours < bound or (ours == bound and has_patch),
-            "==": ours == bound or (not wanted and major == "3"),
-            "!=": ours != bound or patch != ".*",
-            "~=": ours == bound if patch else ours >= bound,
-        }
-        if not fits[operator]:
-            return False
+    """Whether some release of Python 3.`minor` fits. `||` separates alternatives, and an invalid clause is ignored."""
+    from packaging.specifiers import InvalidSpecifier, Specifier
+
+    for alternative in specifier[:_LONGEST_LINE].split("||"):
+        releases = [f"3.{minor}.{patch}" for patch in _PATCHES]
+        for clause in alternative.split(","):
+            with suppress(InvalidSpecifier):
+                releases = list(Specifier(clause).filter(releases))
+        if releases:
+            return True
+    return False
+
+
+def may_apply(marker: str) -> bool:
+    """Whether the marker holds on this machine, for some release of Python. True if it cannot be evaluated."""
+    from packaging.markers import Marker
+
+    pythons = (
+        {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.{patch}"}
+        for minor in _MINORS
+        for patch in (_PATCHES[0], _PATCHES[-1])
+    )
+    with suppress(ValueError, KeyError, RecursionError):
+        return len(marker) > _LONGEST_LINE or any(map(Marker(marker).evaluate, pythons))
     return True

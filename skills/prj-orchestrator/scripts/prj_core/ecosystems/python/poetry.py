@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ..source import Table, items, strings, table
 from .names import normal
+
+if TYPE_CHECKING:
+    from packaging.version import Version
+
+Clause = tuple[str, str]  # an operator and a version
+_CLAUSE = re.compile(r"(~=|[<>!=]=|[<>=^~]|) *(\d[\w.*+!-]*)")  # `packaging` knows neither `^` nor `~`
+_LONGEST_CONSTRAINT = 1000
 
 
 def main(settings: Table) -> list[str]:
@@ -41,17 +50,60 @@ def address(origin: Table) -> str:
 
 
 def specifier(constraint: str) -> str:
-    """PEP 440 has no `or`, so of several ranges the last is taken."""
-    parts = []
-    for operator, version in re.findall(r"(~=|[<>!=]=|[<>=^~]|) *(\d[\w.*+!-]*)", constraint.split("|")[-1]):
-        numbers = [int(each) for each in re.findall(r"\d{1,9}", re.split(r"[^\d.]", version)[0])]
-        if operator in ("^", "~"):
-            first_nonzero = next((index for index, number in enumerate(numbers) if number), len(numbers) - 1)
-            at = first_nonzero if operator == "^" else min(1, len(numbers) - 1)
-            parts += [f">={version}", "<" + ".".join(map(str, [*numbers[:at], numbers[at] + 1]))]
-        else:
-            parts.append(("==" if operator in ("", "=") else operator) + version)
-    return ",".join(parts)
+    """In PEP 440's operators, with `||` between alternatives."""
+    return " || ".join(",".join(map("".join, clauses)) for clauses in _alternatives(constraint))
+
+
+def _alternatives(constraint: str) -> list[list[Clause]]:
+    return [
+        [clause for operator, version in _CLAUSE.findall(alternative) for clause in _in_pep_440(operator, version)]
+        for alternative in re.split(r"\|\|?", constraint[:_LONGEST_CONSTRAINT])
+    ]
+
+
+def _in_pep_440(operator: str, version: str) -> list[Clause]:
+    if operator not in ("^", "~"):
+        return [("==" if operator in ("", "=") else operator, version)]
+    numbers = _version(version).release
+    first_nonzero = next((index for index, number in enumerate(numbers) if number), len(numbers) - 1)
+    at = first_nonzero if operator == "^" else min(1, len(numbers) - 1)
+    return [(">=", version.removesuffix(".*")), ("<", ".".join(map(str, [*numbers[:at], numbers[at] + 1])))]
+
+
+def _one_range(constraint: str) -> str:
+    """A requirement cannot say `or`, so alternatives become the range from the lowest to the highest."""
+    alternatives = _alternatives(constraint)
+    if len(alternatives) == 1:
+        return specifier(constraint)
+    lower, upper = zip(*map(_bounds, alternatives), strict=True)
+    ends = [
+        pick(bounds, key=lambda bound: _version(bound[1]))
+        for pick, bounds in ((min, lower), (max, upper))
+        if all(version for _, version in bounds)
+    ]
+    return ",".join(map("".join, ends))
+
+
+def _bounds(clauses: list[Clause]) -> tuple[Clause, Clause]:
+    """The lower and the upper. Each is empty if there is none."""
+    lower = upper = ("", "")
+    for operator, version in clauses:
+        if operator == "~=" or (operator == "==" and version.endswith(".*")):
+            *fixed, last = _version(version.replace("*", "0")).release[:-1] or (0,)
+            lower, upper = (">=", version.removesuffix(".*")), ("<", ".".join(map(str, [*fixed, last + 1])))
+        elif operator == "==":
+            lower, upper = (">=", version), ("<=", version)
+        elif operator != "!=":
+            lower, upper = ((operator, version), upper) if operator[0] == ">" else (lower, (operator, version))
+    return lower, upper
+
+
+def _version(text: str) -> Version:
+    from packaging.version import Version
+
+    with suppress(ValueError):
+        return Version(text.removesuffix(".*"))
+    return Version("0")
 
 
 def _lines(declared: Table) -> list[str]:
@@ -66,9 +118,14 @@ def _lines(declared: Table) -> list[str]:
 def _line(name: str, details: Table) -> str:
     wanted = f"[{','.join(strings(details['extras']))}]" if "extras" in details else ""
     is_direct = details.keys() & {"git", "url", "path"}
-    version = f" @ {address(details)} " if is_direct else specifier(str(details.get("version", "")))
-    pythons = re.findall(r"([~<>!=]+)([^,]+)", specifier(str(details.get("python", ""))))
-    markers = [f'python{"_full" * (bound.count(".") > 1)}_version {operator} "{bound}"' for operator, bound in pythons]
-    markers += [f'sys_platform == "{each}"' for each in strings(details.get("platform"))]
-    markers += [f"({each})" for each in strings(details.get("markers"))]
-    return f"{name}{wanted}{version}" + (f"; {' and '.join(markers)}" if markers else "")
+    version = f" @ {address(details)} " if is_direct else _one_range(str(details.get("version", "")))
+    pythons = [
+        " and ".join(
+            f'python{"_full" * (bound.count(".") > 1)}_version {operator} "{bound}"' for operator, bound in each
+        )
+        for each in _alternatives(str(details.get("python", "")))
+    ]
+    platforms = [f'sys_platform == "{each}"' for each in re.findall(r"\w+", str(details.get("platform", "")))]
+    conditions = [" or ".join(each) for each in (pythons, platforms, strings(details.get("markers"))) if all(each)]
+    marker = " and ".join(f"({each})" if " or " in each else each for each in conditions if each)
+    return f"{name}{wanted}{version}" + (f"; {marker}" if marker else "")

@@ -10,15 +10,13 @@ from contextlib import suppress
 from email.parser import HeaderParser
 from fnmatch import fnmatchcase
 
+from ...formats.shell import plain
 from ..source import Source, Table, items, strings, table
-from ..workflows import words
 from . import poetry
-from .names import NAME, normal
+from .names import may_apply, normal, parse_requirement
 
-# A name in a registry, and nothing that could name a place or a variable.
-_PLAIN = re.compile(rf"{NAME} *(?:\[[\w ,.-]*\])?[\w .,*+!=<>~()-]*(?:;[\w .,*+!=<>~()'\"-]*)?", re.ASCII)
-_HEAD = re.compile(rf"({NAME}) *(?:\[([\w ,.-]*)\])?([^;]*)(;.*)?", re.S)
-_LOCAL = re.compile(r"(?:file:)?(\.[^\[; ]*|[\w-]+/[^\[;: ]*)(?:\[([\w ,.-]*)\])? *(?:[;#].*)?")
+_PLAIN_CHARACTERS = re.compile(r"[\w .,*+!=<>~()\[\];'\"-]+", re.ASCII)  # none can start a path or a variable
+_LOCAL = re.compile(r"(?:file:)?(\.[^\[; ]*|[\w-]+/[^\[;: ]*)(?:\[([\w ,.-]*)\])? *(?:;(.*)|#.*)?")
 _OF_EXTRA = re.compile(r"""extra *== *['"]([^'"]+)['"]""")
 _INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
 _DEFAULT_INDEX = re.compile(r"//pypi\.(?:\w+\.)?org/")  # naming it must not get past the operator's mirror
@@ -27,11 +25,12 @@ _MOST_FILES = 200
 
 
 def is_plain(line: str) -> bool:
-    return bool(_PLAIN.fullmatch(line))
+    """Whether it names a package in a registry, and no other place to fetch from."""
+    return bool(_PLAIN_CHARACTERS.fullmatch(line) and parse_requirement(line))
 
 
 def name_of(line: str) -> str:
-    return normal(match[1]) if (match := _HEAD.fullmatch(line)) else ""
+    return normal(requirement.name) if (requirement := parse_requirement(line)) else ""
 
 
 def is_installable(source: Source, folder: str = ".") -> bool:
@@ -93,7 +92,7 @@ class Requirements:
         self._source = source
         self._project = source.toml("pyproject.toml")
         self._metadata = HeaderParser().parsestr(metadata)
-        self._seen: set[tuple[str, str]] = set()
+        self._seen: set[tuple[str, str, tuple[str, ...]]] = set()
         self._own = self._own_packages()
         uv = table(self._project, "tool", "uv")
         self.overrides = strings(uv.get("override-dependencies"))
@@ -112,18 +111,19 @@ class Requirements:
             lines += [*strings(system.get("requires")), *([] if "build-backend" in system else ["setuptools"])]
         return list(dict.fromkeys(lines)) if self.folders else []
 
-    def add_package(self, folder: str, extras: Iterable[str] = ()) -> None:
+    def add_package(self, folder: str, extras: Iterable[str] = (), markers: tuple[str, ...] = ()) -> None:
+        """`markers` are those of the requirements that led here. They limit all that the package requires."""
         project = self._source.toml(_inside(folder, "pyproject.toml"))
         revealed = (
             [" ".join(line.split()) for line in self._metadata.get_all("Requires-Dist", [])] if folder == "." else []
         )
-        if self._is_new("package", folder):
+        if self._is_new("package", folder, markers):
             if is_installable(self._source, folder):
                 self.folders[folder] = None
             declared = strings(table(project, "project").get("dependencies")) or poetry.main(
                 table(project, "tool", "poetry")
             )
-            self.add([*declared, *(line for line in revealed if not _OF_EXTRA.search(line))], folder)
+            self.add([*declared, *(line for line in revealed if not _OF_EXTRA.search(line))], folder, markers=markers)
         known = extras_of(project)
         for line in revealed:
             for extra in _OF_EXTRA.findall(line):
@@ -132,8 +132,8 @@ class Requirements:
             for name in (
                 [name for name in known if not _NOT_FOR_TESTS.search(name)] if extra == "*" else [normal(extra.strip())]
             ):
-                if self._is_new(f"extra {name}", folder):
-                    self.add(known.get(name, ()), folder)
+                if self._is_new(f"extra {name}", folder, markers):
+                    self.add(known.get(name, ()), folder, markers=markers)
 
     def add_group(self, name: str) -> None:
         for entry in groups_of(self._project).get(normal(name), ()) if self._is_new("group", normal(name)) else ():
@@ -147,7 +147,7 @@ class Requirements:
             else:
                 self.add(lines, files_from=posixpath.dirname(path))
 
-    def add(self, lines: Iterable[str], folder: str = ".", files_from: str = "") -> None:
+    def add(self, lines: Iterable[str], folder: str = ".", files_from: str = "", markers: tuple[str, ...] = ()) -> None:
         """Lines as a requirements file has them."""
         for line in filter(None, map(_without_remarks, lines)):
             line = re.sub(
@@ -157,25 +157,31 @@ class Requirements:
             )
             option = re.fullmatch(r"(-[a-z]|--[a-z-]+)[ =]*(.*)", line)
             if option and option[1] in ("-r", "--requirement", "-c", "--constraint"):
-                path = posixpath.join(files_from, "".join(words(option[2])[:1]))
+                path = posixpath.join(files_from, plain(option[2]))
                 self.add_file(path, as_constraints="-c" in option[1])
             elif option:
                 if option[1] in _INDEX_OPTIONS and "://" in option[2] and not _DEFAULT_INDEX.search(option[2]):
                     self.options[line] = None
             else:
-                self._add_requirement(line, folder)
+                self._add_requirement(line, folder, markers)
 
-    def _add_requirement(self, line: str, folder: str) -> None:
-        head = _HEAD.fullmatch(line)
-        name, extras = (normal(head[1]), (head[2] or "").split(",")) if head else ("", [])
-        address = head[3].strip()[1:].strip() if head and head[3].strip().startswith("@") else line
-        origin = table(self._project, "tool", "uv", "sources", head[1] if head else "")
-        if local := _LOCAL.fullmatch(address):
-            self.add_package(_inside(folder, local[1]), [*extras, *(local[2] or "").split(",")])
-        elif name in self._own:
-            self.add_package(self._own[name], extras)
-        elif head and ("git" in origin or "url" in origin):
-            self.lines[f"{head[1]}[{head[2] or ''}] @ {poetry.address(origin)} {head[4] or ''}".strip()] = None
+    def _add_requirement(self, line: str, folder: str, outer: tuple[str, ...]) -> None:
+        parsed = parse_requirement(line)
+        name, extras = (parsed.name, sorted(parsed.extras)) if parsed else ("", [])
+        local = _LOCAL.fullmatch(parsed.url if parsed and parsed.url else line)
+        own = str(parsed.marker or "") if parsed else (local[3] or "").strip() if local else ""
+        markers = tuple(dict.fromkeys(filter(None, (*outer, own))))
+        origin = table(self._project, "tool", "uv", "sources", name)
+        if local or normal(name) in self._own:
+            place = _inside(folder, local[1]) if local else self._own[normal(name)]
+            extras += (local[2] or "").split(",") if local else []
+            if all(map(may_apply, markers)):
+                self.add_package(place, extras, markers)
+        elif parsed and (outer or "git" in origin or "url" in origin):
+            address = poetry.address(origin) if "git" in origin or "url" in origin else parsed.url
+            marker = " and ".join(f"({each})" for each in markers)
+            wanted = f"[{','.join(extras)}]" * bool(extras) + (f" @ {address} " if address else str(parsed.specifier))
+            self.lines[f"{name}{wanted}; {marker}" if marker else f"{name}{wanted}".strip()] = None
         else:
             self.lines[line] = None
 
@@ -195,10 +201,11 @@ class Requirements:
                 own[normal(str(name))] = folder
         return own
 
-    def _is_new(self, kind: str, name: str) -> bool:
-        is_new = (kind, name) not in self._seen
-        self._seen.add((kind, name))
-        return is_new
+    def _is_new(self, kind: str, name: str, markers: tuple[str, ...] = ()) -> bool:
+        """What was added with no marker need not be added with one."""
+        is_new = self._seen.isdisjoint({(kind, name, markers), (kind, name, ())})
+        self._seen.add((kind, name, markers))
+        return is_new and (not markers or len(self._seen) < _MOST_FILES)
 
 
 def _without_remarks(line: str) -> str:
