@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from ..formats.shell import plain
 from .calls import Call
 from .protocol import Plan
-from .shell_commands import plain
 from .source import Source, table
 
 _NAMES_A_SETTING = re.compile(

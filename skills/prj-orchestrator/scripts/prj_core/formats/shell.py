@@ -1,0 +1,276 @@
+"""A shell script as its simple commands, each with its folder and whether its failure fails the script."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from .syntax import DEEPEST, child, parse, parts, text_of, type_of, walk
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+PIPED_INPUT = "$UNKNOWN"  # the last word of a command that reads a pipe, since xargs makes arguments of its input
+_SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments")
+_SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_CHANGES_THE_SHELL = ("cd", "pushd", "popd", "set", "source", ".")
+_MOST_STEPS = 20_000  # functions that call each other can multiply the work
+_MOST_REPARSES = 10
+_LINE_END = re.compile(rb"[ \t]*+(?:(?<=[ \t])#.*)?\n")
+# The grammar stumbles on `ruff@1.2`, tox's `{envpython}` and a workflow's `${{ x }}`. It is shown private-use
+# characters in their place, which it reads as part of a word.
+_STUMBLING_BLOCKS = re.compile(r"(?<=\w)@|(?<!\$)\{\w+\}|\$\{\{[^{}\n]*\}\}")
+_DISGUISE = {code: 0xF0000 + code for code in range(128)}
+_UNDISGUISE = {disguised: code for code, disguised in _DISGUISE.items()}
+
+
+@dataclass(frozen=True)
+class Command:
+    words: tuple[str, ...]  # as written, with quotes and leading assignments, and without redirections
+    folder: str
+    decides: bool  # if it fails, so does the script
+    is_read: bool  # if it prints anything, the script fails
+
+
+def commands_in(
+    script: str, folder: str = ".", *, stops_at_failure: bool = True, pipefail: bool = False
+) -> list[Command]:
+    """In the order of running. The keywords are the shell's `-e` and `-o pipefail`. Empty for a script past a limit."""
+    root = _parse(script)
+    if root is None:
+        return []
+    return list(_Reader(root).read(root, _Shell(folder, stops_at_failure, pipefail), _Place()))
+
+
+def and_chain(line: str) -> list[str]:
+    """The parts of `a && b && c`. The whole line if it is anything more, or if one part could prepare the next."""
+    root = parse(".sh", line)
+    if root is None or root.has_error or len(parts(root)) != 1:
+        return [line]
+    cuts, source = [], line.encode(errors="replace")
+    for node in walk(root):
+        cuts += [each.start_byte for each in node.children if each.type == "&&"]
+        is_more = node.type.endswith(("subshell", "substitution", "_statement", "declaration_command", "comment"))
+        if (
+            (is_more and node.type != "redirected_statement")
+            or any(each.type in ("||", "&", ";") for each in node.children)
+            or (node.type == "command_name" and text_of(node) in _CHANGES_THE_SHELL)
+            or (node.type == "variable_assignment" and type_of(node.parent) != "command")
+        ):
+            return [line]
+    starts, ends = [0, *(cut + 2 for cut in sorted(cuts))], [*sorted(cuts), len(source)]
+    return [source[start:end].decode().strip() for start, end in zip(starts, ends, strict=True)]
+
+
+def words(command: str) -> list[str]:
+    """One command's words without their quotes. Empty if a quote is not closed."""
+    try:
+        return shlex.split(command, comments=True)
+    except ValueError:
+        return []
+
+
+def plain(word: str) -> str:
+    """Without its quotes."""
+    return "".join(words(word)[:1])
+
+
+@dataclass
+class _Shell:
+    """What a command can change for those after it. A subshell gets a copy."""
+
+    folder: str
+    stops_at_failure: bool
+    pipefail: bool
+    earlier_folders: tuple[str, ...] = ()
+    functions: dict[str, Node] = field(default_factory=dict)
+
+    def obey(self, program: str, arguments: Sequence[str]) -> None:
+        if program == "popd" or (program == "cd" and arguments == ["-"]):
+            *earlier, self.folder = self.earlier_folders or (self.folder,)
+            self.earlier_folders = tuple(earlier)
+        elif program in ("cd", "pushd") and arguments:
+            self.earlier_folders += (self.folder,)
+            self.folder = posixpath.normpath(posixpath.join(self.folder, arguments[-1]))
+        elif program == "set":
+            for flags, following in zip(arguments, [*arguments[1:], ""], strict=False):
+                if not re.fullmatch(r"[-+][a-zA-Z]+", flags):
+                    continue
+                option = following if "o" in flags else ""
+                if "e" in flags or option == "errexit":
+                    self.stops_at_failure = flags[0] == "-"
+                if option == "pipefail":
+                    self.pipefail = flags[0] == "-"
+
+
+@dataclass(frozen=True)
+class _Place:
+    """What the statements around a command do with its exit status, input and output."""
+
+    is_result: bool = True  # its status is passed on, and a failure ends up failing the script
+    obeys_errexit: bool = True  # `set -e` ignores conditions, and all but the end of an `&&` or `||` list
+    is_piped_to: bool = False
+    is_captured: bool = False  # its output goes to a pipe or a substitution
+    depth: int = 0
+
+    def ignored(self, *, unless: bool = False) -> _Place:
+        return replace(self, is_result=unless, obeys_errexit=False)
+
+
+class _Reader:
+    def __init__(self, root: Node) -> None:
+        self._steps_left = _MOST_STEPS
+        exits = (words for words in map(_words, walk(root, "command")) if words[:1] == ("exit",))
+        self._exit_variables = {name for words in exits for name in re.findall(r"\$\{?(\w+)", " ".join(words))}
+        self._judges_output = self._gives_up(root) or any(map(_tests_output, walk(root)))
+
+    def read(self, node: Node, shell: _Shell, place: _Place) -> Iterator[Command]:
+        self._steps_left -= 1
+        if self._steps_left < 0 or place.depth > DEEPEST:
+            return
+        place, inner = replace(place, depth=place.depth + 1), parts(node)
+        if node.type in _SIMPLE:
+            yield from self._simple(node, shell, place)
+        elif node.type == "function_definition":
+            shell.functions[text_of(child(node, "name"))] = child(node, "body") or inner[-1]
+        elif node.type == "list" and len(inner) == 2:
+            is_or = any(each.type == "||" for each in node.children)
+            yield from self.read(
+                inner[0], shell, place.ignored(unless=self._left_decides(inner[1], shell, place, is_or))
+            )
+            yield from self.read(inner[1], shell, place)
+        elif node.type == "pipeline":
+            yield from self._pipeline(inner, shell, place)
+        elif node.type == "redirected_statement":
+            yield from self._redirected(node, shell, place)
+        elif node.type == "negated_command":  # it decides only as a condition: `if ! lint; then exit 1; fi`
+            yield from self._sequence(inner, shell, place.ignored(unless=place.is_result and not place.obeys_errexit))
+        elif node.type in ("if_statement", "elif_clause", "while_statement"):
+            end = next((each.start_byte for each in node.children if each.type in ("then", "do_group")), 0)
+            body = [each for each in inner if each.start_byte >= end]
+            condition = place.ignored(unless=any(map(self._gives_up, body)))
+            yield from self._sequence(inner[: len(inner) - len(body)], shell, condition)
+            yield from self._sequence(body, shell, place)
+        elif node.type in _SUBSTITUTIONS:
+            is_assigned = (
+                type_of(node.parent) == "variable_assignment"
+                and type_of(node.parent and node.parent.parent) not in _SIMPLE
+            )
+            captured = replace(place.ignored(unless=is_assigned and _decides(shell, place)), is_captured=True)
+            yield from self._sequence(inner, replace(shell), replace(captured, is_piped_to=False))
+        elif node.type == "subshell":
+            yield from self._sequence(inner, replace(shell), replace(place, is_result=_decides(shell, place)))
+        else:
+            yield from self._sequence(inner, shell, place)
+
+    def _sequence(self, nodes: Sequence[Node], shell: _Shell, place: _Place) -> Iterator[Command]:
+        for node, following in zip(nodes, [*nodes[1:], None], strict=False):
+            if type_of(node.next_sibling) == "&":
+                own = place.ignored()
+            elif following is None or following.type in ("else_clause", "elif_clause", "case_item"):
+                own = place
+            else:
+                own = replace(place, is_result="$?" in text_of(following) and self._gives_up(following))
+            yield from self.read(node, shell, own)
+
+    def _simple(self, node: Node, shell: _Shell, place: _Place) -> Iterator[Command]:
+        written = _words(node)
+        program, *arguments = [plain(word) for word in written] or [""]
+        if program in shell.functions:
+            yield from self.read(shell.functions[program], shell, replace(place, is_result=_decides(shell, place)))
+        elif program in ("cd", "pushd", "popd", "set"):
+            shell.obey(program, arguments)
+        elif program:
+            all_words = (*written, PIPED_INPUT) if place.is_piped_to else written
+            yield Command(all_words, shell.folder, _decides(shell, place), place.is_captured and self._judges_output)
+        for substitution in _outermost_substitutions(node):
+            yield from self.read(substitution, shell, place)
+
+    def _pipeline(self, stages: Sequence[Node], shell: _Shell, place: _Place) -> Iterator[Command]:
+        for index, stage in enumerate(stages):
+            own = replace(place, is_piped_to=place.is_piped_to or index > 0)
+            if index < len(stages) - 1:
+                own = replace(own.ignored(unless=shell.pipefail and _decides(shell, place)), is_captured=True)
+            yield from self.read(stage, replace(shell), own)
+
+    def _redirected(self, node: Node, shell: _Shell, place: _Place) -> Iterator[Command]:
+        """The grammar puts what follows `<<EOF` on its line inside the redirection."""
+        body = child(node, "body")
+        heredoc = next((each for each in parts(node) if each.type == "heredoc_redirect"), None)
+        piped_to = next((parts(each) for each in parts(heredoc) if each.type == "pipeline"), [])
+        if body and (right := child(heredoc, "right")):
+            is_or = text_of(child(heredoc, "operator")) == "||"
+            yield from self.read(body, shell, place.ignored(unless=self._left_decides(right, shell, place, is_or)))
+            yield from self.read(right, shell, place)
+        elif body:
+            yield from self._pipeline([body, *piped_to], shell, place) if piped_to else self.read(body, shell, place)
+
+    def _left_decides(self, right: Node, shell: _Shell, place: _Place, is_or: bool) -> bool:
+        """Whether a failure on the left of `&&` or `||` fails the script."""
+        if not is_or:
+            return place.is_result
+        return (
+            _decides(shell, place)
+            if text_of(right) == "false"
+            else self._gives_up(shell.functions.get("".join(_words(right)[:1]), right))
+        )
+
+    def _gives_up(self, node: Node) -> bool:
+        """Whether it exits with a failure, or sets a variable that the script later exits with."""
+        for each in walk(node, "command", "variable_assignment"):
+            program, *arguments = _words(each) or [""]
+            if program == "false" or (program in ("exit", "return") and arguments != ["0"]):
+                return True
+            if text_of(child(each, "name")) in self._exit_variables and text_of(child(each, "value")) != "0":
+                return True
+        return False
+
+
+def _parse(script: str) -> Node | None:
+    """After `a | b | c`, the grammar can take the next line for more arguments. A `;` is added wherever it did."""
+    script = script.replace("\r\n", "\n").removeprefix("\ufeff")
+    source = _STUMBLING_BLOCKS.sub(lambda match: match[0].translate(_DISGUISE), f"{script}\n").encode(errors="replace")
+    for _ in range(_MOST_REPARSES):
+        root = parse(".sh", source.decode())
+        ends = [
+            word.end_byte
+            for node in (walk(root, *_SIMPLE, "file_redirect") if root else ())
+            for word in [each for each in node.children if each.type != "comment"][:-1]
+            if _LINE_END.match(source, word.end_byte)
+        ]
+        if not ends:
+            break
+        source = b";".join(source[start:end] for start, end in pairwise([0, *sorted(set(ends)), len(source)]))
+    return root
+
+
+def _decides(shell: _Shell, place: _Place) -> bool:
+    return place.is_result or (shell.stops_at_failure and place.obeys_errexit)
+
+
+def _words(node: Node) -> tuple[str, ...]:
+    found = [node] if node.type == "variable_assignment" else node.children
+    while not node.next_sibling and node.parent and node.parent.type in ("list", "pipeline"):
+        node = node.parent
+    if (redirect := node.next_sibling) and redirect.type == "file_redirect":
+        found = [*found, *redirect.children_by_field_name("destination")[1:]]  # the arguments in `a >log -x`
+    texts = (text_of(each) for each in found if not each.type.endswith(("redirect", "comment")))
+    return tuple(text.strip("\n").translate(_UNDISGUISE) for text in texts)
+
+
+def _tests_output(node: Node) -> bool:
+    """For a program that reports by what it prints: `test -z "$(x)"`, `diff <(x) y` or `! x | grep .`."""
+    if node.type == "command":
+        written = _words(node)
+        return written[:2] == ("test", "-z") or (written[:1] == ("diff",) and "<(" in text_of(node))
+    return node.type == "negated_command" or (node.type == "test_operator" and text_of(node) == "-z")
+
+
+def _outermost_substitutions(node: Node) -> Iterator[Node]:
+    for each in node.named_children:
+        yield from [each] if each.type in _SUBSTITUTIONS else _outermost_substitutions(each)
