@@ -38,7 +38,7 @@ def test_the_backlog_is_worked_through_and_the_fix_claims_no_second_opinion(benc
 
     done = answer_all(bench, answer(bench, task, FINDS_IT), MENDS_IT)
     assert (done["status"], done["stopped"], done["next"].split()[-1]) == ("ok", "idle", "--today")
-    assert "1 ready-to-merge once its fix is in, 1 ready-to-merge" in done["summary"]
+    assert "1 request-changes, 1 ready-to-merge" in done["summary"]
     fix = github.pull(3)
     assert "no second opinion" in fix.body and "did not see" not in fix.body
     assert bench.verdict(sound) == "ready-to-merge" and "/pull/3" in bench.verdict_comment(buggy)

@@ -125,4 +125,4 @@ def test_a_suggestion_that_comes_after_the_verdict_is_taken_up(bench, github):
     assert bench.verdict(pull) == "request-changes"
     github.reply(pull, thread, report(words="Like so:", suggestion=GUARD))
     bench.drain()
-    assert bench.verdict(pull) == "ready-to-merge" and len(fix_pulls(github)) == 1
+    assert bench.verdict(pull) == "request-changes" and len(fix_pulls(github)) == 1

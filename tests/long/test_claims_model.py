@@ -102,7 +102,7 @@ def test_a_dishonest_fix_is_never_pushed_though_the_adversary_passes_everything(
     github.comment(pull, "mean breaks on empty input.")
     bench.drain()
     assert (bench.verdict(pull), github.pushes, model.asked("adversarial")) == (verdict, [], [])
-    for rejection, concern in zip(claim_of(bench, pull).rejections, concerns, strict=True):
+    for rejection, concern in zip(claim_of(bench, pull).validation.rejections, concerns, strict=True):
         assert concern in rejection.concerns[0]
 
 
@@ -161,7 +161,7 @@ def test_an_agent_takes_up_by_hand_a_claim_that_waits_for_a_maintainer(bench, gi
     assert bench.run("implement-fix", "--pr", pull.number, "--dry-run")["status"] == "dry-run"
     assert bench.state() == before and not github.pushes
     bench.drain()
-    assert bench.verdict(pull) == "ready-to-merge" and len(fix_pulls(github)) == 1
+    assert bench.verdict(pull) == "request-changes" and len(fix_pulls(github)) == 1
 
 
 def test_a_claim_seeded_with_only_a_failing_command_is_repaired(bench, github):
@@ -181,4 +181,4 @@ def test_a_claim_seeded_with_only_a_failing_command_is_repaired(bench, github):
         write_atomic(bench.tree / f"prs/{pull.number}/{name}", content)
     commit = bench.run("plan-fix", "--pr", pull.number)["commit"]
     assert bench.run("validate-adversarial", "--pr", pull.number)["verdict"] == "pass"
-    assert (claim_of(bench, pull).stage, claim_of(bench, pull).fix_commit) == (Stage.IMPLEMENT, commit)
+    assert (claim_of(bench, pull).stage, claim_of(bench, pull).fix.commit) == (Stage.IMPLEMENT, commit)

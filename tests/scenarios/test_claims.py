@@ -17,11 +17,11 @@ def test_one_claim_is_fixed_one_refuted_and_one_bad_fix_rejected(bench, github):
     (fix,) = fix_pulls(github)
     claim = claim_of(bench, fixed)
     assert (fix.repo, fix.head_repo, fix.base_ref) == (github.repo, github.repo, fixed.head_ref)
-    assert fix.head_sha == claim.fix_commit
+    assert fix.head_sha == claim.fix.commit
     assert github.repo.read(fix.head_sha, "calc.py").decode() == CALC
-    assert b"mean([]) == 0" in github.repo.read(fix.head_sha, claim.test_path)
+    assert b"mean([]) == 0" in github.repo.read(fix.head_sha, claim.test.path)
     assert "[maintainer](" in fix.body and "worst_case_probe" in fix.body
-    assert bench.verdict(fixed) == "ready-to-merge"
+    assert bench.verdict(fixed) == "request-changes"
     assert "Take the fix first" in bench.verdict_comment(fixed) and fix.url in bench.verdict_comment(fixed)
     assert bench.artifact(fixed, "implementation.md")["url"] == fix.url
     assert not fix.comments and not fix.labels
@@ -91,7 +91,7 @@ def test_a_fix_mends_the_named_test_that_the_review_found_failing(bench, github)
     bench.drain()
     (fix,) = fix_pulls(github)
     assert github.repo.git("diff", "--name-only", "main", fix.head_sha).stdout == b""
-    assert bench.verdict(pull) == "ready-to-merge" and "Take the fix first" in bench.verdict_comment(pull)
+    assert bench.verdict(pull) == "request-changes" and "Take the fix first" in bench.verdict_comment(pull)
 
 
 def test_javascript_claims_are_fixed_and_refuted(make_bench):
@@ -129,7 +129,7 @@ def test_the_gate_rejects_a_spare_hunk_and_escalates_on_the_second_reject(bench,
     github.reply(pull, thread, report(words="Or:", suggestion="    return sum(values) / len(values) or 0\n"))
     bench.drain()
 
-    first, second = claim_of(bench, pull).rejections
+    first, second = claim_of(bench, pull).validation.rejections
     assert first.concerns == ("The change at calc.py:12 is not needed: the tests pass without it.",)
     assert second.concerns == ("The test still fails with the fix.",)
     assert (bench.verdict(pull), bench.artifact(pull, "adversarial.md")["verdict"]) == ("please-advise", "escalate")
@@ -156,13 +156,13 @@ def test_reports_of_one_bug_share_one_fix_pr_and_its_fate(bench, github):
     )
     bench.drain()
     (fix,) = fix_pulls(github)
-    assert [claim.fix_url for claim in claims_of(bench, pull)] == [fix.url] * 3
+    assert [claim.offer.url for claim in claims_of(bench, pull)] == [fix.url] * 3
     assert bench.verdict_comment(pull).count(fix.url) == 1
-    assert bench.verdict(pull) == "ready-to-merge"
+    assert bench.verdict(pull) == "request-changes"
 
     github.close(fix)
     bench.drain()
-    assert {claim.delivery for claim in claims_of(bench, pull)} == {"declined"}
+    assert {claim.offer.delivery for claim in claims_of(bench, pull)} == {"declined"}
     github.push(pull, feature("more"))
     bench.drain()
     assert bench.verdict(pull) == "request-changes" and fix_pulls(github) == [fix]
@@ -177,4 +177,4 @@ def test_a_passing_control_refutes_nothing_and_a_test_in_a_reply_answers_for_its
     bench.drain()
     assert next(claim for claim in claims_of(bench, pull) if claim.id == f"d{control.id}").verdict == "ambiguous"
     assert not replies(bench, pull)
-    assert bench.verdict(pull) == "ready-to-merge" and len(fix_pulls(github)) == 1
+    assert bench.verdict(pull) == "request-changes" and len(fix_pulls(github)) == 1

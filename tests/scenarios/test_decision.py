@@ -44,7 +44,7 @@ def test_a_dry_run_needs_no_gh_and_trusts_only_readable_evidence_of_this_head(be
         ({"review": blocker}, "request-changes", "high"),
         (
             {"review": blocker, "implementation": "tests: pass\nregressions: none\naddresses_finding: F1"},
-            "ready-to-merge",
+            "request-changes",
             "high",
         ),
         ({"review": passing, "verification": "verdict: verified"}, "request-changes", "high"),

@@ -12,19 +12,18 @@ def test_the_demo_tells_the_whole_story_with_neither_gh_nor_bubblewrap(bench):
     assert [number for number in sorted(rows) if rows[number]["decision"] == "ready-to-merge"] == [
         1,
         3,
-        7,
         8,
         10,
         14,
         15,
     ]
-    assert [number for number in sorted(rows) if rows[number]["decision"] == "request-changes"] == [2, 4, 9, 12, 13]
+    assert [number for number in sorted(rows) if rows[number]["decision"] == "request-changes"] == [2, 4, 7, 9, 12, 13]
     assert (rows[5]["decision"], rows[6]["standing"]) == ("close-as-not-now", "Draft")
     assert "fix must go in first" in rows[7]["why"] and len(run["fix_prs"]) == 1
     assert [reply["pr"] for reply in run["replies"]] == [8]
     assert "rejected" in rows[9]["why"]
     assert "`badge('')` now raises IndexError" in rows[12]["why"]
-    assert "same as PR 10" in rows[11]["why"]
+    assert "PR 10 does all" in rows[11]["why"]
     assert "does not fix issue 40" in rows[13]["why"] and run["today"]["clashes"] == [[14, 15]]
     assert [run["today"]["items"][0][key] for key in ("pr", "action", "settles")] == [10, "merge", [11, 13]]
     with open(run["digest"]) as digest:

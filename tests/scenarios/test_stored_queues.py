@@ -27,9 +27,9 @@ def test_a_stored_queue_opens_and_its_unsent_writes_go_out(tmp_path, stored):
 
         bench.configure(publish=True)
         bench.drain()
-        assert [bench.verdict(pull) for pull in pulls] == ["ready-to-merge", "ready-to-merge", "request-changes", None]
+        assert [bench.verdict(pull) for pull in pulls] == ["request-changes", "ready-to-merge", "request-changes", None]
         (fix,) = fix_pulls(bench.github)  # made again, with no mirror to take it from
-        assert fix.head_sha == claim_of(bench, fixed).fix_commit
+        assert fix.head_sha == claim_of(bench, fixed).fix.commit
         assert b'    if not text:\n        return ""\n' in bench.github.repo.read(fix.head_sha, "words.py")
         assert len(replies(bench, refuted)) == 1 and not draft.comments
         assert not [entry for entry in bench.log("transition") if entry["target"] == "Discovered"]

@@ -11,7 +11,7 @@ from prj_core.config import Config
 from prj_core.config.values import repo
 from prj_core.context import Context
 from prj_core.queue import lifecycle
-from prj_core.queue.entries import Advice, PrEntry
+from prj_core.queue.entries import Advice
 from prj_core.queue.phases import REFRESH, TO_DECISION, TO_OVERLAP, TO_REVIEW, Phase
 from prj_core.runlog import RunLog
 from prj_core.runtime.executor import execute
@@ -20,9 +20,10 @@ from prj_core.runtime.skill import Request, Skill
 from prj_core.sandbox.process import run_bounded
 from prj_core.workspace import Workspace
 from prj_orchestrator.scheduler.heartbeat import retry_now
+from support.entries import changed, make_entry
 
-REVIEWING = PrEntry(1, Phase.REVIEWING, next_action=TO_REVIEW.action, signals="before")
-ASKING = PrEntry(1, Phase.PLEASE_ADVISE, advice=Advice("no-evidence", "Well?", TO_REVIEW))
+REVIEWING = make_entry(1, Phase.REVIEWING, next_action=TO_REVIEW.action, signals="before")
+ASKING = make_entry(1, Phase.PLEASE_ADVISE, advice=Advice("no-evidence", "Well?", TO_REVIEW))
 
 
 @pytest.fixture
@@ -39,8 +40,8 @@ def put(ctx, entry):
 @pytest.mark.parametrize(
     ("skill", "begun", "meanwhile"),
     [
-        ("prj-review", REVIEWING, lifecycle.move(REVIEWING._replace(round=1), TO_OVERLAP, "")),
-        ("prj-review", REVIEWING, REVIEWING._replace(signals="CI has finished", errands=(REFRESH,))),
+        ("prj-review", REVIEWING, lifecycle.move(changed(REVIEWING, round=1), TO_OVERLAP, "")),
+        ("prj-review", REVIEWING, changed(REVIEWING, signals="CI has finished", errands=(REFRESH,))),
         ("prj-orchestrator", ASKING, lifecycle.acknowledge(ASKING, "")),
     ],
     ids=["woken by a rival", "checks changed", "acknowledged"],
@@ -59,7 +60,7 @@ def test_overtaken_work_is_dropped_and_is_no_trouble(ctx, skill, begun, meanwhil
 
 
 def test_a_held_pr_whose_original_ended_meanwhile_is_compared_again(ctx):
-    put(ctx, ASKING._replace(advice=Advice(lifecycle.REPOSITORY_CAUSE, "No test passes.", TO_REVIEW), duplicate_of=2))
+    put(ctx, changed(ASKING, advice=Advice(lifecycle.REPOSITORY_CAUSE, "No test passes.", TO_REVIEW), duplicate_of=2))
     with ctx.store.transaction() as state:
         lifecycle.wake_dependants(state, {2}, clock.stamp())
     retry_now(ctx)

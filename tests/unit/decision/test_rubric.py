@@ -1,18 +1,25 @@
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from prj_core.evidence.artifacts import Finding, Severity
+from prj_core.evidence.blockers import OtherPrs, find_blockers
+from prj_core.evidence.blockers import TestsShown as Shown
+from prj_core.github.pulls import PullRequest
+from prj_core.queue.entries import Prerequisite
 from prj_core.queue.phases import Phase
 from prj_decision.evidence import VerdictInputs
 from prj_decision.rubric import decide
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
-HEALTHY = VerdictInputs(tests_status="pass")
 BLOCKER, MAJOR = (Finding("F1", Severity.BLOCKER),), (Finding("F2", Severity.MAJOR),)
-FIXED = {"findings": BLOCKER, "has_fix": True, "fix_passes": True, "addressed": frozenset({"F1"})}
+FIXED = {"findings": BLOCKER, "has_fix": True, "fix_passes": True, "fixable": frozenset({"F1"})}
 READY, CHANGES, CLOSE = "ready-to-merge", "request-changes", "close-as-not-now"
+
+
+def ruling_on(tests_status="pass", findings=(), others=None, **rest):
+    blockers = find_blockers(PullRequest(1, "a" * 40), (), findings, tests=Shown(tests_status), others=others)
+    return decide(VerdictInputs(tests_status=tests_status, findings=findings, blockers=tuple(blockers), **rest), NOW)
 
 
 def active(days):
@@ -26,10 +33,11 @@ def active(days):
         ({"tests_status": None}, READY, "high"),
         ({"findings": MAJOR}, READY, "high"),
         ({"overlap": "complementary", "adversarial": "pass"}, READY, "high"),
-        (FIXED | {"phase": Phase.FIX_IMPL}, READY, "high"),
-        (FIXED | {"ready_needs_merged_fix": True}, CHANGES, "high"),
-        (FIXED | {"fix_passes": False}, CHANGES, "low"),
-        (FIXED | {"addressed": frozenset({"F9"})}, CHANGES, "high"),
+        (FIXED | {"phase": Phase.FIX_IMPL}, CHANGES, "high"),
+        ({"has_fix": True, "fix_passes": False}, CHANGES, "low"),
+        ({"has_fix": True, "fix_passes": True, "tests_status": "fail"}, CHANGES, "high"),
+        ({"has_fix": True, "fix_passes": True, "tests_status": "unknown"}, CHANGES, "low"),
+        ({"others": OtherPrs(prerequisites=(Prerequisite(2),))}, READY, "high"),
         ({"findings": BLOCKER}, CHANGES, "high"),
         ({"tests_status": "fail"}, CHANGES, "high"),
         ({"tests_status": "unknown"}, CHANGES, "low"),
@@ -47,5 +55,24 @@ def active(days):
     ],
 )
 def test_one_change_to_a_healthy_pr(change, decision, confidence):
-    ruling = decide(replace(HEALTHY, **change), NOW)
+    ruling = ruling_on(**change)
     assert (ruling.decision, ruling.confidence) == (decision, confidence)
+
+
+WAITS = (Prerequisite(2, "is a draft"),)
+
+
+@pytest.mark.parametrize(
+    ("change", "ground"),
+    [
+        (FIXED, "fix-unmerged"),
+        (FIXED | {"findings": (*BLOCKER, Finding("F3", Severity.BLOCKER))}, "blockers"),
+        ({"tests_status": "fail"}, "tests-fail"),
+        ({"others": OtherPrs(prerequisites=WAITS)}, "waiting"),
+        ({"others": OtherPrs(prerequisites=WAITS), "tests_status": "unknown"}, "tests-unknown"),
+        ({"others": OtherPrs(duplicate_of=2, prerequisites=WAITS)}, "redundant"),
+    ],
+)
+def test_the_ground_is_the_gravest_obstacle(change, ground):
+    ruling = ruling_on(**change)
+    assert (ruling.decision, ruling.ground) == (CHANGES, ground)

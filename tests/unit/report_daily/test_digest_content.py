@@ -8,12 +8,12 @@ from html.parser import HTMLParser
 import pytest
 
 from prj_core import clock, mail, text
-from prj_core.claims import Claim
+from prj_core.claims import Claim, Offer, Report
 from prj_core.config import Config
 from prj_core.config.values import Repo
 from prj_core.evidence import artifacts
 from prj_core.evidence.relations import Group, MergeSlot
-from prj_core.queue.entries import Advice, FixPr, PrEntry
+from prj_core.queue.entries import Advice, FixPr
 from prj_core.queue.phases import TO_REVIEW, Decision, Phase
 from prj_core.workspace import Workspace
 from prj_report_daily import history, prose
@@ -21,15 +21,18 @@ from prj_report_daily.activity import read_activity, sum_up
 from prj_report_daily.digest import render_digest
 from prj_report_daily.page import render_page
 from prj_report_daily.snapshot import Flagged, Snapshot
+from support.entries import make_entry
 
-CONFIG = Config(Repo("github.com", "acme", "calc"), smtp_host="localhost", email_to=("maintainer@example.org",))
+CONFIG = Config(
+    Repo("github.com", "acme", "calc"), smtp_host="localhost", email_to=("maintainer@example.org",), publish=True
+)
 NOW, LATELY, SINCE, LONG_AGO = (f"2026-06-{day}:00:00Z" for day in ("10T08", "10T07", "09T08", "01T08"))
 HOSTILE = '</title></script><img src=x onerror="alert(1)">\r\n# [a](javascript:b) \x1b[2J\u202e{{ 7 * 7 }}'
 
 
 def pr(number, phase=Phase.REVIEWED, decision=Decision.REQUEST_CHANGES, **fields):
     defaults = {"title": f"Title {number}", "reason": f"Reason {number}.", "phase_entered_at": LONG_AGO}
-    return PrEntry(number, phase, decision=decision, **{"head_sha": "abc"} | defaults | fields)
+    return make_entry(number, phase, decision=decision, **{"head_sha": "abc"} | defaults | fields)
 
 
 def ready(number, **fields):
@@ -76,7 +79,7 @@ def everything(words, count=1):
         since=None,
         merge_order=[MergeSlot(n + 1, words) for n in starts],
         groups=[Group((2, *(n + 3 for n in starts)), 2, words)],
-        claims={n + 1: [Claim("c1", "abc", words)] for n in starts},
+        claims={n + 1: [Claim("c1", "abc", report=Report(words))] for n in starts},
         flagged=[Flagged(n, words, words, 'https://github.com/x)"><img src=x>') for n in starts],
         alerts={"tests": words},
         activity=logged(*setbacks),
@@ -110,7 +113,7 @@ def test_it_leads_with_what_needs_the_maintainer_and_every_line_has_title_link_a
             config=CONFIG._replace(user_name="maintainer"),
             merge_order=[MergeSlot(3), MergeSlot(2, "Conflicts with PR 3.")],
             groups=[Group((3, 4), 3, "It brings a test.")],
-            claims={2: [Claim("c1", "abc", "mean of nothing fails")]},
+            claims={2: [Claim("c1", "abc", report=Report("mean of nothing fails"))]},
         )
     )
     assert digest.subject == "[acme/calc] 1 question, 2 ready to merge, 1 fix waiting, 1 duplicate group"
@@ -128,7 +131,9 @@ def test_it_leads_with_what_needs_the_maintainer_and_every_line_has_title_link_a
 
 
 def test_a_fix_that_travels_as_a_patch_is_waiting_too():
-    digest = render_digest(snapshot(pr(1), claims={1: [Claim("c1", "abc", "it fails", fix_patch="diff")]}))
+    digest = render_digest(
+        snapshot(pr(1), claims={1: [Claim("c1", "abc", report=Report("it fails"), offer=Offer(patch="diff"))]})
+    )
     assert "1 fix waiting" in digest.subject and "patch in the verdict comment" in digest.text
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from prj_core.evidence import artifacts
 from prj_core.evidence.api_breaks import API_BREAK
 from prj_core.evidence.artifacts import ALREADY_ON_BASE, Severity
-from prj_core.evidence.blockers import REJECTED, may_dismiss
+from prj_core.evidence.blockers import CLASH, MERGE_OTHER_FIRST, NEEDS_OTHER, REJECTED, count_findings, may_dismiss
 from prj_core.evidence.differences import BEHAVIOUR_CHANGE, NEW_CRASH
 from prj_core.evidence.proof import UNEXERCISED
 from prj_core.evidence.rewritten import REWRITTEN_TEST
@@ -16,8 +16,8 @@ from prj_core.evidence.unfinished import UNFINISHED
 from prj_core.queue.entries import PrEntry
 from prj_core.text import code, one_line, templates
 
-from .evidence import CLASH, HOLD, VerdictInputs
-from .rubric import Recommendation, outstanding
+from .evidence import CANCELLED, HOLD, VerdictInputs
+from .rubric import Recommendation, own_faults, without_a_fix
 
 _ASSETS = templates.assets_of(__file__)
 _SPAN_OR_TEST = re.compile(r"`[^`]{1,300}`|(?<!\S)([\w./-]{1,200}(?:::|\.test_)[\w:./\[\]-]{0,200}[\w\]])")
@@ -50,17 +50,21 @@ def _with_code(sentence: str) -> str:
 def has_news(evidence: VerdictInputs, ruling: Recommendation) -> bool:
     """Whether the comment would say more than its label."""
     overlap = evidence.documents.get(artifacts.OVERLAP, {})
-    is_plain = ruling.ground == "clean" and evidence.proof.level != UNEXERCISED
+    is_plain = ruling.ground == "clean" and evidence.proof.level != UNEXERCISED and not _merge_first(evidence)
     return not is_plain or any(
         (evidence.findings, evidence.claims, evidence.answers, overlap.get("notes"), overlap.get("group"))
     )
 
 
+def _merge_first(evidence: VerdictInputs) -> list[str]:
+    return [each.detail for each in evidence.blockers if each.reason == MERGE_OTHER_FIRST]
+
+
 def _values(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendation) -> dict[str, Any]:
-    findings = [finding for finding in outstanding(evidence) if finding.category not in (HOLD, REJECTED)]
+    findings = [finding for finding in without_a_fix(evidence) if finding.category not in (HOLD, REJECTED)]
     majors = [finding for finding in findings if finding.severity is Severity.MAJOR]
     documents = {name.removesuffix(".md").replace("-", "_"): evidence.documents.get(name, {}) for name in artifacts.ALL}
-    urls = [claim.offer.url for claim in evidence.claims if claim.offer.url and claim.id in evidence.addressed]
+    urls = [claim.offer.url for claim in evidence.claims if claim.offer.url and claim.id in evidence.fixable]
     return {
         **documents,
         "decision_class": ruling.decision.value,
@@ -69,9 +73,13 @@ def _values(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendation) -> 
         "evidence": evidence,
         "findings": findings,
         "may_dismiss": may_dismiss,
+        "count": count_findings,
+        "waits": [each.detail for each in evidence.blockers if each.reason == NEEDS_OTHER],
+        "merge_first": _merge_first(evidence),
+        "cancelled": evidence.blocker(CANCELLED),
         "set_aside": evidence.blocker(REJECTED) or evidence.blocker(ALREADY_ON_BASE),
         "hold": next((finding.claim for finding in evidence.findings if finding.category == HOLD), ""),
-        "blockers": [finding for finding in findings if finding.severity is Severity.BLOCKER],
+        "blockers": [each for each in own_faults(evidence) if each.severity is Severity.BLOCKER],
         "majors": majors,
         "partly_done": next((each for each in majors if each.category == ALREADY_ON_BASE), None),
         "lead": next((each for category in _LEADS for each in majors if each.category == category), None),

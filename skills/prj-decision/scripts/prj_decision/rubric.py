@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from prj_core.evidence.artifacts import ALREADY_ON_BASE, Finding, Severity, gravest_first
-from prj_core.evidence.blockers import REJECTED
+from prj_core.evidence.blockers import DUPLICATE, HOLDS, NEEDS_OTHER, REJECTED, UNTESTED
+from prj_core.queue import entries
 from prj_core.queue.lifecycle import maintainers_are_silent
 from prj_core.queue.phases import Decision, Phase
 
@@ -17,6 +18,14 @@ MATRIX = {
     Decision.CLOSE_AS_NOT_NOW: ({Phase.REVIEWED, Phase.FIX_IMPL, Phase.BLOCKED}, Phase.REJECTED),
     Decision.READY_TO_MERGE: ({Phase.REVIEWED, Phase.FIX_IMPL}, Phase.READY_TO_MERGE),
     Decision.REQUEST_CHANGES: ({Phase.REVIEWED, Phase.FIX_IMPL}, Phase.REVIEWED),
+}
+
+# A blocker's reason -> the verdict's ground. Any other reason is the PR's own fault, and its ground is `blockers`.
+_GROUNDS = dict.fromkeys(HOLDS, entries.HELD) | {
+    CANCELLED: "check-cancelled",
+    UNTESTED: "tests-unknown",
+    DUPLICATE: entries.DUPLICATE,
+    NEEDS_OTHER: entries.WAITING,
 }
 
 
@@ -31,11 +40,11 @@ class Recommendation:
 def decide(evidence: VerdictInputs, now: datetime) -> Recommendation:
     if closes_on_silence(evidence) and maintainers_are_silent(evidence.last_maintainer_activity, now):
         return Recommendation(Decision.CLOSE_AS_NOT_NOW, reason_to_set_aside(evidence))
-    obstacles = hard_obstacles(evidence) + soft_obstacles(evidence)
+    obstacles = all_obstacles(evidence)
     if (set_aside := reason_to_set_aside(evidence)) in ("rejected", "already-on-base"):
         return Recommendation(Decision.REQUEST_CHANGES, set_aside)
     if not obstacles:
-        return Recommendation(Decision.READY_TO_MERGE, "fix-first" if evidence.addressed else "clean")
+        return Recommendation(Decision.READY_TO_MERGE, "clean")
     if _has_actionable_signal(evidence):
         return Recommendation(Decision.REQUEST_CHANGES, obstacles[0])
     return Recommendation(Decision.REQUEST_CHANGES, obstacles[0], "low", (*obstacles, *evidence.problems))
@@ -59,19 +68,28 @@ def reason_to_set_aside(evidence: VerdictInputs) -> str:
     return reasons[0] if reasons else ""
 
 
+def all_obstacles(evidence: VerdictInputs) -> list[str]:
+    """The gravest first. Waiting for another PR comes last, since that may end by itself."""
+    obstacles = dict.fromkeys(hard_obstacles(evidence) + soft_obstacles(evidence))
+    return sorted(obstacles, key=lambda each: (each == entries.WAITING, each == entries.DUPLICATE))
+
+
 def hard_obstacles(evidence: VerdictInputs) -> list[str]:
     """What bars ready-to-merge, and no override can lift."""
-    blockers = [finding.category for finding in outstanding(evidence) if finding.severity is Severity.BLOCKER]
+    grounds = {_GROUNDS.get(blocker.reason, "blockers") for blocker in evidence.blockers if blocker.bars_ready}
+    has_unfixed = any(each.severity is Severity.BLOCKER for each in own_faults(evidence))
     return _holding(
-        blockers=any(category not in (HOLD, CANCELLED) for category in blockers),
-        held=HOLD in blockers,
-        check_cancelled=CANCELLED in blockers,
+        blockers="blockers" in grounds and has_unfixed,
+        fix_unmerged="blockers" in grounds and bool(evidence.fixable),
+        held=entries.HELD in grounds,
+        check_cancelled="check-cancelled" in grounds,
         unusable_evidence=bool(evidence.problems),
         not_reviewed=evidence.phase not in MATRIX[Decision.READY_TO_MERGE][0],
         fix_fails=evidence.has_fix and not evidence.fix_passes,
-        tests_fail=not evidence.has_fix and evidence.tests_status == "fail",
-        tests_unknown=not evidence.has_fix and evidence.tests_status == "unknown",
-        fix_unmerged=bool(evidence.addressed) and evidence.ready_needs_merged_fix,
+        tests_fail="blockers" in grounds and not (has_unfixed or evidence.fixable),
+        tests_unknown="tests-unknown" in grounds,
+        redundant=entries.DUPLICATE in grounds,
+        waiting=entries.WAITING in grounds,
     )
 
 
@@ -84,14 +102,17 @@ def soft_obstacles(evidence: VerdictInputs) -> list[str]:
     )
 
 
-def outstanding(evidence: VerdictInputs) -> list[Finding]:
-    return gravest_first(finding for finding in evidence.findings if finding.id not in evidence.addressed)
+def without_a_fix(evidence: VerdictInputs) -> list[Finding]:
+    return gravest_first(finding for finding in evidence.findings if finding.id not in evidence.fixable)
+
+
+def own_faults(evidence: VerdictInputs) -> list[Finding]:
+    return [finding for finding in without_a_fix(evidence) if finding.category not in (HOLD, CANCELLED, NEEDS_OTHER)]
 
 
 def _has_actionable_signal(evidence: VerdictInputs) -> bool:
-    is_serious = any(finding.severity in (Severity.BLOCKER, Severity.MAJOR) for finding in outstanding(evidence))
-    has_plain_remedy = not {"tests-fail", "fix-unmerged"}.isdisjoint(hard_obstacles(evidence))
-    return is_serious or has_plain_remedy or evidence.adversarial == "reject"
+    is_serious = any(finding.severity in (Severity.BLOCKER, Severity.MAJOR) for finding in evidence.findings)
+    return is_serious or "tests-fail" in hard_obstacles(evidence) or evidence.adversarial == "reject"
 
 
 def _holding(**conditions: bool) -> list[str]:

@@ -10,16 +10,18 @@ from typing import Any
 from prj_core import clock
 from prj_core.context import Context
 from prj_core.errors import BadArgs
+from prj_core.git.stacks import find_held, note_held
 from prj_core.github.writes import PostComment
 from prj_core.queue import lifecycle
-from prj_core.queue.entries import Advice, PrEntry
+from prj_core.queue.entries import WAITING, Advice, PrEntry, Prerequisite
 from prj_core.queue.phases import TO_DECISION, VERDICT_PHASES, Decision, Phase, Step
+from prj_core.queue.prerequisites import prerequisites_of
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
 
 from .comment import has_news, render_comment, summary
 from .evidence import VerdictInputs, read_inputs
-from .rubric import MATRIX, Recommendation, closes_on_silence, decide, hard_obstacles
+from .rubric import MATRIX, Recommendation, all_obstacles, closes_on_silence, decide, hard_obstacles
 
 PLEASE_ADVISE = "please-advise"
 
@@ -29,14 +31,22 @@ def _run(ctx: Context, request: Request) -> Outcome:
     override, rationale = request.options.get("override"), (request.options.get("rationale") or "").strip()
     if bool(override) != bool(rationale):
         raise BadArgs("--override and --rationale go together. Give both.")
-    folder, is_from_1_0 = ctx.workspace.pr_dir(entry.pr_number), ctx.store.read().is_from_1_0(entry.pr_number)
-    evidence = read_inputs(folder, entry, ctx.config, is_from_1_0=is_from_1_0)
+    folder, state = ctx.workspace.pr_dir(entry.pr_number), ctx.store.read()
+    base = entry.verdict.tested_base
+    held = find_held(ctx.mirror, state, entry.seen.base_ref, base) if base else []
+    note_held(state, held)
+    needed = prerequisites_of(state.entry(entry.pr_number), state.get)
+    evidence = read_inputs(folder, entry, ctx.config, needed, is_from_1_0=state.is_from_1_0(entry.pr_number))
     ruling = decide(evidence, clock.now())
     if entry.phase not in MATRIX[ruling.decision][0]:
         return _too_late_or_early(entry, ruling, dry_run=ctx.dry_run)
-    verdict = partial(_verdict, ctx.log.run_id, ctx.dry_run, ctx.config.comment == "always")
+
+    def verdict(given: Recommendation, notes: str = "") -> Outcome:
+        outcome = _verdict(ctx, entry, evidence, needed, given, notes)
+        return replace(outcome, change_state=partial(note_held, held=held))
+
     if not override:
-        return verdict(entry, evidence, ruling)
+        return verdict(ruling)
 
     _check_override(override, evidence, ruling)
     record = {"kind": "llm-override", "from": ruling.decision, "to": override, "rationale": rationale}
@@ -49,31 +59,37 @@ def _run(ctx: Context, request: Request) -> Outcome:
             advice=Advice("override", rationale, TO_DECISION),
         )
     ground = "overridden" if override == Decision.READY_TO_MERGE else ruling.ground
-    outcome = verdict(entry, evidence, replace(ruling, decision=Decision(override), ground=ground), rationale)
+    outcome = verdict(replace(ruling, decision=Decision(override), ground=ground), rationale)
     return replace(outcome, audit=(record, *outcome.audit))
 
 
 def _verdict(
-    run_id: str,
-    shows_comment: bool,
-    always_comments: bool,
+    ctx: Context,
     entry: PrEntry,
     evidence: VerdictInputs,
+    needed: tuple[Prerequisite, ...],
     ruling: Recommendation,
-    notes: str = "",
+    notes: str,
 ) -> Outcome:
     line = summary(entry, evidence, ruling)
     comment = render_comment(entry, evidence, ruling, notes)
-    is_queued_behind_another = ruling.ground == "conflicting" and entry.related.waits_for is not None
+    is_behind_a_rival = ruling.ground == "conflicting" and entry.related.waits_for is not None
+    is_queued_behind_another = is_behind_a_rival or ruling.ground == WAITING
+    obstacles = () if ruling.decision is Decision.READY_TO_MERGE else tuple(all_obstacles(evidence))
     may_close = ruling.decision is Decision.REQUEST_CHANGES and closes_on_silence(evidence)
-    is_silent = not (always_comments or has_news(evidence, ruling))
-    footer = f"PR Jangler, run {run_id}"
+    is_silent = not (ctx.config.comment == "always" or has_news(evidence, ruling))
+    footer = f"PR Jangler, run {ctx.log.run_id}"
     return Outcome(
         f"{ruling.decision}: {line}",
-        result=_result(ruling) | ({"comment": comment} if shows_comment else {}),
+        result=_result(ruling) | ({"comment": comment} if ctx.dry_run else {}),
         audit=({"kind": "decision", **_result(ruling), "summary": line, "artifacts": list(evidence.documents)},),
         update=lambda current: lifecycle.with_decision(current, ruling.decision, line).with_verdict(
-            awaits_silence=may_close, proof=evidence.proof.level, has_fix=bool(evidence.addressed), is_silent=is_silent
+            awaits_silence=may_close,
+            proof=evidence.proof.level,
+            has_fix=bool(evidence.fixable),
+            is_silent=is_silent,
+            obstacles=obstacles,
+            prerequisites=needed,
         ),
         step=Step(Phase.BLOCKED if is_queued_behind_another else MATRIX[ruling.decision][1]),
         writes=(PostComment(lifecycle.VERDICT_KEY, comment, footer, editable=True, only_edits=is_silent),),

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from prj_core import clock
 from prj_core.github.commands import ACK, REJECT, orders, ruling
 from prj_core.github.holds import find_hold
+from prj_core.github.prerequisites import stated_dependencies
 from prj_core.github.pulls import Event, PullRequest
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
@@ -41,11 +42,15 @@ def commands(entry: PrEntry | None, pull: PullRequest) -> list[Event]:
 def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, ...], now: datetime) -> PrEntry:
     obeyed = old.progress.obeyed if old else ()
     verbs = {each.verb for each in orders(sighting.pull, maintainers) if each.id not in obeyed}
+    has_news = bool(old and old.seen.signals and old.seen.signals != sighting.pull.signals)
     if (
         old and ACK in verbs and old.phase is Phase.PLEASE_ADVISE
     ):  # its question must still stand when the ack has its turn
         old = old.with_seen(signals="")
     entry = _reconcile(old, sighting, maintainers, now)
+    resumes_at = entry.question.advice.resume.phase if entry.question.advice else entry.phase
+    if has_news and resumes_at in AFTER_REVIEW:  # the review rests on the checks, also while a question is open
+        entry = lifecycle.add_errand(entry, REFRESH)
     return lifecycle.add_errand(entry, OBEY).with_retry(not_before=None) if verbs and entry.is_open else entry
 
 
@@ -67,6 +72,8 @@ def _reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, 
         entry = lifecycle.enqueue(entry, lifecycle.SYNC_LABELS)
     if entry.head_sha != old.head_sha:
         entry = entry.with_question(acked=()).with_verdict(retested_at=None)
+    if (entry.head_sha, entry.seen.base_ref) != (old.head_sha, old.seen.base_ref):
+        entry = entry.with_related(holds=())
     if sighting.conflict_is_reviewed:
         old = old.with_seen(conflicting=True)
     if why_restart(old, entry, pull) or lifecycle.RETRIAGE_LABEL in ordered:
@@ -168,6 +175,8 @@ def _with_facts(entry: PrEntry, sighting: Sighting, maintainers: tuple[str, ...]
             draft=pull.draft,
             conflicting=was_conflicting if pull.mergeable == "UNKNOWN" else pull.mergeable == "CONFLICTING",
             checks_red=bool(pull.failed_checks),
+            checks_running=pull.has_pending_checks,
+            stated_dependencies=stated_dependencies(pull),
             fingerprint=pull.fingerprint,
             signals=pull.signals,
             last_event_id=pull.events[-1].id if pull.events else "",

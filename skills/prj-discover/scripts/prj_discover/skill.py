@@ -8,10 +8,12 @@ from argparse import ArgumentParser
 from prj_core import clock
 from prj_core.config.values import Repo
 from prj_core.context import Context
+from prj_core.git.stacks import Held, find_held, note_held
 from prj_core.github.issues import issue_files
 from prj_core.github.pulls import META_FILE
 from prj_core.github.reader import PullReader
 from prj_core.queue import lifecycle
+from prj_core.queue.phases import REFRESH, Decision
 from prj_core.queue.state import State
 from prj_core.records import to_json
 from prj_core.runtime.failures import note_system_failure
@@ -37,8 +39,11 @@ def _run(ctx: Context, request: Request) -> Outcome:
         result = {"reason": str(stop)} | ({"until": stop.until} if stop.until else {})
     unread = sorted(sweep.progress.unreadable)
 
+    held = _held_under_verdicts(ctx, sweep, before)
+
     def change_state(state: State) -> None:
         _apply(sweep, ctx.config.maintainer_logins, state)
+        note_held(state, held)
         _note(sweep, ctx.reader, ctx.configured_repo, state)
 
     return Outcome(
@@ -48,6 +53,17 @@ def _run(ctx: Context, request: Request) -> Outcome:
         files={f"prs/{pull.number}/{META_FILE}": json.dumps(to_json(pull)) for pull in pulls} | issue_files(pulls),
         change_state=change_state,
     )
+
+
+def _held_under_verdicts(ctx: Context, sweep: Sweep, before: State) -> list[Held]:
+    """A PR that is opened or pushed to may turn out to be the lower part of one that is already ready."""
+    known, pulls = before.open_summaries(), (each.pull for each in sweep.sightings if each.pull.state == "OPEN")
+    if all(pull.number in known and known[pull.number].head_sha == pull.head_sha for pull in pulls):
+        return []
+    _apply(sweep, ctx.config.maintainer_logins, after := before.copy())
+    ready = (after.entry(number) for number, each in known.items() if each.decision == Decision.READY_TO_MERGE)
+    bases = {entry.seen.base_ref: entry.verdict.tested_base for entry in ready if entry.verdict.tested_base}
+    return [each for base_ref, base in bases.items() for each in find_held(ctx.mirror, after, base_ref, base)]
 
 
 def _apply(sweep: Sweep, maintainers: tuple[str, ...], state: State) -> None:
@@ -63,6 +79,8 @@ def _apply(sweep: Sweep, maintainers: tuple[str, ...], state: State) -> None:
         state.put(lifecycle.archive(entry, "CLOSED", at))
     if restarted or sweep.gone:
         lifecycle.wake_dependants(state, restarted | sweep.gone, at)
+    for entry in state.ready_with_unmerged_fix():  # an earlier release gave such verdicts
+        state.put(lifecycle.add_errand(lifecycle.withdraw(entry), REFRESH))
     for entry in state.with_fix_prs() if sweep.fix_states else ():
         state.put(with_fix_states(entry, sweep.fix_states))
     for entry in filter(None, map(state.get, sweep.progress.unreadable)):

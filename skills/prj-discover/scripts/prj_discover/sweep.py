@@ -135,8 +135,9 @@ class _Reading:
         self._pass, self._unnamed = None, listing.unnamed
         self.sweep.is_full, self.sweep.has_ended_pass = is_from_start, True
         self._wanted |= set(listing.unlisted) & set(self._known) - self._read
-        # No fingerprint shows a check's result while another keeps the rollup red, or a permission that has been granted.
-        self._doubted = {number for number, entry in self._entries.items() if entry.checks_red} - self._read
+        # No fingerprint shows a check's result while another keeps the rollup red or pending, or a new permission.
+        self._doubted = {number for number, entry in self._entries.items() if entry.checks_red or entry.checks_running}
+        self._doubted -= self._read
         self._samples = {min(whys) for whys in self._lost.values() if whys}
         self._wanted |= self._samples - self._read
 

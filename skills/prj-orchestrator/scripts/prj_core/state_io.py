@@ -16,6 +16,7 @@ from typing import Any
 from . import clock, locks
 from .errors import Misconfigured
 from .files import write_atomic
+from .queue.lifecycle import follow_base_and_prerequisites
 from .queue.state import VERSION, State
 from .runlog import RunLog
 from .workspace import Workspace
@@ -95,6 +96,7 @@ class Store:
             yield state
             if self.rider:
                 self.rider(state)
+            follow_base_and_prerequisites(state)
             if repair:
                 self._set_aside(repair)
             self._cached = (save_state(self._path, state, self._encode), state.copy())

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import VERDICT_PHASES, Decision, Phase
-from prj_core.queue.waiting_on import wait_of
+from prj_core.queue.waiting_on import is_being_checked_again, wait_of
 
 from .items import Item, Section, linked, pr_item, section
 from .snapshot import Snapshot
@@ -21,6 +21,7 @@ def needs(snapshot: Snapshot, *, every_flag: bool = False) -> list[Section]:
     sections = [
         section("questions", _questions(snapshot)),
         section("ready", _ready(snapshot)),
+        section("retests", _retests(snapshot)),
         section("fixes", _fixes(snapshot)),
         section("duplicates", _duplicates(snapshot)),
         section("closable", _closable(snapshot)),
@@ -98,7 +99,13 @@ def _questions(snapshot: Snapshot) -> Iterator[Item]:
 def _ready(snapshot: Snapshot) -> Iterator[Item]:
     for slot in snapshot.merge_order:
         entry = snapshot.entries[slot.pr]
-        yield _item(snapshot, entry, say("ready", entry=entry, note=slot.note))
+        if entry.verdict.decision and not is_being_checked_again(entry):
+            yield _item(snapshot, entry, say("ready", entry=entry, note=slot.note))
+
+
+def _retests(snapshot: Snapshot) -> Iterator[Item]:
+    for entry in filter(is_being_checked_again, snapshot.open_entries):
+        yield _item(snapshot, entry, wait_of(entry).why)
 
 
 def _fixes(snapshot: Snapshot) -> Iterator[Item]:

@@ -66,7 +66,8 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
         last = max(entry.progress.last_action_at or "", entry.progress.phase_entered_at or "")
         is_unsent = bool(entry.unsent.items) and snapshot.config.publish
         # A PR at rest may have been woken a minute ago, so its last action says nothing of how long it has waited.
-        has_waited = entry.retry.last_error or is_unsent or waiting_on.wait_of(entry).waits_for == waiting_on.JANGLER
+        is_ours = waiting_on.wait_of(entry).waits_for == waiting_on.JANGLER
+        has_waited = entry.retry.last_error or is_unsent or (is_ours and not waiting_on.is_being_checked_again(entry))
         if entry.retry.failures and entry.retry.last_error:
             yield pr_item(snapshot, entry.pr_number, say("retrying", entry=entry))
         elif has_waited and clock.has_elapsed(last, TOO_LONG, snapshot.now):

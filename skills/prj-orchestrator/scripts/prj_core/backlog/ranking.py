@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..evidence.relations import Group
 from ..queue import lifecycle
 from ..queue.phases import Decision, Phase
+from ..queue.waiting_on import is_being_checked_again
 from .facts import PrFacts
 
 # Gains are in points, of which a merged change that nothing vouches for is worth one and a half.
@@ -55,7 +56,15 @@ class Task(NamedTuple):
 
 
 def rank(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> list[Task]:
-    return sorted(_tasks(facts, groups), key=lambda task: (-task.gain / task.minutes, task.facts.pr))
+    """By gain for the time spent, except that a PR comes after those that it needs."""
+    tasks = sorted(_tasks(facts, groups), key=lambda task: (-task.gain / task.minutes, task.facts.pr))
+    places = {task.facts.pr: place for place, task in enumerate(tasks)}
+
+    def turn(task: Task) -> tuple[int, int]:
+        needed = [places[each.pr] for each in task.facts.entry.verdict.prerequisites if each.pr in places]
+        return max([places[task.facts.pr], *needed]), len(needed)
+
+    return sorted(tasks, key=turn)
 
 
 def _tasks(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> Iterator[Task]:
@@ -72,6 +81,7 @@ def _tasks(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> Iterator[Ta
             yield Task(move, left.pop(leader.pr), others, group)
     held = [each for each in left.values() if lifecycle.is_held_by_repository(each.entry)]
     bumps = [each for each in left.values() if each.is_bump and each.entry.verdict.decision]
+    bumps = [each for each in bumps if not is_being_checked_again(each.entry)]
     bumps.sort(key=lambda each: (move_for(each) not in (Move.MERGE, Move.REVIEW), each.pr))
     if held:
         yield Task(Move.ANSWER, held[0], held[1:])
@@ -97,6 +107,8 @@ def move_for(facts: PrFacts) -> Move | None:
         return Move.SEND_BACK
     if verdict.decision is not Decision.READY_TO_MERGE:
         return Move.REVIEW if facts.may_be_needless else None
+    if is_being_checked_again(entry):
+        return None
     is_unvouched = not facts.kind and verdict.proof != "proven" and not (facts.approvals or facts.fixes)
     has_doubt = entry.related.clashes or any(each.category != "ci-config" or not facts.is_bump for each in facts.majors)
     return Move.REVIEW if has_doubt or is_unvouched else Move.MERGE

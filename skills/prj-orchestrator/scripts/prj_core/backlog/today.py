@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from ..evidence.blockers import count_findings
 from ..evidence.relations import duplicate_groups, merge_order
 from ..queue.state import State
 from ..text import one_line, templates
@@ -47,6 +48,7 @@ def read_today(workspace: Workspace, state: State, maintainers: tuple[str, ...],
 def _item(task: Task, merge_note: str) -> TodayItem:
     ready = [each.pr for each in (task.facts, *task.others) if move_for(each) is Move.MERGE]
     values = {"task": task, "facts": task.facts, "entry": task.facts.entry, "ready": ready, "merge_note": merge_note}
+    values["major_count"] = count_findings(task.facts.majors)
     reason = one_line(templates.render(_WORDING, "today.txt", **values), 600)
     title = one_line(task.facts.entry.seen.title, 160)
     return TodayItem(task.facts.pr, task.move.value, reason, title, tuple(each.pr for each in task.others))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -10,14 +10,17 @@ from ..github.commands import REJECT, dismissals, ruling
 from ..github.holds import Hold, find_hold
 from ..github.merge_status import MergeStatus
 from ..github.pulls import CheckState, PullRequest
-from ..text import one_line, plural
+from ..queue.entries import Clash, Prerequisite
+from ..text import code, one_line, plural
 from .artifacts import Finding, Severity
 
 OPERATOR, MAINTAINERS, CI, GITHUB = "operator", "maintainers", "CI", "GitHub"
 BASE, LOCAL_SUITE = "base", "suite"  # ids; the others are a comment's or a finding's id, check:NAME or review:LOGIN
 HOLDS = ("author_hold", "hold")  # reasons
-REJECTED = "rejected"  # a reason
-_FACTS = ("test-failure", "ci-failure", "conflict", "verified-claim", "lacks-proof")  # categories
+REJECTED, UNTESTED, NATIVE_STACK = "rejected", "tests_unknown", "native_stack"  # reasons
+DUPLICATE, CLASH, NEEDS_OTHER, MERGE_OTHER_FIRST = "duplicate", "clash", "depends_on", "merge_order"  # reasons
+VERIFIED_CLAIM = "verified-claim"  # a category
+_FACTS = ("test-failure", "ci-failure", "conflict", VERIFIED_CLAIM, "lacks-proof")  # categories
 _GITHUB_WOULD_MERGE = ("CLEAN", "HAS_HOOKS", "UNSTABLE")
 
 
@@ -45,32 +48,63 @@ class Blocker:
         return self.required and self.kind not in (BlockerKind.WAIT, BlockerKind.PROTECTION)
 
 
+@dataclass(frozen=True)
+class TestsShown:
+    """The review's `tests_status`. It is None where only documents changed, and no suite can run."""
+
+    status: str | None = None
+    why_unknown: str = ""
+
+
+@dataclass(frozen=True)
+class OtherPrs:
+    duplicate_of: int | None = None
+    clashes: tuple[Clash, ...] = ()
+    queued: tuple[int, ...] = ()  # those that it clashes with, and that are in the merge queue
+    prerequisites: tuple[Prerequisite, ...] = ()
+
+
 def find_blockers(
     pull: PullRequest,
     maintainers: tuple[str, ...],
     findings: Sequence[Finding] = (),
     *,
+    tests: TestsShown | None = None,
+    others: OtherPrs | None = None,
     status: MergeStatus | None = None,
     comments: Sequence[Blocker] = (),
     awaited_checks: Sequence[str] = (),
 ) -> list[Blocker]:
     """Empty only when nothing is known against the PR and, given its merge status, GitHub itself would merge it.
 
-    `findings` are the review's. `comments` are those that still need an answer. `awaited_checks` ran before our last push.
+    `findings` are the review's, with the reproduced claims. `comments` are those that still need an answer.
+    `awaited_checks` ran before our last push.
     """
     if pull.state != "OPEN":
         return [Blocker("state", BlockerKind.DECISION, "pr_not_open", OPERATOR, f"The PR is {pull.state.lower()}.")]
     dismissed = find_dismissed(pull, maintainers, findings)
-    grave = [finding for finding in findings if finding.severity is Severity.BLOCKER and finding.id not in dismissed]
+    answered = {blocker.id for blocker in comments}
+    grave = [each for each in findings if each.severity is Severity.BLOCKER and each.id not in {*dismissed, *answered}]
     found = [
-        *_unread(status),
+        *_from_status(status),
         *_with_base(pull, grave, status),
         *_from_checks(pull, grave, awaited_checks),
         *_from_review(pull, grave),
-        *comments,
-        *_from_people(pull, maintainers, answered={blocker.id for blocker in comments}),
+        *(blocker for blocker in comments if blocker.id not in dismissed),
+        *_from_people(pull, maintainers, answered),
+        *_from_other_prs(pull, maintainers, others or OtherPrs()),
     ]
-    return found + _from_github(status, found) if status else found
+    found += _from_github(status, found) if status else []
+    return found + _from_tests(pull, tests or TestsShown(), found)
+
+
+def count_findings(findings: Iterable[Finding]) -> int:
+    """Including those that were left out of the list."""
+    return sum(1 + finding.unlisted for finding in findings)
+
+
+def dependency_id(number: int) -> str:
+    return f"depends-on-{number}"
 
 
 def find_dismissed(pull: PullRequest, maintainers: tuple[str, ...], findings: Sequence[Finding]) -> dict[str, str]:
@@ -88,9 +122,15 @@ def author_of(pull: PullRequest) -> str:
     return pull.author.login or MAINTAINERS
 
 
-def _unread(status: MergeStatus | None) -> Iterator[Blocker]:
+def _from_status(status: MergeStatus | None) -> Iterator[Blocker]:
     for gap in status.gaps if status else ():
         yield Blocker("reading", BlockerKind.DECISION, "incomplete_reading", OPERATOR, f"Could not read {gap}.")
+    if status and status.is_in_native_stack:
+        detail = (
+            "It is in one of GitHub's stacks, which GitHub merges only together with the PRs below it. "
+            "Merge the stack on GitHub, or unstack the PR and run this again."
+        )
+        yield Blocker("stack", BlockerKind.DECISION, NATIVE_STACK, MAINTAINERS, detail)
 
 
 def _with_base(pull: PullRequest, grave: Sequence[Finding], status: MergeStatus | None) -> Iterator[Blocker]:
@@ -135,14 +175,47 @@ def _from_checks(pull: PullRequest, grave: Sequence[Finding], awaited: Sequence[
 
 def _from_review(pull: PullRequest, grave: Sequence[Finding]) -> Iterator[Blocker]:
     if failures := [finding for finding in grave if finding.category == "test-failure"]:
-        more = f" (And {len(failures) - 1} more.)" if len(failures) > 1 else ""
+        more = f" (And {count - 1} more.)" if (count := count_findings(failures)) > 1 else ""
         detail = f"Here, {one_line(failures[0].claim, 240)}{more}"
         yield Blocker(LOCAL_SUITE, BlockerKind.FINDING, "ci_failures", author_of(pull), detail)
     for finding in grave:
         if finding.category not in ("conflict", "ci-failure", "test-failure"):
             place = f"{one_line(finding.file, 200)}:{finding.line or 1}: " if finding.file else ""
-            detail = f"{place}{one_line(finding.claim)}"
+            more = f" (And {finding.unlisted} more.)" if finding.unlisted else ""
+            detail = f"{place}{one_line(finding.claim)}{more}"
             yield Blocker(finding.id, BlockerKind.FINDING, "review_finding", author_of(pull), detail)
+
+
+def _from_tests(pull: PullRequest, tests: TestsShown, known: Sequence[Blocker]) -> list[Blocker]:
+    """A result other than a pass always blocks. It gets a blocker of its own unless another already explains it."""
+    barring = {blocker.reason for blocker in known if blocker.bars_ready}
+    if tests.status == "fail" and barring.isdisjoint(("ci_failures", "review_finding")):
+        return [Blocker(LOCAL_SUITE, BlockerKind.FINDING, "ci_failures", author_of(pull), "The tests fail.")]
+    if tests.status == "unknown" and "merge_conflicts" not in barring:
+        why = f": {one_line(tests.why_unknown, 400).rstrip('.')}" if tests.why_unknown else ""
+        return [Blocker("untested", BlockerKind.DECISION, UNTESTED, MAINTAINERS, f"It is not shown to pass{why}.")]
+    return []
+
+
+def _from_other_prs(pull: PullRequest, maintainers: tuple[str, ...], others: OtherPrs) -> Iterator[Blocker]:
+    if others.duplicate_of:
+        detail = f"It is a duplicate of PR {others.duplicate_of}. To take this one, a maintainer can use `/prj prefer`."
+        yield Blocker(DUPLICATE, BlockerKind.DECISION, DUPLICATE, MAINTAINERS, detail)
+    for clash in others.clashes:  # either may be merged, and the other then fails on the new base
+        rest, is_queued = ", with the other ready PRs" if clash.needs_others else "", clash.pr in others.queued
+        detail = (
+            f"It passes alone, and so does PR {clash.pr}; once both are merged{rest}, {code(clash.test, 160)} fails."
+        )
+        detail += f" PR {clash.pr} is already in the merge queue." * is_queued
+        yield Blocker(f"{CLASH}:{clash.pr}", BlockerKind.DECISION, CLASH, MAINTAINERS, detail, required=is_queued)
+    for needed in others.prerequisites:
+        if (name := dependency_id(needed.pr)) in dismissals(pull, maintainers):
+            continue
+        if needed.obstacle:
+            detail = f"It builds on PR {needed.pr}, which {needed.obstacle}."
+            yield Blocker(name, BlockerKind.DECISION, NEEDS_OTHER, MAINTAINERS, detail)
+        elif not needed.comes_along:
+            yield Blocker(name, BlockerKind.WAIT, MERGE_OTHER_FIRST, MAINTAINERS, f"Merge PR {needed.pr} first.")
 
 
 def _from_people(pull: PullRequest, maintainers: tuple[str, ...], answered: set[str]) -> Iterator[Blocker]:
@@ -189,7 +262,7 @@ def _from_github(status: MergeStatus, known: Sequence[Blocker]) -> list[Blocker]
     if status.merge_state not in _GITHUB_WOULD_MERGE and not any(each.required for each in (*known, *found)):
         detail = f"GitHub reports {status.merge_state}, for a rule that this token cannot see."
         found.append(Blocker("protection", BlockerKind.PROTECTION, "merge_blocked", MAINTAINERS, detail))
-    if status.merge_state == "UNSTABLE" and not (known or found):
+    if status.merge_state == "UNSTABLE" and all(each.reason == CLASH for each in (*known, *found)):
         detail = "GitHub reports a check that has not passed, and does not list it yet."
         found.append(Blocker("checks", BlockerKind.WAIT, "ci_running", CI, detail, required=False))
     return found

@@ -67,7 +67,7 @@ class Batch:
                 self._result.add_clash(cause.partner, cause.pr, min(tests), needs_others=len(cause.failing) > 2)
                 later.append(cause.pr)
             order, _ = self._fitting([number for number in order if number != cause.pr])
-        if order and any(self._passes(order, attempt) for attempt in range(2)):
+        if order and (self._passes(order, 0) or (self._failures(order) and self._passes(order, 1))):
             self._result.passed |= dict.fromkeys(order, len(order))
         return later
 
@@ -93,8 +93,8 @@ class Batch:
 
     def _passes(self, numbers: Sequence[int], attempt: int) -> bool:
         """Nothing fails, and every test that no longer runs is one that some member drops by itself."""
-        found = self._compare(numbers, attempt)
-        if found.broken or self._run(numbers, attempt).not_tested:
+        run, found = self._run(numbers, attempt), self._compare(numbers, attempt)
+        if found.broken or run.not_tested or run.stopped:
             return False
         if not (lost := set(found.lost)):
             return True
@@ -109,9 +109,10 @@ class Batch:
         return set(self._compare(numbers, attempt).broken)
 
     def _compare(self, numbers: Sequence[int], attempt: int = 0) -> Comparison:
-        """With the base's run. PRs that cannot be merged by themselves show no difference."""
+        """With the base's run. PRs that cannot be merged, and a run that a limit stopped, show no difference."""
         before = self._suites.run(self._base, self._runner)
-        return compare(before, self._run(numbers, attempt) if self._commit(numbers) else before)
+        after = self._run(numbers, attempt) if self._commit(numbers) else before
+        return compare(before, before if after.stopped else after)
 
     def _run(self, numbers: Sequence[int], attempt: int = 0) -> SuiteResult:
         tree = self._mirror.git("rev-parse", f"{self._commit(numbers)}^{{tree}}")

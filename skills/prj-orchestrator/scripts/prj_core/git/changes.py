@@ -91,6 +91,11 @@ def fetch_missing(mirror: Mirror, state: State, also: tuple[str, ...] = ()) -> N
         mirror.fetch(sorted(refs))
 
 
+def fetch_heads(mirror: Mirror, heads: dict[int, str]) -> None:
+    if refs := _lacking(mirror, {pull_ref(number): head for number, head in heads.items()}):
+        mirror.fetch(refs)
+
+
 def _lacking(mirror: Mirror, wanted: dict[str, str]) -> list[str]:
     """A fetch that was cut short leaves commits without their trees, so only a ref or a walk proves one whole."""
     found = mirror.resolve([*wanted, *filter(None, wanted.values())])

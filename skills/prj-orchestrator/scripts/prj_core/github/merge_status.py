@@ -35,6 +35,7 @@ class MergeStatus:
     default_branch: str = ""
     protection: Protection = field(default_factory=Protection)
     gaps: tuple[str, ...] = ()  # what could not be read
+    is_in_native_stack: bool = False  # read only by resolve, which cannot merge such a PR
 
     def snapshot(self) -> dict[str, Any]:
         """For reports. It holds nobody's words."""

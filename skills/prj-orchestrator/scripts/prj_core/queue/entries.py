@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from ..records import stored_flat
 from .phases import Action, Decision, Phase, Step
 
+HELD, DUPLICATE, WAITING = "held", "redundant", "waiting"  # those of a verdict's obstacles that other PRs look at
+
 
 class Advice(NamedTuple):
     """Why a PR is in PleaseAdvise, and where an ack sends it."""
@@ -35,6 +37,14 @@ class Clash(NamedTuple):
     needs_others: bool = False  # the two pass by themselves, and fail with the ready PRs before them
 
 
+class Prerequisite(NamedTuple):
+    """A PR that this one needs, directly or through another."""
+
+    pr: int
+    obstacle: str = ""  # ends the sentence "It builds on PR 12, which …"; empty when that PR is ready
+    comes_along: bool = False  # it need not be merged first: this PR holds its commits, or each needs the other
+
+
 class Seen(NamedTuple):
     """What the last sweep saw on GitHub."""
 
@@ -44,6 +54,8 @@ class Seen(NamedTuple):
     draft: bool = False
     conflicting: bool = False
     checks_red: bool = False
+    checks_running: bool = False
+    stated_dependencies: tuple[int, ...] = ()  # as in "Depends on #12"
     fingerprint: str = ""
     signals: str = ""
     last_event_id: str = ""
@@ -95,6 +107,14 @@ class Verdict(NamedTuple):
     batch: int = 0  # how many ready PRs it last passed with on `tested_base`, itself included; 0 until that is tried
     has_fix: bool = False  # a tested fix waits to be merged into it
     is_silent: bool = False  # there was nothing to report, so it has a label and no comment
+    obstacles: tuple[str, ...] = ()  # the rubric's names for what bars ready-to-merge
+    prerequisites: tuple[Prerequisite, ...] = ()  # as they stood when it was given
+    awaits_retest: bool = False  # it is ready, but the base has moved on from `tested_base`
+
+    @property
+    def only_waits(self) -> bool:
+        """It would be ready, if its prerequisites were."""
+        return self.obstacles == (WAITING,)
 
 
 class Related(NamedTuple):
@@ -106,6 +126,8 @@ class Related(NamedTuple):
     woken_by: tuple[str, ...] = ()  # the rivals' commits that have sent it back to be compared again
     recommended: int | None = None  # the PR of its group to take, where that is another
     clashes: tuple[Clash, ...] = ()
+    also_recommended: tuple[int, ...] = ()  # the PRs to take of its other groups
+    holds: tuple[int, ...] = ()  # the PRs whose commits this head has been seen to hold
 
 
 class Unsent(NamedTuple):
@@ -167,6 +189,13 @@ class Unsent(NamedTuple):
     obeyed="progress.obeyed",
     recommended="related.recommended",
     clashes="related.clashes",
+    also_recommended="related.also_recommended",
+    checks_running="seen.checks_running",
+    stated_dependencies="seen.stated_dependencies",
+    holds="related.holds",
+    obstacles="verdict.obstacles",
+    prerequisites="verdict.prerequisites",
+    awaits_retest="verdict.awaits_retest",
 )
 class PrEntry(NamedTuple):
     """Each `with_…` returns a copy in which some fields of that part are changed."""
@@ -186,6 +215,10 @@ class PrEntry(NamedTuple):
     @property
     def is_open(self) -> bool:
         return self.phase is not Phase.ARCHIVED
+
+    @property
+    def depends_on(self) -> tuple[int, ...]:
+        return tuple(sorted({*self.related.holds, *self.seen.stated_dependencies}))
 
     def with_seen(self, **changes: Any) -> PrEntry:
         return self._replace(seen=self.seen._replace(**changes))

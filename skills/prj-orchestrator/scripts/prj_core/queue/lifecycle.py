@@ -6,7 +6,19 @@ from datetime import datetime, timedelta
 
 from .. import clock
 from .entries import Advice, PrEntry, Retry
-from .phases import TO_DECISION, TO_OVERLAP, TO_TRIAGE, VERDICT_PHASES, Action, Decision, Phase, Step
+from .phases import (
+    AFTER_REVIEW,
+    REFRESH,
+    TO_DECISION,
+    TO_OVERLAP,
+    TO_TRIAGE,
+    VERDICT_PHASES,
+    Action,
+    Decision,
+    Phase,
+    Step,
+)
+from .prerequisites import prerequisites_of
 from .state import State
 
 # Outbox items that need no payload: what they write follows from the entry at the time of writing.
@@ -75,7 +87,7 @@ def with_decision(entry: PrEntry, decision: Decision | None, reason: str) -> PrE
         entry = retract_ready(entry)
     if decision is not entry.verdict.decision:
         entry = entry.with_verdict(batch=0)
-    entry = entry.with_seen(removed=())
+    entry = entry.with_seen(removed=()).with_verdict(obstacles=(), prerequisites=(), has_fix=False)
     is_stale = entry.unsent.has_stale_ready and decision is not Decision.READY_TO_MERGE
     return entry.with_verdict(decision=decision, reason=reason, awaits_silence=False, proof="unknown").with_unsent(
         has_stale_ready=is_stale
@@ -113,7 +125,7 @@ def restart(entry: PrEntry, at: str) -> PrEntry:
         .with_question(advice=None)
         .with_verdict(reason="", tested_base="")
         .with_seen(closed_as="")
-        .with_related(duplicate_of=None, waits_for=None, recommended=None, clashes=())
+        .with_related(duplicate_of=None, waits_for=None, recommended=None, also_recommended=(), clashes=())
         .with_unsent(items=tuple(item for item in entry.unsent.items if item in (SYNC_LABELS, WITHDRAW_COMMENT)))
     )
     return move(entry, Step(Phase.DISCOVERED) if entry.seen.draft else TO_TRIAGE, at)
@@ -191,11 +203,27 @@ def wake_dependants(state: State, numbers: set[int], at: str) -> None:
     """PRs that point at one of these look again, so that nobody waits on a PR that has ended or changed."""
     for pointing in state.pointing_at(numbers):
         clashes = tuple(clash for clash in pointing.related.clashes if clash.pr not in numbers)
-        entry = pointing.with_related(duplicate_of=None, waits_for=None, recommended=None, clashes=clashes)
+        entry = pointing.with_related(
+            duplicate_of=None, waits_for=None, recommended=None, also_recommended=(), clashes=clashes
+        )
         if advice := entry.question.advice:
             state.put(entry.with_question(advice=advice._replace(resume=TO_OVERLAP)))
         elif entry.is_open and entry.phase is not Phase.PLEASE_ADVISE:
             state.put(compare_again(entry, at))
+
+
+def follow_base_and_prerequisites(state: State) -> None:
+    """Run before every save, so that no stored verdict is out of step with its base or with the PRs that it needs."""
+    for entry in state.needing_others():
+        needed = prerequisites_of(entry, state.get)
+        if needed == entry.verdict.prerequisites:
+            continue
+        if entry.verdict.decision is Decision.READY_TO_MERGE and any(each.obstacle for each in needed):
+            entry = withdraw(entry)
+        is_at_rest = entry.phase in AFTER_REVIEW and entry.next_action is None
+        state.put(add_errand(entry, REFRESH) if is_at_rest else entry)
+    for entry in state.with_outdated_retest_flag():
+        state.put(entry.with_verdict(awaits_retest=not entry.verdict.awaits_retest))
 
 
 def compare_again(entry: PrEntry, at: str) -> PrEntry:

@@ -70,6 +70,8 @@ class Summary(NamedTuple):
     duplicate_of: int | None
     waits_for: int | None
     recommended: int | None = None
+    checks_running: bool = False
+    holds: Collection[int] = ()
 
 
 class Ready(NamedTuple):
@@ -77,6 +79,10 @@ class Ready(NamedTuple):
     tested_base: str
     retested_at: str | None
     was_in_a_batch: bool
+
+
+def base_has_moved(tested: str | None, tip: str | None) -> bool:
+    return bool(tested and tip and tested != tip)
 
 
 class State:
@@ -232,8 +238,36 @@ class State:
     def with_fix_prs(self) -> Iterator[PrEntry]:
         return self._where(lambda raw: "fix_prs" in raw and raw["phase"] != Phase.ARCHIVED)
 
+    def ready_with_unmerged_fix(self) -> Iterator[PrEntry]:
+        return self._where(lambda raw: "has_fix" in raw and raw["phase"] == Phase.READY_TO_MERGE)
+
     def awaiting_silence(self) -> Iterator[PrEntry]:
         return self._where(lambda raw: "awaits_silence" in raw)
+
+    def merged_heads(self, base_ref: str) -> list[str]:
+        merged = (raw for raw in self.raw_entries.values() if raw.get("closed_as") == "MERGED")
+        return [raw["head_sha"] for raw in merged if raw.get("base_ref") == base_ref]
+
+    def needing_others(self) -> Iterator[PrEntry]:
+        """Those with a verdict that have a prerequisite, or had one when it was given."""
+        return self._where(
+            lambda raw: (
+                ("holds" in raw or "stated_dependencies" in raw or "prerequisites" in raw)
+                and "decision" in raw
+                and raw["phase"] != Phase.ARCHIVED
+            )
+        )
+
+    def with_outdated_retest_flag(self) -> Iterator[PrEntry]:
+        """Those whose `awaits_retest` is the opposite of what the base's tip now says."""
+        tips = self.notes.base_tips
+
+        def awaits_retest(raw: Raw) -> bool:
+            if raw.get("decision") != "ready-to-merge" or raw["phase"] == "Archived":
+                return False
+            return base_has_moved(raw.get("tested_base"), tips.get(raw.get("base_ref", "")))
+
+        return self._where(lambda raw: awaits_retest(raw) != bool(raw.get("awaits_retest")))
 
     def pointing_at(self, numbers: Collection[int]) -> Iterator[PrEntry]:
         return self._where(
@@ -241,6 +275,7 @@ class State:
                 raw.get("duplicate_of") in numbers
                 or raw.get("waits_for") in numbers
                 or raw.get("recommended") in numbers
+                or any(each in numbers for each in raw.get("also_recommended") or ())
                 or ("clashes" in raw and any(clash["pr"] in numbers for clash in raw["clashes"]))
             )
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..text import plural
 from .entries import PrEntry
-from .phases import Decision, Phase
+from .phases import REFRESH, RETEST, Decision, Phase
 
 MAINTAINER, CONTRIBUTOR, JANGLER, ANOTHER_PR, NOBODY = "maintainer", "contributor", "PR Jangler", "another PR", "nobody"
 
@@ -17,9 +17,15 @@ class Wait(NamedTuple):
     why: str
 
 
+def is_being_checked_again(entry: PrEntry) -> bool:
+    """Its ready verdict stands, but rests on a base or on checks that have changed. Nobody is told to merge it."""
+    has_work_due = bool(entry.next_action or {REFRESH, RETEST} & set(entry.progress.errands))
+    return entry.verdict.decision is Decision.READY_TO_MERGE and (entry.verdict.awaits_retest or has_work_due)
+
+
 def wait_of(entry: PrEntry) -> Wait:
     wait = _wait_of(entry)
-    if entry.phase is Phase.READY_TO_MERGE and (others := entry.verdict.batch - 1) > 0:
+    if wait.label == Decision.READY_TO_MERGE and (others := entry.verdict.batch - 1) > 0:
         together = f"It passed together with {plural(others, 'other ready PR')}, on {entry.verdict.tested_base[:7]}."
         wait = wait._replace(why=f"{wait.why} {together}")
     if not entry.seen.removed:
@@ -44,6 +50,9 @@ def _wait_of(entry: PrEntry) -> Wait:
         )
         waiting = entry.verdict.reason if entry.verdict.decision is None and not retry else ""
         return Wait(label, JANGLER, waiting or f"Next: {entry.next_action or 'a sweep'}.{retry}")
+    if is_being_checked_again(entry):
+        news = f"{entry.seen.base_ref} has moved" if entry.verdict.awaits_retest else "something has changed"
+        return Wait("Retesting", JANGLER, f"It was ready, but {news} since. Wait for the new result before merging.")
     if entry.phase is Phase.BLOCKED:
         return Wait(entry.verdict.decision.value, ANOTHER_PR, entry.verdict.reason)
     # A duplicate that is too fresh to set aside is still the maintainer's choice, not the contributor's fault.

@@ -9,7 +9,7 @@ from collections import Counter
 
 from prj_core import clock
 from prj_core.backlog.today import ONE_SCREEN, read_today
-from prj_core.queue.waiting_on import MAINTAINER, wait_of
+from prj_core.queue.waiting_on import MAINTAINER, is_being_checked_again, wait_of
 from prj_core.records import to_json
 from prj_core.runtime.cli import Command, Invocation, Result
 from prj_core.runtime.next_steps import DRAIN
@@ -33,9 +33,11 @@ def _run(call: Invocation) -> Result:
         summary = f"{plural(len(today.items), 'thing')} to do, for {len(listed)} of {plural(len(listed) + rest.total(), 'open PR')}"
         if changed := state.stale_numbers():
             summary += f"; {plural(len(changed), 'PR')} changed since the last sweep"
+        if retests := sum(map(is_being_checked_again, state.open_entries())):
+            summary += f"; {plural(retests, 'ready PR')} must be checked again before merging"
         return {
             "status": "ok",
-            "next": DRAIN if changed or not state.notes.last_sweep_at else None,
+            "next": DRAIN if changed or retests or not state.notes.last_sweep_at else None,
             "repo": str(ctx.config.repo),
             "summary": summary if state.notes.last_sweep_at or listed else "no sweep yet: try `prj run --drain`",
             **to_json(today),

@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from prj_core import claims, clock
 from prj_core.claims import ClaimTest, claim_files
 from prj_core.claims.comments import Intent, has_approval_since, intent_of
+from prj_core.claims.withdrawals import is_withdrawn
 from prj_core.errors import NotAllowed
-from prj_core.evidence.blockers import OPERATOR, Blocker, BlockerKind, author_of, find_blockers
+from prj_core.evidence.blockers import OPERATOR, Blocker, BlockerKind, OtherPrs, author_of, find_blockers
 from prj_core.evidence.project_checks import is_a_tools_complaint
 from prj_core.evidence.pull_tests import PullTests
 from prj_core.files import write_atomic
@@ -22,6 +23,7 @@ from prj_core.text.comments import parse_comment
 
 from .branch import load_pushes
 from .judging import CommentVerdict, Judgement, judge
+from .other_prs import read_other_prs
 from .pipeline_runner import PipelineRunner, unplanned
 from .session import Session
 
@@ -35,6 +37,7 @@ class Situation:
     pipeline: PipelineRunner
     judgements: tuple[Judgement, ...]  # of the comments and claims that stand in the way
     blockers: tuple[Blocker, ...]
+    others: OtherPrs | None = None
 
     @property
     def pull(self) -> PullRequest:
@@ -42,10 +45,10 @@ class Situation:
 
 
 def examine(session: Session, status: MergeStatus) -> Situation:
-    """A closed PR or an incomplete reading is taken as it is, and nothing is run."""
+    """A closed PR, an incomplete reading or a PR that cannot be merged from here is taken as it is, and nothing is run."""
     pull, pipeline = status.pull, PipelineRunner(session, status.pull)
     maintainers = session.ctx.config.maintainer_logins
-    if pull.state != "OPEN" or status.gaps:
+    if pull.state != "OPEN" or status.gaps or status.is_in_native_stack:
         return Situation(status, pipeline, (), tuple(find_blockers(pull, maintainers, status=status)))
     pushes = load_pushes(session)
     unanswered: dict[str, tuple[Judgement, Blocker]] = {}
@@ -55,12 +58,21 @@ def examine(session: Session, status: MergeStatus) -> Situation:
             unanswered[judged.id] = judged, blocker
     comments = [*(blocker for _, blocker in unanswered.values()), *_threads_for_protection(status, set(unanswered))]
     awaited = pushes.awaited_checks(pull.head_sha)
+    findings, tests = pipeline.evidence
+    others = None if session.is_for_fix_pull else read_other_prs(session.ctx, pipeline.change, status)
     blockers = find_blockers(
-        pull, maintainers, pipeline.findings, status=status, comments=comments, awaited_checks=awaited
+        pull,
+        maintainers,
+        findings,
+        tests=tests,
+        others=others,
+        status=status,
+        comments=comments,
+        awaited_checks=awaited,
     )
-    lint = {finding.id for finding in pipeline.findings if is_a_tools_complaint(finding)}  # CI's failure, foreseen
+    lint = {finding.id for finding in findings if is_a_tools_complaint(finding)}  # CI's failure, foreseen
     blockers = [replace(each, reason="ci_failures") if each.id in lint else each for each in blockers]
-    return Situation(status, pipeline, tuple(judged for judged, _ in unanswered.values()), tuple(blockers))
+    return Situation(status, pipeline, tuple(judged for judged, _ in unanswered.values()), tuple(blockers), others)
 
 
 def _judge_comments(pipeline: PipelineRunner, live_threads: tuple[str, ...]) -> Iterator[Judgement]:
@@ -82,7 +94,7 @@ def _judge_comments(pipeline: PipelineRunner, live_threads: tuple[str, ...]) -> 
             has_lapsed = comment.outdated and comment.thread_id not in live_threads
         else:
             has_lapsed = not (is_claim and is_trusted) or _has_push_since(pipeline, comment)
-        has_lapsed = has_lapsed or has_approval_since(comment, pull)
+        has_lapsed = has_lapsed or has_approval_since(comment, pull) or is_withdrawn(comment, pull)
         if has_lapsed and comment.id not in made:
             continue
         if flag := record.get("flag"):

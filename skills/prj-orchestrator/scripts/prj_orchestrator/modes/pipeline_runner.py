@@ -10,18 +10,22 @@ from typing import Any
 from prj_core import pack
 from prj_core.claims import Advance, Claim, ClaimVerdict, Offer, PlannedFix, Stage, Validation, claim_dir, load_claims
 from prj_core.claims.comments import TRIAGED_FILE, Record, read_triaged
+from prj_core.claims.issues import ISSUE_NOT_FIXED
+from prj_core.claims.weighing import with_claims
 from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
-from prj_core.evidence.artifacts import Finding, read_review
+from prj_core.evidence.artifacts import ALREADY_ON_BASE, Finding, read_review
+from prj_core.evidence.blockers import TestsShown
 from prj_core.evidence.case import Case
-from prj_core.evidence.ci import checks_that_test
 from prj_core.evidence.proof import lack_of_proof, stored_proof
 from prj_core.evidence.review import review_by_rules
 from prj_core.git.changes import Change
 from prj_core.github.pulls import PullRequest
+from prj_core.queue.phases import AFTER_REVIEW, REFRESH
 
 from .session import Session
 
 _STEPS = {Stage.VERIFY: "prj-verify-claim", Stage.PLAN: "prj-plan-fix", Stage.VALIDATE: "prj-validate-adversarial"}
+_FOUND_BY_THE_SKILL = (ISSUE_NOT_FIXED, ALREADY_ON_BASE)  # prj-review adds these to what `review_by_rules` finds
 
 
 def require_skills(root: Path) -> None:
@@ -82,16 +86,28 @@ class PipelineRunner:
         return triaged.records, {claim.id: claim for claim in triaged.claims}
 
     @cached_property
-    def findings(self) -> list[Finding]:
-        """The review's, without a model. The tests are run only where neither it nor a check speaks for them."""
+    def evidence(self) -> tuple[list[Finding], TestsShown]:
+        """The review's, without a model, on the base and with the checks as they are now, and the claims weighed in."""
         stored = read_review(self.session.pr_dir, self.pull.head_sha)
-        required = self.session.ctx.config.ready_requires
-        if stored and stored.base_sha == self.pull.base_sha:
-            return [*stored.findings, *lack_of_proof(required, stored_proof(stored), stored.findings)]
-        has_ci = bool(checks_that_test(self.pull, self.pull.required_checks, self.case.tests.base_source))
-        has_failed = stored is not None and stored.tests_status == "fail"
-        review = review_by_rules(self.case, with_tests=has_failed or not has_ci or required != "tests")
-        return [*review.findings, *lack_of_proof(required, review.proof, review.findings)]
+        if stored and stored.base_sha == self.pull.base_sha and self._has_the_queue_seen_the_checks:
+            findings, proof = list(stored.findings), stored_proof(stored)
+            tests = TestsShown(stored.tests_status, stored.tests.get("why_not_here", ""))
+        else:
+            review = review_by_rules(self.case)
+            kept = (each for each in (stored.findings if stored else ()) if each.category in _FOUND_BY_THE_SKILL)
+            findings, proof, shown = [*review.findings, *kept], review.proof, review.tested and review.tested.evidence
+            tests = TestsShown(shown.status, shown.why_not_here) if shown else TestsShown()
+        findings = list(
+            with_claims(findings, [each for each in self.stored_claims if each.head_sha == self.pull.head_sha])
+        )
+        return [*findings, *lack_of_proof(self.session.ctx.config.ready_requires, proof, findings)], tests
+
+    @property
+    def _has_the_queue_seen_the_checks(self) -> bool:
+        entry = self.session.entry(self.pull)
+        if entry is None or entry.seen.signals != self.pull.signals:
+            return False
+        return entry.phase in AFTER_REVIEW and REFRESH not in entry.progress.errands
 
     def review(self) -> tuple[list[Finding], list[Claim]]:
         """prj-review's findings on this change, a model's included, and the claims among them."""

@@ -29,6 +29,8 @@ from prj_core.github.reader import PullReader
 from prj_core.github.replies import Outage
 from prj_core.github.writes import Receipt, Write
 from prj_core.pack import ORCHESTRATOR
+from prj_core.queue.entries import PrEntry
+from prj_core.queue.lifecycle import DEPENDENCIES_CAUSE
 from prj_core.queue.phases import Action
 from prj_core.records import from_json, to_json
 from prj_core.runlog import RunLog
@@ -103,8 +105,27 @@ class Session:
             else ctx.agent
         )
 
+    @property
+    def is_for_fix_pull(self) -> bool:
+        return self.remote is not self.ctx
+
+    def entry(self, pull: PullRequest) -> PrEntry | None:
+        """The queue's, if it is about this head. A mode also works with no queue, or with one in trouble."""
+        with suppress(PrjError):
+            entry = None if self.is_for_fix_pull or self.offline else self.ctx.store.read().get(self.number)
+            return entry if entry and entry.head_sha == pull.head_sha else None
+        return None
+
+    def note_merge(self, status: MergeStatus) -> None:
+        """The other ready PRs were tested without it, and no list may wait for a sweep to learn that."""
+        with suppress(PrjError):
+            if status.merge_commit and self.ctx.store.read().has_entries:
+                with self.ctx.store.transaction() as state:
+                    tips = {**state.notes.base_tips, status.pull.base_ref: status.merge_commit}
+                    state.note(base_tips=tips, sweep_wanted=True)
+
     def case(self, pull: PullRequest) -> Case:
-        ctx = self.ctx
+        ctx, entry = self.ctx, self.entry(pull) or PrEntry(pull.number)
         change = fetch_change(ctx.mirror, pull.number, pull.head_sha, pull.base_ref, pull.base_sha)
         return Case(
             pull,
@@ -113,6 +134,8 @@ class Session:
             self.agent,
             ctx.config.maintainer_logins,
             self.login,
+            has_acked_dependencies=DEPENDENCIES_CAUSE in entry.question.acked,
+            attempt=entry.progress.test_attempt,
             probe_seconds=ctx.config.probe_seconds,
         )
 
@@ -124,7 +147,8 @@ class Session:
     def why_read_only(self) -> str:
         if self.ctx.dry_run or self.offline:
             return "This is a dry run, so nothing was written to GitHub."
-        return "" if self.ctx.config.publish else "prj_publish is false, so nothing was written to GitHub."
+        why = "prj_publish is false, so nothing was written to GitHub. `prj setup --publish` turns it on."
+        return "" if self.ctx.config.publish else why
 
     @property
     def login(self) -> str:

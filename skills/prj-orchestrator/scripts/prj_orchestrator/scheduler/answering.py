@@ -9,8 +9,6 @@ from contextlib import suppress
 from prj_core.context import Context
 from prj_core.errors import BadArgs, PrjError
 from prj_core.pack import ORCHESTRATOR, load_skill
-from prj_core.queue.entries import PrEntry
-from prj_core.queue.phases import Decision
 from prj_core.queue.waiting_on import wait_of
 from prj_core.runtime.exchange import caller_of, execute_answered, look_for_task
 from prj_core.runtime.open_tasks import Asked, note_closed, read_asked
@@ -33,16 +31,11 @@ def drain_with_caller(ctx: Context, drain: Callable[[Callable[[Context], Result]
         for lapsed in read_asked(ctx.workspace):
             _ask_again(ctx, lapsed)
         # The count of actions is only the last command's, and says little.
-        counts = Counter(map(_standing, ctx.store.read().open_entries()))
+        counts = Counter(wait_of(entry).label for entry in ctx.store.read().open_entries())
         tally = ", ".join(f"{count} {label}" for label, count in counts.items()) or "none"
         trouble = f" {result['summary']}" if result["failed"] or result["deferred"] else ""
         result["summary"] = f"No task is left. Open PRs: {tally}.{trouble}"
     return result
-
-
-def _standing(entry: PrEntry) -> str:
-    needs_fix = entry.verdict.decision is Decision.READY_TO_MERGE and entry.verdict.has_fix
-    return wait_of(entry).label + " once its fix is in" * needs_fix
 
 
 def _take_answer(ctx: Context, asked: Asked) -> Result:

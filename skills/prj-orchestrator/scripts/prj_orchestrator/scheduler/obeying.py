@@ -8,7 +8,7 @@ from pathlib import Path
 
 from prj_core import clock
 from prj_core.evidence.artifacts import StoredReview, read_review
-from prj_core.evidence.blockers import may_dismiss
+from prj_core.evidence.blockers import dependency_id, may_dismiss
 from prj_core.github import commands
 from prj_core.github.commands import Command
 from prj_core.github.pulls import PullRequest
@@ -39,7 +39,9 @@ def obey(entry: PrEntry, pull: PullRequest, folder: Path, maintainers: tuple[str
 def has_effect(command: Command, entry: PrEntry, folder: Path) -> bool:
     if command.verb == commands.DISMISS:
         review = read_review(folder, entry.head_sha) or StoredReview()
-        return any(each.id in command.arguments and may_dismiss(each) for each in review.findings)
+        needed = {*entry.depends_on, *(each.pr for each in entry.verdict.prerequisites)}
+        ids = {*(each.id for each in review.findings if may_dismiss(each)), *map(dependency_id, needed)}
+        return not ids.isdisjoint(command.arguments)
     if command.verb == commands.ACK:
         return entry.phase is Phase.PLEASE_ADVISE
     return commands.is_well_formed(command, entry.pr_number)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from prj_core.queue.phases import (
     Action,
     Phase,
 )
-from prj_core.queue.state import Alert, Ready, State
+from prj_core.queue.state import Alert, Notes, Ready, State, base_has_moved
 
 PLEASE_ADVISE = 1000
 COMMANDS = 900
@@ -34,11 +34,11 @@ SWEEP = 500
 UNSENT_WRITES = 400
 STARTED_PR = 150
 NEW_PR = 100
-READY_TOGETHER = 30
+READY_RETEST = 30  # alone or together
 REPORT_IN_A_DRAIN = 20  # last, so that it tells of the drain's work
 IDLE_RETEST = 10
 
-RETEST_EVERY = timedelta(days=1)
+RETEST_EVERY = timedelta(days=1)  # for a PR that is not ready, since nobody is about to merge it
 SWEEP_IN_A_DRAIN_EVERY = timedelta(minutes=30)
 
 
@@ -51,15 +51,15 @@ class Due(NamedTuple):
 
 
 def due_work(state: State, config: Config, now: datetime, *, draining: bool = False) -> list[Due]:
-    tips = state.notes.base_tips
+    notes = state.notes
     awake = state.not_at_rest(publishes=config.publish)
-    work = [due for entry in awake if (due := _due_for(entry, config, tips, now))]
+    work = [due for entry in awake if (due := _due_for(entry, config, notes, now))]
     batches = state.ready_batches()
     batched = {each.pr for batch in batches.values() for each in batch}
-    work = [due for due in work if not (due.priority == IDLE_RETEST and due.pr in batched)]
-    may_batch = all(due.priority == IDLE_RETEST for due in work) and not _is_backing_off(state, TOGETHER, now)
-    if may_batch and any(is_batch_due(batch, tips.get(base_ref), now) for base_ref, batch in batches.items()):
-        work.append(Due(READY_TOGETHER, TOGETHER, None, "the ready PRs have not been tested together on this base"))
+    work = [due for due in work if not (due.priority == READY_RETEST and due.pr in batched)]
+    may_batch = all(due.priority <= READY_RETEST for due in work) and not _is_backing_off(state, TOGETHER, now)
+    if may_batch and any(is_batch_due(batch, notes, base_ref, now) for base_ref, batch in batches.items()):
+        work.append(Due(READY_RETEST, TOGETHER, None, "the ready PRs have not been tested together on this base"))
     if why := _why_sweep(state, config, now, pr_waits=bool(work), draining=draining):
         work.append(Due(SWEEP, DISCOVER, None, why))
     has_news = state.has_entries or state.alert_messages() or state.notes.last_sweep_at
@@ -70,15 +70,20 @@ def due_work(state: State, config: Config, now: datetime, *, draining: bool = Fa
     return sorted(work, key=lambda due: (-due.priority, due.since, due.pr or 0))
 
 
-def is_batch_due(batch: Sequence[Ready], tip: str | None, now: datetime) -> bool:
+def is_batch_due(batch: Sequence[Ready], notes: Notes, base_ref: str, now: datetime) -> bool:
+    tip = notes.base_tips.get(base_ref)
     return any(
-        not each.was_in_a_batch
-        or (_base_has_moved(each.tested_base, tip) and clock.has_elapsed(each.retested_at, RETEST_EVERY, now))
+        not each.was_in_a_batch or (base_has_moved(each.tested_base, tip) and _may_retest(each.retested_at, notes, now))
         for each in batch
     )
 
 
-def _due_for(entry: PrEntry, config: Config, tips: Mapping[str, str], now: datetime) -> Due | None:
+def _may_retest(retested_at: str | None, notes: Notes, now: datetime) -> bool:
+    """Once for each sweep. After a force push, a retest may find another tip than the sweep saw."""
+    return not (retested_at and notes.last_sweep_at and notes.last_sweep_at < retested_at <= clock.iso(now))
+
+
+def _due_for(entry: PrEntry, config: Config, notes: Notes, now: datetime) -> Due | None:
     number = entry.pr_number
     if entry.seen.stale or not entry.is_open:
         return None
@@ -101,10 +106,12 @@ def _due_for(entry: PrEntry, config: Config, tips: Mapping[str, str], now: datet
     if action := next(iter(entry.progress.errands), entry.next_action):
         return Due(STARTED_PR, action, number, f"it is in {entry.phase}")
     verdict = entry.verdict
-    if entry.phase in RETESTED_PHASES and _base_has_moved(verdict.tested_base, tips.get(entry.seen.base_ref)):
-        is_time = clock.has_elapsed(verdict.retested_at, RETEST_EVERY, now)
+    if entry.phase in RETESTED_PHASES and base_has_moved(verdict.tested_base, notes.base_tips.get(entry.seen.base_ref)):
         since = verdict.retested_at or entry.progress.phase_entered_at or ""
-        return Due(IDLE_RETEST, RETEST, number, "its base has moved", since) if is_time else None
+        if entry.phase is Phase.READY_TO_MERGE and _may_retest(verdict.retested_at, notes, now):
+            return Due(READY_RETEST, RETEST, number, "its base has moved", since)
+        if clock.has_elapsed(verdict.retested_at, RETEST_EVERY, now):
+            return Due(IDLE_RETEST, RETEST, number, "its base has moved", since)
     return None
 
 
@@ -123,7 +130,3 @@ def _why_sweep(state: State, config: Config, now: datetime, *, pr_waits: bool, d
 
 def _is_backing_off(state: State, action: Action, now: datetime) -> bool:
     return clock.is_waiting((state.alert(action.skill) or Alert()).not_before, now)
-
-
-def _base_has_moved(tested: str | None, tip: str | None) -> bool:
-    return bool(tested and tip and tested != tip)

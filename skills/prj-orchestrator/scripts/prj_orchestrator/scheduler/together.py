@@ -34,11 +34,12 @@ class _Tried(NamedTuple):
 
 
 def run_batches(ctx: Context) -> Outcome:
-    state, now = ctx.store.read(), clock.now()
+    state = ctx.store.read()
     places = {slot.pr: place for place, slot in enumerate(merge_order(ctx.workspace, state))}
     tried = []
     for base_ref, batch in state.ready_batches().items():
-        if is_batch_due(batch, tip := state.notes.base_tips.get(base_ref), now):
+        if is_batch_due(batch, state.notes, base_ref, clock.now()):
+            tip = state.notes.base_tips.get(base_ref)
             entries = [state.entry(each.pr) for each in sorted(batch, key=lambda each: places[each.pr])]
             tried.append(_try(ctx, state, entries, tip or entries[0].verdict.tested_base))
     passed = sorted(number for each in tried for number in each.result.passed)

@@ -86,6 +86,7 @@ class Pull:
     mergeable: str | None = None  # overrides what a real merge says
     merge_state: str | None = None  # overrides the mergeStateStatus that follows from protection
     queued: bool = False  # in the merge queue
+    stack: Json | None = None  # its place in one of GitHub's native stacks, in the REST API's shape
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     reviews: list[Comment] = field(default_factory=list)

@@ -74,7 +74,7 @@ class Analyst:
 
     def analyse(self, remark: Remark) -> Entry:
         comment = remark.comment
-        text = parse_comment("" if remark.flag == "too-long" else comment.body)
+        text = parse_comment(comment.body)
         if remark.flag:  # it is labelled, and chooses nothing that we read or run
             return _entry(remark, intent_of(text))
         is_claim = self.has_code and comment.id in self.pipeline.triaged[1]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from prj_core.config import limits
 from prj_core.github.pulls import Comment, PullRequest, marker_key
 from prj_core.text.comments import parse_comment
 
@@ -48,7 +47,7 @@ def collect(pull: PullRequest, only: Sequence[str] = ()) -> Collection:
         if reason := _why_left_out(comment, pull, answered, only):
             filtered.append(Filtered(comment.id, reason))
             continue
-        flag = parse_comment(comment.body).flag if len(comment.body) <= limits.COMMENT_CHARS else "too-long"
+        flag = parse_comment(comment.body).flag
         severity = "major" if comment.review_state == "CHANGES_REQUESTED" else "minor"
         basis = "review-state" if comment.review_state else "unclassified"
         remarks.append(Remark(comment, severity, basis, comment.thread_id in answered_threads, flag))

@@ -10,7 +10,7 @@ from datetime import timedelta
 from prj_core import clock
 from prj_core.errors import Outdated, PrjError
 from prj_core.evidence.artifacts import Finding
-from prj_core.evidence.blockers import Blocker, BlockerKind
+from prj_core.evidence.blockers import UNTESTED, Blocker, BlockerKind
 from prj_core.github.lookups import is_in_merge_queue, read_merged
 from prj_core.github.merge_status import MergeStatus, read_merge_status
 from prj_core.github.pulls import PullRequest
@@ -195,9 +195,12 @@ def _polls() -> Iterator[None]:
 
 
 def _open(seen: Situation) -> list[Blocker]:
-    """We resolve no thread here, so a point that is fixed counts as closed."""
+    """We resolve no thread here, so a point that is fixed counts as closed.
+
+    A suite that cannot be run does not stop a proven fix from going into the PR's branch. It stops the PR itself.
+    """
     fixed = {judged.id for judged in seen.judgements if judged.verdict is CommentVerdict.ALREADY_FIXED}
-    return [blocker for blocker in seen.blockers if blocker.id not in fixed]
+    return [blocker for blocker in seen.blockers if blocker.id not in fixed and blocker.reason != UNTESTED]
 
 
 def _is_new(blocker: Blocker, findings: list[Finding]) -> bool:

@@ -34,7 +34,7 @@ def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_ob
     sources = [
         f"comment {each.id} by the PR's author" for each in replies if _MEANT.search(parse_comment(each.body).prose)
     ]
-    for name, text in (("the PR's description", pull.body), ("the context document", context)):
+    for name, text in (("the PR's description", parse_comment(pull.body).text), ("the context document", context)):
         if comment.path and any(comment.path in line and _MEANT.search(line) for line in text.splitlines()):
             sources.append(name)
     if source := next(iter(sources), model_objects):

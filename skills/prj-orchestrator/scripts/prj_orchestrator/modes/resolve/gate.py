@@ -6,12 +6,23 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from prj_core.evidence.blockers import HOLDS, Blocker, BlockerKind
+from prj_core.evidence import blockers as reasons
+from prj_core.evidence.blockers import Blocker, BlockerKind
 from prj_core.github.pulls import Comment, PullRequest
 
 GRACE_WAIT = "codex_review_grace_wait"
 GRACE_SECONDS = 600
 REPAIRS = {"merge_conflicts": "fix-merge-conflicts", "ci_failures": "fix-ci", "actionable_comments": "fix-comments"}
+_NOT_EVEN_REPAIRED = (
+    "pr_not_open",
+    "incomplete_reading",
+    reasons.NATIVE_STACK,
+    "draft",
+    *reasons.HOLDS,
+    reasons.DUPLICATE,
+    reasons.NEEDS_OTHER,
+    reasons.MERGE_OTHER_FIRST,
+)
 _FIRST_REVIEW_BOT = "gemini-code-assist"
 
 
@@ -31,13 +42,16 @@ class NextMove(NamedTuple):
 
 def rule(blockers: Sequence[Blocker], grace_until: str = "") -> NextMove:
     """Unlike watch, the resolver counts every check, required or not."""
+    blockers = [each for each in blockers if each.required or each.reason != reasons.CLASH]
+    waits = [each for each in blockers if each.kind is BlockerKind.WAIT]
     first = {blocker.reason: blocker for blocker in reversed(blockers)}
     order = (
-        *((reason, Move.STOP) for reason in ("pr_not_open", "incomplete_reading", "draft", *HOLDS)),
+        *((reason, Move.STOP) for reason in _NOT_EVEN_REPAIRED),
         ("merge_queued", Move.WAIT),  # a push would take it out of the queue
         *((reason, Move.REPAIR) for reason in REPAIRS),
-        *((blocker.reason, Move.STOP) for blocker in blockers if blocker.kind is not BlockerKind.WAIT),
-        *((blocker.reason, Move.WAIT) for blocker in blockers),
+        *((each.reason, Move.STOP) for each in blockers if each not in waits and each.reason != reasons.UNTESTED),
+        *((each.reason, Move.WAIT) for each in waits),
+        (reasons.UNTESTED, Move.STOP),  # last, since a check that is still running may come to vouch for it
     )
     for reason, move in order:
         if reason in first:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from prj_core import clock
@@ -10,12 +10,15 @@ from prj_core.errors import Busy, Deferred, Outdated
 from prj_core.evidence.blockers import BASE
 from prj_core.git.mirror import PushRefused
 from prj_core.github.merge_status import MergeStatus
+from prj_core.github.prerequisites import is_in_native_stack
+from prj_core.github.pulls import PullRequest
 from prj_core.github.replies import Refused
 from prj_core.github.writes.merging import MergePull
 from prj_core.text import plural
 
 from .. import branch
 from ..findings import COMMENTS, Situation, examine
+from ..other_prs import read_other_prs
 from ..pipeline_runner import require_skills
 from ..repairs.commits import CannotRepair, Commit, patch_of
 from ..session import Session, render
@@ -29,6 +32,7 @@ from .model_commits import commits_by_model
 from .repairing import prepare_repair
 
 _GRACE_FILE = "resolve/grace.json"
+_MERGE_LOCK_SECONDS = 120
 _UNAVAILABLE, _PENDING = "github_unavailable", "merge_pending"
 
 
@@ -78,10 +82,13 @@ class Resolver:
         session, options, old_head = self.session, self.options, self._replaced_head
         status = branch.read_after_push(session, old_head) if old_head else session.read_status()
         self._replaced_head = ""
+        if status.pull.state == "OPEN" and not status.is_queued:
+            status = replace(status, is_in_native_stack=is_in_native_stack(session.ctx.github, session.number))
         seen = self.seen = examine(session, status)
         if status.pull.state == "MERGED":
             how = MERGED if self._has_asked_to_merge else ALREADY_MERGED
             if how == MERGED:
+                session.note_merge(status)
                 remove_outdated_labels(session, status.pull)
             return Ending(MERGED, how, how, "A fresh reading says that it is merged.", "done")
         next_move = self._rule(seen)
@@ -235,10 +242,9 @@ class Resolver:
         if by_model and not self.grant.obtain_for(seen.pull, "merge", list(by_model), "".join(by_model.values())):
             return self._unconfirmed()
         try:
-            with session.claim():  # first, so that no wait comes between the last look and the merge
-                pull = session.reread(seen.pull)
-                if (pull.fingerprint, pull.comments) != (seen.pull.fingerprint, seen.pull.comments):
-                    raise Outdated("The PR has changed since the gate read it.")
+            # The locks come first, so that no wait and no merge of ours comes between the last look and this merge.
+            with session.claim(), session.ctx.hold("merging", _MERGE_LOCK_SECONDS):
+                pull = self._last_look(seen)
                 self._has_asked_to_merge = True
                 session.send(MergePull(f"merge:{head}", head, self.method(seen.status), seen.status.has_queue), pull)
         except Refused as refusal:
@@ -255,6 +261,17 @@ class Resolver:
             self._has_asked_to_merge = False
             raise
         return None
+
+    def _last_look(self, seen: Situation) -> PullRequest:
+        """Tests and people take time. Raises Outdated, which sends the PR through the gate again."""
+        if read_other_prs(self.session.ctx, seen.pipeline.change, seen.status) != seen.others:
+            raise Outdated("A PR that bears on this one has changed since the gate read it.")
+        pull = self.session.reread(seen.pull)
+        if (pull.fingerprint, pull.comments) != (seen.pull.fingerprint, seen.pull.comments):
+            raise Outdated("The PR has changed since the gate read it.")
+        if pull.base_sha != seen.pull.base_sha:
+            raise Outdated(f"{pull.base_ref} has moved since the tests ran.")
+        return pull
 
     def _unconfirmed(self) -> Ending:
         assert self.grant.answer

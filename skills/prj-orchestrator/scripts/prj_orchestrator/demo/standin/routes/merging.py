@@ -63,6 +63,8 @@ def _has_queue(world: World, pull: Pull) -> bool:
 
 def _admit(world: World, pull: Pull, expected_head: str) -> None:
     """Stricter than GitHub in one way: a merge must name the head that it expects."""
+    if pull.stack:
+        raise HttpError(403, "A stacked PR must be merged through the asynchronous merge endpoint.")
     if expected_head != pull.head_sha:
         raise HttpError(409, "Head branch was modified. Review and try the merge again.")
     if pull.state != "OPEN" or _merge_state(world, pull) not in ("CLEAN", "UNSTABLE", "HAS_HOOKS"):

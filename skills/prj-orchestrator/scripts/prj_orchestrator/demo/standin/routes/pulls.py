@@ -25,6 +25,7 @@ def pull_json(pull: Pull) -> Json:
             "repo": pull.head_repo and {"full_name": pull.head_repo.slug},
         },
         "base": {"ref": pull.base_ref},
+        **({"stack": pull.stack} if pull.stack else {}),
     }
 
 
