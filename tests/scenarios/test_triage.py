@@ -66,7 +66,7 @@ def test_comments_that_arrive_mid_pipeline_lose_no_pending_action(bench, github)
     github.advance(minutes=1)
     github.touch(pull)
     assert triage_new_comments(bench, pull)["phase"] == "VerifyClaim"
-    assert "assert calc.mean([]) == 0\n" in claims(bench, pull)[f"d{late.id}"].text
+    assert "assert calc.mean([]) == 0\n" in claims(bench, pull)[f"d{late.id}"].report.text
     assert bench.entry(pull)["new_comments_since_triage"] == 0
 
 
@@ -96,7 +96,7 @@ def test_a_flood_of_reports_cannot_crowd_out_a_maintainers(bench, github):
     bench.run("discover")
     bench.run("triage", "--pr", pull.number)
 
-    assert len(claims(bench, pull)) == limits.CLAIMS_PER_HEAD and claims(bench, pull)[f"d{ours.id}"].trusted
+    assert len(claims(bench, pull)) == limits.CLAIMS_PER_HEAD and claims(bench, pull)[f"d{ours.id}"].report.trusted
     assert len(bench.artifact(pull, "triage.md")["flagged"]) == 251 - limits.CLAIMS_PER_HEAD
 
 

@@ -16,9 +16,10 @@ def run_in(bench, *argv, env=None, is_json=True, **options):
 
 
 def unconfigure(bench):
-    """Leaves an empty folder, and returns the flags with which setup restores the bench's settings."""
+    """Leaves an empty folder, and returns the flags with which setup restores the bench's settings, but for publishing."""
     shutil.rmtree(bench.root / "_bmad")
-    return [word for key, value in bench.settings.items() for word in ("--set", f"{key}={value}")]
+    kept = (f"{key}={value}" for key, value in bench.settings.items() if key != "prj_publish")
+    return [word for setting in kept for word in ("--set", setting)]
 
 
 def give_cron_the_token(bench):

@@ -26,7 +26,7 @@ NAME = "prj-setup"
 # setting: (its value's name, help)
 _FLAGS = {
     "repo": ("OWNER/NAME", "the repository, or its URL (default: this clone's)"),
-    "maintainer-logins": ("A,B", "people to trust, beside the repository's owners, members and collaborators"),
+    "maintainer-logins": ("A,B", "people to trust, beside everyone with triage access or more"),
     "bot-user": ("LOGIN", "the account that gh is logged in as"),
     "test-runner": ("COMMAND", "how to run the tests (default: detected)"),
     "setup-command": ("COMMAND", "how to install the tests' dependencies; it alone gets the network"),
