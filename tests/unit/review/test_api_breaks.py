@@ -21,6 +21,15 @@ def said(reader, base, changes):
 
 
 F, K = "def f(a, b=1): ...\n", "class K:\n    def m(self, a): ...\n"
+SIZED = "class K:\n    def __init__(self):\n        self.size = 1\n"
+PROPERTY = "class K:\n    @property\n    def size(self): ...\n"
+MUST_BE_CALLED = "m.K.size is now a method, and must be called."
+RECORD = "from dataclasses import dataclass\n@dataclass\nclass D:\n    a: int\n"
+DERIVED = "@dataclass\nclass E(D):\n    b: int\n"
+TUPLE = "import typing\nclass T(typing.NamedTuple):\n    a: int\n"
+DIAMONDS = "class C0(D): ...\nclass C1(C0): ...\n" + "".join(
+    f"class C{n + 2}(C{n + 1}, C{n}): ...\n" for n in range(60)
+)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +46,41 @@ F, K = "def f(a, b=1): ...\n", "class K:\n    def m(self, a): ...\n"
         (K, K + "    def __init__(self, x): ...", "m.K() now requires x."),
         ("__all__ = ['f']\n" + F, "__all__ = []\n" + F, "m.f is no longer in __all__."),
         (F, None, "The module m is gone."),
+        (SIZED, SIZED.replace("self.size", "self.length"), "m.K.size is gone."),
+        (SIZED, SIZED.replace("self.size", "self.size, _"), ""),
+        (SIZED, SIZED.replace("self.size", "self._size") + "    @property\n    def size(self): ...", ""),
+        (SIZED, SIZED.replace("self.size", "self._size") + "    def size(self): ...", MUST_BE_CALLED),
+        (PROPERTY, PROPERTY.replace("    @property\n", ""), MUST_BE_CALLED),
+        (
+            PROPERTY + "    @size.setter\n    def size(self, n): ...",
+            PROPERTY.replace("    @property\n", ""),
+            MUST_BE_CALLED,
+        ),
+        (PROPERTY.replace("    @property\n", ""), PROPERTY, "m.K.size is no longer a method, and cannot be called."),
+        (PROPERTY, PROPERTY.replace("property", "lazy"), ""),
+        ("class E(ValueError): ...", "class E(Exception): ...", "m.E is no longer a subclass of ValueError."),
+        (K + "class L(K): ...", K + "class L: ...", "m.L is no longer a subclass of K."),
+        ("import x\nclass L(x.Base): ...", "class L: ...", "m.L is no longer a subclass of Base."),
+        ("class E(ValueError): ...", "class E(UnicodeError): ...", ""),
+        (K + "class L(K): ...", K + "class M(K): ...\nclass L(M): ...", ""),
+        (K + "class L(K): ...", K.replace("K", "N") + "K = N\nclass L(N): ...", ""),
+        ("class L(object): ...", "class L: ...", ""),
+        ("@retry(3)\n" + F, "@retry(4)\ndef f(a): ...", "m.f() no longer takes b."),
+        ("@renamed()\n" + F, "@renamed('b')\ndef f(a, c=1): ...", ""),
+        (RECORD, RECORD + "    b: int\n", "m.D() now requires b."),
+        (RECORD, RECORD + "    b: int = 0\n", ""),
+        (RECORD + DERIVED, RECORD + DERIVED + "    c: int\n", "m.E() now requires c."),
+        (RECORD + DERIVED, RECORD + DERIVED + "    a: int\n", ""),
+        (TUPLE, TUPLE + "    b: int\n", "m.T() now requires b."),
+        (F, "def g(a): ...\nf = g", "m.f() no longer takes b."),
+        ("def f(a, /): ...", "def f(b, /): ...", ""),
+        ("def f(*args): ...", "def f(*items): ...", ""),
+        ("def f(**more): ...", "def f(): ...", "m.f() no longer takes extra keywords."),
+        (K, K.replace("self", "this"), ""),
+        (F, "def f(a, b=2) -> int: ...", ""),
+        ("X = 1", "X = 2", ""),
+        ("X = 1", "X, _ = 1, 2", ""),
+        pytest.param(RECORD, RECORD + DIAMONDS, "", id="diamonds"),
         (F, "def f(a, b=1, c=2): ...", ""),
         (F, "def f(a, **more): ...", ""),
         (F, "from elsewhere import f", ""),
@@ -76,6 +120,13 @@ def test_one_python_module(old, new, words):
 def test_callers_of_a_private_module(user, words):
     base = {"p/__init__.py": "", "p/_m.py": F + K, "p/user.py": user}
     assert said(python, base, {"p/_m.py": "def f(a, c=1): ..."}) == [words] * bool(words)
+
+
+def test_the_code_is_never_run(tmp_path):
+    writes = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
+    base = {"p/__init__.py": writes + "from .m import *", "p/m.py": writes + F}
+    assert said(python, base, {"p/m.py": writes}) == ["p.f is gone."]
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_private_modules_name_is_public_where_it_is_exported():

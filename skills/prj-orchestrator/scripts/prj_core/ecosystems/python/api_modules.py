@@ -1,95 +1,52 @@
-"""The names that one Python file defines. Whatever may be made at run time leaves its module or class open."""
+"""One Python file as griffe reads it from its text, with notes on what only running it could tell."""
 
 from __future__ import annotations
 
 import ast
+import logging
 import re
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 
-from .api_signatures import Parameter, Signature, signature_of
+import griffe
+from griffe import Attribute, Class, Module
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+OPEN = "open"  # labels a module or class that may get more names at run time
+PARTLY_LISTED = "partly listed"  # labels a module whose `__all__` is computed
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 Dotted = tuple[str, ...]
 
-# Any other decorator may change what its function takes, or what its class has.
-_KEEPS_SIGNATURE = {"staticmethod", "classmethod", "abstractmethod", "final", "override", "no_type_check"}
-_KEEPS_SIGNATURE |= {"cache", "lru_cache", "contextmanager", "asynccontextmanager"}
 _KEEPS_MEMBERS = {"dataclass", "final", "total_ordering", "runtime_checkable", "unique"}
 _HOUSEKEEPING = {"TypeVar", "ParamSpec", "TypeVarTuple", "getLogger", "get_logger"}
 _MAKES_NAMES = re.compile(r"\bglobals\(\)|\bsys\.modules\[[^\]\n]{0,200}\](?: ?=[^=]|[,.])|\bsys\.meta_path\b")
 _MAKES_MEMBERS = {"setattr", "locals", "vars", "__dict__", "__setattr__"}
 
-
-class Reference(NamedTuple):
-    module: str
-    names: Dotted = ()
+logging.getLogger("griffe").setLevel(logging.CRITICAL)  # it logs each expression that it cannot represent
 
 
-@dataclass(frozen=True, eq=False)
-class Definition:
-    """With nothing but a line, it is a value of which only the name is known."""
-
-    line: int
-    is_offered: bool = True  # False for what only some platforms have, and for a module's own housekeeping
-    signature: Signature | None = None
-    binding: str = ""  # "staticmethod" or "classmethod"
-    target: Reference | None = None  # of an import, or of another name for something
-    is_import: bool = False
-    body: ClassBody | None = None
-
-
-@dataclass
-class ClassBody:
-    bases: tuple[Dotted, ...]  # empty where a base is no plain name
-    members: dict[str, Definition]
-    is_open: bool
-    has_metaclass: bool
-
-
-@dataclass(eq=False)
-class Module:
-    path: str
-    name: str
-    tree: ast.Module | None = None  # None when it cannot be read
-    names: dict[str, Definition] = field(default_factory=dict)
-    stars: list[str] = field(default_factory=list)
-    listed: dict[str, int] | None = None  # `__all__`, with each entry's line
-    is_list_whole: bool = True
-    is_open: bool = True
-
-    @property
-    def is_package(self) -> bool:
-        return self.path.endswith("__init__.py")
-
-    def imported(self, node: ast.ImportFrom) -> str:
-        parts = self.name.split(".") + ["__init__"] * self.is_package
-        return ".".join(filter(None, [*(parts[: -node.level] if node.level else ()), node.module]))
-
-    def imports(self, node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Reference, ast.alias]]:
-        """Each name that the statement binds."""
-        for alias in node.names:
-            if isinstance(node, ast.ImportFrom):
-                yield alias.asname or alias.name, Reference(self.imported(node), (alias.name,)), alias
-            else:
-                top = alias.name.partition(".")[0]
-                yield alias.asname or top, Reference(alias.name if alias.asname else top), alias
-
-
-def read_module(path: str, name: str, text: str) -> Module:
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        module = Module(path, name, tree := ast.parse(text), is_open=bool(_MAKES_NAMES.search(text)))
-        module.names = _read_scope(module, tree.body, is_class=False)
-        for declared in re.findall(r"^[ \t]++global ([\w, ]++)", text, re.M):
-            for each in declared.split(","):
-                module.names[each.strip()] = Definition(1, is_offered=False)
-        module.is_open |= "__getattr__" in module.names or "__path__" in module.names
-        return module
-    return Module(path, name)
+def read_module(path: str, name: str, text: str) -> tuple[Module, ast.Module] | None:
+    """None if it cannot be read. `griffe.visit` only parses: unlike griffe's loader, it imports nothing."""
+    *packages, last = name.split(".")
+    parent = None
+    for package in packages:  # empty stand-ins, which give relative imports their meaning
+        parent = Module(package, filepath=Path("__init__.py"), parent=parent)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+            module = griffe.visit(last, Path(path), text, parent=parent, extensions=griffe.Extensions())
+    except Exception:  # a syntax error, deep nesting, or a form that griffe does not expect
+        return None
+    _note_bindings(module, tree)
+    for node in _in_scope(tree):
+        _note_effect(module, node)
+    for declared in re.findall(r"^[ \t]++global ([\w, ]++)", text, re.M):
+        for each in declared.split(","):
+            _set_opaque(module, each.strip(), 1, is_public=False)
+    if _MAKES_NAMES.search(text) or module.members.keys() & {"__getattr__", "__path__"}:
+        module.labels.add(OPEN)
+    return module, tree
 
 
 def dotted(node: ast.AST | None) -> Dotted:
@@ -105,126 +62,102 @@ def last_name(node: ast.AST | None) -> str:
     return (dotted(node.func if isinstance(node, ast.Call) else node) or ("",))[-1]
 
 
-def base_names(node: ast.ClassDef) -> tuple[Dotted, ...]:
-    return tuple(dotted(base.value if isinstance(base, ast.Subscript) else base) for base in node.bases)
-
-
-def _read_scope(module: Module, body: Sequence[ast.stmt], *, is_class: bool) -> dict[str, Definition]:
-    names: dict[str, Definition] = {}
-    for node, is_certain in _nodes(body):
-        for name, made in _bindings(module, node, names, is_class=is_class):
-            made = made if is_certain else replace(made, is_offered=False)
-            earlier = names.get(name)
-            if earlier and not (made.is_import and earlier.target == made.target):  # a variant, or a wrapped one
-                is_offered = earlier.is_offered and not earlier.is_import and not isinstance(node, ast.Name)
-                made = Definition(earlier.line, is_offered)
-            names[name] = made
-        if not is_class:
-            _note_effects(module, node, names)
-    return names
-
-
-def _nodes(body: Sequence[ast.stmt]) -> Iterator[tuple[ast.AST, bool]]:
-    """All that runs in this scope, in order, and whether it always does."""
-    stack: list[tuple[ast.AST, bool]] = [(node, True) for node in reversed(body)]
+def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
+    """All that runs in a module's or a class's own scope."""
+    stack = list(ast.iter_child_nodes(scope))
     while stack:
-        node, is_certain = stack.pop()
-        yield node, is_certain
-        if not isinstance(node, Function | ast.ClassDef | ast.Lambda):
-            plain = {id(each) for each in _plain_targets(node)}
-            stack += [(child, False) for child in reversed([*ast.iter_child_nodes(node)]) if id(child) not in plain]
+        yield (node := stack.pop())
+        if not isinstance(node, FunctionNode | ast.ClassDef | ast.Lambda):
+            stack += ast.iter_child_nodes(node)
 
 
-def _plain_targets(node: ast.AST) -> list[ast.Name]:
-    targets = node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AnnAssign) else []
-    return [each for each in targets if isinstance(each, ast.Name)]
+def _bound_name(node: ast.AST) -> str:
+    if isinstance(node, FunctionNode | ast.ClassDef):
+        is_variant = {"overload", "setter", "deleter"} & set(map(last_name, node.decorator_list))
+        return "" if is_variant else node.name
+    if isinstance(node, ast.alias):
+        return node.asname or ("" if "." in node.name else node.name.strip("*"))
+    return node.id if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load) else ""
 
 
-def _bindings(
-    module: Module, node: ast.AST, names: dict[str, Definition], *, is_class: bool
-) -> Iterator[tuple[str, Definition]]:
-    if isinstance(node, Function):
-        decorators = set(map(last_name, node.decorator_list))
-        if "overload" not in decorators:
-            signature = signature_of(node.args) if decorators <= _KEEPS_SIGNATURE else None
-            binding = min(decorators & {"staticmethod", "classmethod"}, default="")
-            yield node.name, Definition(node.lineno, signature=signature, binding=binding)
-    elif isinstance(node, ast.ClassDef):
-        yield node.name, Definition(node.lineno, body=None if is_class else _read_class(module, node))
-    elif isinstance(node, ast.Import | ast.ImportFrom):
-        for name, target, alias in module.imports(node):
-            is_own = target.module.partition(".")[0] == module.name.partition(".")[0] and bool(target.names)
-            is_offered = alias.asname == alias.name or (module.is_package and is_own)
-            if name != "*":
-                yield name, Definition(alias.lineno, is_offered, target=target, is_import=True)
-    elif isinstance(node, ast.Assign | ast.AnnAssign):
-        other = dotted(node.value)
-        for each in _plain_targets(node):
-            if is_class and len(other) == 1 and other[0] in names:
-                yield each.id, replace(names[other[0]], line=node.lineno)
-            else:
-                alias_of = Reference(module.name, other) if len(other) == 1 and not is_class else None
-                yield each.id, Definition(node.lineno, last_name(node.value) not in _HOUSEKEEPING, target=alias_of)
-    elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-        yield node.id, Definition(node.lineno, is_offered=False)
+def _note_bindings(scope: Module | Class, node: ast.Module | ast.ClassDef) -> None:
+    """Sets `public` on each member. A name that is bound twice may hold either value, so only the name is kept."""
+    bound = [each for each in _in_scope(node) if _bound_name(each)]
+    counts = Counter(map(_bound_name, bound))
+    assigned = {_bound_name(each) for each in bound if not isinstance(each, ast.alias)}
+    offered = {name for statement in node.body for name in _offered_by(statement, scope)}
+    for name in counts.keys() | scope.members.keys():
+        member = scope.members.get(name)
+        is_public = name in offered if name in counts or not isinstance(member, Attribute) else True  # `self.name`
+        if member is None or (counts[name] > 1 and name in assigned):
+            _set_opaque(scope, name, line_of(member) if member is not None else 1, is_public=is_public)
+        else:
+            member.public = is_public
+    for each in bound:
+        if isinstance(each, ast.ClassDef) and isinstance(member := scope.members[each.name], Class):
+            _note_class(member, each)
 
 
-def _note_effects(module: Module, node: ast.AST, names: dict[str, Definition]) -> None:
-    """What a module's statements do to `__all__`, to its classes, and to names that they do not spell out."""
-    if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
-        module.stars.append(module.imported(node))
-    elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-        if body := _class_named(node.value, names):
-            body.members[node.attr] = Definition(node.lineno, is_offered=False)
+def _offered_by(statement: ast.stmt, scope: Module | Class) -> list[str]:
+    """The names that it always defines for others to use. A package offers what it imports from its own modules."""
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        return [] if last_name(statement.value) in _HOUSEKEEPING else list(map(_bound_name, targets))
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        is_own = isinstance(statement, ast.ImportFrom) and (
+            statement.level or (statement.module or "").partition(".")[0] == scope.package.name
+        )
+        aliases = [each for each in statement.names if each.asname == each.name or (is_own and scope.is_init_module)]
+        return list(map(_bound_name, aliases))
+    return [_bound_name(statement)]
+
+
+def _note_class(made: Class, node: ast.ClassDef) -> None:
+    _note_bindings(made, node)
+    is_open = bool(made.members.keys() & {"__getattr__", "__getattribute__"})
+    for each in ast.walk(node):
+        if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store) and each.attr not in made.members:
+            _set_opaque(made, each.attr, each.lineno, is_public=False)
+        is_open |= (each.attr if isinstance(each, ast.Attribute) else getattr(each, "id", "")) in _MAKES_MEMBERS
+    has_metaclass = any(each.arg == "metaclass" and last_name(each.value) != "ABCMeta" for each in node.keywords)
+    is_rewritten = not _KEEPS_MEMBERS.issuperset(map(last_name, node.decorator_list))
+    if has_metaclass or (is_rewritten and "__init__" not in made.members):
+        _set_opaque(made, "__init__", node.lineno, is_public=False)
+    if is_open or is_rewritten or has_metaclass:
+        made.labels.add(OPEN)
+
+
+def _note_effect(module: Module, node: ast.AST) -> None:
+    """What a module's statement does to `__all__`, to one of its classes, or to names that it does not spell out."""
+    if isinstance(node, ast.Attribute):
+        owner = module.members.get(getattr(node.value, "id", ""))
+        if dotted(node.value) == ("__all__",):
+            module.labels.add(PARTLY_LISTED)
+        elif isinstance(owner, Class) and isinstance(node.ctx, ast.Store):
+            _set_opaque(owner, node.attr, node.lineno, is_public=False)
     elif isinstance(node, ast.Call):
-        module.is_open |= last_name(node) in ("exec", "locals", "vars")
-        if isinstance(node.func, ast.Attribute) and dotted(node.func.value) == ("__all__",):
-            module.is_list_whole = False
-        elif node.args and (body := _class_named(node.args[0], names)) and last_name(node) != "register":
-            body.is_open = True
+        given = module.members.get(getattr(node.args[0], "id", "")) if node.args else None
+        if last_name(node) in ("exec", "locals", "vars"):
+            module.labels.add(OPEN)
+        elif isinstance(given, Class) and last_name(node) != "register":
+            given.labels.add(OPEN)
     elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        if node.value and dotted(target) == ("__all__",):
-            entries = node.value.elts if isinstance(node.value, ast.List | ast.Tuple) else [node.value]
-            written = [each for each in entries if isinstance(each, ast.Constant)]
-            module.listed = module.listed or {}
-            module.listed.update({str(each.value): each.lineno for each in written})
-            module.is_list_whole &= len(written) == len(entries)
+        entries = getattr(node.value, "elts", [node.value])
+        if dotted(target) == ("__all__",) and not all(isinstance(each, ast.Constant) for each in entries):
+            module.labels.add(PARTLY_LISTED)
 
 
-def _class_named(node: ast.expr, names: dict[str, Definition]) -> ClassBody | None:
-    return names[node.id].body if isinstance(node, ast.Name) and node.id in names else None
+def _set_opaque(scope: Module | Class, name: str, line: int, *, is_public: bool) -> None:
+    """A member of which only the name is known."""
+    scope.members[name] = member = Attribute(name, lineno=line, parent=scope)
+    member.public = is_public
 
 
-def _read_class(module: Module, node: ast.ClassDef) -> ClassBody:
-    members = _read_scope(module, node.body, is_class=True)
-    decorators = set(map(last_name, node.decorator_list))
-    is_open = not decorators <= _KEEPS_MEMBERS or not members.keys().isdisjoint(("__getattr__", "__getattribute__"))
-    for each in ast.walk(node):
-        if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store):
-            members.setdefault(each.attr, Definition(each.lineno, is_offered=False))
-        is_open |= (each.attr if isinstance(each, ast.Attribute) else getattr(each, "id", "")) in _MAKES_MEMBERS
-    is_record = "dataclass" in decorators or "NamedTuple" in map(last_name, node.bases)
-    if is_record or not decorators <= _KEEPS_MEMBERS:
-        members.setdefault("__init__", Definition(node.lineno, signature=_fields(node) if is_record else None))
-    has_metaclass = any(last_name(each.value) != "ABCMeta" for each in node.keywords if each.arg == "metaclass")
-    return ClassBody(base_names(node), members, is_open or has_metaclass, has_metaclass)
-
-
-def _fields(node: ast.ClassDef) -> Signature | None:
-    """The constructor that is made for a dataclass or a named tuple, where its own fields tell."""
-    parameters, calls = [Parameter("self", True)], [each for each in node.decorator_list if isinstance(each, ast.Call)]
-    for line in node.body:
-        if isinstance(line, ast.AnnAssign) and isinstance(line.target, ast.Name):
-            kind = ast.unparse(line.annotation)
-            if "KW_ONLY" in kind:
-                return None
-            is_required = line.value is None
-            if isinstance(line.value, ast.Call) and last_name(line.value) == "field":
-                calls.append(line.value)
-                is_required = not any(str(each.arg).startswith("default") for each in line.value.keywords)
-            if "ClassVar" not in kind:
-                parameters.append(Parameter(line.target.id, is_required))
-    is_plain = all(each.arg not in ("kw_only", "init", None) for call in calls for each in call.keywords)
-    inherits = any(base[-1:] not in (("NamedTuple",), ("Generic",)) for base in base_names(node))
-    return Signature(tuple(parameters)) if is_plain and not inherits else None
+def line_of(member: griffe.Object | griffe.Alias) -> int:
+    """For a decorated definition, the line after its decorators."""
+    if isinstance(member, griffe.Alias):
+        return member.alias_lineno or 1
+    if isinstance(member, griffe.Function | Class) and member.decorators:
+        return (member.decorators[-1].endlineno or 0) + 1
+    return member.lineno or (line_of(member.parent) if isinstance(member.parent, Class) else 1)

@@ -1,21 +1,22 @@
-"""Which calls a Python function takes, and which of them a new signature refuses."""
+"""Which calls a Python function or class takes, and which of them a new signature refuses."""
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
+import griffe
+from griffe import Attribute, BreakageKind, Class, Function, Parameter
+from griffe import ParameterKind as Kind
+
 from ...text import code, some_of
+from .api_lookup import Meaning, Project
 
-
-class Parameter(NamedTuple):
-    name: str
-    is_required: bool
-    by_position: bool = True
-    by_keyword: bool = True
+# Any other decorator may change what its function takes.
+_KEEPS_SIGNATURE = {"staticmethod", "classmethod", "abstractmethod", "final", "override", "no_type_check"}
+_KEEPS_SIGNATURE |= {"cache", "lru_cache", "contextmanager", "asynccontextmanager"}
+_BY_POSITION = (Kind.positional_only, Kind.positional_or_keyword)
+_BY_KEYWORD = (Kind.keyword_only, Kind.positional_or_keyword)
+_MOST_PARAMETERS = 300
 
 
 class Call(NamedTuple):
@@ -24,111 +25,128 @@ class Call(NamedTuple):
     is_spread: bool  # it has `*` or `**`, so it may pass more
 
 
-@dataclass(frozen=True)
-class Signature:
-    parameters: tuple[Parameter, ...] = ()
-    has_args: bool = False
-    has_kwargs: bool = False
+class Signature(NamedTuple):
+    parameters: list[Parameter]  # without `self` or `cls`
+    defined_by: Function | Class
 
-    @cached_property
-    def positions(self) -> dict[str, int]:
-        return {each.name: index for index, each in enumerate(self.parameters) if each.by_position}
-
-    @cached_property
-    def by_name(self) -> dict[str, Parameter]:
-        return {each.name: each for each in self.parameters}
-
-    @cached_property
-    def bound(self) -> Signature:
-        """Without `self` or `cls`."""
-        return replace(self, parameters=self.parameters[1:]) if self.positions else self
+    def names(self, *kinds: Kind) -> list[str]:
+        return [each.name for each in self.parameters if each.kind in kinds]
 
 
-def signature_of(arguments: ast.arguments) -> Signature:
-    positional = [*arguments.posonlyargs, *arguments.args]
-    required, unnamed = len(positional) - len(arguments.defaults), len(arguments.posonlyargs)
-    parameters = [
-        Parameter(each.arg, index < required, by_keyword=index >= unnamed and not each.arg.startswith("__"))
-        for index, each in enumerate(positional)
-    ]
-    parameters += [
-        Parameter(each.arg, default is None, by_position=False)
-        for each, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
-    ]
-    return Signature(tuple(parameters), bool(arguments.vararg), bool(arguments.kwarg))
+def signature(project: Project, target: Meaning, *, on_instance: bool = True) -> Signature | None:
+    """What a call to it takes. None where that cannot be told."""
+    if isinstance(target, Class):
+        return _constructor(project, target)
+    if not isinstance(target, Function) or len(target.parameters) > _MOST_PARAMETERS:
+        return None
+    parameters = list(target.parameters)
+    is_bound = "classmethod" in target.labels or (on_instance and "staticmethod" not in target.labels)
+    has_self = is_bound and isinstance(target.parent, Class) and parameters and parameters[0].kind in _BY_POSITION
+    return Signature(parameters[1:] if has_self else parameters, target)
 
 
-def call_of(node: ast.Call) -> Call:
-    positional = sum(not isinstance(each, ast.Starred) for each in node.args)
-    keywords = tuple(each.arg for each in node.keywords if each.arg)
-    return Call(positional, keywords, positional + len(keywords) < len(node.args) + len(node.keywords))
+def wrappers(function: Function | Class) -> list[str]:
+    """The decorators whose effect on a call is unknown."""
+    names = [each.callable_path.rpartition(".")[2] for each in function.decorators if isinstance(function, Function)]
+    return [name for name in names if name not in _KEEPS_SIGNATURE]
 
 
-def refusal(signature: Signature, call: Call) -> str:
+def are_comparable(old: Signature, new: Signature) -> bool:
+    """The same decorators treat both alike, unless one is now given an old parameter's name, to keep it working."""
+    before, after = (" ".join(str(each.value) for each in side.defined_by.decorators) for side in (old, new))
+    spellings = (text for each in old.parameters for text in (repr(each.name), f"({each.name}=", f" {each.name}="))
+    is_adapted = any(text in after and text not in before for text in spellings)
+    return wrappers(old.defined_by) == wrappers(new.defined_by) and not is_adapted
+
+
+def refusal(taken: Signature, call: Call) -> str:
     """Completes "this call to f ...". Empty where the call fits."""
+    positions, keywords = taken.names(*_BY_POSITION), taken.names(*_BY_KEYWORD)
     for keyword in call.keywords:
-        taken = signature.by_name.get(keyword)
-        if not (taken and taken.by_keyword):
-            if not signature.has_kwargs:
-                return f"still passes {code(f'{keyword}=', 80)}, which it no longer takes"
-        elif signature.positions.get(keyword, call.positional) < call.positional:
+        if keyword not in keywords and not taken.names(Kind.var_keyword):
+            return f"still passes {code(f'{keyword}=', 80)}, which it no longer takes"
+        if keyword in keywords and keyword in positions[: call.positional]:
             return f"now passes {code(keyword, 80)} twice, by position and by keyword"
-    if call.positional > len(signature.positions) and not signature.has_args:
-        return f"still passes {call.positional} by position, and it now takes {len(signature.positions)} that way"
-    named = set(call.keywords)
-    for index, each in enumerate(() if call.is_spread else signature.parameters):
-        if each.is_required and each.name not in named and not (each.by_position and index < call.positional):
-            return f"does not pass {code(each.name, 80)}, which it now requires"
-    return ""
+    if call.positional > len(positions) and not taken.names(Kind.var_positional):
+        return f"still passes {call.positional} by position, and it now takes {len(positions)} that way"
+    given = {*call.keywords, *positions[: call.positional]}
+    missing = [each.name for each in taken.parameters if each.required and each.name not in given]
+    return f"does not pass {code(missing[0], 80)}, which it now requires" if missing and not call.is_spread else ""
 
 
 def narrowing(old: Signature, new: Signature) -> str:
     """Completes "f ...", with the gravest way in which an old call stops working. Empty where there is none."""
-    public = [each for each in old.parameters if not (each.name.startswith("_") and each.by_keyword)]
-    kept = [(each, new.by_name[each.name]) for each in public if each.name in new.by_name]
-    successors = {
-        name: new.parameters[index].name
-        for name, index in old.positions.items()
-        if name not in new.by_name and index < len(new.positions) and new.parameters[index].name not in old.by_name
+    found = _breakages(old, new)
+    before, after = old.names(*_BY_POSITION), new.names(*_BY_POSITION)
+    old_names, new_names = old.names(*Kind), new.names(*Kind)
+    renamed = {
+        was: now for was, now in zip(before, after, strict=False) if was not in new_names and now not in old_names
     }
-    lost = [each for each in public if each.name not in new.by_name and not _is_served(each, new, successors)]
-    if len(lost) == 1 and (successor := successors.get(lost[0].name)):
-        return f"no longer takes {code(lost[0].name, 80)}; {code(successor, 80)} is in its place"
-    if lost:
-        return f"no longer takes {_listed(each.name for each in lost)}"
-    inherited = {now: old.by_name[before] for before, now in successors.items()} | old.by_name
-    is_spelled_out = old.has_args or old.has_kwargs  # what it now names, it may always have needed
-    if required := [
-        each.name
-        for each in new.parameters
-        if each.is_required and not (inherited[each.name].is_required if each.name in inherited else is_spelled_out)
-    ]:
+    removed = [each.old_value for each in found if each.kind is BreakageKind.PARAMETER_REMOVED]
+    if lost := [each.name for each in removed if not _is_served(each, new, renamed)]:
+        successor = f"; {code(renamed[lost[0]], 80)} is in its place" if len(lost) == 1 and lost[0] in renamed else ""
+        return f"no longer takes {_listed(lost)}{successor}"
+    required = [each.new_value.name for each in found if each.kind is BreakageKind.PARAMETER_CHANGED_REQUIRED]
+    if not old.names(Kind.var_positional, Kind.var_keyword):  # else it may always have needed what it now names
+        as_before = {renamed.get(each.name) for each in old.parameters if each.required}
+        added = [each.new_value.name for each in found if each.kind is BreakageKind.PARAMETER_ADDED_REQUIRED]
+        required += [name for name in added if name not in as_before]
+    if required:
         return f"now requires {_listed(required)}"
-    if names := [was.name for was, now in kept if was.by_position and not now.by_position and not new.has_args]:
-        return f"now takes {_listed(names)} only by keyword"
-    if names := [was.name for was, now in kept if was.by_keyword and not now.by_keyword and not new.has_kwargs]:
-        return f"now takes {_listed(names)} only by position"
-    for was, now in kept:
-        if was.by_position and now.by_position and (before := old.positions[was.name]) != new.positions[was.name]:
-            return f"now takes {code(was.name, 80)} as argument {new.positions[was.name] + 1}, not {before + 1}"
-    return _lost_catch_all(old, new)
+    changed = [each.new_value for each in found if each.kind is BreakageKind.PARAMETER_CHANGED_KIND]
+    for kind, catch_all, way in (
+        (Kind.keyword_only, Kind.var_positional, "keyword"),
+        (Kind.positional_only, Kind.var_keyword, "position"),
+    ):
+        if (names := [each.name for each in changed if each.kind is kind]) and not new.names(catch_all):
+            return f"now takes {_listed(names)} only by {way}"
+    if moved := [each.old_value.name for each in found if each.kind is BreakageKind.PARAMETER_MOVED]:
+        return (
+            f"now takes {code(moved[0], 80)} as argument {after.index(moved[0]) + 1}, not {before.index(moved[0]) + 1}"
+        )
+    for kind, what in ((Kind.var_keyword, "keywords"), (Kind.var_positional, "arguments by position")):
+        if old.names(kind) and not new.names(kind) and set(new_names) <= set(old_names):
+            return f"no longer takes extra {what}"
+    return ""
 
 
-def _is_served(parameter: Parameter, new: Signature, successors: dict[str, str]) -> bool:
-    if parameter.by_keyword:
-        return new.has_kwargs
-    return new.has_args or parameter.name in successors
+def _breakages(old: Signature, new: Signature) -> list[griffe.Breakage]:
+    """griffe's findings, but for private parameters. It compares modules, so each signature is put in one."""
+    before, after = griffe.Module("old"), griffe.Module("new")
+    for module, side in ((before, old), (after, new)):
+        module.members["f"] = Function("f", parent=module)
+        module.functions["f"].parameters = griffe.Parameters(*side.parameters)
+    found = griffe.find_breaking_changes(before, after)
+    return [each for each in found if not getattr(each.old_value, "name", "").startswith("_")]
 
 
-def _lost_catch_all(old: Signature, new: Signature) -> str:
-    """Named parameters in its place may be all that it ever took."""
-    if new.by_name.keys() - old.by_name.keys():
-        return ""
-    if old.has_kwargs and not new.has_kwargs:
-        return "no longer takes extra keywords"
-    return "no longer takes extra arguments by position" if old.has_args and not new.has_args else ""
+def _is_served(lost: Parameter, new: Signature, renamed: dict[str, str]) -> bool:
+    if lost.kind in _BY_KEYWORD:
+        return bool(new.names(Kind.var_keyword))
+    return lost.kind is not Kind.positional_only or lost.name in renamed
 
 
-def _listed(names: Iterable[str]) -> str:
-    spans: Sequence[str] = [code(name, 80) for name in names]
+def _constructor(project: Project, made: Class) -> Signature | None:
+    lineage = project.lineage(made)
+    for ancestor in lineage:
+        if not isinstance(ancestor, Class):
+            return None
+        for method in (ancestor.members[name] for name in ("__init__", "__new__") if name in ancestor.members):
+            is_generated = isinstance(method, Function) and not method.lineno  # by griffe, from a dataclass's fields
+            return (
+                None if is_generated and any(isinstance(each, str) for each in lineage) else signature(project, method)
+            )
+        if any(str(base).endswith("NamedTuple") for base in ancestor.bases):
+            fields = [each for each in ancestor.members.values() if isinstance(each, Attribute) and each.annotation]
+            fields = [each for each in fields if "property" not in each.labels]
+            return Signature(
+                [Parameter(each.name, kind=_BY_KEYWORD[1], default=each.value) for each in fields], ancestor
+            )
+        if "dataclass" in ancestor.labels and ancestor.decorators:
+            return None
+    return Signature([], made)
+
+
+def _listed(names: list[str]) -> str:
+    spans = [code(name, 80) for name in names]
     return " and ".join(spans) if len(spans) == 2 else some_of(spans)

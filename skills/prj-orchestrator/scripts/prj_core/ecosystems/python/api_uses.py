@@ -7,11 +7,18 @@ import builtins
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .api_modules import Dotted, Function, Module, Reference, base_names, dotted, last_name
-from .api_signatures import Call, call_of
+from griffe import Alias, Class, Module, relative_to_absolute
+
+from .api_modules import Dotted, FunctionNode, dotted, last_name, line_of
+from .api_signatures import Call
 
 _FORGIVING = {"ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError"}
 _LONGEST_CHAIN = 12
+
+
+class Reference(NamedTuple):
+    module: str
+    names: Dotted = ()
 
 
 class Use(NamedTuple):
@@ -31,49 +38,51 @@ _Scope = Mapping[str, _Local | None]  # None for a name that may hold anything
 _SUPER = "super()"
 
 
-def uses_in(module: Module) -> Iterator[Use]:
+def uses_in(module: Module, tree: ast.Module) -> Iterator[Use]:
     """Leaves out code that expects to fail, or that first asks what there is."""
-    if not module.tree:
-        return
-    questions = [each for each in ast.walk(module.tree) if isinstance(each, ast.Call) and last_name(each) == "hasattr"]
+    questions = [each for each in ast.walk(tree) if isinstance(each, ast.Call) and last_name(each) == "hasattr"]
     asked = {each.value for call in questions for each in call.args[1:] if isinstance(each, ast.Constant)}
-    stack: list[tuple[ast.AST, _Scope, ast.ClassDef | None, bool]] = [(module.tree, {}, None, False)]
+    stack: list[tuple[ast.AST, _Scope, ast.ClassDef | None, bool]] = [(tree, {}, None, False)]
     while stack:
         node, scope, owner, is_inner = stack.pop()
         children = _unguarded(node)
         if isinstance(node, ast.Import | ast.ImportFrom):
-            yield from _imports(module, node)
+            yield from (Use(each.lineno, _imported(module, node, each), is_import=True) for each in node.names)
         elif isinstance(node, ast.Call | ast.Attribute | ast.Name):
             use, children = _use(module, node, scope)
             if use and asked.isdisjoint(use.reference.names):
                 yield use
-        elif isinstance(node, Function | ast.Lambda) and not is_inner:
+        elif isinstance(node, FunctionNode | ast.Lambda) and not is_inner:
             # One scope for all that is nested in it, so that nothing is walked twice.
             inside = _locals(module, node, owner)
             body = node.body if isinstance(node.body, list) else [node.body]
             stack += [(child, inside, None, True) for child in body]
             children = [node.args, *getattr(node, "decorator_list", ())]
         elif isinstance(node, ast.ClassDef) and not is_inner:
-            is_top = not owner and node.name in module.names and module.names[node.name].line == node.lineno
-            members = module.names[node.name].body if is_top else None
-            shadows = dict.fromkeys(members.members) if members else _locals(module, node, None)
-            stack += [(child, shadows, node, not members) for child in node.body]
+            made = module.members.get(node.name)
+            is_top = not owner and isinstance(made, Class) and line_of(made) == node.lineno
+            shadows = dict.fromkeys(made.members) if is_top and made is not None else _locals(module, node, None)
+            stack += [(child, shadows, node, not is_top) for child in node.body]
             children = [*node.bases, *node.decorator_list]
         stack += [(child, scope, owner, is_inner) for child in children]
 
 
-def _imports(module: Module, node: ast.Import | ast.ImportFrom) -> Iterator[Use]:
-    for alias in node.names:
-        if isinstance(node, ast.Import):
-            yield Use(alias.lineno, Reference(alias.name), is_import=True)
-        else:
-            names = () if alias.name == "*" else (alias.name,)
-            yield Use(alias.lineno, Reference(module.imported(node), names), is_import=True)
+def _imported(module: Module, node: ast.Import | ast.ImportFrom, alias: ast.alias) -> Reference:
+    if isinstance(node, ast.Import):
+        return Reference(alias.name)
+    origin, _, name = relative_to_absolute(node, alias, module).rpartition(".")
+    return Reference(origin, () if name == "*" else (name,))
+
+
+def _call(node: ast.Call) -> Call:
+    positional = sum(not isinstance(each, ast.Starred) for each in node.args)
+    keywords = tuple(each.arg for each in node.keywords if each.arg)
+    return Call(positional, keywords, positional + len(keywords) < len(node.args) + len(node.keywords))
 
 
 def _use(module: Module, node: ast.Call | ast.Attribute | ast.Name, scope: _Scope) -> tuple[Use | None, list[ast.AST]]:
     """With the parts of the expression that are still to be looked at."""
-    call = call_of(node) if isinstance(node, ast.Call) else None
+    call = _call(node) if isinstance(node, ast.Call) else None
     rest: list[ast.AST] = [*node.args, *node.keywords] if isinstance(node, ast.Call) else []
     root: ast.expr = node.func if isinstance(node, ast.Call) else node
     names: list[str] = []
@@ -97,13 +106,14 @@ def _use(module: Module, node: ast.Call | ast.Attribute | ast.Name, scope: _Scop
 
 
 def _meaning(module: Module, name: Dotted, scope: _Scope) -> _Local | None:
-    own = module.names.get(name[0])
+    own = module.members.get(name[0])
     if name[0] in scope:
         local = scope[name[0]]
-    elif own and own.is_import and own.target:
-        local = _Local(own.target)
+    elif isinstance(own, Alias):
+        origin, _, last = own.target_path.rpartition(".")
+        local = _Local(Reference(origin, (last,)) if origin else Reference(last))
     else:
-        local = _Local(Reference(module.name, name[:1])) if own or not hasattr(builtins, name[0]) else None
+        local = _Local(Reference(module.path, name[:1])) if own is not None or not hasattr(builtins, name[0]) else None
     if not local or len(name) == 1:
         return local
     return None if local.is_instance else _Local(Reference(local.reference.module, local.reference.names + name[1:]))
@@ -124,7 +134,10 @@ def _locals(module: Module, node: ast.AST, owner: ast.ClassDef | None) -> _Scope
         if isinstance(each, ast.Assign) and isinstance(each.value, ast.Call):
             made[id(each.targets[0])] = dotted(each.value.func)
         elif isinstance(each, ast.Import | ast.ImportFrom):
-            bound = [(name, _Local(target), ()) for name, target, _ in module.imports(each)]
+            for alias in each.names:
+                top = alias.name.partition(".")[0]  # `import a.b` binds `a`
+                target = _imported(module, each, alias if alias.asname else ast.alias(top))
+                bound.append((alias.asname or top, _Local(target), ()))
         elif isinstance(each, ast.arg):
             bound = [(each.arg, None, dotted(each.annotation))]
         elif isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load):
@@ -134,9 +147,9 @@ def _locals(module: Module, node: ast.AST, owner: ast.ClassDef | None) -> _Scope
         for name, local, made_by in bound:
             is_again = name in scope and not (local and scope[name] == local)
             scope[name], classes[name] = (None, ()) if is_again else (local, made_by or ("",))
-    if owner and isinstance(node, Function) and classes.get("self") and node.args.args[:1]:
+    if owner and isinstance(node, FunctionNode) and classes.get("self") and node.args.args[:1]:
         classes["self"] = (owner.name,) if node.args.args[0].arg == "self" else ()
-        classes[_SUPER] = base_names(owner)[0] if len(owner.bases) == 1 else ()
+        classes[_SUPER] = dotted(owner.bases[0]) if len(owner.bases) == 1 else ()
     return scope | {name: _instance(module, by, scope) for name, by in classes.items() if by and by[0]}
 
 
