@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from prj_core.git import paths
+from prj_core.git.branches import LASTING_BRANCHES
 from prj_core.git.diffs import FileDiff
 from prj_core.records import digest
 
@@ -20,8 +21,6 @@ MOST_FILES = 300
 _MOST_FUNCTIONS = 150
 _MOST_SITES = 1000
 _MOST_PASSAGES = 100
-# A PR from one of these is a release or a back-merge, on which the PRs that target the branch do not wait.
-_LASTING_BRANCHES = {"main", "master", "trunk", "develop", "development", "dev", "next", "staging"}
 
 
 class Touched(NamedTuple):
@@ -117,7 +116,8 @@ def take_footprint(
 
 
 def own_branch(pull: PullRequest | None) -> str:
-    return "" if pull is None or pull.is_fork or pull.head_ref in _LASTING_BRANCHES else pull.head_ref
+    """A PR from a lasting branch is a release or a back-merge, on which the PRs that target the branch do not wait."""
+    return "" if pull is None or pull.is_fork or pull.head_ref in LASTING_BRANCHES else pull.head_ref
 
 
 def may_collide(first: Footprint, second: Footprint) -> bool:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from prj_core.git.diffs import FileDiff
+from prj_core.text.comments import parse_comment
 
 if TYPE_CHECKING:
     from prj_core.github.pulls import PullRequest
@@ -50,7 +51,7 @@ def of_diff(files: Sequence[str], diffs: Sequence[FileDiff], essential: Collecti
 
 
 def of_page(pull: PullRequest) -> Terms:
-    text = f"{pull.title}\n{_without_comments(pull.body[: 5 * _BODY_CHARS])[:_BODY_CHARS]}"
+    text = f"{pull.title}\n{parse_comment(pull.body[: 5 * _BODY_CHARS]).text[:_BODY_CHARS]}"
     title, words = _words([pull.title]), _sample(_words([text]))
     return {
         "title": _sample(title),
@@ -111,12 +112,6 @@ def _parts(word: str) -> tuple[str, ...]:
 
 def _stems(words: Iterable[str]) -> set[str]:
     return {word[:_STEM_CHARS] for word in words}
-
-
-def _without_comments(body: str) -> str:
-    """A PR template's instructions are in HTML comments."""
-    first, *rest = body.split("<!--")
-    return " ".join([first, *(part.partition("-->")[2] for part in rest)])
 
 
 def _checksum(text: str) -> int:

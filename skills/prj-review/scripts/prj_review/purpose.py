@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prj_core.claims.issues import IssueTrial, issue_findings, try_issues
+from prj_core.claims.issues import IssueResult, IssueTrial, issues_not_on_base, try_issues, unfixed_issues
 from prj_core.claims.superseded import changes_nothing, find_superseded, meets_the_base
 from prj_core.evidence.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview, gravest_first
 from prj_core.evidence.case import Case
@@ -15,16 +15,15 @@ from prj_core.github.pulls import Issue
 
 def look_closely(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[Review, list[IssueTrial]]:
     """What blocks the PR is found first, since that spares the probes."""
-    base_ref, trials = case.pull.base_ref, try_issues(case, issues)
-    superseded = find_superseded(case.tests, base_ref)
-    unfixed = [each for each in issue_findings(trials, base_ref, does_more=True) if each.severity is Severity.BLOCKER]
-    review = look_deeper(case, review._replace(findings=[*superseded, *unfixed, *review.findings]))
+    trials = try_issues(case, issues)
+    on_base = {trial.number for trial in trials if trial.result is IssueResult.FIXED_ON_BASE}
+    superseded = find_superseded(case, [issue for issue in issues if issue.number in on_base])
+    review = look_deeper(case, review._replace(findings=[*superseded, *unfixed_issues(trials), *review.findings]))
     found = list(review.findings)
-    if not (superseded or review.proof.is_needed) and any(each.category == VACUOUS_TEST for each in found):
-        found[:0] = find_superseded(case.tests, base_ref, is_suspected=True)
-    if not _is_needless(found):
-        does_more = bool(superseded) or review.proof.is_needed
-        found[:0] = (each for each in issue_findings(trials, base_ref, does_more=does_more) if each not in found)
+    if not (superseded or review.proof.is_needed):
+        if any(each.category == VACUOUS_TEST for each in found):
+            superseded = find_superseded(case, is_suspected=True)
+        found[:0] = superseded or issues_not_on_base(trials, case.pull.base_ref)
     return review._replace(findings=gravest_first(found)), trials
 
 

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 
-from ..ecosystems.project import Reproduction
 from ..errors import NotAllowed
 from ..evidence.artifacts import ALREADY_ON_BASE, Finding, Severity
 from ..evidence.case import Case
 from ..evidence.inspection import finding
-from ..evidence.pull_tests import PullTests
+from ..git.changes import Change
 from ..github.pulls import Comment, Issue, Source
 from ..text import one_line
 from ..text.comments import parse_comment
 from . import Claim, Report
+from .accounting import Fails
 from .reports.finding import reproductions
 from .reports.running import project_of, try_between
 from .reports.soundness import flaw
-from .reports.trial import Shown
+from .reports.trial import Shown, Trial
 
 ISSUE_NOT_FIXED = "issue-not-fixed"
 _MOST_TRIED = 3
@@ -30,7 +30,7 @@ _MOST_TRIED = 3
 
 class IssueResult(StrEnum):
     FIXED = "fixed"  # the base shows the bug, and the PR gives what is wanted
-    NOT_FIXED = "not-fixed"  # both show it
+    NOT_FIXED = "not-fixed"  # the PR shows it
     FIXED_ON_BASE = "fixed-on-base"  # the base showed it when the PR was begun, and now gives what is wanted
     NOT_ON_BASE = "not-on-base"  # the base gives what is wanted, and was not seen to have had the bug
     UNSETTLED = "unsettled"  # the base shows it, and the PR gives something else or cannot be run
@@ -51,32 +51,50 @@ def try_issues(case: Case, issues: Iterable[Issue]) -> list[IssueTrial]:
 
 
 def try_issue(case: Case, issue: Issue) -> IssueTrial:
-    body = f"{issue.title}\n\n{issue.body}"
-    text, tests = parse_comment(body), case.tests_with(trusted=case.trusts(issue.author))
-    if text.flag or not (text.blocks or re.search("`|>>>|    ", body)) or not tests.runner_if_allowed:
-        return IssueTrial(issue.number)
-    report = Report(issue.title, text.text, Comment(Source.DISCUSSION, issue.number, issue.author, body, ""))
-    project, found = project_of(tests), [IssueTrial(issue.number)]
+    found = [IssueTrial(issue.number)]
     with suppress(NotAllowed):
-        for test in reproductions(Claim(f"issue_{issue.number}", case.pull.head_sha, report=report), project):
-            if not flaw(test, project):
-                found.append(IssueTrial(issue.number, *_try(tests, test, text.prose)))
+        for between in _reproductions(case, issue):
+            found.append(IssueTrial(issue.number, *_try(case.change, between)))
     # Where one test of an issue is mended and another not, the other may be a wish or a mistake.
     return min(found, key=lambda each: list(IssueResult).index(each.result))
 
 
-def _try(tests: PullTests, test: Reproduction, prose: str) -> tuple[IssueResult, str]:
-    change, between = tests.change, partial(try_between, tests, test, prose)
+def fails_issue(case: Case, issue: Issue, before: str, *fixes: str) -> Fails | None:
+    """The issue's reproduction as a test of a tree, where it shows the bug on `before` and on none of `fixes`."""
+    with suppress(NotAllowed):
+        for between in _reproductions(case, issue):
+            if _shows_the_bug(between, before) and all(between(before, fix).shown is Shown.PASSES for fix in fixes):
+                return lambda tree: between(before, tree).shown is not Shown.PASSES
+    return None
 
-    def shows_the_bug(revision: str) -> bool:
-        return between(revision, revision).shown is Shown.ALSO_ON_BASE
 
-    if not shows_the_bug(change.base):
-        if change.fork_point != change.base and shows_the_bug(change.fork_point):
+def _reproductions(case: Case, issue: Issue) -> Iterator[Callable[..., Trial]]:
+    """Each runs one of the issue's snippets on two revisions."""
+    body = f"{issue.title}\n\n{issue.body}"
+    text, tests = parse_comment(body), case.tests_with(trusted=case.trusts(issue.author))
+    if text.flag or not (text.blocks or re.search("`|>>>|    ", body)) or not tests.runner_if_allowed:
+        return
+    report = Report(issue.title, text.text, Comment(Source.DISCUSSION, issue.number, issue.author, body, ""))
+    project = project_of(tests)
+    for test in reproductions(Claim(f"issue_{issue.number}", case.pull.head_sha, report=report), project):
+        if not flaw(test, project):
+            yield partial(try_between, tests, test, text.prose)
+
+
+def _shows_the_bug(between: Callable[..., Trial], revision: str) -> bool:
+    return between(revision, revision).shown is Shown.ALSO_ON_BASE
+
+
+def _try(change: Change, between: Callable[..., Trial]) -> tuple[IssueResult, str]:
+    if not _shows_the_bug(between, change.base):
+        if change.fork_point != change.base and _shows_the_bug(between, change.fork_point):
             is_mended = between(change.fork_point, change.base).shown is Shown.PASSES
             return IssueResult.FIXED_ON_BASE if is_mended else IssueResult.UNTRIED, ""
-        is_as_wanted = between(change.base, change.base).shown is Shown.PASSES
-        return IssueResult.NOT_ON_BASE if is_as_wanted else IssueResult.UNTRIED, ""
+        if between(change.base, change.base).shown is not Shown.PASSES:
+            return IssueResult.UNTRIED, ""
+        if change.is_testable and (trial := between(change.base, change.merged)).shown is Shown.REPRODUCED:
+            return IssueResult.NOT_FIXED, trial.detail  # it brings the bug back
+        return IssueResult.NOT_ON_BASE, ""
     if not change.is_testable:
         return IssueResult.UNSETTLED, ""
     trial = between(change.base, change.merged)
@@ -85,16 +103,17 @@ def _try(tests: PullTests, test: Reproduction, prose: str) -> tuple[IssueResult,
     return (IssueResult.FIXED, "") if trial.shown is Shown.PASSES else (IssueResult.UNSETTLED, trial.detail)
 
 
-def issue_findings(trials: Iterable[IssueTrial], base_ref: str, *, does_more: bool) -> Iterator[Finding]:
-    """`does_more` when something else shows that the PR is still needed."""
+def unfixed_issues(trials: Iterable[IssueTrial]) -> Iterator[Finding]:
     for trial in trials:
-        number = trial.number
         if trial.result is IssueResult.NOT_FIXED:
-            claim = f"It does not fix issue {number}: that issue's reproduction still shows the bug."
+            claim = f"It does not fix issue {trial.number}: that issue's reproduction still shows the bug."
             yield finding(ISSUE_NOT_FIXED, Severity.BLOCKER, None, None, claim, one_line(trial.detail, 500))
-        elif trial.result is IssueResult.FIXED_ON_BASE:
-            claim = f"Issue {number} has since been fixed on {base_ref}: its reproduction showed the bug when this PR was begun, and no longer does."
-            yield finding(ALREADY_ON_BASE, Severity.MAJOR if does_more else Severity.BLOCKER, None, None, claim)
-        elif trial.result is IssueResult.NOT_ON_BASE:
-            claim = f"The reproduction in issue {number} already gives what is wanted on {base_ref}, without this PR."
+
+
+def issues_not_on_base(trials: Iterable[IssueTrial], base_ref: str) -> Iterator[Finding]:
+    for trial in trials:
+        if trial.result is IssueResult.NOT_ON_BASE:
+            claim = (
+                f"The reproduction in issue {trial.number} already gives what is wanted on {base_ref}, without this PR."
+            )
             yield finding(ALREADY_ON_BASE, Severity.MAJOR, None, None, claim)

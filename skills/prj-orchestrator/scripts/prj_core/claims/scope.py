@@ -35,7 +35,7 @@ def check_scope(
     spare += [
         (file, hunk)
         for file, hunk in remarks
-        if not any(file is other and _are_near(hunk, each) for other, each in needed)
+        if not any(file is other and are_near(hunk, each) for other, each in needed)
     ]
     if spare:
         places = some_of([f"{file.path}:{max(1, hunk.new_start)}" for file, hunk in spare])
@@ -75,6 +75,6 @@ def _meaning(source: bytes) -> str | None:
         return None
 
 
-def _are_near(first: Hunk, second: Hunk) -> bool:
+def are_near(first: Hunk, second: Hunk) -> bool:
     gaps = (first.new_start - second.new_start - second.new_count, second.new_start - first.new_start - first.new_count)
     return max(gaps) <= _NEAR

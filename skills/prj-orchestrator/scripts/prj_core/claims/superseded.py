@@ -4,20 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from ..ecosystems.results import FAILED, WHOLE_SUITE, SuiteResult, short_name
 from ..errors import NotAllowed, TooLarge
 from ..evidence.artifacts import ALREADY_ON_BASE, Finding, Severity
+from ..evidence.case import Case
 from ..evidence.inspection import finding
 from ..evidence.pull_tests import PullTests
 from ..git import paths
+from ..git.branches import joins_history
 from ..git.changes import Change
 from ..git.diffs import FileDiff, parse_diff
+from ..github.pulls import Issue
 from ..text import code
-from .scope import check_scope
+from .accounting import Fails, files_holding, first_unaccounted
+from .issues import fails_issue
 
 Files = Mapping[str, bytes | None]
-_MOST_FILES, _MOST_HUNKS, _RERUNS = 30, 6, 4
+HISTORY_ONLY = "history-only"  # a finding's category
+_MOST_FILES, _RERUNS = 30, 4
+
+
+class _Witness(NamedTuple):
+    """A test that failed where the PR was begun, and passes both with the PR and on the base."""
+
+    claim: str
+    fails: Fails
 
 
 def changes_nothing(change: Change) -> bool:
@@ -48,41 +61,83 @@ def _places(files: Sequence[FileDiff]) -> Iterator[tuple[str, str]]:
     return ((file.old_path, hunk.heading) for file in files for hunk in file.hunks)
 
 
-def find_superseded(tests: PullTests, base_ref: str, *, is_suspected: bool = False) -> list[Finding]:
-    """Tests are run only where the two meet, or where the caller has its own cause for suspicion."""
-    change = tests.change
+def find_superseded(case: Case, fixed_issues: Sequence[Issue] = (), *, is_suspected: bool = False) -> list[Finding]:
+    """`fixed_issues` are those that the base has fixed since the PR was begun.
+
+    Tests are run only where the PR and the base meet, or where the caller has its own cause for suspicion.
+    """
+    tests, change, base_ref = case.tests, case.change, case.pull.base_ref
     if changes_nothing(change):
+        if joins_history(change.mirror, change.head, change.base):
+            claim = f"It changes no code, and joins another branch's history to {base_ref}. Use a merge commit: a squash or a rebase would lose that."
+            return [finding(HISTORY_ONLY, Severity.MINOR, None, None, claim)]
         return [_finding(Severity.BLOCKER, f"Merging it changes nothing: {base_ref} already has all of it.")]
     is_suspected = is_suspected or not change.is_testable or meets_the_base(change, change.fork_point)
-    has_code = any(paths.is_product_code(file.path) for file in change.files)
-    if is_suspected and has_code and change.fork_point != change.base and tests.runner_if_allowed:
+    is_suspected = is_suspected and any(paths.is_product_code(file.path) for file in change.files)
+    if (is_suspected or fixed_issues) and change.fork_point != change.base and tests.runner_if_allowed:
         with suppress(NotAllowed, TooLarge):
-            return list(_by_tests(tests, base_ref))
+            return list(_by_tests(case, fixed_issues))
     return []
 
 
-def _by_tests(tests: PullTests, base_ref: str) -> Iterator[Finding]:
-    change = tests.change
+def _by_tests(case: Case, fixed_issues: Sequence[Issue]) -> Iterator[Finding]:
+    tests, change, base_ref = case.tests, case.change, case.pull.base_ref
     own = _test_files(change, change.head)
     shown = _mended(tests, own)
     on_base = _run(tests, change.base, own).passed if shown else []
-    if set(shown) <= set(on_base) and (shown := _steady(tests, shown, own)):
-        yield _finding(
-            Severity.BLOCKER,
-            f"This has since been fixed on {base_ref}: the PR's test {_name(shown)} failed when it was begun, and now passes there without it.",
-        )
-        return
-    theirs = _test_files(change, change.base)
-    passing = tests.base(0).passed
-    if not (shared := _steady(tests, [name for name in _mended(tests, theirs) if name in passing], theirs)):
-        return
-    claim = f"{base_ref}'s test {_name(shared)} failed when this PR was begun, and passes with either change."
-    if not _is_all_for(tests, shared, theirs):
-        yield _finding(Severity.MAJOR, f"Some of this has since been fixed on {base_ref}: {claim}")
-        return
+    met = _steady(tests, [name for name in shown if name in on_base], own)
     unmet = [name for name in shown if name not in on_base]
-    aside = f" The PR's own {_name(unmet)} does fail there." if unmet else ""
-    yield _finding(Severity.BLOCKER, f"This has since been fixed on {base_ref}: {claim}{aside}")
+    # A test file that holds none of those is a further change, and must be accounted for like any other.
+    ignored = files_holding(change.mirror, change.head, own, met)
+    ignored |= {path for path in own if met and not paths.is_test_file(path)}
+
+    witnesses: list[_Witness] = []
+    left = ""
+    for witness in _witnesses(case, own, met, fixed_issues):
+        witnesses.append(witness)
+        if unmet:
+            left = f"The PR's own {_name(unmet)} still fails there."
+            break
+        place = first_unaccounted(
+            change.mirror,
+            change.fork_point,
+            change.head,
+            change.base,
+            lambda tree: any(each.fails(tree) for each in witnesses),
+            ignored=ignored,
+        )
+        left = place and f"Nothing shows that {base_ref} has its change at {code(place, 120)}."
+        if not left:
+            break
+    if not witnesses:
+        return
+    if not left and joins_history(change.mirror, change.head, change.base):
+        left = "It also joins another branch's history."
+    lead = "Some of this has" if left else "This has"
+    claim = f"{lead} since been fixed on {base_ref}: {witnesses[0].claim} {left}".strip()
+    yield _finding(Severity.MAJOR if left else Severity.BLOCKER, claim)
+
+
+def _witnesses(case: Case, own: Files, met: Sequence[str], fixed_issues: Sequence[Issue]) -> Iterator[_Witness]:
+    """Each kind costs runs, so the next is looked for only when it is needed."""
+    tests, change = case.tests, case.change
+
+    def by_tests(claim: str, names: Sequence[str], files: Files) -> _Witness:
+        return _Witness(claim, lambda tree: not set(names) <= set(_run(tests, tree, files).passed))
+
+    if met:
+        yield by_tests(
+            f"the PR's test {_name(met)} failed when it was begun, and now passes there without it.", met, own
+        )
+    theirs, passing = _test_files(change, change.base), tests.base(0).passed
+    if shared := _steady(tests, [name for name in _mended(tests, theirs) if name in passing], theirs):
+        claim = f"its test {_name(shared)} failed when this PR was begun, and passes with either change."
+        yield by_tests(claim, shared, theirs)
+    for issue in fixed_issues:
+        claim = f"the reproduction in issue {issue.number} showed the bug when this PR was begun, and no longer does."
+        yield _Witness(
+            claim, fails_issue(case, issue, change.fork_point, change.base, change.head) or (lambda _: False)
+        )
 
 
 def _test_files(change: Change, revision: str) -> Files:
@@ -115,19 +170,6 @@ def _steady(tests: PullTests, names: Sequence[str], files: Files) -> list[str]:
             passed = _run(tests, revision, files, attempt).passed if left else []
             left = [name for name in left if (name in passed) == is_to_pass]
     return left
-
-
-def _is_all_for(tests: PullTests, names: Sequence[str], files: Files) -> bool:
-    """Whether these tests need every change that the PR makes to code."""
-    change, mirror = tests.change, tests.change.mirror
-    edited = [f.path for f in change.files if not (paths.is_test_material(f.path) or paths.is_documentation(f.path))]
-    fixed = mirror.with_files(change.fork_point, {path: mirror.read_file(change.head, path) for path in edited})
-    diffs = mirror.diff(change.fork_point, fixed, context=0)
-    if sum(len(file.hunks) for file in diffs) > _MOST_HUNKS:
-        return False
-    return check_scope(
-        mirror, change.fork_point, fixed, diffs, lambda tree: not set(names) <= set(_run(tests, tree, files).passed)
-    ).passes
 
 
 def _run(tests: PullTests, revision: str, files: Files, attempt: int = 0) -> SuiteResult:

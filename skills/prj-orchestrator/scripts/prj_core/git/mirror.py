@@ -253,6 +253,15 @@ class Mirror:
             raise self._push_error(slug, done)
         return next((line.split("\t")[0] for line in done.output.splitlines() if line.endswith(f"\t{ref}")), None)
 
+    def remote_branches(self, names: Iterable[str]) -> dict[str, str]:
+        """The tips of those of the repository's branches that exist, by ref."""
+        refs = [f"refs/heads/{name}" for name in sorted(names)]
+        done = self._remote("ls-remote", f"{self._repo.url}.git", *refs)
+        if not done.ok:
+            raise Deferred(f"git could not reach {self._repo} ({one_line(done.output)}). It will be tried again.")
+        rows = (line.partition("\t") for line in done.output.splitlines())
+        return {ref: tip for tip, _, ref in rows if ref in refs}
+
     def push(self, slug: str, commit: str, branch: str) -> None:
         """Never forces."""
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]

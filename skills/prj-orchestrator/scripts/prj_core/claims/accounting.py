@@ -1,0 +1,164 @@
+"""Whether another revision does everything that a PR does. This is the one rule behind "a duplicate" and "no longer needed".
+
+The PR's change is cut into parts, a statement each. A part is accounted for when the other revision has the same edit,
+or when undoing it fails a test that the other revision passes.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import accumulate, product
+
+from ..ecosystems.results import WHOLE_SUITE, short_name
+from ..git import paths
+from ..git.diffs import FileDiff, Hunk, parse_diff
+from ..git.mirror import Mirror
+from .scope import are_near, only_explains
+
+Fails = Callable[[str], bool]  # given a tree: whether it fails a test that both the PR and the other revision pass
+Lines = Sequence[bytes]
+
+_MOST_FILES, _MOST_RUNS, _MOST_STATEMENTS = 300, 12, 30
+
+
+@dataclass(frozen=True)
+class Part:
+    path: str
+    line: int
+    undone: bytes | None = None  # the file without this part
+    is_shared: bool = False  # the other revision has the same edit
+    can_be_tested: bool = True
+
+
+def first_unaccounted(
+    mirror: Mirror, start: str, end: str, other: str, fails: Fails | None, *, ignored: Collection[str] = ()
+) -> str:
+    """The place of the first part of `start`..`end` that `other` is not shown to do, or nothing.
+
+    Changelogs need no account, and nor do the `ignored` files, for which the caller answers.
+    """
+    differing = set(mirror.changed_paths(end, other))
+    files = [path for path in mirror.changed_paths(start, end) if path in differing and path not in ignored]
+    files = [path for path in files if not paths.is_changelog(path)]
+    if len(files) > _MOST_FILES:
+        return files[0]
+    parts = (part for path in files for part in _parts(mirror, start, end, other, path) if not part.is_shared)
+    for runs, part in enumerate(parts, start=1):
+        may_run = part.can_be_tested and runs <= _MOST_RUNS
+        if not (fails and may_run and fails(mirror.with_files(end, {part.path: part.undone}))):
+            return f"{part.path}:{part.line}"
+    return ""
+
+
+def files_holding(mirror: Mirror, revision: str, files: Iterable[str], tests: Collection[str]) -> set[str]:
+    """Those of the files that name one of these tests. Where a runner names no tests, that is all of them."""
+    names = set(map(short_name, tests))
+
+    def holds(path: str) -> bool:
+        text = mirror.read_text(revision, path) or ""
+        return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
+
+    return {path for path in files if tests and (WHOLE_SUITE in tests or holds(path))}
+
+
+def _parts(mirror: Mirror, start: str, end: str, other: str, path: str) -> Iterator[Part]:
+    before, after, theirs = (mirror.read_file(revision, path) for revision in (start, end, other))
+    ours = _diff(mirror, start, end, path)
+    if ours.mode_changed or not ours.hunks:
+        yield Part(path, 1, before, can_be_tested=not ours.mode_changed)
+        return
+    if after is None:
+        yield Part(path, 1, before)
+        return
+    old, new, their_lines = _lines(before), _lines(after), _lines(theirs)
+    their_hunks = _diff(mirror, start, other, path).hunks
+    code, remarks = [], []
+    for hunk in ours.hunks:
+        removed, added = _sides(hunk, old, new)
+        at = _offset(hunk.new_start, hunk.new_count)
+        near = [_sides(each, old, their_lines) for each in their_hunks if _overlap(hunk, each)]
+        if max(len(_statements(side)) for side in (removed, added)) > _MOST_STATEMENTS:
+            yield Part(path, at + 1, is_shared=(removed, added) in near, can_be_tested=False)
+            continue
+        for index, count, was in _edits(removed, added):
+            now = added[index : index + count]
+            undone = b"".join([*new[: at + index], *was, *new[at + index + count :]])
+            # A line that the PR deletes and the other rewrites is not the same edit.
+            is_shared = any(_holds(gone, was) and _holds(come, now) and bool(added or not come) for gone, come in near)
+            part = Part(path, at + index + 1, undone, is_shared, can_be_tested=not paths.is_documentation(path))
+            edit = Hunk(0, 0, 0, 0, "", [f" {line.decode(errors='replace')}" for line in (*was, *now)])
+            if not (paths.is_source(path) and only_explains(path, edit, after, undone)):
+                code.append(hunk)
+                yield part
+            elif any(line.strip() for line in (*was, *now)) and not is_shared:
+                remarks.append((hunk, Part(path, part.line, can_be_tested=False)))
+    for hunk, part in remarks:  # a comment goes with the code that it explains
+        if not any(are_near(hunk, each) or hunk.heading == each.heading != "" for each in code):
+            yield part
+
+
+def _edits(removed: Lines, added: Lines) -> Iterator[tuple[int, int, Lines]]:
+    """One hunk's statements, each as the start and length of its added lines, and the lines that they replace."""
+    old, new = _statements(removed), _statements(added)
+    starts = list(accumulate(map(len, new), initial=0))
+
+    def likeness(pair: tuple[int, int]) -> float:
+        return SequenceMatcher(None, b"".join(new[pair[0]])[:500], b"".join(old[pair[1]])[:500]).ratio()
+
+    replaced: dict[int, int] = {}
+    for ours, was in sorted(product(range(len(new)), range(len(old))), key=likeness, reverse=True):
+        if ours not in replaced and was not in replaced.values():
+            replaced[ours] = was
+    for index, statement in enumerate(new):
+        yield starts[index], len(statement), old[replaced[index]] if index in replaced else []
+    for index in sorted(set(range(len(old))) - set(replaced.values())):
+        following = (starts[ours] for ours, was in replaced.items() if was > index)
+        yield min(following, default=len(added)), 0, old[index]
+
+
+def _statements(lines: Lines) -> list[list[bytes]]:
+    """Each line with those that are indented under it, and its closing bracket."""
+    found: list[list[bytes]] = []
+    for line in lines:
+        continues = not line.strip() or line.lstrip()[:1] in b")]}"
+        if found and found[-1][0].strip() and (continues or _depth(line) > _depth(found[-1][0])):
+            found[-1].append(line)
+        else:
+            found.append([line])
+    return found
+
+
+def _depth(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _diff(mirror: Mirror, old: str, new: str, path: str) -> FileDiff:
+    return next(iter(parse_diff(mirror.diff_text(old, new, context=0, paths=[path]))), FileDiff(path, path))
+
+
+def _lines(content: bytes | None) -> list[bytes]:
+    return re.findall(rb"[^\n]*\n|[^\n]+", content or b"")
+
+
+def _offset(start: int, count: int) -> int:
+    """In a hunk with no context, a side with no lines is numbered by the line before it."""
+    return start - bool(count)
+
+
+def _sides(hunk: Hunk, old: Lines, new: Lines) -> tuple[Lines, Lines]:
+    old_at, new_at = _offset(hunk.old_start, hunk.old_count), _offset(hunk.new_start, hunk.new_count)
+    return old[old_at : old_at + hunk.old_count], new[new_at : new_at + hunk.new_count]
+
+
+def _overlap(first: Hunk, second: Hunk) -> bool:
+    ours, theirs = _offset(first.old_start, first.old_count), _offset(second.old_start, second.old_count)
+    return ours <= theirs + second.old_count and theirs <= ours + first.old_count
+
+
+def _holds(lines: Lines, run: Lines) -> bool:
+    """Indentation can carry meaning, so only trailing space and blank lines are ignored."""
+    whole, wanted = (b"".join(b"\n" + line.rstrip() for line in each if line.strip()) for each in (lines, run))
+    return wanted + b"\n" in whole + b"\n"

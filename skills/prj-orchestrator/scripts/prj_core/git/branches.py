@@ -1,0 +1,28 @@
+"""The branches that live on after a merge, and the PRs that carry their history."""
+
+from __future__ import annotations
+
+from .mirror import Mirror
+
+LASTING_BRANCHES = frozenset(
+    {"main", "master", "trunk", "develop", "development", "dev", "next", "staging", "stable", "production"}
+)
+
+
+def joins_history(mirror: Mirror, head: str, *holders: str) -> bool:
+    """Whether `head` brings another branch's commits that none of `holders` has, as a back-merge does.
+
+    Such a merge is needed even when it changes no file: without it, the next merge of the two branches conflicts.
+    """
+    listing = mirror.git("rev-list", "--parents", head, "--not", *holders)
+    parents = {commit: rest for commit, *rest in map(str.split, listing.splitlines())}
+    if not parents:
+        return False
+    # A merge that was made on the base. Merging the base into a PR's own branch has its parents the other way round.
+    if any(each[0] not in parents and not parents.keys().isdisjoint(each[1:]) for each in parents.values() if each):
+        return True
+    tips = mirror.remote_branches(LASTING_BRANCHES)
+    present = mirror.resolve(list(tips.values()))
+    if missing := [ref for ref, tip in tips.items() if tip not in present]:
+        mirror.fetch(missing)
+    return any(mirror.merge_base(head, tip) in parents for tip in mirror.resolve(list(tips.values())))
