@@ -14,6 +14,7 @@ from prj_core.claims.comments import Record, read_triaged
 from prj_core.context import Context
 from prj_core.errors import BadArgs
 from prj_core.evidence import artifacts
+from prj_core.git.branches import joins_history
 from prj_core.git.changes import Change
 from prj_core.github.pulls import PullRequest
 from prj_core.queue.entries import PrEntry
@@ -94,6 +95,8 @@ def _triage_pr(
 def _by_rules(
     patterns: Sequence[str], pull: PullRequest, change: Change, comments: Triaged, titles: Mapping[int, str]
 ) -> tuple[str, str] | None:
+    if not change.files and joins_history(change.mirror, change.head, change.base):  # a back-merge needs no diff
+        patterns = [each for each in patterns if each != "empty-diff"]
     has_multiline_string = pr_rules.is_whitespace_only(change.files) and any(
         pr_rules.may_hold_multiline_string(change.mirror.read_text(change.head, file.path) or "")
         for file in change.files
