@@ -8,7 +8,7 @@ import pytest
 
 from prj_core.config.values import repo
 from prj_core.evidence.revisions import Revisions
-from prj_core.git import history
+from prj_core.git import history, restoring
 from prj_core.git.mirror import Mirror
 from prj_core.workspace import Workspace
 from support.projects import PROJECT, feature
@@ -77,7 +77,10 @@ def test_nothing_of_another_pr_or_branch_is_there_and_damage_does_not_last(proje
         assert other not in everything and project.mirror.git("rev-parse", f"{other}:secret") not in everything
 
 
-def test_the_bulk_of_history_is_packed_and_copied_once_as_the_base_moves(project):
+def test_the_bulk_of_history_is_packed_and_copied_once_as_the_base_moves(project, tmp_path):
+    if not restoring.shows_every_change(tmp_path):
+        pytest.skip("no worktree is kept on this file system")
+
     def inodes():
         return {(path.name, path.stat().st_ino) for path in project.code.glob(".git/objects/pack/*")}
 

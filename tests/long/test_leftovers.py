@@ -1,13 +1,17 @@
 """Nothing that one run leaves reaches the next, or stays on the disk."""
 
+import mmap
 import os
 import struct
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from prj_core.config.values import repo
+from prj_core.git import restoring
 from prj_core.git.mirror import Mirror
 from prj_core.git.worktrees import checkout
 from prj_core.workspace import Workspace
@@ -19,6 +23,8 @@ READ_ONLY_ACL = struct.pack("<I" + "HHi" * 3, 2, 0x01, 4, -1, 0x04, 0, -1, 0x20,
 
 @pytest.fixture
 def workspace(tmp_path):
+    if not restoring.shows_every_change(tmp_path):
+        pytest.skip("no worktree is kept on this file system")
     return Workspace.at(tmp_path)
 
 
@@ -62,3 +68,16 @@ def test_a_kept_worktree_holds_only_what_we_wrote(opened, workspace):
     assert {str(path.relative_to(code)) for path in code.rglob("*")} == {*FILES, "src", "src/deep", "docs"} - {"src/a"}
     assert sum(path.stat().st_size for path in workspace.spare_worktrees.rglob("*")) < 1 << 20
     assert not os.listdir(workspace.worktrees)
+
+
+@pytest.mark.parametrize("place", [None, "/dev/shm"], ids=["disk", "tmpfs"])
+def test_a_write_through_a_memory_map_does_not_reach_the_next_run(place):
+    with tempfile.TemporaryDirectory(dir=place if sys.platform == "linux" else None) as folder:
+        mirror = Mirror(workspace := Workspace.at(Path(folder)), repo("example/project"))
+        tree = mirror.with_files(mirror.git("mktree"), FILES)
+        for _ in range(2):
+            with checkout(workspace, mirror, tree) as worktree, open(worktree.code / "top", "r+b") as file:
+                mapped = mmap.mmap(file.fileno(), 0)
+                assert mapped[:] == b"1"
+                mapped[:] = b"2"
+                mapped.close()

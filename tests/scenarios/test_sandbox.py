@@ -5,7 +5,13 @@ import textwrap
 
 import pytest
 
+from prj_core.config import Config
+from prj_core.config.values import repo
 from prj_core.errors import NotAllowed
+from prj_core.git.worktrees import empty_worktree
+from prj_core.sandbox import bubblewrap
+from prj_core.sandbox.running import Sandbox
+from prj_core.workspace import Workspace
 from support import tools
 from support.projects import feature
 
@@ -111,3 +117,17 @@ def test_with_no_isolation_the_sandbox_itself_refuses_a_strangers_code(bench, gi
         assert not proof.exists()
         ctx.suites.run_command(tests.change.base, f"touch '{proof}'")
         assert proof.exists()
+
+
+def test_settings_and_a_project_root_inside_a_system_folder_are_hidden(tmp_path, monkeypatch):
+    tools.need_bubblewrap()
+    usr = tmp_path / "usr"
+    for name in ("share/data", "etc/npmrc", "etc/services", "src/app/.env"):
+        (usr / name).parent.mkdir(parents=True, exist_ok=True)
+        (usr / name).write_text(name + "\n")
+    monkeypatch.setattr(bubblewrap, "SETTINGS_FOLDERS", (*bubblewrap.SETTINGS_FOLDERS, usr / "etc"))
+    workspace = Workspace.at(usr / "src/app")
+    sandbox = Sandbox(Config(repo("a/b")), workspace)
+    with empty_worktree(workspace) as worktree:
+        done = sandbox.run(worktree, f"find '{usr}' -type f -exec cat {{}} +", readable=[usr])
+    assert sorted(done.output.split()) == ["etc/services", "share/data"]

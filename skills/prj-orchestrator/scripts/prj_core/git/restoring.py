@@ -8,24 +8,29 @@ attributes and flags.
 from __future__ import annotations
 
 import errno
+import mmap
 import os
 import stat
+import tempfile
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from ..files import remove_tree
 
 FOLDER = "folder"
+_LONGEST_TICK_SECONDS = 0.011  # of the clock that Linux stamps files with
 Written = dict[str, tuple[str, int]]  # path -> what we wrote there, and its change time
 
 
-def prune(root: Path, wanted: Mapping[str, str], written: Written) -> set[str]:
-    """Removes all but what still holds what is wanted there, and returns the paths that stay. Follows no link.
+def prune(root: Path, wanted: Mapping[str, str], written: Written) -> Written:
+    """Removes all but what still holds what is wanted there, and returns the record of the files that stay. Follows no link.
 
     `wanted` has FOLDER for each folder. One that has changed is made anew, and its unchanged files are moved over.
     """
-    kept: set[str] = set()
+    kept: Written = {}
     replaced: list[str] = []
     pending = [("", str(root))]  # each folder's path with a slash, and where its old entries are now
     while pending:
@@ -38,15 +43,17 @@ def prune(root: Path, wanted: Mapping[str, str], written: Written) -> set[str]:
             if written.get(path) == (wanted.get(path), status.st_ctime_ns) and is_folder == (wanted[path] == FOLDER):
                 if entry.path != target:
                     os.rename(entry.path, target)
-                pending += [(f"{path}/", target)] if is_folder else []
-                kept.add(path)
+                    status = os.lstat(target)
+                if is_folder:
+                    pending.append((f"{path}/", target))
+                else:
+                    kept[path] = (wanted[path], status.st_ctime_ns)
             elif is_folder and wanted.get(path) == FOLDER:
                 replaced.append(old := f"{root}/replaced-{os.urandom(8).hex()}")
                 os.chmod(entry.path, 0o700)
                 os.rename(entry.path, old)
                 os.mkdir(target)
                 pending.append((f"{path}/", old))
-                kept.add(path)
             elif is_folder:
                 _remove(entry.path)
             else:
@@ -63,15 +70,34 @@ def _remove(folder: str) -> None:
 
 
 def record(root: Path, paths: Iterable[str], wanted: Mapping[str, str]) -> Written:
-    """Returns once the file system's clock has ticked, since a change within the same tick would not show."""
-    written = {path: (wanted[path], os.lstat(f"{root}/{path}").st_ctime_ns) for path in paths}
-    newest, tick = max((changed for _, changed in written.values()), default=0), root / "tick"
+    """Returns once the file system's clock has ticked, since a change within the same tick would not show.
+
+    Paths that are not there are left out.
+    """
+    written = {}
+    for path in paths:
+        with suppress(FileNotFoundError):
+            written[path] = (wanted[path], os.lstat(f"{root}/{path}").st_ctime_ns)
+    (tick := root / "tick").touch()
+    newest = tick.stat().st_ctime_ns
     for _ in range(3000):
         tick.touch()
         if tick.stat().st_ctime_ns > newest:
             return written
         time.sleep(0.001)
     return {}
+
+
+@cache
+def shows_every_change(folder: Path) -> bool:
+    """Whether a write through a memory map moves a file's change time here. On tmpfs it need not."""
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        file.write(b"1")
+        before = os.fstat(file.fileno()).st_ctime_ns
+        time.sleep(_LONGEST_TICK_SECONDS)
+        with mmap.mmap(file.fileno(), 0) as mapped:
+            mapped[0] = mapped[0] + 1
+        return os.fstat(file.fileno()).st_ctime_ns != before
 
 
 def folders_above(paths: Iterable[str]) -> set[str]:

@@ -7,7 +7,7 @@ import marshal
 import os
 import shutil
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,9 +69,9 @@ def open_worktree(workspace: Workspace, mirror: Mirror, layout: Layout) -> Itera
                 written = _restore(worktree := Worktree(folder), workspace, mirror, layout)
             yield worktree
             with suppress(OSError):  # what cannot be cleaned is not kept
-                wanted = {path: content for path, (content, _) in written.items()}
-                _write_record(folder, restoring.prune(folder, wanted, written), wanted)
-                folder.rename(spare)
+                if restoring.shows_every_change(folder.parent):
+                    _clean(folder, written)
+                    folder.rename(spare)
         finally:
             remove_tree(folder)
 
@@ -139,13 +139,18 @@ def _restore(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: L
     for layer in layers:
         layer.copy([path for path in layer.sizes if path not in kept], root)
     _export(worktree, workspace, mirror, layout, [path.removeprefix("code/") for path in tracked if path not in kept])
+    fresh = [path for path in wanted if path not in kept]
     if layout.changed is not None:
-        _set_times(root, tracked, {f"code/{path}" for path in layout.changed})
-    return restoring.record(root, wanted, wanted)
+        fresh += _set_times(root, tracked, {f"code/{path}" for path in layout.changed})
+    return kept | restoring.record(root, fresh, wanted)
 
 
-def _write_record(root: Path, paths: Collection[str], wanted: Mapping[str, str]) -> None:
-    write_atomic(root / _RECORD, marshal.dumps(restoring.record(root, paths, wanted)), durable=False)
+def _clean(root: Path, written: restoring.Written) -> None:
+    """Leaves only what is still as we wrote it, and a record of that."""
+    wanted = {path: content for path, (content, _) in written.items()}
+    kept = restoring.prune(root, wanted, written)
+    kept |= restoring.record(root, [path for path in wanted if wanted[path] == restoring.FOLDER], wanted)
+    write_atomic(root / _RECORD, marshal.dumps(kept), durable=False)
 
 
 def _read_record(root: Path) -> restoring.Written:
@@ -171,13 +176,15 @@ def _export(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: La
         layout.history.write(worktree.code / ".git", layout.revision, layout.head, index)
 
 
-def _set_times(root: Path, tracked: Collection[str], changed: set[str]) -> None:
-    """A changed submodule counts with all that it holds."""
-    inside = tuple(f"{path}/" for path in changed if path not in tracked)
+def _set_times(root: Path, tracked: Collection[str], changed: set[str]) -> list[str]:
+    """Returns the files that it touched. A changed submodule counts with all that it holds."""
+    touched, inside = [], tuple(f"{path}/" for path in changed if path not in tracked)
     for path in tracked:
         is_changed = path in changed or path.startswith(inside)
         if is_changed or os.lstat(f"{root}/{path}").st_mtime != _LONG_AGO:
             os.utime(f"{root}/{path}", None if is_changed else (_LONG_AGO, _LONG_AGO), follow_symlinks=False)
+            touched.append(path)
+    return touched
 
 
 @contextmanager

@@ -12,7 +12,11 @@ from .worktree import Worktree
 INSIDE = Worktree(Path("/prj"))
 RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
-# Not all of /etc: it holds package managers' tokens and, for root, password hashes.
+# Only the parts in _ETC are shown, since these hold package managers' tokens and, for root, password hashes.
+SETTINGS_FOLDERS = (
+    Path("/etc"),
+    *(path for path in map(Path, ("/usr/etc", "/usr/local/etc")) if path == path.resolve()),
+)
 _ETC = (
     *("ld.so.*", "alternatives", "passwd", "group", "nsswitch.conf", "hosts", "resolv.conf", "localtime", "os-release"),
     *("ssl/certs", "ssl/openssl.cnf", "ssl/cert.pem", "pki/tls/certs", "pki/ca-trust", "python3*", "java*"),
@@ -40,7 +44,7 @@ def mount_points(readable: Iterable[Path], private: Sequence[Path]) -> list[Path
         holders = [holder for holder in (*map(Path, _SYSTEM), *shown) if path.is_relative_to(holder)]
         if not holders or any(path.is_relative_to(each) and each.is_relative_to(holders[-1]) for each in private):
             shown.append(path)
-    return [*shown, *(path for pattern in _ETC for path in Path("/etc").glob(pattern))]
+    return [*shown, *(path for folder in SETTINGS_FOLDERS for pattern in _ETC for path in folder.glob(pattern))]
 
 
 def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], *, network: bool) -> list[str]:

@@ -51,8 +51,8 @@ class Caps:
         self._disk = disk
         self._tree = tree
         self._cgroup = cgroup
-        first_look = time.monotonic() + LOOK_SECONDS
-        self._due: dict[Callable[[int], str], float] = {self._check_processes: first_look, self._check_disk: first_look}
+        checks: list[Callable[[int], str]] = [self._check_processes, self._check_memory, self._check_disk]
+        self._due = dict.fromkeys(checks, time.monotonic() + LOOK_SECONDS)
 
     @property
     def largest_file(self) -> int:
@@ -68,7 +68,7 @@ class Caps:
         """The cap that the run has passed, if any. Raises DiskRanLow."""
         if self._disk.note_free_space():
             self._due[self._check_disk] = 0
-        stopped = self._when_due(self._check_processes, leader) or self._when_due(self._check_disk, leader)
+        stopped = next(filter(None, (self._when_due(check, leader) for check in self._due)), "")
         if not stopped and self._disk.stays_low:
             raise DiskRanLow
         return stopped
@@ -97,12 +97,13 @@ class Caps:
         return stopped
 
     def _check_processes(self, leader: int) -> str:
+        return "processes" if self._tree.has_more_than(self._config.test_processes, leader) else ""
+
+    def _check_memory(self, leader: int) -> str:
         limit, device = self._config.test_memory_mb << 20, self._disk.device
-        if len(members := self._tree.members(leader)) > self._config.test_processes:
-            return "processes"
         # Processes are read one after another, so a page can be counted twice as one forks or exits. Hence two readings.
-        is_over = memory.uses_more_than(limit, members, device)
-        return "memory" if is_over and memory.uses_more_than(limit, self._tree.members(leader), device) else ""
+        readings = (memory.uses_more_than(limit, self._tree.members(leader), device) for _ in range(2))
+        return "memory" if all(readings) else ""
 
     def _check_disk(self, leader: int) -> str:
         return "disk" if self._disk.is_over(self._tree.members(leader)) else ""

@@ -10,6 +10,15 @@ from .worktree import Worktree
 
 # Even this profile is refused inside another sandbox.
 TRIAL = ("sandbox-exec", "-p", "(version 1)(allow default)")
+# Package managers' machine-wide settings, which may hold a registry's token.
+_SETTINGS = (
+    *(
+        f"{prefix}/etc/{name}"
+        for prefix in ("/private", "/usr/local", "/opt/homebrew")
+        for name in ("npmrc", "pip.conf")
+    ),
+    "/Library/Application Support/pip",
+)
 
 
 def macos_profile(worktree: Worktree, readable: tuple[Path, ...], private: list[Path], *, network: bool) -> str:
@@ -44,6 +53,7 @@ def macos_profile(worktree: Worktree, readable: tuple[Path, ...], private: list[
         '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))',
         f'(allow file-read* (literal "/") {subpaths(*system, "/Applications/Xcode.app")})',
         f"(allow file-read* {subpaths(*readable)})",
+        f"(deny file-read-data {subpaths(*_SETTINGS)})",
         *(f"(deny file-read-data {subpaths(path)})" for path in private if path != Path.home()),
         f'(allow file-read* file-read-data file-write* (literal "/dev/null") {writable})',
         loopback,

@@ -51,6 +51,10 @@ class ProcessTree:
             pending += children.pop(process.pid, [])
         return list(found.values())
 
+    def has_more_than(self, count: int, leader: int) -> bool:
+        """Quick while the whole machine has started no more than that."""
+        return (not HAS_PROC or len(_pids() - self._older) > count) and len(self.members(leader)) > count
+
     def kill(self, leader: int) -> None:
         """Returns once they are dead, so that none can write to a worktree that is being cleaned."""
         deadline, dying = time.monotonic() + _KILL_SECONDS, set[int]()

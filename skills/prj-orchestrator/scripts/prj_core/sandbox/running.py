@@ -209,8 +209,11 @@ class Sandbox:
     def _private(self) -> list[Path]:
         root, home = self._workspace.root, Path.home()
         gh_config = Path(os.environ.get("GH_CONFIG_DIR", home / ".config/gh"))
-        candidates = (home, gh_config, root / "_bmad", root / ".git", self._workspace.tree)
-        return [path for path in candidates if path.is_dir() and path != Path("/")]
+        candidates = [home, gh_config, root / "_bmad", root / ".git", self._workspace.tree]
+        if self.kind == "bubblewrap":  # it shows all of /usr, where these may be
+            is_shared = any(root.is_relative_to(resolve_path(path, root)) for path in self._config.sandbox_paths)
+            candidates += [*bubblewrap.SETTINGS_FOLDERS, *([] if is_shared else [root])]
+        return [path for path in dict.fromkeys(candidates) if path.is_dir() and path != Path("/")]
 
     @cached_property
     def _shown(self) -> list[Path]:
