@@ -80,9 +80,9 @@ def must_see(own: Card, others: Iterable[Card], state: State) -> set[int]:
 
 def with_leaders(numbers: set[int], open_prs: Collection[int], state: State) -> set[int]:
     """A known duplicate stands for its group, and the PR to compare with is the one that it points at."""
-    summaries = map(state.summary, numbers)
-    targets = {target for each in summaries for target in (each.duplicate_of, each.recommended) if target}
-    return numbers | {target for target in targets if target in open_prs}
+    related = [state.entry(number).related for number in numbers]
+    targets = {target for each in related for target in (each.duplicate_of, each.recommended, *each.also_recommended)}
+    return numbers | {target for target in targets if target and target in open_prs}
 
 
 def followers(numbers: Collection[int], state: State) -> set[int]:

@@ -6,40 +6,55 @@ dependants back. So no cycle can form, however the workers interleave.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import TO_OVERLAP, Decision, Phase
 from prj_core.queue.state import State
 
-from .eligibility import is_available
+from .eligibility import is_present
 from .rules import OverlapResult
 
 _REMEMBERED = 100
 
 
 def settle(
-    state: State, number: int, ruling: OverlapResult, heads: Mapping[int, str], at: str, behind: Sequence[int] = ()
+    state: State, number: int, ruling: OverlapResult, target: PrEntry | None, at: str, behind: Sequence[int] = ()
 ) -> None:
-    """`heads` are the commits that the result is true of. `behind` are members of its group that must look again."""
+    """`target` is the PR that the result points at, as it was then. `behind` are group members that must look again."""
     own = state.entry(number)
-    target = ruling.duplicate_of or ruling.waits_for
-    if target and not ruling.ordered_by and not _may_point_at(state.get(target), heads[target], ruling):
-        state.put(lifecycle.move(own.with_related(duplicate_of=None, waits_for=None, recommended=None), TO_OVERLAP, at))
+    if target and not ruling.ordered_by and not _may_point_at(state.get(target.pr_number), target, ruling):
+        own = own.with_related(duplicate_of=None, waits_for=None, recommended=None, also_recommended=())
+        state.put(lifecycle.move(own, TO_OVERLAP, at))
         return
     if ruling.duplicate_of:
         lifecycle.wake_dependants(state, {number}, at)
-    for rival in map(state.get, dict.fromkeys([*ruling.outranked, *behind])):
-        if rival and _has_already_looked(rival) and (rival.related.duplicate_of is None or rival.pr_number in behind):
-            _wake_once(state, rival, f"{number}:{own.head_sha[:7]}:{rival.head_sha[:7]}:{ruling.recommended}", at)
+    leaders = [each for each in ruling.recommended if not _leads_to(state, each, number)]
+    state.put(own.with_related(recommended=next(iter(leaders), None), also_recommended=tuple(leaders[1:])))
+    winners = ",".join(map(str, ruling.recommended))
+    for rival in map(state.get, behind):
+        if rival and _has_already_looked(rival):
+            _wake_once(state, rival, f"{number}:{own.head_sha[:7]}:{rival.head_sha[:7]}:{winners}", at)
 
 
-def _may_point_at(other: PrEntry | None, head: str, ruling: OverlapResult) -> bool:
-    if other is None or other.head_sha != head or not is_available(other):
+def _may_point_at(other: PrEntry | None, as_seen: PrEntry, ruling: OverlapResult) -> bool:
+    if other is None or other.head_sha != as_seen.head_sha or not is_present(other):
         return False
-    is_next = other.pr_number == ruling.recommended and other.related.waits_for is None
-    return bool(ruling.duplicate_of) or is_next or other.verdict.decision is Decision.READY_TO_MERGE
+    if other.verdict.decision is Decision.READY_TO_MERGE:
+        return True
+    is_next = other.pr_number in ruling.recommended and other.related.waits_for is None
+    return other.verdict.decision is as_seen.verdict.decision and bool(ruling.duplicate_of or is_next)
+
+
+def _leads_to(state: State, start: int, goal: int) -> bool:
+    """Two PRs may each win a group that holds the other. If each pointed at the other, they would wake each other for ever."""
+    reached, pending = set(), {start}
+    while pending:
+        reached.add(number := pending.pop())
+        if entry := state.get(number):
+            pending |= {entry.related.recommended or number, *entry.related.also_recommended} - reached
+    return goal in reached
 
 
 def _has_already_looked(entry: PrEntry) -> bool:

@@ -16,7 +16,7 @@ from prj_core.workspace import Workspace
 from .candidates import is_contender, is_ready
 from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen
 from .opinion import add_opinion, comparison_prompt
-from .pairs import Pair, Proof, may_follow_twin, proof_by_tests
+from .pairs import Pair, Proof
 from .trials import PairTrials
 
 _BUDGET = {"merges": 10, "bookkeeping merges": 3, "tests": 4, "opinions": 3}  # in pairs
@@ -54,12 +54,6 @@ class PairExaminer:
         leaders = {self._target(pair) for pair in pairs}
         in_turn = sorted(pairs, key=lambda pair: (pair.number not in leaders, not is_ready(self._state, pair.number)))
         examined = {pair.number: self._examine(pair) for pair in in_turn}
-        for pair in pairs:
-            leader = examined.get(self._target(pair))
-            if leader and not leader.proof and pair.may_be_rivals and may_follow_twin(self._own, leader):
-                with skipping_trouble(self._log, pair.number):
-                    if self._trials.is_same_patch(self._own, pair.other):
-                        examined[leader.number] = replace(leader, proof=Proof.COPIES_DUPLICATE)
         return [examined[pair.number] for pair in pairs]
 
     def _examine(self, pair: Pair) -> Pair:
@@ -82,7 +76,7 @@ class PairExaminer:
                     passes_theirs=trials.passes_new_tests(own, of=pair.other),
                     passes_ours=trials.passes_new_tests(pair.other, of=own),
                 )
-                pair = replace(pair, proof=proof_by_tests(own, pair))
+                pair = replace(pair, proof=Proof.TESTS if pair.passes_theirs and pair.passes_ours else None)
             if not (pair.proof or pair.is_refuted) and self._agent.enabled and self._can_afford("opinions"):
                 prompt, is_whole = comparison_prompt(
                     self._workspace, trials.mirror, own, pair, self._agent.context_chars

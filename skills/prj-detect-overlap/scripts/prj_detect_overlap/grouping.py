@@ -1,10 +1,11 @@
-"""Finding a PR's group, and running its issue's reproduction and each member's new tests on every member."""
+"""Finding a PR's groups, and running each one's issue and new tests on every member."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations, product
 
 from prj_core.evidence.case import Case
 from prj_core.github.commands import PREFER, ruling
@@ -15,84 +16,155 @@ from prj_core.queue.state import State
 from prj_core.runlog import RunLog
 from prj_core.workspace import Workspace
 
-from .eligibility import eligibility_of, is_available
+from .aims import Aim, Evidence, NewTest, find_aims
+from .eligibility import health_of, is_available
 from .examining import skipping_trouble
 from .footprints import Card
 from .groups import Group, Member, Score
-from .pairs import Pair
+from .pairs import Pair, Proof
 from .trials import PairTrials
 
-MOST_RUN = 8  # members, whose runs grow as their square
+MOST_RUN = 10  # PRs in one look, whose runs grow as their square
 
 
 class GroupFinder:
     def __init__(
-        self, state: State, workspace: Workspace, trials: PairTrials, maintainers: tuple[str, ...], log: RunLog
+        self,
+        state: State,
+        workspace: Workspace,
+        trials: PairTrials,
+        maintainers: tuple[str, ...],
+        log: RunLog,
+        case_of: Callable[[PrEntry], Case],
     ) -> None:
         self._state = state
         self._workspace = workspace
         self._trials = trials
         self._maintainers = maintainers
         self._log = log
+        self._case_of = case_of
         self._pulls: dict[int, PullRequest] = {}
 
-    def find(self, own: Card, pairs: Sequence[Pair], case_of: Callable[[PrEntry], Case]) -> Group | None:
-        rivals = self._rivals(own, [pair for pair in pairs if pair.may_be_rivals])
-        if not rivals:
-            return None
-        rivals.sort(key=lambda card: (not is_available(self._state.entry(card.number)), not card.footprint.brings_test))
-        cards = {card.number: card for card in (own, *rivals[: MOST_RUN - 1])}
-        members = {own.number: self._member(own, cards, is_own=True)}
-        for card in list(cards.values())[1:]:
+    def find(self, own: Card, pairs: Sequence[Pair]) -> list[Group]:
+        pairs = [pair for pair in pairs if pair.may_be_rivals and not self._state.summary(pair.number).draft]
+        if not (rivals := self._rivals(own, pairs)):
+            return []
+        cards = {own.number: own}
+        for card in rivals[: MOST_RUN - 1]:
             with skipping_trouble(self._log, card.number):
-                members[card.number] = self._member(card, cards, is_own=False)
-        group = Group(tuple(sorted(card.number for card in (own, *rivals))), members)
-        claims = Counter(number for member in members.values() for number in sorted(member.issues))
-        return self._with_issue(group, claims.most_common(1)[0][0], case_of) if claims else group
+                self._trials.tests_of(card)
+                cards[card.number] = card
+        aims = find_aims(self._evidence(own, cards, pairs))
+        not_run = [card.number for card in rivals[MOST_RUN - 1 :]]
+        return [self._group(aim, own, cards, not_run) for aim in aims if own.number in aim.prs]
 
     def _rivals(self, own: Card, pairs: Sequence[Pair]) -> list[Card]:
-        """Those that a run or an issue ties to this PR, and then the rest of their groups."""
-        pairs = [pair for pair in pairs if not self._state.summary(pair.number).draft]
+        """Those that may share an aim with it: tied by a run or an issue, or in a group with one that is."""
         tied = {pair.number for pair in pairs if pair.proof or pair.passes_theirs or pair.passes_ours}
         if tied or any(pair.issues for pair in pairs):
             issues = {issue for number in (own.number, *tied) for issue in self._issues(number)}
             tied |= {pair.number for pair in pairs if issues and not issues.isdisjoint(self._issues(pair.number))}
-        leaders = {self._leader(number) for number in tied}
-        return [pair.other for pair in pairs if self._leader(pair.number) in leaders]
+        leaders = {leader for number in (own.number, *tied) for leader in self._leaders(number)}
 
-    def _leader(self, number: int) -> int:
-        return self._state.summary(number).recommended or number
+        def turn(card: Card) -> tuple[bool, ...]:
+            is_out = not is_available(self._state.entry(card.number))
+            return is_out, card.number not in tied, not card.footprint.brings_test
 
-    def _member(self, card: Card, cards: Mapping[int, Card], *, is_own: bool) -> Member:
+        return sorted((pair.other for pair in pairs if leaders & self._leaders(pair.number)), key=turn)
+
+    def _leaders(self, number: int) -> set[int]:
+        related = self._state.entry(number).related
+        return {number, *filter(None, (related.recommended, related.duplicate_of)), *related.also_recommended}
+
+    def _evidence(self, own: Card, cards: Mapping[int, Card], pairs: Sequence[Pair]) -> Evidence:
+        trials = self._trials
+        passers: defaultdict[NewTest, set[int]] = defaultdict(set)
+        tried = [{own.number, pair.number} for pair in pairs if pair.passes_theirs or pair.passes_ours]
+        for owner, card in product(cards.values(), repeat=2):
+            if trials.is_proven(owner) and (self._are_near(owner, card) or {owner.number, card.number} in tried):
+                for name in (self._passed(card, owner) or set()).intersection(trials.tests_of(owner).needing):
+                    passers[NewTest(owner.number, name)].add(card.number)
+        issues = {issue for number in cards for issue in self._issues(number)}
+        settled = [(number, self._state.summary(number).duplicate_of or 0) for number in cards if number != own.number]
+        judged = [(own.number, pair.number) for pair in pairs if pair.proof is Proof.MODEL]
+        return Evidence(
+            places={number: trials.places(card) for number, card in cards.items()},
+            passers={test: frozenset(prs) for test, prs in passers.items()},
+            claimants={issue: frozenset(pr for pr in cards if issue in self._issues(pr)) for issue in issues},
+            tests_needing=lambda number, places: trials.tests_needing(cards[number], places),
+            twins=[
+                pair for pair in combinations(sorted(cards), 2) if trials.is_same_patch(*map(cards.__getitem__, pair))
+            ],
+            rivals=[pair for pair in (*judged, *settled) if pair[1] in cards],
+        )
+
+    def _are_near(self, first: Card, second: Card) -> bool:
+        """Whether one could pass the other's tests. Those that share nothing are spared the run."""
+        return bool(
+            set(first.footprint.substance).intersection(second.footprint.substance)
+            or set(self._issues(first.number)).intersection(self._issues(second.number))
+            or self._leaders(first.number) & self._leaders(second.number)
+        )
+
+    def _passed(self, card: Card, owner: Card) -> set[str] | None:
+        with skipping_trouble(self._log, card.number):
+            return self._trials.passed(card, of=owner)
+        return None
+
+    def _group(self, aim: Aim, own: Card, cards: Mapping[int, Card], not_run: Sequence[int]) -> Group:
+        cards = {number: card for number, card in cards.items() if number in aim.prs}
+        members = {own.number: self._member(own, aim, cards, is_own=True)}
+        for number in sorted(aim.prs - {own.number}):
+            with skipping_trouble(self._log, number):
+                members[number] = self._member(cards[number], aim, cards, is_own=False)
+        more = [
+            pr for pr in not_run if aim.issue in self._issues(pr) or self._state.summary(pr).duplicate_of in aim.prs
+        ]
+        group = Group(aim, tuple(sorted([*aim.prs, *more])), members)
+        return self._with_issue(group, aim.issue) if aim.issue else group
+
+    def _member(self, card: Card, aim: Aim, cards: Mapping[int, Card], *, is_own: bool) -> Member:
         entry, pull, trials = self._state.entry(card.number), self._pull(card.number), self._trials
         if is_own and (entry.related.duplicate_of or entry.related.waits_for):
             # Its verdict came of the link that is now in question.
             entry = entry.with_related(duplicate_of=None, waits_for=None).with_verdict(decision=None)
-        scores = {number: score for number, other in cards.items() if (score := trials.score(card, of=other))}
+        scores = {}
+        for owner in cards.values():
+            if (tests := self._tests_for(aim, owner)) and (passed := self._passed(card, owner)) is not None:
+                scores[owner.number] = Score(len(tests & passed), len(tests))
+        proving, for_aim = set(trials.tests_of(card).needing), self._tests_for(aim, card)
         order = ruling(pull, self._maintainers, PREFER)
         return Member(
-            eligibility_of(entry, card, trials, self._workspace.pr_dir(card.number), self._maintainers),
-            issues=frozenset(self._issues(card.number)),
-            functions=frozenset(card.footprint.functions),
-            scores={number: Score(*score) for number, score in scores.items()},
-            is_proven=trials.is_proven(card),
+            card.number,
+            health_of(entry, card, trials, self._workspace.pr_dir(card.number), self._maintainers),
+            card.footprint.size,
+            scores=scores,
+            is_proven=bool(proving & for_aim),
+            brings_test=bool(proving & for_aim) if proving else card.footprint.brings_test,
+            drops_tests=bool(trials.lost(card)),
+            does_more=bool(proving - for_aim),
             approvals=len(pull.approvers(self._maintainers)),
             preferred_at=order.comment.created_at if order else "",
-            is_only_a_duplicate=bool(entry.related.duplicate_of) and not trials.merged(card).conflicts,
+            is_only_a_duplicate=bool(entry.related.duplicate_of) and trials.is_testable(card),
         )
 
-    def _with_issue(self, group: Group, number: int, case_of: Callable[[PrEntry], Case]) -> Group:
+    def _tests_for(self, aim: Aim, owner: Card) -> set[str]:
+        """Its new tests, less those that prove something else. One that the base passes guards against a side effect."""
+        tests = self._trials.tests_of(owner)
+        return set(tests.new) - {name for name in tests.needing if NewTest(owner.number, name) not in aim.tests}
+
+    def _with_issue(self, group: Group, number: int) -> Group:
         from prj_core.claims.issues import IssueResult, try_issue
 
         results = {}
         for issue in read_issues(self._workspace.tree, [number]):
             for pr in group.members:
                 with skipping_trouble(self._log, pr):
-                    results[pr] = try_issue(case_of(self._state.entry(pr)), issue).result
+                    results[pr] = try_issue(self._case_of(self._state.entry(pr)), issue).result
         known = {IssueResult.FIXED: True, IssueResult.NOT_FIXED: False}
         members = {pr: replace(group.members[pr], fixes_issue=known.get(result)) for pr, result in results.items()}
         shows_bug = not {*known, IssueResult.UNSETTLED}.isdisjoint(results.values())
-        return replace(group, members={**group.members, **members}, issue=number, base_shows_bug=shows_bug)
+        return replace(group, members={**group.members, **members}, base_shows_bug=shows_bug)
 
     def _issues(self, number: int) -> list[int]:
         return claimed_issues(self._pull(number))

@@ -1,13 +1,19 @@
-"""PRs that fix one issue or one bug: which to take, and what that means for the others. No I/O."""
+"""PRs that do one thing, and which of them to take. No I/O."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
-from .pairs import OverlapVerdict, Pair, is_of_like_size
-from .rules import Eligibility, Health, OverlapResult, advantages, rule
+from .aims import Aim
+
+
+class Health(IntEnum):
+    FAILING = 0  # or a draft, or otherwise not to be recommended
+    UNTESTED = 1
+    PASSING = 2
 
 
 class Score(NamedTuple):
@@ -17,107 +23,70 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Member:
-    standing: Eligibility
-    issues: frozenset[int] = frozenset()  # those that it says it fixes
-    functions: frozenset[str] = frozenset()
+    """One PR in one group. Its tests for anything else are left out."""
+
+    pr: int
+    health: Health = Health.PASSING
+    size: int = 0
     fixes_issue: bool | None = None  # by the issue's reproduction
     scores: Mapping[int, Score] = field(default_factory=dict)  # on each member's new tests, by whose they are
     is_proven: bool = False  # one of its new tests fails on the base
+    brings_test: bool = False
+    drops_tests: bool = False  # a test that passes on the base no longer runs
+    does_more: bool = False  # it has a test that proves something else
     approvals: int = 0
     preferred_at: str = ""
     is_only_a_duplicate: bool = False
 
     @property
-    def pr(self) -> int:
-        return self.standing.pr
+    def failed(self) -> int:
+        return sum(score.total - score.passed for score in self.scores.values())
 
     @property
-    def failed(self) -> int:
-        """Counted by member, so that many tests of one PR's own names do not outvote the rest."""
-        return sum(score.passed < score.total for score in self.scores.values())
+    def is_fit(self) -> bool:
+        return self.health is not Health.FAILING and self.fixes_issue is not False
 
     @property
     def rank(self) -> tuple[object, ...]:
-        standing = self.standing
-        results = ({True: 2, None: 1, False: 0}[self.fixes_issue], -self.failed, standing.health)
-        proof = (self.is_proven, standing.brings_test)
-        return self.preferred_at, *results, *proof, self.approvals, -standing.size, -self.pr
+        results = ({True: 2, None: 1, False: 0}[self.fixes_issue], -self.failed, self.health)
+        tests = (not self.drops_tests, self.is_proven, self.brings_test)
+        return self.preferred_at, *results, *tests, self.approvals, not self.does_more, -self.size, -self.pr
 
 
 @dataclass(frozen=True)
 class Group:
+    aim: Aim
     numbers: tuple[int, ...]
     members: Mapping[int, Member]  # those that were run; a large group has more
-    issue: int | None = None
     base_shows_bug: bool = False
 
     @property
     def recommended(self) -> Member | None:
-        fit = (each for each in self.members.values() if each.preferred_at or is_fit(each))
+        fit = (each for each in self.members.values() if each.preferred_at or each.is_fit)
         return max(fit, key=lambda each: each.rank, default=None)
 
+    def is_won_by(self, number: int) -> bool:
+        return self.recommended is not None and self.recommended.pr == number
 
-def is_fit(member: Member) -> bool:
-    return member.standing.health is not Health.FAILING and member.fixes_issue is not False
-
-
-def does_all_of(best: Member, other: Member) -> bool:
-    """Whether `best` is shown to do all that `other` is shown to do."""
-    if not is_of_like_size(best.standing.size, other.standing.size) or len(other.issues - best.issues) > (
-        not best.issues
-    ):
-        return False
-    own_tests, on_best = best.scores.get(other.pr), other.scores.get(best.pr)
-    if other.fixes_issue is False or (
-        other.standing.brings_test and not (own_tests and own_tests.passed == own_tests.total)
-    ):
-        return False
-    if other.is_proven or (other.fixes_issue and best.fixes_issue):
-        return True
-    # With no test of its own, it may fix something else as well, unless it has the same aim or stays in the same code.
-    is_confined = bool(other.issues) or (bool(other.functions) and other.functions <= best.functions)
-    return is_confined and best.is_proven and bool(on_best and on_best.passed == on_best.total)
+    def better_than(self, number: int) -> list[Member]:
+        """The fit members that outrank this one, the best first."""
+        better = (each for each in self.members.values() if each.is_fit and each.rank > self.members[number].rank)
+        return sorted(better, key=lambda each: each.rank, reverse=True)
 
 
 def reasons_for(best: Member, other: Member) -> tuple[str, ...]:
-    """What sets it apart from a rival. The template words each."""
+    """What sets it apart from a rival, in the order of the ranking. The template words each."""
     holds = {
         "preferred": bool(best.preferred_at),
         "fixes-issue": bool(best.fixes_issue) and not other.fixes_issue,
         "passes-more": best.failed < other.failed,
+        # A duplicate is unfit because it lost, so that cannot be why it lost.
+        "tests-pass": best.health > other.health and not other.is_only_a_duplicate,
+        "keeps-tests": other.drops_tests and not best.drops_tests,
+        "brings-test": (best.is_proven, best.brings_test) > (other.is_proven, other.brings_test),
         "approved": best.approvals > other.approvals,
+        "does-only-this": other.does_more and not best.does_more,
+        "smaller": best.size < other.size,
+        "older": best.pr < other.pr,
     }
-    found = [name for name, is_true in holds.items() if is_true]
-    # A duplicate is unfit because it lost, so that cannot be why it lost.
-    rival = other.standing._replace(health=best.standing.health) if other.is_only_a_duplicate else other.standing
-    return (*found, *advantages(best.standing, rival))
-
-
-def rule_in_group(
-    own: int, pairs: Sequence[Pair], group: Group, ready: Collection[int], waiting: Collection[int]
-) -> OverlapResult:
-    """`waiting` are the members that wait for another PR, and so may not be waited for."""
-    best, standings = group.recommended, {number: each.standing for number, each in group.members.items()}
-    if best is None:
-        return _related(rule(own, pairs, standings, ready))
-    by_number = {pair.number: pair for pair in pairs}
-    if best.pr == own:  # it never waits behind its rivals
-        ruling = rule(own, [pair for pair in pairs if pair.number not in group.numbers], {}, ready)
-        ruling = replace(ruling, outranked=tuple(pair.number for pair in pairs if pair.proof))
-    else:
-        pair, member = by_number[best.pr], group.members[own]
-        is_covered = (pair.proof and pair.passes_ours is not False) or does_all_of(best, member)
-        if is_fit(best) and is_covered:
-            ruling = OverlapResult(OverlapVerdict.REDUNDANT, best.pr, merits=reasons_for(best, member))
-        else:
-            ahead = {*ready, best.pr} - {own} if is_fit(best) and pair.clashes and best.pr not in waiting else ready
-            ruling = rule(own, pairs, standings, ahead)
-    return replace(_related(ruling), recommended=best.pr)
-
-
-def _related(ruling: OverlapResult) -> OverlapResult:
-    return (
-        replace(ruling, verdict=OverlapVerdict.COMPLEMENTARY)
-        if ruling.verdict is OverlapVerdict.INDEPENDENT
-        else ruling
-    )
+    return tuple(name for name, is_true in holds.items() if is_true)

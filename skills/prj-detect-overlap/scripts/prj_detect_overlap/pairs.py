@@ -34,7 +34,6 @@ class Proof(StrEnum):
     SAME_PATCH = "same-patch"
     TESTS = "tests"
     MODEL = "model"
-    COPIES_DUPLICATE = "copies-duplicate"  # this one has the same patch as a PR that points at the other
     SETTLED = "settled"  # the other PR's own look found it, and it points here
 
 
@@ -100,20 +99,3 @@ class Pair:
         if self.model_verdict:
             return self.model_verdict is not OverlapVerdict.INDEPENDENT
         return bool(self.functions or self.issues)
-
-
-def proof_by_tests(own: Card, pair: Pair) -> Proof | None:
-    """Tests vouch only for what they cover, so a PR that does much more than the other is never its duplicate."""
-    is_alike = is_of_like_size(own.footprint.size, pair.other.footprint.size)
-    return Proof.TESTS if pair.passes_theirs and pair.passes_ours and is_alike else None
-
-
-def is_of_like_size(one: int, other: int) -> bool:
-    return max(one, other) <= 4 * min(one, other) + 30
-
-
-def may_follow_twin(own: Card, leader: Pair) -> bool:
-    """Whether the proof against a PR with this one's patch holds for this one, whose tests may show a further bug."""
-    is_covered = bool(leader.passes_ours) or not own.footprint.brings_test
-    is_undisputed = leader.passes_theirs is not False and leader.model_verdict is None
-    return leader.may_be_rivals and is_covered and is_undisputed

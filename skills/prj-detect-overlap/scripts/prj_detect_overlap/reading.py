@@ -65,6 +65,11 @@ def footprints_from(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, R
     return found
 
 
+def diff_with_headings(mirror: Mirror, base: str, commit: str) -> list[FileDiff]:
+    """With no context, and with each hunk headed by its function or method."""
+    return _diffs(mirror, [Footprint(commit, base, base)], 0).get(commit, [])
+
+
 def _fetched(mirror: Mirror, wanted: Mapping[str, str]) -> dict[str, str]:
     """Resolves the commits, fetching by ref those that are missing. A ref that is gone is found by halving."""
     names = list(set(wanted.values()))

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from prj_core.evidence import artifacts
 from prj_core.evidence.relations import Link, account_of
-from prj_core.text import templates
+from prj_core.text import one_line, templates
 
+from .aims import Place
 from .candidates import NEAREST
 from .footprints import Card
 from .groups import Group, reasons_for
 from .pairs import Pair, Stack
-from .rules import OverlapResult
+from .rules import Cover, OverlapResult
 
 _ASSETS = templates.assets_of(__file__)
 _NAMED_FILES = 5
 
 
 def build(
-    own: Card, pairs: Sequence[Pair], ruling: OverlapResult, compared: int, group: Group | None = None
+    own: Card, pairs: Sequence[Pair], ruling: OverlapResult, compared: int, groups: Sequence[Group] = ()
 ) -> tuple[dict[str, Any], str]:
     """The front matter, and the file."""
     target = ruling.duplicate_of or ruling.waits_for
@@ -38,20 +40,23 @@ def build(
         for pair in pairs
         if pair.number in listed
     ]
-    why = _why(ruling.merits)
+    cover = ruling.cover or Cover(0)
+    why = _why(cover.merits) if ruling.duplicate_of else ""
+    stored = [_group_fields(group) for group in groups]
+    members = {number for group in groups for number in group.numbers}
     fields = {
         "verdict": ruling.verdict,
         "related": related,
         "duplicate_of": ruling.duplicate_of,
         "why": why,
-        **(_group_fields(group) if group else {}),
+        "unaccounted": one_line(cover.unaccounted, 200),
+        **(stored[0] if stored else {}),
+        "groups": stored,
         "waits_for": ruling.waits_for,
         "parents": [_link(pair) for pair in pairs if pair.stack is Stack.PARENT],
         "children": [_link(pair) for pair in pairs if pair.stack is Stack.CHILD],
         "conflicts": [_link(pair) for pair in pairs if pair.conflicts],
-        "notes": _lines(
-            "notes.txt", pairs=by_weight, own=own, ruling=ruling, why=why, members=group.members if group else ()
-        ),
+        "notes": _lines("notes.txt", pairs=by_weight, own=own, ruling=ruling, why=why, members=members),
     }
     fields = {key: value for key, value in fields.items() if value or key == "related"}
     body = templates.render(_ASSETS, "overlap.md", fields=fields, compared=compared)
@@ -64,13 +69,24 @@ def _group_fields(group: Group) -> dict[str, Any]:
     reasons = {number: _why(reasons_for(best, group.members[number])) for number in rivals if best}
     members = sorted(group.members.values(), key=lambda each: (each is best, each.rank), reverse=True)
     tested = sorted({owner for each in members for owner in each.scores})
-    return {
+    fields = {
         "group": list(group.numbers),
         "recommended": best and best.pr,
         "why_recommended": account_of(reasons),
-        "issue": group.issue,
+        "issue": group.aim.issue,
+        "place": _place(group.aim.places),
         "table": _lines("group.md", group=group, best=best, members=members, tested=tested),
     }
+    return {key: value for key, value in fields.items() if value}
+
+
+def _place(places: Collection[Place]) -> str:
+    """Such as `clamp in calc.py`, which tells one of a PR's groups from another."""
+    if not places:
+        return ""
+    path, heading = min(places, key=lambda place: (not place.heading, place))
+    names = re.findall(r"(\w+)\(", heading[:200])
+    return one_line(f"{names[0]} in {path}" if names else path, 120)
 
 
 def _why(merits: Sequence[str]) -> str:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from prj_core import clock
 from prj_core.context import Context
 from prj_core.errors import BadArgs
 from prj_core.evidence import artifacts
+from prj_core.evidence.relations import stored_groups
 from prj_core.github import commands
-from prj_core.github.commands import Command
+from prj_core.github.issues import read_issues
+from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import TO_REVIEW, Phase
 from prj_core.queue.state import State
 from prj_core.runtime.outcome import Outcome
@@ -19,17 +22,19 @@ from prj_core.text import plural
 from prj_core.workspace import Workspace
 
 from . import candidates, report
+from .covering import find_cover
 from .duplicate_links import settle
 from .examining import PairExaminer
 from .footprints import Card
 from .grouping import MOST_RUN, GroupFinder
-from .groups import Group, rule_in_group
-from .pairs import OverlapVerdict, Pair
+from .groups import Group
+from .pairs import OverlapVerdict
 from .rules import OverlapResult, rule
 from .search import closest_pairs
 from .trials import PairTrials
 
 if TYPE_CHECKING:
+    from prj_core.claims.accounting import Fails
     from prj_core.evidence.suites import Suites
 
 
@@ -44,58 +49,52 @@ def _run(ctx: Context, request: Request) -> Outcome:
 
     trials = PairTrials(ctx.mirror, base, lambda cards: suites_for(ctx, cards))
     pairs = PairExaminer(state, own, trials, ctx.agent, ctx.workspace, ctx.log).examine(pairs)
-    heads = {card.number: card.footprint.head for card in (own, *(pair.other for pair in pairs))}
     maintainers, pull = ctx.config.maintainer_logins, ctx.stored_pull(number)
-    order = commands.ruling(pull, maintainers, commands.DUPLICATE_OF) if pull else None
-    group = (
-        None if order else GroupFinder(state, ctx.workspace, trials, maintainers, ctx.log).find(own, pairs, ctx.case)
-    )
-    ruling = _rule(state, number, pairs, group, order)
+    groups: list[Group] = []
+    if order := commands.ruling(pull, maintainers, commands.DUPLICATE_OF) if pull else None:
+        ruling = OverlapResult(OverlapVerdict.REDUNDANT, order.number, ordered_by=order.comment.author.name)
+    else:
+        groups = GroupFinder(state, ctx.workspace, trials, maintainers, ctx.log, ctx.case).find(own, pairs)
+        cover = find_cover(own, pairs, groups, trials, partial(_issue_test, ctx, entry, trials), ctx.log)
+        ready = {each for each in (number, *(pair.number for pair in pairs)) if candidates.is_ready(state, each)}
+        waiting = {pair.number for pair in pairs if state.summary(pair.number).waits_for}
+        ruling = rule(number, pairs, ready, groups, cover, waiting)
 
-    fields, artifact = report.build(own, pairs, ruling, compared, group)
+    fields, artifact = report.build(own, pairs, ruling, compared, groups)
     summary, files = _summary(ruling, compared), {artifacts.OVERLAP: artifact}
     if entry.phase in (Phase.DISCOVERED, Phase.PLEASE_ADVISE):
         # Run by hand out of turn: it must skip neither triage nor the maintainer's answer.
         return Outcome(summary, result=fields, files=files if entry.phase is Phase.DISCOVERED else {})
     has_changed = (entry.related.duplicate_of, entry.related.waits_for) != (ruling.duplicate_of, ruling.waits_for)
-    behind = [each for each in _behind(ctx.workspace, state, group, ruling) if each != number]
-    recommended = None if ruling.recommended == number else ruling.recommended
+    behind = sorted({each for group in groups for each in _behind(ctx.workspace, state, group)} - {number})
+    target = state.get(ruling.duplicate_of or ruling.waits_for or 0)
     return Outcome(
         summary,
         result=fields,
         files=files,
         withdraw=has_changed,
-        update=lambda current: current.with_related(
-            duplicate_of=ruling.duplicate_of, waits_for=ruling.waits_for, recommended=recommended
-        ),
+        update=lambda current: current.with_related(duplicate_of=ruling.duplicate_of, waits_for=ruling.waits_for),
         step=TO_REVIEW,
-        change_state=lambda current: settle(current, number, ruling, heads, clock.stamp(), behind),
+        change_state=lambda current: settle(current, number, ruling, target, clock.stamp(), behind),
     )
 
 
-def _rule(
-    state: State, number: int, pairs: Sequence[Pair], group: Group | None, order: Command | None
-) -> OverlapResult:
-    ready = {each for each in (number, *(pair.number for pair in pairs)) if candidates.is_ready(state, each)}
-    if order:
-        return OverlapResult(OverlapVerdict.REDUNDANT, order.number, ordered_by=order.comment.author.name)
-    if group is None:
-        return rule(number, pairs, {}, ready)
-    return rule_in_group(number, pairs, group, ready, {each for each in group.numbers if state.summary(each).waits_for})
+def _issue_test(ctx: Context, entry: PrEntry, trials: PairTrials, number: int, other: Card) -> Fails | None:
+    """For two PRs that are each shown to fix the issue."""
+    from prj_core.claims.issues import fails_issue
+
+    case, issue = ctx.case(entry), next(read_issues(ctx.workspace.tree, [number]))
+    return fails_issue(case, issue, trials.base, case.change.merged, trials.span(other)[1])
 
 
-def _behind(workspace: Workspace, state: State, group: Group | None, ruling: OverlapResult) -> list[int]:
-    """The members whose own overlap.md names another group, or another PR to take."""
-    behind = []
-    for number in group.members if group else ():
-        stored = artifacts.read_current(workspace.pr_dir(number) / artifacts.OVERLAP, state.summary(number).head_sha)
-        fields = stored.fields if stored else {}
-        is_smaller = (
-            group and len(group.numbers) <= MOST_RUN and not set(group.numbers) <= set(fields.get("group") or ())
-        )
-        if is_smaller or fields.get("recommended") != ruling.recommended:
-            behind.append(number)
-    return behind
+def _behind(workspace: Workspace, state: State, group: Group) -> Iterator[int]:
+    """The members whose own overlap.md lacks this group, or names another PR to take."""
+    winner = group.recommended.pr if group.recommended else None
+    wanted = set(group.numbers) if len(group.numbers) <= MOST_RUN else set()
+    for number in group.members:
+        stored = stored_groups(workspace, state.entry(number))
+        if not any(each.recommended == winner and wanted <= set(each.group) for each in stored):
+            yield number
 
 
 def suites_for(ctx: Context, cards: Sequence[Card]) -> Suites:

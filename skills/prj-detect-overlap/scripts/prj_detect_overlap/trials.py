@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from prj_core.ecosystems.protocol import Runner
@@ -12,17 +13,21 @@ from prj_core.errors import NotAllowed
 from prj_core.evidence.comparison import compare
 from prj_core.git import paths
 from prj_core.git.changes import Change
+from prj_core.git.diffs import FileDiff
 from prj_core.git.mirror import Merge, Mirror
 
+from .aims import Place
 from .footprints import Card, may_fix_more, substance
+from .reading import diff_with_headings
 
 if TYPE_CHECKING:
     from prj_core.evidence.suites import Suites
 
 _MOST_TESTS = 200
+_EXPERIMENT_SECONDS = 30
 
 
-class _NewTests(NamedTuple):
+class NewTests(NamedTuple):
     new: Sequence[str] = ()  # they pass with the PR
     needing: Sequence[str] = ()  # and these fail on the base, with only the PR's test files
 
@@ -33,42 +38,52 @@ class PairTrials:
     def __init__(self, mirror: Mirror, base: str, suites_for: Callable[[Sequence[Card]], Suites]) -> None:
         self.mirror = mirror
         self._suites_for = suites_for
-        self._base = base
+        self.base = base
         self._changes: dict[str, Change] = {}
         self._landed: dict[str, str] = {}
-        self._new_tests: dict[str, _NewTests] = {}
+        self._new_tests: dict[str, NewTests] = {}
+        self._code: dict[str, list[FileDiff]] = {}
 
     def merged(self, card: Card) -> Merge:
         return self._change(card).merge
 
+    def is_testable(self, card: Card) -> bool:
+        """It merges into the base, but for its changelog."""
+        return self._change(card).is_testable
+
+    def span(self, card: Card) -> tuple[str, str]:
+        """The revisions before and after its change: on the base, or where it was begun if it conflicts with the base."""
+        change = self._change(card)
+        return (self.base, change.merged) if change.is_testable else (change.fork_point, change.head)
+
     def conflicts(self, own: Card, other: Card) -> Sequence[str] | None:
-        """Of merging one after the other. None when either conflicts with the base already."""
+        """Of merging one after the other. None when either conflicts with the base already, outside its changelog."""
         first, second = self._land(own), other.footprint
         if first is None:
             return None
         conflicts = self.mirror.merge(first, second.head).conflicts
-        return None if conflicts and second.fork_point != self._base and self.merged(other).conflicts else conflicts
+        return None if conflicts and second.fork_point != self.base and not self.is_testable(other) else conflicts
 
     def displaced(self, cards: Sequence[Card]) -> set[int]:
         """The PRs that edit a file which the base has since moved, so that others know it by another name."""
-        behind = [card for card in cards if card.footprint.fork_point != self._base]
+        behind = [card for card in cards if card.footprint.fork_point != self.base]
         edits = [(card.number, path) for card in behind for path in card.footprint.edited if "\n" not in path]
         if not edits:
             return set()
-        names = os.fsencode("".join(f"{self._base}:{path}\n" for _, path in edits))
+        names = os.fsencode("".join(f"{self.base}:{path}\n" for _, path in edits))
         answers = self.mirror.run("cat-file", "--batch-check=%(objecttype)", stdin=names).stdout.split(b"\n")
         return {number for (number, _), answer in zip(edits, answers, strict=False) if answer != b"blob"}
 
     def is_same_patch(self, own: Card, other: Card) -> bool:
         """The same lines might be changed in different places, so the merged results are compared."""
-        if own.footprint.patch != other.footprint.patch:
+        if not own.footprint.patch or own.footprint.patch != other.footprint.patch:
             return False
         ours, theirs = self.merged(own), self.merged(other)
         if self._differ_in_what_may_be_code(own, other):
             return False
-        if ours.conflicts or theirs.conflicts:
+        if not (self.is_testable(own) and self.is_testable(other)):
             return _with_context(self.mirror, own) == _with_context(self.mirror, other)
-        essential = substance([*self._changed(self._base, ours.tree), *self._changed(self._base, theirs.tree)])
+        essential = substance([*self._changed(self.base, ours.tree), *self._changed(self.base, theirs.tree)])
         return set(essential).isdisjoint(self._changed(ours.tree, theirs.tree))
 
     def can_cross_test(self, *cards: Card) -> bool:
@@ -76,24 +91,61 @@ class PairTrials:
 
     def passes_new_tests(self, card: Card, *, of: Card) -> bool | None:
         """Those that fail on the base. None when `of` has none, or when the two cannot be run."""
-        if not self.is_proven(of) or (passed := self._passed(card, of)) is None:
+        if not self.is_proven(of) or (passed := self.passed(card, of=of)) is None:
             return None
-        return passed.issuperset(self._tests_of(of).needing)
+        return passed.issuperset(self.tests_of(of).needing)
 
-    def score(self, card: Card, *, of: Card) -> tuple[int, int] | None:
-        """How many of the other's new tests it passes, and of how many."""
-        passed = self._passed(card, of)
-        return None if passed is None else (len(passed), len(self._tests_of(of).new))
+    def passed(self, card: Card, *, of: Card) -> set[str] | None:
+        """Those of the other's new tests that it passes. None when there are none, or the two cannot be run."""
+        if not (tests := self.tests_of(of).new) or not (runner := self._runner(card, of)):
+            return None
+        if card.number == of.number:
+            return set(tests)
+        return set(tests) & set(self._run(self._tested(card), of, tests, runner, card).passed)
+
+    def tests_of(self, card: Card) -> NewTests:
+        head = card.footprint.head
+        if head not in self._new_tests:
+            runner = self._runner(card) if card.footprint.brings_test else None
+            self._new_tests[head] = self._find_tests(card, runner) if runner else NewTests()
+        return self._new_tests[head]
+
+    def lost(self, card: Card) -> set[str]:
+        """The tests that pass on the base, and that it deletes or skips."""
+        if not any(map(paths.is_test, card.footprint.files)) or not (runner := self._runner(card)):
+            return set()
+        suites = self._suites_for([card])
+        return set(compare(suites.run(self.base, runner), suites.run(self._tested(card), runner)).lost)
+
+    def failure_check(self, card: Card, of: Card, tests: Collection[str]) -> Callable[[str], bool]:
+        """Whether a tree that is made from this PR fails one of these tests."""
+        return lambda tree: not self._passing(tree, card, of).issuperset(tests)
+
+    def places(self, card: Card) -> frozenset[Place]:
+        return frozenset(Place(file.path, hunk.heading.strip()) for file in self._code_of(card) for hunk in file.hunks)
+
+    def tests_needing(self, card: Card, places: Collection[Place]) -> set[str]:
+        """Those of its new tests that fail once its edits in these places are undone."""
+        from prj_core.claims.scope import without_hunk
+
+        mirror, tree = self.mirror, self._tested(card)
+        undone: dict[str, bytes | None] = {}
+        for file in self._code_of(card):
+            before, content = mirror.read_file(self.base, file.old_path), mirror.read_file(tree, file.path)
+            for hunk in reversed(file.hunks):
+                if Place(file.path, hunk.heading.strip()) in places:
+                    undone[file.path] = content = without_hunk(before, content or b"", hunk)
+        return set(self.tests_of(card).new) - self._passing(mirror.with_files(tree, undone), card, card)
 
     def is_proven(self, card: Card) -> bool:
-        return bool(self._tests_of(card).needing)
+        return bool(self.tests_of(card).needing)
 
     def passes_suite(self, card: Card) -> bool | None:
         """The runs are those that its review makes, so each is paid for once. None when they show nothing."""
         if not (runner := self._runner(card)):
             return None
         suites = self._suites_for([card])
-        before = suites.run(self._base, runner)
+        before = suites.run(self.base, runner)
         if not before.passed:
             return None
         after, comparison = suites.run_against(before, self._tested(card), runner)
@@ -112,33 +164,33 @@ class PairTrials:
             (suites := self._suites_for(cards)).sandbox.require_permission()
         except NotAllowed:
             return None
-        return suites.runner(self._base)
+        return suites.runner(self.base)
 
-    def _passed(self, card: Card, of: Card) -> set[str] | None:
-        if not (tests := self._tests_of(of).new) or not (runner := self._runner(card, of)):
-            return None
-        if card.number == of.number:
-            return set(tests)
-        return set(tests) & set(self._run(self._tested(card), of, tests, runner, card).passed)
+    def _code_of(self, card: Card) -> list[FileDiff]:
+        if (head := card.footprint.head) not in self._code:
+            start, end = self.span(card)
+            files = diff_with_headings(self.mirror, start, self.mirror.scratch_commit(end))
+            self._code[head] = [file for file in files if file.path in card.footprint.substance]
+        return self._code[head]
 
-    def _tests_of(self, card: Card) -> _NewTests:
-        head = card.footprint.head
-        if head not in self._new_tests:
-            runner = self._runner(card) if card.footprint.brings_test else None
-            self._new_tests[head] = self._find_tests(card, runner) if runner else _NewTests()
-        return self._new_tests[head]
+    def _passing(self, tree: str, card: Card, of: Card) -> set[str]:
+        """Code with a part taken out may never end, so it gets a few times what the base's suite took."""
+        runner = self._runner(card, of)
+        assert runner
+        seconds = _EXPERIMENT_SECONDS + 4 * round(self._suites_for([card]).run(self.base, runner).seconds)
+        return set(self._run(tree, of, self.tests_of(of).new, replace(runner, timeout=seconds), card).passed)
 
-    def _find_tests(self, card: Card, runner: Runner) -> _NewTests:
+    def _find_tests(self, card: Card, runner: Runner) -> NewTests:
         suites = self._suites_for([card])
-        with_change, base = suites.run(self._tested(card), runner), suites.run(self._base, runner)
-        without = self._run(self._base, card, with_change.passed, runner, card)
+        with_change, base = suites.run(self._tested(card), runner), suites.run(self.base, runner)
+        without = self._run(self.base, card, with_change.passed, runner, card)
         # A red base is no sign of a shared aim: any PR may mend it in passing.
         not_new = {*without.passed, *base.failed}
         needing = [name for name in with_change.passed if name not in not_new and SETUP not in without.tests]
         if runner.kind == "pytest" and without.command != runner.command:
             needing = [name for name in needing if name.partition("::")[0] in card.footprint.files]
         needing = [name for name in needing if name != WHOLE_SUITE] or needing
-        return _NewTests(sorted({*needing, *compare(base, with_change).gained}), needing)
+        return NewTests(sorted({*needing, *compare(base, with_change).gained}), needing)
 
     def _run(self, revision: str, of: Card, tests: Sequence[str], runner: Runner, card: Card) -> SuiteResult:
         """With the other's test files in place. By file for pytest, which runs nothing when one named test is missing."""
@@ -159,16 +211,16 @@ class PairTrials:
     def _land(self, card: Card) -> str | None:
         """A commit for the base once this PR is merged."""
         head = card.footprint.head
-        if card.footprint.fork_point == self._base:
+        if card.footprint.fork_point == self.base:
             return head
-        if (merge := self.merged(card)).conflicts:
+        if not self.is_testable(card):
             return None
         if head not in self._landed:
-            self._landed[head] = self.mirror.scratch_commit(merge.tree, self._base, head)
+            self._landed[head] = self.mirror.scratch_commit(self._tested(card), self.base, head)
         return self._landed[head]
 
     def _change(self, card: Card) -> Change:
-        return self._changes.setdefault(card.footprint.head, Change(self.mirror, self._base, card.footprint.head))
+        return self._changes.setdefault(card.footprint.head, Change(self.mirror, self.base, card.footprint.head))
 
     def _tested(self, card: Card) -> str:
         return self._change(card).merged

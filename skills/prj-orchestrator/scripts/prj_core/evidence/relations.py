@@ -26,6 +26,22 @@ class Group:
     recommended: int
     why: str  # plain sentences
     issue: int | None = None
+    still_needed: tuple[int, ...] = ()  # members that do something else as well
+
+    @property
+    def settles(self) -> tuple[int, ...]:
+        """The members that can be closed once the recommended PR is merged."""
+        return tuple(each for each in self.members if each != self.recommended and each not in self.still_needed)
+
+
+@dataclass(frozen=True)
+class StoredGroup:
+    """One item of overlap.md's `groups`."""
+
+    group: tuple[int, ...] = ()
+    recommended: int | None = None
+    why_recommended: str = ""
+    issue: int | None = None
 
 
 @dataclass(frozen=True)
@@ -43,22 +59,41 @@ class Link:
     files: tuple[str, ...] = ()
 
 
+def stored_groups(workspace: Workspace, entry: PrEntry) -> list[StoredGroup]:
+    """A file with no `groups` has at most one, in its top-level keys."""
+    fields = _fields(workspace, entry)
+    try:
+        return [from_json(StoredGroup, each) for each in fields.get("groups") or [fields] if "group" in each]
+    except (ValueError, TypeError):
+        return []
+
+
 def duplicate_groups(workspace: Workspace, state: State) -> list[Group]:
-    """Largest first."""
+    """Largest first. A PR may be in several."""
     entries = {entry.pr_number: entry for entry in state.open_entries()}
     followers: dict[int, list[int]] = defaultdict(list)
     for number, entry in sorted(entries.items()):
-        leader = entry.related.recommended or entry.related.duplicate_of
-        if leader is not None and leader != number and leader in entries:
-            followers[leader].append(number)
+        for leader in (entry.related.recommended or entry.related.duplicate_of, *entry.related.also_recommended):
+            if leader is not None and leader != number and leader in entries:
+                followers[leader].append(number)
+
+    def does_more(entry: PrEntry) -> bool:
+        has_more = _fields(workspace, entry).get("unaccounted") or stored_groups(workspace, entry)[1:]
+        return bool(has_more) and not entry.related.duplicate_of
+
     groups = []
-    for recommended, numbers in followers.items():
-        own = _fields(workspace, entries[recommended])
-        why = own.get("why_recommended") if own.get("recommended") == recommended else None
-        why = why or account_of({number: _fields(workspace, entries[number]).get("why") for number in numbers})
-        why = why or "They make the same change."
-        issue = own["issue"] if isinstance(own.get("issue"), int) else None
-        groups.append(Group(tuple(sorted([recommended, *numbers])), recommended, str(why), issue))
+    for leader, numbers in followers.items():
+        won = [each for each in stored_groups(workspace, entries[leader]) if each.recommended == leader]
+        # A PR that a maintainer has called a duplicate is in no stored group, and goes with the first.
+        unlisted = {number for number in numbers if not any(number in each.group for each in won)}
+        for index, stored in enumerate(won or [StoredGroup()]):
+            if rivals := [each for each in numbers if each in stored.group or (each in unlisted and not index)]:
+                why = stored.why_recommended or account_of(
+                    {pr: _fields(workspace, entries[pr]).get("why") for pr in rivals}
+                )
+                needed = tuple(each for each in rivals if does_more(entries[each]))
+                members = tuple(sorted([leader, *rivals]))
+                groups.append(Group(members, leader, why or "They make the same change.", stored.issue, needed))
     return sorted(groups, key=lambda group: (-len(group.members), group.recommended))
 
 
@@ -89,6 +124,7 @@ def merge_order(workspace: Workspace, state: State) -> list[MergeSlot]:
         if number not in ready:
             continue
         parents[number] |= {link.pr for link in _links(fields, "parents", entries)}
+        parents[number] |= entries.keys() & set(entry.depends_on)
         for link in _links(fields, "conflicts", entries):
             if link.pr in ready:
                 conflicts[number][link.pr] = conflicts[link.pr][number] = link.files

@@ -1,0 +1,120 @@
+"""Sorting PRs by what they are shown to do. A PR that does two things has two aims, and does not unite them. No I/O."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+
+class Place(NamedTuple):
+    path: str
+    heading: str  # the first line of the function or class; empty at the top of a file
+
+
+class NewTest(NamedTuple):
+    """It passes with its owner's change, and fails on the base."""
+
+    owner: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Aim:
+    prs: frozenset[int]
+    tests: frozenset[NewTest] = frozenset()
+    places: frozenset[Place] = frozenset()  # where its PRs make the change
+    issue: int | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    places: Mapping[int, frozenset[Place]]  # by PR
+    passers: Mapping[NewTest, frozenset[int]]  # the PRs that pass each test
+    claimants: Mapping[int, frozenset[int]]  # by issue, the PRs that say they fix it
+    tests_needing: Callable[[int, frozenset[Place]], Collection[str]]  # a PR's tests that fail without its edits there
+    twins: Sequence[tuple[int, int]] = ()  # pairs with the same patch
+    rivals: Sequence[tuple[int, int]] = ()  # pairs that a model or an earlier comparison has tied
+
+
+def find_aims(evidence: Evidence) -> list[Aim]:
+    aims: list[Aim] = []
+    left = {test: prs for test, prs in evidence.passers.items() if len(prs) > 1}
+    while left:
+        prs = min(left.values(), key=lambda each: (-len(each), sorted(each)))
+        shared = frozenset(test for test, passers in left.items() if passers == prs)
+        aims.append(aim := _with_tests(Aim(prs, shared, _common_places(prs, evidence)), evidence))
+        left = {test: passers for test, passers in left.items() if test not in aim.tests}
+    for issue in sorted(evidence.claimants):
+        aims = _with_issue(aims, issue, evidence)
+    for pair in evidence.twins:
+        aims = [replace(aim, prs=aim.prs.union(pair)) if aim.prs.intersection(pair) else aim for aim in aims]
+        aims = _with_pair(aims, frozenset(pair), evidence)
+    for pair in evidence.rivals:
+        aims = _with_pair(aims, frozenset(pair), evidence)
+    return _distinct(aims)
+
+
+def _with_tests(aim: Aim, evidence: Evidence) -> Aim:
+    """Adds the tests that only some members pass, where they test the same change and not another that came with it."""
+    tests = set(aim.tests)
+    for pr in sorted(aim.prs):
+        own = {test for test, prs in evidence.passers.items() if test.owner == pr and prs <= aim.prs} - aim.tests
+        places = evidence.places[pr]
+        if not own:
+            continue
+        if places.isdisjoint(aim.places):  # it goes about it elsewhere, so only a shared test can tell its parts apart
+            is_only_evidence = not any(pr in evidence.passers[test] for test in aim.tests)
+            tests |= own if is_only_evidence else set()
+        elif places <= aim.places:
+            tests |= own
+        else:
+            needing = evidence.tests_needing(pr, aim.places)
+            tests |= {test for test in own if test.name in needing}
+    return replace(aim, tests=frozenset(tests))
+
+
+def _with_issue(aims: Sequence[Aim], issue: int, evidence: Evidence) -> list[Aim]:
+    """An issue belongs to one aim: the one that most of its claimants share."""
+    claimants = evidence.claimants[issue]
+
+    def may_be_for_it(aim: Aim) -> bool:
+        inside = aim.prs & claimants
+        if aim.issue or len(inside) != 1:
+            return not aim.issue and bool(inside)
+        # A lone claimant may name the issue for the sake of something else that it changes.
+        others = {place for pr in aim.prs - inside for place in evidence.places[pr]}
+        return all(place in others for place in evidence.places[min(inside)] if place.heading)
+
+    fitting = filter(may_be_for_it, aims)
+    nearest = max(fitting, key=lambda aim: (len(aim.prs & claimants), -len(aim.prs)), default=None)
+    if nearest is None and len(claimants) < 2:
+        return list(aims)
+    start = nearest or Aim(claimants, places=_common_places(claimants, evidence))
+    joined = _with_tests(replace(start, prs=start.prs | claimants, issue=issue), evidence)
+    return [joined, *(aim for aim in aims if aim is not nearest and (aim.issue or not aim.tests <= joined.tests))]
+
+
+def _with_pair(aims: Sequence[Aim], pair: frozenset[int], evidence: Evidence) -> list[Aim]:
+    holding = [aim for aim in aims if aim.prs & pair]
+    if any(pair <= aim.prs for aim in holding):
+        return list(aims)
+    if len(holding) == 1:
+        return [_with_tests(replace(aim, prs=aim.prs | pair), evidence) if aim in holding else aim for aim in aims]
+    return [*aims, _with_tests(Aim(pair, places=_common_places(pair, evidence)), evidence)]
+
+
+def _common_places(prs: Iterable[int], evidence: Evidence) -> frozenset[Place]:
+    """Those that the most of these PRs change, and at least two."""
+    counts = Counter(place for pr in prs for place in evidence.places[pr])
+    return frozenset(place for place, count in counts.items() if count == max(2, *counts.values()))
+
+
+def _distinct(aims: Iterable[Aim]) -> list[Aim]:
+    """The same PRs are one group, whatever else they have in common. The largest come first."""
+    by_prs: dict[frozenset[int], Aim] = {}
+    for aim in aims:
+        first = by_prs.setdefault(aim.prs, aim)
+        by_prs[aim.prs] = replace(first, tests=first.tests | aim.tests, issue=first.issue or aim.issue)
+    return sorted(by_prs.values(), key=lambda aim: (-len(aim.prs), sorted(aim.prs)))

@@ -1,0 +1,95 @@
+"""Whether a better member of its group does all that a PR does, which makes that PR a duplicate."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from prj_core.git import paths
+from prj_core.runlog import RunLog
+
+from .examining import skipping_trouble
+from .footprints import Card, may_fix_more
+from .groups import Group, reasons_for
+from .pairs import Pair, Proof
+from .rules import Cover
+from .trials import PairTrials
+
+if TYPE_CHECKING:
+    from prj_core.claims.accounting import Fails
+
+# Given an issue and the PR that is compared with: the issue's reproduction as a test, where both PRs fix it.
+IssueTest = Callable[[int, Card], "Fails | None"]
+
+_MOST_TRIED = 3
+
+
+def find_cover(
+    own: Card, pairs: Sequence[Pair], groups: Sequence[Group], trials: PairTrials, issue_test: IssueTest, log: RunLog
+) -> Cover | None:
+    """The first rival that leaves nothing unaccounted for, or else the best that does some of the same."""
+    if any(group.is_won_by(own.number) for group in groups):
+        return None
+    by_number = {pair.number: pair for pair in pairs}
+    rivals = {
+        member.pr: (group, member)
+        for group in groups
+        for member in group.better_than(own.number)
+        if group.is_won_by(member.pr) or by_number[member.pr].proof
+    }
+    partial = None
+    for group, member in list(rivals.values())[:_MOST_TRIED]:
+        pair, ours = by_number[member.pr], group.members[own.number]
+        with skipping_trouble(log, pair.number):
+            checks = list(_shared_tests(own, pair.other, trials))
+            if group.aim.issue and ours.fixes_issue and member.fixes_issue:
+                checks += filter(None, [issue_test(group.aim.issue, pair.other)])
+            cover = Cover(pair.number, reasons_for(member, ours), _unaccounted(own, pair, trials, checks))
+            if not cover.unaccounted:
+                return cover
+            partial = partial or (cover if checks or pair.proof else None)
+    return partial
+
+
+def _shared_tests(own: Card, other: Card, trials: PairTrials) -> Iterator[Fails]:
+    """The new tests of each that both pass, provided that one of them fails on the base."""
+    for owner, card in ((own, other), (other, own)):
+        passed = trials.passed(card, of=owner) or set()
+        if passed.intersection(trials.tests_of(owner).needing):
+            yield trials.failure_check(own, owner, passed)
+
+
+def _unaccounted(own: Card, pair: Pair, trials: PairTrials, checks: Sequence[Fails]) -> str:
+    """What the other PR is not shown to do: a place, a test, or `history`. Empty when it does everything."""
+    from prj_core.claims.accounting import first_unaccounted
+    from prj_core.git.branches import joins_history
+
+    other, mirror = pair.other, trials.mirror
+    passed = trials.passed(other, of=own)
+    failing = [name for name in trials.tests_of(own).new if passed is not None and name not in passed]
+    if tests := failing or sorted(trials.lost(own) - trials.lost(other)):
+        return tests[0]
+    ignored = _tests_accounted_for(own, other, trials)
+    if pair.proof is Proof.MODEL and not checks:
+        # With nothing to run, a model's word stands, but only for the code that both PRs change.
+        elsewhere = {place.path for place in trials.places(own) - trials.places(other)}
+        ignored |= set(pair.substance) - elsewhere
+    elif pair.proof is Proof.SAME_PATCH:
+        ignored |= set(own.footprint.substance)
+    start, end = trials.span(own)
+    fails = (lambda tree: any(check(tree) for check in checks)) if checks else None
+    if place := first_unaccounted(mirror, start, end, trials.span(other)[1], fails, ignored=ignored):
+        return place
+    return "history" if joins_history(mirror, own.footprint.head, trials.base, other.footprint.head) else ""
+
+
+def _tests_accounted_for(own: Card, other: Card, trials: PairTrials) -> set[str]:
+    """Its test files, less those that may be code, and those whose new tests are all about something else."""
+    from prj_core.claims.accounting import files_holding
+
+    footprint, tests = own.footprint, trials.tests_of(own)
+    files = set(filter(paths.is_test, footprint.files)) - {*footprint.substance, *may_fix_more(footprint)}
+    if not (trials.is_proven(own) or trials.is_proven(other)):
+        return files
+    new, proving = (files_holding(trials.mirror, footprint.head, files, each) for each in (tests.new, tests.needing))
+    return files - (new - proving)
