@@ -124,9 +124,10 @@ def test_a_pr_that_only_joins_two_branches_is_not_told_to_close(bench, github):
         return pull_from(github, branch, "develop")
 
     copy = github.commit(calc(SORTS), "copy", parent=start, message="The same fix")
-    joining = [pull_from(github, "main", "develop"), merged("back", develop, squashed), merged("up", squashed, develop)]
+    released = github.commit(calc(SORTS), "production", parent=start, message="Released, squashed")
+    joining = [pull_from(github, "main", "develop"), merged("back", develop, squashed), merged("up", released, develop)]
     needless = [merged("updated", copy, develop), github.open_pull("Nothing", {}, base="develop")]
-    github.commit({"README.md": "Main moves on.\n"})
+    github.commit({"README.md": "The branch moves on.\n"}, "production")
     bench.drain()
     assert [bench.verdict(pull) for pull in joining] == ["ready-to-merge"] * 3
     assert all(("history-only", "minor") in findings(bench, pull) for pull in joining)

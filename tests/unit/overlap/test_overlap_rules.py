@@ -2,14 +2,16 @@
 
 import pytest
 
-from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import TO_OVERLAP, Decision, Phase, Step
 from prj_core.queue.state import State
+from prj_detect_overlap.aims import Aim, Evidence, NewTest, Place, find_aims
 from prj_detect_overlap.candidates import is_ready
 from prj_detect_overlap.duplicate_links import settle
 from prj_detect_overlap.footprints import Card, Footprint
-from prj_detect_overlap.pairs import Pair, Proof, proof_by_tests
-from prj_detect_overlap.rules import Eligibility, Health, OverlapResult, OverlapVerdict, rule
+from prj_detect_overlap.groups import Group, Health, Member, Score
+from prj_detect_overlap.pairs import Pair
+from prj_detect_overlap.rules import Cover, OverlapResult, OverlapVerdict, rule
+from support.entries import changed, make_entry
 
 NOW = "2026-01-01T00:00:00Z"
 
@@ -18,45 +20,77 @@ def card(number, **fields):
     return Card(number, "main", Footprint(f"head{number}", patch="p", **fields))
 
 
+def group(*members):
+    numbers = tuple(each.pr for each in members)
+    return Group(Aim(frozenset(numbers)), numbers, {each.pr: each for each in members})
+
+
+def aims(places, passers=None, claimants=None, **pairs):
+    """A letter names a function, and a test is `OWNER LETTER`: it needs its owner's edit to that function."""
+    tests = {NewTest(int(name[0]), name): frozenset(prs) for name, prs in (passers or {}).items()}
+    evidence = Evidence(
+        {pr: frozenset(Place("a.py", letter) for letter in letters) for pr, letters in places.items()},
+        tests,
+        {issue: frozenset(prs) for issue, prs in (claimants or {}).items()},
+        lambda _, undone: {test.name for test in tests if Place("a.py", test.name[1]) in undone},
+        **pairs,
+    )
+    return [(sorted(aim.prs), sorted(test.name for test in aim.tests), aim.issue) for aim in find_aims(evidence)]
+
+
+def test_a_pr_that_does_two_things_does_not_unite_their_groups():
+    passers = {"1x": {1, 2, 3}, "1y": {1, 4, 5}, "4y": {1, 4, 5}}
+    found = aims({1: "xy", 2: "x", 3: "x", 4: "y", 5: "y", 6: "x"}, passers, {9: {1, 2, 6}})
+    assert found == [([1, 2, 3, 6], ["1x"], 9), ([1, 4, 5], ["1y", "4y"], None)]
+
+
+def test_a_test_counts_for_a_group_only_where_it_needs_the_same_change():
+    assert aims({1: "xy", 2: "x"}, {"2x": {1, 2}, "1x": {1}, "1y": {1}}) == [([1, 2], ["1x", "2x"], None)]
+
+
+def test_two_prs_that_share_a_second_fix_have_a_group_of_their_own():
+    found = aims({1: "xy", 2: "xy", 3: "x"}, {"3x": {1, 2, 3}, "1y": {1, 2}})
+    assert found == [([1, 2, 3], ["3x"], None), ([1, 2], ["1y"], None)]
+
+
+def test_two_ways_to_answer_one_issue_are_one_group():
+    found = aims(dict.fromkeys([1, 2, 3, 4], "x"), {"1x": {1, 2}, "3x": {3, 4}}, {9: {1, 2, 3, 4}})
+    assert found == [([1, 2, 3, 4], ["1x", "3x"], 9)]
+
+
+@pytest.mark.parametrize(("claimant", "issue"), [("x", 9), ("xy", None)])
+def test_a_lone_claimants_issue_names_the_group_only_if_it_does_nothing_else(claimant, issue):
+    assert aims({1: claimant, 2: "x"}, {"2x": {1, 2}}, {9: {1}}) == [([1, 2], ["2x"], issue)]
+
+
+def test_a_copy_joins_each_group_of_the_pr_that_it_copies():
+    found = aims({1: "xy", 2: "x", 3: "y", 4: "xy"}, claimants={8: {1, 2}, 9: {1, 3}}, twins=[(1, 4)])
+    assert found == [([1, 2, 4], [], 8), ([1, 3, 4], [], 9)]
+
+
 @pytest.mark.parametrize(
-    ("own", "passes_theirs", "passes_ours", "proof"),
+    ("older", "newer", "winner"),
     [
-        (card(2, brings_test=True), True, True, Proof.TESTS),
-        (card(2, brings_test=True), True, False, None),
-        (card(2, brings_test=True, size=500), True, True, None),
-        (card(2), True, None, None),  # it may fix a second bug too, which no test shows
+        (Member(1), Member(2), 1),
+        (Member(1, size=5), Member(2, size=4), 2),
+        (Member(1, scores={1: Score(1, 1), 2: Score(1, 3)}), Member(2, size=9, scores={1: Score(0, 1)}), 2),
+        (Member(1, size=1), Member(2, brings_test=True, size=9), 2),
+        (Member(1, is_proven=True, drops_tests=True), Member(2, size=9), 2),
+        (Member(1, does_more=True), Member(2, size=9), 2),
+        (Member(1, Health.UNTESTED, brings_test=True), Member(2), 2),
+        (Member(1, fixes_issue=False), Member(2, Health.FAILING), None),
     ],
 )
-def test_what_tests_prove(own, passes_theirs, passes_ours, proof):
-    pair = Pair(card(1, brings_test=True), issues=[7], passes_theirs=passes_theirs, passes_ours=passes_ours)
-    assert proof_by_tests(own, pair) == proof
+def test_the_one_to_take(older, newer, winner):
+    best = group(older, newer).recommended
+    assert (best and best.pr) == winner
 
 
-@pytest.mark.parametrize(
-    ("older", "newer", "newer_passes", "older_passes", "winner"),
-    [
-        (Eligibility(1), Eligibility(2), None, None, 1),
-        (Eligibility(1, size=5), Eligibility(2, size=4), None, None, 2),
-        (Eligibility(1, size=1), Eligibility(2, size=9), True, False, 2),
-        (Eligibility(1, size=1), Eligibility(2, brings_test=True, size=9), None, None, 2),
-        (Eligibility(1, Health.UNTESTED, brings_test=True), Eligibility(2), None, None, 2),
-        (Eligibility(1, Health.FAILING), Eligibility(2, Health.FAILING), None, None, None),
-    ],
-)
-def test_both_rivals_agree_on_the_one_to_take(older, newer, newer_passes, older_passes, winner):
-    merits = {1: older, 2: newer}
-    first = rule(
-        1, [Pair(card(2), proof=Proof.MODEL, passes_theirs=older_passes, passes_ours=newer_passes)], merits, ()
-    )
-    second = rule(
-        2, [Pair(card(1), proof=Proof.MODEL, passes_theirs=newer_passes, passes_ours=older_passes)], merits, ()
-    )
-    assert (first.duplicate_of, second.duplicate_of) == {1: (None, 1), 2: (2, None), None: (None, None)}[winner]
-
-
-def test_a_pr_is_never_set_aside_for_one_that_fails_its_new_tests():
-    merits = {1: Eligibility(1), 2: Eligibility(2, Health.FAILING, brings_test=True)}
-    assert rule(2, [Pair(card(1), proof=Proof.MODEL, passes_ours=False)], merits, ()).duplicate_of is None
+@pytest.mark.parametrize(("unaccounted", "duplicate_of", "waits_for"), [("", 1, None), ("a.py:7", None, 1)])
+def test_a_loser_with_a_part_left_over_waits_and_is_no_duplicate(unaccounted, duplicate_of, waits_for):
+    pairs, groups = [Pair(card(1), conflicts=["a.py"])], [group(Member(1), Member(2))]
+    result = rule(2, pairs, {2}, groups, Cover(1, unaccounted=unaccounted))
+    assert (result.duplicate_of, result.waits_for, result.recommended) == (duplicate_of, waits_for, (1,))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +104,7 @@ def test_a_pr_is_never_set_aside_for_one_that_fails_its_new_tests():
     ],
 )
 def test_only_a_real_conflict_with_a_ready_pr_blocks(path, ready, waits_for):
-    assert rule(2, [Pair(card(1), score=1, conflicts=[path])], {}, ready).waits_for == waits_for
+    assert rule(2, [Pair(card(1), score=1, conflicts=[path])], ready).waits_for == waits_for
 
 
 def queue(*entries):
@@ -80,23 +114,33 @@ def queue(*entries):
     return state
 
 
-def test_two_workers_cannot_point_their_prs_at_each_other():
-    state = queue(PrEntry(1, Phase.REVIEWING, duplicate_of=2), PrEntry(2, Phase.REVIEWING, duplicate_of=1))
-    settle(state, 2, OverlapResult(OverlapVerdict.REDUNDANT, duplicate_of=1), {1: "h"}, NOW)
+@pytest.mark.parametrize("meanwhile", [{"duplicate_of": 2}, {"decision": Decision.REQUEST_CHANGES}])
+def test_a_pr_looks_again_when_the_one_that_it_points_at_has_changed_meanwhile(meanwhile):
+    state = queue(make_entry(1, Phase.REVIEWING, **meanwhile), make_entry(2, Phase.REVIEWING, duplicate_of=1))
+    as_seen = make_entry(1, Phase.REVIEWING, head_sha="h")
+    settle(state, 2, OverlapResult(OverlapVerdict.REDUNDANT, duplicate_of=1), as_seen, NOW)
     entry = state.entry(2)
-    assert (entry.duplicate_of, Step(entry.phase, entry.next_action)) == (None, TO_OVERLAP)
+    assert (entry.related.duplicate_of, Step(entry.phase, entry.next_action)) == (None, TO_OVERLAP)
+
+
+def test_two_prs_that_each_win_a_group_do_not_wake_each_other():
+    state = queue(*(make_entry(number, Phase.REVIEWING) for number in (1, 2, 3)))
+    for number in (1, 2, 3):
+        settle(state, number, OverlapResult(recommended=(1, 2)), None, NOW)
+    related = [state.entry(number).related for number in (1, 2, 3)]
+    assert [(each.recommended, each.also_recommended) for each in related] == [(2, ()), (None, ()), (1, (2,))]
 
 
 def test_an_outranked_rival_is_woken_once_and_keeps_its_verdict_meanwhile():
-    state = queue(PrEntry(1, Phase.READY_TO_MERGE, decision=Decision.READY_TO_MERGE), PrEntry(2, Phase.REVIEWING))
+    state = queue(make_entry(1, Phase.READY_TO_MERGE, decision=Decision.READY_TO_MERGE), make_entry(2, Phase.REVIEWING))
     for _ in range(2):
-        settle(state, 2, OverlapResult(OverlapVerdict.COMPLEMENTARY, outranked=(1,)), {}, NOW)
+        settle(state, 2, OverlapResult(OverlapVerdict.COMPLEMENTARY, recommended=(2,)), None, NOW, behind=[1])
         state.change(1, lambda entry: entry._replace(phase=Phase.REVIEWING))
-    assert (state.entry(1).round, state.entry(1).decision) == (1, Decision.READY_TO_MERGE)
+    assert (state.entry(1).progress.round, state.entry(1).verdict.decision) == (1, Decision.READY_TO_MERGE)
 
 
 def test_a_ready_pr_that_could_not_be_pointed_at_is_not_waited_for():
     """Else the ruling and its recording would disagree, and the PR would be sent back for ever."""
-    ready = PrEntry(1, Phase.READY_TO_MERGE, decision=Decision.READY_TO_MERGE)
+    ready = make_entry(1, Phase.READY_TO_MERGE, decision=Decision.READY_TO_MERGE)
     assert is_ready(queue(ready), 1)
-    assert not is_ready(queue(ready._replace(conflicting=True)), 1)
+    assert not is_ready(queue(changed(ready, conflicting=True)), 1)

@@ -3,16 +3,16 @@
 from prj_core.evidence import artifacts
 from prj_core.evidence.relations import Link, duplicate_groups, merge_order
 from prj_core.files import write_atomic
-from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Phase
 from prj_core.queue.state import State
 from prj_core.workspace import Workspace
+from support.entries import changed, make_entry
 
 
 def stored(root, results, **entries):
     workspace, state = Workspace.at(root), State.empty("example/project")
     for number, fields in results.items():
-        state.put(PrEntry(number, Phase.READY_TO_MERGE, head_sha="h")._replace(**entries.get(f"pr{number}", {})))
+        state.put(changed(make_entry(number, Phase.READY_TO_MERGE, head_sha="h"), **entries.get(f"pr{number}", {})))
         content = fields if isinstance(fields, str) else artifacts.render("h", fields, "")
         write_atomic(workspace.pr_dir(number) / artifacts.OVERLAP, content)
     return workspace, state
@@ -55,3 +55,9 @@ def test_a_chain_of_changelog_conflicts_leaves_one_pr_untouched(tmp_path):
     order = merge_order(*stored(tmp_path, results | {1: {}, 6: {}, 7: {}}))
     assert [slot.pr for slot in order if not slot.note] == [6, 1, 7]
     assert {slot.pr: slot.note for slot in order}[5].startswith("Conflicts with PR 1")
+
+
+def test_a_group_that_is_stored_in_top_level_keys_alone_is_read(tmp_path):
+    fields = {"group": [1, 2], "recommended": 1, "issue": 9, "why_recommended": "It is smaller."}
+    (group,) = duplicate_groups(*stored(tmp_path, {1: fields, 2: fields}, pr2={"recommended": 1}))
+    assert (group.members, group.issue, group.why, group.settles) == ((1, 2), 9, "It is smaller.", (2,))
