@@ -7,7 +7,7 @@ from support.tools import SKILLS
 
 CORE = SKILLS / "prj-orchestrator/scripts/prj_core"
 # Each may import only from those before it.
-ORDER = """errors clock files locks records workspace runlog pack formats text config queue state_io sandbox git github ecosystems
+ORDER = """errors clock files locks records workspace runlog pack payloads formats text config queue state_io sandbox git github ecosystems
 agent policy evidence backlog mail context runtime claims launch""".split()  # noqa: SIM905
 RAW_STATE = {"data", "raw_entries", "alerts"}
 

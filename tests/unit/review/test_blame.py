@@ -1,7 +1,7 @@
 import pytest
 
-from prj_core.evidence.blame import Fate, Seen, fate_of
-from prj_core.evidence.failure_ways import Way
+from prj_core.policy.blame import Fate, Seen, fate_of
+from prj_core.policy.failure_ways import Way
 
 SEEN = {
     "p": Seen("passed"),
@@ -16,24 +16,26 @@ SEEN = {
     ("base", "head", "fate"),
     [
         ("p", "p", Fate.FINE),
+        ("p", "s", Fate.FINE),
         ("p", "f", Fate.RUN_BASE),
         ("pp", "f", Fate.RUN_HEAD),
-        ("pp", "ff", Fate.BROKEN),
+        ("pp", "ff", Fate.RUN_BASE),
+        ("ppppp", "fffff", Fate.RUN_HEAD),
+        ("ppppp", "ffffff", Fate.BROKEN),
+        ("ppppp", "ff-f-f", Fate.UNSETTLED),
         ("pp", "fp", Fate.FLAKY),
-        ("--", "ff", Fate.BROKEN),
+        ("--", "ffffff", Fate.RUN_HEAD),
+        ("--", "ffffffff", Fate.BROKEN),
         ("f", "f", Fate.RUN_BASE),
         ("ff", "f", Fate.ALREADY_FAILING),
         ("ff", "g", Fate.RUN_HEAD),
-        ("ff", "gg", Fate.FAILS_DIFFERENTLY),
+        ("ff", "gf", Fate.ALREADY_FAILING),
+        ("fffff", "gggggg", Fate.FAILS_DIFFERENTLY),
         ("fg", "gg", Fate.ALREADY_FAILING),
         ("pf", "f", Fate.RUN_BASE),
         ("pffff", "f", Fate.ALREADY_FAILING),
-        ("fp", "ff", Fate.RUN_HEAD),
-        ("fp", "fffff", Fate.BROKEN),
-        ("p", "s", Fate.RUN_BASE),
-        ("pp", "s", Fate.RUN_HEAD),
-        ("pp", "s-", Fate.LOST),
-        ("ps", "s", Fate.FINE),
+        ("fpppp", "ffffff", Fate.UNSETTLED),
+        ("fpppp", "ggfggf", Fate.BROKEN),
     ],
 )
 def test_a_tests_fate_follows_from_its_runs(base, head, fate):

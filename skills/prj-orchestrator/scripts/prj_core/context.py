@@ -151,6 +151,7 @@ class Context:
 
     def case(self, entry: PrEntry) -> Case:
         from .evidence.case import Case
+        from .github.base_checks import red_checks
 
         return Case(
             self.pull(entry),
@@ -163,6 +164,7 @@ class Context:
             attempt=entry.progress.test_attempt,
             required_checks=lambda: self.reader.required_checks(entry.seen.base_ref),
             probe_seconds=self.config.probe_seconds,
+            red_on_base=lambda: red_checks(self.github, self.change(entry).base),
         )
 
     def hold(self, subject: int | str, wait_seconds: float = 0) -> AbstractContextManager[None]:

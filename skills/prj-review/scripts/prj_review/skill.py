@@ -55,7 +55,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
     case = ctx.case(entry)
     pull, change = case.pull, case.change
     review = review_as_ci_would(case)
-    tested, mended = review.tested, _mended_by_the_fix(folder, pull)
+    tested = review.tested
 
     def record(current: PrEntry) -> PrEntry:
         verdict = current.verdict
@@ -75,15 +75,17 @@ def _run(ctx: Context, request: Request) -> Outcome:
     )
     if is_retest and earlier and tested and tested.repository_problem and status == "unknown" != earlier.tests_status:
         raise TestsDeferred(tested.repository_problem.partition(" Run `prj doctor`")[0].rstrip("."), clock.stamp(3600))
-    is_silent = is_retest and _is_no_news(earlier, status, _blocking(review.findings, mended), mended)
+    is_silent = is_retest and _is_no_news(earlier, status, _blocking(review.findings))
     if is_silent and not may_have_become_needless(case, earlier):
         return outcome  # the verdict and the review that it rests on stand
     review, issues = look_closely(case, review, list(read_issues(ctx.workspace.tree, claimed_issues(pull))))
     if is_silent and not any(each.category == ALREADY_ON_BASE for each in review.findings):
         return outcome
+    tested = review.tested  # a check that has no evidence leaves the PR unsettled
+    status = tested.evidence.status if tested else None
     reading = _reading(case, request, folder, review)
     findings = with_reading(case, review, reading)
-    has_blocker = bool(_blocking(findings, mended))
+    has_blocker = bool(_blocking(findings))
     claims, claim_changes = _claims(folder, pull, claims_of(findings, pull.head_sha, trusted=case.trusts(pull.author)))
     outcome = replace(
         outcome,
@@ -103,20 +105,20 @@ def _run(ctx: Context, request: Request) -> Outcome:
 
 
 def _summary(status: str | None, findings: Sequence[Finding]) -> str:
-    return f"{f'tests {status}' if status else 'no tests could be run'}, {plural(len(findings), 'finding')}"
+    return f"{f'tests {status}' if status else 'no tests could be run'}, {plural(sum(1 + each.unlisted for each in findings), 'finding')}"
 
 
-def _blocking(findings: Sequence[Finding], mended: Sequence[object]) -> set[tuple[str, str | None, str]]:
+def _blocking(findings: Sequence[Finding]) -> set[tuple[str, str | None, str]]:
     """Without lines and messages, which a new base may move."""
-    blockers = (each for each in findings if each.severity is Severity.BLOCKER and each.id not in mended)
+    blockers = (each for each in findings if each.severity is Severity.BLOCKER)
     return {(each.category, each.file, each.claim.partition(": ")[0]) for each in blockers}
 
 
-def _is_no_news(earlier: StoredReview | None, status: str | None, blocking: object, mended: Sequence[object]) -> bool:
+def _is_no_news(earlier: StoredReview | None, status: str | None, blocking: object) -> bool:
     earlier = earlier or StoredReview(tests_status=status)
     is_known = (status == "unknown") == (earlier.tests_status == "unknown")
     retested = [each for each in earlier.findings if each.category not in (*DEEPER, ISSUE_NOT_FIXED, ALREADY_ON_BASE)]
-    return is_known and blocking == _blocking(retested, mended)
+    return is_known and blocking == _blocking(retested)
 
 
 def _step(case: Case) -> tuple[list[Finding], list[Claim]]:
@@ -154,13 +156,6 @@ def _claims(folder: Path, pull: PullRequest, own: Sequence[Claim]) -> tuple[list
     return [*kept, *new], {**dict.fromkeys(map(claim_path, retracted)), **claim_files(*new)}
 
 
-def _mended_by_the_fix(folder: Path, pull: PullRequest) -> list[object]:
-    """A ready PR still has these blockers until its fix is merged, so finding them again is no news."""
-    fix = artifacts.read_current(folder / artifacts.IMPLEMENTATION, pull.head_sha)
-    addressed = fix.fields.get("addresses_finding") if fix else None
-    return addressed if isinstance(addressed, list) else [addressed]
-
-
 def _is_definite_no(folder: Path, case: Case) -> bool:
     triage = artifacts.read_current(folder / artifacts.TRIAGE, case.pull.head_sha)
     is_rejected = ruling(case.pull, case.maintainers, REJECT) is not None
@@ -188,7 +183,7 @@ def _without_evidence(entry: PrEntry, tested: Tested, outcome: Outcome) -> Outco
             step=TO_REVIEW,
             update=lambda current: current.with_retry(not_before=until).with_verdict(reason=waiting),
         )
-    question = f"{why} No finished CI run stands in for them. Can you run CI on this commit, or judge it yourself?"
+    question = f"{why} {tested.evidence.remedy} Can you see to that, or judge the PR yourself?".replace("  ", " ")
     if tested.needs_trust:
         question = f"{why} Do you trust these dependencies? An ack fetches them, with the network, and runs the tests."
     return replace(outcome, advice=Advice(cause, why if tested.repository_problem else question, TO_REVIEW))
@@ -211,7 +206,9 @@ def _artifact(
     case: Case, review: Review, reading: Reading | None, findings: list[Finding], issues: list[IssueTrial]
 ) -> str:
     pull, change, tested = case.pull, case.change, review.tested
-    fields: dict[str, Any] = {"tests_status": tested.evidence.status, "tests": tested.evidence} if tested else {}
+    fields: dict[str, Any] = (
+        {"tests_status": tested.evidence.status, "tests": tested.evidence, "suites": tested.suites} if tested else {}
+    )
     fields |= {
         "base_sha": change.base,
         "base_ref": pull.base_ref,

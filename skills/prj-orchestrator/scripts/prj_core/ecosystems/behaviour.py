@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import ClassVar, NamedTuple
 
 from .edits import Edit
@@ -34,6 +35,15 @@ class Coverage(NamedTuple):
     has_run: bool  # some changed code
     gaps: tuple[Gap, ...] = ()
     is_complete: bool = True  # False where tests may have run it out of our sight
+    is_on_import: bool = False  # some of it is outside any function, and so runs whether or not a test uses it
+
+
+class Reach(Enum):
+    """Which tests ran the changed lines of one file."""
+
+    PASSING = auto()  # every line was run by a test that passes, or no line that runs is changed
+    ONLY_FAILING = auto()  # some line was run by failing tests alone
+    UNKNOWN = auto()
 
 
 @dataclass(frozen=True)
@@ -75,6 +85,12 @@ class Tracer:
     def coverage(self, edits: Sequence[Edit], traces: Traces) -> Coverage | None:
         """None when the run tells nothing of them."""
         raise NotImplementedError
+
+    def reach(self, edit: Edit, traces: Traces, passed: Collection[str], failed: Collection[str]) -> Reach:
+        """For a tracer that cannot tell tests apart: any line that ran may have been run by a failing one."""
+        found = self.coverage([edit], traces)
+        is_sure = found and not (found.gaps or found.is_on_import or (found.has_run and failed))
+        return Reach.PASSING if is_sure else Reach.UNKNOWN
 
 
 class Prober:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import dropwhile, islice, pairwise
 
+from ..formats.shell import commands_in, plain
 from . import pre_commit
 from .ci_steps import Occasion, Step
 from .make import rules_of
@@ -18,7 +19,6 @@ from .node.scripts import run_all, scripts_of
 from .pre_commit import Hook
 from .python import tasks
 from .python.tox import Session, installed_by
-from .shell_commands import commands_in, plain
 from .source import Source
 from .workflows import Job
 

@@ -32,15 +32,16 @@ def says_something(bare: str) -> bool:
 def summed_up(lines: Iterable[Line], *, saw_everything: bool) -> Coverage | None:
     """One gap for each function, or for each file's code outside any."""
     gaps: dict[tuple[str, str], Gap] = {}
-    answers = set()
+    answers, is_on_import = set(), False
     for place, has_run in lines:
         answers.add(has_run)
+        is_on_import |= not place.name
         if has_run is False:
             gaps.setdefault((place.file, place.name), place)
     if None in answers and not gaps:
         return None
     # A line in doubt may have run, so it must not be said that none did.
-    return Coverage(bool(answers - {False}), tuple(gaps.values()), saw_everything)
+    return Coverage(bool(answers - {False}), tuple(gaps.values()), saw_everything, is_on_import)
 
 
 def loses_code(old: list[str], removed: Iterable[int]) -> bool:

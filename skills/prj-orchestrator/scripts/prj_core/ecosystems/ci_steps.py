@@ -90,7 +90,7 @@ def _steps(job: Job, occasion: Occasion) -> Iterator[Step]:
     for step in job.steps:
         yield Step(
             job,
-            step.run,
+            f"set -o pipefail\n{step.run}" if step.run and step.has_pipefail else step.run,
             step.uses,
             step.inputs,
             toolchain | dict(step.variables),

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from itertools import dropwhile
 
 from .protocol import Ecosystem, Runner
 from .shell_scripts import changed_test_scripts
 from .source import Source
-from .workflows import words
 
 MAKEFILES = ("GNUmakefile", "Makefile", "makefile")
 _RULE = re.compile(r"^(test|check)[ \t]*:(?!=).*(?:\n\t.*)*", re.M)
-_STOPPED_AT = re.compile(r"^g?make: \*\*\* \[([^:\]]{1,200}):(\d{1,6}): ([^\]]{1,200})\] ", re.M)
-_TEST_STEP = re.compile(r"test|spec\b|check|mocha|\btox\b|\bnox\b", re.I)
-_NO_STEP = re.compile(r"\s{0,80}(?:#|echo |cd |export |set |source |\. |\w+=\S*\s*$)")
 
 
 class Make(Ecosystem):
@@ -57,28 +52,3 @@ def rules_of(source: Source, folder: str) -> dict[str, list[str]]:
 
 def _test_rules(makefile: str) -> list[str]:
     return [match[0] for match in _RULE.finditer(makefile)]
-
-
-def stops_early(command: str, output: str, source: Source) -> bool:
-    """For a command that failed: whether steps after the failing one may never have run."""
-    if stops := _STOPPED_AT.findall(output[-4000:]):
-        return any(_has_more(source.text(file), int(line), target, command) for file, line, target in stops[-1:])
-    scripts = [word.removeprefix("./") for word in words(command) if word.endswith(".sh")]
-    script = "".join(source.text(path) for path in scripts if path in source.files)
-    lines = script.split("\n") if re.search(r"set -\w*e|\|\| exit|^#!.* -e|&&", script, re.M) else []
-    steps = [
-        step for line in (command, *lines) for step in line.split("&&") if not any(map(step.__contains__, scripts))
-    ]
-    return len([step for step in steps if _TEST_STEP.search(step) and not _NO_STEP.match(step)]) > 1
-
-
-def _has_more(makefile: str, line: int, target: str, command: str) -> bool:
-    """In the same recipe, or in the rule that was waiting for it."""
-    lines = makefile.split("\n")[line - 1 :]
-    rest = list(dropwhile(lambda text: text.endswith("\\"), lines))[1:]
-    own = "".join(lines[: len(lines) - len(rest)])
-    return (
-        target not in words(command)
-        or "".join(rest[:1]).startswith("\t")
-        or stops_early(own, "", Source.of_texts((), lambda path: None))
-    )

@@ -15,7 +15,19 @@ from .capture import split_reports
 from .junit import read_junit
 from .known import ECOSYSTEMS
 from .node.console import ticks
-from .results import FAILED, PASSED, PLACE_MARK, SKIPPED, STEP, SUBTEST, UNLOADABLE, WHOLE_SUITE, Row, SuiteResult
+from .results import (
+    FAILED,
+    PASSED,
+    PLACE_MARK,
+    SKIPPED,
+    STEP,
+    SUBTEST,
+    UNFINISHED,
+    UNLOADABLE,
+    WHOLE_SUITE,
+    Row,
+    SuiteResult,
+)
 
 _KEPT_OUTPUT_CHARS = 40_000
 _LINE_CHARS = 2000
@@ -42,8 +54,8 @@ def read_run(command: str, done: Completed) -> SuiteResult:
     # The exit code has the last word: a crash or a hang is a failure even when every listed test passed.
     if done.stopped or (done.exit_code and not result.failed):
         result.tests[WHOLE_SUITE] = FAILED
-        causes = {"timeout": "it did not finish in time", "output": "it printed too much"}
-        result.messages[WHOLE_SUITE] = causes.get(done.stopped, f"it exited with status {done.exit_code}")
+        cause = f"it was stopped at its limit on {done.stopped.replace('timeout', 'time')}"
+        result.messages[WHOLE_SUITE] = cause if done.stopped else f"it exited with status {done.exit_code}"
     elif not (result.tests or owners or _NO_TESTS.search(output)):
         result.tests[WHOLE_SUITE] = PASSED
     output = printable(cut(output, _KEPT_OUTPUT_CHARS))
@@ -124,7 +136,7 @@ def _hook_rows(text: str) -> Iterator[Row]:
             elif status in (PASSED, FAILED, SKIPPED, UNLOADABLE, SUBTEST):
                 running.pop(name, None)
                 yield name, status, message
-    yield from ((name, FAILED, "the run ended in the middle of it") for name in running)
+    yield from ((name, FAILED, UNFINISHED) for name in running)
 
 
 def _numbered(rows: Iterable[Row]) -> Iterator[Row]:

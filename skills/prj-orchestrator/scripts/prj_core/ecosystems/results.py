@@ -12,6 +12,8 @@ UNLOADABLE = "unloadable"  # a file or package whose tests never started
 SUBTEST = "subtest"  # its message is the subtest's name, a line break, and the cause
 
 PLACE_MARK = "\x1f"  # in a failure's message, before where in the test it failed
+EXPECTED_FAILURE = "it is expected to fail"  # the message of such a test, which counts as skipped
+UNFINISHED = "the run ended in the middle of it"  # likewise, of one that counts as failed
 Row = tuple[str, str, str]  # what a report says of one test: its id, its status, and why it failed
 
 # Stand in for a test where a run has no per-test result to show.
@@ -53,10 +55,10 @@ class _Names(list[str]):
 class SuiteResult:
     command: str
     exit_code: int = 0
-    stopped: str = ""  # "timeout" or "output"
+    stopped: str = ""  # the limit at which we ended it
     seconds: float = 0
     tests: dict[str, str] = field(default_factory=dict)  # id -> passed, failed or skipped
-    messages: dict[str, str] = field(default_factory=dict)  # id -> why it failed, where the runner says
+    messages: dict[str, str] = field(default_factory=dict)  # id -> why it failed or was skipped, where the runner says
     output: str = ""
     unloadable: tuple[str, ...] = ()
     subtests: dict[str, list[str]] = field(default_factory=dict)  # id -> those of its subtests that failed
@@ -81,3 +83,7 @@ class SuiteResult:
     @cached_property
     def skipped(self) -> list[str]:
         return self.named(SKIPPED)
+
+    @property
+    def unfinished(self) -> list[str]:
+        return [name for name in self.failed if self.messages.get(name) == UNFINISHED]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-import shlex
 
+from ..formats.shell import words as words
 from ..formats.workflows import Job as Job
 from ..formats.workflows import read_jobs
 from .source import Source
@@ -30,10 +30,3 @@ def jobs(source: Source) -> list[Job]:
 
 def test_jobs(source: Source, test_commands: str) -> list[Job]:
     return [job for job in jobs(source) if any(re.search(test_commands, command) for command in job.commands)]
-
-
-def words(command: str) -> list[str]:
-    try:
-        return shlex.split(command, comments=True)
-    except ValueError:
-        return []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +26,7 @@ class Case:
     attempt: int = 0  # rises when someone asks for the tests to be run again
     required_checks: Callable[[], RequiredChecks] | None = None  # asks GitHub, where the reading lacks them
     probe_seconds: float = 0
+    red_on_base: Callable[[], Collection[str]] = frozenset  # asks GitHub for the base's failing checks
 
     @property
     def mirror(self) -> Mirror:

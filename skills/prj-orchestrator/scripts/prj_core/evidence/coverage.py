@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ..ecosystems.behaviour import Coverage, Tracer, Traces
+from ..ecosystems.behaviour import Coverage, Reach, Tracer, Traces
 from ..ecosystems.capture import Watch
 from ..ecosystems.edits import Edit
 from ..ecosystems.known import ECOSYSTEMS
+from ..ecosystems.results import STEP, SuiteResult
 from .edits import Edits, with_suffixes
 
 _LONGEST_WATCH = 80_000  # bytes. It travels in one argument, of which Linux allows 128 KB
@@ -30,6 +31,14 @@ def coverage_of(edits: Edits, traces: Traces) -> Coverage:
         gaps=tuple(gap for _, each in known if each.is_complete for gap in each.gaps),
         is_complete=edits.is_whole and is_all_seen,
     )
+
+
+def reach_of(edit: Edit, runs: Sequence[SuiteResult]) -> Reach:
+    """The first run is the watched one. A flaky test counts as passing."""
+    passed = {name for run in runs for name in run.passed}
+    failed = {name for name in runs[0].failed if name not in passed and not name.startswith(STEP)}
+    tracers = [tracer for tracer, _ in _by_tracer(Edits((edit,), (), True))]
+    return tracers[0].reach(edit, runs[0].traces or {}, passed, failed) if tracers else Reach.UNKNOWN
 
 
 def _surviving(edits: Edits) -> list[Edit]:

@@ -126,9 +126,8 @@ class Execution:
                 may_be_anything=runner.kind in ("custom", "make"),
                 watch=None if step in checks else watch,
             )
-            timeout = min(runner.timeout, self._config.test_timeout_seconds)
             done = self._sandbox.run(
-                worktree, f"{plan.activate}\n{line}", env=env, afterwards=afterwards, timeout=timeout
+                worktree, f"{plan.activate}\n{line}", env=env, afterwards=afterwards, timeout=runner.timeout
             )
             if done.stopped == "timeout":  # what was reported until then names the test that hangs
                 done = replace(done, attachment=self._sandbox.run(worktree, ":", afterwards=afterwards).attachment)

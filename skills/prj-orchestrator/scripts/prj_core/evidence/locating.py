@@ -10,6 +10,7 @@ from ..ecosystems.results import SETUP, STEP, WHOLE_SUITE, without_number
 from ..git import paths
 from ..git.changes import Change
 from ..git.mirror import Mirror
+from .weakening import defined_test
 
 
 def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, int | None]:
@@ -39,6 +40,18 @@ def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, 
     if places:
         return max(places, key=lambda place: _likeness(name, place[0]))
     return (file, 1) if file else first_change
+
+
+def defined_tests(mirror: Mirror, revision: str) -> dict[str, list[str]]:
+    """The short names of the tests that each file defines."""
+    options = ("-z", "-I", "-E", "--no-color", "--no-line-number", "--no-column")
+    found = mirror.run("grep", *options, r"(def test|func Test|fn |(it|test)[.(])", revision, allow=(0, 1))
+    names: dict[str, list[str]] = {}
+    for row in os.fsdecode(found.stdout).split("\n"):
+        place, _, line = row.partition("\0")
+        if name := defined_test(line):
+            names.setdefault(place.removeprefix(f"{revision}:"), []).append(name)
+    return names
 
 
 def _likeness(name: str, path: str) -> tuple[bool, int]:

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from ..ecosystems.behaviour import Coverage, Gap
+from ..ecosystems.behaviour import Coverage, Gap, Reach
 from ..ecosystems.edits import Edit
 from ..ecosystems.known import ECOSYSTEMS
 from ..ecosystems.results import FAILED, WHOLE_SUITE, SuiteResult, short_name, without_case
 from ..git import paths
+from ..policy.blame import Fate
 from ..text import code, some_of
 from .artifacts import Finding, Severity, StoredReview
 from .comparison import compare
-from .coverage import coverage_of
+from .coverage import coverage_of, reach_of
 from .inspection import finding
 from .locating import locate_test
 from .pull_tests import PullTests
@@ -55,7 +56,12 @@ def find_proof(tests: PullTests, runs: Examination, *, may_run_edited: bool) -> 
     findings = [_vacuous(tests, name) for name in vacuous[:_LISTED]]
     if not tests.edits.code:
         return Proof(), findings
-    return judge(needing, coverage_of(tests.edits, runs.head[0].traces or {})), findings
+    coverage = coverage_of(tests.edits, runs.head[0].traces or {})
+    if runs.tests[Fate.ALREADY_FAILING] and any(
+        reach_of(edit, runs.head) is not Reach.PASSING for edit in tests.edits.code
+    ):
+        coverage = coverage._replace(is_complete=False)  # it may have been a failing test that ran the lines
+    return judge(needing, coverage), findings
 
 
 def judge(needing: Sequence[str], coverage: Coverage) -> Proof:

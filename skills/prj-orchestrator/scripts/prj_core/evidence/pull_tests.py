@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from ..ecosystems.behaviour import ToolCall
 from ..ecosystems.protocol import Runner
 from ..ecosystems.results import SuiteResult
 from ..ecosystems.source import Source
+from ..ecosystems.suite_list import Suite
 from ..errors import NotAllowed
 from ..git.changes import Change
 from ..git.diffs import FileDiff
@@ -22,7 +23,6 @@ from .coverage import watch_for
 from .edits import Edits, read_edits
 from .environment_store import Environment
 from .suites import Suites
-from .weakening import defined_test
 
 if TYPE_CHECKING:
     from ..ecosystems.checks import Checker, Needs
@@ -87,7 +87,7 @@ class PullTests:
     def is_isolated(self) -> bool:
         return self._suites.sandbox.may_run(trusted=False)
 
-    @property
+    @cached_property
     def pinned_files(self) -> Collection[str]:
         return self._suites.pinned_files(self._key(self.merged), self.runner) if self.runner else ()
 
@@ -97,11 +97,29 @@ class PullTests:
         watch = None if count else watch_for(self.edits)
         return self._suites.run(self._key(self.merged), self.runner, only, attempt=self._numbered(count), watch=watch)
 
-    def base(self, count: int, only: Sequence[str] = ()) -> SuiteResult:
+    def base(self, count: int, only: Sequence[str] = (), *, is_shared: bool = False) -> SuiteResult:
         """Count 0 is the run that every PR shares. The others are made for this PR, and so speak for now."""
         assert self.runner
-        attempt = int(digest(self.change.merge.tree, self._numbered(count)), 16) if count else 0
+        attempt = int(digest("" if is_shared else self.change.merge.tree, self._numbered(count)), 16) if count else 0
         return self._suites.run(self.change.base, self.runner, only, attempt=attempt)
+
+    def once_for_the_recipe(
+        self, subject: Sequence[str], files: Callable[[], Mapping[str, bytes]], read: Callable[[SuiteResult], list[str]]
+    ) -> list[str]:
+        """What `read` makes of a run of the base with these files in place. Later bases reuse the answer."""
+        assert self.runner
+        return self._suites.try_on_base(self.runner, subject, files, read, attempt=self._attempt)
+
+    def why_stopped(self, result: SuiteResult) -> str:
+        return self._suites.why_stopped(result)
+
+    @property
+    def base_suites(self) -> list[Suite]:
+        return self._suites.suites_of(self.change.base)
+
+    @property
+    def defined_on_base(self) -> Mapping[str, Sequence[str]]:
+        return self._suites.defined_tests(self.change.base)
 
     def between(self, before: str, after: str) -> PullTests:
         """For the step from one revision to another, as if it were a PR. The environment stays the real base's."""
@@ -116,7 +134,7 @@ class PullTests:
 
     def defines(self, test: str) -> bool:
         """Whether the PR's code has a test of this short name."""
-        return test in self._defined
+        return any(test in names for names in self._suites.defined_tests(self.change.merge.tree).values())
 
     def suite(self, revision: str, only: Sequence[str] = ()) -> SuiteResult:
         assert self.runner
@@ -173,21 +191,6 @@ class PullTests:
     @property
     def merged(self) -> str:
         return self.change.merged
-
-    @cached_property
-    def _defined(self) -> set[str | None]:
-        pattern = r"(def test|func Test|fn |(it|test)[.(])"
-        found = self.change.mirror.run(
-            "grep",
-            "-hIE",
-            "--no-color",
-            "--no-line-number",
-            "--no-column",
-            pattern,
-            self.change.merge.tree,
-            allow=(0, 1),
-        )
-        return set(map(defined_test, found.stdout.decode(errors="replace").split("\n")))
 
     def _numbered(self, count: int) -> int:
         return 100 * self._attempt + count

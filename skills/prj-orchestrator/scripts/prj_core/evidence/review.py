@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..git import paths
 from .api_breaks import find_api_breaks
 from .artifacts import Finding, gravest_first
+from .base_tests import REWRITTEN_TEST
 from .blockers import find_blockers
 from .case import Case
 from .differences import NEW_CRASH
@@ -15,7 +16,6 @@ from .inspection import conflict_finding, inspect_diff
 from .probing import find_differences
 from .project_checks import PROJECT_CHECK, Checked, CheckRun, find_failed_checks
 from .proof import NOT_RUN_HERE, Proof, find_proof
-from .rewritten import find_rewritten
 from .testing import Tested, run_tests
 
 DEEPER = (NEW_CRASH, PROJECT_CHECK)  # the blockers that only `look_deeper` finds
@@ -36,7 +36,7 @@ def review_by_rules(case: Case, *, with_tests: bool = True) -> Review:
 
 def review_as_ci_would(case: Case, *, with_tests: bool = True) -> Review:
     change = case.change
-    tested = run_tests(case.tests, case.pull, case.required_checks) if with_tests else None
+    tested = run_tests(case.tests, case.pull, case.required_checks, case.red_on_base) if with_tests else None
     is_prose = all(paths.is_documentation(path) for file in change.files for path in (file.path, file.old_path))
     if tested and is_prose and not tested.evidence.has_run and tested.evidence.status == "unknown":
         tested = None
@@ -56,13 +56,14 @@ def look_deeper(case: Case, review: Review) -> Review:
     has_failed = review.tested is not None and review.tested.evidence.status == "fail"  # which shows callers in tests
     found += [each for each in find_api_breaks(tests) if not (has_failed and paths.is_test_material(each.file or ""))]
     found += checked.findings
-    if runs := review.tested and review.tested.runs:
-        rewritten = find_rewritten(tests, runs)
-        proof, vacuous = find_proof(tests, runs, may_run_edited=not rewritten)
-        found += [*(rewritten or ()), *vacuous]
+    tested = review.tested and review.tested.lacking(getattr(checked, "missing", ()))
+    if tested and (runs := tested.runs):
+        has_rewritten = any(each.category == REWRITTEN_TEST for each in found)
+        proof, vacuous = find_proof(tests, runs, may_run_edited=not has_rewritten)
+        found += vacuous
         if is_worth_probing(case, found):
             found += find_differences(tests, runs.head[0].traces or {}, case.probe_seconds)
-    return Review(gravest_first(found)[:_MOST_FINDINGS], review.tested, proof, tuple(checked.checks))
+    return Review(gravest_first(found)[:_MOST_FINDINGS], tested, proof, tuple(checked.checks))
 
 
 def is_worth_probing(case: Case, found: Sequence[Finding]) -> bool:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..ecosystems.results import FAILED, WHOLE_SUITE, SuiteResult, short_name
-from .blame import RUNS_IF_UNSTEADY, Fate, Seen, fate_of
-from .failure_ways import way_of
+from ..ecosystems.results import FAILED, PASSED, SuiteResult, short_name, without_case
+from ..policy.blame import Fate, Seen, fate_of
+from ..policy.failure_ways import way_of
 
 _MOST_SELECTED = 100
 
@@ -18,13 +18,13 @@ class Runs(Protocol):
     def head(self, count: int, only: Sequence[str] = ()) -> SuiteResult:
         """The PR's run of this number, from 0."""
 
-    def base(self, count: int, only: Sequence[str] = ()) -> SuiteResult:
-        """The base's. Number 0 is shared by all PRs; the others are made for this one."""
+    def base(self, count: int, only: Sequence[str] = (), *, is_shared: bool = False) -> SuiteResult:
+        """The base's. Number 0 is shared by all PRs; the others are made for this one, unless `is_shared`."""
 
 
 @dataclass
 class Examination:
-    base: list[SuiteResult]
+    base: list[SuiteResult]  # runs of the whole suite
     head: list[SuiteResult]
     tests: dict[Fate, list[str]] = field(default_factory=lambda: defaultdict(list))
 
@@ -32,37 +32,72 @@ class Examination:
     def fullest(self) -> SuiteResult:
         return max(self.head, key=lambda run: len(run.passed))
 
+    @property
+    def blamed(self) -> list[str]:
+        return [*self.tests[Fate.BROKEN], *self.tests[Fate.FAILS_DIFFERENTLY]]
 
-def examine(runs: Runs, openly_removed: Callable[[SuiteResult, SuiteResult], Collection[str]]) -> Examination:
-    """It stops early where a run shows that nothing can be compared: see `is_void`."""
-    base, head = [runs.base(0)], [runs.head(0)]
-    renamed = _renamed(base[0], head[0])
-    excused = {*openly_removed(base[0], head[0]), WHOLE_SUITE}
-    names = dict.fromkeys([*head[0].failed, *(name for name in base[0].passed if name not in excused)])
-    unsteady: set[str] = set()
+    @property
+    def is_cut_short(self) -> bool:
+        """Nothing more can be compared."""
+        return bool(self.head[-1].not_tested or self.head[-1].stopped or is_void(self.base[-1], self.base[0]))
+
+
+def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
+    """Reruns take only the tests in doubt, for as long as those do alone what they did among the others."""
+    found = Examination([runs.base(0)], [runs.head(0)])
+    first = found.head[0]
+    old_names = _old_names(found.base[0], first, edits_tests=edits_tests)
+    base = _Side(found.base, first, {name: old_names.get(name, name) for name in first.failed})
+    head = _Side(found.head, first, {name: name for name in first.failed})
+    may_select = True
     while True:
-        found = Examination(base, head)
-        for name in names:
-            on_base = [_seen(run, renamed.get(name, name)) for run in base]
-            on_head = [_seen(run, name, absent="passed" if _is_stand_in(name, head[0], run) else "") for run in head]
-            found.tests[fate_of(on_base, on_head, is_unsteady=name in unsteady)].append(name)
-        if head[-1].not_tested or (len(base) > 1 and is_void(base[-1], base[0])):
+        found.tests.clear()
+        for name in first.failed:
+            found.tests[fate_of(base.seen(name), head.seen(name))].append(name)
+        if found.is_cut_short or not (doubted := found.tests[Fate.RUN_BASE] or found.tests[Fate.RUN_HEAD]):
             return found
-        if found.tests[Fate.RUN_HEAD]:
-            head.append(runs.head(len(head)))
-        elif not (doubted := found.tests[Fate.RUN_BASE]):
-            broken = found.tests[Fate.BROKEN]
-            if len(broken) != 1 or broken[0] in unsteady or not _passes_alone(runs, broken[0], base[0]):
-                return found
-            unsteady.update(broken)
-        elif len(base) > 1 or unsteady or not set(old := [renamed.get(n, n) for n in doubted]) <= set(base[0].failed):
-            base.append(runs.base(len(base)))
-        elif _still_fail(base[0], again := runs.base(1, old if len(old) <= _MOST_SELECTED else ()), old):
-            base.append(base[0])  # a red base costs each PR only its red tests
-        elif again.command == base[0].command:
-            base.append(again)
-        else:
-            unsteady.update(doubted)  # or they fail only beside the others, which whole runs will show
+        side = base if found.tests[Fate.RUN_BASE] else head
+        only = side.selection(doubted) if may_select else []
+        # One run of the base speaks for now. Further ones only look for a flake, so other PRs' will do.
+        is_shared = all(len(seen := base.seen(name)) > 1 and seen[0] == seen[-1] for name in doubted)
+        count = side.count = side.count + 1
+        result = runs.base(count, only, is_shared=is_shared) if side is base else runs.head(count, only)
+        if not side.add(result, doubted):
+            may_select, base.partial, head.partial = False, [], []
+
+
+@dataclass
+class _Side:
+    """The runs of the base, or of the PR."""
+
+    whole: list[SuiteResult]
+    first: SuiteResult  # the PR's
+    names: dict[str, str]  # of each test that fails there, on this side
+    partial: list[tuple[SuiteResult, set[str]]] = field(default_factory=list)  # each with the tests that it speaks for
+    count: int = 0
+
+    def seen(self, name: str) -> list[Seen]:
+        runs = [*self.whole, *(run for run, names in self.partial if name in names)]
+        # A step, a file that did not load or the run as a whole is named only when it fails.
+        is_stand_in = _is_stand_in(name, self.first)
+        enough = max(1, len(self.first.passed))
+        return [
+            _seen(run, self.names[name], PASSED if is_stand_in and len(run.passed) >= enough else "") for run in runs
+        ]
+
+    def selection(self, doubted: Sequence[str]) -> list[str]:
+        """Empty where the whole suite must run."""
+        known = [self.names[name] for name in doubted if self.names[name] in self.whole[0].tests]
+        can_select = len(known) <= _MOST_SELECTED and not any(_is_stand_in(name, self.first) for name in doubted)
+        return (known or [name for name in self.whole[0].passed[:1] if not name.startswith("(")]) if can_select else []
+
+    def add(self, run: SuiteResult, doubted: Sequence[str]) -> bool:
+        """False when tests that were run alone did not do what they did among the others."""
+        if run.command == self.whole[0].command:
+            self.whole.append(run)
+            return True
+        self.partial.append((run, set(doubted)))
+        return all(_is_alike(_seen(run, self.names[name]), _seen(self.whole[0], self.names[name])) for name in doubted)
 
 
 def is_void(now: SuiteResult, earlier: SuiteResult) -> bool:
@@ -75,40 +110,33 @@ def _seen(run: SuiteResult, name: str, absent: str = "") -> Seen:
     return Seen(status, way_of(run, name) if status == FAILED else None)
 
 
-def _is_stand_in(name: str, first: SuiteResult, run: SuiteResult) -> bool:
-    """A step, a file that did not load or the run as a whole is named only when it fails."""
-    is_no_test = name.startswith("(") or name in first.unloadable
-    return is_no_test and name in first.failed and len(run.passed) >= max(1, len(first.passed))
+def _is_alike(one: Seen, other: Seen) -> bool:
+    return one.status == other.status and not (one.way and other.way and not one.way.is_like(other.way))
 
 
-def _passes_alone(runs: Runs, name: str, base: SuiteResult) -> bool:
-    """A flaky test can fail twice by chance, so a lone failure is tried further. Only whole runs can then clear it."""
-    if name.startswith("(") or name not in base.passed:
-        return False
-    for count in (RUNS_IF_UNSTEADY, RUNS_IF_UNSTEADY + 1):
-        again = runs.head(count, [name])
-        if name in again.passed or again.command == base.command:
-            break
-    return name in again.passed
+def _is_stand_in(name: str, first: SuiteResult) -> bool:
+    return name.startswith("(") or name in first.unloadable
 
 
-def _still_fail(first: SuiteResult, again: SuiteResult, names: Sequence[str]) -> bool:
-    return all(again.tests.get(name) == FAILED and way_of(again, name).is_like(way_of(first, name)) for name in names)
+def _old_names(base: SuiteResult, head: SuiteResult, *, edits_tests: bool) -> dict[str, str]:
+    """A red test is known by its failure where its name has changed, or its number in a table. New name -> old."""
 
+    def is_same(old: str, new: str) -> bool:
+        if old in base.unloadable or new in head.unloadable:
+            return base.messages.get(old) == head.messages.get(new)
+        before, after = way_of(base, old), way_of(head, new)
+        if without_case(old) == without_case(new):  # its cases fail on one line, so only their words tell them apart
+            return (edits_tests or len(base.tests) != len(head.tests)) and before.words == after.words
+        is_renamed = old not in head.tests and new not in base.tests
+        return is_renamed and (short_name(old) == short_name(new) or before.is_like(after))
 
-def _renamed(base: SuiteResult, head: SuiteResult) -> dict[str, str]:
-    """A red test that has gone and a new one that fails in the same way are one test. New name -> old."""
-    gone = [name for name in base.failed if name not in head.tests and not name.startswith("(")]
+    kept = {
+        name for name in base.failed if name in head.failed and way_of(base, name).words == way_of(head, name).words
+    }
+    free = [name for name in base.failed if name not in kept and not name.startswith("(")][:500]
     pairs = {}
-    for new in (name for name in head.failed[:500] if gone and name not in base.tests and not name.startswith("(")):
-        alike = [old for old in gone if _is_same_failure(base, old, head, new)]
-        if alike:
+    for new in [name for name in head.failed if name not in kept and not name.startswith("(")][:500]:
+        if alike := [old for old in free if is_same(old, new)]:
             pairs[new] = max(alike, key=lambda old: short_name(old) == short_name(new))
-            gone.remove(pairs[new])
+            free.remove(pairs[new])
     return pairs
-
-
-def _is_same_failure(base: SuiteResult, old: str, head: SuiteResult, new: str) -> bool:
-    if old in base.unloadable or new in head.unloadable:
-        return base.messages.get(old) == head.messages.get(new)
-    return short_name(old) == short_name(new) or way_of(base, old).is_like(way_of(head, new))

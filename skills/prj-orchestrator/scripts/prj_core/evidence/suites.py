@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -19,12 +21,15 @@ from ..ecosystems.protocol import Recipe, Runner, Unavailable
 from ..ecosystems.results import SETUP, WHOLE_SUITE, SuiteResult
 from ..ecosystems.runners import configured_runner, plain_runner, recipes
 from ..ecosystems.shell_scripts import changed_test_scripts
+from ..ecosystems.suite_list import find_suites
 from ..errors import Deferred
 from ..files import read_json, write_atomic
+from ..git import paths
 from ..git.layers import Damaged
 from ..git.mirror import Mirror
 from ..records import digest, from_json, to_json
 from ..runlog import RunLog
+from ..sandbox.caps import why_stopped
 from ..sandbox.process import Completed
 from ..sandbox.running import Sandbox
 from ..workspace import Workspace
@@ -33,6 +38,7 @@ from .comparison import Comparison, compare
 from .environment_store import BuildFailed, Environment, EnvironmentStore
 from .environments import Environments
 from .executing import NOT_BUILT, Execution, failed_run
+from .locating import defined_tests
 from .revisions import Revisions
 
 if TYPE_CHECKING:
@@ -41,6 +47,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _CACHE = "suites"
+_TIMES_THE_BASE = 3
+_SAYS_HOW_TO_TEST = re.compile(r"(?:^|/)(?:package\.json|(?:GNU)?[Mm]akefile|[^/]*\.sh|run[^/]*\.py)$")
 # A run that passed nothing, or did not finish, usually met trouble that may since have gone.
 _NO_PASS_SUFFIX, _NO_PASS_SECONDS = ".no-pass.json", 3600
 
@@ -95,6 +103,9 @@ class Suites:
         self._runners: dict[str, Runner | None] = {}
         self._last_base = ""
         self.longest_seconds = 0.0
+        self.suites_of = lru_cache(maxsize=2)(lambda base: find_suites(self.revisions.source(base)))
+        self.defined_tests = lru_cache(maxsize=3)(lambda revision: defined_tests(mirror, revision))
+        self._base_seconds: dict[tuple[str, str], float] = {}
 
     def for_code(self, *, trusted: bool) -> Suites:
         """Where all code runs alike, this one serves, and keeps what it has learnt."""
@@ -135,7 +146,46 @@ class Suites:
             is_trusted = revision in self.revisions.trusted
             revision = self._mirror.with_files(revision, {name: text.encode() for name, text in pinned.items()})
             self.revisions.trusted.update([revision] if is_trusted else [])
+        if runner.base not in ("", revision):
+            runner = replace(runner, timeout=min(filter(None, [runner.timeout, self._time_limit(runner)])))
         return self._run(revision, command, runner, attempt, "full" if command == runner.command else "targeted", watch)
+
+    def try_on_base(
+        self,
+        runner: Runner,
+        subject: Sequence[str],
+        files: Callable[[], Mapping[str, bytes]],
+        read: Callable[[SuiteResult], list[str]],
+        *,
+        attempt: int,
+    ) -> list[str]:
+        """Remembered for as long as the recipe stays, and the files that could change how it runs the tests."""
+        source = self.revisions.source(runner.base)
+        scripts = [path for path in source.files if paths.is_test_config(path) or _SAYS_HOW_TO_TEST.search(path)]
+        entries = self.revisions.contents(runner.base, runner.base).entries
+        how = (runner.command, runner.recipe, setup_digest(self._config), [entries[path] for path in scripts])
+        memory = self._workspace.cache / "recipes" / f"{digest(subject, how, attempt)}.garbled.json"
+        if (known := read_json(memory)) is not None:
+            return list(known)
+        tree = self._mirror.with_files(runner.base, files())
+        self.revisions.trusted.add(tree)
+        runner = replace(runner, head="", timeout=self._time_limit(runner))
+        result = self._run(tree, runner.command, runner, attempt, "garbled")
+        if result.not_tested:
+            return []
+        found = read(result)
+        if not (result.stopped or SETUP in result.tests):
+            write_atomic(memory, dumps(found), durable=False)
+        return found
+
+    def why_stopped(self, result: SuiteResult) -> str:
+        return why_stopped(result.stopped, self._config)
+
+    def _time_limit(self, runner: Runner) -> float:
+        """A slow base must leave a PR room for slow tests of its own."""
+        if (key := (runner.base, runner.command)) not in self._base_seconds:
+            self._base_seconds[key] = self.run(runner.base, replace(runner, timeout=0)).seconds
+        return max(self._config.test_timeout_seconds, _TIMES_THE_BASE * self._base_seconds[key])
 
     def run_tool(
         self,
@@ -245,16 +295,17 @@ class Suites:
                 built = self.environments.of_base(recipe, runner.base).environment.layer.id
             except BuildFailed as failure:
                 return failed_run(command, failure)
-        key = digest(revision, command, attempt, setup_digest(self._config), recipe, built, bool(runner.timeout))
+        head = runner.head if revision != runner.base else ""  # a test may read the history
+        key = digest(revision, command, attempt, setup_digest(self._config), recipe, built, head)
         # Workers that want the same base wait for one run. Locks are shared between keys to bound their number.
         with locks.hold(
             self._workspace.locks / f"suite-{key[:2]}.lock", wait_seconds=self._patience, what="the same tests"
         ):
             self._doubtful.add(no_pass := self._cached(key, _NO_PASS_SUFFIX))
             data = read_json(no_pass if _is_recent(no_pass) else self._cached(key, ".json"))
-            if data and (
-                not watch or data.get("watched") == digest(watch)
-            ):  # one tree may be reached from several bases
+            # One tree may be reached from several bases, and be given more time than it had.
+            had_less_time = data and data.get("stopped") == "timeout" and data.get("seconds", 0) < 0.9 * runner.timeout
+            if data and not had_less_time and (not watch or data.get("watched") == digest(watch)):
                 return from_json(SuiteResult, data)
             with self._log.progress("running the tests", after_seconds=20), self._slot():
                 result = replace(self._execution.run(revision, command, runner, watch), watched=digest(watch))
@@ -269,7 +320,7 @@ class Suites:
 
     @property
     def _patience(self) -> float:
-        return 3 * self._config.test_timeout_seconds + self._config.build_timeout_seconds
+        return 3 * _TIMES_THE_BASE * self._config.test_timeout_seconds + self._config.build_timeout_seconds
 
     def _slot(self) -> AbstractContextManager[None]:
         """Suites that crowd one machine time each other out, so every process shares the same few slots."""

@@ -17,7 +17,8 @@ _SKIP = re.compile(
     r"pytest\.(?:mark\.)?(?:skip|xfail|importorskip)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\bSkipTest\b"
     r"|\b(?:it|test|describe|t)\.(?:skip|only|todo)\b|\bx(?:it|test|describe)\(|\bskip: *true|\bt\.Skip|#\[ignore"
 )
-SINGLES_OUT = re.compile(r"\.only\b|\bf(?:it|describe)\(|\bonly: *true")
+_SAYS_NOTHING = re.compile(r"\s*(?:$|#(?!\[)|//|import |from \S+ import |use |[(){}\[\],; ]+$)")
+_SINGLES_OUT = re.compile(r"\.only\b|\bf(?:it|describe)\(|\bonly: *true")
 _MIXED_CONFIG = ("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml", *MAKEFILES)
 _ABOUT_TESTS = re.compile(
     r"\[tool[.:](?:pytest|tox)|addopts|testpaths|\"(?:pre|post)?test\"\s*:|\"jest\"\s*: *\{|\[\[test\]\]|^.?(?:test|check)\s*:"
@@ -52,7 +53,7 @@ def find_weakenings(files: Sequence[FileDiff]) -> Iterator[Weakening]:
         replacing = _lines_in_place_of_skips(file)
         for number, line in file.added:
             is_skip = _SKIP.search(line) and number not in in_new_tests  # a new test takes nothing away
-            if (is_skip or SINGLES_OUT.search(line)) and line.strip() not in moved:
+            if (is_skip or _SINGLES_OUT.search(line)) and line.strip() not in moved:
                 yield Weakening("skipped-test", file.path, number, line.strip()[:200], number in replacing)
 
 
@@ -60,6 +61,16 @@ def defined_test(line: str) -> str | None:
     """The name of the test that this line defines, if it defines one."""
     match = _DEFINITION.match(line.lstrip())
     return next(filter(None, match.groups())) if match else None
+
+
+def only_adds_tests(file: FileDiff) -> bool:
+    """Then the tests that were there are as the base has them."""
+    if paths.is_test_config(file.path) or not paths.is_test_material(file.path):
+        return False
+    in_new_tests = _lines_of_new_tests(file, set())
+    changed = [*file.removed, *(each for each in file.added if each[0] not in in_new_tests)]
+    is_plain_edit = file.status == "modified" and not file.binary and paths.is_source(file.path)
+    return file.status == "added" or (is_plain_edit and all(_SAYS_NOTHING.match(line) for _, line in changed))
 
 
 def _lines_in_place_of_skips(file: FileDiff) -> set[int]:

@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
+from .shell import commands_in
 from .tables import Table, items, strings, table
 from .yaml_data import read_yaml
 
@@ -33,6 +34,7 @@ class Step:
     folder: str
     conditions: tuple[str, ...]  # every `if:` above it, inside its job
     may_fail: bool
+    has_pipefail: bool  # as `shell: bash` gives
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,8 @@ class Job:
 
     @cached_property
     def commands(self) -> list[str]:
-        lines = (each for script in self.scripts for each in re.split(r"\n|&&|\|\||;", script.replace("\\\n", " ")))
-        commands = (re.sub(r"^(?:then|else|do) +|(?:^|\s)#.*", "", line.strip()) for line in lines)
-        return [each for each in commands if each and not each.startswith("echo ")]
+        found = (command.words for script in self.scripts for command in commands_in(script))
+        return [" ".join(words) for words in found if words[0] != "echo"]
 
     def reports_as(self, check: str) -> bool:
         """GitHub adds a matrix's values in brackets, and a reusable workflow's job after a slash."""
@@ -129,6 +130,7 @@ def _steps(workflow: Table, job: Table, read: Callable[[str], str]) -> Iterator[
                     posixpath.normpath(_filled(folder, leg, variables)),
                     tuple(dict.fromkeys([*strings(step.get("if")), *strings(inner.get("if"))])),
                     _may_fail(step) or _may_fail(inner),
+                    _text(defaults | inner, "shell") == "bash",
                 )
 
 

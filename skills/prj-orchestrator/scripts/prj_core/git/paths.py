@@ -17,7 +17,7 @@ _EXAMPLES = re.compile(
 _TEST_NAME = re.compile(r"test_.*\.py|tests?\.(py|[cm]?js)|.*_test\.(py|go|rs|[cm]?js)|.*\.(test|spec)\.[cm]?[jt]sx?")
 _TEST_CONFIG = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|\.coveragerc|\.mocharc\..*"
-    r"|(jest|vitest|karma|playwright|ava)\.(config|conf|setup)\..*|bunfig\.toml|nextest\.toml|(py|unit)test\.py"
+    r"|(jest|vitest|vite|karma|playwright|ava)\.(config|conf|setup)\..*|bunfig\.toml|nextest\.toml|(py|unit)test\.py"
 )
 _CI_PREFIXES = (".github/workflows/", ".github/actions/", ".circleci/", ".buildkite/", ".ci/", ".woodpecker/")
 _CI_FILES = {".gitlab-ci.yml", ".travis.yml", "jenkinsfile", "azure-pipelines.yml", "appveyor.yml", ".drone.yml"}

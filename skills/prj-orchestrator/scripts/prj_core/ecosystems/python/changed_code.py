@@ -43,6 +43,12 @@ def removed_code(edit: Edit) -> ChangedCode | None:
     return _compare(edit.new, edit.old, edit.removed)
 
 
+def does_the_same(edit: Edit) -> bool:
+    """Whether only comments, docstrings and layout change."""
+    shapes = [tree and ast.dump(_WithoutDocstrings().visit(tree)) for tree in (parse(edit.old), parse(edit.new))]
+    return shapes[0] is not None and shapes[0] == shapes[1]
+
+
 @lru_cache(maxsize=64)
 def _compare(other_text: str, text: str, lines: frozenset[int]) -> ChangedCode | None:
     other, tree = parse(other_text), parse(text)
@@ -55,11 +61,13 @@ def _compare(other_text: str, text: str, lines: frozenset[int]) -> ChangedCode |
         return None
 
 
-class _Bare(ast.NodeTransformer):
-    """Takes out what does not run."""
-
+class _WithoutDocstrings(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         return None if isinstance(node.value, ast.Constant) else node
+
+
+class _Bare(_WithoutDocstrings):
+    """Takes out what does not run."""
 
     def visit_arg(self, node: ast.arg) -> ast.AST:
         node.annotation = None

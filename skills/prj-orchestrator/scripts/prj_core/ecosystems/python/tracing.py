@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from ..behaviour import Coverage, Gap, Tracer, Traces
+from ..behaviour import Coverage, Gap, Reach, Tracer, Traces
 from ..edits import Edit
-from .changed_code import ChangedCode, changed_code
+from ..results import without_number
+from .changed_code import ChangedCode, changed_code, does_the_same, removed_code
 
 PROGRAMS = Path(__file__).with_name("probes")
 TRACE = "python.trace"
+_TESTS_TRACE = f"{TRACE}.tests.trace"  # its rows are a file, a line, and a test that ran it
 
 
 class PythonTracer(Tracer):
@@ -60,6 +62,30 @@ class PythonTracer(Tracer):
             Coverage(has_run, tuple(gaps), is_complete=not is_blind) if gaps or None not in changed.values() else None
         )
 
+    def reach(self, edit: Edit, traces: Traces, passed: Collection[str], failed: Collection[str]) -> Reach:
+        if does_the_same(edit):
+            return Reach.PASSING
+        if not ((code := changed_code(edit)) and code.spots and (removed := removed_code(edit))):
+            return Reach.UNKNOWN
+        failing = set(map(_as_traced, failed))
+        passing = set(map(_as_traced, passed)) - failing
+        by_line: dict[str, set[str]] = {}
+        for row in rows_of(traces, _TESTS_TRACE):
+            if len(row) == 3 and row[0] == edit.path:
+                by_line.setdefault(str(row[1]), set()).add(_as_traced(str(row[2])))
+        runners = [by_line.get(str(-spot.line if spot.is_entry else spot.line), set()) for spot in code.spots]
+        unvouched = [tests for tests in runners if tests.isdisjoint(passing)]
+        if any(tests & failing for tests in unvouched):
+            return Reach.ONLY_FAILING
+        loses_a_function = {spot.function for spot in removed.spots} - {spot.function for spot in code.spots}
+        return Reach.UNKNOWN if unvouched or loses_a_function else Reach.PASSING
+
+
+def _as_traced(test: str) -> str:
+    """pytest names a test from its own root folder, which need not be the repository's."""
+    path, separator, rest = without_number(test).partition("::")
+    return path.rpartition("/")[2] + separator + rest
+
 
 def _ran_a_change(code: ChangedCode, missed: set[Any]) -> bool:
     """Entering a function counts only where it has no changed statement, as when lines are taken out."""
@@ -78,8 +104,8 @@ def marks(edit: Edit, code: ChangedCode) -> dict[str, Any]:
     }
 
 
-def rows_of(traces: Traces) -> Iterator[list[Any]]:
-    for line in (line for name, text in traces.items() if name.endswith(TRACE) for line in text.split("\n")):
+def rows_of(traces: Traces, suffix: str = TRACE) -> Iterator[list[Any]]:
+    for line in (line for name, text in traces.items() if name.endswith(suffix) for line in text.split("\n")):
         with suppress(ValueError, RecursionError):
             if isinstance(row := json.loads(line), list) and row:
                 yield row

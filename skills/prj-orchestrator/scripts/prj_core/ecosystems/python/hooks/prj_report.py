@@ -6,6 +6,7 @@ suite. PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import builtins
 import os
 import sys
 import time
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _HERE = os.path.dirname(__file__)
 _OUR_OPTIONS = "--continue-on-collection-errors --maxfail=0 --color=no"
 _PLACE_MARK = "\x1f"
+_EXPECTED_FAILURE = "it is expected to fail"
 _OUTCOMES = {
     "startTest": "started",
     "addSuccess": "passed",
@@ -88,7 +90,7 @@ class _PytestPlugin:
             if self._outcomes.get(report.nodeid, ("",))[0] != "failed":
                 self._outcomes[report.nodeid] = "failed", _cause(report)
         elif not is_subtest and (report.skipped or (report.passed and report.when == "call")):
-            self._outcomes.setdefault(report.nodeid, (report.outcome, ""))
+            self._outcomes.setdefault(report.nodeid, (report.outcome, _cause(report)))
         if report.when not in ("setup", "call") and report.nodeid in self._outcomes:
             self._report.write(self._id(report.nodeid), *self._outcomes.pop(report.nodeid))
 
@@ -103,6 +105,9 @@ class _PytestPlugin:
 
 
 def _cause(report: Any) -> str:
+    if report.skipped:
+        reason = str(report.longrepr[2]) if isinstance(report.longrepr, tuple) else ""
+        return _EXPECTED_FAILURE if hasattr(report, "wasxfail") else reason.replace("Skipped: ", "", 1)
     if not report.failed:
         return ""
     lines = str(report.longrepr).strip().split("\n")
@@ -159,7 +164,9 @@ class _UnittestListener:
             return
         name = test.id().replace("unittest.loader._FailedTest.", "")
         error = arguments[-1] if arguments and isinstance(arguments[-1], tuple) else None
-        cause = _describe(error) if error else ""
+        cause = _describe(error) if error else str(arguments[0]) if method == "addSkip" and arguments else ""
+        if method in ("startTest", "stopTest") and hasattr(builtins, "__prj__"):  # as pytest does, for the tracer
+            os.environ["PRJ_CURRENT_TEST"] = f"{name} (call)" if method == "startTest" else ""
         if method == "startTest":
             self._outcomes[name] = "passed", ""
             self.report.write(name, "started")

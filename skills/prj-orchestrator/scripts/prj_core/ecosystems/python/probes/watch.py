@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _HERE = os.path.dirname(__file__)
 _LARGEST_TRACE = 1 << 20
+_MOST_TESTS = 100  # that are noted for one line
 _SPAWNS = {"subprocess.Popen": (1, 3), "os.exec": (1, 2), "os.posix_spawn": (1, 2)}  # where the words and variables are
 
 
@@ -75,6 +76,8 @@ class _Watcher:
             self._files, self._trace = json.load(marks), trace.read()
         self._dumps, self._os = json.dumps, (os.open, os.write, os.close, os.fstat)
         self._seen: set[object] = set()
+        self._tests_by_line: dict[object, set[str]] = {}
+        self._variable = os.environ.get
         self._ours: list[CodeType] = []
         self._endings = tuple("/" + "/".join(file["path"].split("/")[-2:]) for file in self._files)
         self._stems = {os.path.basename(file["path"])[:-3] for file in self._files}
@@ -87,6 +90,11 @@ class _Watcher:
         sys.addaudithook(self._audit)
 
     def hit(self, path: str, line: int) -> None:
+        test = self._variable("PYTEST_CURRENT_TEST") or self._variable("PRJ_CURRENT_TEST")
+        tests = self._tests_by_line.setdefault((path, line), set())
+        if test and test not in tests and len(tests) < _MOST_TESTS:
+            tests.add(test)
+            self._write((path, line, test.rpartition(" (")[0]), file=self._trace + ".tests.trace")
         if (path, line) not in self._seen:
             self._once("hit", path, line)
             self._seen.add((path, line))
@@ -123,10 +131,10 @@ class _Watcher:
             self._seen.add(row)
             self._write(row, is_needed=True)
 
-    def _write(self, row: object, is_needed: bool = False) -> None:
+    def _write(self, row: object, is_needed: bool = False, file: str = "") -> None:
         open_, write, close, status = self._os
         try:
-            descriptor = open_(self._trace, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            descriptor = open_(file or self._trace, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
             try:
                 if is_needed or status(descriptor).st_size < _LARGEST_TRACE:
                     write(descriptor, self._dumps(row).encode() + b"\n")

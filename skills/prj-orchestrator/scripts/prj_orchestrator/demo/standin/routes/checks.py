@@ -29,8 +29,13 @@ def _log(request: Request) -> str:
 
 
 @route("GET", "repos/{repo}/commits/{ref}/check-runs")
+def _of_a_commit(request: Request) -> Json:
+    checks = [check for pull in request.world.pulls.values() for check in pull.checks.get(request.parts["ref"], ())]
+    runs = [{"name": check.name, "conclusion": check.conclusion and check.conclusion.lower()} for check in checks]
+    return {"total_count": len(runs), "check_runs": runs}
+
+
 @route("GET", "repos/{repo}/commits/{ref}/status")
 @route("GET", "repos/{repo}/actions/runs")
-def _of_a_branch(request: Request) -> Json:
-    """Only PRs have checks here."""
+def _none(request: Request) -> Json:
     return {"total_count": 0}

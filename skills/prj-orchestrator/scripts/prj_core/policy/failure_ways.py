@@ -1,4 +1,4 @@
-"""Whether two failures of a test are the same failure. No I/O."""
+"""Whether two failures of a test are the same failure."""
 
 from __future__ import annotations
 

@@ -1,0 +1,168 @@
+"""A repository's suites, whether or not we can run them: each manifest with tests beneath it, and each test job in CI."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..git import paths
+from .ci_tests import TestCall, TestJob, test_jobs_of
+from .languages import LANGUAGES, Language, language_of, language_of_source
+from .node.manifests import members
+from .node.scripts import scripts_of
+from .source import Source
+from .workflows import Job
+
+# Tests under these are somebody else's, or are data for the project's own.
+_NOT_THE_PROJECTS = re.compile(
+    r"(?:^|/)_*(?:fixtures?|testdata|test[-_]data|mocks?|snapshots|vendor(?:ed)?|third[-_]?party|node_modules|templates?)_*/|\{\{",
+    re.I,
+)
+_FOLDER_OF_TESTS = re.compile(r"(?:.*[-_.])?(?:tests?|testing|specs?|e2e|integration)", re.I)
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    language: Language | None  # None for one that may test anything
+    folder: str = ""  # empty for the root
+    tests: tuple[str, ...] = ()  # its files
+    scope: tuple[str, ...] = ("",)  # the folders whose files it can see
+    has_manifest: bool = True
+    jobs: tuple[TestJob, ...] = ()  # those that run it in CI
+    own_job: Job | None = None  # for one that only a job defines
+    needs: str = ""  # what that job has, and no run of ours has
+
+
+def is_under(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")
+
+
+def find_suites(source: Source) -> list[Suite]:
+    """The shallowest first."""
+    jobs = test_jobs_of(source)
+    suites = sorted(_of_manifests(source), key=lambda suite: (bool(suite.folder), suite.folder.count("/")))
+    suites = [replace(suite, scope=_scope(suite, suites, source)) for suite in suites]
+    packages = members(source)
+    suites = [
+        replace(suite, jobs=tuple(job for job in jobs if _runs(job, suite, suites, packages))) for suite in suites
+    ]
+    return [*suites, *_of_jobs(jobs, suites, source)]
+
+
+def can_see(suite: Suite, path: str, suites: Sequence[Suite]) -> bool:
+    """Whether a change to this file could change what the suite's tests do."""
+    language = language_of(path)
+    is_in_scope = any(is_under(path, folder) for folder in suite.scope)
+    owners = [each for each in suites if language and each.language is language and is_under(path, each.folder)]
+    if suite.language is None or _is_for_its_parent(suite):
+        return is_in_scope
+    if language is not suite.language:
+        return is_in_scope and suite.has_manifest and (language is None or language.is_linked or not owners)
+    # A file that no suite of its language holds, such as a workspace's lock file, may serve any of them.
+    return is_in_scope or not (owners or paths.is_example(f"{suite.folder}/"))
+
+
+def _is_for_its_parent(suite: Suite) -> bool:
+    return bool(_FOLDER_OF_TESTS.fullmatch(posixpath.basename(suite.folder)))
+
+
+def _of_manifests(source: Source) -> Iterator[Suite]:
+    own = [path for path in source.files if not _NOT_THE_PROJECTS.search(path)]
+    sources = defaultdict[Language | None, list[str]](list)
+    for path in own:
+        sources[language_of_source(path)].append(path)
+    for language in filter(sources.__contains__, LANGUAGES):
+        is_manifest = re.compile(rf"(?:.*/)?(?:{language.manifests})").fullmatch
+        folders = {posixpath.dirname(path) for path in own if is_manifest(path)}
+        tests = defaultdict[str | None, list[str]](list)
+        for path in sources[language]:
+            if paths.is_test(path) or language.name in ("Rust", ".NET"):  # theirs lie among the sources
+                tests[_nearest(path, folders, is_outermost=language.includes_nested)].append(path)
+        for folder, files in tests.items():
+            if (kept := _tests_among(files, language, folder, source)) and not paths.is_test(folder or ""):
+                name = f"{language.name} in {folder}" if folder else language.name
+                yield Suite(name, language, folder or "", tuple(kept), has_manifest=folder is not None)
+
+
+def _nearest(path: str, folders: set[str], *, is_outermost: bool) -> str | None:
+    parts = path.split("/")[:-1]
+    above = [folder for depth in range(len(parts) + 1) if (folder := "/".join(parts[:depth])) in folders]
+    return above[0 if is_outermost else -1] if above else None
+
+
+def _tests_among(files: list[str], language: Language, folder: str | None, source: Source) -> list[str]:
+    """A script in a folder of tests may be only data for another language's, unless its manifest has a way to run it."""
+    has_runner = language.name not in ("Python", "Go") and folder is not None
+    if language.name == "JavaScript":
+        has_runner = has_runner and any("test" in name for name in scripts_of(source, folder or ""))
+    is_aside = [paths.is_example(posixpath.dirname(path.removeprefix(folder or "")) + "/") for path in files]
+    return [
+        path
+        for path, aside in zip(files, is_aside, strict=True)
+        if not aside and (has_runner or paths.is_test_file(path))
+    ]
+
+
+def _scope(suite: Suite, suites: Sequence[Suite], source: Source) -> tuple[str, ...]:
+    """Its own folder, and those that its manifest may point to, by a path or by a package's name."""
+    if _is_for_its_parent(suite):
+        return (posixpath.dirname(suite.folder),)
+    if not (suite.folder and suite.language) or paths.is_example(f"{suite.folder}/"):
+        return (suite.folder,)
+    text = _manifest_text(suite, source)
+    relative = (posixpath.normpath(f"{suite.folder}/{each}") for each in re.findall(r"\.\.(?:/[\w.-]+)*", text))
+    words = set(re.findall(r"[\w@/.-]+", text))
+    named = (
+        each.folder
+        for each in suites
+        if each.language is suite.language and _package_name(_manifest_text(each, source)) in words
+    )
+    return tuple(dict.fromkeys([suite.folder, *(each.removesuffix(".") for each in relative), *named]))
+
+
+def _manifest_text(suite: Suite, source: Source) -> str:
+    names = ("package.json", "pyproject.toml", "setup.py", "requirements.txt", "go.mod", "Cargo.toml", "composer.json")
+    files = source.present(*(posixpath.join(suite.folder, name) for name in names))
+    return "\n".join(source.text(path) for path in files if language_of(path) is suite.language)
+
+
+def _package_name(manifest: str) -> str:
+    match = re.search(r"""^module +(\S+)|\bname["']? *[:=] *["']([^"']+)""", manifest, re.M)
+    return match[1] or match[2] if match else ""
+
+
+def _runs(job: TestJob, suite: Suite, suites: Sequence[Suite], packages: Sequence[str]) -> bool:
+    alike = [each for each in suites if each.language is suite.language]
+    calls = (call for call in job.calls if call.language is suite.language)
+    return any(suite in _reached(call, alike, packages) for call in calls)
+
+
+def _reached(call: TestCall, suites: Sequence[Suite], packages: Sequence[str]) -> Sequence[Suite]:
+    """Of the suites in its language, those that hold the paths that it is given, or else the one that it is run in."""
+    if call.folder is None:
+        return suites
+    holders = [[each for each in suites if is_under(path, each.folder)][-1:] for path in call.paths or [call.folder]]
+    reached = [suite for each in holders for suite in each]
+    below = [suite for suite in suites if any(is_under(suite.folder, path) for path in call.paths or [call.folder])]
+    if re.search(r"workspace|turbo|lerna|\bnx\b| -r\b", call.line):
+        reached += [suite for suite in below if suite.folder in packages or "cargo" in call.line]
+    return reached or below
+
+
+def _of_jobs(jobs: Sequence[TestJob], suites: Sequence[Suite], source: Source) -> Iterator[Suite]:
+    """A job is a suite of its own where it runs what its manifest's usual command may not."""
+    for job in jobs:
+        shared = [suite for suite in suites if job in suite.jobs]
+        named = [path for call in job.calls for path in call.paths if paths.is_test(path) or paths.is_test(f"{path}/")]
+        tests = tuple(path for path in source.files if any(is_under(path, each) for each in named)) if named else ()
+        is_all_of_one = any(set(suite.tests) <= set(tests) for suite in shared)
+        has_plain_twin = any(not other.job.has_services for suite in shared for other in suite.jobs)
+        needs = next((call.needs for call in job.calls if call.needs), "")
+        needs = needs or ("services" if job.job.has_services and has_plain_twin else "")
+        if needs or (tests and not is_all_of_one):
+            like = shared[0] if len(shared) == 1 and needs != "a browser" else Suite("", None)
+            yield replace(like, name=f"CI's job {job.job.name}", tests=tests, jobs=(job,), own_job=job.job, needs=needs)

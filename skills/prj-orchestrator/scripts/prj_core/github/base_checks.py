@@ -1,0 +1,16 @@
+"""The checks of a commit that is no PR's head."""
+
+from __future__ import annotations
+
+from .client import GitHub
+
+_RED = ("failure", "timed_out", "error")
+
+
+def red_checks(github: GitHub, commit: str) -> frozenset[str]:
+    """Their names. A check that the token may not read is not known to be red."""
+    place = f"repos/{github.repo.slug}/commits/{commit}"
+    runs = (github.get_optional(f"{place}/check-runs?per_page=100") or {}).get("check_runs") or ()
+    statuses = (github.get_optional(f"{place}/status?per_page=100") or {}).get("statuses") or ()
+    named = [(run["name"], run["conclusion"]) for run in runs] + [(each["context"], each["state"]) for each in statuses]
+    return frozenset(name for name, result in named if result in _RED)

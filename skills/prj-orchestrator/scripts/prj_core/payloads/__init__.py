@@ -1,0 +1,1 @@
+"""Programs that run inside the project under test, with its interpreter."""

@@ -1,0 +1,68 @@
+"""What must have been seen before a test is held against a PR, or excused."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from ..ecosystems.results import FAILED, PASSED
+from .failure_ways import Way
+
+# A test that fails at random one time in three gives six failures beside five passes about twice in 10,000.
+HEAD_RUNS, BASE_RUNS = 6, 5
+RUNS_IF_NEW = 8  # the base has no such test to compare with
+_FAILURES_BESIDE_A_FLAKE = 3
+
+
+class Seen(NamedTuple):
+    """One test in one run."""
+
+    status: str  # passed, failed, skipped, or empty when the run does not name it
+    way: Way | None = None  # how it failed
+
+
+class Fate(StrEnum):
+    FINE = "fine"
+    FLAKY = "flaky"
+    ALREADY_FAILING = "already-failing"
+    BROKEN = "broken"
+    FAILS_DIFFERENTLY = "fails-differently"
+    UNSETTLED = "unsettled"  # it never passed with the PR, and its failures are not shown to be the PR's
+    # Not known yet.
+    RUN_HEAD = "run-head"
+    RUN_BASE = "run-base"
+
+
+def fate_of(base: Sequence[Seen], head: Sequence[Seen]) -> Fate:
+    """Given each run so far. The base's first may be days old, so only its later ones speak for now.
+
+    Runs of the two alternate, so that no one spell of trouble can fail the PR's and spare the base's.
+    """
+    failures = [each.way for each in head if each.way]
+    if not failures or any(each.status == PASSED for each in head):
+        return Fate.FLAKY if failures else Fate.FINE
+    if len(base) < 2:
+        return Fate.RUN_BASE
+    old = [each.way for each in base if each.way]
+    # A failure whose cause the base has shown too, even once, says nothing against the PR.
+    new = [way for way in failures if all(way.is_worse_than(each) for each in old)]
+    if all(each.status == FAILED for each in base[1:]):
+        if len(new) < len(failures) or not (_is_steady(old) and _is_steady(new)):
+            return Fate.ALREADY_FAILING if len(old) == len(base) or len(base) >= BASE_RUNS else Fate.RUN_BASE
+        return _next_run(base, head, HEAD_RUNS) or Fate.FAILS_DIFFERENTLY
+    if all(each.status not in (PASSED, FAILED) for each in base):
+        return Fate.RUN_HEAD if len(head) < RUNS_IF_NEW else Fate.BROKEN if len(new) == len(head) else Fate.UNSETTLED
+    is_proven = len(new) >= (_FAILURES_BESIDE_A_FLAKE if old else HEAD_RUNS)
+    return _next_run(base, head, HEAD_RUNS) or (Fate.BROKEN if is_proven else Fate.UNSETTLED)
+
+
+def _next_run(base: Sequence[Seen], head: Sequence[Seen], wanted: int) -> Fate | None:
+    if len(head) < wanted and (len(head) < len(base) or len(base) >= BASE_RUNS):
+        return Fate.RUN_HEAD
+    return Fate.RUN_BASE if len(base) < BASE_RUNS else None
+
+
+def _is_steady(ways: Sequence[Way]) -> bool:
+    """A failure whose words change from run to run, as with a time or a random value, cannot be compared."""
+    return all(way.is_like(ways[0]) for way in ways)
