@@ -30,6 +30,7 @@ def test_a_healthy_project_passes_and_nothing_changes(bench):
     assert len(bench.log("suite")) == 2  # a remembered result is not taken
 
 
+@pytest.mark.real_processes
 def test_a_missing_gh_is_told_from_a_logged_out_one(bench):
     logged_out = bench.prj("doctor", "--json", env=installs.LOGGED_OUT)
     assert logged_out.code == 2 and "gh auth login" in logged_out["reason"]

@@ -159,7 +159,9 @@ class World:
     ) -> Pull:
         head_repo = self.fork(author or "ghost") if fork else self.repo
         branch = branch or f"change-{self.next_id()}"
-        self.commit(files, branch, message=title, repo=head_repo, parent=self.repo.tip(base))
+        is_twin = any(pull.title == title for pull in self.pulls.values())  # else both may get the very same commit
+        message = f"{title}\n\nOn {branch}" if is_twin else title
+        self.commit(files, branch, message=message, repo=head_repo, parent=self.repo.tip(base))
         return self.create_pull(self.repo, head_repo, branch, base, title=title, body=body, author=author, draft=draft)
 
     def create_pull(
