@@ -6,7 +6,8 @@ import pytest
 
 from support.claims import claims_of
 from support.modes import require_checks
-from support.projects import PROJECT, UNITTEST, feature
+from support.projects import PROJECT, UNITTEST, feature, guide
+from support.reviews import PASSES, WITHHELD, fields_of, review_changes
 from support.shop import SHOP, SHOP_PROJECT, TEST, findings, innocent, outcome
 
 READY = ("ready-to-merge", "pass")
@@ -64,7 +65,7 @@ def test_a_test_that_turns_red_on_the_base_with_no_commit_is_not_the_prs(make_be
     innocent(bench.github, "first")
     bench.drain()
     expired.touch()
-    pull = innocent(bench.github)
+    pull = guide(bench.github, "usage")
     bench.drain()
     assert outcome(bench, pull) == READY and "Failing on the base too" in bench.verdict_comment(pull)
 
@@ -118,7 +119,7 @@ def test_a_red_test_may_be_renamed_or_moved_under_any_flags(make_bench):
     for files in (
         {"tests/test_shop.py": TEST + RED.replace("test_red", "test_empty")},
         {"tests/test_shop.py": None, "tests/unit/test_totals.py": TEST + RED},
-        feature("innocent"),
+        {"README.md": "Words.\n"},
     ):
         pull = bench.github.open_pull("Tidy", files)
         bench.drain()
@@ -211,3 +212,33 @@ def test_an_outage_that_ends_between_two_runs_blames_nobody(make_bench, tmp_path
     bench.github.advance(minutes=10)
     bench.drain()
     assert outcome(bench, pull) == READY
+
+
+def test_a_red_case_is_known_by_its_failure_when_its_number_shifts(make_bench):
+    table = "\n\n@pytest.mark.parametrize('case', [([1], 1), ([2], 3), ([4], 5)])\ndef test_rows(case):\n    assert total(case[0]) == case[1]\n"
+    tests = f"import pytest\n{TEST}{table}"
+    bench = make_bench(project=SHOP_PROJECT | {"tests/test_shop.py": tests})
+    tables = [("[([1], 1),", "[([], 0), ([1], 1),"), ("([1], 1), ", ""), ("([1], 1), ([2], 3)", "([2], 3), ([1], 1)")]
+    assert review_changes(bench, *({"tests/test_shop.py": tests.replace(*each)} for each in tables)) == [PASSES] * 3
+
+
+@pytest.mark.parametrize("throws", ["pfpfpfpp", "fpfpfpfpfpfpp", "pffffff"])
+def test_tests_that_share_a_flaky_fixture_blame_nobody(make_bench, tmp_path, throws):
+    """Each run takes one throw: the base first, and then the PR and the base by turns."""
+    (dice := tmp_path / "dice").write_text(throws + "p" * 20)
+    fixture = f"def setUpModule():\n    throws = open({str(dice)!r}).read()\n    open({str(dice)!r}, 'w').write(throws[1:])\n    assert throws[0] == 'p'\n"
+    files = {"tests/test_calc.py": f"{UNITTEST}\n\n{fixture}", "tests/test_other.py": UNITTEST}
+    bench = make_bench(project=PROJECT | files, sandbox="env")
+    assert review_changes(bench, {"README.md": "Words.\n"}) == [PASSES]
+
+
+def test_the_time_limit_follows_the_base_and_a_test_that_it_cuts_short_has_not_failed(make_bench):
+    def sleeping(name, seconds):
+        return {
+            f"tests/test_{name}.py": UNITTEST
+            + f"\n    def test_slow(self):\n        __import__('time').sleep({seconds})\n"
+        }
+
+    bench = make_bench(project=PROJECT | sleeping("old", 2.6), test_timeout_seconds=5)
+    assert review_changes(bench, sleeping("new", 2.6), sleeping("endless", 600)) == [PASSES, WITHHELD]
+    assert "test_endless" in fields_of(bench, 2)["tests"]["why_not_here"]

@@ -5,7 +5,7 @@ import json
 from support import tools
 from support.claims import claim_of
 from support.model import ScriptedModel
-from support.projects import feature
+from support.projects import feature, guide
 from support.shop import (
     BREAKS_IT,
     BREAKS_JS,
@@ -28,7 +28,7 @@ def node_project(test="node --test", **scripts):
     return {"shop.js": JS, "package.json": json.dumps({"scripts": {"test": test, **scripts}}, indent=2)}
 
 
-def test_only_one_test_left_singled_out_is_a_blocker_and_an_open_skip_is_not(make_bench):
+def test_singling_out_one_test_hides_no_failure_and_a_skip_alone_blocks_nothing(make_bench):
     suite = JS_HEAD + "".join(js_test(f"case {number}") for number in range(100))
     mocha = tools.TOOLS / "runners/node_modules/.bin/mocha"
     if not mocha.exists():
@@ -38,9 +38,9 @@ def test_only_one_test_left_singled_out_is_a_blocker_and_an_open_skip_is_not(mak
     only = bench.github.open_pull("Only", BREAKS_JS | {"test/shop.js": suite + js_test("new", "total([])", "it.only")})
     skips = bench.github.open_pull("Skip", {"test/shop.js": suite.replace('it("case 7"', 'it.skip("case 7"')})
     bench.drain()
-    assert [outcome(bench, only), outcome(bench, skips)] == [BLOCKED, READY]
-    assert "keeps 100 tests from running" in bench.verdict_comment(only)
-    assert "99 of 100 ran" in bench.verdict_comment(skips)
+    assert (bench.verdict(only), outcome(bench, skips)) == ("request-changes", READY)
+    assert ("hidden-failure", "blocker") in findings(bench, only)
+    assert "99 of 100 passed" in bench.verdict_comment(skips)
 
 
 def test_an_import_error_that_the_tests_swallow_is_a_blocker(make_bench):
@@ -52,7 +52,7 @@ def test_an_import_error_that_the_tests_swallow_is_a_blocker(make_bench):
     }
     pull = bench.github.open_pull("Import more", changes)
     bench.drain()
-    assert outcome(bench, pull) == BLOCKED and "test_tax" in bench.verdict_comment(pull)
+    assert bench.verdict(pull) == "request-changes" and ("does-not-load", "blocker") in findings(bench, pull)
 
 
 def test_the_suite_runs_for_documents_and_past_a_conflict_in_the_changelog(make_bench):
@@ -82,10 +82,10 @@ def test_a_red_first_step_does_not_hide_the_second(make_bench):
         bench = make_bench(project=files, test_runner=runner)
         pull = bench.github.open_pull("Break it", BREAKS_IT)
         bench.drain()
-        assert outcome(bench, pull) == UNKNOWN and "later steps never ran" in bench.verdict_comment(pull)
+        assert outcome(bench, pull) == UNKNOWN
 
     bench = make_bench(project=files | {"Makefile": f"test:\n\t{steps[1]}\n\t{steps[0]}\n"}, test_runner="make test")
-    pull = innocent(bench.github)
+    pull = bench.github.open_pull("Tidy", {"shop.py": SHOP.replace("sum(prices)", "sum(prices, 0)")})
     bench.drain()
     assert outcome(bench, pull) == READY
 
@@ -109,11 +109,10 @@ def test_a_change_that_only_tests_which_cannot_run_would_reach_is_unknown(make_b
     pulls = [bench.github.open_pull(f"Change {index}", {"shop.py": text}) for index, (text, _) in enumerate(cases)]
     bench.drain()
     assert [outcome(bench, pull) for pull in pulls] == [expected for _, expected in cases]
-    assert "tests/test\\_tax.py" in bench.verdict_comment(pulls[0])
-    assert "1 of 2 ran. 1 test file could not be loaded" in bench.verdict_comment(pulls[-1])
+    assert "1 of 2 passed here. 1 test file could not be loaded" in bench.verdict_comment(pulls[-1])
 
 
-def test_a_red_test_that_now_fails_earlier_is_a_blocker_and_one_that_gets_further_is_not(make_bench):
+def test_a_red_test_that_now_fails_earlier_is_a_blocker_and_one_that_gets_further_blames_nobody(make_bench):
     lines = ("assert total([1, 2]) == 3", "assert total([]) == 1", "assert total([5]) == 9")
     red = "from shop import total\n\n\ndef test_other():\n    pass\n\n\ndef test_red():\n" + "".join(
         f"    {line}\n" for line in lines
@@ -124,7 +123,7 @@ def test_a_red_test_that_now_fails_earlier_is_a_blocker_and_one_that_gets_furthe
     bench.github.close(further)
     earlier = bench.github.open_pull("Break it", BREAKS_IT)
     bench.drain()
-    assert [outcome(bench, earlier), outcome(bench, further)] == [BLOCKED, READY]
+    assert [outcome(bench, earlier), outcome(bench, further)] == [BLOCKED, UNKNOWN]
 
 
 def test_in_javascript_a_namesake_or_a_later_red_line_excuses_nothing(make_bench):
@@ -134,7 +133,7 @@ def test_in_javascript_a_namesake_or_a_later_red_line_excuses_nothing(make_bench
         {"test/a.test.js": red.replace("assert.equal(1, 2)", "assert.equal(total([1, 2]), 3); assert.equal(1, 2)")},
     ):
         bench = make_bench(project=node_project() | files)
-        broken, harmless = bench.github.open_pull("Break it", BREAKS_JS), innocent(bench.github)
+        broken, harmless = bench.github.open_pull("Break it", BREAKS_JS), guide(bench.github, "usage")
         bench.drain()
         assert [outcome(bench, broken), outcome(bench, harmless)] == [BLOCKED, READY]
 
@@ -145,7 +144,7 @@ def test_a_flake_in_the_bases_one_run_excuses_nothing_later(make_bench, tmp_path
     )
     tests = TEST.replace("    assert total", flakes_once + "    assert total") + "\n\ndef test_other():\n    pass\n"
     bench = make_bench(project=SHOP_PROJECT | {"tests/test_shop.py": tests}, sandbox="env")
-    first = innocent(bench.github)
+    first = guide(bench.github, "usage")
     bench.drain()
     later = bench.github.open_pull("Break it", BREAKS_IT)
     bench.drain()

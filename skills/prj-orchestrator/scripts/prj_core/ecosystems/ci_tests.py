@@ -12,7 +12,7 @@ from ..formats.shell import commands_in, plain
 from ..formats.workflows import UNKNOWN
 from ..git import paths
 from .calls import Call, Calls
-from .languages import LANGUAGES, Language
+from .languages import LANGUAGES, Language, language_of_source
 from .source import Source
 from .workflows import Job, all_jobs
 
@@ -76,9 +76,10 @@ class _Reader:
         script = posixpath.normpath(
             f"{call.folder}/{words[-1 if len(words) < 2 else bool(_INTERPRETERS.fullmatch(words[0]))]}"
         )
-        is_a_test_script = script in self._source.files and paths.is_test(script)
-        is_in_a_browser = bool(_BROWSER.search(line))
-        if _INSTALLS.search(line) or not (language or is_a_test_script or is_in_a_browser or _ANY_RUNNER.search(line)):
+        is_a_test_script = script in self._source.files and paths.is_test(script) and "bench" not in script
+        if is_in_a_browser := bool(_BROWSER.search(line)):
+            language = language_of_source(".js")
+        if _INSTALLS.search(line) or not (language or is_a_test_script or _ANY_RUNNER.search(line)):
             return None
         needs = "a browser" if is_in_a_browser else "its own choice of tests" if _SELECTS.search(line) else ""
         folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")

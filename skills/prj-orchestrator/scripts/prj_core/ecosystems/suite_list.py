@@ -32,6 +32,7 @@ class Suite:
     tests: tuple[str, ...] = ()  # its files
     scope: tuple[str, ...] = ("",)  # the folders whose files it can see
     has_manifest: bool = True
+    is_in_workspace: bool = False  # the root has a manifest of its language, and no suite
     jobs: tuple[TestJob, ...] = ()  # those that run it in CI
     own_job: Job | None = None  # for one that only a job defines
     needs: str = ""  # what that job has, and no run of ours has
@@ -50,13 +51,20 @@ def find_suites(source: Source) -> list[Suite]:
     suites = [
         replace(suite, jobs=tuple(job for job in jobs if _runs(job, suite, suites, packages))) for suite in suites
     ]
-    return [*suites, *_of_jobs(jobs, suites, source)]
+    return [*map(_with_plain_jobs, suites), *_of_jobs(jobs, suites, source)]
+
+
+def _with_plain_jobs(suite: Suite) -> Suite:
+    """A job that runs only special tests, as in a browser, speaks for the suite only where no other job does."""
+    plain = tuple(job for job in suite.jobs if not all(call.needs for call in job.calls))
+    return replace(suite, jobs=plain or suite.jobs)
 
 
 def can_see(suite: Suite, path: str, suites: Sequence[Suite]) -> bool:
     """Whether a change to this file could change what the suite's tests do."""
     language = language_of(path)
-    is_in_scope = any(is_under(path, folder) for folder in suite.scope)
+    is_shared = suite.is_in_workspace and not any(each.folder and is_under(path, each.folder) for each in suites)
+    is_in_scope = is_shared or any(is_under(path, folder) for folder in suite.scope)
     owners = [each for each in suites if language and each.language is language and is_under(path, each.folder)]
     if suite.language is None or _is_for_its_parent(suite):
         return is_in_scope
@@ -84,8 +92,16 @@ def _of_manifests(source: Source) -> Iterator[Suite]:
                 tests[_nearest(path, folders, is_outermost=language.includes_nested)].append(path)
         for folder, files in tests.items():
             if (kept := _tests_among(files, language, folder, source)) and not paths.is_test(folder or ""):
+                is_member = "" in folders and "" not in tests and not paths.is_example(f"{folder}/")
                 name = f"{language.name} in {folder}" if folder else language.name
-                yield Suite(name, language, folder or "", tuple(kept), has_manifest=folder is not None)
+                yield Suite(
+                    name,
+                    language,
+                    folder or "",
+                    tuple(kept),
+                    has_manifest=folder is not None,
+                    is_in_workspace=is_member,
+                )
 
 
 def _nearest(path: str, folders: set[str], *, is_outermost: bool) -> str | None:
@@ -165,4 +181,5 @@ def _of_jobs(jobs: Sequence[TestJob], suites: Sequence[Suite], source: Source) -
         needs = needs or ("services" if job.job.has_services and has_plain_twin else "")
         if needs or (tests and not is_all_of_one):
             like = shared[0] if len(shared) == 1 and needs != "a browser" else Suite("", None)
-            yield replace(like, name=f"CI's job {job.job.name}", tests=tests, jobs=(job,), own_job=job.job, needs=needs)
+            name = f"{posixpath.basename(job.job.file)}'s job {job.job.name}"
+            yield replace(like, name=name, tests=tests, jobs=(job,), own_job=job.job, needs=needs)

@@ -51,7 +51,7 @@ class Ci:
         return [check for check in red if not any(job.may_fail and job.reports_as(check.name) for job in self._jobs)]
 
     def of_suite(self, suite: Suite, main: Suite) -> list[Check]:
-        """A check whose commands we cannot follow speaks for the main suite, or for one whose folder it names."""
+        """A check whose commands we cannot follow speaks for the main suite or workspace, or for a suite whose folder it names."""
 
         def runs_it(check: Check) -> bool:
             jobs = self._jobs_of(check)
@@ -59,7 +59,7 @@ class Ci:
                 return any(job in suite.jobs for job in jobs)
             folders = {call.folder for job in jobs for call in job.calls if call.folder}
             is_named = suite.folder in folders or suite.folder.rpartition("/")[2] in re.findall(r"[\w-]+", check.name)
-            return is_named or (suite.name == main.name and not folders)
+            return is_named or ((suite.name == main.name or suite.is_in_workspace) and not folders)
 
         return list(filter(runs_it, self.checks))
 
