@@ -226,7 +226,11 @@ def test_a_red_case_is_known_by_its_failure_when_its_number_shifts(make_bench):
 def test_tests_that_share_a_flaky_fixture_blame_nobody(make_bench, tmp_path, throws):
     """Each run takes one throw: the base first, and then the PR and the base by turns."""
     (dice := tmp_path / "dice").write_text(throws + "p" * 20)
-    fixture = f"def setUpModule():\n    throws = open({str(dice)!r}).read()\n    open({str(dice)!r}, 'w').write(throws[1:])\n    assert throws[0] == 'p'\n"
+    fixture = f"""def setUpModule():
+    throws = open({str(dice)!r}).read()
+    open({str(dice)!r}, "w").write(throws[1:])
+    assert throws[0] == "p"
+"""
     files = {"tests/test_calc.py": f"{UNITTEST}\n\n{fixture}", "tests/test_other.py": UNITTEST}
     bench = make_bench(project=PROJECT | files, sandbox="env")
     assert review_changes(bench, {"README.md": "Words.\n"}) == [PASSES]

@@ -16,6 +16,7 @@ from .languages import LANGUAGES, Language, language_of_source
 from .source import Source
 from .workflows import Job, all_jobs
 
+BROWSER = "a browser"
 _TASK_RUNNERS = re.compile(r"\b(?:tox|nox|hatch)\b")
 _INSTALLS = re.compile(
     r"^(?:echo|printf)\b|\b(?:pip[3x]?|uv|npm|yarn|pnpm|apt(?:-get)?|playwright|cargo|go|gem)\b.* (?:install|add|sync)\b"
@@ -23,7 +24,10 @@ _INSTALLS = re.compile(
 _ANY_RUNNER = re.compile(r"^(?:make|just|task|bazel|bats|prove)\b.*\b(?:tests?|check)\b")
 _BROWSER = re.compile(r"\b(?:playwright test|cypress run|karma start|wdio|testcafe)\b")
 # Options that bring in tests which a plain run leaves out.
-_SELECTS = re.compile(r"""pytest.* -m[ =]?["']?(?!not\b)\w|go test.* -tags\b|cargo test.* --(?:include-)?ignored\b""")
+_SELECTS = re.compile(
+    r"""\bpytest\b.* (-m[ =]?(?!["']?not\b)(?:"[^"]+"|'[^']+'|\w+)|--doctest-\S+)"""
+    r"|\bgo test\b.* (-tags[ =]\S+)|\bcargo test\b.* (--(?:include-)?ignored|--all-features)"
+)
 _INTERPRETERS = re.compile(r"(?:ba|z)?sh|node|python[\d.]*|ruby|perl|php")
 
 
@@ -33,7 +37,7 @@ class TestCall:
     language: Language | None
     folder: str | None  # empty for the root; None where only CI can work it out
     paths: tuple[str, ...]  # the repository's files and folders that it is given
-    needs: str = ""  # beyond a plain run of the tests
+    needs: str = ""  # beyond a plain run of the tests: a browser, or an option that selects others
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,7 @@ class _Reader:
             language = language_of_source(".js")
         if _INSTALLS.search(line) or not (language or is_a_test_script or _ANY_RUNNER.search(line)):
             return None
-        needs = "a browser" if is_in_a_browser else "its own choice of tests" if _SELECTS.search(line) else ""
+        option = selects[selects.lastindex or 0] if (selects := _SELECTS.search(line)) else ""
         folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")
         is_code = [path for path in named if path not in self._source.files or paths.is_test(path)]
-        return TestCall(line, language, folder, tuple(is_code), needs)
+        return TestCall(line, language, folder, tuple(is_code), BROWSER if is_in_a_browser else option)

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ..formats.shell import words
 from ..git import paths
-from .ci_tests import TestCall, TestJob, test_jobs_of
+from .ci_tests import BROWSER, TestCall, TestJob, test_jobs_of
 from .languages import LANGUAGES, Language, language_of, language_of_source
 from .node.manifests import members
 from .node.scripts import scripts_of
@@ -35,11 +36,16 @@ class Suite:
     is_in_workspace: bool = False  # the root has a manifest of its language, and no suite
     jobs: tuple[TestJob, ...] = ()  # those that run it in CI
     own_job: Job | None = None  # for one that only a job defines
-    needs: str = ""  # what that job has, and no run of ours has
+    needs: str = ""  # what that job has beyond a plain run: a browser, services, or an option
 
 
 def is_under(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(f"{folder}/")
+
+
+def is_in_the_command(suite: Suite, command: str) -> bool:
+    """Whether the command has the option that sets this job apart."""
+    return suite.needs.startswith("-") and " ".join(words(suite.needs)) in " ".join(words(command))
 
 
 def find_suites(source: Source) -> list[Suite]:
@@ -131,11 +137,11 @@ def _scope(suite: Suite, suites: Sequence[Suite], source: Source) -> tuple[str, 
         return (suite.folder,)
     text = _manifest_text(suite, source)
     relative = (posixpath.normpath(f"{suite.folder}/{each}") for each in re.findall(r"\.\.(?:/[\w.-]+)*", text))
-    words = set(re.findall(r"[\w@/.-]+", text))
+    mentioned = set(re.findall(r"[\w@/.-]+", text))
     named = (
         each.folder
         for each in suites
-        if each.language is suite.language and _package_name(_manifest_text(each, source)) in words
+        if each.language is suite.language and _package_name(_manifest_text(each, source)) in mentioned
     )
     return tuple(dict.fromkeys([suite.folder, *(each.removesuffix(".") for each in relative), *named]))
 
@@ -180,6 +186,6 @@ def _of_jobs(jobs: Sequence[TestJob], suites: Sequence[Suite], source: Source) -
         needs = next((call.needs for call in job.calls if call.needs), "")
         needs = needs or ("services" if job.job.has_services and has_plain_twin else "")
         if needs or (tests and not is_all_of_one):
-            like = shared[0] if len(shared) == 1 and needs != "a browser" else Suite("", None)
+            like = shared[0] if len(shared) == 1 and needs != BROWSER else Suite("", None)
             name = f"{posixpath.basename(job.job.file)}'s job {job.job.name}"
             yield replace(like, name=name, tests=tests, jobs=(job,), own_job=job.job, needs=needs)

@@ -10,7 +10,7 @@ from ..ecosystems.ci_steps import Occasion, starts
 from ..ecosystems.known import owner_of
 from ..ecosystems.protocol import Runner
 from ..ecosystems.results import PASSED, WHOLE_SUITE
-from ..ecosystems.suite_list import Suite, can_see
+from ..ecosystems.suite_list import Suite, can_see, is_in_the_command
 from ..git import paths
 from ..git.diffs import FileDiff
 from ..policy.readiness import LocalRun
@@ -127,7 +127,7 @@ class LocalRuns:
 
     def _runs_unnamed(self, suite: Suite) -> bool:
         if suite.needs or not suite.tests:
-            return False
+            return is_in_the_command(suite, self._runs.base[0].command)
         is_part_of_ours = suite.own_job is not None and not self._files_with_a_pass.isdisjoint(suite.tests)
         return is_part_of_ours or runs_unnamed_suite(self._tests, suite)
 

@@ -241,7 +241,7 @@ class _Judgement:
         here = self._local.of(suite, blamed, lost) if self._local else None
         why = self._here.why_not if suite is self._map.main or not self._tests.runner_if_allowed else ""
         why = why or (
-            f"it needs {suite.needs}, which we cannot give it"
+            f"CI runs it with {suite.needs}, and we do not"
             if suite.needs
             else self._here.why_not or "our command does not run it"
         )
