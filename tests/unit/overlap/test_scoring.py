@@ -60,7 +60,7 @@ def test_a_patch_ignores_tests_changelogs_and_context_but_not_indentation():
 
 
 def test_a_page_names_issues_and_skips_the_template():
-    body = "<!-- like #1 --> Fixes #22, see other/repo#3 and https://example.test/o/r/issues/44 <!-- #5"
+    body = "<!-- like #1 --> Fixes #22, see other/repo#3 and https://example.test/o/r/issues/44\n\n<!-- #5"
     assert terms.of_page(PullRequest(9, "h", "parseHeader", body, linked_issues=(6,)))["issues"] == ["22", "44", "6"]
 
 
