@@ -142,7 +142,7 @@ class Probes:
     def ci(self) -> Finding:
         if self._runner is None:
             return NOTE, "not compared, for want of a test runner"
-        return suite_checks.compare_with_ci(self._ctx.suites.revisions.source(self._base), self._runner, self._result)
+        return suite_checks.compare_with_ci(self._ctx.suites, self._runner, self._result)
 
     def model(self) -> Finding:
         config, root = self._config, self._ctx.workspace.root

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 from prj_core.config import Config
-from prj_core.ecosystems.known import ECOSYSTEMS, owner_of
 from prj_core.ecosystems.protocol import Runner
 from prj_core.ecosystems.results import SETUP, WHOLE_SUITE, SuiteResult
-from prj_core.ecosystems.source import Source
-from prj_core.ecosystems.workflows import Job, jobs, words
+from prj_core.ecosystems.suite_list import is_in_the_command, main_suite
 from prj_core.evidence.build_logs import cause_of
 from prj_core.evidence.environment_store import BuildFailed
 from prj_core.evidence.suites import Suites
-from prj_core.git.paths import is_test
+from prj_core.evidence.tallies import Attribution
+from prj_core.policy.readiness import WHOLE
 from prj_core.sandbox.running import Sandbox
-from prj_core.text import one_line
+from prj_core.text import one_line, some_of
 
 from .levels import FAIL, NOTE, OK, WARN, Finding
 
@@ -77,36 +74,24 @@ def judge_suite(result: SuiteResult, branch: str) -> Finding:
     return WARN if blame or gaps else OK, f"{'; '.join(counts)}.{blame}{gaps}"
 
 
-def compare_with_ci(source: Source, runner: Runner, result: SuiteResult) -> Finding:
-    found = jobs(source)
-    if more := list(dict.fromkeys(each for job in found for each in _more_in(job, source, runner, result))):
-        listed = "; ".join(more[:4]) + (f"; and {len(more) - 4} more" if len(more) > 4 else "")
-        return (
-            WARN,
-            f"CI runs more than we do: {listed}. A verdict says nothing of those, unless prj_test_runner runs them.",
-        )
+def compare_with_ci(suites: Suites, runner: Runner, result: SuiteResult) -> Finding:
+    """The repository's suites that our command does not run, or runs only in part."""
+    listed = suites.suites_of(runner.base)
+    places = Attribution(listed, main_suite(listed, runner), suites.defined_tests(runner.base))
+    ours, lacking = places.split(result), []
+    passing_files = set(map(places.file_of, result.passed))
+    for suite in listed:
+        if suite.name in ours:
+            if (tally := places.tally(suite, ours[suite.name], result)).passed < WHOLE * tally.total:
+                lacking.append(f"{suite.name}, of which {tally.passed} of {tally.total} pass ({tally.shortfall})")
+        elif passing_files.isdisjoint(suite.tests) and not is_in_the_command(suite, runner.command):
+            calls = (
+                f" (`{one_line(job.calls[0].line, 100)}` in {job.job.file.rpartition('/')[2]})" for job in suite.jobs
+            )
+            lacking.append(suite.name + next(calls, ""))
+    if not lacking:
+        return OK, "no suite was found that we leave out"
     return (
-        (OK, "no test command was found there that we leave out")
-        if found
-        else (NOTE, "there is no workflow to compare with")
+        WARN,
+        f"Not seen to run whole here: {some_of(lacking, 4)}. A PR that these can see may need CI's result to be ready.",
     )
-
-
-def _more_in(job: Job, source: Source, runner: Runner, result: SuiteResult) -> Iterator[str]:
-    ours = ECOSYSTEMS[runner.recipe.ecosystem] if runner.recipe else owner_of(runner.kind)
-    place = job.file.rpartition("/")[2]
-    for command in (
-        each for each in job.commands if not re.search(r"\b(?:install|add)\b", each) and each not in runner.command
-    ):
-        if not (theirs := next((each for each in ECOSYSTEMS.values() if re.search(each.test_commands, command)), None)):
-            continue
-        if job.has_services:
-            yield f"tests with services such as a database, in {place}"
-        paths = [word.removeprefix("./").rstrip("/") for word in words(command)[1:]]
-        paths = [path for path in paths if "/" in path and is_test(f"{path}/") and source.holds(path)]
-        skips_a_path = any(
-            not any(path in name or path.replace("/", ".") in name for name in result.tests) for path in paths
-        )
-        is_other_language = theirs is not ours and runner.kind not in ("make", "custom")
-        if skips_a_path or is_other_language or theirs.leaves_out(runner, command, source):
-            yield f"`{one_line(command, 100)}` in {place}"

@@ -11,9 +11,11 @@ from dataclasses import dataclass, replace
 from ..formats.shell import words
 from ..git import paths
 from .ci_tests import BROWSER, TestCall, TestJob, test_jobs_of
+from .known import owner_of
 from .languages import LANGUAGES, Language, language_of, language_of_source
 from .node.manifests import members
 from .node.scripts import scripts_of
+from .protocol import Runner
 from .source import Source
 from .workflows import Job
 
@@ -39,6 +41,9 @@ class Suite:
     needs: str = ""  # what that job has beyond a plain run: a browser, services, or an option
 
 
+_UNLISTED = Suite("the tests", None)
+
+
 def is_under(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(f"{folder}/")
 
@@ -51,13 +56,28 @@ def is_in_the_command(suite: Suite, command: str) -> bool:
 def find_suites(source: Source) -> list[Suite]:
     """The shallowest first."""
     jobs = test_jobs_of(source)
-    suites = sorted(_of_manifests(source), key=lambda suite: (bool(suite.folder), suite.folder.count("/")))
+    suites = list(_of_manifests(source))
+    suites = sorted(
+        [*suites, *_known_only_to_ci(jobs, suites)], key=lambda suite: (bool(suite.folder), suite.folder.count("/"))
+    )
     suites = [replace(suite, scope=_scope(suite, suites, source)) for suite in suites]
     packages = members(source)
     suites = [
         replace(suite, jobs=tuple(job for job in jobs if _runs(job, suite, suites, packages))) for suite in suites
     ]
     return [*map(_with_plain_jobs, suites), *_of_jobs(jobs, suites, source)]
+
+
+def main_suite(suites: Sequence[Suite], runner: Runner | None) -> Suite:
+    """The one that our command is for. It gets the tests and the files that no other suite does."""
+    ecosystem = runner and (runner.recipe.ecosystem if runner.recipe else owner_of(runner.kind).name)
+    own = [suite for suite in suites if not suite.own_job]
+    at_root = [suite for suite in own if not suite.folder]
+    of_the_runner = [suite for suite in at_root if suite.language and suite.language.ecosystem == ecosystem]
+    if runner and any(language.ecosystem == ecosystem for language in LANGUAGES):
+        only = [suite for suite in own if suite.language and suite.language.ecosystem == ecosystem and len(own) == 1]
+        return (of_the_runner or only or [_UNLISTED])[0]
+    return (at_root or (own if len(own) == 1 else [_UNLISTED]))[0]
 
 
 def _with_plain_jobs(suite: Suite) -> Suite:
@@ -99,7 +119,7 @@ def _of_manifests(source: Source) -> Iterator[Suite]:
         for folder, files in tests.items():
             if (kept := _tests_among(files, language, folder, source)) and not paths.is_test(folder or ""):
                 is_member = "" in folders and "" not in tests and not paths.is_example(f"{folder}/")
-                name = f"{language.name} in {folder}" if folder else language.name
+                name = _name(language, folder)
                 yield Suite(
                     name,
                     language,
@@ -108,6 +128,21 @@ def _of_manifests(source: Source) -> Iterator[Suite]:
                     has_manifest=folder is not None,
                     is_in_workspace=is_member,
                 )
+
+
+def _known_only_to_ci(jobs: Sequence[TestJob], suites: Sequence[Suite]) -> list[Suite]:
+    """CI tests a language in which no file looks like a test to us."""
+    known = {suite.language for suite in suites}
+    calls = (call for job in jobs if "pull_request" in job.job.events or not job.job.events for call in job.calls)
+    places = {(call.language, call.folder or "") for call in calls if call.language not in known and not call.needs}
+    found = (
+        Suite(_name(language, folder), language, folder, has_manifest=False) for language, folder in places if language
+    )
+    return sorted(found, key=lambda suite: suite.name)
+
+
+def _name(language: Language, folder: str | None) -> str:
+    return f"{language.name} in {folder}" if folder else language.name
 
 
 def _nearest(path: str, folders: set[str], *, is_outermost: bool) -> str | None:
@@ -121,6 +156,8 @@ def _tests_among(files: list[str], language: Language, folder: str | None, sourc
     has_runner = language.name not in ("Python", "Go") and folder is not None
     if language.name == "JavaScript":
         has_runner = has_runner and any("test" in name for name in scripts_of(source, folder or ""))
+    if language.name == "Rust":
+        has_runner = has_runner and any("test]" in source.text(path) for path in files[:200])
     is_aside = [paths.is_example(posixpath.dirname(path.removeprefix(folder or "")) + "/") for path in files]
     return [
         path

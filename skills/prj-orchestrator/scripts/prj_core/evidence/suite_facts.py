@@ -7,10 +7,9 @@ from functools import cached_property
 
 from ..ecosystems.behaviour import Reach
 from ..ecosystems.ci_steps import Occasion, starts
-from ..ecosystems.known import owner_of
 from ..ecosystems.protocol import Runner
 from ..ecosystems.results import PASSED, WHOLE_SUITE
-from ..ecosystems.suite_list import Suite, can_see, is_in_the_command
+from ..ecosystems.suite_list import Suite, can_see, is_in_the_command, main_suite
 from ..git import paths
 from ..git.diffs import FileDiff
 from ..policy.readiness import LocalRun
@@ -26,15 +25,8 @@ class SuiteMap:
 
     def __init__(self, tests: PullTests, occasion: Occasion) -> None:
         self._tests, self._occasion = tests, occasion
-        listed = tests.base_suites
-        runner = tests.runner_if_allowed
-        ecosystem = runner and (runner.recipe.ecosystem if runner.recipe else owner_of(runner.kind).name)
-        own = [suite for suite in listed if not suite.own_job]
-        at_root = [suite for suite in own if not suite.folder and suite.language]
-        of_the_runner = [suite for suite in at_root if suite.language and suite.language.ecosystem == ecosystem]
-        # It gets the tests and the files that no other suite does.
-        self.main = (of_the_runner or at_root or (own if len(own) == 1 else []) or [Suite("the tests", None)])[0]
-        self._listed = listed
+        self._listed = tests.base_suites
+        self.main = main_suite(self._listed, tests.runner_if_allowed)
 
     @cached_property
     def all(self) -> list[Suite]:
