@@ -155,6 +155,38 @@ def test_a_packages_entry(old, new, words):
     assert said(node, base, {"src/index.ts": new}) == [words] * bool(words)
 
 
+@pytest.mark.parametrize(
+    ("path", "rest"),
+    [
+        ("index.jsx", "export const Note = () => (<p>Don't panic</p>);"),
+        ("index.tsx", "export const Note = <T,>(a: T) => <p title='{'>1) it's {a}</p>;"),
+        ("index.js", "export function half(i) { return (i++ / 2); }"),
+        ("index.js", "if (a) /[(]/.test(b);"),
+        ("index.ts", "export const a = 1, { b, c: [d] } = e;"),
+    ],
+)
+def test_a_lost_export_is_seen_whatever_else_the_file_holds(path, rest):
+    base = {"package.json": f'{{"name": "p", "main": "{path}"}}', path: f"{rest}\nexport function f() {{}}"}
+    assert said(node, base, {path: rest}) == ["p no longer exports f."]
+
+
+@pytest.mark.parametrize(
+    ("user", "is_left_behind"),
+    [
+        ("import {f as h} from './u'", True),
+        ("import * as u from './u'; u.f()", True),
+        ("const u = require('./u'); u.f()", True),
+        ("require('./u').f()", True),
+        ("export {f} from './u'", True),
+        ("const u = require('./u'); const g = (u) => u.f()", False),
+        ("try { require('./u').f } catch {}", False),
+    ],
+)
+def test_ways_to_import_a_name(user, is_left_behind):
+    found = said(node, {"u.js": "exports.f = 1", "v.js": user}, {"u.js": "exports.g = 1"})
+    assert found == ["This still uses f from ./u, which no longer exports it."] * is_left_behind
+
+
 def test_importers_and_a_manifests_entries():
     manifest = '{"name": "p", "bin": "x.js", "exports": {"./a": "./a.js"}}'
     base = {"package.json": manifest, "u.js": "exports.f = 1", "v.js": "const {f} = require('./u')"}

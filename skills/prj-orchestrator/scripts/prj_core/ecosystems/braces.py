@@ -1,4 +1,4 @@
-"""Taking pasted code apart, for languages with braces and `//` comments. It reads lines, and is no parser."""
+"""Takes pasted JavaScript, TypeScript, Go or Rust apart into statements. `suffix` names the grammar."""
 
 from __future__ import annotations
 
@@ -6,108 +6,125 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
+from ..formats.syntax import ancestors, child, last_line_of, line_of, parse, parts, text_of, type_of, walk
 from .snippets import Statement, with_remarks
 
-_STRING = r""""(?:\\.|[^"\\\n]){0,500}+"|`[^`]{0,2000}+`"""
-QUOTED = rf"{_STRING}|'(?:\\.|[^'\\\n]){{0,500}}+'"
-QUOTED_OR_CHARACTER = rf"{_STRING}|'(?:\\.|[^'\\\n])'"  # Rust's lifetimes open no string
-_LOOP = re.compile(r"\s*+(?:for|while|loop|do)\b")
-_KEYWORD = re.compile(
-    r"(?:if|else|for|while|loop|do|switch|match|case|return|throw|try|catch|break|continue|go|defer|use|import|export"
-    r"|package|type|interface|func|fn|function|class|struct|const|let|var|extern|mod|assert\w{0,9}|expect)\b"
-)
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_BLOCKS = ("statement_block", "block")
+_HOLD_STATEMENTS = (*_BLOCKS, "program", "source_file", "statement_list", "switch_case", "switch_default")
+_ARGUMENTS = ("arguments", "argument_list", "token_tree")
+_LOOP = re.compile(r"(?:for|for_in|while|do|loop)_(?:statement|expression)")
+_DECLARATIONS = ("lexical_declaration", "variable_declaration", "var_declaration", "const_declaration")
+_BINDINGS = ("variable_declarator", "var_spec", "const_spec", "let_declaration", "const_item", "short_var_declaration")
+_ASSIGNMENTS = ("assignment_expression", "assignment_statement")
+_HAS_NO_VALUE = re.compile(r"assignment|update|^(?:if|match|for|while|loop|return|break|continue)_")
+_STRINGS = ("string", "template_string", "regex", "jsx_text", "string_literal", "raw_string_literal", "char_literal")
+_STRINGS_OF_GO = ("interpreted_string_literal", "rune_literal")
 _MAIN_ON_ONE_LINE = re.compile(r"^((?:func|fn) main\(\) \{) ?(.{1,500}?) ?\}( {0,9}//.*)?$", re.M)
-_ASSIGNS = re.compile(r"(?:(?:const|let mut|let|var) )?([A-Za-z_$][\w$]{0,80}) ?(?::[^=\n]{0,80})?=(?!=)")
 
 Printed = Callable[[str, list[str]], tuple[str, str] | None]  # a function and its arguments -> value and label
 
 
-def masked(code: str, quoted: str = QUOTED) -> str:
-    """The same length, with strings as underscores and comments as spaces after their mark."""
+def masked(code: str, suffix: str) -> str:
+    """The same length, with strings as underscores and comments as spaces."""
+    root, source = parse(suffix, code), code.encode(errors="replace")
+    pieces, position = [], 0
+    for node in walk(root) if root else ():
+        is_comment = node.type.endswith("comment")
+        if node.start_byte >= position and (is_comment or node.type in _STRINGS + _STRINGS_OF_GO):
+            pieces += [
+                source[position : node.start_byte].decode(),
+                re.sub(".", " " if is_comment else "_", text_of(node)),
+            ]
+            position = node.end_byte
+    return "".join([*pieces, source[position:].decode()])
 
-    def hide(match: re.Match[str]) -> str:
-        text = match[0]
-        if text.startswith("//"):
-            return "//".ljust(len(text))
-        return re.sub(".", " ", text) if text.startswith("/*") else "_" * len(text)
 
-    return re.sub(rf"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)|{quoted}", hide, code)
+def statements(code: str, printed: Printed, suffix: str) -> list[Statement]:
+    """One for each line, or for each statement of several lines. Empty unless its brackets balance and it does something.
 
-
-def statements(code: str, printed: Printed, quoted: str = QUOTED) -> list[Statement]:
-    """Empty unless its brackets balance and it does something."""
+    Syntax errors are let through: people leave out semicolons, and paste statements with no function around them.
+    """
     code = _MAIN_ON_ONE_LINE.sub(r"\1\n    \2\3\n}", textwrap.dedent(code).strip("\n"))
-    mask = masked(code, quoted)
-    if any(mask.count(a) != mask.count(b) for a, b in ("()", "[]", "{}")) or not re.search(r"[\w!>]\(|=|import ", mask):
+    root, mask = parse(suffix, f"{code}\n"), masked(code, suffix)
+    is_balanced = all(mask.count(opening) == mask.count(closing) for opening, closing in ("()", "[]", "{}"))
+    if not (root and is_balanced and re.search(r"[\w!>]\(|=|import ", mask)):
         return []
-    rows = []
-    loops: list[bool] = []
-    for start, end in _spans(mask):
-        text, bare = code[start:end], mask[start:end]
-        cut = bare.find("//", bare.rfind("\n") + 1)
+    lines, simple = code.split("\n"), list(_simple_statements(root))
+    comments = [node for node in walk(root, "comment", "line_comment") if text_of(node).startswith("//")]
+    remarks = {line_of(node): text_of(node).rstrip("\n") for node in comments}
+    last_on = {last_line_of(node): node for node in simple}
+    continued = {number for node in simple for number in range(line_of(node), last_line_of(node))}
+    rows, first = [], 1
+    for number in (number for number in range(1, len(lines) + 1) if number not in continued):
+        text, remark = "\n".join(lines[first - 1 : number]), remarks.get(number, "")
         row = Statement(text)
-        if cut > 0 and bare[:cut].strip():
-            row = Statement(text[:cut].rstrip(), remark=text[cut + 2 :].strip())
-        bare = bare[: len(row.code)]
-        if not any(loops) and bare.count("{") == bare.count("}"):
-            row = _with_value(row, bare, printed)
-        for brace in re.findall("[{}]", bare):
-            loops = [*loops, bool(_LOOP.match(bare))][-50:] if brace == "{" else loops[:-1]
-        rows.append(row)
+        if remark and (before := text.removesuffix(remark).rstrip()):
+            row = Statement(before, remark=remark[2:].strip())
+        rows.append(_with_value(row, last_on[number], printed) if number in last_on else row)
+        first = number + 1
     return with_remarks(rows, "//")
 
 
-def _spans(mask: str) -> Iterator[tuple[int, int]]:
-    """A line, with those that finish its brackets, its literal or its chain of calls."""
-    start = position = depth = 0
-    lines = mask.split("\n")
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        opening, closing = ("([{", ")]}") if depth or re.search(r"[=(,] ?&?[\w\[\]]{0,80} ?\{$", line) else ("([", ")]")
-        depth = max(0, depth + sum(map(line.count, opening)) - sum(map(line.count, closing)))
-        position += len(line) + 1
-        if not depth and not following.lstrip().startswith("."):
-            yield start, position - 1
-            start = position
-    if start < len(mask):
-        yield start, len(mask)
-
-
-def _with_value(row: Statement, mask: str, printed: Printed) -> Statement:
-    start, end = len(row.indent), len(mask.rstrip("; \t"))
-    *before, (first, _) = _parts(mask, start, end, ";")
-    if before:  # several statements on one line
-        first += len(mask[first:end]) - len(mask[first:end].lstrip())
-        last = _with_value(Statement(row.code[first:end]), mask[first:end], printed)
-        if last.prints:
-            return replace(last, code=row.code[:first], remark=row.remark, assigns=True)
-        return row
-    text, bare = row.code[start:end], mask[start:end]
-    if (call := re.match(r"([\w.]{1,40}!?)\(", bare)) and bare.endswith(")"):
-        arguments = [text[a:b].strip() for a, b in _parts(bare, call.end(), len(bare) - 1, ",")]
-        if shown := printed(call[1], [each for each in arguments if each]):
-            return replace(row, value=shown[0], label=shown[1], prints=bool(shown[0]))
-    if assigned := _ASSIGNS.match(bare):
-        return replace(row, value=assigned[1], assigns=True)
-    is_whole = re.fullmatch(r"[A-Za-z_$][^\0]*[\w)\]]|[A-Za-z]", bare) and not _KEYWORD.match(bare)
-    outside = re.sub(r"\(.*\)|::", "", bare, count=50, flags=re.S) if is_whole and bare.count("(") < 200 else "="
-    return row if re.search(r"[=:]|\+\+|--", outside.replace("===", "").replace("==", "")) else replace(row, value=text)
-
-
-def _parts(mask: str, start: int, end: int, separator: str) -> Iterator[tuple[int, int]]:
-    depth = 0
-    for index in range(start, end):
-        depth += (mask[index] in "([{") - (mask[index] in ")]}")
-        if mask[index] == separator and not depth:
-            yield start, index
-            start = index + 1
-    yield start, end
-
-
 def is_text(argument: str) -> bool:
-    return bool(re.fullmatch(QUOTED, argument)) and "${" not in argument
+    """Whether it is one string literal, with nothing interpolated."""
+    return bool(re.fullmatch(r"""(["'`])(?:\\.|(?!\1)[^\\])*+\1""", argument, re.S)) and "${" not in argument
 
 
 def in_place(statement: Statement, line: str) -> str:
     """The statement, with this line to show its value."""
     return (f"{statement.code}\n" if statement.assigns else "") + statement.indent + line
+
+
+def _simple_statements(node: Node) -> Iterator[Node]:
+    """Those with no block of several lines in them, unless as an argument."""
+    for each in parts(node):
+        if node.type in _HOLD_STATEMENTS and each.type not in _HOLD_STATEMENTS and not _has_long_block(each):
+            yield each
+        elif each.type not in _ARGUMENTS:
+            yield from _simple_statements(each)
+
+
+def _has_long_block(node: Node) -> bool:
+    if node.type in _ARGUMENTS or line_of(node) == last_line_of(node):
+        return False
+    return node.type in (*_BLOCKS, "switch_body") or any(map(_has_long_block, node.named_children))
+
+
+def _with_value(row: Statement, node: Node, printed: Printed) -> Statement:
+    trailing = [each for each in node.children[-1:] if each.type == "comment"]  # where the semicolon is left out
+    whole = text_of(node).removesuffix("".join(map(text_of, trailing))).rstrip("; \t\n")
+    code = row.code.rstrip("; \t")
+    if not code.endswith(whole) or any(_LOOP.fullmatch(each.type) for each in ancestors(node)):
+        return row
+    before = code.removesuffix(whole)  # earlier statements on the same line
+    is_wrapped = node.type in ("expression_statement", *_DECLARATIONS) and parts(node)
+    inner = parts(node)[0] if is_wrapped else node
+    if (call := _call(inner)) and (shown := printed(*call)):
+        row = replace(row, value=shown[0], label=shown[1], prints=bool(shown[0]))
+        return replace(row, code=before, assigns=True) if before.strip() and row.prints else row
+    if before.strip():
+        return row
+    if inner.type in _BINDINGS + _ASSIGNMENTS:
+        name = text_of(child(inner, "name") or child(inner, "left") or child(inner, "pattern"))
+        is_assigned = any(each.type in ("=", ":=") for each in inner.children) and name.replace("$", "_").isidentifier()
+        return replace(row, value=name, assigns=True) if is_assigned else row
+    is_expression = node.type == "expression_statement" or node.type.endswith(("_expression", "macro_invocation"))
+    is_plain = re.fullmatch(r"(?!(?:assert\w*|expect)\b)[A-Za-z_$](?:.*[\w)\]])?", whole, re.S)
+    return replace(row, value=whole) if is_expression and is_plain and not _HAS_NO_VALUE.search(inner.type) else row
+
+
+def _call(node: Node) -> tuple[str, list[str]] | None:
+    """The function or macro, and its arguments as they are written."""
+    given = next((each for each in parts(node) if each.type in _ARGUMENTS), None)
+    if node.type not in ("call_expression", "macro_invocation") or given is None:
+        return None
+    source, start = given.text or b"", given.start_byte
+    marks = [each.start_byte - start for each in given.children[:-1] if type_of(each) == ","]
+    spans = zip([0, *marks], [*marks, len(source) - 1], strict=True)
+    arguments = [source[first + 1 : end].decode().strip() for first, end in spans]
+    return text_of(node).removesuffix(text_of(given)).strip(), list(filter(None, arguments))

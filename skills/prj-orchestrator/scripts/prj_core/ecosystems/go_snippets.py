@@ -9,14 +9,20 @@ import shlex
 import textwrap
 from collections.abc import Sequence
 
+from ..formats.syntax import child, last_line_of, line_of, parse, parts, text_of, walk, without
 from . import braces
 from .project import Project, Reproduction
 from .snippets import MISSED, Snippets, Statement
 
 _STANDARD = """bytes context encoding/json errors fmt io log math os reflect regexp slices sort strconv strings sync
 testing time"""
-_IMPORTS = re.compile(r'^import (?:\([^()]{0,5000}\)|(?:[\w.]{1,80} )?"[^"\n]{1,200}")', re.M)
-_IMPORT = re.compile(r'(?:(?<![\w.])(?!import )([\w.]{1,80}) )?"([^"\n]{1,200})"')
+_DECLARATIONS = (
+    "function_declaration",
+    "method_declaration",
+    "type_declaration",
+    "const_declaration",
+    "var_declaration",
+)
 _HELPER = f"""
 // NAME prints a value, and stops unless it is the one that the report wants.
 func NAME(step int, got, wanted string) {{
@@ -45,7 +51,7 @@ class GoSnippets(Snippets):
     checks = r"\bt\.(?:Error|Fatal|Fail)|\b(?:assert|require)\.\w{1,30}\(t\b"
 
     def statements(self, code: str) -> list[Statement]:
-        return braces.statements(code, _printed)
+        return braces.statements(code, _printed, ".go")
 
     def defines_tests(self, code: str) -> bool:
         return bool(re.search(r"^[ \t]{0,40}func Test", code, re.M))
@@ -63,8 +69,8 @@ class GoSnippets(Snippets):
     ) -> Reproduction | None:
         helper, main = f"shown_{name}", f"main_{name}"
         code = "\n".join(_line(each, number, helper) for number, each in enumerate(statements, 1))
-        imports = "".join(f"{match[0]}\n" for match in _IMPORTS.finditer(code))
-        code = re.sub(r"^package \w+$", "", _IMPORTS.sub("", code), flags=re.M)
+        imported, code = _imports_and_rest(code)
+        imports = "".join(f'import {alias} "{path}"\n' for path, alias in imported.items())
         declared, body = _apart(re.sub(r"^func main\(\)", f"func {main}()", code, flags=re.M))
         # Go refuses a variable that nothing reads.
         names = dict.fromkeys(re.findall(r"\w+", " ".join(re.findall(r"^([\w, ]{1,200}):=", body, re.M))))
@@ -91,9 +97,10 @@ def go_test(code: str, name: str, project: Project) -> Reproduction | None:
     folder = posixpath.dirname(neighbour)
     module = re.search(r"^module (\S+)", project.read("go.mod") or "", re.M)
     own = posixpath.join(module[1], folder).rstrip("/") if module else ""
-    written = {path: alias for block in _IMPORTS.findall(code) for alias, path in _IMPORT.findall(block)}
-    code = re.sub(r"^package \w+$", "", _IMPORTS.sub("", textwrap.dedent(code)), flags=re.M).strip("\n")
-    used = set(re.findall(r"(?<![\w.])(\w+)\.[A-Z]", braces.masked(code))) - set(re.findall(r"\b(\w++) :=", code))
+    written, code = _imports_and_rest(textwrap.dedent(code))
+    used = set(re.findall(r"(?<![\w.])(\w+)\.[A-Z]", braces.masked(code, ".go"))) - set(
+        re.findall(r"\b(\w++) :=", code)
+    )
     used -= {alias or posixpath.basename(path) for path, alias in written.items() if path not in _STANDARD.split()}
     imports = {path: "" for path in _STANDARD.split() if posixpath.basename(path) in used} | written
     if own and package[1] in used:
@@ -125,17 +132,18 @@ def _line(statement: Statement, number: int, helper: str) -> str:
     return braces.in_place(statement, f"{helper}({number}, {text}, {json.dumps(statement.wanted, ensure_ascii=False)})")
 
 
+def _imports_and_rest(code: str) -> tuple[dict[str, str], str]:
+    """Each imported path with its alias, and the code without them or its `package` line."""
+    root = parse(".go", f"{code}\n")
+    heading = list(walk(root, "package_clause", "import_declaration")) if root else []
+    specs = [spec for node in heading for spec in walk(node, "import_spec")]
+    imported = {text_of(child(spec, "path"))[1:-1]: text_of(child(spec, "name")) for spec in specs}
+    return imported, without(code, [node.byte_range for node in heading]).strip("\n")
+
+
 def _apart(code: str) -> tuple[str, str]:
     """What must stand at the top of a file, and what in a function."""
-    parts: dict[bool, list[str]] = {True: [], False: []}
-    depth, is_declaration = 0, False
-    for line, mask in zip(code.split("\n"), re.split("\n", _by_line(code)), strict=True):
-        if not depth:
-            is_declaration = bool(re.match(r"func [\w(]|type |const |var ", mask))
-        depth += sum(map(mask.count, "({")) - sum(map(mask.count, ")}"))
-        parts[is_declaration].append(line)
-    return "\n".join(parts[True]), "\n".join(parts[False])
-
-
-def _by_line(code: str) -> str:
-    return "".join(a if a == "\n" else b for a, b in zip(code, braces.masked(code), strict=True))
+    declarations = [node for node in parts(parse(".go", f"{code}\n")) if node.type in _DECLARATIONS]
+    at_top = {number for node in declarations for number in range(line_of(node), last_line_of(node) + 1)}
+    lines = dict(enumerate(code.split("\n"), 1))
+    return "\n".join(lines[n] for n in lines if n in at_top), "\n".join(lines[n] for n in lines if n not in at_top)

@@ -7,14 +7,13 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from ..formats.syntax import child, code_lines, last_line_of, line_of, parse, parts, text_of, walk
 from .behaviour import Coverage, Gap, Tracer, Traces
-from .changed_lines import Line, bare_lines, loses_code, says_something, summed_up
+from .changed_lines import Line, summed_up
 from .edits import Edit
 
-_QUOTED = r""""(?:\\.|[^"\\\n])*+"|`[^`]*+`|'(?:\\.|[^'\\\n]){1,10}+'"""
 _BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.\d+ ([01])$", re.M)
-_FUNCTION = re.compile(r"func (?:\((?:\w+ )?\*?(\w+)[^)]*\) )?(\w+)")
-_NEVER_RUNS = re.compile(r"(?:package|import|type)\b")
+_NEVER_RUNS = ("package_clause", "import_declaration", "type_declaration")
 _UNSEEN = "unseen"
 _MOST_BLOCKS = 20_000
 # A function, so that a `go` which the tests start is left as it is. Releases with no covdata would run the init of every
@@ -68,15 +67,23 @@ if {_FIND_UNSEEN}; then echo {_UNSEEN}; fi
 def _lines(edit: Edit, blocks: list[tuple[range, bool]]) -> Iterator[Line]:
     if re.search(r"^//line |/\*line ", edit.new, re.M):  # the profile then has another file's numbers
         blocks = []
-    name = declaration = ""
-    has_code = False
-    for number, bare in enumerate(bare_lines(edit.new, _QUOTED)):
-        if re.match(r"(?:package|import|type|func|var|const)\b", bare):
-            function = _FUNCTION.match(bare)
-            declaration, name = bare, ".".join(filter(None, function.groups())) if function else ""
-        if number in edit.added and says_something(bare) and not _NEVER_RUNS.match(declaration):
-            around = [ran for span, ran in blocks if number in span]
-            has_code = True
-            yield Line(Gap(edit.path, number, name), any(around) if around else None)
-    if not has_code and loses_code(bare_lines(edit.old, _QUOTED), edit.removed):
+    old, new = _code(edit.old), _code(edit.new)
+    added = {number: name for number, name in sorted((new or {}).items()) if number in edit.added}
+    for number, name in added.items():
+        around = [ran for span, ran in blocks if number in span]
+        yield Line(Gap(edit.path, number, name), any(around) if around else None)
+    if old is None or new is None or (not added and old.keys() & edit.removed):
         yield Line(Gap(edit.path, 1), None)
+
+
+def _code(text: str) -> dict[int, str] | None:
+    """Each line that can run, with the name of its function. None for a file past the parser's limits."""
+    if (root := parse(".go", text)) is None:
+        return None
+    names: dict[int, str] = {}
+    for node in (node for node in parts(root) if node.type in ("function_declaration", "method_declaration")):
+        receiver = child(node, "receiver")
+        owner = list(walk(receiver, "type_identifier"))[:1] if receiver else []
+        name = ".".join(map(text_of, [*owner, child(node, "name")]))
+        names |= dict.fromkeys(range(line_of(node), last_line_of(node) + 1), name)
+    return {number: names.get(number, "") for number in code_lines(root, lambda node: node.type in _NEVER_RUNS)}

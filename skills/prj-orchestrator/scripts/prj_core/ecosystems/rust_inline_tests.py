@@ -5,14 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .braces import masked
+from ..formats.syntax import child, parse, text_of, walk
 from .edits import Edit
 
-_QUOTED = r"""\b[bc]?r(?P<fence>#*)"(?s:.*?)"(?P=fence)|"(?:\\(?s:.)|[^"\\])*+"|'(?:\\.[^'\n]{0,8}|[^'\\\n])'"""
-_MODULE = re.compile(
-    r"#\[cfg\((?:test|all\((?:[^()]*, *)?test\b[^\]]*)\)\]"
-    r"(?:\s|//|#\[[^\]]*\])*+(?:pub(?:\([^()]*\))?\s+)?mod\s+(\w+)\s*\{"
-)
+_FOR_TESTS = re.compile(r"#\[cfg\((?:test\)|all\((?:[^()]*,)?test\b)")
 _SAYS_NOTHING = re.compile(r"\s*(?://.*|use .*|[\s(){}\[\],;]*)")
 
 Key = tuple[str, int]  # a module's name, and how many before it have that name
@@ -42,16 +38,19 @@ def with_earlier_tests(edit: Edit) -> str | None:
 
 
 def _modules(text: str) -> Iterator[tuple[Key, slice]]:
-    mask, position = masked(text, _QUOTED), 0
+    """Each from its `#[cfg(test)]` to its closing brace. Those within another are left out."""
+    root, source, end = parse(".rs", text), text.encode(errors="replace"), 0
     names: list[str] = []
-    while module := _MODULE.search(mask, position):
-        depth = 1
-        for brace in re.compile("[{}]").finditer(mask, module.end()):
-            depth += 1 if brace[0] == "{" else -1
-            if not depth:
-                position = brace.end()
-                break
-        else:
-            return
-        yield (module[1], names.count(module[1])), slice(module.start(), position)
-        names.append(module[1])
+    for attribute in walk(root, "attribute_item") if root else ():
+        if attribute.start_byte < end or not _FOR_TESTS.match("".join(text_of(attribute).split())):
+            continue
+        item = attribute.next_named_sibling
+        while item and item.type.endswith(("attribute_item", "comment")):
+            item = item.next_named_sibling
+        if item and item.type == "mod_item" and child(item, "body"):
+            name, end = text_of(child(item, "name")), item.end_byte
+            yield (
+                (name, names.count(name)),
+                slice(len(source[: attribute.start_byte].decode()), len(source[:end].decode())),
+            )
+            names.append(name)

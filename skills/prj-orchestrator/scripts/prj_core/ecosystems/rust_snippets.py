@@ -33,7 +33,7 @@ class RustSnippets(Snippets):
     checks = r"\bassert(?:_eq|_ne)?!"
 
     def statements(self, code: str) -> list[Statement]:
-        return braces.statements(code, _printed, braces.QUOTED_OR_CHARACTER)
+        return braces.statements(_with_semicolons(code), _printed, ".rs")
 
     def defines_tests(self, code: str) -> bool:
         return "#[test]" in code
@@ -77,18 +77,21 @@ def rust_test(code: str, name: str, project: Project) -> Reproduction | None:
 
 def _as_test(code: str, name: str) -> str:
     """Rust lets every kind of item stand inside a function."""
-    body = textwrap.dedent(code).strip("\n")
-    mask = braces.masked(body, braces.QUOTED_OR_CHARACTER)
-    ends = [
-        match.end() for match in re.finditer(r"^[a-z][\w:]*+!?\(.*\)(?= *+(?://.*)?$)(?!.*\n\s{0,40}[.}])", mask, re.M)
-    ]
-    body = ";".join(body[start:end] for start, end in zip([0, *ends], [*ends, len(body)], strict=True))
+    body = _with_semicolons(code)
     if main := re.search(r"^fn main\(\)( ?->)?", body, re.M):
         body += "\nmain().unwrap();" if main[1] else "\nmain();"
-    elif re.search(r"\)\?", mask):
+    elif re.search(r"\)\?", braces.masked(body, ".rs")):
         body = f"(|| -> Result<(), Box<dyn std::error::Error>> {{\n{body}\nOk(())\n}})().unwrap();"
     spans_lines = any(line.count('"') % 2 for line in body.split("\n"))
     return f"#[test]\nfn {name}() {{\n{body if spans_lines else textwrap.indent(body, '    ')}\n}}\n"
+
+
+def _with_semicolons(code: str) -> str:
+    """People leave them out after a call that stands alone on its line."""
+    code = textwrap.dedent(code).strip("\n")
+    calls = re.finditer(r"^[a-z][\w:]*+!?\(.*\)(?= *+$)(?!.*\n\s{0,40}[.}])", braces.masked(code, ".rs"), re.M)
+    ends = [match.end() for match in calls]
+    return ";".join(code[start:end] for start, end in zip([0, *ends], [*ends, len(code)], strict=True))
 
 
 def _printed(function: str, arguments: list[str]) -> tuple[str, str] | None:

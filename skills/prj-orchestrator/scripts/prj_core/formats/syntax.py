@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -26,6 +26,7 @@ _GRAMMARS = {
     ".rs": ("rust", "language"),
     **dict.fromkeys((".sh", ".bash"), ("bash", "language")),
 }
+_ONLY_STRUCTURE = {*"(){}[],;", "else", "try", "finally", "do", ""}
 
 
 def parse(path: str, text: str) -> Node | None:
@@ -62,6 +63,30 @@ def walk(node: Node, *types: str) -> Iterator[Node]:
         if not types or node.type in types:
             yield node
         stack += reversed(node.named_children)
+
+
+def code_lines(root: Node, never_runs: Callable[[Node], bool]) -> dict[int, Node]:
+    """The lines that hold more than comments, brackets and what never runs, each with its first token."""
+    lines: dict[int, Node] = {}
+    stack = list(reversed(root.children))
+    while stack:
+        if (node := stack.pop()).type.endswith("comment") or never_runs(node):
+            continue
+        stack += reversed(node.children)
+        if not node.children and text_of(node).strip() not in _ONLY_STRUCTURE:
+            for number, text in enumerate(text_of(node).split("\n"), line_of(node)):
+                if text.strip():
+                    lines.setdefault(number, node)
+    return lines
+
+
+def without(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """The text less these byte ranges, which may overlap."""
+    source, kept, position = text.encode(errors="replace"), [], 0
+    for start, end in sorted(spans):
+        kept.append(source[position:start])
+        position = max(position, end)
+    return b"".join([*kept, source[position:]]).decode()
 
 
 def ancestors(node: Node) -> Iterator[Node]:

@@ -11,8 +11,9 @@ from ...git import paths
 from ...text import code
 from ..api import ApiReader, Break, Harm, Sides
 from ..source import Table, strings, table
-from .api_lookup import SUFFIXES, Declared, Project
+from .api_lookup import Declared, Project
 from .api_modules import DEFAULT, Declaration
+from .outline import SUFFIXES
 
 _MANIFEST = "package.json"
 _MOST_FILES, _MOST_PACKAGES, _MOST_ENTRIES = 200, 20, 100

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ..api import LARGEST_FILE, MOST_CHARACTERS, MOST_STEPS
 from ..source import Source
 from .api_modules import DEFAULT, Declaration, Link, Module, read_module
+from .outline import SUFFIXES
 
-SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _DEEPEST = 20
 _EMITTER = "on once off emit addListener removeListener removeAllListeners prependListener listeners listenerCount"
 _OF_THE_PLATFORM = {"": "", "Error": "", "EventEmitter": f"{_EMITTER} eventNames setMaxListeners getMaxListeners"}
@@ -33,7 +33,7 @@ class Exports(NamedTuple):
 class Project:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._characters, self._steps = MOST_CHARACTERS // 4, MOST_STEPS  # its tokens cost more than Python's
+        self._characters, self._steps = MOST_CHARACTERS // 4, MOST_STEPS
         self._modules: dict[str, Module] = {}
         self._exports: dict[str, Exports] = {}
 
@@ -91,7 +91,7 @@ class Project:
         """For certain: neither the class nor any of its bases can have it."""
         for _ in range(_DEEPEST):
             module, made = owner
-            if made.methods is None or module.makes_members or name in made.words or name in module.assigned:
+            if made.methods is None or module.makes_members or name in made.members or name in module.assigned:
                 return False
             base = self.declared(module, Link(0, made.base)) if made.base else None
             if not base:

@@ -1,21 +1,22 @@
-"""What one JavaScript or TypeScript file exports and imports. A form that is not known here leaves it open."""
+"""What one JavaScript or TypeScript file exports and imports. A file that may export more is marked open."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from .api_tokens import STRING, Token, at, items, levels, reads, tokens_of
+from ...formats.syntax import child, has_token, line_of, parse, parts, text_of, type_of, walk
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 DEFAULT = "default"
-_QUALIFIERS = {"declare", "abstract", "async", DEFAULT}
-_DECLARES = {"function", "class", "const", "let", "var", "interface", "type", "enum", "namespace"}
-_MODIFIERS = {"public", "static", "async", "override", "abstract", "get", "set", "*"}
+_VARIABLES = ("lexical_declaration", "variable_declaration")
+_METHODS = ("method_definition", "method_signature", "abstract_method_signature")
 _MAKES_MEMBERS = re.compile(r"\.prototype\b(?!\.\w++\.)|\(\s*+this\s*+,|\bthis\[|\bProxy\b")
-_LONGEST_HEADING = 200  # tokens between a name and its bracket
 
 
 class Link(NamedTuple):
@@ -29,8 +30,8 @@ class Declaration:
     line: int
     required: tuple[str, ...] | None = None  # a function's parameters, up to the last that must be given
     methods: dict[str, Declaration] | None = None  # a class's public ones
-    words: frozenset[str] = frozenset()  # all that may name a member of it
-    base: str = ""  # "?" for one that is no plain name
+    members: frozenset[str] = frozenset()  # all of a class's, public or not
+    base: str = ""
 
 
 @dataclass(eq=False)
@@ -48,225 +49,187 @@ class Module:
 
 
 def read_module(path: str, text: str) -> Module:
-    tokens = None if re.search(r"^<{7} ", text, re.M) else tokens_of(text)
-    if tokens is None:
+    root = parse(path, text)
+    if root is None or root.has_error:
         return Module(path)
     module = Module(path, is_open=False, makes_members=bool(_MAKES_MEMBERS.search(text)))
-    for index, token in enumerate(tokens):
-        if at(tokens, index - 1).text == ".":
-            continue
-        if token.text == "export":
-            _read_export(module, tokens, index)
-        elif token.text == "import":
-            _read_import(module, tokens, index)
-        elif token.text in _DECLARES:
-            _read_declaration(module, tokens, index)
-        elif token.text == "require":
-            _read_require(module, tokens, index)
-    for level in levels(tokens):
-        for index, token in enumerate(level):
-            if token.text == "exports":
-                _read_commonjs(module, level, index)
-            elif token.text == "." and at(level, index + 2).text == "=":
-                module.assigned.add(level[index + 1].text)
-    module.uses += _uses_of_whole_files(module, tokens)
+    for statement in parts(root):
+        if statement.type == "export_statement":
+            _read_export(module, statement)
+        elif statement.type == "import_statement":
+            _read_import(module, statement)
+        else:
+            _declare(module, statement)
+            _read_requires(module, statement)
+    nodes = list(walk(root, "identifier", "member_expression", "shorthand_property_identifier_pattern"))
+    for node in nodes:
+        if node.text in (b"exports", b"module.exports"):
+            _read_commonjs(module, node)
+        elif node.type == "member_expression" and _assigned_to(node):
+            module.assigned.add(text_of(child(node, "property")))
+    module.uses += _uses_of_whole_files(module, nodes)
     return module
 
 
-def _renamings(group: Token, mark: str) -> Iterator[tuple[Token, str]]:
-    """Of `{a, b as c}` or `{a, b: c}`: each name, and what it becomes."""
-    for item in items(group.inside):
-        item = item[1:] if item[0].text == "type" and len(item) in (2, 4) else item
-        if item[0].is_word and (len(item) == 1 or (len(item) == 3 and item[1].text == mark)):
-            yield item[0], item[-1].value or item[-1].text
+def _name(node: Node | None) -> str:
+    """An identifier, or a string without its quotes."""
+    return text_of(node)[1:-1] if type_of(node) == "string" else text_of(node)
 
 
-def _specifier(tokens: Sequence[Token], index: int) -> str:
-    return tokens[index + 1].value if reads(tokens, index, "from", STRING) else ""
+def _identifier(node: Node | None) -> str:
+    return text_of(node) if type_of(node) == "identifier" else ""
 
 
-def _read_export(module: Module, tokens: Sequence[Token], index: int) -> None:
-    line = tokens[index].line
-    index += 1 + (reads(tokens, index + 1, "type", "{") or reads(tokens, index + 1, "type", "*"))
-    first = at(tokens, index)
-    if first.text == "{":
-        specifier = _specifier(tokens, index + 1)
-        for name, public in _renamings(first, "as"):
-            module.exports[public] = link = Link(name.line, name.text, specifier)
+def _assigned_to(node: Node) -> Node | None:
+    """The value, where the node is the left side of `=`."""
+    is_target = type_of(node.parent) == "assignment_expression" and child(node.parent, "left") == node
+    return child(node.parent, "right") if is_target else None
+
+
+def _read_export(module: Module, statement: Node) -> None:
+    line, specifier = line_of(statement), _name(child(statement, "source"))
+    inner = {each.type: each for each in parts(statement)}
+    names = _declare(module, declaration) if (declaration := child(statement, "declaration")) else []
+    if has_token(statement, DEFAULT):
+        module.exports[DEFAULT] = Link(line, names[0] if names else _identifier(child(statement, "value")))
+    elif names:
+        module.exports = {name: Link(line, name) for name in names} | module.exports
+    elif "export_clause" in inner:
+        for each in parts(inner["export_clause"]):
+            link = Link(line_of(each), _name(child(each, "name")), specifier)
+            module.exports[_name(child(each, "alias")) or link.name] = link
             module.uses += [link] if specifier else []
-    elif reads(tokens, index, "*", "as"):
-        module.exports[at(tokens, index + 2).text] = Link(line, "", _specifier(tokens, index + 3))
-    elif first.text == "*":
-        module.stars.append(_specifier(tokens, index + 1))
-        module.uses.append(Link(line, "", module.stars[-1]))
-    else:
-        while at(tokens, index).text in _QUALIFIERS or reads(tokens, index, "const", "enum"):
-            index += 1
-        keyword, name = at(tokens, index), at(tokens, index + 1 + reads(tokens, index + 1, "*"))
-        if first.text == DEFAULT:
-            is_alone = name.text in (";", "")
-            module.exports[DEFAULT] = Link(line, name.text if keyword.text in _DECLARES else keyword.text * is_alone)
-        elif keyword.text in _DECLARES and name.is_word:
-            module.exports.setdefault(name.text, Link(line, name.text))
-            module.is_open |= keyword.text in ("const", "let", "var") and _declares_more(tokens, index + 1)
-        else:
-            module.is_open = True
-
-
-def _declares_more(tokens: Sequence[Token], index: int) -> bool:
-    """As in `export const a = 1, b = 2`."""
-    depth = 0
-    while (text := at(tokens, index).text) not in ("", ";", "export"):
-        depth = max(0, depth + (text == "<") - (text == ">"))
-        if text == "," and (not depth or at(tokens, index + 2).text == "="):
-            return True
-        index += 1
-    return False
-
-
-def _read_import(module: Module, tokens: Sequence[Token], index: int) -> None:
-    end = next((each for each in range(index + 1, index + 9) if at(tokens, each).text in (STRING, "(", ".", "=")), 0)
-    if not end or tokens[end].text != STRING:
-        return
-    specifier, line = tokens[end].value, tokens[index].line
-    module.uses.append(Link(line, "", specifier))
-    for position in range(index + 1, end - 1):
-        token = tokens[position]
-        if token.text == "{":
-            links = {local: Link(name.line, name.text, specifier) for name, local in _renamings(token, "as")}
-        elif token.is_word and token.text not in ("type", "as"):
-            links = {token.text: Link(line, "" if tokens[position - 1].text == "as" else DEFAULT, specifier)}
-        else:
-            continue
-        module.imported |= links
-        module.uses += links.values()
-
-
-def _read_require(module: Module, tokens: Sequence[Token], index: int) -> None:
-    if [token.text for token in at(tokens, index + 1).inside] != [STRING]:
-        return
-    specifier, line, target = tokens[index + 1].inside[0].value, tokens[index].line, at(tokens, index - 2)
-    whole = Link(line, at(tokens, index + 3).text if reads(tokens, index + 2, ".") else "", specifier)
-    module.uses.append(whole)
-    is_bound = reads(tokens, index - 1, "=") and at(tokens, index - 3).text in ("const", "let", "var")
-    if not is_bound or at(tokens, index + (4 if whole.name else 2)).text in ("(", "[", "."):
-        return
-    if target.is_word:
-        module.imported[target.text] = whole
-    elif target.text == "{" and not whole.name:
-        links = {local: Link(name.line, name.text, specifier) for name, local in _renamings(target, ":")}
-        module.imported |= links
-        module.uses += links.values()
-
-
-def _uses_of_whole_files(module: Module, tokens: list[Token]) -> list[Link]:
-    """`util.pad`, where `util` is a file and appears bare only once, so that nothing shadows it."""
-    whole = {local: link.specifier for local, link in module.imported.items() if not link.name}
-    bare: Counter[str] = Counter()
-    found = []
-    for level in levels(tokens) if whole else ():
-        for index, token in enumerate(level):
-            if token.text in whole and not reads(level, index - 1, "."):
-                if reads(level, index + 1, ".") and not reads(level, index + 3, "="):
-                    found.append((token.text, Link(token.line, at(level, index + 2).text, whole[token.text])))
-                else:
-                    bare[token.text] += 1
-    return [link for local, link in found if bare[local] == 1]
-
-
-def _read_commonjs(module: Module, tokens: Sequence[Token], index: int) -> None:
-    line, value = tokens[index].line, at(tokens, index + 2)
-    if reads(tokens, index - 1, ".") and not reads(tokens, index - 2, "module"):
-        return
-    module.is_commonjs = True
-    if reads(tokens, index + 1, "."):
-        if reads(tokens, index + 3, "="):
-            module.exports[value.text] = Link(line, _lone_name(tokens, index + 4))
-    elif reads(tokens, index + 1, "=", "{") and not reads(tokens, index - 3, "="):
-        for item in items(value.inside):
-            key = item[1] if item[0].text in _MODIFIERS and at(item, 1).is_word else item[0]
-            module.is_open |= not (key.is_word or key.value) or any(each.text == "<" for each in item)
-            local = item[-1].text if len(item) == 1 or (len(item) == 3 and item[1].text == ":") else ""
-            module.exports[key.value or key.text] = Link(key.line, local)
+    elif "namespace_export" in inner:
+        module.exports[_name(inner["namespace_export"].children[-1])] = Link(line, "", specifier)
+    elif specifier:
+        module.stars.append(specifier)
+        module.uses.append(Link(line, "", specifier))
     else:
         module.is_open = True
-        if reads(tokens, index + 1, "="):
-            name = at(tokens, index + 3).text if value.text == "class" else _lone_name(tokens, index + 2)
-            module.exports[DEFAULT] = Link(line, name)
 
 
-def _lone_name(tokens: Sequence[Token], index: int) -> str:
-    name, following = at(tokens, index), at(tokens, index + 1)
-    is_alone = following.text in (";", "") or (following.is_word and following.line > name.line)
-    return name.text if name.is_word and is_alone else ""
-
-
-def _read_declaration(module: Module, tokens: Sequence[Token], index: int) -> None:
-    keyword, start = tokens[index].text, index + 1 + reads(tokens, index + 1, "*")
-    name = at(tokens, start)
-    if not name.is_word:
+def _read_import(module: Module, statement: Node) -> None:
+    if not (specifier := _name(child(statement, "source"))):
         return
-    made = Declaration(name.line)
-    if keyword == "class":
-        made = _read_class(tokens, start)
-    elif keyword == "function":
-        made.required = _required(at(tokens, _after_generics(tokens, start + 1)))
-    elif keyword == "const" and reads(tokens, start + 1, "="):
-        opening = _after_generics(tokens, start + 2 + reads(tokens, start + 2, "async"))
-        made.required = _required(at(tokens, opening)) if at(tokens, opening + 1).text in ("=>", ":") else None
-    # A second declaration is an overload, or an interface that is merged with it.
-    module.declared[name.text] = Declaration(name.line) if name.text in module.declared else made
+    module.uses.append(Link(line_of(statement), "", specifier))
+    for node in walk(statement, "import_specifier", "identifier"):
+        if node.type == "import_specifier":
+            name = _name(child(node, "name"))
+            _bind(module, text_of(child(node, "alias")) or name, Link(line_of(node), name, specifier))
+        elif (
+            name_of_whole := {"import_clause": DEFAULT, "namespace_import": ""}.get(type_of(node.parent))
+        ) is not None:
+            _bind(module, text_of(node), Link(line_of(node), name_of_whole, specifier))
 
 
-def _after_generics(tokens: Sequence[Token], index: int) -> int:
-    depth = 0
-    for position in range(index, index + _LONGEST_HEADING) if reads(tokens, index, "<") else ():
-        text = at(tokens, position).text
-        depth += (text == "<") - (text == ">")
-        if not depth or text in ("", ";", "class", "function"):  # or it never closes
-            return position + 1
-    return index + _LONGEST_HEADING * reads(tokens, index, "<")
+def _bind(module: Module, local: str, link: Link) -> None:
+    module.imported[local] = link
+    module.uses.append(link)
 
 
-def _required(group: Token) -> tuple[str, ...] | None:
-    if group.text != "(":
+def _read_requires(module: Module, node: Node) -> None:
+    """Only those that always run: not in a function, a condition or a `try`."""
+    arguments = parts(child(node, "arguments"))
+    if _identifier(child(node, "function")) != "require" or [each.type for each in arguments] != ["string"]:
+        for each in parts(node) if not node.type.endswith(("_block", "_body", "function", "if_statement")) else ():
+            _read_requires(module, each)
+        return
+    value = node.parent if node.parent and node.parent.type == "member_expression" else node
+    link = Link(line_of(node), text_of(child(value, "property")), _name(arguments[0]))
+    module.uses.append(link)
+    target = child(value.parent, "name") if type_of(value.parent) == "variable_declarator" else None
+    if local := _identifier(target):
+        module.imported[local] = link
+    for each in parts(target) if type_of(target) == "object_pattern" and not link.name else ():
+        if each.type == "shorthand_property_identifier_pattern":
+            _bind(module, text_of(each), link._replace(line=line_of(each), name=text_of(each)))
+        elif local := _identifier(child(each, "value")):
+            _bind(module, local, link._replace(line=line_of(each), name=_name(child(each, "key"))))
+
+
+def _uses_of_whole_files(module: Module, nodes: list[Node]) -> Iterator[Link]:
+    """`util.pad`, where `util` is a file and appears bare only once, so that nothing shadows it."""
+    whole = {local: link.specifier for local, link in module.imported.items() if not link.name}
+    mentions = Counter(text_of(node) for node in nodes if node.type != "member_expression") if whole else Counter()
+    reads = [node for node in nodes if _identifier(child(node, "object")) in whole and not _assigned_to(node)]
+    mentions.subtract(text_of(child(node, "object")) for node in reads)
+    for node in reads:
+        if mentions[local := text_of(child(node, "object"))] == 1:
+            yield Link(line_of(node), text_of(child(node, "property")), whole[local])
+
+
+def _read_commonjs(module: Module, exports: Node) -> None:
+    module.is_commonjs = True
+    line, value, above = line_of(exports), _assigned_to(exports), exports.parent
+    if above and above.type == "member_expression":
+        if member := _assigned_to(above):
+            module.exports[text_of(child(above, "property"))] = Link(line, _identifier(member))
+    elif type_of(value) == "object" and above and type_of(above.parent) == "expression_statement":
+        for entry in parts(value):
+            is_shorthand = entry.type == "shorthand_property_identifier"
+            key = entry if is_shorthand else child(entry, "key") or child(entry, "name")
+            if key is None or key.type == "computed_property_name":
+                module.is_open = True
+            else:
+                module.exports[_name(key)] = Link(
+                    line_of(key), text_of(key) if is_shorthand else _identifier(child(entry, "value"))
+                )
+    else:
+        module.is_open = True
+        if value:
+            names = _declare(module, value) if value.type == "class" else []
+            module.exports[DEFAULT] = Link(line, names[0] if names else _identifier(value))
+
+
+def _declare(module: Module, node: Node) -> list[str]:
+    """Records what the statement declares, and gives the names."""
+    if node.type in (*_VARIABLES, "ambient_declaration"):
+        return [name for each in parts(node) for name in _declare(module, each)]
+    if (name := child(node, "name")) is None:
+        return []
+    if name.type.endswith("_pattern"):
+        bound = walk(name, "identifier", "shorthand_property_identifier_pattern")
+        return [text_of(each) for each in bound if child(each.parent, "right") != each]
+    value = child(node, "value") if node.type == "variable_declarator" else node
+    if text_of(name) in module.declared or value is None:  # an overload, or an interface that is merged with it
+        made = Declaration(line_of(name))
+    elif type_of(child(value, "body")) == "class_body":
+        made = _read_class(value, line_of(name))
+    else:
+        is_typed_otherwise = child(node, "type") is not None  # as in `const f: Handler = (a) => a`
+        made = Declaration(line_of(name), None if is_typed_otherwise else _required(value))
+    module.declared[text_of(name)] = made
+    return [text_of(name)]
+
+
+def _required(function: Node) -> tuple[str, ...] | None:
+    if (parameters := child(function, "parameters")) is None:
         return None
     names, count = [], 0
-    for item in items(group.inside):
-        texts = [token.text for token in item]
-        heading = texts[: texts.index(":")] if ":" in texts else texts
-        if texts[0] != "this":
-            names.append(heading[-1] if heading and item[len(heading) - 1].is_word else "")
-            is_optional = (
-                "?" in heading or "..." in heading or "=" in texts or "void" in texts[-1:] * ("=>" not in texts)
-            )
-            count = count if is_optional else len(names)
+    for each in parts(parameters):
+        pattern = child(each, "pattern")
+        if type_of(pattern) != "this":
+            names.append(_identifier(pattern))
+            may_be_void = text_of(child(each, "type")).endswith("void") and "=>" not in text_of(each)
+            is_optional = child(each, "value") or type_of(pattern) == "rest_pattern" or may_be_void
+            count = len(names) if each.type == "required_parameter" and not is_optional else count
     return tuple(names[:count])
 
 
-def _read_class(tokens: Sequence[Token], start: int) -> Declaration:
-    index, base = _after_generics(tokens, start + 1), ""
-    if reads(tokens, index, "extends"):
-        base, index = at(tokens, index + 1).text, _after_generics(tokens, index + 2)
-        base = base if at(tokens, index).text in ("{", "implements") else "?"
-    end = index + _LONGEST_HEADING
-    while index < end and at(tokens, index).text not in ("{", "", "class"):
-        index = _after_generics(tokens, index + 1)
-    if tokens[start].text == "extends" or base == "?" or not reads(tokens, index, "{"):
-        return Declaration(tokens[start].line)
-    body = tokens[index].inside
+def _read_class(node: Node, line: int) -> Declaration:
+    heritage = next((parts(each)[0] for each in parts(node) if each.type == "class_heritage"), None)
+    base = child(heritage, "value") or (None if type_of(heritage) == "implements_clause" else heritage)
+    if base and base.type != "identifier":
+        return Declaration(line)
     methods: dict[str, Declaration] = {}
-    words = {token.value or token.text for token in body}
-    for index, token in enumerate(body):
-        opening = at(body, _after_generics(body, index + 1)) if token.is_word else token
-        if token.is_word and opening.text == "(" and not token.text.startswith("_") and _starts_member(body, index):
-            is_plain = token.text not in methods and at(body, index - 1).text not in ("get", "set")
-            methods[token.text] = Declaration(token.line, _required(opening) if is_plain else None)
-            words |= {each.text for each in opening.inside} if token.text == "constructor" else set()
-    return Declaration(tokens[start].line, methods=methods, words=frozenset(words), base=base)
-
-
-def _starts_member(body: Sequence[Token], index: int) -> bool:
-    """False for a private or protected one, and for a call in a field's value."""
-    before = next((each for each in range(index - 1, index - 6, -1) if at(body, each).text not in _MODIFIERS), index)
-    return at(body, before).text in ("", "{", ";")
+    members = set()
+    for member in parts(child(node, "body")):
+        name = _name(child(member, "name") or child(member, "property"))
+        members.add(name)
+        if name == "constructor":  # TypeScript's parameters can declare properties
+            members |= {text_of(child(each, "pattern")) for each in parts(child(member, "parameters"))}
+        is_hidden = name[:1] in "_#[" or any(text_of(each) in ("private", "protected") for each in parts(member)[:1])
+        if member.type in _METHODS and not is_hidden:
+            is_plain = name not in methods and not has_token(member, "get", "set")
+            methods[name] = Declaration(line_of(member), _required(member) if is_plain else None)
+    return Declaration(line, methods=methods, members=frozenset(members), base=text_of(base))

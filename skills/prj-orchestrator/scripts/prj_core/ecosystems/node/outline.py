@@ -1,72 +1,87 @@
-"""What each line of a JavaScript or TypeScript file belongs to. It goes by indentation, and is no parser."""
+"""What each line of a JavaScript or TypeScript file belongs to."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
-from ..changed_lines import bare_lines, says_something
+from ...formats.syntax import ancestors, child, code_lines, last_line_of, line_of, parse, parts, text_of, type_of, walk
+from .typescript import ONLY_TYPES
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
-_REGEX = r"(?:(?<=[=(,:!&|?\[])|(?<=[=(,:!&|?\[ ] )|(?<=return ))/(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\n\[])++/"
-_QUOTED = rf""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|`(?:\\(?s:.)|[^`\\])*+`|{_REGEX}"""
-_NEVER_RUNS = re.compile(
-    r"\s*(?:(?:export )?(?:default )?(?:declare |interface \w|type [\w{])|import [\w{*]|export [{*]|_{12};?$)"
+_FUNCTIONS = (
+    *("function_declaration", "generator_function_declaration", "method_definition"),
+    *("function_expression", "generator_function", "arrow_function"),
 )
-_FUNCTION = re.compile(
-    r"\bfunction\b[ *]*([\w$]+)"
-    r"|([\w$]+)(?:: [^=]{1,80})? ?[=:] ?(?:async )?(?:function\b|(?:\([^()]*\)|[\w$]+)(?:: [^=]{1,80})? ?=>)"
-    r"|^\s*(?:(?:static|async|get|set|public|private|protected|override) )*\*?"
-    r"(?!(?:if|for|while|switch|catch|with|function)\b)(#?[\w$]+) ?(?:<[^()]*>)?\([^()]*\)(?:: [^=]{1,80})? ?\{$"
+_CONDITIONAL = ("if_statement", "for_statement", "for_in_statement", "while_statement", "catch_clause")
+_CASES = ("switch_case", "switch_default")
+_OPEN_A_VALUE = (
+    *("arguments", "array", "object", "parenthesized_expression", "formal_parameters"),
+    *("variable_declarator", "assignment_expression", "binary_expression"),
 )
-_OPENS_A_VALUE = re.compile(r"(?:[(\[=+]|(?:[=:(,\[]|\breturn|\bdefault) ?\{)$")
-_OPENS_A_BLOCK = re.compile(r"(?:\)(?:: [^=]+)? ?\{|=> ?\{?|\bcase .*:(?: \{)?|\bdefault:(?: \{)?)$")
-_LONGEST_LINE = 500
+_LINES_TO_A_BODY = 12
 
 
 class Outline:
-    def __init__(self, text: str) -> None:
-        self.lines = [line[:_LONGEST_LINE] for line in bare_lines(text, _QUOTED)]
-        self._parents: dict[int, int] = {}
-        above: list[tuple[int, int]] = []
-        for number, line in enumerate(self.lines):
-            if not line:
-                continue
-            depth = len(line) - len(line.lstrip())
-            if line.lstrip().startswith(")") and line.endswith("{"):  # the body still belongs to a long signature
-                depth += 1
-            while above and above[-1][0] >= depth:
-                above.pop()
-            self._parents[number] = above[-1][1] if above else 0
-            above.append((depth, number))
+    def __init__(self, path: str, text: str) -> None:
+        self.lines = ["", *text.split("\n")]
+        root = parse(path, text)
+        # In a file past the parser's limits, any line may be code.
+        unparsed = (number for number, line in enumerate(self.lines) if line.strip())
+        self._code: dict[int, Node | None] = dict(code_lines(root, _never_runs)) if root else dict.fromkeys(unparsed)
+        self._names: dict[int, str] = {}
+        self._body_ends: dict[int, int] = {}  # by the line that opens the body
+        for node in walk(root, *_FUNCTIONS, *_CONDITIONAL, *_CASES, "switch_statement") if root else ():
+            if node.type in _FUNCTIONS and (name := _name(node)):
+                self._names |= dict.fromkeys(range(line_of(node), last_line_of(node) + 1), name)
+            if node.type in _CASES:
+                self._body_ends[line_of(node)] = last_line_of(node.parent or node)  # it may fall through
+            elif (body := child(node, "body") or child(node, "consequence")) and (before := body.prev_sibling):
+                is_block = body.type in ("statement_block", "switch_body")
+                if is_block or line_of(body) > last_line_of(before):
+                    self._body_ends.setdefault(last_line_of(before), last_line_of(body))
 
     def code_among(self, numbers: Iterable[int]) -> list[int]:
         """Without comments, types, imports and lone brackets."""
-        return [
-            number
-            for number in sorted(numbers)
-            if number < len(self.lines)
-            and says_something(self.lines[number])
-            and not any(_NEVER_RUNS.match(self.lines[each]) for each in self._outwards(number))
-        ]
+        return sorted(self._code.keys() & numbers)
 
     def function_at(self, number: int) -> str:
-        found = (_FUNCTION.search(self.lines[each]) for each in self._outwards(number))
-        return next((match[match.lastindex or 0] for match in found if match), "")
+        return self._names.get(number, "")
 
     def first_inside(self, number: int) -> int | None:
-        """For the head of a function or a `case`, where the engine has no place to stop."""
-        below = self.code_among(range(number + 1, number + 12)) if _OPENS_A_BLOCK.search(self.lines[number]) else []
-        return below[0] if below and self._parents[number] != self._parents[below[0]] else None
+        """For the head of a function, a block or a `case`, where the engine has no place to stop."""
+        end = min(self._body_ends.get(number, 0) + 1, number + _LINES_TO_A_BODY)
+        return next(iter(self.code_among(range(number + 1, end))), None)
 
     def statement_starts(self, number: int) -> Iterator[int]:
         """The lines that open the literal or the list of arguments which this one is part of."""
-        if re.match(r"\s*(?:[?:]|&&|\|\|)", self.lines[number]):  # it may be skipped when they run
-            return
-        while (number := self._parents.get(number, 0)) and _OPENS_A_VALUE.search(self.lines[number]):
-            yield number
+        token = self._code.get(number)
+        for node in ancestors(token) if token else ():
+            if line_of(node) == number:
+                continue
+            is_optional = node.type == "ternary_expression" or text_of(child(node, "operator")) in ("&&", "||", "??")
+            if is_optional or node.type in _FUNCTIONS or node.type.endswith(("_statement", "_block", "_body")):
+                return
+            if node.type in _OPEN_A_VALUE:
+                yield (number := line_of(node))
 
-    def _outwards(self, number: int) -> Iterator[int]:
-        while number:
-            yield number
-            number = self._parents.get(number, 0)
+
+def _never_runs(node: Node) -> bool:
+    if node.type == "export_statement":
+        exported = child(node, "declaration") or child(node, "value")
+        return type_of(exported) in ONLY_TYPES if exported else not any(each.type == "=" for each in node.children)
+    is_directive = node.type == "expression_statement" and [each.type for each in parts(node)] == ["string"]
+    return is_directive or node.type in (*ONLY_TYPES, "import_statement", "hash_bang_line")
+
+
+def _name(function: Node) -> str:
+    """Its own, or that of the variable or property which it is assigned to."""
+    holder = function.parent
+    name = child(function, "name") or next(
+        filter(None, (child(holder, field) for field in ("name", "key", "left", "property"))), None
+    )
+    name = child(name, "property") or name
+    return text_of(name) if type_of(name).endswith("identifier") else ""

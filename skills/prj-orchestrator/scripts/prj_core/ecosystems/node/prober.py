@@ -58,7 +58,7 @@ def _alters_code(edit: Edit) -> bool:
     """A function that is new as a whole has no earlier behaviour."""
     if not edit.old:
         return False
-    old, new = Outline(edit.old), Outline(edit.new)
+    old, new = Outline(edit.path, edit.old), Outline(edit.path, edit.new)
     earlier = {old.function_at(number) for number in range(len(old.lines))}
     return bool(old.code_among(edit.removed)) or any(
         new.function_at(number) in earlier for number in new.code_among(edit.added)
@@ -67,10 +67,10 @@ def _alters_code(edit: Edit) -> bool:
 
 def _change(edit: Edit) -> dict[str, object]:
     """`lines` tell which calls reach it. Where code was only taken away, they are those on either side."""
-    outline, old, new = Outline(edit.new), edit.old.split("\n"), edit.new.split("\n")
+    outline, old, new = Outline(edit.path, edit.new), edit.old.split("\n"), edit.new.split("\n")
     lines = set(outline.code_among(edit.added))
     kept = [number for number in range(1, len(new) + 1) if number not in edit.added]
-    lost = set(Outline(edit.old).code_among(edit.removed))
+    lost = set(Outline(edit.path, edit.old).code_among(edit.removed))
     for count, number in enumerate(sorted(edit.removed)):
         below = kept[min(number - count - 1, len(kept) - 1)] if kept else 1
         if number in lost and below - 1 not in edit.added:

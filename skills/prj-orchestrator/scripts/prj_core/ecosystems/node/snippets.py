@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from .. import braces
 from ..project import JAVASCRIPT, JS_COMMANDS, Project, Reproduction
 from ..snippets import MISSED, Snippets, Statement, answered, exchanges
+from .typescript import suffix_for
 from .written_tests import CHECKS, DEFINED, DEFINES_TESTS, javascript_test, test_file
 
 _LOADERS = re.compile(
@@ -39,10 +40,12 @@ class NodeSnippets(Snippets):
     def statements(self, code: str) -> list[Statement]:
         code = code.replace("console.assert(", "assert(")  # console.assert never throws
         if not re.search(f"^{self.prompt}", code, re.M):
-            return braces.statements(code, _printed)
+            return braces.statements(code, _printed, suffix_for(code))
         found: list[Statement] = []
         for typed, answer in exchanges(code, self.prompt, r" {0,8}\.{3,9} "):
-            lines = braces.statements(typed, _printed) or [Statement(typed, typed if typed.isidentifier() else "")]
+            lines = braces.statements(typed, _printed, suffix_for(typed)) or [
+                Statement(typed, typed if typed.isidentifier() else "")
+            ]
             # The REPL answers a declaration or a console.log with a value of its own.
             is_silent = lines[-1].prints or lines[-1].assigns or not lines[-1].value
             found += answered(lines, answer.removesuffix("undefined").strip() if is_silent else answer)

@@ -52,7 +52,7 @@ class NodeTracer(Tracer):
 
 
 def _to_watch(edit: Edit) -> dict[str, list[int] | list[str]] | None:
-    outline = Outline(edit.new)
+    outline = Outline(edit.path, edit.new)
     if not (code := outline.code_among(edit.added)):
         return None
     near = {each for number in code for each in (outline.first_inside(number), *outline.statement_starts(number))}
@@ -61,10 +61,10 @@ def _to_watch(edit: Edit) -> dict[str, list[int] | list[str]] | None:
 
 
 def _lines(edit: Edit, facts: Facts) -> Iterator[Line]:
-    outline = Outline(edit.new)
+    outline = Outline(edit.path, edit.new)
     code = outline.code_among(edit.added)
     is_numbered_otherwise = re.search("[\r\u2028\u2029]", edit.new)
-    if is_numbered_otherwise or (not code and Outline(edit.old).code_among(edit.removed)):
+    if is_numbered_otherwise or (not code and Outline(edit.path, edit.old).code_among(edit.removed)):
         yield Line(Gap(edit.path, 1), None)
         return
     for number in code:

@@ -1,40 +1,54 @@
-"""Taking the types out of a short TypeScript snippet, for a project whose tests cannot load it."""
+"""Takes the types out of a TypeScript snippet, for a project whose tests cannot load it."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from ..braces import masked
+from ...formats.syntax import first_error, has_token, parse, parts, walk, without
 
-_GENERIC = r"<(?:[^<>()=\n]|<[^<>()=\n]{0,80}>){1,120}>"
-_ONE = rf"(?:readonly )?(?:[\w.]{{1,80}}+(?:{_GENERIC})?|\{{[^{{}}]{{0,300}}\}}|\[[^\[\]\n]{{0,120}}\]|\([^()\n]{{1,120}}\))(?:\[\]){{0,4}}"
-_TYPE = rf"{_ONE}(?: ?[|&] ?{_ONE}){{0,9}}"
-_PARAMETERS = re.compile(
-    rf"\(([^()]{{0,400}})\)(: ?{_TYPE})?(?= ?=>)|(?:function ?\w{{0,80}}(?:{_GENERIC})?|catch ?)\(([^()]{{0,400}})\)(: ?{_TYPE})?"
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_TYPE_DECLARATIONS = (
+    *("interface_declaration", "type_alias_declaration", "ambient_declaration", "function_signature"),
+    *("method_signature", "abstract_method_signature", "index_signature"),
 )
-_TYPES = [
-    re.compile(pattern, re.M)
-    for pattern in (
-        r"^((?:export )?interface \w{1,80}[^{\n]{0,120}\{(?:[^{}]|\{[^{}]{0,400}\}){0,2000}+\};?)",
-        rf"^(import type [^\n]*|(?:export )?type \w{{1,80}}(?:{_GENERIC})? = (?:{_TYPE};?$|[^\n{{]*$))",
-        rf"\b(?:const|let|var) (?:[\w$]{{1,80}}|\{{[\w, ]{{1,200}}\}}|\[[\w, ]{{1,200}}\])(: ?{_TYPE})",
-        rf"^(?!import |export )[^\n]{{0,300}}?( (?:as|satisfies) {_TYPE}(?: as {_TYPE})?)",
-        rf"\w({_GENERIC})\(",
-        r"[\w)\]](!)(?=[.,;)\[]|$)",
-        r"[{,] ?(type \w{1,80},?)",
-    )
-]
+_ANNOTATIONS = (
+    *("type_annotation", "type_predicate_annotation", "asserts_annotation", "type_arguments", "type_parameters"),
+    *("implements_clause", "override_modifier"),
+)
+ONLY_TYPES = _TYPE_DECLARATIONS + _ANNOTATIONS
+# node: those of its tokens that only TypeScript has
+_MARKS = {
+    "non_null_expression": ("!",),
+    "variable_declarator": ("!",),
+    "optional_parameter": ("?",),
+    "abstract_class_declaration": ("abstract",),
+    "method_definition": ("accessibility_modifier", "?"),
+    "public_field_definition": ("accessibility_modifier", "readonly", "?", "!"),
+}
+
+
+def suffix_for(snippet: str) -> str:
+    """`<T>x` is a cast in one grammar and a tag in the other."""
+    return ".ts" if first_error(".tsx", snippet) else ".tsx"
 
 
 def without_types(code: str) -> str:
-    """What it does not know stays, and is then a syntax error, which shows nothing."""
-    for _ in range(3):  # a line may hold several casts
-        mask = masked(code)
-        cuts = [match.span(1) for pattern in _TYPES for match in pattern.finditer(mask)]
-        for match in _PARAMETERS.finditer(mask):
-            inside = 1 if match[1] is not None else 3
-            annotations = re.compile(rf"[\w}}\]](\??: ?{_TYPE})").finditer(mask, *match.span(inside))
-            cuts += [match.span(inside + 1), *(each.span(1) for each in annotations)]
-        dropped = {index for start, end in cuts for index in range(start, end)}
-        code = "".join(char for index, char in enumerate(code) if index not in dropped)
-    return code
+    """What would have to be translated, such as an `enum`, stays. It is then a syntax error, which shows nothing."""
+    root = parse(suffix_for(code), code)
+    return without(code, [span for node in walk(root) for span in _type_spans(node)]) if root else code
+
+
+def _type_spans(node: Node) -> Iterator[tuple[int, int]]:
+    is_about_types = node.type in ("import_statement", "export_statement", "import_specifier", "export_specifier") and (
+        has_token(node, "type", *_TYPE_DECLARATIONS)
+    )
+    if node.type in ONLY_TYPES or is_about_types:
+        following = node.next_sibling
+        has_comma = following and following.type == "," and node.type.endswith("_specifier")
+        yield node.start_byte, (following.end_byte if following and has_comma else node.end_byte)
+    elif node.type in ("as_expression", "satisfies_expression"):
+        yield parts(node)[0].end_byte, node.end_byte
+    yield from (each.byte_range for each in node.children if each.type in _MARKS.get(node.type, ()))

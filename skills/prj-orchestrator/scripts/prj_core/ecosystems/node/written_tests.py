@@ -8,10 +8,10 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from ...formats.syntax import child, parse, text_of, type_of, walk
 from ...git import paths
-from ..braces import masked
 from ..project import JAVASCRIPT, Project, Reproduction
-from .typescript import without_types
+from .typescript import suffix_for, without_types
 
 DEFINES_TESTS = re.compile(r"^[ \t]{0,40}(?:test|it|describe)(?:\.\w{1,20})?\(", re.M)
 CHECKS = re.compile(r"\b(?:assert(?:\.\w{1,30}){0,2}|expect)\(")
@@ -124,9 +124,10 @@ def _relative(path: str, folder: str) -> str:
 
 def _missing(code: str, folder: str, project: Project) -> Iterator[tuple[str, str]]:
     """What to import, and from where, for the names that the code uses and does not declare."""
-    free = set(
-        re.findall(r"(?<![\w.$])([A-Za-z_]\w*)[.(]", masked(code) + "".join(re.findall(r"\$\{[^{}]{0,200}", code)))
-    )
+    root = parse(suffix_for(code), code)
+    used = walk(root, "call_expression", "member_expression", "new_expression") if root else ()
+    heads = (child(node, "function") or child(node, "object") or child(node, "constructor") for node in used)
+    free = {text_of(node) for node in heads if type_of(node) == "identifier"}
     free -= {name for match in _DECLARED.finditer(code) for name in re.findall(r"\w+", match[1])}
     harness = {"node": "node:test", "vitest": "vitest", "bun": "bun:test"}.get(project.js_framework)
     offered = {"test", "it", "describe", *(["expect"] if harness in ("vitest", "bun:test") else [])}
