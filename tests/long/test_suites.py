@@ -124,7 +124,7 @@ def test_the_verdict_says_how_many_passed_and_that_new_tests_were_skipped(make_b
     pull = bench.github.open_pull("Test more", {"tests/test_paths.py": new})
     bench.drain()
     said = [bench.verdict_comment(pull).partition("\n\n")[0], bench.prj("today").stdout]
-    assert "did not run" in said[0] and "needs Windows" in said[0] and "they pass" not in said[1]
+    assert "was skipped" in said[0] and "needs Windows" in said[0] and "they pass" not in said[1]
 
 
 def test_lines_that_only_a_red_test_runs_are_not_vouched_for_even_by_a_whole_suite(make_bench):

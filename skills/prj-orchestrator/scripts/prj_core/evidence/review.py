@@ -38,7 +38,12 @@ def review_as_ci_would(case: Case, *, with_tests: bool = True) -> Review:
     change = case.change
     tested = run_tests(case.tests, case.pull, case.required_checks, case.red_on_base) if with_tests else None
     is_prose = all(paths.is_documentation(path) for file in change.files for path in (file.path, file.old_path))
-    if tested and is_prose and not tested.evidence.has_run and tested.evidence.status == "unknown":
+    if (
+        tested
+        and is_prose
+        and not (tested.evidence.has_run or tested.base_works)
+        and tested.evidence.status == "unknown"
+    ):
         tested = None
     conflicts = [
         conflict_finding(path, case.mirror.read_text(change.merge.tree, path) or "", case.pull.base_ref)

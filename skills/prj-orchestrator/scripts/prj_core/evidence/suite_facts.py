@@ -40,6 +40,10 @@ class SuiteMap:
         """Documents need no suite's word, though a test that they break is held against them like any other."""
         files = [file for file in self._tests.files if not all(map(paths.is_documentation, (file.path, file.old_path)))]
         is_unlisted = suite is self.main and suite not in self._listed
+        if (
+            is_unlisted and self._listed
+        ):  # it may have no tests at all, and any other suite's pass will do for CI's files
+            files = [file for file in files if not paths.is_ci_config(file.path)]
         return [
             file
             for file in files

@@ -16,7 +16,7 @@ from ..github.pulls import PullRequest, RequiredChecks
 from ..policy import readiness
 from ..policy.blame import Fate
 from ..policy.readiness import CiResult, SuiteFacts, SuiteVerdict
-from ..text import code, cut, one_line, plural, some_of
+from ..text import code, cut, one_line, some_of
 from . import suite_findings
 from .artifacts import Finding, Severity
 from .base_tests import BaseTests, run_base_tests
@@ -85,6 +85,7 @@ class _Here:
     problem: str = ""
     output: str = ""
     needs_trust: bool = False
+    base_works: bool = False
 
 
 def run_tests(
@@ -131,10 +132,10 @@ def _run_here(tests: PullTests, base_ref: str) -> _Here:
     if after.stopped:  # a test that our own limit cut short has not failed
         during = "".join(f" during {code(name, 160)}" for name in after.unfinished[:1])
         why = f"with this PR the run was stopped{during}, because {tests.why_stopped(after)}, while the base's takes {now.seconds:.0f} s"
-        return _Here(why_not=why, output=cut(after.output, 5000))
+        return _Here(why_not=why, output=cut(after.output, 5000), base_works=True)
     if _reorganises_tests(tests, runs):
         return _Here(why_not="it changes the tests along with the way they are run, and the base's way no longer works")
-    return _Here(runs)
+    return _Here(runs, base_works=bool(before.passed))
 
 
 def _reorganises_tests(tests: PullTests, runs: Examination) -> bool:
@@ -207,7 +208,7 @@ class _Judgement:
             self._here.problem,
             cut(runs.head[-1].output, 5000) if runs and blamed else "" if by_ci else self._here.output,
             self._here.needs_trust,
-            base_works=bool(runs and runs.base[0].passed),
+            base_works=self._here.base_works,
             awaits_ci=ready.awaits_ci,
             runs=runs if not (runs and runs.blamed) else None,
         )
@@ -290,9 +291,7 @@ class _Judgement:
             already_failing=tuple(runs.tests[Fate.ALREADY_FAILING][:200]),
             flaky=tuple(runs.tests[Fate.FLAKY][:200]),
             skipped=len(after.skipped),
-            new_skipped=f"Its {plural(len(new), 'new test')} did not run, being skipped here{why_skipped}."
-            if is_all_skipped
-            else "",
+            new_skipped=f"Every test that it adds was skipped here{why_skipped}." if is_all_skipped else "",
             unloadable=after.unloadable[:200],
             missing=after.missing,
             no_environment=runner.note,
