@@ -18,6 +18,7 @@ from prj_core.sandbox.running import Sandbox
 from prj_core.workspace import Workspace
 from support import tools
 from support.processes import running_with
+from support.projects import feature
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these programs use memfd, setsid and /dev/shm")
 CONFIG = Config(repo("a/b"), test_memory_mb=96, test_processes=24, test_disk_mb=16, test_timeout_seconds=60)
@@ -74,6 +75,10 @@ def test_a_run_that_passes_a_cap_is_stopped(run, name):
     done = run(command)
     assert (done.stopped, done.ok) == (cap, False), done.output
     assert f"(prj_test_{cap}" in why_stopped(done.stopped, CONFIG)
+
+
+def test_a_run_that_prints_too_much_is_stopped(run):
+    assert run("head -c 300M /dev/zero").stopped == "output"
 
 
 WITHIN = {
@@ -150,3 +155,23 @@ def test_only_a_subtree_that_is_marked_as_ours_gets_a_cgroup(run, monkeypatch, t
     (made,) = unit.glob("prj-run-*")
     written = [(made / name).read_text().strip() for name in ("memory.max", "cgroup.procs", "cgroup.kill")]
     assert (done.stopped, written) == ("memory", [str(96 << 20), "0", "1"])
+
+
+def test_each_pr_that_passes_a_cap_is_told_which_and_holds_up_no_other(make_bench):
+    tools.need_bubblewrap()
+    bench = make_bench(test_memory_mb=96, test_processes=24, test_disk_mb=16)
+
+    def pull_that_runs(name, command):
+        test = f"import os, unittest\nclass T(unittest.TestCase):\n    def test_{name}(self):\n        os.system({command!r})\n"
+        return bench.github.open_pull(f"Test {name}", {f"tests/test_{name}.py": test})
+
+    commands = {"memory": FOUR_SMALL_HOGS, "processes": MANY_SLEEPERS, "disk": "head -c 20M /dev/zero >big"}
+    pulls = {cap: pull_that_runs(cap, command) for cap, command in commands.items()}
+    fine = bench.github.open_pull("Fine", feature("fine"))
+
+    bench.drain()
+
+    assert bench.verdict(fine) == "ready-to-merge"
+    for cap, pull in pulls.items():
+        assert bench.verdict(pull) in ("request-changes", "please-advise")
+        assert f"prj_test_{cap}" in "".join(comment.body for comment in bench.our_comments(pull)).replace("\\", "")

@@ -1,14 +1,18 @@
 """What git says inside a worktree."""
 
+import errno
 import subprocess
 from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
 
+from prj_core import clock
 from prj_core.config.values import repo
+from prj_core.errors import TestsDeferred
 from prj_core.evidence.revisions import Revisions
 from prj_core.git import history, restoring
+from prj_core.git.layers import Layer
 from prj_core.git.mirror import Mirror
 from prj_core.workspace import Workspace
 from support.projects import PROJECT, feature
@@ -99,6 +103,19 @@ def test_a_huge_history_keeps_its_trees_and_todays_files(project, monkeypatch):
         assert git("log --format=%s -- big") == "Renew a\nStart"
         assert (git("cat-file -s HEAD:big"), git("show v1:a")) == ("600000", "old")
         assert git("cat-file -s v1:big").startswith("fatal")
+
+
+def test_a_worktree_that_does_not_fit_defers_all_work_only_if_it_is_the_bases(project, monkeypatch):
+    def fail(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Layer, "copy", fail)
+    head = project.commit(project.base, {"b": b"1"}, "Add b")
+    with pytest.raises(OSError, match="No space"), project.git_in(project.base):
+        pass
+    with pytest.raises(TestsDeferred) as deferral, project.git_in(project.base, head):
+        pass
+    assert deferral.value.until > clock.stamp(3600)
 
 
 def test_tests_that_read_the_history_judge_the_contributors_own_commit(make_bench):

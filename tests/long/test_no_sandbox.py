@@ -42,6 +42,7 @@ def test_no_members_or_bases_code_runs_bare_and_finished_ci_stands_in(make_bench
     assert bench.artifact(green, "review.md")["tests"]["source"] == "ci"
     assert bench.artifact(unchecked, "review.md")["tests_status"] == "unknown"
     assert "no sandbox" in claim_of(bench, reported).note
+    assert any("There is no sandbox" in alert for alert in bench.prj("status", "--json")["alerts"])
     assert levels(doctor)["sandbox"] == "warn" and "tests" not in levels(doctor)
     assert "Permission denied" in message(doctor, "sandbox") and "prj_sandbox" in message(doctor, "sandbox")
 

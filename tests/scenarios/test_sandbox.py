@@ -74,15 +74,14 @@ def test_only_the_setup_command_has_the_network_and_it_has_no_secret(bench, gith
     assert bench.verdict(pull) == "ready-to-merge", bench.verdict_comment(pull)
 
 
-def test_time_and_output_are_capped_for_that_pr_alone(bench, github):
+def test_time_is_capped_for_that_pr_alone(bench, github):
     bench.configure(test_timeout_seconds=6)
     hangs = github.open_pull("Hangs", probe("import time; time.sleep(600)"))
-    floods = github.open_pull("Floods", probe('while True: sys.stdout.write("x" * 1000000 + "\\n")'))
     fine = github.open_pull("Fine", feature("fine"))
     bench.drain("--jobs", 2)
-    assert all(words in bench.verdict_comment(hangs) for words in ("did not finish in time", "test_probe` fails"))
-    assert "printed too much" in bench.verdict_comment(floods)
-    assert [bench.verdict(pull) for pull in (hangs, floods, fine)] == ["request-changes"] * 2 + ["ready-to-merge"]
+    tests = bench.artifact(hangs, "review.md")["tests"]
+    assert tests["status"] == "unknown" and "prj_test_timeout_seconds" in tests["why_not_here"]
+    assert [bench.verdict(pull) for pull in (hangs, fine)] == ["please-advise", "ready-to-merge"]
 
 
 def test_output_names_no_folder_of_the_operators_tools(bench, github):

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from prj_core.config import Config
+from prj_core.config.values import repo
 from prj_core.ecosystems.results import SETUP, SuiteResult
 from prj_core.errors import BadArgs
 from prj_core.queue import lifecycle
@@ -59,12 +61,13 @@ def test_a_pasted_password_is_refused_and_not_echoed():
         ({"tests": {"a": "passed"}}, "ok", "1 passed on main"),
         ({"tests": {"a": "passed", "b": "failed"}}, "warn", "1 failed, such as b"),
         ({"tests": {"a": "passed"}, "stopped": "timeout"}, "fail", "prj_test_timeout_seconds"),
+        ({"tests": {"a": "passed"}, "stopped": "memory"}, "fail", "prj_test_memory_mb"),
         ({"tests": {SETUP: "failed"}, "output": "no network"}, "fail", "prj_setup_command fails on main (no network)"),
         ({"output": "E ImportError: no yaml\n1 error"}, "fail", "(ImportError: no yaml)"),
     ],
 )
 def test_the_base_suite_is_judged(result, level, words):
-    found = judge_suite(SuiteResult("pytest", **result), "main")
+    found = judge_suite(SuiteResult("pytest", **result), "main", Config(repo("a/b")))
     assert found[0] == level
     assert words in found[1]
 

@@ -132,7 +132,7 @@ class Probes:
     def suite(self) -> Finding:
         if self._runner is None:
             return NOTE, "not run, for want of a test runner"
-        level, message = judge_suite(self._result, self._repository.default_branch)
+        level, message = judge_suite(self._result, self._repository.default_branch, self._config)
         if level != OK and self._result.output:
             message = f"{message.rstrip('.')}. The whole output is in {keep_log(self._ctx.workspace, 'doctor', self._result.output)}"
         if level != FAIL and self._ctx.store.read().alert(TESTS_ALERT):

@@ -13,6 +13,7 @@ from prj_core.evidence.environment_store import BuildFailed
 from prj_core.evidence.suites import Suites
 from prj_core.evidence.tallies import Attribution
 from prj_core.policy.readiness import WHOLE
+from prj_core.sandbox.caps import why_stopped
 from prj_core.sandbox.running import Sandbox
 from prj_core.text import one_line, some_of
 
@@ -45,9 +46,13 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
     return OK, message
 
 
-def judge_suite(result: SuiteResult, branch: str) -> Finding:
-    if result.stopped == "timeout":
-        return FAIL, f"`{result.command}` ran out of time on {branch}. Raise prj_test_timeout_seconds."
+def judge_suite(result: SuiteResult, branch: str, config: Config) -> Finding:
+    if result.stopped:
+        why = why_stopped(result.stopped, config)
+        return (
+            FAIL,
+            f"`{result.command}` was stopped on {branch}: {why}. Raise that limit, or run less with prj_test_runner.",
+        )
     if SETUP in result.tests:
         cause = result.messages.get(SETUP) or f"prj_setup_command fails: {cause_of(result.output)}"
         what, _, why = cause.partition(": ")

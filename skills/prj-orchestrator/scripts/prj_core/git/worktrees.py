@@ -12,8 +12,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import locks
-from ..errors import Busy, DiskFull, TooLarge
+from .. import clock, locks
+from ..errors import Busy, DiskFull, TestsDeferred, TooLarge
 from ..files import free_megabytes, remove_tree, write_atomic
 from ..records import digest
 from ..sandbox.worktree import Worktree
@@ -26,6 +26,7 @@ from .submodules import GITLINK, Contents
 
 _RECORD = "written"
 _LONG_AGO = 10**9
+_WAIT_FOR_ROOM_SECONDS = 6 * 3600  # many heartbeats, so that other PRs get their turn
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def open_worktree(workspace: Workspace, mirror: Mirror, layout: Layout) -> Itera
         spare.mkdir(exist_ok=True)
         spare.rename(folder)
         try:
-            with _blaming_a_huge_pull(workspace, mirror, layout):
+            with _holding_up_no_other_pull(workspace, layout):
                 written = _restore(worktree := Worktree(folder), workspace, mirror, layout)
             yield worktree
             with suppress(OSError):  # what cannot be cleaned is not kept
@@ -107,20 +108,21 @@ def _remove_unlocked(workspace: Workspace, folders: list[Path]) -> None:
 
 
 @contextmanager
-def _blaming_a_huge_pull(workspace: Workspace, mirror: Mirror, layout: Layout) -> Iterator[None]:
-    """A full disk defers all work. So a PR whose own files fill it must get another error, or it would stop the rest."""
+def _holding_up_no_other_pull(workspace: Workspace, layout: Layout) -> Iterator[None]:
+    """DiskFull defers all work. So where the disk has room, but not for this PR, it must become another error."""
     room = free_megabytes(workspace.worktrees)
     try:
         yield
     except (DiskFull, OSError) as error:
         is_full = isinstance(error, DiskFull) or error.errno in (errno.ENOSPC, errno.EDQUOT)
-        if is_full and layout.head and layout.history:
-            size = layout.history.bytes_added(layout.revision, layout.head) >> 20
-            if size > max(room / 2, 1):
-                raise TooLarge(
-                    f"The PR adds {size} MB, which the disk here has no room for. Take the large files out of its commits."
-                ) from error
-        raise
+        if not (is_full and room > 1 and layout.head and layout.history):
+            raise
+        if (size := layout.history.bytes_added(layout.revision, layout.head) >> 20) > room / 2:
+            raise TooLarge(
+                f"The PR adds {size} MB, which the disk here has no room for. Take the large files out of its commits."
+            ) from error
+        cause = f"A PR's files and dependencies do not fit in the {room:.0f} MB that the disk has free"
+        raise TestsDeferred(cause, clock.stamp(_WAIT_FOR_ROOM_SECONDS)) from error
 
 
 def _restore(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: Layout) -> restoring.Written:
