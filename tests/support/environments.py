@@ -39,6 +39,12 @@ test("later", { skip: true }, () => {});
 NODE_CODE = {"calc.js": "module.exports = (a, b) => a + b;\n", "test/calc.test.js": NODE_TESTS}
 
 
+def green(files):
+    """Without the red test and the skipped one, so that the suite vouches for any change."""
+    python, node = PYTHON_TESTS.partition("\n\ndef test_red")[0], NODE_TESTS.partition('test("red"')[0]
+    return {path: {PYTHON_TESTS: python, NODE_TESTS: node}.get(text, text) for path, text in files.items()}
+
+
 def pyproject(*dependencies, backend="flit_core", more=""):
     module = {"flit_core": "flit_core.buildapi", "hatchling": "hatchling.build", "pdm-backend": "pdm.backend"}
     return (

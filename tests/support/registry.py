@@ -15,6 +15,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import trustme
+
 from . import tools
 
 PASSWORD = "the-mirrors-password"
@@ -37,6 +39,14 @@ def tarred(folder, files):
     return buffer.getvalue()
 
 
+def write_settings(bench, files):
+    """In the operator's home folder."""
+    for name, text in files.items():
+        (path := Path(bench.env["HOME"], name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    bench.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+
+
 class Registry:
     def __init__(self, url):
         self.url = url
@@ -44,23 +54,37 @@ class Registry:
         self.requests = []
         self.is_down = False
         self.needs_login = False
+        self.authority = None  # signs for the hosts that it plays as a proxy
+        self.played_hosts = set()
         self._releases = {}
 
-    def attach(self, bench):
-        """In the files where an operator would say it."""
-        home = Path(bench.env["HOME"])
-        place = self.url.replace("//", f"//operator:{PASSWORD}@") if self.needs_login else self.url
-        token = f"{self.url.removeprefix('http:')}/npm/:_authToken={PASSWORD}\n" if self.needs_login else ""
+    @property
+    def url_with_login(self):
+        return self.url.replace("//", f"//operator:{PASSWORD}@") if self.needs_login else self.url
+
+    @property
+    def npm_login(self):
+        return f"{self.url.removeprefix('http:')}/npm/:_authToken={PASSWORD}\n" if self.needs_login else ""
+
+    def play_public(self, bench):
+        """No registry is configured. As the operator's proxy, it answers for whichever host each tool asks by default."""
+        self.authority = trustme.CA()
+        self.authority.cert_pem.write_to_path(certificate := bench.folder / "authority.pem")
+        bench.env |= {"https_proxy": self.url, "no_proxy": "127.0.0.1", "SSL_CERT_FILE": str(certificate)}
+        unset = {".config/pip/pip.conf": "[global]\n", ".npmrc": "fetch-retries=0\n", ".cargo/config.toml": ""}
+        write_settings(bench, unset | {".config/go/env": "GOSUMDB=off\n"})
+
+    def attach(self, bench, *, is_private=False):
+        """In place of the public registries, in the files where an operator would say it."""
+        place, token = self.url_with_login, self.npm_login
+        bench.configure(public_mirrors=[] if is_private else [self.url])
         settings = {
             ".config/pip/pip.conf": f"[global]\nindex-url = {place}/simple\nextra-index-url =\nretries = 0\n",
             ".npmrc": f"registry={self.url}/npm/\nfetch-retries=0\n{token}",
             ".config/go/env": f"GOPROXY={self.url}/go\nGOSUMDB=off\n",
             ".cargo/config.toml": f'[source.crates-io]\nreplace-with = "ours"\n[source.ours]\nregistry = "sparse+{self.url}/cargo/"\n',
         }
-        for name, text in settings.items():
-            (home / name).parent.mkdir(parents=True, exist_ok=True)
-            (home / name).write_text(text)
-        bench.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+        write_settings(bench, settings)
 
     def add_real_packages(self):
         wheels, tarballs = list(tools.TOOLS.glob("wheels/*.whl")), list(tools.TOOLS.glob("tarballs/*.tgz"))
@@ -78,11 +102,11 @@ class Registry:
         self.pages[page] = self.pages.get(page, "") + f'<a href="/files/{filename}">{filename}</a>\n'
         self.pages[f"/files/{filename}"] = content
 
-    def add_wheel(self, name, version, code, suffix="py"):
+    def add_wheel(self, name, version, code, suffix="py", metadata=""):
         info = f"{name}-{version}.dist-info"
         files = {
             f"{name}.{suffix}": code,
-            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}",
             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         }
         record = "".join(f"{path},,\n" for path in [*files, f"{info}/RECORD"])
@@ -95,18 +119,19 @@ class Registry:
         manifest = {"name": name, "version": version} | fields
         self._add_tarball(manifest, tarred("package", {"package.json": json.dumps(manifest), "index.js": code}))
 
-    def add_go_module(self, path, version, code):
-        """Returns its lines of go.sum."""
-        files = {f"{path}@{version}/go.mod": f"module {path}\n", f"{path}@{version}/code.go": code}
+    def add_go_module(self, path, version, code, more=""):
+        """`more` goes in its go.mod. Returns its lines of go.sum."""
+        module = f"module {path}\n{more}"
+        files = {f"{path}@{version}/go.mod": module, f"{path}@{version}/code.go": code}
         start = f"/go/{path}/@v/{version}"
-        self.pages |= {f"{start}.info": json.dumps({"Version": version}), f"{start}.mod": f"module {path}\n"}
+        self.pages |= {f"{start}.info": json.dumps({"Version": version}), f"{start}.mod": module}
         self.pages[f"{start}.zip"] = zipped(files)
-        return f"{path} {version} {_go_sum(files)}\n{path} {version}/go.mod {_go_sum({'go.mod': f'module {path}' + chr(10)})}\n"
+        return f"{path} {version} {_go_sum(files)}\n{path} {version}/go.mod {_go_sum({'go.mod': module})}\n"
 
-    def add_crate(self, name, version, code):
+    def add_crate(self, name, version, code, more=""):
         crate = tarred(
             f"{name}-{version}",
-            {"Cargo.toml": f'[package]\nname = "{name}"\nversion = "{version}"\n', "src/lib.rs": code},
+            {"Cargo.toml": f'[package]\nname = "{name}"\nversion = "{version}"\n{more}', "src/lib.rs": code},
         )
         line = {"name": name, "vers": version, "deps": [], "cksum": hashlib.sha256(crate).hexdigest(), "features": {}}
         page = f"/cargo/{name[:2]}/{name[2:4]}/{name}"
@@ -137,9 +162,33 @@ def serve_registry(authority=None):
     """It also answers as a proxy would, whatever host is asked for. With a trustme authority, it speaks TLS."""
 
     class Handler(BaseHTTPRequestHandler):
+        played_host = ""
+
+        def do_CONNECT(self):
+            if not registry.authority:
+                self.send_error(501)
+                return
+            self.send_response(200)
+            self.end_headers()
+            self.played_host = self.path.rpartition(":")[0]
+            registry.played_hosts.add(self.played_host)
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            registry.authority.issue_cert(self.played_host).configure_cert(context)
+            with suppress(OSError), context.wrap_socket(self.connection, server_side=True) as tunnel:
+                self.connection = tunnel
+                self.rfile, self.wfile = tunnel.makefile("rb"), tunnel.makefile("wb", 0)
+                self.handle_one_request()
+                self.rfile.close()
+                self.wfile.close()
+            self.wfile = io.BytesIO()  # the server flushes it once more
+
         def do_GET(self):
             registry.requests.append((self.path, self.headers.get("Proxy-Authorization")))
-            page = registry.pages.get(path := unquote(urlsplit(self.path).path))
+            path = unquote(urlsplit(self.path).path)
+            folders = ("", "/npm", "/go", "/cargo") if self.played_host else ("",)
+            page = next((registry.pages[each + path] for each in folders if each + path in registry.pages), None)
+            if self.played_host and isinstance(page, str):
+                page = page.replace(registry.url, f"https://{self.played_host}")
             is_refused = registry.needs_login and self.headers.get("Authorization") not in _LOGINS
             code = 503 if registry.is_down else 401 if is_refused else 404 if page is None else 200
             body = b"" if code != 200 else page.read_bytes() if isinstance(page, Path) else page
@@ -149,7 +198,7 @@ def serve_registry(authority=None):
                 self.send_header("Content-Type", "text/html" if path.startswith("/simple") else "application/json")
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
-                self.wfile.write(body if self.command == "GET" else b"")
+                self.connection.sendall(body if self.command == "GET" else b"")
 
         do_HEAD = do_GET
 

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..records import digest
-from .access import read_setting_file, with_logins
+from . import go_packages
 from .protocol import Access, Ecosystem, Plan, Reading, Recipe, Runner, Unavailable
 from .results import FAILED, PASSED, SKIPPED, UNLOADABLE, Row
 from .source import Source, table
+from .toolchains import all_of, pinned, shortfall, version_in
 
 if TYPE_CHECKING:
     from .behaviour import Tracer
@@ -40,9 +41,8 @@ class Go(Ecosystem):
     dependency_files = r"go\.(?:mod|sum|work)$"
     probe = "GOTOOLCHAIN=local go version"
     capture = 'export GOFLAGS="-buildvcs=false -v" GOTOOLCHAIN=local'  # one line per test, wherever go is reached
-    default_registries = "go env GOPROXY"
     no_binary = r"GOVCS disallows"
-    settings = ("GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "GOINSECURE")
+    settings = go_packages.SETTINGS
 
     def snippets(self) -> Snippets:
         from .go_snippets import GoSnippets
@@ -72,17 +72,25 @@ class Go(Ecosystem):
             files,
             fetch=f"{_CACHES}; {_DOWNLOAD}" if is_needed else "",
             careful_fetch=f"{_CACHES}; GOVCS='*:off' {_DOWNLOAD}" if is_needed else "",
+            names=go_packages.required(source),
             warm=f"{_WARM_COVERAGE}\ngo test -buildvcs=false -exec true ./...",
             activate=f"{_CACHES} GOPROXY=off\n{_ANY_COMPILER}",
         )
 
     def access(self, environ: Mapping[str, str], home: Path) -> Access:
-        places = (Path(environ.get("XDG_CONFIG_HOME", home / ".config")), home / "Library/Application Support")
-        saved = "".join(read_setting_file(place / "go/env") for place in places)
-        values = dict(re.findall(r"^(\w+)=(.*)", saved, re.M)) | dict(environ)
-        variables = {name: values[name] for name in self.settings if values.get(name)}
-        proxies = re.findall(r"\w+://[^,|]+", variables.get("GOPROXY", ""))
-        return with_logins(Access(variables, registries=tuple(proxies)), environ, home)
+        return go_packages.access(environ, home)
+
+    def packages(self) -> go_packages.GoPackages:
+        return go_packages.GoPackages()
+
+    def mismatch(self, source: Source, toolchain: str) -> str:
+        """Go itself refuses a `go` line that is a patch release ahead. For a pin, a patch makes no difference."""
+        asked = [(file, version_in(text)) for file, text in pinned(source, "go|golang", ".go-version").items()]
+        for file in source.present("go.mod", "go.work"):
+            for word, text in re.findall(r"^[ \t]*(go|toolchain)[ \t]+(\S+)", source.text(file), re.M):
+                asked.append((file, version_in(text, 3 if word == "go" else 2)))
+        ours = version_in(toolchain.partition("go version")[2], 3)
+        return all_of(*(shortfall(file, "Go", wanted, ours) for file, wanted in asked))
 
     def select(self, runner: Runner, tests: Sequence[str]) -> str | None:
         pattern = "|".join(dict.fromkeys(f"^{go_test_function(name) or name}$" for name in tests))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from .packages import Packages
 from .results import Row
 from .source import Source
 
@@ -52,6 +53,7 @@ class Runner:
     note: str = ""  # why there is no environment, where one was wanted
     timeout: float = 0  # in seconds, where a run gets less than the configured time
     head: str = ""  # the PR's newest commit, whose history a worktree shows
+    vouched: tuple[str, ...] = ()  # revisions whose lists of dependencies a trusted person wrote or acked
 
     def command_for(self, tests: Sequence[str]) -> str | None:
         """A command for just these tests, where the runner can select them."""
@@ -71,6 +73,9 @@ class Plan:
     files: Mapping[str, bytes | None] = field(default_factory=dict)  # data only: never code, nor a tool's settings
     fetch: str = ""
     careful_fetch: str = ""  # for a stranger's files, where `fetch` could run something that they choose
+    public_fetch: str = ""  # `careful_fetch` without the base's own `registries`, where the line names those
+    names: frozenset[str] = frozenset()  # the packages that it asks for by name
+    registries: tuple[str, ...] = ()  # those that the base's own files name
     sources: frozenset[str] = frozenset()  # addresses, other than a package's name in a registry
     build: str = ""  # the dependencies' own install scripts
     warm: str = ""  # run once on the base, for its products and compiler caches
@@ -110,7 +115,6 @@ class Ecosystem:
     probe: ClassVar[str] = ":"  # prints the toolchain that the sandbox has
     hooks: ClassVar[Path | None] = None  # files that make its runners write reports, copied to $PRJ_HOOKS
     capture: ClassVar[str] = ""  # a shell line that puts them to work
-    default_registries: ClassVar[str] = ""  # prints where its tool fetches from, for a base that has fetched nothing
     no_binary: ClassVar[str] = "(?!)"  # matches a careful fetch's complaint that it would have had to run code
     settings: ClassVar[tuple[str, ...]] = ()  # the operator's variables that a schedule must carry
     needs_help: ClassVar[str] = ""  # tells a model what a recipe's `needs` may hold
@@ -128,7 +132,7 @@ class Ecosystem:
         return Plan("")
 
     def mismatch(self, source: Source, toolchain: str) -> str:
-        """For doctor: how the toolchain falls short of what the project asks for, though its tests may run all the same."""
+        """How the toolchain falls short of what the project asks for, though its tests may run all the same."""
         return ""
 
     def needs_install(self, warmed: Source, source: Source, changed: Sequence[str]) -> bool:
@@ -137,6 +141,9 @@ class Ecosystem:
 
     def access(self, environ: Mapping[str, str], home: Path) -> Access:
         return Access()
+
+    def packages(self) -> Packages:
+        return Packages()
 
     def select(self, runner: Runner, tests: Sequence[str]) -> str | None:
         return None

@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING, Any
 import tomli_w
 
 from ..records import digest
+from . import rust_packages
 from .access import read_setting_file, with_logins
 from .protocol import Access, Ecosystem, Plan, Reading, Recipe, Runner, Unavailable
 from .results import FAILED, PASSED, SKIPPED, Row
 from .source import Source, items, table
+from .toolchains import all_of, pinned, shortfall, version_in
 from .workflows import test_jobs
 
 if TYPE_CHECKING:
@@ -54,7 +56,7 @@ class Rust(Ecosystem):
     manifests = ("Cargo.toml",)
     test_commands = r"\bcargo (?:\+\S+ )?(?:test|nextest)\b"
     dependency_files = r"Cargo\.(?:toml|lock)$"
-    probe = "rustc -V"
+    probe = "rustc -V; rustup toolchain list"
     hooks = Path(__file__).with_name("rust_hooks")
     settings = ("CARGO_HOME",)
 
@@ -98,10 +100,33 @@ class Rust(Ecosystem):
             digest(toolchain, repr(declared), repr(locked)),
             files,
             fetch=_VENDOR,
+            names=frozenset(name for each in declared.values() for name in rust_packages.asked_for(each))
+            | rust_packages.locked(source),
+            registries=rust_packages.replacement(base),
             sources=frozenset(_addresses([declared, locked])),
             warm=f"{own} --no-run",
             activate=f'{_ANY_TOOLCHAIN}\nexport CARGO_HOME="$PRJ_CACHE/cargo" CARGO_NET_OFFLINE=true',
             keeps=r"target/|Cargo\.lock$",
+        )
+
+    def packages(self) -> rust_packages.RustPackages:
+        return rust_packages.RustPackages()
+
+    def mismatch(self, source: Source, toolchain: str) -> str:
+        """For a pinned toolchain that rustup lacks. Cargo itself refuses a `rust-version` or an edition that is too new."""
+        channels = {
+            file: str(table(source.toml(file), "toolchain").get("channel", text))
+            for file, text in pinned(source, "rust", "rust-toolchain", "rust-toolchain.toml").items()
+        }
+        ours = version_in(toolchain.partition("rustc ")[2])
+        return all_of(
+            *(
+                f"{file} asks for Rust {channel[:40]}, which is not installed. Run `rustup toolchain install` for it"
+                if channel.startswith(("nightly", "beta"))
+                else shortfall(file, "Rust", version_in(channel) if channel[:1].isdigit() else (), ours)
+                for file, channel in channels.items()
+                if not re.search(rf"^{re.escape(channel)}\b(?!-\d{{4}})", toolchain, re.M)
+            )
         )
 
     def access(self, environ: Mapping[str, str], home: Path) -> Access:
@@ -124,7 +149,7 @@ class Rust(Ecosystem):
         ]
         access = Access(
             variables,
-            {".cargo/config.toml": tomli_w.dumps(settings), ".cargo/credentials.toml": tomli_w.dumps(logins)},
+            {rust_packages.CONFIG: tomli_w.dumps(settings), ".cargo/credentials.toml": tomli_w.dumps(logins)},
             registries=tuple(each.removeprefix("sparse+") for each in places),
             secrets=tuple(value for key, value in every if key == "token"),
         )

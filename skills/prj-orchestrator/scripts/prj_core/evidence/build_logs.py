@@ -28,6 +28,15 @@ _OUTAGE = re.compile(
     r"|\bE(?:429|50\d)\b|FETCH_(?:429|50\d)|Bad Gateway|Service Unavailable|Gateway Time|Internal Server Error|Too Many Requests"
     r"|(?:status|code|Code|got|HTTP|response|error| -)\W{1,3}(?:429|50\d)\b|tunnel error|too many 50\d"
 )
+# How go, cargo, uv, CMake and JavaScript's package managers refuse a project or a dependency that is newer than they are.
+_TOOLCHAIN_TOO_OLD = re.compile(
+    r"requires go >= ?[\d.]+|module requires Go [\d.]+"
+    r"|requires rustc [\d.]+|feature `edition\d+` is required|version of Cargo is older than the `\d+` edition"
+    r"|lock file version `?\d+`? (?:was found|requires)"
+    r"|does\s+not\s+satisfy\s+Python\s*[>~=]\S+|requires\s+Python\s*[>~=]\S+|no\s+wheels\s+with\s+a\s+matching\s+Python"
+    r'|CMake [\d.]+ or higher is required|requires\s+the\s+language\s+dialect\s+"\w+"'
+    r'|(?:error|ERR!) code EBAD(?:DEV)?ENGINES?|ERR_PNPM_UNSUPPORTED_ENGINE|error .{1,200}The engine "node" is incompatible'
+)
 
 
 def cause_of(output: str) -> str:
@@ -40,6 +49,13 @@ def cause_of(output: str) -> str:
 
 def is_outage(output: str) -> bool:
     return bool(_OUTAGE.search(output[-4000:]))
+
+
+def too_old_toolchain(output: str) -> str:
+    """The reason and the remedy, where a tool has said that it is too old for the job."""
+    if not (said := _TOOLCHAIN_TOO_OLD.search(output[-200_000:])):
+        return ""
+    return f"it needs a newer toolchain than this machine has ({one_line(said[0], 200)}). Put one first on PATH"
 
 
 def wants_network(output: str) -> bool:

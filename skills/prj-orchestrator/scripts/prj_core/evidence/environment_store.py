@@ -32,6 +32,7 @@ class Environment:
     is_warm: bool = False  # it holds that base's own install
     hosts: tuple[str, ...] = ()  # those that its fetch reached
     trouble: str = ""  # why its dependencies' install scripts fail offline
+    packages: tuple[str, ...] = ()  # the names of those that it holds
 
 
 class Fault(StrEnum):
@@ -81,13 +82,6 @@ class EnvironmentStore:
         """For what is learned in an environment, and should go when it does."""
         return self._folder / key / name
 
-    def approve(self, key: str) -> None:
-        if not self.is_approved(key):
-            write_atomic(self._folder / "approved" / key, "")
-
-    def is_approved(self, key: str) -> bool:
-        return (self._folder / "approved" / key).exists()
-
     def forget_failures(self) -> None:
         remove_tree(self._folder / "failures")
 
@@ -113,7 +107,7 @@ class EnvironmentStore:
                 total > limits.ENVIRONMENT_BYTES and position > 2
             ):
                 self.evict(key)
-        for note in (*self._folder.glob("approved/*"), *self._folder.glob("failures/*")):
+        for note in self._folder.glob("failures/*"):
             with suppress(FileNotFoundError):
                 if time.time() - note.stat().st_mtime > 90 * _DAY:
                     note.unlink()

@@ -44,7 +44,9 @@ class Execution:
             with self._installed(revision, runner) as (worktree, plan, layout):
                 result = self._test(worktree, plan, command, runner, watch)
         except BuildFailed as failure:
-            return failed_run(command, failure)
+            return failed_run(command, self._environments.attributed(failure, runner, revision))
+        if revision != runner.base and not result.passed and (why := build_logs.too_old_toolchain(result.output)):
+            return failed_run(command, BuildFailed(Fault.NOT_ITS_OWN, why, result.output))
         return replace(result, missing=layout.contents.gaps)
 
     def run_tool(
@@ -86,13 +88,14 @@ class Execution:
                 yield worktree, plan, layout
 
     def _environment(self, revision: str, runner: Runner) -> Built | None:
+        self._environments.require_toolchain(runner, revision)
         if not (recipe := runner.recipe):
             return None
         if recipe.is_idle and not self._environments.changes_dependencies(recipe, runner.base, revision):
             return None
         if runner.note:
             raise BuildFailed(Fault.NOT_ITS_OWN, f"it changes the dependencies, and here {runner.note}")
-        return self._environments.of_revision(recipe, runner.base, revision)
+        return self._environments.of_revision(recipe, runner.base, revision, runner.vouched)
 
     def _check_submodules(self, layout: Layout, base: str) -> None:
         """One that the base lacks too is only named. Without one that the PR brings or moves, it is not this PR that runs."""

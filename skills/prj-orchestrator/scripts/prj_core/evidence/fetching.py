@@ -80,13 +80,21 @@ def run_online(sandbox: Sandbox, worktree: Worktree, command: str, timeout: floa
         return sandbox.run(worktree, command, env=env, network=True, timeout=timeout)
 
 
+def can_refuse_hosts(sandbox: Sandbox, access: Access) -> bool:
+    return _has_gate(sandbox, _proxies({**access.variables, **os.environ}))
+
+
 def registry_hosts(access: Access) -> set[str]:
     return {host_of(url) for url in access.registries if "://" in url}
 
 
+def _has_gate(sandbox: Sandbox, proxies: Mapping[str, str]) -> bool:
+    return sandbox.kind != "prefix" and can_chain(proxies)  # a container cannot reach our loopback
+
+
 @contextmanager
 def _gate(sandbox: Sandbox, hosts: Collection[str] | None, proxies: Mapping[str, str]) -> Iterator[Gate | None]:
-    if sandbox.kind == "prefix" or not can_chain(proxies):  # a container cannot reach our loopback
+    if not _has_gate(sandbox, proxies):
         yield None
         return
     with open_gate(hosts, proxies) as gate:

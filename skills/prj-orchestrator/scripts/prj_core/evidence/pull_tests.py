@@ -50,7 +50,7 @@ class PullTests:
         change = self.change
         runner = self._suites.runner(change.base)
         if runner and self._trusts_dependencies:
-            self._suites.trust(runner, self.merged, self.tree_of(change.head), self.tree_of(change.fork_point))
+            runner = self._suites.trust(runner, self.merged, self.tree_of(change.head), self.tree_of(change.fork_point))
         return runner and replace(runner, head=change.head)
 
     @property
@@ -125,7 +125,7 @@ class PullTests:
         """For the step from one revision to another, as if it were a PR. The environment stays the real base's."""
         start = self.change.mirror.scratch_commit(before)
         change = Change(self.change.mirror, start, self.change.mirror.scratch_commit(after, start))
-        step = PullTests(self._suites, change, trusts_dependencies=False, attempt=self._attempt)
+        step = PullTests(self._suites, change, trusts_dependencies=self._trusts_dependencies, attempt=self._attempt)
         step.runner, step._real_base = self.runner, self._real_base
         return step
 
@@ -159,7 +159,10 @@ class PullTests:
     ) -> SuiteResult:
         """With these files put in place first."""
         tree = self.change.mirror.with_files(revision, files) if files else self.tree_of(revision)
-        return self._suites.run_command(tree, command, attempt=self._numbered(attempt), base=self._real_base)
+        vouched = self.runner.vouched if self.runner else ()
+        return self._suites.run_command(
+            tree, command, attempt=self._numbered(attempt), base=self._real_base, vouched=vouched
+        )
 
     def run_tool(
         self, revision: str, call: ToolCall, *, event: str, timeout: float = 0, tools: Environment | None = None
@@ -169,10 +172,12 @@ class PullTests:
             self._key(revision), call, runner, event=event, timeout=timeout, attempt=self._attempt, tools=tools
         )
 
-    def tools_for(self, checker: Checker, needs: Needs) -> Environment | None:
-        """As the base asks for them. None where they cannot be had."""
+    def tools_for(self, checker: Checker, needs: Needs, base_needs: Needs) -> Environment | None:
+        """Where the PR asks for others than the base does, they are fetched as its dependencies are. None if that fails."""
         self.require_permission()
-        return self._suites.tools_for(checker, needs, self.change.base)
+        return self._suites.tools_for(
+            checker, needs, self._real_base, None if self._trusts_dependencies else base_needs
+        )
 
     def passes(self, revision: str, command: str, files: Mapping[str, bytes | None] | None = None) -> bool:
         """What may not be run is not shown to pass."""

@@ -130,12 +130,10 @@ class Suites:
             self._runners[base] = self._with_model(self._by_rules(base, attempt), base, attempt)
         return self._runners[base]
 
-    def trust(self, runner: Runner, *revisions: str) -> None:
-        """A trusted person wrote or acked these, so their dependencies may come from anywhere, and run code as they do."""
+    def trust(self, runner: Runner, *revisions: str) -> Runner:
+        """A trusted person wrote or acked these. With the runner that is returned, their dependencies may come from anywhere."""
         self.revisions.trusted.update(revisions)
-        if runner.recipe:
-            for revision in revisions:
-                self.environments.approve(runner.recipe, runner.base, revision)
+        return replace(runner, vouched=revisions)
 
     def run(
         self, revision: str, runner: Runner, only: Sequence[str] = (), *, attempt: int = 0, watch: Watch | None = None
@@ -210,10 +208,10 @@ class Suites:
         self._log.write(event, revision=revision, seconds=round(done.seconds, 2))
         return done
 
-    def tools_for(self, checker: Checker, needs: Needs, base: str) -> Environment | None:
+    def tools_for(self, checker: Checker, needs: Needs, base: str, instead_of: Needs | None) -> Environment | None:
         if self._config.environment == "auto" and self.sandbox.has_cache:
             with suppress(BuildFailed, Damaged, Unavailable):
-                return self.environments.of_tools(checker, needs, base)
+                return self.environments.of_tools(checker, needs, base, instead_of)
         return None
 
     def forget_runs_without_a_pass(self) -> None:
@@ -237,12 +235,19 @@ class Suites:
         return after, comparison
 
     def run_command(
-        self, revision: str, command: str, *, attempt: int = 0, scope: str = "targeted", base: str = ""
+        self,
+        revision: str,
+        command: str,
+        *,
+        attempt: int = 0,
+        scope: str = "targeted",
+        base: str = "",
+        vouched: tuple[str, ...] = (),
     ) -> SuiteResult:
         """In the environment of `base`, which by default is the one whose runner was last asked for."""
         base = base or self._last_base
         runner = (self.runner(base) if base else None) or Runner("custom", command, base)
-        return self._run(revision, command, runner, attempt, scope)
+        return self._run(revision, command, replace(runner, vouched=vouched), attempt, scope)
 
     @property
     def _builds_environments(self) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..access import read_setting_file, with_logins
+from ..packages import PublicRegistries, server_of
 from ..protocol import Access
 
 _WANTED = re.compile(
@@ -17,6 +18,27 @@ SETTINGS = ("npm_config_registry", "NPM_CONFIG_REGISTRY", "NPM_CONFIG_USERCONFIG
 
 
 def access(environ: Mapping[str, str], home: Path) -> Access:
+    return _access(_settings(environ, home), environ, home)
+
+
+def public_access(environ: Mapping[str, str], home: Path, public: PublicRegistries) -> Access | None:
+    """Only a mirror keeps its login: with one, the public registry serves private packages too."""
+    settings = _settings(environ, home)
+    registry = settings.get("registry", "")
+    if registry and not public.holds(registry):
+        return None
+
+    def is_kept(name: str, value: str) -> bool:
+        if name.startswith("//"):
+            return server_of(name) in map(server_of, public.mirrors)
+        if name.startswith("_auth"):
+            return public.is_mirror(registry)
+        return public.holds(value) if name.endswith(":registry") else True
+
+    return _access({name: value for name, value in settings.items() if is_kept(name, value)}, environ, home)
+
+
+def _settings(environ: Mapping[str, str], home: Path) -> dict[str, str]:
     given = {name[11:]: value for name, value in environ.items() if name.lower().startswith("npm_config_")}
     given = {
         name if name.startswith(("//", "_")) else name.lower().replace("_", "-"): value for name, value in given.items()
@@ -27,7 +49,10 @@ def access(environ: Mapping[str, str], home: Path) -> Access:
         settings |= {
             name: value.strip().strip("\"'") for name, value in re.findall(r"^ *([^;#=\s]+) *=(.*)", text, re.M)
         }
-    settings = {name: value for name, value in (settings | given).items() if _WANTED.fullmatch(name)}
+    return {name: value for name, value in (settings | given).items() if _WANTED.fullmatch(name)}
+
+
+def _access(settings: dict[str, str], environ: Mapping[str, str], home: Path) -> Access:
     registry = settings.get("registry", "").rstrip("/")
     tokens = {
         name.removesuffix(":_authToken").rstrip("/"): value

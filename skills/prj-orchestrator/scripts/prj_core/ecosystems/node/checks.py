@@ -12,6 +12,8 @@ from ..calls import Call
 from ..checks import Checker, Complaint, Needs, has_option, json_values, number
 from ..protocol import CHECK_TOOLS, Plan
 from ..source import Source, items, table
+from .managers import LOCK_FILES
+from .manifests import DEPENDENCIES
 
 _CODE = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte")
 _PACKAGE = re.compile(r"(?:@\w[\w.-]*/)?\w[\w.-]*(?:@[\w.^~-]+)?")
@@ -22,6 +24,19 @@ class _NodeChecker(Checker):
     ecosystem = "node"
     suffixes: ClassVar[tuple[str, ...]] = _CODE
     package: ClassVar[str] = ""  # where a hook's copy can work apart from the project's packages
+    installed_as: ClassVar[str] = ""  # its package's name, where that does not hold the program's
+
+    def settings_in(self, source: Source, path: str) -> object:
+        """With what the manifests and lock files say of it and its plug-ins, since those choose its release."""
+        name, names_it = path.rpartition("/")[2], re.compile(rf"(?<![a-z]){self.installed_as or self.program}(?![a-z])")
+        if name in LOCK_FILES:
+            return list(filter(names_it.search, source.text(path).split("\n")))
+        own = super().settings_in(source, path)
+        manifest = source.json(path) if name == "package.json" else {}
+        releases = [
+            each for field in DEPENDENCIES for each in table(manifest, field).items() if names_it.search(each[0])
+        ]
+        return (own, releases) if releases else own
 
     def needs(self, call: Call, source: Source) -> Needs:
         if not (call.hook and call.hook.is_published):
@@ -37,7 +52,8 @@ class _NodeChecker(Checker):
         install = (
             f'npm install --prefix "$PRJ_CACHE/{CHECK_TOOLS}" --ignore-scripts --no-audit --no-fund --no-package-lock'
         )
-        return Plan(", ".join(needs.packages), fetch=f'cd "$HOME"; {install} {shlex.join(needs.packages)}')
+        names = frozenset(re.sub(r"(?<=.)@.*", "", package) for package in needs.packages)
+        return Plan(", ".join(needs.packages), fetch=f'cd "$HOME"; {install} {shlex.join(needs.packages)}', names=names)
 
     def before(self, call: Call) -> str:
         """Never the machine's own copy, whose release nobody chose."""
@@ -154,6 +170,7 @@ class BiomeFormat(_Biome):
 
 
 class Tsc(_NodeChecker):
+    installed_as = "typescript"
     name = "tsc"
     settings = r"[tj]sconfig.*\.json"
     dropped = "--pretty"

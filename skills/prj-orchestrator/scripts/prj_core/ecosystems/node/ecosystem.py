@@ -24,9 +24,10 @@ from ..protocol import (
 )
 from ..results import Row
 from ..shell_scripts import changed_test_scripts
-from ..source import Source, table
+from ..source import Source
 from ..workflows import test_jobs
-from . import access, console, managers, manifests, recipes, reports
+from . import access, console, engines, managers, manifests, recipes, reports
+from .packages import NodePackages
 from .scripts import RUNNERS, Scripts, reached, run_script, scripts_of, spelled_out, test_scripts
 
 if TYPE_CHECKING:
@@ -74,7 +75,6 @@ if command -v pnpm >"$PRJ_HOOKS/pnpm-path"; then
   cp "$PRJ_HOOKS/prj-pnpm.sh" "$PRJ_HOOKS/bin/pnpm" && chmod +x "$PRJ_HOOKS/bin/pnpm" && hash -r
 fi
 export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false"""
-    default_registries = "npm config get registry"
     settings = access.SETTINGS
     needs_help = "`manager npm`, or pnpm, yarn or bun; `script NAME`, which is run before the tests"
 
@@ -122,6 +122,8 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
         settings = [manifests.workspace_settings(source), *map(base.text, _SETTINGS_FILES)]
         fetch = managers.fetch(name, release, is_loose=managers.LOOSE in recipe.needs)
         fetch += ' --before "$PRJ_AS_OF"' if AS_OF_THE_BASE in recipe.needs and source is base else ""
+        if source is not base and (stale := manifests.realiased(base, declared)):
+            fetch = f"rm -rf -- {shlex.join(stale)}\n{fetch}"
         is_needed = (
             len(declared) > 1
             or dialect == "berry"
@@ -131,6 +133,8 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
             digest(node[0], declared, data, settings, is_unlocked),
             manifests.laid_over(base, source, declared) | (dict.fromkeys(managers.LOCK_FILES) if is_unlocked else {}),
             fetch=(f"{_TO_THE_MIRROR}\n{fetch}" if dialect == "yarn" else fetch) if is_needed else "",
+            names=frozenset(manifests.names(source, declared)),
+            registries=tuple(manifests.registries(base, _SETTINGS_FILES)),
             sources=frozenset(manifests.sources(source, declared)),
             build=managers.rebuild(name, release) if is_needed else "",
             prepare=tuple(_own_steps(recipe, name, dialect, base)),
@@ -142,16 +146,10 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
         )
 
     def mismatch(self, source: Source, toolchain: str) -> str:
-        asked = {name: source.text(name) for name in (".nvmrc", ".node-version")}
-        asked["package.json"] = str(table(source.json("package.json"), "engines").get("node", ""))
-        for job in test_jobs(source, self.test_commands):
-            asked[job.file] = " ".join(re.findall(r"node(?:-version)?: *([^$\n]*)$", source.text(job.file), re.M))
-        ours = re.match(r"v(\d+)", toolchain)
-        for file, text in asked.items():
-            majors = [int(each) for each in re.findall(r"(?<![\d.])\d{1,2}(?!\d)", text)]
-            if ours and majors and min(majors) > int(ours[1]):
-                return f"{file} asks for Node {min(majors)}, and this is {ours[1]}. If tests fail, put a newer one first on PATH"
-        return ""
+        return engines.mismatch(source, [job.file for job in test_jobs(source, self.test_commands)], toolchain)
+
+    def packages(self) -> NodePackages:
+        return NodePackages()
 
     def access(self, environ: Mapping[str, str], home: Path) -> Access:
         return access.access(environ, home)

@@ -8,9 +8,10 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
+from urllib.parse import unquote
 
 from ..source import Source, Table, strings, table
 from .managers import LOCK_FILES
@@ -38,6 +39,9 @@ _ADDRESS = re.compile(
 )
 _PROSE = re.compile(r"""^ *"?(?:deprecated|url|funding|homepage)"?: (?:"[^"\\\n]*",?|[^"{}\n]*)$|^#.*""", re.M)
 _FROM_A_REGISTRY = re.compile(r"(https?://[\w.:-]+)/(?:[\w@%.-]+/)+-/[\w@/.+-]+\.tgz(?:#\w+)?")
+_TARBALL_OF = re.compile(r"/((?:@[\w.-]+/)?[\w.-]+)/-/")
+_NAME = r"(?:@[\w.-]+/)?[A-Za-z_][\w.-]*"
+_ALIAS = re.compile(rf"npm:({_NAME})")
 
 
 def members(source: Source) -> list[str]:
@@ -131,6 +135,54 @@ def sources(source: Source, manifests: dict[str, Table]) -> Iterator[str]:
     for text in (settings, *map(source.text, source.present(*LOCK_FILES))):
         for address in _ADDRESS.findall(_PROSE.sub("", text)):
             yield registry[1] if (registry := _FROM_A_REGISTRY.fullmatch(address)) else address
+
+
+def names(source: Source, manifests: dict[str, Table]) -> set[str]:
+    """The packages that are asked of a registry, and those with a locked tarball. Optional ones may never be fetched."""
+    asked = {
+        _real_name(name, spec)
+        for path, manifest in manifests.items()
+        for field in ("dependencies", "devDependencies")
+        for name, spec in table(manifest, field).items()
+        if not _place_in_tree(path, str(spec))
+    }
+    own = {str(manifest.get("name")) for manifest in manifests.values()}
+    locked = [
+        table(each) for lock in source.present(*LOCK_FILES) for each in table(source.json(lock), "packages").values()
+    ]
+    tarballs = "\n".join(str(each.get("resolved")) for each in locked if not each.get("optional"))
+    return (asked - own) | set(_TARBALL_OF.findall(unquote(tarballs)))
+
+
+def realiased(base: Source, manifests: dict[str, Table]) -> list[str]:
+    """Folders whose name now stands for another package. npm would keep the old one if only its version fits."""
+    before = {
+        name: _real_name(name, spec)
+        for manifest in declared(base).values()
+        for field in DEPENDENCIES
+        for name, spec in table(manifest, field).items()
+    }
+    return [
+        posixpath.join(folder, "node_modules", name)
+        for path, manifest in manifests.items()
+        for field in DEPENDENCIES
+        for name, spec in table(manifest, field).items()
+        if _real_name(name, spec) != before.get(name, name) and re.fullmatch(_NAME, name)
+        for folder in dict.fromkeys(["", posixpath.dirname(path)])
+    ]
+
+
+def _real_name(name: str, spec: object) -> str:
+    return alias[1] if (alias := _ALIAS.match(str(spec))) else name
+
+
+def registries(base: Source, settings_files: Iterable[str]) -> Iterator[str]:
+    """The addresses in its settings, and the servers that its lock file takes tarballs from."""
+    for text in map(base.text, settings_files):
+        yield from re.findall(r"""https?://[^\s"',]+""", re.sub(r"(?:^|\s)[#;].*", "", text, flags=re.M))
+    locked = "".join(map(base.text, base.present(*LOCK_FILES)))
+    tarballs = (found[0] for found in _FROM_A_REGISTRY.finditer(locked))
+    yield from sorted({_TARBALL_OF.split(tarball)[0] for tarball in tarballs})
 
 
 def _alternatives(pattern: str) -> list[str]:

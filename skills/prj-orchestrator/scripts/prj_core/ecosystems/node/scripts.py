@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from itertools import islice
 
+from ...formats.shell import and_chain, words
 from ..source import Source, table
-from ..workflows import words
 
 Scripts = Mapping[str, str]
 
@@ -23,9 +23,6 @@ _CALL = re.compile(
 )
 _RUN_ALL = ("npm-run-all", "run-s", "run-p", "npm-run-all2")
 _PNPM_PATTERN = re.compile(r"run /\^([\w:-]+)(?:\.[*+])?/")
-_QUOTED = re.compile(
-    r"""'[^']*'|"(?:[^"\\]|\\.)*+"|(&&)|([;()`]|\|\||(?<![&>])&(?![&>])|\b(?:cd|export|source|if|set)\s)"""
-)
 _DEEPEST, _MOST_STEPS = 6, 40
 
 
@@ -74,7 +71,7 @@ def steps_of(manager: str, name: str, scripts: Scripts) -> list[str]:
 
 def _steps(manager: str, name: str, scripts: Scripts, depth: int) -> Iterator[str]:
     lines = [scripts[each] for each in (f"pre{name}", name, f"post{name}") if each in scripts]
-    parts = [part for line in lines for part in _chain(line)]
+    parts = [part for line in lines for part in and_chain(line)]
     is_one_command = len(parts) == 1 and not _called(parts[0], scripts)
     if (
         is_one_command
@@ -95,18 +92,6 @@ def _called(command: str, scripts: Scripts) -> list[str]:
     """The scripts that a command runs, if it does nothing else."""
     call = _CALL.fullmatch(command)
     return [call[1]] if call and call[1] in scripts else run_all(command, scripts) or []
-
-
-def _chain(line: str) -> list[str]:
-    """Split at `&&`, unless one part could set something up for the next."""
-    parts, start = [], 0
-    for match in _QUOTED.finditer(line):
-        if match[2]:
-            return [line]
-        if match[1]:
-            parts.append(line[start : match.start()].strip())
-            start = match.end()
-    return [*parts, line[start:].strip()]
 
 
 def run_all(line: str, scripts: Scripts) -> list[str] | None:

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..access import read_setting_file, with_logins
+from ..packages import PublicRegistries
 from ..protocol import Access
-from ..source import ini
+from ..source import Source, ini, items, strings, table
 
 # pip's name for a setting, and uv's variable for it.
 _FROM_PIP = {
@@ -33,6 +34,9 @@ _PIP_VARIABLES = {f"PIP_{name.upper().replace('-', '_')}": name for name in (*_F
 SETTINGS = tuple(
     dict.fromkeys([*_UV_VARIABLES, *_PIP_VARIABLES, "PIP_CONFIG_FILE", "UV_CONFIG_FILE", "UV_PYTHON_INSTALL_DIR"])
 )
+_UV_FILE = ".config/uv/uv.toml"
+_NAMES_PLACES = re.compile(r"\w+_(?:INDEX|INDEX_URL|FIND_LINKS)")
+_PLACE = re.compile(r"""\w+://[^\s,"']+|(?<![^\s,"'])/[^\s,"']+""")
 
 
 def access(environ: Mapping[str, str], home: Path) -> Access:
@@ -52,9 +56,38 @@ def access(environ: Mapping[str, str], home: Path) -> Access:
     if "index-url" not in pip and (index := own.get("UV_DEFAULT_INDEX") or own.get("UV_INDEX_URL")):
         variables["PIP_INDEX_URL"] = index  # for installing uv itself
     variables |= own | ({"SSL_CERT_FILE": pip["cert"]} if "cert" in pip else {})
-    places = re.findall(r"\w+://[^\s,\"']+|(?<![^\s,\"'])/[^\s,\"']+", " ".join([*variables.values(), own_file]))
+    naming = [value for name, value in variables.items() if _NAMES_PLACES.fullmatch(name)]
+    places = _PLACE.findall(" ".join([*naming, own_file]))
     secrets = tuple(value for name, value in own.items() if name.endswith("_PASSWORD"))
-    return with_logins(Access(variables, {".config/uv/uv.toml": own_file}, (), tuple(places), secrets), environ, home)
+    return with_logins(Access(variables, {_UV_FILE: own_file}, (), tuple(places), secrets), environ, home)
+
+
+def public_access(environ: Mapping[str, str], home: Path, public: PublicRegistries) -> Access | None:
+    """The public index counts only if the operator's settings leave it in use."""
+    whole = access(environ, home)
+    settings = Source.of_texts((), whole.files.get).toml(_UV_FILE)
+    holders = (settings, table(settings, "pip"))
+    if any(each.get("no-index") for each in holders):
+        return None
+    if all(map(public.holds, whole.registries)):
+        return whole
+    replaces_default = (
+        whole.variables.get("UV_DEFAULT_INDEX")
+        or whole.variables.get("UV_INDEX_URL")
+        or any(strings(each.get("index-url")) for each in holders)
+        or any(table(index).get("default") for index in items(settings.get("index")))
+    )
+    indexes = list(dict.fromkeys(filter(public.holds, whole.registries)))
+    if replaces_default and not indexes:
+        return None
+    variables = {
+        name: value
+        for name, value in whole.variables.items()
+        if not (_NAMES_PLACES.fullmatch(name) or name.endswith(("_USERNAME", "_PASSWORD")))
+    }
+    variables |= {"UV_NO_CONFIG": "1"} | ({"UV_INDEX_URL": indexes[0]} if replaces_default else {})
+    variables |= {"UV_EXTRA_INDEX_URL": " ".join(indexes)} if indexes else {}
+    return with_logins(Access(variables, registries=tuple(indexes)), environ, home)
 
 
 def _pip_settings(environ: Mapping[str, str], home: Path, config: Path) -> dict[str, str]:

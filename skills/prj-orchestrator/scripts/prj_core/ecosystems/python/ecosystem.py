@@ -14,6 +14,7 @@ from ..protocol import Access, Ecosystem, Plan, Recipe, Runner
 from ..results import Row, without_number
 from ..source import Source, table
 from . import access, commands, console, plans, recipes
+from .packages import PythonPackages
 
 if TYPE_CHECKING:
     from ..behaviour import Prober, Tracer
@@ -29,7 +30,7 @@ class Python(Ecosystem):
     kinds = ("pytest", "unittest")
     manifests = ("pyproject.toml", "setup.py", "pytest.ini")
     test_commands = recipes.TEST_COMMANDS
-    dependency_files = r"\.(?:toml|txt|in|pip|lock|cfg|ini)$|(?:setup|noxfile)\.py$|Pipfile"
+    dependency_files = r"\.(?:toml|txt|in|pip|lock|cfg|ini)$|(?:setup|noxfile)\.py$|Pipfile|\.python-version$"
     probe = plans.PROBE
     hooks = Path(__file__).with_name("hooks")
     # Where the hook is lost, as under tox, -r has pytest print a line for each test.
@@ -79,6 +80,12 @@ class Python(Ecosystem):
 
     def access(self, environ: Mapping[str, str], home: Path) -> Access:
         return access.access(environ, home)
+
+    def packages(self) -> PythonPackages:
+        return PythonPackages()
+
+    def mismatch(self, source: Source, toolchain: str) -> str:
+        return plans.mismatch(source, toolchain)
 
     def select(self, runner: Runner, tests: Sequence[str]) -> str | None:
         tests = list(dict.fromkeys(map(without_number, tests)))

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Sequence
 from ...records import digest
 from ..protocol import AS_OF_THE_BASE, Plan, Recipe, Unavailable, refuse_changed_lock
 from ..source import Source, ini, strings, table
+from ..toolchains import all_of, pinned, version_in
 from . import poetry
 from .locks import LOCK_FILES, pins
 from .names import allows
@@ -29,6 +30,8 @@ IFS=:; for folder in $PATH; do
   done
 done
 [ $# = 0 ] || readlink -f "$@" """
+_REMEDY = "Install one, with `uv python install` or pyenv"
+_NO_BUILDS = "--only-binary :all:"
 _VENV = '"$PRJ_CACHE/venv"'
 _UV_ON_PATH = 'export PATH="$PRJ_CACHE/uv/bin:$PATH" UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy'
 _BUILD_TOOLS = 'PYTHONPATH="$PRJ_CACHE/build"'
@@ -46,7 +49,7 @@ with open(os.path.join(folder, hooks.prepare_metadata_for_build_wheel(folder), "
 
 def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
     pythons = _pythons(toolchain)
-    minor = _choose_python(source, base, pythons)
+    minor = _choose_python(source, pythons)
     if not any(need.startswith("lock ") for need in recipe.needs):
         refuse_changed_lock(source, base, LOCK_FILES)
     asks_first = is_dynamic(source) and revealed is None
@@ -79,7 +82,10 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     return Plan(
         digest(pythons[minor], lists, [*wanted.options], read),
         fetch=_fetch(pythons[minor], lists, wanted.options, dated),
-        careful_fetch=_fetch(pythons[minor], careful, wanted.options, "--only-binary :all:"),
+        careful_fetch=_fetch(pythons[minor], careful, wanted.options, _NO_BUILDS),
+        public_fetch=_fetch(pythons[minor], careful, (), _NO_BUILDS),
+        names=frozenset(filter(None, map(name_of, filter(is_plain, [*tools, *lines])))),
+        registries=tuple(re.findall(r"\w+://\S+", " ".join(wanted.options))),
         sources=sources,
         build='python -m compileall -q -j 0 "$VIRTUAL_ENV/lib" "$PRJ_CACHE/build" >/dev/null || :',
         warm=install if folders and not asks_first else "",
@@ -93,21 +99,38 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
 def tools_plan(folder: str, packages: Sequence[str], constraints: Sequence[str], base: Source, toolchain: str) -> Plan:
     """An environment of their own, so that having a linter changes nothing for the tests."""
     pythons = _pythons(toolchain)
-    python, venv = pythons[_choose_python(base, base, pythons)], f'"$PRJ_CACHE/{folder}"'
+    python, venv = pythons[_choose_python(base, pythons)], f'"$PRJ_CACHE/{folder}"'
     fetch = f"""set -e; {_UV_ON_PATH}; cd "$HOME"
 printf '%s\\n' {shlex.join(packages)} >wanted.txt
 printf '%s\\n' {shlex.join(["", *constraints])} >pins.txt
 uv venv --python {shlex.quote(python)} {venv}
 uv pip install --python {venv} -r wanted.txt -c pins.txt"""
     uv = None if re.search(r"/uv$", toolchain, re.M) else _uv(pythons.values())
-    return Plan(", ".join(packages), fetch=fetch, tool=uv)
+    names = frozenset(map(name_of, packages))
+    return Plan(", ".join(packages), fetch=fetch, careful_fetch=f"{fetch} {_NO_BUILDS}", names=names, tool=uv)
+
+
+def mismatch(source: Source, toolchain: str) -> str:
+    if not (pythons := _pythons(toolchain)):
+        return ""
+    try:
+        _choose_python(source, pythons)
+    except Unavailable as lack:
+        return str(lack)
+    return all_of(
+        *(
+            f"{file} asks for Python 3.{minor}, and this machine has none so new. {_REMEDY}"
+            for file, minor in _named_pythons(source).items()
+            if minor > max(pythons)
+        )
+    )
 
 
 def _pythons(toolchain: str) -> dict[int, str]:
     return {int(match[1]): match[0] for match in reversed([*re.finditer(r"^/.*/python3\.(\d+)$", toolchain, re.M)])}
 
 
-def _choose_python(source: Source, base: Source, pythons: dict[int, str]) -> int:
+def _choose_python(source: Source, pythons: dict[int, str]) -> int:
     """The one that the project names; else the one that we run on; else the nearest that it allows."""
     project = source.toml("pyproject.toml")
     in_setup = re.search(r"""python_requires *= *["']([^"']+)""", source.text("setup.py"))
@@ -118,13 +141,14 @@ def _choose_python(source: Source, base: Source, pythons: dict[int, str]) -> int
         or (in_setup[1] if in_setup else "")
     )
     if not (allowed := [minor for minor in pythons if allows(specifier, minor)]):
-        raise Unavailable(
-            f"it needs Python {specifier[:80] or 3}, and this machine has none. Install one, with `uv python install` or pyenv"
-        )
-    named = re.search(r"^\D{0,10}3\.(\d{1,2})", base.text(".python-version"), re.M)
-    return min(
-        allowed, key=lambda minor: (not named or minor != int(named[1]), abs(minor - sys.version_info.minor), -minor)
-    )
+        raise Unavailable(f"it needs Python {specifier[:80] or 3}, and this machine has none. {_REMEDY}")
+    named = _named_pythons(source).values()
+    return min(allowed, key=lambda minor: (minor not in named, abs(minor - sys.version_info.minor), -minor))
+
+
+def _named_pythons(source: Source) -> dict[str, int]:
+    versions = {file: version_in(text) for file, text in pinned(source, "python", ".python-version").items()}
+    return {file: version[1] for file, version in versions.items() if len(version) == 2 and version[0] == 3}
 
 
 def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: str) -> Requirements:
