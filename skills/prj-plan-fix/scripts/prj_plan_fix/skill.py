@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from prj_core.claims import Advance, Claim, ClaimVerdict, Delivery, PlannedFix, Stage
+from prj_core.claims import Advance, Claim, ClaimTest, ClaimVerdict, Delivery, PlannedFix, Stage
 from prj_core.claims.claim_set import NO_FIX_OF_ITS_OWN, open_claims, share_fix
 from prj_core.claims.describing import FixSubject, describe_fix
 from prj_core.claims.edits import Draft, Unusable
 from prj_core.claims.fix_history import FixHistory, OfferedFix, fingerprint
+from prj_core.claims.tidying import tidied
 from prj_core.context import Context
 from prj_core.evidence import artifacts
 from prj_core.evidence.case import Case
-from prj_core.git.mirror import Mirror
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
 from prj_core.text import one_line, templates
@@ -29,16 +30,17 @@ _ASSETS = templates.assets_of(__file__)
 class _Planner:
     """The head with the claim's test added, on which each proposal is tried."""
 
-    def __init__(self, mirror: Mirror, claim: Claim, declined: set[str]) -> None:
-        self.start = mirror.with_files(claim.head_sha, claim.test.files)
+    def __init__(self, case: Case, claim: Claim, declined: set[str]) -> None:
+        self.start = case.mirror.with_files(claim.head_sha, claim.test.files)
         self.met_declined = False
-        self._mirror = mirror
+        self.tests = case.tests_with(trusted=claim.report.trusted)
+        self._mirror, self._pull = case.mirror, case.pull
         self._declined = declined
         self._rejected = {rejection.fingerprint for rejection in claim.validation.rejections}
 
     def tree_with(self, proposal: Proposal) -> str:
         proposal.apply(draft := Draft.on(self._mirror, self.start))
-        tree = self._mirror.with_files(self.start, draft.files())
+        tree = tidied(self.tests, self._pull, self.start, self._mirror.with_files(self.start, draft.files()))
         name = fingerprint(self._mirror.diff(self.start, tree, context=0))
         if name in self._declined:
             self.met_declined = True
@@ -46,6 +48,19 @@ class _Planner:
         if name in self._rejected:
             raise Unusable("the same fix was tried, and rejected")
         return tree
+
+    def with_tidy_test(self, tree: str, test: ClaimTest, head: str) -> tuple[str, ClaimTest]:
+        """What no fixer mends in the test is left for the proof, which then rejects the fix and says why."""
+        if not test.files:
+            return tree, test
+        without_it = self._mirror.with_files(tree, {test.path: self._mirror.read_file(head, test.path)})
+        with suppress(Unusable):
+            tree = tidied(self.tests, self._pull, without_it, tree)
+        text = self._mirror.read_file(tree, test.path) or b""
+        if text == test.files[test.path]:
+            return tree, test
+        source = text.decode(errors="replace")
+        return tree, replace(test, whole_file=source) if test.whole_file else replace(test, source=source)
 
 
 def _run(ctx: Context, request: Request) -> Outcome:
@@ -68,19 +83,23 @@ def _step(
     case: Case, claim: Claim, taken: Sequence[str] = (), declined: Sequence[OfferedFix] = (), *, is_stacked: bool = True
 ) -> Advance:
     """`taken` are the other claims' test files. The modes stack their fixes, and the heartbeat offers each alone."""
-    planner = _Planner(case.mirror, claim, {offer.fingerprint for offer in declined})
+    planner = _Planner(case, claim, {offer.fingerprint for offer in declined})
     was_declined = any(offer.answers(claim) for offer in declined)
     proposal, passed_over = (None, []) if was_declined else _choose(case, claim, planner)
     patch = ""
     if proposal:
         tree = planner.tree_with(proposal)
         patch = case.mirror.diff_text(planner.start, tree)
+        edited = case.mirror.changed_paths(planner.start, tree)
         rationale, risks = one_line(proposal.rationale, 1500), one_line(proposal.risks, 1500)
         claim = replace(claim, fix=PlannedFix("", proposal.source, proposal.author, rationale, risks))
         subject = describe_fix(case.change, tree, claim.test.failure)
-        test = placed(case.tests_with(trusted=claim.report.trusted), claim.test, subject, taken, is_stacked=is_stacked)
-        if test != claim.test and not any(file.path == test.path for file in case.mirror.diff(planner.start, tree)):
+        test = placed(planner.tests, claim.test, subject, taken, is_stacked=is_stacked)
+        if test != claim.test and test.path not in edited:
             tree = case.mirror.with_files(tree, {claim.test.path: None, **test.files})
+            claim = replace(claim, test=test)
+        if claim.test.path not in edited:
+            tree, test = planner.with_tidy_test(tree, claim.test, claim.head_sha)
             claim = replace(claim, test=test)
         claim = replace(claim, stage=Stage.VALIDATE, fix=replace(claim.fix, commit=_commit(case, claim, tree, subject)))
     else:

@@ -40,7 +40,8 @@ def _run(ctx: Context, request: Request) -> Outcome:
 
 
 def _step(case: Case, claim: Claim) -> Advance:
-    proof = prove_fix(case.tests_with(trusted=claim.report.trusted), claim.head_sha, claim.fix.commit, claim.test)
+    tests = case.tests_with(trusted=claim.report.trusted)
+    proof = prove_fix(tests, claim.head_sha, claim.fix.commit, claim.test, pull=case.pull)
     findings, asks_for_a_person = list(proof.results), False
     if case.agent.enabled and gate(findings, 0) is Gate.PASS:
         judged, asks_for_a_person = attack(case.agent, case.pull, case.change, claim, proof)

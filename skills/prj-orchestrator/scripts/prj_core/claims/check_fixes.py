@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
 from ..agent.tasks import Answer
-from ..ecosystems.checks import Check, Complaint
+from ..ecosystems.checks import Check
 from ..evidence.case import Case
-from ..evidence.check_runs import NotRun, run_fixer
 from ..evidence.project_checks import Judged, has_passed, judge_checks
 from ..git import paths
 from ..git.changes import Change
-from ..text import one_line
 from .edits import Unusable
 from .excerpts import excerpts_at
 from .model_edits import NotRepaired, ask_for_edits, edited_tree
 from .proof import prove_fix
+from .tidying import Judge, by_fixers
 
 _SILENCER = re.compile(
     r"\bnoqa\b|\b(?:type|pyright|mypy|ruff): ?ignore|\b(?:fmt|isort): ?(?:off|skip)|\b(?:eslint|xo)-disable"
     r"|\b(?:prettier|biome)-ignore|@ts-(?:ignore|nocheck|expect-error)|\bnolint\b|#!?\[(?:allow\(|rustfmt::skip)"
 )
 _MOST_SHOWN = 60
-_Judge = Callable[[str], list[Judged]]
 
 
 class Mended(NamedTuple):
@@ -44,13 +41,13 @@ def mend_checks(case: Case, ci_output: str = "", only: Collection[str] = ()) -> 
     """
     judge = cache(partial(_judged, case, frozenset(only)))
     on_head = judge(case.change.head)
-    checks = [each.check for each in on_head if _errors(each) and _matters(case, each.check, ci_output)]
+    checks = [each.check for each in on_head if each.errors and _matters(case, each.check, ci_output)]
     if not checks:
         return None
     watched = [
         each.check for each in on_head if not each.run.why_not and (each.check in checks or each.check.is_enforced)
     ]
-    tree, fixers = _by_fixers(case, judge, case.change.head, watched)
+    tree, fixers = by_fixers(case.tests, judge, case.change.head, watched)
     if not (left := _failing(judge, tree, watched)):
         try:
             _prove(case, tree)
@@ -58,18 +55,18 @@ def mend_checks(case: Case, ci_output: str = "", only: Collection[str] = ()) -> 
             raise NotRepaired(f"What {fixers[0].checker.name} rewrites cannot be pushed. {problem}") from None
         return Mended(tree, tuple(checks), tuple(fixers), by_model=False)
     if not case.agent.enabled:
-        raise NotRepaired(f"{_first_of(left)}. No fixer mends that: do it by hand, or set prj_agent.")
+        raise NotRepaired(f"{left[0].first_problem}. No fixer mends that: do it by hand, or set prj_agent.")
 
     def prove(answer: Answer) -> Mended:
         edited = edited_tree(case.mirror, tree, answer)
         _refuse_silencing(case, tree, edited, left)
-        edited, more = _by_fixers(case, judge, edited, watched)
+        edited, more = by_fixers(case.tests, judge, edited, watched)
         if still := _failing(judge, edited, watched):
-            raise Unusable(f"with it, {_first_of(still)}")
+            raise Unusable(f"with it, {still[0].first_problem}")
         _prove(case, edited)
         return Mended(edited, tuple(checks), tuple(dict.fromkeys([*fixers, *more])), by_model=True)
 
-    complaints = [(each.check.checker.name, one) for each in left for one in _errors(each)][:_MOST_SHOWN]
+    complaints = [(each.check.checker.name, one) for each in left for one in each.errors][:_MOST_SHOWN]
     focus = {one.file: [each.line for _, each in complaints if each.file == one.file] for _, one in complaints}
     excerpts = excerpts_at(case.mirror, tree, focus, case.agent.context_chars // 2)
     return ask_for_edits(case, "checks.md", prove, complaints=complaints, excerpts=excerpts)
@@ -89,38 +86,9 @@ def _judged(case: Case, only: frozenset[str], revision: str) -> list[Judged]:
     return [each._replace(new=[one for one in each.new if one.file in only or not only]) for each in judged]
 
 
-def _failing(judge: _Judge, revision: str, checks: Sequence[Check]) -> list[Judged]:
+def _failing(judge: Judge, revision: str, checks: Sequence[Check]) -> list[Judged]:
     """A check that can no longer be run has not passed."""
-    return [each for each in judge(revision) if each.check in checks and (_errors(each) or each.run.why_not)]
-
-
-def _errors(judged: Judged) -> list[Complaint]:
-    return [each for each in judged.new if not each.is_warning]
-
-
-def _first_of(failing: Sequence[Judged]) -> str:
-    name = failing[0].check.checker.name
-    if not (errors := _errors(failing[0])):
-        return f"{name} cannot be run: {failing[0].run.why_not}"
-    said = one_line(f"{errors[0].rule} {errors[0].message}".strip() or "it is not formatted", 200).rstrip(".")
-    return f"{name} reports at {one_line(errors[0].file, 150)}:{errors[0].line or 1}: {said}"
-
-
-def _by_fixers(case: Case, judge: _Judge, revision: str, checks: Sequence[Check]) -> tuple[str, list[Check]]:
-    """Formatters go last, since a linter's fix may leave work for them."""
-    fixers, mirror = [], case.mirror
-    for check in sorted(checks, key=lambda each: bool(each.checker.only_checks)):
-        failing = _failing(judge, revision, [check]) if check.checker.fixing is not None else []
-        named = sorted({one.file for each in failing for one in _errors(each)})
-        before = {path: content for path in named if (content := mirror.read_file(revision, path)) is not None}
-        if not before:
-            continue
-        arguments = check.on(before, case.tests.merged_source) if check.checker.takes_files else check.arguments
-        with suppress(NotRun):
-            if (after := run_fixer(case.tests, check, revision, arguments, list(before))) != before:
-                revision = mirror.with_files(revision, after)
-                fixers.append(check)
-    return revision, fixers
+    return [each for each in judge(revision) if each.check in checks and (each.errors or each.run.why_not)]
 
 
 def _refuse_silencing(case: Case, before: str, after: str, failing: Sequence[Judged]) -> None:
@@ -135,5 +103,5 @@ def _refuse_silencing(case: Case, before: str, after: str, failing: Sequence[Jud
 
 
 def _prove(case: Case, tree: str) -> None:
-    if objection := prove_fix(case.tests, case.change.head, tree, is_tidying=True).objection:
+    if objection := prove_fix(case.tests, case.change.head, tree, is_tidying=True, pull=case.pull).objection:
         raise Unusable(objection)

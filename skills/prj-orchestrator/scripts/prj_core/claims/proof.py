@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ..ecosystems.results import FAILED, PASSED, WHOLE_SUITE, SuiteResult
 from ..errors import NotAllowed
 from ..evidence.comparison import compare
+from ..evidence.project_checks import Judged, judge_fix
 from ..evidence.pull_tests import PullTests
 from ..git import paths
 from ..git.diffs import FileDiff
+from ..github.pulls import PullRequest
 from ..text import some_of
 from . import ClaimTest
 from .checklist import ItemResult
@@ -40,38 +42,44 @@ def prove_fix(
     after: str,
     test: ClaimTest | None = None,
     *,
+    pull: PullRequest,
     own_tests: Collection[str] = (),
     commands: Sequence[str] = (),
     is_tidying: bool = False,
 ) -> Proof:
     """Cheapest first, and no further than the first check that fails. `before` is a commit, `after` a commit or a tree.
 
-    Every fix must break nothing, and leave CI alone; tests too, unless it `is_tidying`.
+    Every fix must break nothing, pass the checks that CI enforces on `pull`, and leave CI alone;
+    tests too, unless it `is_tidying`.
     With `test`, that must fail before it and pass after,
     and need every hunk. `own_tests` are other test files that it may add, and `commands` must pass with it.
     """
     mirror = tests.change.mirror
     added = {path: mirror.read_file(after, path) for path in own_tests} | (test.files if test else {})
     start = mirror.with_files(before, added) if added else before
-    trial = _Trial(tests, before, start, after, test or ClaimTest())
-    checks = [
+    trial = _Trial(tests, pull, before, start, after, test or ClaimTest())
+    checks: list[Callable[[], ItemResult | None]] = [
         *([trial.red_then_green] if test else []),
         *([lambda: trial.commands_pass(commands)] if commands else []),
+        trial.passes_enforced_checks,
         trial.no_regressions,
         *([trial.every_hunk_needed] if test else []),
     ]
     results = list(objections(trial.files, is_tidying=is_tidying))
     try:
         for check in checks:
-            if all(result.passes for result in results):
-                results.append(check())
+            if all(result.passes for result in results) and (result := check()):
+                results.append(result)
     except NotAllowed as refusal:
         results.append(ItemResult("test_validity", False, str(refusal)))
     return Proof(start, trial.files, results, trial.broken, trial.mended)
 
 
 class _Trial:
-    def __init__(self, tests: PullTests, before: str, start: str, after: str, test: ClaimTest) -> None:
+    def __init__(
+        self, tests: PullTests, pull: PullRequest, before: str, start: str, after: str, test: ClaimTest
+    ) -> None:
+        self._pull = pull
         self._tests, self._change, self._mirror = tests, tests.change, tests.change.mirror
         self._before, self._start, self._after, self._test = before, start, after, test
         self.files = self._mirror.diff(start, after, context=0)
@@ -102,6 +110,21 @@ class _Trial:
         if all(self._tests.passes(self._after, command) for command in commands):
             return ItemResult("test_validity", True, "Its checks pass with it.")
         return ItemResult("test_validity", False, "With the fix in place, a check that should pass does not.")
+
+    def passes_enforced_checks(self) -> ItemResult | None:
+        """With the test that it adds. None where no enforced check covers its files."""
+        if not (judged := self._judged(self._before, self._after)):
+            return None
+        if rejecting := [each for each in judged if each.errors]:
+            return _regression(f"With it, {rejecting[0].first_problem}.")
+        passed = ", ".join(dict.fromkeys(each.run.name for each in judged if not each.run.why_not))
+        sentences = [f"It draws no new complaint from {passed}."] if passed else []
+        sentences += [f"{each.first_problem}." for each in judged if each.run.why_not]
+        return ItemResult("regressions", True, " ".join(dict.fromkeys(sentences)))
+
+    def _judged(self, before: str, after: str) -> list[Judged]:
+        """Merged into the base, as CI has them."""
+        return judge_fix(self._tests, self._pull, self._merged(before) or before, self._merged(after) or after)
 
     def no_regressions(self) -> ItemResult:
         tests = self._tests
@@ -139,8 +162,8 @@ class _Trial:
         return check_scope(self._mirror, self._start, self._after, self.files, self._fails)
 
     def _fails(self, tree: str) -> bool:
-        """A hunk may be there to keep another test passing, so the suite is asked before it is called spare."""
-        if not self._is_green(self._run_test(tree)):
+        """A hunk may be there to keep another test passing, or a linter, so those are asked before it is called spare."""
+        if not self._is_green(self._run_test(tree)) or any(each.errors for each in self._judged(self._after, tree)):
             return True
         return bool(self._tests.against(self._tests.suite(self._after), tree)[1].broken)
 

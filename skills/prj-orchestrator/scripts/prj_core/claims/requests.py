@@ -22,6 +22,7 @@ from .edits import Unusable
 from .excerpts import excerpts_at
 from .model_edits import NotRepaired, ask_for_edits, edited_tree
 from .proof import prove_fix
+from .tidying import tidied
 
 
 class Carried(NamedTuple):
@@ -38,9 +39,9 @@ def carry_out(case: Case, comment: Comment, reading: str, onto: str, commands: S
         raise NotRepaired("Without a sandbox, or with prj_probe_seconds = 0, no change is shown to keep the behaviour.")
 
     def prove(answer: Answer) -> tuple[Carried, str]:
-        tree = edited_tree(case.mirror, onto, answer)
+        tree = tidied(tests, case.pull, onto, edited_tree(case.mirror, onto, answer))
         step = tests.between(onto, tree)
-        if objection := prove_fix(tests, onto, tree, commands=commands, is_tidying=True).objection:
+        if objection := prove_fix(tests, onto, tree, pull=case.pull, commands=commands, is_tidying=True).objection:
             raise Unusable(objection)
         _refuse_api_breaks(tests, onto, tree)
         return Carried(tree, bool(step.edits.code)), _compare(case, step) if step.edits.code else ""

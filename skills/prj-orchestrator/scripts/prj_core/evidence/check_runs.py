@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..ecosystems.behaviour import ToolCall
-from ..ecosystems.checks import Check, Complaint
+from ..ecosystems.checks import Check, Complaint, Needs
 from ..ecosystems.source import Source
 from .environment_store import Environment
 from .executing import NOT_BUILT
@@ -40,12 +40,14 @@ def fits(arguments: Sequence[str]) -> bool:
     return len(" ".join(arguments).encode(errors="replace")) < _LONGEST_LINE
 
 
-def run_check(tests: PullTests, check: Check, revision: str, source: Source, arguments: Sequence[str]) -> Said:
-    """Raises NotRun."""
+def run_check(
+    tests: PullTests, check: Check, revision: str, source: Source, arguments: Sequence[str], base_needs: Needs
+) -> Said:
+    """`base_needs` are the packages that the base has the tool run with. Raises NotRun."""
     checker, needs = check.checker, check.needs
     # Warnings go last, where they cannot land in the middle of a report.
     line = f'{checker.command(arguments)} </dev/null 2>"$TMPDIR/errors"; status=$?; echo; cat "$TMPDIR/errors"; exit $status'
-    before, output, exit_code, tools = _run(tests, check, revision, arguments, line)
+    before, output, exit_code, tools = _run(tests, check, revision, arguments, line, base_needs)
     version = "".join(re.findall(r"^version: .*?(\d+\.\d+[\w.-]*)", before, re.M)[-1:])
     root = "".join(re.findall(r"^root: (.*)", before, re.M)[-1:])
     is_as_pinned = f"{version}.".startswith(f"{needs.version}.")
@@ -63,12 +65,12 @@ def run_check(tests: PullTests, check: Check, revision: str, source: Source, arg
 
 
 def run_fixer(
-    tests: PullTests, check: Check, revision: str, arguments: Sequence[str], files: Sequence[str]
+    tests: PullTests, check: Check, revision: str, arguments: Sequence[str], files: Sequence[str], base_needs: Needs
 ) -> dict[str, bytes]:
     """These files as the tool's own fixer leaves them. Whatever else it rewrites is dropped. Raises NotRun."""
     lines = [f"{check.checker.fix_command(arguments)} </dev/null >/dev/null 2>&1", 'cd "$prj_root"']
     lines += [f"echo '{_FILE}'; base64 <{shlex.quote(f'./{path}')} || echo !" for path in files]
-    output = _run(tests, check, revision, [*arguments, *files, *files], "\n".join(lines))[1]
+    output = _run(tests, check, revision, [*arguments, *files, *files], "\n".join(lines), base_needs)[1]
     try:
         contents = [b64decode("".join(part.split()), validate=True) for part in output.split(_FILE)[1:]]
         return dict(zip(files, contents, strict=True))
@@ -77,7 +79,7 @@ def run_fixer(
 
 
 def _run(
-    tests: PullTests, check: Check, revision: str, arguments: Sequence[str], line: str
+    tests: PullTests, check: Check, revision: str, arguments: Sequence[str], line: str, base_needs: Needs
 ) -> tuple[str, str, int, Environment | None]:
     """What was printed before `line` and by it, its exit code, and the tools that were fetched for it."""
     checker, needs = check.checker, check.needs
@@ -92,7 +94,7 @@ def _run(
         line,
     ]
     call = ToolCall("\n".join(lines), needs_project=checker.needs_project)
-    tools = tests.tools_for(checker, needs) if needs.packages else None
+    tools = tests.tools_for(checker, needs, base_needs) if needs.packages else None
     done = tests.run_tool(revision, call, event="check", tools=tools)
     before, is_started, output = done.output.partition(_START)
     if done.stopped:

@@ -17,8 +17,12 @@ def new_complaints(
     *,
     spans_files: bool = False,
     changes_settings: bool = False,
+    everywhere: bool = False,
 ) -> list[Complaint]:
-    """Lines move, so complaints are matched by file, rule and message."""
+    """Lines move, so complaints are matched by file, rule and message.
+
+    `everywhere` is for a PR that changes the check itself, and so answers for all that is new.
+    """
     renamed = {file.old_path: file.path for file in files}
     added = {file.path: {number for number, _ in file.added} for file in files}
     new_files = {file.path for file in files if file.status == "added"}
@@ -40,7 +44,7 @@ def new_complaints(
     for each in unmatched:
         if gone[_kind(each)]:  # the code has moved to another file
             gone[_kind(each)] -= 1
-        elif is_on_its_lines(each) if is_unsure else (spans_files or each.file in added):
+        elif everywhere or (is_on_its_lines(each) if is_unsure else (spans_files or each.file in added)):
             found.append(each)
     return sorted((each for each in found if not each.is_about_setup), key=lambda each: (each.file, each.line))
 

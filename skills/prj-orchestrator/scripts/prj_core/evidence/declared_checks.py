@@ -4,13 +4,52 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from ..ecosystems.calls import Call, Calls
 from ..ecosystems.checks import Check, Checker, has_option, without_options
 from ..ecosystems.ci_steps import Occasion, ci_steps
 from ..ecosystems.source import Source
+from ..git.diffs import FileDiff
 
 _MOST_OF_A_TOOL = 4
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A check of the base's, and what a PR makes of it."""
+
+    check: Check  # as it is to be run on the PR
+    on_base: Check
+    is_changed: bool = False  # CI enforces it with another release, other arguments or other settings
+    why_not: str = ""  # why it is not to be run
+
+
+def plan_checks(
+    base: Source, merged: Source, files: Sequence[FileDiff], occasion: Occasion, checkers: Sequence[Checker]
+) -> Iterator[Planned]:
+    """CI will go by the PR's hooks and workflows, so what those let off is let off."""
+    ours = declared_checks(base, occasion, checkers)
+    theirs = declared_checks(merged, occasion, list(dict.fromkeys(each.checker for each in ours))) if ours else []
+    for own in theirs:
+        same_tool = [each for each in ours if each.checker is own.checker]
+        earlier = min(same_tool, key=lambda each: (each != own, each in theirs, each.folder != own.folder))
+        is_same = earlier == own and not changes_settings(own.checker, base, merged, files)
+        if own.is_enforced and not (is_same and earlier.is_enforced):
+            yield Planned(own, earlier, is_changed=True)
+        elif earlier == own:
+            yield Planned(replace(earlier, is_enforced=own.is_enforced), earlier)
+        else:
+            yield Planned(own, earlier, why_not="this PR changes its release, or how it is run")
+    kept = {each.checker for each in theirs}
+    yield from (Planned(each, each, why_not="this PR removes it") for each in ours if each.checker not in kept)
+
+
+def changes_settings(checker: Checker, base: Source, merged: Source, files: Sequence[FileDiff]) -> bool:
+    return any(
+        (checker.settings_in(base, file.old_path) or None) != (checker.settings_in(merged, file.path) or None)
+        for file in files
+    )
 
 
 def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Checker]) -> list[Check]:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from ..ecosystems import go_checks, rust_checks
 from ..ecosystems.calls import Call, Calls
-from ..ecosystems.checks import Check, Checker, Complaint
+from ..ecosystems.checks import Check, Checker, Complaint, Needs
 from ..ecosystems.ci_steps import Occasion
 from ..ecosystems.node import checks as node_checks
 from ..ecosystems.python import checks as python_checks
 from ..ecosystems.results import STEP
+from ..ecosystems.source import Source
 from ..ecosystems.workflows import Job
 from ..errors import Deferred, NotAllowed
 from ..git import paths
@@ -23,7 +26,7 @@ from .artifacts import Finding, Severity, gravest_first
 from .changelog_rule import broken_rule
 from .check_runs import NotRun, Said, Unreadable, fits, run_check
 from .complaints import new_complaints
-from .declared_checks import checks_among, declared_checks
+from .declared_checks import Planned, changes_settings, checks_among, plan_checks
 from .inspection import finding
 from .pull_tests import PullTests
 
@@ -35,6 +38,7 @@ CHECKERS: tuple[Checker, ...] = (
     *rust_checks.CHECKERS,
 )
 _NO_ENTRY = "It has no changelog entry"
+_GIVEN_CHANGED_FILES = re.compile(r"--from-ref|--files\b")  # pre-commit's options; without them CI gives it all
 _MOST_SHOWN = 10  # of one tool
 
 
@@ -53,14 +57,31 @@ class Checked:
 
 
 class Judged(NamedTuple):
-    check: Check
+    planned: Planned
     run: CheckRun
     new: Sequence[Complaint] = ()
     blocks: bool = False
+    doubt: str = ""  # why a run of a check that the PR changes does not show what CI will say
+
+    @property
+    def check(self) -> Check:
+        return self.planned.check
+
+    @property
+    def errors(self) -> list[Complaint]:
+        return [each for each in self.new if not each.is_warning]
+
+    @property
+    def first_problem(self) -> str:
+        name = self.check.checker.name
+        if not (errors := self.errors):
+            return f"{name} cannot be run: {self.run.why_not}"
+        said = one_line(f"{errors[0].rule} {errors[0].message}".strip() or "it is not formatted", 200).rstrip(".")
+        return f"{name} reports at {one_line(errors[0].file, 150)}:{errors[0].line or 1}: {said}"
 
 
 def find_failed_checks(tests: PullTests, pull: PullRequest) -> Checked:
-    """Whatever keeps a check from running is only noted: it defers nothing, and is nobody's fault."""
+    """Whatever keeps a check from running defers nothing, and is nobody's fault."""
     if _has_markers(tests):
         return Checked([], [])
     judged = list(judge_checks(tests, pull))
@@ -70,7 +91,18 @@ def find_failed_checks(tests: PullTests, pull: PullRequest) -> Checked:
     distinct: dict[tuple[object, ...], Finding] = {}
     for made in gravest_first(found):  # two calls of one tool may say the same
         distinct.setdefault((made.file, made.line, made.claim.partition(" CI ")[0]), made)
-    return Checked(list(distinct.values()), list(dict.fromkeys(each.run for each in judged)))
+    missing = dict.fromkeys(filter(None, (_missing_evidence(each, pull) for each in judged)))
+    return Checked(list(distinct.values()), list(dict.fromkeys(each.run for each in judged)), list(missing))
+
+
+def _missing_evidence(judged: Judged, pull: PullRequest) -> str:
+    """For an enforced check that the PR changes, where neither our run nor CI's job speaks for it."""
+    job, why = judged.check.call.job, judged.run.why_not or judged.doubt
+    if not (judged.planned.is_changed and why) or has_passed(job, pull):
+        return ""
+    has_failed = any(job and job.reports_as(check.name) for check in pull.failed_checks)
+    in_ci = "CI's job for it fails" if has_failed else "CI's job for it has not passed on this commit"
+    return f"This PR changes how CI runs {judged.check.checker.name}, which has no result here ({why}), and {in_ci}."
 
 
 def is_a_tools_complaint(found: Finding) -> bool:
@@ -88,29 +120,56 @@ def _occasion(tests: PullTests, pull: PullRequest) -> Occasion:
 
 
 def judge_checks(tests: PullTests, pull: PullRequest, *, with_test_steps: bool = False) -> Iterator[Judged]:
-    """Each check that covers a changed file. Those that the test script runs are left to it, unless asked for."""
-    changed, occasion = [] if _has_markers(tests) else [file.path for file in tests.files], _occasion(tests, pull)
-    checkers = [each for each in CHECKERS if any(path.endswith(each.suffixes) for path in changed)]
-    declared = declared_checks(tests.base_source, occasion, checkers) if checkers else []
-    wanted = [check for check in declared if any(map(check.covers, changed))]
-    kept = (
-        declared_checks(tests.merged_source, occasion, [*{check.checker: None for check in wanted}]) if wanted else []
+    """Each check that covers a changed file, or that the PR changes.
+
+    Those that the test script runs are left to it, unless asked for.
+    """
+    for planned in [] if _has_markers(tests) else _planned(tests, _occasion(tests, pull)):
+        if planned.is_changed or _covered(tests, planned.check):
+            judged = _attempt(planned, partial(_judge_for_review, tests, pull, planned, with_test_steps))
+            yield from [judged] if judged else []
+
+
+def judge_fix(tests: PullTests, pull: PullRequest, before: str, after: str) -> list[Judged]:
+    """What each enforced check says of `after` and did not say of `before`. No check is read from the fix."""
+    step = tests.between(before, after)
+    occasion = _occasion(tests, pull)._replace(paths=[file.path for file in (*tests.files, *step.files)])
+    judged = (
+        _attempt(planned, partial(_judge, step, planned))
+        for planned in _planned(tests, occasion)
+        if planned.check.is_enforced and not planned.why_not and _covered(step, planned.check)
     )
-    for check in wanted:
-        name = check.checker.name
-        try:
-            if (own := next((each for each in kept if each == check), None)) is None:
-                raise NotRun("this PR changes its release, or how it is run")
-            if with_test_steps or not _is_among_the_tests(tests, check):
-                # CI will go by the PR's hooks and workflows, so what those let off is let off.
-                check = replace(check, is_enforced=check.is_enforced and own.is_enforced)
-                yield _judge(tests, pull, check, list(filter(check.covers, changed)))
-        except NotRun as reason:
-            yield Judged(check, CheckRun(name, why_not=str(reason)))
-        except NotAllowed:
-            yield Judged(check, CheckRun(name, why_not="this PR's code may not run here"))
-        except Deferred:
-            yield Judged(check, CheckRun(name, why_not="what it needs could not be had just now"))
+    return list(filter(None, judged))
+
+
+def _planned(tests: PullTests, occasion: Occasion) -> Iterator[Planned]:
+    return plan_checks(tests.base_source, tests.merged_source, tests.files, occasion, CHECKERS)
+
+
+def _covered(tests: PullTests, check: Check) -> list[str]:
+    return [file.path for file in tests.files if check.covers(file.path)]
+
+
+def _attempt(planned: Planned, judge: Callable[[], Judged | None]) -> Judged | None:
+    try:
+        return judge()
+    except NotRun as reason:
+        why_not = str(reason)
+    except NotAllowed:
+        why_not = "this PR's code may not run here"
+    except Deferred:
+        why_not = "what it needs could not be had just now"
+    return Judged(planned, CheckRun(planned.check.checker.name, why_not=why_not))
+
+
+def _judge_for_review(tests: PullTests, pull: PullRequest, planned: Planned, with_test_steps: bool) -> Judged | None:
+    check = planned.check
+    if planned.why_not:
+        raise NotRun(planned.why_not)
+    if not with_test_steps and check == planned.on_base and _is_among_the_tests(tests, check):
+        return None
+    judged = (_judge_whole_project if planned.is_changed else _judge)(tests, planned)
+    return judged._replace(blocks=judged.blocks and not has_passed(check.call.job, pull))
 
 
 def _is_among_the_tests(tests: PullTests, check: Check) -> bool:
@@ -127,67 +186,105 @@ def _is_among_the_tests(tests: PullTests, check: Check) -> bool:
     return not red or red.isdisjoint(tests.base(0).failed)
 
 
-def _judge(tests: PullTests, pull: PullRequest, check: Check, covered: Sequence[str]) -> Judged:
-    checker, base, merged = check.checker, tests.base_source, tests.merged_source
-    present = [path for path in covered if path in merged.files]
+def _judge(tests: PullTests, planned: Planned) -> Judged:
+    check, base, merged = planned.check, tests.base_source, tests.merged_source
+    checker = check.checker
+    present = [path for path in _covered(tests, check) if path in merged.files]
     if not (present or check.spans_files):
         raise NotRun("none of its files is added or edited")
-    head = _on_the_head(tests, check, present)
+    head = _on_the_head(tests, planned, present)
     if not any(check.spans_files or each.file in present for each in head.complaints):
-        return Judged(check, CheckRun(checker.name, head.version))
-    before = _on_the_base(tests, check, present) or head._replace(complaints=[])
+        return Judged(planned, CheckRun(checker.name, head.version))
+    before = _on_the_base(tests, planned, present) or head._replace(complaints=[])
     if before.version != head.version:
-        raise NotRun("this PR changes its release")
-    changes_settings = any(
-        (checker.settings_in(base, file.old_path) or None) != (checker.settings_in(merged, file.path) or None)
-        for file in tests.files
-    )
+        if not check.is_enforced:
+            raise NotRun("this PR changes its release")
+        return _judge_whole_project(tests, replace(planned, is_changed=True))
     new = new_complaints(
         before.complaints,
         head.complaints,
         tests.files,
         spans_files=check.spans_files,
-        changes_settings=changes_settings,
+        changes_settings=changes_settings(checker, base, merged, tests.files),
     )
     lacks_packages = any(each.is_about_setup for each in (*before.complaints, *head.complaints))
-    has_drifted = checker.drifts and not all(each.is_warning for each in before.complaints)
+    has_drifted = checker.drifts and _has_errors(before)
     is_like_ci = head.is_exact and not (lacks_packages or has_drifted)
-    blocks = check.is_enforced and is_like_ci and not has_passed(check.call.job, pull)
-    return Judged(check, CheckRun(checker.name, head.version), new, blocks)
+    return Judged(planned, CheckRun(checker.name, head.version), new, check.is_enforced and is_like_ci)
 
 
-def _on_the_head(tests: PullTests, check: Check, present: Sequence[str]) -> Said:
-    """A file that is named escapes a tool's own exclusions, so what it says of one is confirmed by the project's own call."""
-    checker, source = check.checker, tests.merged_source
+def _judge_whole_project(tests: PullTests, planned: Planned) -> Judged:
+    """The PR's check on the PR's code, against the base's check on the base's."""
+    check, earlier, base, merged = planned.check, planned.on_base, tests.base_source, tests.merged_source
+    is_narrowed = check.is_given_files and _GIVEN_CHANGED_FILES.search(merged.text(check.call.origin))
+    candidates = [file.path for file in tests.files if file.path in merged.files] if is_narrowed else merged.files
+    head = _run_on_all(tests, check, tests.merged, merged, candidates, earlier.needs)
+    run, new = CheckRun(check.checker.name, head.version), []
+    doubt = "" if head.is_exact else "the release or packages that CI has could not be had"
+    if _has_errors(head):
+        with _naming_the_base():
+            before = _run_on_all(tests, earlier, tests.change.base, base, base.files, earlier.needs)
+        new = new_complaints(before.complaints, head.complaints, tests.files, everywhere=True)
+        is_unlike_ci = _has_errors(before) or any(each.is_about_setup for each in head.complaints)
+        if is_unlike_ci and not all(each.is_warning for each in new):
+            doubt = "it has new complaints, but does not pass on the base or lacks packages here"
+    return Judged(planned, run, new, blocks=not doubt, doubt=doubt)
+
+
+def _run_on_all(
+    tests: PullTests, check: Check, revision: str, source: Source, candidates: Iterable[str], base_needs: Needs
+) -> Said:
+    arguments: Sequence[str] = check.arguments
     if check.is_given_files:
-        return run_check(tests, check, tests.merged, source, _with_files(tests, check, present, on_base=False))
-    if checker.takes_files and not check.spans_files and fits(named := check.on(present, source)):
+        if not (files := sorted(filter(check.covers, candidates))):
+            return Said(check.needs.version, [], is_exact=True)
+        arguments = check.on(files, source)
+    return run_check(tests, check, revision, source, arguments, base_needs)
+
+
+def _has_errors(said: Said) -> bool:
+    return not all(each.is_warning for each in said.complaints)
+
+
+def _on_the_head(tests: PullTests, planned: Planned, present: Sequence[str]) -> Said:
+    """A file that is named escapes a tool's own exclusions, so what it says of one is confirmed by the project's own call."""
+    check, source = planned.check, tests.merged_source
+    run = partial(run_check, tests, check, tests.merged, source, base_needs=planned.on_base.needs)
+    if check.is_given_files:
+        return run(_with_files(check, present, source))
+    if check.checker.takes_files and not check.spans_files and fits(named := check.on(present, source)):
         with suppress(Unreadable):
-            if not (said := run_check(tests, check, tests.merged, source, named)).complaints:
+            if not (said := run(named)).complaints:
                 return said
-    return run_check(tests, check, tests.merged, source, check.arguments)
+    return run(check.arguments)
 
 
-def _on_the_base(tests: PullTests, check: Check, present: Sequence[str]) -> Said | None:
+def _on_the_base(tests: PullTests, planned: Planned, present: Sequence[str]) -> Said | None:
     """None where there is nothing to give it."""
-    source, arguments = tests.base_source, list(check.arguments)
+    check, source = planned.check, tests.base_source
+    arguments = list(check.arguments)
     if check.is_given_files:
         earlier = [
             file.old_path
             for file in tests.files
             if file.path in present or (file.status == "deleted" and check.covers(file.path))
         ]
-        arguments = _with_files(tests, check, [path for path in earlier if path in source.files], on_base=True)
+        arguments = _with_files(check, [path for path in earlier if path in source.files], source)
         if len(arguments) == len(check.arguments):
             return None
+    with _naming_the_base():
+        return run_check(tests, check, tests.change.base, source, arguments, planned.on_base.needs)
+
+
+@contextmanager
+def _naming_the_base() -> Iterator[None]:
     try:
-        return run_check(tests, check, tests.change.base, source, arguments)
+        yield
     except NotRun as reason:
         raise NotRun(f"on the base, {reason}") from None
 
 
-def _with_files(tests: PullTests, check: Check, changed: Sequence[str], *, on_base: bool) -> list[str]:
-    source = tests.base_source if on_base else tests.merged_source
+def _with_files(check: Check, changed: Sequence[str], source: Source) -> list[str]:
     return check.on(sorted(filter(check.covers, source.files)) if check.spans_files else changed, source)
 
 

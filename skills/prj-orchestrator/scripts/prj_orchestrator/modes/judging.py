@@ -157,7 +157,7 @@ def _by_suggestion(pipeline: PipelineRunner, blank: Judgement, comment: Comment,
         return replace(blank, evidence=f"The suggestion at {where} cannot be tried: {one_line(problem)}.")
 
     trusted, tree = pipeline.case.trusts(comment.author), pipeline.mirror.with_files(head, files)
-    proof = prove_fix(pipeline.case.tests_with(trusted=trusted), head, tree)
+    proof = prove_fix(pipeline.case.tests_with(trusted=trusted), head, tree, pull=pipeline.case.pull)
     if proof.broken:
         test = "the test run" if proof.broken[0] == WHOLE_SUITE else proof.broken[0]
         evidence = f"With the suggestion applied at {where}, {one_line(test, 200)} no longer passes."

@@ -99,9 +99,12 @@ def from_script(code: str, tree: ast.Module, name: str, project: Project) -> str
 
 
 def as_test(body: str, name: str, project: Project) -> str:
+    """Annotated where the project's own tests are, since its type checker or linter may insist."""
+    nearest = (project.read(path) or "" for path in project.tests((".py",))[:3])
+    returns = " -> None" if any(re.search(r"def test.*\) -> None:", text) for text in nearest) else ""
     if re.search(r"\bself\.assert", body) or (project.uses_unittest and "pytest" not in body):
-        return f"class ClaimTest(unittest.TestCase):\n    def test_{name}(self):\n{_indent(body, 2)}"
-    return f"def test_{name}():\n{_indent(body)}"
+        return f"class ClaimTest(unittest.TestCase):\n    def test_{name}(self){returns}:\n{_indent(body, 2)}"
+    return f"def test_{name}(){returns}:\n{_indent(body)}"
 
 
 def appended(existing: str, test: str, about: str) -> str | None:

@@ -47,8 +47,8 @@ def widen(pipeline: PipelineRunner, fix: Fix) -> tuple[Fix, tuple[str, ...]]:
             checks.append(suggestions.difference_check(file.path, narrow, wide))
             tree = merged
     command = " && ".join(checks)
-    tests = pipeline.case.tests_with(trusted=fix.trusted)
-    if not sites or prove_fix(tests, head, tree, own_tests=fix.own_tests, commands=[command]).objection:
+    tests, pull = pipeline.case.tests_with(trusted=fix.trusted), pipeline.case.pull
+    if not sites or prove_fix(tests, head, tree, pull=pull, own_tests=fix.own_tests, commands=[command]).objection:
         return fix, ()
     return replace(fix, tree=tree, command=command), tuple(sorted(sites))
 

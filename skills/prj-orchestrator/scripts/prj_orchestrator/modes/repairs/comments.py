@@ -127,7 +127,9 @@ def add_commit(
         raise CannotRepair("Its fix touches the same lines as another. Run the command again once that one is in.")
     tests = pipeline.case.tests_with(trusted=fix.trusted and all(commit.trusted for commit in earlier))
     commands = (fix.command, *(commit.command for commit in earlier if not commit.is_by_a_check))
-    if objection := prove_fix(tests, tip, tree, own_tests=fix.own_tests, commands=commands).objection:
+    if objection := prove_fix(
+        tests, tip, tree, pull=pipeline.case.pull, own_tests=fix.own_tests, commands=commands
+    ).objection:
         raise CannotRepair(one_line(objection, 400))
     sha = make_commit(pipeline, tree, [tip], f"{subject}\n\n{body}".strip())
     opening = "With the test that this adds, it" if fix.own_tests else "It"

@@ -1,0 +1,45 @@
+"""Having the project's own fixers and formatters mend what its checks say of a revision."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+
+from ..ecosystems.checks import Check
+from ..evidence.check_runs import NotRun, run_fixer
+from ..evidence.project_checks import Judged, judge_fix
+from ..evidence.pull_tests import PullTests
+from ..github.pulls import PullRequest
+from .edits import Unusable
+
+Judge = Callable[[str], list[Judged]]
+
+
+def tidied(tests: PullTests, pull: PullRequest, before: str, after: str) -> str:
+    """`after`, as the enforced checks want what it changes. Raises Unusable where no fixer gets it past them."""
+    judge = cache(partial(judge_fix, tests, pull, before))
+    tree, _ = by_fixers(tests, judge, after, [each.check for each in judge(after) if not each.run.why_not])
+    if rejecting := [each for each in judge(tree) if each.errors]:
+        raise Unusable(f"with it, {rejecting[0].first_problem}")
+    return tree
+
+
+def by_fixers(tests: PullTests, judge: Judge, revision: str, checks: Sequence[Check]) -> tuple[str, list[Check]]:
+    """Also returns those whose fixer changed something. Formatters go last, since a linter's fix may leave work for them."""
+    fixers, mirror = [], tests.change.mirror
+    for check in sorted(checks, key=lambda each: bool(each.checker.only_checks)):
+        if check.checker.fixing is None:
+            continue
+        judged = [each for each in judge(revision) if each.check == check]
+        named = sorted({one.file for each in judged for one in each.errors})
+        before = {path: content for path in named if (content := mirror.read_file(revision, path)) is not None}
+        if not before:
+            continue
+        arguments = check.on(before, tests.merged_source) if check.checker.takes_files else check.arguments
+        with suppress(NotRun):
+            after = run_fixer(tests, check, revision, arguments, list(before), judged[0].planned.on_base.needs)
+            if after != before:
+                revision = mirror.with_files(revision, after)
+                fixers.append(check)
+    return revision, fixers
