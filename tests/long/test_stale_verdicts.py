@@ -136,13 +136,22 @@ def test_the_write_cap_never_keeps_a_ready_label_up(bench, github):
     assert verdicts == ["ready-to-merge", "request-changes", "ready-to-merge"]
 
 
-def test_ready_comes_off_with_the_sweep_that_sees_our_fix_merged(bench, github):
+def test_a_pr_is_ready_only_once_our_fix_is_in_it_even_if_an_earlier_release_said_so(bench, github):
     pull = claims.buggy_pull(github, "extra")
     bench.drain()
-    assert bench.verdict(pull) == "ready-to-merge"
-    github.merge(*claims.fixes_for(github, pull))
+    assert bench.verdict(pull) == "request-changes"
+    assert [item["action"] for item in bench.prj("today", "--json")["items"]] == ["merge-fix"]
+
+    state = bench.state()
+    state["prs"][str(pull.number)] |= {"phase": "ReadyToMerge", "decision": "ready-to-merge"}
+    (bench.tree / "state.json").write_text(json.dumps(state))
+    pull.labels[:] = ["prj/decision:ready-to-merge"]
     bench.run("discover")
     assert bench.entry(pull)["errands"] and pull.labels == []
+
+    github.merge(*claims.fixes_for(github, pull))
+    bench.drain()
+    assert bench.verdict(pull) == "ready-to-merge"
 
 
 def test_the_close_gate_is_looked_at_again_when_the_thirty_days_have_passed(bench, github):
