@@ -112,3 +112,15 @@ def test_every_failing_test_is_counted(make_bench):
     assert "(And 59 more.)" in bench.entry(pull)["reason"]
     assert f"- And {60 - comment.count('- **blocker**')} more." in comment
     assert "(And 59 more.)" in start(bench, "watch", pull)["result"]["blockers"][0]["detail"]
+
+
+def test_a_green_batch_keeps_no_pr_ready_whose_tests_the_new_base_skips(make_bench):
+    bench = make_bench(project=PROJECT | USES_CLAMP)
+    github = bench.github
+    clamps = github.open_pull("Reorder clamp", {"calc.py": CALC.replace("min(value, high)", "min(high, value)")})
+    adds = github.open_pull("Reorder add", {"calc.py": CALC.replace("a + b", "b + a")})
+    bench.drain()
+    assert [bench.verdict(pull) for pull in (clamps, adds)] == [READY, READY]
+    github.commit({name: text.replace("class", "@unittest.skip('no db')\nclass") for name, text in USES_CLAMP.items()})
+    bench.drain()
+    assert [bench.verdict(pull) for pull in (clamps, adds)] == ["please-advise", READY]

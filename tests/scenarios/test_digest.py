@@ -77,9 +77,9 @@ def test_questions_fixes_and_duplicates_reach_the_mail_as_the_other_skills_store
     bench.drain()
 
     (mail,) = smtp.mails
-    assert mail.message["Subject"].endswith("] 1 question, 2 ready to merge, 1 fix waiting, 1 duplicate group")
+    assert mail.message["Subject"].endswith("] 1 question, 1 ready to merge, 1 fix waiting, 1 duplicate group")
     needs, _, groups = mail.body().partition("DUPLICATES")
-    assert "two threads" in needs and "must go in first" in needs and bench.entry(buggy)["fix_prs"][0]["url"] in needs
+    assert "two threads" in needs and "Its tested fix is" in needs and bench.entry(buggy)["fix_prs"][0]["url"] in needs
     assert f"#{original.number} Explain the module [take this]" in groups and f"/pull/{twin.number}" in groups
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from prj_core.evidence.relations import Group
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import VERDICT_PHASES, Decision, Phase
@@ -127,16 +128,21 @@ def _fixes(snapshot: Snapshot) -> Iterator[Item]:
 
 def _duplicates(snapshot: Snapshot) -> Iterator[Item]:
     for group in snapshot.groups:
-        rivals = tuple(
-            pr_item(snapshot, number, say("rival", entry=snapshot.entries[number], taken=group.recommended))
-            for number in group.members
-            if number != group.recommended
-        )
+        rivals = tuple(_rival(snapshot, group, number) for number in group.members if number != group.recommended)
         yield pr_item(snapshot, group.recommended, group.why, say("take"))._replace(rivals=rivals)
 
 
+def _rival(snapshot: Snapshot, group: Group, number: int) -> Item:
+    facts = {
+        "entry": snapshot.entries[number],
+        "taken": group.recommended,
+        "still_needed": number in group.still_needed,
+    }
+    return pr_item(snapshot, number, say("rival", **facts))
+
+
 def _closable(snapshot: Snapshot) -> Iterator[Item]:
-    rivals = {number for group in snapshot.groups for number in group.members if number != group.recommended}
+    rivals = {number for group in snapshot.groups for number in group.settles}
     for entry in snapshot.open_entries:
         if entry.verdict.decision is Decision.CLOSE_AS_NOT_NOW and entry.pr_number not in rivals:
             yield _item(snapshot, entry, wait_of(entry).why)

@@ -32,6 +32,7 @@ class PrFacts:
     fixes: tuple[int, ...] = ()  # the issues whose reproduction it is shown to mend
     majors: tuple[Finding, ...] = ()
     unfinished: str = ""
+    skipped_tests: str = ""  # a sentence, where none of the tests that it adds ran
     change: str = ""  # one call that it is seen to change
 
     @property
@@ -61,5 +62,6 @@ def read_facts(pr_dir: Path, entry: PrEntry, maintainers: tuple[str, ...], now: 
         fixes=tuple(each["number"] for each in review.issues if each.get("result") == "fixed"),
         majors=tuple(each for each in findings if each.severity is Severity.MAJOR),
         unfinished=next(filter(None, marks), ""),
+        skipped_tests=str(review.tests.get("new_skipped", "")),
         change=next((each.claim.removesuffix(ASKED_FOR) for each in findings if each.call), ""),
     )

@@ -77,7 +77,7 @@ def _tasks(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> Iterator[Ta
             and (move := move_for(leader)) in (Move.MERGE, Move.REVIEW, Move.MERGE_FIX)
         ):
             assert move
-            others = [left.pop(number) for number in group.members if number in left and number != leader.pr]
+            others = [left.pop(number) for number in group.settles if number in left]
             yield Task(move, left.pop(leader.pr), others, group)
     held = [each for each in left.values() if lifecycle.is_held_by_repository(each.entry)]
     bumps = [each for each in left.values() if each.is_bump and each.entry.verdict.decision]
@@ -111,4 +111,4 @@ def move_for(facts: PrFacts) -> Move | None:
         return None
     is_unvouched = not facts.kind and verdict.proof != "proven" and not (facts.approvals or facts.fixes)
     has_doubt = entry.related.clashes or any(each.category != "ci-config" or not facts.is_bump for each in facts.majors)
-    return Move.REVIEW if has_doubt or is_unvouched else Move.MERGE
+    return Move.REVIEW if has_doubt or is_unvouched or facts.skipped_tests else Move.MERGE

@@ -22,6 +22,7 @@ from prj_core.evidence.case import Case
 from prj_core.files import append_line, read_json, write_atomic
 from prj_core.git.changes import fetch_change
 from prj_core.git.mirror import Mirror
+from prj_core.github.base_checks import red_checks
 from prj_core.github.client import GitHub
 from prj_core.github.merge_status import MergeStatus, read_merge_status
 from prj_core.github.pulls import PullRequest, with_orders
@@ -137,6 +138,7 @@ class Session:
             has_acked_dependencies=DEPENDENCIES_CAUSE in entry.question.acked,
             attempt=entry.progress.test_attempt,
             probe_seconds=ctx.config.probe_seconds,
+            red_on_base=lambda: () if self.offline else red_checks(self.remote.github, change.base),
         )
 
     def read_status(self) -> MergeStatus:

@@ -13,9 +13,11 @@ from prj_core.context import Context
 from prj_core.errors import Outdated
 from prj_core.evidence import artifacts
 from prj_core.evidence.relations import merge_order
+from prj_core.evidence.suites import Suites
 from prj_core.evidence.together import Batch, BatchResult
 from prj_core.git.changes import Change, load_change
-from prj_core.git.mirror import MissingRef
+from prj_core.git.mirror import Mirror, MissingRef
+from prj_core.policy.readiness import WHOLE
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import REFRESH, RETEST, TOGETHER, Phase
@@ -30,7 +32,7 @@ class _Tried(NamedTuple):
     entries: Sequence[PrEntry]
     base: str
     result: BatchResult
-    doubtful: frozenset[int] = frozenset()  # the base's move may have done their work
+    doubtful: frozenset[int] = frozenset()  # the base's move may have done their work, or weakened their evidence
 
 
 def run_batches(ctx: Context) -> Outcome:
@@ -71,9 +73,20 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
     doubtful = (
         each.pr_number
         for each, change in moved
-        if changes_nothing(change) or meets_the_base(change, each.verdict.tested_base)
+        if changes_nothing(change)
+        or meets_the_base(change, each.verdict.tested_base)
+        or _vouches_for_less(suites, ctx.mirror, each.verdict.tested_base, base)
     )
     return _Tried(entries, base, result, frozenset(doubtful))
+
+
+def _vouches_for_less(suites: Suites, mirror: Mirror, old: str, new: str) -> bool:
+    """A suite that is not whole vouches only through certain tests, and some that passed on the old base may be gone."""
+    now = (runner := suites.runner(new)) and suites.run(new, runner)
+    if now and len(now.passed) >= WHOLE * len(now.tests):
+        return False
+    then = mirror.resolve([old]) and (runner := suites.runner(old)) and suites.run(old, runner)
+    return not (now and then and set(then.passed) <= set(now.passed))
 
 
 def _may_join(ctx: Context, entry: PrEntry) -> bool:
