@@ -24,6 +24,8 @@ from . import progress
 from .reconcile import after_silence, reconcile, with_fix_states
 from .sweep import Sweep, read_sweep
 
+_READY_RULES = 1  # raise it when ready comes to need more, and the ready verdicts that are stored are given again
+
 
 def _run(ctx: Context, request: Request) -> Outcome:
     before = ctx.store.read()
@@ -79,8 +81,9 @@ def _apply(sweep: Sweep, maintainers: tuple[str, ...], state: State) -> None:
         state.put(lifecycle.archive(entry, "CLOSED", at))
     if restarted or sweep.gone:
         lifecycle.wake_dependants(state, restarted | sweep.gone, at)
-    for entry in state.ready_with_unmerged_fix():  # an earlier release gave such verdicts
-        state.put(lifecycle.add_errand(lifecycle.withdraw(entry), REFRESH))
+    for entry in state.ready_entries() if state.notes.ready_rules < _READY_RULES else ():
+        state.put(lifecycle.add_errand(lifecycle.withdraw(entry) if entry.verdict.has_fix else entry, REFRESH))
+    state.note(ready_rules=_READY_RULES)
     for entry in state.with_fix_prs() if sweep.fix_states else ():
         state.put(with_fix_states(entry, sweep.fix_states))
     for entry in filter(None, map(state.get, sweep.progress.unreadable)):

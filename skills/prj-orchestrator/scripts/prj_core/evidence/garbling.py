@@ -31,7 +31,9 @@ def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapp
         if before.passed == [WHOLE_SUITE]:
             return list(by_suite) if _turned_red(tests, after) else []
         stopped = set(before.passed) - set(after.passed)
-        return [name for name, own in by_suite.items() if not stopped.isdisjoint(own)]
+        noticing = [name for name, own in by_suite.items() if not stopped.isdisjoint(own)]
+        # Where the source is only a build's input, the tests go on against the last good build, and the build fails.
+        return noticing or (list(by_suite) if set(after.failed) - set(before.failed) else [])
 
     return tests.once_for_the_recipe(["source", *by_suite], break_source, read)
 

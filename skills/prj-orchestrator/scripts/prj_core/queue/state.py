@@ -38,6 +38,7 @@ class Notes(NamedTuple):
     own_prs: Mapping[str, str] = MappingProxyType({})  # the fingerprints of our open fix PRs, by number
     bot_login: str = "pr-jangler"
     default_branch: str = ""
+    ready_rules: int = 0  # the version of the rules that its ready verdicts were given under
 
 
 class Alert(NamedTuple):
@@ -238,8 +239,8 @@ class State:
     def with_fix_prs(self) -> Iterator[PrEntry]:
         return self._where(lambda raw: "fix_prs" in raw and raw["phase"] != Phase.ARCHIVED)
 
-    def ready_with_unmerged_fix(self) -> Iterator[PrEntry]:
-        return self._where(lambda raw: "has_fix" in raw and raw["phase"] == Phase.READY_TO_MERGE)
+    def ready_entries(self) -> Iterator[PrEntry]:
+        return self._where(lambda raw: raw["phase"] == Phase.READY_TO_MERGE)
 
     def awaiting_silence(self) -> Iterator[PrEntry]:
         return self._where(lambda raw: "awaits_silence" in raw)
