@@ -62,7 +62,7 @@ def test_hooks_run_at_their_release_and_only_what_is_new_counts(make_project, re
     rows, _ = checked(bench, faulty, checks=(Check("lint", CheckState.PASSED),))
     assert {row[0] for row in rows} == {"minor"}
     rows, runs = checked(bench, faulty | ruff_hooks("99.0.0"))
-    assert rows == [] and "changes its release" in runs["ruff check"]
+    assert rows == [] and "99.0.0 could not be fetched" in runs["ruff check"]
 
 
 def test_a_tool_that_cannot_be_had_is_nobodys_fault(make_project, registry):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from ..ecosystems import go_checks, rust_checks
@@ -132,12 +132,17 @@ def judge_checks(tests: PullTests, pull: PullRequest, *, with_test_steps: bool =
 
 def judge_fix(tests: PullTests, pull: PullRequest, before: str, after: str) -> list[Judged]:
     """What each enforced check says of `after` and did not say of `before`. No check is read from the fix."""
-    step = tests.between(before, after)
-    occasion = _occasion(tests, pull)._replace(paths=[file.path for file in (*tests.files, *step.files)])
+    changed = tests.change.mirror.changed_paths(before, after)
+    occasion = _occasion(tests, pull)._replace(paths=[*(file.path for file in tests.files), *changed])
+    step = cache(partial(tests.between, before, after))  # made only if needed, since it may build the environment
+
+    def judge(planned: Planned) -> Judged:
+        return _judge(step(), planned)
+
     judged = (
-        _attempt(planned, partial(_judge, step, planned))
+        _attempt(planned, partial(judge, planned))
         for planned in _planned(tests, occasion)
-        if planned.check.is_enforced and not planned.why_not and _covered(step, planned.check)
+        if planned.check.is_enforced and not planned.why_not and any(map(planned.check.covers, changed))
     )
     return list(filter(None, judged))
 
