@@ -97,7 +97,11 @@ class _Side:
             self.whole.append(run)
             return True
         self.partial.append((run, set(doubted)))
-        return all(_is_alike(_seen(run, self.names[name]), _seen(self.whole[0], self.names[name])) for name in doubted)
+        pairs = [(_seen(run, self.names[name]), _seen(self.whole[0], self.names[name])) for name in doubted]
+        is_base = (
+            self.whole[0] is not self.first
+        )  # the PR's failures may hold random values, and are failures all the same
+        return all(_is_alike(*pair) if is_base else pair[0].status == pair[1].status for pair in pairs)
 
 
 def is_void(now: SuiteResult, earlier: SuiteResult) -> bool:
