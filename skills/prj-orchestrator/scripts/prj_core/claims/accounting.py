@@ -10,18 +10,21 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import accumulate, product
+from itertools import accumulate, groupby, product
 
 from ..ecosystems.results import WHOLE_SUITE, short_name
 from ..git import paths
 from ..git.diffs import FileDiff, Hunk, parse_diff
 from ..git.mirror import Mirror
-from .scope import are_near, only_explains
+from .scope import are_near, only_explains, without_hunk
 
 Fails = Callable[[str], bool]  # given a tree: whether it fails a test that both the PR and the other revision pass
 Lines = Sequence[bytes]
 
-_MOST_FILES, _MOST_RUNS, _MOST_STATEMENTS = 300, 12, 30
+_MOST_FILES, _MOST_RUNS, _MOST_STATEMENTS = 300, 16, 30
+_ALIKE = 0.6  # from this likeness, a new statement is an edit of an old one; below it, each is a part of its own
+_CONTINUES = re.compile(rb"\s*(?:$|[{}\])]|(?:else|elif|elsif|except|catch|rescue|finally|end)\b)")
+_PREAMBLE = re.compile(r"$|(?:import|from|package|use|using)\b")  # the heading of a hunk among a file's imports
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def _parts(mirror: Mirror, start: str, end: str, other: str, path: str) -> Itera
         return
     old, new, their_lines = _lines(before), _lines(after), _lines(theirs)
     their_hunks = _diff(mirror, start, other, path).hunks
-    code, remarks = [], []
+    code, unshared, remarks = [], [], []
     for hunk in ours.hunks:
         removed, added = _sides(hunk, old, new)
         at = _offset(hunk.new_start, hunk.new_count)
@@ -92,12 +95,33 @@ def _parts(mirror: Mirror, start: str, end: str, other: str, path: str) -> Itera
             edit = Hunk(0, 0, 0, 0, "", [f" {line.decode(errors='replace')}" for line in (*was, *now)])
             if not (paths.is_source(path) and only_explains(path, edit, after, undone)):
                 code.append(hunk)
+                unshared += [] if is_shared else [hunk]
                 yield part
             elif any(line.strip() for line in (*was, *now)) and not is_shared:
                 remarks.append((hunk, Part(path, part.line, can_be_tested=False)))
+    for hunks in _related_hunks(unshared):
+        content: bytes | None = after
+        for hunk in reversed(hunks):
+            content = without_hunk(before, content or b"", hunk)
+        yield Part(path, max(1, hunks[-1].new_start), content)
     for hunk, part in remarks:  # a comment goes with the code that it explains
         if not any(are_near(hunk, each) or hunk.heading == each.heading != "" for each in code):
             yield part
+
+
+def _related_hunks(of_parts: Sequence[Hunk]) -> Iterator[list[Hunk]]:
+    """Each hunk, each function's hunks, and those with the imports, wherever that is more than one part.
+
+    These are undone whole as well, since a file may not compile with half of a change undone, which fails every test.
+    """
+    hunks = [hunk for hunk, _ in groupby(of_parts)]
+    yield from ([hunk] for hunk in hunks if of_parts.count(hunk) > 1)
+    imports = [hunk for hunk in hunks if _PREAMBLE.match(hunk.heading)]
+    for heading, under_it in groupby(hunks, key=lambda hunk: hunk.heading):
+        if len(function := list(under_it)) > 1:
+            yield function
+        if imports and not _PREAMBLE.match(heading):
+            yield sorted([*imports, *function], key=lambda hunk: hunk.new_start)
 
 
 def _edits(removed: Lines, added: Lines) -> Iterator[tuple[int, int, Lines]]:
@@ -110,21 +134,20 @@ def _edits(removed: Lines, added: Lines) -> Iterator[tuple[int, int, Lines]]:
 
     replaced: dict[int, int] = {}
     for ours, was in sorted(product(range(len(new)), range(len(old))), key=likeness, reverse=True):
-        if ours not in replaced and was not in replaced.values():
+        if ours not in replaced and was not in replaced.values() and likeness((ours, was)) >= _ALIKE:
             replaced[ours] = was
     for index, statement in enumerate(new):
         yield starts[index], len(statement), old[replaced[index]] if index in replaced else []
     for index in sorted(set(range(len(old))) - set(replaced.values())):
-        following = (starts[ours] for ours, was in replaced.items() if was > index)
-        yield min(following, default=len(added)), 0, old[index]
+        preceding = (starts[ours + 1] for ours, was in replaced.items() if was < index)
+        yield max(preceding, default=0), 0, old[index]
 
 
 def _statements(lines: Lines) -> list[list[bytes]]:
-    """Each line with those that are indented under it, and its closing bracket."""
+    """Each line with those that are indented under it, and the rest of its block: brackets, `else` and the like."""
     found: list[list[bytes]] = []
     for line in lines:
-        continues = not line.strip() or line.lstrip()[:1] in b")]}"
-        if found and found[-1][0].strip() and (continues or _depth(line) > _depth(found[-1][0])):
+        if found and found[-1][0].strip() and (_CONTINUES.match(line) or _depth(line) > _depth(found[-1][0])):
             found[-1].append(line)
         else:
             found.append([line])
