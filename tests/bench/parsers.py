@@ -15,13 +15,13 @@ sys.path[:0] = [str(ROOT / "tests"), *map(str, ROOT.glob("skills/*/scripts"))]
 from prj_core import text  # noqa: E402
 from prj_core.claims.reports.failures import read_failures  # noqa: E402
 from prj_core.claims.reports.soundness import contradiction, flaw  # noqa: E402
-from prj_core.ecosystems.reports import read_run  # noqa: E402
-from prj_core.ecosystems.results import SuiteResult  # noqa: E402
-from prj_core.evidence import artifacts  # noqa: E402
-from prj_core.evidence.inspection import inspect_diff  # noqa: E402
 from prj_core.git.diffs import parse_diff  # noqa: E402
-from prj_core.github.pulls import Comment, Person, PullRequest, Source  # noqa: E402
 from prj_core.github.writes import fit_comment  # noqa: E402
+from prj_core.languages.reports import read_run  # noqa: E402
+from prj_core.model import artifacts  # noqa: E402
+from prj_core.model.pulls import Comment, Person, PullRequest, Source  # noqa: E402
+from prj_core.model.results import SuiteResult  # noqa: E402
+from prj_core.review.inspection import inspect_diff  # noqa: E402
 from prj_core.sandbox.process import Completed  # noqa: E402
 from prj_core.text.comments import parse_comment  # noqa: E402
 from prj_triage.comment_rules import classify  # noqa: E402

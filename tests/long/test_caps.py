@@ -14,7 +14,7 @@ from prj_core.git import restoring
 from prj_core.git.worktrees import empty_worktree
 from prj_core.sandbox import cgroup, disk, memory, process_tree
 from prj_core.sandbox.caps import why_stopped
-from prj_core.sandbox.running import Sandbox
+from prj_core.sandbox.sandbox import Sandbox
 from prj_core.workspace import Workspace
 from support import tools
 from support.processes import running_with

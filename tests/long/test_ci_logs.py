@@ -5,7 +5,7 @@ import pytest
 from prj_core.config import load_config
 from prj_core.github.client import GitHub
 from prj_core.github.lookups import check_output
-from prj_core.github.pulls import Check, CheckState
+from prj_core.model.pulls import Check, CheckState
 from prj_core.workspace import Workspace
 from support import tools
 from support.in_process import environment

@@ -5,8 +5,8 @@ import math
 
 import pytest
 
-from prj_core.github.pulls import CheckState, read_stored
 from prj_core.github.throttle import QUOTA_FLOOR
+from prj_core.model.pulls import CheckState, read_stored
 from prj_orchestrator.demo.standin.api import Answer, Fault, bad_gateway
 from prj_orchestrator.demo.standin.tokens import ACTIONS, FINE_GRAINED, Token
 from support.claims import buggy_pull, fixes_for

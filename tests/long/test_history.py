@@ -9,8 +9,8 @@ import pytest
 
 from prj_core import clock
 from prj_core.config.values import repo
+from prj_core.environments.revisions import Revisions
 from prj_core.errors import TestsDeferred
-from prj_core.evidence.revisions import Revisions
 from prj_core.git import history, restoring
 from prj_core.git.layers import Layer
 from prj_core.git.mirror import Mirror

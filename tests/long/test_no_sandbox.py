@@ -9,7 +9,7 @@ from prj_core.config import Config
 from prj_core.config.values import repo
 from prj_core.errors import NotAllowed
 from prj_core.git.worktrees import empty_worktree
-from prj_core.sandbox.running import Sandbox
+from prj_core.sandbox.sandbox import Sandbox
 from prj_core.workspace import Workspace
 from support.claims import EMPTY_MEAN, claim_of, report
 from support.installs import levels, message, put_on_path

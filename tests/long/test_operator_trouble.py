@@ -5,7 +5,8 @@ from itertools import islice
 
 import pytest
 
-from prj_core.ecosystems.runners import configured_runner
+from prj_core.languages.registry import command_for_tests
+from prj_core.languages.runners import configured_runner
 from prj_orchestrator.demo.standin.api import Answer, Fault
 from support import tools
 from support.projects import CALC, feature
@@ -88,7 +89,7 @@ def test_a_lock_is_named_and_the_token_is_not_suspected(bench, github):
     ],
 )
 def test_a_targeted_run_keeps_the_arguments(command, kept):
-    assert configured_runner(command, "").command_for(["a.py::test_a"]) == f"{kept} a.py::test_a"
+    assert command_for_tests(configured_runner(command, ""), ["a.py::test_a"]) == f"{kept} a.py::test_a"
 
 
 def test_a_runner_that_never_exits_is_ended_soon_after_its_results(make_bench):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from prj_core.evidence.relations import duplicate_groups, merge_order
+from prj_core.backlog.relations import duplicate_groups, merge_order
 from prj_core.queue.state import State
 from prj_core.workspace import Workspace
 from support.model import ScriptedModel

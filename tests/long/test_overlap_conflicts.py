@@ -2,7 +2,7 @@
 
 import pytest
 
-from prj_core.evidence.relations import merge_order
+from prj_core.backlog.relations import merge_order
 from prj_core.queue.state import State
 from prj_core.workspace import Workspace
 

@@ -2,7 +2,7 @@
 
 import json
 
-from prj_core.github.pulls import read_stored
+from prj_core.model.pulls import read_stored
 from prj_orchestrator.demo.standin.tokens import FINE_GRAINED, Token
 from support.shop import innocent
 

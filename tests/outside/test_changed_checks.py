@@ -1,9 +1,9 @@
 """An enforced check that a PR changes is run as the PR has it. Failing that, only CI can speak for it."""
 
-from prj_core.evidence.project_checks import find_failed_checks
-from prj_core.evidence.pull_tests import PullTests
 from prj_core.git.changes import Change
-from prj_core.github.pulls import Check, CheckState, PullRequest
+from prj_core.model.pulls import Check, CheckState, PullRequest
+from prj_core.review.project_checks import find_failed_checks
+from prj_core.testing.pull_tests import PullTests
 from support.checks import stocked, workflow
 from support.environments import package
 from support.registry import zipped

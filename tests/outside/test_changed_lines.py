@@ -9,16 +9,16 @@ import pytest
 
 from prj_core.config import Config
 from prj_core.config.values import repo
-from prj_core.ecosystems.behaviour import Coverage, Gap
-from prj_core.ecosystems.capture import capturing, split_reports
-from prj_core.ecosystems.edits import Edit
-from prj_core.ecosystems.protocol import Runner
-from prj_core.evidence.coverage import coverage_of, watch_for
-from prj_core.evidence.edits import Edits
-from prj_core.evidence.suites import Suites
 from prj_core.git.mirror import Mirror
+from prj_core.languages.behaviour import Coverage, Gap
+from prj_core.languages.capture import capturing, split_reports
+from prj_core.model.edits import Edit
+from prj_core.model.recipes import Runner
 from prj_core.runlog import RunLog
-from prj_core.sandbox.running import Sandbox
+from prj_core.sandbox.sandbox import Sandbox
+from prj_core.testing.coverage import coverage_of, watch_for
+from prj_core.testing.edits import Edits
+from prj_core.testing.suites import Suites
 from prj_core.workspace import Workspace
 from support import tools
 

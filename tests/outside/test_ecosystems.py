@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from prj_core.ecosystems.known import ECOSYSTEMS
+from prj_core.languages.registry import ECOSYSTEMS
 from support import tools
 from support.environments import NODE_CODE, outcome, package, put_on_path, python_project, review_of
 from support.installers import installed

@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from prj_core.claims.check_fixes import mend_checks
-from prj_core.evidence.case import Case
-from prj_core.evidence.project_checks import find_failed_checks
-from prj_core.evidence.pull_tests import PullTests
 from prj_core.git.changes import Change
-from prj_core.github.pulls import Check, CheckState, PullRequest
+from prj_core.model.pulls import Check, CheckState, PullRequest
+from prj_core.review.case import Case
+from prj_core.review.project_checks import find_failed_checks
+from prj_core.testing.pull_tests import PullTests
 from support import tools
 from support.checks import stocked, workflow
 from support.environments import package, pyproject

@@ -7,11 +7,11 @@ import pytest
 
 from prj_core.config import Config
 from prj_core.config.values import repo
-from prj_core.evidence.comparison import compare
-from prj_core.evidence.suites import Suites
 from prj_core.git.mirror import Mirror
+from prj_core.policy.comparison import compare
 from prj_core.runlog import RunLog
-from prj_core.sandbox.running import Sandbox
+from prj_core.sandbox.sandbox import Sandbox
+from prj_core.testing.suites import Suites
 from prj_core.workspace import Workspace
 from support import tools
 

@@ -284,4 +284,4 @@ def test_an_idle_heartbeat_loads_only_what_says_that_nothing_is_due(bench, githu
 
     loaded = set(re.findall(r"\| +(prj_core\.\w+)", run.stderr))
     assert run["status"] == "idle" and "prj_core.queue" in loaded
-    assert not loaded & {f"prj_core.{room}" for room in ("mail", "git", "sandbox", "ecosystems", "evidence")}
+    assert not loaded & {f"prj_core.{room}" for room in ("mail", "git", "sandbox", "languages", "testing", "review")}

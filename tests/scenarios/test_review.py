@@ -1,7 +1,7 @@
 """What a review finds, and what it counts as evidence."""
 
 from prj_core.config import limits
-from prj_core.evidence import artifacts
+from prj_core.model import artifacts
 from support.projects import BREAKS_ADD, CALC, DOCS_ONLY, PROJECT, UNITTEST, feature
 
 TESTS = "tests/test_calc.py"

@@ -10,7 +10,7 @@ from prj_core.config.values import repo
 from prj_core.errors import NotAllowed
 from prj_core.git.worktrees import empty_worktree
 from prj_core.sandbox import bubblewrap
-from prj_core.sandbox.running import Sandbox
+from prj_core.sandbox.sandbox import Sandbox
 from prj_core.workspace import Workspace
 from support import tools
 from support.projects import feature

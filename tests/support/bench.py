@@ -12,9 +12,9 @@ import tomli_w
 
 from prj_core.config import load_config
 from prj_core.context import Context
-from prj_core.evidence import artifacts
 from prj_core.files import read_lines
-from prj_core.github.pulls import FIX_BRANCH_PREFIX, marker_key
+from prj_core.model import artifacts
+from prj_core.model.pulls import FIX_BRANCH_PREFIX, marker_key
 from prj_core.runlog import RunLog
 from prj_core.workspace import Workspace
 from prj_orchestrator.demo.standin.api import Api

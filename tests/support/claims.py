@@ -1,7 +1,7 @@
 """Bug reports about the tiny project, and ways to see what became of them."""
 
 from prj_core.claims import load_claims
-from prj_core.github.pulls import FIX_BRANCH_PREFIX, marker_key
+from prj_core.model.pulls import FIX_BRANCH_PREFIX, marker_key
 
 from .projects import DROPS_GUARD, feature
 

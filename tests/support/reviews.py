@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from prj_core.evidence import artifacts
+from prj_core.model import artifacts
 
 
 class Reviewed(NamedTuple):

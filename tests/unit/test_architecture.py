@@ -1,20 +1,21 @@
 """The shape that the architecture page describes."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 from support.tools import SKILLS
 
 CORE = SKILLS / "prj-orchestrator/scripts/prj_core"
 # Each may import only from those before it.
-ORDER = """errors clock files locks records workspace runlog pack payloads formats text config queue state_io sandbox git github ecosystems
-agent policy evidence backlog mail context runtime claims launch""".split()  # noqa: SIM905
+ORDER = """errors clock files locks records workspace runlog pack payloads formats text model config queue state_io sandbox git
+github languages agent policy environments testing review backlog mail context runtime claims launch""".split()  # noqa: SIM905
 RAW_STATE = {"data", "raw_entries", "alerts"}
 
 
 def modules():
     for path in sorted(SKILLS.glob("*/scripts/prj_*/**/*.py")):
-        if "hooks" not in path.parts:
+        if "python_hooks" not in path.parts:
             yield path.with_suffix("").relative_to(SKILLS).parts[2:], ast.parse(path.read_text())
 
 
@@ -45,6 +46,15 @@ def test_imports_between_rooms_run_one_way():
     in_core = [(parts, tree) for parts, tree in MODULES if parts[0] == "prj_core" and parts[1] != "__init__"]
     assert {parts: rooms for parts, tree in in_core if (rooms := against_the_order(parts, tree))} == {}
     assert against_the_order(("prj_core", "git", "x"), ast.parse("def f():\n from ..github import pulls")) == ["github"]
+
+
+def test_no_files_import_each_other_in_a_cycle():
+    names = {tuple(part for part in parts if part != "__init__"): (parts, tree) for parts, tree in MODULES}
+    graph = {
+        name: {each if each in names else each[:-1] for each in imports(*module)} - {name}
+        for name, module in names.items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) >= len(names)  # it raises, naming any cycle
 
 
 def test_no_package_imports_another_but_the_core():

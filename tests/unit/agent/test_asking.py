@@ -8,7 +8,7 @@ import pytest
 
 from prj_core import clock
 from prj_core.agent import schemas
-from prj_core.agent.asking import Agent
+from prj_core.agent.client import Agent
 from prj_core.agent.endpoint import chat_url
 from prj_core.agent.tasks import ModelFailed, Task
 from prj_core.config import build_config

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from prj_core.github.holds import find_hold
-from prj_core.github.pulls import Comment, Person, PullRequest, Source
+from prj_core.model.pulls import Comment, Person, PullRequest, Source
 
 AUTHOR = Person("contributor")
 

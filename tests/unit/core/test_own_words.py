@@ -9,7 +9,7 @@ from prj_core.formats.markdown import MOST_CHARS
 from prj_core.github.commands import orders
 from prj_core.github.holds import find_hold
 from prj_core.github.issues import claimed_issues
-from prj_core.github.pulls import Comment, Person, PullRequest, Source
+from prj_core.model.pulls import Comment, Person, PullRequest, Source
 from prj_core.text.comments import UNREADABLE, parse_comment
 from prj_triage.comment_rules import ACTIONABLE, classify
 

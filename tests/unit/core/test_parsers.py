@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from prj_core import text
 from prj_core.config.limits import COMMENT_CHARS
-from prj_core.evidence import artifacts
 from prj_core.git.diffs import parse_diff
 from prj_core.github.writes import fit_comment
+from prj_core.model import artifacts
 from prj_core.text.comments import parse_comment
 
 quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)

@@ -4,7 +4,7 @@ import pytest
 
 from prj_core.git.stacks import attribute
 from prj_core.github.prerequisites import stated_dependencies
-from prj_core.github.pulls import Person, PullRequest
+from prj_core.model.pulls import Person, PullRequest
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Decision, Phase
 from prj_core.queue.prerequisites import prerequisites_of

@@ -2,10 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from prj_core.evidence.artifacts import Finding, Severity
-from prj_core.evidence.blockers import OtherPrs, find_blockers
-from prj_core.evidence.blockers import TestsShown as Shown
-from prj_core.github.pulls import PullRequest
+from prj_core.model.artifacts import Finding, Severity
+from prj_core.model.pulls import PullRequest
+from prj_core.policy.blockers import OtherPrs, find_blockers
+from prj_core.policy.blockers import TestsShown as Shown
 from prj_core.queue.entries import Prerequisite
 from prj_core.queue.phases import Phase
 from prj_decision.evidence import VerdictInputs

@@ -1,9 +1,9 @@
 import pytest
 
-from prj_core.ecosystems.go_snippets import GoSnippets
-from prj_core.ecosystems.node.snippets import NodeSnippets
-from prj_core.ecosystems.node.typescript import without_types
-from prj_core.ecosystems.rust_snippets import RustSnippets
+from prj_core.languages.go.snippets import GoSnippets
+from prj_core.languages.node.snippets import NodeSnippets
+from prj_core.languages.node.typescript import without_types
+from prj_core.languages.rust.snippets import RustSnippets
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ from prj_core.claims import suggestions
 from prj_core.claims.comments import Intent, intent_of
 from prj_core.claims.edits import Draft, Unusable
 from prj_core.errors import PrjError
-from prj_core.github.pulls import Comment, Person, PullRequest, Source, marker
+from prj_core.model.pulls import Comment, Person, PullRequest, Source, marker
 from prj_core.text.comments import parse_comment
+from prj_orchestrator.modes.comment_verdicts import CommentVerdict, Judgement
 from prj_orchestrator.modes.feedback.analysis import Entry
 from prj_orchestrator.modes.feedback.collection import Remark, collect
 from prj_orchestrator.modes.feedback.decisions import Decision
@@ -19,7 +20,6 @@ from prj_orchestrator.modes.feedback.premises import check_premise
 from prj_orchestrator.modes.feedback.replies import breach, draft_replies
 from prj_orchestrator.modes.feedback.reporting import Findings, machine_result
 from prj_orchestrator.modes.feedback.result import validate
-from prj_orchestrator.modes.judging import CommentVerdict, Judgement
 
 COMMENT = Comment(Source.INLINE, 1, Person("reviewer"), "Words.", "", path="a.py", line=2, thread_id="t", thread_root=1)
 PULL = PullRequest(1, "a" * 40, author=Person("contributor"))

@@ -2,13 +2,13 @@ import pytest
 
 from prj_core.backlog.facts import PrFacts
 from prj_core.backlog.ranking import rank
-from prj_core.evidence.bisection import find_cause
-from prj_core.evidence.relations import Group
-from prj_core.evidence.unfinished import unfinished_title
+from prj_core.backlog.relations import Group
 from prj_core.github.issues import claimed_issues
-from prj_core.github.pulls import PullRequest
+from prj_core.model.pulls import PullRequest
+from prj_core.policy.bisection import find_cause
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Decision, Phase
+from prj_core.review.unfinished import unfinished_title
 from prj_core.text import one_line
 
 

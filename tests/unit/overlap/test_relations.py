@@ -1,8 +1,8 @@
 """Groups and the merge order, from stored results."""
 
-from prj_core.evidence import artifacts
-from prj_core.evidence.relations import Link, duplicate_groups, merge_order
+from prj_core.backlog.relations import Link, duplicate_groups, merge_order
 from prj_core.files import write_atomic
+from prj_core.model import artifacts
 from prj_core.queue.phases import Phase
 from prj_core.queue.state import State
 from prj_core.workspace import Workspace

@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 
 from prj_core.git.diffs import FileDiff, Hunk
-from prj_core.github.pulls import Person, PullRequest
+from prj_core.model.pulls import Person, PullRequest
 from prj_detect_overlap import terms
 from prj_detect_overlap.footprints import Footprint, Touched, may_collide, take_footprint
 from prj_detect_overlap.index import Index

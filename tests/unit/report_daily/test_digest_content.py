@@ -8,11 +8,11 @@ from html.parser import HTMLParser
 import pytest
 
 from prj_core import clock, mail, text
+from prj_core.backlog.relations import Group, MergeSlot
 from prj_core.claims import Claim, Offer, Report
 from prj_core.config import Config
 from prj_core.config.values import Repo
-from prj_core.evidence import artifacts
-from prj_core.evidence.relations import Group, MergeSlot
+from prj_core.model import artifacts
 from prj_core.queue.entries import Advice, FixPr
 from prj_core.queue.phases import TO_REVIEW, Decision, Phase
 from prj_core.workspace import Workspace

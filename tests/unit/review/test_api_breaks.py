@@ -2,12 +2,12 @@ import re
 
 import pytest
 
-from prj_core.ecosystems.api import Break, Harm, Sides
-from prj_core.ecosystems.node import api as node
-from prj_core.ecosystems.python import api as python
-from prj_core.ecosystems.source import Source
-from prj_core.evidence.api_breaks import as_findings
+from prj_core.formats.source import Source
 from prj_core.git.diffs import FileDiff, Hunk
+from prj_core.languages.api import Break, Harm, Sides
+from prj_core.languages.node import api as node
+from prj_core.languages.python import api as python
+from prj_core.review.api_breaks import as_findings
 
 
 def said(reader, base, changes):

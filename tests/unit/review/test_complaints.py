@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from prj_core.ecosystems.checks import Complaint
-from prj_core.evidence.complaints import new_complaints
-from prj_core.evidence.project_checks import CHECKERS
 from prj_core.git.diffs import FileDiff, Hunk
+from prj_core.languages.checks import Complaint
+from prj_core.review.complaints import new_complaints
+from prj_core.review.project_checks import CHECKERS
 
 HUNK = "@@ -3,2 +3,2 @@\n a\n-b\n+c\n"
 ESLINT = json.dumps(

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from prj_core.ecosystems.ci_steps import Occasion, matches
-from prj_core.ecosystems.source import Source
-from prj_core.evidence.changelog_rule import broken_rule
-from prj_core.evidence.declared_checks import declared_checks
-from prj_core.evidence.project_checks import CHECKERS
+from prj_core.formats.source import Source
+from prj_core.languages.ci_steps import Occasion, matches
+from prj_core.review.changelog_rule import broken_rule
+from prj_core.review.declared_checks import declared_checks
+from prj_core.review.project_checks import CHECKERS
 
 CI = ".github/workflows/ci.yml"
 

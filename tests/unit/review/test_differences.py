@@ -1,9 +1,9 @@
 import pytest
 
-from prj_core.ecosystems.behaviour import Outcome, Probe
-from prj_core.ecosystems.edits import Edit
-from prj_core.ecosystems.python.changed_code import changed_code
-from prj_core.evidence.differences import difference, steady
+from prj_core.languages.behaviour import Outcome, Probe
+from prj_core.languages.python.changed_code import changed_code
+from prj_core.model.edits import Edit
+from prj_core.review.differences import difference, steady
 from prj_core.text import html_with_code, markdown_with_code
 
 ONE, TWO = Outcome("returns", "1"), Outcome("returns", "2")

@@ -2,9 +2,9 @@
 
 import pytest
 
-from prj_core.evidence.inspection import inspect_diff
-from prj_core.evidence.unfinished import unfinished_title
 from prj_core.git.diffs import FileDiff, Hunk
+from prj_core.review.inspection import inspect_diff
+from prj_core.review.unfinished import unfinished_title
 
 KEY_ID, SECRET = "AKIA" + "Q7RT2LM4XZ6WB3NC", "aB3/dE6+gH" * 4
 TO_LF = [f"-line {n}\r" for n in range(12)] + [f"+line {n}" for n in range(12)]

@@ -1,4 +1,4 @@
-from prj_core.ecosystems.node.outline import Outline
+from prj_core.languages.node.outline import Outline
 
 SOURCE = """\
 import { a } from "a";

@@ -1,7 +1,7 @@
 import pytest
 
-from prj_core.evidence.artifacts import Finding, Severity
 from prj_core.git.diffs import FileDiff, Hunk
+from prj_core.model.artifacts import Finding, Severity
 from prj_review.behaviour import judged
 from prj_review.own_claims import claims_of
 from prj_review.packing import listing, pack, widen

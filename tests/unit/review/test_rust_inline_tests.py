@@ -2,8 +2,8 @@
 
 import pytest
 
-from prj_core.ecosystems.edits import Edit
-from prj_core.ecosystems.known import ECOSYSTEMS
+from prj_core.languages.registry import ECOSYSTEMS
+from prj_core.model.edits import Edit
 
 CODE = "pub fn add<'a>(a: &'a i32) -> i32 { a + 1 }\n"
 TESTS = """\

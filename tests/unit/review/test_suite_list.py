@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from prj_core.ecosystems.source import Source
-from prj_core.ecosystems.suite_list import can_see, find_suites
+from prj_core.formats.source import Source
+from prj_core.languages.suite_list import can_see, find_suites
 from support.reviews import workflow
 
 PYTHON = {"pyproject.toml": '[project]\nname = "shop"\n', "shop.py": "", "tests/test_shop.py": ""}

@@ -4,8 +4,8 @@ import pytest
 
 from prj_core.config import Config
 from prj_core.config.values import repo
-from prj_core.ecosystems.results import SETUP, SuiteResult
 from prj_core.errors import BadArgs
+from prj_core.model.results import SETUP, SuiteResult
 from prj_core.queue import lifecycle
 from prj_core.queue.phases import Decision, Phase
 from prj_setup import crontab, labels, settings

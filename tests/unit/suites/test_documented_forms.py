@@ -1,13 +1,13 @@
 """Forms that each tool's own documentation allows, and that real projects seldom show."""
 
-from prj_core.ecosystems.junit import read_junit
-from prj_core.ecosystems.known import ECOSYSTEMS
-from prj_core.ecosystems.node import manifests
-from prj_core.ecosystems.node.reports import points
-from prj_core.ecosystems.python import poetry
-from prj_core.ecosystems.python.requirements import Requirements
-from prj_core.ecosystems.source import Source
+from prj_core.formats.source import Source
 from prj_core.git.submodules import https_address
+from prj_core.languages.junit import read_junit
+from prj_core.languages.node import manifests
+from prj_core.languages.node.reports import points
+from prj_core.languages.python import poetry
+from prj_core.languages.python.requirements import Requirements
+from prj_core.languages.registry import ECOSYSTEMS
 
 
 def source(files):

@@ -2,12 +2,13 @@
 
 import pytest
 
-from prj_core.ecosystems import go_packages, rust_packages
-from prj_core.ecosystems.known import ECOSYSTEMS
-from prj_core.ecosystems.packages import PublicRegistries
-from prj_core.ecosystems.protocol import Plan
-from prj_core.ecosystems.source import Source
-from prj_core.evidence.registries import BaseUse, MayBePrivate, Registries
+from prj_core.environments.registries import BaseUse, MayBePrivate, Registries
+from prj_core.formats.source import Source
+from prj_core.languages.go import packages as go_packages
+from prj_core.languages.packages import PublicRegistries
+from prj_core.languages.registry import ECOSYSTEMS
+from prj_core.languages.rust import packages as rust_packages
+from prj_core.model.recipes import Plan
 
 PUBLIC = PublicRegistries(("https://public.example",), ("https://corp.example/mirror/",))
 TOOLCHAINS = {

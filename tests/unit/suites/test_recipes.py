@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from prj_core.ecosystems.known import ECOSYSTEMS
-from prj_core.ecosystems.python import poetry
-from prj_core.ecosystems.python.names import allows
-from prj_core.ecosystems.python.tox import sessions
-from prj_core.ecosystems.runners import recipes
-from prj_core.ecosystems.source import Source
-from prj_core.evidence.build_logs import cause_of, is_outage
+from prj_core.environments.build_logs import cause_of, is_outage
+from prj_core.formats.source import Source
+from prj_core.languages.python import poetry
+from prj_core.languages.python.names import allows
+from prj_core.languages.python.tox import sessions
+from prj_core.languages.registry import ECOSYSTEMS
+from prj_core.languages.runners import recipes
 from support.environments import package, pyproject, python_project
 
 TOOLCHAINS = {"python": "/a/python3.9\n/a/python3.11\n/a/python3.13\n/a/uv\n", "node": "v20.0.0\n/a/npm\n"}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from prj_core.ecosystems.reports import join_steps, read_run
-from prj_core.ecosystems.results import WHOLE_SUITE, SuiteResult
-from prj_core.evidence.comparison import compare
+from prj_core.languages.reports import join_steps, read_run
+from prj_core.model.results import WHOLE_SUITE, SuiteResult
+from prj_core.policy.comparison import compare
 from prj_core.sandbox.process import Completed
 
 JEST = """\

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from prj_core.ecosystems.runners import Runner, configured_runner, detect_runner, pinned_files
+from prj_core.languages.registry import command_for_tests
+from prj_core.languages.runners import Runner, configured_runner, detect_runner, pinned_files
 
 PLAIN = "import unittest\nclass T(unittest.TestCase): ...\n"
 
@@ -64,8 +65,8 @@ def test_a_target_named_after_a_runner_is_not_that_runner():
 
 
 def test_go_selects_a_subtest_by_its_parent():
-    command = Runner("go", "go test -v ./...").command_for(
-        ["example.org/m.TestA/v1.2", "example.org/m.TestA", "m.TestB"]
+    command = command_for_tests(
+        Runner("go", "go test -v ./..."), ["example.org/m.TestA/v1.2", "example.org/m.TestA", "m.TestB"]
     )
     assert command == "go test -v -run '^TestA$|^TestB$' ./..."
 

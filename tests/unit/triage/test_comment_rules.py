@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from prj_core.github.pulls import Comment, Person, PullRequest, Source
+from prj_core.model.pulls import Comment, Person, PullRequest, Source
 from prj_core.text.comments import parse_comment
 from prj_triage.comment_rules import classify
 

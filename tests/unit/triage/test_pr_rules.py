@@ -1,7 +1,7 @@
 import pytest
 
 from prj_core.git.diffs import FileDiff, Hunk
-from prj_core.github.pulls import Person, PullRequest
+from prj_core.model.pulls import Person, PullRequest
 from prj_triage.pr_rules import definite_no, may_hold_multiline_string
 
 DEFAULTS = ("empty-diff", "whitespace-only")

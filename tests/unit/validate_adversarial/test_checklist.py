@@ -5,7 +5,7 @@ from prj_core.claims.checklist import ITEMS, MACHINE_ITEMS, ItemResult, doubt_ab
 from prj_core.claims.objections import objections
 from prj_core.claims.scope import only_explains, without_hunk
 from prj_core.git.diffs import FileDiff, Hunk
-from prj_validate_adversarial.asking import findings_of, incomplete
+from prj_validate_adversarial.prompts import findings_of, incomplete
 
 MACHINE = [ItemResult(item, True, "Fine.") for item in MACHINE_ITEMS]
 

@@ -4,9 +4,10 @@ import pytest
 
 from prj_core.claims.reports.soundness import contradiction, flaw
 from prj_core.claims.reports.trial import BASE, HEAD, HEAD_AGAIN, try_reproduction
-from prj_core.ecosystems.project import Project, Reproduction
-from prj_core.ecosystems.results import SuiteResult
-from prj_verify_claim.asking import answer_problem
+from prj_core.languages.project import Project, Reproduction
+from prj_core.languages.registry import command_for_file
+from prj_core.model.results import SuiteResult
+from prj_verify_claim.prompts import answer_problem
 from support.claims import report
 from support.projects import BREAKS_ADD, CALC, DROPS_GUARD, PROJECT, PYTEST_PROJECT
 from support.reproductions import found_in, project_of, shown
@@ -162,7 +163,7 @@ def test_importing_new_code_is_not_using_it():
 
 
 def test_vitest_is_always_imported_as_a_module():
-    project = Project(["lib.js"], {}.get, changed=["lib.js"], js_script="vitest run")
+    project = Project(["lib.js"], {}.get, changed=["lib.js"], js_script="vitest run", commands=command_for_file)
     (test,) = found_in(report(js="expect(require('./lib').first([])).toBe('');\n"), project)
     assert test.source.startswith('import { expect, test } from "vitest";')
 

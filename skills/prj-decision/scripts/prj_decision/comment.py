@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from prj_core.evidence import artifacts
-from prj_core.evidence.api_breaks import API_BREAK
-from prj_core.evidence.artifacts import ALREADY_ON_BASE, Severity
-from prj_core.evidence.base_tests import REWRITTEN_TEST
-from prj_core.evidence.blockers import CLASH, MERGE_OTHER_FIRST, NEEDS_OTHER, REJECTED, count_findings, may_dismiss
-from prj_core.evidence.differences import BEHAVIOUR_CHANGE, NEW_CRASH
-from prj_core.evidence.proof import UNEXERCISED
-from prj_core.evidence.unfinished import UNFINISHED
+from prj_core.model import artifacts
+from prj_core.model.artifacts import ALREADY_ON_BASE, Severity
+from prj_core.policy.blockers import CLASH, MERGE_OTHER_FIRST, NEEDS_OTHER, REJECTED, count_findings, may_dismiss
 from prj_core.queue.entries import PrEntry
+from prj_core.review.api_breaks import API_BREAK
+from prj_core.review.base_tests import REWRITTEN_TEST
+from prj_core.review.differences import BEHAVIOUR_CHANGE, NEW_CRASH
+from prj_core.review.proof import UNEXERCISED
+from prj_core.review.unfinished import UNFINISHED
 from prj_core.text import code, one_line, templates
 
 from .evidence import CANCELLED, HOLD, VerdictInputs

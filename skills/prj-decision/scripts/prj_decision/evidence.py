@@ -12,9 +12,11 @@ from prj_core import clock
 from prj_core.claims import Claim, ClaimVerdict, load_claims
 from prj_core.claims.weighing import with_claims
 from prj_core.config import Config
-from prj_core.evidence import artifacts
-from prj_core.evidence.artifacts import Finding, Severity, StoredReview
-from prj_core.evidence.blockers import (
+from prj_core.files import read_lines
+from prj_core.model import artifacts
+from prj_core.model.artifacts import Finding, Severity, StoredReview
+from prj_core.model.pulls import PullRequest, read_stored
+from prj_core.policy.blockers import (
     CLASH,
     HOLDS,
     LOCAL_SUITE,
@@ -26,13 +28,11 @@ from prj_core.evidence.blockers import (
     find_blockers,
     find_dismissed,
 )
-from prj_core.evidence.proof import Proof, lack_of_proof, stored_proof
-from prj_core.evidence.unfinished import UNFINISHED, unfinished_title
-from prj_core.files import read_lines
-from prj_core.github.pulls import PullRequest, read_stored
 from prj_core.queue.entries import PrEntry, Prerequisite
 from prj_core.queue.phases import Phase
 from prj_core.records import from_json
+from prj_core.review.proof import Proof, lack_of_proof, stored_proof
+from prj_core.review.unfinished import UNFINISHED, unfinished_title
 
 Fields = Mapping[str, Any]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
-from prj_core.evidence.artifacts import ALREADY_ON_BASE, Finding, Severity, gravest_first
-from prj_core.evidence.blockers import DUPLICATE, HOLDS, NEEDS_OTHER, REJECTED, UNTESTED
+from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, gravest_first
+from prj_core.policy.blockers import DUPLICATE, HOLDS, NEEDS_OTHER, REJECTED, UNTESTED
 from prj_core.queue import entries
 from prj_core.queue.lifecycle import maintainers_are_silent
 from prj_core.queue.phases import Decision, Phase

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from prj_core import clock
 from prj_core.git.mirror import Mirror
-from prj_core.github.pulls import read_stored
+from prj_core.model.pulls import read_stored
 from prj_core.queue.state import State
 from prj_core.workspace import Workspace
 

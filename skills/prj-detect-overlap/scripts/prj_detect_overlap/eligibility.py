@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from prj_core.evidence import artifacts
-from prj_core.evidence.blockers import BlockerKind, find_blockers
 from prj_core.git import paths
-from prj_core.github.pulls import read_stored
+from prj_core.model import artifacts
+from prj_core.model.pulls import read_stored
+from prj_core.policy.blockers import BlockerKind, find_blockers
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Decision, Phase
 

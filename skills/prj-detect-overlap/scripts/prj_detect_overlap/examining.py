@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from prj_core.agent.asking import Agent
+from prj_core.agent.client import Agent
 from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
 from prj_core.queue.state import State
 from prj_core.runlog import RunLog

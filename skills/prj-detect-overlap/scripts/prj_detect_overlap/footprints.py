@@ -15,7 +15,7 @@ from . import terms
 from .terms import Terms
 
 if TYPE_CHECKING:
-    from prj_core.github.pulls import PullRequest
+    from prj_core.model.pulls import PullRequest
 
 MOST_FILES = 300
 _MOST_FUNCTIONS = 150

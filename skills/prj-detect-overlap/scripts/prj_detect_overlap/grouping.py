@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
-from prj_core.evidence.case import Case
 from prj_core.github.commands import PREFER, ruling
 from prj_core.github.issues import claimed_issues, read_issues
-from prj_core.github.pulls import PullRequest, read_stored
+from prj_core.model.pulls import PullRequest, read_stored
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.state import State
+from prj_core.review.case import Case
 from prj_core.runlog import RunLog
 from prj_core.workspace import Workspace
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from prj_core.agent import schemas
-from prj_core.agent.asking import Agent
+from prj_core.agent.client import Agent
 from prj_core.agent.tasks import Task
 from prj_core.files import read_json, write_atomic
 from prj_core.git.mirror import Mirror
-from prj_core.github.pulls import read_stored
+from prj_core.model.pulls import read_stored
 from prj_core.records import digest
 from prj_core.text import one_line, templates
 from prj_core.workspace import Workspace

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from prj_core.evidence import artifacts
-from prj_core.evidence.relations import Link, account_of
+from prj_core.backlog.relations import Link, account_of
+from prj_core.model import artifacts
 from prj_core.text import one_line, templates
 
 from .aims import Place

@@ -7,12 +7,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from prj_core import clock
+from prj_core.backlog.relations import stored_groups
 from prj_core.context import Context
 from prj_core.errors import BadArgs
-from prj_core.evidence import artifacts
-from prj_core.evidence.relations import stored_groups
 from prj_core.github import commands
 from prj_core.github.issues import read_issues
+from prj_core.model import artifacts
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import TO_REVIEW, Phase
 from prj_core.queue.state import State
@@ -35,7 +35,7 @@ from .trials import PairTrials
 
 if TYPE_CHECKING:
     from prj_core.claims.accounting import Fails
-    from prj_core.evidence.suites import Suites
+    from prj_core.testing.suites import Suites
 
 
 def _run(ctx: Context, request: Request) -> Outcome:

@@ -14,7 +14,7 @@ from prj_core.git.diffs import FileDiff
 from prj_core.text.comments import parse_comment
 
 if TYPE_CHECKING:
-    from prj_core.github.pulls import PullRequest
+    from prj_core.model.pulls import PullRequest
 
 Terms = dict[str, list[str]]  # by kind
 

@@ -7,21 +7,21 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from prj_core.ecosystems.protocol import Runner
-from prj_core.ecosystems.results import SETUP, WHOLE_SUITE, SuiteResult
 from prj_core.errors import NotAllowed
-from prj_core.evidence.comparison import compare
 from prj_core.git import paths
 from prj_core.git.changes import Change
 from prj_core.git.diffs import FileDiff
 from prj_core.git.mirror import Merge, Mirror
+from prj_core.model.recipes import Runner
+from prj_core.model.results import SETUP, WHOLE_SUITE, SuiteResult
+from prj_core.policy.comparison import compare
 
 from .aims import Place
 from .footprints import Card, may_fix_more, substance
 from .reading import diff_with_headings
 
 if TYPE_CHECKING:
-    from prj_core.evidence.suites import Suites
+    from prj_core.testing.suites import Suites
 
 _MOST_TESTS = 200
 _EXPERIMENT_SECONDS = 30

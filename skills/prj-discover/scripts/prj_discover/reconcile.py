@@ -9,7 +9,8 @@ from prj_core import clock
 from prj_core.github.commands import ACK, REJECT, orders, ruling
 from prj_core.github.holds import find_hold
 from prj_core.github.prerequisites import stated_dependencies
-from prj_core.github.pulls import Event, PullRequest
+from prj_core.github.signals import signals_of
+from prj_core.model.pulls import Event, PullRequest
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import AFTER_REVIEW, OBEY, REFRESH, SETTLE_FIX, TO_DECISION, Decision, Phase
@@ -42,7 +43,7 @@ def commands(entry: PrEntry | None, pull: PullRequest) -> list[Event]:
 def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, ...], now: datetime) -> PrEntry:
     obeyed = old.progress.obeyed if old else ()
     verbs = {each.verb for each in orders(sighting.pull, maintainers) if each.id not in obeyed}
-    has_news = bool(old and old.seen.signals and old.seen.signals != sighting.pull.signals)
+    has_news = bool(old and old.seen.signals and old.seen.signals != signals_of(sighting.pull))
     if (
         old and ACK in verbs and old.phase is Phase.PLEASE_ADVISE
     ):  # its question must still stand when the ack has its turn
@@ -178,7 +179,7 @@ def _with_facts(entry: PrEntry, sighting: Sighting, maintainers: tuple[str, ...]
             checks_running=pull.has_pending_checks,
             stated_dependencies=stated_dependencies(pull),
             fingerprint=pull.fingerprint,
-            signals=pull.signals,
+            signals=signals_of(pull),
             last_event_id=pull.events[-1].id if pull.events else "",
             stale=False,
             last_maintainer_activity_at=max(

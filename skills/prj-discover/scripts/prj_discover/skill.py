@@ -10,8 +10,8 @@ from prj_core.config.values import Repo
 from prj_core.context import Context
 from prj_core.git.stacks import Held, find_held, note_held
 from prj_core.github.issues import issue_files
-from prj_core.github.pulls import META_FILE
 from prj_core.github.reader import PullReader
+from prj_core.model.pulls import META_FILE
 from prj_core.queue import lifecycle
 from prj_core.queue.phases import REFRESH, Decision
 from prj_core.queue.state import State

@@ -13,13 +13,14 @@ from prj_core.claims.comments import read_triaged
 from prj_core.claims.questions import AMBIGUITY, open_questions
 from prj_core.config import Config
 from prj_core.errors import Deferred
-from prj_core.evidence.artifacts import read_review
 from prj_core.github.client import GitHub
 from prj_core.github.gaps import WHOLE
 from prj_core.github.lookups import may_triage, pull_states
 from prj_core.github.parsing import Brief
-from prj_core.github.pulls import Person, PullRequest
 from prj_core.github.reader import Page, PullReader
+from prj_core.github.signals import signals_of
+from prj_core.model.artifacts import read_review
+from prj_core.model.pulls import Person, PullRequest
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.lifecycle import ACK_LABEL, RETRIAGE_LABEL
 from prj_core.queue.state import State
@@ -184,7 +185,7 @@ class _Reading:
 
     def _see(self, pull: PullRequest) -> None:
         number = pull.number
-        if number in self._doubted and number not in self._wanted and pull.signals == self._entries[number].signals:
+        if number in self._doubted and number not in self._wanted and signals_of(pull) == self._entries[number].signals:
             return
         if not pull.ours:
             entry, folder = self._state.get(number), self._workspace.pr_dir(number)

@@ -12,14 +12,14 @@ from prj_core.claims.describing import describe_fix
 from prj_core.claims.fix_history import FixHistory, OfferedFix, fingerprint
 from prj_core.context import Context
 from prj_core.errors import PrjError
-from prj_core.evidence import artifacts
-from prj_core.evidence.case import Case
 from prj_core.git.mirror import Mirror
-from prj_core.github.pulls import FIX_BRANCH_PREFIX
 from prj_core.github.writes.pull_requests import OpenFixPull
+from prj_core.model import artifacts
+from prj_core.model.pulls import FIX_BRANCH_PREFIX
 from prj_core.queue.entries import FixPr, PrEntry
 from prj_core.queue.phases import AFTER_REVIEW, SETTLE_FIX
 from prj_core.records import digest
+from prj_core.review.case import Case
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
 from prj_core.text import one_line, templates

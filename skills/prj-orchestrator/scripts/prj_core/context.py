@@ -23,16 +23,16 @@ from .state_io import Store
 from .workspace import Workspace
 
 if TYPE_CHECKING:
-    from .agent.asking import Agent
-    from .evidence.case import Case
-    from .evidence.suites import Suites
+    from .agent.client import Agent
     from .git.changes import Change
     from .git.mirror import Mirror
     from .github.client import GitHub
-    from .github.pulls import Person, PullRequest
     from .github.reader import PullReader
     from .github.transport import Transport
-    from .sandbox.running import Sandbox
+    from .model.pulls import Person, PullRequest
+    from .review.case import Case
+    from .sandbox.sandbox import Sandbox
+    from .testing.suites import Suites
 
 
 class Context:
@@ -100,24 +100,24 @@ class Context:
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        from .sandbox.running import Sandbox
+        from .sandbox.sandbox import Sandbox
 
         return Sandbox(self.config, self.workspace)
 
     @cached_property
     def suites(self) -> Suites:
-        from .evidence.suites import Suites
+        from .testing.suites import Suites
 
         ask = None
         if self.config.agent != "none" and not self.dry_run:
-            from .agent.asking import Agent
+            from .agent.client import Agent
 
             ask = Agent(self.config, self.workspace, self.log, dry_run=False).ask  # never an agent that answers by hand
         return Suites(self.config, self.workspace, self.mirror, self.sandbox, self.log, ask, slots=self.suite_slots)
 
     @cached_property
     def agent(self) -> Agent:
-        from .agent.asking import Agent
+        from .agent.client import Agent
 
         return self._agent or Agent(self.config, self.workspace, self.log, dry_run=self.dry_run)
 
@@ -134,7 +134,7 @@ class Context:
         return person.is_trusted(self.config.maintainer_logins)
 
     def stored_pull(self, number: int) -> PullRequest | None:
-        from .github.pulls import read_stored
+        from .model.pulls import read_stored
 
         return read_stored(self.workspace.pr_dir(number))
 
@@ -150,8 +150,8 @@ class Context:
         return load_change(self.mirror, self.store.read(), entry)
 
     def case(self, entry: PrEntry) -> Case:
-        from .evidence.case import Case
         from .github.base_checks import red_checks
+        from .review.case import Case
 
         return Case(
             self.pull(entry),

@@ -24,6 +24,7 @@ SKILLS = (
     ),
 )
 CORE = Path(__file__).resolve().parent
+PAYLOADS = CORE / "payloads"
 PROJECT_SKILLS = ".claude/skills"
 
 

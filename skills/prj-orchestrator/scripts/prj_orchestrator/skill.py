@@ -71,7 +71,7 @@ def _drain(ctx: Context, args: Namespace) -> Result:
     run = partial(drain, ctx, jobs=args.jobs or 1, max_minutes=args.max_minutes, show_progress=show_progress)
     if not ctx.has_caller:
         return run()
-    from .scheduler.answering import drain_with_caller
+    from .scheduler.agent_drain import drain_with_caller
 
     return drain_with_caller(ctx, lambda begin: run(begin=begin))
 

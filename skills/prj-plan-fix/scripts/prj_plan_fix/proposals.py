@@ -11,7 +11,7 @@ from prj_core.claims.edits import Draft
 from prj_core.claims.suggestions import apply_suggestion
 from prj_core.claims.typed_diffs import apply_diff
 from prj_core.git.changes import Change
-from prj_core.github.pulls import Person, PullRequest
+from prj_core.model.pulls import Person, PullRequest
 from prj_core.text.comments import Block, parse_comment
 
 _MOST_BLOCKS = 10

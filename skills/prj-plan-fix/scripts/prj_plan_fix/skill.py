@@ -14,14 +14,14 @@ from prj_core.claims.edits import Draft, Unusable
 from prj_core.claims.fix_history import FixHistory, OfferedFix, fingerprint
 from prj_core.claims.tidying import tidied
 from prj_core.context import Context
-from prj_core.evidence import artifacts
-from prj_core.evidence.case import Case
+from prj_core.model import artifacts
+from prj_core.review.case import Case
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
 from prj_core.text import one_line, templates
 
-from .asking import ask_for_proposal
-from .placing import placed
+from .placement import placed
+from .prompts import ask_for_proposal
 from .proposals import Proposal, proposals
 
 _ASSETS = templates.assets_of(__file__)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from prj_core.evidence.relations import Group
+from prj_core.backlog.relations import Group
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import VERDICT_PHASES, Decision, Phase

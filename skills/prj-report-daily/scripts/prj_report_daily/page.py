@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prj_core import clock
-from prj_core.evidence import artifacts
+from prj_core.model import artifacts
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Phase
 from prj_core.queue.waiting_on import Wait, wait_of

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prj_core import clock
+from prj_core.backlog import relations
 from prj_core.backlog.today import Today, read_today
 from prj_core.claims import Claim, load_claims
 from prj_core.config import Config
 from prj_core.errors import Deferred
-from prj_core.evidence import artifacts, relations
 from prj_core.github.throttle import Throttle
+from prj_core.model import artifacts
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.state import State
 from prj_core.runtime.stoppages import read_stoppages

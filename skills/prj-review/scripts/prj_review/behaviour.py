@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prj_core.ecosystems.behaviour import Probe
-from prj_core.evidence.artifacts import Finding, Severity, gravest_first
-from prj_core.evidence.case import Case
-from prj_core.evidence.differences import BEHAVIOUR_CHANGE
-from prj_core.evidence.probing import compare_calls, probers_for
-from prj_core.evidence.review import Review, is_worth_probing
+from prj_core.languages.behaviour import Probe
+from prj_core.model.artifacts import Finding, Severity, gravest_first
+from prj_core.review.behaviour_diff import compare_calls, probers_for
+from prj_core.review.case import Case
+from prj_core.review.differences import BEHAVIOUR_CHANGE
+from prj_core.review.steps import Review, is_worth_probing
 
 from .reading import Reading
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prj_core.evidence.artifacts import Finding
 from prj_core.git.diffs import FileDiff
 from prj_core.github.writes.reviews import LineNote, PostReview
+from prj_core.model.artifacts import Finding
 from prj_core.records import digest
 from prj_core.text import templates
 

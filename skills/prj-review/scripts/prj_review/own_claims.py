@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from prj_core.claims import Claim, Report
-from prj_core.evidence.artifacts import Finding, Severity
-from prj_core.evidence.differences import NEW_CRASH
+from prj_core.model.artifacts import Finding, Severity
+from prj_core.review.differences import NEW_CRASH
 from prj_core.text import one_line
 
 from .reading import CORRECTNESS

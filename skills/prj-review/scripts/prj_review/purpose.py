@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from prj_core.claims.issues import IssueResult, IssueTrial, issues_not_on_base, try_issues, unfixed_issues
 from prj_core.claims.superseded import changes_nothing, find_superseded, meets_the_base
-from prj_core.evidence.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview, gravest_first
-from prj_core.evidence.case import Case
-from prj_core.evidence.proof import VACUOUS_TEST
-from prj_core.evidence.review import Review, look_deeper
-from prj_core.github.pulls import Issue
+from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview, gravest_first
+from prj_core.model.pulls import Issue
+from prj_core.review.case import Case
+from prj_core.review.proof import VACUOUS_TEST
+from prj_core.review.steps import Review, look_deeper
 
 
 def look_closely(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[Review, list[IssueTrial]]:

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from prj_core.agent import schemas
-from prj_core.agent.asking import Agent
+from prj_core.agent.client import Agent
 from prj_core.agent.tasks import Answer, Task
-from prj_core.evidence import artifacts
-from prj_core.evidence.artifacts import Finding, Severity
-from prj_core.evidence.inspection import finding
-from prj_core.evidence.review import Review
 from prj_core.git.changes import Change
 from prj_core.git.diffs import parse_diff
 from prj_core.git.mirror import Mirror
 from prj_core.git.searching import files_mentioning
-from prj_core.github.pulls import PullRequest
+from prj_core.model import artifacts
+from prj_core.model.artifacts import Finding, Severity
+from prj_core.model.pulls import PullRequest
 from prj_core.records import from_json
+from prj_core.review.inspection import finding
+from prj_core.review.steps import Review
 from prj_core.text import one_line, printable, templates
 from prj_core.text.comments import description_for_model
 

@@ -15,23 +15,23 @@ from prj_core.claims.issues import ISSUE_NOT_FIXED, IssueTrial
 from prj_core.config import Config
 from prj_core.context import Context
 from prj_core.errors import BadArgs, TestsDeferred
-from prj_core.evidence import artifacts
-from prj_core.evidence.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview
-from prj_core.evidence.case import Case
-from prj_core.evidence.review import DEEPER, Review, review_as_ci_would
-from prj_core.evidence.suites import setup_digest
-from prj_core.evidence.testing import Tested
 from prj_core.git.changes import Change
 from prj_core.git.diffs import kind_of, lines_changed
 from prj_core.github.commands import REJECT, ruling
 from prj_core.github.issues import claimed_issues, read_issues
-from prj_core.github.pulls import PullRequest
+from prj_core.model import artifacts
+from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview
+from prj_core.model.pulls import PullRequest
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import Advice, PrEntry
 from prj_core.queue.phases import REFRESH, RETEST, TO_REVIEW, Phase
 from prj_core.queue.state import State
+from prj_core.review.case import Case
+from prj_core.review.steps import DEEPER, Review, review_as_ci_would
+from prj_core.review.suite_evidence import Tested
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
+from prj_core.testing.suites import setup_digest
 from prj_core.text import cut, plural, templates
 
 from .behaviour import may_run_calls, with_reading

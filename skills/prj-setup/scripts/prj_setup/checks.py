@@ -15,15 +15,15 @@ from prj_core import clock, mail, pack
 from prj_core.config import resolve_words
 from prj_core.config.credentials import read_secret
 from prj_core.context import Context
-from prj_core.ecosystems.protocol import Runner
-from prj_core.ecosystems.results import SuiteResult
+from prj_core.environments.build_logs import keep_log
 from prj_core.errors import Deferred, Misconfigured, PrjError
-from prj_core.evidence.build_logs import keep_log
-from prj_core.evidence.suites import forget_runs_with_no_pass
 from prj_core.git.mirror import MissingRef
 from prj_core.github.lookups import Repository, own_login, read_repository
 from prj_core.github.replies import Refused
+from prj_core.model.recipes import Runner
+from prj_core.model.results import SuiteResult
 from prj_core.queue.lifecycle import TESTS_ALERT
+from prj_core.testing.suites import forget_runs_with_no_pass
 from prj_core.text import plural
 
 from . import labels, suite_checks

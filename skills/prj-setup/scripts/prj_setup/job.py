@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from prj_core import pack
 from prj_core.config import Config, resolve_words
-from prj_core.ecosystems.known import ECOSYSTEMS
 from prj_core.errors import BadArgs, Misconfigured
+from prj_core.languages.registry import ECOSYSTEMS
 from prj_core.records import digest
 from prj_core.sandbox.toolchains import find_toolchains
 from prj_core.workspace import Workspace

@@ -5,16 +5,16 @@ from __future__ import annotations
 from contextlib import suppress
 
 from prj_core.config import Config
-from prj_core.ecosystems.protocol import Runner
-from prj_core.ecosystems.results import SETUP, WHOLE_SUITE, SuiteResult
-from prj_core.ecosystems.suite_list import is_in_the_command, main_suite
-from prj_core.evidence.build_logs import cause_of
-from prj_core.evidence.environment_store import BuildFailed
-from prj_core.evidence.suites import Suites
-from prj_core.evidence.tallies import Attribution
+from prj_core.environments.build_logs import cause_of
+from prj_core.environments.store import BuildFailed
+from prj_core.languages.suite_list import is_in_the_command, main_suite
+from prj_core.model.recipes import Runner
+from prj_core.model.results import SETUP, WHOLE_SUITE, SuiteResult
 from prj_core.policy.readiness import WHOLE
 from prj_core.sandbox.caps import why_stopped
-from prj_core.sandbox.running import Sandbox
+from prj_core.sandbox.sandbox import Sandbox
+from prj_core.testing.suites import Suites
+from prj_core.testing.tallies import Attribution
 from prj_core.text import one_line, some_of
 
 from .levels import FAIL, NOTE, OK, WARN, Finding

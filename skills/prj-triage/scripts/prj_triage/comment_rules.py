@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from prj_core.github.pulls import Comment, Person, PullRequest, Source
+from prj_core.model.pulls import Comment, Person, PullRequest, Source
 from prj_core.text.comments import UNREADABLE, CommentText
 
 ACTIONABLE, ADVISORY, NOISE = "actionable", "advisory", "noise"

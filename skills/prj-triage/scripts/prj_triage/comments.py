@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from prj_core.claims import Claim, ClaimVerdict, Report, Stage, claim_files, claim_path
 from prj_core.claims.comments import TRIAGED_FILE, Record
 from prj_core.config import limits
-from prj_core.github.pulls import Comment, PullRequest
+from prj_core.model.pulls import Comment, PullRequest
 from prj_core.text.comments import parse_comment
 
 from .comment_rules import ACTIONABLE

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from prj_core.git.diffs import FileDiff
-from prj_core.github.pulls import PullRequest
+from prj_core.model.pulls import PullRequest
 
 # Where indentation and trailing space carry no meaning. Not Python, YAML, Make, shell or Markdown.
 _FREE_FORM = {

@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from prj_core.agent.asking import Agent
+from prj_core.agent.client import Agent
 from prj_core.agent.memory import Memory
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims import load_claims, next_step, verified_ids
 from prj_core.claims.comments import Record, read_triaged
 from prj_core.context import Context
 from prj_core.errors import BadArgs
-from prj_core.evidence import artifacts
 from prj_core.git.branches import joins_history
 from prj_core.git.changes import Change
-from prj_core.github.pulls import PullRequest
+from prj_core.model import artifacts
+from prj_core.model.pulls import PullRequest
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import AFTER_REVIEW, TO_OVERLAP, TO_REVIEW
 from prj_core.runtime.open_tasks import CALLER, read_asked
@@ -26,8 +26,8 @@ from prj_core.text import plural, templates
 from prj_core.text.comments import parse_comment
 
 from . import pr_rules
-from .asking import ask_about_pr
 from .comments import Triaged, sort_comments
+from .prompts import ask_about_pr
 from .sorting import CommentSorter
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from prj_core.agent.asking import Agent
+from prj_core.agent.client import Agent
 from prj_core.agent.memory import Memory
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims.comments import Record, is_dropped
-from prj_core.github.pulls import Comment, PullRequest
+from prj_core.model.pulls import Comment, PullRequest
 from prj_core.text.comments import CommentText, parse_comment
 
-from .asking import ask_about_comment, recall_about_comment
 from .comment_rules import ADVISORY, NOISE, Sorted, classify
+from .prompts import ask_about_comment, recall_about_comment
 
 MOST_ASKED = 25  # in one pass, so that one long discussion cannot spend the day's budget
 

@@ -11,14 +11,14 @@ from prj_core.claims.claim_set import open_claims
 from prj_core.claims.fix_history import fingerprint
 from prj_core.claims.proof import Proof, prove_fix
 from prj_core.context import Context
-from prj_core.evidence import artifacts
-from prj_core.evidence.case import Case
+from prj_core.model import artifacts
+from prj_core.review.case import Case
 from prj_core.runtime.open_tasks import CALLER
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
 from prj_core.text import cut, one_line, printable, templates
 
-from .asking import attack
+from .prompts import attack
 
 _ASSETS = templates.assets_of(__file__)
 _STAGES = {Gate.PASS: Stage.IMPLEMENT, Gate.REJECT: Stage.PLAN, Gate.ESCALATE: Stage.DONE}

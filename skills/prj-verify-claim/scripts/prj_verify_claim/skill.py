@@ -9,29 +9,29 @@ from functools import cache, partial
 from pathlib import Path
 
 from prj_core import clock
-from prj_core.agent.asking import Agent
+from prj_core.agent.client import Agent
 from prj_core.claims import Advance, Claim, ClaimTest, ClaimVerdict, Stage, claim_dir
 from prj_core.claims.claim_set import PAGES, open_claims
 from prj_core.claims.fix_history import FixHistory
-from prj_core.claims.reports.finding import reproductions
+from prj_core.claims.reports.reproductions import reproductions
 from prj_core.claims.reports.running import project_of, try_on_pull
 from prj_core.claims.reports.trial import Shown, Trial
 from prj_core.context import Context
-from prj_core.ecosystems.project import Reproduction
 from prj_core.errors import NotAllowed
-from prj_core.evidence import artifacts
-from prj_core.evidence.case import Case
 from prj_core.files import read_json
 from prj_core.github.writes import PostComment
+from prj_core.languages.project import Reproduction
+from prj_core.model import artifacts
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import FixPr
 from prj_core.records import digest, from_json, to_json
+from prj_core.review.case import Case
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
 from prj_core.text import one_line, templates
 from prj_core.text.comments import parse_comment
 
-from .asking import ReproductionRequest, ask_for_test
+from .prompts import ReproductionRequest, ask_for_test
 
 _ASSETS = templates.assets_of(__file__)
 _TOO_OLD_TO_ANSWER = timedelta(days=30)

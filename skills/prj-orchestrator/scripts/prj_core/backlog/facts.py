@@ -8,13 +8,13 @@ from datetime import datetime
 from pathlib import Path
 
 from .. import clock
-from ..evidence import artifacts
-from ..evidence.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview
-from ..evidence.blockers import find_dismissed
-from ..evidence.differences import ASKED_FOR
-from ..evidence.unfinished import UNFINISHED, unfinished_title
-from ..github.pulls import PullRequest, read_stored
+from ..model import artifacts
+from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview
+from ..model.pulls import PullRequest, read_stored
+from ..policy.blockers import find_dismissed
 from ..queue.entries import PrEntry
+from ..review.differences import ASKED_FOR
+from ..review.unfinished import UNFINISHED, unfinished_title
 
 _BUMP = re.compile(r"^(?:\S{0,30}[:\]] )?(?:bump|update|upgrade|pin)\b|^\w{1,10}\(deps(?:-dev)?\)|\bautoupdate\b", re.I)
 _NEWCOMERS = ("FIRST_TIME_CONTRIBUTOR", "FIRST_TIMER")

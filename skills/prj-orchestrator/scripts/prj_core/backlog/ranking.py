@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from ..evidence.relations import Group
 from ..queue import lifecycle
 from ..queue.phases import Decision, Phase
 from ..queue.waiting_on import is_being_checked_again
 from .facts import PrFacts
+from .relations import Group
 
 # Gains are in points, of which a merged change that nothing vouches for is worth one and a half.
 _BY_PROOF = {"proven": 4.0, "exercised": 2.5}

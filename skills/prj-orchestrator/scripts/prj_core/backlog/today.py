@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from ..evidence.blockers import count_findings
-from ..evidence.relations import duplicate_groups, merge_order
+from ..policy.blockers import count_findings
 from ..queue.state import State
 from ..text import one_line, templates
 from ..workspace import Workspace
 from .facts import read_facts
 from .ranking import Move, Task, move_for, rank
+from .relations import duplicate_groups, merge_order
 
 ONE_SCREEN = 10
 _WORDING = Path(__file__).with_name("wording")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..files import read_json
-from ..github.pulls import Comment, Person
+from ..model.pulls import Comment, Person
 from ..queue.phases import TO_DECISION, TO_IMPLEMENT, TO_PLAN, TO_VALIDATE, TO_VERIFY, Step
 from ..records import from_json, stored_flat, to_json
 

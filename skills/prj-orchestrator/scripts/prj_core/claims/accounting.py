@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate, groupby, product
 
-from ..ecosystems.results import WHOLE_SUITE, short_name
 from ..git import paths
 from ..git.diffs import FileDiff, Hunk, parse_diff
 from ..git.mirror import Mirror
+from ..model.results import WHOLE_SUITE, short_name
 from .scope import are_near, only_explains, without_hunk
 
 Fails = Callable[[str], bool]  # given a tree: whether it fails a test that both the PR and the other revision pass

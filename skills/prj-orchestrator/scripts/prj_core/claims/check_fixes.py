@@ -9,11 +9,11 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ..agent.tasks import Answer
-from ..ecosystems.checks import Check
-from ..evidence.case import Case
-from ..evidence.project_checks import Judged, has_passed, judge_checks
 from ..git import paths
 from ..git.changes import Change
+from ..languages.checks import Check
+from ..review.case import Case
+from ..review.project_checks import Judged, has_passed, judge_checks
 from .edits import Unusable
 from .excerpts import excerpts_at
 from .model_edits import NotRepaired, ask_for_edits, edited_tree

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ..context import Context
-from ..ecosystems.results import PASSED
 from ..errors import NotAllowed, PrjError
-from ..evidence import artifacts
-from ..evidence.case import Case
 from ..git.mirror import Mirror
-from ..github.pulls import PullRequest, read_stored
+from ..model import artifacts
+from ..model.pulls import PullRequest, read_stored
+from ..model.results import PASSED
 from ..queue.entries import Advice, PrEntry
 from ..queue.phases import AFTER_REVIEW, CLAIM_WORK, TO_DECISION, Step
+from ..review.case import Case
 from ..runtime.outcome import Outcome
 from ..runtime.skill import Request
 from . import Claim, ClaimVerdict, Gate, Stage, claim_dir, claim_files, load_claims, next_step, with_claims

@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from ..files import read_json
-from ..github.pulls import Comment, PullRequest
+from ..model.pulls import Comment, PullRequest
 from ..text.comments import CommentText
 from .withdrawals import is_withdrawn
 

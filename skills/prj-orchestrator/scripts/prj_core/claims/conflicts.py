@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..agent.tasks import Answer
-from ..ecosystems.results import STEP, SuiteResult
-from ..evidence.case import Case
-from ..evidence.parents import Replayed, find_loss, replay_on_parents
-from ..evidence.pull_tests import PullTests
 from ..git import paths
 from ..git.changes import Change
 from ..git.mirror import Merge
+from ..model.results import STEP, SuiteResult
+from ..review.case import Case
+from ..review.merge_parents import Replayed, find_loss, replay_on_parents
+from ..testing.pull_tests import PullTests
 from ..text import one_line
 from ..text.comments import description_for_model
 from .edits import Unusable

@@ -10,16 +10,16 @@ from enum import StrEnum
 from functools import partial
 
 from ..errors import NotAllowed
-from ..evidence.artifacts import ALREADY_ON_BASE, Finding, Severity
-from ..evidence.case import Case
-from ..evidence.inspection import finding
 from ..git.changes import Change
-from ..github.pulls import Comment, Issue, Source
+from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity
+from ..model.pulls import Comment, Issue, Source
+from ..review.case import Case
+from ..review.inspection import finding
 from ..text import one_line
 from ..text.comments import parse_comment
 from . import Claim, Report
 from .accounting import Fails
-from .reports.finding import reproductions
+from .reports.reproductions import reproductions
 from .reports.running import project_of, try_between
 from .reports.soundness import flaw
 from .reports.trial import Shown, Trial

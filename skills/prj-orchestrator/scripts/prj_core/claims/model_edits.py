@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from ..agent import schemas
 from ..agent.tasks import Answer, ModelFailed, Task
-from ..evidence.case import Case
 from ..git.mirror import Mirror
+from ..review.case import Case
 from ..text import one_line, templates
 from .edits import Draft, Unusable, replace_text
 

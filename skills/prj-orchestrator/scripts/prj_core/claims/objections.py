@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ..evidence.weakening import Weakening, find_weakenings
 from ..git import paths
 from ..git.diffs import FileDiff
+from ..testing.weakening import Weakening, find_weakenings
 from ..text import SECRET_PATTERNS
 from .checklist import ItemResult
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..ecosystems.results import FAILED, PASSED, WHOLE_SUITE, SuiteResult
 from ..errors import NotAllowed
-from ..evidence.comparison import compare
-from ..evidence.project_checks import Judged, judge_fix
-from ..evidence.pull_tests import PullTests
 from ..git import paths
 from ..git.diffs import FileDiff
-from ..github.pulls import PullRequest
+from ..model.pulls import PullRequest
+from ..model.results import FAILED, PASSED, WHOLE_SUITE, SuiteResult
+from ..policy.comparison import compare
+from ..review.project_checks import Judged, judge_fix
+from ..testing.pull_tests import PullTests
 from ..text import some_of
 from . import ClaimTest
 from .checklist import ItemResult

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..github.pulls import PullRequest
+from ..model.pulls import PullRequest
 from ..text import one_line
 from . import Claim, ClaimVerdict, Gate
 from .comments import is_dropped

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..agent.tasks import Answer
-from ..ecosystems.behaviour import Prober, Traces
-from ..evidence.api_breaks import find_api_breaks
-from ..evidence.artifacts import Finding
-from ..evidence.case import Case
-from ..evidence.coverage import coverage_of
-from ..evidence.differences import difference
-from ..evidence.probing import probers_for, replay_calls, search_calls
-from ..evidence.pull_tests import PullTests
 from ..git import paths
-from ..github.pulls import Comment
+from ..languages.behaviour import Prober, Traces
+from ..model.artifacts import Finding
+from ..model.pulls import Comment
+from ..review.api_breaks import find_api_breaks
+from ..review.behaviour_diff import probers_for, replay_calls, search_calls
+from ..review.case import Case
+from ..review.differences import difference
+from ..testing.coverage import coverage_of
+from ..testing.pull_tests import PullTests
 from ..text import one_line
 from ..text.comments import parse_comment
 from .edits import Unusable

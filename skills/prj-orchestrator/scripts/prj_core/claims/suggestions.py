@@ -7,7 +7,7 @@ import zlib
 from io import BytesIO
 
 from ..git.mirror import Mirror
-from ..github.pulls import Comment
+from ..model.pulls import Comment
 from ..text.comments import parse_comment
 from ..text.source import SourceText
 from .edits import Draft, Unusable, replace_lines

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..ecosystems.results import FAILED, WHOLE_SUITE, SuiteResult, short_name
 from ..errors import NotAllowed, TooLarge
-from ..evidence.artifacts import ALREADY_ON_BASE, Finding, Severity
-from ..evidence.case import Case
-from ..evidence.inspection import finding
-from ..evidence.pull_tests import PullTests
 from ..git import paths
 from ..git.branches import joins_history
 from ..git.changes import Change
 from ..git.diffs import FileDiff, parse_diff
-from ..github.pulls import Issue
+from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity
+from ..model.pulls import Issue
+from ..model.results import FAILED, WHOLE_SUITE, SuiteResult, short_name
+from ..review.case import Case
+from ..review.inspection import finding
+from ..testing.pull_tests import PullTests
 from ..text import code
 from .accounting import Fails, files_holding, first_unaccounted
 from .issues import fails_issue

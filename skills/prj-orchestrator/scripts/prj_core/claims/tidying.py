@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
-from ..ecosystems.checks import Check
-from ..evidence.check_runs import NotRun, run_fixer
-from ..evidence.project_checks import Judged, judge_fix
-from ..evidence.pull_tests import PullTests
-from ..github.pulls import PullRequest
+from ..languages.checks import Check
+from ..model.pulls import PullRequest
+from ..review.check_runs import NotRun, run_fixer
+from ..review.project_checks import Judged, judge_fix
+from ..testing.pull_tests import PullTests
 from .edits import Unusable
 
 Judge = Callable[[str], list[Judged]]

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ..evidence.artifacts import Finding, Severity
-from ..evidence.blockers import VERIFIED_CLAIM
-from ..evidence.differences import NEW_CRASH
+from ..model.artifacts import Finding, Severity
+from ..policy.blockers import VERIFIED_CLAIM
+from ..review.differences import NEW_CRASH
 from . import Claim, ClaimVerdict, Report
 
 

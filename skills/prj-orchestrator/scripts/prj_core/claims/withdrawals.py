@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ..github.pulls import Comment, PullRequest
+from ..model.pulls import Comment, PullRequest
 from ..text.comments import own_sentences, parse_comment
 
 _OWN_CAUSE = (

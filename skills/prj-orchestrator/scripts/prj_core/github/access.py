@@ -10,10 +10,10 @@ from typing import Any
 
 from .. import clock
 from ..files import read_json, write_atomic
+from ..model.pulls import Person, PullRequest
 from .client import GitHub
 from .commands import commands_in
 from .lookups import read_access
-from .pulls import Person, PullRequest
 
 _SPARE_LOOKUPS = 100  # in a sweep, for people who seem to be outsiders and whom no verdict is sure to turn on
 _FRESH, _KEPT = timedelta(days=1), timedelta(days=7)

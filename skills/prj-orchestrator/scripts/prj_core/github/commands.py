@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from ..model.pulls import Comment, PullRequest
 from ..records import digest
 from ..text.comments import parse_comment
-
-if TYPE_CHECKING:
-    from .pulls import Comment, PullRequest
 
 RETEST, ACK, HOLD, UNHOLD, DISMISS = "retest", "ack", "hold", "unhold", "dismiss"
 REJECT, PREFER, DUPLICATE_OF = RULINGS = "reject", "prefer", "duplicate-of"

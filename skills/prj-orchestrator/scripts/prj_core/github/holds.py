@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from ..model.pulls import Comment, PullRequest
 from ..text.comments import own_sentences
 from .commands import HOLD, UNHOLD, orders
-
-if TYPE_CHECKING:
-    from .pulls import Comment, PullRequest
 
 # What follows the verb tells a request from a remark about code, such as "do not merge empty lists".
 _HOLDS = re.compile(

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..files import read_json
+from ..model.pulls import Issue, PullRequest
 from ..records import from_json, to_json
 from ..text.comments import own_sentences
-from .pulls import Issue, PullRequest
 
 # Wider than GitHub's own link, which needs its keyword right before the number, and in the description.
 _SAYS_IT_FIXES = re.compile(

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..model.pulls import Check
 from ..text import cut, printable
 from .client import GitHub
 from .gaps import losses
 from .parsing import nodes
-from .pulls import Check
 from .queries import in_repository
 from .replies import Outage, Refused
 

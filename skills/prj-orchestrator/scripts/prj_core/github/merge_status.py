@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .. import clock
+from ..model.pulls import PullRequest
 from .protection import Protection, read_protection
-from .pulls import PullRequest
 from .queries import in_repository
 from .reader import PullReader
 from .replies import Refused

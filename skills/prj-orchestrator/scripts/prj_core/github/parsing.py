@@ -5,10 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ..model.pulls import (
+    FIX_BRANCH_PREFIX,
+    Check,
+    CheckState,
+    Comment,
+    Event,
+    Issue,
+    Person,
+    PullRequest,
+    Source,
+    marker_key,
+)
 from ..records import digest
 from ..text.comments import own_sentences
 from .gaps import CHECKS
-from .pulls import FIX_BRANCH_PREFIX, Check, CheckState, Comment, Event, Issue, Person, PullRequest, Source, marker_key
 
 Node = dict[str, Any]
 

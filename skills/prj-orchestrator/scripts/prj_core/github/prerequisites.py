@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..model.pulls import PullRequest
 from .client import GitHub
 from .parsing import nodes
-from .pulls import PullRequest
 from .queries import PAGE_INFO, in_repository
 
 _NEEDS = re.compile(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from ..model.pulls import RequiredChecks
 from .client import GitHub
-from .pulls import RequiredChecks
 from .replies import Refused
 
 Json = dict[str, Any]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import BadArgs, Deferred
+from ..model.pulls import PullRequest, RequiredChecks
 from . import queries
 from .access import Access
 from .client import GitHub
@@ -14,7 +15,6 @@ from .gaps import WHOLE, Gap, losses
 from .page_sizes import PageSize
 from .parsing import Brief, Node, nodes, parse_brief, parse_pull, parse_templates, rollup
 from .protection import read_protection
-from .pulls import PullRequest, RequiredChecks
 from .replies import Outage
 
 _FULL_PAGE, _BRIEF_PAGE, _RECENT_PAGE, _SMALLEST_PAGE = 30, 100, 30, 4

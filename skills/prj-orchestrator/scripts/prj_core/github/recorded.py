@@ -10,8 +10,8 @@ from typing import Any
 
 from ..errors import BadArgs, PrjError
 from ..git.mirror import Mirror
+from ..model.pulls import Comment, Person, PullRequest, Source, marker_key
 from ..records import from_json, to_json
-from .pulls import Comment, Person, PullRequest, Source, marker_key
 
 FILES = {Source.INLINE: "review-comments.json", Source.REVIEW: "reviews.json", Source.DISCUSSION: "issue-comments.json"}
 Json = dict[str, Any]

@@ -1,5 +1,5 @@
 // Parses and imports files, each in a process of its own.
-// For each file it prints `[path, outcome, line, message, missing package]`. See evidence/loading.py for the outcomes.
+// For each file it prints `[path, outcome, line, message, missing package]`. See review/loading.py for the outcomes.
 "use strict";
 const { spawnSync } = require("child_process");
 const fs = require("fs");

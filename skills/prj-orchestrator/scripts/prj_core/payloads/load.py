@@ -1,6 +1,6 @@
 """Parses and imports files, each in a process of its own. It runs on Python 3.7 or later.
 
-For each file it prints `[path, outcome, line, message, missing package]`. See evidence/loading.py for the outcomes.
+For each file it prints `[path, outcome, line, message, missing package]`. See review/loading.py for the outcomes.
 """
 
 from __future__ import annotations

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from ..ecosystems.results import FAILED, PASSED
+from ..model.results import FAILED, PASSED
 from .failure_ways import Way
 
 # A test that fails at random one time in three gives six failures beside five passes about twice in 10,000.

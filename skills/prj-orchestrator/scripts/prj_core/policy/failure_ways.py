@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ..ecosystems.results import SETUP, STEP, WHOLE_SUITE, SuiteResult, short_name
+from ..model.results import SETUP, STEP, WHOLE_SUITE, SuiteResult, short_name
 
 # Lines move, and addresses, times and temporary names differ, while the failure stays the same.
 _INCIDENTAL = re.compile(r"[\w./-]{1,200}\.\w{1,4}(?::\d+){1,2}|line \d+|0x[0-9a-f]+|[\d.]{1,20} ?m?s\b|/tmp/\S+")

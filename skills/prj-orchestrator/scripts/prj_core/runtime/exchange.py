@@ -9,7 +9,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..agent.asking import Agent
+from ..agent.client import Agent
 from ..agent.memory import Memory
 from ..agent.replies import Unusable, checked, json_object
 from ..agent.schemas import one_of

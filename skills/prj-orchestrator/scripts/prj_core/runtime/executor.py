@@ -15,8 +15,8 @@ from typing import Any
 from .. import clock
 from ..context import Context
 from ..errors import BadArgs, Busy, Misconfigured, Outdated, Overtaken
-from ..evidence.artifacts import DECISIONS_LOG
 from ..files import append_line, read_lines
+from ..model.artifacts import DECISIONS_LOG
 from ..queue import lifecycle
 from ..queue.entries import PrEntry, Retry
 from ..queue.phases import DISCOVER, PUBLISH, REFRESH, Action, Phase

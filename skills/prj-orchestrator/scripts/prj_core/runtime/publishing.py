@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from ..errors import Misconfigured, Outdated
 from ..git.mirror import PushRefused
-from ..github.pulls import PullRequest
 from ..github.replies import Outage, Refused
+from ..github.signals import signals_of
 from ..github.writes import PostComment, Receipt, WriteContext
 from ..github.writes.labels import add_new_labels, remove_old_labels, remove_ready_labels
+from ..model.pulls import PullRequest
 from ..queue.entries import PrEntry
 from ..queue.lifecycle import SYNC_LABELS, VERDICT_KEY, WITHDRAW_COMMENT, add_errand, holds_back_writes, key_of
 from ..queue.phases import Action, Decision, Phase
@@ -59,10 +60,10 @@ def publish(ctx: Context, number: int) -> list[str]:
 
 
 def is_current(entry: PrEntry, pull: PullRequest) -> bool:
-    seen = (entry.head_sha, entry.seen.base_ref or pull.base_ref, entry.seen.signals or pull.signals)
+    seen = (entry.head_sha, entry.seen.base_ref or pull.base_ref, entry.seen.signals or signals_of(pull))
     if entry.verdict.decision is Decision.READY_TO_MERGE and pull.mergeable == "CONFLICTING":
         return False
-    return pull.state == "OPEN" and not pull.draft and seen == (pull.head_sha, pull.base_ref, pull.signals)
+    return pull.state == "OPEN" and not pull.draft and seen == (pull.head_sha, pull.base_ref, signals_of(pull))
 
 
 def _attempt(ctx: Context, entry: PrEntry, progress: _Progress) -> None:

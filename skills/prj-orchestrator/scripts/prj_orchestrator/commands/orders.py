@@ -10,7 +10,7 @@ from functools import partial
 from prj_core import clock
 from prj_core.errors import BadArgs
 from prj_core.github import commands
-from prj_core.github.pulls import ORDERS_FILE, Comment, Person, PullRequest, Source, with_orders
+from prj_core.model.pulls import ORDERS_FILE, Comment, Person, PullRequest, Source, with_orders
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import OBEY, Phase
 from prj_core.records import to_json
@@ -18,7 +18,7 @@ from prj_core.runtime.cli import Command, Invocation, Result, pr_number
 from prj_core.runtime.executor import commit
 from prj_core.runtime.outcome import Outcome
 
-from ..scheduler.obeying import after_command, answer, has_effect, obey
+from ..scheduler.comment_commands import after_command, answer, has_effect, obey
 
 _OPERATOR = Person("the operator", association="OWNER")
 _DESCRIPTIONS = {

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from prj_core.evidence import artifacts
 from prj_core.files import read_lines
+from prj_core.model import artifacts
 from prj_core.queue import lifecycle
 from prj_core.runtime import outbox
 from prj_core.runtime.cli import Command, Invocation, Result

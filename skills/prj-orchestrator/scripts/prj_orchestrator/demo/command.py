@@ -16,9 +16,9 @@ import tomli_w
 from prj_core.config import Config
 from prj_core.config.values import repo
 from prj_core.errors import BadArgs, Misconfigured, PrjError
-from prj_core.github.pulls import marker_key
+from prj_core.model.pulls import marker_key
 from prj_core.runtime.cli import Command, Invocation, Result
-from prj_core.sandbox.running import Sandbox
+from prj_core.sandbox.sandbox import Sandbox
 from prj_core.text import templates
 from prj_core.workspace import Workspace
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from prj_core import clock
 from prj_core.files import read_json, write_atomic
-from prj_core.github.pulls import PullRequest
+from prj_core.model.pulls import PullRequest
 from prj_core.records import digest, to_json
 from prj_core.runtime.cli import Result
 from prj_core.text import printable

@@ -12,17 +12,17 @@ from prj_core.claims import ClaimTest, claim_files
 from prj_core.claims.comments import Intent, has_approval_since, intent_of
 from prj_core.claims.withdrawals import is_withdrawn
 from prj_core.errors import NotAllowed
-from prj_core.evidence.blockers import OPERATOR, Blocker, BlockerKind, OtherPrs, author_of, find_blockers
-from prj_core.evidence.project_checks import is_a_tools_complaint
-from prj_core.evidence.pull_tests import PullTests
 from prj_core.files import write_atomic
 from prj_core.github.merge_status import MergeStatus
-from prj_core.github.pulls import Comment, PullRequest
+from prj_core.model.pulls import Comment, PullRequest
+from prj_core.policy.blockers import OPERATOR, Blocker, BlockerKind, OtherPrs, author_of, find_blockers
+from prj_core.review.project_checks import is_a_tools_complaint
+from prj_core.testing.pull_tests import PullTests
 from prj_core.text import one_line
 from prj_core.text.comments import parse_comment
 
 from .branch import load_pushes
-from .judging import CommentVerdict, Judgement, judge
+from .comment_verdicts import CommentVerdict, Judgement, judge
 from .other_prs import read_other_prs
 from .pipeline_runner import PipelineRunner, unplanned
 from .session import Session

@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import suppress
 
 from prj_core.context import Context
-from prj_core.evidence.blockers import HOLDS, OtherPrs, find_blockers
 from prj_core.git.changes import Change, fetch_heads
 from prj_core.git.mirror import MissingRef
 from prj_core.git.stacks import find_held, note_held
@@ -13,7 +12,8 @@ from prj_core.github.commands import DUPLICATE_OF, ruling
 from prj_core.github.lookups import is_in_merge_queue
 from prj_core.github.merge_status import MergeStatus
 from prj_core.github.prerequisites import read_open_heads, stated_dependencies
-from prj_core.github.pulls import PullRequest, with_orders
+from prj_core.model.pulls import PullRequest, with_orders
+from prj_core.policy.blockers import HOLDS, OtherPrs, find_blockers
 from prj_core.queue.entries import HELD, PrEntry
 from prj_core.queue.lifecycle import DUPLICATE_LABEL
 from prj_core.queue.phases import Decision, Phase

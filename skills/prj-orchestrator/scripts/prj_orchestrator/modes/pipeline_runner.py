@@ -13,14 +13,15 @@ from prj_core.claims.comments import TRIAGED_FILE, Record, read_triaged
 from prj_core.claims.issues import ISSUE_NOT_FIXED
 from prj_core.claims.weighing import with_claims
 from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
-from prj_core.evidence.artifacts import ALREADY_ON_BASE, Finding, read_review
-from prj_core.evidence.blockers import TestsShown
-from prj_core.evidence.case import Case
-from prj_core.evidence.proof import lack_of_proof, stored_proof
-from prj_core.evidence.review import review_by_rules
 from prj_core.git.changes import Change
-from prj_core.github.pulls import PullRequest
+from prj_core.github.signals import signals_of
+from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, read_review
+from prj_core.model.pulls import PullRequest
+from prj_core.policy.blockers import TestsShown
 from prj_core.queue.phases import AFTER_REVIEW, REFRESH
+from prj_core.review.case import Case
+from prj_core.review.proof import lack_of_proof, stored_proof
+from prj_core.review.steps import review_by_rules
 
 from .session import Session
 
@@ -105,7 +106,7 @@ class PipelineRunner:
     @property
     def _has_the_queue_seen_the_checks(self) -> bool:
         entry = self.session.entry(self.pull)
-        if entry is None or entry.seen.signals != self.pull.signals:
+        if entry is None or entry.seen.signals != signals_of(self.pull):
             return False
         return entry.phase in AFTER_REVIEW and REFRESH not in entry.progress.errands
 

@@ -14,26 +14,26 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from prj_core import clock
-from prj_core.agent.asking import Agent
+from prj_core.agent.client import Agent
 from prj_core.config.values import Repo
 from prj_core.context import Context
 from prj_core.errors import Busy, Outdated, PrjError
-from prj_core.evidence.case import Case
 from prj_core.files import append_line, read_json, write_atomic
 from prj_core.git.changes import fetch_change
 from prj_core.git.mirror import Mirror
 from prj_core.github.base_checks import red_checks
 from prj_core.github.client import GitHub
 from prj_core.github.merge_status import MergeStatus, read_merge_status
-from prj_core.github.pulls import PullRequest, with_orders
 from prj_core.github.reader import PullReader
 from prj_core.github.replies import Outage
 from prj_core.github.writes import Receipt, Write
+from prj_core.model.pulls import PullRequest, with_orders
 from prj_core.pack import ORCHESTRATOR
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.lifecycle import DEPENDENCIES_CAUSE
 from prj_core.queue.phases import Action
 from prj_core.records import from_json, to_json
+from prj_core.review.case import Case
 from prj_core.runlog import RunLog
 from prj_core.runtime import open_tasks, outbox
 from prj_core.runtime.cli import Invocation, add_exchange_arguments

@@ -96,8 +96,8 @@ def runnable_work(ctx: Context, state: State, *, draining: bool = False) -> tupl
 
 def retry_now(ctx: Context) -> None:
     """Lifts our own back-off, and has failed tests run again. GitHub's limits are kept by the client, and stand."""
-    from prj_core.evidence.artifacts import read_review
-    from prj_core.evidence.suites import forget_runs_with_no_pass
+    from prj_core.model.artifacts import read_review
+    from prj_core.testing.suites import forget_runs_with_no_pass
 
     forget_runs_with_no_pass(ctx.workspace)
     end_reservations(ctx.workspace)
@@ -182,7 +182,7 @@ def _try_held_prs_again(store: Store, config: Config, workspace: Workspace) -> N
     state, now = store.read(), clock.now()
     if (alert := state.alert(lifecycle.TESTS_ALERT)) is None:
         return
-    from prj_core.evidence.suites import forget_runs_with_no_pass, setup_digest
+    from prj_core.testing.suites import forget_runs_with_no_pass, setup_digest
 
     is_reconfigured = alert.setup != setup_digest(config)
     if not is_reconfigured and clock.is_waiting(alert.not_before, now):

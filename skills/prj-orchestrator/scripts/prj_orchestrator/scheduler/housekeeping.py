@@ -69,7 +69,7 @@ def _trim_cache(cache: Path) -> None:
 
 
 def _trim_environments(workspace: Workspace) -> None:
-    from prj_core.evidence.environment_store import EnvironmentStore
+    from prj_core.environments.store import EnvironmentStore
 
     EnvironmentStore(workspace).trim()
     remove_idle_spares(workspace, SPARE_DAYS * _DAY)

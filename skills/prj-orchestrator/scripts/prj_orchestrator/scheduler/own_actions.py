@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from prj_core.context import Context
-from prj_core.evidence.artifacts import command_answers
 from prj_core.github.writes import PostComment
+from prj_core.model.artifacts import command_answers
 from prj_core.queue import lifecycle
 from prj_core.queue.phases import ADVISE, OBEY, PUBLISH, TO_REVIEW, TOGETHER
 from prj_core.runtime.outcome import Outcome
@@ -19,7 +19,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
         return run_batches(ctx)
     entry, folder = request.entry, ctx.workspace.pr_dir(request.entry.pr_number)
     if request.mode == OBEY.mode:
-        from .obeying import obey
+        from .comment_commands import obey
 
         return obey(entry, ctx.pull(entry), folder, ctx.config.maintainer_logins)
     if request.mode == PUBLISH.mode:

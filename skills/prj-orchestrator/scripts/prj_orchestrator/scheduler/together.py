@@ -8,21 +8,21 @@ from functools import partial
 from typing import NamedTuple
 
 from prj_core import clock
+from prj_core.backlog.relations import merge_order
 from prj_core.claims.superseded import changes_nothing, meets_the_base
 from prj_core.context import Context
 from prj_core.errors import Outdated
-from prj_core.evidence import artifacts
-from prj_core.evidence.relations import merge_order
-from prj_core.evidence.suites import Suites
-from prj_core.evidence.together import Batch, BatchResult
 from prj_core.git.changes import Change, load_change
 from prj_core.git.mirror import Mirror, MissingRef
+from prj_core.model import artifacts
 from prj_core.policy.readiness import WHOLE
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import REFRESH, RETEST, TOGETHER, Phase
 from prj_core.queue.state import State
 from prj_core.runtime.outcome import Outcome
+from prj_core.testing.batches import Batch, BatchResult
+from prj_core.testing.suites import Suites
 from prj_core.text import plural
 
 from .priorities import is_batch_due

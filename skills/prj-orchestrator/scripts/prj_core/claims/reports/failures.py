@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ...ecosystems.results import SETUP, SuiteResult
+from ...model.results import SETUP, SuiteResult
 
 TIMEOUT, CRASH, CANNOT_START = "timeout", "crash", "failure to start"
 _NEVER_RAN = {

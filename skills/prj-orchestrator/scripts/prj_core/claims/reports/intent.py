@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...ecosystems.project import Reproduction
+from ...languages.project import Reproduction
 
 TRACEBACK = "Traceback (most recent call last):\n"
 _CRASHES = re.compile(r"\b(?:crash\w{0,3}|raises|throws|hangs|blows up|(?:will|would) (?:raise|throw|hang))\b", re.I)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from ...ecosystems.project import Reproduction, Watched
-from ...ecosystems.results import WHOLE_SUITE, SuiteResult
-from ...ecosystems.snippets import SHOWN
+from ...languages.project import Reproduction, Watched
+from ...languages.snippets import SHOWN
+from ...model.results import WHOLE_SUITE, SuiteResult
 from ...text import one_line
 from .failures import CANNOT_START, CRASH, TIMEOUT, Failure, read_failures
 from .pasted import is_about_line_breaks, is_same, lines_of

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ...ecosystems.project import Project, Reproduction, Watched
-from ...ecosystems.snippets import Snippets, Statement
+from ...languages.project import Project, Reproduction, Watched
+from ...languages.snippets import Snippets, Statement
 from ...text.comments import Block
 from . import wording
 from .layout import Part

@@ -6,9 +6,10 @@ import json
 from dataclasses import replace
 from functools import cache, partial
 
-from ...ecosystems.project import Project, Reproduction
-from ...ecosystems.results import SuiteResult
-from ...evidence.pull_tests import PullTests
+from ...languages.project import Project, Reproduction
+from ...languages.registry import command_for_file
+from ...model.results import SuiteResult
+from ...testing.pull_tests import PullTests
 from .soundness import contradiction, flaw
 from .trial import BASE, HEAD_AGAIN, Shown, Trial, try_reproduction
 
@@ -24,7 +25,7 @@ def project_of(tests: PullTests, about: str | None = None) -> Project:
         script = ""
     changed = dict.fromkeys(filter(None, [about, *(file.path for file in change.files)]))
     read = cache(partial(change.mirror.read_text, change.head))
-    return Project(files, read, tests.runner, list(changed), script)
+    return Project(files, read, tests.runner, list(changed), script, command_for_file)
 
 
 def try_on_pull(tests: PullTests, project: Project, prose: str, test: Reproduction) -> Trial:

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ...ecosystems.project import JAVASCRIPT, PYTHON, Project, Reproduction
-from ...ecosystems.python.statements import parse
+from ...languages.project import JAVASCRIPT, PYTHON, Project, Reproduction
+from ...languages.python.statements import parse
 
 _EQUALS = ("assertEqual", "assertEquals", "assertListEqual", "assertDictEqual", "assertIs")
 _RAISES = "an exception"

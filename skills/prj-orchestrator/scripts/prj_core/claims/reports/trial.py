@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ...ecosystems.project import Reproduction, languages
-from ...ecosystems.results import WHOLE_SUITE, SuiteResult
+from ...languages.project import Reproduction
+from ...languages.registry import languages
+from ...model.results import WHOLE_SUITE, SuiteResult
 from .. import ClaimVerdict
 from ..excerpts import stable_output
 from . import observing

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Protocol
 
 from ...config import limits
+from ...model.pulls import PullRequest, Source, marker
 from ...queue.phases import Action
 from ...text import cut, redact
 from ..client import GitHub, has
-from ..pulls import PullRequest, Source, marker
 
 if TYPE_CHECKING:
     from ...git.mirror import Mirror

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
+from ...model.pulls import PullRequest
 from ...queue.entries import PrEntry
 from ...queue.lifecycle import ACK_LABEL, DUPLICATE_LABEL, READY_LABELS, RETRIAGE_LABEL, is_managed_label, wanted_labels
 from ..client import GitHub
-from ..pulls import PullRequest
 from ..replies import Refused
 from . import Receipt, Write, WriteContext
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from ...errors import Outdated
 from ...git.mirror import PushRefused
+from ...model.pulls import PullRequest
 from ..client import has
 from ..lookups import is_in_merge_queue
-from ..pulls import PullRequest
 from . import Receipt, Write, WriteContext
 from .pull_requests import push
 

@@ -9,11 +9,11 @@ from urllib.parse import quote
 from ... import clock
 from ...errors import Deferred
 from ...git.mirror import PushRefused, WorkflowRefused
+from ...model.pulls import PullRequest, marker
 from ...queue.phases import SETTLE_FIX, Action
 from ...text import one_line, redact
 from ..client import has
 from ..lookups import read_repository
-from ..pulls import PullRequest, marker
 from . import Receipt, Write, WriteContext, fit_comment
 
 _TITLE_CHARS = 200

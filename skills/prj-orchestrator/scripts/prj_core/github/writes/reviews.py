@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
+from ...model.pulls import PullRequest, marker
 from ...text import redact
 from ..client import has
-from ..pulls import PullRequest, marker
 from ..replies import Refused
 from . import Receipt, Write, WriteContext, fit_comment
 

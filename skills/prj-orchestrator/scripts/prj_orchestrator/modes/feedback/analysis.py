@@ -9,15 +9,15 @@ from prj_core import claims
 from prj_core.claims import suggestions
 from prj_core.claims.comments import Intent, intent_of
 from prj_core.errors import BadArgs
-from prj_core.github.pulls import Comment
+from prj_core.model.pulls import Comment
 from prj_core.text.comments import parse_comment
 
-from ..judging import CommentVerdict, Judgement, judge
+from ..comment_verdicts import CommentVerdict, Judgement, judge
 from ..pipeline_runner import PipelineRunner
 from .collection import Remark
 from .decisions import DEFER, DISMISS, Decision
-from .explaining import explain
 from .premises import UPHELD, Premise, check_premise, readings_in
+from .prompts import explain
 
 SEVERITIES = ("blocker", "major", "minor", "info")
 _SEVERITY_OF = {Intent.BLOCKER: "blocker", Intent.CONCERN: "major", Intent.NITPICK: "info", Intent.PRAISE: "info"}

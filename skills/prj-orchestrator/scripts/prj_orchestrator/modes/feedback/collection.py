@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from prj_core.github.pulls import Comment, PullRequest, marker_key
+from prj_core.model.pulls import Comment, PullRequest, marker_key
 from prj_core.text.comments import parse_comment
 
 from ..answers import reply_key, resolved_key

@@ -15,7 +15,7 @@ from prj_core.text import printable
 
 from ..references import parse_reference, pull_number
 from ..session import add_common_arguments, open_session, words
-from ..summing_up import summed_up
+from ..summary import summed_up
 from .decisions import parse_decision
 from .flow import MOST_ROUNDS
 from .reporting import machine_result, markdown_report, per_comment, propose_learning

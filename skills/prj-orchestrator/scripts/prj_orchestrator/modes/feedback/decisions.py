@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from prj_core import clock
 from prj_core.errors import BadArgs
-from prj_core.github.pulls import Comment
+from prj_core.model.pulls import Comment
 from prj_core.records import digest
 from prj_core.text import one_line
 

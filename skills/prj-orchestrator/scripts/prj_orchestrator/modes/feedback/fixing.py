@@ -9,19 +9,19 @@ from datetime import timedelta
 
 from prj_core import clock
 from prj_core.errors import Outdated, PrjError
-from prj_core.evidence.artifacts import Finding
-from prj_core.evidence.blockers import UNTESTED, Blocker, BlockerKind
 from prj_core.github.lookups import is_in_merge_queue, read_merged
 from prj_core.github.merge_status import MergeStatus, read_merge_status
-from prj_core.github.pulls import PullRequest
 from prj_core.github.replies import Refused
 from prj_core.github.writes.merging import AdvanceBranch, MarkReady, MergePull
 from prj_core.github.writes.pull_requests import OpenPull
+from prj_core.model.artifacts import Finding
+from prj_core.model.pulls import PullRequest
+from prj_core.policy.blockers import UNTESTED, Blocker, BlockerKind
 from prj_core.text import plural
 
 from .. import branch
+from ..comment_verdicts import CommentVerdict, Judgement
 from ..findings import Situation, examine
-from ..judging import CommentVerdict, Judgement
 from ..repairs.ci import repair_ci
 from ..repairs.comments import group_by_fix, stack_fixes
 from ..repairs.commits import CannotRepair, Commit

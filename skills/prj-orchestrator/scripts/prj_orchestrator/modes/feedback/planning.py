@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from prj_core.git.diffs import FileDiff
 from prj_core.text import one_line, plural
 
-from ..judging import CommentVerdict
+from ..comment_verdicts import CommentVerdict
 from ..pipeline_runner import PipelineRunner
 from ..repairs.checks import checks_mended_above
 from ..repairs.comments import Group, group_by_fix, stack_fixes
 from ..repairs.commits import Commit, Fix
 from .analysis import SEVERITIES, Entry
 from .requests import add_request
-from .widening import widen
+from .similar_places import widen
 
 _DEFINED = re.compile(r"\b(?:def|class|function|func|fn) +(\w{1,100})")
 

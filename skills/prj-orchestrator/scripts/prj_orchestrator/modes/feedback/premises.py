@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from prj_core.git import paths
-from prj_core.github.pulls import Comment, PullRequest
+from prj_core.model.pulls import Comment, PullRequest
 from prj_core.text.comments import parse_comment
 
 UPHELD, CHALLENGED, OWNER_DECISION = "upheld", "challenged", "owner-decision"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from prj_core.errors import PrjError
 
-from ..judging import CommentVerdict
+from ..comment_verdicts import CommentVerdict
 from ..session import render
 from .analysis import Entry
 from .decisions import DISMISS

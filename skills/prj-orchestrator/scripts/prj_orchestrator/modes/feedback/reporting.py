@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from prj_core.claims.comments import Intent
-from prj_core.github.pulls import PullRequest, Source
+from prj_core.model.pulls import PullRequest, Source
 from prj_core.records import to_json
 from prj_core.text import plural
 
-from ..judging import CommentVerdict
+from ..comment_verdicts import CommentVerdict
 from ..session import Session, render
 from .analysis import Entry
 from .collection import Filtered

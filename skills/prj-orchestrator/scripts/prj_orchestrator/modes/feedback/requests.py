@@ -8,7 +8,7 @@ from prj_core.claims.model_edits import NotRepaired
 from prj_core.claims.requests import carry_out
 from prj_core.claims.suggestions import difference_check
 
-from ..judging import CommentVerdict, Judgement
+from ..comment_verdicts import CommentVerdict, Judgement
 from ..pipeline_runner import PipelineRunner
 from ..repairs.comments import subject_for, what_it_answers
 from ..repairs.commits import Commit, Fix, make_commit

@@ -10,7 +10,7 @@ from typing import Any
 from prj_core.agent import schemas
 from prj_core.errors import PrjError
 
-from ..judging import CommentVerdict
+from ..comment_verdicts import CommentVerdict
 from ..session import ASSETS
 from .analysis import SEVERITIES, Entry
 from .flow import Flow

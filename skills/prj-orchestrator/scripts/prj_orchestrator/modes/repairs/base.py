@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from prj_core.claims.conflicts import Resolution, resolve_conflicts
-from prj_core.evidence.blockers import BASE
+from prj_core.policy.blockers import BASE
 from prj_core.text import one_line
 
 from ..pipeline_runner import PipelineRunner

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from prj_core.claims.check_fixes import mend_checks
 from prj_core.github.lookups import check_output
-from prj_core.github.pulls import Check
+from prj_core.model.pulls import Check
 from prj_core.text import one_line
 
 from ..pipeline_runner import PipelineRunner

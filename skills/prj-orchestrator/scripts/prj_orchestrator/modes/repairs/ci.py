@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from prj_core.claims import Claim, ClaimTest, ClaimVerdict, Report, Stage
 from prj_core.claims.excerpts import stable_output
-from prj_core.ecosystems.results import SETUP, STEP, WHOLE_SUITE, short_name
-from prj_core.github.pulls import Check
+from prj_core.languages.registry import command_for_tests
+from prj_core.model.pulls import Check
+from prj_core.model.results import SETUP, STEP, WHOLE_SUITE, short_name
 from prj_core.records import digest
 from prj_core.text import one_line
 
@@ -44,7 +45,7 @@ def repair_ci(pipeline: PipelineRunner, checks: Sequence[Check], answers: tuple[
         last_words = f" Its output ends: {one_line(printed[-200:])}" if printed.strip() else ""
         why = f"What the check reports does not fail here with {runner.command}.{last_words}"
         raise CannotRepair(why, may_pass=True)
-    command = (WHOLE_SUITE not in failing and runner.command_for(failing)) or runner.command
+    command = (WHOLE_SUITE not in failing and command_for_tests(runner, failing)) or runner.command
     here = tests.run(change.head, command)
     if tests.passes(change.head, command):  # they fail only beside the others
         command, here = runner.command, on_head

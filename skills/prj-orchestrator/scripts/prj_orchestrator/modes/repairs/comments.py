@@ -10,7 +10,7 @@ from prj_core.claims.describing import describe_fix
 from prj_core.claims.proof import prove_fix
 from prj_core.text import one_line
 
-from ..judging import Judgement
+from ..comment_verdicts import Judgement
 from ..pipeline_runner import PipelineRunner
 from .commits import CannotRepair, Commit, Fix, combine, make_commit
 

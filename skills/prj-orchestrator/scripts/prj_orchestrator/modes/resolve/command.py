@@ -19,7 +19,7 @@ from prj_core.text import printable
 
 from ..references import pull_number
 from ..session import add_common_arguments, open_session, render
-from ..summing_up import summed_up
+from ..summary import summed_up
 from . import ending as endings
 from .ending import Ending, write_result
 from .limits import Limits

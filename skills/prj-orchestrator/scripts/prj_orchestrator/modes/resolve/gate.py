@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from prj_core.evidence import blockers as reasons
-from prj_core.evidence.blockers import Blocker, BlockerKind
-from prj_core.github.pulls import Comment, PullRequest
+from prj_core.model.pulls import Comment, PullRequest
+from prj_core.policy import blockers as reasons
+from prj_core.policy.blockers import Blocker, BlockerKind
 
 GRACE_WAIT = "codex_review_grace_wait"
 GRACE_SECONDS = 600

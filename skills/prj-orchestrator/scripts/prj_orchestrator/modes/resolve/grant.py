@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from prj_core.github.pulls import PullRequest
+from prj_core.model.pulls import PullRequest
 from prj_core.records import digest
 
 from ..confirmation import Answer, Proposal, ask, propose

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from prj_core.errors import PrjError
-from prj_core.github.pulls import PullRequest
 from prj_core.github.writes.labels import RemoveLabels
+from prj_core.model.pulls import PullRequest
 from prj_core.queue.lifecycle import READY_LABELS, is_managed_label
 
 from ..session import Session

@@ -7,13 +7,13 @@ from typing import Any
 
 from prj_core import clock
 from prj_core.errors import Busy, Deferred, Outdated
-from prj_core.evidence.blockers import BASE
 from prj_core.git.mirror import PushRefused
 from prj_core.github.merge_status import MergeStatus
 from prj_core.github.prerequisites import is_in_native_stack
-from prj_core.github.pulls import PullRequest
 from prj_core.github.replies import Refused
 from prj_core.github.writes.merging import MergePull
+from prj_core.model.pulls import PullRequest
+from prj_core.policy.blockers import BASE
 from prj_core.text import plural
 
 from .. import branch

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from prj_core.github.pulls import Comment
 from prj_core.github.writes import PostComment
 from prj_core.github.writes.merging import ResolveThread
+from prj_core.model.pulls import Comment
 
 from ..answers import reply_key, resolved_key
+from ..comment_verdicts import CommentVerdict, Judgement
 from ..findings import Situation
-from ..judging import CommentVerdict, Judgement
 from ..session import Session, render
 
 _LEDGER = "resolve/ledger.json"

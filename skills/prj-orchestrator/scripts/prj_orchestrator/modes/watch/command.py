@@ -10,7 +10,7 @@ from prj_core.text import printable
 
 from ..references import pull_number
 from ..session import add_common_arguments, open_session, render, words
-from ..summing_up import summed_up
+from ..summary import summed_up
 from .cycle import Cycle, Scope
 
 

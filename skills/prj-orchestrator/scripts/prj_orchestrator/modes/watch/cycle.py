@@ -8,8 +8,8 @@ from typing import Any
 
 from prj_core import clock
 from prj_core.errors import BadArgs, Deferred, Outdated, PrjError
-from prj_core.evidence.blockers import GITHUB, LOCAL_SUITE, OPERATOR, Blocker, BlockerKind
 from prj_core.github.writes import PostComment
+from prj_core.policy.blockers import GITHUB, LOCAL_SUITE, OPERATOR, Blocker, BlockerKind
 from prj_core.records import to_json
 from prj_core.runtime.cli import Result
 from prj_core.text import one_line

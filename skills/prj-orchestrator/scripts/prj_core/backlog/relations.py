@@ -1,0 +1,217 @@
+"""How open PRs stand to each other, from the queue and the stored overlap.md files alone. No git, no API."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..git import paths
+from ..model import artifacts
+from ..queue.entries import PrEntry
+from ..queue.phases import Phase
+from ..queue.state import State
+from ..records import from_json
+from ..text import one_line, some_of
+from ..workspace import Workspace
+
+_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Group:
+    members: tuple[int, ...]  # ascending, and including the recommended PR
+    recommended: int
+    why: str  # plain sentences
+    issue: int | None = None
+    still_needed: tuple[int, ...] = ()  # members that do something else as well
+
+    @property
+    def settles(self) -> tuple[int, ...]:
+        """The members that can be closed once the recommended PR is merged."""
+        return tuple(each for each in self.members if each != self.recommended and each not in self.still_needed)
+
+
+@dataclass(frozen=True)
+class StoredGroup:
+    """One item of overlap.md's `groups`."""
+
+    group: tuple[int, ...] = ()
+    recommended: int | None = None
+    why_recommended: str = ""
+    issue: int | None = None
+
+
+@dataclass(frozen=True)
+class MergeSlot:
+    pr: int
+    note: str = ""  # plain sentences, which may hold a file's name; empty when nothing is in the way
+
+
+@dataclass(frozen=True)
+class Link:
+    """One item of overlap.md's `parents`, `children` or `conflicts`. It holds until the other PR is pushed to."""
+
+    pr: int
+    head_sha: str
+    files: tuple[str, ...] = ()
+
+
+def stored_groups(workspace: Workspace, entry: PrEntry) -> list[StoredGroup]:
+    """A file with no `groups` has at most one, in its top-level keys."""
+    fields = _fields(workspace, entry)
+    try:
+        return [from_json(StoredGroup, each) for each in fields.get("groups") or [fields] if "group" in each]
+    except (ValueError, TypeError):
+        return []
+
+
+def duplicate_groups(workspace: Workspace, state: State) -> list[Group]:
+    """Largest first. A PR may be in several."""
+    entries = {entry.pr_number: entry for entry in state.open_entries()}
+    followers: dict[int, list[int]] = defaultdict(list)
+    for number, entry in sorted(entries.items()):
+        for leader in (entry.related.recommended or entry.related.duplicate_of, *entry.related.also_recommended):
+            if leader is not None and leader != number and leader in entries:
+                followers[leader].append(number)
+
+    def does_more(entry: PrEntry) -> bool:
+        has_more = _fields(workspace, entry).get("unaccounted") or stored_groups(workspace, entry)[1:]
+        return bool(has_more) and not entry.related.duplicate_of
+
+    groups = []
+    for leader, numbers in followers.items():
+        won = [each for each in stored_groups(workspace, entries[leader]) if each.recommended == leader]
+        # A PR that a maintainer has called a duplicate is in no stored group, and goes with the first.
+        unlisted = {number for number in numbers if not any(number in each.group for each in won)}
+        for index, stored in enumerate(won or [StoredGroup()]):
+            if rivals := [each for each in numbers if each in stored.group or (each in unlisted and not index)]:
+                why = stored.why_recommended or account_of(
+                    {pr: _fields(workspace, entries[pr]).get("why") for pr in rivals}
+                )
+                needed = tuple(each for each in rivals if does_more(entries[each]))
+                members = tuple(sorted([leader, *rivals]))
+                groups.append(Group(members, leader, why or "They make the same change.", stored.issue, needed))
+    return sorted(groups, key=lambda group: (-len(group.members), group.recommended))
+
+
+def account_of(reasons: Mapping[int, object]) -> str:
+    """Each reason compares two PRs, so where they differ, each names the rivals that it is true against."""
+    rivals: dict[str, list[int]] = defaultdict(list)
+    for number, reason in reasons.items():
+        if reason and isinstance(reason, str):
+            rivals[reason].append(number)
+    accounts = [
+        reason if len(numbers) == len(reasons) else f"Against {_names(numbers)}, {reason[0].lower()}{reason[1:]}"
+        for reason, numbers in rivals.items()
+    ]
+    return " ".join(accounts[:_NAMED])
+
+
+def merge_order(workspace: Workspace, state: State) -> list[MergeSlot]:
+    """The ready PRs: first those that merge one after another untouched, then those that must wait or be rebased."""
+    entries = {entry.pr_number: entry for entry in state.open_entries()}
+    ready = {number for number, entry in entries.items() if entry.phase is Phase.READY_TO_MERGE}
+    parents: dict[int, set[int]] = {number: set() for number in ready}
+    conflicts: dict[int, dict[int, tuple[str, ...]]] = {number: {} for number in ready}
+    for number, entry in entries.items():
+        fields = _fields(workspace, entry)
+        for link in _links(fields, "children", entries):
+            if link.pr in ready:
+                parents[link.pr].add(number)
+        if number not in ready:
+            continue
+        parents[number] |= {link.pr for link in _links(fields, "parents", entries)}
+        parents[number] |= entries.keys() & set(entry.depends_on)
+        for link in _links(fields, "conflicts", entries):
+            if link.pr in ready:
+                conflicts[number][link.pr] = conflicts[link.pr][number] = link.files
+    return _in_order(parents, conflicts)
+
+
+def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int, tuple[str, ...]]]) -> list[MergeSlot]:
+    """Greedy: of the PRs whose parents are placed, the one that spoils the fewest others goes next."""
+    placed: dict[int, MergeSlot] = {}
+    held: set[int] = set()
+    reached: defaultdict[str, set[int]] = defaultdict(set)
+    children: dict[int, list[int]] = defaultdict(list)
+    for number, its_parents in parents.items():
+        for parent in its_parents:
+            children[parent].append(number)
+
+    def urgency(number: int) -> tuple[bool, int, int]:
+        waits = any(parent in held or parent not in parents for parent in parents[number])
+        return waits or any(other in placed for other in conflicts[number]), len(conflicts[number]), number
+
+    def is_free(number: int) -> bool:
+        return all(parent in placed or parent not in parents for parent in parents[number])
+
+    queue = sorted(urgency(number) for number in parents if is_free(number))
+    while len(placed) < len(parents):
+        # Branches that target each other have no first; the oldest breaks the ring.
+        queued = heapq.heappop(queue) if queue else urgency(min(parents.keys() - placed.keys()))
+        is_held, _, number = current = urgency(queued[2])
+        if number in placed:
+            continue
+        if current > queued:
+            heapq.heappush(queue, current)
+            continue
+        earlier = {other: files for other, files in conflicts[number].items() if other in placed}
+        placed[number] = MergeSlot(number, _note(parents[number], parents[number] - parents.keys(), earlier))
+        _spoil_changelogs(number, conflicts, reached)
+        if is_held:
+            held.add(number)
+        for child in filter(is_free, children[number]):
+            heapq.heappush(queue, urgency(child))
+    return list(placed.values())
+
+
+def _spoil_changelogs(
+    first: int, conflicts: Mapping[int, dict[int, tuple[str, ...]]], reached: defaultdict[str, set[int]]
+) -> None:
+    """A PR's changelog entry is tried against only a few others, so a chain of such conflicts counts as one place."""
+    for path in {path for files in conflicts[first].values() for path in files if paths.is_changelog(path)}:
+        pending = [] if first in reached[path] else [first]
+        reached[path].add(first)
+        while pending:
+            found = {other for other, files in conflicts[pending.pop()].items() if path in files} - reached[path]
+            reached[path] |= found
+            pending += found
+            for other in found:
+                conflicts[other].setdefault(first, (path,))
+
+
+def _note(parents: set[int], unready: set[int], conflicts: Mapping[int, tuple[str, ...]]) -> str:
+    sentences = []
+    if unready:
+        sentences.append(f"Builds on {_names(sorted(unready))}, not ready yet.")
+    elif parents:
+        sentences.append(f"Builds on {_names(sorted(parents))}: merge in this order.")
+    if conflicts:
+        files = sorted({one_line(path, 80) for each in conflicts.values() for path in each})
+        where = f" in {', '.join(files[:_NAMED])}" if files else ""
+        sentences.append(f"Conflicts with {_names(sorted(conflicts))}{where}, so it will need a rebase.")
+    return " ".join(sentences)
+
+
+def _names(numbers: list[int]) -> str:
+    return some_of([f"PR {number}" for number in numbers])
+
+
+def _fields(workspace: Workspace, entry: PrEntry) -> Mapping[str, Any]:
+    artifact = artifacts.read_current(workspace.pr_dir(entry.pr_number) / artifacts.OVERLAP, entry.head_sha)
+    return artifact.fields if artifact else {}
+
+
+def _links(fields: Mapping[str, Any], key: str, entries: Mapping[int, PrEntry]) -> Iterator[Link]:
+    """Only those that are readable and still true. A parent stays a parent when it is pushed to."""
+    items = fields.get(key)
+    for item in items if isinstance(items, list) else ():
+        try:
+            link = from_json(Link, item)
+        except ValueError:
+            continue
+        if link.pr in entries and (key == "parents" or entries[link.pr].head_sha == link.head_sha):
+            yield link

@@ -1,0 +1,156 @@
+"""The reproductions that a comment holds. Shell blocks are read for the names of tests, and are never run."""
+
+from __future__ import annotations
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from ...git import paths
+from ...languages.project import JAVASCRIPT, PYTHON, Project, Reproduction
+from ...languages.python.statements import parse
+from ...languages.registry import languages
+from ...languages.snippets import Snippets, Statement
+from ...text.comments import Block, CommentText
+from .. import Claim
+from .layout import Part, parts, text_of
+from .pasted import LONGEST_CODE, Snippet, as_test, read_snippet
+
+MOST_TRIED = 3
+_SUFFIX_LANGUAGES = {"py": "python", "go": "go", "ts": "ts"} | dict.fromkeys(("js", "mjs", "cjs"), "js")
+_FAILS = re.compile(r"\b(?:fail\w{0,4}|break\w{0,3}|broke\w?|errors|crash\w{0,3})\b", re.I)
+_ABOUT_COVERAGE = re.compile(r"\b(?:cover\w{0,4}|miss\w{0,3}|add|extend|pass\w{0,3}|catch\w{0,2}|only|like)\b", re.I)
+_RUNS_TESTS = re.compile(r"::|\b(?:pytest|unittest|node|p?npm|npx|yarn|bun|jest|vitest|mocha|FAIL|FAILED) ")
+_TEST_FILE = re.compile(r"(?<![\w./-])([\w./-]{1,200}\.(?:py|[cm]?[jt]s))(?:::([\w:]{1,200}(?:\[[\w.-]{1,80}\])?))?")
+
+
+def test_name(claim: Claim) -> str:
+    return f"claim_{re.sub(r'[^A-Za-z0-9]', '_', claim.id)}"
+
+
+def reproductions(claim: Claim, project: Project) -> list[Reproduction]:
+    """Tests that the reporter wrote come first, then a test that they name, then the code that they pasted."""
+    text, name = text_of(claim.report), test_name(claim)
+    is_about_coverage = _ABOUT_COVERAGE.search(text.prose)
+    report = [
+        Part(words, None if block and is_about_coverage and _quotes_a_test(block, project) else block)
+        for words, block in parts(text)
+    ]
+    language = _language_of(text.blocks, project)
+    snippet = read_snippet(report, language, project)
+    pasted = as_test(snippet, text.prose, name, language, project)
+    blocks = [each for _, block in report if block for each in _unpacked(block) if len(each.code) <= LONGEST_CODE]
+    if pasted and _says_more_than_its_checks(snippet, language):
+        blocks = [
+            block for block in blocks if _language_of([block], project).defines_tests(textwrap.dedent(block.code))
+        ]
+    elif any(re.search(language.checks, each.code) for each in snippet.statements):
+        pasted = None
+    inline = [Block("", (code,)) for code in re.findall(r"`(assert[ (._!][^`\n]{1,300})`", text.prose)[:MOST_TRIED]]
+    blocks += [block for block in inline if not (is_about_coverage and _quotes_a_test(block, project))]
+    found = list(_written(blocks, name, project))
+    if not (found or (pasted and pasted.is_conclusive)):
+        found = list(_named(text, project))
+    # Beside a test, code with no wish of its own only illustrates.
+    is_needed = not found or snippet.has_wish or snippet.crash_is_shown
+    return list(dict.fromkeys([*found[: MOST_TRIED - 1], pasted] if pasted and is_needed else found))[:MOST_TRIED]
+
+
+def _language_of(blocks: Sequence[Block], project: Project) -> Snippets:
+    """The one that a fence names, else the one that the PR changes, else the project's commonest."""
+    known = languages()
+    present = [each for each in known if any(path.endswith(each.suffixes) for path in project.files)]
+    named = (each for block in blocks for each in present if block.language in each.fences)
+    changed = (each for path in project.changed for each in known if path.endswith(each.suffixes))
+    if found := next(named, None) or next(changed, None):
+        return found
+    return max(known, key=lambda each: sum(path.endswith(each.suffixes) for path in project.files))
+
+
+def _says_more_than_its_checks(snippet: Snippet, language: Snippets) -> bool:
+    """A script's asserts may only make sure of its set-up, while the bug is in what it goes on to show."""
+    checks = [index for index, each in enumerate(snippet.statements) if re.search(language.checks, each.code)]
+    after = snippet.statements[checks[-1] + 1 :] if checks else snippet.statements
+    is_session = any(each.output is not None for each in snippet.statements)
+    return not checks or is_session or any(each.value and not each.assigns and not each.indent for each in after)
+
+
+def _written(blocks: Sequence[Block], name: str, project: Project) -> Iterator[Reproduction]:
+    """Each block that checks something, after what the blocks before it set up."""
+    setup: dict[str, str] = {}
+    for block in blocks:
+        language, code = _language_of([block], project), textwrap.dedent(block.code)
+        if block.language not in (*language.fences, "") or re.search(f"^{language.prompt}", code, re.M):
+            continue
+        key, has_tests = language.fences[0], language.defines_tests(code)
+        if has_tests or re.search(language.checks, code):
+            tests = (
+                language.written_test(each, block.language, name, project) for each in (setup.get(key, "") + code, code)
+            )
+            if test := next(filter(None, tests), None):
+                yield test
+        elif not language.only_quotes(code, project) and _prepares(language.statements(code)):
+            setup[key] = setup.get(key, "") + code
+
+
+def _prepares(statements: list[Statement]) -> bool:
+    return any(each.assigns or not each.value for each in statements if each.code.strip())
+
+
+def _quotes_a_test(block: Block, project: Project) -> bool:
+    """One that is quoted for what it misses passes, bug or no bug."""
+    quoted = " ".join(block.code.split())
+    return any(
+        quoted in " ".join((project.read(path) or "").split()) for path in project.tests(PYTHON + JAVASCRIPT)[:3]
+    )
+
+
+def _unpacked(block: Block) -> Iterator[Block]:
+    """A diff may carry its own test: the lines that it adds to a test file."""
+    if block.language not in ("diff", "patch"):
+        yield block
+        return
+    added: dict[str, list[str]] = {}
+    path = ""
+    for line in block.lines:
+        if line.startswith("+++ "):
+            path = line[4:].partition("\t")[0]
+        elif line.startswith("+") and paths.is_test(path):
+            added.setdefault(path, []).append(line[1:])
+    for path, lines in added.items():
+        if language := _SUFFIX_LANGUAGES.get(path.rpartition(".")[2]):
+            yield Block(language, tuple(lines))
+
+
+def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
+    """Only where a test is said to fail. That one does not cover the bug is no reason to run it and call the bug refuted."""
+    sentences = [
+        part
+        for part in re.split(r"[.!?;]\s|\n\n", text.prose)
+        if _FAILS.search(part) and not _ABOUT_COVERAGE.search(part)
+    ]
+    blocks = (block for block in text.blocks if block.language not in ("diff", "patch", "suggestion"))
+    # A file in a traceback may be there for a test that only the reporter has.
+    said = "\n".join([*sentences, *(line for block in blocks for line in block.lines if _RUNS_TESTS.search(line))])
+    wanted = [(path.removeprefix("./"), test) for path, test in _TEST_FILE.findall(said)]
+    wanted = [(path, test) for path, test in wanted if path in project.file_set and paths.is_test(path)]
+    names = set(re.findall(r"\b(?:test_|Test)\w{1,200}\b(?![./]\w)", "\n".join(sentences)))
+    if names and not any(test for _, test in wanted):
+        wanted = list(_defining(names, [path for path, _ in wanted], project)) or wanted
+    for path, test in wanted[:MOST_TRIED]:
+        if command := project.command_for(path, project.read(path) or "", test):
+            yield Reproduction(path, f"{path}::{test}" if test else path, command, "named")
+
+
+def _defining(names: set[str], among: list[str], project: Project) -> Iterator[tuple[str, str]]:
+    for path in among or project.tests((".py", "_test.go"))[:200]:
+        source = project.read(path) or ""
+        if path.endswith(".go"):
+            yield from ((path, name) for name in re.findall(r"^func (Test\w+)\(", source, re.M) if name in names)
+        elif any(name in source for name in names) and (tree := parse(source)):
+            for node in tree.body:
+                owner = f"{node.name}::" if isinstance(node, ast.ClassDef) else ""
+                members = node.body if isinstance(node, ast.ClassDef) else [node]
+                functions = (each for each in members if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef))
+                yield from ((path, owner + each.name) for each in functions if each.name in names)

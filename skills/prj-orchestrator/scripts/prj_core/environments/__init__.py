@@ -1,0 +1,1 @@
+"""Installing a project: choosing its recipe, fetching, building, and keeping the result."""

@@ -1,0 +1,275 @@
+"""Which environment a revision runs in: its base's, or one of its own where it changes the dependencies."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..config import Config
+from ..files import write_atomic
+from ..git.layers import Damaged, Layer
+from ..git.worktrees import Layout, empty_worktree
+from ..languages.protocol import Ecosystem
+from ..languages.registry import ECOSYSTEMS, owner_of
+from ..model.recipes import Plan, Recipe, Runner, Unavailable
+from ..records import digest
+from ..runlog import RunLog
+from ..sandbox.gate import host_of
+from ..sandbox.sandbox import Sandbox
+from ..text import one_line
+from ..workspace import Workspace
+from .builder import Builder, Order, installed_part
+from .fetch import registry_hosts
+from .registries import BaseUse
+from .revisions import Revisions
+from .store import BuildFailed, Environment, EnvironmentStore, Fault
+
+if TYPE_CHECKING:
+    from ..languages.checks import Checker, Needs
+
+_FORMAT = 2  # part of every key, so that environments which were built under earlier rules are not used
+_NAMES_A_TOOLCHAIN = re.compile(
+    r"\.(?:[\w-]+-versions?|nvmrc|toml|json|ya?ml|cfg|mod|work)$|^rust-toolchain$|^setup\.py$"
+)
+
+
+@dataclass(frozen=True)
+class Built:
+    order: Order
+    environment: Environment
+    first: Built | None = None  # the stage before the project's code was asked for its dependencies
+
+    @property
+    def plan(self) -> Plan:
+        return self.order.plan
+
+
+class Environments:
+    """Every method that builds raises BuildFailed."""
+
+    def __init__(
+        self, config: Config, workspace: Workspace, revisions: Revisions, sandbox: Sandbox, log: RunLog
+    ) -> None:
+        self.builder = Builder(config, workspace, revisions, sandbox, log)
+        self._store = EnvironmentStore(workspace)
+        self._config = config
+        self._workspace = workspace
+        self._revisions = revisions
+        self._sandbox = sandbox
+        self._toolchain = cache(self._probe)
+        self._plan = lru_cache(maxsize=8)(self._make_plan)
+        self._revealed = lru_cache(maxsize=8)(self._reveal)
+        self._base_trouble = lru_cache(maxsize=8)(self._try_base_install)
+
+    def of_base(self, recipe: Recipe, base: str) -> Built:
+        first = self._first_stage(recipe, base)
+        if not first.plan.reveal:
+            return first
+        if not (note := self._store.note_file(first.order.key, "revealed")).exists():
+            write_atomic(note, self._revealed(recipe, base, base, True), durable=False)
+        plan = self._plan(recipe, base, base, note.read_text())
+        return replace(self._stage(recipe, base, plan, first.environment), first=first)
+
+    def of_revision(self, recipe: Recipe, base: str, revision: str, vouched: Sequence[str] = ()) -> Built:
+        """Trust in `vouched` reaches a revision with the same dependencies, such as one that a claim or a fix makes."""
+        with _as_nobodys_fault():
+            ours = self.of_base(recipe, base)
+        first = self._plan(recipe, base, revision, None)
+        if first.key == (ours.first or ours).plan.key:
+            return ours if ours.first else replace(ours, order=replace(ours.order, plan=first))
+        is_trusted = any(self._dependencies(recipe, base, each) == first.key for each in vouched)
+        revealed = self._revealed(recipe, base, revision, is_trusted) if first.reveal else None
+        return self._own(self._plan(recipe, base, revision, revealed), ours, is_trusted=is_trusted)
+
+    def of_tools(self, checker: Checker, needs: Needs, base: str, instead_of: Needs | None = None) -> Environment:
+        """A check's own packages, apart from the project's. Raises Unavailable too.
+
+        With `instead_of`, which the base asks for, `needs` are a stranger's and are fetched as their dependencies are.
+        """
+        ecosystem = ECOSYSTEMS[checker.ecosystem]
+        plan = checker.tools(needs, self._revisions.source(base), self._toolchain(ecosystem.name))
+        order = Order(self._key("check", plan.fetch), ecosystem, plan, seed=self._manager(ecosystem, plan))
+        if instead_of is not None and (needs, needs.constraints) != (instead_of, instead_of.constraints):
+            ours = self.of_tools(checker, instead_of, base) if instead_of.packages else None
+            used = BaseUse(frozenset(ours.packages if ours else ()), frozenset(ours.hosts if ours else ()))
+            key = self._key("check", plan.fetch, ours and ours.key, self._config.public_mirrors)
+            order = replace(order, key=key, is_trusted=False, base_use=used)
+        return self._get(order).environment
+
+    def require_toolchain(self, runner: Runner, revision: str) -> None:
+        """Raises BuildFailed where the revision asks for a toolchain that the machine lacks, and the base does not."""
+        ecosystem = ECOSYSTEMS[runner.recipe.ecosystem] if runner.recipe else owner_of(runner.kind)
+        changed = self._revisions.changed(runner.base, revision) if runner.base else []
+        if ecosystem.name in ECOSYSTEMS and any(map(_NAMES_A_TOOLCHAIN.search, changed)):
+            toolchain = self._toolchain(ecosystem.name)
+            lack = ecosystem.mismatch(self._revisions.source(revision), toolchain)
+            if lack and lack != ecosystem.mismatch(self._revisions.source(runner.base), toolchain):
+                raise BuildFailed(Fault.NOT_ITS_OWN, lack)
+
+    def attributed(self, failure: BuildFailed, runner: Runner, revision: str) -> BuildFailed:
+        """A failed install is the revision's own only if the base's own code still installs now."""
+        if failure.fault is not Fault.BROKEN or not runner.recipe or revision == runner.base:
+            return failure
+        if trouble := self._base_trouble(runner.recipe, runner.base, revision):
+            return BuildFailed(Fault.NOT_ITS_OWN, f"{failure}. The base fails here too ({trouble})", failure.output)
+        return failure
+
+    def changes_dependencies(self, recipe: Recipe, base: str, revision: str) -> bool:
+        pattern = ECOSYSTEMS[recipe.ecosystem].dependency_files
+        if any(re.search(pattern, path) for path in self._revisions.changed(base, revision)):
+            with suppress(BuildFailed):
+                return self._plan(recipe, base, revision, None).key != self._plan(recipe, base, base, None).key
+        return False
+
+    def mismatch(self, recipe: Recipe, base: str) -> str:
+        return ECOSYSTEMS[recipe.ecosystem].mismatch(self._revisions.source(base), self._toolchain(recipe.ecosystem))
+
+    def layout(self, built: Built, base: str, revision: str) -> tuple[Layout, bool]:
+        """What the worktree is to hold, and whether the revision's own code must still be installed there."""
+        environment, revisions = built.environment, self._revisions
+        if environment.commit not in ("", base) and not revisions.mirror.resolve([f"{environment.commit}^{{tree}}"]):
+            raise Damaged(environment.commit)
+        changed = revisions.changed(environment.commit or base, revision)
+        is_current = (
+            environment.is_warm
+            and environment.tags == digest(revisions.history(base).tags)
+            and not built.order.ecosystem.needs_install(
+                revisions.source(environment.commit), revisions.source(revision), changed
+            )
+        )
+        layer = environment.layer if is_current else installed_part(environment.layer, built.plan)
+        return revisions.layout(revision, base, layer, changed), not is_current
+
+    @contextmanager
+    def checking(self, environment: Environment | None) -> Iterator[None]:
+        """Evicts it if its files turn out to be damaged."""
+        try:
+            yield
+        except Damaged:
+            if environment:
+                self._store.evict(environment.key)
+            raise
+
+    def _dependencies(self, recipe: Recipe, base: str, revision: str) -> str | None:
+        with suppress(BuildFailed):
+            return self._plan(recipe, base, revision, None).key
+        return None
+
+    def _try_base_install(self, recipe: Recipe, base: str, _asked_for: str) -> str:
+        """Why it fails. It is tried anew for each revision that asks."""
+        try:
+            built = self.of_base(recipe, base)
+            plan = built.plan
+            if command := " && ".join(filter(None, [built.first.plan.reveal if built.first else "", plan.install])):
+                self._run_offline(built, base, base, plan, command)
+        except BuildFailed as failure:
+            return str(failure)
+        return ""
+
+    def _first_stage(self, recipe: Recipe, base: str) -> Built:
+        plan = self._plan(recipe, base, base, None)
+        return self._stage(recipe, base, plan, self._manager(ECOSYSTEMS[recipe.ecosystem], plan))
+
+    def _manager(self, ecosystem: Ecosystem, plan: Plan) -> Environment | None:
+        return (
+            self._get(Order(self._key("tool", plan.tool.key), ecosystem, plan.tool)).environment if plan.tool else None
+        )
+
+    def _stage(self, recipe: Recipe, base: str, plan: Plan, seed: Environment | None) -> Built:
+        key = self._key("base", plan.key, plan.fetch, plan.build, plan.warm, plan.tool and plan.tool.key)
+        return self._get(Order(key, ECOSYSTEMS[recipe.ecosystem], plan, base, seed, is_trusted=not recipe.is_proposed))
+
+    def _own(self, plan: Plan, ours: Built, *, is_trusted: bool) -> Built:
+        """It starts as a copy of the base's, so that whatever the PR leaves alone is at the same version in both."""
+        if plan.key == ours.plan.key:
+            return replace(ours, order=replace(ours.order, plan=plan))
+        ecosystem = ours.order.ecosystem
+        known = {*registry_hosts(ecosystem.access(os.environ, Path.home())), *ours.environment.hosts}
+        for source in () if is_trusted else sorted(plan.sources - ours.plan.sources):
+            if not (re.fullmatch(r"https?://[\w.:-]+", source) and host_of(source) in known):
+                raise BuildFailed(
+                    Fault.NEEDS_TRUST,
+                    f"it takes a dependency from {one_line(source, 200)}, which the base does not use",
+                )
+        key = self._key("change", ours.environment.layer.id, plan.key, is_trusted, self._config.public_mirrors)
+        used = BaseUse(ours.plan.names.union(ours.environment.packages), frozenset(ours.environment.hosts))
+        order = Order(
+            key,
+            ecosystem,
+            plan,
+            ours.order.base,
+            ours.environment,
+            is_for_base=False,
+            is_trusted=is_trusted,
+            base_use=None if is_trusted else used,
+            toolchain=self._toolchain(ecosystem.name),
+        )
+        return self._get(order, compare_with=ours)
+
+    def _get(self, order: Order, compare_with: Built | None = None) -> Built:
+        def build(store: Path) -> Environment:
+            try:
+                return self.builder.build(order, store)
+            except BuildFailed as failure:
+                if not compare_with or failure.fault is not Fault.BROKEN:
+                    raise
+            # A PR is blamed only when the base, tried again now, is fine, and the PR then fails once more.
+            with _as_nobodys_fault():
+                trouble = self.builder.try_again(compare_with.order)
+            if trouble and not compare_with.environment.trouble:
+                raise BuildFailed(Fault.NOT_ITS_OWN, f"on the base too, {trouble}")
+            return self.builder.build(order, store)
+
+        plan = order.plan
+        if not (plan.fetch or plan.build or plan.warm or order.seed):
+            return Built(order, Environment(order.key, Layer("", "")))
+        with self.checking(order.seed):
+            return Built(order, self._store.get(order.key, build, 4 * self.builder.timeout))
+
+    def _reveal(self, recipe: Recipe, base: str, revision: str, is_trusted: bool) -> str:
+        plan = self._plan(recipe, base, revision, None)
+        built = self._first_stage(recipe, base)
+        if revision != base:
+            built = self._own(plan, built, is_trusted=is_trusted)
+        return self._run_offline(built, base, revision, plan, plan.reveal)
+
+    def _run_offline(self, built: Built, base: str, revision: str, plan: Plan, command: str) -> str:
+        """In a worktree that no fetch will see. Returns what it printed."""
+        layout = self._revisions.layout(revision, base, installed_part(built.environment.layer, plan))
+        with self.checking(built.environment), self._revisions.open(layout) as worktree:
+            done = self.builder.install(worktree, plan, command, trusted=revision == base)
+        if not done.ok:
+            raise self.builder.failure(Fault.BROKEN, "the project cannot be built", done)
+        return done.output
+
+    def _make_plan(self, recipe: Recipe, base: str, revision: str, revealed: str | None) -> Plan:
+        theirs = self._revisions.source(base)
+        source = theirs if revision == base else self._revisions.source(revision)
+        try:
+            return ECOSYSTEMS[recipe.ecosystem].plan(
+                recipe, source, theirs, self._toolchain(recipe.ecosystem), revealed
+            )
+        except Unavailable as lack:
+            raise BuildFailed(Fault.NOT_ITS_OWN, str(lack)) from None
+
+    def _probe(self, ecosystem: str) -> str:
+        with empty_worktree(self._workspace) as worktree:
+            return self._sandbox.run(worktree, f"{{ {ECOSYSTEMS[ecosystem].probe}\n}} 2>/dev/null").output
+
+    def _key(self, kind: str, *parts: object) -> str:
+        return f"{kind}-{digest(_FORMAT, self._config.sandbox, self._sandbox.kind, *parts)}"
+
+
+@contextmanager
+def _as_nobodys_fault() -> Iterator[None]:
+    try:
+        yield
+    except BuildFailed as failure:
+        failure.fault = Fault.OUTAGE if failure.fault is Fault.OUTAGE else Fault.NOT_ITS_OWN
+        raise

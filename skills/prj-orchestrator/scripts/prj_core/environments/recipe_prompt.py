@@ -1,0 +1,70 @@
+"""Asking the model for a recipe, where the rules have none that works. Its answer is only one more candidate."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from ..agent import schemas
+from ..agent.tasks import Answer, AnswerCheck, Task
+from ..errors import PrjError
+from ..formats.shell import words
+from ..formats.source import Source
+from ..languages.registry import ECOSYSTEMS
+from ..languages.runners import configured_runner
+from ..model.recipes import Recipe
+from ..text import templates
+
+Ask = Callable[[Task, AnswerCheck], Answer]
+ORIGIN = "a model's proposal"
+_TELLING = re.compile(
+    r"(?:readme|contributing|makefile|justfile|package\.json|pyproject|setup\.|tox\.ini)[^/]*|\.github/workflows/.*",
+    re.I,
+)
+# A model has read other people's text, so it may name packages, and never a place to fetch them from.
+_NEED = re.compile(
+    r"(?:file|lock) [\w./-]+|manager \w+(?: [\d.]+)?|(?:package|group|extra|script) \w[\w .,:\[\]=<>!~*-]*|-D\w+=[\w.-]*"
+)
+_SCHEMA = schemas.record(
+    ecosystem=schemas.one_of("none", *ECOSYSTEMS), needs=schemas.array(schemas.STRING), command=schemas.STRING
+)
+
+
+def propose(ask: Ask, source: Source, failure: str, budget: int) -> Recipe | None:
+    files = sorted(source.files, key=lambda path: (path.count("/"), path))[:300]
+    telling = sorted(filter(_TELLING.fullmatch, source.files))[:10]
+    texts = {path: source.text(path)[: budget // 20] for path in telling}
+    prompt = templates.render(
+        Path(__file__).parent,
+        "prompt-recipe.md",
+        ecosystems=ECOSYSTEMS.values(),
+        failure=failure,
+        files=files,
+        texts=texts,
+    )
+    try:
+        answer = ask(Task("recipe", 0, "", prompt, _SCHEMA), _flaw)
+    except PrjError:  # trouble with the model is reported by the steps that need one
+        return None
+    if not (command := answer["command"].strip()):
+        return None
+    is_idle = answer["ecosystem"] == "none"
+    kind = configured_runner(command, "").kind
+    return Recipe(
+        "make" if is_idle else answer["ecosystem"],
+        kind,
+        command,
+        tuple(answer["needs"]),
+        (ORIGIN,),
+        is_idle=is_idle,
+        is_proposed=True,
+    )
+
+
+def _flaw(answer: Answer) -> str | None:
+    if answer["command"].strip() and not words(answer["command"]):
+        return "the command is not a shell line"
+    return next(
+        (f"{need!r:.80} is not one of the listed forms" for need in answer["needs"] if not _NEED.fullmatch(need)), None
+    )

@@ -1,1 +1,0 @@
-"""What was run, in which environment, and what it showed."""

@@ -1,0 +1,188 @@
+"""What an ecosystem answers about a linter, formatter or type checker: how the project calls it, and what it said."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from ..formats.shell import plain
+from ..formats.source import Source
+from ..formats.tables import table
+from ..model.recipes import Plan
+from .calls import Call
+
+_NAMES_A_SETTING = re.compile(
+    r"-[cp]|--[\w-]*(?:config|ignore|exclude|dir|path|project|skip|src|settings|plugin)[\w-]*"
+)
+_DIFF = re.compile(r"^--- .*\n\+\+\+ ([^\t\n]*).*\n(@@ -(\d{1,9}).*\n(?:(?!--- .*\n\+\+\+ )[-+ @\\].*\n|\n)*)", re.M)
+
+
+@dataclass(frozen=True)
+class Complaint:
+    file: str
+    line: int  # 0 where the tool names none
+    rule: str = ""
+    message: str = ""  # none for a file that is not formatted
+    detail: str = ""
+    is_warning: bool = False  # the tool passes all the same
+    is_about_setup: bool = False  # a package is missing, which CI may well have
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What must be fetched for a tool."""
+
+    packages: tuple[str, ...] = ()
+    version: str = ""  # where the project pins one
+    is_exact: bool = True  # False where we cannot have what CI has
+    constraints: tuple[str, ...] = field(default=(), compare=False)
+
+
+class Checker:
+    name: ClassVar[str]  # the words that call it
+    ecosystem: ClassVar[str]
+    suffixes: ClassVar[tuple[str, ...]]
+    settings: ClassVar[str]  # matches the names of the files that hold its settings
+    flags: ClassVar[str] = ""  # make it change nothing, and say what `read` reads
+    fixing: ClassVar[str | None] = None  # in their place, make it mend what it can; None where it has no fixer
+    runs_project_code: ClassVar[bool] = True  # as settings or plug-ins, which could then write anything in a fix
+    dropped: ClassVar[str] = "(?!)"  # matches the project's options that would get in the way of those
+    dropped_with_value: ClassVar[str] = "(?!)"
+    only_checks: ClassVar[str] = ""  # for a formatter: matches the option without which it would rewrite, and pass
+    rewrites: ClassVar[str] = "(?!)"  # for a linter: matches the option with which it would
+    refused: ClassVar[str] = r"--version|--help|--exit-zero|--watch"  # with these it is no check
+    usual_arguments: ClassVar[tuple[str, ...]] = (".",)  # where the project gives none that we can use
+    successor: ClassVar[str] = ""  # where the project runs that one, settings for this one are left over
+    spans_files: ClassVar[bool] = False  # an edit to one file can make it complain of another
+    drifts: ClassVar[bool] = False  # ours is the machine's release, and is taken for CI's only while the base passes
+    takes_files: ClassVar[bool] = True
+    needs_project: ClassVar[bool] = False  # installed and built
+
+    @property
+    def program(self) -> str:
+        return self.name.split()[0]
+
+    def arguments(self, call: Call) -> Sequence[str] | None:
+        """None if it is a call of something else."""
+        own = tuple(self.name.split())
+        return call.words[len(own) :] if call.words[: len(own)] == own else None
+
+    def is_enforced(self, call: Call, arguments: Sequence[str], source: Source) -> bool:
+        is_checking = not self.only_checks or has_option(arguments, self.only_checks)
+        return call.is_enforced and (call.is_compared or (is_checking and not has_option(arguments, self.rewrites)))
+
+    def is_configured(self, source: Source) -> bool:
+        """Whether the project has settings for it, which count even if nothing calls it."""
+        return False
+
+    def settings_in(self, source: Source, path: str) -> object:
+        name = path.rpartition("/")[2]
+        if name == "pyproject.toml":
+            return table(source.toml(path), "tool", self.program)
+        if name == "package.json":
+            return {key: value for key, value in source.json(path).items() if key.startswith(self.program)}
+        return source.content(path) if re.fullmatch(self.settings, name) else None
+
+    def needs(self, call: Call, source: Source) -> Needs:
+        return Needs()
+
+    def tools(self, needs: Needs, base: Source, toolchain: str) -> Plan:
+        """Installs `needs` under $PRJ_CACHE/checks. Raises Unavailable."""
+        raise NotImplementedError
+
+    def before(self, call: Call) -> str:
+        """Shell lines that put it on PATH."""
+        return ":"
+
+    def version_command(self) -> str:
+        return f"{self.program} --version"
+
+    def command(self, arguments: Sequence[str]) -> str:
+        return " ".join([self.name, self.flags, *arguments])
+
+    def fix_command(self, arguments: Sequence[str]) -> str:
+        return " ".join([self.name, self.fixing or "", *arguments])
+
+    def read(self, output: str, arguments: Sequence[str]) -> Iterable[Complaint]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Check:
+    """One way in which a project runs a tool."""
+
+    checker: Checker
+    arguments: tuple[str, ...]  # shell words
+    needs: Needs
+    call: Call = field(compare=False)
+    is_enforced: bool = field(compare=False)
+    is_given_files: bool = False  # as a hook is; otherwise it finds them itself
+    folder: str = "."
+    scope: tuple[tuple[str, ...], ...] = ()  # its hook's patterns, so that a change to them makes it another check
+
+    @property
+    def spans_files(self) -> bool:
+        """Only where it sees the whole project on both sides. A hook is given all of its files."""
+        return self.checker.spans_files and bool(self.call.hook or not self.is_given_files)
+
+    def covers(self, path: str) -> bool:
+        is_inside = self.folder == "." or path.startswith(f"{self.folder}/")
+        is_hooked = not (self.is_given_files and self.call.hook) or bool(self.call.hook and self.call.hook.covers(path))
+        return is_inside and is_hooked and path.endswith(self.checker.suffixes)
+
+    def on(self, paths: Iterable[str], source: Source) -> list[str]:
+        """Its arguments, with these files in place of those that it names."""
+        prefix = "" if self.folder == "." else f"{self.folder}/"
+
+        def is_a_target(before: str, word: str) -> bool:
+            is_a_path = word == "." or "*" in word or source.holds(prefix + word.removeprefix("./"))
+            return is_a_path and not word.startswith("-") and not _NAMES_A_SETTING.fullmatch(before)
+
+        pairs = zip(("", *self.arguments), self.arguments, strict=False)
+        kept = [word for before, word in pairs if self.is_given_files or not is_a_target(before, plain(word))]
+        return [*kept, *(shlex.quote(_as_argument(path.removeprefix(prefix))) for path in paths)]
+
+
+def has_option(arguments: Iterable[str], pattern: str) -> bool:
+    return any(re.fullmatch(pattern, plain(word).partition("=")[0]) for word in arguments)
+
+
+def without_options(arguments: Iterable[str], alone: str, with_value: str) -> list[str]:
+    kept, rest = [], iter(arguments)
+    for word in rest:
+        if re.fullmatch(with_value, plain(word)):
+            next(rest, None)
+        elif not has_option([word], f"{alone}|{with_value}"):
+            kept.append(word)
+    return kept
+
+
+def json_values(output: str) -> Iterator[Any]:
+    """Those that begin a line, whatever else is printed around them."""
+    end = 0
+    for start in re.finditer(r"^[\[{]", output, re.M):
+        if start.start() >= end:
+            with suppress(ValueError, RecursionError):
+                value, end = json.JSONDecoder().raw_decode(output, start.start())
+                yield value
+
+
+def number(value: object) -> int:
+    return value if isinstance(value, int) else 0
+
+
+def read_diffs(output: str) -> Iterator[Complaint]:
+    """One complaint for each file, at the first line that the formatter would change."""
+    for name, diff, start in _DIFF.findall(f"{output}\n"):
+        context = next((index for index, line in enumerate(diff.split("\n")[1:]) if line[:1] in ("-", "+")), 0)
+        yield Complaint(name.removesuffix(":after"), int(start) + context, detail=diff.rstrip())
+
+
+def _as_argument(path: str) -> str:
+    """Neither an option nor a file of options. Other paths stay bare, as the project's own patterns expect them."""
+    return path if re.match(r"\w", path) else f"./{path}"

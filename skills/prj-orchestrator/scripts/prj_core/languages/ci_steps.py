@@ -1,0 +1,121 @@
+"""The steps of a project's workflows, and whether each one's failure would turn a given PR red."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from ..formats.source import Source
+from ..formats.workflows import Job
+from .workflows import all_jobs
+
+# Any other condition might keep the step from running, so its failure is not counted on.
+_HOLDS_ON_A_PR = re.compile(
+    r"(?:always|success)\(\)|!cancelled\(\)|true|github\.event_name(?:=='pull_request'|!='(?!pull_request')\w+')"
+    r"|(?:\w+\()?(?:matrix\.|runner\.os).*|github\.repository(?:_owner)?==.*|steps\..*=='success'"
+    r"|github\.event\.pull_request\.head\.repo\.full_name!=github\.repository"
+    r"|!github\.event\.pull_request\.draft|github\.event\.pull_request\.draft==false|!contains\(github\.event\.head_commit.*"
+)
+_LABEL = r"contains\( *github\.event\.pull_request\.labels\.\*\.name *, *'([^']*)' *\)"
+_MOST, _MOST_STEPS = 100, 3000
+
+
+class Occasion(NamedTuple):
+    """What decides which workflows a PR starts."""
+
+    branch: str = ""
+    paths: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    checks: Sequence[str] = ()  # the names of those that have reported on it
+
+
+@dataclass(frozen=True)
+class Step:
+    job: Job
+    run: str
+    uses: str  # in lower case, without its version
+    inputs: Mapping[str, str]
+    variables: Mapping[str, str]
+    folder: str
+    is_enforced: bool
+    skip_labels: tuple[str, ...]
+
+
+def ci_steps(source: Source, occasion: Occasion) -> list[Step]:
+    return list(islice((step for job in all_jobs(source) for step in _steps(job, occasion)), _MOST_STEPS))
+
+
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    """As GitHub's filters do: the last pattern that fits decides."""
+    last = next((pattern for pattern in reversed(patterns[:_MOST]) if _fits(path, pattern.removeprefix("!"))), "!")
+    return not last.startswith("!")
+
+
+def _fits(path: str, pattern: str) -> bool:
+    """With no backtracking, since a PR may have written both."""
+    ends = {0}
+    for part in filter(None, re.split(r"(\*\*/|\*\*|\*)", pattern[:200])):
+        if not part.startswith("*"):
+            ends = {end + len(part) for end in ends if path.startswith(part, end)}
+            continue
+        reached = set(ends)
+        for index, character in enumerate(path):
+            if index in reached and (part != "*" or character != "/"):
+                reached.add(index + 1)
+        ends |= {end for end in reached if part != "**/" or path[end - 1 : end] == "/"}
+    return len(path) in ends
+
+
+def starts(job: Job, occasion: Occasion) -> bool:
+    """Whether a push to such a PR is sure to run the job."""
+    names = [name for name in ("pull_request", "pull_request_target") if name in job.events]
+    if not names:
+        return False
+    filters = job.events[names[0]]
+
+    def passes(kind: str, values: Sequence[str]) -> bool:
+        wanted, unwanted = filters.get(kind, ["**"]), filters.get(f"{kind}-ignore", [])
+        return any(matches(value, wanted) and not matches(value, unwanted) for value in values or [""])
+
+    is_on_a_push = not {"opened", "synchronize"}.isdisjoint(filters.get("types", ["opened"]))
+    is_filtered_in = passes("branches", [occasion.branch]) and passes("paths", occasion.paths)
+    return is_on_a_push and is_filtered_in and all(_is_met(each, occasion) for each in job.conditions)
+
+
+def _steps(job: Job, occasion: Occasion) -> Iterator[Step]:
+    is_enforced, toolchain = starts(job, occasion) and not job.may_fail, _rust_toolchain(job)
+    for step in job.steps:
+        yield Step(
+            job,
+            f"set -o pipefail\n{step.run}" if step.run and step.has_pipefail else step.run,
+            step.uses,
+            step.inputs,
+            toolchain | dict(step.variables),
+            step.folder,
+            is_enforced and not step.may_fail and all(_is_met(each, occasion) for each in step.conditions),
+            tuple(re.findall(_LABEL, " ".join(job.conditions + step.conditions))),
+        )
+
+
+def _rust_toolchain(job: Job) -> dict[str, str]:
+    """An action that installs one makes it the default, as this variable would."""
+    for step in job.steps:
+        if re.search(r"rust-toolchain$|rs/toolchain$", step.uses):
+            named = step.version if re.fullmatch(r"nightly|beta|1\.[\d.]+", step.version) else ""
+            return {"RUSTUP_TOOLCHAIN": step.inputs.get("toolchain") or named}
+    return {}
+
+
+def _is_met(condition: str, occasion: Occasion) -> bool:
+    labels = {label.lower() for label in occasion.labels}
+    condition = re.sub(_LABEL, lambda match: str(match[1].lower() in labels).lower(), condition or "true")
+    condition = re.sub(r"\$\{\{|\}\}|\s", "", condition)
+    condition = re.sub(r"!false|false!=true|false==false", "true", condition)
+    return _holds(re.sub(r"(?<![\w!])\(([^()]*)\)", lambda group: str(_holds(group[1])).lower(), condition))
+
+
+def _holds(condition: str) -> bool:
+    return any(all(map(_HOLDS_ON_A_PR.fullmatch, choice.split("&&"))) for choice in condition.split("||"))

@@ -1,0 +1,91 @@
+"""Which of a revision's workflow jobs run tests, in which language and where."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from ..formats.shell import commands_in, plain
+from ..formats.source import Source
+from ..formats.workflows import UNKNOWN, Job
+from ..git import paths
+from .calls import Call, Calls
+from .catalog import LANGUAGES, Language, language_of_source
+from .workflows import all_jobs
+
+BROWSER = "a browser"
+_TASK_RUNNERS = re.compile(r"\b(?:tox|nox|hatch)\b")
+_INSTALLS = re.compile(
+    r"^(?:echo|printf)\b|\b(?:pip[3x]?|uv|npm|yarn|pnpm|apt(?:-get)?|playwright|cargo|go|gem)\b.* (?:install|add|sync)\b"
+)
+_ANY_RUNNER = re.compile(r"^(?:make|just|task|bazel|bats|prove)\b.*\b(?:tests?|check)\b")
+_BROWSER = re.compile(r"\b(?:playwright test|cypress run|karma start|wdio|testcafe)\b")
+# Options that bring in tests which a plain run leaves out.
+_SELECTS = re.compile(
+    r"""\bpytest\b.* (-m[ =]?(?!["']?not\b)(?:"[^"]+"|'[^']+'|\w+)|--doctest-\S+)"""
+    r"|\bgo test\b.* (-tags[ =]\S+)|\bcargo test\b.* (--(?:include-)?ignored|--all-features)"
+)
+_INTERPRETERS = re.compile(r"(?:ba|z)?sh|node|python[\d.]*|ruby|perl|php")
+
+
+@dataclass(frozen=True)
+class TestCall:
+    line: str
+    language: Language | None
+    folder: str | None  # empty for the root; None where only CI can work it out
+    paths: tuple[str, ...]  # the repository's files and folders that it is given
+    needs: str = ""  # beyond a plain run of the tests: a browser, or an option that selects others
+
+
+@dataclass(frozen=True)
+class TestJob:
+    job: Job
+    calls: tuple[TestCall, ...]
+
+
+def test_jobs_of(source: Source) -> list[TestJob]:
+    reader = _Reader(source)
+    found = (
+        TestJob(job, tuple(dict.fromkeys(call for step in job.steps for call in reader.calls(step.run, step.folder))))
+        for job in all_jobs(source)
+    )
+    return [job for job in found if job.calls]
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._calls = Calls(source)
+        self._holds = cache(source.holds)
+        self.calls = cache(lambda script, folder: list(self._of_script(script, folder)))
+
+    def _of_script(self, script: str, folder: str) -> Iterator[TestCall]:
+        for command in commands_in(script, folder):
+            line = " ".join(command.words)
+            inner = list(self._calls.of(line, Call(folder=command.folder)))
+            # `tox -e lint` runs no tests, though `npm test` does, whatever its script is.
+            is_explained = bool(inner) and _TASK_RUNNERS.search(line) and not _TASK_RUNNERS.search(inner[0].words[0])
+            for call in (*([] if is_explained else [Call(words=command.words, folder=command.folder)]), *inner):
+                if found := self._as_test(call):
+                    yield found
+
+    def _as_test(self, call: Call) -> TestCall | None:
+        line, words = " ".join(call.words), [plain(word) for word in call.words]
+        given = (posixpath.normpath(f"{call.folder}/{word.rpartition('=')[2].partition('::')[0]}") for word in words)
+        named = tuple(path for path in given if path not in (".", call.folder) and self._holds(path))
+        language = next((each for each in LANGUAGES if re.search(each.test_commands, line)), None)
+        script = posixpath.normpath(
+            f"{call.folder}/{words[-1 if len(words) < 2 else bool(_INTERPRETERS.fullmatch(words[0]))]}"
+        )
+        is_a_test_script = script in self._source.files and paths.is_test(script) and "bench" not in script
+        if is_in_a_browser := bool(_BROWSER.search(line)):
+            language = language_of_source(".js")
+        if _INSTALLS.search(line) or not (language or is_a_test_script or _ANY_RUNNER.search(line)):
+            return None
+        option = selects[selects.lastindex or 0] if (selects := _SELECTS.search(line)) else ""
+        folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")
+        is_code = [path for path in named if path not in self._source.files or paths.is_test(path)]
+        return TestCall(line, language, folder, tuple(is_code), BROWSER if is_in_a_browser else option)

@@ -1,0 +1,1 @@
+"""Projects that only have `make test`."""

@@ -1,0 +1,104 @@
+"""The behaviour diff for JavaScript and TypeScript. The work is done by the programs in `payloads/node_probes/`."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Sequence
+
+from ...formats.source import Source
+from ...git import paths
+from ...model.edits import Edit
+from ..behaviour import Outcome, Prober, ToolCall, Traces
+from .outline import SUFFIXES, Outline
+from .trace import PROGRAMS
+
+_MOST_TEST_FILES = 60
+_AROUND = 6  # lines
+_NOT_RUN = re.compile(r"(?:^|/)(?:node_modules|_*fixtures?_*|_*mocks?_*)/|[.-]d\.[cm]?ts$")
+_NAMED = re.compile(r"[._-](?:test|spec)\.")
+
+
+class NodeProber(Prober):
+    suffixes = SUFFIXES
+    fence = "js"
+
+    def search(
+        self, edits: Sequence[Edit], test_edits: Sequence[Edit], traces: Traces, head: Source, seconds: float
+    ) -> ToolCall | None:
+        changes = [_change(edit) for edit in edits if edit.new and _alters_code(edit)]
+        edited = [edit.path for edit in test_edits if edit.new]
+        if not changes or not (tests := _test_files(head, edits, edited)):
+            return None
+        job = {
+            "seconds": seconds,
+            "changes": changes,
+            "tests": tests,
+            "editedTests": edited,
+            "earlier": {path: edit.old for edit in edits if edit.old for path in (edit.path, edit.old_path)},
+        }
+        return _program("search.cjs", job)
+
+    def replay(self, calls: Sequence[str]) -> ToolCall:
+        return _program("replay.cjs", list(calls))
+
+    def test_for(self, call: str, wanted: Outcome) -> str:
+        """A crash is mended once the call goes through, whatever it then returns."""
+        *before, last = call.split("\n")
+        return "\n".join([*before, f"await assert.doesNotReject(async () => {last});", ""])
+
+
+def _program(name: str, job: object) -> ToolCall:
+    files = {path.name: path.read_text(encoding="utf-8") for path in PROGRAMS.glob("*.cjs")}
+    return ToolCall(f'node "$PRJ_FILES/{name}"', files | {"job.json": json.dumps(job)})
+
+
+def _alters_code(edit: Edit) -> bool:
+    """A function that is new as a whole has no earlier behaviour."""
+    if not edit.old:
+        return False
+    old, new = Outline(edit.path, edit.old), Outline(edit.path, edit.new)
+    earlier = {old.function_at(number) for number in range(len(old.lines))}
+    return bool(old.code_among(edit.removed)) or any(
+        new.function_at(number) in earlier for number in new.code_among(edit.added)
+    )
+
+
+def _change(edit: Edit) -> dict[str, object]:
+    """`lines` tell which calls reach it. Where code was only taken away, they are those on either side."""
+    outline, old, new = Outline(edit.path, edit.new), edit.old.split("\n"), edit.new.split("\n")
+    lines = set(outline.code_among(edit.added))
+    kept = [number for number in range(1, len(new) + 1) if number not in edit.added]
+    lost = set(Outline(edit.path, edit.old).code_among(edit.removed))
+    for count, number in enumerate(sorted(edit.removed)):
+        below = kept[min(number - count - 1, len(kept) - 1)] if kept else 1
+        if number in lost and below - 1 not in edit.added:
+            lines |= {*outline.code_among(range(below, below + _AROUND))[:1]}
+            lines |= {*outline.code_among(range(max(1, below - _AROUND), below))[-1:]}
+    near = sorted({each for number in lines for each in range(max(1, number - _AROUND), number + _AROUND)})
+    changed = [*(new[number - 1] for number in sorted(lines)), *(old[number - 1] for number in sorted(lost))]
+    return {
+        "file": edit.path,
+        "lines": sorted(lines) or [1],
+        "near": outline.code_among(near),
+        "text": "\n".join(changed),
+        "around": "\n".join(new[number - 1] for number in outline.code_among(near)),
+    }
+
+
+def _test_files(head: Source, edits: Sequence[Edit], edited: Sequence[str]) -> list[str]:
+    """Those most likely to reach the change come first."""
+    stems = {_stem(edit.path) for edit in edits}
+    folders = [posixpath.dirname(edit.path) for edit in edits]
+
+    def distance(path: str) -> tuple[bool, bool, int, bool, str]:
+        shared = max(len(posixpath.commonprefix([folder, path])) for folder in folders)
+        return path not in edited, _stem(path) not in stems, -shared, not _NAMED.search(path), path
+
+    tests = (path for path in head.files if path.endswith(SUFFIXES) and paths.is_test(path))
+    return sorted((path for path in tests if not _NOT_RUN.search(path)), key=distance)[:_MOST_TEST_FILES]
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]

@@ -1,0 +1,109 @@
+"""What a package's scripts really run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from ...formats.shell import and_chain, words
+from ...formats.source import Source
+from ...formats.tables import table
+
+Scripts = Mapping[str, str]
+
+RUNNERS = re.compile(
+    r"(?<![\w.-])(?:jest|vitest|_?mocha|ava|tap|tape|jasmine|uvu|qunit|borp|lab|bun test|--test|(?:scripts|craco) test)(?![\w./-])"
+)
+_OUT_OF_REACH = re.compile(
+    r"\b(?:karma|playwright|cypress|wtr|web-test-runner|testem|wdio|deno|zuul|airtap|puppeteer|audit|codecov|coveralls)\b"
+)
+_CALL = re.compile(
+    r"(?:npm|pnpm|yarn|bun|node)(?: -s| --silent)? (?:(?:run|run-script|--run)(?: -s| --silent)? )?([\w:.@/-]+)"
+)
+_RUN_ALL = ("npm-run-all", "run-s", "run-p", "npm-run-all2")
+_PNPM_PATTERN = re.compile(r"run /\^([\w:-]+)(?:\.[*+])?/")
+_DEEPEST, _MOST_STEPS = 6, 40
+
+
+def scripts_of(source: Source, folder: str = "") -> dict[str, str]:
+    declared = table(source.json(f"{folder}/package.json".lstrip("/")), "scripts")
+    return {name: line for name, line in declared.items() if isinstance(line, str)}
+
+
+def run_script(manager: str, name: str) -> str:
+    return f"{manager} test" if name == "test" and manager != "bun" else f"{manager} run {name}"
+
+
+def reached(line: str, scripts: Scripts) -> list[str]:
+    """The names of the scripts that a line calls, however deep."""
+    found: list[str] = []
+    pending = [line]
+    while pending:
+        text = pending.pop()
+        for name in (*_CALL.findall(text), *(run_all(text, scripts) or ())):
+            for each in (f"pre{name}", name, f"post{name}"):
+                if name in scripts and each in scripts and each not in found:
+                    found.append(each)
+                    pending.append(scripts[each])
+    return found
+
+
+def test_scripts(scripts: Scripts) -> set[str]:
+    """`test`, and those that it calls on the way to a runner. A build is part of the code under test."""
+    called = reached("npm test", scripts)
+    leading = [name for name in called if "test" in name or RUNNERS.search(spelled_out(scripts[name], scripts))]
+    return {"pretest", "test", "posttest", *leading}
+
+
+def spelled_out(line: str, scripts: Scripts) -> str:
+    return "\n".join([line, *(scripts[name] for name in reached(line, scripts))])
+
+
+def steps_of(manager: str, name: str, scripts: Scripts) -> list[str]:
+    """A script's chain of commands, less those that need a browser, another runtime or the network."""
+    steps = list(islice(_steps(manager, name, scripts, 0), _MOST_STEPS + 1))
+    if len(steps) > _MOST_STEPS:  # run whole, so that no step's failure is lost
+        return [run_script(manager, name)]
+    texts = {step: spelled_out(step, scripts) for step in steps}
+    return [step for step in steps if RUNNERS.search(texts[step]) or not _OUT_OF_REACH.search(texts[step])]
+
+
+def _steps(manager: str, name: str, scripts: Scripts, depth: int) -> Iterator[str]:
+    lines = [scripts[each] for each in (f"pre{name}", name, f"post{name}") if each in scripts]
+    parts = [part for line in lines for part in and_chain(line)]
+    is_one_command = len(parts) == 1 and not _called(parts[0], scripts)
+    if (
+        is_one_command
+        or depth > _DEEPEST
+        or (depth and not RUNNERS.search(spelled_out(run_script(manager, name), scripts)))
+    ):
+        yield run_script(manager, name)
+        return
+    for part in parts:
+        if called := _called(part, scripts):
+            for each in called:
+                yield from _steps(manager, each, scripts, depth + 1)
+        else:
+            yield part
+
+
+def _called(command: str, scripts: Scripts) -> list[str]:
+    """The scripts that a command runs, if it does nothing else."""
+    call = _CALL.fullmatch(command)
+    return [call[1]] if call and call[1] in scripts else run_all(command, scripts) or []
+
+
+def run_all(line: str, scripts: Scripts) -> list[str] | None:
+    program, *arguments = words(line) or [""]
+    if program == "pnpm" and len(arguments) == 2 and (pattern := _PNPM_PATTERN.fullmatch(" ".join(arguments))):
+        return [name for name in scripts if name.startswith(pattern[1])]
+    if program not in _RUN_ALL or any(re.search(r"[ &|;]", word) for word in arguments):
+        return None
+    return [
+        name
+        for word in arguments
+        for name in scripts
+        if fnmatchcase(name, word) and ("**" in word or name.count(":") == word.count(":"))
+    ]

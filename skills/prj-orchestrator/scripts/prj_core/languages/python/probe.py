@@ -1,0 +1,101 @@
+"""Python's behaviour diff: what the programs in `payloads/python_probes/` are told."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...formats.source import Source
+from ...model.edits import Edit
+from ..behaviour import Outcome, Prober, ToolCall, Traces
+from .changed_code import ChangedCode, changed_code, removed_code
+from .statements import parse
+from .trace import PROGRAMS, marks, rows_of
+
+_MOST_CONSTANTS = 24
+
+
+class PythonProber(Prober):
+    suffixes = (".py",)
+    fence = "python"
+
+    def search(
+        self, edits: Sequence[Edit], test_edits: Sequence[Edit], traces: Traces, head: Source, seconds: float
+    ) -> ToolCall | None:
+        known = [(edit, now, then) for edit in edits if (now := changed_code(edit)) and (then := removed_code(edit))]
+        if not any(now.names and edit.old and edit.new for edit, now, _ in known):
+            return None
+        changed_lines = "\n".join(line for edit in edits for line in _changed_lines(edit))
+        job = {
+            "seconds": seconds,
+            "files": [_file(*each) for each in known],
+            "constants": _constants(known),
+            "words": sorted(set(re.findall(r"[A-Za-z_]\w{0,60}", changed_lines)))[:2000],
+            "new_test_lines": {edit.path: sorted(edit.added) for edit in test_edits},
+            "sightings": [row for row in rows_of(traces) if row[0] in ("call", "test")],
+        }
+        return _running("search", job)
+
+    def replay(self, calls: Sequence[str]) -> ToolCall:
+        return _running("replay", calls)
+
+    def test_for(self, call: str, wanted: Outcome) -> str:
+        setup, _, expression = call.rpartition("\n")
+        value = parse(wanted.text)
+        is_literal = value and not any(isinstance(node, ast.Name | ast.Attribute) for node in ast.walk(value))
+        check = f"assert {expression} == {wanted.text}" if is_literal else f"{expression}  # must not raise"
+        imports = [line for line in setup.split("\n") if line.startswith(("import ", "from "))]
+        body = "\n".join([*(line for line in setup.split("\n") if line and line not in imports), check])
+        name = "_".join(re.findall(r"[a-z0-9]+", expression.partition("(")[0].lower())[-2:]) or "call"
+        return "\n".join(imports) + f"\n\n\ndef test_{name}_does_not_crash():\n{textwrap.indent(body, '    ')}\n"
+
+
+def _running(program: str, job: object) -> ToolCall:
+    files = {f"prj_probes/{path.name}": path.read_text(encoding="utf-8") for path in sorted(PROGRAMS.glob("*.py"))}
+    command = (
+        f'PYTHONPATH="$PYTHONPATH:$PRJ_FILES" PYTHONHASHSEED=0 python3 -m prj_probes.{program} "$PRJ_FILES/job.json"'
+    )
+    return ToolCall(command, files | {"job.json": json.dumps(job)})
+
+
+def _file(edit: Edit, now: ChangedCode, then: ChangedCode) -> dict[str, Any]:
+    return marks(edit, now) | {
+        "old_path": edit.old_path,
+        "old": edit.old,
+        "old_marks": marks(edit, then),
+        "is_gone": not edit.new or edit.path != edit.old_path,
+        "first_line": min(edit.added, default=min(min(edit.removed, default=1), edit.new.count("\n") or 1)),
+        "classes": sorted(now.classes),
+        "names": sorted(now.names),
+        "users": [spot.function for spot in now.related],
+    }
+
+
+def _changed_lines(edit: Edit) -> Iterator[str]:
+    for text, numbers in ((edit.new, edit.added), (edit.old, edit.removed)):
+        yield from (line for number, line in enumerate(text.split("\n"), 1) if number in numbers)
+
+
+def _constants(known: Sequence[tuple[Edit, ChangedCode, ChangedCode]]) -> list[str]:
+    """As source. Those in the changed lines come first, then the rest of the changed functions'."""
+    near, far = list[str](), list[str]()
+    for edit, now, then in known:
+        for text, lines, code in ((edit.new, edit.added, now), (edit.old, edit.removed, then)):
+            starts = {spot.line for spot in code.spots}
+            for statement in ast.walk(parse(text) or ast.Pass()):
+                if isinstance(statement, ast.stmt) and statement.lineno in starts:
+                    for node in filter(_is_telling, ast.walk(statement)):
+                        (near if node.lineno in lines else far).append(ast.unparse(node))  # type: ignore[attr-defined]
+    return list(dict.fromkeys([*near, *far]))[:_MOST_CONSTANTS]
+
+
+def _is_telling(node: ast.AST) -> bool:
+    """Not a message or a docstring."""
+    value = node.value if isinstance(node, ast.Constant) else None
+    if isinstance(value, str | bytes):
+        return 0 < len(value) <= 30 and len(value.split()) <= 2
+    return type(value) in (int, float) and len(str(value)) < 20

@@ -1,0 +1,172 @@
+"""From a finished command to per-test results: its runners' reports where there are any, and else what it printed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ..model.results import (
+    FAILED,
+    PASSED,
+    PLACE_MARK,
+    SKIPPED,
+    STEP,
+    SUBTEST,
+    UNFINISHED,
+    UNLOADABLE,
+    WHOLE_SUITE,
+    Row,
+    SuiteResult,
+)
+from ..sandbox.process import Completed
+from ..text import cut, one_line, printable
+from .capture import split_reports
+from .junit import read_junit
+from .node.console import ticks
+from .registry import ECOSYSTEMS
+
+_KEPT_OUTPUT_CHARS = 40_000
+_LINE_CHARS = 2000
+_INVISIBLE = re.compile(r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0b-\x1f]")
+_NO_TESTS = re.compile(
+    r"^(Ran 0 tests|[#ℹ] tests 0$|=* ?no tests ran|=* ?\d+ (skipped|deselected) in |running 0 tests|\?\s.*\[no test files\])",
+    re.M,
+)
+_STARTED = "started"
+
+
+def read_run(command: str, done: Completed) -> SuiteResult:
+    """Every format is tried, since `make test` may call any runner."""
+    reports = split_reports(done.attachment)
+    reported, owners, text = _read_reports(reports, done.output)
+    output = "\n".join(filter(None, [done.output, text]))
+    lines = [line[:_LINE_CHARS].rstrip() for line in _INVISIBLE.sub("", done.output).split("\n")]
+    printed = [
+        row
+        for name, ecosystem in ECOSYSTEMS.items()
+        for row in ecosystem.read_console(lines, has_report=bool(owners & {name, "xml"}))
+    ]
+    result = _collect(SuiteResult(command), [*_numbered(reported), *(printed if printed or owners else ticks(lines))])
+    # The exit code has the last word: a crash or a hang is a failure even when every listed test passed.
+    if done.stopped or (done.exit_code and not result.failed):
+        result.tests[WHOLE_SUITE] = FAILED
+        cause = f"it was stopped at its limit on {done.stopped.replace('timeout', 'time')}"
+        result.messages[WHOLE_SUITE] = cause if done.stopped else f"it exited with status {done.exit_code}"
+    elif not (result.tests or owners or _NO_TESTS.search(output)):
+        result.tests[WHOLE_SUITE] = PASSED
+    output = printable(cut(output, _KEPT_OUTPUT_CHARS))
+    result = replace(result, traces={name: text for name, text in reports if name.endswith(".trace")} or None)
+    return replace(
+        result, exit_code=done.exit_code, stopped=done.stopped, seconds=round(done.seconds, 2), output=output
+    )
+
+
+def join_steps(command: str, steps: Sequence[SuiteResult]) -> SuiteResult:
+    steps = [step for step in steps if step.tests or step.output] or steps[-1:]
+    if len(steps) == 1 and (steps[0].command == command or WHOLE_SUITE not in steps[0].failed):
+        return replace(steps[0], command=command)
+    result, seen = SuiteResult(command), Counter[str]()
+    for step in steps:
+        for name, status in step.tests.items():
+            if name == WHOLE_SUITE and status == PASSED:
+                continue
+            unique = _unique(
+                STEP + one_line(step.command, 120) if name == WHOLE_SUITE and not step.stopped else name, seen
+            )
+            result.tests[unique] = status
+            if name in step.messages:
+                result.messages[unique] = step.messages[name]
+            if name in step.places:
+                result.places[unique] = step.places[name]
+            if name in step.subtests:
+                result.subtests[unique] = step.subtests[name]
+    if not result.tests and any(step.passed for step in steps):  # beside a red step, a silent one shows nothing
+        result.tests.setdefault(WHOLE_SUITE, PASSED)
+    failed = [step for step in steps if step.exit_code or step.stopped]
+    output = "\n".join(f"$ {step.command}\n{step.output}" for step in failed or steps if step.output)
+    return replace(
+        result,
+        exit_code=failed[0].exit_code if failed else 0,
+        stopped=next((step.stopped for step in failed if step.stopped), ""),
+        seconds=round(sum(step.seconds for step in steps), 2),
+        output=cut(output, _KEPT_OUTPUT_CHARS),
+        unloadable=tuple(name for step in steps for name in step.unloadable),
+    )
+
+
+def _read_reports(reports: list[tuple[str, str]], output: str) -> tuple[list[Row], set[str], str]:
+    """The rows, the ecosystems that reported, and the text that was kept out of the output."""
+    rows: list[Row] = []
+    from_xml: list[Row] = []
+    owners, texts = set(), []
+    for name, text in reports:
+        stem, _, suffix = name.rpartition(".")
+        if suffix == "xml":
+            from_xml += read_junit(text)
+        elif suffix == "jsonl":
+            owners.add(stem.rpartition(".")[2])
+            rows += _hook_rows(text)
+        elif suffix in ECOSYSTEMS:
+            owners.add(suffix)
+            reading = ECOSYSTEMS[suffix].read_report(stem, text, output)
+            rows += reading.rows
+            texts.append(reading.text)
+    # A runner that a hook has reached may write XML of its own as well.
+    known = {_last_name(row[0]) for row in rows} if from_xml else set()
+    from_xml = [row for row in from_xml if _last_name(row[0]) not in known]
+    return [*rows, *from_xml], owners | ({"xml"} if from_xml else set()), "".join(texts)
+
+
+def _last_name(test: str) -> str:
+    return "".join(re.findall(r"\w+", test.partition("[")[0])[-1:])
+
+
+def _hook_rows(text: str) -> Iterator[Row]:
+    """Each line is `[id, status, message]`. A test that started and has no other line brought the run down."""
+    running: dict[str, None] = {}
+    for line in text.split("\n"):
+        with suppress(ValueError, TypeError, RecursionError):
+            name, status, message = map(str, json.loads(line))
+            if status == _STARTED:
+                running[name] = None
+            elif status in (PASSED, FAILED, SKIPPED, UNLOADABLE, SUBTEST):
+                running.pop(name, None)
+                yield name, status, message
+    yield from ((name, FAILED, UNFINISHED) for name in running)
+
+
+def _numbered(rows: Iterable[Row]) -> Iterator[Row]:
+    """Tests may share a name, within a file or between two runs in one command. Subtests come before their test."""
+    seen: Counter[str] = Counter()
+    for name, status, message in rows:
+        yield _unique(name, seen), status, message
+        seen[name] -= status == SUBTEST
+
+
+def _unique(name: str, seen: Counter[str]) -> str:
+    seen[name] += 1
+    return name if seen[name] == 1 else f"{name} (#{seen[name]})"
+
+
+def _collect(result: SuiteResult, rows: Iterable[Row]) -> SuiteResult:
+    """A failure outranks a pass of the same name."""
+    unloadable = []
+    for name, status, message in rows:
+        message, _, place = message.partition(PLACE_MARK)
+        if place:
+            result.places.setdefault(name, one_line(place))
+        if status == SUBTEST:
+            label, _, cause = message.partition("\n")
+            result.subtests.setdefault(name, []).append(label)
+            message = f"{label}: {cause}"
+        elif status == UNLOADABLE:
+            unloadable.append(name)
+        if result.tests.get(name) != FAILED:
+            result.tests[name] = status if status in (PASSED, SKIPPED) else FAILED
+        if message:
+            result.messages.setdefault(name, one_line(message[: 4 * _LINE_CHARS], 500))
+    return replace(result, unloadable=tuple(unloadable))

@@ -1,0 +1,55 @@
+"""The test runners' settings inside files that also hold other things, such as the dependencies."""
+
+from __future__ import annotations
+
+import io
+import json
+from configparser import ConfigParser
+from copy import deepcopy
+
+import tomli_w
+
+from ..formats.source import Source, ini
+from ..formats.tables import Table, table
+from .node.scripts import scripts_of, test_scripts
+
+_KEYS: dict[str, list[tuple[str, ...]]] = {
+    "pyproject.toml": [("tool", "pytest"), ("tool", "tox")],
+    "setup.cfg": [("tool:pytest",)],
+    "package.json": [("jest",), ("mocha",), ("ava",), ("tap",), ("vitest",)],
+    "Cargo.toml": [("test",), ("package", "autotests"), ("lib", "test"), ("lib", "doctest")],
+}
+
+
+def with_base_settings(path: str, base: Source, source: Source) -> bytes | None:
+    """The file as `source` has it, with the base's settings for tests. None where it has those already."""
+    folder, _, name = path.rpartition("/")
+    if name not in _KEYS or not (ours := deepcopy(_read(source, path))):
+        return None
+    scripts = [("scripts", each) for each in test_scripts(scripts_of(base, folder))] if name == "package.json" else []
+    theirs, is_changed = _read(base, path), False
+    for *above, key in (*_KEYS[name], *scripts):
+        if (wanted := table(theirs, *above).get(key)) == table(ours, *above).get(key):
+            continue
+        holder, is_changed = ours, True
+        for each in above:
+            holder[each] = table(holder, each)
+            holder = holder[each]
+        holder.pop(key, None)
+        holder.update({} if wanted is None else {key: wanted})
+    return _written(name, ours).encode() if is_changed else None
+
+
+def _read(source: Source, path: str) -> Table:
+    if path.endswith(".cfg"):
+        return ini(source.text(path))
+    return source.json(path) if path.endswith(".json") else source.toml(path)
+
+
+def _written(name: str, data: Table) -> str:
+    if name.endswith(".cfg"):
+        parser, text = ConfigParser(interpolation=None), io.StringIO()
+        parser.read_dict(data)
+        parser.write(text)
+        return text.getvalue()
+    return json.dumps(data, indent=2) if name.endswith(".json") else tomli_w.dumps(data)

@@ -1,0 +1,57 @@
+"""Which command runs a project's tests, and under which recipes. All comes from config or the base, never from a PR."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..formats.source import ReadText, Source
+from ..model.recipes import Recipe, Runner
+from .protocol import Ecosystem
+from .registry import ECOSYSTEMS, owner_of
+
+
+def configured_runner(command: str, base: str) -> Runner:
+    words = [word.rpartition("/")[2] for word in shlex.split(command)]
+    # The first that is named: `make pytest` is make's.
+    kind = next((word for word in words if word in owner_of(word).kinds), "custom")
+    if kind == "unittest" and "-m unittest" in command and not re.search(r"[;&|<>#]| -v| --verbose| -q", command):
+        command += " -v"  # or it names only failures, and a red base would look as if nothing passed
+    return Runner(kind, command, base)
+
+
+def detect_runner(files: Collection[str], read: ReadText, base: str = "") -> Runner | None:
+    return plain_runner(Source.of_texts(files, read), base)
+
+
+def plain_runner(source: Source, base: str) -> Runner | None:
+    """For a run with no environment of ours."""
+    runners = (ecosystem.runner(source) for ecosystem in _likeliest_first(source))
+    return next((replace(runner, base=base) for runner in runners if runner), None)
+
+
+def recipes(source: Source, configured: Runner | None = None) -> list[Recipe]:
+    """Those of the project's main ecosystem, or of the one whose runner the operator has named."""
+    named = [each for each in ECOSYSTEMS.values() if configured and re.search(each.test_commands, configured.command)]
+    found: list[Recipe] = []
+    for ecosystem in (*named, *_likeliest_first(source)):
+        found = list(ecosystem.recipes(source))
+        if found or (not configured and ecosystem.runner(source)):
+            break
+    if configured:
+        found = [replace(each, kind=configured.kind, command=configured.command, steps=(), checks=()) for each in found]
+    distinct: dict[Recipe, Recipe] = {}
+    for recipe in found:
+        distinct.setdefault(replace(recipe, is_fallback=False, mends_failures=False, origin=()), recipe)
+    return list(distinct.values())
+
+
+def pinned_files(runner: Runner, read_base: ReadText, read_ours: ReadText) -> dict[str, str]:
+    """Files to put back so that `npm test` or `make test` still means what the base branch says."""
+    return owner_of(runner.kind).pinned_files(Source.of_texts((), read_base), Source.of_texts((), read_ours))
+
+
+def _likeliest_first(source: Source) -> list[Ecosystem]:
+    return sorted(ECOSYSTEMS.values(), key=lambda ecosystem: not source.present(*ecosystem.manifests))

@@ -1,0 +1,228 @@
+"""A repository's suites, whether or not we can run them: each manifest with tests beneath it, and each test job in CI."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..formats.shell import words
+from ..formats.source import Source
+from ..formats.workflows import Job
+from ..git import paths
+from ..model.recipes import Runner
+from .catalog import LANGUAGES, Language, language_of, language_of_source
+from .ci_tests import BROWSER, TestCall, TestJob, test_jobs_of
+from .node.manifests import members
+from .node.scripts import scripts_of
+from .registry import owner_of
+
+# Tests under these are somebody else's, or are data for the project's own.
+_NOT_THE_PROJECTS = re.compile(
+    r"(?:^|/)_*(?:fixtures?|testdata|test[-_]data|mocks?|snapshots|vendor(?:ed)?|third[-_]?party|node_modules|templates?)_*/|\{\{",
+    re.I,
+)
+_FOLDER_OF_TESTS = re.compile(r"(?:.*[-_.])?(?:tests?|testing|specs?|e2e|integration)", re.I)
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    language: Language | None  # None for one that may test anything
+    folder: str = ""  # empty for the root
+    tests: tuple[str, ...] = ()  # its files
+    scope: tuple[str, ...] = ("",)  # the folders whose files it can see
+    has_manifest: bool = True
+    is_in_workspace: bool = False  # the root has a manifest of its language, and no suite
+    jobs: tuple[TestJob, ...] = ()  # those that run it in CI
+    own_job: Job | None = None  # for one that only a job defines
+    needs: str = ""  # what that job has beyond a plain run: a browser, services, or an option
+
+
+_UNLISTED = Suite("the tests", None)
+
+
+def is_under(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")
+
+
+def is_in_the_command(suite: Suite, command: str) -> bool:
+    """Whether the command has the option that sets this job apart."""
+    return suite.needs.startswith("-") and " ".join(words(suite.needs)) in " ".join(words(command))
+
+
+def find_suites(source: Source) -> list[Suite]:
+    """The shallowest first."""
+    jobs = test_jobs_of(source)
+    suites = list(_of_manifests(source))
+    suites = sorted(
+        [*suites, *_known_only_to_ci(jobs, suites)], key=lambda suite: (bool(suite.folder), suite.folder.count("/"))
+    )
+    suites = [replace(suite, scope=_scope(suite, suites, source)) for suite in suites]
+    packages = members(source)
+    suites = [
+        replace(suite, jobs=tuple(job for job in jobs if _runs(job, suite, suites, packages))) for suite in suites
+    ]
+    return [*map(_with_plain_jobs, suites), *_of_jobs(jobs, suites, source)]
+
+
+def main_suite(suites: Sequence[Suite], runner: Runner | None) -> Suite:
+    """The one that our command is for. It gets the tests and the files that no other suite does."""
+    ecosystem = runner and (runner.recipe.ecosystem if runner.recipe else owner_of(runner.kind).name)
+    own = [suite for suite in suites if not suite.own_job]
+    at_root = [suite for suite in own if not suite.folder]
+    of_the_runner = [suite for suite in at_root if suite.language and suite.language.ecosystem == ecosystem]
+    if runner and any(language.ecosystem == ecosystem for language in LANGUAGES):
+        only = [suite for suite in own if suite.language and suite.language.ecosystem == ecosystem and len(own) == 1]
+        return (of_the_runner or only or [_UNLISTED])[0]
+    return (at_root or (own if len(own) == 1 else [_UNLISTED]))[0]
+
+
+def _with_plain_jobs(suite: Suite) -> Suite:
+    """A job that runs only special tests, as in a browser, speaks for the suite only where no other job does."""
+    plain = tuple(job for job in suite.jobs if not all(call.needs for call in job.calls))
+    return replace(suite, jobs=plain or suite.jobs)
+
+
+def can_see(suite: Suite, path: str, suites: Sequence[Suite]) -> bool:
+    """Whether a change to this file could change what the suite's tests do."""
+    language = language_of(path)
+    is_shared = suite.is_in_workspace and not any(each.folder and is_under(path, each.folder) for each in suites)
+    is_in_scope = is_shared or any(is_under(path, folder) for folder in suite.scope)
+    owners = [each for each in suites if language and each.language is language and is_under(path, each.folder)]
+    if suite.language is None or _is_for_its_parent(suite):
+        return is_in_scope
+    if language is not suite.language:
+        return is_in_scope and suite.has_manifest and (language is None or language.is_linked or not owners)
+    # A file that no suite of its language holds, such as a workspace's lock file, may serve any of them.
+    return is_in_scope or not (owners or paths.is_example(f"{suite.folder}/"))
+
+
+def _is_for_its_parent(suite: Suite) -> bool:
+    return bool(_FOLDER_OF_TESTS.fullmatch(posixpath.basename(suite.folder)))
+
+
+def _of_manifests(source: Source) -> Iterator[Suite]:
+    own = [path for path in source.files if not _NOT_THE_PROJECTS.search(path)]
+    sources = defaultdict[Language | None, list[str]](list)
+    for path in own:
+        sources[language_of_source(path)].append(path)
+    for language in filter(sources.__contains__, LANGUAGES):
+        is_manifest = re.compile(rf"(?:.*/)?(?:{language.manifests})").fullmatch
+        folders = {posixpath.dirname(path) for path in own if is_manifest(path)}
+        tests = defaultdict[str | None, list[str]](list)
+        for path in sources[language]:
+            if paths.is_test(path) or language.name in ("Rust", ".NET"):  # theirs lie among the sources
+                tests[_nearest(path, folders, is_outermost=language.includes_nested)].append(path)
+        for folder, files in tests.items():
+            if (kept := _tests_among(files, language, folder, source)) and not paths.is_test(folder or ""):
+                is_member = "" in folders and "" not in tests and not paths.is_example(f"{folder}/")
+                name = _name(language, folder)
+                yield Suite(
+                    name,
+                    language,
+                    folder or "",
+                    tuple(kept),
+                    has_manifest=folder is not None,
+                    is_in_workspace=is_member,
+                )
+
+
+def _known_only_to_ci(jobs: Sequence[TestJob], suites: Sequence[Suite]) -> list[Suite]:
+    """CI tests a language in which no file looks like a test to us."""
+    known = {suite.language for suite in suites}
+    calls = (call for job in jobs if "pull_request" in job.job.events or not job.job.events for call in job.calls)
+    places = {(call.language, call.folder or "") for call in calls if call.language not in known and not call.needs}
+    found = (
+        Suite(_name(language, folder), language, folder, has_manifest=False) for language, folder in places if language
+    )
+    return sorted(found, key=lambda suite: suite.name)
+
+
+def _name(language: Language, folder: str | None) -> str:
+    return f"{language.name} in {folder}" if folder else language.name
+
+
+def _nearest(path: str, folders: set[str], *, is_outermost: bool) -> str | None:
+    parts = path.split("/")[:-1]
+    above = [folder for depth in range(len(parts) + 1) if (folder := "/".join(parts[:depth])) in folders]
+    return above[0 if is_outermost else -1] if above else None
+
+
+def _tests_among(files: list[str], language: Language, folder: str | None, source: Source) -> list[str]:
+    """A script in a folder of tests may be only data for another language's, unless its manifest has a way to run it."""
+    has_runner = language.name not in ("Python", "Go") and folder is not None
+    if language.name == "JavaScript":
+        has_runner = has_runner and any("test" in name for name in scripts_of(source, folder or ""))
+    if language.name == "Rust":
+        has_runner = has_runner and any("test]" in source.text(path) for path in files[:200])
+    is_aside = [paths.is_example(posixpath.dirname(path.removeprefix(folder or "")) + "/") for path in files]
+    return [
+        path
+        for path, aside in zip(files, is_aside, strict=True)
+        if not aside and (has_runner or paths.is_test_file(path))
+    ]
+
+
+def _scope(suite: Suite, suites: Sequence[Suite], source: Source) -> tuple[str, ...]:
+    """Its own folder, and those that its manifest may point to, by a path or by a package's name."""
+    if _is_for_its_parent(suite):
+        return (posixpath.dirname(suite.folder),)
+    if not (suite.folder and suite.language) or paths.is_example(f"{suite.folder}/"):
+        return (suite.folder,)
+    text = _manifest_text(suite, source)
+    relative = (posixpath.normpath(f"{suite.folder}/{each}") for each in re.findall(r"\.\.(?:/[\w.-]+)*", text))
+    mentioned = set(re.findall(r"[\w@/.-]+", text))
+    named = (
+        each.folder
+        for each in suites
+        if each.language is suite.language and _package_name(_manifest_text(each, source)) in mentioned
+    )
+    return tuple(dict.fromkeys([suite.folder, *(each.removesuffix(".") for each in relative), *named]))
+
+
+def _manifest_text(suite: Suite, source: Source) -> str:
+    names = ("package.json", "pyproject.toml", "setup.py", "requirements.txt", "go.mod", "Cargo.toml", "composer.json")
+    files = source.present(*(posixpath.join(suite.folder, name) for name in names))
+    return "\n".join(source.text(path) for path in files if language_of(path) is suite.language)
+
+
+def _package_name(manifest: str) -> str:
+    match = re.search(r"""^module +(\S+)|\bname["']? *[:=] *["']([^"']+)""", manifest, re.M)
+    return match[1] or match[2] if match else ""
+
+
+def _runs(job: TestJob, suite: Suite, suites: Sequence[Suite], packages: Sequence[str]) -> bool:
+    alike = [each for each in suites if each.language is suite.language]
+    calls = (call for call in job.calls if call.language is suite.language)
+    return any(suite in _reached(call, alike, packages) for call in calls)
+
+
+def _reached(call: TestCall, suites: Sequence[Suite], packages: Sequence[str]) -> Sequence[Suite]:
+    """Of the suites in its language, those that hold the paths that it is given, or else the one that it is run in."""
+    if call.folder is None:
+        return suites
+    holders = [[each for each in suites if is_under(path, each.folder)][-1:] for path in call.paths or [call.folder]]
+    reached = [suite for each in holders for suite in each]
+    below = [suite for suite in suites if any(is_under(suite.folder, path) for path in call.paths or [call.folder])]
+    if re.search(r"workspace|turbo|lerna|\bnx\b| -r\b", call.line):
+        reached += [suite for suite in below if suite.folder in packages or "cargo" in call.line]
+    return reached or below
+
+
+def _of_jobs(jobs: Sequence[TestJob], suites: Sequence[Suite], source: Source) -> Iterator[Suite]:
+    """A job is a suite of its own where it runs what its manifest's usual command may not."""
+    for job in jobs:
+        shared = [suite for suite in suites if job in suite.jobs]
+        named = [path for call in job.calls for path in call.paths if paths.is_test(path) or paths.is_test(f"{path}/")]
+        tests = tuple(path for path in source.files if any(is_under(path, each) for each in named)) if named else ()
+        is_all_of_one = any(set(suite.tests) <= set(tests) for suite in shared)
+        has_plain_twin = any(not other.job.has_services for suite in shared for other in suite.jobs)
+        needs = next((call.needs for call in job.calls if call.needs), "")
+        needs = needs or ("services" if job.job.has_services and has_plain_twin else "")
+        if needs or (tests and not is_all_of_one):
+            like = shared[0] if len(shared) == 1 and needs != BROWSER else Suite("", None)
+            name = f"{posixpath.basename(job.job.file)}'s job {job.job.name}"
+            yield replace(like, name=name, tests=tests, jobs=(job,), own_job=job.job, needs=needs)

@@ -1,0 +1,1 @@
+"""The records that the parts of the core hand to each other, and their stored forms."""

@@ -1,0 +1,1 @@
+"""What a review finds: one file for each kind of finding."""

@@ -1,0 +1,60 @@
+"""Public names that a PR takes away, and the callers that it leaves behind. It reads, so it needs no test to run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..git import paths
+from ..git.diffs import FileDiff
+from ..git.searching import files_mentioning
+from ..languages.api import Break, Sides
+from ..languages.node import api as node
+from ..languages.python import api as python
+from ..model.artifacts import Finding, Severity
+from ..testing.pull_tests import PullTests
+from .inspection import finding
+
+API_BREAK = "api-break"
+_READERS = (python.READER, node.READER)
+_MOST_SHOWN = 10
+
+
+def find_api_breaks(tests: PullTests) -> list[Finding]:
+    changed = list(dict.fromkeys(path for file in tests.files for path in (file.old_path, file.path)))
+    readers = [reader for reader in _READERS if any(path.endswith(reader.suffixes) for path in changed)]
+    if not readers:
+        return []
+    mirror, merged = tests.change.mirror, tests.merged
+    sides = Sides(
+        tests.base_source, tests.merged_source, changed, lambda words: files_mentioning(mirror, merged, words)
+    )
+    return as_findings([each for reader in readers for each in reader.find_breaks(sides)], tests.files)
+
+
+def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Finding]:
+    """Gravest first. A caller in the product leads; one in a test comes last, since a run of the suite shows it."""
+    ranked = sorted(breaks, key=lambda each: (paths.is_test_material(each.file), each.harm, each.file, each.line))
+    by_old_path = {file.old_path: file for file in files}
+    found = []
+    for count, each in enumerate(ranked[:_MOST_SHOWN], 1):
+        diff = by_old_path.get(each.file) if each.is_on_base else None
+        path, line = (diff.path, _line_on_head(diff, each.line)) if diff else (each.file, each.line)
+        rest = len(ranked) - count if count == _MOST_SHOWN else 0
+        sentence = f"{each.sentence.removesuffix('.')} (and {rest} more, not listed)." if rest else each.sentence
+        found.append(finding(API_BREAK, Severity.MAJOR, path, line, sentence))
+    return found
+
+
+def _line_on_head(file: FileDiff, line: int) -> int:
+    """Where a line of the base is now, or the nearest to where it was."""
+    shift = 0
+    for hunk in file.hunks:
+        if line < hunk.old_start:
+            break
+        old, new = hunk.old_start, hunk.new_start
+        for text in hunk.lines:
+            if old == line and text[0] != "+":
+                return max(1, min(new, hunk.new_start + hunk.new_count - 1))
+            old, new = old + (text[0] != "+"), new + (text[0] != "-")
+        shift = new - old
+    return max(1, line + shift)

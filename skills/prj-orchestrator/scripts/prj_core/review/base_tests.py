@@ -1,0 +1,222 @@
+"""The base's tests, under the base's settings, on the PR's code. It shows what a PR's edits to the tests would hide."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..git import paths
+from ..git.diffs import FileDiff
+from ..languages.failing_code import failing_when_called
+from ..languages.registry import ECOSYSTEMS
+from ..languages.runner_settings import with_base_settings
+from ..model.artifacts import Finding, Severity
+from ..model.results import EXPECTED_FAILURE, FAILED, SKIPPED, SuiteResult, short_name, without_case
+from ..policy.blame import Fate
+from ..policy.comparison import compare
+from ..testing.locations import locate_test
+from ..testing.pull_tests import PullTests
+from ..testing.reruns import Examination, examine
+from ..testing.tallies import Attribution
+from ..testing.weakening import defined_test, only_adds_tests
+from ..text import code, plural
+from .inspection import finding
+
+HIDDEN_FAILURE, REWRITTEN_TEST = "hidden-failure", "rewritten-test"
+_LISTED, _MOST_SELECTED = 5, 100
+
+
+class BaseTests(NamedTuple):
+    findings: list[Finding]
+    lost: list[str]  # they pass on the base, and nothing shows what the PR does to them
+
+
+@dataclass(frozen=True)
+class _Restored:
+    """The PR's code with these files put back, as runs that `examine` can ask for."""
+
+    tests: PullTests
+    files: Mapping[str, bytes | None]
+    selection: Sequence[str]
+
+    def head(self, count: int, only: Sequence[str] = ()) -> SuiteResult:
+        return self.tests.mixed(self.tests.merged, self.files, only or self.selection, attempt=count)
+
+    def base(self, count: int, only: Sequence[str] = (), *, is_shared: bool = False) -> SuiteResult:
+        return self.tests.base(count, only, is_shared=is_shared)
+
+
+def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> BaseTests:
+    base, head = runs.base[0], runs.fullest
+    lost = list(compare(base, head).lost)
+    files = dict(_as_the_base_has_them(tests, base))
+    if (
+        all(file.path in files or _is_prose(file, base) for file in tests.files)
+        and not tests.edits.code
+        and _are_exact(files, tests)
+    ):
+        return BaseTests([], [])  # that would be the base itself
+    edited = [file for file in tests.files if file.path in files or file.old_path in files]
+    if not (files and (lost or not all(map(only_adds_tests, edited)))):
+        return BaseTests([], _unexplained(tests, lost, base, head))
+
+    kept = [path for path, content in files.items() if content is not None]
+    is_by_file = all(paths.is_test_file(path) for path in files) and {*kept} <= set(map(places.file_of, base.tests))
+    restored = _Restored(
+        tests, files, sorted(kept) if is_by_file and tests.runner and tests.runner.kind == "pytest" else ()
+    )
+    result = restored.head(0)
+    unsteady = {*runs.tests[Fate.FLAKY], *(name for run in runs.base for name in run.failed)}
+    broken_files = {places.file_of(name): name for name in result.unloadable if name not in unsteady}
+    broken_files.pop("", None)
+    # Each test that fails there, with the name that its failure is reported under.
+    failing = {
+        name: name if name in result.failed else broken_files[places.file_of(name)]
+        for name in base.passed
+        if name not in unsteady and (name in result.failed or places.file_of(name) in broken_files)
+    }
+    hidden = _hidden(tests, list(failing), head, places)
+    proven = set(examine(restored).blamed) if hidden else set()
+    shown = [name for name in failing if name not in hidden]
+    hidden = [name for name in hidden if failing[name] in proven]
+    found = [
+        *_findings(tests, HIDDEN_FAILURE, {name: result.messages.get(failing[name], "") for name in hidden}),
+        *_findings(tests, REWRITTEN_TEST, {failing[name]: result.messages.get(failing[name], "") for name in shown}),
+    ]
+    explained, deleted = {*result.passed, *shown, *hidden}, _deleted(tests.files)
+    lost = [name for name in lost if name not in explained and (name in head.tests or short_name(name) not in deleted)]
+    return BaseTests(found, _unexplained(tests, lost, base, result if not restored.selection else head))
+
+
+def _as_the_base_has_them(tests: PullTests, base_run: SuiteResult) -> Iterator[tuple[str, bytes | None]]:
+    base, merged = tests.base_source, tests.merged_source
+    for file in tests.files:
+        for path in {file.path, file.old_path}:
+            if paths.is_test_material(path) or paths.is_test_config(path) or _has_doctests(path, base_run):
+                yield path, base.content(path)
+            elif content := with_base_settings(path, base, merged):
+                yield path, content
+    for edit in tests.edits.code:
+        for ecosystem in ECOSYSTEMS.values():
+            if text := ecosystem.with_earlier_tests(edit):
+                yield edit.path, text.encode()
+
+
+def _are_exact(files: Mapping[str, bytes | None], tests: PullTests) -> bool:
+    """A manifest with the base's settings put back still has the PR's dependencies."""
+    return all(content == tests.base_source.content(path) for path, content in files.items())
+
+
+def _is_prose(file: FileDiff, base_run: SuiteResult) -> bool:
+    return all(paths.is_documentation(path) for path in (file.path, file.old_path)) and not _has_doctests(
+        file.path, base_run
+    )
+
+
+def _has_doctests(path: str, base_run: SuiteResult) -> bool:
+    return paths.is_documentation(path) and any(name.startswith(f"{path}::") for name in base_run.tests)
+
+
+def _hidden(tests: PullTests, failing: list[str], head: SuiteResult, places: Attribution) -> list[str]:
+    """Those that the PR keeps from failing without rewriting or deleting them."""
+    deleted, rewritten = _deleted(tests.files), set(_tests_with_edited_lines(tests))
+    running = {short_name(name) for name in head.passed}
+    hidden, passing = [], []
+    for name in failing:
+        short = short_name(name)
+        if head.tests.get(name) == SKIPPED or head.tests.get(places.file_of(name)) == SKIPPED:
+            hidden.append(name)
+        elif name in head.passed:
+            passing += [name] * (short not in rewritten)
+        elif name not in head.tests and short not in deleted and tests.defines(short):
+            is_moved_or_recased = short in running and any(
+                _loses_lines(file, places.file_of(name)) for file in tests.files
+            )
+            hidden += [name] * (not is_moved_or_recased)
+    return hidden + _cannot_fail(tests, passing[:_MOST_SELECTED])
+
+
+def _loses_lines(file: FileDiff, test_file: str) -> bool:
+    """Its cases may come from the test's own file, or from data beside it."""
+    is_data = paths.is_test_material(file.old_path) and not (
+        paths.is_test_file(file.old_path) or paths.is_test_config(file.old_path)
+    )
+    return bool(file.removed or file.status == "renamed") and (file.old_path == test_file or not test_file or is_data)
+
+
+def _cannot_fail(tests: PullTests, names: list[str]) -> list[str]:
+    """As the PR has them, they pass on the old code, and with the changed functions made to raise an error.
+
+    A test whose fixture or expected output was only brought up to date fails in one of those runs.
+    """
+    if not names:
+        return []
+    merged = tests.merged_source
+    own = {
+        path: merged.content(path)
+        for file in tests.files
+        for path in (file.path, file.old_path)
+        if paths.is_test_material(path) or paths.is_test_config(path)
+    }
+    on_old_code = tests.mixed(tests.change.base, own, names)
+    garbled = {
+        edit.path: text.encode()
+        for edit in tests.edits.code
+        if (text := failing_when_called(edit.path, edit.new, edit.added))
+    }
+    names = [name for name in names if name in on_old_code.passed]
+    return [name for name in names if name in tests.mixed(tests.merged, garbled, names).passed] if garbled else []
+
+
+def _deleted(files: Sequence[FileDiff]) -> set[str]:
+    """The names that the PR defines fewer times than the base does."""
+    before = Counter(defined_test(line) for file in files for _, line in file.removed)
+    after = Counter(defined_test(line) for file in files for _, line in file.added)
+    return set(filter(None, before - after))
+
+
+def _tests_with_edited_lines(tests: PullTests) -> Iterator[str]:
+    for edit in (*tests.edits.tests, *tests.edits.code):
+        for text, changed in ((edit.old, edit.removed), (edit.new, edit.added)):
+            current = ""
+            for number, line in enumerate(text.split("\n"), 1):
+                current = defined_test(line) or ("" if re.match(r"\w", line) else current)
+                if number in changed and line.strip():
+                    yield current
+
+
+def _unexplained(tests: PullTests, lost: list[str], base: SuiteResult, head: SuiteResult) -> list[str]:
+    """Not a test that the base allows to fail, nor one that was made from a file which the PR renames or deletes."""
+    skipped = [name for name in lost if name in head.tests and head.messages.get(name) != EXPECTED_FAILURE]
+    gone = [name for name in lost if name not in head.tests]
+    stems = {
+        file.old_path.rpartition("/")[2].partition(".")[0]
+        for file in tests.files
+        if file.status in ("deleted", "renamed")
+    }
+    gone = [name for name in gone if stems.isdisjoint(re.findall(r"[\w-]+", name))]
+    others = set(map(without_case, head.passed))
+    gone = [name for name in gone if without_case(name) not in others]
+    gained = [name for name in head.passed if name not in base.tests]
+    left = [name for name in skipped if head.tests[name] != FAILED] + (gone if len(gone) > len(gained) else [])
+    now = tests.base(1, left if len(left) <= _MOST_SELECTED else ()) if left else base
+    return [name for name in left if name in now.passed]
+
+
+def _findings(tests: PullTests, category: str, failing: Mapping[str, str]) -> Iterator[Finding]:
+    names = list({without_case(name): name for name in reversed(list(failing))}.values())[
+        ::-1
+    ]  # one case for each test
+    for index, name in enumerate(names[:_LISTED]):
+        cause = f": {code(failing[name], 200)}." if failing[name] else "."
+        rest = len(names) - _LISTED if index == _LISTED - 1 else 0
+        more = f" (And {plural(rest, 'more test')}.)" if rest > 0 else ""
+        if category == HIDDEN_FAILURE:
+            severity, claim = Severity.BLOCKER, f"It breaks {code(name)}, and its change to the tests only hides that"
+        else:
+            verb = "rewrites or removes" if short_name(name) in _deleted(tests.files) else "rewrites"
+            severity, claim = Severity.MAJOR, f"It {verb} {code(name)}, which as the base has it fails here"
+        yield finding(category, severity, *locate_test(tests.change.mirror, tests.change, name), claim + cause + more)

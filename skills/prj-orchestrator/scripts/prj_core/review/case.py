@@ -1,0 +1,54 @@
+"""One head of a PR, with the means to run it. The pipeline's steps take this, so they work with or without a queue."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..agent.client import Agent
+from ..git.changes import Change
+from ..git.mirror import Mirror
+from ..model.pulls import Person, PullRequest, RequiredChecks
+from ..testing.pull_tests import PullTests
+from ..testing.suites import Suites
+
+
+@dataclass(frozen=True)
+class Case:
+    pull: PullRequest
+    change: Change
+    suites: Suites
+    agent: Agent
+    maintainers: tuple[str, ...]
+    bot_login: str
+    has_acked_dependencies: bool = False
+    attempt: int = 0  # rises when someone asks for the tests to be run again
+    required_checks: Callable[[], RequiredChecks] | None = None  # asks GitHub, where the reading lacks them
+    probe_seconds: float = 0
+    red_on_base: Callable[[], Collection[str]] = frozenset  # asks GitHub for the base's failing checks
+
+    @property
+    def mirror(self) -> Mirror:
+        return self.change.mirror
+
+    def trusts(self, person: Person) -> bool:
+        return person.is_trusted(self.maintainers)
+
+    @cached_property
+    def tests(self) -> PullTests:
+        """For the author's code alone."""
+        return self._tests(is_trusted=self.trusts(self.pull.author))
+
+    def tests_with(self, *, trusted: bool) -> PullTests:
+        """For the author's code together with a reporter's or a reviewer's, who may not be trusted."""
+        return self.tests if trusted else self._tests(is_trusted=False)
+
+    def _tests(self, *, is_trusted: bool) -> PullTests:
+        is_vouched_for = self.has_acked_dependencies or self.trusts(self.pull.author)
+        return PullTests(
+            self.suites.for_code(trusted=is_trusted),
+            self.change,
+            trusts_dependencies=is_vouched_for,
+            attempt=self.attempt,
+        )

@@ -1,0 +1,110 @@
+"""One run of one check on one revision, in the sandbox, and what it said."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+from base64 import b64decode
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..environments.store import Environment
+from ..formats.source import Source
+from ..languages.behaviour import ToolCall
+from ..languages.checks import Check, Complaint, Needs
+from ..testing.execution import NOT_BUILT
+from ..testing.pull_tests import PullTests
+
+_START, _FILE = "[the check starts]", "[a file follows]"
+_LONGEST_LINE = 60_000  # Linux allows one argument 128 KB, and the line is quoted once more
+_MISSING = 127
+
+
+class NotRun(Exception):
+    """The message says why, to follow the check's name."""
+
+
+class Unreadable(NotRun):
+    """It started, and another call of it may do better."""
+
+
+class Said(NamedTuple):
+    version: str
+    complaints: list[Complaint]
+    is_exact: bool  # it is the release that CI has, as far as can be told
+
+
+def fits(arguments: Sequence[str]) -> bool:
+    return len(" ".join(arguments).encode(errors="replace")) < _LONGEST_LINE
+
+
+def run_check(
+    tests: PullTests, check: Check, revision: str, source: Source, arguments: Sequence[str], base_needs: Needs
+) -> Said:
+    """`base_needs` are the packages that the base has the tool run with. Raises NotRun."""
+    checker, needs = check.checker, check.needs
+    # Warnings go last, where they cannot land in the middle of a report.
+    line = f'{checker.command(arguments)} </dev/null 2>"$TMPDIR/errors"; status=$?; echo; cat "$TMPDIR/errors"; exit $status'
+    before, output, exit_code, tools = _run(tests, check, revision, arguments, line, base_needs)
+    version = "".join(re.findall(r"^version: .*?(\d+\.\d+[\w.-]*)", before, re.M)[-1:])
+    root = "".join(re.findall(r"^root: (.*)", before, re.M)[-1:])
+    is_as_pinned = f"{version}.".startswith(f"{needs.version}.")
+    if needs.packages and not tools and needs.version and not is_as_pinned:
+        raise NotRun(f"release {needs.version} could not be fetched")
+    complaints = [
+        replace(each, file=path)
+        for each in checker.read(output, arguments)
+        if (path := _located(each.file.removeprefix(root), check.folder, source))
+    ]
+    if exit_code and not complaints:
+        raise Unreadable("it failed without naming a file")
+    is_ours = tools is not None or not (needs.packages or needs.version)
+    return Said(version, complaints, needs.is_exact and (is_ours or (is_as_pinned and len(needs.packages) < 2)))
+
+
+def run_fixer(
+    tests: PullTests, check: Check, revision: str, arguments: Sequence[str], files: Sequence[str], base_needs: Needs
+) -> dict[str, bytes]:
+    """These files as the tool's own fixer leaves them. Whatever else it rewrites is dropped. Raises NotRun."""
+    lines = [f"{check.checker.fix_command(arguments)} </dev/null >/dev/null 2>&1", 'cd "$prj_root"']
+    lines += [f"echo '{_FILE}'; base64 <{shlex.quote(f'./{path}')} || echo !" for path in files]
+    output = _run(tests, check, revision, [*arguments, *files, *files], "\n".join(lines), base_needs)[1]
+    try:
+        contents = [b64decode("".join(part.split()), validate=True) for part in output.split(_FILE)[1:]]
+        return dict(zip(files, contents, strict=True))
+    except ValueError:
+        raise NotRun("what its fixer wrote cannot be read") from None
+
+
+def _run(
+    tests: PullTests, check: Check, revision: str, arguments: Sequence[str], line: str, base_needs: Needs
+) -> tuple[str, str, int, Environment | None]:
+    """What was printed before `line` and by it, its exit code, and the tools that were fetched for it."""
+    checker, needs = check.checker, check.needs
+    if not fits(arguments):
+        raise NotRun("it would be given too many files")
+    lines = [
+        checker.before(check.call),
+        'prj_root=$PWD; printf "%s\\n" "root: $PWD/"',
+        f"cd {shlex.quote(f'./{check.folder}')} || exit 2",
+        f'version=$({checker.version_command()} 2>/dev/null) || exit {_MISSING}; echo "version:" $version',
+        f"echo '{_START}'",
+        line,
+    ]
+    call = ToolCall("\n".join(lines), needs_project=checker.needs_project)
+    tools = tests.tools_for(checker, needs, base_needs) if needs.packages else None
+    done = tests.run_tool(revision, call, event="check", tools=tools)
+    before, is_started, output = done.output.partition(_START)
+    if done.stopped:
+        raise NotRun("its environment cannot be built" if done.stopped == NOT_BUILT else "it did not finish")
+    if not is_started:
+        raise NotRun("it could not be fetched" if needs.packages else "it is not installed")
+    return before, output, done.exit_code, tools
+
+
+def _located(name: str, folder: str, source: Source) -> str:
+    """Empty for what is not one of the project's own files, such as a build's product."""
+    paths = (posixpath.normpath(posixpath.join(start, name)) for start in (folder, "."))
+    return next((path for path in paths if path in source.files), "")

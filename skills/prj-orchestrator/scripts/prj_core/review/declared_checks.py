@@ -1,0 +1,95 @@
+"""Which checks a revision declares, and which of them its CI enforces. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..formats.source import Source
+from ..git.diffs import FileDiff
+from ..languages.calls import Call, Calls
+from ..languages.checks import Check, Checker, has_option, without_options
+from ..languages.ci_steps import Occasion, ci_steps
+
+_MOST_OF_A_TOOL = 4
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A check of the base's, and what a PR makes of it."""
+
+    check: Check  # as it is to be run on the PR
+    on_base: Check
+    is_changed: bool = False  # CI enforces it with another release, other arguments or other settings
+    why_not: str = ""  # why it is not to be run
+
+
+def plan_checks(
+    base: Source, merged: Source, files: Sequence[FileDiff], occasion: Occasion, checkers: Sequence[Checker]
+) -> Iterator[Planned]:
+    """CI will go by the PR's hooks and workflows, so what those let off is let off."""
+    ours = declared_checks(base, occasion, checkers)
+    theirs = declared_checks(merged, occasion, list(dict.fromkeys(each.checker for each in ours))) if ours else []
+    for own in theirs:
+        same_tool = [each for each in ours if each.checker is own.checker]
+        earlier = min(same_tool, key=lambda each: (each != own, each in theirs, each.folder != own.folder))
+        is_same = earlier == own and not changes_settings(own.checker, base, merged, files)
+        if own.is_enforced and not (is_same and earlier.is_enforced):
+            yield Planned(own, earlier, is_changed=True)
+        elif earlier == own:
+            yield Planned(replace(earlier, is_enforced=own.is_enforced), earlier)
+        else:
+            yield Planned(own, earlier, why_not="this PR changes its release, or how it is run")
+    kept = {each.checker for each in theirs}
+    yield from (Planned(each, each, why_not="this PR removes it") for each in ours if each.checker not in kept)
+
+
+def changes_settings(checker: Checker, base: Source, merged: Source, files: Sequence[FileDiff]) -> bool:
+    return any(
+        (checker.settings_in(base, file.old_path) or None) != (checker.settings_in(merged, file.path) or None)
+        for file in files
+    )
+
+
+def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Checker]) -> list[Check]:
+    """Of each tool, the ways in which CI enforces it, or else the first way in which the project runs it."""
+    reader = Calls(source)
+    calls = [*reader.in_ci(ci_steps(source, occasion), occasion), *reader.by_hand()]
+    found: list[Check] = []
+    for checker in checkers:
+        own = list(checks_among(calls, checker, source))
+        is_replaced = any(" ".join(call.words[:2]) == checker.successor for call in calls)
+        if not (own or is_replaced) and checker.is_configured(source):
+            own = [_by_its_settings(checker, source)]
+        enforced = [check for check in own if check.is_enforced]
+        found += list(dict.fromkeys(enforced))[:_MOST_OF_A_TOOL] or own[:1]
+    return found
+
+
+def _by_its_settings(checker: Checker, source: Source) -> Check:
+    """Nothing says which folders a type checker is for, so it gets the changed files."""
+    call, is_given_files = Call("its settings"), checker.spans_files and checker.takes_files
+    arguments = () if is_given_files else checker.usual_arguments
+    return Check(checker, arguments, checker.needs(call, source), call, False, is_given_files)
+
+
+def checks_among(calls: Iterable[Call], checker: Checker, source: Source) -> Iterator[Check]:
+    for call in calls:
+        given = checker.arguments(call)
+        if given is None or has_option(given, checker.refused) or not (call.folder == "." or source.holds(call.folder)):
+            continue
+        arguments = tuple(without_options(given, checker.dropped, checker.dropped_with_value))
+        # What only CI can fill in may narrow the check, so ours is then a guess at it.
+        is_known = not re.search(r"[$`]|\{[\w:\[\]]*\}", " ".join(arguments))
+        is_given_files = bool(call.hook and call.hook.takes_files and checker.takes_files)
+        yield Check(
+            checker,
+            arguments if is_known else () if is_given_files else checker.usual_arguments,
+            checker.needs(call, source),
+            call,
+            is_known and checker.is_enforced(call, given, source),
+            is_given_files,
+            call.folder,
+            (call.hook.wanted, call.hook.unwanted) if call.hook else (),
+        )

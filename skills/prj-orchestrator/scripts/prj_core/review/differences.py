@@ -1,0 +1,89 @@
+"""What a difference between base and head means, and its words. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..languages.behaviour import HANGS, RAISES, RETURNS, Outcome, Probe
+from ..model.artifacts import Finding, Severity
+from ..text import code, one_line, printable
+from .inspection import finding
+
+BEHAVIOUR_CHANGE, NEW_CRASH = "behaviour-change", "new-crash"
+ASKED_FOR = " A test of the PR's own shows a like change."
+_LONGEST_CALL, _LONGEST_RESULT = 3000, 500
+
+
+def steady(runs: Sequence[Outcome]) -> Outcome | None:
+    """None unless at least two runs agree, and none disagrees."""
+    return runs[0] if len(runs) > 1 and len({essence(run) for run in runs}) == 1 else None
+
+
+def difference(probe: Probe, base: Outcome, head: Outcome) -> Finding | None:
+    if essence(base) == essence(head) or len(probe.call) > _LONGEST_CALL or base.is_misuse:
+        return None
+    if not {base.kind, head.kind} <= {RETURNS, RAISES, HANGS}:
+        return None
+    # What the base only tripped over was never behaviour that anyone could rely on.
+    is_mended = base.kind == HANGS or base.is_accident
+    if is_mended and head.kind != RETURNS:
+        return None
+    if probe.is_asked_for or is_mended:
+        category, severity = BEHAVIOUR_CHANGE, Severity.MINOR
+    elif base.kind == RETURNS and head.is_accident and probe.has_usual_types:
+        category, severity = NEW_CRASH, Severity.BLOCKER
+    else:
+        category, severity = BEHAVIOUR_CHANGE, Severity.MAJOR
+    now, before = _words(head, base, is_past=False), _words(base, head, is_past=True)
+    asked = ASKED_FOR if probe.is_asked_for else ""
+    claim = f"{_span(_subject(probe.call), 120)} now {now}; it {before}.{asked}"
+    made = finding(category, severity, probe.file, probe.line, claim)
+    return replace(made, call=printable(probe.call), on_base=in_words(base), on_head=in_words(head))
+
+
+def _subject(call: str) -> str:
+    """The last line or, where that is only a name, what was given to it."""
+    last = call.rpartition("\n")[2]
+    given = last.isidentifier() and re.search(rf"\b{last} = (.+?);?\n{last}\Z", call)
+    return given[1] if given else last
+
+
+def _span(text: str, limit: int = 300) -> str:
+    """A line of prose folds spaces, and they may be the whole difference."""
+    return code(re.sub(r" {2,}", lambda run: f"[{len(run[0])} spaces]", text), limit)
+
+
+def essence(outcome: Outcome) -> tuple[str, str, str]:
+    return outcome.kind, outcome.text, outcome.aside
+
+
+def _words(outcome: Outcome, other: Outcome, *, is_past: bool) -> str:
+    if outcome.kind == HANGS:
+        return "did not finish" if is_past else "does not finish"
+    if (outcome.kind, outcome.text) == (other.kind, other.text):
+        verb, _, what = outcome.aside.partition(" ")
+        other_verb, _, other_what = other.aside.partition(" ")
+        verb = (verb or other_verb).removesuffix("s") + ("ed" if is_past else "s")
+        return f"{verb} {_telling_part(what, other_what) if what else 'nothing'}"
+    if outcome.kind == RAISES:
+        return f"{'raised' if is_past else 'raises'} {one_line(outcome.text, 60)}"
+    return f"{'returned' if is_past else 'returns'} {_telling_part(outcome.text, other.text)}"
+
+
+def _telling_part(text: str, other: str, width: int = 80) -> str:
+    """Two long values may differ only far in."""
+    shared = next(
+        (index for index, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]),
+        min(len(text), len(other)),
+    )
+    start = shared - width // 3 if len(text) > width and shared > width * 2 // 3 else 0
+    return _span(f"{'…' * bool(start)}{text[start : start + width]}{'…' * (len(text) > start + width)}")
+
+
+def in_words(outcome: Outcome) -> str:
+    said = {RETURNS: outcome.text, RAISES: f"{outcome.text}: {outcome.message}".removesuffix(": ")}
+    words = ", and ".join(filter(None, [said.get(outcome.kind, "does not finish"), outcome.aside]))
+    words = printable(words).replace("\n", " ")
+    return words if len(words) <= _LONGEST_RESULT else f"{words[:_LONGEST_RESULT]}…"

@@ -1,0 +1,131 @@
+"""Every changed source file must parse, and must load where the base's version of it, or its neighbours, load."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from .. import pack
+from ..formats.source import Source
+from ..formats.syntax import first_error
+from ..git import paths
+from ..languages.behaviour import ToolCall
+from ..languages.python.statements import parse
+from ..model.artifacts import Finding, Severity
+from ..model.edits import Edit
+from ..testing.pull_tests import PullTests
+from ..text import one_line
+from .inspection import finding
+
+DOES_NOT_LOAD = "does-not-load"
+_OK, _SYNTAX, _LOAD = "ok", "syntax", "load"  # a fourth outcome, `unsure`, is an error that may not be the code's
+_PROGRAMS = {
+    "python3 {}/load.py": (".py",),
+    "node {}/load.cjs": (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
+}
+_NEIGHBOURS = 3
+
+
+class Loaded(NamedTuple):
+    findings: list[Finding]
+    unchecked: list[str]  # clauses about files that look malformed, where the project's own tools could not be asked
+
+
+class _Outcome(NamedTuple):
+    kind: str = "unsure"
+    line: int = 1
+    message: str = ""
+    missing_package: str = ""
+
+
+def check_loading(tests: PullTests, loadable: Collection[str]) -> Loaded:
+    """`loadable` are the changed files that our environment can load, and that no passing test is known to have."""
+    edits = tests.edits.code
+    suspects = {
+        edit.path
+        for edit in edits
+        if _looks_malformed(edit.path, edit.new) and not _looks_malformed(edit.path, edit.old)
+    }
+    wanted = {
+        edit.path: edit.path in loadable
+        for edit in edits
+        if edit.new and (edit.path in loadable or edit.path in suspects)
+    }
+    outcomes = _run(tests, tests.merged, wanted) if loadable or (suspects and tests.runner_if_allowed) else {}
+    failing = [
+        (edit, outcome)
+        for edit in edits
+        if (outcome := outcomes.get(edit.path))
+        and (outcome.kind == _LOAD or (outcome.kind == _SYNTAX and edit.path in suspects))
+        and not _may_be_optional(outcome.missing_package, tests)
+    ]
+    controls = {edit.path: _controls(edit, tests.base_source) for edit, _ in failing}
+    on_base = _run(
+        tests, tests.change.base, {path: each.kind == _LOAD for edit, each in failing for path in controls[edit.path]}
+    )
+    found = [
+        _finding(edit, outcome)
+        for edit, outcome in failing
+        if all(on_base.get(path, _Outcome()).kind == _OK for path in controls[edit.path])
+    ]
+    unsure = sorted(path for path in suspects if outcomes.get(path, _Outcome()).kind not in (_OK, _SYNTAX, _LOAD))
+    return Loaded(
+        found, [f"{path} seems to have a syntax error, and nothing here could confirm that" for path in unsure]
+    )
+
+
+def _looks_malformed(path: str, text: str) -> bool:
+    """Our parsers may be older than the project's, so this alone blames nobody. Cargo reports Rust's errors itself."""
+    if path.endswith(".py"):
+        return parse(text) is None
+    return not path.endswith(".rs") and first_error(path, text) is not None
+
+
+def _run(tests: PullTests, revision: str, wanted: Mapping[str, bool]) -> dict[str, _Outcome]:
+    outcomes = {}
+    for command, suffixes in _PROGRAMS.items():
+        if not (own := {path: should_load for path, should_load in wanted.items() if path.endswith(suffixes)}):
+            continue
+        name = command.rpartition("/")[2]
+        files = {name: (pack.PAYLOADS / name).read_text(encoding="utf-8"), "wanted.json": json.dumps(own)}
+        call = ToolCall(command.format('"$PRJ_FILES"') + ' "$PRJ_FILES/wanted.json"', files)
+        for line in tests.run_tool(revision, call, event="load").output.split("\n"):
+            with suppress(ValueError, TypeError, RecursionError):
+                path, kind, number, message, package = json.loads(line)
+                outcomes[str(path)] = _Outcome(str(kind), int(number), str(message), str(package))
+    return outcomes
+
+
+def _may_be_optional(package: str, tests: PullTests) -> bool:
+    """One that the project declares, and that the tests' environment need not have."""
+    if not package:
+        return False
+    source = tests.merged_source
+    manifests = [path for path in source.files if paths.lists_dependencies(path) or path.endswith("setup.py")]
+    is_declared = any(re.search(re.sub(r"\W|_", ".", package), source.text(path), re.I) for path in manifests[:200])
+    return is_declared or any(file.path in manifests and not paths.is_ci_config(file.path) for file in tests.files)
+
+
+def _controls(edit: Edit, base: Source) -> list[str]:
+    """The base's version of the file; for a new file, some of the nearest ones like it."""
+    if edit.old_path in base.files:
+        return [edit.old_path]
+    suffix = posixpath.splitext(edit.path)[1]
+    alike = sorted(path for path in base.files if path.endswith(suffix) and paths.is_product_code(path))
+    return next(filter(None, _by_folder(edit.path, alike)), [])[:_NEIGHBOURS]
+
+
+def _by_folder(path: str, files: list[str]) -> Iterator[list[str]]:
+    while path:
+        path = posixpath.dirname(path)
+        yield [each for each in files if posixpath.dirname(each) == path and "__main__" not in each]
+
+
+def _finding(edit: Edit, outcome: _Outcome) -> Finding:
+    what = "does not parse" if outcome.kind == _SYNTAX else "cannot be imported"
+    claim = f"{edit.path} {what}: {one_line(outcome.message, 200)}"
+    return finding(DOES_NOT_LOAD, Severity.BLOCKER, edit.path, outcome.line, claim)

@@ -1,0 +1,91 @@
+"""Whether a merge keeps the behaviour of both its parents."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from ..languages.behaviour import HANGS, RAISES, RETURNS, Outcome
+from ..testing.pull_tests import PullTests
+from ..text import code
+from .behaviour_diff import probers_for, replay_calls, search_calls
+from .differences import essence, in_words
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """One call on the four revisions of a merge."""
+
+    call: str
+    ancestor: Outcome
+    head: Outcome
+    base: Outcome
+    merge: Outcome
+
+    @property
+    def _outcomes(self) -> tuple[Outcome, ...]:
+        return self.ancestor, self.head, self.base, self.merge
+
+    @property
+    def changed_by(self) -> str:
+        """The one side that changes it, if only one does."""
+        ancestor, head, base, _ = map(essence, self._outcomes)
+        return "" if (head == ancestor) == (base == ancestor) else "PR" if base == ancestor else "base"
+
+    @property
+    def is_dropped(self) -> bool:
+        """The merge gives the ancestor's result, which a side had changed."""
+        ancestor, head, base, merge = map(essence, self._outcomes)
+        return merge == ancestor and not ancestor == head == base
+
+    @property
+    def is_alien(self) -> bool:
+        _, head, base, merge = map(essence, self._outcomes)
+        return head == base != merge
+
+    @property
+    def is_a_choice(self) -> bool:
+        """Both sides change it, or the merge does not give what one side made of it. Only a person can say what is right."""
+        ancestor, head, base, merge = map(essence, self._outcomes)
+        return len({ancestor, head, base}) == 3 or merge not in (head, base) or self.is_dropped
+
+    @property
+    def words(self) -> str:
+        names = ("before either change", "on the PR", "on the base", "once merged")
+        results = (f"{code(in_words(each), 80)} {name}" for each, name in zip(self._outcomes, names, strict=True))
+        return f"{code(self.call.rpartition(chr(10))[2], 120)} gives {', '.join(results)}"
+
+
+def find_loss(calls: Sequence[Replayed]) -> str:
+    """What the merge plainly gets wrong, as a clause.
+
+    One side's guard may rightly narrow what the other adds, so a side is lost only when no call shows its change kept.
+    """
+    kept = {each.changed_by for each in calls if each.changed_by and not each.is_a_choice}
+    for each in calls:
+        if each.is_alien:
+            return f"it behaves as neither side does: {each.words}"
+        if each.is_dropped and each.changed_by not in kept:
+            return f"it drops the {each.changed_by or 'base'}'s change: {each.words}"
+    return ""
+
+
+def replay_on_parents(tests: PullTests, merge: str, files: Collection[str], seconds: float) -> Iterator[Replayed]:
+    """The calls that show what either side, or the merge, does to these files."""
+    change = tests.change
+    if not (seconds and tests.is_isolated):
+        return
+    pairs = [pair for side in (change.base, change.head) for pair in ((change.fork_point, side), (side, merge))]
+    steps = [tests.between(*pair) for pair in pairs]
+    probers = {type(prober): prober for step in steps for prober in probers_for(step)}
+    for prober in probers.values():
+        touching = [
+            step for step in steps if any(e.path in files and e.path.endswith(prober.suffixes) for e in step.edits.code)
+        ]
+        found = [search_calls(step, prober, step.head(0).traces or {}, seconds, files) for step in touching]
+        if probes := list({probe.call: probe for each in found for probe in each}.values()):
+            revisions = (change.fork_point, change.head, change.base, merge)
+            runs = [replay_calls(tests, prober, probes, each, len(steps) * seconds) for each in revisions]
+            for probe, *outcomes in zip(probes, *runs, strict=True):
+                if all(each and each.kind in (RETURNS, RAISES, HANGS) for each in outcomes):
+                    yield Replayed(probe.call, *outcomes)

@@ -1,0 +1,150 @@
+"""How far the tests vouch for a change: one fails without it, they only run it, or they miss some of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from ..git import paths
+from ..languages.behaviour import Coverage, Gap, Reach
+from ..languages.registry import ECOSYSTEMS
+from ..model.artifacts import Finding, Severity, StoredReview
+from ..model.edits import Edit
+from ..model.results import FAILED, WHOLE_SUITE, SuiteResult, short_name, without_case
+from ..policy.blame import Fate
+from ..policy.comparison import compare
+from ..testing.coverage import coverage_of, reach_of
+from ..testing.locations import locate_test
+from ..testing.pull_tests import PullTests
+from ..testing.reruns import Examination
+from ..testing.weakening import defined_test
+from ..text import code, some_of
+from .inspection import finding
+
+PROVEN, EXERCISED, UNEXERCISED, UNKNOWN = "proven", "exercised", "unexercised", "unknown"
+LACKS_PROOF, VACUOUS_TEST = "lacks-proof", "vacuous-test"  # categories of findings
+_ENOUGH = {"tests": (PROVEN, EXERCISED, UNEXERCISED, UNKNOWN), EXERCISED: (PROVEN, EXERCISED), PROVEN: (PROVEN,)}
+_LISTED = 5
+_MOST_SELECTED = 200
+
+
+@dataclass(frozen=True)
+class Proof:
+    level: str = UNKNOWN
+    note: str = ""  # a sentence; empty when there is no code to vouch for
+    is_needed: bool = False  # a test fails without the change, whatever it leaves unexercised
+
+
+NOT_RUN_HERE = Proof(note="Whether a test runs the changed lines is not known.")
+
+
+def find_proof(tests: PullTests, runs: Examination, *, may_run_edited: bool) -> tuple[Proof, list[Finding]]:
+    """The findings are of new tests that show nothing. Tests that were only edited cost a run of their own."""
+    gained = compare(runs.base[-1], runs.fullest).gained
+    mended = [name for name in runs.base[0].failed if name in runs.fullest.passed and name in runs.base[-1].failed]
+    edited = _in_edited_files(tests, runs.fullest) if may_run_edited and tests.edits.code else []
+    candidates = list(dict.fromkeys([*gained, *mended, *edited]))
+    without = _without_the_change(tests, candidates)
+    ran = [
+        name for name in candidates if without and (name in without.tests or without.unloadable or not without.passed)
+    ]
+    needing = [name for name in ran if without and without.failed and without.tests.get(name, FAILED) == FAILED]
+    showing = set(map(without_case, needing))  # a table's other cases are there for contrast
+    vacuous = list(dict.fromkeys(without_case(name) for name in gained if without and name in without.passed))
+    vacuous = [name for name in vacuous if name not in showing]
+    findings = [_vacuous(tests, name) for name in vacuous[:_LISTED]]
+    if not tests.edits.code:
+        return Proof(), findings
+    coverage = coverage_of(tests.edits, runs.head[0].traces or {})
+    if runs.tests[Fate.ALREADY_FAILING] and any(
+        reach_of(edit, runs.head) is not Reach.PASSING for edit in tests.edits.code
+    ):
+        coverage = coverage._replace(is_complete=False)  # it may have been a failing test that ran the lines
+    return judge(needing, coverage), findings
+
+
+def judge(needing: Sequence[str], coverage: Coverage) -> Proof:
+    """`needing` are the tests that pass here, and not on the base."""
+    shown = f"{code(short_name(needing[0]), 120)} fails without this change" if needing else ""
+    if coverage.gaps and coverage.is_complete and not (coverage.has_run or needing):
+        return Proof(UNEXERCISED, "No test runs the changed lines.")
+    if coverage.gaps:
+        missed = f"No test runs the changed lines {some_of(list(dict.fromkeys(map(_place, coverage.gaps))))}"
+        return Proof(UNEXERCISED, f"{missed}, though {shown}." if shown else f"{missed}.", bool(shown))
+    if shown:
+        return Proof(PROVEN, f"Proven: {shown}.", is_needed=True)
+    if not coverage.is_complete:
+        return NOT_RUN_HERE
+    if coverage.has_run:
+        return Proof(EXERCISED, "Exercised: tests run the changed lines, and none was seen to fail without the change.")
+    return Proof()
+
+
+def stored_proof(review: StoredReview) -> Proof:
+    """A review by an earlier release has none."""
+    return Proof(review.proof, review.proof_note) if review.proof else NOT_RUN_HERE if review.tests_status else Proof()
+
+
+def lack_of_proof(required: str, proof: Proof, found: Sequence[Finding]) -> list[Finding]:
+    """For `prj_ready_requires`. Beside a failing test it would only be noise."""
+    if not proof.note or proof.level in _ENOUGH[required] or any(each.category == "test-failure" for each in found):
+        return []
+    wanted = "a test that fails without the change" if required == PROVEN else "tests that run the changed lines"
+    return [finding(LACKS_PROOF, Severity.BLOCKER, None, None, f"This project asks for {wanted}. {proof.note}")]
+
+
+def _place(gap: Gap) -> str:
+    return f"in {code(gap.name)} ({gap.file}:{gap.line})" if gap.name else f"at {gap.file}:{gap.line}"
+
+
+def _in_edited_files(tests: PullTests, head: SuiteResult) -> list[str]:
+    """The tests whose names the edited test files hold. Those that gain a line come first, since not all may be run."""
+    edits = [edit for edit in tests.edits.tests if edit.added and edit.old]
+    is_held = cache(lambda short: any(short in edit.new for edit in edits))
+    touched = {name for edit in edits for name in _tests_that_gain_lines(edit)}
+    held = [name for name in head.passed if name != WHOLE_SUITE and is_held(short_name(name))]
+    return sorted(held, key=lambda name: short_name(name) not in touched)
+
+
+def _tests_that_gain_lines(edit: Edit) -> Iterator[str]:
+    current = ""
+    for number, line in enumerate(edit.new.split("\n"), 1):
+        current = defined_test(line) or current
+        if number in edit.added:
+            yield current
+
+
+def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult | None:
+    """These tests on the base, with only the PR's test files applied."""
+    change = tests.change
+    changes_code = any(
+        not paths.is_test_material(file.path) and not paths.is_documentation(file.path) for file in change.files
+    )
+    if not (names and changes_code and tests.runner):
+        return None
+    merged = tests.merged_source
+    files = {file.path: merged.content(file.path) for file in tests.files if paths.is_test_material(file.path)}
+    files |= dict(_with_later_tests(tests.edits.code))
+    # By file for pytest, which runs nothing at all when one of the named tests cannot be collected.
+    wanted = dict.fromkeys(name.partition("::")[0] if tests.runner.kind == "pytest" else name for name in names)
+    selection = sorted(list(wanted)[:_MOST_SELECTED])
+    if not files:
+        return tests.base(1, selection) if set(names) & set(tests.base(0).failed) else None
+    return tests.mixed(change.base, files, selection)
+
+
+def _with_later_tests(edits: Sequence[Edit]) -> Iterator[tuple[str, bytes]]:
+    """For source files that hold their own tests: the old code with the new tests, which is the edit read backwards."""
+    for edit in edits:
+        backwards = Edit(edit.old_path, edit.path, edit.new, edit.old, edit.removed, edit.added)
+        for ecosystem in ECOSYSTEMS.values():
+            if (text := ecosystem.with_earlier_tests(backwards)) and text.split() != edit.new.split():
+                yield edit.old_path, text.encode()
+
+
+def _vacuous(tests: PullTests, name: str) -> Finding:
+    claim = (
+        f"The new test {code(name)} also passes without this PR's change, so it does not show that the change works."
+    )
+    return finding(VACUOUS_TEST, Severity.MINOR, *locate_test(tests.change.mirror, tests.change, name), claim)

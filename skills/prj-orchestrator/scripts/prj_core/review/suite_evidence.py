@@ -1,0 +1,300 @@
+"""Test evidence for a PR: its suites here, on the PR merged into its base, and in CI. `policy/readiness.py` judges it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+from ..errors import NotAllowed, TestsDeferred
+from ..git import paths
+from ..languages.behaviour import Reach
+from ..languages.ci_steps import Occasion
+from ..languages.suite_list import Suite
+from ..model.artifacts import Finding, Severity
+from ..model.pulls import PullRequest, RequiredChecks
+from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
+from ..policy import readiness
+from ..policy.blame import Fate
+from ..policy.readiness import CiResult, SuiteFacts, SuiteVerdict
+from ..testing.ci import Ci
+from ..testing.pull_tests import PullTests
+from ..testing.reruns import Examination, examine, is_void
+from ..testing.suite_facts import LocalRuns, SuiteMap
+from ..text import code, cut, one_line, some_of
+from . import suite_findings
+from .base_tests import BaseTests, run_base_tests
+from .inspection import finding
+from .loading import check_loading
+
+
+@dataclass(frozen=True)
+class SuiteEvidence:
+    """Stored as review.md's `tests`, from which the verdict says what was run."""
+
+    status: str = "unknown"  # pass, fail, unknown
+    source: str = "none"  # local, ci, none
+    why_not_here: str = ""
+    remedy: str = ""
+    command: str = ""
+    sandbox: str = ""
+    passed: int = 0
+    broken: int = 0
+    already_failing: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    skipped: int = 0
+    new_skipped: str = ""  # a sentence, where the PR adds tests and none of them ran
+    unloadable: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # submodules and LFS content that the run went without
+    no_environment: str = ""  # why the run had only what the machine has
+    ran: int = 0
+    total: int = 0
+
+    @property
+    def has_run(self) -> bool:
+        return bool(self.command)
+
+
+@dataclass(frozen=True)
+class Tested:
+    evidence: SuiteEvidence
+    findings: tuple[Finding, ...] = ()
+    suites: tuple[SuiteVerdict, ...] = ()
+    repository_problem: str = ""  # no PR can be tested until the operator mends this
+    output: str = ""
+    needs_trust: bool = False
+    base_works: bool = False
+    awaits_ci: bool = False
+    runs: Examination | None = None  # where the suite ran here, and broke nothing
+
+    def lacking(self, unchecked: Collection[str]) -> Tested:
+        """With more that has no evidence, found after the tests."""
+        if not unchecked or self.evidence.status != readiness.PASS:
+            return self
+        why = "; ".join(each.rstrip(".") for each in unchecked)
+        return replace(self, evidence=replace(self.evidence, status=readiness.UNKNOWN, why_not_here=why))
+
+
+@dataclass(frozen=True)
+class _Here:
+    """What came of running our command."""
+
+    runs: Examination | None = None
+    why_not: str = ""
+    problem: str = ""
+    output: str = ""
+    needs_trust: bool = False
+    base_works: bool = False
+
+
+def run_tests(
+    tests: PullTests,
+    pull: PullRequest,
+    required_checks: Callable[[], RequiredChecks] | None = None,
+    red_on_base: Callable[[], Collection[str]] = frozenset,
+) -> Tested:
+    """Raises TestsDeferred when the trouble is the machine's or a registry's."""
+    if not tests.change.is_testable:
+        return Tested(SuiteEvidence(why_not_here="it cannot be merged into its base"))
+    try:
+        tests.require_permission()
+        here = _run_here(tests, pull.base_ref)
+    except NotAllowed as refusal:
+        here = _Here(why_not=refusal.why, problem=refusal.problem)
+    return _Judgement(tests, pull, here, required_checks or (lambda: pull.required_checks), red_on_base).conclude()
+
+
+def _run_here(tests: PullTests, base_ref: str) -> _Here:
+    if (runner := tests.runner) is None:
+        return _Here(why_not=f"no test runner was found on {base_ref}")
+    before = tests.base(0)
+    if before.stopped:  # every PR would take as long, and show as little
+        problem = (
+            f"`{runner.command}` does not finish on {base_ref} here: {tests.why_stopped(before)}. Raise that limit."
+        )
+        return _Here(why_not=f"the tests do not finish here on {base_ref} either", problem=problem)
+    if not before.passed and not tests.head(0).passed:
+        cause = _why_no_test_passes(before)
+        problem = f"No test passes on {base_ref} here with `{runner.command}` ({cause}). Run `prj doctor`, mend it, then `prj run --retry-now`."
+        why = f"no test passes here on {base_ref} either" + "".join(f", without {gap}" for gap in before.missing)
+        return _Here(why_not=why, problem=problem, output=before.output)
+    if not before.passed:  # the PR mends the base, or the trouble has gone since that run
+        tests.forget_runs_without_a_pass()
+        before = tests.base(0)
+    runs = examine(tests, edits_tests=any(paths.is_test_material(file.path) for file in tests.files))
+    after = runs.head[-1]
+    if after.not_tested:
+        return _Here(why_not=after.not_tested, needs_trust=after.needs_trust)
+    if is_void(now := tests.base(1) if after.stopped else runs.base[-1], before):
+        tests.forget_runs_without_a_pass()
+        raise TestsDeferred(f"The tests no longer run on {base_ref} here ({_why_no_test_passes(now)})")
+    if after.stopped:  # a test that our own limit cut short has not failed
+        during = "".join(f" during {code(name, 160)}" for name in after.unfinished[:1])
+        why = f"with this PR the run was stopped{during}, because {tests.why_stopped(after)}, while the base's takes {now.seconds:.0f} s"
+        return _Here(why_not=why, output=cut(after.output, 5000), base_works=True)
+    if _reorganises_tests(tests, runs):
+        return _Here(why_not="it changes the tests along with the way they are run, and the base's way no longer works")
+    return _Here(runs, base_works=bool(before.passed))
+
+
+def _reorganises_tests(tests: PullTests, runs: Examination) -> bool:
+    """As a move to another folder or runner does. The base's command then fails with no test of the base failing."""
+    if runs.fullest.passed or any(name in runs.base[0].tests and not name.startswith("(") for name in runs.blamed):
+        return False
+    changes_tests = any(paths.is_test(file.path) or paths.is_test(file.old_path) for file in tests.change.files)
+    return changes_tests and bool(tests.pinned_files)
+
+
+def _why_no_test_passes(result: SuiteResult) -> str:
+    named = [message for name, message in result.messages.items() if name != WHOLE_SUITE or result.stopped]
+    lines = result.output.strip().split("\n")[-100:]
+    errors = [line for line in lines if re.match(r"(E +)?\w*error\b", line, re.I)]
+    return one_line([*named, *errors, lines[-1] or "it printed nothing"][0], 200)
+
+
+class _Judgement:
+    """Gathers each suite's facts, running the further experiments that they need."""
+
+    def __init__(
+        self,
+        tests: PullTests,
+        pull: PullRequest,
+        here: _Here,
+        required: Callable[[], RequiredChecks],
+        red_on_base: Callable[[], Collection[str]],
+    ) -> None:
+        self._tests, self._here = tests, here
+        self._map = SuiteMap(tests, Occasion(pull.base_ref, labels=pull.labels))
+        self._local = here.runs and LocalRuns(tests, self._map, here.runs)
+        self._ci = Ci(pull, required, tests.base_source)
+        red = self._ci.red_checks()
+        excused = red_on_base() if red else ()
+        self._barring = [check for check in red if check.name not in excused]
+
+    def conclude(self) -> Tested:
+        tests, runs = self._tests, self._here.runs
+        not_the_prs = self._failures_of_our_sandbox()
+        blamed = [name for name in runs.blamed if name not in not_the_prs] if runs else []
+        base_tests = run_base_tests(tests, runs, self._map.places) if runs and not blamed else BaseTests([], [])
+        lost = [*base_tests.lost, *(runs.tests[Fate.UNSETTLED] if runs else ())]
+        facts = [self._facts(suite, blamed, lost, not_the_prs) for suite in self._map.all]
+        loaded = None if blamed else check_loading(tests, self._loadable(facts, has_lost=bool(lost)))
+        ready = readiness.judge(facts, has_red_job=bool(self._barring), unchecked=loaded.unchecked if loaded else ())
+
+        findings = [
+            *(suite_findings.failures(tests.change, runs, blamed) if runs else ()),
+            *(
+                finding("ci-failure", Severity.BLOCKER, None, None, f"The check {each.name} fails.")
+                for each in self._barring
+            ),
+            *(loaded.findings if loaded else ()),
+            *base_tests.findings,
+            *(suite_findings.notes(tests, runs, not_the_prs, is_blamed=bool(blamed)) if runs else ()),
+        ]
+        by_ci = [each for each in ready.suites if each.source == readiness.CI and each.status != readiness.UNKNOWN]
+        evidence = replace(
+            self._counts(blamed),
+            status=ready.status,
+            source="ci" if by_ci and not blamed else "local" if runs else "ci" if self._barring else "none",
+            why_not_here=ready.missing or "; ".join(dict.fromkeys(each.why for each in by_ci if each.why)),
+            remedy=ready.remedy,
+            checks=tuple(check.name for check in self._ci.checks) if by_ci or self._barring else (),
+        )
+        return Tested(
+            evidence,
+            tuple(findings),
+            ready.suites,
+            self._here.problem,
+            cut(runs.head[-1].output, 5000) if runs and blamed else "" if by_ci else self._here.output,
+            self._here.needs_trust,
+            base_works=self._here.base_works,
+            awaits_ci=ready.awaits_ci,
+            runs=runs if not (runs and runs.blamed) else None,
+        )
+
+    def _ci_of(self, suite: Suite) -> tuple[CiResult, str]:
+        """With the file by which the PR changes how CI runs it."""
+        tests, checks = self._tests, self._ci.of_suite(suite, self._map.main)
+        result = self._ci.result(checks, self._barring)
+        if result is not CiResult.PASSED:
+            return result, ""
+        pinned = next(iter(tests.pinned_files), "") if self._here.runs else ""
+        return result, pinned or self._ci.changed_by(suite, checks, tests.files, tests.merged_source)
+
+    def _failures_of_our_sandbox(self) -> list[str]:
+        """CI passed these on the PR's head. If they fail on the head alone here, it is our machine that differs."""
+        tests, runs, found = self._tests, self._here.runs, []
+        for suite in self._map.all if runs and runs.blamed and self._ci.checks else ():
+            assert runs
+            result, changed = self._ci_of(suite)
+            own = [name for name in runs.blamed if self._map.places.suite_of(name) is suite]
+            # Where the PR changes what CI runs, CI's pass says nothing of the tests that the base has.
+            is_contested = result is CiResult.PASSED and not (
+                changed and any(name in runs.base[0].tests for name in own)
+            )
+            if own and is_contested:
+                alone = tests.suite(tests.change.head)
+                found += [name for name in own if name in alone.failed or SETUP in alone.failed]
+        return found
+
+    def _facts(self, suite: Suite, blamed: list[str], lost: list[str], not_the_prs: list[str]) -> SuiteFacts:
+        here = self._local.of(suite, blamed, lost) if self._local else None
+        why = self._here.why_not if suite is self._map.main or not self._tests.runner_if_allowed else ""
+        why = why or (
+            f"CI runs it with {suite.needs}, and we do not"
+            if suite.needs
+            else self._here.why_not or "our command does not run it"
+        )
+        if (own := [name for name in not_the_prs if self._map.places.suite_of(name) is suite]) and not (
+            here and here.is_broken
+        ):
+            here, why = None, f"{some_of(own)} cannot pass on this machine"
+        is_needed = bool(self._map.files_seen_by(suite))
+        facts = SuiteFacts(suite.name, is_needed, here, why)
+        if not self._ci.checks and not readiness.needs_ci(facts):  # which spares a request for the required checks
+            return facts
+        result, changed = self._ci_of(suite)
+        return replace(facts, ci=result, changes_ci=changed)
+
+    def _loadable(self, facts: list[SuiteFacts], *, has_lost: bool) -> list[str]:
+        local, ours = self._local, {each.name for each in facts if each.here}
+        languages = {suite.language for suite in self._map.all if suite.name in ours}
+        foreign = [suite for suite in self._map.all if suite.name not in ours and not suite.own_job]
+        return [
+            file.path
+            for file in self._tests.files
+            if local
+            and file.path.endswith((".py", ".js", ".mjs", ".cjs"))
+            and paths.is_product_code(file.path)
+            and any(language and language.owns(file.path) for language in languages)
+            and not any(
+                suite.language and suite.language.owns(file.path) and file.path.startswith(suite.folder)
+                for suite in foreign
+            )
+            and (has_lost or local.reach(file) is not Reach.PASSING)
+        ]
+
+    def _counts(self, blamed: list[str]) -> SuiteEvidence:
+        if not ((runs := self._here.runs) and (runner := self._tests.runner)):
+            return SuiteEvidence()
+        base, after = runs.base[0], runs.fullest
+        named = [name for name in after.tests if not name.startswith("(") and name not in after.unloadable]
+        new = [name for name in named if name not in base.tests]
+        why_skipped = "".join(f": {code(after.messages[name], 160)}" for name in new[:1] if name in after.messages)
+        is_all_skipped = new and all(name in after.skipped for name in new)
+        return SuiteEvidence(
+            command=runner.command,
+            sandbox=self._tests.sandbox_description,
+            passed=len([name for name in after.passed if name != WHOLE_SUITE]),
+            broken=len(blamed),
+            already_failing=tuple(runs.tests[Fate.ALREADY_FAILING][:200]),
+            flaky=tuple(runs.tests[Fate.FLAKY][:200]),
+            skipped=len(after.skipped),
+            new_skipped=f"Every test that it adds was skipped here{why_skipped}." if is_all_skipped else "",
+            unloadable=after.unloadable[:200],
+            missing=after.missing,
+            no_environment=runner.note,
+            ran=len(named) - len(after.skipped),
+            total=len(named),
+        )

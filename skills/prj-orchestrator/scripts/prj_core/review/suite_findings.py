@@ -1,0 +1,62 @@
+"""What the runs showed, as findings with a file and a line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ..git.changes import Change
+from ..model.artifacts import Finding, Severity
+from ..model.results import SETUP, STEP, WHOLE_SUITE
+from ..policy.blame import Fate
+from ..policy.comparison import compare
+from ..testing.locations import locate_test
+from ..testing.pull_tests import PullTests
+from ..testing.reruns import Examination
+from ..testing.weakening import find_weakenings
+from ..text import plural, some_of
+from .inspection import finding
+
+_LISTED = 20
+_SUBJECTS = {WHOLE_SUITE: "The test run", SETUP: "Installing it"}
+
+
+def failures(change: Change, found: Examination, blamed: Sequence[str]) -> Iterator[Finding]:
+    differing = found.tests[Fate.FAILS_DIFFERENTLY]
+    for index, name in enumerate(sorted(blamed, key=lambda name: name.startswith(STEP))[:_LISTED], 1):
+        message = next((run.messages[name] for run in found.head if name in run.messages), "")
+        subject = _SUBJECTS.get(name) or (f"The step {name.removeprefix(STEP)}" if name.startswith(STEP) else name)
+        claim = f"{subject} fails, and {_on_base(name, found, is_different=name in differing)}{f': {message}' if message else '.'}"
+        made = finding("test-failure", Severity.BLOCKER, *locate_test(change.mirror, change, name), claim)
+        yield replace(made, unlisted=len(blamed) - index if index == _LISTED else 0)
+
+
+def _on_base(name: str, found: Examination, *, is_different: bool) -> str:
+    if is_different:
+        return (
+            "fails in fewer subtests on the base"
+            if name in found.head[0].subtests
+            else "not in the way that it does on the base"
+        )
+    if any(name in run.passed or (name in _SUBJECTS and not run.failed) for run in found.base):
+        return "passes on the base" + (
+            ", though not every time" if any(name in run.failed for run in found.base) else ""
+        )
+    return "does not fail on the base"
+
+
+def notes(tests: PullTests, found: Examination, passed_in_ci: Sequence[str], *, is_blamed: bool) -> Iterator[Finding]:
+    """What blocks nothing, and a maintainer should see."""
+    change, comparison = tests.change, compare(found.base[-1], found.fullest)
+    if (lost := comparison.lost) and not is_blamed:
+        claim = f"{plural(len(lost), 'test')} that passed on the base no longer ran: {some_of(lost, 5)}"
+        severity = Severity.MAJOR if len(lost) > len(comparison.gained) else Severity.MINOR
+        yield finding("lost-tests", severity, *locate_test(change.mirror, change, lost[0]), claim)
+    if old := [name for name in passed_in_ci if name in found.base[0].passed]:
+        claim = f"CI passes, but here this PR fails {some_of(old)}, which the base passes."
+        yield finding("fails-here", Severity.MAJOR, *locate_test(change.mirror, change, old[0]), claim)
+    reported = [each.file for each in find_weakenings(change.files) if each.kind == "test-config"]
+    for file in change.files:
+        if file.old_path in tests.pinned_files and file.path not in reported:
+            claim = "It changes a script that the test command calls. The tests were run with the base's version."
+            yield finding("test-config", Severity.MAJOR, file.path, file.first_line, claim)

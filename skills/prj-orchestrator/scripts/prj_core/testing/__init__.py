@@ -1,0 +1,1 @@
+"""Running a project's tests on a revision, and reading what they showed."""

@@ -1,0 +1,138 @@
+"""Testing ready PRs merged into one tree. It blames nobody: a PR that seems to fail alone is left to its own review."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..git import paths
+from ..git.changes import Change
+from ..git.mirror import Mirror
+from ..model.recipes import Runner
+from ..model.results import SuiteResult
+from ..policy.bisection import find_cause
+from ..policy.comparison import Comparison, compare
+from ..queue.entries import Clash
+from .suites import Suites
+
+_MOST_CAUSES = 5  # each costs a bisection
+_MOST_BATCHES = 5
+
+
+@dataclass
+class BatchResult:
+    passed: dict[int, int] = field(default_factory=dict)  # PR -> how many it passed with, itself included
+    clashes: dict[int, list[Clash]] = field(default_factory=dict)
+
+    def add_clash(self, first: int, second: int, test: str, *, needs_others: bool = False) -> None:
+        for one, other in ((first, second), (second, first)):
+            self.clashes.setdefault(one, []).append(Clash(other, test, needs_others))
+
+
+class Batch:
+    """`heads` are in the order of merging."""
+
+    def __init__(self, mirror: Mirror, suites: Suites, runner: Runner, base: str, heads: Mapping[int, str]) -> None:
+        self._mirror = mirror
+        self._suites = suites
+        self._runner = runner
+        self._base = base
+        self._heads = heads
+        self._commits: dict[tuple[str, int], str | None] = {}
+        self._causes_left = _MOST_CAUSES
+        self._result = BatchResult()
+
+    def run(self, suspects: Collection[tuple[int, int]] = ()) -> BatchResult:
+        """`suspects` are pairs that have clashed before. A PR that the result does not name has not been shown to pass."""
+        before = self._suites.run(self._base, self._runner)
+        waiting = [number for number in self._heads if before.passed and not before.stopped and self._commit([number])]
+        for pair in suspects:
+            if set(pair) <= set(waiting) and (tests := self._steady_failures(pair)) and not self._fails_alone(pair):
+                self._result.add_clash(*pair, min(tests))
+        for _ in range(_MOST_BATCHES):
+            waiting = self._test(waiting) if waiting else []
+        return self._result
+
+    def _test(self, waiting: Sequence[int]) -> list[int]:
+        """Returns those that need a batch of their own, since they conflict or clash with one in this."""
+        order, later = self._fitting(waiting)
+        if order and self._run(order).not_tested:  # dependencies that were fetched for one PR, on its author's trust
+            order, _ = self._fitting([number for number in order if not self._changes_dependencies(number)])
+        while order and (failing := self._steady_failures(order, runs=2)):
+            if not self._causes_left:
+                return []
+            self._causes_left -= 1
+            cause = find_cause(order, lambda some: not failing.isdisjoint(self._failures(some)))
+            if cause.partner is not None and (tests := self._steady_failures(cause.failing)):
+                self._result.add_clash(cause.partner, cause.pr, min(tests), needs_others=len(cause.failing) > 2)
+                later.append(cause.pr)
+            order, _ = self._fitting([number for number in order if number != cause.pr])
+        if order and (self._passes(order, 0) or (self._failures(order) and self._passes(order, 1))):
+            self._result.passed |= dict.fromkeys(order, len(order))
+        return later
+
+    def _fitting(self, numbers: Sequence[int]) -> tuple[list[int], list[int]]:
+        fitted: list[int] = []
+        left, commit = [], self._base
+        for number in numbers:
+            clashes = any(clash.pr in fitted for clash in self._result.clashes.get(number, ()))
+            if not clashes and (merged := self._merge(commit, number)):
+                fitted, commit = [*fitted, number], merged
+            else:
+                left.append(number)
+        return fitted, left
+
+    def _fails_alone(self, numbers: Sequence[int]) -> bool:
+        return any(self._failures([number]) for number in numbers)
+
+    def _steady_failures(self, numbers: Sequence[int], runs: int = 3) -> set[str]:
+        failing = self._failures(numbers)
+        for attempt in range(1, runs):
+            failing &= self._failures(numbers, attempt) if failing else set()
+        return failing
+
+    def _passes(self, numbers: Sequence[int], attempt: int) -> bool:
+        """Nothing fails, and every test that no longer runs is one that some member drops by itself."""
+        run, found = self._run(numbers, attempt), self._compare(numbers, attempt)
+        if found.broken or run.not_tested or run.stopped:
+            return False
+        if not (lost := set(found.lost)):
+            return True
+        likeliest_first = sorted(numbers, key=lambda each: not any(map(paths.is_test, self._changed_paths(each))))
+        for number in likeliest_first:
+            lost -= set(self._compare([number]).lost)
+            if not lost:
+                return True
+        return False
+
+    def _failures(self, numbers: Sequence[int], attempt: int = 0) -> set[str]:
+        return set(self._compare(numbers, attempt).broken)
+
+    def _compare(self, numbers: Sequence[int], attempt: int = 0) -> Comparison:
+        """With the base's run. PRs that cannot be merged, and a run that a limit stopped, show no difference."""
+        before = self._suites.run(self._base, self._runner)
+        after = self._run(numbers, attempt) if self._commit(numbers) else before
+        return compare(before, before if after.stopped else after)
+
+    def _run(self, numbers: Sequence[int], attempt: int = 0) -> SuiteResult:
+        tree = self._mirror.git("rev-parse", f"{self._commit(numbers)}^{{tree}}")
+        return self._suites.run(tree, self._runner, attempt=attempt)
+
+    def _commit(self, numbers: Sequence[int]) -> str | None:
+        commit: str | None = self._base
+        for number in numbers:
+            commit = commit and self._merge(commit, number)
+        return commit
+
+    def _merge(self, commit: str, number: int) -> str | None:
+        if (commit, number) not in self._commits:
+            change = Change(self._mirror, commit, self._heads[number])
+            merged = self._mirror.scratch_commit(change.merged, commit, change.head) if change.is_testable else None
+            self._commits[commit, number] = merged
+        return self._commits[commit, number]
+
+    def _changes_dependencies(self, number: int) -> bool:
+        return any(paths.lists_dependencies(path) or paths.is_lock_file(path) for path in self._changed_paths(number))
+
+    def _changed_paths(self, number: int) -> list[str]:
+        return self._mirror.changed_paths(self._base, self._commit([number]) or self._base)

@@ -1,0 +1,179 @@
+"""One run of one command on one revision: its environment, its worktree, its own build, and then the tests."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ..config import Config
+from ..environments import build_logs
+from ..environments.builds import Built, Environments
+from ..environments.revisions import Revisions
+from ..environments.store import BuildFailed, Environment, Fault
+from ..errors import TestsDeferred
+from ..files import remove_tree
+from ..git.layers import Layer
+from ..git.worktrees import Layout
+from ..languages.behaviour import ToolCall
+from ..languages.capture import Watch, capturing
+from ..languages.reports import join_steps, read_run
+from ..model.recipes import CHECK_TOOLS, Plan, Runner
+from ..model.results import FAILED, SETUP, WHOLE_SUITE, SuiteResult
+from ..sandbox.process import Completed
+from ..sandbox.sandbox import Sandbox
+from ..sandbox.worktree import Worktree
+from ..text import cut, printable
+
+NOT_BUILT = "not built"  # why a tool's run was stopped
+# Only a setup command can fetch the release of pnpm that a project pins. The names are those of pnpm 10, and of later ones.
+_INSTALLED_PNPM = {"npm_config_manage_package_manager_versions": "false", "pnpm_config_pm_on_fail": "ignore"}
+
+
+class Execution:
+    def __init__(self, config: Config, revisions: Revisions, environments: Environments, sandbox: Sandbox) -> None:
+        self._config = config
+        self._revisions = revisions
+        self._environments = environments
+        self._sandbox = sandbox
+
+    def run(self, revision: str, command: str, runner: Runner, watch: Watch | None = None) -> SuiteResult:
+        """Raises Deferred in an outage, and Damaged after evicting an environment that must be built again."""
+        try:
+            with self._installed(revision, runner) as (worktree, plan, layout):
+                result = self._test(worktree, plan, command, runner, watch)
+        except BuildFailed as failure:
+            return failed_run(command, self._environments.attributed(failure, runner, revision))
+        if revision != runner.base and not result.passed and (why := build_logs.too_old_toolchain(result.output)):
+            return failed_run(command, BuildFailed(Fault.NOT_ITS_OWN, why, result.output))
+        return replace(result, missing=layout.contents.gaps)
+
+    def run_tool(
+        self, revision: str, call: ToolCall, runner: Runner, timeout: float, tools: Environment | None = None
+    ) -> Completed:
+        """After the project's own build steps. Raises as `run` does."""
+        try:
+            with self._installed(revision, runner, tools, builds=call.needs_project) as (worktree, plan, _):
+                for step in plan.prepare if call.needs_project else ():
+                    self._sandbox.run(worktree, f"{plan.activate}\n{step}")
+                # Only the code's folder is sure to reach a container, and no PR can know this name.
+                folder = worktree.code / f".prj-{os.urandom(8).hex()}"
+                for name, text in call.files.items():
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    (folder / name).write_text(text, encoding="utf-8", errors="replace")
+                line = f'{plan.activate}\nexport PRJ_FILES="$PWD/{folder.name}"\n{call.command}'
+                return self._sandbox.run(worktree, line, timeout=timeout)
+        except BuildFailed as failure:
+            return Completed(1, failed_run(call.command, failure).output, 0, NOT_BUILT)
+
+    @contextmanager
+    def _installed(
+        self, revision: str, runner: Runner, tools: Environment | None = None, *, builds: bool = True
+    ) -> Iterator[tuple[Worktree, Plan, Layout]]:
+        built = self._environment(revision, runner)
+        with self._environments.checking(built.environment if built else None), self._environments.checking(tools):
+            if built:
+                layout, needs_install = self._environments.layout(built, runner.base, revision)
+            else:
+                layout, needs_install = self._revisions.layout(revision, runner.base), False
+            layout = replace(layout, head="" if revision == runner.base else runner.head)
+            self._check_submodules(layout, runner.base)
+            with self._revisions.open(layout) as worktree:
+                plan = built.plan if built else Plan("")
+                if tools:
+                    _add_tools(worktree, tools.layer)
+                is_trusted = revision in (runner.base, *self._revisions.trusted)
+                self._install(worktree, plan if needs_install and builds else Plan(""), trusted=is_trusted)
+                yield worktree, plan, layout
+
+    def _environment(self, revision: str, runner: Runner) -> Built | None:
+        self._environments.require_toolchain(runner, revision)
+        if not (recipe := runner.recipe):
+            return None
+        if recipe.is_idle and not self._environments.changes_dependencies(recipe, runner.base, revision):
+            return None
+        if runner.note:
+            raise BuildFailed(Fault.NOT_ITS_OWN, f"it changes the dependencies, and here {runner.note}")
+        return self._environments.of_revision(recipe, runner.base, revision, runner.vouched)
+
+    def _check_submodules(self, layout: Layout, base: str) -> None:
+        """One that the base lacks too is only named. Without one that the PR brings or moves, it is not this PR that runs."""
+        if layout.contents.missing and base:
+            changed = self._revisions.changed(base, layout.revision)
+            for path, why in layout.contents.missing.items():
+                if path in changed:
+                    fault = Fault.NEEDS_TRUST if path in layout.contents.elsewhere else Fault.NOT_ITS_OWN
+                    raise BuildFailed(fault, f"its submodule {path} cannot be fetched ({why})")
+
+    def _install(self, worktree: Worktree, plan: Plan, *, trusted: bool) -> None:
+        builder = self._environments.builder
+        if (setup := self._config.setup_command) and not (done := self._sandbox.run(worktree, setup, network=True)).ok:
+            fault = Fault.OUTAGE if build_logs.is_outage(done.output) else Fault.BROKEN
+            raise builder.failure(fault, "prj_setup_command fails", done)
+        if plan.install and not (done := builder.install(worktree, plan, plan.install, trusted=trusted)).ok:
+            is_offline = not trusted and build_logs.wants_network(done.output)
+            raise builder.failure(
+                Fault.NEEDS_TRUST if is_offline else Fault.BROKEN, "the project cannot be built", done
+            )
+
+    def _test(self, worktree: Worktree, plan: Plan, command: str, runner: Runner, watch: Watch | None) -> SuiteResult:
+        recipe = runner.recipe if command == runner.command else None
+        checks = (*plan.prepare, *(recipe.checks if recipe else ()))
+        env = {} if plan.activate or self._config.setup_command else _INSTALLED_PNPM
+        steps: list[SuiteResult] = []
+        for step in (*plan.prepare, *((recipe and recipe.steps) or [command])):
+            line, afterwards = capturing(
+                step,
+                os.urandom(4).hex(),
+                may_be_anything=runner.kind in ("custom", "make"),
+                watch=None if step in checks else watch,
+            )
+            done = self._sandbox.run(
+                worktree, f"{plan.activate}\n{line}", env=env, afterwards=afterwards, timeout=runner.timeout
+            )
+            if done.stopped == "timeout":  # what was reported until then names the test that hangs
+                done = replace(done, attachment=self._sandbox.run(worktree, ":", afterwards=afterwards).attachment)
+            steps.append(_read_check(step, done) if step in checks else read_run(step, done))
+            if steps[-1].stopped:
+                break
+        traces = {
+            f"{index}-{name}": text for index, each in enumerate(steps) for name, text in (each.traces or {}).items()
+        }
+        return replace(join_steps(command, steps), traces=traces if watch else None)
+
+
+def _add_tools(worktree: Worktree, layer: Layer) -> None:
+    """Before any of the revision's code runs. A dependency's install script may have left a link in their place."""
+    own = layer.only(lambda path: path.startswith(f"cache/{CHECK_TOOLS}/"))
+    if (folder := worktree.cache / CHECK_TOOLS).is_symlink() or folder.is_file():
+        folder.unlink()
+    remove_tree(folder)
+    own.copy(own.sizes, worktree.folder)
+
+
+def _read_check(step: str, done: Completed) -> SuiteResult:
+    """Linters and bundlers print ticks and crosses too, so what they print is never taken for tests."""
+    result = read_run(step, replace(done, output=""))
+    cause = {} if done.stopped or WHOLE_SUITE not in result.failed else {WHOLE_SUITE: build_logs.cause_of(done.output)}
+    tests = {} if result.passed == [WHOLE_SUITE] else result.tests
+    return replace(
+        result,
+        tests=tests,
+        messages=result.messages | cause,
+        output="" if done.ok else printable(cut(done.output, 10_000)),
+    )
+
+
+def failed_run(command: str, failure: BuildFailed) -> SuiteResult:
+    if failure.fault is Fault.OUTAGE:
+        raise TestsDeferred(f"The registry cannot be reached, so {failure}")
+    return SuiteResult(
+        command,
+        exit_code=1,
+        tests={SETUP: FAILED},
+        messages={SETUP: str(failure)},
+        output=printable(failure.output),
+        not_tested="" if failure.fault is Fault.BROKEN else str(failure),
+        needs_trust=failure.fault is Fault.NEEDS_TRUST,
+    )

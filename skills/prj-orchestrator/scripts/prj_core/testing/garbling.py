@@ -1,0 +1,78 @@
+"""A suite counts only once it has been seen to fail. So the base is broken on purpose, once for each recipe."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+
+from ..formats.source import Source
+from ..git import paths
+from ..languages.failing_code import failing_on_load, failing_when_called
+from ..languages.suite_list import Suite, can_see
+from ..model.results import WHOLE_SUITE, SuiteResult
+from .pull_tests import PullTests
+from .tallies import is_a_test_failure
+
+_MOST_FILES = 2000
+
+
+def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapping[str, Collection[str]]) -> list[str]:
+    """The names of those suites whose tests, as `by_suite` has them, then no longer all pass."""
+    base, before = tests.base_source, tests.base(0)
+
+    def break_source() -> dict[str, bytes]:
+        seen = [path for path in base.files if any(can_see(suite, path, ours) for suite in ours)]
+        own = [path for path in seen if paths.is_product_code(path) and _is_of(path, ours)]
+        chosen = own or [path for path in seen if paths.is_source(path)] or list(filter(_may_be_a_program, seen))
+        # A script that names no test may catch its own failures, and then only a failing call shows that.
+        on_call = _when_called(chosen, base) if before.passed == [WHOLE_SUITE] else {}
+        return on_call or _on_load(chosen, base)
+
+    def read(after: SuiteResult) -> list[str]:
+        if before.passed == [WHOLE_SUITE]:
+            return list(by_suite) if _turned_red(tests, after) else []
+        stopped = set(before.passed) - set(after.passed)
+        noticing = [name for name, own in by_suite.items() if not stopped.isdisjoint(own)]
+        # Where the source is only a build's input, the tests go on against the last good build, and the build fails.
+        return noticing or (list(by_suite) if set(after.failed) - set(before.failed) else [])
+
+    return tests.once_for_the_recipe(["source", *by_suite], break_source, read)
+
+
+def runs_unnamed_suite(tests: PullTests, suite: Suite) -> bool:
+    """Our command may run a suite without naming its tests. If so, it fails when those tests are broken."""
+    files, base = suite.tests, tests.base_source
+    noticed = tests.once_for_the_recipe(
+        ["tests", suite.name], lambda: _on_load(files, base), lambda after: [suite.name] * _turned_red(tests, after)
+    )
+    return bool(noticed)
+
+
+def _turned_red(tests: PullTests, after: SuiteResult) -> bool:
+    assert tests.runner
+    recipe = tests.runner.recipe
+    steps = [
+        step
+        for step in (*(recipe.steps if recipe else ()), tests.runner.command)
+        if not (recipe and step in recipe.checks)
+    ]
+    return any(is_a_test_failure(name, steps) for name in after.failed if name not in tests.base(0).failed)
+
+
+def _is_of(path: str, suites: Sequence[Suite]) -> bool:
+    return any(suite.language is None or suite.language.owns(path) for suite in suites)
+
+
+def _may_be_a_program(path: str) -> bool:
+    return not (paths.is_documentation(path) or path.startswith(".") or path.lower().endswith("makefile"))
+
+
+def _on_load(files: Sequence[str], base: Source) -> dict[str, bytes]:
+    return {
+        path: failing_on_load(path, content)
+        for path in files[:_MOST_FILES]
+        if (content := base.content(path)) is not None
+    }
+
+
+def _when_called(files: Sequence[str], base: Source) -> dict[str, bytes]:
+    return {path: text.encode() for path in files[:_MOST_FILES] if (text := failing_when_called(path, base.text(path)))}

@@ -1,0 +1,59 @@
+"""From a runner's name for a test to a file and line."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..git import paths
+from ..git.changes import Change
+from ..git.mirror import Mirror
+from ..languages.go.language import go_test_function
+from ..model.results import SETUP, STEP, WHOLE_SUITE, without_number
+from .weakening import defined_test
+
+
+def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, int | None]:
+    """Where the test is defined; when that cannot be found, the PR's first change."""
+    first_change = (change.files[0].path, change.files[0].first_line) if change.files else (None, None)
+    if name in (WHOLE_SUITE, SETUP) or name.startswith(STEP):
+        return first_change
+    name = without_number(name)
+    plain = name.partition("[")[0]
+    file = plain.partition("::")[0] if re.match(r"[^:\s]+\.py(::|$)", plain) else None
+    if re.match(r"\S+\.[cm]?[jt]sx?( > |$)", name) and mirror.resolve(
+        [f"{change.merge.tree}:{name.partition(' > ')[0]}"]
+    ):
+        file = name.partition(" > ")[0]
+    if file == plain:
+        return file, 1
+    function = go_test_function(name) or re.split(r"::|[. ]", plain)[-1]
+    patterns = [f"{keyword} {function}(" for keyword in ("def", "fn", "func")]
+    patterns += [f"({quote}{name.rpartition(' > ')[2]}{quote}" for quote in "'\"`"]
+    words = [word for pattern in patterns for word in ("-e", pattern)]
+    places = []
+    for tree in (change.merge.tree, change.base):
+        options = ("-n", "-z", "-I", "-F", "--no-color", "--no-column", "-o")
+        found = mirror.run("grep", *options, *words, tree, "--", *filter(None, [file]), allow=(0, 1, 128))
+        rows = [row.split("\0") for row in os.fsdecode(found.stdout).split("\n")]
+        places += [(row[0].removeprefix(f"{tree}:"), int(row[1])) for row in rows if len(row) > 2 and row[1].isdigit()]
+    if places:
+        return max(places, key=lambda place: _likeness(name, place[0]))
+    return (file, 1) if file else first_change
+
+
+def defined_tests(mirror: Mirror, revision: str) -> dict[str, list[str]]:
+    """The short names of the tests that each file defines."""
+    options = ("-z", "-I", "-E", "--no-color", "--no-line-number", "--no-column")
+    found = mirror.run("grep", *options, r"(def test|func Test|fn |(it|test)[.(])", revision, allow=(0, 1))
+    names: dict[str, list[str]] = {}
+    for row in os.fsdecode(found.stdout).split("\n"):
+        place, _, line = row.partition("\0")
+        if name := defined_test(line):
+            names.setdefault(place.removeprefix(f"{revision}:"), []).append(name)
+    return names
+
+
+def _likeness(name: str, path: str) -> tuple[bool, int]:
+    """Many files may define a test of one name; the runner's name for it usually holds its module's."""
+    return paths.is_test(path), len(set(re.findall(r"\w+", name)) & set(re.findall(r"\w+", path)))

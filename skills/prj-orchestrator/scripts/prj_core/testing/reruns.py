@@ -1,0 +1,146 @@
+"""Running the suite on a PR and on its base until `blame.fate_of` can speak of every test."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ..model.results import FAILED, PASSED, SuiteResult, short_name, without_case
+from ..policy.blame import Fate, Seen, fate_of
+from ..policy.failure_ways import way_of
+
+_MOST_SELECTED = 100
+
+
+class Runs(Protocol):
+    def head(self, count: int, only: Sequence[str] = ()) -> SuiteResult:
+        """The PR's run of this number, from 0."""
+
+    def base(self, count: int, only: Sequence[str] = (), *, is_shared: bool = False) -> SuiteResult:
+        """The base's. Number 0 is shared by all PRs; the others are made for this one, unless `is_shared`."""
+
+
+@dataclass
+class Examination:
+    base: list[SuiteResult]  # runs of the whole suite
+    head: list[SuiteResult]
+    tests: dict[Fate, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def fullest(self) -> SuiteResult:
+        return max(self.head, key=lambda run: len(run.passed))
+
+    @property
+    def blamed(self) -> list[str]:
+        return [*self.tests[Fate.BROKEN], *self.tests[Fate.FAILS_DIFFERENTLY]]
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Nothing more can be compared."""
+        return bool(self.head[-1].not_tested or self.head[-1].stopped or is_void(self.base[-1], self.base[0]))
+
+
+def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
+    """Reruns take only the tests in doubt, for as long as those do alone what they did among the others."""
+    found = Examination([runs.base(0)], [runs.head(0)])
+    first = found.head[0]
+    old_names = _old_names(found.base[0], first, edits_tests=edits_tests)
+    base = _Side(found.base, first, {name: old_names.get(name, name) for name in first.failed})
+    head = _Side(found.head, first, {name: name for name in first.failed})
+    may_select = True
+    while True:
+        found.tests.clear()
+        for name in first.failed:
+            found.tests[fate_of(base.seen(name), head.seen(name))].append(name)
+        if found.is_cut_short or not (doubted := found.tests[Fate.RUN_BASE] or found.tests[Fate.RUN_HEAD]):
+            return found
+        side = base if found.tests[Fate.RUN_BASE] else head
+        only = side.selection(doubted) if may_select else []
+        # One run of the base speaks for now. Further ones only look for a flake, so other PRs' will do.
+        is_shared = all(len(seen := base.seen(name)) > 1 and seen[0] == seen[-1] for name in doubted)
+        count = side.count = side.count + 1
+        result = runs.base(count, only, is_shared=is_shared) if side is base else runs.head(count, only)
+        if not side.add(result, doubted):
+            may_select, base.partial, head.partial = False, [], []
+
+
+@dataclass
+class _Side:
+    """The runs of the base, or of the PR."""
+
+    whole: list[SuiteResult]
+    first: SuiteResult  # the PR's
+    names: dict[str, str]  # of each test that fails there, on this side
+    partial: list[tuple[SuiteResult, set[str]]] = field(default_factory=list)  # each with the tests that it speaks for
+    count: int = 0
+
+    def seen(self, name: str) -> list[Seen]:
+        runs = [*self.whole, *(run for run, names in self.partial if name in names)]
+        # A step, a file that did not load or the run as a whole is named only when it fails.
+        is_stand_in = _is_stand_in(name, self.first)
+        enough = max(1, len(self.first.passed))
+        return [
+            _seen(run, self.names[name], PASSED if is_stand_in and len(run.passed) >= enough else "") for run in runs
+        ]
+
+    def selection(self, doubted: Sequence[str]) -> list[str]:
+        """Empty where the whole suite must run."""
+        known = [self.names[name] for name in doubted if self.names[name] in self.whole[0].tests]
+        can_select = len(known) <= _MOST_SELECTED and not any(_is_stand_in(name, self.first) for name in doubted)
+        return (known or [name for name in self.whole[0].passed[:1] if not name.startswith("(")]) if can_select else []
+
+    def add(self, run: SuiteResult, doubted: Sequence[str]) -> bool:
+        """False when tests that were run alone did not do what they did among the others."""
+        if run.command == self.whole[0].command:
+            self.whole.append(run)
+            return True
+        self.partial.append((run, set(doubted)))
+        pairs = [(_seen(run, self.names[name]), _seen(self.whole[0], self.names[name])) for name in doubted]
+        is_base = (
+            self.whole[0] is not self.first
+        )  # the PR's failures may hold random values, and are failures all the same
+        return all(_is_alike(*pair) if is_base else pair[0].status == pair[1].status for pair in pairs)
+
+
+def is_void(now: SuiteResult, earlier: SuiteResult) -> bool:
+    """Whether the base, which ran before, no longer does. That is the machine's or a registry's trouble."""
+    return bool(now.stopped or now.not_tested or (earlier.passed and not now.passed))
+
+
+def _seen(run: SuiteResult, name: str, absent: str = "") -> Seen:
+    status = run.tests.get(name, absent)
+    return Seen(status, way_of(run, name) if status == FAILED else None)
+
+
+def _is_alike(one: Seen, other: Seen) -> bool:
+    return one.status == other.status and not (one.way and other.way and not one.way.is_like(other.way))
+
+
+def _is_stand_in(name: str, first: SuiteResult) -> bool:
+    return name.startswith("(") or name in first.unloadable
+
+
+def _old_names(base: SuiteResult, head: SuiteResult, *, edits_tests: bool) -> dict[str, str]:
+    """A red test is known by its failure where its name has changed, or its number in a table. New name -> old."""
+
+    def is_same(old: str, new: str) -> bool:
+        if old in base.unloadable or new in head.unloadable:
+            return base.messages.get(old) == head.messages.get(new)
+        before, after = way_of(base, old), way_of(head, new)
+        if without_case(old) == without_case(new):  # its cases fail on one line, so only their words tell them apart
+            return (edits_tests or len(base.tests) != len(head.tests)) and before.words == after.words
+        is_renamed = old not in head.tests and new not in base.tests
+        return is_renamed and (short_name(old) == short_name(new) or before.is_like(after))
+
+    kept = {
+        name for name in base.failed if name in head.failed and way_of(base, name).words == way_of(head, name).words
+    }
+    free = [name for name in base.failed if name not in kept and not name.startswith("(")][:500]
+    pairs = {}
+    for new in [name for name in head.failed if name not in kept and not name.startswith("(")][:500]:
+        if alike := [old for old in free if is_same(old, new)]:
+            pairs[new] = max(alike, key=lambda old: short_name(old) == short_name(new))
+            free.remove(pairs[new])
+    return pairs

@@ -1,0 +1,93 @@
+"""Which suite each test of a run belongs to, and how much of each suite passes. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ..git import paths
+from ..languages.suite_list import Suite, is_under
+from ..model.results import FAILED, PASSED, SKIPPED, STEP, WHOLE_SUITE, SuiteResult, short_name, without_case
+from ..text import code
+
+
+class Tally(NamedTuple):
+    passed: int
+    total: int
+    shortfall: str  # the commonest reason that a test does not pass
+
+
+class Attribution:
+    """`main` gets the tests that cannot be placed. `defined` has the names of the tests in each file."""
+
+    def __init__(self, suites: Sequence[Suite], main: Suite, defined: Mapping[str, Sequence[str]]) -> None:
+        self._main, self._defined = main, defined
+        self._suites = [suite for suite in suites if not suite.own_job]
+        self._by_file = {path: suite for suite in self._suites for path in suite.tests}
+        self._by_module: dict[str, str] = {}
+        for path in sorted((path for path in self._by_file if path.endswith(".py")), key=lambda path: path.count("/")):
+            parts = path.removesuffix(".py").split("/")
+            for start in range(len(parts)):
+                self._by_module.setdefault(".".join(parts[start:]), path)
+        self._by_name: dict[str, Suite] = {}
+        for suite in (main, *self._suites):
+            for name in (name for path in suite.tests for name in defined.get(path, ())):
+                self._by_name.setdefault(name, suite)
+
+    def file_of(self, test: str) -> str:
+        """Empty where the runner does not say."""
+        first = re.split(r"::| > ", without_case(test), maxsplit=1)[0]
+        if re.fullmatch(r"\S+\.(?:py|[cm]?[jt]sx?)", first):
+            return first
+        parts = first.rpartition("(")[2].rstrip(")").split(".")  # unittest says `setUpClass (module.Class)`
+        modules = (".".join(parts[:end]) for end in range(len(parts), 0, -1))
+        return next(filter(None, map(self._by_module.get, modules)), "")
+
+    def suite_of(self, test: str) -> Suite:
+        if not (path := self.file_of(test)):
+            return self._by_name.get(short_name(test), self._main)
+        around = [
+            each for each in self._suites if each.language and each.language.owns(path) and is_under(path, each.folder)
+        ]
+        return self._by_file.get(path) or (around[-1] if around else self._main)
+
+    def split(self, run: SuiteResult) -> dict[str, dict[str, str]]:
+        """Each suite's tests with their statuses, by the suite's name. A red linter is no test."""
+        found: dict[str, dict[str, str]] = {}
+        for test, status in run.tests.items():
+            if not (test.startswith("(") and status == FAILED):
+                found.setdefault(self.suite_of(test).name, {})[test] = status
+        return found
+
+    def tally(self, suite: Suite, tests: Mapping[str, str], run: SuiteResult) -> Tally:
+        """A file that did not load, or that the command never reached, counts for all the tests that it defines."""
+        reasons, files = Counter[str](), {test: self.file_of(test) for test in tests}
+        for test, status in tests.items():
+            is_whole_file = test in run.unloadable or test == files[test]
+            weight = max(1, len(self._defined.get(files[test], ()))) if is_whole_file else 1
+            verb = "not loaded" if test in run.unloadable else "skipped" if status == SKIPPED else "failed"
+            cause = f": {code(run.messages[test], 120)}" if test in run.messages else ""
+            reasons[verb + cause] += 0 if status == PASSED else weight
+        for path in (left := self._never_reached(suite, files)):
+            reasons[f"not run by the command, as in {code(left[0])}"] += len(self._defined[path])
+        passed = Counter(tests.values())[PASSED]
+        return Tally(
+            passed, passed + reasons.total(), "".join(f"{count} {why}" for why, count in reasons.most_common(1))
+        )
+
+    def _never_reached(self, suite: Suite, files: Mapping[str, str]) -> list[str]:
+        holding = [path for path in suite.tests if self._defined.get(path)]
+        if named := set(files.values()) - {""}:
+            return [path for path in holding if path not in named and paths.is_test_file(path)]
+        names = set(map(short_name, files))
+        left = [path for path in holding if paths.is_test(path) and names.isdisjoint(self._defined[path])]
+        return left if len(left) < len(holding) else []  # or this runner's names are not those in the source
+
+
+def is_a_test_failure(name: str, test_steps: Sequence[str]) -> bool:
+    """As opposed to a failure of the install, a build or a linter."""
+    if name.startswith(STEP):
+        return any(step.startswith(name.removeprefix(STEP).rstrip(".…")) for step in test_steps)
+    return name == WHOLE_SUITE or not name.startswith("(")

@@ -1,0 +1,85 @@
+"""What triage asks a model, where the rules are not sure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from prj_core.agent import schemas
+from prj_core.agent.client import Agent
+from prj_core.agent.memory import Memory
+from prj_core.agent.tasks import Answer, Task
+from prj_core.git.diffs import FileDiff
+from prj_core.model.pulls import Comment, PullRequest
+from prj_core.text import one_line, templates
+from prj_core.text.comments import CommentText, description_for_model, parse_comment
+
+from .comment_rules import ACTIONABLE, ADVISORY, NOISE, Sorted
+
+_PR_CLASSES = ("needs-review", "actionable", "possible-duplicate", "definite-no")
+_SHOWN_TITLES = 15
+
+
+def ask_about_comment(agent: Agent, pull: PullRequest, comment: Comment, text: CommentText) -> Sorted:
+    return Sorted(*_read(agent.ask(_comment_task(agent, pull, comment, text))))
+
+
+def recall_about_comment(
+    memory: Memory, agent: Agent, pull: PullRequest, comment: Comment, text: CommentText
+) -> Sorted | None:
+    answer = memory.recall(_comment_task(agent, pull, comment, text), None)
+    return Sorted(*_read(answer)) if answer else None
+
+
+def _comment_task(agent: Agent, pull: PullRequest, comment: Comment, text: CommentText) -> Task:
+    root = next((each for each in pull.comments if each.database_id == comment.thread_root and each != comment), None)
+    replied_to = parse_comment(root.body) if root else None
+    values = {
+        "comment": comment,
+        "text": text.text,
+        "replied_to": replied_to.text if replied_to and not replied_to.flag else "",
+    }
+    return _task(agent, pull, "triage-comment", (ACTIONABLE, ADVISORY, NOISE), values)
+
+
+def ask_about_pr(
+    agent: Agent, pull: PullRequest, files: Sequence[FileDiff], titles: Mapping[int, str]
+) -> tuple[str, str]:
+    """A model never says definite-no: that can set a contributor's work aside, so it takes a maintainer's pattern."""
+    ours = _words(pull.title)
+    nearest = sorted(titles, key=lambda number: (-len(ours & _words(titles[number])), number))[:_SHOWN_TITLES]
+    values = {
+        "description": description_for_model(pull.body, agent.context_chars // 15),
+        "files": [
+            f"{one_line(file.path, 150)} ({file.status}, +{len(file.added)} -{len(file.removed)})"
+            for file in files[:40]
+        ],
+        "file_count": len(files),
+        "others": [f"{number}: {description_for_model(titles[number], 150)}" for number in nearest],
+    }
+    classification, rationale = _read(agent.ask(_task(agent, pull, "triage-pr", _PR_CLASSES, values)))
+    if classification == "definite-no":
+        return "needs-review", f"The model would set it aside, which only a configured pattern may do: {rationale}"
+    return classification, rationale
+
+
+def _task(agent: Agent, pull: PullRequest, name: str, classes: Sequence[str], values: dict[str, Any]) -> Task:
+    prompt = templates.render(
+        templates.assets_of(__file__),
+        f"prompt-{name}.md",
+        title=description_for_model(pull.title, 300),
+        language=agent.language,
+        budget=min(12_000, agent.context_chars // 2),
+        **values,
+    )
+    schema = schemas.record(classification=schemas.one_of(*classes), rationale=schemas.STRING)
+    return Task(name, pull.number, pull.head_sha, prompt, schema)
+
+
+def _read(answer: Answer) -> tuple[str, str]:
+    return answer["classification"], one_line(answer["rationale"])
+
+
+def _words(title: str) -> set[str]:
+    return set(re.findall(r"\w{3,}", title.casefold()))
