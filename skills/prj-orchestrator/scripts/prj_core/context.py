@@ -52,7 +52,7 @@ class Context:
         self._transport = transport
         self._agent = agent
         self.workspace = workspace
-        self.configured_repo = config.repo  # as prj_repo has it; `config` has today's name
+        self.configured_repo = config.repo  # as written in prj_repo; `config.repo` follows renames
         self.config = config._replace(repo=current_name(workspace, config.repo))
         self.log = log
         self.dry_run = dry_run
@@ -71,7 +71,7 @@ class Context:
         self.log.write("repository-moved", old=str(old), new=str(new))
 
     def _is_alias(self, name: str) -> bool:
-        """prj_repo may have been changed before any sweep saw the move, and then only GitHub knows."""
+        """Whether `name` is another name of this repository. After a rename that no sweep saw, only GitHub knows."""
         with suppress(ValueError, PrjError):
             other, ours = (current_name(self.workspace, each) for each in (values.repo(name), self.config.repo))
             if str(other).lower() == str(ours).lower():
@@ -123,7 +123,7 @@ class Context:
 
     @property
     def has_caller(self) -> bool:
-        """Whether whoever started the command answers the model's tasks."""
+        """Whether model tasks are answered by the caller of the command, not by a configured model."""
         return self._agent is not None
 
     @property
@@ -168,7 +168,7 @@ class Context:
         )
 
     def hold(self, subject: int | str, wait_seconds: float = 0) -> AbstractContextManager[None]:
-        """Claims a PR, or a repository-wide skill by name. Raises Busy."""
+        """Locks a PR, or a repository-wide skill by name. Raises Busy."""
         what = f"PR #{subject}" if isinstance(subject, int) else subject
         name = f"pr-{subject}" if isinstance(subject, int) else subject
         folder = (
@@ -191,7 +191,7 @@ class Context:
         return self.suites.longest_seconds if "suites" in self.__dict__ else 0
 
     def twin(self, *, agent: Agent | None = None) -> Context:
-        """With clients of its own: for another thread, or for someone else to answer the model's tasks."""
+        """Returns a copy with its own clients, for another thread or for another agent to answer model tasks."""
         twin = Context(
             self.workspace, self.config, self.log, dry_run=self.dry_run, transport=self._transport, agent=agent
         )

@@ -1,4 +1,4 @@
-"""Failures, sorted by what the caller should do about them. A message gives the cause, then the remedy."""
+"""Exceptions, grouped by what the caller should do about them. A message gives the cause, then the remedy."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ class PrjError(Exception):
     """This action failed. In a heartbeat it counts against the PR, which backs off."""
 
     status = "error"
-    cause = ""  # printed beside the status, for a failure that a caller must tell from the others of that status
-    in_public = ""  # what a PR is told, where the message is for the operator alone
+    cause = ""  # printed beside the status, so that a caller can tell this failure from others with that status
+    in_public = ""  # the text to post on the PR, when the message itself is only for the operator
 
 
 class Misconfigured(PrjError):
@@ -49,7 +49,7 @@ class DiskFull(Deferred):
 
 
 class DiskRanLow(PrjError):
-    """During a run, whose visible files do not explain it. No deferral: a PR that always causes it must reach a person."""
+    """The run's visible files do not explain it. Not a Deferred: a PR that always causes it must reach a person."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -58,7 +58,7 @@ class DiskRanLow(PrjError):
 
 
 class TestsDeferred(Deferred):
-    """The tests cannot run just now, through no PR's doing. The operator gets one alert."""
+    """The tests cannot run right now, and no PR is at fault. The operator gets one alert."""
 
     __test__ = False  # pytest would collect it by its name
 
@@ -81,7 +81,7 @@ class NotAllowed(PrjError):
 
     def __init__(self, problem: str = "") -> None:
         self.in_public = f"{self.why.capitalize()}."
-        self.problem = problem  # what the operator must mend, unless they chose to do without a sandbox
+        self.problem = problem  # what the operator must fix; empty if they chose to run without a sandbox
         super().__init__(problem or self.in_public)
 
 

@@ -43,7 +43,7 @@ def free_megabytes(folder: Path) -> float:
 
 
 def read_json(path: Path) -> Any:
-    """None when the file is missing or damaged: for data that can be made again."""
+    """Returns None when the file is missing or damaged. Use it for data that can be rebuilt."""
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
@@ -51,7 +51,7 @@ def read_json(path: Path) -> Any:
 
 
 def append_line(path: Path, entry: Mapping[str, Any], *, durable: bool = False) -> None:
-    """One write, so that concurrent writers never interleave. A torn last line is closed first, not cut."""
+    """Appends in one write, so that concurrent writers never interleave. A torn last line gets a newline first."""
     path.parent.mkdir(parents=True, exist_ok=True)
     line = json.dumps(entry, default=str).encode() + b"\n"
     with open(path, "a+b") as file:
@@ -65,7 +65,7 @@ def append_line(path: Path, entry: Mapping[str, Any], *, durable: bool = False) 
 
 
 def read_lines(path: Path) -> list[dict[str, Any]]:
-    """Every whole JSON object of a JSONL file."""
+    """Returns the JSON objects in a JSONL file, skipping damaged lines."""
     entries = []
     with suppress(FileNotFoundError):
         for line in path.read_bytes().splitlines():
@@ -76,7 +76,7 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
 
 
 def remove_tree(folder: Path) -> None:
-    """Tests leave folders that are read-only, flagged, or too deep for Python. The system's own tools manage those."""
+    """Falls back on chmod and rm, since tests leave folders that are read-only, immutable or too deep for Python."""
     with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
     if folder.is_dir() and not folder.is_symlink():

@@ -30,13 +30,13 @@ PROJECT_SKILLS = ".claude/skills"
 
 @cache
 def find_skill(name: str, root: Path) -> Path | None:
-    """Beside the skill that holds this core, as in a clone and in the wheel; else in the project."""
+    """Looks beside the skill that holds this core (as in a clone or the wheel), and then in the project."""
     places = (CORE.parent.parent.parent, root / PROJECT_SKILLS, root / ".agents/skills")
     return next((place / name for place in places if _is_installed(place / name)), None)
 
 
 def _is_installed(folder: Path) -> bool:
-    """A copy that lost its scripts counts as missing, so that it holds up nothing and is named with its remedy."""
+    """A copy without its scripts counts as missing, so that it blocks nothing and the user is told to install it."""
     has_code = folder.name == HUB or (folder / "scripts" / _package(folder.name) / "skill.py").is_file()
     return has_code and (folder / "SKILL.md").is_file()
 
@@ -50,7 +50,7 @@ def how_to_install(name: str) -> str:
 
 
 def load_skill(name: str, root: Path) -> Any:
-    """The skill's `SKILL`: a `Skill`, or a `Command` for one that is no phase of the pipeline."""
+    """Returns the skill's `SKILL`: a `Skill`, or a `Command` if it is not a phase of the pipeline."""
     if (folder := find_skill(name, root)) is None:
         raise Misconfigured(how_to_install(name))
     if (scripts := str(folder / "scripts")) not in sys.path:

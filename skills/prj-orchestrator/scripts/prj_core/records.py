@@ -1,4 +1,6 @@
-"""Records (dataclasses and named tuples) to JSON and back. A missing key takes its default, so stored data outlives added fields.
+"""Converts records (dataclasses and named tuples) to JSON and back.
+
+A missing key takes its default, so stored data stays readable when a field is added.
 
 An idle heartbeat reads the queue through this file, so slow imports wait until they are needed.
 """
@@ -21,7 +23,7 @@ LAYOUTS: dict[type, Mapping[str, str]] = {}
 
 
 def stored_flat(**layout: str) -> Callable[[type[T]], type[T]]:
-    """For a record that is made of parts and stored as one object. Each key names its `field` or `part.field`."""
+    """Stores a nested record as one flat JSON object. `layout` maps each key to a `field` or `part.field`."""
 
     def register(kind: type[T]) -> type[T]:
         LAYOUTS[kind] = layout
@@ -43,14 +45,14 @@ def from_json(kind: type[T], data: Any) -> T:
 
 
 def digest(*parts: Any) -> str:
-    """A short, stable name for some content."""
+    """Returns a short, stable hash of the arguments."""
     from hashlib import sha256
 
     return sha256(json.dumps(to_json(parts), sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _plain(value: Any, *, names_tuples: bool) -> Any:
-    """A named tuple is a list, except within a flat record."""
+    """A named tuple becomes a list, except inside a `stored_flat` record, where it becomes an object."""
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, Enum):

@@ -37,7 +37,7 @@ class RunLog:
 
     @contextmanager
     def progress(self, doing: str, after_seconds: float = 2) -> Iterator[None]:
-        """Tells a person who is waiting that something slow is still going on."""
+        """Prints periodic progress lines on stderr while a slow step runs."""
         from threading import Event, Thread
 
         started, finished = time.monotonic(), Event()

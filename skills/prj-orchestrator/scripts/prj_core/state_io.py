@@ -24,7 +24,7 @@ from .workspace import Workspace
 IsAlias = Callable[[str], bool]  # whether that is another name of our repository
 
 _compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_PLAIN_SAVES = 3  # a heartbeat makes no more, and is quickest with one call for the whole
+_PLAIN_SAVES = 3  # a heartbeat saves no more often than this, and is fastest without the per-entry cache
 
 
 def load_state(path: Path, repo: str) -> State:
@@ -46,7 +46,7 @@ def save_state(path: Path, state: State, encode: Callable[[dict[str, Any]], str]
 
 
 class _Encoder:
-    """Keeps each entry's text until the entry is replaced, or a drain would encode the whole queue at every step."""
+    """Caches each entry's JSON until the entry is replaced, so a drain does not re-encode the queue at every step."""
 
     def __init__(self) -> None:
         self._saves = 0
@@ -79,10 +79,10 @@ class Store:
         self._read_only = read_only
         self._encode = _Encoder()
         self._cached: tuple[bytes, State] | None = None
-        self.rider: Callable[[State], None] | None = None  # a small change that goes along with the next transaction
+        self.rider: Callable[[State], None] | None = None  # a small change to apply in the next transaction
 
     def read(self) -> State:
-        """A private copy. Entries are replaced and never edited in place, so copies can share them."""
+        """Returns a private copy. Entries are replaced and never edited in place, so copies can share them."""
         return self._read()[0]
 
     @contextmanager
@@ -134,7 +134,7 @@ def _content(path: Path) -> bytes | None:
 
 
 def _load(path: Path, repo: str, content: bytes | None = None, is_alias: IsAlias | None = None) -> tuple[State, str]:
-    """The state, and why the file on disk must be set aside before it is replaced, if it must."""
+    """Returns the state, and the reason (if any) to back up the file on disk before overwriting it."""
     content = _content(path) if content is None else content
     data = _parse(content, repo, is_alias)
     repair = ""
@@ -142,7 +142,7 @@ def _load(path: Path, repo: str, content: bytes | None = None, is_alias: IsAlias
         data = _parse(_content(_last_good_copy(path)), repo, is_alias)
         if data is None:
             return State.empty(repo), "" if content is None else "damaged"
-        # The copy is one transaction behind, so nothing that it says of GitHub is taken on trust.
+        # The backup is one transaction behind, so force a full sweep of GitHub.
         data |= {"sweep_wanted": True, "last_full_sweep_at": None}
         repair = "damaged"
     if data["version"] != VERSION:

@@ -71,7 +71,7 @@ class Workspace(NamedTuple):
         return self.queue / "prs" / str(number)
 
     def ensure_tree(self) -> None:
-        """The tree ignores itself, which keeps it out of the user's git status without touching their files."""
+        """Creates the tree with its own .gitignore, to keep it out of git status without editing the user's files."""
         ignore = self.tree / ".gitignore"
         if not ignore.is_file() or not ignore.stat().st_size:
             self.tree.mkdir(parents=True, exist_ok=True)

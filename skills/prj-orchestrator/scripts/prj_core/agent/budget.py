@@ -36,7 +36,7 @@ class Budget:
         with self._today() as usage:
             if usage.calls >= most_calls:
                 raise _spent(f"{most_calls} calls", "prj_agent_max_calls_per_day")
-            if self._config.agent == "claude" and usage.cost_usd >= most_usd:  # no other back end names a price
+            if self._config.agent == "claude" and usage.cost_usd >= most_usd:  # only claude reports a cost
                 raise _spent(f"${most_usd:g}", "prj_agent_max_usd_per_day")
             usage.calls += 1
             return most_usd - usage.cost_usd
@@ -47,7 +47,7 @@ class Budget:
                 usage.cost_usd = round(usage.cost_usd + cost_usd, 6)
 
     def refund(self) -> None:
-        """For a call that never reached a model: a night's outage must not use up the next morning."""
+        """Uncounts a call that never reached a model, so that an outage does not use up the day's budget."""
         with self._today() as usage:
             usage.calls = max(0, usage.calls - 1)
 

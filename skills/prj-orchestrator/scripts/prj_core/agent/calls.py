@@ -21,7 +21,7 @@ class Call:
     config: Config
     root: Path
     task: Task
-    prompt: str  # the task's, and on a retry the reason for it
+    prompt: str  # the task's prompt, plus, on a retry, why the last answer was rejected
     usd_left: float
     key: str = field(default="", repr=False)
 

@@ -1,4 +1,4 @@
-"""Asking the configured model: an earlier answer if there is one; else one retry with the reason, then a clear failure."""
+"""The client for the configured model. It reuses cached answers, and retries an unusable answer once."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class Agent:
 
     @property
     def name(self) -> str:
-        """Who answers, in words that may go on GitHub."""
+        """The model's name, in a form that is safe to post on GitHub."""
         return self._config.agent_model.rpartition("/")[2] or _NAMES[self._config.agent]
 
     @property
@@ -55,7 +55,7 @@ class Agent:
 
     @property
     def language(self) -> str:
-        """In which to answer. Empty for the default."""
+        """The language that the model should answer in. Empty for the default."""
         return self._config.communication_language
 
     def ask(self, task: Task, check: AnswerCheck | None = None) -> Answer:
@@ -98,7 +98,7 @@ class Agent:
         return reply
 
     def _send_whole(self, call: Call) -> Reply:
-        """The caller packed the prompt, so it is the step that is due again, at once."""
+        """If the prompt is too long, lowers the size limit and defers the step, so that its caller repacks it."""
         room = self.context_chars
         try:
             return _send(call)

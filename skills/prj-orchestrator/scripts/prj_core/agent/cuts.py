@@ -1,4 +1,4 @@
-"""Prompts that the server cuts short or refuses as too long, and the smaller room that later ones are packed to."""
+"""Detecting prompts that the server truncates or rejects as too long, and lowering the size limit for later ones."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..files import read_json, write_atomic
 from ..workspace import Workspace
 
 SMALLEST_ROOM = 2000
-_KEPT = timedelta(days=1)  # then the whole is tried again, in case the server has been given more
+_KEPT = timedelta(days=1)  # then the configured size is tried again, in case the server's context has been raised
 _WORDS = re.compile(r"[^\n\w]?[^\W\d]+|\d{1,3}| ?[^\s\w]+\n*|\s+")  # tokenizers split at least this finely
 _TOO_LONG = re.compile(r"context[ _](size|length|window)|prompt is too long|input is too long|request too large", re.I)
 
@@ -28,7 +28,7 @@ def says_too_long(status: int | None, message: str) -> bool:
 
 
 def may_be_cut(prompt: str, tokens_seen: int) -> bool:
-    """Ollama cuts in silence, and only its count shows it: too low for this text, or as round as a window's size."""
+    """Ollama truncates silently. The signs are a token count too low for the text, or close to a round window size."""
     is_round = any((tokens_seen + 4) % unit <= 8 for unit in (1000, 1024))
     return tokens_seen >= 1024 and (is_round or 2000 <= tokens_seen < len(_WORDS.findall(prompt)))
 
@@ -38,7 +38,7 @@ def smaller_room(room: int, prompt: str, tokens_seen: int) -> int:
 
 
 class Room:
-    """In characters, for one model."""
+    """The prompt size limit for one model, in characters."""
 
     def __init__(self, workspace: Workspace, answerer: str, configured: int) -> None:
         self._file = Workspace.at(workspace.root).cache / f"model-room-{answerer}.json"

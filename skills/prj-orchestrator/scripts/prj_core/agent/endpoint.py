@@ -34,7 +34,7 @@ def ask_endpoint(call: Call) -> Reply:
         if status in (400, 422) and ("response_format" in text or "json_schema" in text):
             status, text = _post(call, body)  # it cannot enforce a schema; we check the answer anyway
         if status == 200 and may_be_cut(call.prompt, seen := _tokens_seen(text)):
-            # A server that cuts counts no more for a longer prompt.
+            # If the server is truncating, a longer prompt gets the same token count.
             longer = [messages[0], messages[1] | {"content": messages[1]["content"] + " and so on" * 20}]
             if _tokens_seen(_post(call, body | {"messages": longer, "max_tokens": 1})[1]) == seen:
                 raise TooLong(seen)
@@ -53,7 +53,7 @@ def _tokens_seen(text: str) -> int:
 
 
 def chat_url(configured: str) -> str:
-    """People give the host alone, the API's base, or the full address."""
+    """Returns the chat completions URL, given a bare host, the API's base URL or the full URL."""
     try:
         parts = urlsplit(configured.strip())
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
@@ -67,7 +67,7 @@ def chat_url(configured: str) -> str:
 
 class _NoRedirects(request.HTTPRedirectHandler):
     def redirect_request(self, *_: Any) -> None:
-        """Following one would hand the key to another host."""
+        """Refuses redirects, since following one would hand the key to another host."""
 
 
 def _post(call: Call, body: dict[str, Any]) -> tuple[int, str]:
@@ -87,7 +87,7 @@ def _post(call: Call, body: dict[str, Any]) -> tuple[int, str]:
 
 
 def _read(response: HTTPResponse, deadline: float) -> str:
-    """A socket's timeout alone never ends an answer that trickles in."""
+    """Enforces an overall deadline: a socket timeout never fires on an answer that trickles in."""
     content = bytearray()
     while len(content) <= 4 * limits.MODEL_ANSWER_BYTES and (chunk := response.read1(1 << 16)):
         content += chunk

@@ -1,4 +1,4 @@
-"""Answers that passed their checks, kept so that the same question about the same head is paid for once."""
+"""A cache of answers that passed their checks, so that the same question about the same head is paid for once."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ from .tasks import Answer, AnswerCheck, Task
 class Memory:
     def __init__(self, workspace: Workspace, answerer: str) -> None:
         self._workspace = workspace
-        self._answerer = answerer  # another model is asked afresh
+        self._answerer = answerer  # part of the key, so that models do not share answers
 
     def recall(self, task: Task, check: AnswerCheck | None) -> Answer | None:
-        """It is checked again. A dry run reads the real cache, though it writes only to its own."""
+        """Rechecks a cached answer before returning it. A dry run reads the real cache but writes only to its own."""
         answer = read_json(self._path(Workspace.at(self._workspace.root), task))
         with suppress(Unusable):
             return checked(answer, task, check) if isinstance(answer, dict) else None

@@ -69,7 +69,7 @@ def ask_command(call: Call) -> Reply:
     with _scratch() as folder:
         env = {"PRJ_AGENT_KEY": call.key, "PRJ_AGENT_MODEL": call.config.agent_model}
         ran = _run(call, folder, [program, *arguments], json.dumps(request), env)
-    if ran.problem:  # it may pass on its server's error
+    if ran.problem:  # the command may have printed its server's error
         raise_unless_ours("prj_agent_command", None, ran.stderr.rpartition("\n")[2] or ran.stdout[-300:])
     return Reply(ran.stdout, ran.problem)
 
@@ -83,7 +83,7 @@ def ask_claude(call: Call) -> Reply:
     if (result := json_object(ran.stdout)) is None:
         return Reply(problem=_refusal(call, ran, None, ran.stderr))
     text, problem = str(result.get("result") or ""), ""
-    if str(result.get("subtype")).startswith("error_max"):  # of turns, retries or dollars: the model was reached
+    if str(result.get("subtype")).startswith("error_max"):  # out of turns, retries or dollars; not an outage
         problem = f"claude stopped with {result['subtype']}"
     elif result.get("is_error"):
         problem = _refusal(call, ran, result.get("api_error_status"), text)
@@ -118,7 +118,7 @@ def ask_codex(call: Call) -> Reply:
 
 
 def environment(call: Call, inherited: Mapping[str, str]) -> dict[str, str]:
-    """The operator's, less every secret that is not the back end's own."""
+    """Returns the operator's environment without any secret that is not the back end's own."""
     own = _OWN_VARIABLES[call.config.agent]
     mail_password = call.config.smtp_creds_ref.removeprefix("env:").strip()
     return {

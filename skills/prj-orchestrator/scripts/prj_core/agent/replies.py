@@ -67,13 +67,13 @@ def json_object(text: str | bytes) -> dict[str, Any] | None:
 
 
 def total(usage: Any, *names: str) -> int:
-    """The sum of those counts that the usage report has."""
+    """Returns the sum of the named counts in a usage report, skipping any that are missing."""
     counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
     return sum(count for count in counts if isinstance(count, int))
 
 
 def raise_unless_ours(who: str, status: int | None, message: str) -> None:
-    """For what is known to be no PR's fault: an outage, an account, a setting or a prompt that is too long."""
+    """Raises if the error is known to be no PR's fault: an outage, an account, a setting or an overlong prompt."""
     cause = f"{who} {f'answered {status}' if status else 'stopped'} ({one_line(message, 200)})"
     if says_too_long(status, message):
         raise TooLong
@@ -88,7 +88,7 @@ def raise_unless_ours(who: str, status: int | None, message: str) -> None:
 
 
 def refusal(who: str, status: int | None, message: str) -> str:
-    """A server's error is the operator's, in whatever words, unless it objects to this prompt: that is returned."""
+    """Returns the reason if the server objects to this prompt. Any other error is the operator's, and is raised."""
     if _ABOUT_THE_PROMPT.search(message):
         return f"{who} refused this prompt ({one_line(message, 200)})"
     raise_unless_ours(who, status, message)

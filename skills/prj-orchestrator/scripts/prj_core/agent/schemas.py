@@ -24,7 +24,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 
 
 def record(**properties: Schema) -> Schema:
-    """Every property required and no others, which is what strict structured output accepts."""
+    """An object schema with every property required and no others allowed, as strict structured output demands."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 

@@ -22,7 +22,7 @@ class ModelFailed(PrjError):
 
 
 def may_go_without_model(acked: Collection[str]) -> bool:
-    """A maintainer who has acknowledged repeated failures on this head wants the rules' result, not the same question."""
+    """Once a maintainer has acknowledged repeated failures on this head, the step uses the rules' result instead."""
     return "failure" in acked
 
 
@@ -31,7 +31,7 @@ class Task:
     name: str  # triage-pr, triage-comment, review, overlap, reproduce, fix, adversarial, ...
     pr: int
     head_sha: str
-    prompt: str  # the same inputs must give the same prompt: an answer is reused by it
+    prompt: str  # must be deterministic, since it is part of the answer cache's key
     schema: Mapping[str, Any]
     # For fields that an answer may leave out. The schema requires them all the same, as strict back ends demand.
     defaults: Mapping[str, Any] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Trouble with the model's account or server: the operator's alert, until a call works. No PR hears of it."""
+"""Records trouble with the model's account or server as an operator alert, until a call works. No PR is told."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..files import read_json, write_atomic
 from ..workspace import Workspace
 
 _FILE = "model-trouble.json"
-_KEPT = timedelta(hours=3)  # work that waits renews it, so an older one is of a model that is no longer asked
+_KEPT = timedelta(hours=3)  # waiting work renews the alert, so an older one is about a model that is no longer used
 
 
 class ModelUnavailable(Deferred):

@@ -32,7 +32,7 @@ _HOST = re.compile(r"(?:[\w-]{1,63}\.){0,20}[\w-]{1,63}\.?", re.ASCII)
 
 
 class Unconfirmed(PrjError):
-    """The line went dead while the mail was on it, so it may have arrived."""
+    """The connection dropped while the mail was being sent, so it may have arrived."""
 
 
 class Login(NamedTuple):
@@ -44,7 +44,7 @@ class Login(NamedTuple):
 
 
 def is_configured(config: Config) -> bool:
-    """True when the operator means mail to go out, so that half a setup is a problem and not a silence."""
+    """True if either host or recipient is set, so that a half-finished setup is reported instead of ignored."""
     return bool(config.smtp_host or config.email_to)
 
 
@@ -79,7 +79,7 @@ def sender(config: Config) -> Address:
 
 
 def compose(config: Config, subject: str, text: str, html: str = "", *, key: str = "") -> bytes:
-    """One `key` always gives one Message-ID, by which a mailbox drops a second copy."""
+    """The same `key` always gives the same Message-ID, so that a mailbox can drop a duplicate."""
     _require_usable(config)
     author = sender(config)
     message = EmailMessage(_POLICY)
@@ -102,7 +102,7 @@ def send(
     to: Sequence[str],
     on_accepted: Callable[[list[str]], None] = lambda accepted: None,
 ) -> None:
-    """Raises PrjError unless every recipient was taken. `on_accepted` hears who was, the moment that it is known."""
+    """Raises PrjError unless every recipient was accepted. `on_accepted` first gets those that were."""
     _require_usable(config)
     login = _login(config, root)
     with closing(_connect(config, login)) as server:
@@ -114,7 +114,7 @@ def send(
                     f"{config.smtp_host}:{config.smtp_port} fell silent before it confirmed the mail. Try again later."
                 ) from None
         on_accepted([address for address in to if address not in refused])
-        with suppress(OSError):  # the mail has gone, however the goodbye goes
+        with suppress(OSError):  # the mail is sent, so a failed QUIT does not matter
             server.quit()
     if refused:
         with _explaining(config, login):
@@ -212,7 +212,7 @@ def _start_tls(server: smtplib.SMTP, config: Config) -> None:
 
 
 def _log_in(server: smtplib.SMTP, login: Login) -> None:
-    """smtplib tries every mechanism after a refusal, which hastens a lock-out, and sends only ASCII."""
+    """Avoids smtplib's login, which sends only ASCII and hastens a lock-out by trying every mechanism in turn."""
     offered = server.esmtp_features.get("auth", "").upper().split()
     if "PLAIN" in offered:
         code, reply = server.docmd("AUTH", f"PLAIN {_base64(_plain_token(login))}")
@@ -240,7 +240,7 @@ def _base64(text: str) -> str:
 @contextmanager
 def _explaining(config: Config, login: Login | None) -> Iterator[None]:
     def quote(words: object) -> str:
-        """A server may repeat what it was sent."""
+        """Redacts the password, since a server may echo what it was sent."""
         said = words.decode(errors="replace") if isinstance(words, bytes) else str(words)
         for secret in (_base64(_plain_token(login)), _base64(login.password), login.password) if login else ():
             said = said.replace(secret, "[redacted]")
