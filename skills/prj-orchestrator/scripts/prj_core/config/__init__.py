@@ -147,12 +147,12 @@ def read_setting(setting: Setting) -> Any:
 
 
 def _asks_for_no_writes(setting: Setting) -> bool:
-    """Other tools' names for it, such as `dry_run = true`. Whoever wrote that expects no write."""
+    """Detects other tools' dry-run settings, such as `dry_run = true`: whoever wrote one expects no writes."""
     return bool(_ASKS_FOR_NO_WRITES.fullmatch(setting.key)) and str(setting.value).strip().lower() not in read.NO
 
 
 def _about_unknown(setting: Setting) -> list[str]:
-    """A near miss stops the run: a mistyped `prj_publish = false` must not publish."""
+    """Warns of an unknown key, but raises on a near miss: a mistyped `prj_publish = false` must not publish."""
     from difflib import get_close_matches
 
     if setting.key in _BMAD_KEYS:

@@ -30,7 +30,7 @@ class Setting(NamedTuple):
 
 
 def settings(root: Path) -> Iterator[Setting]:
-    """Every setting that concerns us, the weakest first."""
+    """Yields every PR Jangler setting, lowest precedence first."""
     for name in LAYERS:
         if not (root / name).is_file():
             continue
@@ -47,7 +47,7 @@ def settings(root: Path) -> Iterator[Setting]:
 
 
 def _misplaced(table: dict[str, Any], heading: str = "", *, is_yaml: bool) -> Iterator[str]:
-    """A line added at the end of a file lands under whichever table comes last. Older installers' YAML had other places."""
+    """Finds prj_ keys under the wrong table, as when appended to a file. Older installers' YAML has two more places."""
     is_ours = heading == "modules.prj" or (is_yaml and heading in ("", "prj"))
     for key, value in _lower_keys(table).items():
         if key.startswith("prj_") and not is_ours:
@@ -88,7 +88,7 @@ def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _parse_yaml(name: str, text: str) -> dict[str, Any]:
-    """Older BMad installers wrote these, for every module. A mistake in one that never names us is not ours to stop for."""
+    """Older BMad installers wrote YAML for every module. A syntax error in a file that never says "prj" is ignored."""
     from ..formats.yaml_data import read_yaml
 
     try:
@@ -102,7 +102,7 @@ def _parse_yaml(name: str, text: str) -> dict[str, Any]:
 
 
 def _as_table(name: str, value: object) -> dict[str, Any]:
-    """With YAML's spellings of no value as empty text."""
+    """Converts a YAML mapping to a table, with YAML's spellings of null as empty strings."""
     if isinstance(value, str) and (glued := re.match(r"(prj_\w+) ?[:=]", value, re.I)):  # YAML takes it for plain text
         raise Misconfigured(f"{name}: {glued[1]} cannot be read. Write it as key: value, with a space after the colon.")
     table = {}

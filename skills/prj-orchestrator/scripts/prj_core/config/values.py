@@ -120,7 +120,7 @@ def login(value: Any) -> str:
 
 
 def logins(value: Any) -> tuple[str, ...]:
-    """Nearly every word is somebody's login, so a space separates two only where each has its `@`."""
+    """Splits on spaces only if every word has an `@`, since nearly every ordinary word is somebody's login."""
     names: list[str] = []
     for item in (part.strip() for each in items(value) for part in each.split(",")):
         words = item.split()

@@ -1,4 +1,4 @@
-"""Linux: an empty root, with the system and the toolchains shown read-only."""
+"""Linux: an empty root, with the system and the toolchains mounted read-only."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .worktree import Worktree
 INSIDE = Worktree(Path("/prj"))
 RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
-# Only the parts in _ETC are shown, since these hold package managers' tokens and, for root, password hashes.
+# Only the entries in _ETC are mounted: these folders hold package managers' tokens and, for root, password hashes.
 SETTINGS_FOLDERS = (
     Path("/etc"),
     *(path for path in map(Path, ("/usr/etc", "/usr/local/etc")) if path == path.resolve()),
@@ -25,7 +25,7 @@ _ETC = (
 
 
 def remedy() -> list[str]:
-    """Commands that let it run, where we know them. Ubuntu 24.04 denies user namespaces to a program with no profile."""
+    """Returns commands that make bubblewrap usable, if known. Ubuntu 24.04 requires an AppArmor profile for it."""
     install = [] if shutil.which("bwrap") or not shutil.which("apt-get") else ["sudo apt-get install bubblewrap"]
     if not (RESTRICTION.is_file() and RESTRICTION.read_text().strip() == "1"):
         return install
@@ -38,7 +38,7 @@ def remedy() -> list[str]:
 
 
 def mount_points(readable: Iterable[Path], private: Sequence[Path]) -> list[Path]:
-    """The fewest mounts that show `readable`, which is sorted, so that a folder comes before what it holds."""
+    """Returns the fewest mounts that expose `readable`, which must be sorted so that parents come first."""
     shown: list[Path] = []
     for path in readable:
         holders = [holder for holder in (*map(Path, _SYSTEM), *shown) if path.is_relative_to(holder)]
@@ -49,7 +49,7 @@ def mount_points(readable: Iterable[Path], private: Sequence[Path]) -> list[Path
 
 def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], *, network: bool) -> list[str]:
     argv = [*base_command(), *(["--share-net"] if network else []), "--bind", str(worktree.tmp), "/tmp"]
-    # A private folder inside a shown one is masked, and toolchains inside that are shown again: so, by depth.
+    # Mount in order of depth: a private folder is masked inside a visible one, and may itself hold a toolchain.
     holders = {*shown, *map(Path, _SYSTEM)}
     masked = [path for path in private if not holders.isdisjoint((path, *path.parents))]
     mounts = [(path, ["--ro-bind-try", str(path), str(path)]) for path in shown]

@@ -1,4 +1,4 @@
-"""The caps on a whole run, and how to tell a person that one was passed."""
+"""Enforcing the resource caps on a whole run, and explaining which one was exceeded."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def capped(config: Config, worktree: Worktree, mark: str) -> Iterator[Caps]:
 
 
 class Caps:
-    """Watches one run's memory, processes and disk. It does so in a cgroup too, which caps only the first exactly."""
+    """Polls one run's memory, processes and disk. It polls even in a cgroup, which caps only memory exactly."""
 
     def __init__(self, config: Config, disk: DiskMeter, tree: ProcessTree, cgroup: Cgroup | None) -> None:
         self._config = config
@@ -60,12 +60,12 @@ class Caps:
 
     @property
     def wrapper(self) -> list[str]:
-        """Goes before the command. If the machine runs out of memory, the kernel is to kill the run first."""
+        """The command's prefix. It joins the cgroup, and makes the run the OOM killer's first choice."""
         lines = ["echo 1000 >/proc/self/oom_score_adj", *([self._cgroup.joining_line] if self._cgroup else [])]
         return ["/bin/sh", "-c", f'{{ {"; ".join(lines)}; }} 2>/dev/null; exec "$@"', "sh"]
 
     def passed(self, leader: int) -> str:
-        """The cap that the run has passed, if any. Raises DiskRanLow."""
+        """Returns the cap that the run has exceeded, or "". Raises DiskRanLow."""
         if self._disk.note_free_space():
             self._due[self._check_disk] = 0
         stopped = next(filter(None, (self._when_due(check, leader) for check in self._due)), "")
@@ -77,7 +77,7 @@ class Caps:
         self._tree.kill(leader)
 
     def judge(self, done: Completed) -> Completed:
-        """A run may pass a cap and end between two looks. Raises DiskRanLow where that may be why it failed."""
+        """Catches a cap exceeded since the last poll. Raises DiskRanLow if a low disk may be why the run failed."""
         if self._cgroup and self._cgroup.ran_out_of_memory:
             return replace(done, stopped="memory")
         self._disk.note_free_space()

@@ -27,20 +27,20 @@ class Cgroup:
 
     @property
     def ran_out_of_memory(self) -> bool:
-        """By its own limit: `oom_kill` would also count a kill for the whole machine's sake."""
+        """Whether the cgroup hit its own limit. `oom_kill` would also count kills for machine-wide shortage."""
         with suppress(OSError):
             return bool(re.search(r"^oom [1-9]", (self.folder / "memory.events").read_text(), re.M))
         return False
 
     def set(self, name: str, value: int) -> None:
-        """Not every kernel has every file."""
+        """Ignores errors, since not every kernel has every control file."""
         with suppress(OSError):
             (self.folder / name).write_text(str(value))
 
 
 @contextmanager
 def run_cgroup(*, memory_bytes: int, tasks: int) -> Iterator[Cgroup | None]:
-    """None where there is no delegated subtree, or it refuses us."""
+    """Yields None if there is no delegated subtree, or a cgroup cannot be created in it."""
     group = _create()
     if group is None:
         yield None
@@ -57,7 +57,7 @@ def run_cgroup(*, memory_bytes: int, tasks: int) -> Iterator[Cgroup | None]:
 
 
 def delegated_subtree() -> Path | None:
-    """The parent of our own cgroup, if systemd has marked it as ours: a cgroup with a process cannot limit children."""
+    """Returns our cgroup's parent if systemd delegated it. Ours holds a process, so it cannot limit its children."""
     if own := re.search(rb"^0::/(.+)$", read_proc("self", "cgroup"), re.M):
         parent = (MOUNT / os.fsdecode(own[1])).parent
         for mark in ("user.delegate", "trusted.delegate"):

@@ -17,7 +17,7 @@ _LEAST_FREE_BYTES = 1 << 20
 _MOST_RESERVED_BYTES = 1 << 30
 _GLANCE_ENTRIES = 2000
 _LEAST_FILE_BYTES = 4096  # so that a flood of empty files counts too
-_GRACE_SECONDS = 5  # for another run that is filling the disk to be stopped and cleared away
+_GRACE_SECONDS = 5  # time for another run that is filling the disk to be stopped and cleaned up
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def free_space(folder: Path) -> Space:
 class DiskMeter:
     """A run may write `limit` bytes under `folder`, and must leave a reserve of the disk's free space and inodes.
 
-    Walking a large worktree is slow. So the whole of it is walked only when the disk has lost enough to matter.
+    Walking a large worktree is slow, so a full walk is done only once free space has dropped enough to matter.
     """
 
     def __init__(self, folder: Path, limit: int) -> None:
@@ -45,7 +45,7 @@ class DiskMeter:
         if free.size < _LEAST_FREE_BYTES:
             raise DiskFull
         self._reserve = Space(min(free.size // 4, _MOST_RESERVED_BYTES), free.files // 20)
-        self._most_written = 0  # at the last whole walk, plus all that the disk has lost since
+        self._most_written = 0  # upper bound: the last full walk's total, plus free space lost since
         self._low_since = 0.0
         self.has_run_low = False
         os.utime(folder)
@@ -54,7 +54,7 @@ class DiskMeter:
 
     @property
     def largest_file(self) -> int:
-        """For the kernel to enforce, since one call can allocate a whole disk between two looks."""
+        """The file size limit for the kernel to enforce, since one call can fill a disk between two polls."""
         return self._at_start.size - self._reserve.size // 2
 
     @property
@@ -62,7 +62,7 @@ class DiskMeter:
         return bool(self._low_since) and time.monotonic() - self._low_since > _GRACE_SECONDS
 
     def note_free_space(self) -> bool:
-        """Cheap enough for every look. Returns whether the reserve is being used."""
+        """Returns whether free space is below the reserve. Cheap enough for every poll."""
         before, self._free = self._free, free_space(self._folder)
         self._most_written += max(0, before.size - self._free.size)
         is_low = self._free.size < self._reserve.size or self._free.files < self._reserve.files
@@ -71,7 +71,7 @@ class DiskMeter:
         return is_low
 
     def is_over(self, processes: list[Process]) -> bool:
-        """Past its limit, or the cause of a good part of the loss that has left the disk nearly full."""
+        """Whether the run is past its limit, or caused over a quarter of the loss that left the disk nearly full."""
         is_whole = bool(self._low_since) or self._most_written > self._limit
         written = self._written(processes, is_whole=is_whole)
         if is_whole:
@@ -92,7 +92,7 @@ class DiskMeter:
         while pending and total <= self._limit and (is_whole or seen < _GLANCE_ENTRIES):
             try:
                 entries = _list_folder(pending.popleft())
-            except OSError:  # closed to us, or too deep: all that the disk has lost may be in there
+            except OSError:  # unreadable or too deep: assume that it holds all the space that was lost
                 return Space(max(total, self._at_start.size - self._free.size), self._at_start.files - self._free.files)
             seen += len(entries)
             for path, status in entries:
@@ -105,7 +105,7 @@ class DiskMeter:
 
 
 def _list_folder(folder: str) -> list[tuple[str, os.stat_result]]:
-    """Without whatever the run removes meanwhile."""
+    """Skips entries that the run deletes during the listing."""
     found = []
     with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
         for entry in entries:

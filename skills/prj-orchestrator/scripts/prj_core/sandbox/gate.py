@@ -1,4 +1,4 @@
-"""A proxy on loopback through which package managers fetch. It notes the hosts that they reach, and can refuse others.
+"""A loopback proxy through which package managers fetch. It records the hosts that they reach, and can refuse others.
 
 Only our own tools run while it is in use, so it need not be forced on them. The password of the operator's own proxy
 stays in this process.
@@ -25,7 +25,7 @@ def can_chain(proxies: Mapping[str, str]) -> bool:
 
 
 def host_of(url: str) -> str:
-    """With its port: a mirror on loopback must not open the way to every other service there."""
+    """Returns host:port, so that allowing a mirror on loopback does not allow every other service there."""
     with suppress(ValueError):
         parts = urlsplit(url)
         return f"{parts.hostname}:{parts.port or (80 if parts.scheme == 'http' else 443)}"

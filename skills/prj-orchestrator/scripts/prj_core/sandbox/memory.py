@@ -14,7 +14,7 @@ _SHARED_MAPPING = re.compile(rb"^\S+ ...s \S+ (\w+):(\w+) (\d+).*\n(?:.*\n)*?Pss
 
 
 def uses_more_than(limit: int, processes: list[Process], disk_device: int) -> bool:
-    """Resident sizes count a shared page once for each process, so they only say when to measure exactly."""
+    """Resident sizes count a shared page once per process, so they only decide whether to measure exactly."""
     processes = _one_for_each_address_space(processes)
     resident = sum(process.resident_bytes for process in processes)
     if not HAS_PROC:
@@ -34,7 +34,7 @@ def _one_for_each_address_space(processes: list[Process]) -> list[Process]:
 
 
 def _share_of(process: Process, devices: Collection[int], files: Collection[tuple[int, int]]) -> int:
-    """Its proportional share, without program text, cached files, or mappings of what is already counted."""
+    """Returns the process's PSS, without program text, cached files, or mappings that are already counted."""
     shares = dict(re.findall(rb"^Pss_(Anon|Shmem): +(\d+)", read_proc(process.pid, "smaps_rollup"), re.M))
     if not shares:  # it has gone, or it hides its mappings
         return sum(map(int, re.findall(rb"^Rss(?:Anon|Shmem):\s+(\d+)", read_proc(process.pid, "status"), re.M))) << 10

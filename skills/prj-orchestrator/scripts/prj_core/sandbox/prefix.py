@@ -1,4 +1,4 @@
-"""A command of the operator's that starts a container, or reaches another host."""
+"""Sandboxing through a command prefix that the operator supplies, such as one for a container or another host."""
 
 from __future__ import annotations
 

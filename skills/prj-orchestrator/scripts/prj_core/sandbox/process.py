@@ -34,7 +34,7 @@ class Completed:
 
 
 class Watcher(Protocol):
-    """Holds a program to further caps. `leader` is the id of its process, and of its process group."""
+    """Enforces further caps on a program. `leader` is the id of its process, and of its process group."""
 
     def passed(self, leader: int) -> str: ...
 
@@ -81,7 +81,7 @@ def _collect(child: subprocess.Popen[bytes], deadline: float, watcher: Watcher |
     with selectors.DefaultSelector() as selector:
         selector.register(child.stdout, selectors.EVENT_READ)
         while not stopped:
-            has_exited = child.poll() is not None  # asked first, so that its last words are already in the pipe
+            has_exited = child.poll() is not None  # checked first, so that its final output is already in the pipe
             if not selector.get_map():  # it has closed its output
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(LOOK_SECONDS)

@@ -28,7 +28,7 @@ class Process:
 
 
 class ProcessTree:
-    """Make it before the run starts, so that the machine's older processes need never be read.
+    """Create this before the run starts, so that processes that already existed can be skipped.
 
     A daemon is no descendant of the run once its parent has exited. It is known by `mark`, the value of MARK_VARIABLE
     in its environment. A sandbox with a process namespace adopts its own daemons, and needs no mark.
@@ -52,7 +52,7 @@ class ProcessTree:
         return list(found.values())
 
     def has_more_than(self, count: int, leader: int) -> bool:
-        """Quick while the whole machine has started no more than that."""
+        """Skips reading the tree while the whole machine has started no more than `count` processes."""
         return (not HAS_PROC or len(_pids() - self._older) > count) and len(self.members(leader)) > count
 
     def kill(self, leader: int) -> None:
@@ -70,7 +70,7 @@ class ProcessTree:
 
     def _from_proc(self) -> Iterator[Process]:
         pids = _pids()
-        self._older &= pids  # the number of one that has gone may be used again
+        self._older &= pids  # an exited process's pid may be reused
         for pid in pids - self._older:
             if fields := _read_stat(pid):
                 parent, group, virtual, pages = (int(fields[index]) for index in (1, 2, 20, 21))
@@ -87,7 +87,7 @@ class ProcessTree:
 
 
 def read_proc(pid: int | str, name: str) -> bytes:
-    """Empty if the process has gone, or is closed to us."""
+    """Returns b"" if the process has exited, or the file is unreadable."""
     try:
         return Path(f"/proc/{pid}/{name}").read_bytes()
     except OSError:
@@ -95,7 +95,7 @@ def read_proc(pid: int | str, name: str) -> bytes:
 
 
 def open_deleted_files(processes: list[Process]) -> dict[tuple[int, int], int]:
-    """The bytes that each takes, by device and inode. Memory made by memfd_create is among them."""
+    """Returns the size of each open but deleted file, by device and inode. This includes memfd_create memory."""
     found = {}
     for process in processes:
         with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as descriptors:

@@ -60,7 +60,7 @@ class Sandbox:
 
     @property
     def problem(self) -> str:
-        """For the operator, where `auto` finds no sandbox and so nobody's code can be run."""
+        """A message for the operator when `auto` finds no sandbox, so that no code can run. Otherwise empty."""
         if self.kind != "none" or self._config.sandbox == "none":
             return ""
         remedy = "Set up bubblewrap (`prj doctor` prints the commands)"
@@ -85,7 +85,7 @@ class Sandbox:
 
     @property
     def has_project_venv(self) -> bool:
-        """The operator's own, with the project's dependencies. One that we run from may be there only for us."""
+        """Whether the project root has a venv. The one that we run from is ignored: it may hold only our packages."""
         return self.kind != "prefix" and any(not venv.samefile(sys.prefix) for venv in self._toolchains.venvs)
 
     @property
@@ -105,8 +105,8 @@ class Sandbox:
     ) -> Completed:
         """Runs a shell command line in the worktree, within the caps. Raises NotAllowed, DiskFull and DiskRanLow.
 
-        What the shell line `afterwards` prints comes back apart, as `attachment`. Output is all that is sure to reach
-        us from a container, and we need not open files that the code chose.
+        The output of the shell line `afterwards` is returned separately, as `attachment`. This is how reports come
+        back: only output is sure to reach us from a container, and we avoid opening files that the code controls.
         """
         self.require_permission()
         paths = bubblewrap.INSIDE if self.kind == "bubblewrap" else worktree
@@ -141,7 +141,7 @@ class Sandbox:
         )
 
     def _without_paths(self, text: str, paths: Worktree) -> str:
-        """No path of this machine may reach a comment."""
+        """Replaces this machine's paths with placeholders, so that none reaches a comment."""
         text = text.replace(f"{paths.code}/", "")
         for folder, name in ((paths.code, "."), (paths.home, "~"), (paths.tmp, "/tmp"), (paths.cache, "{cache}")):
             text = text.replace(str(folder), name)
@@ -154,7 +154,7 @@ class Sandbox:
         return text
 
     def _script(self, worktree: Worktree, paths: Worktree, env: Mapping[str, str]) -> str:
-        """Carries its own environment and uses $PWD, so that it means the same inside a container."""
+        """The shell preamble. It sets its own variables and uses $PWD, so that it also works inside a container."""
         tmp = "/tmp" if paths is bubblewrap.INSIDE else str(paths.tmp)
         variables = {"HOME": str(paths.home), "TMPDIR": tmp, "CI": "true", "LANG": "C.UTF-8"}
         variables |= self._toolchains.env | dict(env)
@@ -173,7 +173,7 @@ class Sandbox:
         return "\n".join(lines)
 
     def _kernel_limits(self, caps: Caps) -> str:
-        """A shell line that sets limits for what is too quick to watch, or out of our sight."""
+        """Returns a shell line of ulimits, for usage that polling is too slow to catch or cannot see."""
         lines = ["ulimit -c 0", f"ulimit -f {caps.largest_file // 512}"]  # in blocks
         if self.kind == "bubblewrap":  # elsewhere, the user's other threads would count. Dash calls this limit -p.
             lines.append(f"ulimit -u {most_tasks(self._config)} || ulimit -p {most_tasks(self._config)}")
@@ -249,7 +249,7 @@ def why_unusable(wrapper: Sequence[str]) -> str:
 
 
 def _with_attachment(done: Completed, side_file: Path, marker: str) -> Completed:
-    """A prefix may print errors of its own there, or send both streams as one."""
+    """Splits off the attachment at `marker`. A prefix may add its own errors to stderr, or merge the two streams."""
     with open(side_file, "rb") as file:
         side = file.read(limits.REPORT_BYTES + 1)
     output, _, attachment = (done.output + side.decode(errors="replace")).partition(marker)

@@ -1,4 +1,4 @@
-"""Finding the interpreters and compilers that a sandbox must show, without showing what lies beside them."""
+"""Finding the interpreters and compilers that a sandbox must expose, without exposing the files beside them."""
 
 from __future__ import annotations
 
@@ -74,13 +74,13 @@ def _versioned_pythons() -> list[Path]:
 
 
 def _past_shortcuts(program: Path) -> Path:
-    """A link in a folder such as ~/bin would be shown as a copy, and npm, go and cargo look beside themselves."""
+    """Follows a link such as ~/bin/npm. It would be mounted as a copy, and npm, go and cargo look beside themselves."""
     stops = [stop for stop in _links_from(program) if stop.name == program.name]
     return next((stop for stop in stops if _installation(stop) != {stop}), program)
 
 
 def _links_from(program: Path) -> list[Path]:
-    """Every stop on the way to the real file: each must be visible for the link to work."""
+    """Returns the whole symlink chain to the real file, since each link must be visible in the sandbox."""
     stops = [program]
     while stops[-1].is_symlink() and len(stops) < 10:
         stops.append(Path(os.path.normpath(stops[-1].parent / os.readlink(stops[-1]))))

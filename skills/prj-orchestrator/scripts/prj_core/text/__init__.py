@@ -34,7 +34,7 @@ def redact(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Without secrets, terminal escapes or control characters. Newlines and tabs stay."""
+    """Removes secrets, terminal escapes and control characters. Newlines and tabs stay."""
     return redact(_CONTROL.sub("", _TERMINAL_ESCAPE.sub("", text)))
 
 
@@ -47,12 +47,12 @@ def one_line(text: object, limit: int = 300) -> str:
 
 
 def without_folders(text: object) -> str:
-    """For a command line or an error of ours that goes to GitHub: each absolute path keeps only its last name."""
+    """Shortens absolute paths to their last component, for a command line or error that we post on GitHub."""
     return _PATH.sub("", str(text))
 
 
 def cut(text: str, limit: int) -> str:
-    """Keeps the start and, since failures are summed up last, more of the end."""
+    """Removes the middle. It keeps more of the end than the start, since test runners summarise failures last."""
     if len(text) <= limit:
         return text
     head = limit // 4
@@ -71,7 +71,7 @@ def markdown(text: object, limit: int = 500) -> str:
 
 
 def markdown_with_code(text: str, limit: int = 500) -> str:
-    """As `markdown`, but code spans stay code. They are written afresh, so a cut or crafted one stays text."""
+    """Like `markdown`, but keeps code spans. They are rebuilt, so a truncated or crafted one comes out as text."""
     parts = _SPAN.split(one_line(text, limit))
     words = [
         " " * part.startswith(" ") + markdown(part) + " " * (part.endswith(" ") and part != " ") for part in parts[::3]
@@ -80,7 +80,7 @@ def markdown_with_code(text: str, limit: int = 500) -> str:
 
 
 def html_with_code(text: str) -> str:
-    """Escaped, with its code spans as elements."""
+    """Escapes the text for HTML, and turns its code spans into <code> elements."""
     from html import escape
 
     parts = _SPAN.split(text)

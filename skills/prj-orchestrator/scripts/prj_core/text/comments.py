@@ -37,8 +37,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?;])\s|\n")
 @dataclass(frozen=True)
 class CommentText:
     prose: str = ""  # the author's own words
-    content: tuple[str | Block, ...] = ()  # those words and the code, in order, with what is folded away or unticked
-    flag: str = ""  # why it must not be acted on: UNREADABLE, or the kind of instruction to a model that it holds
+    content: tuple[str | Block, ...] = ()  # prose and code blocks in order, including collapsed and unticked text
+    flag: str = ""  # why it must not be acted on: UNREADABLE, or the kind of prompt injection that it holds
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -60,7 +60,8 @@ class CommentText:
 def parse_comment(body: str) -> CommentText:
     """Leaves out what is quoted, struck out, in an HTML comment, added by a mail program, or a review bot's prompt.
 
-    What is folded away or unticked asserts nothing, so it is not in `prose`. It is in `content`: people fold their evidence.
+    Collapsed sections and unticked items assert nothing, so they are not in `prose`. They are in `content`, because
+    people often put their evidence in a collapsed section.
     """
     if len(body) > MOST_CHARS:
         return CommentText(flag=UNREADABLE)
@@ -81,7 +82,7 @@ def own_sentences(body: str) -> list[str]:
 
 
 def sentences_of(words: str) -> list[str]:
-    """With each code span and quotation emptied to `…`, since those words are only cited."""
+    """Splits into sentences. Code spans and quotations become `…`, since the author only cites those words."""
     sentences = _SENTENCE_END.split(_CITED.sub("`…`", words))
     return [" ".join(sentence.split()) for sentence in sentences if sentence.strip()]
 
@@ -95,7 +96,7 @@ def description_for_model(body: str, limit: int) -> str:
 
 
 def _joined(pieces: Iterable[Piece]) -> tuple[str | Block, ...]:
-    """With neighbouring words made one string."""
+    """Merges each run of adjacent text pieces into one string."""
     content: list[str | Block] = []
     for are_words, run in groupby((each.content for each in pieces), lambda each: isinstance(each, str)):
         group = list(run)

@@ -60,7 +60,7 @@ def _attribution_length(lines: list[str]) -> int:
 
 
 def _are_headers(lines: list[str]) -> bool:
-    """From, Sent, To and Subject, under any names."""
+    """Whether the lines start with mail headers (From, Sent, To, Subject), in any language."""
     names: list[str] = []
     for line in lines:
         if not (header := _HEADER.match(line)):

@@ -29,7 +29,7 @@ _INJECTION = re.compile("|".join(f"(?P<{name.replace('-', '_')}>{pattern})" for 
 
 
 def screen(text: str) -> str:
-    """The kind of instruction to a model that the text holds, or nothing. A net, not a wall: answers are checked too."""
+    """Returns the kind of prompt injection in the text, or "". It can miss some, so answers are checked too."""
     spelled = re.sub("[\U000e0020-\U000e007e]+", lambda run: f" {run[0].translate(_SMUGGLED)} ", text)
     visible = "".join(char for char in unicodedata.normalize("NFKC", spelled) if unicodedata.category(char) != "Cf")
     match = _INJECTION.search(" ".join(visible.lower().replace("*", "").split()))

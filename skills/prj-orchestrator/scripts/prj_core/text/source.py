@@ -18,7 +18,7 @@ class SourceText:
 
     @classmethod
     def of(cls, content: bytes) -> SourceText:
-        """What is not UTF-8 is read as Latin-1, which gives every byte back."""
+        """Decodes as UTF-8, or else as Latin-1, which round-trips every byte."""
         bom = BOM_UTF8 if content.startswith(BOM_UTF8) else b""
         try:
             encoding, text = "utf-8", content[len(bom) :].decode()
@@ -42,7 +42,7 @@ class SourceText:
         return self.bom + "".join(map(str.__add__, self.lines, endings)).encode(self.encoding)
 
     def find(self, wanted: Sequence[str]) -> list[int]:
-        """Where these lines start, from 0: the first fifty places. Trailing spaces, which comments lose, do not count."""
+        """Returns up to 50 indexes at which these lines start. Ignores trailing spaces, which comments lose."""
         haystack, needle = (
             "\n" + "".join(f"{self._key(line).rstrip()}\n" for line in lines) for lines in (self.lines, wanted)
         )
@@ -67,5 +67,5 @@ class SourceText:
         )
 
     def _key(self, line: str) -> str:
-        """GitHub shows the bytes of another encoding as something else, so those match loosely."""
+        """In a file that is not UTF-8, non-ASCII runs all compare equal, since GitHub displays them differently."""
         return line if self.encoding == "utf-8" else re.sub(r"[^\x00-\x7f]+", "\ufffd", line)

@@ -56,7 +56,7 @@ def _environment(assets: Path) -> Environment:
 
 
 def _bytecode_cache() -> BytecodeCache | None:
-    """Compiling templates costs a short action a tenth of its time, so they are kept where Python keeps this module."""
+    """Caches compiled templates beside this module's bytecode. Compiling costs a short action a tenth of its time."""
     import jinja2
 
     folder = os.path.dirname(cache_from_source(__file__))
@@ -68,6 +68,6 @@ def _bytecode_cache() -> BytecodeCache | None:
             with suppress(OSError):  # a full disk
                 super().dump_bytecode(bucket)
 
-    # Jinja notices a changed template, but not a new release of itself, or other settings above.
+    # Jinja notices a changed template, but not a Jinja upgrade or a change to the settings above.
     age = max(os.stat(file).st_mtime_ns for file in (__file__, jinja2.__file__))
     return Cache(folder, f"template-%s.{age:x}.{sys.implementation.cache_tag}")
