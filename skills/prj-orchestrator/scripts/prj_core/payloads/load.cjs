@@ -34,7 +34,7 @@ function parseJavaScript(text) {
   return message ? ["syntax", Number(/:(\d+)\n/.exec(stderr)?.[1] || 1), message[0], ""] : UNSURE;
 }
 
-// A bundler finds more than node does: a file without its suffix, a folder, an alias.
+// A bundler resolves more than node does (a file without its extension, a folder, an alias), so those are `unsure`.
 function aboutMissing(wanted, file, result) {
   if (/^(@[\w.-]+\/)?\w/.test(wanted)) return [...result.slice(0, 3), wanted.split("/", wanted[0] === "@" ? 2 : 1).join("/")];
   const place = path.resolve(path.dirname(file), wanted);

@@ -14,12 +14,12 @@ import traceback
 
 _SECONDS = 30
 _MARK = "[prj] "
-# These come from what surrounds a program, such as its arguments, its variables and its files.
+# These errors point at a program's environment (its arguments, variables and files), and not at its code.
 _NOT_THE_CODES = (OSError, LookupError, EOFError, MemoryError)
 
 
 def _module_names(path: str) -> list[tuple[str, str]]:
-    """Each folder that it may be imported from, with its name there."""
+    """Returns each folder that the file may be imported from, with its module name there."""
     whole = os.path.abspath(path)
     top = os.path.dirname(whole)
     while os.path.exists(os.path.join(top, "__init__.py")):
@@ -69,7 +69,7 @@ def _check(path: str, should_load: bool) -> list[object]:
 if __name__ == "__main__":
     if len(sys.argv) == 4:
         os.write(1, (_MARK + json.dumps(_import(*sys.argv[1:]))).encode())
-        os._exit(0)  # past any thread that it started
+        os._exit(0)  # does not wait for threads that the import started
     with open(sys.argv[1]) as wanted:
         for each, should_load in json.load(wanted).items():
             print(json.dumps([each, *_check(each, should_load)]), flush=True)

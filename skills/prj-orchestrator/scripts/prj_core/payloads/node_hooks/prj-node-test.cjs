@@ -1,4 +1,4 @@
-// A reporter for node:test. Its events come in the order of the source, each with its depth.
+// A reporter for node:test. Events arrive in source order, each with its nesting depth.
 "use strict";
 const path = require("path");
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stands first on PATH as `node`, so that the hook is loaded even where a script sets NODE_OPTIONS for itself.
+# Goes first on PATH as `node`, so that the hook is loaded even when a script sets its own NODE_OPTIONS.
 hooks=${0%/bin/node}
 read -r node <"$hooks/node-path"
 [ ! -f "$hooks/prj-trace.cjs" ] || case $NODE_OPTIONS in *prj-trace*) ;; *)

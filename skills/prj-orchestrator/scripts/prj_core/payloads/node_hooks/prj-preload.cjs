@@ -1,5 +1,5 @@
-// Loaded into every node process of a test command. Where that process is a test runner, it asks for a report.
-// What the tests themselves start is no part of the suite, and is left alone.
+// Loaded into every node process of a test command. If the process is a test runner, this adds our reporter to it.
+// Processes that the tests start are not part of the suite, and are left alone.
 "use strict";
 const fs = require("fs");
 const Module = require("module");
@@ -58,11 +58,11 @@ function lookAtProgram() {
     process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || "").replace(/--require "[^"]*prj-preload\.cjs" ?/, "");
     runner[1]();
   } else if (/\/yarn[^/]*$/.test(program)) {
-    process.execPath = path.join(__dirname, "bin", "node"); // yarn puts a link to this ahead of ours on PATH
+    process.execPath = path.join(__dirname, "bin", "node"); // yarn links to execPath ahead of our `node` on PATH
   }
 }
 
-// Coverage tools and transpilers start as themselves, and then make the runner their main module.
+// Coverage tools and transpilers start first, and only then load the runner as their main module.
 const { runMain } = Module;
 Module.runMain = function (...given) {
   lookAtProgram();

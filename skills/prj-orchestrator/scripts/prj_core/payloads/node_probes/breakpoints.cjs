@@ -1,4 +1,4 @@
-// Finds the watched lines in whatever this thread compiles, through source maps, and says when they are reached.
+// Sets breakpoints on the watched lines of the scripts that this thread compiles, following source maps.
 "use strict";
 const { existsSync, readFileSync, realpathSync } = require("fs");
 const { Session } = require("inspector");
@@ -17,7 +17,8 @@ function readMap(file, url) {
   return map.sources ? { map, folder: path.resolve(path.dirname(place), asPath(map.sourceRoot || "")) } : null;
 }
 
-// `watched` maps paths to line numbers. The listener hears of each script as `found`, `other` or `lost`.
+// `watched` maps paths to line numbers. The listener gets `found` for a script with a watched file in it, `other` for
+// any other, `lost` when that cannot be told, and `reached` when a breakpoint fires.
 exports.watchLines = (root, watched, listener) => {
   const session = new Session();
   const armed = new Map();
@@ -32,7 +33,7 @@ exports.watchLines = (root, watched, listener) => {
     return answer;
   }
 
-  // V8 gives a thousand at a time.
+  // V8 returns at most 1,000 locations for each request.
   function stopsIn({ scriptId, startLine }) {
     const stops = [];
     for (let start = { scriptId, lineNumber: startLine }; ; ) {
@@ -104,7 +105,7 @@ exports.watchLines = (root, watched, listener) => {
   });
   return {
     start: () => ask("enable", { maxScriptsCacheSize: 0 }),
-    // It fires once.
+    // The breakpoint is removed once it fires.
     arm(point) {
       const set = ask("setBreakpoint", { location: point.location });
       if (set) armed.set(set.breakpointId, point);

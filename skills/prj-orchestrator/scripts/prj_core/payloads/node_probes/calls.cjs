@@ -1,6 +1,6 @@
-// A call as data, and as a program that a person can paste.
-// It has a `file` and `steps`. Each step follows `path` and calls what is there, and the next goes on from its
-// result, unless it `isAside`: made only for what it does to the object.
+// Represents a call as data, and writes it as a program that a person can paste. A call has a `file` and `steps`. Each
+// step calls the member at `path`, and the next continues from its result. An `isAside` step is made only for its side
+// effects, so the next continues from the same object.
 "use strict";
 const { isName, nodesOf, quoted, written } = require("./values.cjs");
 
@@ -11,7 +11,7 @@ function applied(start, { path, args, isNew }) {
   return `${isNew ? `new ${target.includes("(") ? `(${target})` : target}` : target}(${args.map(written).join(", ")})`;
 }
 
-// The statements, and then the expression. `name` is what the program calls the thing that it imports.
+// Returns the set-up statements, then the final expression. `name` is the variable that holds the import.
 function linesOf({ name, steps }) {
   const lines = [];
   let current = name;
@@ -39,7 +39,7 @@ function programOf(call, awaits = false) {
   return [...new Set([importOf(call), ...made]), ...lines.slice(0, -1), (awaits ? "await " : "") + lines.at(-1)].join("\n");
 }
 
-// Steps of the same name take the same kinds of argument.
+// Names the function that a step calls. Steps with the same name are taken to accept the same argument types.
 const nameOf = (call, index = call.steps.length - 1) =>
   [call.name, ...(index ? [...call.steps[0].path, "()"] : []), ...call.steps[index].path].join(".");
 

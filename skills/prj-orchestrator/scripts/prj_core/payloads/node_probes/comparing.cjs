@@ -1,10 +1,10 @@
-// Running calls on both sides, and saying which differences are worth a person's time.
+// Runs calls on the base and the head, and decides which differences are worth reporting.
 "use strict";
 const { argumentsOf, programOf } = require("./calls.cjs");
 const { Side } = require("./sides.cjs");
 
 const LIMIT = 200; // milliseconds for one call
-const PATIENCE = 5000; // for a side that may first have to load
+const PATIENCE = 5000; // extra milliseconds for a side that has yet to load
 const GRAVITY = { crash: 0, hang: 1, refusal: 2, value: 3, acceptance: 4, mended: 5 };
 const essence = ({ kind, text, aside }) => JSON.stringify([kind, text, aside || ""]);
 
@@ -22,7 +22,7 @@ class Comparer {
     Object.assign(this, { usage, timeLeft, base: new Side({ earlier }), head: new Side(), watched: new Side({ watched }) });
   }
 
-  // It may give fewer outcomes than there are calls.
+  // Returns fewer outcomes than there are calls when time runs out or the side dies.
   async run(side, calls, { run = 0, milliseconds = 1000 } = {}) {
     if (!calls.length || this.timeLeft() <= 0) return [];
     const message = { verb: "run", programs: calls.map((call) => programOf(call)), run, limit: LIMIT, milliseconds };
@@ -40,7 +40,7 @@ class Comparer {
     return compared.filter((each) => each.sort).map((each) => ({ ...each, isUsual: this.usage.isUsual(each.call) }));
   }
 
-  // Those that stay the same with another clock and other dice, and whose arguments the base really took.
+  // Keeps the differences that recur with another clock and random seed, and whose arguments the base supports.
   async sound(found) {
     const again = await this.differences(found.map((each) => each.call), { run: 1 });
     const isSteady = (each) => again.some(({ call, base, head }) => call === each.call && essence(base) === essence(each.base) && essence(head) === essence(each.head));
@@ -49,7 +49,7 @@ class Comparer {
     return kept;
   }
 
-  // What a function makes of a type that it was never meant for is no behaviour, unless it newly crashes.
+  // A result for a type that the function was never meant to take does not count, unless it is a new crash.
   async #isFair({ call, base, sort }) {
     const nodes = [...argumentsOf(call)];
     const iterator = nodes.find(({ tree }) => tree.type === "iterator");

@@ -1,4 +1,5 @@
-// Runs a test file for the calls that it makes. Every runner and assertion is a stand-in that only calls its callbacks.
+// Runs a test file to record its calls. Test runners and assertions are replaced by stubs that only run their
+// callbacks.
 "use strict";
 const fs = require("fs");
 const { createRequire } = require("module");
@@ -17,7 +18,7 @@ const FOR_A_TEST = 300; // milliseconds
 let waiting = [];
 let setups = [];
 
-// `this` and `t` and `done` all at once. `rows` is the table of an `each`.
+// One stub that serves as `this`, `t` and `done`. `rows` is the table that was passed to `each`.
 function standIn(name = "", rows = null) {
   const called = (given) => {
     if (/^(each|for)$/.test(name)) return standIn("test", Array.isArray(given[0]) ? given[0] : []);
@@ -37,7 +38,7 @@ function standIn(name = "", rows = null) {
   });
 }
 
-// Transpiled imports copy a module's own keys, so a stand-in must own those that the file names.
+// Transpiled imports copy only a module's own keys, so the stub needs one for every word in the file.
 function runnerFor(text) {
   const words = new Set([...text.match(/[A-Za-z]\w*/g), "default"].filter((word) => !(word in function () {}) && word !== "then"));
   const runner = (...given) => standIn()(...given);
@@ -52,7 +53,7 @@ function withoutImports(text) {
   return text.replace(IMPORT, bound).replace(/^export (default )?/gm, "").replace(/\bimport\.meta\b/g, "prjMeta");
 }
 
-// `recorded(file, value)` gives what the tests get in place of a module's exports.
+// `recorded(file)` returns the proxies that the tests get in place of a module's exports.
 async function runFile(file, recorded) {
   const text = fs.readFileSync(file, "utf8");
   const isNative = isNativeModule(file);
@@ -96,7 +97,7 @@ exports.runTests = async (file, recorded, isLate) => {
     for (const run of [...next.setups, next.run]) {
       try {
         await settled(within(FOR_A_TEST, () => run.call(standIn(), standIn())), rest.length ? FOR_A_TEST : 10 * FOR_A_TEST);
-      } catch {} // the calls until then still count
+      } catch {} // the calls made before the error still count
     }
     waiting.push(...rest);
   }

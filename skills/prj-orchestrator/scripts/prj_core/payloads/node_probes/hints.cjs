@@ -20,7 +20,7 @@ function constantsIn(text) {
   };
 }
 
-// Those of the changed lines themselves count double.
+// Hints from the changed lines themselves are listed twice, so that they are picked more often.
 exports.hintsOf = (changes) => {
   const [own, around] = ["text", "around"].map((part) => constantsIn(changes.map((change) => change[part]).join("\n")));
   return Object.fromEntries(Object.keys(own).map((kind) => [kind, [...own[kind], ...own[kind], ...around[kind]]]));

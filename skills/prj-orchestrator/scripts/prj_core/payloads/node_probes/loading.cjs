@@ -1,4 +1,4 @@
-// Loading the project's modules, whatever they are written in, and optionally as the base has them.
+// Loads the project's modules (CommonJS, ESM, TypeScript or JSX), optionally in the base's version.
 "use strict";
 const fs = require("fs");
 const Module = require("module");
@@ -27,16 +27,16 @@ function fileAt(place) {
   const stem = place.replace(/\.[cm]?jsx?$/, "");
   try {
     return [...ENDINGS.map((ending) => place + ending), ...TYPED.map((ending) => stem + ending)].map(path.normalize).find(isFile);
-  } catch {} // a file stands where a folder would
+  } catch {} // a parent in the path is a file
 }
 
-// A built file would be the head's on both sides, so its source is taken.
+// Prefers the source to a built file, since both sides would see the head's build.
 function sourceAt(place) {
   const source = path.relative(root, place).replace(/(^|\/)(dist|build|lib|out)(\/(cjs|esm|commonjs|src))?(\/|$)/, "$1src/");
   return fileAt(path.join(root, source.replace(/\.[cm]js$/, ""))) || fileAt(place);
 }
 
-// The files that a package offers to its users, the main one first.
+// Returns the entry points of the package that holds `file`, the main one first.
 function entriesOf(file) {
   const { folder, manifest } = packageOf(file);
   const leaves = (value) => (typeof value === "string" ? [value] : Object.values(value || {}).flatMap(leaves));
@@ -46,11 +46,11 @@ function entriesOf(file) {
   return [...new Set(found.filter(Boolean))];
 }
 
-// `earlier` maps paths to the text that stands in for theirs.
+// Hooks module loading. `earlier` maps paths to the base's text, which is loaded in place of what is on disk.
 function install(earlier = {}) {
   const texts = new Map(Object.entries(earlier).map(([name, text]) => [path.join(root, name), text]));
   for (const [file, text] of texts) {
-    if (isFile(file)) continue; // the PR deletes it, and the base's other files may need it
+    if (isFile(file)) continue; // else the PR deleted it, and the base's other files may need it
     fs.mkdirSync(path.dirname(file), { recursive: true });
     fs.writeFileSync(file, text);
   }
@@ -80,7 +80,7 @@ export const load = (url, context, next) =>
   Module.register(`data:text/javascript,${encodeURIComponent(hook)}`);
 }
 
-// What `import` would give, as `names`, and what `require` would, as `whole`.
+// Returns what `import` would give as `names`, and what `require` would give as `whole`.
 async function load(file) {
   if (isNativeModule(file)) {
     const names = await import(pathToFileURL(file));

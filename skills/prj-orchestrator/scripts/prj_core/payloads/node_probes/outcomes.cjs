@@ -1,4 +1,4 @@
-// Running one pasteable program, and saying what came of it. The search and the replay share this.
+// Runs one pasteable program and describes its outcome. Both the search and the replay use this.
 "use strict";
 const path = require("path");
 const { format } = require("util");
@@ -9,14 +9,14 @@ const { quoted } = require("./values.cjs");
 
 const IMPORT = /^(?:import (\{ )?([\w$]+)(?: \})? from (".*");|const ([\w$]+) = require\((".*")\);)$/;
 const CALL = "the-call";
-const UNUSABLE = { kind: "unusable" }; // the call is at fault, or it waits for something: no word on the project
+const UNUSABLE = { kind: "unusable" }; // a bad call, or one stuck waiting: it says nothing about the project
 const { setTimeout, clearTimeout } = globalThis;
 const constructed = new WeakSet();
 const modules = new Map();
 const chance = { state: 1, now: 0 };
 let aside = "";
 
-// The engine makes its own errors without these constructors, which tells an accident from a `throw`.
+// The engine's own errors bypass these constructors, so wrapping them tells a crash from a deliberate `throw`.
 const NATIVE = ["TypeError", "RangeError", "ReferenceError", "SyntaxError", "URIError"].map((name) => {
   const noted = (error) => (constructed.add(error), error);
   const { prototype } = globalThis[name];
@@ -41,7 +41,7 @@ process.exit = () => {
 };
 process.on("uncaughtException", () => {}).on("unhandledRejection", () => {});
 
-// Runs of one number see the same clock and the same dice.
+// Seeds the fake clock and Math.random, so that runs with the same number see the same values.
 function leaveToChance(run) {
   Object.assign(chance, { state: 123456789 + run * 987654321, now: 1.75e12 + run * 34_567_891_234 });
   aside = "";
@@ -75,7 +75,7 @@ async function compiled(program) {
 const cell = vm.createContext({});
 const runCell = new vm.Script("run()");
 
-// Throws ERR_SCRIPT_EXECUTION_TIMEOUT, even out of a loop that never ends. It costs a thread, so 0 goes without.
+// Throws ERR_SCRIPT_EXECUTION_TIMEOUT, even from an infinite loop. The timeout costs a thread; 0 turns it off.
 function within(milliseconds, run) {
   if (!milliseconds) return run();
   cell.run = run;
@@ -104,7 +104,7 @@ async function outcomeOf(program, { run, limit: milliseconds, mayHang = true }) 
     return { ...(await settled(outcome.then(returned).catch(raised), milliseconds)), awaits: true };
   } catch (error) {
     if (error?.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") return raised(error);
-    const wasBusy = process.cpuUsage(started).user / 1000 > milliseconds / 5; // and not just kept waiting
+    const wasBusy = process.cpuUsage(started).user / 1000 > milliseconds / 5; // rather than blocked or starved of CPU
     return wasBusy ? { kind: "hangs" } : UNUSABLE;
   }
 }

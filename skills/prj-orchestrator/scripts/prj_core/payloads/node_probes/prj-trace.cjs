@@ -14,7 +14,7 @@ const worded = (fact, line, name) => `${fact} ${line || 0} ${name || ""}`;
 function catchUp() {
   try {
     for (const fact of readFileSync(trace, "utf8").split("\n")) known.add(fact);
-  } catch (error) {} // nothing is known yet
+  } catch (error) {} // there is no trace yet
 }
 
 // Not appendFileSync, which goes through functions that a test may have replaced or may be counting.
@@ -22,7 +22,7 @@ function flush() {
   try {
     writeSync(descriptor, unwritten);
     unwritten = "";
-  } catch (error) {} // the file system is a mock for now
+  } catch (error) {} // a test has mocked the file system; try again later
 }
 
 function note(fact, line, name) {

@@ -1,4 +1,4 @@
-// The calls by which tests use a package's public names, and the objects that those give them.
+// Records the calls that tests make to a package's public API, and to the objects that it returns.
 "use strict";
 const path = require("path");
 const { types } = require("util");
@@ -8,8 +8,8 @@ const { isName, treeOf } = require("./values.cjs");
 
 const MOST_STEPS = 8;
 const BUILT_IN = new Set([Object, Function, Array, Map, Set, Date, RegExp, Promise, Error, Buffer].map((each) => each.prototype));
-const behind = new WeakMap(); // our stand-in -> the real thing, and the call that made it
-const publicNames = new Map(); // a function or an object -> how a user gets at it
+const behind = new WeakMap(); // our proxy -> the real value, and the call that made it
+const publicNames = new Map(); // a function or an object -> how a user imports it
 const indexed = new Set();
 const real = (value) => (behind.has(value) ? behind.get(value).value : value);
 
@@ -23,7 +23,7 @@ function nameFor(file, isMain, value) {
   return name || "library";
 }
 
-// A package that names no entry point is taken to offer whatever its tests import.
+// Indexes the package's public names. If it has no entry point, whatever its tests import counts as public.
 async function index(tested) {
   const entries = entriesOf(tested);
   for (const file of (entries.length ? entries : [tested]).filter((each) => !indexed.has(each)).slice(0, 20)) {
@@ -57,7 +57,7 @@ const hasMethods = (value) =>
     !types.isTypedArray(value) &&
     (!BUILT_IN.has(Object.getPrototypeOf(value) ?? Object.prototype) || Object.values(value).some((each) => typeof each === "function")));
 
-// `made.call` is how the test came by the object that `keys` start from, and grows with each use of it.
+// Wraps a value in a recording proxy. `made.call` built the object that `keys` start from, and gains a step per use.
 function watched(value, made, keys, onCall) {
   function called(run, given, isNew) {
     const named = !made && publicNames.get(value);
@@ -68,12 +68,12 @@ function watched(value, made, keys, onCall) {
       if (before && before.steps.length < MOST_STEPS && !/^[_#]/.test(step.path.at(-1) || "")) {
         onCall((call = { ...before, steps: [...before.steps, step] }));
       }
-    } catch {} // an argument that cannot be written down
+    } catch {} // an argument cannot be written as source
     if (made) made.call = call && { ...call, steps: [...before.steps, { ...call.steps.at(-1), isAside: true }] };
     const result = run(given.map(real));
     return hasMethods(result) ? watched(result, { call }, [], onCall) : result;
   }
-  // An empty target, since a proxy may not give other values for a frozen one's properties.
+  // The target is empty, since a proxy must return a frozen target's properties unchanged.
   const proxy = new Proxy(typeof value === "function" ? function () {}.bind() : {}, {
     get(_, key) {
       const inner = value[key];

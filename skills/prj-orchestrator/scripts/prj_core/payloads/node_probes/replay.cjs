@@ -1,10 +1,10 @@
-// Each call in a process of its own, as if it had been pasted, and again with another clock and other dice.
+// Runs each call in a fresh process, as if it had been pasted, then again with another clock and random seed.
 "use strict";
 const { Side } = require("./sides.cjs");
 const programs = require("./job.json");
 
 const LIMIT = 1000; // milliseconds for one call
-const PATIENCE = 10_000; // with its loading
+const PATIENCE = 10_000; // milliseconds, including loading
 
 async function outcomeOf(program, run) {
   const side = new Side();

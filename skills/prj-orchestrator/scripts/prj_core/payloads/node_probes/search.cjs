@@ -1,4 +1,4 @@
-// Looks for calls that base and head answer differently, and prints the gravest few as lines of JSON.
+// Searches for calls that behave differently on the base and the head, and prints the most serious as JSON lines.
 "use strict";
 const { nameOf, programOf } = require("./calls.cjs");
 const { Comparer, GRAVITY } = require("./comparing.cjs");
@@ -36,7 +36,8 @@ async function recordedCalls() {
   return [...calls.values()];
 }
 
-// Groups of calls to vary: by function, those that reach a changed line, and those that come near one.
+// Returns three tiers of calls to vary, grouped by function: calls that reach a changed line, calls that come near one,
+// and all calls of those functions. Empty tiers are dropped.
 async function startingPoints(calls) {
   for (let done = 0; done < calls.length && (!done || left(UNTIL.sorted) > 0); done += BATCH) {
     const outcomes = await comparer.run(comparer.head, calls.slice(done, done + BATCH));
@@ -61,7 +62,7 @@ async function located(found) {
   });
 }
 
-// The shortest few of each function's each sort of difference.
+// Keeps the shortest `count` differences for each function and sort of difference.
 function shortest(found, count) {
   const seen = new Map();
   return [...found].sort(byGravity).filter((each) => {
@@ -74,7 +75,7 @@ async function variedDifferences(tiers, isExplained) {
   const [varier, tried] = [new Varier(usage, hintsOf(job.changes)), new Set()];
   let found = [];
   for (let batch = 0; batch < MOST_BATCHES && tiers.length && left(UNTIL.varied) > 0; batch++) {
-    const mostChanges = 3 + (batch >> 3); // further afield, as the nearest calls get used up
+    const mostChanges = 3 + (batch >> 3); // vary more as the closest variations get used up
     const made = Array.from({ length: BATCH }, () => varier.varied(varier.pick(varier.pick(...tiers)), mostChanges));
     const fresh = made.filter((call) => tried.size < tried.add(programOf(call)).size);
     const best = shortest([...found, ...(await comparer.differences(fresh))], KEPT_OF_A_KIND);
@@ -113,7 +114,7 @@ async function search() {
   const own = await located(await comparer.sound(asTested.slice(0, BATCH).map((each) => ({ ...each, isUsual: true }))));
   const marked = own.map((each) => ({ ...each, isUsual: usage.isUsual(each.call), isAsked: each.call.isInEditedTest }));
   const asked = marked.filter((each) => each.isAsked);
-  // More of what the PR's tests show, by the same lines, is no news. A crash always is.
+  // A difference on the same lines as one that the PR's tests ask for is not reported, unless it is a crash or a hang.
   const askedLines = new Set(asked.flatMap((each) => each.lines));
   const isExplained = ({ sort, lines }) =>
     asked.length > 0 && !["crash", "hang"].includes(sort) && (!lines.length || lines.some((line) => askedLines.has(line)));

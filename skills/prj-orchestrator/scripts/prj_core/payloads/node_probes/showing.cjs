@@ -1,4 +1,5 @@
-// A value as text, without what a sound change may alter: private fields, the order of keys and sets, stack traces.
+// Renders a value as text, leaving out what a harmless change may alter: private fields, key and set order, stack
+// traces.
 "use strict";
 const { inspect, types } = require("util");
 const { isName, leaf, quoted } = require("./values.cjs");

@@ -1,4 +1,4 @@
-// A process with one side's code in it. Its parent asks, and may kill it at any time.
+// A child process that runs the base's or the head's code. It answers its parent, which may kill it at any time.
 "use strict";
 const { programOf } = require("./calls.cjs");
 const { install, root } = require("./loading.cjs");
@@ -28,7 +28,7 @@ const ANSWERS = {
     return [...calls.values()].slice(0, MOST_CALLS);
   },
 
-  // It stops early when its time is up.
+  // Stops early when the time is up.
   async run({ programs, milliseconds, ...settings }) {
     const [outcomes, end] = [[], performance.now() + milliseconds];
     for (const program of programs) {

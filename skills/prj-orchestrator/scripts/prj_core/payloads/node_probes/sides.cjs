@@ -1,4 +1,4 @@
-// Talking to a side.cjs, which is started again when it dies or stops answering.
+// The parent's handle on a side.cjs process, which is restarted if it dies or stops answering.
 "use strict";
 const { fork } = require("child_process");
 const path = require("path");
@@ -16,7 +16,7 @@ exports.Side = class {
     return Boolean(this.#child);
   }
 
-  // Undefined when no answer came in time.
+  // Resolves to undefined if no answer comes in time.
   async ask(message, milliseconds) {
     if (!this.#child) {
       this.#child = fork(path.join(__dirname, "side.cjs"), OPTIONS).on("error", () => {});

@@ -1,11 +1,11 @@
-// TypeScript and JSX to CommonJS, with whatever the project has installed.
+// Transpiles TypeScript and JSX to CommonJS, with whichever transpiler the project has installed.
 "use strict";
 const { createHash } = require("crypto");
 const fs = require("fs");
 const { createRequire } = require("module");
 const path = require("path");
 
-const CARRIERS = ["tsx", "vite", "vitest", "tsup", "unbuild", "jest"]; // they bring a transpiler along
+const CARRIERS = ["tsx", "vite", "vitest", "tsup", "unbuild", "jest"]; // these depend on a transpiler
 
 function installed(name, from, depth = 2) {
   const find = createRequire(from);
@@ -44,7 +44,7 @@ function withBabel(text, file) {
   return installed("@babel/core", file)?.transformSync(text, options).code;
 }
 
-// The result is kept on disk, since loading a transpiler takes longer than all else that a process does here.
+// The result is cached on disk, since loading a transpiler takes longer than everything else that a process does here.
 exports.toCommonJs = (text, file) => {
   const kept = path.join(__dirname, `${createHash("sha256").update(`${file}\0${text}`).digest("hex")}.txt`);
   if (fs.existsSync(kept)) return fs.readFileSync(kept, "utf8");

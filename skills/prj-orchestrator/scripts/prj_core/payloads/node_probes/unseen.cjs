@@ -1,4 +1,4 @@
-// The ways in which the changed code may run where no breakpoint sees it.
+// Detects the ways in which changed code may run without hitting a breakpoint.
 "use strict";
 const children = require("child_process");
 const { syncBuiltinESMExports } = require("module");

@@ -1,4 +1,4 @@
-// What the tests pass at each place of each function, and so which calls have the project's own types.
+// Learns what the tests pass for each argument of each function, to tell which calls use the project's usual types.
 "use strict";
 const { argumentsOf, nameOf } = require("./calls.cjs");
 const { written } = require("./values.cjs");
@@ -7,9 +7,9 @@ const MOST_SAMPLES = 60;
 
 exports.Usage = class {
   #places = new Map();
-  #fewest = new Map(); // arguments, by function
+  #fewest = new Map(); // function -> the fewest arguments that it was called with
 
-  // Only from calls that returned: a test of bad input shows no type.
+  // Pass only calls that returned: a test of bad input says nothing about the accepted types.
   learn(call) {
     call.steps.forEach(({ args }, index) => {
       const name = nameOf(call, index);

@@ -15,7 +15,7 @@ function leaf(value) {
   return Number.isFinite(value) ? { type: "number", code, value } : { type: code, code };
 }
 
-// Throws for what cannot be written down. `madeBy` gives the code for an object that the project built.
+// Throws if the value cannot be written as source. `madeBy` returns the code for an object that the project built.
 function treeOf(value, madeBy, budget = { nodes: MOST_NODES }) {
   const inner = (each) => treeOf(each, madeBy, budget);
   if (budget.nodes-- < 0 || typeof value === "symbol" || value?.length > LONGEST_TEXT) throw new RangeError("too much");
@@ -32,7 +32,7 @@ function treeOf(value, madeBy, budget = { nodes: MOST_NODES }) {
   if (types.isTypedArray(value)) return { type: "bytes", code: `new ${value.constructor.name}([${value.join(", ")}])` };
   if (typeof value === "function") {
     const code = globalThis[value.name] === value ? value.name : String(value).replace(/^\s*\/\/.*/gm, "").replace(/\s*\n\s*/g, " ");
-    new Function(`(${code})`); // a method's text is no expression
+    new Function(`(${code})`); // throws for a method, whose source is not an expression
     return { type: "function", code };
   }
   if (![null, Object.prototype].includes(Object.getPrototypeOf(value))) throw new TypeError("of an unknown class");
@@ -57,7 +57,7 @@ function withChild(tree, index, child) {
   return tree.entries ? { ...tree, entries: put(tree.entries, ([key]) => [key, child]) } : { ...tree, items: put(tree.items, () => child) };
 }
 
-// Every node, with its place, and a function that gives the whole tree with another node there.
+// Yields every node with its place, and a `put` function that returns the whole tree with that node replaced.
 function* nodesOf(tree, place, put = (other) => other) {
   yield { tree, place, put };
   for (const [index, [key, child]] of childrenOf(tree).entries()) {

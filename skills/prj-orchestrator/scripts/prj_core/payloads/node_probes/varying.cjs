@@ -1,4 +1,4 @@
-// Other calls like a given one: at random from a seed, or smaller.
+// Makes variations of a call: random ones from a fixed seed, and smaller ones for shrinking.
 "use strict";
 const { argumentsOf, nameOf, withArgs } = require("./calls.cjs");
 const { childrenOf, leaf, withChild } = require("./values.cjs");

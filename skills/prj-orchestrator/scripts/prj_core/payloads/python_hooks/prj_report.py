@@ -1,7 +1,7 @@
-"""Runs inside the project's Python, 3.7 or later. It writes a JSON line for each test of pytest or unittest.
+"""Writes a JSON line for each pytest or unittest test. It runs inside the project's Python, 3.7 or later.
 
-The first process to run tests takes the hook out of its environment, since what those tests start is no part of the
-suite. PYTEST_DONT_REWRITE
+The first process to run tests removes the hook from its environment, since processes that those tests start are not
+part of the suite. PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ def _drop(variable: str, ours: str, separator: str) -> None:
 
 
 class _Report:
-    """It holds on to what it needs, since tests patch and freeze such things."""
+    """The report file. It keeps its own references to library functions, since tests may patch those."""
 
     def __init__(self) -> None:
         from json import dumps
@@ -117,7 +117,7 @@ def _cause(report: Any) -> str:
 
 
 def _place(kind: type, traceback: Any, module: object) -> str:
-    """The test's own line that failed, counted from the test's start, so that edits above the test do not move it."""
+    """Describes the test's failing line. Its number counts from the test's start, so edits above do not change it."""
     from linecache import getline
 
     while traceback and traceback.tb_frame.f_globals is not getattr(module, "__dict__", None):
@@ -137,7 +137,7 @@ def pytest_configure(config: Any) -> None:
 
 
 class _UnittestListener:
-    """Listens on the result object, whichever runner made it: unittest's, Django's, or one that writes XML."""
+    """Wraps the methods of a result object, whichever runner made it: unittest's, Django's, or one that writes XML."""
 
     def __init__(self, result: Any) -> None:
         self.report = _Report()
@@ -160,12 +160,12 @@ class _UnittestListener:
         return listen
 
     def _note(self, method: str, test: Any, arguments: tuple[Any, ...]) -> None:
-        if hasattr(test, "test_case") and method == "addSkip":  # one subtest
+        if hasattr(test, "test_case") and method == "addSkip":  # only a subtest was skipped
             return
         name = test.id().replace("unittest.loader._FailedTest.", "")
         error = arguments[-1] if arguments and isinstance(arguments[-1], tuple) else None
         cause = _describe(error) if error else str(arguments[0]) if method == "addSkip" and arguments else ""
-        if method in ("startTest", "stopTest") and hasattr(builtins, "__prj__"):  # as pytest does, for the tracer
+        if method in ("startTest", "stopTest") and hasattr(builtins, "__prj__"):  # tell the tracer, as pytest does
             os.environ["PRJ_CURRENT_TEST"] = f"{name} (call)" if method == "startTest" else ""
         if method == "startTest":
             self._outcomes[name] = "passed", ""
@@ -208,7 +208,7 @@ def _listen_to(suite: Any) -> None:
 
 
 class _Watcher:
-    """Notices either runner being imported, and loads nothing itself."""
+    """An import hook that notices pytest or unittest being imported. It loads nothing itself."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name == "unittest.loader" and "unittest.suite" in sys.modules:

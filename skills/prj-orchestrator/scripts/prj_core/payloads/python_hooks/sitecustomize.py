@@ -1,4 +1,4 @@
-"""Loads our hook, and then the sitecustomize that this one hides. Any Python may run it."""
+"""Loads our hook, then the sitecustomize that this file shadows. It must run on any version of Python."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Whether what a script did on the base and on the head is a difference worth a look."""
+"""Decides whether a script's results on the base and the head differ in a way that is worth reporting."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from typing import NamedTuple
 from .sides import Observation
 from .varying import GUESSED_TYPE
 
-_QUICK_SECONDS = 0.01  # against this, a script that runs out of time is stuck, and not just slower
+_QUICK_SECONDS = 0.01  # a timeout on the head counts as a hang only if the base was this quick
 
 
 class Contrast(NamedTuple):
     base: str  # `returns`, `hangs`, or the exception's type
     head: str
-    views: tuple[str, ...]  # that differ, where both return: a variable's name, a space, and an expression
-    gravity: int  # lowest first
+    views: tuple[str, ...]  # if both return, the views that differ: a variable's name, a space, an expression
+    gravity: int  # lower is more serious
 
     @property
     def kinds(self) -> tuple[str, str]:
@@ -27,11 +27,11 @@ class Tried(NamedTuple):
     distance: int
     base: Observation
     head: Observation
-    is_latent: bool = False  # it varies a script that showed no difference, so it may have a cause of its own
+    is_latent: bool = False  # varied from a script that showed no difference, so it may have its own cause
 
     @property
     def path(self) -> frozenset[str]:
-        """The changed lines that it runs, on either side."""
+        """The changed lines that the script runs, on either side."""
         return frozenset([*self.head["hits"], *(f"base {each}" for each in self.base["hits"])])
 
     @property
@@ -39,7 +39,7 @@ class Tried(NamedTuple):
         return float(max(self.base["seconds"], self.head["seconds"]))
 
     def texts(self, view: str) -> tuple[str, str]:
-        """What a view shows on the base, and on the head. Where the results are the same, what they print."""
+        """Returns a view's text on the base and the head. If the two results are equal, returns their output."""
         sides = self.base, self.head
         if view == " _":
             before, after = (side["aside" if self.base["text"] == self.head["text"] else "text"] for side in sides)
@@ -74,5 +74,5 @@ def contrast(base: Observation, head: Observation, distance: int) -> Contrast | 
 
 
 def aspect(view: str) -> str:
-    """The attribute that a view ends at, if any."""
+    """Returns the last attribute name in a view, or an empty string."""
     return "".join(re.findall(r"\.(\w+)", view.replace("itertools.", ""))[-1:])

@@ -1,4 +1,4 @@
-"""Scripts cut out of the tests that reach the change: what leads up to a check, with its fixtures and imports."""
+"""Builds scripts from the tests that reach the change: the code up to an assertion, with its fixtures and imports."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _LATER_CHECKS = 2
 
 
 def scripts_at(path: str, line: int, values: Values, case: str) -> Iterator[tuple[str, int, range]]:
-    """One for the statement at this line, and one for each of the next checks. Each comes with its line and its test's."""
+    """Yields a script for this line and for the next few checks, each with its line and its test's line range."""
     around = [node for node in ast.walk(_module(path)) if isinstance(node, ast.FunctionDef) and line in _span(node)]
     for test in around[:1]:
         later = sorted(node.lineno for node in ast.walk(test) if isinstance(node, ast.stmt) and _is_check(node))
@@ -34,7 +34,7 @@ def scripts_at(path: str, line: int, values: Values, case: str) -> Iterator[tupl
 
 
 def places_in(path: str, lines: Collection[int]) -> Iterator[tuple[int, Values, str]]:
-    """For the tests that hold any of these lines, as the suite would have seen them: a check, its values and its class."""
+    """Yields (check's line, parameter values, class name) for the tests on these lines, without running them."""
     module = _module(path)
     classes = [(node.name, node.body) for node in module.body if isinstance(node, ast.ClassDef)]
     for case, body in [("", module.body), *classes]:
@@ -63,7 +63,7 @@ def drops_result(path: str, line: int) -> bool:
 
 
 def _cases(test: ast.FunctionDef, lines: Collection[int]) -> Iterator[Values]:
-    """Of its parameters, where they are written out. Those on these lines come first."""
+    """Yields the test's `parametrize` cases that are written out in the source, those on these lines first."""
     tables = []
     for mark in test.decorator_list:
         if isinstance(mark, ast.Call) and ast.unparse(mark.func).endswith("parametrize") and len(mark.args) > 1:
@@ -86,7 +86,7 @@ def _cases(test: ast.FunctionDef, lines: Collection[int]) -> Iterator[Values]:
 
 @cache
 def _module(path: str) -> ast.Module:
-    """With its imports made absolute, from the project's root."""
+    """Parses a test file, and makes its imports absolute from the project's root."""
     with open(path, "rb") as file:
         tree = ast.parse(re.sub(rb"(?<![.\w'\"])__file__", lambda _: repr(path).encode(), file.read()))
     folders = path.removeprefix("src/").split("/")[:-1]
@@ -142,7 +142,7 @@ def _up_to(body: list[ast.stmt], line: int, values: Values) -> tuple[list[ast.st
 
 
 def _subject(node: Any) -> ast.expr | None:
-    """What a statement works out or checks, without the value that it expects."""
+    """Returns the expression that a statement computes or checks, without the expected value."""
     value = next(filter(None, (getattr(node, name, None) for name in ("test", "value", "iter"))), None)
     if isinstance(node, ast.With):
         return node.items[0].context_expr
@@ -227,7 +227,7 @@ def _making(
 
 
 def _as_global(member: ast.stmt, path: str, members: list[ast.stmt], values: Values, depth: int) -> list[ast.stmt]:
-    """A test class's own attribute or helper."""
+    """Rewrites a test class's attribute or helper method as module-level statements."""
     member = deepcopy(member)
     if isinstance(member, ast.FunctionDef):
         member.name, member.decorator_list = f"{member.name}_", []

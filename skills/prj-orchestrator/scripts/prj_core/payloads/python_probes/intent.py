@@ -1,4 +1,4 @@
-"""Whether the PR's own tests ask for a difference. What they do not ask for is what a maintainer wants to be shown."""
+"""Decides whether the PR's own tests ask for a difference. Maintainers want to see the ones that they do not."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from .viewing import type_shown
 
 
 def asked_by(found: Found, *, is_result_dropped: bool) -> Found:
-    """A test that drops a call's result asks for what the call does, and not for what it gives."""
+    """Narrows a difference to what its test asks for: a test that ignores the result asks only for side effects."""
     views = tuple(view for view in found.contrast.views if not (is_result_dropped and view.startswith(" ")))
     return found._replace(contrast=found.contrast._replace(views=views))
 
 
 def is_asked(found: Found, asked: Sequence[Found]) -> bool:
-    """A test that the PR adds or edits changes in the same way, and runs all the changed lines that this does."""
+    """Whether tests that the PR adds or edits show the same kind of difference, and cover the same changed lines."""
     alike = [each for each in asked if each.contrast.kinds == found.contrast.kinds]
     if not alike or not found.tried.path <= frozenset().union(*(each.tried.path for each in alike)):
         return False
@@ -43,7 +43,7 @@ def is_as_telling(smaller: Found, found: Found, asked: Sequence[Found]) -> bool:
 
 
 def _overrides_an_option(tried: Tried, asked: Tried) -> bool:
-    """It only adds an option to a call that is asked for. The base's refusal went by that option, and the head ignores it."""
+    """Whether the script only adds an option to an asked-for call, and the base heeds it but the head ignores it."""
     is_refused = tried.base["kind"] == "raises" and not tried.base.get("is_accident")
     is_heeded = is_refused and tried.base.get("message") != asked.base.get("message")
     is_heeded = is_heeded and not any(_is_worded_by(tried.base["message"], text) for text in texts_in(tried.script))
@@ -52,7 +52,7 @@ def _overrides_an_option(tried: Tried, asked: Tried) -> bool:
 
 
 def _is_worded_by(message: str, template: str) -> bool:
-    """An option that only gives the refusal its words has no say in what is refused."""
+    """Whether the message comes from this template. An option that only words an error does not decide it."""
     return bool(re.fullmatch(".*".join(map(re.escape, re.split(r"\{\w*\}|%s", template))), repr(message)[1:-1]))
 
 
@@ -62,12 +62,12 @@ def _change_of_type(tried: Tried, view: str) -> tuple[str, str] | None:
 
 
 def _doubled(tried: Tried, view: str) -> str:
-    """Text that the head adds beside a copy of itself, which the project put there: a second suffix or slash."""
+    """Returns text that the head newly repeats, such as a second suffix or slash, unless the script supplied it."""
     before, after = tried.texts(view)
     start = next((index for index, each in enumerate(before) if after[index : index + 1] != each), len(before))
     added = after[start : start + len(after) - len(before)]
     is_beside_its_copy = after == before[:start] + added + before[start:] and before[:start].endswith(added)
-    # How a value is shown adds quotes and backslashes of its own, and a number or a margin just grows.
+    # Quotes and backslashes may come from `repr`, and digits or spaces repeat whenever a number or a margin grows.
     is_plain = re.search(r"""[^\s\d'"]""", added) and "\\" not in added
     if type_shown(before) == "number" or not (is_plain and is_beside_its_copy):
         return ""

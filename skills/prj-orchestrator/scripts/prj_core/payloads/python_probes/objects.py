@@ -1,4 +1,4 @@
-"""More to do with the objects that a script builds: copy them, pickle them, set their properties, call their methods."""
+"""Extends a script to exercise the objects that it builds: copying, pickling, setting properties, calling methods."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _PROTOCOLS = ("_", "len(_)", "bool(_)", "list(reversed(_))", "_ == _", "len({_, 
 
 
 def made_on_the_way(seed: Seed, seen: Observation) -> Iterator[Seed]:
-    """Scripts that stop at an object which this one only passes on."""
+    """Yields scripts that end at an intermediate object of this one, or that run the coroutine that it returns."""
     tree = ast.parse(seed.script)
     calls = list(calls_in(tree))
     for call in (calls[index] for index in seen.get("makers", ())[:3]):

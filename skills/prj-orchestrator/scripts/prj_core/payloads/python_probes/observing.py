@@ -1,4 +1,4 @@
-"""Runs one script, and says what came of it."""
+"""Runs one script and describes its outcome."""
 
 from __future__ import annotations
 
@@ -27,11 +27,11 @@ _PLAIN = (type(None), bool, int, float, str, bytes)
 
 
 class Stopped(BaseException):
-    """Its time is up."""
+    """Raised inside a script when its time is up."""
 
 
 class Marks:
-    """What `watch.marked` calls."""
+    """Collects the lines that code compiled by `watch.marked` reports."""
 
     def __init__(self) -> None:
         self.lines: dict[str, None] = {}  # in the order in which they were first reached
@@ -91,7 +91,7 @@ def observe(script: str, *, seconds: float, salt: int, with_views: bool, with_of
 
 @contextmanager
 def _limited(seconds: float) -> Iterator[None]:
-    """By the processor's time, so that a busy machine changes nothing; and by the clock, for a script that sleeps."""
+    """Limits CPU time, so that a busy machine changes nothing, and wall time, for a script that sleeps."""
 
     def stop(*_: object) -> None:
         raise Stopped
@@ -116,7 +116,7 @@ def _aside(printed: Any, warned: list[warnings.WarningMessage]) -> str:
     with suppress(ValueError):
         if text := printed.buffer.getvalue().decode(errors="replace"):
             return f"prints {show(text)}"
-    # These two come whenever the garbage is next collected.
+    # These two are issued by garbage collection, so their timing is unpredictable.
     kinds = sorted({each.category.__name__ for each in warned} - {"ResourceWarning", "RuntimeWarning"})
     return f"warns {', '.join(kinds)}" if kinds else ""
 
@@ -192,7 +192,7 @@ def _annotation(parameter: inspect.Parameter) -> str:
 
 
 def _objects(values: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The project's objects that the script ends with: their classes, methods, and the properties that can be set."""
+    """Describes the project's objects that the script ends with: classes, methods and settable properties."""
     for name, value in values.items():
         kind: Any = type(value)
         if is_the_projects(kind):

@@ -1,4 +1,4 @@
-"""Notes how the suite reaches changed code: the public calls on the way, as source, and the test that makes them.
+"""Records how the suite reaches changed code: the public calls on the stack, as source, and the test that made them.
 
 It calls none of the project's code, and keeps none of its objects alive.
 """
@@ -33,7 +33,7 @@ class Recorder:
     def __init__(self, write: Callable[[object], None]) -> None:
         self._write, self._root = write, os.getcwd() + os.sep
         self._counts: dict[object, int] = {}
-        self._made: dict[int, tuple[int, str, set[str]]] = {}  # an object's id -> its type's, and how it was made
+        self._made: dict[int, tuple[int, str, set[str]]] = {}  # id(object) -> id(type), its source, its imports
         self._imports: set[str] = set()
         self._is_busy = False
 
@@ -42,7 +42,7 @@ class Recorder:
             self._safely(self._note_birth, sys._getframe(1))
 
     def sight(self, spot: tuple[str, int], is_first: bool) -> None:
-        """A function that is called often is looked at ever more seldom."""
+        """Samples the call stack. The more often a spot is reached, the less often it is sampled."""
         count = self._count(spot)
         if count % (count // 150 + 1) == 0 and self._counts.get(("kept", spot), 0) < _MOST_FOR_A_SPOT:
             self._safely(self._note_stack, sys._getframe(1), spot, is_first)
@@ -91,7 +91,7 @@ class Recorder:
             self._write(row)
 
     def _surroundings(self, test: FrameType) -> tuple[dict[str, Any], str]:
-        """The test's variables and attributes that can be written down, each with its imports, and its class."""
+        """Returns the test's variables and attributes as source with imports, where possible, and its class's name."""
         variables = dict(test.f_locals)
         case = variables.pop("self", None)
         for name in test.f_code.co_names if case is not None else ():
@@ -140,7 +140,7 @@ class Recorder:
         return _SPELLINGS.get(name, f"{{}}.{name}({{}})").format(owner, self._arguments(frame, member, 1, setup))
 
     def _arguments(self, frame: FrameType, function: Any, skipped: int, setup: list[str] | None) -> str:
-        """One that can be changed in place gets a variable, so that it can be looked at afterwards."""
+        """Writes a call's arguments as source. A mutable one gets a variable, so that it can be inspected later."""
         code, values, function = frame.f_code, frame.f_locals, _unwrapped(function)
         count = code.co_argcount + code.co_kwonlyargcount
         defaults = dict(zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ())))  # noqa: B905
@@ -210,7 +210,7 @@ class Recorder:
         raise _Unwritable
 
     def _name(self, module: str, name: str, value: object) -> str:
-        """From the shortest path that offers it."""
+        """Imports the name from the shortest module path that exports it, and returns the name."""
         parts = str(module).split(".")
         for path in (".".join(parts[: count + 1]) for count in range(len(parts))):
             found = sys.modules.get(path)

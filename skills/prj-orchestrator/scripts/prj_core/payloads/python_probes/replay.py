@@ -1,4 +1,4 @@
-"""Runs the calls on the code as it stands, each alone, in Pythons that differ in their hashes and their dice."""
+"""Runs each call in isolation on the checked-out code, in interpreters with different hash and random seeds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A script is a small program whose last line is the expression to look at. These take one apart, and put it together."""
+"""Splits and assembles scripts. A script is a small program whose last line is the expression to inspect."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Seed(NamedTuple):
     script: str
     is_from_new_test: bool = False
     has_usual_types: bool = True
-    is_result_dropped: bool = False  # its test makes the call, and does not look at what it gives
+    is_result_dropped: bool = False  # its test makes the call but ignores the result
 
 
 def names_in(node: ast.AST) -> set[str]:
@@ -25,7 +25,7 @@ def names_in(node: ast.AST) -> set[str]:
 
 
 def bound_by(statement: ast.AST) -> set[str]:
-    """The names that it gives a value, in its own scope."""
+    """Returns the names that a statement binds in its own scope."""
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return {statement.name}
     if isinstance(statement, _IMPORTS):
@@ -38,7 +38,7 @@ def bound_by(statement: ast.AST) -> set[str]:
 
 
 def sliced(setup: list[ast.stmt], needed: set[str]) -> list[ast.stmt]:
-    """The statements that make, or may change, the variables that are needed. It adds to `needed`."""
+    """Returns the statements that define or may change the `needed` variables, and adds their names to `needed`."""
     variables = {name for each in setup if not isinstance(each, _IMPORTS) for name in bound_by(each)}
     kept = []
     for statement in reversed(setup):
@@ -49,7 +49,7 @@ def sliced(setup: list[ast.stmt], needed: set[str]) -> list[ast.stmt]:
 
 
 def join(setup: Iterable[ast.stmt], last: ast.expr) -> str:
-    """With its imports first, and none that it does not use."""
+    """Assembles a script, with its imports first and unused ones dropped."""
     setup = list(setup)
     rest = [ast.fix_missing_locations(each) for each in setup if not isinstance(each, _IMPORTS)]
     used = {"*"}.union(*map(names_in, (*rest, last)))
@@ -72,7 +72,7 @@ def split(script: str) -> tuple[list[ast.stmt], ast.expr]:
 
 
 def looking_at(script: str, variable: str, view: str, before: str = "") -> str:
-    """`view` is an expression with `_` for the variable, or for the script's own value where there is none."""
+    """Rewrites a script to end in `view`, where `_` stands for `variable` or, without one, for the script's value."""
     setup, last = split(script)
     if variable and not isinstance(last, ast.Name):
         setup.append(ast.Expr(last))
@@ -94,7 +94,7 @@ def texts_in(script: str) -> list[str]:
 
 
 def uses_private_names(script: str) -> bool:
-    """What they do is the project's own business. Those that the script defines for itself are fine."""
+    """Whether the script uses private names, whose behaviour is free to change. Its own definitions do not count."""
     tree = ast.parse(script)
     own = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     names = {node.name.rpartition(".")[2] for node in ast.walk(tree) if isinstance(node, ast.alias)}
@@ -112,7 +112,7 @@ def uses_private_modules(script: str) -> bool:
 
 
 def module_of(path: str) -> str:
-    """By the packages above it."""
+    """Returns a file's module name, judging by the `__init__.py` files above it."""
     parts = path.removesuffix(".py").split("/")
     is_package = (os.path.exists("/".join([*parts[: index + 1], "__init__.py"])) for index in range(len(parts) - 1))
     start = next((index for index, found in enumerate(is_package) if found), int(parts[0] == "src"))

@@ -1,6 +1,6 @@
-"""Looks for calls that the base and the head answer differently, and prints the shortest of each kind.
+"""Searches for calls that behave differently on the base and the head, and prints the shortest of each kind.
 
-The order of the scripts follows from the job alone. The time allowed only decides how far down that order it gets.
+The order of the scripts depends only on the job. The time limit only decides how many of them are tried.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from .shrinking import shorter
 from .sides import Observation, Sides
 from .varying import GUESSED_TYPE, USUAL, Varier, apply
 
-_FOR_SEEDS, _FOR_VARYING = 0.35, 0.8  # of the time, counted from the start; the rest is for shrinking
+_FOR_SEEDS, _FOR_VARYING = 0.35, 0.8  # deadlines, as fractions of the time; the rest is for shrinking
 _MOST_FAMILIES, _FOR_EACH_PATH, _MOST_OBJECTS = 120, 25, 16
 _COMBINATIONS, _BATCH_SECONDS, _MOST_PRINTED, _PATIENCE = 150, 0.15, 5, 4000
 
@@ -46,8 +46,8 @@ class Search:
         self._classes = {name.rpartition(".")[2] for file in job["files"] for name in file["classes"]}
         self._methods = {name.rpartition(".")[2] for file in job["files"] for name in (*file["names"], *file["users"])}
         self._objects = 0
-        self._plain: list[Found] = []  # what the seeds show as they are
-        self._kinds: dict[object, int] = {}  # of difference, with how many scripts it took to find each
+        self._plain: list[Found] = []  # differences that unvaried seeds show
+        self._kinds: dict[object, int] = {}  # kind of difference -> how many scripts it took to find
 
     def run(self) -> None:
         try:
@@ -68,7 +68,7 @@ class Search:
         return [Tried(*script, *result) for script, result in zip(scripts, results, strict=True)]
 
     def _sow(self, seeds: list[Seed], *, is_a_guess: bool = False, depth: int = 0) -> None:
-        """Runs them as they are. Those that reach the change get a family of variations."""
+        """Runs the seeds unchanged. Each that reaches the change gets a family of variations."""
         seeds = [seed for seed in {seed.script: seed for seed in seeds}.values() if seed.script not in self._seen]
         self._seen.update(seed.script for seed in seeds)
         reached = {line for path in self._paths if isinstance(path, frozenset) for line in path}
@@ -89,7 +89,7 @@ class Search:
             self._sow(further, depth=depth + 1)
 
     def _with_all_hits(self, found: Found) -> Found:
-        """In a batch, only the first script runs the lines that fill a cache."""
+        """Reruns the script alone for its full coverage: in a batch, only the first runs lines that fill a cache."""
         (alone,) = self._try([found.tried[:2]], is_alone=True)
         base, head = (
             seen | {"hits": [*seen["hits"], *more["hits"]]}
@@ -124,10 +124,10 @@ class Search:
             self._families.append((self._variations(tried), size, not contrast(tried.base, tried.head, USUAL)))
 
     def _variations(self, tried: Tried) -> Iterator[tuple[str, int]]:
-        """Each argument alone, and then several at once."""
+        """Yields variations that change one argument, then ones that change several."""
         random, changes = Random(tried.script), []
         with suppress(SyntaxError, ValueError, IndexError, OverflowError):
-            options = tried.base.get("options") or tried.head.get("options", ())  # a side that raises offers none
+            options = tried.base.get("options") or tried.head.get("options", ())  # a side that raises has none
             changes = self._varier.changes(tried.script, options, random)
         likely = [change for change in changes if change.rank <= 1]
         choices = [[change] for change in likely]
@@ -143,7 +143,7 @@ class Search:
                 yield script, max(tried.distance, *(change.distance for change in chosen))
 
     def _vary(self) -> None:
-        """The families take turns. A variation that runs changed lines in a new way founds one of its own."""
+        """Runs a batch from each family in turn. A variation that covers a new set of lines starts a family."""
         while self._families and self._has_time(_FOR_VARYING) and not self._has_enough():
             family, size, is_latent = self._families.popleft()
             batch = [each._replace(is_latent=is_latent) for each in self._try(islice(family, size), with_views=True)]
@@ -162,7 +162,7 @@ class Search:
                 self._adopt(tried)
 
     def _has_enough(self) -> bool:
-        """Something has been found, and nothing of another kind for a long while. What is asked for is no find."""
+        """Whether no new kind of difference has appeared for a long time. Never true if the PR's tests show one."""
         return bool(self._kinds) and not self._asked and len(self._seen) > max(self._kinds.values()) + _PATIENCE
 
     def _is_asked(self, found: Found) -> bool:
@@ -199,7 +199,7 @@ class Search:
         return (*kind, "latent") if found.tried.is_latent and kind in plain_kinds else kind
 
     def _made_plain(self, found: Found) -> Found | None:
-        """So that the script's last line gives what differs."""
+        """Rewrites the script so that its last line evaluates to what differs."""
         for view in found.contrast.views[:3] or (" _",):
             variable, _, expression = view.partition(" ")
             (tried,) = self._try(
@@ -222,7 +222,7 @@ class Search:
         )
 
     def _shrunk(self, found: Found) -> Found:
-        """It must still run the same changed lines, or it would slide to some other difference."""
+        """Shrinks the script. It may reach no new changed lines, or it could drift to another difference."""
         first = found
         while self._has_time(1) and "hangs" not in found.contrast.kinds:
             scripts = [(each, found.tried.distance) for each in shorter(found.tried.script)[:120]]
@@ -244,7 +244,7 @@ class Search:
         return found
 
     def _place(self, tried: Tried) -> tuple[str, int]:
-        """The last changed line that it reaches for the first time, or failing that the first change."""
+        """Returns the changed line that the script discovers last, or else the first changed line of a file."""
         files = [file for file in self._job["files"] if file["names"]]
         if hits := [hit for hit in tried.head["hits"] if ":-" not in hit] or tried.head["hits"]:
             path, _, line = hits[-1].rpartition(":")

@@ -1,4 +1,4 @@
-"""Where the search starts: what the suite was seen to do, the changed files' doctests, and guesses from signatures."""
+"""Finds the scripts that the search starts from: calls seen in the suite, doctests, and guesses from signatures."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _UNREADABLE = (SyntaxError, ValueError, OSError, RecursionError, LookupError, Ty
 
 
 def find_seeds(job: dict[str, Any]) -> list[Seed]:
-    """The sources take turns, so that none crowds out another. The first call to reach each changed line leads."""
+    """Takes from each source in turn, so that none crowds out another. First calls to reach a line come first."""
     fresh = {path: set(lines) for path, lines in job["new_test_lines"].items() if path.endswith(".py")}
     rows = sorted(job["sightings"], key=lambda row: (not row[1], row[2] not in fresh, len(str(row)) // 100))
     mentions = _mentions(job, sorted({row[2] for row in rows if row[2]}))
@@ -37,7 +37,7 @@ def find_seeds(job: dict[str, Any]) -> list[Seed]:
 
 
 def _mentions(job: dict[str, Any], paths: list[str]) -> list[tuple[str, int]]:
-    """The lines of these test files that hold most of the changed code's words. The suite's sample may have missed them."""
+    """Returns the test lines with the most words from the changed code, which sampling the suite may have missed."""
     texts = [
         each.lower() for each in map(ast.literal_eval, job["constants"]) if isinstance(each, str) and len(each) > 1
     ]
@@ -61,7 +61,7 @@ def guessed_seeds(job: dict[str, Any]) -> list[Seed]:
 
 
 def _guarded(sources: Iterator[Iterator[Seed]]) -> Iterator[Seed]:
-    """Any test may be written in a way that we cannot take apart."""
+    """Chains the sources, skipping any that fails: a test may be written in a way that we cannot parse."""
     for source in sources:
         with suppress(*_UNREADABLE):
             yield from (seed for seed in source if len(seed.script) < LONGEST and not uses_private_names(seed.script))
@@ -80,7 +80,7 @@ def _tests(path: str, line: int, values: Values, case: str, *, fresh: dict[str, 
 
 
 def _doctests(file: dict[str, Any]) -> Iterator[Seed]:
-    """Of the docstrings that name something changed, or belong to it."""
+    """Yields seeds from the doctests of docstrings that mention or belong to something changed."""
     module, names = (
         module_of(file["path"]),
         {part for name in (*file["names"], *file["users"]) for part in name.split(".")},
@@ -113,7 +113,7 @@ def _examples(text: str, setup: list[ast.stmt], old: str) -> Iterator[Seed]:
 
 
 def _signatures(file: dict[str, Any]) -> Iterator[Seed]:
-    """For what no test calls. Only an annotation vouches for the type of a guess."""
+    """Guesses calls from signatures, for code that no test calls. A guess has usual types only if annotated."""
     wanted, module = {*file["names"], *file["users"]}, module_of(file["path"])
     for node in ast.parse(file["old"]).body:
         if isinstance(node, ast.FunctionDef) and node.name in wanted:

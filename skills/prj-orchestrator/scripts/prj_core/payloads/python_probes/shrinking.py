@@ -1,4 +1,4 @@
-"""Shorter scripts that may show the same."""
+"""Generates shorter scripts that may show the same difference."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .scripts import join, split
 
 
 def shorter(script: str) -> list[str]:
-    """Shortest first. Text loses whole words, and numbers stay, so that the call still reads like a real one."""
+    """Returns candidates, shortest first. To keep calls realistic, text loses whole words and numbers stay."""
     found = set()
     for each in _candidates(script):
         with suppress(SyntaxError, ValueError, IndexError):
@@ -43,7 +43,7 @@ def _candidates(script: str) -> Iterator[str]:
 
 
 def _smaller(node: ast.AST, name: str, old: Any) -> Iterator[Any]:
-    if isinstance(node, ast.arguments):  # its caller may be out of sight, and would then fail for another cause
+    if isinstance(node, ast.arguments):  # without a parameter, an unseen caller would fail for another reason
         return
     if name in ("body", "elts", "args", "keywords", "decorator_list") and isinstance(old, list):
         for kept in _fewer(old):

@@ -1,4 +1,4 @@
-"""Talking to workers."""
+"""Starts the worker processes for the base and the head, and sends them scripts."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Sides:
         self._workers = Worker("base", files), Worker("head", files)
 
     def run(self, scripts: Sequence[str], **options: Any) -> list[tuple[Observation, Observation]]:
-        """What each does on the base, and on the head."""
+        """Returns each script's observation on the base and on the head."""
         for worker in self._workers:
             worker.ask(scripts, **options)
         base, head = (worker.answer() for worker in self._workers)

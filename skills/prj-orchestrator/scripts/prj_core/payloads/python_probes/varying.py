@@ -1,4 +1,4 @@
-"""Other values for a script's arguments, likeliest to tell first."""
+"""Generates other values for a script's arguments, those likeliest to show a difference first."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1",
 
 
 class Change(NamedTuple):
-    start: int  # in the script's bytes
+    start: int  # a byte offset in the script
     end: int
     source: str
     distance: int = USUAL
@@ -34,7 +34,7 @@ class Change(NamedTuple):
 
 
 def samples_for(annotation: str) -> list[tuple[str, bool]]:
-    """Each with whether the annotation vouches for it."""
+    """Returns sample values as source, each with whether it is known to match the annotation."""
     outer = re.sub(r"\b\w+\.|Optional\[|Union\[|['\"]", "", annotation)
     item = re.search(r"\[(int|str)\b", outer)
     for names, samples in _SAMPLES.items():
@@ -46,7 +46,7 @@ def samples_for(annotation: str) -> list[tuple[str, bool]]:
 
 
 def apply(script: str, changes: Sequence[Change]) -> str:
-    """One that overlaps another is left out."""
+    """Applies the changes to the script, skipping any that overlaps a later one."""
     data = script.encode()
     limit = len(data)
     for change in sorted(changes, reverse=True):
@@ -65,10 +65,10 @@ class Varier:
             if isinstance(each, str | bytes)
         ]
         self._words = set(words)
-        self._keywords: dict[str, dict[tuple[str, str], int]] = {}  # by callee: a name and a value, with their rank
+        self._keywords: dict[str, dict[tuple[str, str], int]] = {}  # callee -> (name, value) -> rank
 
     def learn_keywords(self, seeds: Sequence[Seed]) -> None:
-        """What one test passes to a function is tried in the others' calls of it. The PR's own tests lead."""
+        """Collects keyword arguments from the tests, to try in other calls of the same function. The PR's go first."""
         for seed in sorted(seeds, key=lambda seed: not seed.is_from_new_test):
             for call in calls_in(ast.parse(seed.script)):
                 known = self._keywords.setdefault(_callee(call), {})
@@ -77,7 +77,7 @@ class Varier:
                         known.setdefault((each.arg, ast.unparse(each.value)), 0 if seed.is_from_new_test else 2)
 
     def changes(self, script: str, options: Sequence[Sequence[Any]], random: Random) -> list[Change]:
-        """`options` are the parameters that its calls leave out: which call, the name, the default and the annotation."""
+        """`options` lists the parameters that the script's calls omit: call index, name, default, annotation."""
         tree, starts = ast.parse(script), [0]
         for line in script.encode().split(b"\n"):
             starts.append(starts[-1] + len(line) + 1)

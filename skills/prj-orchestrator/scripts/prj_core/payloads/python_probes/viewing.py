@@ -1,4 +1,4 @@
-"""What a user could see of a value, without addresses, the order of sets and dicts, or the last digits of a float."""
+"""Renders what a user can see of a value, ignoring addresses, set and dict order, and a float's last digits."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def show(value: Any) -> str:
 
 
 def type_shown(text: str) -> str:
-    """Roughly, from what `show` gave. All objects are of one type, and so are all collections."""
+    """Guesses a rough type from the output of `show`. Objects and collections all count as `object`."""
     return next((name for name, pattern in _TYPES.items() if re.match(pattern, text)), "object")
 
 
@@ -67,7 +67,7 @@ def _show(value: Any, depth: int) -> str:
 
 @cache
 def is_the_projects(thing: Any) -> bool:
-    """A class or a function. A script's own subclass of the project's counts."""
+    """Whether the project defines this class or function. A script's subclass of a project class counts."""
     for each in getattr(thing, "__mro__", [thing]):
         path = getattr(sys.modules.get(getattr(each, "__module__", "")), "__file__", None) or ""
         if path.startswith(_ROOT) and "site-packages" not in path:
@@ -81,7 +81,7 @@ def is_made_by_the_project(value: Any) -> bool:
 
 
 def attributes(value: Any) -> list[str]:
-    """Its public data: fields, slots and properties."""
+    """Returns the names of the value's public fields, slots and properties."""
     kind: Any = type(value)
     found = [*getattr(value, "__dict__", ()), *_descriptors(kind)]
     return sorted({name for name in found if isinstance(name, str) and name.isidentifier() and name[0] != "_"})[:40]
@@ -94,7 +94,7 @@ def _descriptors(kind: type) -> list[str]:
 
 
 def views(value: Any) -> dict[str, str]:
-    """Expressions with `_` for the value, and what each gives. The plainest come first."""
+    """Maps expressions, with `_` for the value, to their rendered results. The simplest come first."""
     found: dict[str, str] = {}
     pending, seen = [("_", value, 0)], set()
     while pending and len(found) < _MOST_VIEWS:
@@ -141,7 +141,7 @@ def _has_parts(value: Any) -> bool:
 
 
 class Raised:
-    """Stands for the items of an iterator that fails."""
+    """A placeholder for the items of an iterator that raises."""
 
     def __init__(self, error: Exception) -> None:
         self._name = type(error).__name__

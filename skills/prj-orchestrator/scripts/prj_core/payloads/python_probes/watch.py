@@ -1,6 +1,6 @@
-"""Marks the changed statements as their files are imported, so that the rest of the suite runs at its usual speed.
+"""Instruments only the changed statements, at import time, so that the rest of the suite runs at its usual speed.
 
-A row of the trace is a JSON list. `blind` says that changed code may have run where the marks could not reach.
+Each row of the trace is a JSON list. `blind` means that changed code may have run without instrumentation.
 """
 
 from __future__ import annotations
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 
 _HERE = os.path.dirname(__file__)
 _LARGEST_TRACE = 1 << 20
-_MOST_TESTS = 100  # that are noted for one line
-_SPAWNS = {"subprocess.Popen": (1, 3), "os.exec": (1, 2), "os.posix_spawn": (1, 2)}  # where the words and variables are
+_MOST_TESTS = 100  # recorded for each line
+_SPAWNS = {"subprocess.Popen": (1, 3), "os.exec": (1, 2), "os.posix_spawn": (1, 2)}  # indexes of argv and env
 
 
 def marked(text: str, filename: str, file: dict[str, Any]) -> CodeType:
-    """`__prj__` is told of each statement by its line, and of a function's start by the negative of its own."""
+    """Compiles a file with calls to `__prj__`: a statement reports its line, and a function entry its line negated."""
     import ast
 
     lines, entries = set(file["lines"]), {*file["entries"], *file["related"]}
@@ -50,7 +50,7 @@ def marked(text: str, filename: str, file: dict[str, Any]) -> CodeType:
 
 
 def intercept(files: list[dict[str, Any]], build: Callable[[str, str, dict[str, Any]], CodeType]) -> None:
-    """Has `build` compile these files, from their text, name and marks. No bytecode of them is read or kept."""
+    """Makes imports compile these files with `build(text, filename, file)`, bypassing the bytecode cache."""
     from zlib import crc32
 
     original, names = SourceFileLoader.get_code, {os.path.basename(file["path"]) for file in files}
@@ -67,7 +67,7 @@ def intercept(files: list[dict[str, Any]], build: Callable[[str, str, dict[str, 
 
 
 class _Watcher:
-    """It holds on to what it needs, since tests patch such things, and it never raises."""
+    """Writes the trace. It keeps its own references to functions that tests may patch, and it never raises."""
 
     def __init__(self) -> None:
         import json
@@ -118,7 +118,7 @@ class _Watcher:
             if given[0] in ("_pytest", "unittest"):
                 self._once("watching")
             elif given[1] and str(given[0]).rpartition(".")[2] in self._stems and "site-packages" not in str(given[1]):
-                self._once("blind")  # it was compiled
+                self._once("blind")  # a compiled extension module
         elif event in _SPAWNS:
             words, variables = (given[index] for index in _SPAWNS[event])
             words = [str(word) for word in words] if isinstance(words, (list, tuple)) else [str(words)]

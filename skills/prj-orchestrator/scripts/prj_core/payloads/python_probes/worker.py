@@ -1,4 +1,4 @@
-"""One side of the comparison. It answers a line of JSON with another, and runs the scripts in children that it can lose."""
+"""Runs one side of the comparison. It answers JSON lines, and runs the scripts in disposable child processes."""
 
 from __future__ import annotations
 
@@ -55,13 +55,13 @@ class Side:
         self._was_refused = False
 
     def _build(self, text: str, filename: str, file: dict[str, Any]) -> CodeType:
-        """The base is the head's tree with the changed files as they were."""
+        """Compiles a changed file. Both sides use the head's tree, so the base substitutes the file's old text."""
         if self._name == "base":
             return marked(file["old"], filename, file["old_marks"] | {"related": []})
         return marked(text, filename, file | {"related": []})
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        """For a module that the PR deletes or moves."""
+        """Lets the base import a module that the PR deletes or moves."""
         if not (file := self._gone.get(name)):
             return None
         loader = SourceFileLoader(name, filename := os.path.abspath(file["old_path"]))
@@ -79,7 +79,7 @@ class Side:
         return found
 
     def _in_a_child(self, scripts: list[str], options: dict[str, Any]) -> list[Observation]:
-        """As many as it gets through, and then the one that stopped it."""
+        """Returns the results of the scripts that the child finishes, then `_LOST` for the one that stopped it."""
         reading, writing = os.pipe()
         if not (child := os.fork()):
             self._run(scripts, options, writing)
@@ -107,7 +107,7 @@ class Side:
             leave(0)
 
     def _refuse(self, event: str, given: tuple[Any, ...]) -> None:
-        """Both sides share one tree, so neither may change it. The sandbox, not this, is what confines them."""
+        """Blocks writes to the tree that both sides share. This is not a security boundary: the sandbox is."""
         is_write = event in _WRITES or (event == "open" and given[2] & (os.O_WRONLY | os.O_RDWR))
         if is_write and isinstance(given[0], str | os.PathLike):
             path = os.path.abspath(given[0])
@@ -123,7 +123,7 @@ class Side:
 
 
 def main() -> None:
-    """The project's own use of the standard streams must not reach the conversation."""
+    """Serves requests on copies of stdin and stdout, so that the project's own I/O cannot corrupt them."""
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     for descriptor in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)

@@ -1,4 +1,4 @@
-# Cargo starts each test program through this. One with the standard harness is asked for JSON, which stable Rust gives
+# Cargo starts each test binary through this. One with the standard harness is asked for JSON, which stable Rust allows
 # only under RUSTC_BOOTSTRAP. Setting that for cargo itself would change what gets compiled.
 case $1 in */deps/*) grep -q RUST_TEST_THREADS "$1" || exec "$@" ;; *) exec "$@" ;; esac
 reports=${0%/*}/reports
