@@ -83,7 +83,7 @@ def _describe(result: Result) -> str:
 
 
 def mode_command(mode: str) -> Command:
-    """Modes are reached from a command line and from nowhere else, so no heartbeat can enter one."""
+    """Modes are reached only from the command line, so no heartbeat can enter one."""
     return _command_in(f"modes.{mode}.command")
 
 

@@ -1,1 +1,1 @@
-"""The verbs of `prj` that are no skill."""
+"""The `prj` verbs that are not skills."""

@@ -1,4 +1,4 @@
-"""The commands of comments as verbs of `prj`, for an operator who cannot or would rather not comment."""
+"""The `/prj` comment commands as `prj` verbs, for an operator who cannot or would rather not comment."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _add_arguments(verb: str, parser: ArgumentParser) -> None:
 def _run(verb: str, call: Invocation) -> Result:
     number, what = call.args.pr, str(getattr(call.args, "what", ""))
     with call.context() as ctx:
-        ctx.store.read().entry(number)  # an unknown PR leaves no lock file behind
+        ctx.store.read().entry(number)  # raises for an unknown PR before a lock file is created
         with ctx.hold(number, wait_seconds=60):
             entry, folder = ctx.store.read().entry(number), ctx.workspace.pr_dir(number)
             _check(verb, entry)

@@ -1,4 +1,4 @@
-"""`prj status`: who waits for whom, and why."""
+"""`prj status`: whom each PR is waiting for, and why."""
 
 from __future__ import annotations
 

@@ -180,7 +180,7 @@ def _duplicates(github: World) -> None:
 
 
 def _behind_a_green_suite(github: World) -> None:
-    """No test fails, and nobody has said a word."""
+    """A PR that adds a crash which no test catches and no comment reports."""
     github.open_pull("Tidy badge", {"shop/labels.py": LABELS.replace('name[:1].upper() or "?"', "name[0].upper()")})
 
 
@@ -190,7 +190,7 @@ def _only_says_so(github: World) -> None:
 
 
 def _clash(github: World) -> None:
-    """Each passes alone, and git merges the two without a word."""
+    """Two PRs that pass alone and merge without a conflict, but fail together."""
     github.open_pull("Rename money to dollars", {"shop/money.py": MONEY.replace("money", "dollars")})
     test = _tests(line='from shop.receipts import line\n\n        self.assertEqual(line("tea", 250), "tea: $2.50")')
     github.open_pull("Print receipt lines", {"shop/receipts.py": RECEIPTS, "tests/test_receipts.py": test})

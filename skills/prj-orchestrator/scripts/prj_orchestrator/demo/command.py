@@ -1,4 +1,4 @@
-"""Starts the stand-in GitHub, drains its backlog in a process of its own as cron would, and shows the result."""
+"""Starts the stand-in GitHub, drains its backlog in a subprocess as cron would, and shows the result."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _run(call: Invocation) -> Result:
         "prj_publish": True,
         "prj_write_interval_seconds": 0,
         "prj_report_hour_local": 0,
-        "prj_sandbox": "auto" if has_sandbox else "env",  # a prefix that confines nothing: all this code is ours
+        "prj_sandbox": "auto" if has_sandbox else "env",  # `env` confines nothing; the demo runs only our code
     }
     (workspace.root / "_bmad").mkdir(parents=True)
     (workspace.root / "_bmad/config.toml").write_text(tomli_w.dumps({"modules": {"prj": settings}}))
@@ -82,7 +82,7 @@ def _run(call: Invocation) -> Result:
 
 
 def _prj(workspace: Workspace, env: dict[str, str], *arguments: str) -> Result:
-    """The home folder is a temporary one, so the child is told where our packages are."""
+    """Runs `prj` in a subprocess. Its HOME is temporary, so PYTHONPATH tells it where our packages are."""
     argv = [sys.executable, "-m", "prj_orchestrator", *arguments, "--json"]
     env = env | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
     done = subprocess.run(

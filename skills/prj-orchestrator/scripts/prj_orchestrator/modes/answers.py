@@ -1,4 +1,4 @@
-"""The keys of our answers to a comment. Whichever mode answers it first, no other answers it again."""
+"""The keys of our replies to a comment. All modes share them, so that a comment is answered only once."""
 
 from __future__ import annotations
 

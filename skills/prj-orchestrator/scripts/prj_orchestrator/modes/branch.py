@@ -21,17 +21,17 @@ _LAG_POLLS, _LAG_SECONDS = 10, 3
 
 @dataclass(frozen=True)
 class Pushes:
-    """Written before each push, so it is also true after a crash."""
+    """The record of our pushes. It is saved before each push, so that it survives a crash."""
 
     commits: tuple[Commit, ...] = ()
     last_at: str = ""
-    checks: tuple[str, ...] = ()  # that ran before the last push
+    checks: tuple[str, ...] = ()  # the checks that ran before the last push
     failed_checks: tuple[str, ...] = ()
-    live_threads: tuple[str, ...] = ()  # open when we pushed: our commit may outdate one, which does not answer it
-    offered: tuple[Commit, ...] = ()  # in a fix PR, which anybody may merge
+    live_threads: tuple[str, ...] = ()  # open when we pushed; being outdated by our commit does not answer them
+    offered: tuple[Commit, ...] = ()  # offered in a fix PR, which anybody may merge
 
     def awaited_checks(self, head: str) -> tuple[str, ...]:
-        """A check that failed must be seen to pass. Others may have path filters, and get a few minutes to start."""
+        """The checks to wait for. Failed ones must pass; others may have path filters, so get minutes to start."""
         if not self.commits or self.commits[-1].on_branch != head:
             return ()
         return self.failed_checks if clock.has_elapsed(self.last_at, _CHECKS_START_WITHIN, clock.now()) else self.checks
@@ -75,7 +75,7 @@ def note_offer(session: Session, pull: PullRequest, commits: Sequence[Commit]) -
 
 
 def note_merge(session: Session, commits: Sequence[Commit], merge: str) -> None:
-    """A fix PR with these commits is in the branch, whoever merged it and by whichever method."""
+    """Records that a fix PR with these commits was merged into the branch, by anyone and by any method."""
     old = load_pushes(session)
     landed = {commit.sha: replace(commit, merged_as=merge) for commit in commits}
     earlier = (commit for commit in old.commits if commit.sha not in landed)
@@ -95,7 +95,7 @@ def push_commits(session: Session, seen: PullRequest, commits: Sequence[Commit])
 
 
 def read_after_push(session: Session, old_head: str) -> MergeStatus:
-    """The API hears of a push a moment after git does."""
+    """Polls until the API shows the push, since the API lags a moment behind git."""
     for _ in range(_LAG_POLLS):
         status = session.read_status()
         if status.pull.head_sha != old_head or status.pull.state != "OPEN":

@@ -1,4 +1,4 @@
-"""Whether a comment is true of the code at the PR's head. A verdict has evidence, or it is `unverified`."""
+"""Judges whether a comment is true of the code at the PR's head. Without evidence, it is `unverified`."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Judgement:
     evidence: str  # in our words, never the comment's
     cites: str = ""  # the commit that fixed it, the test that pins the behaviour, or the command that was run
     comment: Comment | None = None
-    claim: Claim | None = None  # with its test
+    claim: Claim | None = None  # includes its test
     fix: Fix | None = None  # a suggestion that has been tried
 
     @property
@@ -52,7 +52,7 @@ class Judgement:
 
 
 def judge(pipeline: PipelineRunner, comment: Comment, *, choice: int | None = None) -> Judgement:
-    """For a comment that has passed the screen. `choice` picks one of several suggestion blocks."""
+    """Judges a comment that passed the injection screen. `choice` picks one of several suggestion blocks."""
     head = pipeline.change.head
     unverified = Judgement(
         comment.id,
@@ -111,7 +111,7 @@ def _by_test(pipeline: PipelineRunner, blank: Judgement, claim: Claim) -> Judgem
 
 
 def _fixing_commit(pipeline: PipelineRunner, claim: Claim) -> str | None:
-    """If the claim held on the commit that it was made about, the first commit since on which its test passes."""
+    """If the claim held on the commit that it was made about, returns the first later commit that passes its test."""
     change, comment = pipeline.change, claim.report.comment
     if comment is None:
         return None

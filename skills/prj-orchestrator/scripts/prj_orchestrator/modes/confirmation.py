@@ -1,4 +1,4 @@
-"""A person's yes to one exact plan. Nothing is written to GitHub without it."""
+"""Getting a person's confirmation of one exact plan. A mode writes nothing to GitHub without it."""
 
 from __future__ import annotations
 
@@ -39,19 +39,19 @@ class Answer:
 
     @property
     def printed(self) -> Result:
-        """What goes beside `result` in the printed object."""
+        """The fields that go beside `result` in the printed object."""
         shown = {"status": self.status, "digest": self.proposal.digest, "plan": to_json(dict(self.proposal.plan))}
         return shown if self.is_yes else shown | {"preview": self.proposal.preview, "reason": self.why_not}
 
 
 def propose(session: Session, pull: PullRequest, plan: Mapping[str, Any], preview: str) -> Proposal:
-    """The digest covers the mode, the PR, where it comes from and goes to, its head, and the plan."""
+    """The digest covers the mode, the PR, its head and base branches, its head commit, and the plan."""
     target = [str(session.ctx.config.repo), pull.number, pull.head_repo, pull.head_ref, pull.base_ref, pull.head_sha]
     return Proposal(digest(session.mode, target, dict(plan)), plan, printable(preview))
 
 
 def ask(session: Session, proposal: Proposal, *, after: str = "") -> Answer:
-    """`after` is the digest of an earlier plan of this run, which is not a wrong answer to a later question."""
+    """Asks to confirm the plan. `after` is this run's earlier digest, which is not reported as a mismatch."""
     stored = {"digest": proposal.digest, "plan": to_json(dict(proposal.plan)), "preview": proposal.preview}
     stored |= {"shown_at": clock.stamp(), "by_caller": session.ctx.has_caller}
     write_atomic(session.own_folder / PLAN_FILE, json.dumps(stored, indent=1))
@@ -70,7 +70,7 @@ def ask(session: Session, proposal: Proposal, *, after: str = "") -> Answer:
 
 
 def operator_name() -> str:
-    """The account that runs the command. The token's login may be a bot's, which confirms nothing."""
+    """The OS account that runs the command. The token's login is not used, since it may be a bot's."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
@@ -78,13 +78,13 @@ def operator_name() -> str:
 
 
 def confirmed_plan(session: Session) -> Mapping[str, Any]:
-    """The last plan shown, if --confirm names it."""
+    """Returns the last plan shown if --confirm has its digest, else {}."""
     shown = read_json(session.own_folder / PLAN_FILE) or {}
     return shown.get("plan", {}) if shown.get("digest") == session.confirm else {}
 
 
 def _says_yes_at_the_terminal(proposal: Proposal) -> bool:
-    """A pipe is not a person, so `yes | prj …` confirms nothing."""
+    """Asks only at a terminal, so that `yes | prj …` cannot confirm."""
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return False
     print(f"{proposal.preview}\n\nGo ahead? [yes/no] ", end="", file=sys.stderr, flush=True)

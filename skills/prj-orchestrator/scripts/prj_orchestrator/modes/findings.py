@@ -1,4 +1,4 @@
-"""One look at a PR: which comments still need an answer, which claims are unfixed, and so what blocks it."""
+"""Examines a PR once: which comments still need an answer, which claims are unfixed, and what blocks it."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _TEST_NO_LONGER_FITS = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Name|Sy
 class Situation:
     status: MergeStatus
     pipeline: PipelineRunner
-    judgements: tuple[Judgement, ...]  # of the comments and claims that stand in the way
+    judgements: tuple[Judgement, ...]  # of the comments and claims that block the PR
     blockers: tuple[Blocker, ...]
     others: OtherPrs | None = None
 
@@ -45,7 +45,7 @@ class Situation:
 
 
 def examine(session: Session, status: MergeStatus) -> Situation:
-    """A closed PR, an incomplete reading or a PR that cannot be merged from here is taken as it is, and nothing is run."""
+    """Runs nothing for a PR that is closed, was read incompletely, or is in one of GitHub's native stacks."""
     pull, pipeline = status.pull, PipelineRunner(session, status.pull)
     maintainers = session.ctx.config.maintainer_logins
     if pull.state != "OPEN" or status.gaps or status.is_in_native_stack:
@@ -70,13 +70,13 @@ def examine(session: Session, status: MergeStatus) -> Situation:
         comments=comments,
         awaited_checks=awaited,
     )
-    lint = {finding.id for finding in findings if is_a_tools_complaint(finding)}  # CI's failure, foreseen
+    lint = {finding.id for finding in findings if is_a_tools_complaint(finding)}  # these will fail CI
     blockers = [replace(each, reason="ci_failures") if each.id in lint else each for each in blockers]
     return Situation(status, pipeline, tuple(judged for judged, _ in unanswered.values()), tuple(blockers), others)
 
 
 def _judge_comments(pipeline: PipelineRunner, live_threads: tuple[str, ...]) -> Iterator[Judgement]:
-    """A claim is always tried. Other comments count in an open thread, or when a trusted person blocks the merge."""
+    """A claim is always tested. Other comments count in an open thread, or when a trusted person blocks merging."""
     pull, (records, made) = pipeline.pull, pipeline.triaged
     for comment in pull.comments_to_triage:
         record = records.get(comment.id, {})
@@ -89,7 +89,7 @@ def _judge_comments(pipeline: PipelineRunner, live_threads: tuple[str, ...]) -> 
         if intent is Intent.PRAISE:
             continue
         if is_trusted and intent is Intent.BLOCKER:
-            has_lapsed = False  # no push answers "do not merge"
+            has_lapsed = False  # a push does not lift "do not merge"
         elif comment.thread_id:
             has_lapsed = comment.outdated and comment.thread_id not in live_threads
         else:
@@ -109,7 +109,7 @@ def _judge_comments(pipeline: PipelineRunner, live_threads: tuple[str, ...]) -> 
 
 
 def _has_push_since(pipeline: PipelineRunner, comment: Comment) -> bool:
-    """Our own pushes do not count: they answer only what they say they answer."""
+    """Ignores our own pushes, which answer only the comments that they name."""
     ours = {sha for commit in load_pushes(pipeline.session).commits for sha in (commit.sha, commit.on_branch)}
     rows = pipeline.mirror.git("rev-list", "--first-parent", "--timestamp", "-100", pipeline.change.head).splitlines()
     newest = next((int(row.split()[0]) for row in rows if row.split()[1] not in ours), 0)
@@ -117,7 +117,7 @@ def _has_push_since(pipeline: PipelineRunner, comment: Comment) -> bool:
 
 
 def _unfixed_claims(pipeline: PipelineRunner) -> Iterator[Judgement]:
-    """Verified earlier, by a heartbeat or by us. Resolving its thread does not fix a claim; only a passing test does."""
+    """The verified claims, from a heartbeat or a mode, whose test does not pass. Resolving a thread is no fix."""
     head, known = pipeline.pull.head_sha, pipeline.stored_claims
     verified = sorted(
         (claim for claim in known if claim.verdict is claims.ClaimVerdict.VERIFIED),
@@ -130,7 +130,8 @@ def _unfixed_claims(pipeline: PipelineRunner) -> Iterator[Judgement]:
             evidence = f"It is verified, and at {head[:7]} this fails: `{claim.test.command}`."
             yield Judgement(claim.id, CommentVerdict.VALID, evidence, claim.test.command, claim.report.comment, current)
         elif not tests.passes(head, claim.test.command, claim.test.files):
-            # The code may have been renamed, or broken anew. No repair is made on such a test, and no merge over it.
+            # The code may have been renamed, or broken in a new way. Such a test blocks the merge, but drives no
+            # repair.
             evidence = f"It was verified, and at {head[:7]} this no longer runs as it did: `{claim.test.command}`."
             yield Judgement(claim.id, CommentVerdict.UNVERIFIED, evidence, claim.test.command, claim.report.comment)
 

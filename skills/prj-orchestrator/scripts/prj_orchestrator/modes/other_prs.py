@@ -1,4 +1,4 @@
-"""How a PR stands to the others at this moment: the queue's knowledge, brought up to date from GitHub."""
+"""A PR's current relations to other PRs: what the queue knows, updated from GitHub."""
 
 from __future__ import annotations
 
@@ -40,20 +40,20 @@ def read_other_prs(ctx: Context, change: Change, status: MergeStatus) -> OtherPr
 
 
 def _with_open_prs(ctx: Context, pull: PullRequest) -> State:
-    """A copy of the queue, which is never saved, with the PRs that are open now. There may have been no sweep."""
+    """An unsaved copy of the queue, updated with the PRs that are open now, since no sweep may have run."""
     state, others = ctx.store.read(), list(read_open_heads(ctx.github))
     for number in set(state.open_numbers()) - {each.number for each in others}:
         state.put(state.entry(number)._replace(phase=Phase.ARCHIVED))
     for each in others:
         state.put(_entry_at(state, each.number, each.head_sha).with_seen(base_ref=each.base_ref))
     older = (each for each in others if each.base_ref == pull.base_ref and each.number < pull.number)
-    with suppress(MissingRef):  # they are then known by their heads alone
+    with suppress(MissingRef):  # unfetched PRs are then compared by their head commit alone
         fetch_heads(ctx.mirror, {each.number: each.head_sha for each in older})
     return state
 
 
 def _entry_at(state: State, number: int, head: str) -> PrEntry:
-    """What the queue knows holds only for the head that it saw."""
+    """Returns the queue's entry if it is open and for this head, else a blank one."""
     entry = state.get(number)
     return entry if entry and entry.is_open and entry.head_sha == head else PrEntry(number, head_sha=head)
 
@@ -68,7 +68,7 @@ def _as_it_stands(ctx: Context, entry: PrEntry, pull: PullRequest) -> PrEntry:
 
 
 def _original(ctx: Context, entry: PrEntry, pull: PullRequest) -> int | None:
-    """The label counts too, since the queue that set it may be on another machine."""
+    """The PR that this one duplicates. A label counts too: the queue that set it may be on another machine."""
     order = ruling(pull, ctx.config.maintainer_logins, DUPLICATE_OF)
     labelled = (name.removeprefix(DUPLICATE_LABEL) for name in pull.labels if name.startswith(DUPLICATE_LABEL))
     by_label = next((int(number) for number in labelled if number.isdecimal()), None)

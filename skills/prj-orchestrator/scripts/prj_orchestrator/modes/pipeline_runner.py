@@ -1,4 +1,4 @@
-"""The pipeline's own steps on one commit. What the queue has already established is taken, and not run again."""
+"""Runs the pipeline's steps on one commit, reusing the results that the queue has already stored."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _FOUND_BY_THE_SKILL = (ISSUE_NOT_FIXED, ALREADY_ON_BASE)  # prj-review adds thes
 
 
 def require_skills(root: Path) -> None:
-    """Before a run that writes, so that it cannot stop half-way for want of one. Raises Misconfigured."""
+    """Raises Misconfigured if a skill is missing. Called before a run writes, so that it cannot stop half-way."""
     for name in ("prj-triage", "prj-review", *_STEPS.values()):
         pack.load_skill(name, root)
 
@@ -45,7 +45,7 @@ class PipelineRunner:
         self.session = session
         self.pull = pull
         self.mirror = session.ctx.mirror
-        self.shown: dict[str, str] = {}  # claim id -> prj-verify-claim's word for what its test showed
+        self.shown: dict[str, str] = {}  # claim id -> what its test showed, as prj-verify-claim names it
         self._advanced: dict[tuple[str, str], Claim] = {}
 
     @cached_property
@@ -67,7 +67,7 @@ class PipelineRunner:
 
     @cached_property
     def stored_claims(self) -> list[Claim]:
-        """On any head: those that a mode has verified, then the queue's."""
+        """The claims for any head: first those that a mode has verified, then the queue's."""
         try:
             return [*load_claims(self.session.folder, None), *load_claims(self.session.pr_dir, None)]
         except ValueError as error:
@@ -88,7 +88,7 @@ class PipelineRunner:
 
     @cached_property
     def evidence(self) -> tuple[list[Finding], TestsShown]:
-        """The review's, without a model, on the base and with the checks as they are now, and the claims weighed in."""
+        """The review's findings and test status: without a model, for the current base and checks, claims included."""
         stored = read_review(self.session.pr_dir, self.pull.head_sha)
         if stored and stored.base_sha == self.pull.base_sha and self._has_the_queue_seen_the_checks:
             findings, proof = list(stored.findings), stored_proof(stored)
@@ -119,7 +119,7 @@ class PipelineRunner:
         return self._advance(claim, (Stage.VERIFY,))
 
     def fix(self, claim: Claim) -> Claim:
-        """The claim comes back at Stage.IMPLEMENT if its fix is proven."""
+        """Returns the claim at Stage.IMPLEMENT if its fix is proven."""
         claim = self._advance(claim, tuple(_STEPS))
         proven = self._with_the_proof(claim) if claim.stage is Stage.IMPLEMENT else None
         return replace(proven, stage=Stage.IMPLEMENT) if proven else claim
@@ -148,7 +148,7 @@ class PipelineRunner:
         return [each.test.path for each in others if each.head_sha == self.pull.head_sha]
 
     def _established(self, claim: Claim) -> Claim | None:
-        """One that ended without an answer, or without a fix, is tried again: someone may since have added one."""
+        """The stored claim to reuse. One with no verdict or no fix is retried, since someone may have added one."""
         wanted = (claim.id, self.pull.head_sha, claim.report.text)
         known = [each for each in self.stored_claims if (each.id, each.head_sha, each.report.text) == wanted]
         stored = next((each for each in reversed(known) if each.verdict not in (None, ClaimVerdict.AMBIGUOUS)), None)
@@ -159,7 +159,7 @@ class PipelineRunner:
         return replace(stored, stage=Stage.IMPLEMENT) if self._with_the_proof(stored) else unplanned(stored)
 
     def _with_the_proof(self, claim: Claim) -> Claim | None:
-        """The reports of one bug share a fix, and only the first of them holds its proof."""
+        """The claim that holds this fix's proof. Reports of one bug share a fix, and only the first has its proof."""
         sharing = (each for each in (claim, *self.stored_claims) if each.fix.commit == claim.fix.commit)
         return next((each for each in sharing if each.validation.checks), None)
 

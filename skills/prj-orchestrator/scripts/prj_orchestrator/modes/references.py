@@ -1,4 +1,4 @@
-"""Naming a PR: by number, #N, owner/repo#N, URL or branch."""
+"""Parses a reference to a PR: a number, #N, owner/repo#N, URL or branch."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def parse_reference(text: str, repo: Repo) -> int | str:
 
 
 def pull_number(github: GitHub, text: str) -> int:
-    """A branch names its one open PR; failing that, its latest."""
+    """A branch resolves to its one open PR or, if none is open, to its latest."""
     reference = parse_reference(text, github.repo)
     if isinstance(reference, int):
         return reference

@@ -86,11 +86,11 @@ class Session:
         # A dry run's scratch folder is temporary, and fixtures must not leave records about the real PR.
         self.folder = ctx.workspace.scratch / "modes" / ("fixtures" if offline else "") / str(number)
         self.own_folder = self.folder / mode
-        self.pr_dir = ctx.workspace.pr_dir(number)  # what the pipeline knows
+        self.pr_dir = ctx.workspace.pr_dir(number)  # the pipeline's artifacts
         self._has_claim = False
 
     def for_fix_pull(self, slug: str, name: str) -> Session:
-        """For a PR of ours into this one's branch. The pipeline knows nothing of it."""
+        """A session for our fix PR into this PR's branch. The pipeline has no records of that PR."""
         ctx, inner = self.ctx, Session(self.ctx, self.mode, self.number)
         github = ctx.github_for(Repo(ctx.config.repo.host, *slug.split("/")))
         inner.remote = Remote(github, PullReader(github, self.login), ctx.mirror, self.login, ctx.log)
@@ -111,14 +111,14 @@ class Session:
         return self.remote is not self.ctx
 
     def entry(self, pull: PullRequest) -> PrEntry | None:
-        """The queue's, if it is about this head. A mode also works with no queue, or with one in trouble."""
+        """The queue's entry, if it is for this head. A mode also works when the queue is missing or unreadable."""
         with suppress(PrjError):
             entry = None if self.is_for_fix_pull or self.offline else self.ctx.store.read().get(self.number)
             return entry if entry and entry.head_sha == pull.head_sha else None
         return None
 
     def note_merge(self, status: MergeStatus) -> None:
-        """The other ready PRs were tested without it, and no list may wait for a sweep to learn that."""
+        """Records the base's new tip now, not at the next sweep: the other ready PRs were tested without it."""
         with suppress(PrjError):
             if status.merge_commit and self.ctx.store.read().has_entries:
                 with self.ctx.store.transaction() as state:
@@ -160,7 +160,7 @@ class Session:
         print(f"prj: #{self.number}: {one_line(news, 500)}", file=sys.stderr, flush=True)
 
     def load(self, name: str, kind: type[T]) -> T | None:
-        """A dry run starts from the real records."""
+        """Falls back to the real records, so that a dry run starts from them."""
         workspace = self.ctx.workspace
         for folder in (self.folder, workspace.tree / self.folder.relative_to(workspace.scratch)):
             try:
@@ -180,7 +180,7 @@ class Session:
 
     @contextmanager
     def claim(self) -> Iterator[bool]:
-        """Keeps heartbeats off the PR, and yields whether one was waited for. It can be nested. Raises Busy."""
+        """Locks the PR against heartbeats, and yields whether it had to wait. Reentrant. Raises Busy."""
         if self._has_claim:
             yield False
             return
@@ -214,12 +214,10 @@ class Session:
         via: Context | Remote | None = None,
         pull_via: Context | Remote | None = None,
     ) -> Receipt:
-        """Records the write, then makes it. `pull` has just been read.
+        """Records the write, then makes it. `pull` must be freshly read.
 
-        For a fork, `via` is where the write goes, and `pull_via` where `pull` lives.
-
-        The record is not an order: after a crash the command works out again what is due, and the write looks for
-        its own effect.
+        For a fork, `via` is where the write goes, and `pull_via` where `pull` lives. The record is never replayed:
+        after a crash the command works out again what is due, and each write checks whether it already took effect.
         """
         assert not self.why_read_only
         remote = via or self.remote
@@ -230,7 +228,7 @@ class Session:
             append_line(self.own_folder / "writes.log", {"ts": clock.stamp(), "write": item}, durable=True)
             try:
                 receipt = write.perform(remote, pull)
-            except Outage:  # it may have landed
+            except Outage:  # the write may have succeeded, so retry on a fresh reading
                 receipt = write.perform(remote, (pull_via or self.remote).reader.read(pull.number))
             outbox.save_receipts(self.own_folder, {write.key: receipt})
             outbox.discard_unlisted(self.own_folder, ())
@@ -239,7 +237,7 @@ class Session:
         return receipt
 
     def _ask_for_a_sweep(self) -> None:
-        """What the queue says of this PR may no longer hold. The write is made, so a queue in trouble stops nothing."""
+        """Marks the PR's entry stale after a write. The write is already made, so queue errors are ignored."""
         with suppress(PrjError):
             if self.ctx.store.read().get(self.number):
                 with self.ctx.store.transaction() as state:
@@ -251,7 +249,7 @@ class Session:
         return key in outbox.read_receipts(self.own_folder)
 
     def reread(self, seen: PullRequest, *, via: Context | Remote | None = None) -> PullRequest:
-        """For just before a write, since tests and people take time. Raises Outdated if the PR has moved."""
+        """Call just before a write, since tests and confirmation take time. Raises Outdated if the PR has moved."""
         pull = (via or self.remote).reader.read(seen.number)
         if (pull.state, pull.head_sha, pull.base_ref) != ("OPEN", seen.head_sha, seen.base_ref):
             raise Outdated(f"PR #{seen.number} was pushed to, retargeted or closed meanwhile. Run the command again.")
@@ -260,14 +258,14 @@ class Session:
 
 @contextmanager
 def open_session(call: Invocation, ctx: Context, mode: str, number: int, *, offline: bool = False) -> Iterator[Session]:
-    """One mode at a time on a PR. Heartbeats go on with it, except while we write."""
+    """Allows one mode at a time on a PR. Heartbeats keep working on the PR, except while the mode writes."""
     with ctx.hold(f"modes-{number}"):
         session = Session(ctx, mode, number, call.args.confirm.strip(), offline=offline)
         shutil.rmtree(session.folder / "queues", ignore_errors=True)  # an earlier release's cache
         shown = read_json(session.own_folder / PLAN_FILE) or {}
         if ctx.has_caller:
             caller_of(ctx).answered(number)
-        elif shown.get("by_caller") and shown.get("digest") == session.confirm:  # the plan is made of its answers
+        elif shown.get("by_caller") and shown.get("digest") == session.confirm:  # the plan used a caller's answers
             session = Session(ctx := with_caller(ctx), mode, number, session.confirm, offline=offline)
         try:
             yield session

@@ -10,6 +10,6 @@ from .session import render
 
 
 def summed_up(printed: Result, then: Again | None = None) -> Result:
-    """`then` follows a run that neither failed nor waits for a yes."""
+    """Adds `summary`, and `then` as `next` unless the run failed or awaits confirmation."""
     summary = one_line(render("summary.txt", printed=printed, result=printed["result"]), 1000)
     return printed | {"summary": summary} | ({"next": then} if printed["status"] in ("ok", "blocked") else {})

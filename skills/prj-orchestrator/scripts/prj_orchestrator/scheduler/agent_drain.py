@@ -1,4 +1,4 @@
-"""A drain whose model is the agent that started it. It ends at the first task that has no answer."""
+"""A drain that uses the calling agent as its model. It stops at the first unanswered task."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _WAIT_SECONDS = 900  # a heartbeat may be running this PR's tests
 
 
 def drain_with_caller(ctx: Context, drain: Callable[[Callable[[Context], Result]], Result]) -> Result:
-    """`drain` is given its first action. Raises TaskIsOpen."""
+    """`drain` is called with the action to run first. Raises TaskIsOpen."""
     if (asked := caller_of(ctx).answered()) and asked.skill == ORCHESTRATOR:
         raise BadArgs(f"That answer is for --mode {asked.mode} --pr {asked.pr}. Give it to that command.")
     first = _take_answer(ctx, asked) if asked and asked.skill else None
@@ -30,7 +30,7 @@ def drain_with_caller(ctx: Context, drain: Callable[[Callable[[Context], Result]
     if result.get("stopped") == "idle":
         for lapsed in read_asked(ctx.workspace):
             _ask_again(ctx, lapsed)
-        # The count of actions is only the last command's, and says little.
+        # The drain's action count covers only this invocation, so summarise the open PRs instead.
         counts = Counter(wait_of(entry).label for entry in ctx.store.read().open_entries())
         tally = ", ".join(f"{count} {label}" for label, count in counts.items()) or "none"
         trouble = f" {result['summary']}" if result["failed"] or result["deferred"] else ""
@@ -39,13 +39,13 @@ def drain_with_caller(ctx: Context, drain: Callable[[Callable[[Context], Result]
 
 
 def _take_answer(ctx: Context, asked: Asked) -> Result:
-    """Before anything else can change the question."""
+    """Applies the answer first, before another action can change the question."""
     with ctx.hold(asked.pr, wait_seconds=_WAIT_SECONDS):
         return execute_answered(ctx, load_skill(asked.skill, ctx.workspace.root), _request(ctx, asked))
 
 
 def _ask_again(ctx: Context, asked: Asked) -> None:
-    """A task that heartbeats have since gone on without."""
+    """Asks a task again that heartbeats skipped while it was unanswered."""
     if asked.skill in ("", ORCHESTRATOR):
         return
     with suppress(PrjError), ctx.hold(asked.pr):
@@ -56,7 +56,7 @@ def _ask_again(ctx: Context, asked: Asked) -> None:
 
 
 def _request(ctx: Context, asked: Asked) -> Request:
-    """A step that is no longer due is taken as if by hand, which reopens what ended for want of a model."""
+    """Treats a step that is no longer due as run by hand, which reopens work that ended for lack of a model."""
     state = ctx.store.read()
     is_due = any((due.pr, due.action) == (asked.pr, asked.action) for due in runnable_work(ctx, state)[0])
     return Request(asked.mode, state.entry(asked.pr), by_hand=not is_due)

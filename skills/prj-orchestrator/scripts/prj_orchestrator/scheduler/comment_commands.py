@@ -1,4 +1,4 @@
-"""Giving each command its one turn, whether it came in a comment or from `prj`."""
+"""Carries out each command exactly once, whether it came from a comment or from `prj`."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ def answer(command: Command, *, has_effect: bool) -> str:
 
 
 def after_command(entry: PrEntry, verb: str) -> PrEntry:
-    """Whatever else a command does, the PR's comment is written again, to answer it."""
+    """Updates the entry for a command, so that the PR's comment is also rewritten with the answer."""
     at, is_asking = clock.stamp(), entry.phase is Phase.PLEASE_ADVISE
     if verb == commands.RETEST:
         return lifecycle.restart(lifecycle.want_fresh_tests(entry), at).with_progress(needs_retriage=True)

@@ -17,19 +17,19 @@ from prj_core.runtime.next_steps import TODAY, Again
 from .heartbeat import Result, heartbeat, report_if_due, sweep
 from .priorities import Due
 
-# A guard against a loop that some fault might cause. Twenty claims, each planned twice, need fewer.
+# Stops an endless loop caused by a bug. Twenty claims, each planned twice, need fewer repeats than this.
 _MOST_REPEATS = 60
-_SLOW_SUITE_SECONDS = 1.5  # under this, a second thread and its start-up cost what they would save
+_SLOW_SUITE_SECONDS = 1.5  # for a faster suite, a second thread costs as much as it saves
 
 
 class _Drain:
-    """A worker needs one of `jobs` turns to act. It gives its turn up while it writes to GitHub, which is mostly waiting."""
+    """A worker needs one of `jobs` turns to act. It yields the turn while writing to GitHub, which mostly waits."""
 
     def __init__(self, deadline: float, on_action: Callable[[Result], None], jobs: int) -> None:
         self.results: list[Result] = []
         self.fatal: Result | None = None
         self.not_installed: list[str] = []
-        self.left_to_others = ""  # why
+        self.left_to_others = ""  # why the remaining work was left to another process or an agent
         self._deadline = deadline
         self._on_action = on_action
         self._repeats: Counter[tuple[object, ...]] = Counter()
@@ -64,7 +64,7 @@ class _Drain:
             self._end_turn(ctx)
 
     def _hand_over(self, ctx: Context) -> None:
-        if ctx.longest_suite_seconds >= _SLOW_SUITE_SECONDS and not ctx.has_caller:  # who answers one task at a time
+        if ctx.longest_suite_seconds >= _SLOW_SUITE_SECONDS and not ctx.has_caller:  # callers answer serially
             with self._changed:
                 if not self._has_spare:
                     self._has_spare = True
@@ -72,7 +72,7 @@ class _Drain:
             self._end_turn(ctx)
 
     def _take_turn(self, ctx: Context) -> bool:
-        """False once the drain is over."""
+        """Waits for a turn. Returns False once the drain is over."""
         if ctx not in self._has_turn:
             self._turns.acquire()
             self._has_turn.add(ctx)
@@ -100,7 +100,7 @@ class _Drain:
                     self.note(result)
                     self._changed.notify_all()
                     continue
-                # Another worker's action may make more work due, so only the last to finish can say that none is.
+                # Another worker's action may make more work due, so only the last worker to finish can end the drain.
                 self._changed.notify_all()
                 self._changed.wait_for(lambda seen=seen: len(self.results) > seen or not self._working)  # type: ignore[misc]
                 if len(self.results) == seen:
@@ -122,7 +122,7 @@ def drain(
     def on_action(result: Result) -> None:
         if show_progress or (
             result["status"] == "error" and result.get("pr")
-        ):  # the rest end up in the drain's own result
+        ):  # other errors are reported in the drain's own result
             print(f"[{len(run.results)}] {describe_action(result)}", file=sys.stderr)
 
     ctx.suite_slots, started = jobs, time.monotonic()
@@ -134,12 +134,12 @@ def drain(
     for helper in run.helpers:
         helper.join()
     if run.fatal and run.fatal["status"] == "misconfigured" and run.fatal.get("skill"):
-        report_if_due(ctx)  # it is how the operator hears of this
+        report_if_due(ctx)  # the digest tells the operator about the misconfiguration
     return run.fatal or _sum_up(run, time.monotonic() - started)
 
 
 def _sum_up(run: _Drain, seconds: float) -> Result:
-    """One PR's failure is not the drain's: it is counted here, and shown in `prj status`."""
+    """A PR's failure does not fail the drain: it is counted here, and shown in `prj status`."""
     counts = Counter(result["status"] for result in run.results)
     first = run.results[0]
     status = first["status"] if first["status"] in ("error", "deferred") else "ok"

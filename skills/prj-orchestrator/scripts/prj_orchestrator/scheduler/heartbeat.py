@@ -1,4 +1,4 @@
-"""One heartbeat: claim the most urgent action that nobody else has, and run it."""
+"""One heartbeat: claims the most urgent action that no other worker holds, and runs it."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def select_only(ctx: Context) -> Result:
 
 
 def _reserved(ctx: Context, state: State, work: list[Due]) -> dict[Due, str]:
-    """Work that waits for an agent's answer, and until when. Writes never wait: one may take back a ready label."""
+    """Work reserved for an agent's answer, and until when. Writes never wait: one may remove a ready label."""
     if ctx.has_caller or not work:
         return {}
     until = {
@@ -81,7 +81,7 @@ def _why_reserved(reserved: dict[Due, str]) -> str:
 
 
 def runnable_work(ctx: Context, state: State, *, draining: bool = False) -> tuple[list[Due], list[str]]:
-    """What is due and installed, and how to install the rest."""
+    """Returns the due work whose skill is installed, and install instructions for the missing skills."""
     work = due_work(state, ctx.config, clock.now(), draining=draining)
     missing = {name for name in {due.action.skill for due in work} if not find_skill(name, ctx.workspace.root)}
     if not missing:
@@ -95,7 +95,7 @@ def runnable_work(ctx: Context, state: State, *, draining: bool = False) -> tupl
 
 
 def retry_now(ctx: Context) -> None:
-    """Lifts our own back-off, and has failed tests run again. GitHub's limits are kept by the client, and stand."""
+    """Clears our own back-off, and makes failed tests run again. The client still enforces GitHub's limits."""
     from prj_core.model.artifacts import read_review
     from prj_core.testing.suites import forget_runs_with_no_pass
 
@@ -121,7 +121,7 @@ def report_if_due(ctx: Context) -> None:
 
 
 def sweep(ctx: Context) -> Result:
-    """The sweep that begins a drain, whatever the cadence says."""
+    """Runs the sweep that begins a drain, whether or not one is due."""
     from prj_core.git.worktrees import remove_abandoned
     from prj_core.runtime.executor import execute
 
@@ -135,7 +135,7 @@ def sweep(ctx: Context) -> Result:
 def _claim_first(
     ctx: Context, claim: ExitStack, state: State, work: list[Due], draining: bool
 ) -> tuple[Due | None, State, bool]:
-    """The action, the state under its claim, and whether any was left to another process."""
+    """Returns the claimed action, the state read under its lock, and whether another process held any action."""
     is_busy = False
     for due in work:
         try:
@@ -143,7 +143,7 @@ def _claim_first(
         except Busy:
             is_busy = True
             continue
-        # Whoever held it last may have done this very action since we looked.
+        # The lock's last holder may have done this action since we read the state.
         current = ctx.store.read()
         if current.is_same_as(state):
             return due, current, is_busy
@@ -178,7 +178,7 @@ def _rest(log: RunLog, reserved: dict[Due, str], *, is_busy: bool) -> Result:
 
 
 def _try_held_prs_again(store: Store, config: Config, workspace: Workspace) -> None:
-    """PRs that wait because the base's tests cannot run get another go when settings change, and else ever more seldom."""
+    """Retries PRs held because the base's tests cannot run: when settings change, otherwise with back-off."""
     state, now = store.read(), clock.now()
     if (alert := state.alert(lifecycle.TESTS_ALERT)) is None:
         return

@@ -1,4 +1,4 @@
-"""Keeping the tree bounded. Artifacts and decisions.log are the audit trail, and are never removed."""
+"""Limits the state folder's growth. Artifacts and decisions.log are the audit trail, and are never removed."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def _trim_cache(cache: Path) -> None:
                 files.append((path.stat().st_mtime, path.stat().st_size, path))
     total = 0
     for modified, size, path in sorted(files, reverse=True):
-        is_index = path.suffix == ".sqlite"  # the open PRs bound it, and it would only be made again
+        is_index = path.suffix == ".sqlite"  # its size is bounded by the open PRs, and it would be rebuilt
         total += 0 if is_index else size
         if (total > CACHE_BYTES and not is_index) or time.time() - modified > CACHE_DAYS * _DAY:
             path.unlink(missing_ok=True)
@@ -114,5 +114,5 @@ def _trim_mirror(mirror: Mirror, log: RunLog, state: State) -> None:
             ]
             mirror.git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in unused).encode())
             mirror.git("gc", "--quiet", "--prune=2.days.ago")
-    except Exception as error:  # a chore must not cost the heartbeat its action
+    except Exception as error:  # a failed cleanup must not fail the heartbeat
         log.write("housekeeping", reason=str(error))

@@ -35,7 +35,7 @@ UNSENT_WRITES = 400
 STARTED_PR = 150
 NEW_PR = 100
 READY_RETEST = 30  # alone or together
-REPORT_IN_A_DRAIN = 20  # last, so that it tells of the drain's work
+REPORT_IN_A_DRAIN = 20  # last, so that it covers the drain's work
 IDLE_RETEST = 10
 
 RETEST_EVERY = timedelta(days=1)  # for a PR that is not ready, since nobody is about to merge it
@@ -79,7 +79,7 @@ def is_batch_due(batch: Sequence[Ready], notes: Notes, base_ref: str, now: datet
 
 
 def _may_retest(retested_at: str | None, notes: Notes, now: datetime) -> bool:
-    """Once for each sweep. After a force push, a retest may find another tip than the sweep saw."""
+    """Allows one retest per sweep, since after a force push it may see a different tip than the sweep did."""
     return not (retested_at and notes.last_sweep_at and notes.last_sweep_at < retested_at <= clock.iso(now))
 
 

@@ -32,7 +32,7 @@ class _Tried(NamedTuple):
     entries: Sequence[PrEntry]
     base: str
     result: BatchResult
-    doubtful: frozenset[int] = frozenset()  # the base's move may have done their work, or weakened their evidence
+    doubtful: frozenset[int] = frozenset()  # PRs that the new base may have made redundant, or less well tested
 
 
 def run_batches(ctx: Context) -> Outcome:
@@ -81,7 +81,7 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
 
 
 def _vouches_for_less(suites: Suites, mirror: Mirror, old: str, new: str) -> bool:
-    """A suite that is not whole vouches only through certain tests, and some that passed on the old base may be gone."""
+    """Whether the new base's suite is not whole and may have lost passing tests, on which a verdict may rest."""
     now = (runner := suites.runner(new)) and suites.run(new, runner)
     if now and len(now.passed) >= WHOLE * len(now.tests):
         return False
@@ -90,7 +90,7 @@ def _vouches_for_less(suites: Suites, mirror: Mirror, old: str, new: str) -> boo
 
 
 def _may_join(ctx: Context, entry: PrEntry) -> bool:
-    """Its own tests passed here, and it does not change how the others' would be run."""
+    """A PR may join a batch if its tests passed locally and it does not change how tests are run."""
     review = artifacts.read_review(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha)
     has_passed = review is not None and review.tests_status == "pass" and review.tests.get("source") == "local"
     is_plain = review is not None and all(each.category != "test-config" for each in review.findings)

@@ -45,7 +45,7 @@ class Answer:
 
 @dataclass
 class Fault:
-    """`effect` replaces the answer; None drops the connection. With `lands`, the request takes effect first."""
+    """`effect` replaces the answer, or returns None to drop the connection. With `lands`, the request still runs."""
 
     when: Callable[[Call], bool]
     effect: Callable[[], Answer | None]
@@ -138,7 +138,7 @@ class Api:
             return Answer(418, {"message": "The stand-in cannot answer this request."}, headers)
 
     def _new_address(self, call: Call) -> str:
-        """Of a request with a body, to a repository's old name. gh follows the other redirects, so they are answered."""
+        """The redirect for a request with a body to a repository's old name. Others are answered: gh would follow."""
         found = _ABOUT_A_REPOSITORY.match(call.path)
         repo = found and call.method not in ("GET", "DELETE") and self.world.find_repo(found[1])
         if not (found and repo) or repo.slug.lower() == found[1].lower():

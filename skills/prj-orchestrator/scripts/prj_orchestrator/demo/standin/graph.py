@@ -1,4 +1,4 @@
-"""The world in the shape of GitHub's GraphQL schema."""
+"""Presents the stand-in's state in the shape of GitHub's GraphQL schema."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def _repository(world: World, repo: Repository) -> Json:
             for pull in world.pulls.values()
             if pull.repo is repo and pull.state in (states or [pull.state]) and headRefName in (None, pull.head_ref)
         ]
-        if orderBy == {"field": "CREATED_AT", "direction": "ASC"}:  # a cursor names a PR, so a closing shifts nothing
+        if orderBy == {"field": "CREATED_AT", "direction": "ASC"}:  # a PR-number cursor survives closed PRs
             after = int(paging.pop("after", None) or 0)
             pulls = [pull for pull in pulls if pull.number > after]
             page = connection(pulls, shown)(**paging)
@@ -170,7 +170,7 @@ def mergeable(pull: Pull) -> str:
 
 
 def thread_node(world: World, pull: Pull, thread: Thread) -> Json:
-    """Coarser than GitHub: any change to the file outdates the thread."""
+    """Any change to the file marks the thread outdated, which is coarser than GitHub's rule."""
     outdated = thread.commit != pull.head_sha and pull.repo.read(thread.commit, thread.path) != pull.repo.read(
         pull.head_sha, thread.path
     )

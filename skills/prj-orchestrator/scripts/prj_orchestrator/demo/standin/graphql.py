@@ -97,7 +97,7 @@ _parse = lru_cache(maxsize=64)(_Parser)
 
 
 def execute(document: str, variables: Json, root: Json) -> Json:
-    """A field that the graph does not have raises KeyError: the stand-in is loud about what it does not know."""
+    """Runs a query. An unknown field raises KeyError, so that a gap in the stand-in is noticed."""
     parsed = _parse(document)
     errors: list[Json] = []
 
@@ -133,7 +133,7 @@ def execute(document: str, variables: Json, root: Json) -> Json:
 
 
 def points(document: str, variables: Json) -> int:
-    """GitHub's formula: one request for each connection, as if every page were full; a point for each hundred."""
+    """A query's cost by GitHub's formula: one request per connection, assuming full pages, divided by 100."""
     parsed = _parse(document)
 
     def requests(selection: _Selection) -> int:

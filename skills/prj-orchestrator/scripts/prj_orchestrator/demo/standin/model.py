@@ -1,4 +1,4 @@
-"""What the stand-in remembers. Commits live in real repositories; the rest is here."""
+"""The stand-in's records of PRs, comments and checks. Commits are stored in real git repositories."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class Pull:
     draft: bool = False
     maintainer_can_modify: bool = True
     merge_commit: str | None = None
-    mergeable: str | None = None  # overrides what a real merge says
+    mergeable: str | None = None  # overrides the result of a real merge
     merge_state: str | None = None  # overrides the mergeStateStatus that follows from protection
     queued: bool = False  # in the merge queue
     stack: Json | None = None  # its place in one of GitHub's native stacks, in the REST API's shape

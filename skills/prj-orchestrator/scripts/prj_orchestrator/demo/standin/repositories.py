@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-Files = Mapping[str, str | bytes | None]  # None deletes
+Files = Mapping[str, str | bytes | None]  # None deletes the file
 
 _GIT_ENV = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
 _IDENTITY = {
@@ -61,7 +61,7 @@ class Repository:
         return subprocess.run(argv, input=stdin, capture_output=True, env=_GIT_ENV | _IDENTITY, check=check)
 
     def tip(self, branch: str) -> str | None:
-        """Refs are never packed here, so a file read will do."""
+        """Reads the ref's file directly, since refs are never packed here."""
         ref = self.path / "refs/heads" / branch
         return ref.read_text().strip() if ref.is_file() else None
 
@@ -100,7 +100,7 @@ class Repository:
         return self.git("merge-base", "--is-ancestor", ancestor, descendant, check=False).returncode == 0
 
     def merged_tree(self, base: str, head: str) -> str | None:
-        """None when they conflict."""
+        """Returns None when the merge conflicts."""
         if (base, head) not in self._merges:
             done = self.git("merge-tree", "--write-tree", base, head, check=False)
             self._merges[base, head] = done.stdout.decode().split()[0] if done.returncode == 0 else None
@@ -110,7 +110,7 @@ class Repository:
         return slug.lower() in map(str.lower, (self.slug, *self.former_slugs))
 
     def rename(self, slug: str) -> None:
-        """As on GitHub, git goes on working under the old name."""
+        """As on GitHub, git still works with the old name."""
         old, self.path = self.path, self.path.parents[1] / f"{slug}.git"
         self.path.parent.mkdir(exist_ok=True)
         if self.path.is_symlink():
@@ -122,7 +122,7 @@ class Repository:
         self.slug = slug
 
     def keep_workflows(self) -> None:
-        """Refuses a push with a workflow file that none of its branches has."""
+        """Makes the repository refuse a push with a workflow file that is on none of its branches."""
         (self.path / "keep-workflows").touch()
 
     def refuse_pushes(self) -> None:

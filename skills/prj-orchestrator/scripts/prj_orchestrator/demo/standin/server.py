@@ -1,4 +1,4 @@
-"""Serving the API on a Unix socket, and a home folder whose gh and git reach nothing else."""
+"""Serves the API on a Unix socket, and sets up a home folder whose gh and git reach only the stand-in."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .api import Api, Call
 
 @contextmanager
 def serve(api: Api, home: Path, *, gh: str | None) -> Iterator[dict[str, str]]:
-    """Yields the whole environment for a process that is to see this GitHub. With no `gh`, a small script stands in."""
+    """Yields the full environment for a process that uses this GitHub. With no `gh`, a small script replaces it."""
 
     class Handler(BaseHTTPRequestHandler):
         def _answer(self) -> None:
@@ -52,7 +52,7 @@ def serve(api: Api, home: Path, *, gh: str | None) -> Iterator[dict[str, str]]:
         def log_message(self, format: str, *args: object) -> None:
             pass
 
-    # A socket's path may be about 100 bytes at most, so it gets a short folder of its own.
+    # A socket's path is limited to about 100 bytes, so it gets its own short folder.
     with (
         tempfile.TemporaryDirectory(prefix="prj-", dir="/tmp") as short,
         ThreadingUnixStreamServer(f"{short}/api", Handler) as server,

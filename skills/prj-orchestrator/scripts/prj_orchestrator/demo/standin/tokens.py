@@ -1,4 +1,4 @@
-"""The kinds of token that people use, and what GitHub refuses each."""
+"""The kinds of GitHub token, and what each may read and write."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 CLASSIC, FINE_GRAINED, APP, ACTIONS = "classic", "fine-grained", "app", "actions"
 
-# The permission that a request about a repository needs, by the rest of its path. Any one of several will do.
+# The permissions that a repository request needs, by the path after `repos/OWNER/NAME`. Any one is enough.
 _NEEDS = {
     r"/(issues/\d+/)?labels.*": ("pull-requests", "issues"),
     r"/pulls/\d+/merge|/git/.*|/branches/.*|/merge-upstream": ("contents",),
@@ -24,8 +24,9 @@ _NEEDS = {
 @dataclass(frozen=True)
 class Token:
     kind: str = CLASSIC
-    scopes: tuple[str, ...] = ("repo", "workflow")  # of a classic one
-    permissions: Mapping[str, str] = field(default_factory=dict)  # of the others: read or write, by a workflow's names
+    scopes: tuple[str, ...] = ("repo", "workflow")  # classic tokens only
+    # Other tokens: "read" or "write", keyed by the permission names that workflows use.
+    permissions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_app(self) -> bool:
@@ -56,5 +57,5 @@ class Token:
 
 
 def permissions_for(rest_of_path: str) -> tuple[str, ...]:
-    """Empty for what any token that sees the repository may read."""
+    """Returns () when any token that can see the repository may read the path."""
     return next((names for pattern, names in _NEEDS.items() if re.fullmatch(pattern, rest_of_path)), ())

@@ -42,7 +42,7 @@ class World:
         self.token = Token()
         self.is_private = False
         self.is_in_organization = False
-        self.private_members: set[str] = set()  # they may push, and the token cannot see that they are members
+        self.private_members: set[str] = set()  # they may push, but the token cannot see their membership
         self.is_admin = False  # only admins may read classic protection
         self.is_read_only = False
         self.protection: dict[str, Json] = {}  # by branch, in the REST API's shape
@@ -61,12 +61,12 @@ class World:
         return iso(self.now() - timedelta(days=days_ago))
 
     def advance(self, **span: float) -> None:
-        """Moves the clock, for the stand-in and for a product that shares its clock file."""
+        """Advances the clock of the stand-in, and of any process that shares its clock file."""
         with self.clock_file.open("a") as file:
             file.write(f"{timedelta(**span).total_seconds()}\n")
 
     def quota_reset(self) -> int:
-        """When the quotas are next filled up. The first request comes half-way through an hour."""
+        """Returns when the quotas next reset, refilling them if due. The first reset comes after half an hour."""
         now = int(self.now().timestamp())
         if not self._quota_resets_at:
             self._quota_resets_at = now + 1800
@@ -92,7 +92,7 @@ class World:
         return next((repo for repo in self.repos.values() if repo.answers_to(slug)), None)
 
     def rename(self, slug: str) -> None:
-        """Or transfer: to a client they are the same."""
+        """Renames or transfers the repository; a client cannot tell the two apart."""
         with self.lock:
             self.notice_pushes()
             self.repo.rename(slug)
@@ -118,7 +118,7 @@ class World:
         parent: str | None = None,
         days_ago: float = 0,
     ) -> str:
-        """With `parent`, the branch is started from there, or forced there."""
+        """With `parent`, the branch is created at that commit, or force-moved to it, first."""
         repo = repo or self.repo
         when = int((self.now() - timedelta(days=days_ago)).timestamp())
         with self.lock:
@@ -159,7 +159,7 @@ class World:
     ) -> Pull:
         head_repo = self.fork(author or "ghost") if fork else self.repo
         branch = branch or f"change-{self.next_id()}"
-        is_twin = any(pull.title == title for pull in self.pulls.values())  # else both may get the very same commit
+        is_twin = any(pull.title == title for pull in self.pulls.values())  # else their commits may be identical
         message = f"{title}\n\nOn {branch}" if is_twin else title
         self.commit(files, branch, message=message, repo=head_repo, parent=self.repo.tip(base))
         return self.create_pull(self.repo, head_repo, branch, base, title=title, body=body, author=author, draft=draft)
@@ -287,7 +287,7 @@ class World:
                     self.branch_moved(self.repos[push.slug], push.ref.removeprefix("refs/heads/"))
 
     def _guard(self, repo: Repository) -> None:
-        """Pushes bypass the API, so the repository's hook refuses them for the token."""
+        """Pushes bypass the API, so the repository's hook enforces the token's permissions."""
         if not self.may_write("contents", repo):
             repo.refuse_pushes()
         if not self.may_write("workflows", repo):

@@ -30,13 +30,13 @@ class Entry:
     remark: Remark
     intent: Intent
     severity: str
-    judgement: Judgement | None = None  # praise and flagged comments take no verdict
-    explanation: str = ""  # a model's
+    judgement: Judgement | None = None  # None for praise and flagged comments
+    explanation: str = ""  # written by a model
     readings: tuple[str, ...] = ()
     premise: Premise | None = None
     decision: Decision | None = None
-    escalate: bool = False  # it blocks progress, and reports no problem that we can work on
-    is_request: bool = False  # there is nothing to test, and the model may be able to do as it asks
+    escalate: bool = False  # it blocks the PR, but names no problem that we can work on
+    is_request: bool = False  # it has nothing to test, but the model may be able to make the change
     chosen_reading: str = ""
 
     @property
@@ -75,7 +75,7 @@ class Analyst:
     def analyse(self, remark: Remark) -> Entry:
         comment = remark.comment
         text = parse_comment(comment.body)
-        if remark.flag:  # it is labelled, and chooses nothing that we read or run
+        if remark.flag:  # a possible injection must not influence what we read or run
             return _entry(remark, intent_of(text))
         is_claim = self.has_code and comment.id in self.pipeline.triaged[1]
         intent = intent_of(text, is_claim=is_claim)
@@ -121,7 +121,7 @@ class Analyst:
         return replace(entry, judgement=judged, readings=readings if is_open else (), decision=decision)
 
     def _against_own_tests(self, judged: Judgement) -> Judgement:
-        """When every fix that satisfies the comment breaks a test of the PR's own, that test pins the behaviour."""
+        """Disagrees with a comment when its fixes break one of the PR's own tests, which then pins the behaviour."""
         tried = self.pipeline.fix(judged.claim) if judged.is_valid and judged.claim else None
         if tried and tried.verdict is claims.ClaimVerdict.AMBIGUOUS:
             pinned = next((test for rejection in tried.validation.rejections for test in rejection.opposed_by), "")
@@ -131,7 +131,7 @@ class Analyst:
 
 
 def _entry(remark: Remark, intent: Intent) -> Entry:
-    """Intent can raise the collector's severity. Only a plain comment's floor gives way, for a nit or praise."""
+    """Severity follows the intent, but is at least major in a review that requests changes, except for praise."""
     severity = _SEVERITY_OF.get(intent, "minor")
     if remark.severity == "major" and intent is not Intent.PRAISE:
         severity = min(severity, remark.severity, key=SEVERITIES.index)

@@ -1,4 +1,4 @@
-"""Collecting the three sources of comments, screening each, and saying why any was left out. No I/O."""
+"""Collects comments from the three sources, screens each for injection, and says why any is left out. No I/O."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Remark:
     severity: str  # major or minor, from the state of its review alone
     basis: str
     reopened: bool = False  # it follows an answer of ours in its thread
-    flag: str = ""  # the kind of instruction to a model that it holds
+    flag: str = ""  # the kind of prompt injection found in it, if any
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _why_left_out(comment: Comment, pull: PullRequest, answered: set[str | None]
 
 
 def as_record(collection: Collection, pull: PullRequest, repo: str) -> dict[str, Any]:
-    """The durable record, in the field names that other tools expect."""
+    """The record to store, with the field names that other tools expect."""
     comments = [
         {
             "id": remark.comment.id,

@@ -1,4 +1,4 @@
-"""The operator's answers to held comments. premise.json is their one record, and later runs read it."""
+"""The operator's decisions on held comments. They are stored only in premise.json, which later runs read."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Decision:
     comment: str
     choice: str  # uphold, dismiss, defer, or the number of a reading
     words: str = ""
-    text_digest: str = ""  # an answer does not carry over to an edited comment
+    text_digest: str = ""  # of the comment's text, so that an edit cancels the decision
     at: str = ""
 
     @property

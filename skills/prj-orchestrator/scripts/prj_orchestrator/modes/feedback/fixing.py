@@ -32,7 +32,7 @@ _POLL_SECONDS, _LONGEST_WAIT = 30, timedelta(minutes=30)
 
 
 class Stopped(PrjError):
-    """The fix is not merged, so nobody is told that it is."""
+    """The fix could not be merged, so no reply may say that it was."""
 
 
 class Fixer:
@@ -44,7 +44,7 @@ class Fixer:
         self._there = self._reviewer.remote
 
     def has_landed(self) -> bool:
-        """Notes the merge commit, if a fresh reading shows our own fix merged into the right branch."""
+        """Whether our fix PR is merged into the right branch. If GitHub newly shows that, records the merge commit."""
         flow = self._flow
         if flow.fix_number and not flow.merge_sha and (fix := read_merged(self._there.github, flow.fix_number)):
             self._check_is_ours(fix.head_sha, fix.base_ref)
@@ -72,7 +72,7 @@ class Fixer:
             self._review_until_clean(pull)
             self._merge(pull)
         except (Stopped, Outdated, Refused):
-            if not self.has_landed():  # by a merge queue, or by someone who did not wait for us
+            if not self.has_landed():  # a merge queue or a person may have merged it meanwhile
                 raise
 
     def _push(self, pull: PullRequest) -> None:
@@ -129,7 +129,7 @@ class Fixer:
             self._push(pull)
 
     def _why_checks_are_awaited(self, status: MergeStatus) -> str:
-        """A round that repaired CI is judged by the next run of it."""
+        """After a round that repaired CI, waits for CI's next run before judging the repair."""
         awaited = branch.load_pushes(self._reviewer).awaited_checks(status.pull.head_sha)
         is_running = status.pull.has_pending_checks or not {check.name for check in status.pull.checks} >= set(awaited)
         return "So far its checks have not finished." if is_running else ""
@@ -145,7 +145,7 @@ class Fixer:
         if blockers := [each for each in _open(self._examine(status, pull)) if each.reason != "merge_queued"]:
             raise Stopped(f"The fix PR cannot be merged. {blockers[0].detail}")
         merge = MergePull(f"merge:{tip}", tip, next(iter(status.protection.methods), "merge"), status.has_queue)
-        with session.claim():  # first, so that no wait comes between the last look at both PRs and the merge
+        with session.claim():  # lock first, so that no wait separates rereading both PRs from the merge
             branch.note_push(session, session.reread(pull), flow.commits)
             session.send(merge, self._reviewer.reread(status.pull), via=there, pull_via=there)
         for _ in _polls():
@@ -178,7 +178,7 @@ class Fixer:
             raise Stopped("Someone else has pushed to the fix PR, or changed its base.")
 
     def _examine(self, status: MergeStatus, pull: PullRequest) -> Situation:
-        """The code is mostly the PR's author's, so it is trusted as theirs and not as ours."""
+        """Examines the fix PR with the original author's level of trust, since the code is mostly theirs."""
         return examine(self._reviewer, replace(status, pull=replace(status.pull, author=pull.author)))
 
     def _save(self) -> None:
@@ -186,7 +186,7 @@ class Fixer:
 
 
 def _polls() -> Iterator[None]:
-    """One turn at once, then one after each sleep, until the wait has run out."""
+    """Yields at once, then after each sleep, until the deadline."""
     deadline = clock.now() + _LONGEST_WAIT
     yield
     while clock.now() < deadline:
@@ -195,9 +195,9 @@ def _polls() -> Iterator[None]:
 
 
 def _open(seen: Situation) -> list[Blocker]:
-    """We resolve no thread here, so a point that is fixed counts as closed.
+    """The fix PR's open blockers. We resolve no threads here, so a fixed comment counts as closed.
 
-    A suite that cannot be run does not stop a proven fix from going into the PR's branch. It stops the PR itself.
+    A suite that cannot be run blocks the PR itself, but not the merge of a proven fix into its branch.
     """
     fixed = {judged.id for judged in seen.judgements if judged.verdict is CommentVerdict.ALREADY_FIXED}
     return [blocker for blocker in seen.blockers if blocker.id not in fixed and blocker.reason != UNTESTED]
@@ -213,7 +213,7 @@ def _why_waiting(seen: Situation) -> str:
 
 
 def _mend(seen: Situation, from_review: list[Judgement], planned: set[str]) -> tuple[list[Commit], list[str]]:
-    """The commits, and the ids of the findings whose fix lies beyond the plan.
+    """Returns the repair commits, and the ids of the findings whose fix is outside the plan.
 
     The operator has not seen these commits. So only trusted people's comments count, and a fix may only change the
     `planned` files and add tests.

@@ -1,4 +1,4 @@
-"""The record of a confirmed --fix. It is saved at every step, so that a killed run goes on under the same digest."""
+"""The record of a confirmed --fix. It is saved at every step, so a killed run resumes under the same digest."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Flow:
     confirmed_by: str
     confirmed_at: str
     head_sha: str
-    repo: str  # where the PR's branch lives
+    repo: str  # the repository of the PR's branch
     into: str
     branch: str
     max_rounds: int

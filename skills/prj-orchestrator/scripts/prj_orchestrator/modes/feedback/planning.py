@@ -27,17 +27,17 @@ class Item:
     answers: tuple[str, ...]
     urls: tuple[str, ...]
     severity: str
-    verification: str  # fails before the change, and passes after
+    verification: str  # a command that fails before the change and passes after
     has_test: bool
     sites: tuple[str, ...]
     wider_sites: tuple[str, ...] = ()
     introduced_by: str = ""  # a commit
     change: str = ""
-    reaches: tuple[str, ...] = ()  # other files that name what is changed
+    reaches: tuple[str, ...] = ()  # other files that mention a changed definition
     depends_on: tuple[str, ...] = ()
     commit: str = ""  # empty when there is no proven fix
     why_no_fix: str = ""
-    test_files: tuple[str, ...] = ()  # to which it adds
+    test_files: tuple[str, ...] = ()  # the test files that the fix adds or extends
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Plan:
 
 
 def make_plan(pipeline: PipelineRunner, entries: Sequence[Entry]) -> Plan:
-    """Gravest first. An item depends on the earlier ones that change the same file."""
+    """Orders the items most severe first. An item depends on the earlier ones that change the same file."""
     to_fix = sorted((entry for entry in entries if entry.is_to_fix), key=lambda entry: SEVERITIES.index(entry.severity))
     severity = {entry.id: entry.severity for entry in entries}
     wider: dict[str, tuple[str, ...]] = {}

@@ -1,4 +1,4 @@
-"""Whether a true comment should be acted on: is the behaviour meant, or is the change the owner's to allow? No I/O."""
+"""Whether to act on a valid comment: is the behaviour intended, or must the owner approve the change? No I/O."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Premise:
 
 
 def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_objects: str = "") -> Premise:
-    """It only ever asks. A comment is dismissed by the operator, or not at all."""
+    """At most raises a question. Only the operator can dismiss a comment."""
     replies = [
         each
         for each in pull.comments

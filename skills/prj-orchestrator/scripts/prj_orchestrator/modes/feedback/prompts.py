@@ -1,4 +1,4 @@
-"""A model's reading of one comment. It explains and may raise a question; it never gives a verdict."""
+"""Asks a model to interpret one comment. It explains and may raise a question, but never gives a verdict."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ class Explanation:
     intent: Intent
     text: str
     readings: tuple[str, ...]
-    contrary_decision: str  # path:line, which exists
+    contrary_decision: str  # a path:line that is checked to exist, or empty
 
 
 def explain(pipeline: PipelineRunner, comment: Comment, context: str) -> Explanation | None:
-    """None without a model, or without a usable answer: the rules then explain it."""
+    """Returns None without a model or a usable answer. The rules then explain the comment."""
     if not (agent := pipeline.session.agent).enabled:
         return None
-    head = pipeline.change.head  # fetches it
+    head = pipeline.change.head  # also fetches the commit
 
     def check(answer: Answer) -> str | None:
         for cited in answer["contrary_decisions"]:

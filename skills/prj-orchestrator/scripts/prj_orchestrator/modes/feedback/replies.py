@@ -23,7 +23,7 @@ _DISPOSITIONS = {
     "deferred": DEPRIORITISED,
     "unfixed": DEPRIORITISED,
     CommentVerdict.OUT_OF_SCOPE: OUT_OF_SCOPE,
-    "praise": OUT_OF_SCOPE,  # a poor fit, and the nearest there is
+    "praise": OUT_OF_SCOPE,  # a poor fit, but the nearest disposition
 }
 _CODE_SPAN = re.compile(r"(`+) ?.{1,400}? ?\1")
 _SENTENCE_END = re.compile(r"[.!?]+(?:\s+|$)")
@@ -35,13 +35,13 @@ class Reply:
     disposition: str
     text: str
     thread_root: int | None = None
-    escalate: bool = False  # it is for the operator
+    escalate: bool = False  # the comment needs the operator
     is_queued: bool = True
     url: str = ""
 
 
 def draft_replies(plan: Plan, entries: Sequence[Entry], head: str, merge_sha: str, fix_url: str) -> list[Reply]:
-    """`plan` is what was confirmed and merged. An entry that it does not hold arrived, or was edited, since."""
+    """`plan` is what was confirmed and merged. An entry that is not in it was posted or edited later."""
     planned = {entry.id: entry.comment.body for entry in plan.entries}
     replies = []
     for entry in entries:

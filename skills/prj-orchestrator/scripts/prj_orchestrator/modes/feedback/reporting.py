@@ -101,7 +101,7 @@ def machine_result(found: Findings) -> dict[str, Any]:
 
 
 def per_comment(found: Findings) -> list[dict[str, Any]]:
-    """Printed beside the result, whose schema has only totals."""
+    """The details of each comment. They are printed beside the result, whose schema has only totals."""
     replies = {reply.comment: reply for reply in found.replies}
     return [
         {
@@ -158,7 +158,7 @@ def markdown_report(session: Session, found: Findings) -> str:
 
 
 def propose_learning(session: Session, found: Findings) -> str | None:
-    """Only from configured authors, and never from a flagged comment. Applying it is for a person."""
+    """Saves a proposal from the configured authors' unflagged comments, and returns its path. A person applies it."""
     teachers = session.ctx.config.learning_authors
     lessons = [
         entry for entry in found.entries if any(map(entry.comment.author.is_login, teachers)) and not entry.remark.flag

@@ -1,4 +1,4 @@
-"""Plain requests, such as a rename. Each is made on top of the fixes before it, whose lines it often shares."""
+"""Plain requests, such as a rename. Each is made on top of the earlier fixes, since it often shares their lines."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .analysis import Entry
 
 
 def add_request(pipeline: PipelineRunner, entry: Entry, commits: list[Commit]) -> Judgement:
-    """Appends to `commits` where the change is proven. Otherwise the judgement says why not."""
+    """Appends a commit to `commits` if the change is proven. Otherwise the returned judgement says why not."""
     assert entry.judgement
     case, mirror, tip = pipeline.case, pipeline.mirror, commits[-1].sha if commits else pipeline.change.head
     commands = [commit.command for commit in commits if not commit.is_by_a_check]

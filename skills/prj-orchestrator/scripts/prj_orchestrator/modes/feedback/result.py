@@ -1,4 +1,4 @@
-"""The machine-readable result, and the check that it passes before anything is posted."""
+"""The machine-readable result, and its validation before any reply is posted."""
 
 from __future__ import annotations
 

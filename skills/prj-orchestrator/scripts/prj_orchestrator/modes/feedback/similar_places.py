@@ -1,4 +1,4 @@
-"""Finding the other places where the PR has the lines that a fix replaces, and mending those in the same way."""
+"""Finds other places where the PR has the lines that a fix replaces, and applies the same fix there."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from prj_core.text.source import SourceText
 from ..pipeline_runner import PipelineRunner
 from ..repairs.commits import Fix, combine
 
-_SHORTEST_SHAPE = 16  # characters: `return None` is everywhere, and means something else each time
+_SHORTEST_SHAPE = 16  # characters; shorter code such as `return None` recurs with unrelated meanings
 _MOST_FILES = 300
 
 
 def widen(pipeline: PipelineRunner, fix: Fix) -> tuple[Fix, tuple[str, ...]]:
-    """The wider fix and its added sites; or the same fix and none, if there are none or the wider one fails."""
+    """Returns the wider fix and its added sites, or `(fix, ())` if there are no more sites or the wider fix fails."""
     head, mirror = pipeline.change.head, pipeline.mirror
     own = [file for file in mirror.diff(head, fix.tree, context=0) if not paths.is_test(file.path)]
     shapes = [hunk for file in own for hunk in file.hunks if len("".join(_side(hunk, "-")).strip()) >= _SHORTEST_SHAPE]

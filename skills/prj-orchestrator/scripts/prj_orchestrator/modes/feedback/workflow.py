@@ -71,7 +71,7 @@ class Workflow:
         self._session.save(FLOW_FILE, flow)
 
     def _interrupted_flow(self) -> Flow | None:
-        """Its digest still holds while the PR is where it was, or has moved by the merge of our fix."""
+        """The confirmed flow to resume. It stays valid if the PR is unchanged, or moved only by merging our fix."""
         session, options, pull = self._session, self._options, self._status.pull
         flow = session.load(FLOW_FILE, Flow) if options.fix and not session.why_read_only else None
         if not flow or flow.status == "done" or flow.digest != session.confirm or options.decisions:
@@ -112,7 +112,7 @@ class Workflow:
         ]
 
     def _confirm(self, pipeline: PipelineRunner) -> Flow | None:
-        """Every refusal comes first, so that a yes is not spent on a run that cannot start."""
+        """Checks every reason to refuse before asking, so that nobody confirms a run that cannot start."""
         session, found, pull, plan = self._session, self.found, pipeline.pull, self.found.plan
         drafts = draft_replies(plan, plan.entries, pull.head_sha, "<the merge>" if plan.commits else "", "<the fix PR>")
         queued = [reply for reply in drafts if reply.is_queued][:MOST_REPLIES]
@@ -123,7 +123,7 @@ class Workflow:
             return None
         require_skills(session.ctx.workspace.root)
         rounds, only = self._options.max_fix_rounds, self._options.comment_ids
-        # A new plan gets a new branch, so that none ever has to be forced.
+        # A new plan gets a new branch, so that no force push is ever needed.
         name = f"{FIX_BRANCH_PREFIX}pr-{pull.number}-review-feedback-{plan.commits[-1].sha[:7]}" if plan.commits else ""
         terms = {
             "items": plan.items,
@@ -161,7 +161,7 @@ class Workflow:
             base_ref=pull.base_ref,
         )
         earlier = session.load(FLOW_FILE, Flow)
-        if earlier and earlier.status != "done" and earlier.digest == flow.digest:  # a second yes at the terminal
+        if earlier and earlier.status != "done" and earlier.digest == flow.digest:  # reconfirmed at the terminal
             flow = replace(earlier, plan=plan)
         session.save(FLOW_FILE, flow)
         return flow
@@ -188,13 +188,13 @@ class Workflow:
         if pull.state != "OPEN":
             remedy = " Reopen it, and run the command again." if pull.state == "CLOSED" else ""
             raise Outdated(f"The PR was {pull.state.lower()} before the replies.{remedy}")
-        if flow.merge_sha and pull.head_sha == flow.head_sha:  # a new plan would be this one, which is merged already
+        if flow.merge_sha and pull.head_sha == flow.head_sha:  # replanning would repeat the merged fix
             raise Outdated(f"{flow.into} does not hold the merged fix. Merge {flow.merge_sha} into it, and run again.")
         if not _holds(pipeline, flow):
             raise Outdated("The PR's branch is no longer what the replies describe. Run the command again.")
         entries = self._analyse(pipeline, flow.plan.entries)
         answered = {each.id: pull.our_comment(reply_key(each.id)) for each in pull.comments}
-        # Those answered before a crash are still part of this run, and of its cap.
+        # Replies posted before a crash are still part of this run, and count towards its cap.
         earlier = [entry for entry in flow.plan.entries if answered.get(entry.id)]
         found.entries = (*earlier, *entries)
         found.filtered = tuple(each for each in found.filtered if each.comment not in {entry.id for entry in earlier})

@@ -1,4 +1,4 @@
-"""Merging the base into a PR's branch. A true conflict needs the model, whose answer must be proven."""
+"""Merges the base into a PR's branch. Conflicts need the model, whose resolution must be proven."""
 
 from __future__ import annotations
 

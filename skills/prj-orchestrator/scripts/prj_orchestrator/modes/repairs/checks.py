@@ -25,7 +25,7 @@ def output_of(pipeline: PipelineRunner, checks: Sequence[Check]) -> str:
 def repair_checks(
     pipeline: PipelineRunner, ci_output: str, answers: tuple[str, ...], only: Sequence[str] = ()
 ) -> Commit | None:
-    """None when no check fails here."""
+    """Returns None when no check fails locally."""
     case, head = pipeline.case, pipeline.change.head
     named = " ".join([ci_output, *(check.name for check in pipeline.pull.failed_checks)])
     with as_cannot_repair():
@@ -42,7 +42,7 @@ def repair_checks(
 
 
 def checks_mended_above(pipeline: PipelineRunner, commits: Sequence[Commit], answers: tuple[str, ...]) -> list[Commit]:
-    """For other repairs, which may have left a check failing, or made one fail. With no `answers`, only in their own files."""
+    """Repairs checks that still or newly fail after `commits`. With no `answers`, only in the files they changed."""
     if not commits or not all(commit.trusted for commit in commits):
         return []
     above = PipelineRunner(pipeline.session, replace(pipeline.pull, head_sha=commits[-1].sha, checks=()))

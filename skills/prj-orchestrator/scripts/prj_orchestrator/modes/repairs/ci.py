@@ -1,4 +1,4 @@
-"""Repairing failing CI: read what the check printed, make the same fail here, then mend it."""
+"""Repairs failing CI: reads the check's output, reproduces the failure locally, then fixes it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class NeedsBase(CannotRepair):
 
 
 def repair_ci(pipeline: PipelineRunner, checks: Sequence[Check], answers: tuple[str, ...]) -> Commit:
-    """With no `checks`, it was our own run of the suite that failed."""
+    """`checks` is empty when the failure came from our own run of the suite."""
     change, tests = pipeline.change, pipeline.case.tests
     if (runner := tests.runner_if_allowed) is None:
         raise CannotRepair("The tests cannot be run here. Run `prj doctor`.", may_pass=True)
@@ -47,7 +47,7 @@ def repair_ci(pipeline: PipelineRunner, checks: Sequence[Check], answers: tuple[
         raise CannotRepair(why, may_pass=True)
     command = (WHOLE_SUITE not in failing and command_for_tests(runner, failing)) or runner.command
     here = tests.run(change.head, command)
-    if tests.passes(change.head, command):  # they fail only beside the others
+    if tests.passes(change.head, command):  # they fail only when run with the whole suite
         command, here = runner.command, on_head
     wish = f"These tests fail: {', '.join(failing)}. Mend the code, and leave the tests as they are."
     claim = Claim(
@@ -62,7 +62,7 @@ def repair_ci(pipeline: PipelineRunner, checks: Sequence[Check], answers: tuple[
 
 
 def _reproduced(failed_here: Sequence[str], printed: str) -> list[str]:
-    """A failure here counts only if the check names it too, or printed nothing that we can read."""
+    """The local failures that the check's output also names, or all of them if it has no readable output."""
     names = [name for name in failed_here if name != SETUP]
     if printed.strip():
         names = [name for name in names if name == WHOLE_SUITE or short_name(name) in printed]

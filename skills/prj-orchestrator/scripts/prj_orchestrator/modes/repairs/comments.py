@@ -1,4 +1,4 @@
-"""From valid comments to commits: one for each class of problem, stacked on the head and proven again there."""
+"""Turns valid comments into commits: one for each class of problem, stacked on the head and proven again there."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Stack:
 
 
 def fix_claim(pipeline: PipelineRunner, claim: Claim) -> Fix:
-    """Through prj-plan-fix and prj-validate-adversarial."""
+    """Gets a proven fix from prj-plan-fix and prj-validate-adversarial, or raises CannotRepair."""
     proven = pipeline.fix(claim)
     if proven.stage is not Stage.IMPLEMENT:
         raise CannotRepair(one_line(proven.note or "No fix passed the adversarial check.", 400))
@@ -53,7 +53,7 @@ def fix_claim(pipeline: PipelineRunner, claim: Claim) -> Fix:
 def group_by_fix(
     pipeline: PipelineRunner, valid: Sequence[Judgement], widen: Callable[[Fix], Fix] | None = None
 ) -> list[Group]:
-    """Two comments are of one class when the fix for one makes the other's check pass."""
+    """Groups two comments when the fix for one makes the other's check pass."""
     groups: list[Group] = []
     unfixed: list[Group] = []
     for judged in valid:
@@ -86,7 +86,7 @@ def _is_answered_by(pipeline: PipelineRunner, judged: Judgement, fix: Fix) -> bo
 
 
 def stack_fixes(pipeline: PipelineRunner, groups: Sequence[Group], onto: Sequence[Commit] = ()) -> Stack:
-    """A fix that clashes with an earlier one, or does not hold beside it, is left out and the rest go on."""
+    """Commits the fixes in turn, skipping any that conflicts with an earlier one or fails on top of it."""
     stack = Stack(list(onto))
     for group in groups:
         try:
@@ -102,7 +102,7 @@ def stack_fixes(pipeline: PipelineRunner, groups: Sequence[Group], onto: Sequenc
 
 
 def subject_for(pipeline: PipelineRunner, template: str, fix: Fix) -> str:
-    """With the function or the file that it changes, and none of the comment's words."""
+    """A commit subject that names the changed function or file, and quotes nothing from the comment."""
     place = describe_fix(replace(pipeline.change, head=fix.made_on or pipeline.change.head), fix.tree, "").place
     return template.format(place or "the PR")
 

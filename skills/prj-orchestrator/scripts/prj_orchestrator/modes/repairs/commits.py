@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class CannotRepair(PrjError):
-    """With `may_pass`, waiting or a rerun could still clear the blocker."""
+    """`may_pass` means that waiting or a rerun could still clear the blocker."""
 
     def __init__(self, why: str, *, may_pass: bool = False) -> None:
         super().__init__(why)
@@ -38,9 +38,9 @@ class Fix:
     command: str  # fails before, and passes after
     trusted: bool = True  # False when its code comes from someone whom the repository does not trust
     by_model: bool = False
-    own_tests: tuple[str, ...] = ()  # the test files that it brings
+    own_tests: tuple[str, ...] = ()  # the test files that it adds or extends
     made_on: str = ""  # for a plain request: the head, or the commit of the fix before it
-    subject: str = ""  # for its commit, where the cause is known
+    subject: str = ""  # the commit's subject, when the cause is known
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Commit:
     command: str  # what verified it
     evidence: str
     answers: tuple[str, ...] = ()  # blocker ids
-    revisions: tuple[str, ...] = ()  # of those comments, so that an edited one is judged again
+    revisions: tuple[str, ...] = ()  # digests of the answered comments, so that an edited one is judged again
     trusted: bool = True
     by_model: bool = False
     merged_as: str = ""  # the merge of the fix PR that carried it, which may have squashed or rebased it
-    is_by_a_check: bool = False  # `command` is a linter's, which the tests' environment may lack
-    must_be_seen: bool = False  # it keeps only part of what one side of a conflict did
+    is_by_a_check: bool = False  # `command` runs a linter, which the tests' environment may lack
+    must_be_seen: bool = False  # a person must see it: it drops part of one side of a conflict
 
     @property
     def on_branch(self) -> str:
@@ -63,7 +63,7 @@ class Commit:
 
 
 def make_commit(pipeline: PipelineRunner, tree: str, parents: Sequence[str], message: str) -> str:
-    """Dated by its parents and not by the clock, so that the same repair is the same commit on every run."""
+    """Dates the commit from its parents, not the clock, so that a repair has the same SHA on every run."""
     newest = max(int(pipeline.mirror.git("rev-list", "-1", "--timestamp", parent).split()[0]) for parent in parents)
     commit = pipeline.mirror.commit(
         tree, parents, f"{message}\n", author=pipeline.session.login, date=f"@{newest + 1} +0000"
@@ -73,7 +73,7 @@ def make_commit(pipeline: PipelineRunner, tree: str, parents: Sequence[str], mes
 
 
 def combine(pipeline: PipelineRunner, first: str, second: str) -> str | None:
-    """Two changed trees of the head as one. None when they change the same lines differently."""
+    """Merges two trees that are each based on the head. Returns None if they conflict."""
     merge = pipeline.mirror.merge(
         *(pipeline.mirror.scratch_commit(tree, pipeline.change.head) for tree in (first, second))
     )
@@ -81,7 +81,7 @@ def combine(pipeline: PipelineRunner, first: str, second: str) -> str | None:
 
 
 def patch_of(pipeline: PipelineRunner, commits: Sequence[Commit]) -> str:
-    """For a merge, what was done to git's own attempt: both sides of each conflict, and what took their place."""
+    """For a merge commit, diffs from git's own merge, which shows each conflict and its resolution."""
     if not commits:
         return ""
     mirror = pipeline.mirror

@@ -1,1 +1,1 @@
-"""`prj resolve`: the gate, one repair, the gate again, until the PR is merged or a person is needed."""
+"""`prj resolve`: alternates the gate with one repair, until the PR is merged or a person is needed."""

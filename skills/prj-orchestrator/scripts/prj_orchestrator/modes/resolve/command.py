@@ -65,7 +65,7 @@ def _run(call: Invocation) -> Result:
 
     try:
         with call.context() as ctx:
-            # If this run is killed, an earlier run's result must not pass for its own.
+            # If this run is killed, an earlier run's result must not be mistaken for this one's.
             record(endings.failed("unfinished", "The run has not finished."))
             with open_session(call, ctx, "resolve", pull_number(ctx.github, args.pr)) as session:
                 resolver = Resolver(session, options)
@@ -76,7 +76,7 @@ def _run(call: Invocation) -> Result:
         if ending.disposition == endings.FAILED:
             printed |= {"status": Busy.status if ending.reason == Busy.status else "deferred", "reason": ending.detail}
         elif ctx.has_caller and printed["status"] == "ok" and ending.status not in (endings.MERGED, "ready"):
-            printed["status"] = "blocked"  # without these flags, callers of earlier releases expect `ok`
+            printed["status"] = "blocked"  # only with --emit-task or --answer: older callers expect `ok`
     except TaskIsOpen as stop:
         record(endings.blocked("answer_required", f"The {stop.task.name} task is open.", "answer"))
         raise

@@ -1,4 +1,4 @@
-"""How a run of the resolver ends, and the two files that tell other programs."""
+"""How a resolver run ends, and the two files that report this to other programs."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def failed(reason: str, detail: str) -> Ending:
 
 
 def write_result(root: Path, result: Mapping[str, Any]) -> None:
-    """The evidence of publishing exists only beside a result that says merged."""
+    """Writes RESULT_FILE. PUBLISH_FILE is written if the PR is merged, and deleted otherwise."""
     if result["status"] == MERGED:
         keys = ("repo", "pr", "url", "head_sha", "merge_commit", "pushed", "mergeAutomationDisposition", "finished_at")
         _write(root / PUBLISH_FILE, {"status": "verified", "merged": True, **{key: result[key] for key in keys}})
@@ -69,6 +69,6 @@ def write_result(root: Path, result: Mapping[str, Any]) -> None:
 
 
 def _write(path: Path, content: Mapping[str, Any]) -> None:
-    if not path.parent.exists():  # a folder of our own making stays out of the user's git status
+    if not path.parent.exists():  # keep a folder that we create out of the user's git status
         write_atomic(path.parent / ".gitignore", f"/.gitignore\n/{path.name}\n")
     write_atomic(path, json.dumps(content, indent=1) + "\n")

@@ -1,4 +1,4 @@
-"""The gate: from one reading's blockers to the one thing to do next. No I/O."""
+"""The gate: chooses the next move from a PR's blockers. No I/O."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def rule(blockers: Sequence[Blocker], grace_until: str = "") -> NextMove:
         *((reason, Move.REPAIR) for reason in REPAIRS),
         *((each.reason, Move.STOP) for each in blockers if each not in waits and each.reason != reasons.UNTESTED),
         *((each.reason, Move.WAIT) for each in waits),
-        (reasons.UNTESTED, Move.STOP),  # last, since a check that is still running may come to vouch for it
+        (reasons.UNTESTED, Move.STOP),  # last, since a running check may yet cover the PR
     )
     for reason, move in order:
         if reason in first:
@@ -62,6 +62,6 @@ def rule(blockers: Sequence[Blocker], grace_until: str = "") -> NextMove:
 
 
 def lone_first_review(pull: PullRequest) -> Comment | None:
-    """When the quick review bot is the only voice so far, a slower one is given time to speak."""
+    """The quick review bot's comment if it is the only one so far. A slower reviewer then gets a grace period."""
     visible = [comment for comment in pull.comments if not comment.ours]
     return visible[0] if len(visible) == 1 and visible[0].author.is_login(_FIRST_REVIEW_BOT) else None

@@ -1,4 +1,4 @@
-"""What a person has allowed the resolver to do. It is stored, so that a killed run goes on under the same digest."""
+"""What a person has allowed the resolver to do. It is stored, so a killed run resumes under the same digest."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ _FILE = "resolve/grant.json"
 
 @dataclass(frozen=True)
 class Record:
-    terms: str = ""  # a digest of the method, the bounds and the branches
+    terms: str = ""  # a digest of the merge method, the limits and the branches
     digests: tuple[str, ...] = ()  # the first plan's, then those of later questions
     heads: tuple[str, ...] = ()  # the head that was confirmed, then each of our pushes
-    approved: tuple[str, ...] = ()  # questions about exact commits that were answered yes
-    shown: tuple[str, ...] = ()  # the commits in those
+    approved: tuple[str, ...] = ()  # digests of the confirmed questions about specific commits
+    shown: tuple[str, ...] = ()  # the commits that those questions showed
 
 
 class Grant:
@@ -37,7 +37,7 @@ class Grant:
 
     @property
     def pushes(self) -> int:
-        """Under this confirmation, by any run."""
+        """The number of pushes made under this confirmation, across all runs."""
         return len(self._record.heads) - 1 if self._record else 0
 
     def covers(self, pull: PullRequest, plan: Mapping[str, Any]) -> bool:
@@ -58,7 +58,7 @@ class Grant:
         return self.answer.is_yes
 
     def obtain_for(self, pull: PullRequest, action: str, commits: Sequence[Commit], patch: str) -> bool:
-        """A second yes, to code that no trusted person wrote or has seen."""
+        """Asks for a second confirmation, of commits that no trusted person wrote or has seen."""
         assert self._record
         plan = {"action": action, "commits": [commit.sha for commit in commits], "terms": self._record.terms}
         preview = render("resolve-commits.txt", pull=pull, action=action, commits=commits, patch=patch)
@@ -76,12 +76,12 @@ class Grant:
         return self._record is not None and commit.sha in self._record.shown
 
     def extend_to(self, commit: str) -> None:
-        """Before the push, so that a crash cannot make our own commit look like someone else's."""
+        """Called before the push, so that a crash cannot make our own commit look like someone else's."""
         assert self._record
         self._keep(replace(self._record, heads=(*self._record.heads, commit)))
 
     def take_back(self, commit: str) -> None:
-        """For a push that was not made."""
+        """Undoes `extend_to` when the push was not made."""
         assert self._record
         self._keep(replace(self._record, heads=tuple(head for head in self._record.heads if head != commit)))
 

@@ -1,4 +1,4 @@
-"""The heartbeat writes nothing to a closed PR, so a verdict that our own merge has overtaken is ours to take off."""
+"""Removes outdated verdict labels after our own merge, since heartbeats write nothing to a closed PR."""
 
 from __future__ import annotations
 
@@ -14,5 +14,5 @@ def remove_outdated_labels(session: Session, merged: PullRequest) -> None:
     if names := tuple(name for name in merged.labels if is_managed_label(name) and name not in READY_LABELS):
         try:
             session.send(RemoveLabels(f"labels:{merged.head_sha}", names), merged)
-        except PrjError as error:  # the merge stands all the same
+        except PrjError as error:  # the merge still succeeded
             session.say(f"It is merged, and still has the labels {', '.join(names)}: {error}")

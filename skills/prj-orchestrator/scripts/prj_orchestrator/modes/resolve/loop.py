@@ -1,4 +1,4 @@
-"""The resolver's loop: the gate, then one merge, repair or wait, then the gate again on a fresh reading."""
+"""The resolver's loop: runs the gate, does one merge, repair or wait, then rereads the PR and repeats."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _UNAVAILABLE, _PENDING = "github_unavailable", "merge_pending"
 
 @dataclass(frozen=True)
 class Options:
-    merge_method: str = ""  # the first that the repository allows
+    merge_method: str = ""  # empty means the first that the repository allows
     limits: Limits = field(default_factory=Limits)
     gate_only: bool = False
     classify_only: bool = False
@@ -59,8 +59,8 @@ class Resolver:
         self._started = clock.now()
         self._waits = 0  # since the last repair
         self._total_waits = 0
-        self._stuck: tuple[tuple[str, ...], NextMove] | None = None  # a repair that changed nothing, and what it faced
-        self._replaced_head = ""  # by our last push, until a reading shows it
+        self._stuck: tuple[tuple[str, ...], NextMove] | None = None  # a failed repair's situation, and its wait
+        self._replaced_head = ""  # the head before our last push, until the PR is reread
         self._has_asked_to_merge = False
         self._was_queued = False
         self._refusals = 0
@@ -110,7 +110,7 @@ class Resolver:
             preview = render("resolve-preview.txt", **facts, **self.plan(status))
             if not self.grant.obtain(status.pull, self.plan(status), preview):
                 return self._unconfirmed()
-            if session.ctx.has_caller:  # each answer starts the command again, which must not renew the limit
+            if session.ctx.has_caller:  # each answer restarts the command, which must not reset the limit
                 self.repairs = self.grant.pushes
         if next_move.move is Move.MERGE:
             return self._merge(seen)
@@ -154,7 +154,7 @@ class Resolver:
         is_failure = next_move.reason in (_UNAVAILABLE, Busy.status)
         is_single_check = options.classify_only or (options.gate_only and not self._has_asked_to_merge)
         if is_failure and (options.parent or is_single_check or not self.grant.is_given):
-            return failed(next_move.reason, next_move.detail)  # a failure is never handed on as a wait
+            return failed(next_move.reason, next_move.detail)  # a failure is never reported as a wait
         pause = limits.pause(next_move.reason, self._waits)
         if next_move.until:
             left = (clock.parse(next_move.until) - now).total_seconds()
@@ -242,7 +242,7 @@ class Resolver:
         if by_model and not self.grant.obtain_for(seen.pull, "merge", list(by_model), "".join(by_model.values())):
             return self._unconfirmed()
         try:
-            # The locks come first, so that no wait and no merge of ours comes between the last look and this merge.
+            # Lock first, so that no wait and no other merge of ours comes between the last look and this merge.
             with session.claim(), session.ctx.hold("merging", _MERGE_LOCK_SECONDS):
                 pull = self._last_look(seen)
                 self._has_asked_to_merge = True
@@ -263,7 +263,7 @@ class Resolver:
         return None
 
     def _last_look(self, seen: Situation) -> PullRequest:
-        """Tests and people take time. Raises Outdated, which sends the PR through the gate again."""
+        """Rereads the PR, since tests and confirmation take time. Raises Outdated, which reruns the gate."""
         if read_other_prs(self.session.ctx, seen.pipeline.change, seen.status) != seen.others:
             raise Outdated("A PR that bears on this one has changed since the gate read it.")
         pull = self.session.reread(seen.pull)

@@ -1,4 +1,4 @@
-"""Which of a model's commits a merge would bring in. A squash or a rebase renames them, so their lines count too."""
+"""Finds the model's commits that a merge would bring in. A squash or rebase changes SHAs, so lines count too."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from ..repairs.commits import Commit, patch_of
 
 
 def commits_by_model(pipeline: PipelineRunner) -> dict[Commit, str]:
-    """Each with its patch. One that the mirror has lost cannot be ruled out, so it is listed."""
+    """Maps each commit to its patch. One that is missing from the mirror cannot be ruled out, so it is listed."""
     mirror, found = pipeline.mirror, {}
     for commit in {commit.sha: commit for commit in _ever_sent(pipeline) if commit.by_model}.values():
-        change = pipeline.change  # fetches what the PR holds
+        change = pipeline.change  # also fetches the PR's commits
         if not mirror.is_whole([commit.sha]):
             found[commit] = f"{commit.sha[:7]} is no longer in the mirror. Read it on GitHub.\n"
         elif not mirror.is_ancestor(commit.sha, change.base):
@@ -27,7 +27,7 @@ def commits_by_model(pipeline: PipelineRunner) -> dict[Commit, str]:
 
 
 def _ever_sent(pipeline: PipelineRunner) -> Iterator[Commit]:
-    """By any mode or heartbeat, however long ago: pushed to the branch, or offered for someone to merge."""
+    """Every commit that a mode or heartbeat ever pushed to the branch, or offered in a fix PR."""
     session = pipeline.session
     for offer in read_offers(session.pr_dir):
         subject, evidence = f"Fix claim {offer.claim_id}", f"A heartbeat proved it on {offer.head_sha[:7]}."
@@ -37,7 +37,7 @@ def _ever_sent(pipeline: PipelineRunner) -> Iterator[Commit]:
 
 
 def _has_left_a_trace(pipeline: PipelineRunner, patch: str) -> bool:
-    """A line that it wrote is there or, where it only removed lines, one is gone. A chance match only costs a question."""
+    """Whether a line it added is present or, if it only removes, one is gone. A false match only costs a question."""
     added_by_pull = {
         line.strip() for file in pipeline.change.files for _, line in file.added
     }  # the file may have moved

@@ -14,7 +14,7 @@ from .threads import write_ledger
 
 
 def prepare_repair(session: Session, seen: Situation, reason: str) -> Sequence[Commit]:
-    """At least one commit, or CannotRepair."""
+    """Returns at least one commit, or raises CannotRepair."""
     if reason == "merge_conflicts":
         return [merge_base_in(seen.pipeline)]
     if reason == "ci_failures":

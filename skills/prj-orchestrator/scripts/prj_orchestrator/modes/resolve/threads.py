@@ -27,7 +27,7 @@ def write_ledger(session: Session, changes: Mapping[str, dict[str, str]]) -> Non
 
 
 def handled_threads(session: Session, seen: Situation) -> dict[str, list[Judgement]]:
-    """Threads in which every point is fixed on this head. One that a person has reopened is theirs to close."""
+    """The threads whose comments are all fixed on this head. One that a person has reopened is left to them."""
     threads: dict[str, list[Judgement]] = {}
     for judged in seen.judgements:
         if judged.comment and judged.comment.thread_id:

@@ -1,1 +1,1 @@
-"""`prj watch`: one cycle over one PR, ending in who has to do what."""
+"""`prj watch`: one cycle over one PR, which reports who has to do what."""

@@ -1,4 +1,4 @@
-"""One watch cycle: read, classify, and for the findings that the person names, repair, confirm, push and read again."""
+"""One watch cycle: reads and classifies; for the named findings, repairs, confirms, pushes and rereads."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class Cycle:
             self.pushed, self.situation = commits, None
             seen = self.situation = examine(self.session, branch.read_after_push(self.session, seen.pull.head_sha))
         if not seen.status.gaps and self.session.ctx.reader.read(seen.pull.number).fingerprint != seen.pull.fingerprint:
-            seen = self._read()  # something happened while the tests ran, or the person thought
+            seen = self._read()  # the PR changed during the tests or the confirmation
         if self.scope.publish and seen.pull.state == "OPEN" and not seen.status.gaps:
             if not (commits or self._is_confirmed(seen)):
                 return
@@ -102,7 +102,7 @@ class Cycle:
     def _read(self) -> Situation:
         self.situation = None
         status = self.session.read_status()
-        for _ in range(_ASK_AGAIN):  # asking is what makes GitHub work it out
+        for _ in range(_ASK_AGAIN):  # GitHub computes mergeability only once it is asked
             if (
                 status.pull.state != "OPEN"
                 or status.gaps
@@ -171,7 +171,7 @@ class Cycle:
 
 
 def select(blockers: Sequence[Blocker], address: Sequence[str]) -> tuple[list[Blocker], list[str]]:
-    """The findings that `--address` names, and those of its words that match none."""
+    """Returns the findings that `--address` names, and its values that match no finding."""
 
     def names(finding: Blocker) -> tuple[str, ...]:
         groups = {"ci_failures": ["ci"], COMMENTS: ["comments", finding.id[1:]]}
@@ -184,7 +184,7 @@ def select(blockers: Sequence[Blocker], address: Sequence[str]) -> tuple[list[Bl
 
 
 def _pushed_before_a_task(session: Session, head: str) -> list[Commit]:
-    """The reading after a push may ask the caller something, and its answer starts the command again."""
+    """The commits already pushed for this plan. A task raised after a push restarts the command when answered."""
     shas = confirmed_plan(session).get("commits", []) if session.ctx.has_caller else []
     return [each for each in branch.load_pushes(session).commits if each.sha in shas] if head in shas else []
 

@@ -11,7 +11,7 @@ def repo_json(request: Request, repo: Repository) -> Json:
     world = request.world
     is_person = (
         not world.token.is_app
-    )  # what a person may do is listed, whatever their token may; for an app, nothing is
+    )  # GitHub lists a user's permissions whatever their token allows, and none for an app.
     return {
         "full_name": repo.slug,
         "owner": {"login": repo.slug.partition("/")[0]},

@@ -1,4 +1,4 @@
-"""What a check printed."""
+"""Check runs and their logs."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def _check(request: Request) -> Check:
 
 @route("GET", "repos/{repo}/check-runs/{id}")
 def _check_run(request: Request) -> Json:
-    """As for a job of GitHub Actions, the output is empty, and the words are in the log."""
+    """As with a GitHub Actions job, `output` is empty and the text is in the job's log."""
     check = _check(request)
     return {"id": check.id, "name": check.name, "output": {"title": None, "summary": None, "text": None}}
 

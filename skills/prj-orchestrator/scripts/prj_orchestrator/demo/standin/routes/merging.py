@@ -1,4 +1,4 @@
-"""What protection makes of a pull request, merging it, the merge queue, and the mutations on the way there."""
+"""Branch protection's effect on a PR, merging, the merge queue, and the related GraphQL mutations."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def _classic(world: World, pull: Pull, section: str) -> Json:
 
 
 def _review_decision(world: World, pull: Pull) -> str | None:
-    """As on GitHub, there is none unless protection asks for reviews."""
+    """As on GitHub, returns None unless protection requires reviews."""
     settings = [*_rules(world, pull, "pull_request"), _classic(world, pull, "required_pull_request_reviews")]
     wanted = max(each.get("required_approving_review_count", 0) for each in settings)
     last_words = list({review.author: review.state for review in pull.reviews if review.state != "COMMENTED"}.values())
@@ -62,7 +62,7 @@ def _has_queue(world: World, pull: Pull) -> bool:
 
 
 def _admit(world: World, pull: Pull, expected_head: str) -> None:
-    """Stricter than GitHub in one way: a merge must name the head that it expects."""
+    """Raises unless the PR can be merged. Unlike GitHub, it always requires the expected head."""
     if pull.stack:
         raise HttpError(403, "A stacked PR must be merged through the asynchronous merge endpoint.")
     if expected_head != pull.head_sha:
@@ -79,7 +79,7 @@ def _merge(request: Request) -> Json:
         raise HttpError(405, f"The {method} method is not allowed on this repository.")
     if _has_queue(world, pull):
         pull.queued = True
-        return {"merged": True, "sha": pull.head_sha}  # and yet it stays open
+        return {"merged": True, "sha": pull.head_sha}  # although the PR is only queued, and stays open
     return {"merged": True, "sha": world.merge(pull, method)}
 
 

@@ -9,12 +9,12 @@ from . import Request, route
 from .conversation import checked_body
 
 _STATES = {"COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}
-_LARGEST_FILE_DIFF = 20_000  # lines; GitHub shows no diff for a file past this, so none of it takes a comment
+_LARGEST_FILE_DIFF = 20_000  # lines; GitHub hides a longer file diff, so none of its lines can take a comment
 
 
 @route("POST", "repos/{repo}/pulls/{number}/reviews")
 def _submit_review(request: Request) -> Json:
-    """All or nothing, as on GitHub."""
+    """As on GitHub, one invalid comment rejects the whole review."""
     world, pull, notes = request.world, request.pull, request.body.get("comments", [])
     body = checked_body(request.body["body"])
     for note in notes:
