@@ -71,7 +71,7 @@ class Outdated(Deferred):
 
 
 class Overtaken(Outdated):
-    """The queue moved on while this action ran. It already says what is due, so nothing waits and no sweep is needed."""
+    """The queue changed while this action ran. It is already up to date, so no back-off or sweep is needed."""
 
 
 class NotAllowed(PrjError):
