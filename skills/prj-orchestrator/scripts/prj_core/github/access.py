@@ -1,4 +1,4 @@
-"""Who has triage access or more. GitHub's association does not say: a member may only read, and a private one is hidden."""
+"""Who has triage access or more. `authorAssociation` cannot tell: members may be read-only, or hidden."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from .client import GitHub
 from .commands import commands_in
 from .lookups import read_access
 
-_SPARE_LOOKUPS = 100  # in a sweep, for people who seem to be outsiders and whom no verdict is sure to turn on
+_SPARE_LOOKUPS = 100  # per sweep, for apparent outsiders whose access may not affect any verdict
 _FRESH, _KEPT = timedelta(days=1), timedelta(days=7)
 
 
 class Access:
-    """One request for each person, remembered. Whoever a sweep leaves out is asked about before their PR gets a write."""
+    """Looks up each person once, and caches it. Anyone a sweep skips is looked up before we write to their PR."""
 
     def __init__(self, github: GitHub) -> None:
         self._github = github
@@ -29,7 +29,7 @@ class Access:
         self._is_refused = False
 
     def mark(self, pull: PullRequest, *, thorough: bool, may_hide_members: bool) -> PullRequest:
-        """Only an organisation hides members, so elsewhere an outsider costs no request."""
+        """Sets `has_access` on the PR's people. Only organisations hide members, so elsewhere outsiders are skipped."""
         decisive = {review.author for review in pull.change_requests}
         decisive |= {command.comment.author for command in commands_in(pull)}
         people = [pull.author, *(comment.author for comment in pull.comments)]

@@ -1,4 +1,4 @@
-"""The checks of a commit that is no PR's head."""
+"""The checks on a commit other than a PR's head, such as its base."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ _RED = ("failure", "timed_out", "error")
 
 
 def red_checks(github: GitHub, commit: str) -> frozenset[str]:
-    """Their names. A check that the token may not read is not known to be red."""
+    """Returns the names of the failed checks, leaving out any that the token may not read."""
     place = f"repos/{github.repo.slug}/commits/{commit}"
     runs = (github.get_optional(f"{place}/check-runs?per_page=100") or {}).get("check_runs") or ()
     statuses = (github.get_optional(f"{place}/status?per_page=100") or {}).get("statuses") or ()

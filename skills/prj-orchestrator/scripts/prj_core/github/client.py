@@ -35,7 +35,7 @@ class GitHub:
     def __init__(self, config: Config, workspace: Workspace, transport: Transport | None = None) -> None:
         self.repo = current_name(workspace, config.repo)
         self.on_move: Callable[[Repo, Repo], None] = lambda old, new: None
-        self.folder = workspace.scratch / "github"  # for what readers remember
+        self.folder = workspace.scratch / "github"  # for readers' caches
         self.throttle = Throttle(config, workspace)
         self.spent: Counter[str] = Counter()  # requests and writes, for the run log
         self._transport = transport or GhTransport(config.repo.host)
@@ -47,7 +47,7 @@ class GitHub:
         return self._send("GET", path, None, retries=1).headers
 
     def get_optional(self, path: str) -> Any:
-        """None when the token may not see it, which does not mean that it is not there."""
+        """Returns None on 403, 404 or 410. The resource may still exist, hidden from this token."""
         try:
             return self.get(path)
         except Refused as refusal:
@@ -71,7 +71,7 @@ class GitHub:
         return data
 
     def query_partly(self, document: str, /, *, retries: int = 1, **variables: Any) -> tuple[dict[str, Any], list[Gap]]:
-        """With what is missing from single PRs, the templates, or a repository other than `$owner`'s. Any other error is raised."""
+        """Returns the data and its gaps. Raises unless each is in one PR, the templates or another repository."""
         ours = {"owner": self.repo.owner, "name": self.repo.name} if "$owner" in document else {}
         reply = self._send("POST", "graphql", {"query": document, "variables": ours | variables}, retries=retries)
         gaps = [gap for gap in _gaps(reply) if gap.kind != "NOT_FOUND"]
@@ -87,16 +87,17 @@ class GitHub:
         return data, gaps
 
     def name_of(self, repo: Repo) -> Repo | None:
-        """What that repository is called today. GraphQL follows a rename by itself."""
+        """Returns the repository's current name, or None if it is not found. GraphQL follows renames."""
         found = self.query(in_repository(""), owner=repo.owner, name=repo.name)["repository"]
         return _named(repo, found) if found else None
 
     def write(
         self, method: str, path: str, body: Any = None, *, urgent: bool = False, is_made: IsMade | None = None
     ) -> Any:
-        """Never retried here: after an `Outage` the caller must look before it repeats.
+        """Never retries: after an `Outage` the caller must check whether the write landed before repeating it.
 
-        A proxy's page is a 200 too, as is the GET that a 301 makes of a POST. So `is_made` must find the effect in the body.
+        A 200 can also be a proxy's page, or a POST that a 301 turned into a GET, so `is_made` must confirm the effect
+        from the body.
         """
         self.throttle.check()
         self.throttle.pace_write(urgent=urgent)
@@ -119,7 +120,7 @@ class GitHub:
         return data
 
     def check_quotas(self) -> None:
-        """Asking is free. Enterprise servers without limits answer 404."""
+        """This request costs no quota. Enterprise servers without limits answer 404."""
         quotas = (self.get_optional("rate_limit") or {}).get("resources", {})
         for quota in filter(None, map(quotas.get, ("core", "graphql"))):
             self.throttle.note_quota(quota["remaining"], quota["reset"])
@@ -179,7 +180,7 @@ def _data(reply: Reply) -> dict[str, Any]:
 
 
 def _refuse(gaps: list[Gap]) -> None:
-    """A partial reading must not pass for a whole."""
+    """Raises if there is any gap, so that a partial result is never taken for a complete one."""
     for gap in gaps:
         is_forbidden = gap.kind in ("FORBIDDEN", "INSUFFICIENT_SCOPES")
         raise Refused(403 if is_forbidden else 422, f"GitHub refused a query ({gap.message}). {REMEDY}")

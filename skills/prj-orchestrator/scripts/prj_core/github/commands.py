@@ -24,7 +24,7 @@ class Command(NamedTuple):
 
     @property
     def id(self) -> str:
-        """An edit to the rest of its comment does not make it a new command."""
+        """Stays the same when the rest of the comment is edited, so that an edit does not rerun the command."""
         return (
             f"{self.comment.id}:{digest(self.verb, self.arguments if self.verb in (DISMISS, DUPLICATE_OF) else ())[:8]}"
         )
@@ -35,12 +35,12 @@ class Command(NamedTuple):
 
 
 def commands_in(pull: PullRequest) -> Iterator[Command]:
-    """Those on GitHub, whoever wrote them."""
+    """Yields every command in the PR's comments, trusted or not."""
     return _read(pull.comments)
 
 
 def orders(pull: PullRequest, maintainers: tuple[str, ...]) -> list[Command]:
-    """Those that count, oldest first: a trusted person's, and the operator's."""
+    """Returns the commands to obey, oldest first: those of trusted people and of the operator."""
     given = sorted([*commands_in(pull), *_read(pull.orders)], key=lambda each: each.comment.created_at)
     return [each for each in given if each.comment.author.is_trusted(maintainers) and not each.comment.author.is_bot]
 
@@ -52,7 +52,7 @@ def dismissals(pull: PullRequest, maintainers: tuple[str, ...]) -> dict[str, str
 
 
 def ruling(pull: PullRequest, maintainers: tuple[str, ...], verb: str) -> Command | None:
-    """A PR is rejected, or preferred, or a duplicate: of those three commands, only the last stands."""
+    """Returns the latest reject, prefer or duplicate-of command if its verb is `verb`. Each overrides the others."""
     given = [each for each in orders(pull, maintainers) if each.verb in RULINGS and is_well_formed(each, pull.number)]
     return given[-1] if given and given[-1].verb == verb else None
 

@@ -1,4 +1,4 @@
-"""What an error in a partial GraphQL answer costs: one field of a PR, or that PR. No I/O."""
+"""Whether an error in a partial GraphQL response loses one field of a PR, or the whole PR. No I/O."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ WHOLE, CHECKS, ISSUES, WORKFLOWS = "whole", "checks", "linked issues", "workflow
 
 Path = tuple[str | int, ...]
 
-# The first that a path holds names the loss. Anything else, such as a comment, may be ours or a veto: the PR must wait.
+# Fields that a PR can do without, each with a name for the loss; the first match wins. Any other missing field, such as
+# a comment, may be ours or a veto, so the PR must wait.
 _SPARED = {
     "closingIssuesReferences": ISSUES,
     "workflowRun": WORKFLOWS,
@@ -26,6 +27,6 @@ class Gap(NamedTuple):
 
 
 def losses(gaps: list[Gap], place: Path) -> dict[str, str]:
-    """What the PR at `place` in the answer lacks, and why."""
+    """Returns the parts missing from the PR at `place` in the response, each with GitHub's message."""
     inside = ((gap.path[len(place) :], gap.message) for gap in gaps if gap.path[: len(place)] == place)
     return {next((what for name, what in _SPARED.items() if name in path), WHOLE): why for path, why in inside}

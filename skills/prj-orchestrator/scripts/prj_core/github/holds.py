@@ -1,4 +1,4 @@
-"""Whether someone who has a say has asked that a PR not be merged. No I/O."""
+"""Whether the author or a maintainer has asked that a PR not be merged. No I/O."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _ROUTINE = re.compile(
     r"(?:[ ,/&]{1,3}(?:all|an?|the|of|and|every|required|status|automated|is|are|ha(?:s|ve)|checks?|ci|cd|tests?|builds?"
     r"|pipelines?|jobs?|pass(?:es|ed|ing)?|green|succe\w{1,9}|completed?|finish\w{0,2})\b){1,20}\W{0,9}$"
 )
-_MAY_SAY = re.compile("merg|dnm", re.I)  # spares parsing most comments
+_MAY_SAY = re.compile("merg|dnm", re.I)  # a quick filter that avoids parsing most comments
 _UNFINISHED = r"(?:wip|work in progress|draft)"
 _TITLE = re.compile(
     rf"[\[(]{_UNFINISHED}[\])]|^\W{{0,3}}(?:{_UNFINISHED} ?(?:[:|–—]|- |$)|wip\b(?![-_.]\w))|[:-] wip$", re.I
@@ -44,7 +44,7 @@ class Hold(NamedTuple):
 
 
 def find_hold(pull: PullRequest, maintainers: tuple[str, ...]) -> Hold | None:
-    """A title or a label holds for as long as it stands. Of what people write, the last word counts, and no push lifts it."""
+    """A title or label holds until it is changed. Among comments the latest wins, and a push lifts no hold."""
     last = next((each for each in reversed(orders(pull, maintainers)) if each.verb in (HOLD, UNHOLD)), None)
     if last and last.verb == HOLD:
         return Hold("command", last.comment.url, last.comment.author.login)
@@ -53,7 +53,7 @@ def find_hold(pull: PullRequest, maintainers: tuple[str, ...]) -> Hold | None:
 
 
 def hold_signals(pull: PullRequest) -> list[object]:
-    """Changes whenever `find_hold` may, whoever is trusted. Empty when nobody has asked for a hold."""
+    """Returns a value that changes whenever `find_hold` could, whoever is trusted. Empty if nobody asked for a hold."""
     wishes = [(comment.id, comment.review_state, _wish(comment.body)) for comment in pull.comments if not comment.ours]
     marks = [hold.where for hold in (_by_title(pull), _by_label(pull), _by_author(pull)) if hold]
     if not marks and all(wish is not False for *_, wish in wishes):
@@ -76,7 +76,7 @@ def _by_label(pull: PullRequest) -> Hold | None:
 
 
 def _by_author(pull: PullRequest) -> Hold | None:
-    """Nobody's approval speaks for them."""
+    """Finds the author's hold in their comments or description. Another person's approval does not lift it."""
     for comment in reversed(pull.comments):
         if _is_authors(comment, pull) and (may_merge := _wish(comment.body)) is not None:
             return None if may_merge else _hold_in(comment)
@@ -86,7 +86,7 @@ def _by_author(pull: PullRequest) -> Hold | None:
 
 
 def _by_maintainers(pull: PullRequest, maintainers: tuple[str, ...], lifted_at: str) -> Hold | None:
-    """Its author's approval lifts one, and so does any other maintainer's "ready to merge"."""
+    """A maintainer's hold is lifted by their own approval, or by any maintainer's "ready to merge"."""
     holds: dict[str, Hold] = {}
     for comment in pull.comments:
         author = comment.author
@@ -113,7 +113,7 @@ def _hold_in(comment: Comment) -> Hold:
 
 
 def _wish(text: str) -> bool | None:
-    """Whether these words want a merge. None when they do not say."""
+    """Returns True if the text says to merge, False if it says not to, and None if it says neither."""
     if not _MAY_SAY.search(text):
         return None
     sentences = _plain(own_sentences(text))

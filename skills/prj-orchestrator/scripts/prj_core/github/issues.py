@@ -25,11 +25,11 @@ _NAMES_AN_ISSUE = re.compile(r"(?:#|/issues/|\bGH-)(\d{1,9})\b", re.I)
 
 
 def claimed_issues(pull: PullRequest) -> list[int]:
-    """GitHub also links an issue from a quote or a template. A link that no words account for was made by hand, and counts."""
+    """Drops issues that GitHub linked from a quote or a template. A link with no mention was set by hand, and stays."""
     sentences = [*pull.own_title, *pull.own_description]
     matches = [match for each in sentences for match in _SAYS_IT_FIXES.finditer(each)]
     said = [int(match[1]) for match in matches if not (_is_hedged(match) or _is_undone(match))]
-    # A coding agent's own link is real, and it is all that we take from a robot's description.
+    # From a robot's description we take only the issue links, which are real even when a coding agent wrote them.
     own = _numbers(" ".join(own_sentences(pull.body) if pull.author.is_robot else sentences))
     borrowed = (_numbers(f"{pull.title}\n{pull.body}") - own) | {
         int(match[1]) for match in matches if _is_undone(match)
@@ -50,7 +50,7 @@ def _is_undone(match: re.Match[str]) -> bool:
 
 
 def issue_files(pulls: Iterable[PullRequest]) -> dict[str, str]:
-    """For `Outcome.files`. One PR's link brings the text for all that name the issue, with no further request."""
+    """Returns files for `Outcome.files`. One PR's link stores the text for every PR that names the issue."""
     return {f"issues/{issue.number}.json": json.dumps(to_json(issue)) for pull in pulls for issue in pull.issues}
 
 

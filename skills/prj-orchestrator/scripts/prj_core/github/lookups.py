@@ -46,7 +46,7 @@ def read_repository(github: GitHub, slug: str) -> Repository:
 
 
 def own_login(github: GitHub) -> str:
-    """Empty for an app's token, which may not ask."""
+    """Returns "" for an app's token, which may not read /user."""
     return str((github.get_optional("user") or {}).get("login", ""))
 
 
@@ -67,7 +67,7 @@ def read_access(github: GitHub, login: str) -> bool | None:
 
 
 def pulls_from_branch(github: GitHub, branch: str, owner: str = "") -> list[int]:
-    """Those that are open; failing that, the latest."""
+    """Returns the open PRs from the branch or, if there are none, the most recent one."""
     found = [
         node
         for node in nodes(github.query(_BY_BRANCH, branch=branch)["repository"]["pullRequests"])
@@ -77,9 +77,9 @@ def pulls_from_branch(github: GitHub, branch: str, owner: str = "") -> list[int]
 
 
 def pull_states(github: GitHub, pulls: Sequence[tuple[str, int]]) -> dict[tuple[str, int], str]:
-    """For PRs of any repository, each named by its slug and number. One that is gone counts as closed.
+    """Returns the state of each (slug, number), in any repository. A PR that no longer exists counts as closed.
 
-    One that GitHub withholds is left out.
+    A PR that GitHub refuses to show is left out.
     """
     states = {}
     for start in range(0, len(pulls), _BATCH):

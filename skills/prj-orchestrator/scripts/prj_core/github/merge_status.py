@@ -38,7 +38,7 @@ class MergeStatus:
     is_in_native_stack: bool = False  # read only by resolve, which cannot merge such a PR
 
     def snapshot(self) -> dict[str, Any]:
-        """For reports. It holds nobody's words."""
+        """The status as data for reports. It includes no titles or comment text."""
         pull = self.pull
         threads = {comment.thread_id: comment for comment in reversed(pull.comments) if comment.thread_id}
         return {
@@ -61,7 +61,7 @@ class MergeStatus:
 
 
 def read_merge_status(reader: PullReader, number: int) -> MergeStatus:
-    """It takes several requests, so it is read again when the PR moves between them."""
+    """Needs several requests, so it starts again if the PR changes between them."""
     for _ in range(_READINGS):
         reader.forget()
         status = MergeStatus(reader.read(number), clock.stamp())

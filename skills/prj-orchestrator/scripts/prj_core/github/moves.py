@@ -1,4 +1,4 @@
-"""A repository that has been renamed or transferred is followed, whichever of its names prj_repo gives."""
+"""Following a repository that was renamed or transferred, whichever of its names prj_repo gives."""
 
 from __future__ import annotations
 

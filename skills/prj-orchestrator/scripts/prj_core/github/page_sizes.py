@@ -1,4 +1,4 @@
-"""How many PRs to ask for at once. GitHub gives a query ten seconds and charges for a timeout, so a size that fails is remembered."""
+"""How many PRs to request at once. GitHub charges for a query that times out (at 10 s), so the size is remembered."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class PageSize:
         self.value, self._streak = max(1, asked // 2), 0
 
     def was_not_the_cause(self) -> None:
-        """Even a small page has failed: it is an outage, or one PR."""
+        """Restores the last good size. Even a small page failed, so the cause is an outage or a single PR."""
         self.value, self._streak = self._last_good
 
     def worked(self, asked: int) -> None:

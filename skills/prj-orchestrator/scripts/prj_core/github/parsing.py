@@ -23,7 +23,7 @@ from .gaps import CHECKS
 
 Node = dict[str, Any]
 
-_READING = 2  # raise it when a stored reading lacks something that the rules need: every PR is then read again
+_READING = 2  # increment when stored PRs lack something that the rules need, so that every PR is read again
 
 _CHECK_STATES = {
     "SUCCESS": CheckState.PASSED,
@@ -45,7 +45,7 @@ class Brief(NamedTuple):
     fingerprint: str
     base_ref: str
     base_sha: str
-    merges: bool  # known to, which UNKNOWN is not
+    merges: bool  # true only for MERGEABLE, not for UNKNOWN
     labels: tuple[str, ...] = ()
 
 
@@ -150,7 +150,7 @@ def _fingerprint(node: Node) -> str:
 
 
 def _person(node: Node, role: str = "author") -> Person:
-    """The type tells a bot: GraphQL drops the `[bot]` suffix, and Copilot never had one."""
+    """Detects bots by type, not by name: GraphQL drops the `[bot]` suffix, and Copilot never had one."""
     actor = node[role] or {}
     return Person(actor.get("login", ""), actor.get("__typename") == "Bot", node.get("authorAssociation", "NONE"))
 
@@ -198,7 +198,7 @@ def _comments(pull: Node, our_logins: tuple[str, ...]) -> Iterator[Comment]:
 
 
 def _newest_checks(contexts: list[Node]) -> tuple[Check, ...]:
-    """A cancelled run is listed beside its rerun, in either order. Two workflows, or two events, may share a job's name."""
+    """Keeps each check's latest run, since reruns are listed too. Two workflows or events may share a job name."""
     newest: dict[tuple[str, str, str], Check] = {}
     for node in sorted(
         contexts, key=lambda node: (node.get("startedAt") or node.get("createdAt") or "9", node.get("databaseId") or 0)
@@ -208,7 +208,7 @@ def _newest_checks(contexts: list[Node]) -> tuple[Check, ...]:
             run = suite.get("workflowRun") or {}
             workflow, event = (run.get("workflow") or {}).get("name", ""), run.get("event", "")
             state = _CHECK_STATES.get(node["conclusion"] if node["status"] == "COMPLETED" else None, CheckState.FAILED)
-            # Where the token may not see the event, the suite tells twins apart.
+            # If the token cannot see the event, the suite id separates runs with the same name.
             newest[f"run {workflow}", node["name"], event or suite.get("id", "")] = Check(
                 node["name"],
                 state,
@@ -220,7 +220,7 @@ def _newest_checks(contexts: list[Node]) -> tuple[Check, ...]:
         else:
             state = _CHECK_STATES.get(node["state"], CheckState.FAILED)
             newest["status", node["context"], ""] = Check(node["context"], state, node["targetUrl"] or "")
-    # A concurrency group cancels one twin in favour of the other.
+    # Drop a cancelled run if another of the same name ran: a concurrency group cancels one in favour of the other.
     ran = {
         key[:2] for key, check in newest.items() if not check.was_cancelled and check.state is not CheckState.SKIPPED
     }

@@ -1,4 +1,4 @@
-"""What GitHub shows of the PRs that a PR needs: its own words, the other open PRs, and GitHub's native stacks."""
+"""Finding a PR's prerequisites on GitHub: from its text, the other open PRs, and GitHub's native stacks."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def stated_dependencies(pull: PullRequest) -> tuple[int, ...]:
         return ()
     numbers: list[int] = []
     is_listing = False  # as under a line that says "Depends on:"
-    ticked = replace(pull, body=pull.body.replace("[ ]", "[x]"))  # an empty box here means that it is still awaited
+    ticked = replace(pull, body=pull.body.replace("[ ]", "[x]"))  # an unticked box here is a dependency still awaited
     for sentence in (*pull.own_title, *ticked.own_description):
         phrases = [each for each in _NEEDS.finditer(sentence) if not _DENIED.search(sentence[: each.start()][-40:])]
         item = _LIST_ITEM.match(sentence) if is_listing else None

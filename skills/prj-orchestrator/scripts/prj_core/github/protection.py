@@ -16,7 +16,7 @@ MERGE_METHODS = ("merge", "squash", "rebase")
 
 @dataclass(frozen=True)
 class Protection:
-    """From rulesets and, where the token may read it, classic protection. The merge state covers what it may not."""
+    """From rulesets and, if readable, classic protection. GitHub's merge state covers whatever we cannot read."""
 
     approvals: int = 0
     resolved_threads: bool = False
@@ -43,7 +43,7 @@ def _read_rules(github: GitHub, path: str) -> list[Json] | None:
 
 
 def _read_classic(github: GitHub, path: str) -> Json | None:
-    """Only admins can read it whole. The branch itself names the required checks to anyone."""
+    """Only admins can read the full protection. Anyone can read the required checks from the branch itself."""
     summary = github.get_optional(path)
     if summary and not summary["protected"]:
         return {}

@@ -61,7 +61,7 @@ def in_repository(selection: str, variables: str = "", *, beside: str = "") -> s
 
 
 def listing(fragment: str, *, open_only: bool) -> str:
-    """Open PRs go by creation, an order that cannot change while we page. Recent ones go by last update."""
+    """Sorts open PRs by creation, an order that cannot change while we page, and recent ones by last update."""
     order = (
         "states: [OPEN], orderBy: {field: CREATED_AT, direction: ASC}"
         if open_only
@@ -79,7 +79,7 @@ def by_number(numbers: list[int]) -> str:
 
 
 def more_threads(rest: dict[int, tuple[int, str]]) -> str:
-    """For each PR: how many, and after which cursor."""
+    """`rest` maps each PR to the number of threads to fetch and the cursor to start after."""
     pulls = (
         f"pr{number}: pullRequest(number: {number}) {{"
         f" reviewThreads(first: {min(max(count, 1), 100)}, after: {json.dumps(after)}) {{ {PAGE_INFO} nodes {{ {THREAD} }} }} }}"

@@ -1,4 +1,4 @@
-"""Reading pull requests whole. We page by ourselves: gh's --paginate follows the wrong cursor and stops in silence."""
+"""Reading complete pull requests. We paginate ourselves: gh's --paginate follows the wrong cursor and stops early."""
 
 from __future__ import annotations
 
@@ -27,15 +27,15 @@ class Unreadable(Deferred):
 
 @dataclass
 class Page:
-    """What one request, and those that complete it, showed."""
+    """The result of one request and its follow-up requests."""
 
     briefs: list[Brief] = field(default_factory=list)
     pulls: list[PullRequest] = field(default_factory=list)
     gone: list[int] = field(default_factory=list)  # GitHub says that there is no such PR
     lost: dict[int, dict[str, str]] = field(default_factory=dict)  # by PR: what was not shown, and why
-    # Of a listing.
+    # Set only for a listing.
     named: list[int] = field(default_factory=list)  # listed by number alone, and still to be read
-    unnamed: int = 0  # how many GitHub would not even name
+    unnamed: int = 0  # how many PRs GitHub withheld entirely, even their numbers
     next: str | None = None  # the cursor, unless this page is the last
 
 
@@ -46,10 +46,10 @@ class PullReader:
         self._access = Access(github)
         self.may_hide_members = False
         self._templates: tuple[str, ...] = ()  # of PR descriptions
-        self.bot_login = bot_user  # when it is not configured, the first answer says who we are
-        self._viewer = ""  # what it writes is ours whatever is configured, or each verdict would be posted anew
+        self.bot_login = bot_user  # if not configured, taken from the first response
+        self._viewer = ""  # the token's login: always counted as ours, or each verdict would be posted again
         self.default_branch = ""
-        self.watermark = ""  # the newest update when the last listing began: whatever it missed is no older
+        self.watermark = ""  # the newest update when the last listing began; anything it missed is at least this new
         self.tips: dict[str, str] = {}  # of every base branch seen
 
     def read(self, number: int) -> PullRequest:
@@ -105,7 +105,7 @@ class PullReader:
         return replace(pull, required_checks=self.required_checks(pull.base_ref))
 
     def forget(self) -> None:
-        """Drops what earlier readings left behind, before a reading that must be fresh."""
+        """Clears the caches, before a read that must be fresh."""
         self._required.clear()
         self.tips.clear()
         self._access = Access(self.github)
@@ -115,7 +115,7 @@ class PullReader:
         return PageSize(self.github.folder / f"page-size-{name}.json", largest)
 
     def _one_by_one(self, numbers: list[int], outage: Outage) -> Iterator[Page]:
-        """If GitHub answers a plain question, then it is one of these PRs that it cannot answer for."""
+        """Retries each PR alone. If a trivial query then works, the failure is that PR's and not an outage."""
         if len(numbers) > 1:
             yield from (page for number in numbers for page in self.pages_of([number]))
             return
@@ -208,7 +208,9 @@ class PullReader:
         return page
 
     def _add_threads(self, found: list[tuple[Node, dict[str, str]]]) -> None:
-        """A query pays for every thread that it might get, so the first asks for few, and this for just the rest."""
+        """Fetches the remaining threads. A query is charged for every thread that it requests, so the first asks for
+        few.
+        """
         busy = {
             node["number"]: (node["reviewThreads"], lost) for node, lost in found if _has_more(node["reviewThreads"])
         }

@@ -40,7 +40,7 @@ def read_fixtures(folder: Path, number: int | None, our_login: str) -> PullReque
 
 
 def has_code(mirror: Mirror, clone: Path, pull: PullRequest) -> bool:
-    """Takes its commits from the project's own clone, if the mirror lacks them. The network is not used."""
+    """Whether the mirror has the PR's commits, after fetching any from the project's clone. Uses no network."""
     wanted = list({pull.head_sha, pull.base_sha})
     if not all(re.fullmatch(r"[0-9a-f]{40}", commit) for commit in wanted):
         return False

@@ -26,7 +26,7 @@ class RateLimited(Deferred):
 
 
 class Refused(PrjError):
-    """GitHub understood, and said no."""
+    """GitHub rejected the request with a 4xx status or a GraphQL error."""
 
     def __init__(self, code: int, reason: str) -> None:
         super().__init__(reason)

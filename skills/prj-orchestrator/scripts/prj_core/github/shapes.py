@@ -1,4 +1,4 @@
-"""GitHub's replies without their content, for a bug report. What is not known to be harmless is left out."""
+"""The structure of GitHub's replies, for a bug report. Anything not known to be harmless is left out."""
 
 from __future__ import annotations
 

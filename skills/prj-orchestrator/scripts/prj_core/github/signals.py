@@ -1,4 +1,4 @@
-"""What must be looked at again when it changes on GitHub."""
+"""Detecting changes on GitHub that require a verdict to be checked again."""
 
 from __future__ import annotations
 

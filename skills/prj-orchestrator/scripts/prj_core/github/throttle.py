@@ -40,7 +40,7 @@ class Throttle:
         self._raise_if_capped(_last_hour(self._read(), clock.now().timestamp()))
 
     def pace_write(self, *, urgent: bool = False) -> None:
-        """Books the next free moment, then waits for it outside the lock. An urgent write counts, and passes the cap."""
+        """Reserves the next write slot, then sleeps outside the lock. An urgent write counts but ignores the cap."""
         with self._editing() as data:
             now = clock.now().timestamp()
             recent = _last_hour(data, now)

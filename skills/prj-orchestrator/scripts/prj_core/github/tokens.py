@@ -1,4 +1,4 @@
-"""What kind of token gh holds, and whether GitHub lets it do a thing, found out without changing anything."""
+"""What kind of token gh holds and what it may do, found out without changing anything."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Token(NamedTuple):
 
 
 def read_token(github: GitHub, login: str) -> Token:
-    """Only a classic token is told its scopes, and only an app's is refused its own user."""
+    """Only a classic token gets a scopes header, and only an app's token is refused /user."""
     try:
         scopes = github.headers_of("user").get("x-oauth-scopes")
     except Refused:
@@ -51,7 +51,7 @@ def may_read(github: GitHub, permission: str, branch: str) -> bool:
 
 
 def may_write(github: GitHub, permission: str) -> bool:
-    """GitHub lists no such token's permissions. So this sends an empty request, which is invalid (422) if it is allowed."""
+    """GitHub does not list these tokens' permissions, so this sends an empty request. A 422 means that it is allowed."""
     try:
         github.write("POST", f"repos/{github.repo.slug}/{_WRITES[permission]}", {}, urgent=True)
     except Refused as refusal:

@@ -23,7 +23,7 @@ _ALLOW_ESCAPES = "--allow-escape-sequences"
 
 
 class GhTransport:
-    """Through the real `gh`, which knows the login, the host and the proxy."""
+    """Sends requests through `gh`, which knows the login, the host and the proxy."""
 
     def __init__(self, host: str) -> None:
         self._host = host

@@ -24,7 +24,7 @@ _FOOTER = "\n\n<sub>"
 
 
 class WriteContext(Protocol):
-    """All that a write uses."""
+    """The parts of the Context that a write uses."""
 
     @property
     def github(self) -> GitHub: ...
@@ -38,7 +38,7 @@ class WriteContext(Protocol):
 
 @dataclass(frozen=True)
 class Receipt:
-    """What came of a write. prs/<n>/receipts.json keeps the last one of each key."""
+    """The result of a write. prs/<n>/receipts.json keeps the latest for each key."""
 
     url: str = ""
     repo: str = ""
@@ -52,7 +52,7 @@ class Receipt:
 class Write:
     key: str  # unique within its PR; letters, digits and `-_.:`
 
-    is_optional: ClassVar[bool] = False  # a refusal is then a receipt, not a failure
+    is_optional: ClassVar[bool] = False  # if true, a refusal is recorded in the receipt and is not a failure
     follow_up: ClassVar[Action | None] = None  # due once there is a receipt, before anything more is published
 
     def perform(self, ctx: WriteContext, pull: PullRequest) -> Receipt:
@@ -68,7 +68,7 @@ class PostComment(Write):
     footer: str = ""  # such as a run id: a change to it alone is not worth an edit
     thread_root: int | None = None  # reply in this review thread, not in the discussion
     editable: bool = False
-    only_edits: bool = False  # where there is none to replace, nothing is posted
+    only_edits: bool = False  # edit an existing comment, but never post a new one
 
     def perform(self, ctx: WriteContext, pull: PullRequest) -> Receipt:
         text = f"{marker(self.key)}\n{fit_comment(redact(self.body).strip())}"

@@ -24,7 +24,7 @@ class RemoveLabels(Write):
 
 
 def remove_ready_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> PullRequest:
-    """Those that are no longer true, even past the hourly cap. Returns the PR without them."""
+    """Removes ready labels that no longer apply, even past the hourly cap. Returns the PR without them."""
     stale = [name for name in READY_LABELS if name in pull.labels and name not in wanted_labels(entry)]
     for name in stale:
         _remove(github, pull, name, urgent=True)
@@ -33,7 +33,7 @@ def remove_ready_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> Pu
 
 def remove_old_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
     wanted = wanted_labels(entry)
-    # A command label is spent once a sweep has seen it. One added since then is still to be obeyed.
+    # Remove a command label once a sweep has seen it. One added since then has yet to be obeyed.
     seen = [event.id for event in pull.events]
     unseen = (
         pull.events[seen.index(entry.seen.last_event_id) + 1 :] if entry.seen.last_event_id in seen else pull.events
@@ -76,7 +76,7 @@ def _remove(github: GitHub, pull: PullRequest, name: str, *, urgent: bool = Fals
 def _tolerating(
     code: int, github: GitHub, method: str, path: str, body: object = None, *, urgent: bool = False
 ) -> None:
-    """For a refusal that means "already so"."""
+    """Makes a write, ignoring the status code that means that it is already done."""
     try:
         github.write(method, path, body, urgent=urgent)
     except Refused as refusal:

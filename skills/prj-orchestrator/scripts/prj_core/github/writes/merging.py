@@ -18,7 +18,7 @@ from .pull_requests import push
 
 @dataclass(frozen=True)
 class AdvanceBranch(Write):
-    """Moves a branch forward from exactly `parent`, or makes it when that is empty."""
+    """Moves a branch forward from exactly `parent`, or creates it if `parent` is empty."""
 
     repo: str
     branch: str
@@ -62,7 +62,7 @@ class MarkReady(Write):
 
 @dataclass(frozen=True)
 class MergePull(Write):
-    """Asks for a merge of exactly this head. The receipt proves nothing: only a later reading says MERGED."""
+    """Requests a merge of exactly this head. The receipt is no proof: only a later read that says MERGED is."""
 
     head_sha: str
     method: str

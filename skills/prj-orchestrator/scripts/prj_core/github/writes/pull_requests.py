@@ -48,7 +48,7 @@ class OpenPull(Write):
             return self._open_from(ctx, fork)
 
     def _open_from(self, ctx: WriteContext, slug: str) -> Receipt:
-        """Looks in every state, so that a PR which someone has closed is not opened again."""
+        """Searches PRs in every state, so that one which someone has closed is not opened again."""
         head, pulls = f"{slug.partition('/')[0]}:{self.branch}", f"repos/{self.base_repo}/pulls"
         found = ctx.github.get(f"{pulls}?state=all&head={quote(head, safe='')}")
         if existing := next((each for each in found if each["head"]["ref"] == self.branch), None):
@@ -83,7 +83,7 @@ class OpenFixPull(OpenPull):
 
 
 def push(ctx: WriteContext, slug: str, commit: str, branch: str) -> None:
-    """A connection can drop after the push has landed, so the branch has the last word."""
+    """A connection can drop after the push has landed, so on an error this checks the branch's tip."""
     try:
         ctx.mirror.push(slug, commit, branch)
     except Deferred:

@@ -14,7 +14,7 @@ from . import Receipt, Write, WriteContext, fit_comment
 
 @dataclass(frozen=True)
 class LineNote:
-    key: str  # a note that an earlier review of ours made is not made again
+    key: str  # used to skip a note that one of our earlier reviews already made
     path: str
     line: int
     body: str
@@ -24,7 +24,7 @@ class LineNote:
 class PostReview(Write):
     body: str
     notes: tuple[LineNote, ...]
-    body_without_notes: str  # every finding in the body, for when GitHub will not take the lines
+    body_without_notes: str  # lists every finding, for when GitHub rejects the inline comments
     body_has_findings: bool = True
 
     is_optional: ClassVar[bool] = True  # the verdict lists the findings too, and must not wait behind a refusal
@@ -40,7 +40,7 @@ class PostReview(Write):
         except Refused as refusal:
             if refusal.code != 422 or not notes:
                 raise
-            # One line outside GitHub's own diff, which differs from git's for large files, sinks the whole review.
+            # GitHub rejects the whole review if one line is outside its diff, which differs from git's for large files.
             return self._post(ctx, pull, self.body_without_notes, [])
 
     def _post(self, ctx: WriteContext, pull: PullRequest, body: str, notes: list[LineNote]) -> Receipt:
