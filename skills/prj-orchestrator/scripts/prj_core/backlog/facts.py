@@ -29,11 +29,11 @@ class PrFacts:
     approvals: int = 0
     is_unanswered_newcomer: bool = False
     is_bump: bool = False
-    fixes: tuple[int, ...] = ()  # the issues whose reproduction it is shown to mend
+    fixes: tuple[int, ...] = ()  # the issues whose reproduction it is shown to fix
     majors: tuple[Finding, ...] = ()
     unfinished: str = ""
-    skipped_tests: str = ""  # a sentence, where none of the tests that it adds ran
-    change: str = ""  # one call that it is seen to change
+    skipped_tests: str = ""  # an explanation, if none of the tests that it adds ran
+    change: str = ""  # one call whose behaviour it was seen to change
 
     @property
     def may_be_needless(self) -> bool:

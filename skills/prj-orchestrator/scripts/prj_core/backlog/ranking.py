@@ -1,4 +1,4 @@
-"""What to do with each PR, ranked by what the maintainer gains for a minute spent. No I/O."""
+"""What to do with each PR, ranked by the maintainer's gain per minute spent. No I/O."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..queue.waiting_on import is_being_checked_again
 from .facts import PrFacts
 from .relations import Group
 
-# Gains are in points, of which a merged change that nothing vouches for is worth one and a half.
+# Gains are in points. Merging a change with no test evidence is worth 1.5.
 _BY_PROOF = {"proven": 4.0, "exercised": 2.5}
 _PLAIN_MERGE, _FIXED_ISSUE, _APPROVAL, _SETTLED_PR = 1.5, 2.0, 2.0, 1.5
 _LINES_A_MINUTE = {"documents": 80, "tests": 80, "dependencies": 200}
@@ -56,7 +56,7 @@ class Task(NamedTuple):
 
 
 def rank(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> list[Task]:
-    """By gain for the time spent, except that a PR comes after those that it needs."""
+    """Sorts by gain per minute, except that a PR comes after its prerequisites."""
     tasks = sorted(_tasks(facts, groups), key=lambda task: (-task.gain / task.minutes, task.facts.pr))
     places = {task.facts.pr: place for place, task in enumerate(tasks)}
 

@@ -1,4 +1,4 @@
-"""How open PRs stand to each other, from the queue and the stored overlap.md files alone. No git, no API."""
+"""How open PRs relate to each other, from the queue and the stored overlap.md files alone. No git, no API."""
 
 from __future__ import annotations
 
@@ -98,7 +98,7 @@ def duplicate_groups(workspace: Workspace, state: State) -> list[Group]:
 
 
 def account_of(reasons: Mapping[int, object]) -> str:
-    """Each reason compares two PRs, so where they differ, each names the rivals that it is true against."""
+    """Joins the reasons for a recommendation. Where they differ by rival, each names the rivals that it applies to."""
     rivals: dict[str, list[int]] = defaultdict(list)
     for number, reason in reasons.items():
         if reason and isinstance(reason, str):
@@ -111,7 +111,7 @@ def account_of(reasons: Mapping[int, object]) -> str:
 
 
 def merge_order(workspace: Workspace, state: State) -> list[MergeSlot]:
-    """The ready PRs: first those that merge one after another untouched, then those that must wait or be rebased."""
+    """Orders the ready PRs: first those that merge cleanly in sequence, then those that must wait or be rebased."""
     entries = {entry.pr_number: entry for entry in state.open_entries()}
     ready = {number for number, entry in entries.items() if entry.phase is Phase.READY_TO_MERGE}
     parents: dict[int, set[int]] = {number: set() for number in ready}
@@ -132,7 +132,7 @@ def merge_order(workspace: Workspace, state: State) -> list[MergeSlot]:
 
 
 def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int, tuple[str, ...]]]) -> list[MergeSlot]:
-    """Greedy: of the PRs whose parents are placed, the one that spoils the fewest others goes next."""
+    """Greedy: of the PRs whose parents are placed, the one that conflicts with the fewest others goes next."""
     placed: dict[int, MergeSlot] = {}
     held: set[int] = set()
     reached: defaultdict[str, set[int]] = defaultdict(set)
@@ -150,7 +150,7 @@ def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int,
 
     queue = sorted(urgency(number) for number in parents if is_free(number))
     while len(placed) < len(parents):
-        # Branches that target each other have no first; the oldest breaks the ring.
+        # Branches that target each other form a cycle, which the oldest PR breaks.
         queued = heapq.heappop(queue) if queue else urgency(min(parents.keys() - placed.keys()))
         is_held, _, number = current = urgency(queued[2])
         if number in placed:
@@ -171,7 +171,7 @@ def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int,
 def _spoil_changelogs(
     first: int, conflicts: Mapping[int, dict[int, tuple[str, ...]]], reached: defaultdict[str, set[int]]
 ) -> None:
-    """A PR's changelog entry is tried against only a few others, so a chain of such conflicts counts as one place."""
+    """Makes changelog conflicts transitive, since each PR's entry is tested against only a few others."""
     for path in {path for files in conflicts[first].values() for path in files if paths.is_changelog(path)}:
         pending = [] if first in reached[path] else [first]
         reached[path].add(first)
@@ -206,7 +206,7 @@ def _fields(workspace: Workspace, entry: PrEntry) -> Mapping[str, Any]:
 
 
 def _links(fields: Mapping[str, Any], key: str, entries: Mapping[int, PrEntry]) -> Iterator[Link]:
-    """Only those that are readable and still true. A parent stays a parent when it is pushed to."""
+    """Yields the links that are readable and still current. A parent link survives a push to the parent."""
     items = fields.get(key)
     for item in items if isinstance(items, list) else ():
         try:

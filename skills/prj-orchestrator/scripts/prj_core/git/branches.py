@@ -1,4 +1,4 @@
-"""The branches that live on after a merge, and the PRs that carry their history."""
+"""Long-lived branches, and the PRs that merge their history."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ LASTING_BRANCHES = frozenset(
 
 
 def joins_history(mirror: Mirror, head: str, *holders: str) -> bool:
-    """Whether `head` brings another branch's commits that none of `holders` has, as a back-merge does.
+    """Whether `head` brings in another branch's commits that none of `holders` contains, as a back-merge does.
 
     Such a merge is needed even when it changes no file: without it, the next merge of the two branches conflicts.
     """
@@ -18,7 +18,7 @@ def joins_history(mirror: Mirror, head: str, *holders: str) -> bool:
     parents = {commit: rest for commit, *rest in map(str.split, listing.splitlines())}
     if not parents:
         return False
-    # A merge that was made on the base. Merging the base into a PR's own branch has its parents the other way round.
+    # Look for a merge whose first parent is on the base. Merging the base into a PR gives the opposite order.
     if any(each[0] not in parents and not parents.keys().isdisjoint(each[1:]) for each in parents.values() if each):
         return True
     tips = mirror.remote_branches(LASTING_BRANCHES)

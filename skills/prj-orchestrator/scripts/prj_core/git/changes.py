@@ -41,7 +41,7 @@ class Change:
 
     @cached_property
     def merged(self) -> str:
-        """The tree to test. A changelog in conflict is taken from the PR, since a suite may trip over the markers."""
+        """The tree to test. A conflicted changelog is taken from the PR, since conflict markers could fail a test."""
         taken = {path: self.mirror.read_file(self.head, path) for path in self.merge.conflicts if is_changelog(path)}
         return self.mirror.with_files(self.merge.tree, taken) if taken else self.merge.tree
 
@@ -51,7 +51,7 @@ def pull_ref(number: int) -> str:
 
 
 def load_change(mirror: Mirror, state: State, entry: PrEntry) -> Change:
-    """Against the base tip that the last sweep saw. When something is missing, one fetch serves the whole queue."""
+    """Uses the base tip that the last sweep saw. If a commit is missing, one fetch covers the whole queue."""
     head_ref, branch = pull_ref(entry.pr_number), f"refs/heads/{entry.seen.base_ref}"
     swept_tip = state.notes.base_tips.get(entry.seen.base_ref, "")
     wanted = {head_ref: entry.head_sha, branch: swept_tip}
@@ -67,7 +67,7 @@ def load_change(mirror: Mirror, state: State, entry: PrEntry) -> Change:
 
 
 def fetch_change(mirror: Mirror, number: int, head: str, base_ref: str, base: str) -> Change:
-    """At exactly this head and this base."""
+    """Returns the change at exactly this head and base, fetching if needed. Raises Outdated if either is gone."""
     wanted = {pull_ref(number): head, f"refs/heads/{base_ref}": base}
     if _lacking(mirror, wanted):
         mirror.fetch(wanted)
@@ -83,7 +83,7 @@ def fetch_missing(mirror: Mirror, state: State, also: tuple[str, ...] = ()) -> N
     for entry in state.open_entries():
         if (
             entry.head_sha and not entry.retry.failures and entry.question.advice is None
-        ):  # one unfetchable ref sinks a whole fetch
+        ):  # skip troubled PRs: one unfetchable ref fails the whole fetch
             wanted[pull_ref(entry.pr_number)] = entry.head_sha
         if entry.seen.base_ref in tips:
             wanted[f"refs/heads/{entry.seen.base_ref}"] = tips[entry.seen.base_ref]
@@ -97,7 +97,7 @@ def fetch_heads(mirror: Mirror, heads: dict[int, str]) -> None:
 
 
 def _lacking(mirror: Mirror, wanted: dict[str, str]) -> list[str]:
-    """A fetch that was cut short leaves commits without their trees, so only a ref or a walk proves one whole."""
+    """Returns the refs to fetch. An interrupted fetch leaves commits without trees, so presence alone proves nothing."""
     found = mirror.resolve([*wanted, *filter(None, wanted.values())])
     doubtful = {ref: commit for ref, commit in wanted.items() if found.get(ref) != commit}
     present = [commit for commit in doubtful.values() if commit in found]

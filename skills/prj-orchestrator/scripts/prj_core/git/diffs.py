@@ -59,7 +59,7 @@ class FileDiff:
 
 
 def lines_changed(files: Sequence[FileDiff]) -> int:
-    """What a reviewer must read closely: not tests, changelogs or lock files."""
+    """Counts the lines that a reviewer must read closely: not tests, changelogs or lock files."""
     asides = (paths.is_test_material, paths.is_changelog, paths.is_lock_file)
     return sum(len(file.added) + len(file.removed) for file in files if not any(each(file.path) for each in asides))
 
@@ -106,7 +106,7 @@ def _read_header(file: FileDiff, line: str) -> None:
 
 
 def _header_path(names: str) -> str:
-    """`a/P b/P`. Halving it is exact even when P holds spaces; a rename is named by its own lines."""
+    """Returns P from `a/P b/P`. Halving works even if P has spaces; a rename's paths come from later lines."""
     return _unquote(names[: len(names) // 2])[2:]
 
 

@@ -1,7 +1,7 @@
-"""A worktree's throw-away `.git`: the real commits of the base and of one PR, with no way to the mirror.
+"""A worktree's throw-away `.git`: the real commits of the base and of one PR, with no link to the mirror.
 
-The mirror holds every PR, so it is never shown. Nearly all history is in a snapshot, which is packed once and stays in a
-kept worktree like any other unchanged file. Each run adds a small pack of what has come since.
+The mirror holds every PR, so a run never sees it. Nearly all history is in a snapshot, which is packed once and stays
+in a reused worktree like any other unchanged file. Each run adds a small pack of the newer commits.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ class History:
 
     @cached_property
     def tags(self) -> dict[str, str]:
-        """The object that each tag's ref names."""
+        """Maps each tag that is reachable from the base to its object id."""
         listing = self._mirror.git(
             "for-each-ref", f"--merged={self._base}", "--format=%(refname) %(objectname)", "refs/tags"
         )
@@ -54,7 +54,7 @@ class History:
         return Layer(snapshot.name, str(snapshot), sizes, tuple(sorted(folders_above(sizes))))
 
     def write(self, folder: Path, revision: str, pull_head: str, index: Path) -> None:
-        """The rest of the `.git` folder, for a worktree that holds `revision`. `pull_head` is empty if no PR is in it."""
+        """Writes the rest of `.git`, for a worktree that holds `revision`. `pull_head` is empty for the base alone."""
         snapshot, head = self._snapshot(), self._head(revision, pull_head)
         packed = (snapshot / "tips").read_text().split()
         if tips := {head, self._base, *self.tags.values()}.difference(packed):
@@ -68,13 +68,13 @@ class History:
         shutil.move(index, folder / "index")
 
     def bytes_added(self, revision: str, pull_head: str) -> int:
-        """What a PR adds to a worktree: its files as checked out, and its commits as packed."""
+        """Returns the bytes that a PR adds to a worktree: its checked-out files plus its packed commits."""
         before, after = (self._mirror.git("ls-tree", "-r", "-l", each).split("\n") for each in (self._base, revision))
         sizes = (row.split()[3] for row in {*after}.difference(before) if row)
         return sum(int(size) for size in sizes if size.isdigit()) + self._packed_bytes(pull_head, f"^{self._base}")
 
     def _head(self, revision: str, pull_head: str) -> str:
-        """The real commit where it has these very files. Otherwise a child of the base and of it, under its name."""
+        """Returns the real commit if its tree matches, or else a merge into the base with its author and message."""
         real = pull_head or self._base
         if revision == real:
             return real
@@ -100,7 +100,7 @@ class History:
         return self._found
 
     def _can_build_on(self, snapshot: Path) -> bool:
-        """Only on a recent ancestor of the base: any other holds commits that this base's runs should not see."""
+        """A snapshot must be of a recent ancestor of the base: others hold commits that its runs should not see."""
         with suppress(OSError, ValueError, IndexError):
             span = f"{(snapshot / 'tips').read_text().split()[0]}...{self._base}"
             counts = self._mirror.run("rev-list", "--left-right", "--count", span, allow=(0, 128)).stdout
@@ -109,13 +109,13 @@ class History:
         return False
 
     def _take_snapshot(self) -> Path:
-        """Its file `tips` names its commit and then its tags. That is written last, and so marks it as whole."""
+        """The file `tips` lists the snapshot's commit and then its tags. It is written last, to mark completion."""
         snapshot, tips = self._workspace.histories / os.urandom(8).hex(), [self._base, *self.tags.values()]
         fitting = (each for each in _FILTERS[:-1] if self._packed_bytes(each, self._base) <= _MOST_SNAPSHOT_BYTES)
         (snapshot / _PACKS).mkdir(parents=True)
         try:
             self._pack(snapshot / _PACKS, tips, chosen := next(fitting, _FILTERS[-1]))
-            if chosen != _FILTERS[0]:  # today's files are always there
+            if chosen != _FILTERS[0]:  # the base's own files are always included
                 self._pack(snapshot / _PACKS, [f"{self._base}^{{tree}}"])
             write_atomic(snapshot / "tips", "\n".join(tips))
         except BaseException:
@@ -127,9 +127,9 @@ class History:
         return int(self._mirror.git("rev-list", "--objects", "--disk-usage", *arguments))
 
     def _pack(self, folder: Path, revisions: Iterable[str], only: str = _FILTERS[0]) -> None:
-        """Deltas that the mirror already has are kept, and no time goes on finding others."""
+        """Packs the revisions, reusing the mirror's deltas and spending no time on finding new ones."""
         listing, options = "".join(f"{revision}\n" for revision in revisions).encode(), ["--revs"]
-        if only != _FILTERS[0]:  # pack-objects filters only what it prints
+        if only != _FILTERS[0]:  # pack-objects accepts a filter only with --stdout
             walk = self._mirror.run("rev-list", "--objects", "--no-object-names", only, "--stdin", stdin=listing)
             listing, options = walk.stdout, []
         options += ["-q", "--window=0", "--delta-base-offset"]

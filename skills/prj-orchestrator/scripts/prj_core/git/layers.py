@@ -24,8 +24,8 @@ class Layer:
     store: str  # the folder that holds the files
     sizes: dict[str, int] = field(default_factory=dict)  # by path, from the worktree's folder
     folders: tuple[str, ...] = ()  # parents first
-    made_in: str = ""  # the worktree's folder, where the sandbox shows its real path
-    located: tuple[str, ...] = ()  # the files that hold that path
+    made_in: str = ""  # the worktree that it was built in, whose real path the sandbox may expose
+    located: tuple[str, ...] = ()  # the files that contain that path, which `copy` rewrites
 
     def only(self, is_wanted: Callable[[str], object]) -> Layer:
         sizes = {path: size for path, size in self.sizes.items() if is_wanted(path)}
@@ -33,7 +33,7 @@ class Layer:
         return replace(self, sizes=sizes, folders=tuple(sorted({*folders, *folders_above([*sizes, *folders])})))
 
     def beside(self, files: Collection[str], folders: Collection[str]) -> Layer:
-        """Without what a revision has something else in place of. Its file might be a link out of the worktree."""
+        """Drops entries that collide with a revision's paths, since its file might be a link out of the worktree."""
         kept: dict[str, None] = {"": None}
         for path in self.folders:
             if path not in files and path.rpartition("/")[0] in kept:
@@ -95,7 +95,7 @@ def take_layer(root: Path, store: Path, tracked: Collection[str], *, relocatable
 
 
 def walk(root: Path, tops: Iterable[str], skip: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
-    """Parents first. Follows no link, and opens up folders that a build has closed."""
+    """Yields parents first. Follows no link, and resets each folder's mode, since a build may have made it unreadable."""
     pending = [top for top in tops if os.path.lexists(f"{root}/{top}")]
     while pending:
         if (path := pending.pop()) in skip:
@@ -108,7 +108,7 @@ def walk(root: Path, tops: Iterable[str], skip: Collection[str] = ()) -> Iterato
 
 
 def _holds(path: str, status: os.stat_result, folder: bytes) -> bool:
-    """Scripts, .pth files and links name the place where they were installed. Binaries are left alone."""
+    """Whether a link or text file contains `folder`, as scripts and .pth files do. Binaries are left alone."""
     if stat.S_ISLNK(status.st_mode):
         return folder in os.fsencode(os.readlink(path))
     content = Path(path).read_bytes() if status.st_size < _RELOCATED_BYTES else b""

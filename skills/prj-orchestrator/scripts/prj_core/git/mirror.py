@@ -55,7 +55,7 @@ _NETWORK_SECONDS = 1800
 
 
 class PushRefused(PrjError):
-    """The remote answered, and said no."""
+    """The remote was reached, and rejected the push."""
 
 
 class WorkflowRefused(PushRefused):
@@ -240,7 +240,7 @@ class Mirror:
         raise Deferred(f"git could not fetch from {self._repo} ({message}). It will be tried again.")
 
     def fetch_anonymously(self, url: str, *arguments: str) -> Completed:
-        """From another repository, without the token: what it could read there, a PR's tests could print."""
+        """Fetches from another repository without the token, since a PR's tests could print whatever it could read."""
         options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
         argv = [*self._argv, "-c", "credential.helper=", "-c", "http.extraHeader=", "fetch", *options, url, *arguments]
         with self.locked():

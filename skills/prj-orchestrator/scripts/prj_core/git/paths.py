@@ -40,7 +40,7 @@ def _name(path: str) -> str:
 
 
 def is_test_file(path: str) -> bool:
-    """By its own name, and so not a helper beside the tests."""
+    """Goes by the file's own name, so a helper in a tests folder does not count."""
     return bool(_TEST_NAME.fullmatch(_name(path)))
 
 
@@ -58,7 +58,7 @@ def is_source(path: str) -> bool:
 
 
 def is_product_code(path: str) -> bool:
-    """Source that users run, and so that tests are expected to."""
+    """Whether this is source code that users run, and that tests are therefore expected to cover."""
     return is_source(path) and not (is_test_material(path) or _AROUND_THE_PRODUCT.search(path))
 
 

@@ -1,8 +1,7 @@
-"""Bringing a used worktree to a wanted state, and writing only what differs.
+"""Restoring a used worktree to a wanted state, writing only what differs.
 
-Code has run in it, so nothing is taken on trust. A file or folder stays only if its inode's change time, which no
-program can set, is the one that we saw after we wrote it. That one rule covers content, mode, owner, ACLs, extended
-attributes and flags.
+Untrusted code has run in it. A file or folder is kept only if its ctime, which no program can set, is the one that we
+recorded after writing it. That one rule covers content, mode, owner, ACLs, extended attributes and flags.
 """
 
 from __future__ import annotations
@@ -26,7 +25,7 @@ Written = dict[str, tuple[str, int]]  # path -> what we wrote there, and its cha
 
 
 def prune(root: Path, wanted: Mapping[str, str], written: Written) -> Written:
-    """Removes all but what still holds what is wanted there, and returns the record of the files that stay. Follows no link.
+    """Removes everything that is unwanted or has changed, and returns the record of the files kept. Follows no link.
 
     `wanted` has FOLDER for each folder. One that has changed is made anew, and its unchanged files are moved over.
     """
@@ -70,7 +69,7 @@ def _remove(folder: str) -> None:
 
 
 def record(root: Path, paths: Iterable[str], wanted: Mapping[str, str]) -> Written:
-    """Returns once the file system's clock has ticked, since a change within the same tick would not show.
+    """Records each path's ctime, then waits for the file system's clock to tick, so that any later change shows.
 
     Paths that are not there are left out.
     """

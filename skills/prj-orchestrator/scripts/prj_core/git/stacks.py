@@ -1,4 +1,4 @@
-"""Which open PRs hold the commits of which others."""
+"""Which open PRs contain the commits of which others."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ class Held(NamedTuple):
 
 
 def find_held(mirror: Mirror, state: State, base_ref: str, base: str) -> list[Held]:
-    """For the open PRs into this branch. Nothing is fetched: a PR that the mirror lacks is known by its head alone."""
+    """Covers the open PRs into this branch. Nothing is fetched: a PR that the mirror lacks is known only by its head."""
     summaries, notes = state.open_summaries(), state.notes
     heads = {number: each.head_sha for number, each in summaries.items() if each.head_sha}
     on_base = [number for number in heads if summaries[number].base_ref == base_ref]
     if len(heads) < 2 or not mirror.resolve([base]):
         return []
-    # A squash leaves a merged PR's own commits out of the base, and they are still no open PR's work.
+    # A squash merge leaves a PR's own commits out of the base. Exclude them, so that no open PR is credited with them.
     landed = [base, *map(notes.base_tips.get, (base_ref, notes.default_branch)), *state.merged_heads(base_ref)]
     wanted = [*(heads[number] for number in on_base), *(f"^{commit}" for commit in landed if commit)]
     rows = mirror.git("rev-list", "--parents", "--ignore-missing", "--stdin", stdin="\n".join(wanted).encode())
@@ -35,7 +35,7 @@ def find_held(mirror: Mirror, state: State, base_ref: str, base: str) -> list[He
 
 
 def attribute(graph: Graph, heads: Mapping[int, str], known: Mapping[int, Collection[int]]) -> dict[int, set[int]]:
-    """For each PR of `known`, what it was known to hold and what the graph adds.
+    """Returns, for each PR in `known`, the PRs whose commits it holds: those already known, plus those in the graph.
 
     A PR holds another whose head is in its history. Other commits that two PRs share belong to the older PR.
     """
@@ -54,7 +54,7 @@ def attribute(graph: Graph, heads: Mapping[int, str], known: Mapping[int, Collec
 
 
 def note_held(state: State, held: Iterable[Held]) -> None:
-    """It stays true until that PR is pushed to, even if the others are rewritten."""
+    """Records which PRs each head holds. That stays true until it is pushed to, even if the others are rewritten."""
     for each in held:
         if (entry := state.entry(each.pr)).head_sha == each.head_sha and not each.others <= set(entry.related.holds):
             state.put(entry.with_related(holds=tuple(sorted({*entry.related.holds, *each.others}))))

@@ -1,4 +1,4 @@
-"""A revision's files with those of its submodules, and what could not be had."""
+"""A revision's files, including those of its submodules, and the parts that could not be fetched."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..workspace import Workspace
 from .mirror import Mirror
 
 GITLINK = "160000"
-_SKIPPED = "none"  # for an address: with `update = none`, git does not check a submodule out
+_SKIPPED = "none"  # stands in for a URL: git does not check out a submodule with `update = none`
 _DEEPEST, _MOST = 4, 200
 _ADDRESS = re.compile(
     r"(?:(?:https?|git|ssh)://(?:git@)?|git@)([\w.-]+)(?::\d+(?=/))?[:/]((?:[\w.~/+-]|%20)+)", re.ASCII
@@ -32,7 +32,7 @@ class Contents:
     missing: dict[str, str] = field(default_factory=dict)  # a submodule's path -> why
     elsewhere: set[str] = field(
         default_factory=set
-    )  # those of them that are only on a host which the base does not use
+    )  # the missing submodules that are on a host which the base does not use
     in_lfs: list[str] = field(default_factory=list)  # patterns
 
     @property
@@ -42,7 +42,7 @@ class Contents:
 
 
 class Submodules:
-    """Their objects are kept apart from the mirror's, one commit deep."""
+    """Fetches submodules at depth 1, into a repository separate from the mirror."""
 
     def __init__(self, workspace: Workspace, mirror: Mirror) -> None:
         self._workspace = workspace
@@ -113,7 +113,7 @@ class Submodules:
 
 
 def https_address(url: str, parent: str) -> str:
-    """Empty for anything but a plain web or ssh address: git would read local folders, and run helpers."""
+    """Returns "" for anything but a plain web or ssh URL, since git would read local folders or run helpers."""
     if url.startswith(("./", "../")):
         place = urlsplit(parent)
         url = f"https://{place.netloc}{posixpath.normpath(f'{place.path}/{url}')}"

@@ -37,13 +37,13 @@ class Layout:
     contents: Contents
     history: History | None = None
     layer: Layer | None = None
-    # Against what the layer was compiled from. Compilers go by file times, so only these may look newer than its files.
+    # Paths changed since the layer was compiled. Compilers go by file times, so only these may look newer than it.
     changed: Collection[str] | None = None
     head: str = ""  # the PR's newest commit, where the revision comes from a PR
 
     @property
     def tracked(self) -> dict[str, str]:
-        """By path from the worktree's folder. Attributes decide line endings, so they are part of what a file holds."""
+        """Content ids by worktree path. Each includes a hash of .gitattributes, which decides line endings."""
         entries = self.contents.entries | self.contents.of_submodules
         attributes = digest([entry for path, entry in entries.items() if path.endswith(".gitattributes")])
         return {f"code/{path}": entry + attributes for path, entry in entries.items() if not entry.startswith(GITLINK)}
@@ -51,7 +51,7 @@ class Layout:
 
 @contextmanager
 def checkout(workspace: Workspace, mirror: Mirror, revision: str) -> Iterator[Worktree]:
-    """The revision's own files alone."""
+    """Opens a worktree with only the revision's own files: no submodules, history or environment."""
     with open_worktree(workspace, mirror, Layout(revision, Contents(mirror.list_entries(revision)))) as worktree:
         yield worktree
 
@@ -109,7 +109,7 @@ def _remove_unlocked(workspace: Workspace, folders: list[Path]) -> None:
 
 @contextmanager
 def _holding_up_no_other_pull(workspace: Workspace, layout: Layout) -> Iterator[None]:
-    """DiskFull defers all work. So where the disk has room, but not for this PR, it must become another error."""
+    """Converts a full disk to another error if only this PR does not fit, since DiskFull would defer all work."""
     room = free_megabytes(workspace.worktrees)
     try:
         yield
@@ -179,7 +179,7 @@ def _export(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: La
 
 
 def _set_times(root: Path, tracked: Collection[str], changed: set[str]) -> list[str]:
-    """Returns the files that it touched. A changed submodule counts with all that it holds."""
+    """Dates changed files now and the rest long ago, and returns those touched. A submodule counts as all its files."""
     touched, inside = [], tuple(f"{path}/" for path in changed if path not in tracked)
     for path in tracked:
         is_changed = path in changed or path.startswith(inside)
