@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ..records import stored_flat
 from .phases import Action, Decision, Phase, Step
 
-HELD, DUPLICATE, WAITING = "held", "redundant", "waiting"  # those of a verdict's obstacles that other PRs look at
+HELD, DUPLICATE, WAITING = "held", "redundant", "waiting"  # the verdict obstacles that other PRs' verdicts read
 
 
 class Advice(NamedTuple):
@@ -34,7 +34,7 @@ class Clash(NamedTuple):
 
     pr: int
     test: str
-    needs_others: bool = False  # the two pass by themselves, and fail with the ready PRs before them
+    needs_others: bool = False  # the two pass as a pair, and fail only with the ready PRs before them
 
 
 class Prerequisite(NamedTuple):
@@ -61,8 +61,8 @@ class Seen(NamedTuple):
     last_event_id: str = ""
     last_maintainer_activity_at: str | None = None
     closed_as: str = ""  # MERGED or CLOSED
-    stale: bool = False  # known to have moved since; waits for a sweep
-    removed: tuple[str, ...] = ()  # what someone has taken away of our verdict: comment, labels
+    stale: bool = False  # changed on GitHub since the last sweep; waits for the next
+    removed: tuple[str, ...] = ()  # the parts of our verdict that someone has removed: comment, labels
 
 
 class Progress(NamedTuple):
@@ -70,13 +70,13 @@ class Progress(NamedTuple):
 
     phase_entered_at: str | None = None
     last_action_at: str | None = None
-    round: int = 0  # rises whenever evidence is withdrawn, which voids work that was begun before
+    round: int = 0  # incremented when evidence is withdrawn, which voids work begun earlier
     files_id: str = ""  # of the last action that wrote files: see runtime/journal.py
-    errands: tuple[Action, ...] = ()  # due before the next action, which they do not disturb
+    errands: tuple[Action, ...] = ()  # due before `next_action`, which they leave unchanged
     new_comments: int = 0
     needs_retriage: bool = False
-    test_attempt: int = 0  # rises when someone asks for the tests to be run again, which sets stored results aside
-    obeyed: tuple[str, ...] = ()  # the commands that have had their turn
+    test_attempt: int = 0  # incremented when someone asks for a retest, so that stored results are not reused
+    obeyed: tuple[str, ...] = ()  # the ids of the commands already handled
 
 
 class Retry(NamedTuple):
@@ -104,11 +104,11 @@ class Verdict(NamedTuple):
     proof: str = "unknown"
     tested_base: str = ""
     retested_at: str | None = None
-    batch: int = 0  # how many ready PRs it last passed with on `tested_base`, itself included; 0 until that is tried
+    batch: int = 0  # the size of the batch that it last passed in on `tested_base`; 0 until that is tried
     has_fix: bool = False  # a tested fix waits to be merged into it
     is_silent: bool = False  # there was nothing to report, so it has a label and no comment
     obstacles: tuple[str, ...] = ()  # the rubric's names for what bars ready-to-merge
-    prerequisites: tuple[Prerequisite, ...] = ()  # as they stood when it was given
+    prerequisites: tuple[Prerequisite, ...] = ()  # their state when the verdict was given
     awaits_retest: bool = False  # it is ready, but the base has moved on from `tested_base`
 
     @property
@@ -123,10 +123,10 @@ class Related(NamedTuple):
     duplicate_of: int | None = None
     waits_for: int | None = None
     fix_prs: tuple[FixPr, ...] = ()
-    woken_by: tuple[str, ...] = ()  # the rivals' commits that have sent it back to be compared again
-    recommended: int | None = None  # the PR of its group to take, where that is another
+    woken_by: tuple[str, ...] = ()  # the rival PRs' commits that have already triggered a new comparison
+    recommended: int | None = None  # the PR to merge from its group, if that is another PR
     clashes: tuple[Clash, ...] = ()
-    also_recommended: tuple[int, ...] = ()  # the PRs to take of its other groups
+    also_recommended: tuple[int, ...] = ()  # the PRs to merge from its other groups
     holds: tuple[int, ...] = ()  # the PRs whose commits this head has been seen to hold
 
 

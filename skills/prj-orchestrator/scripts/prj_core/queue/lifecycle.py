@@ -35,7 +35,7 @@ READY_LABELS = (Decision.READY_TO_MERGE.label, Phase.READY_TO_MERGE.label)
 
 _MAINTAINER_SILENCE = timedelta(days=30)
 
-DEPENDENCIES_CAUSE = "dependencies"  # its ack lets a stranger's dependencies be fetched as a maintainer's are
+DEPENDENCIES_CAUSE = "dependencies"  # once acked, a stranger's dependencies are fetched like a maintainer's
 REPOSITORY_CAUSE = "repository"  # one alert covers every PR held for this cause, so none gets a comment
 TESTS_ALERT = "tests"
 DEFERRED_TESTS_ALERT = "tests-deferred"
@@ -52,7 +52,7 @@ def enqueue(entry: PrEntry, *items: str) -> PrEntry:
     if VERDICT_KEY in replaced:
         replaced.add(WITHDRAW_COMMENT)
     outbox = [item for item in entry.unsent.items if key_of(item) not in replaced] + list(items)
-    # A withdrawal is the other way round: the label that a bot might merge by goes first.
+    # For a withdrawal labels go first, since a bot might merge on the ready label.
     withdrawing = WITHDRAW_COMMENT in outbox
     return entry.with_unsent(items=tuple(sorted(outbox, key=lambda item: (item == SYNC_LABELS) != withdrawing)))
 
@@ -62,7 +62,7 @@ def has_unsent_verdict(entry: PrEntry) -> bool:
 
 
 def holds_back_writes(entry: PrEntry) -> bool:
-    """While work is due that may change what they say. A draft or a question waits for a person, so holds nothing."""
+    """Writes wait while work is due that may change them, unless the PR waits for a person or has a stale ready label."""
     if entry.seen.draft or entry.phase is Phase.PLEASE_ADVISE or entry.unsent.has_stale_ready:
         return False
     return bool(entry.progress.errands or (entry.next_action and has_unsent_verdict(entry)))
@@ -78,7 +78,7 @@ def add_errand(entry: PrEntry, action: Action) -> PrEntry:
 
 
 def retract_ready(entry: PrEntry) -> PrEntry:
-    """A bot may merge by that label, so its removal waits for no back-off, no errand and no cap of ours."""
+    """Marks the ready label for removal ahead of any back-off, errand or write cap, since a bot may merge on it."""
     return entry.with_unsent(has_stale_ready=True, not_before=None)
 
 
@@ -118,7 +118,7 @@ def want_fresh_tests(entry: PrEntry) -> PrEntry:
 
 
 def restart(entry: PrEntry, at: str) -> PrEntry:
-    """Withdraws all evidence. Unsent writes go too, since they speak of what was true before."""
+    """Withdraws all evidence, and drops the unsent writes that were based on it."""
     entry = next_round(withdraw(entry))._replace(retry=Retry())
     entry = (
         entry.with_progress(errands=())
@@ -178,7 +178,7 @@ def release(entry: PrEntry, at: str) -> PrEntry:
 
 
 def release_held(state: State, at: str) -> bool:
-    """Those that wait because the base's tests cannot run. False when there are none."""
+    """Releases the PRs that wait because the base's tests cannot run. Returns whether there were any."""
     held = [entry for entry in state.open_entries() if is_held_by_repository(entry)]
     for entry in held:
         state.put(release(entry, at))
@@ -186,13 +186,13 @@ def release_held(state: State, at: str) -> bool:
 
 
 def tests_retry_time(since: str, now: datetime) -> str:
-    """Trouble that has just begun may soon be over, and what has lasted will probably last."""
+    """Waits as long as the problem has already lasted, but at least an hour and at most a day."""
     age = now - clock.parse(since) if since else timedelta()
     return clock.iso(now + min(max(age, timedelta(hours=1)), timedelta(days=1)))
 
 
 def lets_dependants_down(before: PrEntry, after: PrEntry) -> bool:
-    """A PR may be recommended before its review, so a first verdict counts too, unless it is the one hoped for."""
+    """Whether PRs that point at this one must be compared again: on a new question or verdict, except a first ready."""
     if after.phase is Phase.PLEASE_ADVISE and before.phase is not Phase.PLEASE_ADVISE:
         return True
     is_hoped_for = before.verdict.decision is None and after.verdict.decision is Decision.READY_TO_MERGE
@@ -200,7 +200,7 @@ def lets_dependants_down(before: PrEntry, after: PrEntry) -> bool:
 
 
 def wake_dependants(state: State, numbers: set[int], at: str) -> None:
-    """PRs that point at one of these look again, so that nobody waits on a PR that has ended or changed."""
+    """Sends PRs that point at one of these back for comparison, so that none waits on a closed or changed PR."""
     for pointing in state.pointing_at(numbers):
         clashes = tuple(clash for clash in pointing.related.clashes if clash.pr not in numbers)
         entry = pointing.with_related(

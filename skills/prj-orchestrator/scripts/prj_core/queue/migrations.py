@@ -11,7 +11,7 @@ _RESTING_PHASES = {Phase.ARCHIVED, Phase.PLEASE_ADVISE}
 
 
 def migrate(data: dict[str, Any]) -> dict[str, Any]:
-    """From format 1.0, which names no commit. Its evidence proves nothing, so open PRs start again after a sweep."""
+    """Migrates from format 1.0. Its evidence is tied to no commit, so open PRs start again after a sweep."""
     entries = {key: _entry(raw) for key, raw in data["prs"].items()}
     return data | {"version": VERSION, "prs": entries, "sweep_wanted": True}
 

@@ -45,7 +45,7 @@ class Action(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Where a PR goes, and what is due there. With no action it rests."""
+    """A phase and the action due in it. With no action, the PR is at rest."""
 
     phase: Phase
     action: Action | None = None

@@ -12,7 +12,7 @@ Lookup = Callable[[int], PrEntry | None]
 
 
 def prerequisites_of(entry: PrEntry, lookup: Lookup) -> tuple[Prerequisite, ...]:
-    """Direct and indirect. Each is judged on its own account, so PRs that need each other can all be ready."""
+    """Returns direct and indirect prerequisites. Each is judged alone, so PRs that need each other can all be ready."""
     lookup = cache(lookup)
     needed = _reachable(entry, lookup)
     found = []
@@ -23,7 +23,7 @@ def prerequisites_of(entry: PrEntry, lookup: Lookup) -> tuple[Prerequisite, ...]
 
 
 def _reachable(start: PrEntry, lookup: Lookup) -> dict[int, PrEntry]:
-    """Closing a PR hands its commits over to those that hold them. It does not meet a stated dependency."""
+    """Collects transitive prerequisites. A PR closed unmerged counts only if stated, not if its commits are held."""
     found: dict[int, PrEntry] = {}
     pending = [start] if start.is_open else []
     while pending:

@@ -38,7 +38,7 @@ class Notes(NamedTuple):
     own_prs: Mapping[str, str] = MappingProxyType({})  # the fingerprints of our open fix PRs, by number
     bot_login: str = "pr-jangler"
     default_branch: str = ""
-    ready_rules: int = 0  # the version of the rules that its ready verdicts were given under
+    ready_rules: int = 0  # the version of the rules under which the ready verdicts were given
 
 
 class Alert(NamedTuple):
@@ -87,7 +87,7 @@ def base_has_moved(tested: str | None, tip: str | None) -> bool:
 
 
 class State:
-    """`data` is the JSON document, and is for this folder and state_io alone.
+    """`data` is the JSON document. Only this package and state_io may use it.
 
     Its values are replaced and never edited in place, since copies of a state share them.
     """
@@ -98,7 +98,7 @@ class State:
         self._parsed: dict[int, tuple[Raw, PrEntry]] = {}
 
     def copy(self) -> State:
-        """Shares what has been parsed, so that a drain reads each entry once, not at every heartbeat."""
+        """Shares the parsed entries, so that a drain parses each once and not at every heartbeat."""
         twin = State(self.data | {"prs": dict(self.raw_entries)})
         twin._parsed = self._parsed
         return twin
@@ -123,11 +123,11 @@ class State:
         return Notes(**{key: value for key in Notes._fields if (value := self.data.get(key)) is not None})
 
     def note(self, **changes: Any) -> None:
-        self.notes._replace(**changes)  # refuses a name that is no note
+        self.notes._replace(**changes)  # raises on an unknown field name
         self.data |= changes
 
     def record(self, key: str, kind: type[T]) -> T | None:
-        """A skill's own record. None when it is missing or unreadable."""
+        """Returns a record that a skill stored with `keep_record`, or None if it is missing or unreadable."""
         try:
             return from_json(kind, self.data.get(key))
         except ValueError:
@@ -191,7 +191,9 @@ class State:
         return "phase_in_1_0" in self.raw_entries[str(number)]
 
     def put(self, entry: PrEntry) -> None:
-        """Keeps keys that it does not know, leaves out added keys at their default, and refuses an illegal move."""
+        """Stores the entry, keeping unknown keys and omitting optional keys at their default. Raises on an illegal
+        move.
+        """
         old = self.raw_entries.get(str(entry.pr_number), {})
         source = Phase(old["phase"]) if old else None
         if source and entry.phase not in TRANSITIONS[source]:
@@ -250,7 +252,7 @@ class State:
         return [raw["head_sha"] for raw in merged if raw.get("base_ref") == base_ref]
 
     def needing_others(self) -> Iterator[PrEntry]:
-        """Those with a verdict that have a prerequisite, or had one when it was given."""
+        """Yields the open PRs with a verdict that have a prerequisite, or had one when it was given."""
         return self._where(
             lambda raw: (
                 ("holds" in raw or "stated_dependencies" in raw or "prerequisites" in raw)
@@ -260,7 +262,7 @@ class State:
         )
 
     def with_outdated_retest_flag(self) -> Iterator[PrEntry]:
-        """Those whose `awaits_retest` is the opposite of what the base's tip now says."""
+        """Yields the PRs whose stored `awaits_retest` disagrees with the base's current tip."""
         tips = self.notes.base_tips
 
         def awaits_retest(raw: Raw) -> bool:
@@ -282,7 +284,7 @@ class State:
         )
 
     def ready_batches(self) -> dict[str, list[Ready]]:
-        """By base branch, wherever two or more PRs are ready and at rest."""
+        """Groups the ready PRs that are at rest by base branch, keeping the groups of two or more."""
         batches: dict[str, list[Ready]] = {}
         for key, raw in self.raw_entries.items():
             is_at_rest = raw["phase"] == "ReadyToMerge" and not (raw.get("next_action") or "errands" in raw)

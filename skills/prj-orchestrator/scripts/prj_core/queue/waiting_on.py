@@ -18,7 +18,7 @@ class Wait(NamedTuple):
 
 
 def is_being_checked_again(entry: PrEntry) -> bool:
-    """Its ready verdict stands, but rests on a base or on checks that have changed. Nobody is told to merge it."""
+    """Whether a ready verdict rests on a base or checks that have since changed. We then do not advise merging."""
     has_work_due = bool(entry.next_action or {REFRESH, RETEST} & set(entry.progress.errands))
     return entry.verdict.decision is Decision.READY_TO_MERGE and (entry.verdict.awaits_retest or has_work_due)
 
@@ -55,6 +55,6 @@ def _wait_of(entry: PrEntry) -> Wait:
         return Wait("Retesting", JANGLER, f"It was ready, but {news} since. Wait for the new result before merging.")
     if entry.phase is Phase.BLOCKED:
         return Wait(entry.verdict.decision.value, ANOTHER_PR, entry.verdict.reason)
-    # A duplicate that is too fresh to set aside is still the maintainer's choice, not the contributor's fault.
+    # A duplicate that is too recent to close waits for the maintainer's choice, not for the contributor.
     is_contributors = entry.verdict.decision is Decision.REQUEST_CHANGES and not entry.related.duplicate_of
     return Wait(entry.verdict.decision.value, CONTRIBUTOR if is_contributors else MAINTAINER, entry.verdict.reason)

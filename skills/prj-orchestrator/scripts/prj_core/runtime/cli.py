@@ -49,7 +49,7 @@ class Invocation(NamedTuple):
     args: argparse.Namespace
     workspace: Workspace
     log: RunLog
-    transport: Transport | None = None  # to GitHub, in place of gh
+    transport: Transport | None = None  # replaces gh as the transport to GitHub
 
     @contextmanager
     def context(self, *, read_only: bool = False) -> Iterator[Context]:
@@ -71,7 +71,7 @@ class Invocation(NamedTuple):
 
 
 class Command(NamedTuple):
-    """Anything that can be started from a command line. `describe` words a result for people, for `prj`."""
+    """Anything that can be started from a command line. `describe` turns a result into text for `prj` to print."""
 
     name: str
     description: str
@@ -79,7 +79,7 @@ class Command(NamedTuple):
     add_arguments: Callable[[argparse.ArgumentParser], None] | None = None
     describe: Callable[[Result], str] | None = None
     route: Callable[[list[str]], tuple[Command, list[str]] | None] | None = None  # hands over to another command
-    script: Next | None = None  # the run.py and the flags that lead here, where its name does not say
+    script: Next | None = None  # the run.py and flags that start this command, if its name does not imply them
 
 
 def main(
@@ -89,11 +89,11 @@ def main(
     for_people: bool = False,
     transport: Transport | None = None,
 ) -> int:
-    """A result may set its own `exit_code`."""
+    """Runs the command, prints its result and returns the exit code. A result may set its own `exit_code`."""
     command = skill_command(command) if isinstance(command, Skill) else command
     argv = sys.argv[1:] if argv is None else argv
     log = None
-    # Imports and JSON make many objects and no garbage. Collecting them, here and at exit, is a sixth of an idle heartbeat.
+    # Imports and JSON make many objects but no garbage. GC, here and at exit, would be a sixth of an idle heartbeat.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
@@ -138,7 +138,7 @@ def _completed(command: Command, argv: list[str], result: Result) -> Result:
 
 
 def script_of(command: Command) -> Next:
-    """From a name such as `prj-review` or `prj-orchestrator --mode watch`. A verb such as `prj ack` has none."""
+    """Derives the script from a name such as `prj-orchestrator --mode watch`. A verb such as `prj ack` has none."""
     first, *rest = command.name.split()
     return Next(first, tuple(rest)) if first in SKILLS else Next("")
 
@@ -159,7 +159,7 @@ def describe_action(result: Result) -> str:
 
 
 def flag(read: Callable[[str], T]) -> Callable[[str], T]:
-    """One of the readers in config/values.py, as the type of a flag."""
+    """Wraps a reader from config/values.py as an argparse `type`."""
 
     def parse(text: str) -> T:
         try:
@@ -217,7 +217,7 @@ def _run_by_hand(skill: Skill, call: Invocation) -> Result:
         is_early = result["status"] == "deferred" and "reason" not in result  # another step comes first
         if "task" in result or not (is_early or result["status"] in ("ok", "idle", "already-decided")):
             return result
-        if options.get("emit_task"):  # there is none, so the step can run
+        if options.get("emit_task"):  # there is no task, so the step can run
             return result | {"next": next_steps.by_hand(Action(skill.name, request.mode), number)}
         if ctx.config.publish and (why := next_steps.why_unpublished(entry)):
             result["summary"] = f"{result['summary'].rstrip('.')}. {why}"
@@ -225,7 +225,7 @@ def _run_by_hand(skill: Skill, call: Invocation) -> Result:
 
 
 def _settle_fixes(ctx: Context, number: int) -> None:
-    """A verdict is held back until the fix PR's address is recorded, which nobody would think of asking for."""
+    """Runs a pending settle errand, since it holds back the verdict and nobody would think to run it by hand."""
     from .executor import execute
 
     entry, root = ctx.store.read().entry(number), ctx.workspace.root

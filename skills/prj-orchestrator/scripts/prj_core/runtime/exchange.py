@@ -34,7 +34,7 @@ class _Given(NamedTuple):
 
 
 class Caller(Agent):
-    """Whoever started this command."""
+    """An Agent whose answers come from whoever started this command."""
 
     def __init__(
         self, config: Config, workspace: Workspace, log: RunLog, answer: Path | None, *, dry_run: bool
@@ -81,7 +81,7 @@ class Caller(Agent):
             raise self._not_open()
 
     def answered(self, pr: int | None = None) -> Asked | None:
-        """The record of the PR that the answer is about. Raises BadArgs, before any work, for an id never printed."""
+        """Returns the record of the PR that the answer is for. Raises BadArgs if its id was never printed."""
         if not (given := self._given):
             return None
         for asked in read_asked(self._workspace, None if pr is None else [pr]):
@@ -107,7 +107,7 @@ def caller_of(ctx: Context) -> Caller:
 
 
 def run_exchange(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
-    """One skill, by hand."""
+    """Runs one skill by hand, with --emit-task or --answer."""
     if not ctx.has_caller:
         ctx = with_caller(ctx, request.options.get("answer"))
     if request.pr and not request.pr.is_open:
@@ -120,14 +120,14 @@ def run_exchange(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]
         look_for_task(ctx, skill, request)
     except TaskIsOpen as stop:
         return task_result(ctx.workspace, stop, request.options.get("answer"))
-    if asked := caller_of(ctx).asked:  # each has an answer; giving the last once more is the way to commit them
+    if asked := caller_of(ctx).asked:  # all are answered; giving the last answer again commits them
         return emitted(ctx.workspace, skill.name, asked[-1]) | {"answered_before": True}
     summary = "There is no task for a model. Run it without --emit-task."
     return {"status": "idle", "skill": skill.name, "pr": request.pr and request.pr.pr_number, "summary": summary}
 
 
 def look_for_task(ctx: Context, skill: Skill, request: Request) -> None:
-    """Commits nothing. Raises TaskIsOpen."""
+    """Runs the skill without committing its outcome. Raises TaskIsOpen at the first unanswered task."""
     try:
         skill.run(ctx, request)
     except TaskIsOpen as stop:
@@ -137,7 +137,7 @@ def look_for_task(ctx: Context, skill: Skill, request: Request) -> None:
 
 
 def execute_answered(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
-    """Commits the action only if it took the answer. Raises TaskIsOpen."""
+    """Commits the action only if it used the answer. Raises TaskIsOpen."""
     caller = caller_of(ctx)
 
     def run(ctx: Context, request: Request) -> Outcome:
@@ -185,7 +185,7 @@ def emitted(workspace: Workspace, skill: str, task: Task) -> dict[str, Any]:
 
 
 def _read_given(path: Path) -> _Given:
-    """The answer's fields stand beside `id`, or under `answer`."""
+    """Reads the answer, whose fields are either beside `id` or nested under `answer`."""
     try:
         with open(path, "rb") as file:
             content = file.read(limits.MODEL_ANSWER_BYTES + 1)

@@ -118,7 +118,7 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
 
 
 def _is_overtaken(action: Action, begun: PrEntry, current: PrEntry) -> bool:
-    """A review may rest on CI, so checks that change under it void it too. Its test runs are cached."""
+    """A review may rely on CI, so a change to the checks voids it too. Redoing it is cheap: test runs are cached."""
     has_moved = (current.progress.round, current.phase) != (begun.progress.round, begun.phase)
     return has_moved or (action.skill == REFRESH.skill and current.seen.signals != begun.seen.signals)
 
@@ -140,7 +140,7 @@ def _apply(entry: PrEntry, action: Action, outcome: Outcome, items: list[str], n
 
 
 def _audit(run_id: str, path: Path, entry: PrEntry, records: tuple[Mapping[str, Any], ...], now: str) -> None:
-    """The log is written before the commit point, so an action that is repeated after a crash finds its lines there."""
+    """Skips lines already logged: the log precedes the commit point, so a crash can repeat the action."""
     already = {line.get("id") for line in read_lines(path)[-len(records) :]} if records else set()
     for record in records:
         line = {
@@ -161,7 +161,7 @@ def _publish_own(ctx: Context, entry: PrEntry, *, is_the_action: bool) -> dict[s
 
 
 def _publish_withdrawals(ctx: Context, state: State) -> None:
-    """At once, before a bot merges by label. Whatever cannot go now stays due."""
+    """Publishes withdrawals at once, before a bot can merge on the label. Any that cannot be sent now stay due."""
     for entry in state.with_unsent(lifecycle.WITHDRAW_COMMENT):
         with suppress(Busy), ctx.hold(entry.pr_number):
             _publish_own(ctx, ctx.store.read().entry(entry.pr_number), is_the_action=False)

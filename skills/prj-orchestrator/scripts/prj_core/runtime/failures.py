@@ -1,4 +1,4 @@
-"""What a failure costs: a PR backs off and, the third time on one head, goes to the maintainer. An outage is nobody's."""
+"""Handling failures: a PR backs off, and goes to the maintainer after three on one head. Outages do not count."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def store_failure(store: Store, action: Action, entry: PrEntry | None, failure: 
 
 
 def note_system_failure(state: State, skill: str, failure: PrjError, now: datetime) -> None:
-    """A repository-wide skill's failure is an alert under its name, which the skill clears when it next succeeds."""
+    """Records a repository-wide skill's failure as an alert under its name. The skill clears it on success."""
     failures = int((state.alert(skill) or Alert()).failures) + 1
     until = getattr(failure, "until", None) or backoff(failures, now)
     state.raise_alert(skill, str(failure), clock.iso(now), failures=str(failures), not_before=until)

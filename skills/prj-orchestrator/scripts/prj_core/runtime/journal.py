@@ -28,7 +28,7 @@ def write_files(folder: Path, files: Files) -> None:
 
 
 def write_undoably(pr_dir: Path, files: Files, before: PrEntry) -> None:
-    """The caller commits an entry with a new `files_id`."""
+    """Saves an undo record, then writes the files. The caller must commit an entry with a new `files_id`."""
     changes = {
         name: {"old": _stored(pr_dir / name), "new": digest(_as_text(content))} for name, content in files.items()
     }
@@ -37,13 +37,13 @@ def write_undoably(pr_dir: Path, files: Files, before: PrEntry) -> None:
 
 
 def confirm(pr_dir: Path, before: PrEntry) -> None:
-    """The record stays, in case state.json falls back to its last good copy. But any new entry has no id."""
+    """Keeps the undo record in case state.json reverts to its backup, unless its empty id would match any new entry."""
     if not before.progress.files_id:
         (pr_dir / _UNDO_FILE).unlink(missing_ok=True)
 
 
 def undo_uncommitted(pr_dir: Path, entry: PrEntry) -> None:
-    """A file that someone has changed since is left alone."""
+    """Restores the files of an action that never committed, except any that someone has changed since."""
     record = read_json(pr_dir / _UNDO_FILE)
     if not record or record["files_id"] != entry.progress.files_id:
         return

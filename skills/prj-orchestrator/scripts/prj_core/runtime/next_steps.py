@@ -17,14 +17,14 @@ _SETUP = "prj-setup"
 
 
 class Next(NamedTuple):
-    """What a command may put under `next`. It is printed as a shell line."""
+    """A value for a result's `next`: a skill to run. It is printed as a shell line."""
 
     skill: str
     flags: tuple[str, ...] = ()
 
 
 class Again(NamedTuple):
-    """Likewise: the command that is running, with these flags in place of its own of the same names."""
+    """A value for `next`: the running command again, with these flags replacing any of the same names."""
 
     flags: tuple[str, ...] = ()
 
@@ -42,7 +42,7 @@ def pending_action(entry: PrEntry) -> Action | None:
 
 
 def by_hand(action: Action, pr: int | None) -> Next:
-    """The orchestrator's own actions have no command but a heartbeat."""
+    """Returns the command that runs this action. The orchestrator's own actions run only through a heartbeat."""
     if action.skill == ORCHESTRATOR:
         return Next(ORCHESTRATOR)
     return Next(action.skill, (*(("--pr", str(pr)) if pr else ()), *(("--mode", action.mode) if action.mode else ())))
@@ -83,7 +83,7 @@ def _by_status(result: dict[str, Any], running: Next) -> Next | Again | None:
 
 
 def _without(flags: Sequence[str], new: Sequence[str]) -> list[str]:
-    """An answer has been kept by now, so a command that gave one goes on with --emit-task."""
+    """Drops the flags that `new` replaces. An --answer is stored by now, so it becomes --emit-task."""
     names, kept, rest = set(map(_name, flags)), [], iter(flags)
     replaced = {"--answer", "--emit-task", *(word for word in new if word.startswith("--"))}
     for word in rest:

@@ -26,7 +26,7 @@ class TaskIsOpen(BaseException):
 
     def __init__(self, task: Task, problem: str = "") -> None:
         self.task = task
-        self.problem = problem  # with the answer that was given
+        self.problem = problem  # what is wrong with the answer that was given
         self.skill = ""
         self.has_passed_answer_over = False
 

@@ -116,7 +116,7 @@ def _tick_off(store: Store, pr_dir: Path, published: PrEntry, progress: _Progres
         outbox.save_receipts(pr_dir, progress.receipts)
     with store.transaction() as state:
         entry = state.entry(published.pr_number)
-        # A sweep may have withdrawn meanwhile. What we just wrote is then itself to be taken back.
+        # If a sweep withdrew the verdict meanwhile, what we just wrote must be taken back, so those items stay due.
         is_same = (entry.progress.round, entry.verdict.decision, entry.seen.last_event_id) == (
             published.progress.round,
             published.verdict.decision,

@@ -36,4 +36,4 @@ class Skill(NamedTuple):
     modes: tuple[str, ...] = ()  # values for --mode
     asks_model: bool = False  # adds --emit-task and --answer
     add_arguments: Callable[[ArgumentParser], None] | None = None
-    step: Callable[..., Any] | None = None  # its work without a queue, which the modes call
+    step: Callable[..., Any] | None = None  # the skill's work without a queue, for the modes to call

@@ -1,4 +1,4 @@
-"""Why the heartbeat is stuck, for `prj status` and the digest. It is kept apart, since a misconfigured run leaves state.json alone."""
+"""Why the heartbeat is stuck, for `prj status` and the digest. Not in state.json, which such a run leaves alone."""
 
 from __future__ import annotations
 
