@@ -21,7 +21,7 @@ from .rubric import Recommendation, own_faults, without_a_fix
 
 _ASSETS = templates.assets_of(__file__)
 _SPAN_OR_TEST = re.compile(r"`[^`]{1,300}`|(?<!\S)([\w./-]{1,200}(?:::|\.test_)[\w:./\[\]-]{0,200}[\w\]])")
-# What a maintainer most needs to hear of a PR whose tests pass.
+# The finding categories that lead the summary of a PR whose tests pass, most important first.
 _LEADS = (CLASH, NEW_CRASH, ALREADY_ON_BASE, BEHAVIOUR_CHANGE, REWRITTEN_TEST, API_BREAK, UNFINISHED)
 
 
@@ -43,7 +43,7 @@ def render_comment(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendati
 
 
 def _with_code(sentence: str) -> str:
-    """Runners give a test's id as plain text."""
+    """Puts test ids in backticks, since runners report them as plain text."""
     return _SPAN_OR_TEST.sub(lambda match: code(match[0]) if match[1] else match[0], sentence)
 
 

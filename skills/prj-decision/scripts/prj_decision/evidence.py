@@ -1,4 +1,4 @@
-"""The PR's cache as one typed snapshot. What is unreadable or of another commit becomes a problem, never a pass."""
+"""Reads a PR's artifacts into one snapshot. One that is unreadable or outdated is a problem, never a pass."""
 
 from __future__ import annotations
 
@@ -70,10 +70,10 @@ class VerdictInputs:
     adversarial: str | None = None
     has_fix: bool = False
     fix_passes: bool = False
-    fixable: frozenset[str] = frozenset()  # the blockers that our fix mends. They stand until it is in the PR's head
+    fixable: frozenset[str] = frozenset()  # blockers that our fix resolves; they stand until the PR's head has it
     escalations: int = 0
 
-    # For the comment alone.
+    # The rest is used only by the comment.
     documents: Mapping[str, Fields] = field(default_factory=dict)
     claims: tuple[Claim, ...] = ()
     dismissed: Mapping[str, str] = field(default_factory=dict)  # finding id -> by whom
@@ -128,7 +128,7 @@ def read_inputs(
     fix_passes = (fix.get("tests"), fix.get("regressions")) == ("pass", "none")
     addressed = fix.get("addresses_finding") or []
     mended = set(map(str, addressed if isinstance(addressed, list) else [addressed]))
-    # The earlier PR Jangler's log names no commits, and speaks of earlier ones.
+    # PR Jangler 1.0's log lines name no commit and concern earlier heads, so they are not counted.
     unnamed_head = None if is_from_1_0 else entry.head_sha
     log = read_lines(folder / artifacts.DECISIONS_LOG)
     return VerdictInputs(
@@ -177,7 +177,7 @@ def _findings(documents: Mapping[str, Fields], claims: list[Claim]) -> Iterator[
 
 
 def _as_findings(blockers: Sequence[Blocker], known: Sequence[Finding]) -> Iterator[Finding]:
-    """The blockers that the review does not list. One that does not bar ready, such as an optional check, is a major."""
+    """Findings for the blockers that the review lacks. One that does not bar ready (an optional check) is major."""
     reviewed = {finding.category for finding in known}
     for blocker in blockers:
         category = _CATEGORIES.get(blocker.reason)

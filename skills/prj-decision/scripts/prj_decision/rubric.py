@@ -32,7 +32,7 @@ _GROUNDS = dict.fromkeys(HOLDS, entries.HELD) | {
 @dataclass(frozen=True)
 class Recommendation:
     decision: Decision
-    ground: str  # the first reason for it; the summary template words each
+    ground: str  # the main reason; the summary template has wording for each
     confidence: str = "high"
     ambiguity_signals: tuple[str, ...] = ()
 
@@ -57,7 +57,7 @@ def closes_on_silence(evidence: VerdictInputs) -> bool:
 
 
 def reason_to_set_aside(evidence: VerdictInputs) -> str:
-    """Why this PR may be closed. The first two make it definite-no, by a maintainer's word or by evidence."""
+    """Why the PR may be closed, or "". The first two reasons make it definite-no: a maintainer's word, or evidence."""
     reasons = _holding(
         rejected=evidence.blocker(REJECTED) is not None,
         already_on_base=evidence.blocker(ALREADY_ON_BASE) is not None,
@@ -69,13 +69,13 @@ def reason_to_set_aside(evidence: VerdictInputs) -> str:
 
 
 def all_obstacles(evidence: VerdictInputs) -> list[str]:
-    """The gravest first. Waiting for another PR comes last, since that may end by itself."""
+    """Most severe first. Waiting for another PR comes last, since that may resolve itself."""
     obstacles = dict.fromkeys(hard_obstacles(evidence) + soft_obstacles(evidence))
     return sorted(obstacles, key=lambda each: (each == entries.WAITING, each == entries.DUPLICATE))
 
 
 def hard_obstacles(evidence: VerdictInputs) -> list[str]:
-    """What bars ready-to-merge, and no override can lift."""
+    """The obstacles to ready-to-merge that no override can lift."""
     grounds = {_GROUNDS.get(blocker.reason, "blockers") for blocker in evidence.blockers if blocker.bars_ready}
     has_unfixed = any(each.severity is Severity.BLOCKER for each in own_faults(evidence))
     return _holding(
@@ -94,7 +94,7 @@ def hard_obstacles(evidence: VerdictInputs) -> list[str]:
 
 
 def soft_obstacles(evidence: VerdictInputs) -> list[str]:
-    """What bars ready-to-merge as a matter of judgement."""
+    """The obstacles to ready-to-merge that are matters of judgement."""
     set_aside = reason_to_set_aside(evidence)
     return ([set_aside] if set_aside else []) + _holding(
         conflicting=evidence.overlap == "conflicting",

@@ -1,4 +1,4 @@
-"""What one sweep leaves for the next, in state.json, and what the operator is told of it. No I/O."""
+"""The progress that a sweep saves in state.json for the next one, and its alert for the operator. No I/O."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ class Pass:
     """A listing of every open PR, which may take several sweeps."""
 
     began_at: str
-    is_first: bool = False  # every PR is then new, and is read whole as it is listed
+    is_first: bool = False  # every PR is then new, so the listing reads each in full
     cursor: str | None = None
-    unlisted: tuple[int, ...] = ()  # known to us, and not yet seen in it
+    unlisted: tuple[int, ...] = ()  # known PRs that this listing has not shown yet
     unnamed: int = 0
 
 
 @dataclass(frozen=True)
 class Loss:
-    """Something that GitHub would not show of these PRs."""
+    """Data that GitHub withheld for these PRs."""
 
     what: str
     why: str
@@ -36,7 +36,7 @@ class Progress:
     open_pass: Pass | None = None
     to_read: tuple[int, ...] = ()
     losses: tuple[Loss, ...] = ()
-    unnamed: int = 0  # open PRs that the last whole listing could not even name
+    unnamed: int = 0  # open PRs for which the last full listing gave not even a number
 
     @property
     def is_unfinished(self) -> bool:

@@ -22,9 +22,9 @@ _API_LAG = timedelta(minutes=1)
 class Sighting:
     pull: PullRequest
     untriaged: int = 0
-    trusted_actors: frozenset[str] = frozenset()  # of those who added a label that commands us
-    conflict_is_reviewed: bool = False  # GitHub works a conflict out late, often after our review has found it
-    question_is_moot: bool = False  # the maintainer is being asked about claims that their reporters have since dropped
+    trusted_actors: frozenset[str] = frozenset()  # the trusted logins among those who added a command label
+    conflict_is_reviewed: bool = False  # GitHub computes conflicts late, often after our review has found one
+    question_is_moot: bool = False  # the open question is about claims that their reporters have since dropped
 
 
 def new_events(entry: PrEntry | None, pull: PullRequest) -> tuple[Event, ...]:
@@ -35,7 +35,7 @@ def new_events(entry: PrEntry | None, pull: PullRequest) -> tuple[Event, ...]:
 
 
 def commands(entry: PrEntry | None, pull: PullRequest) -> list[Event]:
-    """Command labels added since the last sweep and still on. Each counts once, even if we may not remove it."""
+    """Command labels added since the last sweep and still present. Each counts once, even if we cannot remove it."""
     present = {lifecycle.ACK_LABEL, lifecycle.RETRIAGE_LABEL} & set(pull.labels)
     return [event for event in new_events(entry, pull) if event.label in present]
 
@@ -44,13 +44,11 @@ def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, .
     obeyed = old.progress.obeyed if old else ()
     verbs = {each.verb for each in orders(sighting.pull, maintainers) if each.id not in obeyed}
     has_news = bool(old and old.seen.signals and old.seen.signals != signals_of(sighting.pull))
-    if (
-        old and ACK in verbs and old.phase is Phase.PLEASE_ADVISE
-    ):  # its question must still stand when the ack has its turn
+    if old and ACK in verbs and old.phase is Phase.PLEASE_ADVISE:  # keep the question open until the ack is processed
         old = old.with_seen(signals="")
     entry = _reconcile(old, sighting, maintainers, now)
     resumes_at = entry.question.advice.resume.phase if entry.question.advice else entry.phase
-    if has_news and resumes_at in AFTER_REVIEW:  # the review rests on the checks, also while a question is open
+    if has_news and resumes_at in AFTER_REVIEW:  # the review depends on the checks, even while a question is open
         entry = lifecycle.add_errand(entry, REFRESH)
     return lifecycle.add_errand(entry, OBEY).with_retry(not_before=None) if verbs and entry.is_open else entry
 
@@ -62,7 +60,7 @@ def _reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, 
         return lifecycle.archive(entry, pull.state, at) if entry.is_open else entry.with_progress(new_comments=0)
     if old is None:
         entry = lifecycle.restart(entry, at)
-        # A verdict of ours on a PR that we do not know means that the state was lost. It stands only for its own commit.
+        # Our verdict on an unknown PR means that the state was lost. The verdict stays only if it is for this head.
         verdict = pull.our_comment(lifecycle.VERDICT_KEY)
         if verdict and pull.head_sha[:7] not in verdict.body:
             return _take_down(entry, pull)
@@ -78,7 +76,7 @@ def _reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, 
     if sighting.conflict_is_reviewed:
         old = old.with_seen(conflicting=True)
     if why_restart(old, entry, pull) or lifecycle.RETRIAGE_LABEL in ordered:
-        if any(map(lifecycle.is_managed_label, pull.labels)):  # whether or not the entry remembers them
+        if any(map(lifecycle.is_managed_label, pull.labels)):  # even if the entry has no record of them
             entry = _take_down(entry, pull)
         if lifecycle.RETRIAGE_LABEL in ordered:
             entry = lifecycle.want_fresh_tests(entry)
@@ -122,7 +120,7 @@ def with_fix_states(entry: PrEntry, states: dict[tuple[str, int], str]) -> PrEnt
 
 
 def after_silence(entry: PrEntry, now: datetime) -> PrEntry:
-    """Time alone can make a PR closable. It is a sweep that notices, so a maintainer's latest word has been read."""
+    """Queues a new verdict once silence makes a PR closable. A sweep does this, so the latest comments are known."""
     spoke = entry.seen.last_maintainer_activity_at
     is_at_rest = entry.phase in (Phase.REVIEWED, Phase.BLOCKED) and entry.next_action is None
     if is_at_rest and lifecycle.maintainers_are_silent(clock.parse(spoke) if spoke else None, now):
@@ -131,7 +129,7 @@ def after_silence(entry: PrEntry, now: datetime) -> PrEntry:
 
 
 def _removed(entry: PrEntry, pull: PullRequest) -> tuple[str, ...]:
-    """Neither is put back: a maintainer may have taken ready-to-merge off so that no bot merges by it."""
+    """Which of our comment and label are gone. Neither is restored: a maintainer may be stopping a merge bot."""
     if entry.verdict.decision is None or entry.unsent.items:
         return ()
     is_there = {

@@ -24,7 +24,7 @@ from . import progress
 from .reconcile import after_silence, reconcile, with_fix_states
 from .sweep import Sweep, read_sweep
 
-_READY_RULES = 1  # raise it when ready comes to need more, and the ready verdicts that are stored are given again
+_READY_RULES = 1  # raise this when readiness gets stricter, so that stored ready verdicts are judged again
 
 
 def _run(ctx: Context, request: Request) -> Outcome:
@@ -58,7 +58,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
 
 
 def _held_under_verdicts(ctx: Context, sweep: Sweep, before: State) -> list[Held]:
-    """A PR that is opened or pushed to may turn out to be the lower part of one that is already ready."""
+    """Finds the PRs whose commits others contain: a new or updated PR may be a prerequisite of a ready one."""
     known, pulls = before.open_summaries(), (each.pull for each in sweep.sightings if each.pull.state == "OPEN")
     if all(pull.number in known and known[pull.number].head_sha == pull.head_sha for pull in pulls):
         return []
@@ -87,7 +87,7 @@ def _apply(sweep: Sweep, maintainers: tuple[str, ...], state: State) -> None:
     for entry in state.with_fix_prs() if sweep.fix_states else ():
         state.put(with_fix_states(entry, sweep.fix_states))
     for entry in filter(None, map(state.get, sweep.progress.unreadable)):
-        state.put(entry.with_seen(stale=entry.is_open))  # nothing is done on the strength of an old reading
+        state.put(entry.with_seen(stale=entry.is_open))  # so that nothing acts on an old reading
     for entry in () if sweep.progress.is_unfinished else state.awaiting_silence():
         state.put(after_silence(entry, now))
 

@@ -1,4 +1,4 @@
-"""Reading what has changed on GitHub, in as few requests as will do."""
+"""Reads what has changed on GitHub, in as few requests as possible."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ from .progress import KEY, Loss, Pass, Progress
 from .reconcile import Sighting, commands
 
 FULL_PASS_EVERY = timedelta(hours=1)
-_SAVE_EVERY = timedelta(minutes=5)  # all that a killed sweep can lose
+_SAVE_EVERY = timedelta(minutes=5)  # the most work that a killed sweep can lose
 _CURSOR_KEPT = timedelta(days=1)
 
 
@@ -43,12 +43,12 @@ class Sweep:
     fix_states: dict[tuple[str, int], str] = field(default_factory=dict)
     progress: Progress = field(default_factory=Progress)
     watermark: str = ""
-    has_ended_pass: bool = False  # which an earlier sweep may have begun
+    has_ended_pass: bool = False  # an earlier sweep may have begun that pass
     stopped_by: Deferred | None = None
 
 
 def read_sweep(reader: PullReader, state: State, workspace: Workspace, config: Config, *, full: bool) -> Sweep:
-    """One that is stopped keeps what it has read. A PR is closed only by GitHub's word on it, in a sweep that finishes."""
+    """A stopped sweep keeps what it has read. Only a finished sweep closes PRs, and only if GitHub confirms it."""
     reader.forget()
     reader.github.check_quotas()
     reading, began, pages = _Reading(reader, state, workspace, config), clock.now(), 0
@@ -65,7 +65,7 @@ def read_sweep(reader: PullReader, state: State, workspace: Workspace, config: C
 
 
 class _Reading:
-    """After each of its steps, what has been read and what is left are in order, so it can be stopped there."""
+    """One sweep's reading. Its state is consistent after each step, so it can be stopped between any two."""
 
     def __init__(self, reader: PullReader, state: State, workspace: Workspace, config: Config) -> None:
         self._reader, self._state, self._workspace, self._config = reader, state, workspace, config
@@ -95,12 +95,12 @@ class _Reading:
                 self._take(page)
             self.sweep.watermark = self._reader.watermark
             yield
-            yield from self._read_wanted()  # news first: the rest of a pass may take hours
+            yield from self._read_wanted()  # recent changes first: the rest of a pass may take hours
         yield from self._list_open()
-        if str(self._reader.github.repo).lower() != notes.repo.lower():  # each reading holds the old name
+        if str(self._reader.github.repo).lower() != notes.repo.lower():  # stored readings have the old name
             self._wanted |= set(self._entries) - self._read
         yield from self._read_wanted()
-        for number in sorted(set(self._lost.get(WHOLE, ())) - self._read):  # alone, lest it time a whole page out
+        for number in sorted(set(self._lost.get(WHOLE, ())) - self._read):  # singly, or it may time out a whole page
             yield from self._read_pulls([number])
         slug = self._reader.github.repo.slug
         self.sweep.fix_states |= pull_states(self._reader.github, _unlisted_fixes(self._state, slug, self.sweep))
@@ -136,7 +136,8 @@ class _Reading:
         self._pass, self._unnamed = None, listing.unnamed
         self.sweep.is_full, self.sweep.has_ended_pass = is_from_start, True
         self._wanted |= set(listing.unlisted) & set(self._known) - self._read
-        # No fingerprint shows a check's result while another keeps the rollup red or pending, or a new permission.
+        # A fingerprint misses a check's result while another keeps the rollup red or pending, and misses a new
+        # permission.
         self._doubted = {number for number, entry in self._entries.items() if entry.checks_red or entry.checks_running}
         self._doubted -= self._read
         self._samples = {min(whys) for whys in self._lost.values() if whys}
@@ -169,7 +170,7 @@ class _Reading:
     def _note_losses(self, number: int, lost: dict[str, str]) -> None:
         for what, whys in self._lost.items():
             if whys.pop(number, None) is not None and what not in lost and number in self._samples:
-                self._wanted |= set(whys) - self._read  # it can be read again, so the others' may be too
+                self._wanted |= set(whys) - self._read  # readable again here, so retry the other PRs
         for what, why in lost.items():
             self._lost.setdefault(what, {})[number] = why
 
@@ -177,8 +178,8 @@ class _Reading:
         orders = {ACK_LABEL, RETRIAGE_LABEL} if self._config.publish else set()
         for brief in briefs:
             entry = self._entries.get(brief.number)
-            # A fingerprint takes UNKNOWN for MERGEABLE, so the end of a conflict may not show in it. Nor does a command
-            # label that we took off, and that someone put on again within the same second.
+            # A fingerprint treats UNKNOWN as MERGEABLE, so it may miss the end of a conflict. It also misses a command
+            # label that we removed and someone added again within the same second.
             is_hidden = entry and ((brief.merges and entry.conflicting) or orders.intersection(brief.labels))
             if is_hidden or _has_changed(brief, self._known):
                 yield brief.number
@@ -226,7 +227,7 @@ def _is_moot(entry: PrEntry | None, pull: PullRequest, folder: Path) -> bool:
 
 
 def _is_trusted(github: GitHub, actor: Person, pull: PullRequest, maintainers: tuple[str, ...]) -> bool:
-    """A label event does not say how its actor is associated with the repository."""
+    """A label event lacks its actor's association with the repository, so this looks for it elsewhere."""
     appearances = (actor, pull.author, *(comment.author for comment in pull.comments))
     if not actor.login or any(person.is_trusted(maintainers) for person in appearances if person.login == actor.login):
         return bool(actor.login)

@@ -7,11 +7,11 @@ from tempfile import NamedTemporaryFile
 from prj_core.git.mirror import Mirror
 from prj_core.text import printable
 
-LONGEST_PATCH = 30_000  # what the verdict shows uncut
+LONGEST_PATCH = 30_000  # the longest that the verdict comment shows in full
 
 
 def patch_for_comment(mirror: Mirror, head: str, commit: str) -> str:
-    """A comment loses carriage returns and bytes that are not UTF-8, so a file with those goes in git's binary form."""
+    """Uses git's binary form for a file with carriage returns or non-UTF-8 bytes, which a comment would lose."""
     parts = []
     for file in mirror.diff(head, commit):
         text = mirror.diff_text(head, commit, paths=[file.path])
@@ -21,7 +21,7 @@ def patch_for_comment(mirror: Mirror, head: str, commit: str) -> str:
     patch = "".join(parts)
     return (
         f"{patch}-- \n" if patch.endswith("\n\n") else patch
-    )  # git needs the blank line, which a code block would drop
+    )  # git needs the last blank line, which a code block would drop
 
 
 def _binary_patch(mirror: Mirror, head: str, commit: str, path: str) -> str:

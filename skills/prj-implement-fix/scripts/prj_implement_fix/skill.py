@@ -78,7 +78,7 @@ def _offer(case: Case, claims: ClaimSet, history: FixHistory, claim: Claim, *, p
 
 
 def _settle(mirror: Mirror, claims: ClaimSet, history: FixHistory) -> Outcome:
-    """A merged fix needs nothing here: it moves the head, and the claim is then tried on that."""
+    """Records what became of the fix PRs. A merged one needs nothing: it moves the head, which retests the claim."""
     opened = {offer.commit for offer, _ in history.opened}
     for claim in claims.claims:
         is_unsent = claim.offer.delivery is Delivery.PENDING and claim.fix.commit not in opened
@@ -94,7 +94,7 @@ def _settle(mirror: Mirror, claims: ClaimSet, history: FixHistory) -> Outcome:
         "; ".join(f"{claim.id}: {claim.note}" for claim in changed),
         result={"settled": settled},
         files=claims.files({claim: _pages(claim) for claim in changed}) | history.file_declining(claims.claims),
-        withdraw=is_reviewed,  # also drops a verdict that was waiting to go out without the fix PR's address
+        withdraw=is_reviewed,  # also drops an unsent verdict that lacks the fix PR's URL
         step=next_step(claims.claims) if is_reviewed else None,
     )
 
@@ -109,7 +109,7 @@ def _settled(mirror: Mirror, claim: Claim, history: FixHistory) -> Claim:
             return claim if delivery is claim.offer.delivery else _delivered(claim, delivery, fix)
         if offer.commit == claim.fix.commit and (receipt := history.receipts.get(offer.key)):
             claim = _as_patch(mirror, claim, f"GitHub would not take it ({one_line(receipt.refused, 160)})")
-            is_shared = offer.claim_id != claim.id  # and so is shown once, under the other claim
+            is_shared = offer.claim_id != claim.id  # a shared patch is shown once, under the other claim
             return replace(claim, offer=replace(claim.offer, patch="")) if is_shared else claim
     return claim
 
@@ -130,7 +130,7 @@ def _delivered(
 
 
 def _conclude(case: Case, claims: ClaimSet, claim: Claim, branch: str | None = None) -> Outcome:
-    """An earlier report of the same bug may have ended for want of a fix."""
+    """Concludes the claim, and shares its fix with earlier reports of the same bug that ended without one."""
     ended = (each for each in claims.claims if each.stage is Stage.DONE and each.verdict is ClaimVerdict.VERIFIED)
     unfixed = (each for each in ended if not each.has_fix_on_offer)
     return claims.conclude(
@@ -151,7 +151,7 @@ def _pages(claim: Claim) -> dict[str, str]:
 def _fix_pull(case: Case, claim: Claim, replaced: list[FixPr]) -> OpenFixPull:
     pull, slug = case.pull, case.mirror.repo.slug
     name = f"{pull.number}-{re.sub(r'[^A-Za-z0-9]', '-', claim.id)}-{claim.fix.commit[:8]}"
-    # A branch of the main repository runs its workflows with its secrets.
+    # A branch in the main repository runs workflows with its secrets, so untrusted code goes through a fork.
     is_trusted = claim.report.trusted and all(case.trusts(each) for each in (claim.reporter, claim.fix.author) if each)
     is_at_home = not pull.is_fork and (pull.head_repo or "").lower() == slug.lower()
     values = {"claim": claim, "pull": pull, "replaced": replaced, "sandbox": case.tests.sandbox_description}
@@ -179,7 +179,7 @@ def _still_fits(mirror: Mirror, offer: OfferedFix, claim: Claim) -> bool:
 
 
 def _carry_over(entry: PrEntry, still_open: FixPr) -> PrEntry:
-    """The digest lists the fix PRs of the current head."""
+    """Moves a still open fix PR to the new head, since the digest lists only those of the current head."""
     fixes = (
         fix._replace(head_sha=entry.head_sha) if fix.url == still_open.url else fix for fix in entry.related.fix_prs
     )

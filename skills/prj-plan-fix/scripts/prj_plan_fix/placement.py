@@ -1,4 +1,4 @@
-"""Moving a claim's test from a file of its own into the one where the project tests that code."""
+"""Moves a claim's test from its own file into the project's test file for that code."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ _MOST_READ = 30
 def placed(
     tests: PullTests, test: ClaimTest, subject: FixSubject, taken: Collection[str], *, is_stacked: bool
 ) -> ClaimTest:
-    """Only if it fails there too. `taken` are files that other fixes add to, with which this one would conflict.
+    """Moves the test only if it also fails there. Avoids `taken`, the files that other fixes add to.
 
-    A stacked fix is known by its command passing, so its test joins only a file in which nothing else fails.
+    A stacked fix is recognised by its command passing, so its test joins only a file in which nothing else fails.
     """
     language = next((each for each in languages() if test.path.endswith(each.suffixes)), None)
     if not (language and test.files and test.ids and tests.runner_if_allowed) or test.whole_file:

@@ -21,7 +21,7 @@ from .proposals import Proposal
 def ask_for_proposal(
     agent: Agent, pull: PullRequest, change: Change, claim: Claim, vet: Callable[[Proposal], object]
 ) -> Proposal:
-    """`vet` raises Unusable, and so does this when the model has no fix."""
+    """`vet` raises Unusable for a bad proposal. This raises it too when the model has no fix."""
 
     def check(answer: Answer) -> str | None:
         try:

@@ -27,7 +27,7 @@ class Proposal:
 
 
 def proposals(claim: Claim, pull: PullRequest, change: Change, trusts: Callable[[Person], bool]) -> Iterator[Proposal]:
-    """A stranger cannot slip a fix into someone else's thread: only the reporter's and trusted people's replies count."""
+    """Only replies by the reporter or trusted people count, so a stranger cannot slip a fix into a thread."""
     if (first := claim.report.comment) is None:
         return
     replies = [
@@ -48,7 +48,7 @@ def proposals(claim: Claim, pull: PullRequest, change: Change, trusts: Callable[
                 )
         diffs = [block for block in blocks if block.language in ("diff", "patch")]
         likely = [comment.path] if comment.path else [file.path for file in change.files[:200]]
-        # Several blocks are parts of one fix, or else alternatives.
+        # Several blocks may be parts of one fix or alternatives, so try them together and then singly.
         for group in ([diffs] if len(diffs) > 1 else []) + [[block] for block in diffs]:
             yield Proposal("diff", partial(_apply_diffs, group, likely, comment.line), comment.author)
 

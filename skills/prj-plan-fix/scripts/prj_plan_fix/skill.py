@@ -28,7 +28,7 @@ _ASSETS = templates.assets_of(__file__)
 
 
 class _Planner:
-    """The head with the claim's test added, on which each proposal is tried."""
+    """Tries each proposal on the head with the claim's test added."""
 
     def __init__(self, case: Case, claim: Claim, declined: set[str]) -> None:
         self.start = case.mirror.with_files(claim.head_sha, claim.test.files)
@@ -50,7 +50,7 @@ class _Planner:
         return tree
 
     def with_tidy_test(self, tree: str, test: ClaimTest, head: str) -> tuple[str, ClaimTest]:
-        """What no fixer mends in the test is left for the proof, which then rejects the fix and says why."""
+        """Runs the fixers on the test. Anything that they leave makes the proof reject the fix and say why."""
         if not test.files:
             return tree, test
         without_it = self._mirror.with_files(tree, {test.path: self._mirror.read_file(head, test.path)})
@@ -82,7 +82,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
 def _step(
     case: Case, claim: Claim, taken: Sequence[str] = (), declined: Sequence[OfferedFix] = (), *, is_stacked: bool = True
 ) -> Advance:
-    """`taken` are the other claims' test files. The modes stack their fixes, and the heartbeat offers each alone."""
+    """`taken` are the other claims' test files. Modes stack their fixes; a heartbeat offers each separately."""
     planner = _Planner(case, claim, {offer.fingerprint for offer in declined})
     was_declined = any(offer.answers(claim) for offer in declined)
     proposal, passed_over = (None, []) if was_declined else _choose(case, claim, planner)
@@ -112,7 +112,7 @@ def _step(
 
 
 def _choose(case: Case, claim: Claim, planner: _Planner) -> tuple[Proposal | None, list[tuple[str, str]]]:
-    """What people proposed goes before a model's idea. Also returns each source that was passed over, and why."""
+    """Tries people's proposals before the model's. Also returns each source that was passed over, and why."""
     passed_over = []
     for proposal in proposals(claim, case.pull, case.change, case.trusts):
         try:
@@ -130,7 +130,7 @@ def _choose(case: Case, claim: Claim, planner: _Planner) -> tuple[Proposal | Non
 
 
 def _commit(case: Case, claim: Claim, tree: str, subject: FixSubject) -> str:
-    """Dated as its parent, so that a rerun makes the same commit."""
+    """Uses the parent's date, so that a rerun makes the same commit."""
     message = templates.render(_ASSETS, "commit-message.txt", claim=claim, pull=case.pull, subject=subject)
     date = case.mirror.git("log", "-1", "--no-show-signature", "--format=%cI", claim.head_sha)
     commit = case.mirror.commit(tree, [claim.head_sha], message.strip() + "\n", author=case.bot_login, date=date)

@@ -1,4 +1,4 @@
-"""What the run log says of a stretch of time: moves, failures, deferrals and spend."""
+"""Summarises a period of the run log: phase changes, failures, deferrals and spend."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from prj_core import clock
 from prj_core.files import read_lines
 from prj_core.queue.phases import TRIAGE_PR
 
-# The log's clock has whole seconds, so a digest leaves this event to show how far it read within its second.
+# Log timestamps are whole seconds, so a digest logs this event to mark how far it read within its second.
 READ_UP_TO_HERE = "digest"
-LONG_SILENCE = timedelta(hours=26)  # a daily cron job is not silent, even when the clocks go back
+LONG_SILENCE = timedelta(hours=26)  # longer than a daily cron job's gap, even when the clocks go back
 
 Line = Mapping[str, Any]
 
@@ -28,7 +28,7 @@ class Setback(NamedTuple):
 
 @dataclass
 class Activity:
-    sources: dict[int, str | None] = field(default_factory=dict)  # each PR that moved: its phase before, or None
+    sources: dict[int, str | None] = field(default_factory=dict)  # PR that moved -> its earlier phase, or None
     triaged: set[int] = field(default_factory=set)
     failures: Counter[Setback] = field(default_factory=Counter)
     deferrals: Counter[Setback] = field(default_factory=Counter)

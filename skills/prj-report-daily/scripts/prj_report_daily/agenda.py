@@ -14,7 +14,7 @@ from .items import Item, Section, linked, pr_item, section
 from .snapshot import Snapshot
 from .wording import say
 
-# Outcomes first, since a long list loses its end.
+# Outcomes come first, since a long list is cut from the end.
 _KINDS_OF_CHANGE = ("merged", "closed", "question", "verdict", "restarted", "opened", "moved")
 
 
@@ -50,7 +50,7 @@ def changes(snapshot: Snapshot) -> Section:
 
 
 def besides(news: Section, above: Sequence[Section]) -> Section:
-    """Without the PRs that are shown above. What a long list has cut off stays, or nobody would hear of it."""
+    """Drops the PRs shown in `above`. A PR that was cut from a long list stays, or it would appear nowhere."""
     listed = {
         each.pr for part in above if part.key != "flagged" for item in part.items for each in (item, *item.rivals)
     }
@@ -59,7 +59,7 @@ def besides(news: Section, above: Sequence[Section]) -> Section:
 
 
 def _has_moved(snapshot: Snapshot, entry: PrEntry) -> bool:
-    """The queue is asked too, because a crash can come between a move and its line in the log."""
+    """Checks the queue as well as the log, because a crash can come between a move and its log line."""
     return entry.pr_number in snapshot.activity.sources or (entry.progress.phase_entered_at or "") > (
         snapshot.since or ""
     )
@@ -79,7 +79,7 @@ def _kind_of_change(snapshot: Snapshot, entry: PrEntry) -> str:
 
 
 def _item(snapshot: Snapshot, entry: PrEntry, why: str) -> Item:
-    """In a first digest everything is new, so nothing is marked."""
+    """Tags a PR that moved as new, except in a first digest, where everything is new."""
     is_new = snapshot.since and _has_moved(snapshot, entry)
     return pr_item(snapshot, entry.pr_number, why, say("new") if is_new else "")
 
@@ -111,7 +111,7 @@ def _retests(snapshot: Snapshot) -> Iterator[Item]:
 
 def _fixes(snapshot: Snapshot) -> Iterator[Item]:
     for entry in snapshot.entries.values():
-        if not entry.is_open and _has_moved(snapshot, entry):  # told once: nothing watches them afterwards
+        if not entry.is_open and _has_moved(snapshot, entry):  # reported once: nothing tracks them afterwards
             for fix in (fix for fix in entry.related.fix_prs if fix.state == "OPEN"):
                 item = _item(snapshot, entry, say("orphaned_fix", entry=entry))
                 yield linked(item, say("fix_link", fix=fix, repo=snapshot.config.repo.slug), fix.url)
@@ -149,7 +149,7 @@ def _closable(snapshot: Snapshot) -> Iterator[Item]:
 
 
 def _flagged(snapshot: Snapshot, every_flag: bool) -> Iterator[Item]:
-    """Nothing clears a flag, so a digest shows it only when triage has just looked at that PR."""
+    """Flags are never cleared, so a digest shows one only if that PR was triaged in its period."""
     for comment in snapshot.flagged:
         if every_flag or not snapshot.since or comment.pr in snapshot.activity.triaged:
             yield linked(pr_item(snapshot, comment.pr, say("flag", comment=comment)), say("flag_link"), comment.url)

@@ -1,4 +1,4 @@
-"""One day's digest on its way out. It is recorded before each attempt and settled after, so a crash loses nothing."""
+"""Delivering a day's digest. It is recorded before each attempt and settled after, so a crash loses nothing."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Delivery:
     since: str | None = None
     until: str = ""
     accepted: tuple[str, ...] = ()
-    in_doubt: bool = False  # an attempt began, and nothing is known of its end
+    in_doubt: bool = False  # an attempt began, and its outcome is unknown
     settled: bool = False
 
     @property
@@ -35,7 +35,7 @@ class Delivery:
 
 
 def todays_delivery(state: State, now: datetime, to: list[str], *, again: bool) -> Delivery:
-    """The one under way or done, else a new one, which begins where the last that anybody got ended."""
+    """Today's unfinished or finished delivery, or else a new one that starts where the last received one ended."""
     day, last = now.astimezone().date().isoformat(), last_report(state)
     is_reported = has_reported_today(state, now)
     stored = state.record(STATE_KEY, Delivery)
@@ -44,7 +44,7 @@ def todays_delivery(state: State, now: datetime, to: list[str], *, again: bool) 
     ends = [clock.iso(last)] if last else []
     ends += [stored.until] if stored and stored.accepted and not stored.settled else []
     since = max((end for end in ends if end <= clock.iso(now)), default=None)
-    if is_reported and not again:  # only the time is on record, so it is taken at its word
+    if is_reported and not again:  # only the time was recorded, so assume that everyone got it
         return Delivery(day, _key(state, day), since, since or "", tuple(to), settled=True)
     return Delivery(day, _key(state, day, "again" if is_reported else ""), since)
 

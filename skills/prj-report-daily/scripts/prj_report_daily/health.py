@@ -1,4 +1,4 @@
-"""The pipeline's own health. Silence is not taken for calm: stale and stuck work is trouble too. No I/O."""
+"""The pipeline's own health. Stale and stuck work counts as trouble, even with no error logged. No I/O."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .items import Item, Section, pr_item, section
 from .snapshot import Snapshot
 from .wording import say
 
-TOO_LONG = timedelta(hours=26)  # a daily drain is never late by this measure
+TOO_LONG = timedelta(hours=26)  # long enough that a daily drain never counts as late
 
 
 class Health(NamedTuple):
@@ -65,7 +65,7 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
     for entry in queued:
         last = max(entry.progress.last_action_at or "", entry.progress.phase_entered_at or "")
         is_unsent = bool(entry.unsent.items) and snapshot.config.publish
-        # A PR at rest may have been woken a minute ago, so its last action says nothing of how long it has waited.
+        # An idle PR may have become due a minute ago, so its last action does not show how long it has waited.
         is_ours = waiting_on.wait_of(entry).waits_for == waiting_on.JANGLER
         has_waited = entry.retry.last_error or is_unsent or (is_ours and not waiting_on.is_being_checked_again(entry))
         if entry.retry.failures and entry.retry.last_error:

@@ -1,4 +1,4 @@
-"""The backlog over time: one count a day, by who is waited for, and the bars that show it."""
+"""The backlog over time: daily counts of PRs by whom they wait for, and the chart's bars."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ History = dict[str, dict[str, int]]
 
 class Bar(NamedTuple):
     day: date
-    counts: Mapping[str, int] | None  # None on a day without a digest, which is not a day without PRs
+    counts: Mapping[str, int] | None  # None for a day with no digest, as distinct from a day with no PRs
 
     @property
     def total(self) -> int:

@@ -55,7 +55,7 @@ def pr_item(snapshot: Snapshot, number: int, why: str, tag: str = "") -> Item:
 
 
 def linked(item: Item, text: str, url: str) -> Item:
-    """Only web addresses, quoted so that none can end a Markdown link early."""
+    """Adds a link if it is http(s), percent-encoded so that it cannot end a Markdown link early."""
     if not url.startswith(("https://", "http://")):
         return item
     return item._replace(link_text=text, link_url=quote(url[:500], safe="/:#?=&%", errors="replace"))

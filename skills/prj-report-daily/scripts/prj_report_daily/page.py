@@ -69,7 +69,7 @@ def render_page(workspace: Workspace, snapshot: Snapshot) -> str:
 
 
 def _urgency(entry: PrEntry, places: dict[int, int]) -> tuple[int, bool, float, str]:
-    """The digest's order: the maintainer's first, and of those the questions, then the order of merging."""
+    """Sorts as the digest does: the maintainer's PRs first, with questions ahead of the merge order."""
     stands, place = wait_of(entry), places.get(entry.pr_number, math.inf)
     return history.PARTIES.index(stands.waits_for), entry.phase is not Phase.PLEASE_ADVISE, place, stands.label
 

@@ -1,4 +1,4 @@
-"""The little Markdown that artifacts use, as plain blocks and spans. The template escapes them, so none is markup."""
+"""Parses the artifacts' small Markdown subset into blocks and spans of plain text, which the template escapes."""
 
 from __future__ import annotations
 

@@ -59,9 +59,9 @@ def _report(ctx: Context, *, again: bool) -> Outcome:
         summary = "today's digest has gone out; --force sends a fresh one"
         return Outcome(summary, "idle", result, change_state=lambda current: settle(current, delivery))
 
-    # What somebody may already have is sent again byte for byte. Otherwise the news is fresh.
+    # If someone may already have this digest, resend the same bytes. Otherwise render a fresh one.
     if not (to and delivery.may_have_arrived and outgoing.is_file()):
-        if not delivery.accepted:  # tomorrow's must go on from where the first readers' copy ended
+        if not delivery.accepted:  # keep `until` once someone has a copy: tomorrow's digest starts there
             delivery = replace(delivery, until=clock.iso(now))
         digest = _archive(ctx.log, _snapshot(ctx.workspace, ctx.config, state, delivery, now), archive)
         result |= {"subject": digest.subject, "counts": digest.counts}
@@ -75,7 +75,7 @@ def _report(ctx: Context, *, again: bool) -> Outcome:
 
 
 def _snapshot(workspace: Workspace, config: Config, state: State, delivery: Delivery, now: datetime) -> Snapshot:
-    """The digest's own alert is left out: whoever reads the mail has got it, and its failures are listed anyway."""
+    """Omits the digest's own alert: a reader has evidently got the mail, and its failures are listed anyway."""
     snapshot = read_snapshot(workspace, config, state, delivery.since, now)
     return replace(snapshot, alerts={name: text for name, text in snapshot.alerts.items() if name != SKILL.name})
 

@@ -25,7 +25,7 @@ from .activity import Activity, read_activity
 
 
 class Flagged(NamedTuple):
-    """A comment that triage set before the operator."""
+    """A comment that triage flagged for the operator."""
 
     pr: int
     flag: str
@@ -83,7 +83,7 @@ def read_snapshot(workspace: Workspace, config: Config, state: State, since: str
 def _claims(entry: PrEntry, folder: Path) -> list[Claim]:
     try:
         return load_claims(folder, entry.head_sha)
-    except (ValueError, OSError):  # the PR's own next action reports that; one PR must not cost everyone the digest
+    except (ValueError, OSError):  # the PR's next action reports this; one PR must not break the digest
         return []
 
 

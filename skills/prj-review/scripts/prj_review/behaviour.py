@@ -1,4 +1,4 @@
-"""What a model adds to the behaviour diff: calls, which count only once run, and its word on what is intended."""
+"""A model's part in the behaviour diff: proposing calls, which count only once run, and judging intent."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from prj_core.review.steps import Review, is_worth_probing
 
 from .reading import Reading
 
-# The base lacks what the call names, which is true of every new feature.
+# Errors that mean the base lacks what the call uses, as it does for every new feature.
 _IS_NEW = re.compile(
     r"(?:Import|ModuleNotFound|Name|Reference)Error|AttributeError: (?!'NoneType')"
     r"|TypeError: .*(?:unexpected keyword|positional argument|is not a (?:function|constructor))"
@@ -23,14 +23,14 @@ _IS_NEW = re.compile(
 
 
 def may_run_calls(case: Case, review: Review) -> bool:
-    """As for the search: only in a sandbox, and not for a PR that is blocked anyway."""
+    """Same rule as for our own probes: only in a sandbox, and not for a PR that is blocked anyway."""
     if not (case.probe_seconds and review.tested and review.tested.runs and case.tests.is_isolated):
         return False
     return is_worth_probing(case, review.findings) and bool(probers_for(case.tests))
 
 
 def with_reading(case: Case, review: Review, reading: Reading | None) -> list[Finding]:
-    """All findings, gravest first."""
+    """Merges the model's reading into the review's findings, most severe first."""
     if reading is None:
         return gravest_first(review.findings)
     aims = {aim.id: aim.is_intended for aim in reading.aims}
@@ -41,7 +41,7 @@ def with_reading(case: Case, review: Review, reading: Reading | None) -> list[Fi
 
 
 def judged(finding: Finding, is_intended: bool) -> Finding:
-    """The model's word may lower a major. It changes no blocker."""
+    """The model may lower a major behaviour change to minor. It cannot change a blocker."""
     if finding.category != BEHAVIOUR_CHANGE or finding.severity is not Severity.MAJOR:
         return finding
     if is_intended:

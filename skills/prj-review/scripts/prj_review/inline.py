@@ -11,7 +11,7 @@ from prj_core.records import digest
 from prj_core.text import templates
 
 _MOST_NOTES = 30
-_NUMBERED_ELSEWHERE = ("conflict", "deleted-test", "lost-tests")  # their lines are the base's or the merge's
+_NUMBERED_ELSEWHERE = ("conflict", "deleted-test", "lost-tests")  # their line numbers are not the head's
 
 
 def inline_review(head_sha: str, files: Sequence[FileDiff], findings: Sequence[Finding]) -> PostReview:

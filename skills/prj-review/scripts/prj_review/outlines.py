@@ -1,4 +1,4 @@
-"""Where a file's definitions start and end, told by keywords and indentation in any language. No I/O."""
+"""Finds where a file's definitions start and end, from keywords and indentation, in any language. No I/O."""
 
 from __future__ import annotations
 
@@ -22,17 +22,17 @@ class Span(NamedTuple):
     name: str
     first: int  # line numbers, both included
     last: int
-    owner: str = ""  # the definition that it stands in
+    owner: str = ""  # the name of the enclosing definition
 
 
 class Outline(NamedTuple):
-    spans: list[Span]  # by their first line
-    around: dict[int, Span]  # for each line, the innermost
+    spans: list[Span]  # sorted by first line
+    around: dict[int, Span]  # line number -> the innermost span that contains it
 
 
 def outline(lines: Sequence[str]) -> Outline:
     spans: list[Span] = []
-    stack: list[tuple[int, int]] = []  # the indentation and index of each that is still open
+    stack: list[tuple[int, int]] = []  # (indentation, index) of each open span
     inside: dict[int, int] = {}
     last = 0
     for number, line in enumerate([*lines, "."], 1):

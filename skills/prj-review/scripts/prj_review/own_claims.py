@@ -1,4 +1,4 @@
-"""The review's findings that go down the road to a fix: a new crash, and a model's suspicion of a bug."""
+"""Turns findings into claims to verify and fix: a new crash, or a bug that a model suspects."""
 
 from __future__ import annotations
 
@@ -25,5 +25,5 @@ def claims_of(findings: Sequence[Finding], head_sha: str, *, trusted: bool) -> l
 
 
 def _text(finding: Finding) -> str:
-    """A crash comes with its test, as a reviewer's report would."""
+    """A crash's text includes its test, as a reviewer's report would."""
     return f"{finding.claim}\n\n{finding.detail}" if finding.category == NEW_CRASH else finding.claim

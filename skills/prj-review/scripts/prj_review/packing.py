@@ -26,7 +26,7 @@ class Packed:
 
 
 def pack(files: Sequence[FileDiff], budget: int) -> Packed:
-    """Source goes before tests and tests before prose; among equals, small files first, so that most are read."""
+    """Packs source before tests and tests before docs. Small files go first in each kind, so that most fit."""
     listings = {file.path: listing(file) for file in files if _is_worth_reading(file)}
     order = sorted(listings, key=lambda path: (paths.is_documentation(path), paths.is_test(path), len(listings[path])))
     shown, in_part = {}, []
@@ -44,7 +44,7 @@ def pack(files: Sequence[FileDiff], budget: int) -> Packed:
 
 
 def widen(packed: Packed, wider: Sequence[FileDiff]) -> Packed:
-    """Spends what room is left on the same changes with more lines around them."""
+    """Uses the remaining room to show more lines around the same changes."""
     shown, room = dict(packed.shown), packed.room
     candidates = {file.path: listing(file) for file in wider if file.path not in packed.in_part}
     for path, narrow in packed.shown.items():
@@ -54,7 +54,7 @@ def widen(packed: Packed, wider: Sequence[FileDiff]) -> Packed:
 
 
 def listing(file: FileDiff) -> str:
-    """Lines carry their number on the head, because models count badly."""
+    """Prefixes each line with its number on the head, because models count lines badly."""
     status = f"renamed from {one_line(file.old_path)}" if file.status == "renamed" else file.status
     hunks = "\n   ...\n".join("\n".join(_numbered(hunk)) for hunk in file.hunks)
     return printable(f"=== {one_line(file.path)} ({status}{', mode changed' if file.mode_changed else ''})\n{hunks}")

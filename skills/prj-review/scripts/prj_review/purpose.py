@@ -14,7 +14,7 @@ from prj_core.review.steps import Review, look_deeper
 
 
 def look_closely(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[Review, list[IssueTrial]]:
-    """What blocks the PR is found first, since that spares the probes."""
+    """Looks for blockers first, since a blocked PR can skip the probes."""
     trials = try_issues(case, issues)
     on_base = {trial.number for trial in trials if trial.result is IssueResult.FIXED_ON_BASE}
     superseded = find_superseded(case, [issue for issue in issues if issue.number in on_base])
@@ -28,7 +28,7 @@ def look_closely(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[R
 
 
 def may_have_become_needless(case: Case, earlier: StoredReview | None) -> bool:
-    """For a retest: whether the base's move may have done the PR's work."""
+    """For a retest: whether new commits on the base may have made the PR unnecessary."""
     if earlier is None or _is_needless(earlier.findings):
         return False
     return changes_nothing(case.change) or meets_the_base(case.change, earlier.base_sha)

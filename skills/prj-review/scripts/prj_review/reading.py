@@ -1,4 +1,4 @@
-"""A model's reading of the diff. What it finds is a hypothesis: never a blocker, and tried wherever a test could tell."""
+"""A model's review of the diff. Its findings are hypotheses: never blockers, and tested wherever possible."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class ProposedCall:
 
 @dataclass(frozen=True)
 class Aim:
-    """The model's word on one difference."""
+    """Whether the model thinks that one difference in behaviour is intended."""
 
     id: str
     is_intended: bool
@@ -85,7 +85,7 @@ class Reading:
 def ask_for_reading(
     agent: Agent, pull: PullRequest, change: Change, review: Review | None = None, *, runs_calls: bool = False
 ) -> Reading | None:
-    """None when the PR holds nothing that a model can read."""
+    """Returns None when the PR has nothing that a model can read."""
     budget = agent.context_chars
     description = description_for_model(pull.body, budget // 15)
     conventions = _conventions(change.mirror, change.base, budget // 10)
@@ -121,7 +121,7 @@ def ask_for_reading(
 
 
 def earlier_reading(pr_dir: Path, head_sha: str) -> Reading | None:
-    """From this round's earlier review. A new base or a finished check does not change what the diff says."""
+    """The reading from this round's earlier review. A new base or a finished check does not change the diff."""
     review = artifacts.read_current(pr_dir / artifacts.REVIEW, head_sha)
     if review is None or not review.fields.get("model"):
         return None
@@ -149,7 +149,7 @@ def findings_of(answer: Answer) -> tuple[Finding, ...]:
 
 
 def _calls(change: Change, answer: Answer) -> tuple[ProposedCall, ...]:
-    """One that cannot be used is dropped: it is not worth asking again."""
+    """Drops any unusable call, since it is not worth asking the model again."""
     files, calls = {file.path: file for file in change.files}, []
     for raw in answer["calls"]:
         program, file = raw["program"].strip(), files.get(raw["file"])
@@ -161,7 +161,7 @@ def _calls(change: Change, answer: Answer) -> tuple[ProposedCall, ...]:
 
 
 def _evidence(review: Review, room: int) -> dict[str, str]:
-    """Paragraphs by id. Test output is left out: its timings would make the same task another each time."""
+    """The prompt's evidence by finding id. Test output is omitted: its timings would change the task on every run."""
     status = review.tested.evidence.status if review.tested else "not run"
     texts = {"": f"Tests: {status}. Proof: {review.proof.level}. {review.proof.note}\n"}
     for each in review.findings:
@@ -176,7 +176,7 @@ def _evidence(review: Review, room: int) -> dict[str, str]:
 
 
 def _pack(change: Change, budget: int) -> tuple[Packed, list[str]]:
-    """The diff first; then the rest of the functions that it changes; then, in at least half of what is left, other code."""
+    """Packs the diff, then the rest of the changed functions. Half the spare room is kept for related code."""
     packed, mirror = pack(change.files, budget), change.mirror
     related = Related(
         lambda path: mirror.read_text(change.head, path) or "",
@@ -194,7 +194,7 @@ def _pack(change: Change, budget: int) -> tuple[Packed, list[str]]:
 
 
 def _conventions(mirror: Mirror, base: str, budget: int) -> dict[str, str]:
-    """From the base, never the head: a PR does not write the rules that it is judged by."""
+    """Reads from the base, never the head, so that a PR cannot change the rules that it is judged by."""
     present = mirror.resolve([f"{base}:{name}" for name in _CONVENTIONS])
     names = list({blob: name.partition(":")[2] for name, blob in present.items()}.values())
     return {name: (mirror.read_text(base, name) or "")[: budget // len(names)] for name in names}

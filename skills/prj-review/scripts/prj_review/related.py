@@ -1,4 +1,4 @@
-"""The code that a change bears on: its callers, and the definitions that it uses. It goes by names. No I/O."""
+"""Finds the code related to a change, by name: its callers, and the definitions that it uses. No I/O."""
 
 from __future__ import annotations
 
@@ -30,14 +30,14 @@ class Excerpt(NamedTuple):
 
 class Related:
     def __init__(self, read: Callable[[str], str], mentioning: Callable[[Collection[str]], Sequence[str]]) -> None:
-        """Both are of the PR's head."""
+        """Both callbacks look at the PR's head."""
         self._text = cache(lambda path: text if len(text := read(path)) <= _LARGEST else "")
         self._lines = cache(lambda path: self._text(path).split("\n"))
         self._outline = cache(lambda path: outline(self._lines(path)))
         self._mentioning = mentioning
 
     def in_its_functions(self, wide: FileDiff) -> FileDiff:
-        """A diff with many lines around each change, cut down to the definitions that change."""
+        """Cuts a diff with wide context down to the definitions that change."""
         if len(self._lines(wide.path)) <= _SHORT_FILE:
             return wide
         around, changed = self._outline(wide.path).around, _changed_lines(wide)
@@ -52,7 +52,7 @@ class Related:
         return replace(wide, hunks=hunks)
 
     def listings(self, files: Sequence[FileDiff], shown: Sequence[FileDiff], room: int) -> list[str]:
-        """Callers and definitions in turn, so that neither takes all the room. `shown` is what the task has already."""
+        """Alternates callers and definitions, so that neither takes all the room. `shown` is already in the prompt."""
         code = [file for file in files if paths.is_product_code(file.path)][:_MOST_FILES]
         seen = {(file.path, number) for file in shown for hunk in file.hunks for number, _ in _rows(hunk)}
         found = []
@@ -82,7 +82,7 @@ class Related:
         return sorted(in_turn, key=lambda each: not paths.is_product_code(each.path))
 
     def _changed_names(self, file: FileDiff) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """Each with the words of which a caller's file must hold one."""
+        """Yields each changed name, with words of which a caller's file must contain one (if there are any)."""
         around = self._outline(file.path).around
         edited = [around[number] for number in sorted(_changed_lines(file)) if number in around]
         removed = [span for span in outline([text for _, text in file.removed]).spans if not span.owner]
@@ -105,7 +105,7 @@ class Related:
                 places.setdefault(span.name, []).append((path, span))
         for name, user in users.items():
             candidates = [each for each in places.get(name, []) if each[0] == user] or places.get(name, [])
-            for path, span in candidates if len(candidates) <= 3 else ():  # with more, there is no telling which
+            for path, span in candidates if len(candidates) <= 3 else ():  # any more is too ambiguous
                 numbers = range(span.first, min(span.last, span.first + 2 * _WHOLE) + 1)
                 yield Excerpt(path, f"defines {name}", tuple(numbers))
 
@@ -123,7 +123,7 @@ class Related:
 
 
 def _window(span: Span | None, number: int) -> tuple[int, ...]:
-    """A short function whole; of a long one, its first line and those near the call."""
+    """The lines to show: all of a short function, or a long one's first line and those near the call."""
     if span and span.last - span.first < _WHOLE:
         return tuple(range(span.first, span.last + 1))
     first, last = (span.first, span.last) if span else (1, number + _NEARBY)
@@ -132,7 +132,7 @@ def _window(span: Span | None, number: int) -> tuple[int, ...]:
 
 
 def _rows(hunk: Hunk) -> Iterator[tuple[int, str]]:
-    """A removed line has the number of the next that stays."""
+    """Numbers lines as on the head. A removed line gets the number of the next line that remains."""
     number = hunk.new_start
     for line in hunk.lines:
         yield number, line

@@ -77,11 +77,11 @@ def _run(ctx: Context, request: Request) -> Outcome:
         raise TestsDeferred(tested.repository_problem.partition(" Run `prj doctor`")[0].rstrip("."), clock.stamp(3600))
     is_silent = is_retest and _is_no_news(earlier, status, _blocking(review.findings))
     if is_silent and not may_have_become_needless(case, earlier):
-        return outcome  # the verdict and the review that it rests on stand
+        return outcome  # the earlier verdict and review still stand
     review, issues = look_closely(case, review, list(read_issues(ctx.workspace.tree, claimed_issues(pull))))
     if is_silent and not any(each.category == ALREADY_ON_BASE for each in review.findings):
         return outcome
-    tested = review.tested  # a check that has no evidence leaves the PR unsettled
+    tested = review.tested  # may have changed: a check with no evidence leaves the PR unsettled
     status = tested.evidence.status if tested else None
     reading = _reading(case, request, folder, review)
     findings = with_reading(case, review, reading)
@@ -109,7 +109,7 @@ def _summary(status: str | None, findings: Sequence[Finding]) -> str:
 
 
 def _blocking(findings: Sequence[Finding]) -> set[tuple[str, str | None, str]]:
-    """Without lines and messages, which a new base may move."""
+    """Identifies blockers without their line numbers and messages, which a new base may change."""
     blockers = (each for each in findings if each.severity is Severity.BLOCKER)
     return {(each.category, each.file, each.claim.partition(": ")[0]) for each in blockers}
 
@@ -147,7 +147,7 @@ def _reading(case: Case, request: Request, folder: Path, review: Review) -> Read
 
 
 def _claims(folder: Path, pull: PullRequest, own: Sequence[Claim]) -> tuple[list[Claim], dict[str, str | bytes | None]]:
-    """Every claim on this head, and the files to change. One that has been tried keeps its result."""
+    """Returns every claim on this head, and the files to change. A claim already tried keeps its result."""
     known = {claim.id: claim for claim in load_claims(folder, pull.head_sha)}
     made = {claim.id: claim for claim in own}
     retracted = [name for name, claim in known.items() if not (claim.report.comment or claim.verdict or name in made)]
@@ -163,7 +163,7 @@ def _is_definite_no(folder: Path, case: Case) -> bool:
 
 
 def _without_evidence(entry: PrEntry, tested: Tested, outcome: Outcome) -> Outcome | None:
-    """Wait for CI, or ask the maintainer. None when a verdict can be given all the same."""
+    """Waits for CI, or asks the maintainer. Returns None when a verdict can be given anyway."""
     cause = lifecycle.REPOSITORY_CAUSE if tested.repository_problem else "no-evidence"
     cause = lifecycle.DEPENDENCIES_CAUSE if tested.needs_trust else cause
     if cause in entry.question.acked:

@@ -75,7 +75,7 @@ class Abilities:
         )
 
     def comment(self) -> Finding:
-        """On a public repository anyone may, given the scope."""
+        """On a public repository, any classic token with the scope may comment."""
         if self._token.kind is TokenKind.CLASSIC and self._has_scope:
             return OK, "can comment"
         return self._writing("pull-requests", "comment", at_worst=FAIL)

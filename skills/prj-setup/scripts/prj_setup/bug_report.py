@@ -1,4 +1,4 @@
-"""`prj doctor --report`: what helps to mend a failed first run, with no secret and nothing from the repository."""
+"""`prj doctor --report`: diagnostics for a failed first run, with no secrets and no repository content."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from prj_core.github.shapes import anonymous
 from prj_core.runtime.cli import Result
 
 _PROGRAMS = ("gh", "git", "bwrap", "node")
-# Other messages may quote a test, a file or a comment.
+# Only messages that start like this are kept. Others may quote a test, a file or a comment.
 _FROM_OUTSIDE = re.compile(r"GitHub\b|gh\b|git is\b|bwrap\b|The token\b|There is none\b")
 _FRAME = re.compile(r'^  File ".*/(prj_\w+/[\w/]+\.py)", line (\d+), in (\w+)', re.M)
 _DAYS = 3
@@ -35,7 +35,7 @@ def private_names(config: Config) -> set[str]:
 def write_report(
     file: Path, result: Result, config: Config | None, exchanges: list[dict[str, Any]], logs: Path
 ) -> None:
-    """Without a config, which is when it could not be read, no name is known to leave out, and so no message is kept."""
+    """If the config could not be read, the names to redact are unknown, so no message is kept."""
     names = private_names(config) if config else None
     report = {
         "versions": {"pr-jangler": __version__, "python": platform.python_version(), "system": _system()}
@@ -59,7 +59,7 @@ def _message(text: str, names: Collection[str] | None) -> str | None:
 
 
 def _settings(config: Config) -> dict[str, Any]:
-    """Those that differ from the default. Of free text, only that it is set."""
+    """The settings that differ from the default. A free-text value is reported only as "set"."""
     changed = {
         key: getattr(config, name)
         for key, name in KEYS.items()

@@ -1,4 +1,4 @@
-"""Each thing that a heartbeat needs, tried for real. One that fails does not hide the others."""
+"""Checks each thing that a heartbeat needs by trying it. One failure does not hide the others."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ class Check(NamedTuple):
     name: str
     level: str
     message: str
-    status: str = "ok"  # what a failure makes of the whole command
+    status: str = "ok"  # the command's status if this check fails
 
 
 def attempt(name: str, probe: Callable[[], Finding], *, at_worst: str = FAIL) -> Check:
@@ -65,7 +65,7 @@ class Probes:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._config = ctx.config
-        self._attempt = time.time_ns()  # of its own, since a remembered result says nothing of today's machine
+        self._attempt = time.time_ns()  # unique, since a cached result says nothing about the machine today
         self.is_repository_unknown = False
         self.abilities = Abilities(
             ctx.reader, lambda: self._repository, publishes=ctx.config.publish, dry_run=ctx.dry_run
@@ -119,7 +119,7 @@ class Probes:
         return OK, f"tests run {sandbox.description}"
 
     def runner(self) -> Finding:
-        """Nothing is built or run."""
+        """Detects the test command without building or running anything."""
         recipes, plain = self._ctx.suites.candidates(self._base) if self._base else ([], None)
         first = next((recipe for recipe in recipes if not recipe.is_idle), plain)
         if first is None:

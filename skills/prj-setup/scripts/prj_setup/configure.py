@@ -1,4 +1,4 @@
-"""Setup itself: settle the settings, try them, save them, and give the schedule."""
+"""Setup itself: collects the settings, checks them, saves them, and sets up the schedule."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def set_up(call: Invocation, told: Values) -> Result:
             needs=["repository"],
         )
         publish = config.publish
-        if told.get(_PUBLISH) and not exam.has_passed("labels"):  # it goes on only once it is seen to work
+        if told.get(_PUBLISH) and not exam.has_passed("labels"):  # turn publishing on only once it is seen to work
             publish = settings.typed(_PUBLISH, str(known.get(_PUBLISH, False)))
             edited = settings.edited_files(root, layers, values | {_PUBLISH: publish})
         if not args.dry_run:
@@ -91,7 +91,7 @@ def _schedule(config: Config, call: Invocation, *, is_interview: bool) -> dict[s
     args = call.args
     is_asked_for = args.install_cron or args.write_systemd or args.write_actions
     if not is_asked_for and not pack.find_skill(pack.ORCHESTRATOR, call.workspace.root):
-        return {}  # the skills check has said so
+        return {}  # the skills check has reported that it is missing
     if is_interview and not is_asked_for:
         args.install_cron = interview.confirm("Add the heartbeat to your crontab now?")
     return put_on_schedule(config, call.workspace, args, dry_run=args.dry_run)

@@ -12,13 +12,13 @@ from prj_core.workspace import Workspace
 
 ALL = "all"
 EVERY_SKILL = (pack.HUB, *pack.SKILLS)
-Files = dict[Path, Path]  # the path in the copy: the source
+Files = dict[Path, Path]  # path in the copy -> source file
 
 
 def copy_skills(
     names: Sequence[str], into: Path, workspace: Workspace, *, dry_run: bool, keep_old: bool = True
 ) -> list[dict[str, str]]:
-    """Every source is found before anything is written. `all` is as much of the pack as there is, sharing one core."""
+    """Finds every source before writing anything. `all` copies every available skill, with one shared core."""
     wanted = [_full_name(name) for name in names if name != ALL]
     if ALL in names:
         wanted += [name for name in EVERY_SKILL if pack.find_skill(name, workspace.root)]
@@ -28,7 +28,7 @@ def copy_skills(
 
 
 def keep_if_different(path: Path, text: str, workspace: Workspace) -> None:
-    """Before a generated file is written again, since someone may have edited it."""
+    """Backs up a generated file before it is overwritten, since someone may have edited it."""
     if path.is_file() and path.read_bytes() != text.encode():
         shutil.copy(path, _place_to_keep(path, workspace))
 

@@ -12,18 +12,18 @@ from prj_core.text import one_line
 
 from .job import Job
 
-_LONGEST_COMMAND = 990  # Vixie cron and its heirs take 1,000 bytes at most
+_LONGEST_COMMAND = 990  # Vixie cron and its derivatives take 1,000 bytes at most
 
 
 def line_for(job: Job, every_minutes: int) -> str:
-    """Errors are left on stderr, for cron to mail. To cron, a bare % is a line break."""
+    """Leaves stderr for cron to mail, and escapes %, which cron reads as a line break."""
     minutes = {1: "*", 60: "0"}.get(every_minutes, f"*/{every_minutes}")
     command = f"{job.shell_prefix} {shlex.join(job.argv)} >/dev/null".replace("%", r"\%")
     return f"{minutes} * * * * {command} # {job.name}"
 
 
 def with_line(table: str, name: str, line: str | None) -> str:
-    """Ours is replaced where it stands, or removed (None)."""
+    """Replaces our line in place, or removes it if `line` is None."""
     lines = table.removesuffix("\n").split("\n") if table else []
     ours = [index for index, each in enumerate(lines) if _is_ours(each, name)]
     kept = [each for index, each in enumerate(lines) if index not in ours]
@@ -37,7 +37,7 @@ def installed_line(name: str) -> str:
 
 
 def update(name: str, line: str | None, *, dry_run: bool) -> bool:
-    """Returns whether that is a change."""
+    """Returns whether the crontab changed, or in a dry run whether it would."""
     if line and len(os.fsencode(line)) > _LONGEST_COMMAND:
         raise Misconfigured(
             "The line is too long for cron. Use --write-systemd, or move the project to a shorter path."
@@ -58,7 +58,7 @@ def _read() -> str:
         raise Misconfigured("crontab is not on PATH. Install cron, or use --write-systemd.")
     listed = _crontab("-l")
     if listed.returncode and b"no crontab" not in listed.stderr.lower() and b"No such file" not in listed.stderr:
-        raise _refusal(listed)  # to take it for empty would erase what could not be read
+        raise _refusal(listed)  # treating it as empty would erase the user's crontab
     return os.fsdecode(listed.stdout)
 
 

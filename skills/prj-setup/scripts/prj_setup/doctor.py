@@ -1,4 +1,4 @@
-"""The checks in order, for `prj doctor` and for setup. One whose ground has failed is left out."""
+"""Runs the checks in order, for `prj doctor` and setup. A check is skipped if one that it needs has failed."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class Examination:
             self.check("tests", probes.suite, needs=["recipe"])
             self.check("ci", probes.ci, needs=["tests"])
         self.check("model", probes.model)
-        # Mail holds nothing up, so its trouble is a warning, unless a test mail was asked for.
+        # Mail blocks no other work, so a mail problem is only a warning, unless a test mail was asked for.
         self.check("mail", probes.test_mail if test_mail else probes.mail, at_worst=FAIL if test_mail else WARN)
         self.check("skills", probes.skills)
         self.check("cron", self._under_cron, needs=["repository"], at_worst=WARN)

@@ -57,7 +57,7 @@ def _ask_setting(key: str, question: str, default: str = "") -> Any:
 
 
 def _ask(question: str) -> str:
-    """On stderr, since stdout may be the one JSON object."""
+    """Prompts on stderr, since stdout may be reserved for the JSON result."""
     print(f"{question}: ", end="", file=sys.stderr, flush=True)
     if not (line := sys.stdin.readline()):
         raise KeyboardInterrupt

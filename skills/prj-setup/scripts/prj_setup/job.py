@@ -21,7 +21,7 @@ from prj_core.sandbox.toolchains import find_toolchains
 from prj_core.workspace import Workspace
 
 BARE_PATH = ("/usr/bin", "/bin")
-# Where tools find their own files. No secret is ever carried: those go in the secrets file.
+# Variables that tell tools where their files are. Secrets are never copied: they go in the secrets file.
 _CARRIED = (
     *("GH_CONFIG_DIR", "XDG_CONFIG_HOME", "VIRTUAL_ENV", "PYENV_ROOT", "RUSTUP_HOME", "UV_CACHE_DIR", "TZ"),
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
@@ -52,7 +52,7 @@ class Job(NamedTuple):
 
 
 def job_name(root: Path) -> str:
-    """The same for one project root, and different for another."""
+    """A name that is stable for one project root, and differs between roots."""
     return f"pr-jangler-{digest(str(root))[:8]}"
 
 
@@ -66,7 +66,7 @@ def lasting_copy(workspace: Workspace) -> Path:
 
 
 def plan_job(config: Config, workspace: Workspace, every_minutes: int) -> Job:
-    """A drain that begins no action after the next one is due. Should two overlap, they share the work."""
+    """The job is a drain that starts no action once the next run is due. Overlapping runs share the work."""
     if (folder := pack.find_skill(pack.ORCHESTRATOR, workspace.root)) is None:
         raise Misconfigured(pack.how_to_install(pack.ORCHESTRATOR))
     if is_in_a_cache(folder):

@@ -30,5 +30,5 @@ def create(github: GitHub, label: Label) -> None:
     try:
         github.write("POST", f"repos/{github.repo.slug}/labels", label._asdict(), is_made=has("name"))
     except Refused as refusal:
-        if refusal.code != 422 or label in missing(github):  # else another process was first
+        if refusal.code != 422 or label in missing(github):  # otherwise another process created it first
             raise

@@ -1,4 +1,4 @@
-"""What a check comes to: a level, and a message."""
+"""A check's result: a level and a message."""
 
 OK, NOTE, WARN, FAIL = "ok", "note", "warn", "fail"
 Finding = tuple[str, str]

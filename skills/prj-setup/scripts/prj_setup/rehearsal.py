@@ -1,4 +1,4 @@
-"""Trying the job from cron's bare environment, where most schedules fail unseen."""
+"""Tries the job in cron's bare environment, where most schedules fail unnoticed."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _SECONDS = 60
 
 def rehearse(job: Job, config: Config) -> Finding:
     env = _environment_under_cron(job)
-    # Under uv a start would fetch packages, and a pack that lives in a cache may not have been copied yet.
+    # Skip this under uv, where it would fetch packages, and when a cached pack has not been copied yet.
     if job.python == (sys.executable,) and job.script.is_file():
         started = _run([*job.python, str(job.script), "--help"], env)
         if started.returncode:
@@ -68,12 +68,12 @@ def _secrets_needed(config: Config) -> list[str]:
 
 
 def _is_logged_in(config: Config, env: dict[str, str]) -> bool:
-    """Asks for the user, since a public repository answers with no login too."""
+    """Requests `user`, since a public repository can be read without a login."""
     done = _run(["gh", "api", "-i", "--hostname", config.repo.host, "-X", "GET", "user"], env)
     try:
         raise_for(parse_reply(done.returncode, done.stdout, done.stderr), "a request under cron", clock.now())
     except Refused:
-        return True  # an app's token, which may not ask
+        return True  # an app's token, which may not read `user`
     except Misconfigured:
         return False
     return True

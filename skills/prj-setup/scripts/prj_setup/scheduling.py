@@ -26,7 +26,7 @@ _ASSETS = assets_of(__file__)
 
 
 def put_on_schedule(config: Config, workspace: Workspace, args: Namespace, *, dry_run: bool) -> dict[str, Any]:
-    """Always words the crontab line; installs only what was asked for."""
+    """Always returns the crontab line, but installs only what was asked for."""
     name = job_name(workspace.root)
     every = args.every or _interval_in(crontab.installed_line(name) if args.install_cron else "") or DEFAULT_MINUTES
     line = crontab.line_for(plan_job(config, workspace, every), every)
@@ -71,7 +71,7 @@ def _workflow(path: Path, every: int | None) -> dict[Path, str]:
 
 
 def _interval_in(earlier_schedule: str) -> int | None:
-    """So that writing a schedule again keeps the interval that was chosen for it."""
+    """Reads an existing schedule's interval, so that rewriting the schedule keeps it."""
     found = re.search(r"--max-minutes\W{1,3}(\d+)", earlier_schedule)
     return int(found[1]) if found and int(found[1]) in INTERVALS else None
 

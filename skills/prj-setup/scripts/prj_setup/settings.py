@@ -1,4 +1,4 @@
-"""What setup was told, checked, and written to the `_bmad/custom/` files, which a BMad update leaves alone."""
+"""Checks the settings given to setup, and saves them in `_bmad/custom/`, which a BMad update leaves alone."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def config_with(layers: Sequence[Setting], values: Mapping[str, Any]) -> tuple[C
 
 
 def edited_files(root: Path, layers: Sequence[Setting], values: Mapping[str, Any]) -> dict[str, str]:
-    """The new text of each file that changes. A key goes where it takes effect: the user's file overrides the team's."""
+    """The new text of each changed file. A key goes where it takes effect: the user's file overrides the team's."""
     personal = {*BMAD_USER_KEYS, *(each.key for each in layers if each.file == USER_FILE)}
     edited = {}
     for name in (TEAM_FILE, USER_FILE):
@@ -77,7 +77,7 @@ def edited_files(root: Path, layers: Sequence[Setting], values: Mapping[str, Any
 
 def save(root: Path, edited: Mapping[str, str]) -> None:
     for name, text in edited.items():
-        path = (root / name).resolve()  # a link into someone's dotfiles stays a link
+        path = (root / name).resolve()  # so that a symlink into someone's dotfiles stays a symlink
         mode = path.stat().st_mode if path.exists() else None
         write_atomic(path, text)
         if mode is not None:
@@ -87,7 +87,7 @@ def save(root: Path, edited: Mapping[str, str]) -> None:
 
 
 def repo_of_clone(root: Path) -> str:
-    """Where the project root is a clone. In a clone of a fork, the PRs are upstream."""
+    """The repository that the project root is a clone of, or "". Prefers `upstream`, where a fork's PRs go."""
     if not (root / ".git").exists() or not shutil.which("git"):
         return ""
     for remote in ("upstream", "origin"):

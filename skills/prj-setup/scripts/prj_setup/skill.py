@@ -118,7 +118,7 @@ def _run_doctor(call: Invocation) -> Result:
         exchanges = recorder.exchanges
         with open_context(call.workspace, config, call.log, dry_run=call.args.dry_run, transport=recorder) as ctx:
             result = doctor(ctx, warnings, test_mail=call.args.test_mail)
-    except Exception as error:  # which is when a report is needed most
+    except Exception as error:  # a failure is when the report is needed most
         failure = as_prj_error(error, call.log)
         result = {"status": failure.status, "reason": str(failure)}
     result = _logged(call, "doctor", result)

@@ -40,7 +40,7 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
     message = f"{recipe.ecosystem}{needs}; `{recipe.command}`{steps}; from {', '.join(recipe.origin)}"
     if mismatch := suites.environments.mismatch(recipe, runner.base):
         return WARN, f"{message}. But {mismatch}"
-    with suppress(BuildFailed):  # the next check tells of that
+    with suppress(BuildFailed):  # the next check reports it
         if not recipe.is_idle and (trouble := suites.environments.of_base(recipe, runner.base).environment.trouble):
             return WARN, f"{message}. But {trouble}"
     return OK, message
@@ -80,7 +80,7 @@ def judge_suite(result: SuiteResult, branch: str, config: Config) -> Finding:
 
 
 def compare_with_ci(suites: Suites, runner: Runner, result: SuiteResult) -> Finding:
-    """The repository's suites that our command does not run, or runs only in part."""
+    """Lists the repository's suites that our command does not run, or runs only in part."""
     listed = suites.suites_of(runner.base)
     places = Attribution(listed, main_suite(listed, runner), suites.defined_tests(runner.base))
     ours, lacking = places.split(result), []

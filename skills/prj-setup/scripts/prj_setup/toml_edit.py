@@ -42,7 +42,7 @@ def with_settings(text: str, values: Mapping[str, Any]) -> str:
 
 
 def _edit_list(old: list[Any], new: list[Any]) -> None:
-    """Entry by entry, so that the entries which stay keep their comments."""
+    """Edits entry by entry, so that the remaining entries keep their comments."""
     from difflib import SequenceMatcher
 
     matcher = SequenceMatcher(None, [*map(str, old)], [*map(str, new)], autojunk=False)
@@ -55,5 +55,5 @@ def _edit_list(old: list[Any], new: list[Any]) -> None:
 
 
 def _as_spelled(table: Mapping[str, Any], name: str) -> str:
-    """The config reader ignores a key's case, and takes `-` for `_`."""
+    """The key as the file spells it, since the config reader ignores case and treats `-` as `_`."""
     return name if name in table else next((key for key in table if key.lower().replace("-", "_") == name), name)

@@ -26,7 +26,7 @@ _NOT_MENDED = re.compile(
     r"(?:\bnot|n't) (?:\w{1,20} )?(?:fix(?:ed)?|solved?) (?:it|the|this|my|for me)\b|\bstill not fixed"
     r"|\bstill (?:wrong|broken|fail|crash|happen|rais|throw|panic|hang|reproduc|not work|doesn't work)"
 )
-# Too weak for words alone. Beside code that was run, they say that its result is wrong.
+# Too weak to count alone. Next to code that was run, these words say that its result is wrong.
 _COMPLAINS = re.compile(
     r"\b(?:wrong(?:ly)?|incorrect(?:ly)?|unexpected(?:ly)?|inconsistent|bug|fail(?:ed|ure)?|crash(?:ed|ing)|panic(?:ked)?"
     r"|(?:to|steps|minimal) reproduce|repro|reproduction|(?:an|this|following) (?:error|exception)|errors out|unable to"
@@ -72,19 +72,19 @@ _OBJECTS = re.compile(
     r"\b(?:but|however|though|although|except|still|unfortunately|one (?:thing|problem|issue)|another|introduc\w{1,3}"
     r"|now (?:\w{1,20} )?(?:crash|fail|break|rais|throw|panic|hang)\w*|(?:crashes|fails|breaks|raises|throws) now)\b"
 )
-_MAYBE_ROBOT_NAME = re.compile(r"(?:bot|ci|machine|builds?|builder)\d{0,3}$")  # or a person called Talbot
+_MAYBE_ROBOT_NAME = re.compile(r"(?:bot|ci|machine|builds?|builder)\d{0,3}$")  # may also match a person called Talbot
 _NOTICE = re.compile(r"\b(?:coverage|build|pipeline|workflow|jobs?|checks?|cla|preview|benchmarks?|tests? failed)\b")
 _SAYS_IT_IS_A_ROBOT = re.compile(
     r"\b(?:i am|i'm) a (?:ro)?bot\b|\b(?:this is an|this) automat(?:ed|ic) (?:message|comment)"
 )
-# A sentence that denies a bug, thanks for mending one, or speaks of CI asserts nothing about this code.
+# A sentence that denies a bug, thanks someone for a fix, or is about CI reports nothing about this code.
 _NOT_A_REPORT = re.compile(
     r"\b(?:fix(?:es|ed|ing)|used to|no longer (?:crash|fail|break|raise|throw|hang|leak)\w*|not a bug|no regression"
     r"|(?:not|n't|never|nothing) (?:\w+ )?(?:crash|fail|break|broke|raise|throw|hang|leak)\w*"
     r"|ci|lint\w*|flaky|unrelated|(?:broken|dead) links?|links? (?:is|are) broken|typo|nit|regression tests?"
     r"|(?:correctly|properly|rightly) (?:raises|throws|fails)|as (?:expected|intended)|(?:document|mention) that)\b"
 )
-# A name or an error in backticks is part of a report. A whole sentence in backticks or quotation marks is only cited.
+# A name or an error in backticks is part of a report. A whole sentence in backticks or quotes is only a quotation.
 _CITED_SENTENCE = re.compile(r"(?<!\S)[`\"“][a-z',]{1,30}(?: [a-z',]{1,30}){4,50}[.!]?[`\"”]")
 _SENTENCE_END = re.compile(r"[.!?;]\s|,? but (?!should)|\n(?=\n|[-*+] |\d{1,3}\. )")
 _CONFIRMS = re.compile(
@@ -104,7 +104,7 @@ _PLEASANTRY = re.compile(
 class Sorted(NamedTuple):
     classification: str
     rationale: str
-    is_certain: bool = False  # a model has nothing to add
+    is_certain: bool = False  # True when a model need not be asked
 
 
 def classify(comment: Comment, text: CommentText, pull: PullRequest) -> Sorted:
@@ -160,7 +160,7 @@ def _is_robot(author: Person, prose: str) -> bool:
 
 
 def _is_about_a_mended_bug(text: CommentText, prose: str, sentences: list[str], reports_a_bug: bool) -> bool:
-    """With a suggestion, "this fixes it" is about the suggestion."""
+    """False for a comment that offers a fix, since its "this fixes it" refers to that suggestion."""
     offers_a_fix = any(block.language in ("suggestion", "diff", "patch") for block in text.blocks)
     if offers_a_fix or _OBJECTS.search(prose) or _NOT_MENDED.search(prose):
         return False
@@ -191,13 +191,13 @@ def _complains(sentence: str) -> bool:
 
 
 def _shows_a_wrong_result(comment: Comment, text: CommentText, sentences: list[str]) -> bool:
-    """Code that is only proposed shows no value."""
+    """Ignores suggestion and diff blocks, since code that is only proposed shows no result."""
     pasted = [block.code for block in text.blocks if block.language not in ("suggestion", "diff", "patch")]
     ran = [code for code in pasted if _SHOWS_A_VALUE.search(code) or re.search(r"^(?:>|>>>|In \[\d+\]:) ", code, re.M)]
     remarks = [remark.lower() for code in ran for remark in _REMARK.findall(code)]
     if any(_WISHES.search(each) or _REMARKS_A_BUG.search(each) or _reports_a_bug(each) for each in remarks):
         return True
-    # Markdown takes a session with no fence for a quote, so it is only in the body.
+    # Markdown parses an unfenced `>>>` session as a quote, so look for it in the raw body.
     if ran or _SESSION.search(comment.body):
         return any(map(_complains, sentences))
     return any(

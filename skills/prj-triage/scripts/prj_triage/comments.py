@@ -19,7 +19,7 @@ from .sorting import CommentSorter
 @dataclass
 class Triaged:
     records: dict[str, Record] = field(default_factory=dict)
-    claims: list[Claim] = field(default_factory=list)  # all that stand on this head
+    claims: list[Claim] = field(default_factory=list)  # every claim that stands on this head
     files: dict[str, str | bytes | None] = field(default_factory=dict)
     has_changed_claims: bool = False
 
@@ -33,7 +33,7 @@ def sort_comments(
     *,
     afresh: bool,
 ) -> Triaged:
-    """`afresh` begins a round: every claim is then tried again, since its evidence has been withdrawn."""
+    """`afresh` starts a round: every claim is then tried again, since its evidence has been withdrawn."""
     earlier = {claim.id: claim for claim in stored}
     current = {claim.id: claim for claim in earlier.values() if claim.head_sha == pull.head_sha}
     present = {comment.id for comment in pull.comments_to_triage}
@@ -82,7 +82,7 @@ def _has_new_fix(claim: Claim, fresh: list[Comment]) -> bool:
 
 
 def _is_deleted(claim: Claim, present: set[str]) -> bool:
-    """What has been run stands, whatever becomes of the comment."""
+    """Deleting a comment drops its claim only if the claim has not been tried yet."""
     return claim.report.comment is not None and claim.id not in present and claim.stage is Stage.VERIFY
 
 
@@ -94,7 +94,7 @@ def _claim(comment: Comment, pull: PullRequest, maintainers: tuple[str, ...]) ->
 
 
 def _has_lapsed(earlier: Claim | None, claim: Claim) -> bool:
-    """What could not be settled on one commit is not asked about again after a push."""
+    """A claim that was ambiguous on one commit is not raised again after a push."""
     return (
         earlier is not None
         and earlier.verdict is ClaimVerdict.AMBIGUOUS

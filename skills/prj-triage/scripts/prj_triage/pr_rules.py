@@ -39,7 +39,7 @@ _BLANKS = " \t\r"  # a no-break space is a character, and removing one may be th
 def definite_no(
     patterns: Sequence[str], pull: PullRequest, files: Sequence[FileDiff], has_multiline_string: bool
 ) -> str:
-    """Why the PR is a definite no, or nothing."""
+    """Returns why the PR is a definite no, or ""."""
     touched = [path for file in files for path in (file.path, file.old_path)]
     for pattern in patterns:
         kind, _, argument = pattern.partition(":")
@@ -67,7 +67,7 @@ def may_hold_multiline_string(source: str) -> bool:
 
 
 def _only_reindents(file: FileDiff) -> bool:
-    """Space inside a line is left alone: it may be in a string."""
+    """A change of space inside a line does not count as reindenting, since it may be in a string."""
     is_free_form = PurePosixPath(file.path).suffix.lower() in _FREE_FORM and not _TEST_DATA.search(file.path)
     if file.status != "modified" or file.binary or file.mode_changed or not is_free_form:
         return False

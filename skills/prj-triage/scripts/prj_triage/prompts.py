@@ -46,7 +46,7 @@ def _comment_task(agent: Agent, pull: PullRequest, comment: Comment, text: Comme
 def ask_about_pr(
     agent: Agent, pull: PullRequest, files: Sequence[FileDiff], titles: Mapping[int, str]
 ) -> tuple[str, str]:
-    """A model never says definite-no: that can set a contributor's work aside, so it takes a maintainer's pattern."""
+    """A model's definite-no becomes needs-review: only a maintainer's pattern may set a contributor's work aside."""
     ours = _words(pull.title)
     nearest = sorted(titles, key=lambda number: (-len(ours & _words(titles[number])), number))[:_SHOWN_TITLES]
     values = {

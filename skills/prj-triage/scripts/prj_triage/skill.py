@@ -66,7 +66,7 @@ def _step(
     pr_dir: Path,
     earlier: Mapping[str, Record] | None = None,
 ) -> Triaged:
-    """`earlier` are the mode's own records, which spare a model the same question after each push."""
+    """`earlier` holds the mode's own records, so that the model is not asked again after each push."""
     known = read_triaged(pr_dir) | {name: each for name, each in (earlier or {}).items() if each.get("by") == "model"}
     sorter = CommentSorter(agent, pull, by_hand=True, was_verified=verified_ids(pr_dir))
     return sort_comments(pull, sorter, maintainers, known, (), afresh=True)
@@ -75,7 +75,7 @@ def _step(
 def _triage_pr(
     entry: PrEntry, pull: PullRequest, comments: Triaged, classification: str, rationale: str, *, has_others: bool
 ) -> Outcome:
-    # Evidence of the last round goes, so that none of it can be mistaken for this round's.
+    # Delete the last round's evidence, so that it cannot be mistaken for this round's.
     files = dict.fromkeys(artifacts.ALL) | comments.files
     files[artifacts.TRIAGE] = _artifact(pull, {"classification": classification, "rationale": rationale}, comments)
     return Outcome(
@@ -95,7 +95,7 @@ def _triage_pr(
 def _by_rules(
     patterns: Sequence[str], pull: PullRequest, change: Change, comments: Triaged, titles: Mapping[int, str]
 ) -> tuple[str, str] | None:
-    if not change.files and joins_history(change.mirror, change.head, change.base):  # a back-merge needs no diff
+    if not change.files and joins_history(change.mirror, change.head, change.base):  # a back-merge may have no diff
         patterns = [each for each in patterns if each != "empty-diff"]
     has_multiline_string = pr_rules.is_whitespace_only(change.files) and any(
         pr_rules.may_hold_multiline_string(change.mirror.read_text(change.head, file.path) or "")
@@ -106,7 +106,7 @@ def _by_rules(
         return "definite-no", why
     if comments.claims:
         return "actionable", f"Its comments make {plural(len(comments.claims), 'claim')} to check."
-    title = pull.title[:200].casefold()  # as the queue keeps it
+    title = pull.title[:200].casefold()  # truncated as in the queue
     twin = next((number for number, other in titles.items() if other.casefold() == title), None)
     return ("possible-duplicate", f"PR {twin} has the same title.") if twin else None
 
@@ -127,7 +127,7 @@ def _triage_new_comments(folder: Path, entry: PrEntry, pull: PullRequest, commen
     files = dict(comments.files)
     if earlier := artifacts.read_current(folder / artifacts.TRIAGE, pull.head_sha):
         files[artifacts.TRIAGE] = _artifact(pull, earlier.fields, comments)
-    # Before the review the pending action stands: the review goes on to the claims by itself.
+    # Before the review, keep the pending action: the review moves on to the claims by itself.
     reroutes = comments.has_changed_claims and entry.phase in AFTER_REVIEW
     return Outcome(
         f"{plural(len(comments.records), 'comment')} sorted, {plural(len(comments.claims), 'claim')}",
@@ -146,7 +146,7 @@ def _resuming_at_claims(entry: PrEntry, comments: Triaged) -> PrEntry:
 
 
 def _caught_up(current: PrEntry, begun: PrEntry) -> PrEntry:
-    """If a sweep read the PR again meanwhile, its count stands."""
+    """Resets the count of new comments, unless a sweep has reread the PR meanwhile."""
     return current.with_progress(new_comments=0) if current.seen.fingerprint == begun.seen.fingerprint else current
 
 

@@ -1,4 +1,4 @@
-"""Who sorts a comment: the rules where they are sure, else an earlier answer, else the model."""
+"""Classifies a comment by the rules where they are certain, else by an earlier answer, else by the model."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ MOST_ASKED = 25  # in one pass, so that one long discussion cannot spend the day
 
 
 class CommentSorter:
-    """By hand, the model is also asked about comments that the rules have sorted before."""
+    """With `by_hand`, the model is also asked about comments that the rules classified earlier."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class CommentSorter:
         left_behind: Memory | None = None,
     ) -> None:
         self._left_behind = left_behind  # the answers of an agent that stopped before its last task
-        self._was_verified = was_verified  # a bug that was shown is tried again, whatever its thread looks like
+        self._was_verified = was_verified  # a verified bug is retested, whatever the state of its thread
         self._agent = agent
         self._pull = pull
         self._by_hand = by_hand

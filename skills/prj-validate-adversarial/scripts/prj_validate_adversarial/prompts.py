@@ -1,4 +1,4 @@
-"""Asking a model to attack a fix that the machine has passed. It is not shown the planner's reasoning."""
+"""Asks a model to attack a fix that passed the automatic checks. It is not shown the planner's reasoning."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ SCHEMA = schemas.record(
 def attack(
     agent: Agent, pull: PullRequest, change: Change, claim: Claim, proof: Proof
 ) -> tuple[list[ItemResult], bool]:
-    """Its findings, and whether it asks for a person."""
+    """Returns the model's findings, and whether it asks for a person."""
     budget = agent.context_chars
     prompt = templates.render(
         templates.assets_of(__file__),
@@ -47,7 +47,7 @@ def attack(
 
 
 def incomplete(answer: Answer) -> str | None:
-    """A rejection stands on any one item. A pass must speak to all six."""
+    """A rejection may rest on any one item. A pass needs a finding on all six."""
     judged = {finding["item"] for finding in answer["findings"] if finding["finding"].strip()}
     missing = [item for item in ITEMS if item not in judged]
     return (

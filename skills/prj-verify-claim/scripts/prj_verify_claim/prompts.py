@@ -1,4 +1,4 @@
-"""Asking a model for a reproduction. Its test is run before the answer is accepted, so a retry is told what went wrong."""
+"""Asks a model for a reproduction. Its test is run before the answer is accepted, so a retry gets the error."""
 
 from __future__ import annotations
 

@@ -79,12 +79,12 @@ def _render(template: str, case: Case, claim: Claim, trial: Trial) -> str:
 
 
 def _proven_path(claim: Claim) -> str:
-    """It outlives the claim, which triage makes afresh after a push."""
+    """A separate file, so that the test outlives the claim, which triage recreates after a push."""
     return f"{claim_dir(claim.id)}/proven.json"
 
 
 def _investigate(case: Case, claim: Claim, pr_dir: Path) -> Trial:
-    """A test that reproduced the claim on an earlier head goes first."""
+    """First tries the test that reproduced the claim on an earlier head, if there is one."""
     proven = read_json(pr_dir / _proven_path(claim)) or {}
     earlier = from_json(Reproduction, proven["test"]) if proven.get("claim") == digest(claim.report.text) else None
     tests = case.tests_with(trusted=claim.report.trusted)
@@ -102,14 +102,14 @@ def _investigate(case: Case, claim: Claim, pr_dir: Path) -> Trial:
 
 
 def _try_afresh(agent: Agent, request: ReproductionRequest) -> Trial:
-    """The comment's own tests go first, and a model is asked only when they show nothing."""
+    """Tries the comment's own tests first, and asks a model only when they show nothing."""
     trials = [Trial(Shown.UNTESTED, detail="it holds no test to run, and no model is set up to write one")]
     for test in reproductions(request.claim, request.project):
         trials.append(request.attempt(test))
         if trials[-1].shown is Shown.REPRODUCED:
             break
     best = min(trials, key=lambda trial: list(Shown).index(trial.shown))
-    if best.shown is Shown.PASSES:  # it may be a control, beside a test that could not be run
+    if best.shown is Shown.PASSES:  # it may only be a control for a test that could not be run
         could_not_run = (each for each in trials if each.shown is Shown.UNUSABLE and each.output)
         best = next((each for each in could_not_run if each.test and each.test.form != "call"), best)
     if agent.enabled and best.shown in (Shown.UNTESTED, Shown.UNUSABLE, Shown.TRANSCRIPT):
@@ -138,7 +138,7 @@ def _with_result(claim: Claim, trial: Trial, note: str) -> Claim:
 
 
 def _deserves_reply(written_at: str, trial: Trial) -> bool:
-    """The verdict tells of the rest. These two would leave the reporter wondering what was run."""
+    """Only these two results need a reply that shows what was run. The verdict comment covers the others."""
     return (
         trial.shown in (Shown.PASSES, Shown.ALSO_ON_BASE)
         and clock.now() - clock.parse(written_at) <= _TOO_OLD_TO_ANSWER
