@@ -1,7 +1,7 @@
-"""Whether another revision does everything that a PR does. This is the one rule behind "a duplicate" and "no longer needed".
+"""Whether another revision does everything that a PR does: the one rule for "duplicate" and "no longer needed".
 
-The PR's change is cut into parts, a statement each. A part is accounted for when the other revision has the same edit,
-or when undoing it fails a test that the other revision passes.
+The PR's change is cut into parts of one statement each. A part is accounted for when the other revision has the same
+edit, or when undoing it fails a test that the other revision passes.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ Fails = Callable[[str], bool]  # given a tree: whether it fails a test that both
 Lines = Sequence[bytes]
 
 _MOST_FILES, _MOST_RUNS, _MOST_STATEMENTS = 300, 16, 30
-_ALIKE = 0.6  # from this likeness, a new statement is an edit of an old one; below it, each is a part of its own
+_ALIKE = 0.6  # at this similarity or above, a new statement is an edit of an old one, not a separate part
 _CONTINUES = re.compile(rb"\s*(?:$|[{}\])]|(?:else|elif|elsif|except|catch|rescue|finally|end)\b)")
 _PREAMBLE = re.compile(r"$|(?:import|from|package|use|using)\b")  # the heading of a hunk among a file's imports
 
@@ -39,9 +39,9 @@ class Part:
 def first_unaccounted(
     mirror: Mirror, start: str, end: str, other: str, fails: Fails | None, *, ignored: Collection[str] = ()
 ) -> str:
-    """The place of the first part of `start`..`end` that `other` is not shown to do, or nothing.
+    """Returns the location of the first part of `start`..`end` that `other` is not shown to do, or "".
 
-    Changelogs need no account, and nor do the `ignored` files, for which the caller answers.
+    Changelogs are skipped, and so are the `ignored` files, which the caller has already accounted for.
     """
     differing = set(mirror.changed_paths(end, other))
     files = [path for path in mirror.changed_paths(start, end) if path in differing and path not in ignored]
@@ -57,7 +57,7 @@ def first_unaccounted(
 
 
 def files_holding(mirror: Mirror, revision: str, files: Iterable[str], tests: Collection[str]) -> set[str]:
-    """Those of the files that name one of these tests. Where a runner names no tests, that is all of them."""
+    """Returns the files that mention one of these tests, or all of them if the runner reports no test names."""
     names = set(map(short_name, tests))
 
     def holds(path: str) -> bool:
@@ -110,7 +110,7 @@ def _parts(mirror: Mirror, start: str, end: str, other: str, path: str) -> Itera
 
 
 def _related_hunks(of_parts: Sequence[Hunk]) -> Iterator[list[Hunk]]:
-    """Each hunk, each function's hunks, and those with the imports, wherever that is more than one part.
+    """Yields groups of several parts: a hunk, a function's hunks, and a function's hunks plus the imports.
 
     These are undone whole as well, since a file may not compile with half of a change undone, which fails every test.
     """
@@ -125,7 +125,7 @@ def _related_hunks(of_parts: Sequence[Hunk]) -> Iterator[list[Hunk]]:
 
 
 def _edits(removed: Lines, added: Lines) -> Iterator[tuple[int, int, Lines]]:
-    """One hunk's statements, each as the start and length of its added lines, and the lines that they replace."""
+    """Yields each statement of a hunk as the start and length of its added lines, and the lines that they replace."""
     old, new = _statements(removed), _statements(added)
     starts = list(accumulate(map(len, new), initial=0))
 
@@ -144,7 +144,7 @@ def _edits(removed: Lines, added: Lines) -> Iterator[tuple[int, int, Lines]]:
 
 
 def _statements(lines: Lines) -> list[list[bytes]]:
-    """Each line with those that are indented under it, and the rest of its block: brackets, `else` and the like."""
+    """Groups lines into statements: a line, those indented under it, and any closing brackets, `else` and the like."""
     found: list[list[bytes]] = []
     for line in lines:
         if found and found[-1][0].strip() and (_CONTINUES.match(line) or _depth(line) > _depth(found[-1][0])):
@@ -182,6 +182,6 @@ def _overlap(first: Hunk, second: Hunk) -> bool:
 
 
 def _holds(lines: Lines, run: Lines) -> bool:
-    """Indentation can carry meaning, so only trailing space and blank lines are ignored."""
+    """Whether `run` occurs in `lines`, ignoring trailing space and blank lines but not indentation."""
     whole, wanted = (b"".join(b"\n" + line.rstrip() for line in each if line.strip()) for each in (lines, run))
     return wanted + b"\n" in whole + b"\n"

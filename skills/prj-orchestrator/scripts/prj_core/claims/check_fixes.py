@@ -1,4 +1,4 @@
-"""Mending what a project's linters, formatters and type checkers say of a PR: by their own fixers, else by the model."""
+"""Fixing what a project's linters, formatters and type checkers report on a PR, with their fixers or the model."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Mended(NamedTuple):
 
 
 def mend_checks(case: Case, ci_output: str = "", only: Collection[str] = ()) -> Mended | None:
-    """None when no check that matters fails here: one that CI enforces, or that `ci_output` names.
+    """Returns None unless a check fails here that CI enforces or that `ci_output` names.
 
     With `only`, complaints about other files are left as they are. Raises NotRepaired.
     """
@@ -78,7 +78,7 @@ def _matters(case: Case, check: Check, ci_output: str) -> bool:
 
 
 def _judged(case: Case, only: frozenset[str], revision: str) -> list[Judged]:
-    """As the review would judge the PR, were this its head."""
+    """Runs the checks as the review would if `revision` were the PR's head."""
     if revision != case.change.head:
         commit = case.mirror.scratch_commit(revision, case.change.head)
         case = replace(case, change=Change(case.mirror, case.change.base, commit))

@@ -1,4 +1,4 @@
-"""The six items, and how findings on them add up to a verdict. No I/O."""
+"""The six items of the adversarial checklist, and how their results add up to a verdict. No I/O."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class ItemResult:
 
 
 def gate(findings: Sequence[ItemResult], earlier_rejections: int, *, asks_for_a_person: bool = False) -> Gate:
-    """Reject by default: a pass needs each of the machine's items to have been checked, and nothing to have failed."""
+    """Rejects by default: a pass needs every machine item to have been checked, and nothing to have failed."""
     checked = {finding.item for finding in findings if finding.by == "machine"}
     if checked >= set(MACHINE_ITEMS) and all(finding.passes for finding in findings):
         return Gate.PASS
@@ -35,7 +35,7 @@ def unjudged(findings: Sequence[ItemResult]) -> tuple[str, ...]:
 
 
 def doubt_about_test(claim: Claim, findings: Sequence[ItemResult]) -> str:
-    """Why a model's test should no longer count as proof of a bug. `claim` has this rejection already."""
+    """Returns why a model's test no longer proves a bug, or "". `claim` must already include this rejection."""
     if not claim.test.by_model:
         return ""
     opposed = [set(rejection.opposed_by) for rejection in claim.validation.rejections]

@@ -43,7 +43,7 @@ class ClaimSet:
             ) from None
 
     def due(self, stage: Stage, reopens: Callable[[Claim], bool] = lambda claim: False) -> Claim | None:
-        """Someone who brings a model by hand may also take up a claim that ended for want of one."""
+        """Returns the next claim at this stage. A manual run with a model may also reopen one that lacked a model."""
         waiting = [claim for claim in self.claims if claim.stage is stage]
         ended = [claim for claim in self.claims if self._may_reopen and claim.stage is Stage.DONE and reopens(claim)]
         return next(iter(waiting + ended), None)
@@ -55,7 +55,7 @@ class ClaimSet:
         return Outcome(f"no claim is waiting to {stage}", "idle", step=step, advice=advice)
 
     def replan_unless_in(self, mirror: Mirror, claim: Claim) -> Outcome | None:
-        """A fix lives only in the mirror, which the operator may delete at any time."""
+        """Sends the claim back to planning if its fix is gone. The operator may delete the mirror at any time."""
         if claim.fix.commit and mirror.resolve([claim.fix.commit]):
             return None
         note = "Reproduced. Its fix is no longer in the mirror, so it is planned again."
@@ -63,7 +63,7 @@ class ClaimSet:
         return self.conclude(replace(claim, stage=Stage.PLAN, note=note, fix=fix, validation=validation), {})
 
     def conclude(self, claim: Claim, pages: Pages, *, sharing: Sequence[Claim] = (), **result: Any) -> Outcome:
-        """`sharing` are other claims that its fix settles too."""
+        """Builds the outcome for the claim's new state. `sharing` lists other claims that its fix settles too."""
         step, advice = route(self.entry, with_claims(self.claims, claim, *sharing), read_stored(self.folder))
         return Outcome(
             f"{claim.id}: {claim.note}",
@@ -74,7 +74,7 @@ class ClaimSet:
         )
 
     def files(self, changed: Mapping[Claim, Pages]) -> dict[str, str | bytes | None]:
-        """All four summaries are made afresh each time, so none can outlive the claim that it spoke of."""
+        """Regenerates all four summaries each time, so that none describes a claim that is out of date."""
         claims = [claim for claim in with_claims(self.claims, *changed) if claim.verdict]
         written = {
             f"{claim_dir(claim.id)}/{name}": text for claim, pages in changed.items() for name, text in pages.items()
@@ -98,7 +98,7 @@ def open_claims(ctx: Context, request: Request) -> ClaimSet:
 
 
 def share_fix(case: Case, claim: Claim, fixed: Claim) -> Claim | None:
-    """The claim as settled by the fix on offer for another, if its test passes with that. One bug gets one fix PR."""
+    """Returns `claim` as settled if its test passes with `fixed`'s fix, so that one bug gets one fix PR."""
     if not (claim.test.ids and fixed.has_fix_on_offer and case.mirror.resolve([fixed.fix.commit])):
         return None
     tests = case.tests_with(trusted=claim.report.trusted and fixed.report.trusted)
@@ -160,10 +160,12 @@ def summary_fields(claims: Sequence[Claim]) -> dict[str, dict[str, Any] | None]:
 def route(
     entry: PrEntry, claims: Sequence[Claim], pull: PullRequest | None = None
 ) -> tuple[Step | None, Advice | None]:
-    """Questions wait until every claim has ended, so that one open point holds up no fix, and one ack answers all."""
+    """Returns the next step, or a question. Questions wait until all claims end, so none delays a fix and one ack
+    answers all.
+    """
     asks_about_claims = entry.question.advice is not None and entry.question.advice.cause in (AMBIGUITY, ESCALATION)
     if entry.phase not in AFTER_REVIEW and not asks_about_claims:
-        return None, None  # started by hand: what was pending still is
+        return None, None  # run by hand, so the pending step stays as it is
     step = next_step(claims)
     questions = [question for question in open_questions(claims, pull) if question[0] not in entry.question.acked]
     if step != TO_DECISION or not questions:

@@ -48,7 +48,7 @@ def read_triaged(pr_dir: Path) -> dict[str, Record]:
 
 
 def has_approval_since(comment: Comment, pull: PullRequest) -> bool:
-    """By its own author. That includes an approval's own words, and the comments that came with it."""
+    """Whether the comment's author has approved since. An approval's own text and inline comments count as approved."""
     later = pull.comments[pull.comments.index(comment) :]
     return bool(comment.author.login) and any(
         each.review_state == "APPROVED" and each.author.login == comment.author.login for each in later
@@ -56,7 +56,7 @@ def has_approval_since(comment: Comment, pull: PullRequest) -> bool:
 
 
 def is_dropped(comment: Comment, pull: PullRequest) -> bool:
-    """Whether its words alone no longer count against the PR. A test in it can still be run."""
+    """Whether the comment's text alone no longer counts against the PR. A test in it can still be run."""
     return comment.resolved or comment.outdated or has_approval_since(comment, pull) or is_withdrawn(comment, pull)
 
 

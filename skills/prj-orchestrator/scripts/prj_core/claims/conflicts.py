@@ -1,4 +1,4 @@
-"""Resolving a true conflict. The model is shown what both sides meant, and its answer must keep what both do."""
+"""Resolving a real merge conflict. The model sees what both sides intended, and must keep the behaviour of both."""
 
 from __future__ import annotations
 
@@ -84,13 +84,13 @@ def _side(change: Change, tip: str, files: Sequence[str], room: int) -> dict[str
 
 
 def _ancestor(change: Change, files: Sequence[str], room: int) -> list[Excerpt]:
-    """Around the PR's edits, since every conflict lies in one."""
+    """Returns the merge base's code around the PR's edits, since every conflict lies in one of them."""
     focus = {each.old_path: [hunk.old_start for hunk in each.hunks] for each in change.files if each.path in files}
     return excerpts_at(change.mirror, change.fork_point, focus, room)
 
 
 def _lost_words(change: Change, tree: str, files: Sequence[str]) -> tuple[list[str], ...]:
-    """Those that a side added, and the resolution did not. A hint, for where no call shows the loss."""
+    """Returns the words that each side added and the resolution lacks: a hint at losses that no call reveals."""
     ancestor, merged, *sides = (
         Counter(word for path in files for word in re.findall(r"\w+", change.mirror.read_text(each, path) or ""))
         for each in (change.fork_point, tree, change.head, change.base)
@@ -134,12 +134,12 @@ def _failure(result: SuiteResult, name: str) -> str:
 
 
 def _check_suite(tests: PullTests, tree: str) -> None:
-    """What either side has must still pass, unless the other side removed it."""
+    """Raises unless every test that passes on either side still passes, apart from those that one side removed."""
     change = tests.change
     result, base, head, origin = map(tests.suite, (tree, change.base, change.head, change.fork_point))
     if not result.passed:
         raise Unusable("no test passes with it")
-    # A step that fails on the PR already, such as a linter, is the next repair's business.
+    # A step that already fails on the PR, such as a linter, is left for the next repair.
     excused = {*base.failed, *(name for name in head.failed if name.startswith(STEP))}
     if broken := [name for name in result.failed if name not in excused]:
         if own := [name for name in broken if name in head.failed]:

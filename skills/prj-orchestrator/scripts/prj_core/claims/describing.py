@@ -1,4 +1,4 @@
-"""What a fix is about, in names taken from the code and its run. No one's prose is among them."""
+"""Describing a fix with names taken from the code and its test run, never from anyone's prose."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _EXCEPTION = re.compile(r"\b(?!Assertion)([A-Z]\w{1,40}(?:Error|Exception)):", r
 class FixSubject(NamedTuple):
     file: str = ""
     function: str = ""
-    exception: str = ""  # what the test met without the fix
+    exception: str = ""  # what the test raised without the fix
     undoes_the_pr: bool = False
 
     @property
@@ -45,7 +45,7 @@ def describe_fix(change: Change, fixed: str, failure: str) -> FixSubject:
 
 
 def _enclosing(lines: list[str]) -> str:
-    """The definition that holds the last line."""
+    """Returns the name of the definition that encloses the last line."""
     depth = 1000
     for line in reversed(lines):
         if line.strip() and not line.lstrip().startswith(")") and (indent := len(line) - len(line.lstrip())) < depth:

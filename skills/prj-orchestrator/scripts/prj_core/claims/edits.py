@@ -56,7 +56,7 @@ class Draft:
 
 
 def read_plain_file(mirror: Mirror, revision: str, path: str) -> bytes | None:
-    """Writing over a link, a submodule or a folder, or below a file, would replace it."""
+    """Raises Unusable for a link, a submodule, a folder or a path below a file, since writing would replace it."""
     parts = path.split("/")
     for depth in range(1, len(parts) + 1):
         mode = mirror.git("ls-tree", revision, "--", "/".join(parts[:depth]))[:3]
@@ -68,7 +68,7 @@ def read_plain_file(mirror: Mirror, revision: str, path: str) -> bytes | None:
 
 
 def replace_lines(draft: Draft, path: str, old: Sequence[str], new: Sequence[str], near: int | None = None) -> None:
-    """`near` is a line number, which settles only between places that match."""
+    """`near` is a line number, used only to choose between several matches."""
     source = draft.existing(path)
     starts = source.find(old)
     if len(starts) > 1 and near is not None and near - 1 in starts:

@@ -34,14 +34,14 @@ class Excerpt:
 
 
 def stable_output(output: str, limit: int = 6000) -> str:
-    """Without timings and addresses: an answer is reused by its prompt, and a comment is not edited for nothing."""
+    """Strips timings and addresses, which would otherwise defeat the answer cache and cause needless comment edits."""
     for pattern, replacement in _VARYING:
         output = pattern.sub(replacement, output)
     return cut(re.sub(r"([=_-])\1{9,}", r"\1\1\1", output).strip(), limit)
 
 
 def excerpts(change: Change, claim: Claim, budget: int, first: Sequence[str] = ()) -> list[Excerpt]:
-    """The head's code, likeliest first: whole files where they fit, and otherwise the lines around the changes."""
+    """Returns the head's code, most relevant first: whole files if they fit, or else the lines around the changes."""
     focus: dict[str, list[int]] = {path: [] for path in first}
     if claim.report.file:
         focus.setdefault(claim.report.file, []).append(claim.report.line or 1)

@@ -1,4 +1,4 @@
-"""Every fix PR that was proposed for a PR, on any head, in prs/<n>/offers.json. It is how a declined fix is known again."""
+"""Every fix PR proposed for a PR, on any head, in prs/<n>/offers.json, so that a declined fix is recognised."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ OFFERS_FILE = "offers.json"
 
 @dataclass(frozen=True)
 class OfferedFix:
-    key: str  # of its write
+    key: str  # the key of the write that opens its PR
     claim_id: str
     claim_digest: str
     head_sha: str
@@ -34,7 +34,7 @@ class OfferedFix:
 
 
 def fingerprint(files: Sequence[FileDiff]) -> str:
-    """Names a change by the lines that it removes and adds, wherever they have moved to."""
+    """Hashes a change by the lines that it removes and adds, ignoring their line numbers."""
     return digest([(file.path, [line for _, line in file.removed], [line for _, line in file.added]) for file in files])
 
 
@@ -49,7 +49,7 @@ class FixHistory:
         self._tracked = {fix.url: fix for fix in entry.related.fix_prs}
 
     def pull_of(self, offer: OfferedFix) -> FixPr | None:
-        """As the last sweep saw it, or else as it was when we opened it."""
+        """Returns the offer's fix PR as the last sweep saw it, or else as it was when we opened it."""
         receipt = self.receipts.get(offer.key)
         if receipt is None or receipt.number is None:
             return None
@@ -62,7 +62,7 @@ class FixHistory:
 
     @property
     def declined(self) -> list[OfferedFix]:
-        """Closing a fix PR that a later one has replaced is tidying, and declines nothing."""
+        """The offers whose PR was closed. Closing one that a later fix PR replaced does not count as declining."""
         latest = {offer.claim_id: (offer, pull) for offer, pull in self.opened}
         return [offer for offer, pull in latest.values() if pull.state == "CLOSED"]
 
@@ -70,14 +70,17 @@ class FixHistory:
         return [(offer, pull) for offer, pull in self.opened if offer.claim_id == claim.id and pull.state == "OPEN"]
 
     def track(self, entry: PrEntry) -> PrEntry:
-        """Has discover watch each fix PR that was opened."""
+        """Adds each opened fix PR to the entry, so that sweeps watch it."""
         known = {fix.url for fix in entry.related.fix_prs}
         return entry.with_related(
             fix_prs=(*entry.related.fix_prs, *(pull for _, pull in self.opened if pull.url not in known))
         )
 
     def file_declining(self, claims: Sequence[Claim]) -> dict[str, str | bytes | None]:
-        """Given the claims as they were on offer. One that shared a closed fix PR must not bring its own after a push."""
+        """Records which claims shared a closed fix PR, so that none is offered its own after a push.
+
+        `claims` must be as they were while the fix was on offer.
+        """
         offers = []
         for offer in self.all:
             pull = self.pull_of(offer)

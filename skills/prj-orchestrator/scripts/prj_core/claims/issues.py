@@ -1,4 +1,4 @@
-"""Whether a PR fixes the issue that it says it does, by that issue's own reproduction. Its text is a stranger's."""
+"""Whether a PR fixes the issue that it claims to, by running the issue's reproduction, which is untrusted text."""
 
 from __future__ import annotations
 
@@ -29,10 +29,10 @@ _MOST_TRIED = 3
 
 
 class IssueResult(StrEnum):
-    FIXED = "fixed"  # the base shows the bug, and the PR gives what is wanted
-    NOT_FIXED = "not-fixed"  # the PR shows it
-    FIXED_ON_BASE = "fixed-on-base"  # the base showed it when the PR was begun, and now gives what is wanted
-    NOT_ON_BASE = "not-on-base"  # the base gives what is wanted, and was not seen to have had the bug
+    FIXED = "fixed"  # the base shows the bug, and the PR gives the expected result
+    NOT_FIXED = "not-fixed"  # the PR shows the bug
+    FIXED_ON_BASE = "fixed-on-base"  # the fork point showed the bug, and the base now gives the expected result
+    NOT_ON_BASE = "not-on-base"  # the base gives the expected result, and was never seen to have the bug
     UNSETTLED = "unsettled"  # the base shows it, and the PR gives something else or cannot be run
     UNTRIED = "untried"  # the issue has no code that shows a bug here
 
@@ -55,12 +55,13 @@ def try_issue(case: Case, issue: Issue) -> IssueTrial:
     with suppress(NotAllowed):
         for between in _reproductions(case, issue):
             found.append(IssueTrial(issue.number, *_try(case.change, between)))
-    # Where one test of an issue is mended and another not, the other may be a wish or a mistake.
+    # Take the best result: if one of an issue's tests is fixed and another is not, the other may be a feature request
+    # or a mistake.
     return min(found, key=lambda each: list(IssueResult).index(each.result))
 
 
 def fails_issue(case: Case, issue: Issue, before: str, *fixes: str) -> Fails | None:
-    """The issue's reproduction as a test of a tree, where it shows the bug on `before` and on none of `fixes`."""
+    """Returns the issue's reproduction as a test of a tree, if it shows the bug on `before` and passes on `fixes`."""
     with suppress(NotAllowed):
         for between in _reproductions(case, issue):
             if _shows_the_bug(between, before) and all(between(before, fix).shown is Shown.PASSES for fix in fixes):
@@ -69,7 +70,7 @@ def fails_issue(case: Case, issue: Issue, before: str, *fixes: str) -> Fails | N
 
 
 def _reproductions(case: Case, issue: Issue) -> Iterator[Callable[..., Trial]]:
-    """Each runs one of the issue's snippets on two revisions."""
+    """Yields a function for each of the issue's snippets, which runs it on two revisions."""
     body = f"{issue.title}\n\n{issue.body}"
     text, tests = parse_comment(body), case.tests_with(trusted=case.trusts(issue.author))
     if text.flag or not (text.blocks or re.search("`|>>>|    ", body)) or not tests.runner_if_allowed:
