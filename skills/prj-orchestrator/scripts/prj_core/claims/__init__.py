@@ -32,7 +32,7 @@ class ClaimVerdict(StrEnum):
 
 
 class Gate(StrEnum):
-    """What the adversarial check made of the claim's latest fix."""
+    """The adversarial check's verdict on the claim's latest fix."""
 
     ESCALATE = "escalate"
     REJECT = "reject"
@@ -50,7 +50,7 @@ class Delivery(StrEnum):
 
 @dataclass(frozen=True)
 class Rejection:
-    """A fix that did not hold up. The planner is shown it, and does not propose it again."""
+    """A fix that failed validation. The planner is shown it, so that it is not proposed again."""
 
     fingerprint: str
     patch: str
@@ -83,7 +83,7 @@ class ClaimTest:
     exists: bool = False  # the comment names a test of the project's, so no file is added
     ids: tuple[str, ...] = ()  # those that fail on the head; when empty, whatever `command` fails
     passes_on_base: bool = False
-    whole_file: str = ""  # where `path` is a test file of the project's, to which `source` is added
+    whole_file: str = ""  # the whole file with `source` added, if `path` is one of the project's test files
 
     @property
     def files(self) -> dict[str, bytes | None]:
@@ -103,7 +103,7 @@ class PlannedFix:
 
 @dataclass(frozen=True)
 class Validation:
-    """What the adversarial check made of the fixes so far."""
+    """The adversarial check's results for the fixes so far."""
 
     gate: Gate | None = None
     checks: tuple[str, ...] = ()  # what it established, a sentence each
@@ -115,7 +115,7 @@ class Validation:
 
 @dataclass(frozen=True)
 class Offer:
-    """How a proven fix was put to the contributor."""
+    """How a proven fix was offered to the contributor."""
 
     delivery: Delivery | None = None
     url: str = ""
@@ -192,7 +192,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Advance:
-    """What one step made of a claim."""
+    """The result of running one step on a claim."""
 
     claim: Claim
     pages: Mapping[str, str | None]  # an artifact's name -> its text about this claim, or None to remove that
@@ -229,7 +229,7 @@ def load_claims(pr_dir: Path, head_sha: str | None) -> list[Claim]:
 
 
 def verified_ids(pr_dir: Path) -> set[str]:
-    """Of the claims that were reproduced on any head."""
+    """Returns the ids of the claims that were reproduced on any head."""
     return {path.parent.name for path in pr_dir.glob("claims/*/proven.json")}
 
 

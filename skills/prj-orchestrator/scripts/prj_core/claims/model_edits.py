@@ -25,7 +25,7 @@ class NotRepaired(Exception):
 
 
 def ask_for_edits(case: Case, template: str, prove: Callable[[Answer], T], **values: Any) -> T:
-    """What `prove` makes of the answer. When that raises Unusable, the model is told why. Raises NotRepaired."""
+    """Returns `prove(answer)`. If that raises Unusable, the model is told why and retries. Raises NotRepaired."""
     proven: list[T] = []
 
     def check(answer: Answer) -> str | None:

@@ -1,4 +1,4 @@
-"""What the fix's diff shows without being run. No I/O."""
+"""Objections to a fix that can be read from its diff, without running it. No I/O."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _SECRET = re.compile("|".join(SECRET_PATTERNS.values()))
 def objections(files: Sequence[FileDiff], *, is_tidying: bool = False) -> Iterator[ItemResult]:
     """`files` is the fix alone, without the claim's own test.
 
-    Tidying, such as formatting or a rename, turns no test green. So it may reach into tests, and be of any size.
+    Tidying, such as formatting or a rename, is not meant to make a test pass, so it may edit tests and be any size.
     """
     for file in files:
         if paths.is_ci_config(file.path) or paths.is_ci_config(file.old_path):
@@ -52,6 +52,6 @@ def _knows_of_tests(file: FileDiff) -> int | None:
 
 
 def _weakening(file: FileDiff, *, is_tidying: bool) -> Weakening | None:
-    """A formatter rewrites conftest.py and skip markers too. The run of the suite shows a test that is then lost."""
+    """Tidying may rewrite conftest.py and skip markers. Running the suite still catches any test that is lost."""
     found = find_weakenings([file])
     return next((each for each in found if not (is_tidying and paths.is_source(each.file))), None)

@@ -1,4 +1,4 @@
-"""The proof of a fix, by running it. The pipeline and all three modes ask here, and no model can overrule it."""
+"""Proving a fix by running it. The pipeline and all three modes use this, and no model can overrule it."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Proof:
     files: Sequence[FileDiff]  # the fix, without that test
     results: Sequence[ItemResult]
     broken: tuple[str, ...] = ()  # the project's tests that pass without the fix, and not with it
-    mended: tuple[str, ...] = ()  # and the other way round
+    mended: tuple[str, ...] = ()  # those that fail without the fix, and pass with it
 
     @property
     def objection(self) -> str:
@@ -47,12 +47,11 @@ def prove_fix(
     commands: Sequence[str] = (),
     is_tidying: bool = False,
 ) -> Proof:
-    """Cheapest first, and no further than the first check that fails. `before` is a commit, `after` a commit or a tree.
+    """Runs the checks, cheapest first, up to the first failure. `before` is a commit; `after` is a commit or a tree.
 
-    Every fix must break nothing, pass the checks that CI enforces on `pull`, and leave CI alone;
-    tests too, unless it `is_tidying`.
-    With `test`, that must fail before it and pass after,
-    and need every hunk. `own_tests` are other test files that it may add, and `commands` must pass with it.
+    Every fix must break nothing, pass the checks that CI enforces on `pull`, and not edit CI. Unless `is_tidying`, it
+    must not edit tests either. If given, `test` must fail before the fix, pass after it, and need every hunk.
+    `own_tests` are other test files that the fix may add, and `commands` must pass with it.
     """
     mirror = tests.change.mirror
     added = {path: mirror.read_file(after, path) for path in own_tests} | (test.files if test else {})
@@ -100,7 +99,7 @@ class _Trial:
         return ItemResult("test_validity", True, finding)
 
     def _harm_to_neighbours(self, result: SuiteResult) -> ItemResult:
-        """The test shares its file with the project's own. The suite can say more of them, if it runs them."""
+        """Explains failures among the project's tests in the claim test's file, using the suite's result if it can."""
         if not (by_suite := self.no_regressions()).passes:
             return by_suite
         change = compare(self._red, result)
@@ -112,7 +111,7 @@ class _Trial:
         return ItemResult("test_validity", False, "With the fix in place, a check that should pass does not.")
 
     def passes_enforced_checks(self) -> ItemResult | None:
-        """With the test that it adds. None where no enforced check covers its files."""
+        """Checks the fix together with the test that it adds. Returns None if no enforced check covers its files."""
         if not (judged := self._judged(self._before, self._after)):
             return None
         if rejecting := [each for each in judged if each.errors]:
@@ -123,7 +122,7 @@ class _Trial:
         return ItemResult("regressions", True, " ".join(dict.fromkeys(sentences)))
 
     def _judged(self, before: str, after: str) -> list[Judged]:
-        """Merged into the base, as CI has them."""
+        """Runs the checks on both revisions merged into the base, as CI would."""
         return judge_fix(self._tests, self._pull, self._merged(before) or before, self._merged(after) or after)
 
     def no_regressions(self) -> ItemResult:
@@ -162,7 +161,7 @@ class _Trial:
         return check_scope(self._mirror, self._start, self._after, self.files, self._fails)
 
     def _fails(self, tree: str) -> bool:
-        """A hunk may be there to keep another test passing, or a linter, so those are asked before it is called spare."""
+        """Runs the linters and the suite too, since a hunk may be needed only to keep one of those passing."""
         if not self._is_green(self._run_test(tree)) or any(each.errors for each in self._judged(self._after, tree)):
             return True
         return bool(self._tests.against(self._tests.suite(self._after), tree)[1].broken)
@@ -179,7 +178,7 @@ class _Trial:
 
     @cached_property
     def _targets(self) -> Sequence[str]:
-        """A command that runs a whole suite need not mend what fails on the base too."""
+        """The tests that the fix must make pass. Any that also fail on the base are left out, if others remain."""
         red = self._red
         if self._test.ids:
             # An earlier release stored some ids without their file.
@@ -193,7 +192,7 @@ class _Trial:
     def _is_green(self, result: SuiteResult) -> bool:
         """A test that is skipped, or has gone, has not passed."""
         change = compare(self._red, result)
-        # What failed may be no single test, but a module that did not load, or the run as a whole.
+        # The failure may not be a single test, but a module that did not load, or the run as a whole.
         stand_ins = [name for name in self._targets if name not in result.tests]
         has_run = not stand_ins or (
             not result.failed and bool(change.gained or stand_ins == [WHOLE_SUITE]) and bool(result.passed)
@@ -207,7 +206,7 @@ class _Trial:
         )
 
     def _merged(self, revision: str) -> str | None:
-        """As the review does, the suite is run on the PR merged into its base. None for a conflict that the fix brings."""
+        """Returns the revision merged into the base, as the review tests it, or None if the fix causes a conflict."""
         change = self._change
         if change.merge.conflicts or change.fork_point == change.base:
             return revision

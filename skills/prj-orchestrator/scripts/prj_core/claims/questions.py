@@ -13,7 +13,7 @@ AMBIGUITY, ESCALATION = "ambiguous-claim", "escalation"
 
 
 def open_questions(claims: Sequence[Claim], pull: PullRequest | None) -> list[tuple[str, str]]:
-    """Each with its cause."""
+    """Returns each open question as (cause, text)."""
     dropped = {comment.id for comment in pull.comments if is_dropped(comment, pull)} if pull else set()
     unanswered = (
         claim
@@ -25,7 +25,7 @@ def open_questions(claims: Sequence[Claim], pull: PullRequest | None) -> list[tu
 
 
 def _is_shown_in_its_thread(claim: Claim, claims: Sequence[Claim]) -> bool:
-    """A report often gets its test in a reply, which is a claim of its own."""
+    """Whether another claim in the same thread was verified. A report often gets its test in a reply."""
     thread = claim.report.comment.thread_id if claim.report.comment and not claim.test.command else ""
     proven = (each.report.comment for each in claims if each.report.trusted and each.verdict is ClaimVerdict.VERIFIED)
     return bool(thread) and any(comment and comment.thread_id == thread for comment in proven)

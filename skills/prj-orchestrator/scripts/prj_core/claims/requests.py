@@ -27,11 +27,11 @@ from .tidying import tidied
 
 class Carried(NamedTuple):
     tree: str
-    was_compared: bool  # False where it changes no code of the product's
+    was_compared: bool  # whether behaviour was compared; False if no product code changed
 
 
 def carry_out(case: Case, comment: Comment, reading: str, onto: str, commands: Sequence[str]) -> Carried:
-    """`onto` is the head, or a commit of ours above it, whose `commands` must go on passing. Raises NotRepaired."""
+    """`onto` is the head or our commit on top of it, and `commands` must still pass. Raises NotRepaired."""
     tests, budget = case.tests_with(trusted=case.trusts(comment.author)), case.agent.context_chars
     if tests.runner_if_allowed is None:
         raise NotRepaired("The tests cannot be run here, so no change can be proven.")
@@ -70,13 +70,13 @@ def _may_probe(case: Case, tests: PullTests) -> bool:
 
 
 def _line_of(case: Case, comment: Comment) -> str:
-    """By its text, since an earlier fix may have moved it."""
+    """Returns the commented line's text, since an earlier fix may have changed its number."""
     text = case.mirror.read_text(case.change.head, comment.path) if comment.path and comment.line else ""
     return "".join((text or "").split("\n")[(comment.line or 1) - 1 :][:1])
 
 
 def _refuse_api_breaks(tests: PullTests, before: str, after: str) -> None:
-    """A name that the PR itself brings may be renamed. One that was public before it may not."""
+    """A name that the PR itself introduces may be renamed. One that was public before the PR may not."""
     origin = tests.change.fork_point
     known, now = ([each.claim for each in find_api_breaks(tests.between(origin, each))] for each in (before, after))
     if new := [claim for claim in now if claim not in known]:
@@ -84,7 +84,7 @@ def _refuse_api_breaks(tests: PullTests, before: str, after: str) -> None:
 
 
 def _compare(case: Case, step: PullTests) -> str:
-    """Why an empty behaviour diff would show nothing, which no other answer can help. Raises Unusable for a difference."""
+    """Raises Unusable if behaviour differs. Returns why it cannot be compared, which no retry can help, or ""."""
     suffixes = tuple(suffix for prober in probers_for(step) for suffix in prober.suffixes)
     if not (_may_probe(case, step) and all(edit.path.endswith(suffixes) for edit in step.edits.code)):
         return "the behaviour of that code cannot be compared here"
@@ -98,7 +98,7 @@ def _compare(case: Case, step: PullTests) -> str:
 
 
 def _differences(step: PullTests, prober: Prober, traces: Traces, seconds: float) -> Iterator[Finding]:
-    """A call by a name that is gone is the rename itself, which the check of the API has allowed."""
+    """Ignores calls to a name that no longer exists: that is the rename, which the API check has allowed."""
     if probes := search_calls(step, prober, traces, seconds):
         runs = (replay_calls(step, prober, probes, each, seconds) for each in (step.change.base, step.merged))
         for probe, before, after in zip(probes, *runs, strict=True):

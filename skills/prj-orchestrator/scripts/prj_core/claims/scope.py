@@ -1,4 +1,4 @@
-"""Whether every hunk of a fix is needed: each is taken back out in turn, and a test must then fail."""
+"""Whether every hunk of a fix is needed: each is reverted in turn, and a test must then fail."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def check_scope(
 
 
 def without_hunk(before: bytes | None, after: bytes, hunk: Hunk) -> bytes | None:
-    """For a hunk with no context. A side with no lines is numbered by the line before it."""
+    """Reverts one zero-context hunk. In those, a side with no lines is numbered by the line before it."""
     if before is None:
         return None
     old, new = (re.findall(rb"[^\n]*\n|[^\n]+", content) for content in (before, after))

@@ -45,7 +45,7 @@ def has_been_taken(then: bytes, now: bytes, lines: Lines) -> bool:
 
 
 def difference_check(path: str, before: bytes, after: bytes) -> str:
-    """A command that fails on `before` and passes on `after`. It may name the old code, never the comment's."""
+    """Returns a command that fails on `before` and passes on `after`. It may quote old code, never the comment's."""
     old, new, file = BytesIO(before).readlines(), BytesIO(after).readlines(), shlex.quote(f"./{path}")
     start = next((index for index, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), len(new))
     for line in (line.strip() for line in old[start : start + 50]):

@@ -1,4 +1,4 @@
-"""Whether the base has come to do what a PR does, since that PR was begun."""
+"""Whether the base has gained what a PR does since that PR branched off."""
 
 from __future__ import annotations
 
@@ -27,14 +27,14 @@ _MOST_FILES, _RERUNS = 30, 4
 
 
 class _Witness(NamedTuple):
-    """A test that failed where the PR was begun, and passes both with the PR and on the base."""
+    """A test that fails at the PR's fork point, and passes both with the PR and on the base."""
 
     claim: str
     fails: Fails
 
 
 def changes_nothing(change: Change) -> bool:
-    """Whether all that is left of it, once merged, is at most a changelog entry for what the base already has."""
+    """Whether merging the PR changes nothing, or only adds a changelog entry for what the base already has."""
     if not change.is_testable or (change.fork_point == change.base and change.files):
         return False
     left = change.mirror.changed_paths(change.base, change.merged)
@@ -44,7 +44,7 @@ def changes_nothing(change: Change) -> bool:
 
 
 def meets_the_base(change: Change, since: str) -> bool:
-    """Whether the base, since that commit, has changed a function or class that the PR changes. Only git is asked."""
+    """Whether the base has changed, since that commit, a function or class that the PR changes. Runs no code."""
     ours = [file for file in change.files if paths.is_product_code(file.old_path)][:_MOST_FILES]
     if since == change.base or not ours or not change.mirror.resolve([since]):
         return False
@@ -62,9 +62,9 @@ def _places(files: Sequence[FileDiff]) -> Iterator[tuple[str, str]]:
 
 
 def find_superseded(case: Case, fixed_issues: Sequence[Issue] = (), *, is_suspected: bool = False) -> list[Finding]:
-    """`fixed_issues` are those that the base has fixed since the PR was begun.
+    """`fixed_issues` are those that the base has fixed since the PR branched off.
 
-    Tests are run only where the PR and the base meet, or where the caller has its own cause for suspicion.
+    Tests run only for those, or if the PR and the base change the same code, or if the caller passes `is_suspected`.
     """
     tests, change, base_ref = case.tests, case.change, case.pull.base_ref
     if changes_nothing(change):
@@ -119,7 +119,7 @@ def _by_tests(case: Case, fixed_issues: Sequence[Issue]) -> Iterator[Finding]:
 
 
 def _witnesses(case: Case, own: Files, met: Sequence[str], fixed_issues: Sequence[Issue]) -> Iterator[_Witness]:
-    """Each kind costs runs, so the next is looked for only when it is needed."""
+    """Yields lazily, since finding each kind of witness costs test runs."""
     tests, change = case.tests, case.change
 
     def by_tests(claim: str, names: Sequence[str], files: Files) -> _Witness:
@@ -141,13 +141,13 @@ def _witnesses(case: Case, own: Files, met: Sequence[str], fixed_issues: Sequenc
 
 
 def _test_files(change: Change, revision: str) -> Files:
-    """Those that it has changed since the PR was begun."""
+    """Returns the test files that `revision` has changed since the PR's fork point."""
     changed = filter(paths.is_test_material, change.mirror.changed_paths(change.fork_point, revision))
     return {path: change.mirror.read_file(revision, path) for path in list(changed)[:_MOST_FILES]}
 
 
 def _mended(tests: PullTests, files: Files) -> list[str]:
-    """The tests in these files that pass with the PR, and not at the commit where it was begun."""
+    """Returns the tests in these files that pass with the PR, and not at its fork point."""
     if not files or not (passed := _run(tests, tests.change.head, files).passed):
         return []
     before = _run(tests, tests.change.fork_point, files)
@@ -163,7 +163,9 @@ def _mended(tests: PullTests, files: Files) -> list[str]:
 
 
 def _steady(tests: PullTests, names: Sequence[str], files: Files) -> list[str]:
-    """A flaky test that the base has since steadied looks just like one that the PR mends."""
+    """Keeps the tests whose results repeat. A flaky test that the base has since fixed looks like one that the PR
+    fixes.
+    """
     left = list(names)
     for revision, is_to_pass in ((tests.change.head, True), (tests.change.fork_point, False)):
         for attempt in range(1, _RERUNS + 1):

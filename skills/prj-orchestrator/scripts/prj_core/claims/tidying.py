@@ -1,4 +1,4 @@
-"""Having the project's own fixers and formatters mend what its checks say of a revision."""
+"""Running the project's own fixers and formatters on what its checks report."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ Judge = Callable[[str], list[Judged]]
 
 
 def tidied(tests: PullTests, pull: PullRequest, before: str, after: str) -> str:
-    """`after`, as the enforced checks want what it changes. Raises Unusable where no fixer gets it past them."""
+    """Returns `after` with the enforced checks' fixers applied. Raises Unusable if it still fails a check."""
     judge = cache(partial(judge_fix, tests, pull, before))
     tree, _ = by_fixers(tests, judge, after, [each.check for each in judge(after) if not each.run.why_not])
     if rejecting := [each for each in judge(tree) if each.errors]:
@@ -26,7 +26,7 @@ def tidied(tests: PullTests, pull: PullRequest, before: str, after: str) -> str:
 
 
 def by_fixers(tests: PullTests, judge: Judge, revision: str, checks: Sequence[Check]) -> tuple[str, list[Check]]:
-    """Also returns those whose fixer changed something. Formatters go last, since a linter's fix may leave work for them."""
+    """Returns the fixed tree, and the checks that changed it. Formatters go last, to format what linters rewrite."""
     fixers, mirror = [], tests.change.mirror
     for check in sorted(checks, key=lambda each: bool(each.checker.only_checks)):
         if check.checker.fixing is None:

@@ -24,7 +24,7 @@ class Piece:
         return [row[1:] for row in self.rows if row[0] in (sign, " ")]
 
     def indented_like(self, actual: Sequence[str]) -> list[str]:
-        """Its new side, given its old side as the file has it. Added lines move as far as the lines that they replace."""
+        """Returns the new side, indented to match `actual`, which is the old side as it appears in the file."""
         old = [
             pair for pair in zip((row for row in self.rows if row[0] != "+"), actual, strict=True) if pair[1].strip()
         ]
@@ -32,7 +32,7 @@ class Piece:
         typed, real = _indentation(row[1:]), _indentation(line)
         added = [each[1:] for each in self.rows if each[0] == "+" and each[1:].strip()]
         if row[0] == " " and real == f"{typed} " and all(len(_indentation(each)) % 2 == 0 for each in added[:1]):
-            typed = real  # only the context lacks the sign's column
+            typed = real  # the author left out the leading space on context lines only
         kept, new = iter(actual), []
         for each in self.rows:
             if each[0] != "+":
@@ -74,7 +74,7 @@ def read_pieces(lines: Sequence[str]) -> list[Piece]:
 def apply_diff(
     draft: Draft, lines: Sequence[str], likely_paths: Sequence[str], commented_line: int | None = None
 ) -> None:
-    """Lines that it only adds to a test file are left out: they are the reproduction, which has a file of its own."""
+    """Skips pure additions to a test file: they are the reproduction, which gets a file of its own."""
     for piece in read_pieces(lines):
         old, new = piece.side("-"), piece.side("+")
         if piece.path and paths.is_test(piece.path) and not any(row[0] == "-" for row in piece.rows):
@@ -99,7 +99,7 @@ def apply_diff(
 
 
 def _places(source: SourceText, old: Sequence[str]) -> list[int]:
-    """A diff that was typed by hand seldom has the file's indentation."""
+    """Finds the lines exactly, or else ignoring indentation, which a hand-typed diff seldom gets right."""
     flush = replace(source, lines=tuple(line.lstrip() for line in source.lines))
     return source.find(old) or flush.find([line.lstrip() for line in old])
 

@@ -36,7 +36,7 @@ _SUBJECT = re.compile(r"`([A-Za-z_][\w.]{0,80})|\b([A-Za-z_][\w.]{0,80})\(")
 
 
 def is_withdrawn(report: Comment, pull: PullRequest) -> bool:
-    """By an edit, or by a later comment of its author's, in the same thread or in the main discussion."""
+    """Whether the author withdrew it, by an edit or by a later comment in its thread or the main discussion."""
     theirs = [each for each in pull.comments if report.author.login and each.author.login == report.author.login]
     for position in range(theirs.index(report) if report in theirs else len(theirs), len(theirs)):
         later = theirs[position]
@@ -49,7 +49,7 @@ def is_withdrawn(report: Comment, pull: PullRequest) -> bool:
 
 @lru_cache(maxsize=256)
 def _takes_back(body: str) -> bool:
-    """Said without doubt, and not followed by a corrected report."""
+    """Whether the text withdraws a report without hedging, and does not go on to give a corrected one."""
     sentences = [sentence.lower().replace("’", "'").replace("*", "") for sentence in own_sentences(body)]
     for position, sentence in enumerate(sentences):
         said = _TAKES_BACK.search(sentence)
@@ -62,8 +62,8 @@ def _takes_back(body: str) -> bool:
 
 
 def _is_about(withdrawal: Comment, report: Comment, earlier: list[Comment]) -> bool:
-    """Of reports about different code, it means the one that it names or quotes, or else the latest."""
-    if _OF_A_BUG.search(withdrawal.body):  # so not of a remark that they made in between
+    """Whether the withdrawal means this report. Among several, it means the one whose code it names, or the latest."""
+    if _OF_A_BUG.search(withdrawal.body):  # then it is not about an unrelated remark in between
         earlier = [each for each in earlier if _OF_A_BUG.search(each.body)]
     subjects = [names for each in earlier if (names := _subjects(parse_comment(each.body).text))]
     ours = _subjects(parse_comment(report.body).text)
@@ -73,5 +73,5 @@ def _is_about(withdrawal: Comment, report: Comment, earlier: list[Comment]) -> b
 
 
 def _subjects(text: str) -> set[str]:
-    """The names of the code that it speaks of."""
+    """Returns the identifiers that the text mentions in backticks or calls."""
     return {(span or call).rstrip(".").rpartition(".")[2] for span, call in _SUBJECT.findall(text)}
