@@ -1,1 +1,1 @@
-"""From a bug report, in a comment or an issue, to a test, and from its runs to what they show."""
+"""Turning a bug report, in a comment or an issue, into a test, and deciding what its runs show."""

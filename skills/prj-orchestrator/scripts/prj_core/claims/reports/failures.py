@@ -57,7 +57,7 @@ class Failure:
 
     @property
     def may_be_misuse(self) -> bool:
-        """The test may just call the code wrongly. Only a base on which it passes shows that it does not."""
+        """Whether the test may just be calling the code wrongly. Only a pass on the base rules that out."""
         return self.kind in (TIMEOUT, CRASH) or (self.is_in_test and not self.is_failed_check)
 
 
@@ -72,13 +72,13 @@ def read_failures(result: SuiteResult, test_path: str) -> list[Failure]:
         return [Failure("", CANNOT_START, result.messages.get(SETUP) or result.output.strip().rpartition("\n")[2])]
     lines = list(_without_expectations(line[:1000] for line in result.output.split("\n")))
     failures = [_read(name, section, test_path) for name, section in _sections(lines)]
-    # With no test of its own to blame, node reports the file, and prints the cause above.
+    # When no single test failed, node reports the file as failed, and prints the cause above it.
     failures = [failure for failure in failures if failure.kind != CRASH and not failure.test.endswith(test_path)]
     return failures or [_read("", lines, test_path)]
 
 
 def _without_expectations(lines: Iterable[str]) -> Iterator[str]:
-    """A doctest's report repeats the traceback that was wanted, which is no exception of this run."""
+    """Drops a doctest's "Expected:" section, whose traceback is not an exception from this run."""
     is_expected, is_doctest = False, False
     for line in lines:
         words = line.removeprefix("E ").strip()

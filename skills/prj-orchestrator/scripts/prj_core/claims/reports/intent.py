@@ -1,4 +1,4 @@
-"""Whether a comment's own test shows what should happen, or the bug happening. Only its words can tell. No I/O."""
+"""Whether a comment's test asserts the correct behaviour or the bug itself. Only its prose can tell. No I/O."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def reports_crash(prose: str) -> bool:
 
 
 def may_show_the_bug(test: Reproduction, prose: str) -> bool:
-    """Such code passes when the bug is there, and fails when it is not."""
+    """Whether the test may assert the bug itself, and so pass when the bug is there and fail when it is not."""
     if test.form != "doctest":
         only_expects = _EXPECTS_EXCEPTION.search(test.source) and not _CHECKS_VALUE.search(test.source)
         return test.form in ("test", "script") and bool(only_expects) and is_the_crash(test.source, prose)
@@ -38,6 +38,6 @@ def may_show_the_bug(test: Reproduction, prose: str) -> bool:
 
 
 def is_the_crash(code: str, prose: str) -> bool:
-    """Where the words name one exception and the code another, the code's is the one that is wanted."""
+    """Whether the code expects the reported crash. If the prose names another exception, the code's is the correct one."""
     named = set(_EXCEPTION.findall(prose))
     return reports_crash(prose) and (not named or not named.isdisjoint(_EXCEPTION.findall(code)))

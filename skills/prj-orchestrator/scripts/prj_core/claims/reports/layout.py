@@ -1,4 +1,4 @@
-"""A report's words and code in their order, with the code that its author did not fence. No I/O."""
+"""A report's prose and code in order, including code that its author did not fence. No I/O."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ...formats.markdown import fenced_lines
 from ...text.comments import Block, CommentText, parse_comment
 from .. import Report
 
-# A mail's third level of quotes also begins with >>>, and goes on in words.
+# `>>>` also starts a mail's third level of quotes, so a prompt must be followed by something like code.
 _PROMPT = re.compile(
     r"[ \t]{0,40}(?:>>> ?(?:from \S+ import |import |[\w.]{1,80}(?:[(\[]| = |$)|[^\n]{0,80}\w\()|In \[\d{1,6}\]:)"
 )
@@ -22,12 +22,12 @@ _CODE = re.compile(
 
 
 class Part(NamedTuple):
-    words: str  # those since the last block
-    block: Block | None  # None after the last
+    words: str  # the prose since the previous block
+    block: Block | None  # None for the prose after the last block
 
 
 def text_of(report: Report) -> CommentText:
-    """The stored text has lost any unfenced session, which Markdown takes for a quote."""
+    """Reparses the comment if it has `>>>`: the stored text lost any unfenced session, which Markdown reads as a quote."""
     body = report.comment.body if report.comment and ">>>" in report.comment.body else report.text
     if not parse_comment(body).flag:
         text = parse_comment("\n".join(_with_fences(re.sub(r"\r\n?", "\n", body))))

@@ -1,4 +1,4 @@
-"""What a pasted snippet gave on one commit, and what that means beside the other. No I/O."""
+"""What a pasted snippet gave on the head and on the base, and what the two results mean. No I/O."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ _LACKS_THE_NAME = re.compile(r"has no attribute|is not a (?:function|constructor
 class Observation:
     values: dict[int, str]  # by step
     passed: bool
-    missed: int | None = None  # the step that did not give what is wanted
+    missed: int | None = None  # the step that did not give the expected value
     failure: Failure | None = None
     is_accident: bool = False  # the project's code raised an exception that it did not mean to
 
     @property
     def way(self) -> object:
-        """Two runs that fail in the same way have the same."""
+        """A value that is equal for two runs that fail in the same way."""
         return self.missed or (self.failure and (self.failure.kind, self.failure.line, len(self.values)))
 
     @property
@@ -66,22 +66,22 @@ def is_reported(failure: Failure, test: Reproduction) -> bool:
 
 
 def gives_what_is_wanted(head: Observation, base: Observation, test: Reproduction) -> bool:
-    """For a head that passes."""
+    """Whether a passing head shows that the report's expected results are met."""
     wishes = [each for each in test.watched if each.wanted]
     if not test.is_conclusive or any(each.step not in head.values for each in wishes):
         return False
     if base.passed and not test.is_brief:
-        return False  # it has never been seen to fail, and the bug may be in what the other words describe
+        return False  # it never failed, and the bug may be in what the rest of a long report describes
     if base.passed and test.crash_is_shown and not wishes:
         return False  # it did crash for its reporter, so something that they ran is missing here
     if any(_shows_what_was_seen(head, each) and each.seen != each.wanted for each in wishes):
         return False  # such as 6.0 for 6
-    # With no wish, a value that the PR changes may be what crashes the reporter's program.
+    # With no expected value, a value that the PR changes may be what crashes the reporter's program.
     return bool(wishes) or not base.passed or _steady(head) == _steady(base)
 
 
 def is_a_new_bug(head: Observation, base: Observation, test: Reproduction) -> bool:
-    """For a head that fails, and a base that does not fail in the same way."""
+    """Whether the PR caused the failure, given that the head fails and the base does not fail in the same way."""
     assert head.failure
     if head.failed_a_check:
         step = next((each for each in test.watched if each.step == head.missed), None)
@@ -107,13 +107,13 @@ def is_shared(head: Observation, base: Observation, test: Reproduction) -> bool:
     if head.missed:
         step = next((each for each in test.watched if each.step == head.missed), None)
         is_unchanged = _steady(head).get(head.missed) == _steady(base).get(head.missed)
-        # Another value on the base may be the wanted one, written in another way.
+        # A different value on the base may be the expected one, written another way.
         return bool(step and is_unchanged and (_shows_what_was_seen(head, step) if step.seen else test.is_brief))
     return head.failed_a_check or is_reported(head.failure, test)
 
 
 def side_by_side(head: Observation, base: Observation, test: Reproduction) -> str:
-    """The step that tells most: one that was missed, else one where they differ, else the last."""
+    """Describes the most telling step: one that missed its expected value, else one that differs, else the last."""
     here, there = _steady(head), _steady(base)
     steps = [each for each in test.watched if each.step in here or each.step in there]
     differing = [each for each in steps if here.get(each.step) != there.get(each.step)]

@@ -1,4 +1,4 @@
-"""A pasted report as one snippet: its code from every block, with what was seen and what is wanted. No I/O."""
+"""A pasted report as one snippet: the code from every block, with the actual and expected results. No I/O."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Snippet:
     crashes: bool = False
     exceptions: list[str] = field(default_factory=list)
     crash_is_shown: bool = False  # by a traceback or a remark on this very code
-    is_guessed: bool = False  # some code was left out, or a wish may be about another statement
+    is_guessed: bool = False  # some code was left out, or an expected value may belong to another statement
 
     @property
     def has_wish(self) -> bool:
@@ -46,19 +46,19 @@ class Snippet:
             self.statements[index] = replace(old, seen=seen, wanted=wanted, wanted_error=wanted_error)
 
     def showing(self, among: Sequence[int]) -> list[int]:
-        """Those whose values a reader would take the words to be about."""
+        """Returns the indexes of the statements whose values the prose most likely refers to."""
         valued = [index for index in among if self.statements[index].value]
         shown = [index for index in valued if self.statements[index].prints or self.statements[index].seen]
         return shown or valued[-1:]
 
 
 def is_same(one: str, other: str) -> bool:
-    """As a person would compare two printed values."""
+    """Compares two printed values as a person would, ignoring whitespace, quotes and backslashes."""
     return re.sub(r"""\\n|[\s'"\\]""", "", one) == re.sub(r"""\\n|[\s'"\\]""", "", other)
 
 
 def lines_of(text: str) -> list[list[str]]:
-    """Of printed text or its repr, for a report that is about where the lines break."""
+    """Splits printed text or its repr into lines of words, for a report about where the lines break."""
     return [line.split() for line in re.split(r"\n|\\n", text.strip("'\"")) if line.strip()]
 
 
@@ -146,7 +146,7 @@ def _read_statement(snippet: Snippet, statement: Statement, index: int, is_wante
 
 
 def _without_remark(output: str) -> tuple[str, list[str]]:
-    """People write beside a result, or under it."""
+    """Splits a pasted result from the remarks that people write beside it or under it."""
     first, *rest = output.split("\n\n")
     pieces = re.split(r"(?:^|\s)(?:#|//|<-{1,9}|←) ", first, maxsplit=1)
     return pieces[0].strip(), [line.lstrip("#/ ") for piece in pieces[1:] + rest for line in piece.split("\n")]
@@ -208,7 +208,7 @@ def _unlabelled(text: str, statement: Statement) -> str:
 
 
 def as_test(snippet: Snippet, prose: str, name: str, language: Snippets, project: Project) -> Reproduction | None:
-    """None for code that only sets things up."""
+    """Builds a test from the snippet. Returns None for code that only sets things up."""
     statements = _watched(snippet, language)
     watched = tuple(
         Watched(step, each.value, each.seen, each.wanted) for step, each in enumerate(statements, 1) if each.value
@@ -219,7 +219,7 @@ def as_test(snippet: Snippet, prose: str, name: str, language: Snippets, project
     test = language.pasted_test(statements, snippet.fence, name, project)
     if test is None:
         return None
-    # A value that was pasted with no wish may be the very complaint.
+    # A value pasted with no expected value may itself be the complaint.
     is_open = any(each.seen and not each.wanted for each in watched)
     if snippet.has_wish:
         is_stated = wording.is_brief(prose) or not is_open
@@ -243,7 +243,7 @@ def as_test(snippet: Snippet, prose: str, name: str, language: Snippets, project
 
 
 def _watched(snippet: Snippet, language: Snippets) -> list[Statement]:
-    """Only the statements whose values are to be shown keep theirs."""
+    """Returns the statements, with `value` cleared on those whose value the test should not print."""
     last = max((index for index, each in enumerate(snippet.statements) if each.value), default=-1)
     has_others = any(each.prints for each in snippet.statements)
     result = []

@@ -52,13 +52,13 @@ def reproductions(claim: Claim, project: Project) -> list[Reproduction]:
     found = list(_written(blocks, name, project))
     if not (found or (pasted and pasted.is_conclusive)):
         found = list(_named(text, project))
-    # Beside a test, code with no wish of its own only illustrates.
+    # Beside a test, pasted code with no expected result of its own is only an illustration.
     is_needed = not found or snippet.has_wish or snippet.crash_is_shown
     return list(dict.fromkeys([*found[: MOST_TRIED - 1], pasted] if pasted and is_needed else found))[:MOST_TRIED]
 
 
 def _language_of(blocks: Sequence[Block], project: Project) -> Snippets:
-    """The one that a fence names, else the one that the PR changes, else the project's commonest."""
+    """Picks the language that a fence names, else the one that the PR changes, else the project's most common."""
     known = languages()
     present = [each for each in known if any(path.endswith(each.suffixes) for path in project.files)]
     named = (each for block in blocks for each in present if block.language in each.fences)
@@ -69,7 +69,7 @@ def _language_of(blocks: Sequence[Block], project: Project) -> Snippets:
 
 
 def _says_more_than_its_checks(snippet: Snippet, language: Snippets) -> bool:
-    """A script's asserts may only make sure of its set-up, while the bug is in what it goes on to show."""
+    """A script's asserts may only check its setup, while the bug is in the values that it shows afterwards."""
     checks = [index for index, each in enumerate(snippet.statements) if re.search(language.checks, each.code)]
     after = snippet.statements[checks[-1] + 1 :] if checks else snippet.statements
     is_session = any(each.output is not None for each in snippet.statements)
@@ -77,7 +77,7 @@ def _says_more_than_its_checks(snippet: Snippet, language: Snippets) -> bool:
 
 
 def _written(blocks: Sequence[Block], name: str, project: Project) -> Iterator[Reproduction]:
-    """Each block that checks something, after what the blocks before it set up."""
+    """Yields a test for each block that checks something, prefixed with the setup from earlier blocks."""
     setup: dict[str, str] = {}
     for block in blocks:
         language, code = _language_of([block], project), textwrap.dedent(block.code)
@@ -99,7 +99,7 @@ def _prepares(statements: list[Statement]) -> bool:
 
 
 def _quotes_a_test(block: Block, project: Project) -> bool:
-    """One that is quoted for what it misses passes, bug or no bug."""
+    """Whether the block quotes an existing test. One quoted for what it misses passes with or without the bug."""
     quoted = " ".join(block.code.split())
     return any(
         quoted in " ".join((project.read(path) or "").split()) for path in project.tests(PYTHON + JAVASCRIPT)[:3]
@@ -124,7 +124,7 @@ def _unpacked(block: Block) -> Iterator[Block]:
 
 
 def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
-    """Only where a test is said to fail. That one does not cover the bug is no reason to run it and call the bug refuted."""
+    """Yields existing tests that are said to fail. One that is said to miss the bug would pass, and refute nothing."""
     sentences = [
         part
         for part in re.split(r"[.!?;]\s|\n\n", text.prose)

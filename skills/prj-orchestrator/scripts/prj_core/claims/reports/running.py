@@ -31,7 +31,7 @@ def project_of(tests: PullTests, about: str | None = None) -> Project:
 def try_on_pull(tests: PullTests, project: Project, prose: str, test: Reproduction) -> Trial:
     if problem := flaw(test, project):
         return Trial(Shown.UNUSABLE, test, problem)
-    # The base as the PR found it: a bug that the base has mended since is still not the PR's.
+    # Use the fork point: a bug that the base has fixed since then is still not the PR's fault.
     trial = try_between(tests, test, prose, tests.change.fork_point, tests.change.head)
     if trial.shown is Shown.REPRODUCED and (conflict := contradiction(test, project)):
         return replace(trial, shown=Shown.CONTRADICTED, detail=conflict)

@@ -1,4 +1,4 @@
-"""What reading a test shows before it runs: that it cannot pass, ignores the project, or contradicts the PR's tests."""
+"""Static checks on a test: whether it cannot pass, ignores the project, or contradicts the PR's tests."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _JS_EXPECTS = re.compile(
 
 
 def flaw(test: Reproduction, project: Project) -> str | None:
-    """Why this test could show nothing about the PR, however it ends."""
+    """Returns why this test could show nothing about the PR whatever its result, or None."""
     if test.form == "named":
         return None
     if test.form == "model" and _READS_SOURCE.search(test.source):
@@ -63,7 +63,7 @@ def flaw(test: Reproduction, project: Project) -> str | None:
 
 
 def _ignores_its_imports(tree: ast.Module, outside: frozenset[str]) -> bool:
-    """Importing a module that the base lacks would be enough to make the base fail in another way."""
+    """Whether the test uses none of its project imports. An unused import that the base lacks would still fail there."""
     used = {"*", *(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))}
     for node in ast.walk(tree):
         for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
@@ -75,7 +75,7 @@ def _ignores_its_imports(tree: ast.Module, outside: frozenset[str]) -> bool:
 
 
 def contradiction(test: Reproduction, project: Project) -> str | None:
-    """A call for which the claim and a test file of the PR expect different things."""
+    """Describes a call for which the claim and one of the PR's test files expect different results, if any."""
     wanted = dict(_expectations(test.path, test.source)) if test.form != "named" else {}
     for each in (each for each in test.watched if each.wanted):
         check = "assert {} == {}" if test.path.endswith(PYTHON) else "equal({}, {})"
@@ -151,7 +151,7 @@ def _pair(left: ast.expr, right: ast.expr) -> Iterator[tuple[str, object]]:
 
 
 def _plain_call(node: ast.expr) -> str | None:
-    """A call on literals alone, without the module before it: its result should be the same in any test."""
+    """Normalises a call on literals alone, whose result should be the same in any test. Drops the module prefix."""
     if not isinstance(node, ast.Call) or not (arguments := [*node.args, *node.keywords]):
         return None
     if not all(_is_constant(each.value if isinstance(each, ast.keyword) else each) for each in arguments):

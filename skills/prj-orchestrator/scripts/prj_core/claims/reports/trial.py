@@ -21,7 +21,7 @@ HEAD, HEAD_AGAIN, BASE = "head", "head-again", "base"
 
 
 class Shown(StrEnum):
-    """In the order in which one result outranks another."""
+    """What a trial showed, strongest result first."""
 
     REPRODUCED = "reproduced"
     ALSO_ON_BASE = "also-on-base"
@@ -92,7 +92,7 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
 
 
 def _try_pasted(test: Reproduction, run: Callable[[str], SuiteResult]) -> Trial:
-    """Pasted code shows what its author saw. Short of a wish that is met or missed, we say what each commit gives."""
+    """Pasted code shows what its author saw. Unless an expected result settles it, this reports what each commit gives."""
     result = run(HEAD)
     head = observing.observe(result, test)
     trial = Trial(Shown.UNUSABLE, test, output=stable_output(result.output), failing=tuple(result.failed))
@@ -117,14 +117,14 @@ def _try_pasted(test: Reproduction, run: Callable[[str], SuiteResult]) -> Trial:
 
 
 def _shows_a_change(test: Reproduction, run: Callable[[str], SuiteResult]) -> bool:
-    """For one that passes on the head. A session may paste the new, wrong result, and a call may be meant to raise."""
+    """For a test that passes on the head: a session may paste the new, wrong result, or a call may be meant to raise."""
     if test.form == "call":
         return any(not (each.never_ran or each.is_in_test) for each in read_failures(run(BASE), test.path))
     return test.form == "doctest" and not _passes(run(BASE))
 
 
 def _may_only_illustrate(test: Reproduction, prose: str, run: Callable[[str], SuiteResult]) -> bool:
-    """For one that passes on the head. It may not be the point of a long report, and one that only prints cannot fail."""
+    """For a test that passes on the head: it may not be a long report's point, or may only print and so never fail."""
     has_check = any(re.search(each.checks, test.source) for each in languages() if test.path.endswith(each.suffixes))
     is_the_point = is_brief(prose) and (has_check or reports_crash(prose))
     return test.form in ("test", "script") and not is_the_point and _passes(run(BASE))
@@ -142,12 +142,12 @@ def _is_the_claim(failure: Failure, prose: str) -> bool:
 
 
 def _way(failure: Failure, test: Reproduction) -> tuple[str, str, int | None]:
-    """The lines of an existing test may have moved since the base."""
+    """Identifies how a test failed. It omits the line for an existing test, which may have moved since the base."""
     return failure.test, failure.kind, None if test.form == "named" else failure.line
 
 
 def _shows(test: Reproduction, output: str, failures: list[Failure]) -> bool:
-    """Runners echo the test's source, and an echo shows nothing. pytest often leaves a failed check's type unnamed."""
+    """Whether the expected failure appears, outside the test's echoed source. pytest often omits "AssertionError"."""
     kinds = {"AssertionError" if failure.kind == "Failed" else failure.kind for failure in failures}
     if test.expected_failure.strip() in kinds:
         return True

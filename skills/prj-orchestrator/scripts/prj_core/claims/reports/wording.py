@@ -1,4 +1,4 @@
-"""What a sentence, or a comment in code, says was seen and is wanted. No I/O."""
+"""Reading actual and expected results from a sentence, or from a comment in code. No I/O."""
 
 from __future__ import annotations
 
@@ -83,10 +83,10 @@ class Said:
     seen: str = ""
     wanted: str = ""
     crashes: bool = False
-    exceptions: tuple[str, ...] = ()  # complained of
-    wanted_error: str | None = None  # empty for any
-    call: str = ""  # the one that it speaks of
-    place: int | None = None  # or that one's index among those shown
+    exceptions: tuple[str, ...] = ()  # the exceptions that it complains of
+    wanted_error: str | None = None  # the exception that should be raised; "" for any
+    call: str = ""  # the call that it refers to
+    place: int | None = None  # or that call's index among those shown, as in "the second should"
 
 
 def is_brief(prose: str) -> bool:
@@ -106,7 +106,7 @@ def _is_about_old_code(clause: str) -> bool:
 
 
 def read_sentence(sentence: str, *, is_remark: bool = False) -> Said:
-    """A remark is a comment in code. There a value needs no backticks, and alone it is what was seen."""
+    """A remark is a comment in code. There a value needs no backticks, and a bare value is the actual result."""
     sentence = re.sub(r"(Error|Exception): .*", r"\1:", sentence)  # the rest is the exception's own message
     values: dict[str, str] = {}
     role, first, end = "seen", len(sentence), 0
@@ -161,7 +161,7 @@ def _value_at(sentence: str, position: int, takes_the_rest: bool) -> tuple[str, 
 
 
 def leads_to_wanted(words: str) -> bool:
-    """Whether the block after these words is what should come out."""
+    """Whether these words introduce a block of expected output."""
     return bool(_LEADS_TO_WANTED.search(words.rstrip()[-120:]))
 
 
@@ -179,7 +179,7 @@ def is_output_of_a_crash(output: str) -> bool:
 
 
 def exceptions_in(output: str) -> tuple[str, ...]:
-    """The last one that a traceback names. Its class may have any name."""
+    """Returns the last exception that a traceback names. Its class need not end in Error or Exception."""
     ends = re.findall(
         r"^(?:E +|Uncaught )?(?:\w{1,80}\.){0,9}([A-Z][a-z]{0,40}[A-Z]\w{1,80}|Error|Exception)(?::| \[|$)",
         output,
