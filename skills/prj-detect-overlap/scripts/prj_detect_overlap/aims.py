@@ -1,4 +1,4 @@
-"""Sorting PRs by what they are shown to do. A PR that does two things has two aims, and does not unite them. No I/O."""
+"""Groups PRs by what they are shown to do. A PR that does two things has two aims, which stay separate. No I/O."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Place(NamedTuple):
 
 
 class NewTest(NamedTuple):
-    """It passes with its owner's change, and fails on the base."""
+    """A test that passes with its owner PR's change, and fails on the base."""
 
     owner: int
     name: str
@@ -33,9 +33,9 @@ class Evidence:
     places: Mapping[int, frozenset[Place]]  # by PR
     passers: Mapping[NewTest, frozenset[int]]  # the PRs that pass each test
     claimants: Mapping[int, frozenset[int]]  # by issue, the PRs that say they fix it
-    tests_needing: Callable[[int, frozenset[Place]], Collection[str]]  # a PR's tests that fail without its edits there
+    tests_needing: Callable[[int, frozenset[Place]], Collection[str]]  # a PR's tests that need its edits there
     twins: Sequence[tuple[int, int]] = ()  # pairs with the same patch
-    rivals: Sequence[tuple[int, int]] = ()  # pairs that a model or an earlier comparison has tied
+    rivals: Sequence[tuple[int, int]] = ()  # pairs that a model or an earlier comparison has linked
 
 
 def find_aims(evidence: Evidence) -> list[Aim]:
@@ -57,14 +57,14 @@ def find_aims(evidence: Evidence) -> list[Aim]:
 
 
 def _with_tests(aim: Aim, evidence: Evidence) -> Aim:
-    """Adds the tests that only some members pass, where they test the same change and not another that came with it."""
+    """Adds tests that only some members pass, if they test the aim's change and not something else in the PR."""
     tests = set(aim.tests)
     for pr in sorted(aim.prs):
         own = {test for test, prs in evidence.passers.items() if test.owner == pr and prs <= aim.prs} - aim.tests
         places = evidence.places[pr]
         if not own:
             continue
-        if places.isdisjoint(aim.places):  # it goes about it elsewhere, so only a shared test can tell its parts apart
+        if places.isdisjoint(aim.places):  # it edits other places, so only a shared test can separate its parts
             is_only_evidence = not any(pr in evidence.passers[test] for test in aim.tests)
             tests |= own if is_only_evidence else set()
         elif places <= aim.places:
@@ -76,14 +76,14 @@ def _with_tests(aim: Aim, evidence: Evidence) -> Aim:
 
 
 def _with_issue(aims: Sequence[Aim], issue: int, evidence: Evidence) -> list[Aim]:
-    """An issue belongs to one aim: the one that most of its claimants share."""
+    """Assigns the issue to one aim: the one with the most PRs that claim to fix it."""
     claimants = evidence.claimants[issue]
 
     def may_be_for_it(aim: Aim) -> bool:
         inside = aim.prs & claimants
         if aim.issue or len(inside) != 1:
             return not aim.issue and bool(inside)
-        # A lone claimant may name the issue for the sake of something else that it changes.
+        # A lone claimant may name the issue because of some other change that it makes.
         others = {place for pr in aim.prs - inside for place in evidence.places[pr]}
         return all(place in others for place in evidence.places[min(inside)] if place.heading)
 
@@ -106,13 +106,13 @@ def _with_pair(aims: Sequence[Aim], pair: frozenset[int], evidence: Evidence) ->
 
 
 def _common_places(prs: Iterable[int], evidence: Evidence) -> frozenset[Place]:
-    """Those that the most of these PRs change, and at least two."""
+    """The places changed by the largest number of these PRs, if that is at least two."""
     counts = Counter(place for pr in prs for place in evidence.places[pr])
     return frozenset(place for place, count in counts.items() if count == max(2, *counts.values()))
 
 
 def _distinct(aims: Iterable[Aim]) -> list[Aim]:
-    """The same PRs are one group, whatever else they have in common. The largest come first."""
+    """Merges aims that have the same PRs, and sorts the largest first."""
     by_prs: dict[frozenset[int], Aim] = {}
     for aim in aims:
         first = by_prs.setdefault(aim.prs, aim)

@@ -1,4 +1,4 @@
-"""The few PRs that are worth a close look, and what their fingerprints alone show. No I/O."""
+"""Picks the few PRs that are worth a close look, and compares them by fingerprint alone. No I/O."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ MOST_LOGGED = 3  # ready PRs that share only a changelog or a lock file, where a
 
 
 def is_ready(state: State, number: int) -> bool:
-    """And free to be pointed at, by the test that the link must pass when it is recorded."""
+    """Ready and available as a link's target. Availability is checked again when the link is recorded."""
     has_verdict = state.summary(number).decision == Decision.READY_TO_MERGE
     return has_verdict and is_available(state.entry(number))
 
 
 def is_contender(state: State, number: int) -> bool:
-    """Ready, or able to become so without another look. So of two such PRs, the later look must find their conflict."""
+    """Ready, or may become ready with no more overlap checks. Of two such PRs, the later must find any conflict."""
     entry = state.summary(number)
     will_look = entry.phase == Phase.DISCOVERED or entry.draft or entry.duplicate_of or entry.waits_for
     return not will_look
@@ -79,14 +79,14 @@ def must_see(own: Card, others: Iterable[Card], state: State) -> set[int]:
 
 
 def with_leaders(numbers: set[int], open_prs: Collection[int], state: State) -> set[int]:
-    """A known duplicate stands for its group, and the PR to compare with is the one that it points at."""
+    """Adds the PRs that these duplicate or recommend, since a group's leader is the one to compare with."""
     related = [state.entry(number).related for number in numbers]
     targets = {target for each in related for target in (each.duplicate_of, each.recommended, *each.also_recommended)}
     return numbers | {target for target in targets if target and target in open_prs}
 
 
 def followers(numbers: Collection[int], state: State) -> set[int]:
-    """The other members of the groups that these lead."""
+    """The other members of the groups that these PRs lead."""
     members = (each.pr_number for each in state.pointing_at(numbers) if each.is_open and each.related.recommended)
     return set(islice(members, MOST_IN_A_GROUP))
 

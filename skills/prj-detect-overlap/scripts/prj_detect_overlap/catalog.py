@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import sqlite3
 
 _RETRY_SECONDS = 3600
-_BATCH = 500  # PRs that are read and saved together, so that a first run that is cut short is not lost
+_BATCH = 500  # PRs read and saved at a time, so that an interrupted first run keeps its progress
 _ANY_PATH = "/"  # stands for the files of a PR that has too many to list
 _CARDS = """CREATE TABLE IF NOT EXISTS cards
     (pr INTEGER PRIMARY KEY, head TEXT, base_ref TEXT, base TEXT, page TEXT, retry_at TEXT, branch TEXT, footprint TEXT)"""
@@ -31,7 +31,7 @@ _DIFF_TERMS = "CREATE TABLE IF NOT EXISTS diff_terms (pr INTEGER PRIMARY KEY, te
 
 
 class _Stamp(NamedTuple):
-    """What a card is true of."""
+    """The state of the PR that a card was made from."""
 
     head: str
     base_ref: str
@@ -54,7 +54,7 @@ class FingerprintCatalog:
             database.execute(table)
 
     def update(self, own: int, base: str) -> None:
-        """Reads nothing more of a PR that has not changed. `own` is the PR at hand, whose base is at `base`."""
+        """Rereads only the PRs that changed. `own` is the PR being checked, and `base` its base branch's tip."""
         rows = self._database.execute(f"SELECT pr, {', '.join(_Stamp._fields)} FROM cards")
         stamps = {number: _Stamp(*rest) for number, *rest in rows}
         self._forget(stamps.keys() - self.numbers)
@@ -75,7 +75,7 @@ class FingerprintCatalog:
         self._read(unread, {self._entries[own].base_ref: base})
 
     def catch_up(self, numbers: Iterable[int], base_ref: str, base: str) -> bool:
-        """Rereads those whose base has moved, and may have taken in some of their commits. False when none has."""
+        """Rereads the PRs whose base has moved, since it may now have their commits. Returns whether there were any."""
         cards = self.cards(numbers).values()
         behind = [card.number for card in cards if card.base_ref == base_ref and card.footprint.base not in ("", base)]
         self._read(behind, {base_ref: base})

@@ -18,7 +18,7 @@ from .trials import PairTrials
 if TYPE_CHECKING:
     from prj_core.claims.accounting import Fails
 
-# Given an issue and the PR that is compared with: the issue's reproduction as a test, where both PRs fix it.
+# Given an issue and the other PR, returns the issue's reproduction as a test. Both PRs must fix the issue.
 IssueTest = Callable[[int, Card], "Fails | None"]
 
 _MOST_TRIED = 3
@@ -27,7 +27,7 @@ _MOST_TRIED = 3
 def find_cover(
     own: Card, pairs: Sequence[Pair], groups: Sequence[Group], trials: PairTrials, issue_test: IssueTest, log: RunLog
 ) -> Cover | None:
-    """The first rival that leaves nothing unaccounted for, or else the best that does some of the same."""
+    """The first better rival that does all that this PR does, or else the best that does part of it."""
     if any(group.is_won_by(own.number) for group in groups):
         return None
     by_number = {pair.number: pair for pair in pairs}
@@ -52,7 +52,7 @@ def find_cover(
 
 
 def _shared_tests(own: Card, other: Card, trials: PairTrials) -> Iterator[Fails]:
-    """The new tests of each that both pass, provided that one of them fails on the base."""
+    """A check for each PR's new tests that the other also passes, if one of those fails on the base."""
     for owner, card in ((own, other), (other, own)):
         passed = trials.passed(card, of=owner) or set()
         if passed.intersection(trials.tests_of(owner).needing):
@@ -71,7 +71,7 @@ def _unaccounted(own: Card, pair: Pair, trials: PairTrials, checks: Sequence[Fai
         return tests[0]
     ignored = _tests_accounted_for(own, other, trials)
     if pair.proof is Proof.MODEL and not checks:
-        # With nothing to run, a model's word stands, but only for the code that both PRs change.
+        # With nothing to run, accept the model's verdict, but only for the code that both PRs change.
         elsewhere = {place.path for place in trials.places(own) - trials.places(other)}
         ignored |= set(pair.substance) - elsewhere
     elif pair.proof is Proof.SAME_PATCH:
@@ -84,7 +84,7 @@ def _unaccounted(own: Card, pair: Pair, trials: PairTrials, checks: Sequence[Fai
 
 
 def _tests_accounted_for(own: Card, other: Card, trials: PairTrials) -> set[str]:
-    """Its test files, less those that may be code, and those whose new tests are all about something else."""
+    """This PR's test files, except those that may be code and those whose new tests all pass on the base."""
     from prj_core.claims.accounting import files_holding
 
     footprint, tests = own.footprint, trials.tests_of(own)

@@ -1,7 +1,7 @@
-"""Recording who points at whom, under the state's lock. No I/O.
+"""Records which PR duplicates or waits for which, under the state's lock. No I/O.
 
-A link is only ever set at a PR that is free to be pointed at in that instant, and a PR that gains one sends its own
-dependants back. So no cycle can form, however the workers interleave.
+A link is set only if its target is available at that moment, and a PR that becomes a duplicate wakes the PRs that point
+at it. So no cycle can form, however the workers interleave.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _REMEMBERED = 100
 def settle(
     state: State, number: int, ruling: OverlapResult, target: PrEntry | None, at: str, behind: Sequence[int] = ()
 ) -> None:
-    """`target` is the PR that the result points at, as it was then. `behind` are group members that must look again."""
+    """`target` is the PR that the result points at, as read earlier. `behind` are group members to compare again."""
     own = state.entry(number)
     if target and not ruling.ordered_by and not _may_point_at(state.get(target.pr_number), target, ruling):
         own = own.with_related(duplicate_of=None, waits_for=None, recommended=None, also_recommended=())
@@ -48,7 +48,7 @@ def _may_point_at(other: PrEntry | None, as_seen: PrEntry, ruling: OverlapResult
 
 
 def _leads_to(state: State, start: int, goal: int) -> bool:
-    """Two PRs may each win a group that holds the other. If each pointed at the other, they would wake each other for ever."""
+    """Whether recommendations lead from `start` to `goal`. Two PRs in a cycle would wake each other for ever."""
     reached, pending = set(), {start}
     while pending:
         reached.add(number := pending.pop())
@@ -62,7 +62,7 @@ def _has_already_looked(entry: PrEntry) -> bool:
 
 
 def _wake_once(state: State, rival: PrEntry, cause: str, at: str) -> None:
-    """Once for each pair of commits, so that rivals who disagree still come to rest. Its verdict stands meanwhile."""
+    """Wakes a rival once per pair of commits, so that rivals that disagree still settle. Its verdict stands."""
     if cause not in (earlier := rival.related.woken_by):
         woken = lifecycle.next_round(rival).with_related(woken_by=(*earlier, cause)[-_REMEMBERED:])
         state.put(lifecycle.move(woken, TO_OVERLAP, at))

@@ -1,4 +1,4 @@
-"""Whether a PR may be recommended, judged the same way for the PR at hand and for its rivals."""
+"""Whether a PR may be recommended. The PR being checked and its rivals are judged alike."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def is_available(entry: PrEntry) -> bool:
 
 
 def health_of(entry: PrEntry, card: Card, trials: PairTrials, pr_dir: Path, maintainers: tuple[str, ...]) -> Health:
-    """A conflict in a changelog counts for nothing, so a PR that has one is judged by the rest of its evidence."""
+    """Ignores a conflict in a changelog: a PR that has one is judged by the rest of its evidence."""
     may_be_mended = is_present(entry) and entry.verdict.decision is not Decision.CLOSE_AS_NOT_NOW
     if not (trials.is_testable(card) and (may_be_mended if trials.merged(card).conflicts else is_available(entry))):
         return Health.FAILING

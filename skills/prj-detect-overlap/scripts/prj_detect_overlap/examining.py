@@ -1,4 +1,4 @@
-"""Gathering evidence on the closest pairs, the cheapest first, within a budget for each action."""
+"""Gathers evidence on the closest pairs, cheapest evidence first, within a budget for each action."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _BUDGET = {"merges": 10, "bookkeeping merges": 3, "tests": 4, "opinions": 3}  # 
 
 @contextmanager
 def skipping_trouble(log: RunLog, number: int) -> Iterator[None]:
-    """Another PR's trouble leaves that pair without evidence. An outage is nobody's trouble, and goes through."""
+    """Logs and skips an error that concerns one PR. Outages, misconfiguration and busy locks are re-raised."""
     try:
         yield
     except (Deferred, Misconfigured, Busy):
@@ -47,7 +47,7 @@ class PairExaminer:
         self._displaced: set[int] = set()
 
     def examine(self, pairs: Sequence[Pair]) -> list[Pair]:
-        """In the order given. PRs that already lead a group, or are ready, have the first claim on the budget."""
+        """Keeps the given order, but spends the budget first on PRs that lead a group or are ready."""
         contenders = [pair.other for pair in pairs if is_contender(self._state, pair.number)]
         if on_this_base := [card for card in contenders if card.base_ref == self._own.base_ref]:
             self._displaced = self._trials.displaced([self._own, *on_this_base])
@@ -96,7 +96,7 @@ class PairExaminer:
             return False
         if all(map(is_bookkeeping, pair.files)):
             return self._can_afford("bookkeeping merges")
-        if is_ready(self._state, pair.number):  # a conflict with it holds this PR up, so nothing is assumed
+        if is_ready(self._state, pair.number):  # a conflict with it would block this PR, so always try the merge
             return True
         return may_collide(ours, theirs) and (contends or self._can_afford("merges"))
 

@@ -1,4 +1,4 @@
-"""What a PR touches and says, boiled down to what can be compared. No I/O."""
+"""A PR's footprint: what it touches and says, reduced to what can be compared. No I/O."""
 
 from __future__ import annotations
 
@@ -33,15 +33,15 @@ class Touched(NamedTuple):
 
 
 class Footprint(NamedTuple):
-    """Of a PR's diff. The default is that of a PR which cannot be read."""
+    """A summary of a PR's diff. The defaults describe a PR that cannot be read."""
 
     head: str
-    base: str = ""  # the base branch's tip when this was taken; empty when it could not be
+    base: str = ""  # the base branch's tip when this was taken; empty if the PR was unreadable
     fork_point: str = ""
     commits: Sequence[str] = ()
     files: Sequence[str] = ()
     functions: Sequence[str] = ()  # `path<TAB>heading`, outside tests
-    patch: str = ""  # the same for the same edits, whatever tests and changelog entries come with them
+    patch: str = ""  # a digest of the edits, ignoring any tests and changelog entries that come with them
     size: int = 0  # lines changed outside tests, changelogs and lock files
     brings_test: bool = False
     edited: Sequence[str] = ()  # the files that are changed only at `sites`, and not as a whole
@@ -53,7 +53,7 @@ class Footprint(NamedTuple):
 
     @property
     def is_cut_short(self) -> bool:
-        """It may change files that are not listed."""
+        """Whether the PR may change more files than are listed."""
         return len(self.files) >= MOST_FILES
 
 
@@ -64,7 +64,7 @@ class Card(NamedTuple):
     base_ref: str
     footprint: Footprint
     branch: str = ""  # empty unless another PR can be stacked on it
-    trunk: str = ""  # where it ends up: its base, or that of the bottom of its stack
+    trunk: str = ""  # the branch that it finally merges into: its base, or the base of its stack
 
 
 class Reading(NamedTuple):
@@ -73,7 +73,7 @@ class Reading(NamedTuple):
 
 
 def is_bookkeeping(path: str) -> bool:
-    """Files that unrelated PRs all touch."""
+    """Changelogs and lock files, which unrelated PRs all touch."""
     return paths.is_changelog(path) or paths.is_lock_file(path)
 
 
@@ -87,9 +87,8 @@ def substance(files: Iterable[str]) -> list[str]:
 def take_footprint(
     origin: Footprint, touched: Sequence[Touched], bare: Sequence[FileDiff], wide: Sequence[FileDiff]
 ) -> Reading:
-    """`origin` names the commits. `wide` is the diff with context, which would move the headings of `bare`.
-
-    A PR too large to read has neither, and is known by its files alone.
+    """`origin` names the commits. `wide` is the diff with context lines; `bare` has none, which keeps its hunk headings
+    accurate. A PR too large to read has neither, and is known by its files alone.
     """
     by_path = {diff.path: diff for diff in bare if diff.hunks}
     essential = set(substance(row.path for row in touched))
@@ -116,7 +115,7 @@ def take_footprint(
 
 
 def own_branch(pull: PullRequest | None) -> str:
-    """A PR from a lasting branch is a release or a back-merge, on which the PRs that target the branch do not wait."""
+    """Empty for a fork, and for a long-lived branch: PRs into that do not wait for its release or back-merge."""
     return "" if pull is None or pull.is_fork or pull.head_ref in LASTING_BRANCHES else pull.head_ref
 
 
@@ -128,12 +127,12 @@ def may_collide(first: Footprint, second: Footprint) -> bool:
 
 
 def may_collide_unseen(first: Footprint, second: Footprint) -> bool:
-    """Without a listed file in common: in one that is not listed, or by a file where the other has a folder."""
+    """Whether they may conflict with no listed file in common: in an unlisted file, or a file against a folder."""
     return first.is_cut_short or second.is_cut_short or _is_in_the_way(first, second) or _is_in_the_way(second, first)
 
 
 def may_fix_more(footprint: Footprint) -> list[str]:
-    """The files that its patch leaves out as tests, although they may be what the PR is for."""
+    """The files that `patch` ignores as tests, although they may be the PR's real change."""
     essential = footprint.substance
     tests = [path for path in footprint.files if paths.is_test(path) and path not in essential]
     if all(paths.is_documentation(path) or is_bookkeeping(path) for path in essential):
@@ -142,7 +141,7 @@ def may_fix_more(footprint: Footprint) -> list[str]:
 
 
 def _is_plainly_a_test(path: str) -> bool:
-    """Unlike a library's own `web/test/client.py`, or an API's `spec/openapi.yaml`."""
+    """False for files such as a library's own `web/test/client.py`, or an API's `spec/openapi.yaml`."""
     *folders, name = path.lower().split("/")
     return "test" in name or "spec" in name or folders[:1] == ["test"] or {"test", "spec"}.isdisjoint(folders)
 
@@ -174,12 +173,12 @@ def _sites(wide: Sequence[FileDiff]) -> tuple[list[str], list[str]]:
 
 
 def _passages(wide: Sequence[FileDiff]) -> list[str]:
-    """Sites without their file's name, which two PRs still share when the base has moved the file between them."""
+    """Like sites, but without the file's name, so that they still match after the base has moved the file."""
     couplets = {couplet for diff in wide if not is_bookkeeping(diff.path) for couplet in _couplets(diff)}
     return sorted({terms.hashed(couplet) for couplet in couplets if couplet.strip()})[:_MOST_PASSAGES]
 
 
 def _couplets(diff: FileDiff) -> Iterator[str]:
-    """The base's lines in and around each change, by twos, since a blank line or a lone bracket is found everywhere."""
+    """Pairs of adjacent base lines in and around each change. Single lines, such as a bracket, match anywhere."""
     for hunk in diff.hunks:
         yield from map("\n".join, pairwise(line[1:] for line in hunk.lines if line[0] != "+"))

@@ -24,7 +24,7 @@ from .groups import Group, Member, Score
 from .pairs import Pair, Proof
 from .trials import PairTrials
 
-MOST_RUN = 10  # PRs in one look, whose runs grow as their square
+MOST_RUN = 10  # PRs tested in one comparison; the number of runs grows quadratically
 
 
 class GroupFinder:
@@ -59,7 +59,7 @@ class GroupFinder:
         return [self._group(aim, own, cards, not_run) for aim in aims if own.number in aim.prs]
 
     def _rivals(self, own: Card, pairs: Sequence[Pair]) -> list[Card]:
-        """Those that may share an aim with it: tied by a run or an issue, or in a group with one that is."""
+        """The PRs that may share an aim with it: linked by a test run or an issue, or grouped with one that is."""
         tied = {pair.number for pair in pairs if pair.proof or pair.passes_theirs or pair.passes_ours}
         if tied or any(pair.issues for pair in pairs):
             issues = {issue for number in (own.number, *tied) for issue in self._issues(number)}
@@ -99,7 +99,7 @@ class GroupFinder:
         )
 
     def _are_near(self, first: Card, second: Card) -> bool:
-        """Whether one could pass the other's tests. Those that share nothing are spared the run."""
+        """Whether one could pass the other's tests. PRs that share no file, issue or group skip the run."""
         return bool(
             set(first.footprint.substance).intersection(second.footprint.substance)
             or set(self._issues(first.number)).intersection(self._issues(second.number))
@@ -126,7 +126,7 @@ class GroupFinder:
     def _member(self, card: Card, aim: Aim, cards: Mapping[int, Card], *, is_own: bool) -> Member:
         entry, pull, trials = self._state.entry(card.number), self._pull(card.number), self._trials
         if is_own and (entry.related.duplicate_of or entry.related.waits_for):
-            # Its verdict came of the link that is now in question.
+            # Ignore its verdict, which came from the link that is now being checked.
             entry = entry.with_related(duplicate_of=None, waits_for=None).with_verdict(decision=None)
         scores = {}
         for owner in cards.values():
@@ -149,7 +149,7 @@ class GroupFinder:
         )
 
     def _tests_for(self, aim: Aim, owner: Card) -> set[str]:
-        """Its new tests, less those that prove something else. One that the base passes guards against a side effect."""
+        """Its new tests, except those that prove another aim. Those that pass on the base catch side effects."""
         tests = self._trials.tests_of(owner)
         return set(tests.new) - {name for name in tests.needing if NewTest(owner.number, name) not in aim.tests}
 

@@ -1,4 +1,4 @@
-"""PRs that do one thing, and which of them to take. No I/O."""
+"""Groups of PRs that do the same thing, and which PR to take from each. No I/O."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Member:
-    """One PR in one group. Its tests for anything else are left out."""
+    """One PR in one group. Its tests for other aims are not counted."""
 
     pr: int
     health: Health = Health.PASSING
     size: int = 0
     fixes_issue: bool | None = None  # by the issue's reproduction
-    scores: Mapping[int, Score] = field(default_factory=dict)  # on each member's new tests, by whose they are
+    scores: Mapping[int, Score] = field(default_factory=dict)  # results on members' new tests, by owner
     is_proven: bool = False  # one of its new tests fails on the base
     brings_test: bool = False
     drops_tests: bool = False  # a test that passes on the base no longer runs
@@ -57,7 +57,7 @@ class Member:
 class Group:
     aim: Aim
     numbers: tuple[int, ...]
-    members: Mapping[int, Member]  # those that were run; a large group has more
+    members: Mapping[int, Member]  # the members that were tested; a large group has more
     base_shows_bug: bool = False
 
     @property
@@ -75,12 +75,12 @@ class Group:
 
 
 def reasons_for(best: Member, other: Member) -> tuple[str, ...]:
-    """What sets it apart from a rival, in the order of the ranking. The template words each."""
+    """The ways in which `best` beats `other`, in ranking order. The template has wording for each."""
     holds = {
         "preferred": bool(best.preferred_at),
         "fixes-issue": bool(best.fixes_issue) and not other.fixes_issue,
         "passes-more": best.failed < other.failed,
-        # A duplicate is unfit because it lost, so that cannot be why it lost.
+        # A duplicate is unfit only because it lost, so its health cannot be the reason.
         "tests-pass": best.health > other.health and not other.is_only_a_duplicate,
         "keeps-tests": other.drops_tests and not best.drops_tests,
         "brings-test": (best.is_proven, best.brings_test) > (other.is_proven, other.brings_test),

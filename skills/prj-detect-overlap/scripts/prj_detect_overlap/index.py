@@ -1,4 +1,4 @@
-"""Which PRs hold which terms. It is a database so that a search reads what it needs, and not the whole backlog."""
+"""An inverted index from terms to PRs. It is a database, so that a search need not load the whole backlog."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from .terms import Terms
 if TYPE_CHECKING:
     import sqlite3
 
-# Stored by position. Those after WEIGHTS are looked up, and not scored.
+# A kind is stored as its position here. The kinds after WEIGHTS are for look-up, and are not scored.
 _KINDS = {
     kind: at for at, kind in enumerate([*WEIGHTS, "author", "patch", "commit", "path", "branch", "base", "passage"])
 }
 _SHORTLIST = 40
-_VISITS = 1000  # per kind, which keeps a search's cost level however long the backlog is
-_PARAMETERS = 900  # that one statement may have, in the oldest SQLite that Python supports
+_VISITS = 1000  # postings read per kind, so that a search's cost does not grow with the backlog
+_PARAMETERS = 900  # per statement, within the limit of the oldest SQLite that Python supports
 _TABLES = (
     "members (pr INTEGER PRIMARY KEY, terms TEXT)",
     "postings (kind INTEGER, term TEXT, pr INTEGER, size INTEGER, PRIMARY KEY (kind, term, pr)) WITHOUT ROWID",
@@ -62,7 +62,7 @@ class Index:
         return {number for (number,) in self._rows("pr FROM postings", kind, terms)}
 
     def sharers(self, number: int, kind: str) -> list[int]:
-        """The PRs that hold its rarer terms of one kind, those with the most first."""
+        """The PRs that share this PR's rarer terms of one kind, those that share the most first."""
         holders = self._counts(kind, self._terms([number])[number].get(kind, ()))
         rarest = _rarest(holders, self._population())
         shared = Counter(other for (other,) in self._rows("pr FROM postings", kind, rarest))
@@ -83,7 +83,7 @@ class Index:
         return sorted(found, key=lambda each: (-each.score, each.pr))
 
     def _shortlist(self, number: int, scale: Scale, rarest: Mapping[str, Iterable[str]]) -> list[int]:
-        """By a rough score from the rarest terms alone. Where those lead to few PRs, its neighbours make up the rest."""
+        """Ranks by a rough score from the rarest terms. If those match few PRs, adds PRs with nearby numbers."""
         rough: defaultdict[int, float] = defaultdict(float)
         for kind, weights in scale.weights.items():
             shared: defaultdict[tuple[int, int], float] = defaultdict(float)
@@ -130,7 +130,7 @@ def _postings(members: Mapping[int, Terms]) -> Iterator[tuple[int, str, int, int
 
 
 def _rarest(holders: Mapping[str, int], population: int) -> Iterator[str]:
-    """A term that most of a long backlog holds leads nowhere."""
+    """Yields the rarest terms first, skipping those that most PRs of a long backlog have."""
     visits, most = 0, max(population // 2, _SHORTLIST)
     for term in sorted((term for term in holders if holders[term] <= most), key=lambda term: (holders[term], term)):
         yield term

@@ -1,4 +1,4 @@
-"""How alike two PRs are: per kind of term, a cosine in which rare terms weigh most. No I/O."""
+"""How alike two PRs are: for each kind of term, a cosine similarity in which rare terms weigh most. No I/O."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ WEIGHTS = {
     "edits": 1,
     "title": 1,
 }
-_OWN_SHARE = 0.55  # of the length that a cosine divides by: a PR that holds this one and more is still near
+_OWN_SHARE = 0.55  # this PR's share of the cosine's norm, so that a PR that contains it and more still scores high
 _DISTANCE_POWER = 0.15  # duplicates come in bursts, after the release or the report that prompts them
 _SAME_AUTHOR = 0.5  # one person's PRs share wording and files, whatever they are for
 
@@ -36,14 +36,14 @@ class Likeness(NamedTuple):
 
 
 class Scale:
-    """Weighs other PRs against one. `holders` must cover the terms of every PR that is weighed."""
+    """Scores other PRs against one. `holders` must cover the terms of every PR that is scored."""
 
     def __init__(self, number: int, terms: Terms, holders: Holders, population: int) -> None:
         self._number = number
         self._terms = terms
         self._holders = holders
         self._rarity = _Rarity(population)
-        # Added to both lengths, or one much-edited file in common would count as fully as a rare one.
+        # Added to both lengths; otherwise sharing one much-edited file would count as much as sharing a rare one.
         self._padding = self._rarity[2]
         self.weights = {
             kind: {term: self._rarity[holders[kind][term]] for term in terms[kind]}
@@ -66,7 +66,7 @@ class Scale:
         return Likeness(number, round(score, 4), round(content, 4), shared)
 
     def _part(self, kind: str, shared: float, total: float) -> float:
-        """A root, so that several kinds in agreement outweigh one that matches by chance."""
+        """Takes the square root, so that several kinds that agree outweigh one that matches by chance."""
         length = (self.totals[kind] + self._padding) ** _OWN_SHARE * (total + self._padding) ** (1 - _OWN_SHARE)
         return WEIGHTS[kind] * sqrt(shared / length)
 

@@ -1,4 +1,4 @@
-"""What is known of the PR at hand and one other, and what that proves. No I/O."""
+"""What is known about the PR being checked and one other, and what that proves. No I/O."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from prj_core.git import paths
 
 from .footprints import Card, is_bookkeeping
 
-_ALIKE = 0.15  # a likeness of content from which two PRs on one file are worth running, or showing to a model
+_ALIKE = 0.15  # the content score above which two PRs that share a file are worth testing or showing to a model
 
 
 class OverlapVerdict(StrEnum):
@@ -34,7 +34,7 @@ class Proof(StrEnum):
     SAME_PATCH = "same-patch"
     TESTS = "tests"
     MODEL = "model"
-    SETTLED = "settled"  # the other PR's own look found it, and it points here
+    SETTLED = "settled"  # the other PR was already found to duplicate this one
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Pair:
     has_other_trunk: bool = False
     stack: Stack | None = None
 
-    # What was run. None where it was not, or where the PR has no new test that fails on the base.
+    # Results of runs. None if not run, or if the PR has no new test that fails on the base.
     conflicts: Sequence[str] | None = None
     passes_theirs: bool | None = None
     passes_ours: bool | None = None
@@ -73,12 +73,12 @@ class Pair:
 
     @property
     def lands_alongside(self) -> bool:
-        """Both end up on one branch, and neither holds the other."""
+        """Whether both end up on the same branch, and neither contains the other."""
         return not self.has_other_trunk and self.stack in (None, Stack.SIBLING) and bool(self.other.footprint.patch)
 
     @property
     def is_suspect(self) -> bool:
-        """Only these pairs cost a test run or a model's call. Look-alikes in different files never do."""
+        """Only these pairs get a test run or a model call. Similar changes in different files are not enough."""
         is_close = bool(self.functions or self.issues) or (bool(self.substance) and self.content >= _ALIKE)
         return self.may_be_rivals and is_close
 

@@ -1,4 +1,4 @@
-"""Taking many PRs' footprints from the mirror in a handful of git calls."""
+"""Reads many PRs' footprints from the mirror in a few git calls."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _COMMIT_LINE = re.compile(r"^([0-9a-f]{40,64})\n", re.MULTILINE)
 
 
 def fetch_and_read(mirror: Mirror, base_ref: str, tip: str | None, heads: Mapping[int, str]) -> dict[str, Reading]:
-    """By head, for PRs on one base branch. Those that cannot be fetched are left out."""
+    """Returns the readings by head, for PRs on one base branch. PRs that cannot be fetched are left out."""
     if not base_ref:
         return {}
     branch = f"refs/heads/{base_ref}"
@@ -36,7 +36,7 @@ def fetch_and_read(mirror: Mirror, base_ref: str, tip: str | None, heads: Mappin
 
 
 def read_footprints(mirror: Mirror, base: str, heads: Sequence[str]) -> dict[str, Reading]:
-    """By head. One that git cannot read is left out, and spoils no other."""
+    """Returns the readings by head. A PR that git cannot read is left out, without affecting the others."""
     unique = list(dict.fromkeys(heads))
     found: dict[str, Reading] = {}
     batches = [unique[start : start + _BATCH] for start in range(0, len(unique), _BATCH)]
@@ -71,7 +71,7 @@ def diff_with_headings(mirror: Mirror, base: str, commit: str) -> list[FileDiff]
 
 
 def _fetched(mirror: Mirror, wanted: Mapping[str, str]) -> dict[str, str]:
-    """Resolves the commits, fetching by ref those that are missing. A ref that is gone is found by halving."""
+    """Resolves the commits, fetching the missing ones by ref. Bisects to isolate a ref that no longer exists."""
     names = list(set(wanted.values()))
     present = mirror.resolve(names)
     missing = sorted(ref for ref, commit in wanted.items() if commit not in present)
@@ -101,7 +101,7 @@ def _origins(mirror: Mirror, base: str, heads: Sequence[str]) -> Iterator[Footpr
             elif commit not in own:
                 own[commit] = None
                 pending += parents[commit]
-        # A branch that left its base once needs no git call to say where.
+        # A branch that meets its base at a single commit needs no `merge-base` call.
         fork_point = on_base.pop() if len(on_base) == 1 and not pending else mirror.merge_base(base, head)
         if fork_point:
             yield Footprint(head, base, fork_point, list(own))
@@ -126,7 +126,7 @@ def _touched(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, list[Tou
 
 
 def _weights(mirror: Mirror, touched: Mapping[str, list[Touched]]) -> dict[str, int]:
-    """Bytes to compare, for the PRs that are small enough. This bounds a diff before git has written it."""
+    """The bytes to compare for each PR that is small enough. This limits a diff's size before git produces it."""
     blobs = {
         head: [blob for row in rows for blob in (row.old_blob, row.new_blob) if blob.strip("0")]
         for head, rows in touched.items()

@@ -1,4 +1,4 @@
-"""overlap.md."""
+"""Builds overlap.md."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ _NAMED_FILES = 5
 def build(
     own: Card, pairs: Sequence[Pair], ruling: OverlapResult, compared: int, groups: Sequence[Group] = ()
 ) -> tuple[dict[str, Any], str]:
-    """The front matter, and the file."""
+    """Returns the front matter's fields, and the whole file's text."""
     target = ruling.duplicate_of or ruling.waits_for
-    # Whatever the verdict rests on is listed, even where others are nearer.
+    # List the PRs that the verdict rests on, even if others are more similar.
     by_weight = sorted(pairs, key=lambda pair: (pair.number != target, not (pair.proof or pair.stack)))
     listed = {pair.number for pair in by_weight[:NEAREST]}
     related = [

@@ -1,4 +1,4 @@
-"""From the evidence on each pair and each group to one verdict. No I/O."""
+"""Turns the evidence on each pair and group into one verdict. No I/O."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ class OverlapResult:
     duplicate_of: int | None = None
     waits_for: int | None = None
     cover: Cover | None = None
-    recommended: tuple[int, ...] = ()  # the one to take of each of its groups
+    recommended: tuple[int, ...] = ()  # the PR to take from each of its groups
     ordered_by: str = ""  # who has said that it is a duplicate
 
     def verdict_on(self, pair: Pair) -> OverlapVerdict:
-        """`redundant` and `conflicting` point one way, at one PR."""
+        """`redundant` and `conflicting` apply only to the one PR that this PR points at."""
         if pair.number in (self.duplicate_of, self.waits_for):
             return self.verdict
         return OverlapVerdict.COMPLEMENTARY if pair.is_related else OverlapVerdict.INDEPENDENT
@@ -52,7 +52,7 @@ def rule(
     # A conflict in or with a stack is left to the merge order, or a parent could wait for its own child.
     clashing = {pair.number for pair in pairs if pair.clashes and not (pair.stack or pair.has_other_base)} - beaten
     ahead = clashing.intersection(best.pr for best in winners if best.is_fit and best.pr not in waiting)
-    if not ahead and own not in ready:  # a PR that is ready gives way only to the one to take
+    if not ahead and own not in ready:  # a ready PR gives way only to its group's recommended PR
         ahead = clashing.intersection(ready)
     if ahead:
         return OverlapResult(OverlapVerdict.CONFLICTING, waits_for=min(ahead), cover=cover, recommended=recommended)

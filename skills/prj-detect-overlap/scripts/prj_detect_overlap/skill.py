@@ -63,7 +63,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
     fields, artifact = report.build(own, pairs, ruling, compared, groups)
     summary, files = _summary(ruling, compared), {artifacts.OVERLAP: artifact}
     if entry.phase in (Phase.DISCOVERED, Phase.PLEASE_ADVISE):
-        # Run by hand out of turn: it must skip neither triage nor the maintainer's answer.
+        # Run by hand out of turn, so take no step: that would skip triage or the maintainer's answer.
         return Outcome(summary, result=fields, files=files if entry.phase is Phase.DISCOVERED else {})
     has_changed = (entry.related.duplicate_of, entry.related.waits_for) != (ruling.duplicate_of, ruling.waits_for)
     behind = sorted({each for group in groups for each in _behind(ctx.workspace, state, group)} - {number})
@@ -80,7 +80,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
 
 
 def _issue_test(ctx: Context, entry: PrEntry, trials: PairTrials, number: int, other: Card) -> Fails | None:
-    """For two PRs that are each shown to fix the issue."""
+    """The issue's reproduction as a test, for two PRs that are both shown to fix it."""
     from prj_core.claims.issues import fails_issue
 
     case, issue = ctx.case(entry), next(read_issues(ctx.workspace.tree, [number]))

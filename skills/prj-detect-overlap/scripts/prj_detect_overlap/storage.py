@@ -1,4 +1,4 @@
-"""The catalog's file: one user at a time, and made again when it is damaged."""
+"""The catalog's database file: used under a lock, and rebuilt when it is damaged."""
 
 from __future__ import annotations
 
@@ -14,17 +14,17 @@ from prj_core.files import free_megabytes
 from prj_core.runlog import RunLog
 from prj_core.workspace import Workspace
 
-_FILE = "overlap-4.sqlite"  # the number rises when fingerprints are taken or stored differently
+_FILE = "overlap-4.sqlite"  # raise the number when fingerprints are computed or stored differently
 _WAIT_SECONDS = 1800  # as long as a fetch may take
 
-# SQLite has no checksums, so damage within a row shows only when the row is used. A bug just fails a second time.
+# SQLite has no checksums, so a damaged row shows only when it is used. A real bug fails again after the rebuild.
 _SIGNS_OF_DAMAGE = (sqlite3.DatabaseError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 T = TypeVar("T")
 
 
 def use_database(workspace: Workspace, log: RunLog, work: Callable[[sqlite3.Connection], T]) -> T:
-    if workspace.queue != workspace.tree:  # a side queue has other PRs than the file
+    if workspace.queue != workspace.tree:  # a side queue's PRs differ from those in the file
         with closing(sqlite3.connect(":memory:")) as database:
             return work(database)
     path = workspace.cache / _FILE
@@ -57,12 +57,12 @@ def _attempt(path: Path, work: Callable[[sqlite3.Connection], T]) -> T:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """A dry run starts from the real file, or without it where that is missing, damaged or being written."""
+    """Copies the real file for a dry run, unless it is missing, damaged or being written."""
     with (
         suppress(sqlite3.DatabaseError),
         closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as real,
         closing(sqlite3.connect(target)) as copy,
     ):
         real.execute("BEGIN")
-        real.execute("SELECT count(*) FROM cards")  # takes the read lock, for which a backup would wait without end
+        real.execute("SELECT count(*) FROM cards")  # takes the read lock; `backup` would wait for it for ever
         real.backup(copy)

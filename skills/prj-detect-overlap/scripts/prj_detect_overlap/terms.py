@@ -30,10 +30,10 @@ _ISSUE = re.compile(r"(?:(?<![\w/&])#|/issues/|/pull/|\b(?i:gh)-)(\d{1,9})\b", r
 
 
 def of_diff(files: Sequence[str], diffs: Sequence[FileDiff], essential: Collection[str]) -> Terms:
-    """`diffs` have lines of context. Only the `essential` files, and not their tests, say where the change is."""
+    """`diffs` include context lines. Only the `essential` files, not their tests, say where the change is."""
     found: defaultdict[str, set[str]] = defaultdict(set)
     found["files"] = set(map(hashed, files))
-    found["vocabulary"] = _words(files[:_MOST_NAMES])  # names still meet after a file has moved
+    found["vocabulary"] = _words(files[:_MOST_NAMES])  # so that names still match after a file has moved
     topic = _words(sorted(essential)[:_MOST_NAMES])
     for path, heading, (added, removed, context) in _hunks(diffs):
         new, old = _words(added), _words(removed)
@@ -64,7 +64,7 @@ def of_page(pull: PullRequest) -> Terms:
 
 
 def combined(first: Terms, second: Terms) -> Terms:
-    """In a kind that both have, one PR's title can meet another's code."""
+    """Merges the terms of kinds that both have, so that one PR's title can match another's code."""
     return first | second | {kind: _sample([*first[kind], *second[kind]]) for kind in first.keys() & second.keys()}
 
 
@@ -93,7 +93,7 @@ def _edits(added: Sequence[str], removed: Sequence[str]) -> set[str]:
 
 
 def _tokens(lines: Sequence[str]) -> set[str]:
-    """With pairs of tokens, which show an edit that only moves a word, or changes an operator."""
+    """Includes pairs of adjacent tokens, which reveal an edit that only moves a word or changes an operator."""
     found: set[str] = set()
     for tokens in filter(None, map(_TOKEN.findall, lines)):
         found.update(tokens, map(" ".join, zip(["", *tokens], [*tokens, ""], strict=True)))
@@ -106,7 +106,7 @@ def _words(lines: Iterable[str]) -> set[str]:
 
 @lru_cache(maxsize=20_000)
 def _parts(word: str) -> tuple[str, ...]:
-    """A whole identifier and its parts, so that parseHeader meets parse_header."""
+    """A whole identifier and its parts, so that parseHeader matches parse_header."""
     return tuple(part.lower() for part in (word, *_WORD_PART.findall(word)) if len(part) > 1)
 
 
@@ -119,6 +119,6 @@ def _checksum(text: str) -> int:
 
 
 def _sample(terms: Iterable[str]) -> list[str]:
-    """Chosen by hash, so that two large PRs keep the same part of what they share."""
+    """Samples by hash, so that two large PRs keep the same subset of their shared terms."""
     unique = sorted(set(terms))
     return unique if len(unique) <= _MOST_TERMS else sorted(heapq.nsmallest(_MOST_TERMS, unique, key=_checksum))

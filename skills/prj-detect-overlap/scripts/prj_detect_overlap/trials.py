@@ -1,4 +1,4 @@
-"""What git and the tests show of PRs on one base: trial merges, the same patch, and each one's tests on the other."""
+"""Experiments on PRs with one base: trial merges, patch comparison, and running each one's tests on the other."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ _EXPERIMENT_SECONDS = 30
 
 
 class NewTests(NamedTuple):
-    new: Sequence[str] = ()  # they pass with the PR
-    needing: Sequence[str] = ()  # and these fail on the base, with only the PR's test files
+    new: Sequence[str] = ()  # the new tests that pass with the PR
+    needing: Sequence[str] = ()  # those that fail on the base with only the PR's test files added
 
 
 class PairTrials:
-    """`suites_for` gives the means to run the code of these PRs together."""
+    """`suites_for` returns the `Suites` with which to run the given PRs' code together."""
 
     def __init__(self, mirror: Mirror, base: str, suites_for: Callable[[Sequence[Card]], Suites]) -> None:
         self.mirror = mirror
@@ -48,16 +48,16 @@ class PairTrials:
         return self._change(card).merge
 
     def is_testable(self, card: Card) -> bool:
-        """It merges into the base, but for its changelog."""
+        """Whether it merges into the base, ignoring conflicts in a changelog."""
         return self._change(card).is_testable
 
     def span(self, card: Card) -> tuple[str, str]:
-        """The revisions before and after its change: on the base, or where it was begun if it conflicts with the base."""
+        """The revisions before and after its change: on the base, or on its fork point if it conflicts there."""
         change = self._change(card)
         return (self.base, change.merged) if change.is_testable else (change.fork_point, change.head)
 
     def conflicts(self, own: Card, other: Card) -> Sequence[str] | None:
-        """Of merging one after the other. None when either conflicts with the base already, outside its changelog."""
+        """The conflicts from merging both in turn. None if either already conflicts with the base, changelogs aside."""
         first, second = self._land(own), other.footprint
         if first is None:
             return None
@@ -65,7 +65,7 @@ class PairTrials:
         return None if conflicts and second.fork_point != self.base and not self.is_testable(other) else conflicts
 
     def displaced(self, cards: Sequence[Card]) -> set[int]:
-        """The PRs that edit a file which the base has since moved, so that others know it by another name."""
+        """The PRs that edit a file which the base has since moved, so that other PRs have it under another name."""
         behind = [card for card in cards if card.footprint.fork_point != self.base]
         edits = [(card.number, path) for card in behind for path in card.footprint.edited if "\n" not in path]
         if not edits:
@@ -75,7 +75,7 @@ class PairTrials:
         return {number for (number, _), answer in zip(edits, answers, strict=False) if answer != b"blob"}
 
     def is_same_patch(self, own: Card, other: Card) -> bool:
-        """The same lines might be changed in different places, so the merged results are compared."""
+        """Compares the merged results too, since identical edits may have been made in different places."""
         if not own.footprint.patch or own.footprint.patch != other.footprint.patch:
             return False
         ours, theirs = self.merged(own), self.merged(other)
@@ -96,7 +96,7 @@ class PairTrials:
         return passed.issuperset(self.tests_of(of).needing)
 
     def passed(self, card: Card, *, of: Card) -> set[str] | None:
-        """Those of the other's new tests that it passes. None when there are none, or the two cannot be run."""
+        """The new tests of `of` that `card` passes. None if there are none, or the two cannot be run."""
         if not (tests := self.tests_of(of).new) or not (runner := self._runner(card, of)):
             return None
         if card.number == of.number:
@@ -118,7 +118,7 @@ class PairTrials:
         return set(compare(suites.run(self.base, runner), suites.run(self._tested(card), runner)).lost)
 
     def failure_check(self, card: Card, of: Card, tests: Collection[str]) -> Callable[[str], bool]:
-        """Whether a tree that is made from this PR fails one of these tests."""
+        """Returns a function that tells whether a tree derived from `card` fails one of these tests."""
         return lambda tree: not self._passing(tree, card, of).issuperset(tests)
 
     def places(self, card: Card) -> frozenset[Place]:
@@ -141,7 +141,7 @@ class PairTrials:
         return bool(self.tests_of(card).needing)
 
     def passes_suite(self, card: Card) -> bool | None:
-        """The runs are those that its review makes, so each is paid for once. None when they show nothing."""
+        """Makes the same runs as the PR's review, so they are cached for it. None when they show nothing."""
         if not (runner := self._runner(card)):
             return None
         suites = self._suites_for([card])
@@ -174,7 +174,7 @@ class PairTrials:
         return self._code[head]
 
     def _passing(self, tree: str, card: Card, of: Card) -> set[str]:
-        """Code with a part taken out may never end, so it gets a few times what the base's suite took."""
+        """Code with a part removed may never finish, so the timeout is a few times the base suite's duration."""
         runner = self._runner(card, of)
         assert runner
         seconds = _EXPERIMENT_SECONDS + 4 * round(self._suites_for([card]).run(self.base, runner).seconds)
@@ -184,7 +184,7 @@ class PairTrials:
         suites = self._suites_for([card])
         with_change, base = suites.run(self._tested(card), runner), suites.run(self.base, runner)
         without = self._run(self.base, card, with_change.passed, runner, card)
-        # A red base is no sign of a shared aim: any PR may mend it in passing.
+        # Tests that already fail on the base show no shared aim: any PR may fix them in passing.
         not_new = {*without.passed, *base.failed}
         needing = [name for name in with_change.passed if name not in not_new and SETUP not in without.tests]
         if runner.kind == "pytest" and without.command != runner.command:
