@@ -8,6 +8,7 @@ import pytest
 from prj_core.config import Config
 from prj_core.config.values import repo
 from prj_core.git.mirror import Mirror
+from prj_core.model.recipes import Runner
 from prj_core.policy.comparison import compare
 from prj_core.runlog import RunLog
 from prj_core.sandbox.sandbox import Sandbox
@@ -49,6 +50,7 @@ def run(tmp_path):
         return suites.run_command(
             tree,
             f"export OLD={OLD_RUNNERS}/.bin; mkdir node_modules; ln -s {RUNNERS}/* {RUNNERS}/.bin node_modules; {command}",
+            Runner("custom", ""),
         )
 
     return run

@@ -9,6 +9,7 @@ from prj_core.config import Config
 from prj_core.config.values import repo
 from prj_core.errors import NotAllowed
 from prj_core.git.worktrees import empty_worktree
+from prj_core.model.recipes import Runner
 from prj_core.sandbox import bubblewrap
 from prj_core.sandbox.sandbox import Sandbox
 from prj_core.workspace import Workspace
@@ -114,7 +115,7 @@ def test_with_no_isolation_the_sandbox_itself_refuses_a_strangers_code(bench, gi
         with pytest.raises(NotAllowed):
             tests.run(pull.head_sha, f"touch '{proof}'")
         assert not proof.exists()
-        ctx.suites.run_command(tests.change.base, f"touch '{proof}'")
+        ctx.suites.run_command(tests.change.base, f"touch '{proof}'", Runner("custom", ""))
         assert proof.exists()
 
 

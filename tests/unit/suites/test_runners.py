@@ -2,10 +2,15 @@ import json
 
 import pytest
 
-from prj_core.languages.registry import command_for_tests
-from prj_core.languages.runners import Runner, configured_runner, detect_runner, pinned_files
+from prj_core.formats.source import Source
+from prj_core.languages.registry import command_for_tests, owner_of
+from prj_core.languages.runners import Runner, configured_runner, plain_runner
 
 PLAIN = "import unittest\nclass T(unittest.TestCase): ...\n"
+
+
+def pinned_files(runner, read_base, read_ours):
+    return owner_of(runner.kind).pinned_files(Source.of_texts((), read_base), Source.of_texts((), read_ours))
 
 
 def package(script):
@@ -38,7 +43,7 @@ def package(script):
     ],
 )
 def test_detection(files, command):
-    runner = detect_runner(files, files.get)
+    runner = plain_runner(Source.of_texts(files, files.get), "")
     assert (runner and runner.command) == command
 
 

@@ -130,7 +130,7 @@ class Environments:
     def mismatch(self, recipe: Recipe, base: str) -> str:
         return ECOSYSTEMS[recipe.ecosystem].mismatch(self._revisions.source(base), self._toolchain(recipe.ecosystem))
 
-    def layout(self, built: Built, base: str, revision: str) -> tuple[Layout, bool]:
+    def layout(self, built: Built, base: str, revision: str, *, is_trusted: bool) -> tuple[Layout, bool]:
         """What the worktree is to hold, and whether the revision's own code must still be installed there."""
         environment, revisions = built.environment, self._revisions
         if environment.commit not in ("", base) and not revisions.mirror.resolve([f"{environment.commit}^{{tree}}"]):
@@ -144,7 +144,7 @@ class Environments:
             )
         )
         layer = environment.layer if is_current else installed_part(environment.layer, built.plan)
-        return revisions.layout(revision, base, layer, changed), not is_current
+        return revisions.layout(revision, base, layer, changed, is_trusted=is_trusted), not is_current
 
     @contextmanager
     def checking(self, environment: Environment | None) -> Iterator[None]:
@@ -237,11 +237,15 @@ class Environments:
         built = self._first_stage(recipe, base)
         if revision != base:
             built = self._own(plan, built, is_trusted=is_trusted)
-        return self._run_offline(built, base, revision, plan, plan.reveal)
+        return self._run_offline(built, base, revision, plan, plan.reveal, is_trusted=is_trusted)
 
-    def _run_offline(self, built: Built, base: str, revision: str, plan: Plan, command: str) -> str:
+    def _run_offline(
+        self, built: Built, base: str, revision: str, plan: Plan, command: str, *, is_trusted: bool = False
+    ) -> str:
         """In a worktree that no fetch will see. Returns what it printed."""
-        layout = self._revisions.layout(revision, base, installed_part(built.environment.layer, plan))
+        layout = self._revisions.layout(
+            revision, base, installed_part(built.environment.layer, plan), is_trusted=is_trusted
+        )
         with self.checking(built.environment), self._revisions.open(layout) as worktree:
             done = self.builder.install(worktree, plan, command, trusted=revision == base)
         if not done.ok:

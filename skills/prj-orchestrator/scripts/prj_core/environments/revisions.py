@@ -10,7 +10,7 @@ from ..formats.source import Source
 from ..git.history import History
 from ..git.layers import Layer
 from ..git.mirror import Mirror
-from ..git.submodules import Contents, Submodules
+from ..git.submodules import Submodules
 from ..git.worktrees import Layout, open_worktree
 from ..sandbox.worktree import Worktree
 from ..workspace import Workspace
@@ -19,28 +19,33 @@ from ..workspace import Workspace
 class Revisions:
     def __init__(self, workspace: Workspace, mirror: Mirror) -> None:
         self.mirror = mirror
-        self.trusted: set[str] = set()
         self._workspace = workspace
         self._submodules = Submodules(workspace, mirror)
-        self._entries = lru_cache(maxsize=3)(mirror.list_entries)
+        self.entries = lru_cache(maxsize=3)(mirror.list_entries)
         self._blob = lru_cache(maxsize=1000)(lambda name: mirror.run("cat-file", "blob", name).stdout)
         self.history = lru_cache(maxsize=2)(lambda base: History(workspace, mirror, base))
         self.changed = lru_cache(maxsize=8)(lambda old, new: [] if old == new else mirror.changed_paths(old, new))
 
     def source(self, revision: str) -> Source:
-        entries = self._entries(revision)
+        entries = self.entries(revision)
         return Source(
             entries, lambda path: self._blob(entries[path][-40:]) if " blob " in entries.get(path, "") else None
         )
 
-    def contents(self, revision: str, base: str) -> Contents:
-        entries, is_trusted = self._entries(revision), revision in (base, *self.trusted)
-        return self._submodules.contents(entries, revision, base or revision, trusted=is_trusted)
-
     def layout(
-        self, revision: str, base: str, layer: Layer | None = None, changed: Collection[str] | None = None
+        self,
+        revision: str,
+        base: str,
+        layer: Layer | None = None,
+        changed: Collection[str] | None = None,
+        *,
+        is_trusted: bool = False,
     ) -> Layout:
-        return Layout(revision, self.contents(revision, base), self.history(base) if base else None, layer, changed)
+        """A trusted revision may take its submodules from anywhere. The base is always trusted."""
+        contents = self._submodules.contents(
+            self.entries(revision), revision, base or revision, trusted=is_trusted or revision == base
+        )
+        return Layout(revision, contents, self.history(base) if base else None, layer, changed)
 
     def open(self, layout: Layout) -> AbstractContextManager[Worktree]:
         return open_worktree(self._workspace, self.mirror, layout)

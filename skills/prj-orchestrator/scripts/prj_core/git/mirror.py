@@ -217,9 +217,6 @@ class Mirror:
         with self.locked():
             self.git("update-ref", f"refs/prj/{pr_number}/{commit}", commit)
 
-    def export(self, revision: str, folder: Path, index: Path) -> None:
-        self.git(f"--work-tree={folder}", "read-tree", "-u", "--reset", revision, env={"GIT_INDEX_FILE": str(index)})
-
     def fetch(self, refs: Iterable[str]) -> None:
         """Heads come by `refs/pull/N/head`, never by branch name: a fork's branch may be called main."""
         with self.locked(), tempfile.NamedTemporaryFile("w", prefix="prj-refs-") as listing:

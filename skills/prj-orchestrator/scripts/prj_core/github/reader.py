@@ -62,16 +62,6 @@ class PullReader:
         """Leaves out those that do not exist."""
         return [pull for page in self.pages_of(numbers) for pull in _all_or_nothing(page)]
 
-    def all_open(self) -> Iterator[PullRequest]:
-        for page in self.open_pages(whole=True):
-            yield from (*_all_or_nothing(page), *self.read_many(page.named))
-
-    def open_briefs(self) -> Iterator[Brief]:
-        return _all_briefs(self.open_pages(whole=False))
-
-    def briefs_since(self, watermark: str) -> Iterator[Brief]:
-        return _all_briefs(self.recent_pages(watermark))
-
     def pages_of(self, numbers: Sequence[int]) -> Iterator[Page]:
         remaining, size = list(numbers), self._size(whole=True)
         while batch := remaining[: size.value]:
@@ -252,13 +242,6 @@ def _extend(connection: Node, page: Node | None, lost: dict[str, str]) -> None:
     else:
         connection["nodes"] += page["nodes"]
         connection["pageInfo"] = page["pageInfo"]
-
-
-def _all_briefs(pages: Iterator[Page]) -> Iterator[Brief]:
-    for page in pages:
-        if page.named or page.unnamed:
-            raise Unreadable("Some PRs of a listing cannot be read. If this lasts, run `prj doctor`.")
-        yield from page.briefs
 
 
 def _all_or_nothing(page: Page) -> list[PullRequest]:

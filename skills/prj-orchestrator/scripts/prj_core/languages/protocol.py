@@ -97,10 +97,6 @@ class Ecosystem:
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         return ()
 
-    def leaves_out(self, runner: Runner, command: str, source: Source) -> bool:
-        """Whether one of CI's test commands runs tests that this runner does not."""
-        return False
-
 
 def refuse_changed_lock(source: Source, base: Source, names: Sequence[str]) -> None:
     """For a recipe that sets the base's lock file aside: it would pass a PR's new versions without installing them."""

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Collection
 from dataclasses import replace
 
-from ..formats.source import ReadText, Source
+from ..formats.source import Source
 from ..model.recipes import Recipe, Runner
 from .protocol import Ecosystem
 from .registry import ECOSYSTEMS, owner_of
@@ -20,10 +19,6 @@ def configured_runner(command: str, base: str) -> Runner:
     if kind == "unittest" and "-m unittest" in command and not re.search(r"[;&|<>#]| -v| --verbose| -q", command):
         command += " -v"  # or it names only failures, and a red base would look as if nothing passed
     return Runner(kind, command, base)
-
-
-def detect_runner(files: Collection[str], read: ReadText, base: str = "") -> Runner | None:
-    return plain_runner(Source.of_texts(files, read), base)
 
 
 def plain_runner(source: Source, base: str) -> Runner | None:
@@ -46,11 +41,6 @@ def recipes(source: Source, configured: Runner | None = None) -> list[Recipe]:
     for recipe in found:
         distinct.setdefault(replace(recipe, is_fallback=False, mends_failures=False, origin=()), recipe)
     return list(distinct.values())
-
-
-def pinned_files(runner: Runner, read_base: ReadText, read_ours: ReadText) -> dict[str, str]:
-    """Files to put back so that `npm test` or `make test` still means what the base branch says."""
-    return owner_of(runner.kind).pinned_files(Source.of_texts((), read_base), Source.of_texts((), read_ours))
 
 
 def _likeliest_first(source: Source) -> list[Ecosystem]:

@@ -71,19 +71,18 @@ class Execution:
     def _installed(
         self, revision: str, runner: Runner, tools: Environment | None = None, *, builds: bool = True
     ) -> Iterator[tuple[Worktree, Plan, Layout]]:
-        built = self._environment(revision, runner)
+        built, is_trusted = self._environment(revision, runner), revision in (runner.base, *runner.vouched)
         with self._environments.checking(built.environment if built else None), self._environments.checking(tools):
             if built:
-                layout, needs_install = self._environments.layout(built, runner.base, revision)
+                layout, needs_install = self._environments.layout(built, runner.base, revision, is_trusted=is_trusted)
             else:
-                layout, needs_install = self._revisions.layout(revision, runner.base), False
+                layout, needs_install = self._revisions.layout(revision, runner.base, is_trusted=is_trusted), False
             layout = replace(layout, head="" if revision == runner.base else runner.head)
             self._check_submodules(layout, runner.base)
             with self._revisions.open(layout) as worktree:
                 plan = built.plan if built else Plan("")
                 if tools:
                     _add_tools(worktree, tools.layer)
-                is_trusted = revision in (runner.base, *self._revisions.trusted)
                 self._install(worktree, plan if needs_install and builds else Plan(""), trusted=is_trusted)
                 yield worktree, plan, layout
 

@@ -50,7 +50,7 @@ class PullTests:
         change = self.change
         runner = self._suites.runner(change.base)
         if runner and self._trusts_dependencies:
-            runner = self._suites.trust(runner, self.merged, self.tree_of(change.head), self.tree_of(change.fork_point))
+            runner = replace(runner, vouched=(self.merged, self.tree_of(change.head), self.tree_of(change.fork_point)))
         return runner and replace(runner, head=change.head)
 
     @property
@@ -159,10 +159,8 @@ class PullTests:
     ) -> SuiteResult:
         """With these files put in place first."""
         tree = self.change.mirror.with_files(revision, files) if files else self.tree_of(revision)
-        vouched = self.runner.vouched if self.runner else ()
-        return self._suites.run_command(
-            tree, command, attempt=self._numbered(attempt), base=self._real_base, vouched=vouched
-        )
+        runner = self.runner or Runner("custom", command, self._real_base)
+        return self._suites.run_command(tree, command, runner, attempt=self._numbered(attempt))
 
     def run_tool(
         self, revision: str, call: ToolCall, *, event: str, timeout: float = 0, tools: Environment | None = None

@@ -101,7 +101,6 @@ class Suites:
         self.environments = Environments(config, workspace, self.revisions, sandbox, log)
         self._execution = Execution(config, self.revisions, self.environments, sandbox)
         self._runners: dict[str, Runner | None] = {}
-        self._last_base = ""
         self.longest_seconds = 0.0
         self.suites_of = lru_cache(maxsize=2)(lambda base: find_suites(self.revisions.source(base)))
         self.defined_tests = lru_cache(maxsize=3)(lambda revision: defined_tests(mirror, revision))
@@ -125,15 +124,9 @@ class Suites:
 
     def runner(self, base: str, *, attempt: int = 0) -> Runner | None:
         """The first call for a project builds its environment, and tries the base's suite there. An `attempt` chooses afresh."""
-        self._last_base = base
         if attempt or base not in self._runners:
             self._runners[base] = self._with_model(self._by_rules(base, attempt), base, attempt)
         return self._runners[base]
-
-    def trust(self, runner: Runner, *revisions: str) -> Runner:
-        """A trusted person wrote or acked these. With the runner that is returned, their dependencies may come from anywhere."""
-        self.revisions.trusted.update(revisions)
-        return replace(runner, vouched=revisions)
 
     def run(
         self, revision: str, runner: Runner, only: Sequence[str] = (), *, attempt: int = 0, watch: Watch | None = None
@@ -141,9 +134,9 @@ class Suites:
         """The suite on a commit or tree id, or just `only` where the runner can select. Each attempt is run once."""
         command = (command_for_tests(runner, only) if only else None) or runner.command
         if pinned := self.pinned_files(revision, runner):
-            is_trusted = revision in self.revisions.trusted
+            is_vouched_for = revision in runner.vouched
             revision = self._mirror.with_files(revision, {name: text.encode() for name, text in pinned.items()})
-            self.revisions.trusted.update([revision] if is_trusted else [])
+            runner = replace(runner, vouched=(revision,) if is_vouched_for else ())
         if runner.base not in ("", revision):
             runner = replace(runner, timeout=min(filter(None, [runner.timeout, self._time_limit(runner)])))
         return self._run(revision, command, runner, attempt, "full" if command == runner.command else "targeted", watch)
@@ -160,14 +153,13 @@ class Suites:
         """Remembered for as long as the recipe stays, and the files that could change how it runs the tests."""
         source = self.revisions.source(runner.base)
         scripts = [path for path in source.files if paths.is_test_config(path) or _SAYS_HOW_TO_TEST.search(path)]
-        entries = self.revisions.contents(runner.base, runner.base).entries
+        entries = self.revisions.entries(runner.base)
         how = (runner.command, runner.recipe, setup_digest(self._config), [entries[path] for path in scripts])
         memory = self._workspace.cache / "recipes" / f"{digest(subject, how, attempt)}.garbled.json"
         if (known := read_json(memory)) is not None:
             return list(known)
         tree = self._mirror.with_files(runner.base, files())
-        self.revisions.trusted.add(tree)
-        runner = replace(runner, head="", timeout=self._time_limit(runner))
+        runner = replace(runner, head="", vouched=(tree,), timeout=self._time_limit(runner))
         result = self._run(tree, runner.command, runner, attempt, "garbled")
         if result.not_tested:
             return []
@@ -234,20 +226,9 @@ class Suites:
             comparison = compare(before, after, self.run(revision, runner, attempt=1))
         return after, comparison
 
-    def run_command(
-        self,
-        revision: str,
-        command: str,
-        *,
-        attempt: int = 0,
-        scope: str = "targeted",
-        base: str = "",
-        vouched: tuple[str, ...] = (),
-    ) -> SuiteResult:
-        """In the environment of `base`, which by default is the one whose runner was last asked for."""
-        base = base or self._last_base
-        runner = (self.runner(base) if base else None) or Runner("custom", command, base)
-        return self._run(revision, command, replace(runner, vouched=vouched), attempt, scope)
+    def run_command(self, revision: str, command: str, runner: Runner, *, attempt: int = 0) -> SuiteResult:
+        """Any command, in the runner's environment."""
+        return self._run(revision, command, runner, attempt, "targeted")
 
     @property
     def _builds_environments(self) -> bool:

@@ -130,9 +130,6 @@ class Go(Ecosystem):
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         return () if has_report else _printed_rows(lines)
 
-    def leaves_out(self, runner: Runner, command: str, source: Source) -> bool:
-        return "-tags" in command and "-tags" not in runner.command
-
 
 def go_test_function(name: str) -> str | None:
     """From `package.TestName/subtest`. Both the package and the subtest may hold dots and slashes."""

@@ -20,7 +20,7 @@ from ..shell_scripts import changed_test_scripts
 from ..workflows import test_jobs
 from . import access, console, engines, managers, manifests, recipes, reports
 from .packages import NodePackages
-from .scripts import RUNNERS, Scripts, reached, run_script, scripts_of, spelled_out, test_scripts
+from .scripts import reached, run_script, scripts_of, test_scripts
 
 if TYPE_CHECKING:
     from ..behaviour import Prober, Tracer
@@ -165,24 +165,6 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         readers = (console.bun,) if has_report else (console.tap, console.jest, console.vitest, console.bun)
         return [row for reader in readers for row in reader(lines)]
-
-    def leaves_out(self, runner: Runner, command: str, source: Source) -> bool:
-        scripts = scripts_of(source)
-        ours = _suite_lines(
-            "\n".join(runner.recipe.steps) if runner.recipe and runner.recipe.steps else runner.command, scripts
-        )
-        return bool(_suite_lines(command, scripts) - ours)
-
-
-def _suite_lines(command: str, scripts: Scripts) -> set[str]:
-    """Each call of a runner, without its wrappers and options."""
-    parts = re.split(r"\n|&&", spelled_out(command, scripts))
-    calls = [
-        part[match.start() :]
-        for part in parts
-        if (match := re.search(rf"{RUNNERS.pattern}|karma|playwright|cypress", part))
-    ]
-    return {" ".join(word for word in call.split() if word == call.split()[0] or "/" in word) for call in calls}
 
 
 def _own_steps(recipe: Recipe, manager: str, dialect: str, base: Source) -> Iterator[str]:

@@ -95,9 +95,6 @@ class Python(Ecosystem):
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         return () if has_report else (*console.pytest(lines), *console.unittest(lines))
 
-    def leaves_out(self, runner: Runner, command: str, source: Source) -> bool:
-        return "--doctest" in command and "--doctest" not in runner.command
-
 
 def _is_plain_edit(path: str, warmed: Source, source: Source) -> bool:
     folder, name = posixpath.split(path)

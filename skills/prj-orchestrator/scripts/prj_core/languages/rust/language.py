@@ -185,9 +185,6 @@ class Rust(Ecosystem):
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         return _printed_rows(lines)  # doc tests are never in a report, and what is in one is not printed
 
-    def leaves_out(self, runner: Runner, command: str, source: Source) -> bool:
-        return "features" in command and "--all-features" not in runner.command
-
 
 def _leaves(data: Any, key: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(data, str):
