@@ -193,7 +193,7 @@ class PairTrials:
         return NewTests(sorted({*needing, *compare(base, with_change).gained}), needing)
 
     def _run(self, revision: str, of: Card, tests: Sequence[str], runner: Runner, card: Card) -> SuiteResult:
-        """With the other's test files in place. By file for pytest, which runs nothing when one named test is missing."""
+        """Runs with `of`'s test files. Selects by file for pytest, which runs nothing if a named test is missing."""
         selection = sorted(set(tests))
         if runner.kind == "pytest":
             files = {name.partition("::")[0] for name in tests}
