@@ -90,9 +90,8 @@ def _reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, 
         is_stopped = find_hold(pull, maintainers) or ruling(pull, maintainers, REJECT)
         is_newly_held = entry.verdict.decision is Decision.READY_TO_MERGE and is_stopped
         return _look_again(lifecycle.withdraw(entry) if is_newly_held else entry, at)
-    if (
-        old.seen.stale and entry.seen.fingerprint == old.seen.fingerprint
-    ):  # git and the API disagree about the head; give the API time
+    # git and the API disagree about the head; give the API time.
+    if old.seen.stale and entry.seen.fingerprint == old.seen.fingerprint:
         return entry.with_retry(not_before=clock.iso(now + _API_LAG)).with_unsent(not_before=clock.iso(now + _API_LAG))
     return entry
 

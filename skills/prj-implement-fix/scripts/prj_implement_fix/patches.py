@@ -19,9 +19,8 @@ def patch_for_comment(mirror: Mirror, head: str, commit: str) -> str:
             text = _binary_patch(mirror, head, commit, file.path)
         parts.append(text)
     patch = "".join(parts)
-    return (
-        f"{patch}-- \n" if patch.endswith("\n\n") else patch
-    )  # git needs the last blank line, which a code block would drop
+    # git needs the last blank line, which a code block would drop.
+    return f"{patch}-- \n" if patch.endswith("\n\n") else patch
 
 
 def _binary_patch(mirror: Mirror, head: str, commit: str, path: str) -> str:

@@ -120,9 +120,8 @@ def drain(
     begin: Callable[[Context], Result] = sweep,
 ) -> Result:
     def on_action(result: Result) -> None:
-        if show_progress or (
-            result["status"] == "error" and result.get("pr")
-        ):  # other errors are reported in the drain's own result
+        # Other errors are reported in the drain's own result.
+        if show_progress or (result["status"] == "error" and result.get("pr")):
             print(f"[{len(run.results)}] {describe_action(result)}", file=sys.stderr)
 
     ctx.suite_slots, started = jobs, time.monotonic()

@@ -38,9 +38,8 @@ def _ever_sent(pipeline: PipelineRunner) -> Iterator[Commit]:
 
 def _has_left_a_trace(pipeline: PipelineRunner, patch: str) -> bool:
     """Whether a line it added is present or, if it only removes, one is gone. A false match only costs a question."""
-    added_by_pull = {
-        line.strip() for file in pipeline.change.files for _, line in file.added
-    }  # the file may have moved
+    # The file may have moved.
+    added_by_pull = {line.strip() for file in pipeline.change.files for _, line in file.added}
     for file in parse_diff(patch):
         added, removed = ({line.strip() for _, line in lines} - {""} for lines in (file.added, file.removed))
         content = pipeline.mirror.read_file(pipeline.change.head, file.path) or b""

@@ -9,9 +9,8 @@ from . import Request, route
 
 def repo_json(request: Request, repo: Repository) -> Json:
     world = request.world
-    is_person = (
-        not world.token.is_app
-    )  # GitHub lists a user's permissions whatever their token allows, and none for an app.
+    # GitHub lists a user's permissions whatever their token allows, and none for an app.
+    is_person = not world.token.is_app
     return {
         "full_name": repo.slug,
         "owner": {"login": repo.slug.partition("/")[0]},
