@@ -90,7 +90,7 @@ class PairTrials:
         return any(card.footprint.brings_test for card in cards) and self._runner(*cards) is not None
 
     def passes_new_tests(self, card: Card, *, of: Card) -> bool | None:
-        """Those that fail on the base. None when `of` has none, or when the two cannot be run."""
+        """Whether `card` passes `of`'s new tests that fail on the base. None if it has none, or they cannot run."""
         if not self.is_proven(of) or (passed := self.passed(card, of=of)) is None:
             return None
         return passed.issuperset(self.tests_of(of).needing)
