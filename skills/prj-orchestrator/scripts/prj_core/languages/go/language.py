@@ -1,4 +1,4 @@
-"""Go modules. The module cache and the base's build cache are the environment."""
+"""Go modules. The environment consists of the module cache and the base's build cache."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _ANY_COMPILER = (
     'command -v "$(go env CC)" >/dev/null || { command -v cc >/dev/null && export CC=cc || export CGO_ENABLED=0; }'
 )
 _DOWNLOAD = "go mod download -modcacherw"
-_WARM_COVERAGE = "{ go tool -n covdata; go build runtime/coverage; } >/dev/null 2>&1"  # or each PR would compile them
+_WARM_COVERAGE = "{ go tool -n covdata; go build runtime/coverage; } >/dev/null 2>&1"  # built once, not for each PR
 
 
 class Go(Ecosystem):
@@ -42,7 +42,7 @@ class Go(Ecosystem):
     test_commands = r"\bgo test\b|\bgotestsum\b"
     dependency_files = r"go\.(?:mod|sum|work)$"
     probe = "GOTOOLCHAIN=local go version"
-    capture = 'export GOFLAGS="-buildvcs=false -v" GOTOOLCHAIN=local'  # one line per test, wherever go is reached
+    capture = 'export GOFLAGS="-buildvcs=false -v" GOTOOLCHAIN=local'  # one line per test, from any caller
     no_binary = r"GOVCS disallows"
     settings = packages.SETTINGS
 
@@ -125,14 +125,14 @@ class Go(Ecosystem):
                 blamed |= {package} if status == FAILED else set()
             elif status == FAILED and package not in blamed:
                 rows.append((package, UNLOADABLE, cause or "the package did not build or finish"))
-        return Reading(sorted(rows, key=lambda row: row[0]), "".join(printed))  # a test ends after its subtests
+        return Reading(sorted(rows, key=lambda row: row[0]), "".join(printed))  # puts a test before its subtests
 
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         return () if has_report else _printed_rows(lines)
 
 
 def go_test_function(name: str) -> str | None:
-    """From `package.TestName/subtest`. Both the package and the subtest may hold dots and slashes."""
+    """Returns the function in `package.TestName/subtest`. The package and subtest may contain dots and slashes."""
     match = re.search(r"\.((?:Test|Example|Fuzz)\w*)(?:/|$)", name)
     return match[1] if match else None
 
@@ -143,7 +143,7 @@ def _cause(output: list[str]) -> str:
 
 
 def _printed_rows(lines: list[str]) -> Iterator[Row]:
-    """A package is named only after its tests."""
+    """Parses `go test -v` output, which names a package only after its tests."""
     pending: dict[str, str] = {}
     logged: dict[str, str] = {}
     running = ""

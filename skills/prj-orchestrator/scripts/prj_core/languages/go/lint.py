@@ -37,7 +37,7 @@ class Gofmt(_GoChecker):
         return self.usual_arguments if call.words[:2] == ("go", "fmt") else super().arguments(call)
 
     def is_enforced(self, call: Call, arguments: Sequence[str], source: Source) -> bool:
-        return call.is_read or call.is_compared  # it exits with 0 whatever it lists
+        return call.is_read or call.is_compared  # gofmt exits with 0 even when it lists files
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterable[Complaint]:
         return (each for each in read_diffs(output) if not re.search(r"(?:^|/)(?:testdata|vendor)/", each.file))

@@ -20,7 +20,7 @@ class GoPackages(Packages):
     default_registries = "GOENV=off go env GOPROXY"
 
     def installed(self, folder: Path) -> set[str]:
-        """Of some modules only go.mod is fetched, which does not make their code the base's to read."""
+        """Lists a module as `NAME/go.mod` if only that file was fetched, so its code does not count as installed."""
         downloads, found = folder / "cache/go/modules/cache/download", set()
         for path in downloads.glob("**/@v/*"):
             escaped = path.parent.parent.relative_to(downloads).as_posix()
@@ -45,14 +45,14 @@ def access(environ: Mapping[str, str], home: Path) -> Access:
 
 
 def required(source: Source) -> frozenset[str]:
-    """Without the modules that are in the tree."""
+    """Returns the modules that the go.mod files require, except those in the tree."""
     texts = "\n".join(map(source.text, source.named("go.mod")))
     own = re.findall(r"""^module[ \t]+"?([\w.~/-]+)""", texts, re.M)
     return frozenset(_without_major(name) for name in _REQUIRED.findall(texts) if "." in name and name not in own)
 
 
 def _without_major(module: str) -> str:
-    """Moving to the next major release is a bump too."""
+    """Drops a `/v2` or `.v2` suffix, so that a new major release counts as the same module."""
     return re.sub(r"[/.]v\d+$", "", module)
 
 
@@ -64,7 +64,7 @@ def _variables(environ: Mapping[str, str], home: Path) -> dict[str, str]:
 
 
 def _proxies(variables: Mapping[str, str]) -> list[str]:
-    """Go takes one without a scheme for https."""
+    """Returns the URLs in GOPROXY. Like Go, it assumes https where there is no scheme."""
     named = [each.strip() for each in re.split(r"[,|]", variables.get("GOPROXY", ""))]
     return [each if "://" in each else f"https://{each}" for each in named if each not in ("", "direct", "off")]
 

@@ -1,4 +1,4 @@
-"""Turning the Go in a report into a test of the changed package."""
+"""Turns the Go in a bug report into a test of the changed package."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ class GoSnippets(Snippets):
         imported, code = _imports_and_rest(code)
         imports = "".join(f'import {alias} "{path}"\n' for path, alias in imported.items())
         declared, body = _apart(re.sub(r"^func main\(\)", f"func {main}()", code, flags=re.M))
-        # Go refuses a variable that nothing reads.
+        # An unused variable is a compile error in Go.
         names = dict.fromkeys(re.findall(r"\w+", " ".join(re.findall(r"^([\w, ]{1,200}):=", body, re.M))))
         body += "".join(f"\n_ = {each}" for each in names if each != "_")
         body += f"\n{main}()" if f"func {main}(" in declared else ""
@@ -88,7 +88,7 @@ class GoSnippets(Snippets):
 
 
 def go_test(code: str, name: str, project: Project) -> Reproduction | None:
-    """Code that calls the package by its name goes outside it, and any other inside."""
+    """Builds a test file: in the external `_test` package if the code imports the package, otherwise inside it."""
     others = (path for path in project.files if path.endswith(".go") and not path.endswith("_test.go"))
     neighbour = next(iter(project.sources((".go",))), "") or min(others, key=lambda path: path.count("/"), default="")
     package = re.search(r"^package (\w+)", project.read(neighbour) or "", re.M) if neighbour else None
@@ -133,7 +133,7 @@ def _line(statement: Statement, number: int, helper: str) -> str:
 
 
 def _imports_and_rest(code: str) -> tuple[dict[str, str], str]:
-    """Each imported path with its alias, and the code without them or its `package` line."""
+    """Returns each imported path with its alias, and the code without its imports and `package` line."""
     root = parse(".go", f"{code}\n")
     heading = list(walk(root, "package_clause", "import_declaration")) if root else []
     specs = [spec for node in heading for spec in walk(node, "import_spec")]
@@ -142,7 +142,7 @@ def _imports_and_rest(code: str) -> tuple[dict[str, str], str]:
 
 
 def _apart(code: str) -> tuple[str, str]:
-    """What must stand at the top of a file, and what in a function."""
+    """Splits code into top-level declarations and the statements that belong in a function."""
     declarations = [node for node in parts(parse(".go", f"{code}\n")) if node.type in _DECLARATIONS]
     at_top = {number for node in declarations for number in range(line_of(node), last_line_of(node) + 1)}
     lines = dict(enumerate(code.split("\n"), 1))

@@ -16,8 +16,9 @@ _BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.\d+ ([01])$", re.M)
 _NEVER_RUNS = ("package_clause", "import_declaration", "type_declaration")
 _UNSEEN = "unseen"
 _MOST_BLOCKS = 20_000
-# A function, so that a `go` which the tests start is left as it is. Releases with no covdata would run the init of every
-# covered package in every test, and some leave a cached result out of the profile, hence -count.
+# A shell function, so that a `go` which the tests start is unaffected. Releases without covdata are skipped, since they
+# run the init of every covered package in every test. -count is there because some leave cached results out of the
+# profile.
 _WITH_COVER = """prj_root=$PWD
 go() {
   case "$1: $* " in *" -cover"*|*" --cover"*|*" -C"*) ;; test:*)
@@ -65,7 +66,7 @@ if {_FIND_UNSEEN}; then echo {_UNSEEN}; fi
 
 
 def _lines(edit: Edit, blocks: list[tuple[range, bool]]) -> Iterator[Line]:
-    if re.search(r"^//line |/\*line ", edit.new, re.M):  # the profile then has another file's numbers
+    if re.search(r"^//line |/\*line ", edit.new, re.M):  # the profile then uses another file's line numbers
         blocks = []
     old, new = _code(edit.old), _code(edit.new)
     added = {number: name for number, name in sorted((new or {}).items()) if number in edit.added}
@@ -77,7 +78,7 @@ def _lines(edit: Edit, blocks: list[tuple[range, bool]]) -> Iterator[Line]:
 
 
 def _code(text: str) -> dict[int, str] | None:
-    """Each line that can run, with the name of its function. None for a file past the parser's limits."""
+    """Maps each executable line to the name of its function. None for a file past the parser's limits."""
     if (root := parse(".go", text)) is None:
         return None
     names: dict[int, str] = {}

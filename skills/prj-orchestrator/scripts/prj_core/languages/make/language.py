@@ -26,14 +26,14 @@ class Make(Ecosystem):
         original = next(filter(None, map(base.text, MAKEFILES)), "")
         used = next(
             (name for name in MAKEFILES if source.content(name) is not None), "Makefile"
-        )  # make takes the first
+        )  # make uses the first that exists
         rules = _test_rules(original)
         pinned = {used: original} if original and rules != _test_rules(source.text(used)) else {}
         return pinned | changed_test_scripts("\n".join(rules), base, source)
 
 
 def rules_of(source: Source, folder: str) -> dict[str, list[str]]:
-    """Each target's lines, with plain variables filled in. What it depends on comes first, as calls of make."""
+    """Returns each target's lines, with simple variables expanded. Prerequisites come first, as `make` calls."""
     found = source.present(*(posixpath.normpath(f"{folder}/{name}") for name in MAKEFILES))
     text = source.text(found[0]).replace("\\\n", " ") if found else ""
     variables = {"MAKE": "make"} | dict(re.findall(r"^(\w+) *[:?]?= *([^#\n]{0,500})", text, re.M))

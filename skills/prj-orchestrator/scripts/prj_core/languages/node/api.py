@@ -1,4 +1,4 @@
-"""JavaScript's and TypeScript's API breaks. Public is what a published package.json leads to."""
+"""Finds API breaks in JavaScript and TypeScript. The public API is what a published package.json exposes."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _MANIFEST = "package.json"
 _MOST_FILES, _MOST_PACKAGES, _MOST_ENTRIES = 200, 20, 100
 _BUILT = re.compile(r"^(?:\./)?(?:dist|distribution|lib|build|out)/(?:(?:esm?|cjs|mjs|commonjs|src)/)?")
 _TYPED = (".ts", ".mts", ".cts", ".tsx")
-_Keyed = Iterator[tuple[object, Break]]  # one thing may be exported in several places, and is reported once
+_Keyed = Iterator[tuple[object, Break]]  # keyed, so that something exported in several places is reported once
 
 
 def find_breaks(sides: Sides) -> list[Break]:
@@ -71,7 +71,7 @@ def _commands(manifest: Table) -> set[str]:
 
 
 def _entries(manifest: Table) -> dict[str, list[str]]:
-    """Each path that can be imported, with its files under any condition."""
+    """Maps each importable subpath to its files under every export condition."""
     exports = manifest.get("exports")
     if exports is None:
         return {".": [*strings(manifest.get("main", "index.js")), *strings(manifest.get("module"))]}
@@ -93,7 +93,7 @@ def _may_cover(pattern: str, subpath: str) -> bool:
 
 
 def _sources(project: Project, folder: str, targets: list[str]) -> list[str]:
-    """A built file that is not in the repository stands for the source of the same name."""
+    """Resolves targets to source files. A built file that is not committed maps to the source of the same name."""
     found = []
     for target in targets:
         guesses = (target, *(_BUILT.sub(source, target) for source in ("src/", "source/", "")))
@@ -116,7 +116,7 @@ def _export_breaks(base: Project, head: Project, label: str, old_path: str, new_
 
 
 def _is_lost(base: Project, head: Project, old_path: str, new_path: str, name: str) -> bool:
-    """A CommonJS file is always its own default export."""
+    """Whether the export is gone. A CommonJS file always has a default export: the module itself."""
     is_implied = name == DEFAULT and (base.read(old_path).is_commonjs or head.read(new_path).is_commonjs)
     return name in base.exports(old_path).names and head.exports(new_path).lacks(name) and not is_implied
 
@@ -133,7 +133,7 @@ def _declaration_breaks(head: Project, label: str, was: Declared, now: Declared)
         elif head.lacks_method(now, name):
             sentence = f"The class {code(label, 80)} no longer has {code(name, 80)}."
             yield method, Break(Harm.NAME_REMOVED, was.module.path, method.line, sentence, is_on_base=True)
-    # In JavaScript any argument may be left out.
+    # Signatures are compared only in TypeScript, since JavaScript lets a caller omit any argument.
     for name, old, new in pairs if was.module.path.endswith(_TYPED) and now.module.path.endswith(_TYPED) else ():
         if old.required is not None and new.required is not None and len(new.required) > len(old.required):
             added = next((each for each in new.required[::-1] if each and each not in old.required), "")
@@ -143,7 +143,7 @@ def _declaration_breaks(head: Project, label: str, was: Declared, now: Declared)
 
 
 def _lost_words(base: Project, head: Project, path: str) -> Iterator[str]:
-    """The words that a broken import must hold."""
+    """Yields words to search for: an import that this file's change breaks must contain one of them."""
     folder, _, name = path.rpartition("/")
     stem = name.partition(".")[0]
     is_gone = path not in head.source.files
@@ -168,7 +168,7 @@ def _left_behind(base: Project, head: Project, path: str) -> _Keyed:
 
 
 def _may_be_built(head: Project, path: str) -> bool:
-    """A file that has left the repository for .gitignore is still there once it is built."""
+    """Whether .gitignore covers the path, in which case the file may be generated rather than removed."""
     ignored = {line.strip("/* ") for line in head.source.text(".gitignore")[:20_000].split("\n")}
     return not ignored.isdisjoint((path, *path.split("/"), posixpath.splitext(path)[1]))
 

@@ -1,4 +1,4 @@
-"""Which file a specifier names, and what that file's exports stand for, in one revision."""
+"""Resolves import specifiers to files, and exports to their declarations, in one revision."""
 
 from __future__ import annotations
 
@@ -41,14 +41,14 @@ class Project:
         if path not in self._modules:
             text = self.source.text(path) if self._characters > 0 and path.endswith(SUFFIXES) else None
             self._characters -= len(text or "")
-            # A link's content is a path, and a declaration file exports more than it says.
+            # Skip a symlink, whose content is a path, and a declaration file, which has implicit exports.
             is_other = re.search(r"\.d\.[cm]?ts$", path) or (text or "").endswith(SUFFIXES)
             is_readable = text is not None and len(text) <= LARGEST_FILE and not is_other
             self._modules[path] = read_module(path, text or "") if is_readable else Module(path)
         return self._modules[path]
 
     def file(self, path: str) -> str | None:
-        """With the suffixes and the index that Node, TypeScript or a bundler would try."""
+        """Resolves a path to a file, trying the suffixes and index files that Node, TypeScript or a bundler would."""
         path = posixpath.normpath(path)
         stems = (path, re.sub(r"\.[cm]?jsx?$", "", path), posixpath.normpath(f"{path}/index"))
         endings = (*SUFFIXES, ".d.ts", ".json", ".vue", ".svelte", "/package.json")
@@ -61,7 +61,7 @@ class Project:
 
     def exports(self, path: str, depth: int = 0) -> Exports:
         if path not in self._exports:
-            self._exports[path] = Exports({}, True)  # for files that export each other
+            self._exports[path] = Exports({}, True)  # stops a cycle of `export *`
             module = self.read(path)
             names, is_open = {}, module.is_open
             for specifier in module.stars:
@@ -88,7 +88,7 @@ class Project:
         return None
 
     def lacks_method(self, owner: Declared, name: str) -> bool:
-        """For certain: neither the class nor any of its bases can have it."""
+        """True only when it is certain that neither the class nor any of its bases has the method."""
         for _ in range(_DEEPEST):
             module, made = owner
             if made.methods is None or module.makes_members or name in made.members or name in module.assigned:

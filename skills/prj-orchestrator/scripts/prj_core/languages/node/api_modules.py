@@ -21,16 +21,16 @@ _MAKES_MEMBERS = re.compile(r"\.prototype\b(?!\.\w++\.)|\(\s*+this\s*+,|\bthis\[
 
 class Link(NamedTuple):
     line: int
-    name: str  # empty for the whole of the other file
-    specifier: str = ""  # empty for a name of this file
+    name: str  # empty when the whole module is imported
+    specifier: str = ""  # empty for a name defined in this file
 
 
 @dataclass(eq=False)
 class Declaration:
     line: int
     required: tuple[str, ...] | None = None  # a function's parameters, up to the last that must be given
-    methods: dict[str, Declaration] | None = None  # a class's public ones
-    members: frozenset[str] = frozenset()  # all of a class's, public or not
+    methods: dict[str, Declaration] | None = None  # a class's public methods
+    members: frozenset[str] = frozenset()  # the names of all of a class's members, public or not
     base: str = ""
 
 
@@ -41,8 +41,8 @@ class Module:
     stars: list[str] = field(default_factory=list)
     declared: dict[str, Declaration] = field(default_factory=dict)
     imported: dict[str, Link] = field(default_factory=dict)
-    uses: list[Link] = field(default_factory=list)  # of other files
-    assigned: set[str] = field(default_factory=set)  # properties, of anything
+    uses: list[Link] = field(default_factory=list)  # what it uses from other files
+    assigned: set[str] = field(default_factory=set)  # the names of properties assigned on any object
     is_open: bool = True
     is_commonjs: bool = False
     makes_members: bool = True
@@ -72,7 +72,7 @@ def read_module(path: str, text: str) -> Module:
 
 
 def _name(node: Node | None) -> str:
-    """An identifier, or a string without its quotes."""
+    """Returns an identifier, or a string without its quotes."""
     return text_of(node)[1:-1] if type_of(node) == "string" else text_of(node)
 
 
@@ -81,7 +81,7 @@ def _identifier(node: Node | None) -> str:
 
 
 def _assigned_to(node: Node) -> Node | None:
-    """The value, where the node is the left side of `=`."""
+    """Returns the assigned value if the node is the left side of `=`."""
     is_target = type_of(node.parent) == "assignment_expression" and child(node.parent, "left") == node
     return child(node.parent, "right") if is_target else None
 
@@ -128,7 +128,7 @@ def _bind(module: Module, local: str, link: Link) -> None:
 
 
 def _read_requires(module: Module, node: Node) -> None:
-    """Only those that always run: not in a function, a condition or a `try`."""
+    """Records the `require` calls that always run: not those in a function, a condition or a `try`."""
     arguments = parts(child(node, "arguments"))
     if _identifier(child(node, "function")) != "require" or [each.type for each in arguments] != ["string"]:
         for each in parts(node) if not node.type.endswith(("_block", "_body", "function", "if_statement")) else ():
@@ -182,7 +182,7 @@ def _read_commonjs(module: Module, exports: Node) -> None:
 
 
 def _declare(module: Module, node: Node) -> list[str]:
-    """Records what the statement declares, and gives the names."""
+    """Records what the statement declares, and returns the names."""
     if node.type in (*_VARIABLES, "ambient_declaration"):
         return [name for each in parts(node) for name in _declare(module, each)]
     if (name := child(node, "name")) is None:
@@ -191,7 +191,7 @@ def _declare(module: Module, node: Node) -> list[str]:
         bound = walk(name, "identifier", "shorthand_property_identifier_pattern")
         return [text_of(each) for each in bound if child(each.parent, "right") != each]
     value = child(node, "value") if node.type == "variable_declarator" else node
-    if text_of(name) in module.declared or value is None:  # an overload, or an interface that is merged with it
+    if text_of(name) in module.declared or value is None:  # an overload, or a merged interface
         made = Declaration(line_of(name))
     elif type_of(child(value, "body")) == "class_body":
         made = _read_class(value, line_of(name))

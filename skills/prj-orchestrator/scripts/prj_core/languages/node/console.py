@@ -78,7 +78,7 @@ def _jest_rows(lines: list[str]) -> Iterator[Row]:
 
 
 def vitest(lines: list[str]) -> Iterator[Row]:
-    """Its default reporter also lists, indented further, the tests of failing or slow files; those come and go."""
+    """Reads vitest's output, skipping deeper-indented tests: it lists those only for slow or failing files."""
     if not any(line.startswith(" Test Files ") for line in lines):
         return
     for index, line in enumerate(lines):
@@ -111,7 +111,7 @@ def bun(lines: list[str]) -> Iterator[Row]:
 
 
 def ticks(lines: list[str]) -> Iterator[Row]:
-    """The lists that mocha, newer node and many others print."""
+    """Reads the check-mark lists that mocha, newer node and many others print."""
     yield from _without_suites(list(_tick_rows(lines)))
 
 
@@ -128,12 +128,12 @@ def _tick_rows(lines: list[str]) -> Iterator[Row]:
             yield outline.name(depth, numbered[2]), FAILED, reasons[numbered[1]]
         elif body.startswith("▶ "):
             outline.enter(depth, _DURATION.sub("", body[2:]))
-        elif is_mocha and depth and not re.match(r"- |at |[\w'\"]+: |[]}]", body):  # not what a test printed
+        elif is_mocha and depth and not re.match(r"- |at |[\w'\"]+: |[]}]", body):  # skips tests' own output
             outline.enter(depth, body)
 
 
 def _mocha_reasons(summary: list[str]) -> dict[str, str]:
-    """By the failure's number. Its title runs over several lines, and ends with a colon."""
+    """Maps each failure's number to its cause, which follows a multi-line title that ends with a colon."""
     reasons, number = {}, ""
     for index, line in enumerate(summary):
         if match := re.match(r" {2}(\d+)\) ", line):
@@ -145,7 +145,7 @@ def _mocha_reasons(summary: list[str]) -> dict[str, str]:
 
 
 def _without_suites(rows: list[Row]) -> Iterator[Row]:
-    """A suite or file is a result of its own only where none of its tests says the same."""
+    """Drops the row of a suite or file if one of its tests has the same status."""
     spoken_for = set()
     for name, status, _ in rows:
         parts = name.split(" > ", _DEEPEST)

@@ -11,12 +11,12 @@ from ..toolchains import Version, all_of, pinned, shortfall, version_in
 
 
 def oldest_allowed(versions: str) -> Version:
-    """Of one of npm's ranges. Empty where it has no lower bound."""
+    """Returns the lower bound of an npm version range, or an empty tuple if it has none."""
     return min(version_in(re.sub(r"<=? *v?[\d.x*]+", "", each)) for each in versions[:1000].split("||"))
 
 
 def mismatch(source: Source, workflows: Iterable[str], toolchain: str) -> str:
-    """A version file names the release that its author happened to have, so only its major counts."""
+    """Compares only the major of a version file, which names whichever release its author happened to have."""
     manifest = source.json("package.json")
     runtime = table(manifest, "devEngines").get("runtime")
     ranges = [

@@ -1,4 +1,4 @@
-"""JavaScript's answers to the protocol."""
+"""The `Ecosystem` for JavaScript and TypeScript."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _BUILD_EACH = {
 }
 # npx and its like would otherwise wait a minute for a network that is not there.
 _OFFLINE = 'export PATH="$PWD/node_modules/.bin:$PATH" npm_config_fetch_retries=0; unset PYTHONPATH'
-# Yarn 1 would go to the host in its lock file, past the operator's mirror.
+# Points yarn.lock at the operator's mirror. Yarn 1 would otherwise fetch from the host that the lock file names.
 _TO_THE_MIRROR = """[ ! -f yarn.lock ] || [ -z "$PRJ_NPM_REGISTRY" ] || for tool in npm yarn; do
   public=$(cd / && HOME="$TMPDIR" $tool config get registry) &&
     sed "s#${public%/}/#$PRJ_NPM_REGISTRY/#" yarn.lock >"$HOME/lock" && cat "$HOME/lock" >yarn.lock
@@ -54,7 +54,7 @@ class Node(Ecosystem):
     manifests = ("package.json",)
     test_commands = recipes.TEST_COMMANDS
     dependency_files = r"\.(?:json|yaml|lockb?|patch|tgz)$"
-    # Corepack's stand-ins would download the real thing at each run.
+    # Corepack's shims are skipped, since they would download the real tool on every run.
     probe = """node -v
 for tool in npm pnpm yarn bun; do
   where=$(command -v $tool) && case $(readlink -f "$where") in *corepack*) ;; *) echo "$where" ;; esac
@@ -86,7 +86,7 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
         return NodeProber()
 
     def runner(self, source: Source) -> Runner | None:
-        """By default jest and vitest print files, not tests, which matters where the hook cannot be loaded."""
+        """Adds a verbose flag for jest and vitest, which otherwise print only files if our hook cannot be loaded."""
         if not recipes.has_tests(scripts := scripts_of(source)):
             return None
         manager = managers.by_lock_file(source)
@@ -159,7 +159,8 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
 
     def read_report(self, name: str, text: str, output: str) -> Reading:
         reader = {"vitest": reports.vitest, "points": reports.points}.get(name.rpartition(".")[2], reports.tap)
-        # A runner that hands over to a child, as tap does for coverage, has it print the TAP past our hook.
+        # Fall back on the output: if a runner starts a child, as tap does for coverage, the child's TAP bypasses our
+        # hook.
         return Reading(list(reader(text)) or list(reader(output)))
 
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
@@ -168,7 +169,7 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
 
 
 def _own_steps(recipe: Recipe, manager: str, dialect: str, base: Source) -> Iterator[str]:
-    """The scripts that an install would have run for the project itself, and then its build."""
+    """Yields the project's own install scripts, which the fetch skipped, and then its build."""
     for folder in (*manifests.members(base), ""):
         scripts = scripts_of(base, folder)
         names = [*_ON_INSTALL, *(["prepublish"] if manager == "npm" else [])]

@@ -1,4 +1,4 @@
-"""JavaScript's linters, formatters and type checker. They are among a project's dependencies, or else a hook's."""
+"""JavaScript's linters, formatters and type checker, from the project's dependencies or from a pre-commit hook's."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ _UNRESOLVED = re.compile(r".*/no-(?:unresolved|missing-(?:import|require))")
 class _NodeChecker(Checker):
     ecosystem = "node"
     suffixes: ClassVar[tuple[str, ...]] = _CODE
-    package: ClassVar[str] = ""  # where a hook's copy can work apart from the project's packages
-    installed_as: ClassVar[str] = ""  # its package's name, where that does not hold the program's
+    package: ClassVar[str] = ""  # the package to fetch, if the tool works without the project's packages
+    installed_as: ClassVar[str] = ""  # its package's name, if that does not contain the program's
 
     def settings_in(self, source: Source, path: str) -> object:
-        """With what the manifests and lock files say of it and its plug-ins, since those choose its release."""
+        """Includes the manifest and lock file entries for the tool and its plug-ins, since those decide its release."""
         name, names_it = path.rpartition("/")[2], re.compile(rf"(?<![a-z]){self.installed_as or self.program}(?![a-z])")
         if name in LOCK_FILES:
             return list(filter(names_it.search, source.text(path).split("\n")))
@@ -57,7 +57,7 @@ class _NodeChecker(Checker):
         return Plan(", ".join(needs.packages), fetch=f'cd "$HOME"; {install} {shlex.join(needs.packages)}', names=names)
 
     def before(self, call: Call) -> str:
-        """Never the machine's own copy, whose release nobody chose."""
+        """Finds the fetched copy or the project's. The machine's own is never used, since its release is arbitrary."""
         folders = f'"$PRJ_CACHE/{CHECK_TOOLS}" {shlex.quote(call.folder)} .'
         return f"""export NO_COLOR=1 FORCE_COLOR=0; found=
 for folder in {folders}; do

@@ -1,4 +1,4 @@
-"""npm, pnpm, yarn and bun: which one a project uses, and the lines that drive it."""
+"""npm, pnpm, yarn and bun: which one a project uses, and the shell lines that run it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ LOOSE, UNLOCKED = "legacy-peer-deps", "no lock file"
 _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 
 ON_PATH = 'export PATH="$PRJ_CACHE/manager/node_modules/.bin:$PATH"'
-# pnpm reads npm's names up to release 10, and its own from then on. A run has no network to switch or install with.
+# Runs are offline, so pnpm must not switch release or install. It reads npm_config_* up to 10, then pnpm_config_*.
 _PNPM = {
     "manage_package_manager_versions": "false",
     "package_manager_strict": "false",
@@ -24,7 +24,7 @@ _PNPM = {
 }
 _SETTINGS = {
     "npm": "export npm_config_update_notifier=false npm_config_engine_strict=false",
-    # A pnpm that a script starts loses those, and only under Corepack does it not go for the pinned release.
+    # A pnpm that a script starts loses these, and would fetch the pinned release unless it thinks Corepack ran it.
     "pnpm": "export COREPACK_ROOT=/ pnpm_config_pm_on_fail=ignore pnpm_config_runtime_on_fail=ignore pnpm_config_verify_deps_before_run=false "
     + " ".join(f"{prefix}_config_{name}={value}" for prefix in ("npm", "pnpm") for name, value in _PNPM.items()),
     "yarn": "export YARN_IGNORE_ENGINES=true SKIP_YARN_COREPACK_CHECK=1",
@@ -39,11 +39,11 @@ _FETCH = {
     "bun": "bun install --ignore-scripts --backend=copyfile",
 }
 _REBUILD = {
-    # From release 11 it would check the lock file against the registry once more.
+    # From release 11, pnpm would otherwise check the lock file against the registry again.
     "pnpm": "pnpm_config_trust_lockfile=true pnpm_config_minimum_release_age=0 pnpm_config_fetch_retries=0 pnpm rebuild --recursive",
     "berry": "YARN_ENABLE_NETWORK=0 yarn rebuild",
 }
-# node-gyp would download the headers that came with node.
+# Points node-gyp at the headers that came with node, so that it does not download them.
 _HEADERS = """headers=$(node -p 'path.resolve(process.execPath, "../..")')
 [ ! -d "$headers/include/node" ] || export npm_config_nodedir="$headers" """
 
@@ -53,7 +53,7 @@ def by_lock_file(source: Source) -> str:
 
 
 def wanted(source: Source) -> tuple[str, str]:
-    """The manager's name, and the release that the project pins or that its lock file needs."""
+    """Returns the manager's name, and the release that the project pins or that its lock file needs."""
     manifest = source.json("package.json")
     engine = table(manifest, "devEngines", "packageManager")
     pin = str(manifest.get("packageManager") or f"{engine.get('name')}@{engine.get('version')}")
@@ -83,7 +83,7 @@ def rebuild(name: str, release: str) -> str:
 
 
 def tool(name: str, release: str, toolchain: str) -> Plan | None:
-    """From its makers' package, unless any release will do and one is on PATH."""
+    """Returns a plan that installs the manager's official package. None if any release will do and one is on PATH."""
     if not release and re.search(rf"/{name}$", toolchain, re.M):
         return None
     package = "@yarnpkg/cli-dist" if dialect(name, release) == "berry" else name

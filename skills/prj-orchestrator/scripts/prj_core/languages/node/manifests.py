@@ -1,6 +1,6 @@
-"""The files that a fetch sees: the base's, with only what a revision says of its dependencies put in.
+"""Builds the files that a fetch sees: the base's, with only the revision's dependency declarations applied.
 
-Settings files, plug-ins and scripts can all make a package manager run code, so none of those is ever a PR's.
+Settings files, plug-ins and scripts can all make a package manager run code, so those never come from a PR.
 """
 
 from __future__ import annotations
@@ -84,7 +84,7 @@ def declared(source: Source) -> dict[str, Table]:
 
 
 def data_files(source: Source, manifests: dict[str, Table]) -> dict[str, bytes]:
-    """Lock files, patches, and folders that are installed by copying."""
+    """Returns the lock files, the patches, and the files of dependencies that are installed from the tree."""
     paths = list(source.present(*LOCK_FILES))
     mentioned = json.dumps(manifests) + source.text(WORKSPACE_FILE)
     paths += [path for path in source.files if path.endswith(".patch") and path in mentioned]
@@ -116,12 +116,12 @@ def laid_over(base: Source, source: Source, manifests: dict[str, Table]) -> dict
 
 
 def sources(source: Source, manifests: dict[str, Table]) -> Iterator[str]:
-    """Every address but a package's name. A registry's tarball counts as that registry."""
+    """Yields every dependency source other than a plain package name. A registry's tarball counts as that registry."""
     for path, manifest in manifests.items():
         for spec in _specs(manifest):
             is_patch = re.fullmatch(r"patch:[\w@/.-]+@npm%3A[\w.^~-]+#~?[\w@/.-]+", spec) and ".." not in spec
             if place := _place_in_tree(path, spec):
-                # Its files are put in the fetch's tree, where they could stand in for the base's settings.
+                # Its files are copied into the fetch's tree, where they could replace the base's settings.
                 yield from [] if spec.startswith("workspace:") else [f"./{place}"]
             elif not (_IN_A_REGISTRY.fullmatch(spec) or is_patch):
                 yield spec
@@ -139,7 +139,7 @@ def sources(source: Source, manifests: dict[str, Table]) -> Iterator[str]:
 
 
 def names(source: Source, manifests: dict[str, Table]) -> set[str]:
-    """The packages that are asked of a registry, and those with a locked tarball. Optional ones may never be fetched."""
+    """Returns the packages requested from a registry or locked to a tarball. Optional ones may never be fetched."""
     asked = {
         _real_name(name, spec)
         for path, manifest in manifests.items()
@@ -178,7 +178,7 @@ def _real_name(name: str, spec: object) -> str:
 
 
 def registries(base: Source, settings_files: Iterable[str]) -> Iterator[str]:
-    """The addresses in its settings, and the servers that its lock file takes tarballs from."""
+    """Yields the URLs in the base's settings, and the servers that its lock file takes tarballs from."""
     for text in map(base.text, settings_files):
         yield from re.findall(r"""https?://[^\s"',]+""", re.sub(r"(?:^|\s)[#;].*", "", text, flags=re.M))
     locked = "".join(map(base.text, base.present(*LOCK_FILES)))
@@ -187,7 +187,7 @@ def registries(base: Source, settings_files: Iterable[str]) -> Iterator[str]:
 
 
 def _alternatives(pattern: str) -> list[str]:
-    """Of its first pair of braces."""
+    """Expands the first pair of braces in a glob."""
     found = re.fullmatch(r"([^{]*)\{([^{}]*)\}(.*)", pattern)
     return [f"{found[1]}{each}{found[3]}" for each in found[2].split(",")] if found else [pattern]
 
@@ -218,7 +218,7 @@ def _place_in_tree(manifest_path: str, spec: str) -> str | None:
 
 
 def _blocks(text: str) -> dict[str, str]:
-    """A YAML file's top-level keys, each with its lines."""
+    """Maps a YAML file's top-level keys to their lines."""
     blocks: dict[str, str] = {}
     key = ""
     for line in text.splitlines():

@@ -1,4 +1,4 @@
-"""What each line of a JavaScript or TypeScript file belongs to."""
+"""Maps the lines of a JavaScript or TypeScript file to their functions and statements."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Outline:
         unparsed = (number for number, line in enumerate(self.lines) if line.strip())
         self._code: dict[int, Node | None] = dict(code_lines(root, _never_runs)) if root else dict.fromkeys(unparsed)
         self._names: dict[int, str] = {}
-        self._body_ends: dict[int, int] = {}  # by the line that opens the body
+        self._body_ends: dict[int, int] = {}  # the line that opens a body -> its last line
         for node in walk(root, *_FUNCTIONS, *_CONDITIONAL, *_CASES, "switch_statement") if root else ():
             if node.type in _FUNCTIONS and (name := _name(node)):
                 self._names |= dict.fromkeys(range(line_of(node), last_line_of(node) + 1), name)
@@ -45,19 +45,19 @@ class Outline:
                     self._body_ends.setdefault(last_line_of(before), last_line_of(body))
 
     def code_among(self, numbers: Iterable[int]) -> list[int]:
-        """Without comments, types, imports and lone brackets."""
+        """Returns the lines that are code: not comments, types, imports or lone brackets."""
         return sorted(self._code.keys() & numbers)
 
     def function_at(self, number: int) -> str:
         return self._names.get(number, "")
 
     def first_inside(self, number: int) -> int | None:
-        """For the head of a function, a block or a `case`, where the engine has no place to stop."""
+        """Returns the first code line in the function, block or `case` that this line opens, as V8 cannot stop here."""
         end = min(self._body_ends.get(number, 0) + 1, number + _LINES_TO_A_BODY)
         return next(iter(self.code_among(range(number + 1, end))), None)
 
     def statement_starts(self, number: int) -> Iterator[int]:
-        """The lines that open the literal or the list of arguments which this one is part of."""
+        """Yields the lines that open the literals and argument lists around this line, innermost first."""
         token = self._code.get(number)
         for node in ancestors(token) if token else ():
             if line_of(node) == number:
@@ -78,7 +78,7 @@ def _never_runs(node: Node) -> bool:
 
 
 def _name(function: Node) -> str:
-    """Its own, or that of the variable or property which it is assigned to."""
+    """Returns the function's own name, or that of the variable or property which it is assigned to."""
     holder = function.parent
     name = child(function, "name") or next(
         filter(None, (child(holder, field) for field in ("name", "key", "left", "property"))), None

@@ -44,14 +44,14 @@ class NodePackages(Packages):
 
 
 def _manifests(root: Path) -> Iterator[tuple[str, Table]]:
-    """Each under its own name, since an alias may have given its folder the name of another package."""
+    """Yields each installed package under the name in its manifest, since an alias renames its folder."""
     for parent, folders, files in os.walk(root):
         place = parent.removeprefix(str(root))
         if found := _INSTALLED.search(place):
             folders[:] = [name for name in folders if name == "node_modules"]
             manifest = _parsed(read_fetched(Path(parent, "package.json")))
             yield str(manifest.get("name") or found[1]), manifest
-            if _IN_A_STORE.search(place):  # that folder has the real name, which a patch cannot change
+            if _IN_A_STORE.search(place):  # a store's folder has the real name, which a patch cannot change
                 yield found[1], manifest
         elif place.endswith("yarn/cache"):
             for name in files:

@@ -44,7 +44,7 @@ class NodeProber(Prober):
         return _program("replay.cjs", list(calls))
 
     def test_for(self, call: str, wanted: Outcome) -> str:
-        """A crash is mended once the call goes through, whatever it then returns."""
+        """The test only checks that the call no longer throws, whatever it returns."""
         *before, last = call.split("\n")
         return "\n".join([*before, f"await assert.doesNotReject(async () => {last});", ""])
 
@@ -55,7 +55,7 @@ def _program(name: str, job: object) -> ToolCall:
 
 
 def _alters_code(edit: Edit) -> bool:
-    """A function that is new as a whole has no earlier behaviour."""
+    """Whether the edit changes existing code. A wholly new function has no earlier behaviour to compare."""
     if not edit.old:
         return False
     old, new = Outline(edit.path, edit.old), Outline(edit.path, edit.new)
@@ -66,7 +66,7 @@ def _alters_code(edit: Edit) -> bool:
 
 
 def _change(edit: Edit) -> dict[str, object]:
-    """`lines` tell which calls reach it. Where code was only taken away, they are those on either side."""
+    """Describes an edit for the search. For a pure deletion, `lines` has the lines just above and below it."""
     outline, old, new = Outline(edit.path, edit.new), edit.old.split("\n"), edit.new.split("\n")
     lines = set(outline.code_among(edit.added))
     kept = [number for number in range(1, len(new) + 1) if number not in edit.added]
@@ -88,7 +88,7 @@ def _change(edit: Edit) -> dict[str, object]:
 
 
 def _test_files(head: Source, edits: Sequence[Edit], edited: Sequence[str]) -> list[str]:
-    """Those most likely to reach the change come first."""
+    """Returns the test files, those most likely to reach the change first."""
     stems = {_stem(edit.path) for edit in edits}
     folders = [posixpath.dirname(edit.path) for edit in edits]
 

@@ -80,7 +80,7 @@ def recipes(source: Source) -> Iterator[Recipe]:
         yield recipe(suites[0], "manager pnpm 10")
     if name == "npm":
         yield recipe(suites[0], "manager npm", managers.LOOSE)
-    if source.present(*managers.LOCK_FILES) and managers.dialect(name, release) != "berry":  # it may pin what is gone
+    if source.present(*managers.LOCK_FILES) and managers.dialect(name, release) != "berry":  # a pin may be gone
         older = "10" if name == "pnpm" else release
         yield recipe(suites[0], f"manager {name} {older}".strip(), managers.UNLOCKED)
     yield replace(recipe(suites[0]), variables=("PRJ_REPORTING=off",))  # an old runner may refuse the hook's options
@@ -88,7 +88,7 @@ def recipes(source: Source) -> Iterator[Recipe]:
 
 
 def _suites(source: Source, manager: str, scripts: Scripts, folders: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Commands, each with its steps. A `test` that only lints goes behind a script that runs tests."""
+    """Yields test commands, each with its steps. A `test` script that only lints comes after ones that run tests."""
     names = [name for name in scripts if _TEST_SCRIPT.fullmatch(name) and not _NOT_THE_SUITE.search(name)]
     names.sort(key=lambda name: (name != "test", not re.search(r"unit|node", name), len(name)))
     found = [
@@ -115,7 +115,7 @@ def _is_a_check(text: str) -> bool:
 
 
 def _is_built_and_committed(source: Source) -> bool:
-    """Tests of a committed build would never see a change to its source."""
+    """Whether the entry point is a committed build, whose tests would miss a source change unless it is rebuilt."""
     manifest = source.json("package.json")
     entries = re.findall(
         r'"(?:\./)?((?:dist|lib|build)/[^"]+)"', json.dumps([manifest.get(key) for key in ("main", "exports")])

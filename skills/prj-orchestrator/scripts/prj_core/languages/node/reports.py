@@ -34,7 +34,7 @@ def vitest(text: str) -> Iterator[Row]:
 
 
 def points(text: str) -> Iterator[Row]:
-    """For ava and lab, where each point is a test. ava's title begins with its file, and lab's with a running number."""
+    """Reads ava's and lab's TAP, where each point is a test. ava's titles start with the file, lab's with a number."""
     lines = text.split("\n")
     for index, line in enumerate(lines):
         if point := _POINT.fullmatch(line):
@@ -55,7 +55,7 @@ class _Subtest:
 
 
 def tap(text: str) -> Iterator[Row]:
-    """A point is only an assertion here. The test is the subtest around it or, in tape, the comment above it."""
+    """Reads TAP in which a point is one assertion. The test is the enclosing subtest or, in tape, the comment above."""
     lines = text.split("\n")
     if "# Subtest" not in text:
         yield from _flat(lines)
@@ -95,7 +95,7 @@ def _flat(lines: list[str]) -> Iterator[Row]:
             tests[-1].checks.append(
                 (status, f"{title}: {_cause(lines, index)}".rstrip(": ") if status == FAILED else "")
             )
-    if tests and not any(re.fullmatch(r"1\.\.\d+", line) for line in lines):  # tape catches no exception
+    if tests and not any(re.fullmatch(r"1\.\.\d+", line) for line in lines):  # an exception ends tape before its plan
         tests[-1].checks.append((FAILED, "the run ended in the middle of it"))
     for test in tests:
         outcomes = dict(reversed(test.checks))

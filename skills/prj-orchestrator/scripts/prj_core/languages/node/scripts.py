@@ -37,7 +37,7 @@ def run_script(manager: str, name: str) -> str:
 
 
 def reached(line: str, scripts: Scripts) -> list[str]:
-    """The names of the scripts that a line calls, however deep."""
+    """Returns the names of the scripts that a line calls, directly or not."""
     found: list[str] = []
     pending = [line]
     while pending:
@@ -51,7 +51,7 @@ def reached(line: str, scripts: Scripts) -> list[str]:
 
 
 def test_scripts(scripts: Scripts) -> set[str]:
-    """`test`, and those that it calls on the way to a runner. A build is part of the code under test."""
+    """Returns `test` and the scripts between it and a runner. Build scripts are left out, as code under test."""
     called = reached("npm test", scripts)
     leading = [name for name in called if "test" in name or RUNNERS.search(spelled_out(scripts[name], scripts))]
     return {"pretest", "test", "posttest", *leading}
@@ -62,7 +62,7 @@ def spelled_out(line: str, scripts: Scripts) -> str:
 
 
 def steps_of(manager: str, name: str, scripts: Scripts) -> list[str]:
-    """A script's chain of commands, less those that need a browser, another runtime or the network."""
+    """Splits a script into its commands, dropping those that need a browser, another runtime or the network."""
     steps = list(islice(_steps(manager, name, scripts, 0), _MOST_STEPS + 1))
     if len(steps) > _MOST_STEPS:  # run whole, so that no step's failure is lost
         return [run_script(manager, name)]

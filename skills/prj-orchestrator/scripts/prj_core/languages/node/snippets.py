@@ -1,4 +1,4 @@
-"""Turning the JavaScript or TypeScript in a report into a test."""
+"""Turns the JavaScript or TypeScript in a bug report into a test."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class NodeSnippets(Snippets):
             lines = braces.statements(typed, _printed, suffix_for(typed)) or [
                 Statement(typed, typed if typed.isidentifier() else "")
             ]
-            # The REPL answers a declaration or a console.log with a value of its own.
+            # The REPL prints `undefined` after a declaration or a console.log.
             is_silent = lines[-1].prints or lines[-1].assigns or not lines[-1].value
             found += answered(lines, answer.removesuffix("undefined").strip() if is_silent else answer)
         return found

@@ -18,7 +18,7 @@ from .outline import SUFFIXES, Outline
 
 PROGRAMS = PAYLOADS / "node_probes"
 _TRACING = ("prj-trace.cjs", "breakpoints.cjs", "unseen.cjs")
-_LONGEST_LIST = 25_000  # bytes
+_LONGEST_LIST = 25_000  # bytes of watched.json
 _FACT = re.compile(r"^(\w+) (\d+) (.*)$", re.M)
 _SURELY_CODE = re.compile(r"\s*(?:return\b|throw |await |(?:if|for|while|switch) ?\()")
 _START = r"""pwd -P >"$PRJ_HOOKS/root"
@@ -27,7 +27,7 @@ if grep -Eqs '"[^"]*test[^"]*": *".*(bun test|deno test|karma|playwright|cypress
 fi
 export NODE_OPTIONS="--require \"$PRJ_HOOKS/prj-trace.cjs\" $NODE_OPTIONS" """
 
-Facts = set[tuple[str, int]]  # of one file; see node_probes/prj-trace.cjs
+Facts = set[tuple[str, int]]  # for one file; see node_probes/prj-trace.cjs
 
 
 class NodeTracer(Tracer):
@@ -75,7 +75,7 @@ def _has_run(number: int, outline: Outline, facts: Facts) -> bool | None:
     if ("loaded", 0) not in facts:
         return False if _SURELY_CODE.match(outline.lines[number]) else None
     inside = outline.first_inside(number)
-    if ("ran", number) in facts:  # but perhaps only to define a function, or as far as the test before a `return`
+    if ("ran", number) in facts:  # maybe only partly: a function's definition, or the condition before a `return`
         is_partly_run = ("exit", number) in facts and ("left", number) not in facts
         is_returning = outline.lines[number].lstrip().startswith("return")  # what it calls may throw
         return None if is_partly_run and not (is_returning or inside) else True

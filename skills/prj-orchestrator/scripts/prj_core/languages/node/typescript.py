@@ -1,4 +1,4 @@
-"""Takes the types out of a TypeScript snippet, for a project whose tests cannot load it."""
+"""Strips the types from a TypeScript snippet, for a project whose tests cannot load TypeScript."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _ANNOTATIONS = (
     *("implements_clause", "override_modifier"),
 )
 ONLY_TYPES = _TYPE_DECLARATIONS + _ANNOTATIONS
-# node: those of its tokens that only TypeScript has
+# node type -> its TypeScript-only tokens
 _MARKS = {
     "non_null_expression": ("!",),
     "variable_declarator": ("!",),
@@ -31,12 +31,12 @@ _MARKS = {
 
 
 def suffix_for(snippet: str) -> str:
-    """`<T>x` is a cast in one grammar and a tag in the other."""
+    """Picks the grammar that parses the snippet, since `<T>x` is a cast in .ts and a tag in .tsx."""
     return ".ts" if first_error(".tsx", snippet) else ".tsx"
 
 
 def without_types(code: str) -> str:
-    """What would have to be translated, such as an `enum`, stays. It is then a syntax error, which shows nothing."""
+    """Leaves what needs translating, such as an `enum`. The resulting syntax error proves nothing about the PR."""
     root = parse(suffix_for(code), code)
     return without(code, [span for node in walk(root) for span in _type_spans(node)]) if root else code
 

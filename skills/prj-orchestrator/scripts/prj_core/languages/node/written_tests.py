@@ -1,4 +1,4 @@
-"""Turning the JavaScript or TypeScript in a comment into a test file. Nothing here runs it."""
+"""Turns the JavaScript or TypeScript in a comment into a test file. Nothing here runs it."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def test_file(code: str, name: str, project: Project, *, typed: bool, helper: st
     code = (without_types(code) if typed and not loads_types else code) + "\n"
     code = _SPECIFIER.sub(lambda match: match[1] + _repointed(match[2], folder, project), code)
     in_modules = _manifest(project).get("type") == "module"
-    if project.js_framework == "jest" and not (in_modules or loads_types):  # it may have nothing to translate them
+    if project.js_framework == "jest" and not (in_modules or loads_types):  # jest may have no transform for imports
         code = _IMPORT.sub(_as_require, code)
     prefers_modules = in_modules or loads_types or any(path.endswith(".mjs") for path in project.changed)
     is_module = bool(_IMPORT.search(code)) or project.js_framework in ("vitest", "bun")
@@ -86,7 +86,7 @@ def _manifest(project: Project) -> dict[str, object]:
 
 
 def _entry_points(project: Project) -> list[str]:
-    """What the package's own name may stand for. A built file is not among the project's, so its source comes next."""
+    """Returns the files that the package's name may resolve to. Sources follow, since built files are not committed."""
     manifest = _manifest(project)
     exports = manifest.get("exports")
     declared = json.dumps([exports.get(".", exports) if isinstance(exports, dict) else exports, manifest.get("main")])

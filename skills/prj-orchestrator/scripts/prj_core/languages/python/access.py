@@ -64,7 +64,7 @@ def access(environ: Mapping[str, str], home: Path) -> Access:
 
 
 def public_access(environ: Mapping[str, str], home: Path, public: PublicRegistries) -> Access | None:
-    """The public index counts only if the operator's settings leave it in use."""
+    """Drops private indexes. The default index is kept only if the operator's settings leave it in use."""
     whole = access(environ, home)
     settings = Source.of_texts((), whole.files.get).toml(_UV_FILE)
     holders = (settings, table(settings, "pip"))

@@ -17,7 +17,7 @@ from .api_uses import Use, uses_in
 
 _MOST_FILES = 200
 _PRIVATE_FOLDERS = {"vendor", "vendored", "third_party", "migrations"}
-_Keyed = Iterator[tuple[object, Break]]  # one thing may be known by several names, and is reported once
+_Keyed = Iterator[tuple[object, Break]]  # keyed, so that something with several names is reported once
 
 
 class Comparison:
@@ -50,7 +50,7 @@ class Comparison:
         return list(found.values())
 
     def _touched_names(self, old: Module) -> Iterator[str]:
-        """The words that a broken use must hold. None at all means that only bodies changed."""
+        """Yields words that any broken use must contain. Yields nothing if only function bodies changed."""
         new = self._head.module(old.path, file_of(old))
         if not isinstance(new, Module):
             yield from (old.name, *filter(str.isidentifier, old.members))
@@ -71,7 +71,7 @@ class Comparison:
                         yield from (member, name) if member.startswith("__") else (member,)
 
     def _public_modules(self) -> list[str]:
-        """Those that may offer what changed, shortest name first."""
+        """Returns the public modules that may export what changed, outermost first."""
         ours = [path for path in self._changed if paths.is_product_code(path)]
         above = {
             "/".join([*path.split("/")[:end], "__init__.py"]) for path in ours for end in range(1, path.count("/") + 1)
@@ -137,7 +137,7 @@ class Comparison:
                     yield from self._definition_breaks(f"{label}.{name}", old, new)
 
     def _lost_base(self, was: Class, now: Class) -> str:
-        """The name of a public base that `isinstance` and `except` no longer match."""
+        """Returns the name of a public base class that `isinstance` and `except` no longer match, if any."""
         before, after = self._base.lineage(was)[1:], self._head.lineage(now)
         if any(isinstance(each, str) and each not in before for each in after):
             return ""  # the new base cannot be read, and may derive from the old one
@@ -155,7 +155,7 @@ class Comparison:
         return ""
 
     def _is_offered(self, made: Class) -> bool:
-        """By its own module, or by the top package."""
+        """Whether the class's module is public, or the top-level package exports it."""
         top = self._base.module(made.path.partition(".")[0], file_of(made))
         return self._is_public(file_of(made)) or (isinstance(top, Module) and made.name in _offered(self._base, top))
 
@@ -186,7 +186,7 @@ class Comparison:
 
 
 def _offered(project: Project, module: Module) -> dict[str, int]:
-    """A module's public names, each with its line. A package also offers those that it imports with `*`."""
+    """Maps a module's public names to their lines. A package also exports those that it imports with `*`."""
     names: dict[str, int] = {}
     sources = [module]
     for source in sources:
@@ -204,7 +204,7 @@ def _offered(project: Project, module: Module) -> dict[str, int]:
 
 
 def _outline(member: Member | None) -> object:
-    """All that a user of the name relies on."""
+    """Returns what a user of the name relies on, for comparing the base's with the head's."""
     if isinstance(member, Function):
         return [(each.name, each.kind, each.required) for each in member.parameters], member.labels
     if isinstance(member, Class):
@@ -222,7 +222,7 @@ def _changed_kind(was: Member, now: Member) -> str:
 
 
 def _is_data(member: Member) -> bool:
-    """A property or a literal. Any other value may be callable."""
+    """Whether it is a property or a literal. Any other value may be callable."""
     literals = (str, griffe.ExprList, griffe.ExprDict, griffe.ExprSet, griffe.ExprTuple)
     return isinstance(member, Attribute) and (
         "Callable" not in str(member.annotation)

@@ -1,4 +1,4 @@
-"""What a dotted name means in one revision of a Python project: through imports, aliases and base classes."""
+"""Resolves dotted names in one revision of a Python project, through imports, aliases and base classes."""
 
 from __future__ import annotations
 
@@ -24,26 +24,26 @@ _DEEPEST = 30
 _ROOTS = ("src", "lib")
 _BUILT_FROM = (".pyi", ".pyx", ".c", ".cpp", ".rs", ".py.in")
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", ".gitignore")
-# The only modules that are imported to see what a base class has. Never one that a PR chooses.
+# The only modules that we import to inspect a base class. A PR must never be able to choose one.
 _STANDARD = ("abc", "collections", "collections.abc", "enum", "io", "typing")
 _ADD_NOTHING = ("object", "ABC", "Generic", "Protocol")
 
 
 class Absent(Enum):
-    MISSING = "missing"  # for certain
+    MISSING = "missing"  # known not to exist
     UNKNOWN = "unknown"
 
 
 Member = Object | Alias  # an Alias is an import that leads out of the project
 Meaning = Member | Absent
-Ancestor = Class | type | str  # the project's, the standard library's, or the name of one that cannot be read
+Ancestor = Class | type | str  # a project class, a standard one, or the name of one that cannot be read
 
 
 class Project(griffe.ModulesCollection):
     """Reads each module on first use, from the revision and not from the disk."""
 
     def __init__(self, source: Source, once_had: Collection[str] = ()) -> None:
-        """`once_had` are top-level names that are the project's own, even if no file has them now."""
+        """`once_had` lists top-level names that belong to the project, even if no file has them now."""
         super().__init__()
         self.trees: dict[Module, ast.Module] = {}
         self._source = source
@@ -64,7 +64,7 @@ class Project(griffe.ModulesCollection):
         return found
 
     def place(self, path: str) -> tuple[str, str]:
-        """The folder that would be on `sys.path`, and the module's name from there."""
+        """Returns the folder that would be on `sys.path`, and the module's name from there."""
         parts = path.removesuffix(".py").split("/")
         folders = range(min(len(parts) - 1, _DEEPEST))
         start = next((index for index in folders if "/".join(parts[: index + 1]) in self._packages), None)
@@ -73,19 +73,19 @@ class Project(griffe.ModulesCollection):
         return "/".join(parts[:start]), ".".join(parts[start:]).removesuffix(".__init__")
 
     def is_importable(self, path: str) -> bool:
-        """False for a script in a folder that is no package."""
+        """False for a script in a folder that is not a package."""
         root, name = self.place(path)
         top = f"{root}/{name.partition('.')[0]}".lstrip("/")
         is_placed = top in self._packages or "." not in name or root.rpartition("/")[2] in _ROOTS
         return is_placed and all(map(str.isidentifier, name.split(".")))
 
     def read(self, path: str) -> Module:
-        """A file that cannot be read gives an empty, open module."""
+        """Returns an empty, open module for a file that cannot be read."""
         if path not in self._modules:
             name = self.place(path)[1]
             text = self._source.text(path) if self._characters > 0 else None
             self._characters -= len(text or "")
-            # A link's content is a path, which may well parse.
+            # Skip a symlink: its content is a path, which may parse as Python.
             is_readable = text is not None and len(text) <= LARGEST_FILE and not text.endswith(".py")
             if is_readable and (found := read_module(path, name, text or "")):
                 self._modules[path], self.trees[found[0]] = found
@@ -97,12 +97,12 @@ class Project(griffe.ModulesCollection):
         return self._modules[path]
 
     def spend(self, steps: int) -> bool:
-        """False once the project has had its share of work."""
+        """Charges steps to the lookup budget, and returns False once that is used up."""
         self._steps -= steps
         return self._steps > 0
 
     def module(self, name: str, near: str, depth: int = 0) -> Module | Absent:
-        """As the file `near` would import it."""
+        """Finds the module that the file `near` would get by importing `name`."""
         candidates = self._paths.get(name, [])
         if depth > _DEEPEST or not self.spend(1 + len(candidates)):
             return Absent.UNKNOWN
@@ -124,7 +124,7 @@ class Project(griffe.ModulesCollection):
         return above
 
     def lookup(self, path: str, near: str, depth: int = 0) -> Meaning:
-        """What one of griffe's dotted paths stands for."""
+        """Resolves one of griffe's dotted paths."""
         parts = path.split(".")[:_DEEPEST]
         end = next((end for end in range(len(parts) - 1, 1, -1) if ".".join(parts[:end]) in self._paths), 1)
         meaning: Meaning = self.module(".".join(parts[:end]), near)
@@ -160,7 +160,7 @@ class Project(griffe.ModulesCollection):
     def lineage(self, made: Class, depth: int = 0) -> list[Ancestor]:
         """The class and its bases, in the order in which a method is looked for. griffe's `mro` omits outside ones."""
         if made not in self._lineages:
-            self._lineages[made] = ["?"]  # for a class that is its own base
+            self._lineages[made] = ["?"]  # stops an inheritance cycle
             line: list[Ancestor] = [made]
             for expression in made.bases[:_DEEPEST]:
                 base = self._base(expression, file_of(made)) if depth < _DEEPEST else "?"
@@ -170,19 +170,19 @@ class Project(griffe.ModulesCollection):
         return self._lineages[made]
 
     def members_of(self, made: Class) -> dict[str, Member]:
-        """Its own, and those that it inherits within the project."""
+        """Returns the class's own members, and those that it inherits within the project."""
         classes = [each for each in reversed(self.lineage(made)) if isinstance(each, Class)]
         is_affordable = self.spend(sum(len(each.members) for each in classes) // 10)
         return {name: member for each in classes for name, member in each.members.items()} if is_affordable else {}
 
     def _add_constructors(self, module: Module) -> None:
-        """griffe writes a dataclass's `__init__`, and asks this collection for its bases."""
+        """Has griffe generate each dataclass's `__init__`. It looks up their bases in this collection."""
         self.set_member([module.path], module)
         with suppress(Exception):  # without it, the class merely has no known constructor
             griffe.DataclassesExtension().on_package(pkg=module)
 
     def _followed(self, member: Member, depth: int) -> Member:
-        """Through an import, or an assignment such as `old_name = new_name`."""
+        """Resolves an import, or an assignment such as `old_name = new_name`, to its target."""
         target = member.target_path if isinstance(member, Alias) else ""
         if isinstance(member, Attribute) and isinstance(member.value, griffe.ExprName) and member.annotation is None:
             target = member.value.canonical_path

@@ -1,4 +1,4 @@
-"""One Python file as griffe reads it from its text, with notes on what only running it could tell."""
+"""Reads one Python file with griffe, and marks what only running it could tell."""
 
 from __future__ import annotations
 
@@ -27,10 +27,10 @@ logging.getLogger("griffe").setLevel(logging.CRITICAL)  # it logs each expressio
 
 
 def read_module(path: str, name: str, text: str) -> tuple[Module, ast.Module] | None:
-    """None if it cannot be read. `griffe.visit` only parses: unlike griffe's loader, it imports nothing."""
+    """Returns None if the text cannot be parsed. `griffe.visit`, unlike griffe's loader, imports nothing."""
     *packages, last = name.split(".")
     parent = None
-    for package in packages:  # empty stand-ins, which give relative imports their meaning
+    for package in packages:  # empty parents, so that relative imports resolve
         parent = Module(package, filepath=Path("__init__.py"), parent=parent)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -58,12 +58,12 @@ def dotted(node: ast.AST | None) -> Dotted:
 
 
 def last_name(node: ast.AST | None) -> str:
-    """`cache`, of `functools.cache` or `cache(...)`."""
+    """Returns `cache` for `functools.cache` or `cache(...)`."""
     return (dotted(node.func if isinstance(node, ast.Call) else node) or ("",))[-1]
 
 
 def _in_scope(scope: ast.AST) -> Iterator[ast.AST]:
-    """All that runs in a module's or a class's own scope."""
+    """Yields the nodes that run in a module's or a class's own scope."""
     stack = list(ast.iter_child_nodes(scope))
     while stack:
         yield (node := stack.pop())
@@ -99,7 +99,7 @@ def _note_bindings(scope: Module | Class, node: ast.Module | ast.ClassDef) -> No
 
 
 def _offered_by(statement: ast.stmt, scope: Module | Class) -> list[str]:
-    """The names that it always defines for others to use. A package offers what it imports from its own modules."""
+    """Returns the names that a statement always exports. A package exports what it imports from its own modules."""
     if isinstance(statement, ast.Assign | ast.AnnAssign):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
         return [] if last_name(statement.value) in _HOUSEKEEPING else list(map(_bound_name, targets))
@@ -128,7 +128,7 @@ def _note_class(made: Class, node: ast.ClassDef) -> None:
 
 
 def _note_effect(module: Module, node: ast.AST) -> None:
-    """What a module's statement does to `__all__`, to one of its classes, or to names that it does not spell out."""
+    """Records a module-level node's effect on `__all__`, on one of its classes, or on names made at run time."""
     if isinstance(node, ast.Attribute):
         owner = module.members.get(getattr(node.value, "id", ""))
         if dotted(node.value) == ("__all__",):
@@ -149,13 +149,13 @@ def _note_effect(module: Module, node: ast.AST) -> None:
 
 
 def _set_opaque(scope: Module | Class, name: str, line: int, *, is_public: bool) -> None:
-    """A member of which only the name is known."""
+    """Adds a member of which only the name is known."""
     scope.members[name] = member = Attribute(name, lineno=line, parent=scope)
     member.public = is_public
 
 
 def line_of(member: griffe.Object | griffe.Alias) -> int:
-    """For a decorated definition, the line after its decorators."""
+    """Returns the member's line. For a decorated definition, that is the line after its decorators."""
     if isinstance(member, griffe.Alias):
         return member.alias_lineno or 1
     if isinstance(member, griffe.Function | Class) and member.decorators:

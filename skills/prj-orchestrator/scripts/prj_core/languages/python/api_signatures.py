@@ -11,7 +11,7 @@ from griffe import ParameterKind as Kind
 from ...text import code, some_of
 from .api_lookup import Meaning, Project
 
-# Any other decorator may change what its function takes.
+# Any other decorator may change its function's signature.
 _KEEPS_SIGNATURE = {"staticmethod", "classmethod", "abstractmethod", "final", "override", "no_type_check"}
 _KEEPS_SIGNATURE |= {"cache", "lru_cache", "contextmanager", "asynccontextmanager"}
 _BY_POSITION = (Kind.positional_only, Kind.positional_or_keyword)
@@ -34,7 +34,7 @@ class Signature(NamedTuple):
 
 
 def signature(project: Project, target: Meaning, *, on_instance: bool = True) -> Signature | None:
-    """What a call to it takes. None where that cannot be told."""
+    """Returns the signature of a function or class, or None if it cannot be determined."""
     if isinstance(target, Class):
         return _constructor(project, target)
     if not isinstance(target, Function) or len(target.parameters) > _MOST_PARAMETERS:
@@ -52,7 +52,7 @@ def wrappers(function: Function | Class) -> list[str]:
 
 
 def are_comparable(old: Signature, new: Signature) -> bool:
-    """The same decorators treat both alike, unless one is now given an old parameter's name, to keep it working."""
+    """Whether both have the same decorators, and none newly names an old parameter, as a deprecation shim would."""
     before, after = (" ".join(str(each.value) for each in side.defined_by.decorators) for side in (old, new))
     spellings = (text for each in old.parameters for text in (repr(each.name), f"({each.name}=", f" {each.name}="))
     is_adapted = any(text in after and text not in before for text in spellings)
@@ -60,7 +60,7 @@ def are_comparable(old: Signature, new: Signature) -> bool:
 
 
 def refusal(taken: Signature, call: Call) -> str:
-    """Completes "this call to f ...". Empty where the call fits."""
+    """Returns why the call fails, to complete "this call to f ...". Empty if the call fits."""
     positions, keywords = taken.names(*_BY_POSITION), taken.names(*_BY_KEYWORD)
     for keyword in call.keywords:
         if keyword not in keywords and not taken.names(Kind.var_keyword):
@@ -75,7 +75,7 @@ def refusal(taken: Signature, call: Call) -> str:
 
 
 def narrowing(old: Signature, new: Signature) -> str:
-    """Completes "f ...", with the gravest way in which an old call stops working. Empty where there is none."""
+    """Returns the most serious way in which an old call stops working, to complete "f ...". Empty if there is none."""
     found = _breakages(old, new)
     before, after = old.names(*_BY_POSITION), new.names(*_BY_POSITION)
     old_names, new_names = old.names(*Kind), new.names(*Kind)
@@ -87,7 +87,7 @@ def narrowing(old: Signature, new: Signature) -> str:
         successor = f"; {code(renamed[lost[0]], 80)} is in its place" if len(lost) == 1 and lost[0] in renamed else ""
         return f"no longer takes {_listed(lost)}{successor}"
     required = [each.new_value.name for each in found if each.kind is BreakageKind.PARAMETER_CHANGED_REQUIRED]
-    if not old.names(Kind.var_positional, Kind.var_keyword):  # else it may always have needed what it now names
+    if not old.names(Kind.var_positional, Kind.var_keyword):  # else *args or **kwargs may have required it
         as_before = {renamed.get(each.name) for each in old.parameters if each.required}
         added = [each.new_value.name for each in found if each.kind is BreakageKind.PARAMETER_ADDED_REQUIRED]
         required += [name for name in added if name not in as_before]
@@ -111,7 +111,7 @@ def narrowing(old: Signature, new: Signature) -> str:
 
 
 def _breakages(old: Signature, new: Signature) -> list[griffe.Breakage]:
-    """griffe's findings, but for private parameters. It compares modules, so each signature is put in one."""
+    """Returns griffe's findings, except for private parameters. It compares modules, so each signature gets one."""
     before, after = griffe.Module("old"), griffe.Module("new")
     for module, side in ((before, old), (after, new)):
         module.members["f"] = Function("f", parent=module)

@@ -1,4 +1,4 @@
-"""Where one Python file imports, reads or calls a name whose owner is certain."""
+"""Finds where a Python file imports, reads or calls a name that can be resolved with certainty."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Use(NamedTuple):
     line: int
     reference: Reference
     call: Call | None = None
-    on_instance: bool = False  # its last name is read from an instance of what the others name
+    on_instance: bool = False  # the last name is an attribute of an instance, not of the class
     is_import: bool = False
 
 
@@ -39,7 +39,7 @@ _SUPER = "super()"
 
 
 def uses_in(module: Module, tree: ast.Module) -> Iterator[Use]:
-    """Leaves out code that expects to fail, or that first asks what there is."""
+    """Skips code that expects to fail, or that is guarded by a check such as `hasattr`."""
     questions = [each for each in ast.walk(tree) if isinstance(each, ast.Call) and last_name(each) == "hasattr"]
     asked = {each.value for call in questions for each in call.args[1:] if isinstance(each, ast.Constant)}
     stack: list[tuple[ast.AST, _Scope, ast.ClassDef | None, bool]] = [(tree, {}, None, False)]
@@ -53,7 +53,7 @@ def uses_in(module: Module, tree: ast.Module) -> Iterator[Use]:
             if use and asked.isdisjoint(use.reference.names):
                 yield use
         elif isinstance(node, FunctionNode | ast.Lambda) and not is_inner:
-            # One scope for all that is nested in it, so that nothing is walked twice.
+            # Nested functions share this scope, so that nothing is walked twice.
             inside = _locals(module, node, owner)
             body = node.body if isinstance(node.body, list) else [node.body]
             stack += [(child, inside, None, True) for child in body]
@@ -81,7 +81,7 @@ def _call(node: ast.Call) -> Call:
 
 
 def _use(module: Module, node: ast.Call | ast.Attribute | ast.Name, scope: _Scope) -> tuple[Use | None, list[ast.AST]]:
-    """With the parts of the expression that are still to be looked at."""
+    """Returns the use, if any, and the parts of the expression that are still to be visited."""
     call = _call(node) if isinstance(node, ast.Call) else None
     rest: list[ast.AST] = [*node.args, *node.keywords] if isinstance(node, ast.Call) else []
     root: ast.expr = node.func if isinstance(node, ast.Call) else node
@@ -125,7 +125,7 @@ def _instance(module: Module, name: Dotted, scope: _Scope) -> _Local | None:
 
 
 def _locals(module: Module, node: ast.AST, owner: ast.ClassDef | None) -> _Scope:
-    """A name has a meaning only if it is bound once: by an import, a constructor, an annotation, or as `self`."""
+    """Resolves only names that are bound once: by an import, a constructor, an annotation, or as `self`."""
     scope: dict[str, _Local | None] = {}
     classes: dict[str, Dotted] = {}
     made: dict[int, Dotted] = {}

@@ -1,4 +1,4 @@
-"""Which statements and functions of a Python file an edit really changes. Comments, types and layout do not count. No I/O."""
+"""Finds the statements and functions that an edit really changes in Python, ignoring comments, types and layout."""
 
 from __future__ import annotations
 
@@ -30,16 +30,16 @@ class ChangedCode:
     spots: list[Spot] = field(default_factory=list)  # what a test must run
     related: list[Spot] = field(default_factory=list)  # unchanged functions that lead to the change
     classes: set[str] = field(default_factory=set)
-    names: set[str] = field(default_factory=set)  # of what was there before, and is changed or gone
+    names: set[str] = field(default_factory=set)  # existing names that are changed or removed
 
 
 def changed_code(edit: Edit) -> ChangedCode | None:
-    """None when either version cannot be parsed."""
+    """Returns what the edit adds or changes, or None if either version cannot be parsed."""
     return _compare(edit.old, edit.new, edit.added)
 
 
 def removed_code(edit: Edit) -> ChangedCode | None:
-    """The same, seen from the base."""
+    """Like `changed_code`, but for the lines that the edit removes from the base."""
     return _compare(edit.new, edit.old, edit.removed)
 
 
@@ -67,7 +67,7 @@ class _WithoutDocstrings(ast.NodeTransformer):
 
 
 class _Bare(_WithoutDocstrings):
-    """Takes out what does not run."""
+    """Strips what does not run under test: annotations, overloads, and `TYPE_CHECKING` and `__main__` blocks."""
 
     def visit_arg(self, node: ast.arg) -> ast.AST:
         node.annotation = None
@@ -129,7 +129,7 @@ class _Comparison:
                 yield from self._changed_lines(block)
 
     def _relate(self, functions: list[tuple[str, Function]]) -> None:
-        """Users of a changed name come first, then the rest of a changed class, from its constructor on."""
+        """Ranks the related functions: a changed class's constructor, users of a changed name, then other methods."""
         watched = {spot.line for spot in self.found.spots if spot.is_entry}
         short = {name.rpartition(".")[2] for name in self.found.names}
         ranked = []

@@ -1,4 +1,4 @@
-"""Which release of a Python tool the project uses, with which plug-ins, and how it is fetched apart from the tests' packages."""
+"""Works out which release of a Python checker and its plug-ins the project uses, to fetch apart from the tests'."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _FOR_TYPES = re.compile(r"typ|mypy|pyright")
 
 
 def needs(package: str, companions: str, call: Call, source: Source) -> Needs:
-    """`companions` matches the names of the packages that change what it says."""
+    """`companions` matches the packages that affect the tool's findings, such as plug-ins and stubs."""
     if call.hook and call.hook.is_published:
         lines = [f"{package}=={call.hook.version}"] if call.hook.version else []
         lines += call.hook.packages
@@ -32,7 +32,7 @@ def needs(package: str, companions: str, call: Call, source: Source) -> Needs:
     hooked = [
         f"{package}=={hook.version}" for hook in hooks(source) if hook.version and hook.entry.split()[:1] == [package]
     ]
-    # What CI installs by name, else the lock file, else the lists and the hooks.
+    # In order of precedence: what CI installs by name, the lock file, the requirement lists, the hooks.
     known = [
         *on_the_way.lines,
         *on_the_way.constraints,

@@ -45,7 +45,7 @@ def by_layout(source: Source) -> Runner | None:
     folders = {path.rpartition("/")[0] for path in tests}
     is_plain_unittest = "unittest" in sample and not re.search(r"pytest|^def test", sample, re.M)
     if is_plain_unittest and all(path.rpartition("/")[2].startswith("test") for path in tests):
-        # Discovery goes down only through packages.
+        # unittest's discovery descends only into packages.
         above = {str(parent) for path in tests for parent in PurePosixPath(path).parents} - {"."}
         if all(f"{folder}/__init__.py" in source.files for folder in above):
             return Runner("unittest", "python3 -m unittest discover -v")
@@ -55,7 +55,7 @@ def by_layout(source: Source) -> Runner | None:
 
 
 def as_declared(source: Source, declared: Iterable[str]) -> Runner | None:
-    """From the lines that tox, nox or CI runs, less their wrappers and what they add for coverage."""
+    """Derives a runner from the lines that tox, nox or CI runs, without their wrappers and coverage options."""
     commands = [words(line) for line in declared]
     pytests = [found for command in commands if (found := _after(command, "pytest", "py.test")) is not None]
     if pytests:
@@ -93,7 +93,7 @@ def select(runner: Runner, tests: Sequence[str]) -> str | None:
 
 
 def without_paths(command: str) -> str:
-    """pytest and those of its settings that any run needs. The paths would bring the whole suite back."""
+    """Keeps pytest and the options that every run needs. Its paths are dropped, or the whole suite would run."""
     if not (program := re.match(r".*\bpy\.?test(?= |$)", command)):
         return command
     rest = [
@@ -134,7 +134,7 @@ def _plain(arguments: list[str]) -> list[str]:
 
 
 def _pytest_arguments(source: Source, invocations: list[list[str]]) -> list[str]:
-    """Several invocations become one that runs all that any of them does."""
+    """Merges several pytest invocations into one that runs all of their tests."""
     options: list[str] = []
     places: list[list[str]] = []
     for arguments in invocations:

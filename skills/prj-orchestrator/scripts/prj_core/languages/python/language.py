@@ -1,4 +1,4 @@
-"""Python's answers to the protocol."""
+"""The `Ecosystem` for Python."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Python(Ecosystem):
     dependency_files = r"\.(?:toml|txt|in|pip|lock|cfg|ini)$|(?:setup|noxfile)\.py$|Pipfile|\.python-version$"
     probe = plans.PROBE
     hooks = PAYLOADS / "python_hooks"
-    # Where the hook is lost, as under tox, -r has pytest print a line for each test.
+    # If the hook is not loaded, as under tox, -r makes pytest print a line for each test.
     capture = (
         'export PYTHONPATH="$PRJ_HOOKS${PYTHONPATH:+:$PYTHONPATH}" '
         'PYTEST_ADDOPTS="-rfEpxX --continue-on-collection-errors --maxfail=0 --color=no"'
@@ -69,7 +69,7 @@ class Python(Ecosystem):
         return plans.plan(recipe, source, base, toolchain, revealed)
 
     def needs_install(self, warmed: Source, source: Source, changed: Sequence[str]) -> bool:
-        """An editable install follows edits to modules by itself, unless they are compiled or hold the version."""
+        """An editable install picks up edits to modules, unless they are compiled or hold the version."""
         modules = [
             path
             for path in changed

@@ -15,7 +15,7 @@ from . import check_tools, plans
 
 _VENV = f'"$PRJ_CACHE/{CHECK_TOOLS}"'
 _STUBS = r"types-.*|.*-stubs|.*-types|mypy-.*"
-# A type checker sees the project's packages after its own.
+# Puts the project's packages on a type checker's path, after its own.
 _WITH_THE_PROJECT = f"""for site in {_VENV}/lib/*/site-packages; do
   [ ! -d "$site" ] || python3 -c 'import os, sys
 print(*(p for p in sys.path if "-packages" in p or p.startswith(os.getcwd())), sep="\\n")' >"$site/project.pth"
@@ -26,7 +26,7 @@ class _PythonChecker(Checker):
     ecosystem = "python"
     suffixes: ClassVar[tuple[str, ...]] = (".py", ".pyi")
     companions: ClassVar[str] = "(?!)"
-    runs_project_code = False  # true of those that have a fixer
+    runs_project_code = False  # holds for every Python tool that has a fixer
 
     def is_configured(self, source: Source) -> bool:
         shared = (ini(source.text(name)) for name in source.present("setup.cfg", "tox.ini"))
@@ -156,10 +156,10 @@ class Pyright(_PythonChecker):
     spans_files = needs_project = True
 
     def is_configured(self, source: Source) -> bool:
-        return False  # its settings are as often for an editor
+        return False  # its settings are often only for an editor
 
     def before(self, call: Call) -> str:
-        return f"{super().before(call)}\nexport PYRIGHT_PYTHON_IGNORE_WARNINGS=1"  # or it asks for its newest release
+        return f"{super().before(call)}\nexport PYRIGHT_PYTHON_IGNORE_WARNINGS=1"  # skips its update check
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
         for each in (

@@ -1,4 +1,4 @@
-"""A lock file's versions, as constraints. uv then installs them from the operator's index, whoever wrote the lock."""
+"""Turns a lock file's versions into constraints, so that uv installs them from the operator's index for any format."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def pins(source: Source, lock: str) -> list[str]:
         markers = list(map(_marker, packages))
         if len({str(package["version"]) for package in packages}) == 1:
             lines.append(f"{name}=={packages[0]['version']}")
-        elif all(markers) and len(set(markers)) == len(markers):  # else there is no telling which is for this Python
+        elif all(markers) and len(set(markers)) == len(markers):  # else we cannot tell which fits this Python
             lines += [
                 f"{name}=={package['version']}; {marker}" for package, marker in zip(packages, markers, strict=True)
             ]

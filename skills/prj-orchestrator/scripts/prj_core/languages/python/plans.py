@@ -1,6 +1,6 @@
-"""From a recipe to the lines that fetch with uv, and then install the project offline.
+"""Turns a recipe into shell lines that fetch with uv, and then install the project offline.
 
-uv is handed lists of names, never the project, so none of the project's code runs while there is a network.
+uv is given lists of names, never the project, so none of the project's code runs while there is a network.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from .recipes import NAMES_ONLY, NO_INSTALL
 from .requirements import Requirements, is_dynamic, is_plain, name_of
 from .tox import sessions
 
-# A shim is there for every version that pyenv knows, whether or not it would start.
+# pyenv's shims are skipped: one exists for every version that it knows, even if it would not start.
 PROBE = r"""command -v uv
 IFS=:; for folder in $PATH; do
   case $folder in */shims) continue ;; esac
@@ -60,14 +60,14 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     tools = wanted.for_building
     folders = [] if NO_INSTALL in recipe.needs else list(wanted.folders)
     lines = [] if asks_first else ["pytest", *wanted.lines]  # reproductions are run with pytest
-    if NAMES_ONLY in recipe.needs:  # only the base's own addresses give way, so a PR's is still vetted
+    if NAMES_ONLY in recipe.needs:  # only the base's URLs become names, so a PR's is still vetted
         addresses = {line for line in _gather(recipe, base, base, minor, metadata).lines if not is_plain(line)}
         lines = [
             name_of(line) if line in addresses else line for line in lines if line not in addresses or " @ " in line
         ]
     lists = {"tools": tools, "wanted": lines, "pins": [*wanted.constraints], "overrides": wanted.overrides}
     sources = frozenset([*wanted.options, *(line for each in lists.values() for line in each if not is_plain(line))])
-    # What the base has from an address is installed already, and asking for it again would build it again.
+    # The base's URL requirements are already installed, and asking for their URLs again would rebuild them.
     had = {*_gather(recipe, base, base, minor, "").lines} if sources and source is not base else set()
     careful = lists | {"wanted": [name_of(line) or "pytest" if line in had & sources else line for line in lines]}
     read = [source.text(path) for path in _metadata_files(source)] if asks_first else []
@@ -99,7 +99,7 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
 
 
 def tools_plan(folder: str, packages: Sequence[str], constraints: Sequence[str], base: Source, toolchain: str) -> Plan:
-    """An environment of their own, so that having a linter changes nothing for the tests."""
+    """Installs linters in their own environment, so that they cannot affect the tests."""
     pythons = _pythons(toolchain)
     python, venv = pythons[_choose_python(base, pythons)], f'"$PRJ_CACHE/{folder}"'
     fetch = f"""set -e; {_UV_ON_PATH}; cd "$HOME"
@@ -133,7 +133,7 @@ def _pythons(toolchain: str) -> dict[int, str]:
 
 
 def _choose_python(source: Source, pythons: dict[int, str]) -> int:
-    """The one that the project names; else the one that we run on; else the nearest that it allows."""
+    """Picks an allowed Python: the one that the project names, else the one closest to ours."""
     project = source.toml("pyproject.toml")
     in_setup = re.search(r"""python_requires *= *["']([^"']+)""", source.text("setup.py"))
     specifier = str(
@@ -177,7 +177,7 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
             for group in session.groups:
                 wanted.add_group(group)
     for lock in (need[5:] for need in recipe.needs if need.startswith("lock ")):
-        # A PR may change a requirement and leave the lock as it was. The requirement is what it means.
+        # If a PR changes a requirement but not the lock, the requirement wins and the lock is ignored.
         is_behind = source is not base and source.content(lock) == base.content(lock)
         if not (is_behind and {*wanted.lines} - {*_gather(recipe, base, base, minor, metadata).lines}):
             wanted.constraints |= dict.fromkeys(pins(source, lock))
@@ -194,13 +194,13 @@ def _fetch(python: str, lists: dict[str, list[str]], options: Iterable[str], fla
         _UV_ON_PATH,
         'cd "$HOME"',
         *map(listed, lists),
-        # A PR starts from its base's, unless it asks for another Python.
+        # A PR reuses its base's venv, unless it asks for another Python.
         f'[ {_VENV}/bin/python -ef {shlex.quote(python)} ] || rm -rf {_VENV} "$PRJ_CACHE/build"',
         f"[ -d {_VENV} ] || uv venv --python {shlex.quote(python)} {_VENV}",
     ]
     if lists["tools"]:
         steps.append(f'{install} --target "$PRJ_CACHE/build" -r tools.txt')
-    if lists["wanted"]:  # last: from here on, starting this Python would run the packages' .pth files
+    if lists["wanted"]:  # last, since starting this Python afterwards would run the packages' .pth files
         steps.append(f"{install} --exact -r wanted.txt -c pins.txt --override overrides.txt")
     return "\n".join(["set -e", *steps])
 

@@ -32,7 +32,7 @@ def extras(settings: Table) -> dict[str, list[str]]:
 
 
 def groups(settings: Table) -> Iterator[tuple[str, Sequence[object]]]:
-    """In the form of PEP 735."""
+    """Yields Poetry's dependency groups in PEP 735 form."""
     yield "dev", _lines(table(settings, "dev-dependencies"))
     for name, group in table(settings, "group").items():
         included = [{"include-group": each} for each in strings(table(group).get("include-groups"))]
@@ -40,7 +40,7 @@ def groups(settings: Table) -> Iterator[tuple[str, Sequence[object]]]:
 
 
 def address(origin: Table) -> str:
-    """uv's sources are written in the same way."""
+    """Returns the URL or path of a Poetry dependency, or of a uv source, which has the same keys."""
     if "git" not in origin:
         return str(origin.get("url") or f"./{origin.get('path')}")
     revision = next((f"@{origin[key]}" for key in ("rev", "tag", "branch") if key in origin), "")
@@ -50,7 +50,7 @@ def address(origin: Table) -> str:
 
 
 def specifier(constraint: str) -> str:
-    """In PEP 440's operators, with `||` between alternatives."""
+    """Translates a Poetry constraint to PEP 440 operators, with `||` between alternatives."""
     return " || ".join(",".join(map("".join, clauses)) for clauses in _alternatives(constraint))
 
 
@@ -85,7 +85,7 @@ def _one_range(constraint: str) -> str:
 
 
 def _bounds(clauses: list[Clause]) -> tuple[Clause, Clause]:
-    """The lower and the upper. Each is empty if there is none."""
+    """Returns the lower and upper bounds. Each is empty if there is none."""
     lower = upper = ("", "")
     for operator, version in clauses:
         if operator == "~=" or (operator == "==" and version.endswith(".*")):

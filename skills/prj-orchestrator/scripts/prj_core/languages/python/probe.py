@@ -1,4 +1,4 @@
-"""Python's behaviour diff: what the programs in `payloads/python_probes/` are told."""
+"""The behaviour diff for Python. It prepares the jobs for the programs in `payloads/python_probes/`."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ def _changed_lines(edit: Edit) -> Iterator[str]:
 
 
 def _constants(known: Sequence[tuple[Edit, ChangedCode, ChangedCode]]) -> list[str]:
-    """As source. Those in the changed lines come first, then the rest of the changed functions'."""
+    """Returns constants as source: first those on the changed lines, then the others in the changed functions."""
     near, far = list[str](), list[str]()
     for edit, now, then in known:
         for text, lines, code in ((edit.new, edit.added, now), (edit.old, edit.removed, then)):
@@ -94,7 +94,7 @@ def _constants(known: Sequence[tuple[Edit, ChangedCode, ChangedCode]]) -> list[s
 
 
 def _is_telling(node: ast.AST) -> bool:
-    """Not a message or a docstring."""
+    """Whether the node is a short constant that is worth trying as an argument, unlike a message or a docstring."""
     value = node.value if isinstance(node, ast.Constant) else None
     if isinstance(value, str | bytes):
         return 0 < len(value) <= 30 and len(value.split()) <= 2

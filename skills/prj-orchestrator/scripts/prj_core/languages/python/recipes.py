@@ -37,7 +37,7 @@ _USUAL_NEEDS = (
     *(f"file requirements{suffix}.txt" for suffix in ("", "-test", "-dev")),
 )
 _COMPILED = (".c", ".cc", ".cpp", ".pyx", ".rs")
-# What a project's pytest settings cannot do without, though it may leave installing them to the reader.
+# Plug-ins that these pytest settings require, though the project may not declare them.
 _PLUGINS = {
     r"addopts[^\n]*(?:\n[ \t].*){0,30}?--cov": "pytest-cov",
     r"addopts[^\n]*(?:\n[ \t].*){0,30}?(?:[ \"']-n ?(?:auto|\d|\")|--numprocesses)": "pytest-xdist",
@@ -125,7 +125,7 @@ def _declares_a_package(source: Source) -> bool:
 def _named(source: Source, purpose: re.Pattern[str]) -> list[str]:
     project = source.toml("pyproject.toml")
     extras = list(extras_of(project))
-    if is_dynamic(source):  # a guess costs nothing: an extra that is not there adds no line
+    if is_dynamic(source):  # a wrong guess is harmless: an unknown extra adds nothing
         text = "\n".join(map(source.text, ("setup.py", "setup.cfg", "pyproject.toml")))
         extras += re.findall(r"""(?:["']|^[ \t]*)([a-z-]+)(?:["'] *[:\]]| *=)""", text, re.M)
     files = [path for path in source.files if "req" in path and _REQUIREMENTS_FILE.fullmatch(path)]
@@ -142,7 +142,7 @@ def _named(source: Source, purpose: re.Pattern[str]) -> list[str]:
 
 
 def _ci_session(source: Source) -> Session:
-    """The job that is most plainly the tests: others install the oldest releases, or another framework."""
+    """Reads the CI job that looks most like the main tests. Others may install old releases or another framework."""
     jobs = test_jobs(source, rf"^(?!.*\binstall\b)(?:.*{TEST_COMMANDS}|make (?:test|cov|ci)|\S*scripts/test)")
     jobs.sort(
         key=lambda job: (

@@ -20,7 +20,7 @@ _PLAIN_CHARACTERS = re.compile(r"[\w .,*+!=<>~()\[\];'\"-]+", re.ASCII)  # none 
 _LOCAL = re.compile(r"(?:file:)?(\.[^\[; ]*|[\w-]+/[^\[;: ]*)(?:\[([\w ,.-]*)\])? *(?:;(.*)|#.*)?")
 _OF_EXTRA = re.compile(r"""extra *== *['"]([^'"]+)['"]""")
 _INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
-_DEFAULT_INDEX = re.compile(r"//pypi\.(?:\w+\.)?org/")  # naming it must not get past the operator's mirror
+_DEFAULT_INDEX = re.compile(r"//pypi\.(?:\w+\.)?org/")  # dropped, so that it cannot bypass the operator's mirror
 _NOT_FOR_TESTS = re.compile(r"doc|lint|style|typing|bench|release|gpu|cuda")
 _MOST_FILES = 200
 
@@ -70,7 +70,7 @@ def extras_of(project: Table) -> dict[str, list[str]]:
 
 
 def setup_argument(source: Source, name: str) -> list[str]:
-    """An argument of setup() that no metadata carries, where it is written out plainly."""
+    """Returns the literal requirements in an argument of setup() that metadata omits, such as `tests_require`."""
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
         for node in ast.walk(ast.parse(source.text("setup.py"))):
             if isinstance(node, ast.keyword) and node.arg == name:
@@ -105,7 +105,7 @@ class Requirements:
 
     @property
     def for_building(self) -> list[str]:
-        """Editable installs ask for `editables` or `wheel` only once they have begun, which is offline."""
+        """Always includes `editables` and `wheel`, which an editable install asks for only once it is offline."""
         lines = ["editables", "wheel", *setup_argument(self._source, "setup_requires")]
         for folder in self.folders:
             system = table(self._source.toml(_inside(folder, "pyproject.toml")), "build-system")
@@ -113,7 +113,7 @@ class Requirements:
         return list(dict.fromkeys(lines)) if self.folders else []
 
     def add_package(self, folder: str, extras: Iterable[str] = (), markers: tuple[str, ...] = ()) -> None:
-        """`markers` are those of the requirements that led here. They limit all that the package requires."""
+        """`markers` come from the requirements that led here, and apply to everything that the package requires."""
         project = self._source.toml(_inside(folder, "pyproject.toml"))
         revealed = (
             [" ".join(line.split()) for line in self._metadata.get_all("Requires-Dist", [])] if folder == "." else []
@@ -149,7 +149,7 @@ class Requirements:
                 self.add(lines, files_from=posixpath.dirname(path))
 
     def add(self, lines: Iterable[str], folder: str = ".", files_from: str = "", markers: tuple[str, ...] = ()) -> None:
-        """Lines as a requirements file has them."""
+        """Adds lines in requirements-file syntax."""
         for line in filter(None, map(_without_remarks, lines)):
             line = re.sub(
                 r"^(?:-e|--editable)[ =]*|file:///\$\{PROJECT_ROOT\}|\{root:uri\}",
@@ -203,7 +203,7 @@ class Requirements:
         return own
 
     def _is_new(self, kind: str, name: str, markers: tuple[str, ...] = ()) -> bool:
-        """What was added with no marker need not be added with one."""
+        """Records an item, and returns whether it is new. One seen without markers is not new with them."""
         is_new = self._seen.isdisjoint({(kind, name, markers), (kind, name, ())})
         self._seen.add((kind, name, markers))
         return is_new and (not markers or len(self._seen) < _MOST_FILES)

@@ -1,4 +1,4 @@
-"""Turning the Python in a report into a test."""
+"""Turns the Python in a bug report into a test."""
 
 from __future__ import annotations
 
@@ -89,7 +89,7 @@ class PythonSnippets(Snippets):
             return None
         helper = _SHOWN if any(each.value for each in statements) else ""
         test = test_file(from_script(code, tree, name, project) + helper, name, "script", project)
-        # pytest would keep back what a passing test prints.
+        # Without -s, pytest hides what a passing test prints.
         return replace(test, command=test.command.replace(" --tb=short ", " --tb=short -s "))
 
     def added_to(self, existing: str, test: str, about: str) -> str | None:
@@ -98,7 +98,7 @@ class PythonSnippets(Snippets):
     def command(self, path: str, source: str, test: str, project: Project) -> str | None:
         runner = project.runner
         if project.uses_unittest and "TestCase" in source and "pytest" not in source:
-            if runner and runner.kind == "django":  # only its own runner has the settings and a database
+            if runner and runner.kind == "django":  # only Django's runner sets up the settings and a database
                 label = ".".join(filter(None, [path.removesuffix(".py").replace("/", "."), test.replace("::", ".")]))
                 return f"{runner.command} {shlex.quote(label.lstrip('-'))}"
             folder, name = posixpath.split(path)

@@ -1,4 +1,4 @@
-"""Taking pasted Python apart: a script, or a session of the plain or the IPython prompt."""
+"""Splits pasted Python into statements: a script, or a session at the plain or the IPython prompt."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def parse(source: str) -> ast.Module | None:
 
 
 def statements(code: str) -> list[Statement]:
-    """Empty unless it parses, and does something."""
+    """Returns an empty list unless the code parses and does something."""
     code = textwrap.dedent(code).strip("\n")
     if start := re.search(f"^{PROMPT}", code, re.M):
         before = [] if code.startswith(("$", "Python ")) else statements(code[: start.start()])
@@ -44,7 +44,7 @@ def statements(code: str) -> list[Statement]:
 
 
 def _exchange(typed: str, answer: str) -> list[Statement]:
-    """Further lines often lose their dots when they are copied."""
+    """Parses one input and its output. Pasted continuation lines often lose their `...`, and so look like output."""
     typed, lines = _MAGIC.sub("", typed), answer.split("\n")
     is_cell = [bool(re.match(r"\s{0,40}(?:import|from) \w|\s{0,40}\w{1,80} = ", line)) for line in lines[:30]]
     for taken in range(min(len(lines), 30) + 1):
@@ -69,7 +69,7 @@ def _script(code: str, tree: ast.Module) -> list[Statement]:
         before = lines[node.lineno - 1].encode()[: node.col_offset].decode()
         after = lines[last - 1].encode()[node.end_col_offset :].decode().strip(" \t;")
         if (after and after[0] != "#") or (before.strip() and (before[0].isspace() or node not in tree.body)):
-            continue  # it shares its line, and is not the last of a plain row of statements
+            continue  # of statements that share a line, only the last top-level one is used
         rows += map(Statement, lines[done : node.lineno - 1])
         text = "\n".join(lines[node.lineno - 1 : last]).removesuffix(after).rstrip()
         if before.strip():
@@ -87,7 +87,7 @@ def _script(code: str, tree: ast.Module) -> list[Statement]:
 
 
 def _simple(body: list[ast.stmt], *, is_called: bool) -> Iterator[ast.stmt]:
-    """Not those in loops, which give many values. In a function only what prints is of interest."""
+    """Yields simple statements, except in loops, which give many values. Inside a function, it yields only prints."""
     for node in body:
         if isinstance(node, ast.If | ast.With | ast.Try):
             yield from _simple(node.body, is_called=is_called)

@@ -13,7 +13,7 @@ from .tox import Session, expand, from_toml, ini_environment, installed_by
 
 
 def tox_environments(source: Source) -> tuple[dict[str, Session], list[str]]:
-    """Each by its name, and the names that a bare `tox` is sure to run."""
+    """Returns the environments by name, and the names that a bare `tox` is sure to run."""
     settings = source.toml("tox.toml") or table(source.toml("pyproject.toml"), "tool", "tox")
     for text in (source.text("tox.ini"), source.text("setup.cfg"), str(settings.get("legacy_tox_ini", ""))):
         sections = ini(text) if "[testenv" in text else {}
@@ -22,7 +22,7 @@ def tox_environments(source: Source) -> tuple[dict[str, Session], list[str]]:
             listed = expand(core.get("envlist") or core.get("env_list", ""))[:200]
             named = [name for each in sections if each.startswith("testenv:") for name in expand(each[8:])][:200]
             found = {name: ini_environment(sections, name) for name in (*listed, *named)}
-            chosen = sections.get("gh-actions") or sections.get("gh")  # a plug-in then picks for each Python
+            chosen = sections.get("gh-actions") or sections.get("gh")  # tox-gh picks environments per Python
             picked = set(re.findall(r"[\w.]+", " ".join(chosen.values()))) if chosen else None
             return found, [name for name in listed if picked is None or picked & set(name.split("-"))]
     listed = strings(settings.get("env_list"))
@@ -43,7 +43,7 @@ def nox_sessions(source: Source) -> dict[str, Session]:
 
 
 def scripts(source: Source, program: str) -> dict[str, list[str]]:
-    """Hatch's are named `environment:script`, but for those of its default one."""
+    """Maps each task to its lines. Hatch's are named `environment:script`, except in the default environment."""
     tool = table(source.toml("pyproject.toml"), "tool")
     if program == "hatch":
         environments = table(source.toml("hatch.toml"), "envs") or table(tool, "hatch", "envs")

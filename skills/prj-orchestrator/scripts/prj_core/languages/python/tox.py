@@ -1,4 +1,4 @@
-"""What tox, nox or Hatch would install and run for the tests. None of them is run: each would want the network."""
+"""What tox, nox or Hatch would install and run for the tests. They are never run, since each needs the network."""
 
 from __future__ import annotations
 
@@ -140,7 +140,7 @@ def from_toml(file: str, own: Table) -> Session:
 
 
 def _factors(listed: str, minor: int) -> set[str]:
-    """Those of the most ordinary environment for this Python, or for the nearest one that is listed."""
+    """Returns the factors of the most ordinary tox environment for this Python, or for the nearest one listed."""
     usual = [name for name in expand(listed) if not _UNUSUAL.search(name)]
 
     def distance(name: str) -> int:
@@ -148,7 +148,7 @@ def _factors(listed: str, minor: int) -> set[str]:
         return abs(int(match[1]) - minor) if match else 50 if re.match(r"py|test|unit", name) else 99
 
     nearest = [name for name in usual if distance(name) == min(map(distance, usual)) < 99]
-    # One that says that it tests, else the plainest; and of those the last, which has the newest framework.
+    # Prefer a name with `test` or `unit`, then the fewest factors, then the last, which has the newest framework.
     chosen = max(
         reversed(nearest), key=lambda name: (bool(re.search(r"test|unit", name)), -name.count("-")), default=""
     )

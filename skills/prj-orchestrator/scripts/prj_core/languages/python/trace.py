@@ -24,7 +24,7 @@ class PythonTracer(Tracer):
     suffixes = (".py",)
 
     def watching(self, edits: Sequence[Edit]) -> str:
-        """It has a folder of its own, which stays on the path of whatever the tests start."""
+        """The tracer gets its own folder, which stays on the path of the processes that the tests start."""
         files = [marks(edit, code) for edit in edits if (code := changed_code(edit)) and (code.spots or code.related)]
         if not files:
             return ""
@@ -82,7 +82,7 @@ class PythonTracer(Tracer):
 
 
 def _as_traced(test: str) -> str:
-    """pytest names a test from its own root folder, which need not be the repository's."""
+    """Drops the folders from a test's id, since pytest's root folder need not be the repository's."""
     path, separator, rest = without_number(test).partition("::")
     return path.rpartition("/")[2] + separator + rest
 
@@ -94,7 +94,7 @@ def _ran_a_change(code: ChangedCode, missed: set[Any]) -> bool:
 
 
 def marks(edit: Edit, code: ChangedCode) -> dict[str, Any]:
-    """A file is known by its name and content, so that an installed copy of it counts too."""
+    """Describes what to instrument. A file is identified by name and checksum, so an installed copy counts too."""
     return {
         "path": edit.path,
         "sum": crc32(edit.new.encode(errors="replace")),

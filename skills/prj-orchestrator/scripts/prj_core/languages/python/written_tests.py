@@ -1,4 +1,4 @@
-"""Turning the Python in a comment (test functions, or a script) into a test file. Nothing here runs it."""
+"""Turns the Python in a comment (test functions, or a script) into a test file. Nothing here runs it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ CHECKS = re.compile(r"\bassert|\braises\(|\bpytest\.(?:fail|warns)\(")
 
 
 def python_test(code: str, name: str, project: Project, *, may_just_crash: bool) -> Reproduction | None:
-    """None when the code checks nothing. With `may_just_crash`, a bare call is a check too."""
+    """Returns None when the code checks nothing. With `may_just_crash`, a bare call counts as a check."""
     code = textwrap.dedent(code).strip("\n") + "\n"
     if (tree := parse(code)) is None:
         return None
@@ -35,13 +35,13 @@ def python_test(code: str, name: str, project: Project, *, may_just_crash: bool)
 def test_file(source: str, name: str, form: str, project: Project) -> Reproduction:
     source = with_imports(source, project)
     path = posixpath.join(project.test_folder(PYTHON, "tests"), f"test_{name}.py")
-    # A star may bring in a function of the project's whose name begins with `test`.
+    # `import *` may bring in a project function whose name begins with `test`, so select only ours.
     only = f"test_{name}" if "import *" in source and f"\ndef test_{name}(" in source else ""
     return Reproduction(path, source, project.command_for(path, source, only) or "", form)
 
 
 def module_name(path: str, project: Project) -> str:
-    """From the outermost package, or from the root or src/, which the sandbox puts on the path."""
+    """Returns a file's module name relative to the root or to src/, which the sandbox puts on the path."""
     parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
     return ".".join(parts[1:] if parts[0] == "src" and "src/__init__.py" not in project.file_set else parts)
 
@@ -84,9 +84,9 @@ def _from_tests(code: str, tree: ast.Module, project: Project) -> str:
 def from_script(code: str, tree: ast.Module, name: str, project: Project) -> str:
     imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     shared = {node.lineno for node in tree.body if node not in imports}  # as in `import x; assert x.y`
-    # One that follows other code may depend on it, but Python allows a star only at the top.
+    # An import below other code may depend on it, so it stays in place. `import *` must go to module level.
     first = min(shared, default=sys.maxsize)
-    # A name that is imported again is local to the test, from its first line on.
+    # Importing a name again inside the test makes it local throughout, so its first import must stay there too.
     again = {name for node in imports if node.lineno >= first for alias in node.names for name in _bound_by(alias)}
     leading = [node for node in imports if node.lineno < first]
     leading = [node for node in leading if again.isdisjoint(_bound_by(alias)[0] for alias in node.names)]
@@ -99,7 +99,7 @@ def from_script(code: str, tree: ast.Module, name: str, project: Project) -> str
 
 
 def as_test(body: str, name: str, project: Project) -> str:
-    """Annotated where the project's own tests are, since its type checker or linter may insist."""
+    """Wraps the body in a test, annotated if the project's own tests are, since its linters may insist."""
     nearest = (project.read(path) or "" for path in project.tests((".py",))[:3])
     returns = " -> None" if any(re.search(r"def test.*\) -> None:", text) for text in nearest) else ""
     if re.search(r"\bself\.assert", body) or (project.uses_unittest and "pytest" not in body):
@@ -108,7 +108,7 @@ def as_test(body: str, name: str, project: Project) -> str:
 
 
 def appended(existing: str, test: str, about: str) -> str | None:
-    """None where the two would disturb each other."""
+    """Returns the existing test file with the new test added, or None if the two could interfere."""
     name = about.strip("_").lower() or "reported"
     test = re.sub(r"\btest_claim_\w+", f"test_{name}_regression", test)
     test = re.sub(r"\b(?:ClaimTest|TestClaim)\b", f"Test{name.title().replace('_', '')}Regression", test)
@@ -138,7 +138,7 @@ def appended(existing: str, test: str, about: str) -> str | None:
 
 
 def _imported(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, str]]:
-    """Each name that it binds, with a statement for that one alone."""
+    """Yields each name that the import binds, with a statement that imports only that name."""
     origin = f"from {'.' * node.level}{node.module or ''} " if isinstance(node, ast.ImportFrom) else ""
     return ((_bound_by(alias)[0], f"{origin}import {ast.unparse(alias)}") for alias in node.names)
 
@@ -149,7 +149,7 @@ def _lines_of(code: str, node: ast.stmt) -> str:
 
 
 def _indent(code: str, levels: int = 1) -> str:
-    """Leaves alone the inside of a string that spans lines, whose value would change."""
+    """Indents code, except inside multi-line strings, whose value would change."""
     nodes = ast.walk(parse(code) or ast.Module([], []))
     strings = (node for node in nodes if isinstance(node, ast.Constant | ast.JoinedStr))
     inside = {number for node in strings for number in range(node.lineno + 1, (node.end_lineno or 0) + 1)}
@@ -158,7 +158,7 @@ def _indent(code: str, levels: int = 1) -> str:
 
 
 def with_imports(source: str, project: Project) -> str:
-    """People leave out the imports that are obvious from the PR."""
+    """Adds the imports that people leave out because they are obvious from the PR."""
     nodes = list(ast.walk(tree)) if (tree := parse(source)) else []
     used = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
     missing = used - {name for node in nodes for name in _bound_by(node)} - set(dir(builtins))
@@ -167,11 +167,11 @@ def with_imports(source: str, project: Project) -> str:
     for name, statement in _importable(project) if missing - {"unittest", "doctest", "pytest"} else ():
         if name in missing:
             found.setdefault(name, statement)
-    if "unittest" in missing and "unittest.mock." in source:  # a submodule that its package does not load
+    if "unittest" in missing and "unittest.mock." in source:  # `import unittest` does not load it
         found.pop("unittest", None)
         standard["unittest"] = "import unittest.mock"
     lines = sorted((standard | found).values(), key=lambda line: (line not in standard.values(), line))
-    if missing - {*standard, *found} and "import *" not in source:  # its package may offer them through stars
+    if missing - {*standard, *found} and "import *" not in source:  # the package may export them with `import *`
         lines = [f"from {package} import *" for package in list(_packages(project))[:1]] + lines
     if not lines:
         return source
@@ -182,7 +182,7 @@ def with_imports(source: str, project: Project) -> str:
 
 
 def _importable(project: Project) -> Iterator[tuple[str, str]]:
-    """Names that the changed modules define, those modules, what the nearest tests import or define, and the packages."""
+    """Yields (name, import) pairs from the changed modules, the nearest tests, the packages and the root modules."""
     modules = {path: module_name(path, project) for path in project.sources(PYTHON)}
     modules = {path: module for path, module in modules.items() if all(map(str.isidentifier, module.split(".")))}
     for path, module in modules.items():
@@ -214,7 +214,7 @@ def _importable(project: Project) -> Iterator[tuple[str, str]]:
 
 
 def _packages(project: Project) -> dict[str, str]:
-    """The outermost ones, largest first, each with its __init__.py."""
+    """Maps each top-level package to its __init__.py, largest first."""
     found = [path for path in project.files if re.fullmatch(r"(?:src/|lib/)?[A-Za-z]\w*/__init__\.py", path)]
     found = [path for path in found[:20] if not paths.is_test(path)]
     found.sort(key=lambda path: -sum(each.startswith(path.removesuffix("__init__.py")) for each in project.files))

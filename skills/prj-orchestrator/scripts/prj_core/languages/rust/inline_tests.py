@@ -11,11 +11,11 @@ from ...model.edits import Edit
 _FOR_TESTS = re.compile(r"#\[cfg\((?:test\)|all\((?:[^()]*,)?test\b)")
 _SAYS_NOTHING = re.compile(r"\s*(?://.*|use .*|[\s(){}\[\],;]*)")
 
-Key = tuple[str, int]  # a module's name, and how many before it have that name
+Key = tuple[str, int]  # a module's name, and how many earlier modules have that name
 
 
 def with_earlier_tests(edit: Edit) -> str | None:
-    """Only modules that lose a line are put back. One that is gone is added at the end, if it was at the top level."""
+    """Restores the test modules that lose a line. A deleted one is appended, if it was at the top level."""
     old, new = dict(_modules(edit.old)), dict(_modules(edit.new))
     lines = edit.old.split("\n")
     lost = [number for number in edit.removed if not _SAYS_NOTHING.fullmatch("".join(lines[number - 1 : number]))]
@@ -38,7 +38,7 @@ def with_earlier_tests(edit: Edit) -> str | None:
 
 
 def _modules(text: str) -> Iterator[tuple[Key, slice]]:
-    """Each from its `#[cfg(test)]` to its closing brace. Those within another are left out."""
+    """Yields each outermost test module's span, from its `#[cfg(test)]` to its closing brace."""
     root, source, end = parse(".rs", text), text.encode(errors="replace"), 0
     names: list[str] = []
     for attribute in walk(root, "attribute_item") if root else ():

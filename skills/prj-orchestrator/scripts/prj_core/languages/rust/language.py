@@ -1,4 +1,4 @@
-"""Cargo. The crates, vendored, and the base's target folder are the environment."""
+"""Cargo. The environment consists of the vendored crates and the base's target folder."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ class Rust(Ecosystem):
         locked = [each for each in items(source.toml("Cargo.lock").get("package")) if "source" in table(each)]
         names = ("Cargo.toml", "Cargo.lock")
         files = {path: source.content(path) for path in {*source.named(*names), *base.named(*names)}}
-        # Cargo reads no manifest whose targets have no file.
+        # Cargo rejects a manifest whose targets have no file, so new source files are created empty.
         files |= {path: b"" for path in source.files if path.endswith(".rs") and path not in base.files}
         own = recipe.command if re.fullmatch(r"cargo test[\w =,-]*", recipe.command) else "cargo test"
         return Plan(
@@ -116,7 +116,7 @@ class Rust(Ecosystem):
         return packages.RustPackages()
 
     def mismatch(self, source: Source, toolchain: str) -> str:
-        """For a pinned toolchain that rustup lacks. Cargo itself refuses a `rust-version` or an edition that is too new."""
+        """Reports a pinned toolchain that rustup lacks. Cargo itself refuses a `rust-version` or edition too new."""
         channels = {
             file: str(table(source.toml(file), "toolchain").get("channel", text))
             for file, text in pinned(source, "rust", "rust-toolchain", "rust-toolchain.toml").items()
@@ -138,7 +138,7 @@ class Rust(Ecosystem):
             (), lambda name: read_setting_file(folder / name) or read_setting_file(folder / name[:-5])
         )
         settings = {key: value for key, value in own.toml("config.toml").items() if key in _SHARED_SETTINGS}
-        # The token for the public registry is for publishing, so it stays behind.
+        # The public registry's token is only for publishing, so it is not passed on.
         logins = {"registries": table(own.toml("credentials.toml"), "registries")}
         variables = {
             name: value for name, value in environ.items() if name.startswith(("CARGO_REGISTRIES_", "CARGO_HTTP_"))
@@ -183,7 +183,7 @@ class Rust(Ecosystem):
         return Reading(rows, "".join(printed))
 
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
-        return _printed_rows(lines)  # doc tests are never in a report, and what is in one is not printed
+        return _printed_rows(lines)  # only doc tests are printed when there is a report
 
 
 def _leaves(data: Any, key: str = "") -> Iterator[tuple[str, str]]:

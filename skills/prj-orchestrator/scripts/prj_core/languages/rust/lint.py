@@ -27,7 +27,7 @@ class _RustChecker(Checker):
         return bool(source.present(self.own_file, f".{self.own_file}"))
 
     def needs(self, call: Call, source: Source) -> Needs:
-        """We have one toolchain, and another formats and warns in its own way."""
+        """Notes the toolchain that CI uses, since each formats and warns differently and we have only one."""
         named = [word[1:] for word in call.words[1:2] if word.startswith("+")] or [
             call.variables.get("RUSTUP_TOOLCHAIN", "")
         ]
@@ -90,7 +90,7 @@ class Clippy(_RustChecker):
         for message in (table(value, "message") for value in json_values(output)):
             rule = str(table(message, "code").get("code", ""))
             span = next((each for each in map(table, items(message.get("spans"))) if each.get("is_primary")), None)
-            if span and rule and not re.fullmatch(r"E\d+", rule):  # what does not compile is for the tests to report
+            if span and rule and not re.fullmatch(r"E\d+", rule):  # compile errors are left to the tests
                 file, line, text = (
                     str(span.get("file_name")),
                     number(span.get("line_start")),
@@ -100,7 +100,7 @@ class Clippy(_RustChecker):
                 found[file, line, span.get("column_start"), text] = Complaint(
                     file, line, rule, text, detail, is_warning
                 )
-        yield from found.values()  # each target that holds a file repeats it
+        yield from found.values()  # deduplicated, since each target repeats a shared file's complaints
 
 
 CHECKERS = (CargoFmt(), Clippy())

@@ -21,13 +21,13 @@ class RustPackages(Packages):
         return locked(Source.of_texts((), lambda name: read_fetched(folder / "code" / name)))
 
     def known_public(self, names: Collection[str], access: Access, plan: Plan, public: PublicRegistries) -> set[str]:
-        """Unless the operator or the base has put something else in the default registry's place."""
+        """The default registry's crates are public, unless the operator or the base replaces it with a private one."""
         stand_ins = (*replacement(Source.of_texts((), access.files.get)), *plan.registries)
         return {name for name in names if not name.endswith(_ELSEWHERE)} if all(map(public.holds, stand_ins)) else set()
 
 
 def locked(source: Source) -> set[str]:
-    """A crate in the tree has no source."""
+    """Returns the crates in Cargo.lock, except those in the tree, which have no `source`."""
     origins = [
         (table(each), str(table(each).get("source"))) for each in items(source.toml("Cargo.lock").get("package"))
     ]
@@ -39,7 +39,7 @@ def locked(source: Source) -> set[str]:
 
 
 def asked_for(manifest: Any) -> Iterator[str]:
-    """From every table of dependencies, a renamed crate by its real name."""
+    """Yields the registry crates in every table of dependencies, a renamed one under its real name."""
     for key, value in table(manifest).items():
         if not key.endswith("dependencies"):
             yield from asked_for(value)
@@ -51,7 +51,7 @@ def asked_for(manifest: Any) -> Iterator[str]:
 
 
 def replacement(source: Source) -> tuple[str, ...]:
-    """Where these settings have the default registry's crates taken from. A folder in the tree does not count."""
+    """Returns the source that replaces the default registry, if any. A folder in the tree does not count."""
     settings: Table = source.toml(CONFIG) or source.toml(CONFIG.removesuffix(".toml"))
     name = _DEFAULT
     for _ in table(settings, "source"):

@@ -1,4 +1,4 @@
-"""Turning the Rust in a report into an integration test."""
+"""Turns the Rust in a bug report into an integration test."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def rust_test(code: str, name: str, project: Project) -> Reproduction | None:
 
 
 def _as_test(code: str, name: str) -> str:
-    """Rust lets every kind of item stand inside a function."""
+    """Wraps all of the code in one test function, since Rust allows any kind of item there."""
     body = _with_semicolons(code)
     if main := re.search(r"^fn main\(\)( ?->)?", body, re.M):
         body += "\nmain().unwrap();" if main[1] else "\nmain();"
@@ -87,7 +87,7 @@ def _as_test(code: str, name: str) -> str:
 
 
 def _with_semicolons(code: str) -> str:
-    """People leave them out after a call that stands alone on its line."""
+    """Adds the semicolon that people leave out after a call that is alone on its line."""
     code = textwrap.dedent(code).strip("\n")
     calls = re.finditer(r"^[a-z][\w:]*+!?\(.*\)(?= *+$)(?!.*\n\s{0,40}[.}])", braces.masked(code, ".rs"), re.M)
     ends = [match.end() for match in calls]
