@@ -1,4 +1,4 @@
-"""What a failed install or build says: its real cause, and what kind of trouble it is."""
+"""Reading a failed install's or build's output: its real cause, and what kind of failure it is."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _TOOLCHAIN_TOO_OLD = re.compile(
 
 
 def cause_of(output: str) -> str:
-    """Not the last line, which is usually an upgrade notice or the path of a log."""
+    """Picks the most informative error. The last line is usually just an upgrade notice or the path of a log."""
     text = _NOISE.sub("", printable(output[-200_000:]))
     complaints = _COMPLAINT.findall(text)
     found = [*_COMPILER.findall(text)[:1], *_EXCEPTION.findall(text)[-1:], *complaints[:1]]
@@ -52,7 +52,7 @@ def is_outage(output: str) -> bool:
 
 
 def too_old_toolchain(output: str) -> str:
-    """The reason and the remedy, where a tool has said that it is too old for the job."""
+    """Returns the reason and the remedy if a tool has said that it is too old for the project, or else ""."""
     if not (said := _TOOLCHAIN_TOO_OLD.search(output[-200_000:])):
         return ""
     return f"it needs a newer toolchain than this machine has ({one_line(said[0], 200)}). Put one first on PATH"
@@ -63,7 +63,7 @@ def wants_network(output: str) -> bool:
 
 
 def keep_log(workspace: Workspace, name: str, output: str) -> Path:
-    """Returns its path from the project root."""
+    """Saves a build log, drops the oldest ones, and returns the new one's path from the project root."""
     folder = workspace.logs / "builds"
     write_atomic(path := folder / f"{name}.log", printable(output), durable=False)
     for old in sorted(folder.glob("*.log"), key=lambda each: each.stat().st_mtime)[:-_KEPT_LOGS]:

@@ -38,21 +38,21 @@ _SEES_CACHE = f'[ -e "$PRJ_CACHE/{LANDMARK}" ] || {{ echo "error: the command in
 
 @dataclass(frozen=True)
 class Order:
-    """An environment to build. Its tree is the base's with `plan.files`, so no PR's code has a part in it."""
+    """An environment to build. Its tree is the base's plus `plan.files`, so it holds none of a PR's code."""
 
     key: str
     ecosystem: Ecosystem
     plan: Plan
-    base: str = ""  # none for a tool
+    base: str = ""  # empty for a tool
     seed: Environment | None = None  # what it starts as a copy of
     is_for_base: bool = True
     is_trusted: bool = True
-    base_use: BaseUse | None = None  # for a stranger's order, which may have no private package beyond these
+    base_use: BaseUse | None = None  # set for a stranger's order, which may use no private package beyond these
     toolchain: str = ""
 
 
 def installed_part(layer: Layer, plan: Plan) -> Layer:
-    """Without what the base's own build left in the tree, which another revision must make for itself."""
+    """Drops what the base's own build left in the tree, since another revision must build that for itself."""
     return layer.only(re.compile(rf"cache/|code/(?:{plan.keeps})").match)
 
 
@@ -68,7 +68,7 @@ class Builder:
         self._log = log
 
     def build(self, order: Order, store: Path) -> Environment:
-        """What a stranger's fetch brought is thrown away, and none of it has run, if it may be private."""
+        """If a stranger's fetch may hold a private package, discards it unrun and fetches from public registries."""
         try:
             return self._build(order, store)
         except MayBePrivate as doubt:
@@ -93,13 +93,13 @@ class Builder:
         return Environment(order.key, layer, commit, tags, is_warm, reached, trouble, tuple(sorted(packages)))
 
     def try_again(self, order: Order) -> str:
-        """Returns the trouble with its install scripts. Raises BuildFailed where it cannot be fetched today."""
+        """Rebuilds without keeping it, and returns any install script trouble. Raises BuildFailed if the fetch fails."""
         with self._worktree(order) as (worktree, _):
             self._fetch(order, worktree)
             return self._run_install_scripts(order, worktree)
 
     def install(self, worktree: Worktree, plan: Plan, command: str, *, trusted: bool) -> Completed:
-        """Offline. Only trusted code that turns out to need the network is run again with it."""
+        """Runs the command offline. Trusted code that turns out to need the network is run again with it."""
         script = f"{plan.activate}\n{command}"
         with self._log.progress("building"):
             done = self._sandbox.run(worktree, script, timeout=self.timeout)
@@ -108,7 +108,7 @@ class Builder:
         return done
 
     def failure(self, fault: Fault, what: str, done: Completed) -> BuildFailed:
-        """What our own limit cut short, or this machine's toolchain is too old for, is not the revision's fault."""
+        """Logs a failure and builds its error. Hitting our limits, or an old toolchain, is not the revision's fault."""
         too_old = build_logs.too_old_toolchain(done.output)
         fault = Fault.NOT_ITS_OWN if fault is Fault.BROKEN and (done.stopped or too_old) else fault
         cause = too_old or build_logs.cause_of(done.output)
@@ -155,7 +155,7 @@ class Builder:
         return reached
 
     def _fetch_publicly(self, order: Order, worktree: Worktree, doubt: MayBePrivate) -> frozenset[str]:
-        """Whatever arrives this way is public. Where the fetch fails, or does without a package, the doubt stands."""
+        """Fetches from public registries only. Raises MayBePrivate if that fails or leaves out a doubted package."""
         plan, registries = order.plan, self._registries(order, worktree)
         has_gate = can_refuse_hosts(self._sandbox, registries.whole_route.access)
         if not (route := registries.public_route(can_refuse_hosts=has_gate)):
@@ -193,20 +193,20 @@ class Builder:
             )
         if hosts is not None and re.search(rf"{order.ecosystem.no_binary}|transport '\w+' not allowed", done.output):
             raise self.failure(Fault.NEEDS_TRUST, "fetching its dependencies would run code that it chose", done)
-        # A host that is no registry may simply be out of this machine's reach, and another recipe may do without it.
+        # A host that is not a registry may just be unreachable from this machine, and another recipe may not need it.
         is_elsewhere = bool(fetched.unreachable and fetched.reached) and registries.isdisjoint(fetched.unreachable)
         is_outage = not is_elsewhere and (bool(fetched.unreachable) or build_logs.is_outage(done.output))
         fault = Fault.OUTAGE if is_outage else Fault.NOT_ITS_OWN if is_elsewhere else Fault.BROKEN
         raise self.failure(fault, "the dependencies cannot be fetched", done)
 
     def _warm(self, worktree: Worktree, plan: Plan) -> bool:
-        """The environment serves without it, unless it has filled the folder that would be kept."""
+        """Builds the base ahead of time. A failure is tolerated, unless it filled the folder that would be kept."""
         if (done := self.install(worktree, plan, plan.warm, trusted=True)).stopped == "disk":
             raise self.failure(Fault.NOT_ITS_OWN, "the project cannot be built", done)
         return done.ok
 
     def _run_install_scripts(self, order: Order, worktree: Worktree) -> str:
-        """A base goes on without those that fail, since its tests may not need them. Its PRs then do too."""
+        """Returns the trouble, if any. Failures are tolerated on the base, whose tests may not need them, and its PRs."""
         if not order.plan.build:
             return ""
         done = self.install(worktree, order.plan, order.plan.build, trusted=False)

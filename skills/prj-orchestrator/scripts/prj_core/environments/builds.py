@@ -77,7 +77,7 @@ class Environments:
         return replace(self._stage(recipe, base, plan, first.environment), first=first)
 
     def of_revision(self, recipe: Recipe, base: str, revision: str, vouched: Sequence[str] = ()) -> Built:
-        """Trust in `vouched` reaches a revision with the same dependencies, such as one that a claim or a fix makes."""
+        """Trust in the `vouched` revisions extends to any with the same dependencies, such as a claim's or a fix's."""
         with _as_nobodys_fault():
             ours = self.of_base(recipe, base)
         first = self._plan(recipe, base, revision, None)
@@ -88,9 +88,9 @@ class Environments:
         return self._own(self._plan(recipe, base, revision, revealed), ours, is_trusted=is_trusted)
 
     def of_tools(self, checker: Checker, needs: Needs, base: str, instead_of: Needs | None = None) -> Environment:
-        """A check's own packages, apart from the project's. Raises Unavailable too.
+        """Returns an environment with a check's own packages, separate from the project's. Also raises Unavailable.
 
-        With `instead_of`, which the base asks for, `needs` are a stranger's and are fetched as their dependencies are.
+        `instead_of` is what the base asks for. If given, `needs` are a stranger's, and are fetched as untrusted.
         """
         ecosystem = ECOSYSTEMS[checker.ecosystem]
         plan = checker.tools(needs, self._revisions.source(base), self._toolchain(ecosystem.name))
@@ -113,7 +113,7 @@ class Environments:
                 raise BuildFailed(Fault.NOT_ITS_OWN, lack)
 
     def attributed(self, failure: BuildFailed, runner: Runner, revision: str) -> BuildFailed:
-        """A failed install is the revision's own only if the base's own code still installs now."""
+        """Blames the revision for a failed install only if the base's own code still installs now."""
         if failure.fault is not Fault.BROKEN or not runner.recipe or revision == runner.base:
             return failure
         if trouble := self._base_trouble(runner.recipe, runner.base, revision):
@@ -148,7 +148,7 @@ class Environments:
 
     @contextmanager
     def checking(self, environment: Environment | None) -> Iterator[None]:
-        """Evicts it if its files turn out to be damaged."""
+        """Evicts the environment if the block finds its files damaged."""
         try:
             yield
         except Damaged:
@@ -162,7 +162,7 @@ class Environments:
         return None
 
     def _try_base_install(self, recipe: Recipe, base: str, _asked_for: str) -> str:
-        """Why it fails. It is tried anew for each revision that asks."""
+        """Returns why the base fails to install, or "". `_asked_for` is only a cache key, so each revision retries."""
         try:
             built = self.of_base(recipe, base)
             plan = built.plan
@@ -186,7 +186,7 @@ class Environments:
         return self._get(Order(key, ECOSYSTEMS[recipe.ecosystem], plan, base, seed, is_trusted=not recipe.is_proposed))
 
     def _own(self, plan: Plan, ours: Built, *, is_trusted: bool) -> Built:
-        """It starts as a copy of the base's, so that whatever the PR leaves alone is at the same version in both."""
+        """Returns a revision's own environment. It starts as a copy of the base's, so unchanged versions match."""
         if plan.key == ours.plan.key:
             return replace(ours, order=replace(ours.order, plan=plan))
         ecosystem = ours.order.ecosystem
@@ -242,7 +242,7 @@ class Environments:
     def _run_offline(
         self, built: Built, base: str, revision: str, plan: Plan, command: str, *, is_trusted: bool = False
     ) -> str:
-        """In a worktree that no fetch will see. Returns what it printed."""
+        """Runs the command in a worktree that no fetch will see, and returns its output."""
         layout = self._revisions.layout(
             revision, base, installed_part(built.environment.layer, plan), is_trusted=is_trusted
         )

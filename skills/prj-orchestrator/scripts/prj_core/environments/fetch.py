@@ -1,4 +1,4 @@
-"""The step that has the network. The operator's credentials are there for its length, and are gone before any other."""
+"""The one step with network access. The operator's credentials are present only during it."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Fetched:
 def fetch(
     sandbox: Sandbox, worktree: Worktree, script: str, access: Access, *, hosts: Collection[str] | None, timeout: float
 ) -> Fetched:
-    """With `hosts`, no other may be reached. The home folder is its own, so the tools' download caches go with it."""
+    """With `hosts`, no other may be reached. It uses a temporary home, so the tools' download caches are deleted too."""
     home = worktree.cache / "fetch"
     proxies = _proxies({**access.variables, **os.environ})
     secrets = [*access.secrets, *(unquote(urlsplit(url).password or "") for url in proxies.values())]
@@ -73,7 +73,7 @@ def fetch(
 
 
 def run_online(sandbox: Sandbox, worktree: Worktree, command: str, timeout: float) -> Completed:
-    """For a trusted build that downloads something itself. It gets no credential."""
+    """Runs a trusted build that downloads something itself. It gets no credentials."""
     proxies = _proxies(os.environ)
     with _gate(sandbox, None, proxies) as gate:
         env = {name: value for name, value in _proxy_variables(gate, proxies).items() if "@" not in value}
@@ -115,14 +115,14 @@ def _proxy_variables(gate: Gate | None, proxies: Mapping[str, str]) -> dict[str,
 
 
 def _certificates(variables: Mapping[str, str]) -> str:
-    """Every authority that the operator has named to any tool, with the system's, as one bundle for all of them."""
+    """Returns one CA bundle for all tools: every authority that the operator has set for any, plus the system's."""
     named = [Path(each[name]) for each in (variables, os.environ) for name in _TRUSTING if each.get(name)]
     paths = dict.fromkeys([*named, *map(Path, _SYSTEM_BUNDLES)] if named else ())
     return "\n".join(path.read_text(errors="replace") for path in paths if path.is_file())
 
 
 def _scrub(worktree: Worktree, secrets: list[str]) -> None:
-    """Package managers note where they fetched from, at times with the password. Lengths stay, so formats do too."""
+    """Masks passwords that package managers recorded with their sources. Lengths are kept, so formats stay valid."""
     for name, status in walk(worktree.folder, ("cache", "code", "home")):
         if stat.S_ISREG(status.st_mode) and status.st_size < _LARGEST_SEARCHED:
             clean = content = (path := worktree.folder / name).read_bytes()

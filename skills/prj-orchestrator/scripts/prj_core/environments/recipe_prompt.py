@@ -1,4 +1,4 @@
-"""Asking the model for a recipe, where the rules have none that works. Its answer is only one more candidate."""
+"""Asking the model for a recipe when the rules find none that works. Its answer is only one more candidate."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Choosing among recipes: one counts when the base's suite runs under it, and the one that passes most tests wins."""
+"""Choosing a recipe by running the base's suite under each. The one that passes the most tests wins."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from ..errors import Deferred
 from ..model.recipes import Recipe, Runner
 from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
 
-_LEFT_OVER = 0.03  # of the tests may fail or be skipped, before a wider recipe is worth its install
-_KNOWN_BUGS = 3  # so few red tests are no sign of a wrong release, however small the suite
+_LEFT_OVER = 0.03  # the share of tests that may fail or be skipped before a wider recipe is tried
+_KNOWN_BUGS = 3  # this few failures do not suggest a wrong release, however small the suite
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def choose(
     *,
     is_configured: bool,
 ) -> Choice:
-    """Where nothing works, the first recipe is returned, since its failure is the one to show. Raises Deferred."""
+    """If none works, returns the first recipe, since its failure is the one to show. Raises Deferred."""
     tried: list[tuple[Runner, SuiteResult]] = []
     outage = None
     for recipe in recipes:

@@ -44,7 +44,7 @@ class MayBePrivate(BuildFailed):
 
 
 class Registries:
-    """Where one stranger's fetch can go."""
+    """The registries that a stranger's fetch may reach."""
 
     def __init__(self, ecosystem: Ecosystem, plan: Plan, used: BaseUse, public: PublicRegistries) -> None:
         self._packages, self._plan, self._used, self._public = ecosystem.packages(), plan, used, public
@@ -58,7 +58,7 @@ class Registries:
         return Route(self._access, frozenset({*registry_hosts(self._access), *self._used.hosts, *defaults}))
 
     def public_route(self, *, can_refuse_hosts: bool) -> Route | None:
-        """None where the private registries cannot be kept out of a fetch, or no other is left."""
+        """Returns None if the private registries cannot be kept out of a fetch, or no public one is left."""
         if (access := self._public_access) is None:
             return None
         shares_a_server = not {*map(server_of, self._private)}.isdisjoint(map(server_of, self._public.mirrors))
@@ -67,7 +67,7 @@ class Registries:
         return Route(access, frozenset(self.whole_route.hosts or ()) - {*map(host_of, self._private)})
 
     def refuse_new(self, names: Collection[str]) -> None:
-        """For a fetch by the whole route. Raises MayBePrivate."""
+        """Raises MayBePrivate for a package that is new to the base and not known to be public. For `whole_route`."""
         if not self._private and self._public_access == self._access:
             return
         new = set(names) - self._used.packages

@@ -1,4 +1,4 @@
-"""Revisions as ecosystems read them and as worktrees hold them. Each is listed once, however often it is run."""
+"""Cached views of revisions: as sources for ecosystems to read, and as layouts for worktrees."""
 
 from __future__ import annotations
 

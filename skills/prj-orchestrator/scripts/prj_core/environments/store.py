@@ -27,19 +27,19 @@ _DAY = 86_400
 class Environment:
     key: str
     layer: Layer
-    commit: str = ""  # the base that its compiler caches are of
+    commit: str = ""  # the base commit that its compiler caches were built from
     tags: str = ""  # a digest of that base's tags
     is_warm: bool = False  # it holds that base's own install
     hosts: tuple[str, ...] = ()  # those that its fetch reached
     trouble: str = ""  # why its dependencies' install scripts fail offline
-    packages: tuple[str, ...] = ()  # the names of those that it holds
+    packages: tuple[str, ...] = ()  # the names of the installed packages
 
 
 class Fault(StrEnum):
     BROKEN = "broken"
     OUTAGE = "outage"
     NEEDS_TRUST = "needs-trust"
-    NOT_ITS_OWN = "not-its-own"  # the base fails in the same way now
+    NOT_ITS_OWN = "not-its-own"  # not the revision's fault, as when the base fails in the same way
 
 
 class BuildFailed(Exception):
@@ -56,7 +56,7 @@ class EnvironmentStore:
         self._loaded: dict[tuple[str, int], Environment] = {}
 
     def get(self, key: str, build: Callable[[Path], Environment], wait_seconds: float) -> Environment:
-        """`build` is given the folder for the files. Its failure is remembered for a while, and raised again."""
+        """Returns the environment, building it if needed. `build` gets the folder to fill; a failure is cached briefly."""
         if found := self._load(key):
             return found
         with self._lock(key, wait_seconds):
@@ -79,7 +79,7 @@ class EnvironmentStore:
         return environment
 
     def note_file(self, key: str, name: str) -> Path:
-        """For what is learned in an environment, and should go when it does."""
+        """Returns a path for data about an environment, which is deleted along with it."""
         return self._folder / key / name
 
     def forget_failures(self) -> None:
@@ -91,7 +91,9 @@ class EnvironmentStore:
             remove_tree(self._folder / key)
 
     def trim(self) -> None:
-        """An old one goes even while in use, or unpinned dependencies would stay as they were for ever."""
+        """Evicts by age and total size. An old one goes even if still used, or unpinned dependencies would never
+        update.
+        """
         used = []
         for folder in self._folder.glob("*-*"):
             try:

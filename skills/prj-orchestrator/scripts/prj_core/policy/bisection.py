@@ -1,4 +1,4 @@
-"""Finding, among PRs that fail together, the one or the pair that does it. No I/O."""
+"""Bisecting PRs that fail together, to find the one or the pair responsible. No I/O."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Cause(NamedTuple):
 
 
 def find_cause(order: Sequence[int], fails: Callable[[Sequence[int]], bool]) -> Cause:
-    """For PRs that fail when all are merged in this order, on a base that passes."""
+    """Requires that the base passes, and that the PRs fail when all are merged in this order."""
     last = bisect_left(range(len(order) - 1), True, key=lambda index: fails(order[: index + 1]))
     culprit, before = order[last], order[:last]
     if not before or fails([culprit]):

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ..model.results import FAILED, PASSED
 from .failure_ways import Way
 
-# A test that fails at random one time in three gives six failures beside five passes about twice in 10,000.
+# A test that fails at random one time in three gives six failures on the PR and five passes on the base about twice in
+# 10,000 tries.
 HEAD_RUNS, BASE_RUNS = 6, 5
 RUNS_IF_NEW = 8  # the base has no such test to compare with
 _FAILURES_BESIDE_A_FLAKE = 3
@@ -35,9 +36,9 @@ class Fate(StrEnum):
 
 
 def fate_of(base: Sequence[Seen], head: Sequence[Seen]) -> Fate:
-    """Given each run so far. The base's first may be days old, so only its later ones speak for now.
+    """Decides from the runs so far. The base's first may be days old, so only its later ones show its state now.
 
-    Runs of the two alternate, so that no one spell of trouble can fail the PR's and spare the base's.
+    Base and PR runs alternate, so that one spell of machine trouble cannot hit only the PR's.
     """
     failures = [each.way for each in head if each.way]
     if not failures or any(each.status == PASSED for each in head):
@@ -64,5 +65,5 @@ def _next_run(base: Sequence[Seen], head: Sequence[Seen], wanted: int) -> Fate |
 
 
 def _is_steady(ways: Sequence[Way]) -> bool:
-    """A failure whose words change from run to run, as with a time or a random value, cannot be compared."""
+    """Whether all the failures match. One whose message varies, as with a time or random value, cannot be compared."""
     return all(way.is_like(ways[0]) for way in ways)

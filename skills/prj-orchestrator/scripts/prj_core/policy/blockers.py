@@ -44,7 +44,7 @@ class Blocker:
 
     @property
     def bars_ready(self) -> bool:
-        """A verdict leaves the merge to a maintainer, and with it the waits and approvals that GitHub itself enforces."""
+        """Waits and approvals do not bar a ready verdict: GitHub itself enforces them when a maintainer merges."""
         return self.required and self.kind not in (BlockerKind.WAIT, BlockerKind.PROTECTION)
 
 
@@ -114,7 +114,7 @@ def find_dismissed(pull: PullRequest, maintainers: tuple[str, ...], findings: Se
 
 
 def may_dismiss(finding: Finding) -> bool:
-    """A maintainer may overrule what we read into a diff or a run, but not a failing test or a conflict."""
+    """A maintainer may dismiss our interpretation of a diff or a run, but not a failing test or a conflict."""
     return finding.id.rpartition("-")[0] not in ("", *_FACTS) and ":" not in finding.id
 
 
@@ -164,7 +164,7 @@ def _from_checks(pull: PullRequest, grave: Sequence[Finding], awaited: Sequence[
         elif check.state is CheckState.PENDING:
             detail = f"The check {name} has not finished."
             yield Blocker(f"check:{name}", BlockerKind.WAIT, "ci_running", CI, detail, required, check.url)
-    if pull.may_hide_failure:  # like a cancelled check, it has not passed and blames nobody
+    if pull.may_hide_failure:  # like a cancelled check: not a pass, but nobody's fault
         detail = "PR Jangler's token may not read some checks, and GitHub does not say that all have passed."
         yield Blocker("checks", BlockerKind.DECISION, "ci_cancelled", OPERATOR, detail)
     # A check that has not started is simply absent.

@@ -31,19 +31,19 @@ def compare(before: SuiteResult, after: SuiteResult, rerun: SuiteResult | None =
 
 
 def _passes(result: SuiteResult, name: str) -> bool:
-    """A name that is no single test, such as a module that failed to load, passes when the whole run does."""
+    """A name that is not a single test, such as a module that failed to load, passes when the whole run does."""
     return result.tests.get(name) == PASSED or (
         name not in result.tests and result.exit_code == 0 and bool(result.passed)
     )
 
 
 def _failed_before(before: SuiteResult, after: SuiteResult, name: str) -> bool:
-    """One red subtest does not excuse another."""
+    """A test counts as failing before only if each of its failing subtests failed before too."""
     return before.tests.get(name) == FAILED and set(after.subtests.get(name, ())) <= set(before.subtests.get(name, ()))
 
 
 def _lost(before: SuiteResult, after: SuiteResult) -> tuple[str, ...]:
-    """A test's parameters may hold the time or an address, so a case that has a new one in its place is not lost."""
+    """Parameters may hold a time or an address, so a missing case is not lost if a new case took its place."""
     new_cases = Counter(name.partition("[")[0] for name in after.passed if "[" in name and name not in before.tests)
     lost = []
     for name in before.passed:

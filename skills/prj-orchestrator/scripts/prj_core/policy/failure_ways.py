@@ -14,7 +14,7 @@ _INCIDENTAL = re.compile(r"[\w./-]{1,200}\.\w{1,4}(?::\d+){1,2}|line \d+|0x[0-9a
 class Way(NamedTuple):
     words: str
     subtests: frozenset[str] = frozenset()
-    # Where the runner tells us: the test's own line that failed with the exception's type, and its number within the test.
+    # If the runner reports them: the test's failing line with the exception's type, and that line's offset in the test.
     line: str = ""
     offset: int = 0
 
@@ -22,7 +22,7 @@ class Way(NamedTuple):
         return self.line == other.line if self.line and other.line else self.words == other.words
 
     def is_worse_than(self, before: Way) -> bool:
-        """One red subtest does not excuse another. A test that now gets further has been partly mended."""
+        """Whether a new subtest fails, or the test fails differently. Failing at a later line is a partial fix."""
         if self.subtests or before.subtests:
             return not self.subtests or not self.subtests <= before.subtests
         gets_further = self.line and before.line and self.offset > before.offset
@@ -30,7 +30,7 @@ class Way(NamedTuple):
 
 
 def way_of(result: SuiteResult, name: str) -> Way:
-    """A step or a file that fails to load stops at its first error, whose words show nothing of what else is wrong."""
+    """A step or unloadable file gets an empty Way: it stops at its first error, which hides any others."""
     if name in (WHOLE_SUITE, SETUP, *result.unloadable) or name.startswith(STEP):
         return Way("")
     words = _INCIDENTAL.sub("", result.messages.get(name, "").replace(name, "").replace(short_name(name), ""))

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from ..text import plural, some_of
 
-WHOLE = 0.95  # of a suite's tests must pass on the base
+WHOLE = 0.95  # the share of a suite's tests that must pass on the base
 PASS, FAIL, UNKNOWN = "pass", "fail", "unknown"
 HERE, CI = "here", "ci"
 _NEVER_FAILS = "the tests still pass when the source is broken on purpose, so they vouch for nothing"
@@ -72,7 +72,7 @@ class Readiness:
 
 
 def judge(suites: Sequence[SuiteFacts], *, has_red_job: bool = False, unchecked: Sequence[str] = ()) -> Readiness:
-    """`unchecked` says what else has no evidence, such as a file that may not parse."""
+    """`unchecked` lists anything else that lacks evidence, such as a file that may not parse."""
     shown = [suite for suite in suites if suite.is_needed or suite.here or suite.ci is CiResult.PASSED]
     verdicts = tuple(map(_judge_suite, shown))
     if has_red_job or any(each.status == FAIL for each in verdicts):
