@@ -43,7 +43,7 @@ class Batch:
         self._result = BatchResult()
 
     def run(self, suspects: Collection[tuple[int, int]] = ()) -> BatchResult:
-        """`suspects` are pairs that have clashed before. A PR that the result does not name has not been shown to pass."""
+        """`suspects` are pairs that have clashed before. A PR missing from the result was not shown to pass."""
         before = self._suites.run(self._base, self._runner)
         waiting = [number for number in self._heads if before.passed and not before.stopped and self._commit([number])]
         for pair in suspects:
@@ -54,9 +54,9 @@ class Batch:
         return self._result
 
     def _test(self, waiting: Sequence[int]) -> list[int]:
-        """Returns those that need a batch of their own, since they conflict or clash with one in this."""
+        """Tests one batch. Returns the PRs that need another, since they conflict or clash with one in this."""
         order, later = self._fitting(waiting)
-        if order and self._run(order).not_tested:  # dependencies that were fetched for one PR, on its author's trust
+        if order and self._run(order).not_tested:  # some dependencies are fetched only on one author's trust
             order, _ = self._fitting([number for number in order if not self._changes_dependencies(number)])
         while order and (failing := self._steady_failures(order, runs=2)):
             if not self._causes_left:
@@ -92,7 +92,7 @@ class Batch:
         return failing
 
     def _passes(self, numbers: Sequence[int], attempt: int) -> bool:
-        """Nothing fails, and every test that no longer runs is one that some member drops by itself."""
+        """Whether nothing fails, and every test that no longer runs is one that some member drops by itself."""
         run, found = self._run(numbers, attempt), self._compare(numbers, attempt)
         if found.broken or run.not_tested or run.stopped:
             return False
@@ -109,7 +109,7 @@ class Batch:
         return set(self._compare(numbers, attempt).broken)
 
     def _compare(self, numbers: Sequence[int], attempt: int = 0) -> Comparison:
-        """With the base's run. PRs that cannot be merged, and a run that a limit stopped, show no difference."""
+        """Compares with the base's run. PRs that cannot be merged, or a run that a limit stopped, show no difference."""
         before = self._suites.run(self._base, self._runner)
         after = self._run(numbers, attempt) if self._commit(numbers) else before
         return compare(before, before if after.stopped else after)

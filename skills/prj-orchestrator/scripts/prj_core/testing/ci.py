@@ -34,7 +34,7 @@ def may_run_tests(check_name: str) -> bool:
 
 
 class Ci:
-    """A check runs tests if its job in the base's workflows does; failing that, by its name or by being required."""
+    """A check counts as tests if its job in the base's workflows runs some, or else by its name or being required."""
 
     def __init__(self, pull: PullRequest, required: Callable[[], RequiredChecks], base: Source) -> None:
         self._pull, self._required, self._base = pull, cache(required), base
@@ -47,12 +47,14 @@ class Ci:
         self.checks = [check for check in ran if self._jobs_of(check) or self._sounds_like_tests(check)]
 
     def red_checks(self) -> list[Check]:
-        """Less those whose job is allowed to fail."""
+        """Returns the failed test checks, except those whose job is allowed to fail."""
         red = (check for check in self.checks if check.state is CheckState.FAILED and not check.was_cancelled)
         return [check for check in red if not any(job.may_fail and job.reports_as(check.name) for job in self._jobs)]
 
     def of_suite(self, suite: Suite, main: Suite) -> list[Check]:
-        """A check whose commands we cannot follow speaks for the main suite or workspace, or for a suite whose folder it names."""
+        """Returns a suite's checks. One whose commands we cannot follow counts for a suite whose folder it names, or
+        else for the main suite or workspace.
+        """
 
         def runs_it(check: Check) -> bool:
             jobs = self._jobs_of(check)
@@ -76,7 +78,7 @@ class Ci:
         return CiResult.PASSED if is_green else CiResult.NONE
 
     def changed_by(self, suite: Suite, checks: Sequence[Check], files: Sequence[FileDiff], merged: Source) -> str:
-        """A file by which the PR changes how these checks run the suite's tests. CI then tests what the PR says."""
+        """Returns a file by which the PR changes how these checks run the suite, if any. The PR then controls CI."""
         jobs = [job for check in checks for job in self._jobs_of(check)]
         after = [_how_it_tests(job) for job in test_jobs_of(merged)] if jobs else []
         if changed := next((job for job in jobs if _how_it_tests(job) not in after), None):
@@ -103,6 +105,6 @@ class Ci:
 
 
 def _how_it_tests(test_job: TestJob) -> tuple[Job, object, object]:
-    """A new version of an action changes nothing here."""
+    """The parts of a job that decide how it tests. The versions of actions are ignored."""
     job = test_job.job
     return job, [replace(step, version="") for step in job.steps if step.run], test_job.calls

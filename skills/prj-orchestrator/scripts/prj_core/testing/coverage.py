@@ -22,7 +22,7 @@ def watch_for(edits: Edits) -> Watch | None:
 
 
 def coverage_of(edits: Edits, traces: Traces) -> Coverage:
-    """A gap is named only by a tracer that saw all there was to see."""
+    """Merges the tracers' coverage. Gaps are reported only from a tracer whose trace is complete."""
     found = [(own, tracer.coverage(own, traces)) for tracer, own in _by_tracer(edits)]
     known = [(own, each) for own, each in found if each]
     is_all_seen = sum(len(own) for own, each in known if each.is_complete or not each.gaps) == len(_surviving(edits))
@@ -34,7 +34,7 @@ def coverage_of(edits: Edits, traces: Traces) -> Coverage:
 
 
 def reach_of(edit: Edit, runs: Sequence[SuiteResult]) -> Reach:
-    """The first run is the watched one. A flaky test counts as passing."""
+    """Only the first run is traced. A flaky test counts as passing."""
     passed = {name for run in runs for name in run.passed}
     failed = {name for name in runs[0].failed if name not in passed and not name.startswith(STEP)}
     tracers = [tracer for tracer, _ in _by_tracer(Edits((edit,), (), True))]

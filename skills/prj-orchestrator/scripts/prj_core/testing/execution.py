@@ -52,7 +52,7 @@ class Execution:
     def run_tool(
         self, revision: str, call: ToolCall, runner: Runner, timeout: float, tools: Environment | None = None
     ) -> Completed:
-        """After the project's own build steps. Raises as `run` does."""
+        """Runs a tool, after the project's own build steps if it needs them. Raises as `run` does."""
         try:
             with self._installed(revision, runner, tools, builds=call.needs_project) as (worktree, plan, _):
                 for step in plan.prepare if call.needs_project else ():
@@ -97,7 +97,7 @@ class Execution:
         return self._environments.of_revision(recipe, runner.base, revision, runner.vouched)
 
     def _check_submodules(self, layout: Layout, base: str) -> None:
-        """One that the base lacks too is only named. Without one that the PR brings or moves, it is not this PR that runs."""
+        """Raises if the PR adds or moves a submodule that cannot be fetched. One that the base lacks too is tolerated."""
         if layout.contents.missing and base:
             changed = self._revisions.changed(base, layout.revision)
             for path, why in layout.contents.missing.items():
@@ -143,7 +143,7 @@ class Execution:
 
 
 def _add_tools(worktree: Worktree, layer: Layer) -> None:
-    """Before any of the revision's code runs. A dependency's install script may have left a link in their place."""
+    """Call before the revision's code runs. Removes any link that an install script left in the tools' place."""
     own = layer.only(lambda path: path.startswith(f"cache/{CHECK_TOOLS}/"))
     if (folder := worktree.cache / CHECK_TOOLS).is_symlink() or folder.is_file():
         folder.unlink()
@@ -152,7 +152,7 @@ def _add_tools(worktree: Worktree, layer: Layer) -> None:
 
 
 def _read_check(step: str, done: Completed) -> SuiteResult:
-    """Linters and bundlers print ticks and crosses too, so what they print is never taken for tests."""
+    """Reads a check step by its exit code and reports only: linters and bundlers print ticks and crosses too."""
     result = read_run(step, replace(done, output=""))
     cause = {} if done.stopped or WHOLE_SUITE not in result.failed else {WHOLE_SUITE: build_logs.cause_of(done.output)}
     tests = {} if result.passed == [WHOLE_SUITE] else result.tests

@@ -1,4 +1,4 @@
-"""A suite counts only once it has been seen to fail. So the base is broken on purpose, once for each recipe."""
+"""Breaking the base on purpose, once per recipe. A suite counts as evidence only once it has been seen to fail."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ _MOST_FILES = 2000
 
 
 def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapping[str, Collection[str]]) -> list[str]:
-    """The names of those suites whose tests, as `by_suite` has them, then no longer all pass."""
+    """Breaks the source, and returns the names of the suites that notice. `by_suite` gives each suite's tests."""
     base, before = tests.base_source, tests.base(0)
 
     def break_source() -> dict[str, bytes]:
         seen = [path for path in base.files if any(can_see(suite, path, ours) for suite in ours)]
         own = [path for path in seen if paths.is_product_code(path) and _is_of(path, ours)]
         chosen = own or [path for path in seen if paths.is_source(path)] or list(filter(_may_be_a_program, seen))
-        # A script that names no test may catch its own failures, and then only a failing call shows that.
+        # A script that reports no test names may catch its own failures. Only code that fails when called reveals that.
         on_call = _when_called(chosen, base) if before.passed == [WHOLE_SUITE] else {}
         return on_call or _on_load(chosen, base)
 
@@ -32,14 +32,14 @@ def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapp
             return list(by_suite) if _turned_red(tests, after) else []
         stopped = set(before.passed) - set(after.passed)
         noticing = [name for name, own in by_suite.items() if not stopped.isdisjoint(own)]
-        # Where the source is only a build's input, the tests go on against the last good build, and the build fails.
+        # If the source is only a build's input, the tests pass against the last good build, and only the build fails.
         return noticing or (list(by_suite) if set(after.failed) - set(before.failed) else [])
 
     return tests.once_for_the_recipe(["source", *by_suite], break_source, read)
 
 
 def runs_unnamed_suite(tests: PullTests, suite: Suite) -> bool:
-    """Our command may run a suite without naming its tests. If so, it fails when those tests are broken."""
+    """Whether our command runs this suite without naming its tests: if so, it fails when those tests are broken."""
     files, base = suite.tests, tests.base_source
     noticed = tests.once_for_the_recipe(
         ["tests", suite.name], lambda: _on_load(files, base), lambda after: [suite.name] * _turned_red(tests, after)

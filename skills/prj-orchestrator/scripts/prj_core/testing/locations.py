@@ -55,5 +55,5 @@ def defined_tests(mirror: Mirror, revision: str) -> dict[str, list[str]]:
 
 
 def _likeness(name: str, path: str) -> tuple[bool, int]:
-    """Many files may define a test of one name; the runner's name for it usually holds its module's."""
+    """Ranks the files that define a test of this name. The runner's name for it usually includes its module."""
     return paths.is_test(path), len(set(re.findall(r"\w+", name)) & set(re.findall(r"\w+", path)))

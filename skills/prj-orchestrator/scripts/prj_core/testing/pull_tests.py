@@ -31,7 +31,7 @@ _MIXED_SECONDS = 30
 
 
 class PullTests:
-    """Whatever the sandbox will not run raises NotAllowed."""
+    """Every run raises NotAllowed if the sandbox refuses the code."""
 
     def __init__(self, suites: Suites, change: Change, *, trusts_dependencies: bool, attempt: int = 0) -> None:
         self._attempt = attempt
@@ -55,14 +55,14 @@ class PullTests:
 
     @property
     def runner_if_allowed(self) -> Runner | None:
-        """None wherever this PR's tests cannot be run."""
+        """The runner, or None if this PR's tests cannot be run."""
         with suppress(NotAllowed):
             self.require_permission()
             return self.runner
         return None
 
     def require_permission(self) -> None:
-        """Raises now what a run would raise later."""
+        """Raises NotAllowed now if a run would raise it later."""
         self._suites.sandbox.require_permission()
 
     @property
@@ -75,7 +75,7 @@ class PullTests:
 
     @cached_property
     def files(self) -> list[FileDiff]:
-        """What the merge does to the base, so with the line numbers of what is run."""
+        """The diff from the base to the merge, so that line numbers match the code that is run."""
         change = self.change
         return change.files if change.fork_point == change.base else change.mirror.diff(change.base, self.merged)
 
@@ -92,13 +92,13 @@ class PullTests:
         return self._suites.pinned_files(self._key(self.merged), self.runner) if self.runner else ()
 
     def head(self, count: int, only: Sequence[str] = ()) -> SuiteResult:
-        """The suite on the PR merged into its base. Each count is a run of its own, and is made once."""
+        """Runs the suite on the PR merged into its base. Each `count` is a separate, cached run."""
         assert self.runner
         watch = None if count else watch_for(self.edits)
         return self._suites.run(self._key(self.merged), self.runner, only, attempt=self._numbered(count), watch=watch)
 
     def base(self, count: int, only: Sequence[str] = (), *, is_shared: bool = False) -> SuiteResult:
-        """Count 0 is the run that every PR shares. The others are made for this PR, and so speak for now."""
+        """Runs the suite on the base. All PRs share count 0. Later ones are fresh for this PR, unless `is_shared`."""
         assert self.runner
         attempt = int(digest("" if is_shared else self.change.merge.tree, self._numbered(count)), 16) if count else 0
         return self._suites.run(self.change.base, self.runner, only, attempt=attempt)
@@ -106,7 +106,7 @@ class PullTests:
     def once_for_the_recipe(
         self, subject: Sequence[str], files: Callable[[], Mapping[str, bytes]], read: Callable[[SuiteResult], list[str]]
     ) -> list[str]:
-        """What `read` makes of a run of the base with these files in place. Later bases reuse the answer."""
+        """Runs the base with these files in place, and returns `read(result)`. Later bases reuse the answer."""
         assert self.runner
         return self._suites.try_on_base(self.runner, subject, files, read, attempt=self._attempt)
 
@@ -122,7 +122,7 @@ class PullTests:
         return self._suites.defined_tests(self.change.base)
 
     def between(self, before: str, after: str) -> PullTests:
-        """For the step from one revision to another, as if it were a PR. The environment stays the real base's."""
+        """Treats the change from `before` to `after` as if it were a PR. The environment stays the real base's."""
         start = self.change.mirror.scratch_commit(before)
         change = Change(self.change.mirror, start, self.change.mirror.scratch_commit(after, start))
         step = PullTests(self._suites, change, trusts_dependencies=self._trusts_dependencies, attempt=self._attempt)
@@ -143,7 +143,7 @@ class PullTests:
     def mixed(
         self, revision: str, files: Mapping[str, bytes | None], only: Sequence[str] = (), attempt: int = 0
     ) -> SuiteResult:
-        """Tests on code that they were not written for may never end, so they get a few times what the base's took."""
+        """Runs with these files swapped in. Tests may hang on code that they were not written for, so time is limited."""
         assert self.runner
         runner = replace(self.runner, timeout=_MIXED_SECONDS + 4 * round(self.base(0).seconds))
         return self._suites.run(
@@ -157,7 +157,7 @@ class PullTests:
     def run(
         self, revision: str, command: str, files: Mapping[str, bytes | None] | None = None, *, attempt: int = 0
     ) -> SuiteResult:
-        """With these files put in place first."""
+        """Runs a command on the revision, with these files put in place first."""
         tree = self.change.mirror.with_files(revision, files) if files else self.tree_of(revision)
         runner = self.runner or Runner("custom", command, self._real_base)
         return self._suites.run_command(tree, command, runner, attempt=self._numbered(attempt))
@@ -171,14 +171,14 @@ class PullTests:
         )
 
     def tools_for(self, checker: Checker, needs: Needs, base_needs: Needs) -> Environment | None:
-        """Where the PR asks for others than the base does, they are fetched as its dependencies are. None if that fails."""
+        """Returns a check's tools, or None on failure. Any that the PR changes are fetched as its dependencies are."""
         self.require_permission()
         return self._suites.tools_for(
             checker, needs, self._real_base, None if self._trusts_dependencies else base_needs
         )
 
     def passes(self, revision: str, command: str, files: Mapping[str, bytes | None] | None = None) -> bool:
-        """What may not be run is not shown to pass."""
+        """Whether the command passes. False if the sandbox refuses to run it."""
         with suppress(NotAllowed):
             result = self.run(revision, command, files)
             return result.exit_code == 0 and not result.stopped and bool(result.passed)
@@ -199,6 +199,6 @@ class PullTests:
         return 100 * self._attempt + count
 
     def _key(self, revision: str) -> str:
-        """Runs are remembered by what was run on, and two commits often share a tree."""
+        """Returns the cache key for a revision: its tree, since two commits often share one."""
         base = self._real_base
         return base if revision == base or self.tree_of(revision) == self.tree_of(base) else self.tree_of(revision)

@@ -1,4 +1,4 @@
-"""Running the suite on a PR and on its base until `blame.fate_of` can speak of every test."""
+"""Running the suite on a PR and on its base until `blame.fate_of` can decide every failing test."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ _MOST_SELECTED = 100
 
 class Runs(Protocol):
     def head(self, count: int, only: Sequence[str] = ()) -> SuiteResult:
-        """The PR's run of this number, from 0."""
+        """Returns the PR's run with this number, counting from 0."""
 
     def base(self, count: int, only: Sequence[str] = (), *, is_shared: bool = False) -> SuiteResult:
-        """The base's. Number 0 is shared by all PRs; the others are made for this one, unless `is_shared`."""
+        """Returns the base's run. All PRs share number 0; later ones are fresh for this PR, unless `is_shared`."""
 
 
 @dataclass
@@ -38,12 +38,12 @@ class Examination:
 
     @property
     def is_cut_short(self) -> bool:
-        """Nothing more can be compared."""
+        """Whether the latest run was stopped or unusable, so that no more can be compared."""
         return bool(self.head[-1].not_tested or self.head[-1].stopped or is_void(self.base[-1], self.base[0]))
 
 
 def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
-    """Reruns take only the tests in doubt, for as long as those do alone what they did among the others."""
+    """Reruns only the undecided tests, for as long as they behave alone as they did in the whole suite."""
     found = Examination([runs.base(0)], [runs.head(0)])
     first = found.head[0]
     old_names = _old_names(found.base[0], first, edits_tests=edits_tests)
@@ -58,7 +58,8 @@ def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
             return found
         side = base if found.tests[Fate.RUN_BASE] else head
         only = side.selection(doubted) if may_select else []
-        # One run of the base speaks for now. Further ones only look for a flake, so other PRs' will do.
+        # One fresh run shows the base's state now. Further ones only look for a flake, so other PRs' runs can be
+        # reused.
         is_shared = all(len(seen := base.seen(name)) > 1 and seen[0] == seen[-1] for name in doubted)
         count = side.count = side.count + 1
         result = runs.base(count, only, is_shared=is_shared) if side is base else runs.head(count, only)
@@ -71,9 +72,9 @@ class _Side:
     """The runs of the base, or of the PR."""
 
     whole: list[SuiteResult]
-    first: SuiteResult  # the PR's
-    names: dict[str, str]  # of each test that fails there, on this side
-    partial: list[tuple[SuiteResult, set[str]]] = field(default_factory=list)  # each with the tests that it speaks for
+    first: SuiteResult  # the PR's first run
+    names: dict[str, str]  # each test that fails in `first` -> its name on this side
+    partial: list[tuple[SuiteResult, set[str]]] = field(default_factory=list)  # each with the tests that it covers
     count: int = 0
 
     def seen(self, name: str) -> list[Seen]:
@@ -86,13 +87,13 @@ class _Side:
         ]
 
     def selection(self, doubted: Sequence[str]) -> list[str]:
-        """Empty where the whole suite must run."""
+        """Returns the tests to rerun, or nothing if the whole suite must run."""
         known = [self.names[name] for name in doubted if self.names[name] in self.whole[0].tests]
         can_select = len(known) <= _MOST_SELECTED and not any(_is_stand_in(name, self.first) for name in doubted)
         return (known or [name for name in self.whole[0].passed[:1] if not name.startswith("(")]) if can_select else []
 
     def add(self, run: SuiteResult, doubted: Sequence[str]) -> bool:
-        """False when tests that were run alone did not do what they did among the others."""
+        """Records a run. Returns False if tests that were run alone behaved differently than in the whole suite."""
         if run.command == self.whole[0].command:
             self.whole.append(run)
             return True
@@ -100,12 +101,12 @@ class _Side:
         pairs = [(_seen(run, self.names[name]), _seen(self.whole[0], self.names[name])) for name in doubted]
         is_base = (
             self.whole[0] is not self.first
-        )  # the PR's failures may hold random values, and are failures all the same
+        )  # on the PR, compare only statuses: its failure messages may hold random values
         return all(_is_alike(*pair) if is_base else pair[0].status == pair[1].status for pair in pairs)
 
 
 def is_void(now: SuiteResult, earlier: SuiteResult) -> bool:
-    """Whether the base, which ran before, no longer does. That is the machine's or a registry's trouble."""
+    """Whether the base, which ran before, no longer does. The machine or a registry is then at fault."""
     return bool(now.stopped or now.not_tested or (earlier.passed and not now.passed))
 
 
@@ -123,13 +124,13 @@ def _is_stand_in(name: str, first: SuiteResult) -> bool:
 
 
 def _old_names(base: SuiteResult, head: SuiteResult, *, edits_tests: bool) -> dict[str, str]:
-    """A red test is known by its failure where its name has changed, or its number in a table. New name -> old."""
+    """Maps new names to old for failing tests that were renamed or renumbered, by matching their failures."""
 
     def is_same(old: str, new: str) -> bool:
         if old in base.unloadable or new in head.unloadable:
             return base.messages.get(old) == head.messages.get(new)
         before, after = way_of(base, old), way_of(head, new)
-        if without_case(old) == without_case(new):  # its cases fail on one line, so only their words tell them apart
+        if without_case(old) == without_case(new):  # cases fail on the same line, so compare their messages
             return (edits_tests or len(base.tests) != len(head.tests)) and before.words == after.words
         is_renamed = old not in head.tests and new not in base.tests
         return is_renamed and (short_name(old) == short_name(new) or before.is_like(after))

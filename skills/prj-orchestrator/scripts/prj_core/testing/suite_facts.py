@@ -37,12 +37,10 @@ class SuiteMap:
         return Attribution(self._listed, self.main, self._tests.defined_on_base)
 
     def files_seen_by(self, suite: Suite) -> list[FileDiff]:
-        """Documents need no suite's word, though a test that they break is held against them like any other."""
+        """Returns the changed files that this suite must vouch for. Documents need none, though they can break a test."""
         files = [file for file in self._tests.files if not all(map(paths.is_documentation, (file.path, file.old_path)))]
         is_unlisted = suite is self.main and suite not in self._listed
-        if (
-            is_unlisted and self._listed
-        ):  # it may have no tests at all, and any other suite's pass will do for CI's files
+        if is_unlisted and self._listed:  # it may have no tests at all, and any other suite's pass covers CI's files
             files = [file for file in files if not paths.is_ci_config(file.path)]
         return [
             file
@@ -61,7 +59,7 @@ class SuiteMap:
 
 
 class LocalRuns:
-    """A PR's runs, suite by suite. The base is garbled only for a PR that may yet be ready."""
+    """A PR's runs, suite by suite. The base is broken on purpose only for a PR that could still be ready."""
 
     def __init__(self, tests: PullTests, suites: SuiteMap, runs: Examination) -> None:
         self._tests, self._suites, self._runs = tests, suites, runs
@@ -129,6 +127,6 @@ class LocalRuns:
 
 
 def _may_be_a_chain(runner: Runner) -> bool:
-    """A recipe's steps are run one by one, so a red one hides no other. Any other command is run as it is."""
+    """Whether a failure could skip later commands. A recipe's steps are run one by one, so they cannot."""
     has_steps = bool(runner.recipe and runner.recipe.steps)
     return runner.kind in ("make", "custom") or ("&&" in runner.command and not has_steps)

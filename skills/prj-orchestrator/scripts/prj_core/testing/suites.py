@@ -76,7 +76,7 @@ def forget_runs_with_no_pass(workspace: Workspace) -> None:
 
 
 class Suites:
-    """As built, it is for the base branch's code. A PR's goes through `for_code`."""
+    """Runs code as trusted, which is right for the base branch. For a PR's code, use `for_code`."""
 
     def __init__(
         self,
@@ -107,14 +107,14 @@ class Suites:
         self._base_seconds: dict[tuple[str, str], float] = {}
 
     def for_code(self, *, trusted: bool) -> Suites:
-        """Where all code runs alike, this one serves, and keeps what it has learnt."""
+        """Returns self, with its caches, if the sandbox may run this code. Otherwise returns one that refuses to run."""
         if self.sandbox.may_run(trusted=trusted):
             return self
         refusing = Sandbox(self._config, self._workspace, trusted=False)
         return Suites(self._config, self._workspace, self._mirror, refusing, self._log, slots=self._slots)
 
     def candidates(self, base: str) -> tuple[list[Recipe], Runner | None]:
-        """The recipes to try, and the runner for doing without. Nothing is run."""
+        """Returns the recipes to try, and the runner to use without one. Runs nothing."""
         config, source = self._config, self.revisions.source(base)
         configured = configured_runner(config.test_runner, base) if config.test_runner else None
         found = recipes(source, configured) if self._builds_environments else []
@@ -123,7 +123,7 @@ class Suites:
         return found, configured or plain_runner(source, base)
 
     def runner(self, base: str, *, attempt: int = 0) -> Runner | None:
-        """The first call for a project builds its environment, and tries the base's suite there. An `attempt` chooses afresh."""
+        """The first call builds the environment and tries the base's suite in it. An `attempt` chooses again."""
         if attempt or base not in self._runners:
             self._runners[base] = self._with_model(self._by_rules(base, attempt), base, attempt)
         return self._runners[base]
@@ -150,7 +150,7 @@ class Suites:
         *,
         attempt: int,
     ) -> list[str]:
-        """Remembered for as long as the recipe stays, and the files that could change how it runs the tests."""
+        """Runs the base with these files. The answer is cached until the recipe, test scripts or test config change."""
         source = self.revisions.source(runner.base)
         scripts = [path for path in source.files if paths.is_test_config(path) or _SAYS_HOW_TO_TEST.search(path)]
         entries = self.revisions.entries(runner.base)
@@ -172,7 +172,7 @@ class Suites:
         return why_stopped(result.stopped, self._config)
 
     def _time_limit(self, runner: Runner) -> float:
-        """A slow base must leave a PR room for slow tests of its own."""
+        """Returns the timeout for a PR's run. It grows with the base's time, to leave room for new slow tests."""
         if (key := (runner.base, runner.command)) not in self._base_seconds:
             self._base_seconds[key] = self.run(runner.base, replace(runner, timeout=0)).seconds
         return max(self._config.test_timeout_seconds, _TIMES_THE_BASE * self._base_seconds[key])
@@ -188,7 +188,7 @@ class Suites:
         attempt: int = 0,
         tools: Environment | None = None,
     ) -> Completed:
-        """Something other than tests, such as a linter. It is remembered as they are, and logged under `event`."""
+        """Runs something other than tests, such as a linter. It is cached as tests are, and logged under `event`."""
         key = digest(revision, call, attempt, setup_digest(self._config), runner.recipe, tools and tools.layer.id)
         path = self._cached(key, ".tool.json")
         if data := read_json(path):
@@ -207,12 +207,12 @@ class Suites:
         return None
 
     def forget_runs_without_a_pass(self) -> None:
-        """Those that this process has used. For when they are known to show an outage, and not the code."""
+        """Drops the cached no-pass runs that this process has used, once they are known to be due to an outage."""
         while self._doubtful:
             self._doubtful.pop().unlink(missing_ok=True)
 
     def pinned_files(self, revision: str, runner: Runner) -> dict[str, str]:
-        """The files that are put back, so that the test command still means what the base says."""
+        """Returns the files to restore from the base, so that the PR cannot change what the test command does."""
         if runner.base in ("", revision):
             return {}
         base, source = map(self.revisions.source, (runner.base, revision))
@@ -289,7 +289,7 @@ class Suites:
         ):
             self._doubtful.add(no_pass := self._cached(key, _NO_PASS_SUFFIX))
             data = read_json(no_pass if _is_recent(no_pass) else self._cached(key, ".json"))
-            # One tree may be reached from several bases, and be given more time than it had.
+            # A cached timeout is rerun if the limit is now higher, as it can be for the same tree from another base.
             had_less_time = data and data.get("stopped") == "timeout" and data.get("seconds", 0) < 0.9 * runner.timeout
             if data and not had_less_time and (not watch or data.get("watched") == digest(watch)):
                 return from_json(SuiteResult, data)
@@ -309,7 +309,7 @@ class Suites:
         return 3 * _TIMES_THE_BASE * self._config.test_timeout_seconds + self._config.build_timeout_seconds
 
     def _slot(self) -> AbstractContextManager[None]:
-        """Suites that crowd one machine time each other out, so every process shares the same few slots."""
+        """Takes one of the slots that all processes share, since too many suites at once make each other time out."""
         slots = [self._workspace.locks / f"suite-slot-{index}.lock" for index in range(self._slots)]
         return locks.hold_any(slots, wait_seconds=self._patience, what="other tests")
 

@@ -54,7 +54,7 @@ class Attribution:
         return self._by_file.get(path) or (around[-1] if around else self._main)
 
     def split(self, run: SuiteResult) -> dict[str, dict[str, str]]:
-        """Each suite's tests with their statuses, by the suite's name. A red linter is no test."""
+        """Returns each suite's tests with their statuses, by suite name. A failed step, such as a linter, is left out."""
         found: dict[str, dict[str, str]] = {}
         for test, status in run.tests.items():
             if not (test.startswith("(") and status == FAILED):
@@ -87,7 +87,7 @@ class Attribution:
 
 
 def is_a_test_failure(name: str, test_steps: Sequence[str]) -> bool:
-    """As opposed to a failure of the install, a build or a linter."""
+    """Whether a test failed, as opposed to the install, a build or a linter."""
     if name.startswith(STEP):
         return any(step.startswith(name.removeprefix(STEP).rstrip(".…")) for step in test_steps)
     return name == WHOLE_SUITE or not name.startswith("(")

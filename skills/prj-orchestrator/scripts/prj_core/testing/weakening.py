@@ -52,7 +52,7 @@ def find_weakenings(files: Sequence[FileDiff]) -> Iterator[Weakening]:
         in_new_tests = _lines_of_new_tests(file, was_defined)
         replacing = _lines_in_place_of_skips(file)
         for number, line in file.added:
-            is_skip = _SKIP.search(line) and number not in in_new_tests  # a new test takes nothing away
+            is_skip = _SKIP.search(line) and number not in in_new_tests  # skipping a new test loses nothing
             if (is_skip or _SINGLES_OUT.search(line)) and line.strip() not in moved:
                 yield Weakening("skipped-test", file.path, number, line.strip()[:200], number in replacing)
 
@@ -64,7 +64,7 @@ def defined_test(line: str) -> str | None:
 
 
 def only_adds_tests(file: FileDiff) -> bool:
-    """Then the tests that were there are as the base has them."""
+    """Whether the diff only adds tests, and leaves the existing ones as the base has them."""
     if paths.is_test_config(file.path) or not paths.is_test_material(file.path):
         return False
     in_new_tests = _lines_of_new_tests(file, set())
@@ -82,7 +82,7 @@ def _lines_in_place_of_skips(file: FileDiff) -> set[int]:
 
 
 def _lines_of_new_tests(file: FileDiff, was_defined: set[str]) -> set[int]:
-    """With the decorators above each."""
+    """Returns the added line numbers that belong to new tests, including their decorators."""
     added, lines = dict(file.added), set[int]()
     new = [number for number, line in added.items() if (name := defined_test(line)) and name not in was_defined]
     if file.status == "added" and len(new) == len(list(filter(defined_test, added.values()))):
