@@ -1,4 +1,4 @@
-"""Public names that a PR takes away, and the callers that it leaves behind. It reads, so it needs no test to run."""
+"""Public names that a PR removes, and the callers that still use them. This is static, and runs no tests."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def find_api_breaks(tests: PullTests) -> list[Finding]:
 
 
 def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Finding]:
-    """Gravest first. A caller in the product leads; one in a test comes last, since a run of the suite shows it."""
+    """Most harmful first. Callers in tests come last, since a run of the suite shows them anyway."""
     ranked = sorted(breaks, key=lambda each: (paths.is_test_material(each.file), each.harm, each.file, each.line))
     by_old_path = {file.old_path: file for file in files}
     found = []
@@ -46,7 +46,7 @@ def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Find
 
 
 def _line_on_head(file: FileDiff, line: int) -> int:
-    """Where a line of the base is now, or the nearest to where it was."""
+    """Maps a line of the base to its number on the head, or to the nearest line if it was removed."""
     shift = 0
     for hunk in file.hunks:
         if line < hunk.old_start:

@@ -1,4 +1,4 @@
-"""The base's tests, under the base's settings, on the PR's code. It shows what a PR's edits to the tests would hide."""
+"""Running the base's tests and settings on the PR's code, to reveal failures that its edits to the tests hide."""
 
 from __future__ import annotations
 
@@ -31,12 +31,12 @@ _LISTED, _MOST_SELECTED = 5, 100
 
 class BaseTests(NamedTuple):
     findings: list[Finding]
-    lost: list[str]  # they pass on the base, and nothing shows what the PR does to them
+    lost: list[str]  # tests that pass on the base, and have no result with the PR
 
 
 @dataclass(frozen=True)
 class _Restored:
-    """The PR's code with these files put back, as runs that `examine` can ask for."""
+    """The PR's code with these base files restored, in the `Runs` interface that `examine` takes."""
 
     tests: PullTests
     files: Mapping[str, bytes | None]
@@ -106,7 +106,7 @@ def _as_the_base_has_them(tests: PullTests, base_run: SuiteResult) -> Iterator[t
 
 
 def _are_exact(files: Mapping[str, bytes | None], tests: PullTests) -> bool:
-    """A manifest with the base's settings put back still has the PR's dependencies."""
+    """Whether each file equals the base's. A manifest with only its settings restored keeps the PR's dependencies."""
     return all(content == tests.base_source.content(path) for path, content in files.items())
 
 
@@ -121,7 +121,7 @@ def _has_doctests(path: str, base_run: SuiteResult) -> bool:
 
 
 def _hidden(tests: PullTests, failing: list[str], head: SuiteResult, places: Attribution) -> list[str]:
-    """Those that the PR keeps from failing without rewriting or deleting them."""
+    """Returns the failing tests that the PR keeps from failing, without rewriting or deleting them."""
     deleted, rewritten = _deleted(tests.files), set(_tests_with_edited_lines(tests))
     running = {short_name(name) for name in head.passed}
     hidden, passing = [], []
@@ -140,7 +140,7 @@ def _hidden(tests: PullTests, failing: list[str], head: SuiteResult, places: Att
 
 
 def _loses_lines(file: FileDiff, test_file: str) -> bool:
-    """Its cases may come from the test's own file, or from data beside it."""
+    """Whether this diff could remove some of a test's cases, from the test's own file or from test data."""
     is_data = paths.is_test_material(file.old_path) and not (
         paths.is_test_file(file.old_path) or paths.is_test_config(file.old_path)
     )
@@ -148,7 +148,7 @@ def _loses_lines(file: FileDiff, test_file: str) -> bool:
 
 
 def _cannot_fail(tests: PullTests, names: list[str]) -> list[str]:
-    """As the PR has them, they pass on the old code, and with the changed functions made to raise an error.
+    """Returns the PR's tests that pass both on the old code and with the changed functions made to raise.
 
     A test whose fixture or expected output was only brought up to date fails in one of those runs.
     """
@@ -189,7 +189,7 @@ def _tests_with_edited_lines(tests: PullTests) -> Iterator[str]:
 
 
 def _unexplained(tests: PullTests, lost: list[str], base: SuiteResult, head: SuiteResult) -> list[str]:
-    """Not a test that the base allows to fail, nor one that was made from a file which the PR renames or deletes."""
+    """Filters `lost`, dropping expected failures and tests generated from a file that the PR renames or deletes."""
     skipped = [name for name in lost if name in head.tests and head.messages.get(name) != EXPECTED_FAILURE]
     gone = [name for name in lost if name not in head.tests]
     stems = {

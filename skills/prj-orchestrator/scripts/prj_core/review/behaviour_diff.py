@@ -1,4 +1,4 @@
-"""The behaviour diff: search for calls that differ, then believe only what the real base and head do with them."""
+"""The behaviour diff: search for calls that may differ, then confirm each on the real base and head."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ _GRACE_SECONDS = 2
 
 
 def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[Finding]:
-    """Varied arguments can make sound code do harm, so they are tried only in a sandbox, whoever wrote it."""
+    """Fuzzed arguments can make even sound code do harm, so this runs only in a sandbox, whoever wrote the code."""
     probers = probers_for(tests) if seconds and tests.is_isolated else []
-    by_results: dict[object, Finding] = {}  # two calls that give the same say it once
+    by_results: dict[object, Finding] = {}  # calls with the same results are reported once
     for prober in probers:
         share = seconds / len(probers)
         for each in compare_calls(tests, prober, search_calls(tests, prober, traces, share), share):
@@ -86,7 +86,7 @@ def _probes(output: str, changed: set[str]) -> list[Probe]:
 
 
 def _outcomes(output: str, count: int) -> list[Outcome | None]:
-    """For each call, what it steadily does."""
+    """Returns each call's outcome, or None where its runs disagree."""
     runs = []
     for data in _json_lines(output):
         with suppress(ValueError):

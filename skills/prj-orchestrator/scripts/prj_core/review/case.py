@@ -1,4 +1,4 @@
-"""One head of a PR, with the means to run it. The pipeline's steps take this, so they work with or without a queue."""
+"""One head of a PR, with the means to run it. The pipeline's steps take this, so they work without a queue."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ class Case:
     maintainers: tuple[str, ...]
     bot_login: str
     has_acked_dependencies: bool = False
-    attempt: int = 0  # rises when someone asks for the tests to be run again
-    required_checks: Callable[[], RequiredChecks] | None = None  # asks GitHub, where the reading lacks them
+    attempt: int = 0  # incremented when someone asks for a retest
+    required_checks: Callable[[], RequiredChecks] | None = None  # asks GitHub, if `pull` lacks them
     probe_seconds: float = 0
     red_on_base: Callable[[], Collection[str]] = frozenset  # asks GitHub for the base's failing checks
 

@@ -98,7 +98,7 @@ def _of_workflows(steps: Sequence[Step]) -> Iterator[Rule]:
             places = [value for key, value in step.inputs.items() if re.search(r"path|file|^changelog$", key, re.I)]
             yield Rule(step.job.file, "".join(places[:1]).removeprefix("./"), job, (*step.skip_labels, *labels))
         elif _LOOKS_FOR_AN_ENTRY.search(step.run) and _ABOUT_THE_PR.search(step.run) and (job or step.skip_labels):
-            # A script with more conditions than one may excuse this PR in a way that we cannot follow.
+            # A script with several conditions may exempt this PR in a way that we cannot follow.
             is_plain = len(re.findall(r"\b(?:if|elif|case)\s", re.sub(r"\"[^\"]*\"", "", step.run))) < 2
             can_fail = "exit 1" in step.run or not re.search(r"\bif\s|\|\|", step.run)
             yield Rule(step.job.file, "", job if is_plain and can_fail else None, step.skip_labels)

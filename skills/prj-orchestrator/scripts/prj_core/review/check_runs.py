@@ -23,17 +23,17 @@ _MISSING = 127
 
 
 class NotRun(Exception):
-    """The message says why, to follow the check's name."""
+    """The check was not run. The message says why, and is shown after the check's name."""
 
 
 class Unreadable(NotRun):
-    """It started, and another call of it may do better."""
+    """The check ran but its output named no file. Calling it with other arguments may work."""
 
 
 class Said(NamedTuple):
     version: str
     complaints: list[Complaint]
-    is_exact: bool  # it is the release that CI has, as far as can be told
+    is_exact: bool  # as far as we can tell, it is the same release that CI uses
 
 
 def fits(arguments: Sequence[str]) -> bool:
@@ -43,7 +43,7 @@ def fits(arguments: Sequence[str]) -> bool:
 def run_check(
     tests: PullTests, check: Check, revision: str, source: Source, arguments: Sequence[str], base_needs: Needs
 ) -> Said:
-    """`base_needs` are the packages that the base has the tool run with. Raises NotRun."""
+    """Runs the check. `base_needs` are the packages that the base runs the tool with. Raises NotRun."""
     checker, needs = check.checker, check.needs
     # Warnings go last, where they cannot land in the middle of a report.
     line = f'{checker.command(arguments)} </dev/null 2>"$TMPDIR/errors"; status=$?; echo; cat "$TMPDIR/errors"; exit $status'
@@ -67,7 +67,7 @@ def run_check(
 def run_fixer(
     tests: PullTests, check: Check, revision: str, arguments: Sequence[str], files: Sequence[str], base_needs: Needs
 ) -> dict[str, bytes]:
-    """These files as the tool's own fixer leaves them. Whatever else it rewrites is dropped. Raises NotRun."""
+    """Returns these files as the tool's fixer leaves them. Its other edits are dropped. Raises NotRun."""
     lines = [f"{check.checker.fix_command(arguments)} </dev/null >/dev/null 2>&1", 'cd "$prj_root"']
     lines += [f"echo '{_FILE}'; base64 <{shlex.quote(f'./{path}')} || echo !" for path in files]
     output = _run(tests, check, revision, [*arguments, *files, *files], "\n".join(lines), base_needs)[1]
@@ -81,7 +81,7 @@ def run_fixer(
 def _run(
     tests: PullTests, check: Check, revision: str, arguments: Sequence[str], line: str, base_needs: Needs
 ) -> tuple[str, str, int, Environment | None]:
-    """What was printed before `line` and by it, its exit code, and the tools that were fetched for it."""
+    """Returns the output before `line`, the output of `line`, its exit code, and the tools fetched for it."""
     checker, needs = check.checker, check.needs
     if not fits(arguments):
         raise NotRun("it would be given too many files")
@@ -105,6 +105,6 @@ def _run(
 
 
 def _located(name: str, folder: str, source: Source) -> str:
-    """Empty for what is not one of the project's own files, such as a build's product."""
+    """Resolves a reported name to a project path, or to "" for anything else, such as a build product."""
     paths = (posixpath.normpath(posixpath.join(start, name)) for start in (folder, "."))
     return next((path for path in paths if path in source.files), "")

@@ -21,7 +21,7 @@ def new_complaints(
 ) -> list[Complaint]:
     """Lines move, so complaints are matched by file, rule and message.
 
-    `everywhere` is for a PR that changes the check itself, and so answers for all that is new.
+    `everywhere` is for a PR that changes the check itself, and so is responsible for every new complaint.
     """
     renamed = {file.old_path: file.path for file in files}
     added = {file.path: {number for number, _ in file.added} for file in files}
@@ -32,13 +32,13 @@ def new_complaints(
 
     known = Counter((renamed.get(each.file, each.file), *_kind(each)) for each in base)
     unmatched = []
-    for each in sorted(head, key=is_on_its_lines):  # of several alike, the old ones are those on old lines
+    for each in sorted(head, key=is_on_its_lines):  # match old lines first, so that new lines get the new complaints
         if known[key := (each.file, *_kind(each))]:
             known[key] -= 1
         else:
             unmatched.append(each)
     gone = Counter(key[1:] for key in known.elements() if key[2])
-    # New settings find old faults, and so does a tool that used to stop at an error which is now mended.
+    # New settings can expose old faults, and so can fixing an error at which the tool used to stop.
     is_unsure = changes_settings or (spans_files and bool(gone))
     found = []
     for each in unmatched:
@@ -50,5 +50,5 @@ def new_complaints(
 
 
 def _kind(complaint: Complaint) -> tuple[str, str]:
-    """A message may cite a line or a length."""
+    """Masks numbers, since a message may cite a line or a length."""
     return complaint.rule, re.sub(r"\b\d+\b", "0", complaint.message)

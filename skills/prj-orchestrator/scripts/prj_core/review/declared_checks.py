@@ -17,7 +17,7 @@ _MOST_OF_A_TOOL = 4
 
 @dataclass(frozen=True)
 class Planned:
-    """A check of the base's, and what a PR makes of it."""
+    """One of the base's checks, and how the PR changes it."""
 
     check: Check  # as it is to be run on the PR
     on_base: Check
@@ -28,7 +28,7 @@ class Planned:
 def plan_checks(
     base: Source, merged: Source, files: Sequence[FileDiff], occasion: Occasion, checkers: Sequence[Checker]
 ) -> Iterator[Planned]:
-    """CI will go by the PR's hooks and workflows, so what those let off is let off."""
+    """CI will use the PR's hooks and workflows, so a check that those no longer enforce is not enforced here."""
     ours = declared_checks(base, occasion, checkers)
     theirs = declared_checks(merged, occasion, list(dict.fromkeys(each.checker for each in ours))) if ours else []
     for own in theirs:
@@ -53,7 +53,7 @@ def changes_settings(checker: Checker, base: Source, merged: Source, files: Sequ
 
 
 def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Checker]) -> list[Check]:
-    """Of each tool, the ways in which CI enforces it, or else the first way in which the project runs it."""
+    """For each tool, returns the ways in which CI enforces it, or else the first way that the project runs it."""
     reader = Calls(source)
     calls = [*reader.in_ci(ci_steps(source, occasion), occasion), *reader.by_hand()]
     found: list[Check] = []
@@ -68,7 +68,7 @@ def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Check
 
 
 def _by_its_settings(checker: Checker, source: Source) -> Check:
-    """Nothing says which folders a type checker is for, so it gets the changed files."""
+    """For a tool that is configured but never called. A type checker has no known folders, so gets the changed files."""
     call, is_given_files = Call("its settings"), checker.spans_files and checker.takes_files
     arguments = () if is_given_files else checker.usual_arguments
     return Check(checker, arguments, checker.needs(call, source), call, False, is_given_files)
@@ -80,7 +80,7 @@ def checks_among(calls: Iterable[Call], checker: Checker, source: Source) -> Ite
         if given is None or has_option(given, checker.refused) or not (call.folder == "." or source.holds(call.folder)):
             continue
         arguments = tuple(without_options(given, checker.dropped, checker.dropped_with_value))
-        # What only CI can fill in may narrow the check, so ours is then a guess at it.
+        # An argument that only CI can fill in may narrow the check, so our version is then only a guess.
         is_known = not re.search(r"[$`]|\{[\w:\[\]]*\}", " ".join(arguments))
         is_given_files = bool(call.hook and call.hook.takes_files and checker.takes_files)
         yield Check(

@@ -1,4 +1,4 @@
-"""What a difference between base and head means, and its words. No I/O."""
+"""What a difference between base and head means, and how to word it. No I/O."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def difference(probe: Probe, base: Outcome, head: Outcome) -> Finding | None:
         return None
     if not {base.kind, head.kind} <= {RETURNS, RAISES, HANGS}:
         return None
-    # What the base only tripped over was never behaviour that anyone could rely on.
+    # A hang or an accidental exception on the base was never behaviour that anyone could rely on.
     is_mended = base.kind == HANGS or base.is_accident
     if is_mended and head.kind != RETURNS:
         return None
@@ -44,14 +44,14 @@ def difference(probe: Probe, base: Outcome, head: Outcome) -> Finding | None:
 
 
 def _subject(call: str) -> str:
-    """The last line or, where that is only a name, what was given to it."""
+    """Returns the call's last line or, if that is only a name, the expression assigned to it."""
     last = call.rpartition("\n")[2]
     given = last.isidentifier() and re.search(rf"\b{last} = (.+?);?\n{last}\Z", call)
     return given[1] if given else last
 
 
 def _span(text: str, limit: int = 300) -> str:
-    """A line of prose folds spaces, and they may be the whole difference."""
+    """A code span with runs of spaces spelled out: Markdown collapses them, and they may be the whole difference."""
     return code(re.sub(r" {2,}", lambda run: f"[{len(run[0])} spaces]", text), limit)
 
 
@@ -73,7 +73,7 @@ def _words(outcome: Outcome, other: Outcome, *, is_past: bool) -> str:
 
 
 def _telling_part(text: str, other: str, width: int = 80) -> str:
-    """Two long values may differ only far in."""
+    """Returns the part of `text` around its first difference from `other`, which may be far into a long value."""
     shared = next(
         (index for index, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]),
         min(len(text), len(other)),

@@ -30,7 +30,7 @@ def inspect_diff(files: Sequence[FileDiff]) -> Iterator[Finding]:
     for file in files:
         for guess in find_guesses(file):
             severity = Severity.BLOCKER if guess.is_very_likely else Severity.MAJOR
-            # A dismissal names the id, so it must not pass to other text in the same place.
+            # The id hashes the text, so that a dismissal does not carry over to other text in the same place.
             finding_id = f"{guess.category}-{digest(file.path, guess.line, guess.text)[:10]}"
             yield Finding(finding_id, severity, file.path, guess.line, guess.claim, guess.category)
     for file, claim in unfinished_files(files):

@@ -32,7 +32,7 @@ _NEIGHBOURS = 3
 
 class Loaded(NamedTuple):
     findings: list[Finding]
-    unchecked: list[str]  # clauses about files that look malformed, where the project's own tools could not be asked
+    unchecked: list[str]  # clauses about files that look malformed, which the project's tools could not confirm
 
 
 class _Outcome(NamedTuple):
@@ -43,7 +43,7 @@ class _Outcome(NamedTuple):
 
 
 def check_loading(tests: PullTests, loadable: Collection[str]) -> Loaded:
-    """`loadable` are the changed files that our environment can load, and that no passing test is known to have."""
+    """`loadable` are the changed files that our environment can load, and that no passing test is known to load."""
     edits = tests.edits.code
     suspects = {
         edit.path
@@ -79,7 +79,7 @@ def check_loading(tests: PullTests, loadable: Collection[str]) -> Loaded:
 
 
 def _looks_malformed(path: str, text: str) -> bool:
-    """Our parsers may be older than the project's, so this alone blames nobody. Cargo reports Rust's errors itself."""
+    """Only a suspicion, since our parsers may be older than the project's. Cargo reports Rust's errors itself."""
     if path.endswith(".py"):
         return parse(text) is None
     return not path.endswith(".rs") and first_error(path, text) is not None
@@ -101,7 +101,7 @@ def _run(tests: PullTests, revision: str, wanted: Mapping[str, bool]) -> dict[st
 
 
 def _may_be_optional(package: str, tests: PullTests) -> bool:
-    """One that the project declares, and that the tests' environment need not have."""
+    """Whether the project may declare this missing package, which the tests' environment then need not have."""
     if not package:
         return False
     source = tests.merged_source
@@ -111,7 +111,7 @@ def _may_be_optional(package: str, tests: PullTests) -> bool:
 
 
 def _controls(edit: Edit, base: Source) -> list[str]:
-    """The base's version of the file; for a new file, some of the nearest ones like it."""
+    """Returns base files to compare with: the file's old version or, for a new file, its nearest of the same type."""
     if edit.old_path in base.files:
         return [edit.old_path]
     suffix = posixpath.splitext(edit.path)[1]

@@ -45,7 +45,7 @@ class Replayed:
 
     @property
     def is_a_choice(self) -> bool:
-        """Both sides change it, or the merge does not give what one side made of it. Only a person can say what is right."""
+        """Whether both sides change it, or the merge loses one side's result. Only a person can judge such a call."""
         ancestor, head, base, merge = map(essence, self._outcomes)
         return len({ancestor, head, base}) == 3 or merge not in (head, base) or self.is_dropped
 
@@ -57,9 +57,9 @@ class Replayed:
 
 
 def find_loss(calls: Sequence[Replayed]) -> str:
-    """What the merge plainly gets wrong, as a clause.
+    """Returns what the merge plainly gets wrong, as a clause, or "".
 
-    One side's guard may rightly narrow what the other adds, so a side is lost only when no call shows its change kept.
+    One side's guard may rightly narrow what the other adds, so a side counts as lost only if no call keeps its change.
     """
     kept = {each.changed_by for each in calls if each.changed_by and not each.is_a_choice}
     for each in calls:
@@ -71,7 +71,7 @@ def find_loss(calls: Sequence[Replayed]) -> str:
 
 
 def replay_on_parents(tests: PullTests, merge: str, files: Collection[str], seconds: float) -> Iterator[Replayed]:
-    """The calls that show what either side, or the merge, does to these files."""
+    """Yields the calls that show what either side, or the merge, does to these files."""
     change = tests.change
     if not (seconds and tests.is_isolated):
         return

@@ -46,7 +46,7 @@ class CheckRun:
 class Checked:
     findings: list[Finding]
     checks: list[CheckRun]
-    missing: list[str] = field(default_factory=list)  # for each enforced check that the PR changes, and nobody has run
+    missing: list[str] = field(default_factory=list)  # a sentence for each enforced check changed but not run
 
 
 class Judged(NamedTuple):
@@ -54,7 +54,7 @@ class Judged(NamedTuple):
     run: CheckRun
     new: Sequence[Complaint] = ()
     blocks: bool = False
-    doubt: str = ""  # why a run of a check that the PR changes does not show what CI will say
+    doubt: str = ""  # why our run of a check that the PR changes may differ from CI's
 
     @property
     def check(self) -> Check:
@@ -74,7 +74,7 @@ class Judged(NamedTuple):
 
 
 def find_failed_checks(tests: PullTests, pull: PullRequest) -> Checked:
-    """Whatever keeps a check from running defers nothing, and is nobody's fault."""
+    """A check that cannot be run defers nothing, and is nobody's fault."""
     if _has_markers(tests):
         return Checked([], [])
     judged = list(judge_checks(tests, pull))
@@ -82,14 +82,14 @@ def find_failed_checks(tests: PullTests, pull: PullRequest) -> Checked:
     for each in judged:
         found += _findings(tests, each.check, each.run.version, each.new, blocks=each.blocks)
     distinct: dict[tuple[object, ...], Finding] = {}
-    for made in gravest_first(found):  # two calls of one tool may say the same
+    for made in gravest_first(found):  # two calls of one tool may report the same thing
         distinct.setdefault((made.file, made.line, made.claim.partition(" CI ")[0]), made)
     missing = dict.fromkeys(filter(None, (_missing_evidence(each, pull) for each in judged)))
     return Checked(list(distinct.values()), list(dict.fromkeys(each.run for each in judged)), list(missing))
 
 
 def _missing_evidence(judged: Judged, pull: PullRequest) -> str:
-    """For an enforced check that the PR changes, where neither our run nor CI's job speaks for it."""
+    """Explains an enforced check that the PR changes, and that neither our run nor CI's job vouches for."""
     job, why = judged.check.call.job, judged.run.why_not or judged.doubt
     if not (judged.planned.is_changed and why) or has_passed(job, pull):
         return ""
@@ -103,7 +103,7 @@ def is_a_tools_complaint(found: Finding) -> bool:
 
 
 def _has_markers(tests: PullTests) -> bool:
-    """Of a conflict, which every tool would trip over."""
+    """Whether the merge has conflict markers outside changelogs, which every tool would fail on."""
     return not all(map(paths.is_changelog, tests.change.merge.conflicts))
 
 
@@ -113,9 +113,9 @@ def _occasion(tests: PullTests, pull: PullRequest) -> Occasion:
 
 
 def judge_checks(tests: PullTests, pull: PullRequest, *, with_test_steps: bool = False) -> Iterator[Judged]:
-    """Each check that covers a changed file, or that the PR changes.
+    """Judges each check that covers a changed file, or that the PR changes.
 
-    Those that the test script runs are left to it, unless asked for.
+    Checks that the test script already runs are skipped, unless `with_test_steps` is set.
     """
     for planned in [] if _has_markers(tests) else _planned(tests, _occasion(tests, pull)):
         if planned.is_changed or _covered(tests, planned.check):
@@ -124,7 +124,7 @@ def judge_checks(tests: PullTests, pull: PullRequest, *, with_test_steps: bool =
 
 
 def judge_fix(tests: PullTests, pull: PullRequest, before: str, after: str) -> list[Judged]:
-    """What each enforced check says of `after` and did not say of `before`. No check is read from the fix."""
+    """Returns each enforced check's new complaints about `after`. The fix cannot change which checks are run."""
     changed = tests.change.mirror.changed_paths(before, after)
     occasion = _occasion(tests, pull)._replace(paths=[*(file.path for file in tests.files), *changed])
     step = cache(partial(tests.between, before, after))  # made only if needed, since it may build the environment
@@ -171,7 +171,7 @@ def _judge_for_review(tests: PullTests, pull: PullRequest, planned: Planned, wit
 
 
 def _is_among_the_tests(tests: PullTests, check: Check) -> bool:
-    """Then its failure is a test failure already, unless a step that is red on the base too hides it."""
+    """Whether the test script runs this check, and no step that also fails on the base could hide its failure."""
     tests.require_permission()
     if not (runner := tests.runner):
         return False
@@ -212,7 +212,7 @@ def _judge(tests: PullTests, planned: Planned) -> Judged:
 
 
 def _judge_whole_project(tests: PullTests, planned: Planned) -> Judged:
-    """The PR's check on the PR's code, against the base's check on the base's."""
+    """Compares the PR's check on the PR's code with the base's check on the base's code."""
     check, earlier, base, merged = planned.check, planned.on_base, tests.base_source, tests.merged_source
     is_narrowed = check.is_given_files and _GIVEN_CHANGED_FILES.search(merged.text(check.call.origin))
     candidates = [file.path for file in tests.files if file.path in merged.files] if is_narrowed else merged.files
@@ -245,7 +245,7 @@ def _has_errors(said: Said) -> bool:
 
 
 def _on_the_head(tests: PullTests, planned: Planned, present: Sequence[str]) -> Said:
-    """A file that is named escapes a tool's own exclusions, so what it says of one is confirmed by the project's own call."""
+    """Naming a file bypasses a tool's exclusions, so any complaint is confirmed with the project's own call."""
     check, source = planned.check, tests.merged_source
     run = partial(run_check, tests, check, tests.merged, source, base_needs=planned.on_base.needs)
     if check.is_given_files:
@@ -258,7 +258,7 @@ def _on_the_head(tests: PullTests, planned: Planned, present: Sequence[str]) -> 
 
 
 def _on_the_base(tests: PullTests, planned: Planned, present: Sequence[str]) -> Said | None:
-    """None where there is nothing to give it."""
+    """Returns None if the check takes files and the base has none of them."""
     check, source = planned.check, tests.base_source
     arguments = list(check.arguments)
     if check.is_given_files:
@@ -287,7 +287,7 @@ def _with_files(check: Check, changed: Sequence[str], source: Source) -> list[st
 
 
 def has_passed(job: Job | None, pull: PullRequest) -> bool:
-    """Then CI sees the PR in another way than we do, and it is CI that counts."""
+    """Whether this job passed in CI. If it did, CI's result overrides ours."""
     states = {check.state for check in pull.checks if job and job.reports_as(check.name)}
     return states == {CheckState.PASSED}
 

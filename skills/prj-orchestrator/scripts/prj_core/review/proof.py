@@ -65,7 +65,7 @@ def find_proof(tests: PullTests, runs: Examination, *, may_run_edited: bool) -> 
 
 
 def judge(needing: Sequence[str], coverage: Coverage) -> Proof:
-    """`needing` are the tests that pass here, and not on the base."""
+    """`needing` are the tests that pass with the PR, and not on the base."""
     shown = f"{code(short_name(needing[0]), 120)} fails without this change" if needing else ""
     if coverage.gaps and coverage.is_complete and not (coverage.has_run or needing):
         return Proof(UNEXERCISED, "No test runs the changed lines.")
@@ -82,12 +82,12 @@ def judge(needing: Sequence[str], coverage: Coverage) -> Proof:
 
 
 def stored_proof(review: StoredReview) -> Proof:
-    """A review by an earlier release has none."""
+    """Reads the proof from a stored review. One written by an earlier release has none."""
     return Proof(review.proof, review.proof_note) if review.proof else NOT_RUN_HERE if review.tests_status else Proof()
 
 
 def lack_of_proof(required: str, proof: Proof, found: Sequence[Finding]) -> list[Finding]:
-    """For `prj_ready_requires`. Beside a failing test it would only be noise."""
+    """Enforces `prj_ready_requires`, unless a test already fails, when this finding would only be noise."""
     if not proof.note or proof.level in _ENOUGH[required] or any(each.category == "test-failure" for each in found):
         return []
     wanted = "a test that fails without the change" if required == PROVEN else "tests that run the changed lines"
@@ -99,7 +99,7 @@ def _place(gap: Gap) -> str:
 
 
 def _in_edited_files(tests: PullTests, head: SuiteResult) -> list[str]:
-    """The tests whose names the edited test files hold. Those that gain a line come first, since not all may be run."""
+    """Returns the passing tests in edited files, those with added lines first, since only some may be run."""
     edits = [edit for edit in tests.edits.tests if edit.added and edit.old]
     is_held = cache(lambda short: any(short in edit.new for edit in edits))
     touched = {name for edit in edits for name in _tests_that_gain_lines(edit)}
@@ -116,7 +116,7 @@ def _tests_that_gain_lines(edit: Edit) -> Iterator[str]:
 
 
 def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult | None:
-    """These tests on the base, with only the PR's test files applied."""
+    """Runs these tests on the base, with only the PR's test files applied."""
     change = tests.change
     changes_code = any(
         not paths.is_test_material(file.path) and not paths.is_documentation(file.path) for file in change.files
@@ -135,7 +135,7 @@ def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult |
 
 
 def _with_later_tests(edits: Sequence[Edit]) -> Iterator[tuple[str, bytes]]:
-    """For source files that hold their own tests: the old code with the new tests, which is the edit read backwards."""
+    """For source files with inline tests, yields the old code with the new tests, by reversing the edit."""
     for edit in edits:
         backwards = Edit(edit.old_path, edit.path, edit.new, edit.old, edit.removed, edit.added)
         for ecosystem in ECOSYSTEMS.values():

@@ -1,4 +1,4 @@
-"""Secrets and conflict markers in a diff. A pattern only guesses, so each says whether it is very likely right. No I/O."""
+"""Secrets and conflict markers in a diff. Patterns only guess, so each match says how sure it is. No I/O."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ _PLACEHOLDER = re.compile(
     r"|[-_](?:your|fake|dummy|sample|here)[-_]|your[-_]?(?:api|token|key|secret)|[-_]here$)"
 )
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{40}")
-# Redaction takes any text after the prefix. An issued token has numbers, then a random part.
+# The redaction pattern takes any text after the prefix. A real token has numbers, then a random part.
 _SLACK_SHAPE = re.compile(r"xox.-(?:\d+-)+(?=\d*[A-Za-z])[A-Za-z0-9]{16}")
 _LONG_STRINGS = {"py": '"""', "js": "`", "ts": "`", "go": "`"}
-# An access key's id is sent in the clear, as in every signed link. Only with the secret beside it can it be used.
+# An access key's id is not secret: every signed link has one. It is usable only with its secret beside it.
 _IDENTIFIER = "AWS access key"
 _ITS_SECRET = re.compile(
     r"""(?<![^\s=:,"'`>])(?=[\w/+]{0,39}[A-Z])(?=[\w/+]{0,39}[a-z])[A-Za-z0-9/+]{40}(?![\w/+=%.-])"""
@@ -92,6 +92,6 @@ def _has_secret(lines: Sequence[tuple[int, str]]) -> bool:
 
 
 def _could_work(kind: str, text: str) -> bool:
-    if kind == "private key":  # a parser names the header alone
+    if kind == "private key":  # code that parses keys has only the header
         return bool(_KEY_MATERIAL.search(text))
     return not _PLACEHOLDER.search(text) and (kind != "Slack token" or bool(_SLACK_SHAPE.match(text)))

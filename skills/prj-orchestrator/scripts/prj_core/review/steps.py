@@ -55,7 +55,7 @@ def review_as_ci_would(case: Case, *, with_tests: bool = True) -> Review:
 
 
 def look_deeper(case: Case, review: Review) -> Review:
-    """Cheapest first."""
+    """Adds the findings that a green suite does not show, cheapest first."""
     tests, found, proof = case.tests, list(review.findings), review.proof
     checked = find_failed_checks(tests, case.pull) if review.tested else Checked([], [])
     has_failed = review.tested is not None and review.tested.evidence.status == "fail"  # which shows callers in tests
@@ -72,6 +72,6 @@ def look_deeper(case: Case, review: Review) -> Review:
 
 
 def is_worth_probing(case: Case, found: Sequence[Finding]) -> bool:
-    """Not a PR that is blocked anyway. Mending a linter's complaint leaves its behaviour as it is, so that does not count."""
+    """False for a PR that is blocked anyway, unless by a project check: fixing that does not change behaviour."""
     grave = [each for each in found if each.category != PROJECT_CHECK]
     return not any(blocker.bars_ready for blocker in find_blockers(case.pull, case.maintainers, grave))

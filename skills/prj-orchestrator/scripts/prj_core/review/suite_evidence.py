@@ -61,7 +61,7 @@ class Tested:
     evidence: SuiteEvidence
     findings: tuple[Finding, ...] = ()
     suites: tuple[SuiteVerdict, ...] = ()
-    repository_problem: str = ""  # no PR can be tested until the operator mends this
+    repository_problem: str = ""  # no PR can be tested until the operator fixes this
     output: str = ""
     needs_trust: bool = False
     base_works: bool = False
@@ -69,7 +69,7 @@ class Tested:
     runs: Examination | None = None  # where the suite ran here, and broke nothing
 
     def lacking(self, unchecked: Collection[str]) -> Tested:
-        """With more that has no evidence, found after the tests."""
+        """Turns a pass into `unknown` if something found after the tests lacks evidence."""
         if not unchecked or self.evidence.status != readiness.PASS:
             return self
         why = "; ".join(each.rstrip(".") for each in unchecked)
@@ -78,7 +78,7 @@ class Tested:
 
 @dataclass(frozen=True)
 class _Here:
-    """What came of running our command."""
+    """The result of running our test command on this machine."""
 
     runs: Examination | None = None
     why_not: str = ""
@@ -119,7 +119,7 @@ def _run_here(tests: PullTests, base_ref: str) -> _Here:
         problem = f"No test passes on {base_ref} here with `{runner.command}` ({cause}). Run `prj doctor`, mend it, then `prj run --retry-now`."
         why = f"no test passes here on {base_ref} either" + "".join(f", without {gap}" for gap in before.missing)
         return _Here(why_not=why, problem=problem, output=before.output)
-    if not before.passed:  # the PR mends the base, or the trouble has gone since that run
+    if not before.passed:  # the PR fixes the base, or the trouble has gone since that run
         tests.forget_runs_without_a_pass()
         before = tests.base(0)
     runs = examine(tests, edits_tests=any(paths.is_test_material(file.path) for file in tests.files))
@@ -139,7 +139,7 @@ def _run_here(tests: PullTests, base_ref: str) -> _Here:
 
 
 def _reorganises_tests(tests: PullTests, runs: Examination) -> bool:
-    """As a move to another folder or runner does. The base's command then fails with no test of the base failing."""
+    """Whether the PR moves the tests to another folder or runner, so the base's command fails with no failing test."""
     if runs.fullest.passed or any(name in runs.base[0].tests and not name.startswith("(") for name in runs.blamed):
         return False
     changes_tests = any(paths.is_test(file.path) or paths.is_test(file.old_path) for file in tests.change.files)
@@ -214,7 +214,7 @@ class _Judgement:
         )
 
     def _ci_of(self, suite: Suite) -> tuple[CiResult, str]:
-        """With the file by which the PR changes how CI runs it."""
+        """Returns the suite's CI result, and the file (if any) by which the PR changes how CI runs it."""
         tests, checks = self._tests, self._ci.of_suite(suite, self._map.main)
         result = self._ci.result(checks, self._barring)
         if result is not CiResult.PASSED:
@@ -223,7 +223,7 @@ class _Judgement:
         return result, pinned or self._ci.changed_by(suite, checks, tests.files, tests.merged_source)
 
     def _failures_of_our_sandbox(self) -> list[str]:
-        """CI passed these on the PR's head. If they fail on the head alone here, it is our machine that differs."""
+        """Returns blamed tests that CI passed on the head but that fail on the same head here: our machine differs."""
         tests, runs, found = self._tests, self._here.runs, []
         for suite in self._map.all if runs and runs.blamed and self._ci.checks else ():
             assert runs
@@ -252,7 +252,7 @@ class _Judgement:
             here, why = None, f"{some_of(own)} cannot pass on this machine"
         is_needed = bool(self._map.files_seen_by(suite))
         facts = SuiteFacts(suite.name, is_needed, here, why)
-        if not self._ci.checks and not readiness.needs_ci(facts):  # which spares a request for the required checks
+        if not self._ci.checks and not readiness.needs_ci(facts):  # saves a request for the required checks
             return facts
         result, changed = self._ci_of(suite)
         return replace(facts, ci=result, changes_ci=changed)

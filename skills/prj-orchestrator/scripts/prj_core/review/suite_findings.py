@@ -46,7 +46,7 @@ def _on_base(name: str, found: Examination, *, is_different: bool) -> str:
 
 
 def notes(tests: PullTests, found: Examination, passed_in_ci: Sequence[str], *, is_blamed: bool) -> Iterator[Finding]:
-    """What blocks nothing, and a maintainer should see."""
+    """Yields findings that block nothing, but that a maintainer should see."""
     change, comparison = tests.change, compare(found.base[-1], found.fullest)
     if (lost := comparison.lost) and not is_blamed:
         claim = f"{plural(len(lost), 'test')} that passed on the base no longer ran: {some_of(lost, 5)}"

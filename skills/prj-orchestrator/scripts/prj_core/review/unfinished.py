@@ -39,7 +39,7 @@ def unfinished_files(files: Sequence[FileDiff]) -> Iterator[tuple[FileDiff, str]
 
 
 def _is_about_line_endings(files: Sequence[FileDiff]) -> bool:
-    """It sets the project's rule for them, or does nothing but turn CRLF into LF."""
+    """Whether the PR sets the project's line-ending rule, or does nothing but turn CRLF into LF."""
     rules = (
         line for file in files if file.path.endswith(_SETS_LINE_ENDINGS) for _, line in (*file.added, *file.removed)
     )
