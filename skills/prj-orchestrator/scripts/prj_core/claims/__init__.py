@@ -110,7 +110,7 @@ class Validation:
     unjudged: tuple[str, ...] = ()  # its items that only a person can judge
     mended_tests: tuple[str, ...] = ()  # of the project's suite: they fail on the head, and pass with the fix
     rejections: tuple[Rejection, ...] = ()
-    by_caller: bool = False  # the adversary was the operator's agent, which can see the fix's reasoning, or wrote it
+    by_caller: bool = False  # the adversary was the operator's agent, which may know the fix's reasoning
 
 
 @dataclass(frozen=True)

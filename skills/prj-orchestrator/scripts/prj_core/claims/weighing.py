@@ -22,7 +22,7 @@ def with_claims(
         verdict = verdicts.pop(finding.id, None)
         if verdict is ClaimVerdict.VERIFIED:
             finding = replace(finding, severity=Severity.BLOCKER, category=VERIFIED_CLAIM)
-        elif verdict and finding.category == NEW_CRASH:  # it was seen on the merge, if not by its test on the head
+        elif verdict and finding.category == NEW_CRASH:  # seen on the merge, even if its test missed it
             finding = replace(finding, severity=Severity.MAJOR)
         elif verdict and finding.id not in untried:
             finding = replace(finding, severity=Severity.MINOR, claim=f"Unconfirmed: {finding.claim}")
