@@ -1,1 +1,1 @@
-"""One file or folder for each language. protocol.py says what they answer, and known.py lists them."""
+"""One folder for each language. protocol.py defines what they implement, and registry.py lists them."""

@@ -1,4 +1,4 @@
-"""What the ecosystems share in reading the operator's own settings."""
+"""Helpers that every ecosystem uses to read the operator's registry settings."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def read_setting_file(path: Path) -> str:
 
 
 def with_logins(access: Access, environ: Mapping[str, str], home: Path) -> Access:
-    """Adds what the registries' URLs imply: their local folders, their passwords, and their lines of .netrc alone."""
+    """Adds what the registry URLs imply: their local folders, their passwords, and only their entries of .netrc."""
     known: dict[str, tuple[str, str, str]] = {}
     with suppress(OSError, netrc.NetrcParseError):
         known = netrc.netrc(environ.get("NETRC", home / ".netrc")).hosts
@@ -35,7 +35,7 @@ def with_logins(access: Access, environ: Mapping[str, str], home: Path) -> Acces
         for form in (word or user, unquote(word or user), base64.b64encode(unquote(f"{user}:{word}").encode()).decode())
     ]
     folders = [Path(unquote(place.path)) for place in places if place.scheme in ("file", "")]
-    # An index in a folder links to files beside it.
+    # A local index links to files outside its `simple` folder.
     folders = [folder.parent if folder.name == "simple" else folder for folder in folders if folder.is_absolute()]
     return replace(
         access,

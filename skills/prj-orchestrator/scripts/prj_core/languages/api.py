@@ -1,4 +1,4 @@
-"""What a language's rules answer about names that a PR takes away. All of it is read, and none of it is run."""
+"""The types for finding API breaks: names that a PR removes or changes. Code is only parsed, never run."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from typing import NamedTuple
 from ..formats.source import Source
 
 LARGEST_FILE = 500_000  # characters; anything larger is generated
-MOST_CHARACTERS = 8_000_000  # that are read of one revision
-MOST_STEPS = 300_000  # in looking names up there; past either limit, every answer is "unknown"
+MOST_CHARACTERS = 8_000_000  # the total read from one revision
+MOST_STEPS = 300_000  # for name lookups in one revision; past either limit, every answer is "unknown"
 
 
 class Harm(IntEnum):
-    """Gravest first."""
+    """The kinds of break, most serious first."""
 
     LEFT_BEHIND = 0
     MODULE_REMOVED = 1
@@ -28,14 +28,14 @@ class Break(NamedTuple):
     file: str
     line: int
     sentence: str
-    is_on_base: bool = False  # the file and the line are the base's
+    is_on_base: bool = False  # `file` and `line` refer to the base
 
 
 class Sides(NamedTuple):
     base: Source
     head: Source
     changed: Sequence[str]  # a renamed file is here under both of its paths
-    mentioning: Callable[[Collection[str]], Sequence[str]]  # the head's files that hold one of these words
+    mentioning: Callable[[Collection[str]], Sequence[str]]  # finds the head's files that contain any of these words
 
 
 class ApiReader(NamedTuple):

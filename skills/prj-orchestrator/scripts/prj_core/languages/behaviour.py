@@ -1,4 +1,4 @@
-"""What an ecosystem answers about changed code: whether the suite runs it, and which calls it answers differently."""
+"""The interfaces for examining changed code: whether the suite runs it, and which calls now behave differently."""
 
 from __future__ import annotations
 
@@ -10,17 +10,17 @@ from typing import ClassVar, NamedTuple
 from ..formats.source import Source
 from ..model.edits import Edit
 
-Traces = Mapping[str, str]  # by name, the files that a watched run left as $PRJ_HOOKS/reports/*.trace
+Traces = Mapping[str, str]  # name -> text of the $PRJ_HOOKS/reports/*.trace files that a traced run wrote
 RETURNS, RAISES, HANGS = "returns", "raises", "hangs"
 
 
 @dataclass(frozen=True)
 class ToolCall:
-    """A shell line for a revision's environment. Its files are in the folder $PRJ_FILES."""
+    """A shell command to run in a revision's environment, with `files` written to the folder $PRJ_FILES."""
 
     command: str
     files: Mapping[str, str] = field(default_factory=dict)
-    needs_project: bool = True  # False where its dependencies will do, and it need not be installed or built
+    needs_project: bool = True  # False if only its dependencies are needed, with no install or build
 
 
 class Gap(NamedTuple):
@@ -28,73 +28,73 @@ class Gap(NamedTuple):
 
     file: str
     line: int
-    name: str = ""  # of its function
+    name: str = ""  # the enclosing function
 
 
 class Coverage(NamedTuple):
-    has_run: bool  # some changed code
+    has_run: bool  # at least some of the changed code ran
     gaps: tuple[Gap, ...] = ()
-    is_complete: bool = True  # False where tests may have run it out of our sight
-    is_on_import: bool = False  # some of it is outside any function, and so runs whether or not a test uses it
+    is_complete: bool = True  # False if tests may have run code that the tracer could not see
+    is_on_import: bool = False  # some of it is outside any function, so it runs even if no test uses it
 
 
 class Reach(Enum):
     """Which tests ran the changed lines of one file."""
 
-    PASSING = auto()  # every line was run by a test that passes, or no line that runs is changed
-    ONLY_FAILING = auto()  # some line was run by failing tests alone
+    PASSING = auto()  # a passing test ran every line, or no executable line changed
+    ONLY_FAILING = auto()  # some line was run only by failing tests
     UNKNOWN = auto()
 
 
 @dataclass(frozen=True)
 class Probe:
-    """A search prints one of these, as a line of JSON, for each difference that it finds."""
+    """A difference that a search found. The search prints each as a line of JSON."""
 
     call: str  # a whole program, whose last line is the expression to look at
     file: str  # the changed code that it reaches
     line: int
     has_usual_types: bool = False  # it uses public names, with arguments of the types that the project passes
-    is_asked_for: bool = False  # one of the PR's own tests shows the same change
+    is_asked_for: bool = False  # one of the PR's own tests shows the same difference
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A replay prints a JSON list of these for each run, in the order of its calls."""
+    """What one call did. For each run, a replay prints a JSON list of these in the order of the calls."""
 
     kind: str  # RETURNS, RAISES or HANGS
     text: str = ""  # the value as a person would see it, or the exception's type
-    message: str = ""  # the exception's
-    is_accident: bool = False  # it came up inside the project's code, which has no `raise` or `throw` for it there
-    is_misuse: bool = False  # it came up in the call itself, as when a name is not there
+    message: str = ""  # the exception's message
+    is_accident: bool = False  # raised inside the project's code, but not by a `raise` or `throw` of its own
+    is_misuse: bool = False  # raised by the call itself, such as for an undefined name
     aside: str = ""  # such as `prints 'x'` or `warns DeprecationWarning`
 
 
 class Tracer:
-    """Coverage of the changed lines, from the run that is made anyway. `edits` are those with its suffixes."""
+    """Measures coverage of the changed lines during the normal test run. `edits` all have one of its `suffixes`."""
 
     suffixes: ClassVar[tuple[str, ...]] = ()
 
     def watching(self, edits: Sequence[Edit]) -> str:
-        """Shell lines to go before a test command, after the hooks are in place. At most about 40 KB."""
+        """Returns shell lines to run before a test command, once the hooks are in place. At most about 40 KB."""
         raise NotImplementedError
 
     def afterwards(self, edits: Sequence[Edit]) -> str:
-        """Shell lines to go after it, where the traces must first be boiled down."""
+        """Returns shell lines to run after the test command, for traces that need summarising."""
         return ""
 
     def coverage(self, edits: Sequence[Edit], traces: Traces) -> Coverage | None:
-        """None when the run tells nothing of them."""
+        """Returns None when the traces say nothing about these edits."""
         raise NotImplementedError
 
     def reach(self, edit: Edit, traces: Traces, passed: Collection[str], failed: Collection[str]) -> Reach:
-        """For a tracer that cannot tell tests apart: any line that ran may have been run by a failing one."""
+        """The default cannot tell tests apart, so it assumes that a failing test may have run any line."""
         found = self.coverage([edit], traces)
         is_sure = found and not (found.gaps or found.is_on_import or (found.has_run and failed))
         return Reach.PASSING if is_sure else Reach.UNKNOWN
 
 
 class Prober:
-    """The behaviour diff. The search only proposes: what counts is the replay on the real base and head."""
+    """Compares the base's and the head's behaviour. A search only proposes calls; the replay on each side decides."""
 
     suffixes: ClassVar[tuple[str, ...]] = ()
     fence: ClassVar[str] = ""
@@ -102,13 +102,13 @@ class Prober:
     def search(
         self, edits: Sequence[Edit], test_edits: Sequence[Edit], traces: Traces, head: Source, seconds: float
     ) -> ToolCall | None:
-        """It runs on the head, and ends within `seconds`. None where the edits only add code, or change none."""
+        """Returns a search to run on the head within `seconds`, or None if the edits change no existing code."""
         raise NotImplementedError
 
     def replay(self, calls: Sequence[str]) -> ToolCall:
-        """At least two runs, which differ in whatever is left to chance."""
+        """Returns a command that runs the calls at least twice, with different random seeds."""
         raise NotImplementedError
 
     def test_for(self, call: str, wanted: Outcome) -> str:
-        """Source that passes where the call has this outcome, as a reporter would write it."""
+        """Returns the source of a test that passes when the call has this outcome, as a reporter would write it."""
         raise NotImplementedError

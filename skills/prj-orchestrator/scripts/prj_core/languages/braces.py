@@ -1,4 +1,4 @@
-"""Takes pasted JavaScript, TypeScript, Go or Rust apart into statements. `suffix` names the grammar."""
+"""Splits pasted JavaScript, TypeScript, Go or Rust into statements. `suffix` selects the grammar."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ Printed = Callable[[str, list[str]], tuple[str, str] | None]  # a function and i
 
 
 def masked(code: str, suffix: str) -> str:
-    """The same length, with strings as underscores and comments as spaces."""
+    """Returns the code with strings replaced by underscores and comments by spaces, keeping its length."""
     root, source = parse(suffix, code), code.encode(errors="replace")
     pieces, position = [], 0
     for node in walk(root) if root else ():
@@ -45,9 +45,9 @@ def masked(code: str, suffix: str) -> str:
 
 
 def statements(code: str, printed: Printed, suffix: str) -> list[Statement]:
-    """One for each line, or for each statement of several lines. Empty unless its brackets balance and it does something.
+    """Returns one Statement per line, or per multi-line statement. Empty if brackets are unbalanced or nothing runs.
 
-    Syntax errors are let through: people leave out semicolons, and paste statements with no function around them.
+    Syntax errors are tolerated: people leave out semicolons, and paste statements with no function around them.
     """
     code = _MAIN_ON_ONE_LINE.sub(r"\1\n    \2\3\n}", textwrap.dedent(code).strip("\n"))
     root, mask = parse(suffix, f"{code}\n"), masked(code, suffix)
@@ -76,12 +76,12 @@ def is_text(argument: str) -> bool:
 
 
 def in_place(statement: Statement, line: str) -> str:
-    """The statement, with this line to show its value."""
+    """Returns `line`, which shows the statement's value, in place of the statement, or after it if it assigns."""
     return (f"{statement.code}\n" if statement.assigns else "") + statement.indent + line
 
 
 def _simple_statements(node: Node) -> Iterator[Node]:
-    """Those with no block of several lines in them, unless as an argument."""
+    """Yields the statements that contain no multi-line block, except inside an argument."""
     for each in parts(node):
         if node.type in _HOLD_STATEMENTS and each.type not in _HOLD_STATEMENTS and not _has_long_block(each):
             yield each
@@ -119,7 +119,7 @@ def _with_value(row: Statement, node: Node, printed: Printed) -> Statement:
 
 
 def _call(node: Node) -> tuple[str, list[str]] | None:
-    """The function or macro, and its arguments as they are written."""
+    """Returns the called function or macro and its arguments as source, or None if the node is not a call."""
     given = next((each for each in parts(node) if each.type in _ARGUMENTS), None)
     if node.type not in ("call_expression", "macro_invocation") or given is None:
         return None

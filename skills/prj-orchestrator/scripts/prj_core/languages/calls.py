@@ -1,4 +1,4 @@
-"""The programs that a project's commands end up calling, through its scripts, make, tox, pre-commit and the like."""
+"""Finds the programs that a project's commands finally run, through scripts, make, tox, pre-commit and the like."""
 
 from __future__ import annotations
 
@@ -48,15 +48,15 @@ _ACTIONS: dict[str, tuple[str, dict[str, str]]] = {
 
 @dataclass(frozen=True)
 class Call:
-    origin: str = ""  # the file that it starts from
+    origin: str = ""  # the file where the chain of calls starts
     job: Job | None = None
     is_enforced: bool = False  # if it fails, so does the PR's CI
     is_read: bool = False  # CI fails if it prints anything
     is_compared: bool = False  # CI fails if it rewrites a file
-    words: tuple[str, ...] = ()  # the program's bare name, then its arguments as the shell has them
+    words: tuple[str, ...] = ()  # the program's base name, then its arguments as shell words
     folder: str = "."
     hook: Hook | None = None
-    installs: tuple[str, ...] = ()  # lines of a requirements file, installed on the way here
+    installs: tuple[str, ...] = ()  # requirements-file lines installed before this call
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -83,7 +83,7 @@ class Calls:
             )
 
     def by_hand(self) -> Iterator[Call]:
-        """What the project offers its contributors for checking their work."""
+        """Yields the calls behind the lint, format and type-check tasks that contributors can run locally."""
         source = self._source
         yield from self.of("pre-commit run", Call(pre_commit.CONFIG))
         for origin, program, names in (
@@ -138,7 +138,7 @@ class Calls:
             yield replace(call, words=(posixpath.basename(program), *call.words[1:]))
 
     def _lines(self, lines: Iterable[str], call: Call, depth: int) -> Iterator[Call]:
-        """A leading `-` excuses a line's failure, in make, tox and Hatch alike."""
+        """Follows each line. A leading `-` means that its failure is ignored, in make, tox and Hatch alike."""
         for line in lines:
             own = replace(call, is_enforced=False, is_compared=False) if re.match(r"[@+]?-", line) else call
             yield from self.of(line.lstrip("@+- "), own, depth, stops_at_failure=False)
@@ -216,7 +216,7 @@ def _as_command(step: Step) -> str:
 
 
 def _unwrapped(call: Call) -> Call:
-    """Without `uv run`, `npx`, `python -m` and the like, whose variables and packages are noted."""
+    """Strips wrappers such as `uv run`, `npx` and `python -m`, recording the variables and packages that they add."""
     words, installs, variables = list(call.words), list(call.installs), dict(call.variables)
     while wrapper := _WRAPPER.match(" ".join(word.replace(" ", "_") for word in words[:6])):
         variables |= dict(re.findall(r"^(\w+)=(.*)", plain(words[0])))

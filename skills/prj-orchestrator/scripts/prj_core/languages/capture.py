@@ -1,4 +1,4 @@
-"""Getting reports out of a command. The hooks travel in the command line itself, so they reach a container too."""
+"""Collects test reports from a command. The hooks are embedded in the command line, so they reach a container too."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _SEPARATOR = "\n\x1e"
 _FOLDER = 'PRJ_HOOKS="$TMPDIR/.prj-{}"'
 _PRINT = r"""printf '\n\036%s\n' "${report##*/}"; cat "$report" """
 _NOTE_A_REPORT = "case $report in *.trace) ;; *) found=yes ;; esac"
-# It waits for the file system's clock to tick, or a quick command's report would not look newer.
+# Waits for the file system's clock to tick. Otherwise a quick command's report would not be newer than the marker.
 _MARK_THE_START = """: >"$PRJ_HOOKS/started"
 until [ -n "$(echo >"$PRJ_HOOKS/tick"; find "$PRJ_HOOKS/tick" -newer "$PRJ_HOOKS/started" || echo no find)" ]; do :; done"""
 _FIND_JUNIT = (
@@ -31,9 +31,9 @@ class Watch(NamedTuple):
 
 
 def capturing(command: str, name: str, *, may_be_anything: bool, watch: Watch | None = None) -> tuple[str, str]:
-    """The command with its hooks, and the line that prints its reports afterwards.
+    """Returns the command with its hooks, and the shell lines that print its reports afterwards.
 
-    The tree is searched for JUnit XML only where no hook has reported, or the command may run other tests besides.
+    The tree is searched for JUnit XML only if no hook reported, or if the command may also run other tests.
     """
     for ecosystem in ECOSYSTEMS.values():
         command = ecosystem.with_report(command)
@@ -50,7 +50,7 @@ def capturing(command: str, name: str, *, may_be_anything: bool, watch: Watch | 
 
 
 def split_reports(attachment: str) -> list[tuple[str, str]]:
-    """Each report's name and text, with paths made relative to the tree."""
+    """Returns each report's name and text, with paths made relative to the tree."""
     root, *reports = attachment.split(_SEPARATOR)
     if (root := root.strip()).startswith("/") and len(root) > 1:
         reports = [re.sub(rf"(?<![\w.-]){re.escape(root)}/", "", report) for report in reports]

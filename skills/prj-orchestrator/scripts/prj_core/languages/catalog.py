@@ -1,4 +1,4 @@
-"""What marks a language's files and test commands, for the languages that we can run and for those that we cannot."""
+"""How to recognise each language's files and test commands, including languages that we cannot run."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _TRAP = """#ifndef PRJ_{id}
 #define PRJ_{id}
 __attribute__((constructor)) static void prj_{id}(void) {{ __builtin_trap(); }}
 #endif"""
-NONSENSE = ")( garbled"  # no language parses it
+NONSENSE = ")( garbled"  # a syntax error in every language
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class Language:
     manifests: str  # a pattern for their file names
     suffixes: tuple[str, ...]
     test_commands: str
-    ecosystem: str = ""  # ours for it, if we have one
+    ecosystem: str = ""  # the name of our ecosystem for it, if any
     other_files: str = "(?!)"  # the names of its lock files and settings
-    fails_on_load: str = NONSENSE  # to append to a file. Where it can, it builds, and fails only when it is run
-    is_linked: bool = False  # programs in other languages load it, so their tests may see it too
-    includes_nested: bool = False  # its build takes in the manifests beneath its own
+    fails_on_load: str = NONSENSE  # appended to break a file; if possible it still builds, and fails at run time
+    is_linked: bool = False  # other languages can link to it, so their tests may run it too
+    includes_nested: bool = False  # its build includes the manifests in its subfolders
 
     def owns(self, path: str) -> bool:
         name = path.rpartition("/")[2]
@@ -106,5 +106,5 @@ def language_of_source(path: str) -> Language | None:
 
 
 def language_of(path: str) -> Language | None:
-    """Of a source file, a manifest or a lock file. Anything else may be any language's data."""
+    """Returns the language of a source file, manifest or lock file. Other files may be data for any language."""
     return next((language for language in LANGUAGES if language.owns(path)), None)

@@ -1,4 +1,4 @@
-"""From what is known of each changed line to a `Coverage`."""
+"""Combines what is known about each changed line into a `Coverage`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .behaviour import Coverage, Gap
 
 class Line(NamedTuple):
     place: Gap
-    has_run: bool | None  # None where the run does not tell
+    has_run: bool | None  # None if unknown
 
 
 def summed_up(lines: Iterable[Line], *, saw_everything: bool) -> Coverage | None:
@@ -24,5 +24,5 @@ def summed_up(lines: Iterable[Line], *, saw_everything: bool) -> Coverage | None
             gaps.setdefault((place.file, place.name), place)
     if None in answers and not gaps:
         return None
-    # A line in doubt may have run, so it must not be said that none did.
+    # An unknown line may have run, so it counts towards `has_run`.
     return Coverage(bool(answers - {False}), tuple(gaps.values()), saw_everything, is_on_import)

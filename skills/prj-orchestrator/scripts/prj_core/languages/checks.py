@@ -1,4 +1,4 @@
-"""What an ecosystem answers about a linter, formatter or type checker: how the project calls it, and what it said."""
+"""The interface for a linter, formatter or type checker: how the project calls it, and how to read its output."""
 
 from __future__ import annotations
 
@@ -27,9 +27,9 @@ class Complaint:
     file: str
     line: int  # 0 where the tool names none
     rule: str = ""
-    message: str = ""  # none for a file that is not formatted
+    message: str = ""  # empty for a file that only needs formatting
     detail: str = ""
-    is_warning: bool = False  # the tool passes all the same
+    is_warning: bool = False  # it does not make the tool fail
     is_about_setup: bool = False  # a package is missing, which CI may well have
 
 
@@ -39,36 +39,36 @@ class Needs:
 
     packages: tuple[str, ...] = ()
     version: str = ""  # where the project pins one
-    is_exact: bool = True  # False where we cannot have what CI has
+    is_exact: bool = True  # False if we cannot get the release that CI uses
     constraints: tuple[str, ...] = field(default=(), compare=False)
 
 
 class Checker:
-    name: ClassVar[str]  # the words that call it
+    name: ClassVar[str]  # the command, such as `ruff check`
     ecosystem: ClassVar[str]
     suffixes: ClassVar[tuple[str, ...]]
     settings: ClassVar[str]  # matches the names of the files that hold its settings
-    flags: ClassVar[str] = ""  # make it change nothing, and say what `read` reads
-    fixing: ClassVar[str | None] = None  # in their place, make it mend what it can; None where it has no fixer
-    runs_project_code: ClassVar[bool] = True  # as settings or plug-ins, which could then write anything in a fix
-    dropped: ClassVar[str] = "(?!)"  # matches the project's options that would get in the way of those
+    flags: ClassVar[str] = ""  # options that make it change nothing, and print what `read` parses
+    fixing: ClassVar[str | None] = None  # options that make it fix files, instead of `flags`; None if it cannot
+    runs_project_code: ClassVar[bool] = True  # it loads settings or plug-ins, which could write anything in a fix
+    dropped: ClassVar[str] = "(?!)"  # matches the project's options that conflict with ours
     dropped_with_value: ClassVar[str] = "(?!)"
-    only_checks: ClassVar[str] = ""  # for a formatter: matches the option without which it would rewrite, and pass
-    rewrites: ClassVar[str] = "(?!)"  # for a linter: matches the option with which it would
-    refused: ClassVar[str] = r"--version|--help|--exit-zero|--watch"  # with these it is no check
-    usual_arguments: ClassVar[tuple[str, ...]] = (".",)  # where the project gives none that we can use
-    successor: ClassVar[str] = ""  # where the project runs that one, settings for this one are left over
-    spans_files: ClassVar[bool] = False  # an edit to one file can make it complain of another
-    drifts: ClassVar[bool] = False  # ours is the machine's release, and is taken for CI's only while the base passes
+    only_checks: ClassVar[str] = ""  # for a formatter: matches the option that makes it check, not rewrite
+    rewrites: ClassVar[str] = "(?!)"  # for a linter: matches the option that makes it rewrite files
+    refused: ClassVar[str] = r"--version|--help|--exit-zero|--watch"  # a call with these options is not a check
+    usual_arguments: ClassVar[tuple[str, ...]] = (".",)  # used if the project gives none that we can use
+    successor: ClassVar[str] = ""  # if the project runs that tool, settings for this one are ignored
+    spans_files: ClassVar[bool] = False  # an edit to one file can cause errors in another
+    drifts: ClassVar[bool] = False  # we run the machine's release, trusted to match CI's only if the base passes
     takes_files: ClassVar[bool] = True
-    needs_project: ClassVar[bool] = False  # installed and built
+    needs_project: ClassVar[bool] = False  # the project must be installed and built
 
     @property
     def program(self) -> str:
         return self.name.split()[0]
 
     def arguments(self, call: Call) -> Sequence[str] | None:
-        """None if it is a call of something else."""
+        """Returns the call's arguments, or None if it calls another tool."""
         own = tuple(self.name.split())
         return call.words[len(own) :] if call.words[: len(own)] == own else None
 
@@ -92,11 +92,11 @@ class Checker:
         return Needs()
 
     def tools(self, needs: Needs, base: Source, toolchain: str) -> Plan:
-        """Installs `needs` under $PRJ_CACHE/checks. Raises Unavailable."""
+        """Returns a plan that installs `needs` under $PRJ_CACHE/checks. May raise Unavailable."""
         raise NotImplementedError
 
     def before(self, call: Call) -> str:
-        """Shell lines that put it on PATH."""
+        """Returns shell lines that put the tool on PATH."""
         return ":"
 
     def version_command(self) -> str:
@@ -121,13 +121,13 @@ class Check:
     needs: Needs
     call: Call = field(compare=False)
     is_enforced: bool = field(compare=False)
-    is_given_files: bool = False  # as a hook is; otherwise it finds them itself
+    is_given_files: bool = False  # we pass it file names, as pre-commit does; otherwise it finds them itself
     folder: str = "."
-    scope: tuple[tuple[str, ...], ...] = ()  # its hook's patterns, so that a change to them makes it another check
+    scope: tuple[tuple[str, ...], ...] = ()  # its hook's file patterns; changing them makes a different check
 
     @property
     def spans_files(self) -> bool:
-        """Only where it sees the whole project on both sides. A hook is given all of its files."""
+        """True only if the tool sees the whole project on both sides. A hook does, as it is given all of its files."""
         return self.checker.spans_files and bool(self.call.hook or not self.is_given_files)
 
     def covers(self, path: str) -> bool:
@@ -136,7 +136,7 @@ class Check:
         return is_inside and is_hooked and path.endswith(self.checker.suffixes)
 
     def on(self, paths: Iterable[str], source: Source) -> list[str]:
-        """Its arguments, with these files in place of those that it names."""
+        """Returns the check's arguments, with `paths` in place of the files that they name."""
         prefix = "" if self.folder == "." else f"{self.folder}/"
 
         def is_a_target(before: str, word: str) -> bool:
@@ -163,7 +163,7 @@ def without_options(arguments: Iterable[str], alone: str, with_value: str) -> li
 
 
 def json_values(output: str) -> Iterator[Any]:
-    """Those that begin a line, whatever else is printed around them."""
+    """Yields the JSON values that start at the beginning of a line, ignoring any other output."""
     end = 0
     for start in re.finditer(r"^[\[{]", output, re.M):
         if start.start() >= end:

@@ -12,7 +12,7 @@ from ..formats.source import Source
 from ..formats.workflows import Job
 from .workflows import all_jobs
 
-# Any other condition might keep the step from running, so its failure is not counted on.
+# Conditions known to hold on a PR. Any other might skip the step, so such a step does not count as enforced.
 _HOLDS_ON_A_PR = re.compile(
     r"(?:always|success)\(\)|!cancelled\(\)|true|github\.event_name(?:=='pull_request'|!='(?!pull_request')\w+')"
     r"|(?:\w+\()?(?:matrix\.|runner\.os).*|github\.repository(?:_owner)?==.*|steps\..*=='success'"
@@ -24,12 +24,12 @@ _MOST, _MOST_STEPS = 100, 3000
 
 
 class Occasion(NamedTuple):
-    """What decides which workflows a PR starts."""
+    """The facts about a PR that decide which workflows it starts."""
 
     branch: str = ""
     paths: Sequence[str] = ()
     labels: Sequence[str] = ()
-    checks: Sequence[str] = ()  # the names of those that have reported on it
+    checks: Sequence[str] = ()  # the names of the checks that have reported on the PR
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ def ci_steps(source: Source, occasion: Occasion) -> list[Step]:
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
-    """As GitHub's filters do: the last pattern that fits decides."""
+    """Matches like GitHub's path and branch filters: the last matching pattern decides."""
     last = next((pattern for pattern in reversed(patterns[:_MOST]) if _fits(path, pattern.removeprefix("!"))), "!")
     return not last.startswith("!")
 
 
 def _fits(path: str, pattern: str) -> bool:
-    """With no backtracking, since a PR may have written both."""
+    """Matches a glob without backtracking, since a PR may control both the path and the pattern."""
     ends = {0}
     for part in filter(None, re.split(r"(\*\*/|\*\*|\*)", pattern[:200])):
         if not part.startswith("*"):
@@ -101,7 +101,7 @@ def _steps(job: Job, occasion: Occasion) -> Iterator[Step]:
 
 
 def _rust_toolchain(job: Job) -> dict[str, str]:
-    """An action that installs one makes it the default, as this variable would."""
+    """Returns the RUSTUP_TOOLCHAIN setting that is equivalent to the job's toolchain action, if it has one."""
     for step in job.steps:
         if re.search(r"rust-toolchain$|rs/toolchain$", step.uses):
             named = step.version if re.fullmatch(r"nightly|beta|1\.[\d.]+", step.version) else ""

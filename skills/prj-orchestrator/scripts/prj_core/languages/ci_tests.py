@@ -35,9 +35,9 @@ _INTERPRETERS = re.compile(r"(?:ba|z)?sh|node|python[\d.]*|ruby|perl|php")
 class TestCall:
     line: str
     language: Language | None
-    folder: str | None  # empty for the root; None where only CI can work it out
-    paths: tuple[str, ...]  # the repository's files and folders that it is given
-    needs: str = ""  # beyond a plain run of the tests: a browser, or an option that selects others
+    folder: str | None  # empty for the root; None if only CI can tell
+    paths: tuple[str, ...]  # the repository's files and folders among its arguments
+    needs: str = ""  # what it needs beyond a plain run: a browser, or an option that selects more tests
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class _Reader:
         for command in commands_in(script, folder):
             line = " ".join(command.words)
             inner = list(self._calls.of(line, Call(folder=command.folder)))
-            # `tox -e lint` runs no tests, though `npm test` does, whatever its script is.
+            # Judge tox, nox and Hatch by what they run, since `tox -e lint` runs no tests. `npm test` always counts.
             is_explained = bool(inner) and _TASK_RUNNERS.search(line) and not _TASK_RUNNERS.search(inner[0].words[0])
             for call in (*([] if is_explained else [Call(words=command.words, folder=command.folder)]), *inner):
                 if found := self._as_test(call):

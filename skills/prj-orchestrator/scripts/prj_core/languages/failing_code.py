@@ -31,7 +31,7 @@ def failing_when_called(path: str, text: str, lines: Collection[int] = ()) -> st
     source, bodies = text.encode(), filter(None, (syntax.child(each, "body") for each in holding or functions))
     parts, done = [], 0
     for body in bodies:
-        if body.start_byte >= done:  # or it was inside the one before
+        if body.start_byte >= done:  # else it is nested in the previous body
             parts += [source[done : body.start_byte], b'{ throw new Error("garbled"); }']
             done = body.end_byte
     return b"".join([*parts, source[done:]]).decode() if parts else None

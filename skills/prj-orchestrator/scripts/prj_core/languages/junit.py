@@ -7,12 +7,12 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from ..model.results import FAILED, PASSED, SKIPPED, Row
 
-# ctest reports these as skips, and counts them as failures.
+# ctest's XML marks these as skipped, though ctest counts them as failures.
 _FAILED_TO_START = ("Unable to find executable", "Required Files Missing", "Fixture dependency failed")
 
 
 def read_junit(text: str) -> Iterator[Row]:
-    if "<!ENTITY" in text:  # no report has any, and they can fill the memory
+    if "<!ENTITY" in text:  # no real report has entities, and they can exhaust memory
         return
     try:
         root = fromstring(text.lstrip("\ufeff \n"))

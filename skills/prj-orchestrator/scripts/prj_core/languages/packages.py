@@ -1,4 +1,4 @@
-"""What a language says about fetched packages, so that a stranger cannot have a private one fetched and printed."""
+"""The interface for inspecting fetched packages, so that an untrusted PR cannot fetch and print a private one."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LARGEST_READ = 16 << 20
 
 @dataclass(frozen=True)
 class PublicRegistries:
-    """Every other address may hold private packages, whether or not it asks for a password."""
+    """The registries known to be public. Any other may hold private packages, even if it needs no password."""
 
     defaults: tuple[str, ...] = ()  # where the package manager goes when nothing is configured
     mirrors: tuple[str, ...] = ()  # prj_public_mirrors
@@ -31,34 +31,34 @@ class PublicRegistries:
 
 
 class Packages:
-    """The defaults suit a language that fetches nothing. A `folder` holds a worktree's code and cache."""
+    """The defaults suit a language that fetches nothing. A `folder` contains a worktree's code and cache."""
 
-    default_registries: ClassVar[str] = ""  # a shell line that prints them, whatever this machine has configured
+    default_registries: ClassVar[str] = ""  # a shell line that prints them, ignoring this machine's settings
 
     def installed(self, folder: Path) -> set[str]:
-        """The names of all the packages that a run there could read, spelled as in `Plan.names`."""
+        """Returns the names of all the packages that a run in `folder` could read, spelled as in `Plan.names`."""
         return set()
 
     def public_access(self, environ: Mapping[str, str], home: Path, public: PublicRegistries) -> Access | None:
-        """The operator's settings without what leads to private packages. None if no registry is left."""
+        """Returns the operator's settings without access to private packages, or None if no registry is left."""
         return None
 
     def known_public(self, names: Collection[str], access: Access, plan: Plan, public: PublicRegistries) -> set[str]:
-        """Those whose names alone show that they come from a public registry."""
+        """Returns those of `names` that can be seen, without fetching, to come from a public registry."""
         return set()
 
     def too_new(self, folder: Path, toolchain: str) -> dict[str, str]:
-        """Packages that were installed though they need a newer toolchain, each with the reason and the remedy."""
+        """Maps each installed package that needs a newer toolchain to the reason and the remedy."""
         return {}
 
 
 def server_of(url: str) -> str:
-    """The host and port as written, also of npm's `//host/path`."""
+    """Returns the host and port as written. It also accepts npm's `//host/path`."""
     return _without_login(url).partition("/")[0]
 
 
 def read_fetched(path: Path) -> str:
-    """Empty for a link or a huge file, since other people chose what is there."""
+    """Reads an untrusted file. Returns an empty string for a symlink or a huge file."""
     with suppress(OSError):
         if path.is_file() and not path.is_symlink() and path.stat().st_size < _LARGEST_READ:
             return path.read_text(encoding="utf-8-sig", errors="replace")

@@ -34,7 +34,7 @@ class Hook:
     names: tuple[str, ...]  # its id and alias
     entry: str
     arguments: tuple[str, ...]
-    is_published: bool  # it has an environment of its own
+    is_published: bool  # pre-commit installs it in its own environment
     version: str  # empty for a bare commit
     packages: tuple[str, ...]
     wanted: tuple[str, ...]  # patterns, all of which a file must match
@@ -83,7 +83,7 @@ def hooks(source: Source) -> Iterator[Hook]:
 
 
 def skipped_by_the_service(source: Source, check_names: list[str]) -> list[str] | None:
-    """The hooks that pre-commit.ci leaves out. None where nothing shows that the project uses it."""
+    """Returns the hooks that pre-commit.ci skips, or None if nothing shows that the project uses that service."""
     config = source.yaml(CONFIG)
     badges = (source.text(name) for name in source.present("README.md", "README.rst"))
     is_used = "ci" in config or any("pre-commit.ci" in text for text in (*check_names, *badges))

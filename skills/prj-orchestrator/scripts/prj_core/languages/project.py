@@ -19,7 +19,7 @@ JS_COMMANDS = {"vitest": "vitest run --reporter=verbose", "jest": "jest --verbos
 
 @dataclass(frozen=True)
 class Watched:
-    """A value that a pasted snippet shows, and what its report says of it."""
+    """A value that a pasted snippet shows, with what the bug report saw and wanted there."""
 
     step: int
     code: str
@@ -34,13 +34,13 @@ class Reproduction:
     command: str
     form: str  # test, script, pasted, named or model; earlier releases also stored call and doctest
     expected_failure: str = ""
-    # The rest is for a pasted one.
+    # The remaining fields are only for the `pasted` form.
     watched: tuple[Watched, ...] = ()
-    crashes: bool = False  # its report says so
-    crash_is_shown: bool = False  # by a traceback or a remark on this very code
-    exceptions: tuple[str, ...] = ()  # those that the report complains of
-    is_conclusive: bool = False  # when it passes, the reporter has what they wanted
-    is_brief: bool = False  # its report has too few words to be about anything else
+    crashes: bool = False  # the report says that the code crashes
+    crash_is_shown: bool = False  # a traceback, or a comment in the code, shows the crash
+    exceptions: tuple[str, ...] = ()  # the exceptions that the report complains of
+    is_conclusive: bool = False  # a pass proves that the reporter has what they wanted
+    is_brief: bool = False  # the report is too short to be about anything else
 
 
 @dataclass(frozen=True)
@@ -95,13 +95,13 @@ class Project:
         return next(map(posixpath.dirname, self.tests(suffixes)), default)
 
     def defines(self, names: Sequence[str], suffixes: tuple[str, ...], keyword: str) -> bool:
-        """Whether a changed file has one of these names after this keyword."""
+        """Whether a changed file defines one of `names` with `keyword`, such as `def `."""
         pattern = rf"\b{keyword}(?:\([^()]{{1,80}}\) )?(\w+)"
         texts = (self.read(path) or "" for path in self.sources(suffixes)) if names else ()
         return any(set(re.findall(pattern, text)) & set(names) - {"main"} for text in texts)
 
     def command_for(self, path: str, source: str, test: str = "") -> str | None:
-        """`test` is a pytest id within the file. None for a kind of file that we cannot run alone."""
+        """Returns a command that runs the file alone, or None if we cannot. `test` is a pytest id within the file."""
         return self.commands(self, path, source, test) if self.commands else None
 
 

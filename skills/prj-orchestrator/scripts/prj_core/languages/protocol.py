@@ -1,4 +1,4 @@
-"""What an ecosystem answers. It reads files and writes shell lines; it runs nothing, and keeps no state."""
+"""The interface of an ecosystem. It reads files and returns shell lines; it runs nothing, and keeps no state."""
 
 from __future__ import annotations
 
@@ -25,38 +25,38 @@ class Reading:
 
 
 class Ecosystem:
-    """The defaults suit any other command: no environment, and results only from JUnit XML."""
+    """The defaults suit an unrecognised command: no environment, and results only from JUnit XML."""
 
     name: ClassVar[str] = "command"
-    kinds: ClassVar[tuple[str, ...]] = ()  # its runners; the word in a command that gives each away
-    manifests: ClassVar[tuple[str, ...]] = ()  # at the root, they put it ahead of those that have none
+    kinds: ClassVar[tuple[str, ...]] = ()  # its runners, each named by the word that identifies it in a command
+    manifests: ClassVar[tuple[str, ...]] = ()  # with one of these at the root, it is tried before the others
     test_commands: ClassVar[str] = "(?!)"  # matches a CI line that runs its tests
     dependency_files: ClassVar[str] = "(?!)"  # matches the paths that may declare dependencies
     probe: ClassVar[str] = ":"  # prints the toolchain that the sandbox has
     hooks: ClassVar[Path | None] = None  # files that make its runners write reports, copied to $PRJ_HOOKS
-    capture: ClassVar[str] = ""  # a shell line that puts them to work
-    no_binary: ClassVar[str] = "(?!)"  # matches a careful fetch's complaint that it would have had to run code
-    settings: ClassVar[tuple[str, ...]] = ()  # the operator's variables that a schedule must carry
+    capture: ClassVar[str] = ""  # shell lines that activate the hooks
+    no_binary: ClassVar[str] = "(?!)"  # matches a careful fetch's error when it would have had to run code
+    settings: ClassVar[tuple[str, ...]] = ()  # the operator's variables that a scheduled run also needs
     needs_help: ClassVar[str] = ""  # tells a model what a recipe's `needs` may hold
 
     def runner(self, source: Source) -> Runner | None:
-        """How the tests are run with no environment of ours. None if the project is not this ecosystem's."""
+        """Returns how to run the tests without building an environment, or None if the project is not of this kind."""
         return None
 
     def recipes(self, source: Source) -> Iterable[Recipe]:
-        """Likeliest first."""
+        """Returns the ways to install and test the project, likeliest first."""
         return ()
 
     def plan(self, recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
-        """Raises Unavailable."""
+        """Returns the shell lines that carry out a recipe for `source`. May raise Unavailable."""
         return Plan("")
 
     def mismatch(self, source: Source, toolchain: str) -> str:
-        """How the toolchain falls short of what the project asks for, though its tests may run all the same."""
+        """Describes how the toolchain falls short of what the project asks for. The tests may still run."""
         return ""
 
     def needs_install(self, warmed: Source, source: Source, changed: Sequence[str]) -> bool:
-        """False where what `warm` left behind is this revision's install too."""
+        """False if the install that `warm` made also serves this revision."""
         return True
 
     def access(self, environ: Mapping[str, str], home: Path) -> Access:
@@ -69,7 +69,7 @@ class Ecosystem:
         return None
 
     def snippets(self) -> Snippets | None:
-        """How the code in a bug report becomes a test. Loaded when asked for, since few heartbeats need it."""
+        """Returns the converter from bug reports to tests. It is imported lazily, since few heartbeats need it."""
         return None
 
     def tracer(self) -> Tracer | None:
@@ -79,19 +79,19 @@ class Ecosystem:
         return None
 
     def with_earlier_tests(self, edit: Edit) -> str | None:
-        """For a source file that holds its own tests, and rewrites them: the new code with the old tests."""
+        """Returns the new code with the old tests, if the edit rewrites tests that are inside a source file."""
         return None
 
     def pinned_files(self, base: Source, source: Source) -> dict[str, str]:
-        """Files to put back, so that the test command still means what the base branch says."""
+        """Returns files to restore, so that a PR cannot change what the test command runs."""
         return {}
 
     def with_report(self, command: str) -> str:
-        """For a runner that is asked by a flag. It writes into $PRJ_HOOKS/reports."""
+        """Adds the flags that make a runner write a report into $PRJ_HOOKS/reports."""
         return command
 
     def read_report(self, name: str, text: str, output: str) -> Reading:
-        """For a report whose name ends in `.NAME`, this ecosystem's. Hooks' JSON lines and JUnit XML are read for all."""
+        """Reads a report whose suffix is this ecosystem's name. JSON lines and JUnit XML are read elsewhere."""
         return Reading(())
 
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
@@ -99,7 +99,7 @@ class Ecosystem:
 
 
 def refuse_changed_lock(source: Source, base: Source, names: Sequence[str]) -> None:
-    """For a recipe that sets the base's lock file aside: it would pass a PR's new versions without installing them."""
+    """Raises Unavailable if the PR changes a lock file that the recipe ignores: its new versions would go untested."""
     for name in base.present(*names):
         if source.content(name) != base.content(name):
             raise Unavailable(f"it changes {name}, which cannot be installed here even as the base has it")

@@ -23,7 +23,7 @@ ECOSYSTEMS: dict[str, Ecosystem] = {each.name: each for each in (Python(), Rust(
 
 
 def owner_of(kind: str) -> Ecosystem:
-    """Of a runner's kind. Any other command gets what the protocol does by default."""
+    """Returns the ecosystem of a runner's kind, or the default `Ecosystem` for an unknown kind."""
     return next((each for each in ECOSYSTEMS.values() if kind in each.kinds), Ecosystem())
 
 
@@ -38,7 +38,7 @@ def command_for_file(project: Project, path: str, source: str, test: str) -> str
 
 
 def languages() -> list[Snippets]:
-    """Of the ecosystems that can turn a snippet into a test."""
+    """Returns the `Snippets` of each ecosystem that can turn pasted code into a test."""
     return [language for each in ECOSYSTEMS.values() if (language := each.snippets())]
 
 

@@ -1,4 +1,4 @@
-"""From a finished command to per-test results: its runners' reports where there are any, and else what it printed."""
+"""Turns a finished command into per-test results, from its runners' reports or else from its output."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def join_steps(command: str, steps: Sequence[SuiteResult]) -> SuiteResult:
                 result.places[unique] = step.places[name]
             if name in step.subtests:
                 result.subtests[unique] = step.subtests[name]
-    if not result.tests and any(step.passed for step in steps):  # beside a red step, a silent one shows nothing
+    if not result.tests and any(step.passed for step in steps):  # if a step failed, the run is not a pass
         result.tests.setdefault(WHOLE_SUITE, PASSED)
     failed = [step for step in steps if step.exit_code or step.stopped]
     output = "\n".join(f"$ {step.command}\n{step.output}" for step in failed or steps if step.output)
@@ -99,7 +99,7 @@ def join_steps(command: str, steps: Sequence[SuiteResult]) -> SuiteResult:
 
 
 def _read_reports(reports: list[tuple[str, str]], output: str) -> tuple[list[Row], set[str], str]:
-    """The rows, the ecosystems that reported, and the text that was kept out of the output."""
+    """Returns the rows, the ecosystems that reported, and the console text that went into the reports."""
     rows: list[Row] = []
     from_xml: list[Row] = []
     owners, texts = set(), []
@@ -115,7 +115,7 @@ def _read_reports(reports: list[tuple[str, str]], output: str) -> tuple[list[Row
             reading = ECOSYSTEMS[suffix].read_report(stem, text, output)
             rows += reading.rows
             texts.append(reading.text)
-    # A runner that a hook has reached may write XML of its own as well.
+    # A hooked runner may also write its own XML, so drop the duplicates.
     known = {_last_name(row[0]) for row in rows} if from_xml else set()
     from_xml = [row for row in from_xml if _last_name(row[0]) not in known]
     return [*rows, *from_xml], owners | ({"xml"} if from_xml else set()), "".join(texts)
@@ -126,7 +126,7 @@ def _last_name(test: str) -> str:
 
 
 def _hook_rows(text: str) -> Iterator[Row]:
-    """Each line is `[id, status, message]`. A test that started and has no other line brought the run down."""
+    """Each line is `[id, status, message]`. A test that started and never finished counts as failed."""
     running: dict[str, None] = {}
     for line in text.split("\n"):
         with suppress(ValueError, TypeError, RecursionError):
@@ -140,7 +140,7 @@ def _hook_rows(text: str) -> Iterator[Row]:
 
 
 def _numbered(rows: Iterable[Row]) -> Iterator[Row]:
-    """Tests may share a name, within a file or between two runs in one command. Subtests come before their test."""
+    """Adds `(#2)` and so on to repeated test names. A subtest's row comes before its test's, and takes its number."""
     seen: Counter[str] = Counter()
     for name, status, message in rows:
         yield _unique(name, seen), status, message

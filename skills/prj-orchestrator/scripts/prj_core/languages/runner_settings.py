@@ -22,7 +22,7 @@ _KEYS: dict[str, list[tuple[str, ...]]] = {
 
 
 def with_base_settings(path: str, base: Source, source: Source) -> bytes | None:
-    """The file as `source` has it, with the base's settings for tests. None where it has those already."""
+    """Returns the file from `source` with the base's test settings put back, or None if they are unchanged."""
     folder, _, name = path.rpartition("/")
     if name not in _KEYS or not (ours := deepcopy(_read(source, path))):
         return None

@@ -1,4 +1,4 @@
-"""Which command runs a project's tests, and under which recipes. All comes from config or the base, never from a PR."""
+"""Chooses a project's test command and recipes. Everything comes from config or the base, never from a PR."""
 
 from __future__ import annotations
 
@@ -14,21 +14,21 @@ from .registry import ECOSYSTEMS, owner_of
 
 def configured_runner(command: str, base: str) -> Runner:
     words = [word.rpartition("/")[2] for word in shlex.split(command)]
-    # The first that is named: `make pytest` is make's.
+    # The first runner named wins: `make pytest` is of kind make.
     kind = next((word for word in words if word in owner_of(word).kinds), "custom")
     if kind == "unittest" and "-m unittest" in command and not re.search(r"[;&|<>#]| -v| --verbose| -q", command):
-        command += " -v"  # or it names only failures, and a red base would look as if nothing passed
+        command += " -v"  # otherwise it lists only failures, and it would seem that nothing passed
     return Runner(kind, command, base)
 
 
 def plain_runner(source: Source, base: str) -> Runner | None:
-    """For a run with no environment of ours."""
+    """Returns the runner to use when we build no environment."""
     runners = (ecosystem.runner(source) for ecosystem in _likeliest_first(source))
     return next((replace(runner, base=base) for runner in runners if runner), None)
 
 
 def recipes(source: Source, configured: Runner | None = None) -> list[Recipe]:
-    """Those of the project's main ecosystem, or of the one whose runner the operator has named."""
+    """Returns the recipes of the project's main ecosystem, or of the one whose runner the operator configured."""
     named = [each for each in ECOSYSTEMS.values() if configured and re.search(each.test_commands, configured.command)]
     found: list[Recipe] = []
     for ecosystem in (*named, *_likeliest_first(source)):

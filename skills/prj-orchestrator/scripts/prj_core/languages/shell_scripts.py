@@ -15,7 +15,7 @@ _MOST = 20
 
 
 def changed_test_scripts(command: str, base: Source, source: Source) -> dict[str, str]:
-    """Path -> the base's text, however deep the call."""
+    """Maps each test script that the command reaches, and that `source` changes, to the base's text."""
     called: dict[str, str] = {}
     pending = [command]
     while pending and len(called) < _MOST:
@@ -32,7 +32,7 @@ def _is_test_script(path: str, base: Source) -> bool:
     is_shell = path.endswith((".sh", ".bash")) or (
         "." not in path.rpartition("/")[2] and _SHEBANG.match(base.text(path))
     )
-    # One that lies among the tests is a test, which a PR may change along with the code.
+    # A script among the tests is itself a test, which a PR may change along with the code.
     return bool(is_shell) and not _is_one_test(path)
 
 

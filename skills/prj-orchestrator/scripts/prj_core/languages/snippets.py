@@ -1,4 +1,4 @@
-"""What an ecosystem answers about the code in a bug report. Nothing here runs it."""
+"""The interface for turning the code in a bug report into a test. Nothing here runs it."""
 
 from __future__ import annotations
 
@@ -21,15 +21,15 @@ class Statement:
 
     code: str
     value: str = ""  # an expression for what it prints, evaluates or assigns
-    label: str = ""  # what it prints before that
+    label: str = ""  # the text that it prints before the value
     prints: bool = False
-    assigns: bool = False  # so `value` is read after the code, and not in its place
+    assigns: bool = False  # if so, `value` is evaluated after the code, not instead of it
     remark: str = ""  # the comments on it
-    output: str | None = None  # what the session answered; None outside a session
+    output: str | None = None  # its output in a pasted REPL session; None outside one
     seen: str = ""
     wanted: str = ""
     wanted_error: str | None = None  # the name of the exception that it should raise; empty for any
-    keeps_lines: bool = False  # what is wanted differs from what was seen only in where its lines break
+    keeps_lines: bool = False  # `wanted` differs from `seen` only in its line breaks
 
     @property
     def indent(self) -> str:
@@ -37,53 +37,53 @@ class Statement:
 
 
 class Snippets:
-    """One language. A test that it writes prints SHOWN for each statement with a value, numbered from 1."""
+    """Converts one language's snippets. Its tests print SHOWN for each statement with a value, numbered from 1."""
 
     fences: ClassVar[tuple[str, ...]] = ()  # the words that mark a code block as this language's
     suffixes: ClassVar[tuple[str, ...]] = ()
-    prompt: ClassVar[str] = "(?!)"  # matches a line of its interactive sessions
+    prompt: ClassVar[str] = "(?!)"  # matches the prompt of its REPL
     checks: ClassVar[str] = "(?!)"  # matches code that asserts something
     shows_any_value: ClassVar[bool] = False  # False where printing a call's result might not compile
 
     def statements(self, code: str) -> list[Statement]:
-        """Empty where this is not code."""
+        """Returns an empty list if the text is not code."""
         return []
 
     def call_in(self, traceback: str) -> str:
-        """The reporter's own line, where a traceback shows it."""
+        """Returns the line of the reporter's own code that a traceback shows, if any."""
         return ""
 
     def defines_tests(self, code: str) -> bool:
         return False
 
     def only_quotes(self, code: str, project: Project) -> bool:
-        """Whether it only defines what the project does, as a proposed fix would. Run, it would hide the real code."""
+        """Whether the code redefines the project's own, as a proposed fix does. Running it would test the copy."""
         return False
 
     def written_test(self, code: str, fence: str, name: str, project: Project) -> Reproduction | None:
-        """From tests, or from a script with checks of its own."""
+        """Builds a test file from test functions, or from a script with its own assertions."""
         return None
 
     def pasted_test(
         self, statements: Sequence[Statement], fence: str, name: str, project: Project
     ) -> Reproduction | None:
-        """It fails where a statement raises, or does not give what is wanted."""
+        """Builds a test that fails if a statement raises, or does not give the wanted value."""
         return None
 
     def added_to(self, existing: str, test: str, about: str) -> str | None:
-        """A test file of the project's with this test in it, named after the function that it is `about`."""
+        """Returns an `existing` test file with this test added, named after the function that it is `about`."""
         return None
 
     def command(self, path: str, source: str, test: str, project: Project) -> str | None:
-        """Runs one test file alone, or `test` within it."""
+        """Returns a command that runs one test file alone, or only `test` within it."""
         return None
 
 
 def with_remarks(rows: Iterable[Statement], mark: str) -> list[Statement]:
-    """Gives each run of comment lines to the statement that it is about. `mark` starts a comment."""
+    """Attaches each run of comment lines to the statement that it is about. `mark` starts a comment."""
     result: list[Statement] = []
     comments: list[str] = []
-    is_below = False  # the run began right under a value
+    is_below = False  # the comments began right below a statement with a value
     for row in rows:
         text = row.code.strip()
         if text.startswith(mark) and "\n" not in text:
@@ -104,7 +104,7 @@ def with_remarks(rows: Iterable[Statement], mark: str) -> list[Statement]:
 
 
 def exchanges(code: str, prompt: str, more: str) -> Iterator[tuple[str, str]]:
-    """What was typed in a session, and what came back. `more` matches the start of a further typed line."""
+    """Yields each input of a REPL session with its output. `more` matches the continuation prompt."""
     typed: list[str] = []
     answer: list[str] = []
     for line in code.split("\n"):
@@ -124,6 +124,6 @@ def exchanges(code: str, prompt: str, more: str) -> Iterator[tuple[str, str]]:
 
 
 def answered(statements: list[Statement], output: str) -> list[Statement]:
-    """The statements of one exchange. Its answer belongs to the last."""
+    """Attaches an input's output to the last of its statements."""
     typed = [replace(each, output="") for each in statements if each.code.strip()]
     return [*typed[:-1], replace(typed[-1], output=output)] if typed else []

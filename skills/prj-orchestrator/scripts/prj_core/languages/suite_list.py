@@ -19,7 +19,7 @@ from .node.manifests import members
 from .node.scripts import scripts_of
 from .registry import owner_of
 
-# Tests under these are somebody else's, or are data for the project's own.
+# Tests in these folders are third-party code, or data for the project's own tests.
 _NOT_THE_PROJECTS = re.compile(
     r"(?:^|/)_*(?:fixtures?|testdata|test[-_]data|mocks?|snapshots|vendor(?:ed)?|third[-_]?party|node_modules|templates?)_*/|\{\{",
     re.I,
@@ -33,11 +33,11 @@ class Suite:
     language: Language | None  # None for one that may test anything
     folder: str = ""  # empty for the root
     tests: tuple[str, ...] = ()  # its files
-    scope: tuple[str, ...] = ("",)  # the folders whose files it can see
+    scope: tuple[str, ...] = ("",)  # the folders whose files can affect it
     has_manifest: bool = True
-    is_in_workspace: bool = False  # the root has a manifest of its language, and no suite
-    jobs: tuple[TestJob, ...] = ()  # those that run it in CI
-    own_job: Job | None = None  # for one that only a job defines
+    is_in_workspace: bool = False  # the root has a manifest of the same language, but no suite
+    jobs: tuple[TestJob, ...] = ()  # the CI jobs that run it
+    own_job: Job | None = None  # set if only a CI job defines the suite
     needs: str = ""  # what that job has beyond a plain run: a browser, services, or an option
 
 
@@ -54,7 +54,7 @@ def is_in_the_command(suite: Suite, command: str) -> bool:
 
 
 def find_suites(source: Source) -> list[Suite]:
-    """The shallowest first."""
+    """Returns the suites, shallowest folder first, then those that only a CI job defines."""
     jobs = test_jobs_of(source)
     suites = list(_of_manifests(source))
     suites = sorted(
@@ -69,7 +69,7 @@ def find_suites(source: Source) -> list[Suite]:
 
 
 def main_suite(suites: Sequence[Suite], runner: Runner | None) -> Suite:
-    """The one that our command is for. It gets the tests and the files that no other suite does."""
+    """Returns the suite that our command runs. It also takes the tests and files that no other suite claims."""
     ecosystem = runner and (runner.recipe.ecosystem if runner.recipe else owner_of(runner.kind).name)
     own = [suite for suite in suites if not suite.own_job]
     at_root = [suite for suite in own if not suite.folder]
@@ -81,7 +81,7 @@ def main_suite(suites: Sequence[Suite], runner: Runner | None) -> Suite:
 
 
 def _with_plain_jobs(suite: Suite) -> Suite:
-    """A job that runs only special tests, as in a browser, speaks for the suite only where no other job does."""
+    """Drops the jobs that run only special tests, as in a browser, unless the suite has no other job."""
     plain = tuple(job for job in suite.jobs if not all(call.needs for call in job.calls))
     return replace(suite, jobs=plain or suite.jobs)
 
@@ -96,7 +96,7 @@ def can_see(suite: Suite, path: str, suites: Sequence[Suite]) -> bool:
         return is_in_scope
     if language is not suite.language:
         return is_in_scope and suite.has_manifest and (language is None or language.is_linked or not owners)
-    # A file that no suite of its language holds, such as a workspace's lock file, may serve any of them.
+    # A file outside every suite of its language, such as a workspace's lock file, may affect any of them.
     return is_in_scope or not (owners or paths.is_example(f"{suite.folder}/"))
 
 
@@ -114,7 +114,7 @@ def _of_manifests(source: Source) -> Iterator[Suite]:
         folders = {posixpath.dirname(path) for path in own if is_manifest(path)}
         tests = defaultdict[str | None, list[str]](list)
         for path in sources[language]:
-            if paths.is_test(path) or language.name in ("Rust", ".NET"):  # theirs lie among the sources
+            if paths.is_test(path) or language.name in ("Rust", ".NET"):  # their tests are among the sources
                 tests[_nearest(path, folders, is_outermost=language.includes_nested)].append(path)
         for folder, files in tests.items():
             if (kept := _tests_among(files, language, folder, source)) and not paths.is_test(folder or ""):
@@ -131,7 +131,7 @@ def _of_manifests(source: Source) -> Iterator[Suite]:
 
 
 def _known_only_to_ci(jobs: Sequence[TestJob], suites: Sequence[Suite]) -> list[Suite]:
-    """CI tests a language in which no file looks like a test to us."""
+    """Returns suites for languages that CI tests, but in which no file looks like a test to us."""
     known = {suite.language for suite in suites}
     calls = (call for job in jobs if "pull_request" in job.job.events or not job.job.events for call in job.calls)
     places = {(call.language, call.folder or "") for call in calls if call.language not in known and not call.needs}
@@ -152,7 +152,7 @@ def _nearest(path: str, folders: set[str], *, is_outermost: bool) -> str | None:
 
 
 def _tests_among(files: list[str], language: Language, folder: str | None, source: Source) -> list[str]:
-    """A script in a folder of tests may be only data for another language's, unless its manifest has a way to run it."""
+    """Keeps real tests. A script in a test folder may be another language's data, unless its manifest can run it."""
     has_runner = language.name not in ("Python", "Go") and folder is not None
     if language.name == "JavaScript":
         has_runner = has_runner and any("test" in name for name in scripts_of(source, folder or ""))
@@ -167,7 +167,7 @@ def _tests_among(files: list[str], language: Language, folder: str | None, sourc
 
 
 def _scope(suite: Suite, suites: Sequence[Suite], source: Source) -> tuple[str, ...]:
-    """Its own folder, and those that its manifest may point to, by a path or by a package's name."""
+    """Returns the suite's folder, and those that its manifest may refer to by path or by package name."""
     if _is_for_its_parent(suite):
         return (posixpath.dirname(suite.folder),)
     if not (suite.folder and suite.language) or paths.is_example(f"{suite.folder}/"):
@@ -201,7 +201,7 @@ def _runs(job: TestJob, suite: Suite, suites: Sequence[Suite], packages: Sequenc
 
 
 def _reached(call: TestCall, suites: Sequence[Suite], packages: Sequence[str]) -> Sequence[Suite]:
-    """Of the suites in its language, those that hold the paths that it is given, or else the one that it is run in."""
+    """Returns the suites that a call runs: those that hold its path arguments, or else its working folder."""
     if call.folder is None:
         return suites
     holders = [[each for each in suites if is_under(path, each.folder)][-1:] for path in call.paths or [call.folder]]
@@ -213,7 +213,7 @@ def _reached(call: TestCall, suites: Sequence[Suite], packages: Sequence[str]) -
 
 
 def _of_jobs(jobs: Sequence[TestJob], suites: Sequence[Suite], source: Source) -> Iterator[Suite]:
-    """A job is a suite of its own where it runs what its manifest's usual command may not."""
+    """Yields a suite for each job that runs tests which the manifest's usual command may not."""
     for job in jobs:
         shared = [suite for suite in suites if job in suite.jobs]
         named = [path for call in job.calls for path in call.paths if paths.is_test(path) or paths.is_test(f"{path}/")]

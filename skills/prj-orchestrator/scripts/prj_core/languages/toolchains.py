@@ -1,4 +1,4 @@
-"""Comparing the toolchain that a project asks for with the machine's."""
+"""Compares the toolchain that a project asks for with the machine's."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ Version = tuple[int, ...]
 
 
 def version_in(text: str, parts: int = 2) -> Version:
-    """The first in the text, cut to so many parts. Empty if there is none."""
+    """Returns the first version in the text, cut to `parts` numbers. Empty if there is none."""
     match = re.search(r"\d{1,9}(?:\.\d{1,9})*", text)
     return tuple(map(int, match[0].split(".")[:parts])) if match else ()
 
 
 def shortfall(asker: str, tool: str, wanted: Version, ours: Version) -> str:
-    """The reason and the remedy, or nothing where ours is new enough."""
+    """Returns the problem and its remedy, or an empty string if ours is new enough."""
     if not ours or wanted <= ours:
         return ""
     asked, had = (".".join(map(str, version[: len(wanted)])) for version in (wanted, ours))
@@ -24,7 +24,7 @@ def shortfall(asker: str, tool: str, wanted: Version, ours: Version) -> str:
 
 
 def pinned(source: Source, names: str, *files: str) -> dict[str, str]:
-    """What each version file says. `names` matches the tool's name in the files of asdf and mise."""
+    """Maps each version file to its version. `names` matches the tool's name in asdf's and mise's files."""
     found = {file: re.sub(r"#.*", "", source.text(file)).strip() for file in source.present(*files)}
     for file in source.present(".tool-versions", "mise.toml", ".mise.toml"):
         if match := re.search(rf"""^(?:{names})[ \t=\["']+([\w.-]+)""", source.text(file), re.M):

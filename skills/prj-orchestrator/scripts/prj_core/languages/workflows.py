@@ -1,4 +1,4 @@
-"""A revision's workflow jobs, as the tie-breaker for what the project really runs. None is ever run as it is."""
+"""A revision's workflow jobs, which show what the project really runs. They are read, never run as written."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ def workflow_files(source: Source) -> list[str]:
 
 
 def all_jobs(source: Source) -> list[Job]:
-    """A workflow that only others call appears under each caller."""
+    """Returns every job. Those of a workflow that is only ever called are listed under each caller."""
     found = (job for file in workflow_files(source) for job in read_jobs(file, source.text))
     return [job for job in found if set(job.events) != {"workflow_call"}]
 
 
 def jobs(source: Source) -> list[Job]:
-    """Those that may show how the tests are usually run."""
+    """Returns the jobs that may show how tests are usually run: not releases, benchmarks and the like."""
     return [job for job in all_jobs(source) if not _NOT_THE_SUITE.search(f"{job.file} {job.name}")]
 
 
