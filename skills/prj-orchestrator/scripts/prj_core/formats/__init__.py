@@ -1,1 +1,1 @@
-"""What other people wrote, each format read by its own library: text in, typed records out."""
+"""Parsers for other people's files. Each format is read by its own library, into typed records."""

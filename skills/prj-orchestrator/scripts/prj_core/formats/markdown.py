@@ -1,6 +1,6 @@
-"""GitHub's Markdown, as a flat list of words and code blocks that each know where they stand on the page.
+"""Parses GitHub's Markdown into a flat list of text and code blocks, each marked as quoted, hidden and so on.
 
-Words keep their emphasis marks and backticks as they were typed, since `a*b*c` and `__init__` are often meant as code.
+Text keeps its emphasis marks and backticks as typed, since `a*b*c` and `__init__` are often meant as code.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class Place(Flag):
 @dataclass(frozen=True)
 class Block:
     language: str  # the fence's first word in lower case, such as python, diff or suggestion
-    lines: tuple[str, ...]  # none at all in a suggestion means: delete
+    lines: tuple[str, ...]  # an empty suggestion deletes the lines that it is on
 
     @property
     def code(self) -> str:
@@ -47,7 +47,7 @@ class Block:
 class Piece:
     content: str | Block
     place: Place
-    summaries: tuple[str, ...] = ()  # of each <details> around it
+    summaries: tuple[str, ...] = ()  # the summary of each enclosing <details>
 
 
 def read_markdown(text: str) -> list[Piece]:
@@ -58,7 +58,7 @@ def read_markdown(text: str) -> list[Piece]:
 
 
 def fenced_lines(text: str) -> set[int]:
-    """The index of each line of a fenced code block, with its fences. Raises as `read_markdown` does."""
+    """Returns the indexes of the lines in fenced code blocks, fences included. Raises as `read_markdown` does."""
     return {line for token in _tokens(text) if token.type == "fence" and token.map for line in range(*token.map)}
 
 
@@ -82,7 +82,7 @@ def _parser() -> MarkdownIt:
 
 
 def _prompt_line(state: StateBlock, line: int, _end: int, silent: bool) -> bool:
-    """A pasted `>>> f(1)` is a quote of one line. Markdown would pull the result and the words below into the quote."""
+    """Parses a pasted `>>> f(1)` as a one-line quote. Markdown would pull the lines below it into the quote."""
     if not state.src.startswith(">>>", state.bMarks[line] + state.tShift[line]):
         return False
     if not silent:
@@ -106,11 +106,11 @@ class _Details:
 
 
 class _Reader:
-    """Walks the tokens in order. HTML tags open and close across Markdown's blocks, so they are counted apart from them."""
+    """Walks the tokens in order. HTML tags can span Markdown blocks, so open tags are tracked separately."""
 
     def __init__(self) -> None:
         self.pieces: list[Piece] = []
-        self._containers = [Place.PLAIN]  # the place inside each Markdown block that is open
+        self._containers = [Place.PLAIN]  # the Place of each open Markdown block
         self._tags: Counter[str] = Counter()
         self._details: list[_Details] = []
         self._code_tag, self._code = "", list[str]()
@@ -139,10 +139,10 @@ class _Reader:
         self._end_code()
 
     def _open(self, token: Token) -> None:
-        """An alert is typed as a quote, but has tokens of its own, and so stays plain."""
+        """Enters a block. An alert is written like a quote but has its own tokens, so it does not count as quoted."""
         place = self._containers[-1] | (Place.QUOTED if token.type == "blockquote_open" else Place.PLAIN)
         is_ticked = token.meta.get("checked")
-        if token.type == "list_item_open":  # a task below an unticked one has its own box
+        if token.type == "list_item_open":  # a nested task's own box overrides its parent's
             place = place | Place.UNTICKED if is_ticked is False else place & ~Place.UNTICKED if is_ticked else place
         self._containers.append(place)
         if token.type == "list_item_open":
@@ -151,7 +151,7 @@ class _Reader:
             self._add(f"{'#' * int(token.tag[1])} " if token.markup.startswith("#") else "")
 
     def _end_paragraph(self) -> None:
-        """A tag that was opened among words, such as a mention of <code>, reaches no further than they do."""
+        """Closes inline tags left open, such as a mention of <code>, so that they end with their paragraph."""
         if self._code_tag != "pre":
             self._end_code()
         self._tags["q"] = 0

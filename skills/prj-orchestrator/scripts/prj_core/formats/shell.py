@@ -1,4 +1,4 @@
-"""A shell script as its simple commands, each with its folder and whether its failure fails the script."""
+"""Splits a shell script into simple commands, each with its folder and whether its failure fails the script."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ from .syntax import DEEPEST, child, parse, parts, text_of, type_of, walk
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-PIPED_INPUT = "$UNKNOWN"  # the last word of a command that reads a pipe, since xargs makes arguments of its input
+PIPED_INPUT = "$UNKNOWN"  # appended to a command that reads a pipe, since xargs turns its input into arguments
 _SIMPLE = ("command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _CHANGES_THE_SHELL = ("cd", "pushd", "popd", "set", "source", ".")
 _MOST_STEPS = 20_000  # functions that call each other can multiply the work
 _MOST_REPARSES = 10
 _LINE_END = re.compile(rb"[ \t]*+(?:(?<=[ \t])#.*)?\n")
-# The grammar stumbles on `ruff@1.2`, tox's `{envpython}` and a workflow's `${{ x }}`. It is shown private-use
-# characters in their place, which it reads as part of a word.
+# The grammar cannot parse `ruff@1.2`, tox's `{envpython}` or a workflow's `${{ x }}`. They are swapped for private-use
+# characters, which it reads as part of a word.
 _STUMBLING_BLOCKS = re.compile(r"(?<=\w)@|(?<!\$)\{\w+\}|\$\{\{[^{}\n]*\}\}")
 _DISGUISE = {code: 0xF0000 + code for code in range(128)}
 _UNDISGUISE = {disguised: code for code, disguised in _DISGUISE.items()}
@@ -40,7 +40,7 @@ class Command:
 def commands_in(
     script: str, folder: str = ".", *, stops_at_failure: bool = True, pipefail: bool = False
 ) -> list[Command]:
-    """In the order of running. The keywords are the shell's `-e` and `-o pipefail`. Empty for a script past a limit."""
+    """Returns the commands in running order, or none past a size limit. The keywords mean `-e` and `-o pipefail`."""
     root = _parse(script)
     if root is None:
         return []
@@ -48,7 +48,7 @@ def commands_in(
 
 
 def and_chain(line: str) -> list[str]:
-    """The parts of `a && b && c`. The whole line if it is anything more, or if one part could prepare the next."""
+    """Splits `a && b && c`. Returns the line whole if it is more complex, or if a part changes the shell's state."""
     root = parse(".sh", line)
     if root is None or root.has_error or len(parts(root)) != 1:
         return [line]
@@ -68,7 +68,7 @@ def and_chain(line: str) -> list[str]:
 
 
 def words(command: str) -> list[str]:
-    """One command's words without their quotes. Empty if a quote is not closed."""
+    """Returns one command's words without their quotes, or an empty list if a quote is not closed."""
     try:
         return shlex.split(command, comments=True)
     except ValueError:
@@ -76,13 +76,13 @@ def words(command: str) -> list[str]:
 
 
 def plain(word: str) -> str:
-    """Without its quotes."""
+    """Returns a shell word without its quotes."""
     return "".join(words(word)[:1])
 
 
 @dataclass
 class _Shell:
-    """What a command can change for those after it. A subshell gets a copy."""
+    """The shell state that a command can change for later ones. A subshell gets a copy."""
 
     folder: str
     stops_at_failure: bool
@@ -112,7 +112,7 @@ class _Shell:
 class _Place:
     """What the statements around a command do with its exit status, input and output."""
 
-    is_result: bool = True  # its status is passed on, and a failure ends up failing the script
+    is_result: bool = True  # its status propagates, so its failure fails the script
     obeys_errexit: bool = True  # `set -e` ignores conditions, and all but the end of an `&&` or `||` list
     is_piped_to: bool = False
     is_captured: bool = False  # its output goes to a pipe or a substitution
@@ -148,7 +148,7 @@ class _Reader:
             yield from self._pipeline(inner, shell, place)
         elif node.type == "redirected_statement":
             yield from self._redirected(node, shell, place)
-        elif node.type == "negated_command":  # it decides only as a condition: `if ! lint; then exit 1; fi`
+        elif node.type == "negated_command":  # counts only as a condition: `if ! lint; then exit 1; fi`
             yield from self._sequence(inner, shell, place.ignored(unless=place.is_result and not place.obeys_errexit))
         elif node.type in ("if_statement", "elif_clause", "while_statement"):
             end = next((each.start_byte for each in node.children if each.type in ("then", "do_group")), 0)
@@ -199,7 +199,7 @@ class _Reader:
             yield from self.read(stage, replace(shell), own)
 
     def _redirected(self, node: Node, shell: _Shell, place: _Place) -> Iterator[Command]:
-        """The grammar puts what follows `<<EOF` on its line inside the redirection."""
+        """Reads a redirected command. The grammar nests the rest of a `<<EOF` line inside the redirection."""
         body = child(node, "body")
         heredoc = next((each for each in parts(node) if each.type == "heredoc_redirect"), None)
         piped_to = next((parts(each) for each in parts(heredoc) if each.type == "pipeline"), [])
@@ -232,7 +232,7 @@ class _Reader:
 
 
 def _parse(script: str) -> Node | None:
-    """After `a | b | c`, the grammar can take the next line for more arguments. A `;` is added wherever it did."""
+    """Works around the grammar, which may read the line after `a | b | c` as arguments, by adding `;` and reparsing."""
     script = script.replace("\r\n", "\n").removeprefix("\ufeff")
     source = _STUMBLING_BLOCKS.sub(lambda match: match[0].translate(_DISGUISE), f"{script}\n").encode(errors="replace")
     for _ in range(_MOST_REPARSES):
@@ -264,7 +264,7 @@ def _words(node: Node) -> tuple[str, ...]:
 
 
 def _tests_output(node: Node) -> bool:
-    """For a program that reports by what it prints: `test -z "$(x)"`, `diff <(x) y` or `! x | grep .`."""
+    """Whether the node checks a program's output: `test -z "$(x)"`, `diff <(x) y` or `! x | grep .`."""
     if node.type == "command":
         written = _words(node)
         return written[:2] == ("test", "-z") or (written[:1] == ("diff",) and "<(" in text_of(node))

@@ -1,4 +1,4 @@
-"""A revision's files, as an ecosystem reads them. One that is missing or malformed reads as empty."""
+"""Read access to a revision's files. A missing or malformed file reads as empty."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class Source:
         return tuple(path for path in paths if path in self.files)
 
     def holds(self, path: str) -> bool:
-        """A file, or a folder."""
+        """Whether the path is a file or a folder in this revision."""
         folder = f"{path.rstrip('/')}/"
         return path in self.files or any(each.startswith(folder) for each in self.files)
 

@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 LARGEST = 500_000  # characters
-DEEPEST = 200  # levels of the tree, so that its readers can recurse
+DEEPEST = 200  # levels of the tree, so that callers can recurse safely
 _CPU_SECONDS = 3  # recovering from many errors can take quadratic time
 _CHUNK = 1024  # bytes
 
-# suffix: the grammar's package, and its function that gives the grammar
+# suffix -> the grammar's package, and the function in it that returns the grammar
 _GRAMMARS = {
     **dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), ("javascript", "language")),
     **dict.fromkeys((".ts", ".mts", ".cts"), ("typescript", "language_typescript")),
@@ -30,7 +30,7 @@ _ONLY_STRUCTURE = {*"(){}[],;", "else", "try", "finally", "do", ""}
 
 
 def parse(path: str, text: str) -> Node | None:
-    """The root, which may hold errors. None if the path's suffix has no grammar, or the text is past a limit."""
+    """Returns the root, which may hold errors. None if the suffix has no grammar, or the text is past a limit."""
     grammar = _GRAMMARS.get("." + posixpath.basename(path).rpartition(".")[2])
     if not grammar or len(text) > LARGEST:
         return None
@@ -38,7 +38,7 @@ def parse(path: str, text: str) -> Node | None:
 
     parser, source = Parser(_language(*grammar)), text.encode(errors="replace")
     deadline = time.thread_time() + _CPU_SECONDS
-    # A parse can only be stopped by ending its input. The second reuses the first, and lets nodes give their text.
+    # A parse can only be stopped by ending its input. The second parse reuses this one, and gives nodes their text.
     tree = parser.parse(lambda start, _: source[start : start + _CHUNK] if time.thread_time() < deadline else b"")
     if time.thread_time() >= deadline or _is_too_deep(tree.root_node):
         return None
@@ -66,7 +66,7 @@ def walk(node: Node, *types: str) -> Iterator[Node]:
 
 
 def code_lines(root: Node, never_runs: Callable[[Node], bool]) -> dict[int, Node]:
-    """The lines that hold more than comments, brackets and what never runs, each with its first token."""
+    """Maps each line of code to its first token, skipping comments, lone brackets and `never_runs` nodes."""
     lines: dict[int, Node] = {}
     stack = list(reversed(root.children))
     while stack:
@@ -81,7 +81,7 @@ def code_lines(root: Node, never_runs: Callable[[Node], bool]) -> dict[int, Node
 
 
 def without(text: str, spans: Iterable[tuple[int, int]]) -> str:
-    """The text less these byte ranges, which may overlap."""
+    """Returns the text without these byte ranges, which may overlap."""
     source, kept, position = text.encode(errors="replace"), [], 0
     for start, end in sorted(spans):
         kept.append(source[position:start])

@@ -1,4 +1,4 @@
-"""Picking values out of parsed JSON, TOML or YAML, whatever its author has put there instead."""
+"""Picks values out of parsed JSON, TOML or YAML. A value of the wrong type reads as empty."""
 
 from __future__ import annotations
 

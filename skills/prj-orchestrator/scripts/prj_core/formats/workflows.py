@@ -1,4 +1,4 @@
-"""GitHub Actions workflows as typed jobs and steps, with local actions and local reusable workflows written out."""
+"""Parses GitHub Actions workflows into jobs and steps, expanding local actions and local reusable workflows."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .shell import commands_in
 from .tables import Table, items, strings, table
 from .yaml_data import read_yaml
 
-UNKNOWN = "$UNKNOWN"  # stands for an expression that only CI can work out
+UNKNOWN = "$UNKNOWN"  # replaces an expression that only CI can evaluate
 _EXPRESSION = re.compile(r"\$\{\{.{0,300}?\}\}")
 _FROM_MATRIX = re.compile(r"\$\{\{ *matrix\.([\w.-]+) *\}\}")
 _FROM_ENV = re.compile(r"\$\{\{ *env\.(\w+) *\}\}")
@@ -24,7 +24,7 @@ _MOST_JOBS, _MOST_STEPS, _MOST_LEGS = 100, 300, 30
 
 @dataclass(frozen=True)
 class Step:
-    """One that uses the matrix appears once for each value."""
+    """A workflow step. One that uses the matrix appears once for each value."""
 
     run: str
     uses: str  # in lower case, without its version
@@ -32,9 +32,9 @@ class Step:
     inputs: Mapping[str, str]
     variables: Mapping[str, str]
     folder: str
-    conditions: tuple[str, ...]  # every `if:` above it, inside its job
+    conditions: tuple[str, ...]  # every `if:` that applies to it, except its job's
     may_fail: bool
-    has_pipefail: bool  # as `shell: bash` gives
+    has_pipefail: bool  # set by `shell: bash`
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Job:
     name: str
     title: str = ""  # its `name:`, which may hold expressions
     steps: tuple[Step, ...] = field(default=(), compare=False)
-    events: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict, compare=False)  # each with its filters
+    events: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict, compare=False)  # event -> filters
     conditions: tuple[str, ...] = ()
     may_fail: bool = False
     has_services: bool = False
@@ -55,7 +55,7 @@ class Job:
         return [" ".join(words) for words in found if words[0] != "echo"]
 
     def reports_as(self, check: str) -> bool:
-        """GitHub adds a matrix's values in brackets, and a reusable workflow's job after a slash."""
+        """Whether a check's name is this job's. GitHub appends matrix values in brackets, and `/ job` for a callee."""
         parts = _EXPRESSION.split(self.title or self.name)
         if len(parts) == 1:
             return check == parts[0] or check.startswith((f"{parts[0]} (", f"{parts[0]} / "))
@@ -65,7 +65,7 @@ class Job:
 
 
 def read_jobs(file: str, read: Callable[[str], str]) -> list[Job]:
-    """`read` gives the text of any file of the repository. GitHub runs no job of a workflow that it cannot read."""
+    """`read` returns any repository file's text. An unparsable workflow has no jobs, as on GitHub."""
     workflow = _load(read(file))
     declared = workflow.get("on")
     events = {
@@ -96,7 +96,7 @@ def _load(text: str) -> Table:
 
 
 def _jobs(file: str, workflow: Table, read: Callable[[str], str]) -> Iterator[tuple[Job, str]]:
-    """Each with the workflow that it calls, if any."""
+    """Yields each job with the workflow that it calls, if any."""
     for name in islice(table(workflow, "jobs"), _MOST_JOBS):
         job = table(workflow, "jobs", name)
         written = [inner for step in items(job.get("steps")) for inner in _inside(table(step), read)]
@@ -135,7 +135,7 @@ def _steps(workflow: Table, job: Table, read: Callable[[str], str]) -> Iterator[
 
 
 def _inside(step: Table, read: Callable[[str], str]) -> list[Table]:
-    """The steps of one of the project's own actions, or else the step itself."""
+    """Returns the steps of a local action, or else the step itself."""
     folder = _text(step, "uses")
     paths = (posixpath.normpath(f"{folder}/action.{suffix}") for suffix in ("yml", "yaml"))
     text = next(filter(None, map(read, paths)), "") if folder.startswith("./") else ""
@@ -143,7 +143,7 @@ def _inside(step: Table, read: Callable[[str], str]) -> list[Table]:
 
 
 def _legs(job: Table, text: str) -> list[dict[str, str]]:
-    """Each value of each key of the matrix that the text uses, with the first of the others."""
+    """Returns matrix combinations: each value of each key that the text uses, with the first value of the others."""
     matrix = table(job, "strategy", "matrix")
     values: dict[str, list[str]] = {}
     for key in _FROM_MATRIX.findall(text):

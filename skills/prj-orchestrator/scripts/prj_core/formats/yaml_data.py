@@ -6,12 +6,12 @@ from functools import cache
 from typing import Any
 
 _MOST_CHARACTERS = 500_000
-_MOST_VALUES = 100_000  # with each alias counted as all that it stands for
+_MOST_VALUES = 100_000  # with aliases expanded
 _DEEPEST = 50
 
 
 def read_yaml(text: str) -> object:
-    """None for an empty document. Raises ValueError, with the line where there is one."""
+    """Returns None for an empty document. Raises ValueError, with the line number if it is known."""
     import yaml
 
     if len(text) > _MOST_CHARACTERS:
@@ -27,7 +27,7 @@ def read_yaml(text: str) -> object:
 
 
 def _check_size(text: str) -> None:
-    """Counts without building anything, since a few lines of aliases can stand for billions of values."""
+    """Counts values without building them, since a few lines of aliases can expand to billions."""
     import yaml
 
     count, sizes = 0, dict[str | None, int]()
@@ -35,7 +35,7 @@ def _check_size(text: str) -> None:
     for event in yaml.parse(text, _loader()):
         if isinstance(event, yaml.CollectionStartEvent):
             open_collections.append((event.anchor, count))
-            sizes[event.anchor] = _MOST_VALUES  # an alias inside its own anchor never ends
+            sizes[event.anchor] = _MOST_VALUES  # an alias inside its own anchor is infinite
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, start = open_collections.pop()
             sizes[anchor] = count - start

@@ -1,4 +1,4 @@
-"""Artifacts: readable Markdown under front matter of one `key: value` a line, each value JSON or a bare word."""
+"""Artifacts: Markdown files with front matter. Each line of that is `key: value`, with JSON or a bare word."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class StoredReview:
-    """What other steps take from review.md."""
+    """The fields of review.md that other steps read."""
 
     base_sha: str = ""
     tests_status: str | None = None
@@ -63,7 +63,7 @@ class StoredReview:
     proof: str = ""
     proof_note: str = ""
     lines_changed: int | None = None  # outside tests, changelogs and lock files
-    kind: str = ""  # documents, tests or dependencies, where it changes nothing else
+    kind: str = ""  # documents, tests or dependencies, if the PR changes nothing else
     tests: Mapping[str, Any] = field(default_factory=dict)
     issues: tuple[Mapping[str, Any], ...] = ()
 
@@ -106,7 +106,7 @@ def parse(text: str) -> Artifact:
 
 
 def read(path: Path) -> Artifact | None:
-    """None when there is no such file. Raises ValueError when it is unreadable."""
+    """Returns None when there is no such file. Raises ValueError when it is unreadable."""
     try:
         return parse(path.read_bytes().decode())
     except FileNotFoundError:
@@ -116,7 +116,7 @@ def read(path: Path) -> Artifact | None:
 
 
 def read_current(path: Path, head_sha: str) -> Artifact | None:
-    """The artifact, only if it is readable and true of this head."""
+    """Returns the artifact only if it is readable and was written for this head."""
     try:
         artifact = read(path)
     except ValueError:
@@ -133,7 +133,7 @@ def read_review(pr_dir: Path, head_sha: str) -> StoredReview | None:
 
 
 def command_answers(pr_dir: Path) -> list[str]:
-    """What we said to the latest commands, from decisions.log."""
+    """Returns our answers to the last five commands, from decisions.log."""
     return [str(line.get("answer")) for line in read_lines(pr_dir / DECISIONS_LOG) if line.get("kind") == "command"][
         -5:
     ]

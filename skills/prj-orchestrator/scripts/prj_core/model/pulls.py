@@ -1,4 +1,4 @@
-"""A pull request as one reading of GitHub found it. Discover stores this in prs/<n>/meta.json."""
+"""A snapshot of a pull request from GitHub. Discover stores it in prs/<n>/meta.json."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Person:
     login: str = ""  # empty for a deleted account
     is_bot: bool = False
     association: str = "NONE"
-    has_access: bool = False  # triage or more, as GitHub answered when asked
+    has_access: bool = False  # GitHub reported triage permission or higher
 
     @property
     def name(self) -> str:
@@ -48,19 +48,19 @@ class Person:
 
     @property
     def is_member(self) -> bool:
-        """Of the organisation, or as a collaborator. They may have any access, or only that to read."""
+        """Whether they are an organisation member or a collaborator. Either may have only read access."""
         return self.association in ("MEMBER", "COLLABORATOR")
 
     @property
     def access_signal(self) -> list[str]:
-        """For a digest that must change with their access. Empty for an outsider."""
+        """Input for a hash that must change when their access does. Empty for an outsider."""
         return ["has access"] if self.has_access else ["has no access"] * self.is_member
 
     def is_login(self, login: str) -> bool:
         return bool(login) and self.login.lower().removesuffix("[bot]") == login
 
     def is_trusted(self, maintainers: tuple[str, ...]) -> bool:
-        """OWNER is the person whose account holds the repository. No other association says what someone may do."""
+        """OWNER is the account that holds the repository. No other association implies any permission."""
         return self.has_access or self.association == "OWNER" or any(map(self.is_login, maintainers))
 
 
@@ -78,7 +78,7 @@ class Comment:
     body: str
     created_at: str
     url: str = ""
-    ours: bool = False  # by our login and with our marker
+    ours: bool = False  # posted by our login, with our marker
     review_state: str = ""  # of a review, or of the review that holds an inline comment
     commit: str = ""  # the head that a review or an inline comment was written on
     path: str | None = None
@@ -94,7 +94,7 @@ class Comment:
 
     @property
     def id(self) -> str:
-        """The three sources number their comments apart."""
+        """Has the source's initial as a prefix, since each source numbers its comments separately."""
         return f"{self.source.value[0]}{self.database_id}"
 
     @property
@@ -117,7 +117,7 @@ class Check:
     url: str = ""
     run_id: int | None = None  # None for a commit status
     was_cancelled: bool = False  # it has not passed, and shows nothing about the code
-    event: str = ""  # what started its workflow, if it is one of GitHub Actions and the token may see that
+    event: str = ""  # the event that started it, for a GitHub Actions run that the token can see
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Issue:
-    """One that a PR says it closes. Anyone may have written it."""
+    """An issue that a PR says it closes. Anyone may have written it."""
 
     number: int
     title: str = ""
@@ -182,16 +182,16 @@ class PullRequest:
     issues: tuple[Issue, ...] = ()  # the text of `linked_issues`
     orders: tuple[Comment, ...] = ()  # commands that the operator gave with `prj`: see `with_orders`
     may_hide_failure: bool = False  # some checks could not be read, and GitHub does not say that all have passed
-    left_from_template: tuple[str, ...] = ()  # the sentences of the description that a PR template has too
+    left_from_template: tuple[str, ...] = ()  # description sentences that also appear in a PR template
 
     @property
     def own_title(self) -> list[str]:
-        """Its sentences, without what it quotes, as `Revert "…"` does. A title is not Markdown."""
+        """The title's sentences, without quoted text as in `Revert "…"`. A title is not parsed as Markdown."""
         return sentences_of(self.title)
 
     @property
     def own_description(self) -> list[str]:
-        """The sentences that its author wrote. A robot's description carries other people's words, so it has none."""
+        """The sentences that the author wrote. A bot's description quotes other people, so it has none."""
         sentences = [] if self.author.is_robot else own_sentences(self.body)
         return [sentence for sentence in sentences if sentence not in self.left_from_template]
 
@@ -205,7 +205,7 @@ class PullRequest:
 
     @property
     def change_requests(self) -> tuple[Comment, ...]:
-        """Each reviewer's last word, where it asks for changes. A later plain comment does not lift it."""
+        """Each reviewer's latest review, if it requests changes. A later plain comment does not lift it."""
         return self._last_reviews("CHANGES_REQUESTED")
 
     def approvers(self, maintainers: tuple[str, ...]) -> list[str]:
@@ -230,7 +230,7 @@ class PullRequest:
 
 
 def read_stored(pr_dir: Path) -> PullRequest | None:
-    """The last sweep's reading, if there is a readable one."""
+    """Returns the snapshot that the last sweep stored, or None if it is missing or unreadable."""
     try:
         return with_orders(from_json(PullRequest, read_json(pr_dir / META_FILE)), pr_dir)
     except ValueError:
@@ -238,6 +238,6 @@ def read_stored(pr_dir: Path) -> PullRequest | None:
 
 
 def with_orders(pull: PullRequest, pr_dir: Path) -> PullRequest:
-    """Each is kept as the comment that would have given it."""
+    """Adds the commands that the operator gave with `prj`, each stored as the equivalent comment."""
     given = read_json(pr_dir / ORDERS_FILE)
     return replace(pull, orders=tuple(from_json(Comment, each) for each in given)) if given else pull

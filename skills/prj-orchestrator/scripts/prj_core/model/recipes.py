@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-# A need: for the base, no release that is newer than its last commit, whose time a fetch has as $PRJ_AS_OF.
+# A recipe's need: for the base, fetch no release newer than its last commit. A fetch gets that time as $PRJ_AS_OF.
 AS_OF_THE_BASE = "releases as of the base"
 CHECK_TOOLS = "checks"  # the folder of $PRJ_CACHE that a linter is fetched into
 
@@ -20,17 +20,17 @@ class Recipe:
     """One way to test a project, read from its base branch."""
 
     ecosystem: str
-    kind: str  # the runner's
+    kind: str  # as in `Runner.kind`
     command: str
-    needs: tuple[str, ...] = ()  # names such as `group tests`, which each revision fills in for itself
+    needs: tuple[str, ...] = ()  # such as `group tests`; each revision resolves them from its own files
     origin: tuple[str, ...] = ()  # the files that it was read from
-    steps: tuple[str, ...] = ()  # `command` taken apart, so that one red step does not hide the rest
-    checks: tuple[str, ...] = ()  # those of the steps that lint or build, and run no test
+    steps: tuple[str, ...] = ()  # `command` split up, so that one failing step does not hide the rest
+    checks: tuple[str, ...] = ()  # the steps that only lint or build
     variables: tuple[str, ...] = ()  # NAME=value, as shell words
-    is_fallback: bool = False  # tried only while no test has passed under another
-    mends_failures: bool = False  # of no use where tests were only skipped
-    is_essential: bool = False  # with no build, the tests would miss some of the code
-    is_proposed: bool = False  # by a model, whose choice of packages is trusted no more than a stranger's
+    is_fallback: bool = False  # tried only if no test has passed under an earlier recipe
+    mends_failures: bool = False  # it can only fix failures, so it is not tried for skipped tests
+    is_essential: bool = False  # without its build, the tests would miss some of the code
+    is_proposed: bool = False  # a model proposed it, so its packages are as untrusted as a stranger's
     is_idle: bool = False  # the base runs with no environment; only a PR that changes the dependencies needs one
 
 
@@ -40,40 +40,40 @@ class Runner:
     command: str
     base: str = ""  # the commit that it was detected on
     recipe: Recipe | None = None  # None runs with whatever the machine has
-    note: str = ""  # why there is no environment, where one was wanted
-    timeout: float = 0  # in seconds, where a run gets less than the configured time
+    note: str = ""  # why there is no environment, if one was wanted
+    timeout: float = 0  # in seconds, if the run gets less than the configured time
     head: str = ""  # the PR's newest commit, whose history a worktree shows
-    vouched: tuple[str, ...] = ()  # revisions whose lists of dependencies a trusted person wrote or acked
+    vouched: tuple[str, ...] = ()  # revisions whose dependencies a trusted person wrote or acked
 
 
 @dataclass(frozen=True)
 class Plan:
-    """How one revision's dependencies are had. Shell lines keep their files under $PRJ_CACHE.
+    """The shell lines that install one revision's dependencies. They keep their files under $PRJ_CACHE.
 
-    `fetch` has the network, in the base's tree with `files` laid over it. Everything after it is offline.
+    `fetch` runs with the network, in the base's tree with `files` laid over it. Everything after it is offline.
     """
 
     key: str  # the same for revisions that can share an environment
-    files: Mapping[str, bytes | None] = field(default_factory=dict)  # data only: never code, nor a tool's settings
+    files: Mapping[str, bytes | None] = field(default_factory=dict)  # data only, never code or a tool's settings
     fetch: str = ""
-    careful_fetch: str = ""  # for a stranger's files, where `fetch` could run something that they choose
-    public_fetch: str = ""  # `careful_fetch` without the base's own `registries`, where the line names those
-    names: frozenset[str] = frozenset()  # the packages that it asks for by name
-    registries: tuple[str, ...] = ()  # those that the base's own files name
-    sources: frozenset[str] = frozenset()  # addresses, other than a package's name in a registry
-    build: str = ""  # the dependencies' own install scripts
-    warm: str = ""  # run once on the base, for its products and compiler caches
-    install: str = ""  # of the revision's own code; no test runs if it fails
-    prepare: tuple[str, ...] = ()  # likewise, but the tests run all the same
-    activate: str = ""  # before every offline line
+    careful_fetch: str = ""  # used for an untrusted PR, if `fetch` could run code that the PR chooses
+    public_fetch: str = ""  # `careful_fetch` without the base's own `registries`, if it names them
+    names: frozenset[str] = frozenset()  # the packages that it requests by name
+    registries: tuple[str, ...] = ()  # the registries that the base's own files name
+    sources: frozenset[str] = frozenset()  # dependency sources other than a package name in a registry
+    build: str = ""  # runs the dependencies' own install scripts
+    warm: str = ""  # run once on the base, for its build output and compiler caches
+    install: str = ""  # installs the revision's own code; no test runs if this fails
+    prepare: tuple[str, ...] = ()  # like `install`, but the tests run even if these fail
+    activate: str = ""  # runs before every offline line
     keeps: str = "(?!)"  # matches those paths in the tree that hold dependencies
-    tool: Plan | None = None  # a package manager that the machine lacks
-    reveal: str = ""  # prints what only the project's code can tell; the plan is then made again with that
+    tool: Plan | None = None  # installs a package manager that the machine lacks
+    reveal: str = ""  # prints metadata that only the project's code can give; the plan is then remade with it
 
 
 @dataclass(frozen=True)
 class Access:
-    """What the operator has set up for reaching registries. Only a fetch sees it."""
+    """The operator's settings and credentials for registries. Only a fetch sees them."""
 
     variables: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)  # in the fetch's own home folder

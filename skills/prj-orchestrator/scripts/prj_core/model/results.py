@@ -7,41 +7,41 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
-# Two more that a reader may give. Each counts as a failure of the id that it comes with.
+# Two more statuses that a report's reader may give. Each counts as a failure of its id.
 UNLOADABLE = "unloadable"  # a file or package whose tests never started
 SUBTEST = "subtest"  # its message is the subtest's name, a line break, and the cause
 
-PLACE_MARK = "\x1f"  # in a failure's message, before where in the test it failed
-EXPECTED_FAILURE = "it is expected to fail"  # the message of such a test, which counts as skipped
-UNFINISHED = "the run ended in the middle of it"  # likewise, of one that counts as failed
+PLACE_MARK = "\x1f"  # in a failure's message, separates the cause from the failing line
+EXPECTED_FAILURE = "it is expected to fail"  # the message of an xfail test, which counts as skipped
+UNFINISHED = "the run ended in the middle of it"  # the message of an unfinished test, which counts as failed
 Row = tuple[str, str, str]  # what a report says of one test: its id, its status, and why it failed
 
-# Stand in for a test where a run has no per-test result to show.
+# Placeholder test ids, for a run with no per-test result to show.
 WHOLE_SUITE = "(whole suite)"
-SETUP = "(setup command)"  # the operator's, or our own build
-STEP = "(step) "  # before the command of a step that failed with no test to blame, such as a linter
+SETUP = "(setup command)"  # the operator's setup command, or our own build
+STEP = "(step) "  # prefixes the command of a step that failed with no test to blame, such as a linter
 
 
 def without_number(test: str) -> str:
-    """The second test of one name is called `name (#2)`, which its runner would not know."""
+    """Strips the ` (#2)` that we add to a repeated test name, which its runner would not recognise."""
     return re.sub(r" \(#\d+\)$", "", test)
 
 
 def without_case(test: str) -> str:
-    """The test that a parameter's case, or one of Go's subtests, belongs to."""
+    """Returns the test that a parametrised case, or a Go subtest, belongs to."""
     test = without_number(test)
     return test if " > " in test else re.sub(r"\[.*|(?<=\bTest)(\w*)/.*", r"\1", test, flags=re.S)
 
 
 def short_name(test: str) -> str:
-    """As its source file spells it: a function's name, or a title."""
+    """Returns the test's name as its source file spells it: a function's name, or a title."""
     test = without_case(test)
     is_title = " > " in test or (" " in test and "::" not in test and not re.search(r"[. ]Test\w*$", test))
     return test.rpartition(" > ")[2] if is_title else re.split(r"::|[. ]", test)[-1]
 
 
 class _Names(list[str]):
-    """Quick to search, since a suite may have 100,000 tests and each is looked up in another run's."""
+    """A list with a fast `in`, since a suite may have 100,000 tests and each is looked up in another run's."""
 
     @cached_property
     def _all(self) -> frozenset[object]:
@@ -55,18 +55,18 @@ class _Names(list[str]):
 class SuiteResult:
     command: str
     exit_code: int = 0
-    stopped: str = ""  # the limit at which we ended it
+    stopped: str = ""  # the limit that made us stop it, if any
     seconds: float = 0
     tests: dict[str, str] = field(default_factory=dict)  # id -> passed, failed or skipped
     messages: dict[str, str] = field(default_factory=dict)  # id -> why it failed or was skipped, where the runner says
     output: str = ""
     unloadable: tuple[str, ...] = ()
     subtests: dict[str, list[str]] = field(default_factory=dict)  # id -> those of its subtests that failed
-    missing: tuple[str, ...] = ()  # what the worktree had to go without
-    not_tested: str = ""  # why nothing was run, where that is not the revision's fault
-    needs_trust: bool = False  # a trusted person's word would let it run
-    places: dict[str, str] = field(default_factory=dict)  # id -> `N TEXT`: its Nth line failed, and reads so
-    traces: dict[str, str] | None = None  # of the changed code; None for a run that was not watched
+    missing: tuple[str, ...] = ()  # what the worktree lacked, such as a submodule
+    not_tested: str = ""  # why nothing was run, if that is not the revision's fault
+    needs_trust: bool = False  # it would run if a trusted person acked it
+    places: dict[str, str] = field(default_factory=dict)  # id -> the failing line's offset in the test, and its text
+    traces: dict[str, str] | None = None  # traces of the changed code; None if the run was not traced
     watched: str = ""  # a digest of what was traced
 
     def named(self, status: str) -> list[str]:
