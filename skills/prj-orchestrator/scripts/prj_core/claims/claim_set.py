@@ -160,9 +160,7 @@ def summary_fields(claims: Sequence[Claim]) -> dict[str, dict[str, Any] | None]:
 def route(
     entry: PrEntry, claims: Sequence[Claim], pull: PullRequest | None = None
 ) -> tuple[Step | None, Advice | None]:
-    """Returns the next step, or a question. Questions wait until all claims end, so none delays a fix and one ack
-    answers all.
-    """
+    """Questions wait until every claim has ended, so that none delays a fix and one ack answers them all."""
     asks_about_claims = entry.question.advice is not None and entry.question.advice.cause in (AMBIGUITY, ESCALATION)
     if entry.phase not in AFTER_REVIEW and not asks_about_claims:
         return None, None  # run by hand, so the pending step stays as it is

@@ -163,9 +163,7 @@ def _mended(tests: PullTests, files: Files) -> list[str]:
 
 
 def _steady(tests: PullTests, names: Sequence[str], files: Files) -> list[str]:
-    """Keeps the tests whose results repeat. A flaky test that the base has since fixed looks like one that the PR
-    fixes.
-    """
+    """Drops flaky tests, since one that the base has made stable looks just like one that the PR fixes."""
     left = list(names)
     for revision, is_to_pass in ((tests.change.head, True), (tests.change.fork_point, False)):
         for attempt in range(1, _RERUNS + 1):

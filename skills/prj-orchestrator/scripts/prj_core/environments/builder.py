@@ -93,7 +93,7 @@ class Builder:
         return Environment(order.key, layer, commit, tags, is_warm, reached, trouble, tuple(sorted(packages)))
 
     def try_again(self, order: Order) -> str:
-        """Rebuilds without keeping it, and returns any install script trouble. Raises BuildFailed if the fetch fails."""
+        """Does a throwaway build, and returns any install script trouble. Raises BuildFailed if the fetch fails."""
         with self._worktree(order) as (worktree, _):
             self._fetch(order, worktree)
             return self._run_install_scripts(order, worktree)
@@ -206,7 +206,7 @@ class Builder:
         return done.ok
 
     def _run_install_scripts(self, order: Order, worktree: Worktree) -> str:
-        """Returns the trouble, if any. Failures are tolerated on the base, whose tests may not need them, and its PRs."""
+        """Returns any trouble. A base and its PRs go on despite it, since their tests may not need those scripts."""
         if not order.plan.build:
             return ""
         done = self.install(worktree, order.plan, order.plan.build, trusted=False)

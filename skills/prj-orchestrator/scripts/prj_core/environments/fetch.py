@@ -37,7 +37,7 @@ class Fetched:
 def fetch(
     sandbox: Sandbox, worktree: Worktree, script: str, access: Access, *, hosts: Collection[str] | None, timeout: float
 ) -> Fetched:
-    """With `hosts`, no other may be reached. It uses a temporary home, so the tools' download caches are deleted too."""
+    """With `hosts`, no other may be reached. The home folder is temporary, so download caches are deleted too."""
     home = worktree.cache / "fetch"
     proxies = _proxies({**access.variables, **os.environ})
     secrets = [*access.secrets, *(unquote(urlsplit(url).password or "") for url in proxies.values())]

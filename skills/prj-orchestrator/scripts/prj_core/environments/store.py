@@ -56,7 +56,7 @@ class EnvironmentStore:
         self._loaded: dict[tuple[str, int], Environment] = {}
 
     def get(self, key: str, build: Callable[[Path], Environment], wait_seconds: float) -> Environment:
-        """Returns the environment, building it if needed. `build` gets the folder to fill; a failure is cached briefly."""
+        """Loads or builds the environment. `build` gets the folder to fill, and its failure is cached for a while."""
         if found := self._load(key):
             return found
         with self._lock(key, wait_seconds):
@@ -91,9 +91,7 @@ class EnvironmentStore:
             remove_tree(self._folder / key)
 
     def trim(self) -> None:
-        """Evicts by age and total size. An old one goes even if still used, or unpinned dependencies would never
-        update.
-        """
+        """Evicts by age and size. An old one goes even if in use, or unpinned dependencies would never update."""
         used = []
         for folder in self._folder.glob("*-*"):
             try:

@@ -97,7 +97,7 @@ def fetch_heads(mirror: Mirror, heads: dict[int, str]) -> None:
 
 
 def _lacking(mirror: Mirror, wanted: dict[str, str]) -> list[str]:
-    """Returns the refs to fetch. An interrupted fetch leaves commits without trees, so presence alone proves nothing."""
+    """Returns the refs to fetch. A commit may be present without its trees, after an interrupted fetch."""
     found = mirror.resolve([*wanted, *filter(None, wanted.values())])
     doubtful = {ref: commit for ref, commit in wanted.items() if found.get(ref) != commit}
     present = [commit for commit in doubtful.values() if commit in found]

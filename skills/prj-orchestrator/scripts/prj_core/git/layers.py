@@ -95,7 +95,7 @@ def take_layer(root: Path, store: Path, tracked: Collection[str], *, relocatable
 
 
 def walk(root: Path, tops: Iterable[str], skip: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
-    """Yields parents first. Follows no link, and resets each folder's mode, since a build may have made it unreadable."""
+    """Yields parents first. Follows no link, and resets folder modes, since a build may have removed access."""
     pending = [top for top in tops if os.path.lexists(f"{root}/{top}")]
     while pending:
         if (path := pending.pop()) in skip:

@@ -198,9 +198,7 @@ class PullReader:
         return page
 
     def _add_threads(self, found: list[tuple[Node, dict[str, str]]]) -> None:
-        """Fetches the remaining threads. A query is charged for every thread that it requests, so the first asks for
-        few.
-        """
+        """Fetches the remaining threads. GitHub charges for every thread requested, so the first query asks for few."""
         busy = {
             node["number"]: (node["reviewThreads"], lost) for node, lost in found if _has_more(node["reviewThreads"])
         }

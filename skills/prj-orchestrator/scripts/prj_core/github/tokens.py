@@ -51,7 +51,7 @@ def may_read(github: GitHub, permission: str, branch: str) -> bool:
 
 
 def may_write(github: GitHub, permission: str) -> bool:
-    """GitHub does not list these tokens' permissions, so this sends an empty request. A 422 means that it is allowed."""
+    """GitHub does not list these tokens' permissions, so this sends an empty request. A 422 means it is allowed."""
     try:
         github.write("POST", f"repos/{github.repo.slug}/{_WRITES[permission]}", {}, urgent=True)
     except Refused as refusal:

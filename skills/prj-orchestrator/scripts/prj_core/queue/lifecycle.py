@@ -62,7 +62,7 @@ def has_unsent_verdict(entry: PrEntry) -> bool:
 
 
 def holds_back_writes(entry: PrEntry) -> bool:
-    """Writes wait while work is due that may change them, unless the PR waits for a person or has a stale ready label."""
+    """Writes wait while work is due that may change them, unless the PR awaits a person or has a stale ready label."""
     if entry.seen.draft or entry.phase is Phase.PLEASE_ADVISE or entry.unsent.has_stale_ready:
         return False
     return bool(entry.progress.errands or (entry.next_action and has_unsent_verdict(entry)))

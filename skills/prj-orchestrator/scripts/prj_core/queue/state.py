@@ -191,9 +191,7 @@ class State:
         return "phase_in_1_0" in self.raw_entries[str(number)]
 
     def put(self, entry: PrEntry) -> None:
-        """Stores the entry, keeping unknown keys and omitting optional keys at their default. Raises on an illegal
-        move.
-        """
+        """Keeps unknown keys, omits optional keys at their default, and raises on an illegal move."""
         old = self.raw_entries.get(str(entry.pr_number), {})
         source = Phase(old["phase"]) if old else None
         if source and entry.phase not in TRANSITIONS[source]:

@@ -68,7 +68,7 @@ def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Check
 
 
 def _by_its_settings(checker: Checker, source: Source) -> Check:
-    """For a tool that is configured but never called. A type checker has no known folders, so gets the changed files."""
+    """For a tool that is configured but never called. A type checker gets the changed files, for lack of folders."""
     call, is_given_files = Call("its settings"), checker.spans_files and checker.takes_files
     arguments = () if is_given_files else checker.usual_arguments
     return Check(checker, arguments, checker.needs(call, source), call, False, is_given_files)

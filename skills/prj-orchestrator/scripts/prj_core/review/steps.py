@@ -58,7 +58,7 @@ def look_deeper(case: Case, review: Review) -> Review:
     """Adds the findings that a green suite does not show, cheapest first."""
     tests, found, proof = case.tests, list(review.findings), review.proof
     checked = find_failed_checks(tests, case.pull) if review.tested else Checked([], [])
-    has_failed = review.tested is not None and review.tested.evidence.status == "fail"  # which shows callers in tests
+    has_failed = review.tested is not None and review.tested.evidence.status == "fail"  # that covers test callers
     found += [each for each in find_api_breaks(tests) if not (has_failed and paths.is_test_material(each.file or ""))]
     found += checked.findings
     tested = review.tested and review.tested.lacking(getattr(checked, "missing", ()))

@@ -109,7 +109,7 @@ class Batch:
         return set(self._compare(numbers, attempt).broken)
 
     def _compare(self, numbers: Sequence[int], attempt: int = 0) -> Comparison:
-        """Compares with the base's run. PRs that cannot be merged, or a run that a limit stopped, show no difference."""
+        """Compares with the base. PRs that cannot be merged, or a run that a limit stopped, show no difference."""
         before = self._suites.run(self._base, self._runner)
         after = self._run(numbers, attempt) if self._commit(numbers) else before
         return compare(before, before if after.stopped else after)

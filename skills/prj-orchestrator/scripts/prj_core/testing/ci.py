@@ -52,9 +52,7 @@ class Ci:
         return [check for check in red if not any(job.may_fail and job.reports_as(check.name) for job in self._jobs)]
 
     def of_suite(self, suite: Suite, main: Suite) -> list[Check]:
-        """Returns a suite's checks. One whose commands we cannot follow counts for a suite whose folder it names, or
-        else for the main suite or workspace.
-        """
+        """A check with unknown commands counts for the main suite or workspace, or a suite whose folder it names."""
 
         def runs_it(check: Check) -> bool:
             jobs = self._jobs_of(check)

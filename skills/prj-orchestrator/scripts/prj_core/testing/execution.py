@@ -97,7 +97,7 @@ class Execution:
         return self._environments.of_revision(recipe, runner.base, revision, runner.vouched)
 
     def _check_submodules(self, layout: Layout, base: str) -> None:
-        """Raises if the PR adds or moves a submodule that cannot be fetched. One that the base lacks too is tolerated."""
+        """Raises if a submodule that the PR adds or moves cannot be fetched. Other missing ones are only reported."""
         if layout.contents.missing and base:
             changed = self._revisions.changed(base, layout.revision)
             for path, why in layout.contents.missing.items():

@@ -143,7 +143,7 @@ class PullTests:
     def mixed(
         self, revision: str, files: Mapping[str, bytes | None], only: Sequence[str] = (), attempt: int = 0
     ) -> SuiteResult:
-        """Runs with these files swapped in. Tests may hang on code that they were not written for, so time is limited."""
+        """Runs with these files swapped in. Mismatched tests may hang, so they get a few times the base's time."""
         assert self.runner
         runner = replace(self.runner, timeout=_MIXED_SECONDS + 4 * round(self.base(0).seconds))
         return self._suites.run(

@@ -37,7 +37,7 @@ class SuiteMap:
         return Attribution(self._listed, self.main, self._tests.defined_on_base)
 
     def files_seen_by(self, suite: Suite) -> list[FileDiff]:
-        """Returns the changed files that this suite must vouch for. Documents need none, though they can break a test."""
+        """Returns the changed files that this suite must vouch for. Documents need none, but can break tests."""
         files = [file for file in self._tests.files if not all(map(paths.is_documentation, (file.path, file.old_path)))]
         is_unlisted = suite is self.main and suite not in self._listed
         if is_unlisted and self._listed:  # it may have no tests at all, and any other suite's pass covers CI's files

@@ -107,7 +107,7 @@ class Suites:
         self._base_seconds: dict[tuple[str, str], float] = {}
 
     def for_code(self, *, trusted: bool) -> Suites:
-        """Returns self, with its caches, if the sandbox may run this code. Otherwise returns one that refuses to run."""
+        """Returns self, with its caches, if the sandbox may run this code, or else a Suites that refuses to run."""
         if self.sandbox.may_run(trusted=trusted):
             return self
         refusing = Sandbox(self._config, self._workspace, trusted=False)

@@ -54,7 +54,7 @@ class Attribution:
         return self._by_file.get(path) or (around[-1] if around else self._main)
 
     def split(self, run: SuiteResult) -> dict[str, dict[str, str]]:
-        """Returns each suite's tests with their statuses, by suite name. A failed step, such as a linter, is left out."""
+        """Returns each suite's test statuses, by suite name. A failed step, such as a linter, is left out."""
         found: dict[str, dict[str, str]] = {}
         for test, status in run.tests.items():
             if not (test.startswith("(") and status == FAILED):
@@ -83,7 +83,7 @@ class Attribution:
             return [path for path in holding if path not in named and paths.is_test_file(path)]
         names = set(map(short_name, files))
         left = [path for path in holding if paths.is_test(path) and names.isdisjoint(self._defined[path])]
-        return left if len(left) < len(holding) else []  # or this runner's names are not those in the source
+        return left if len(left) < len(holding) else []  # if all are left, the names just do not match
 
 
 def is_a_test_failure(name: str, test_steps: Sequence[str]) -> bool:

@@ -38,6 +38,6 @@ def may_show_the_bug(test: Reproduction, prose: str) -> bool:
 
 
 def is_the_crash(code: str, prose: str) -> bool:
-    """Whether the code expects the reported crash. If the prose names another exception, the code's is the correct one."""
+    """Whether the code expects the reported crash, and not another exception that would be correct."""
     named = set(_EXCEPTION.findall(prose))
     return reports_crash(prose) and (not named or not named.isdisjoint(_EXCEPTION.findall(code)))

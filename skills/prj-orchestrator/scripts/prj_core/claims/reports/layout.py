@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
 
 def text_of(report: Report) -> CommentText:
-    """Reparses the comment if it has `>>>`: the stored text lost any unfenced session, which Markdown reads as a quote."""
+    """Reparses a comment with `>>>`, since the stored text lost any unfenced session as a Markdown quote."""
     body = report.comment.body if report.comment and ">>>" in report.comment.body else report.text
     if not parse_comment(body).flag:
         text = parse_comment("\n".join(_with_fences(re.sub(r"\r\n?", "\n", body))))

@@ -92,7 +92,7 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
 
 
 def _try_pasted(test: Reproduction, run: Callable[[str], SuiteResult]) -> Trial:
-    """Pasted code shows what its author saw. Unless an expected result settles it, this reports what each commit gives."""
+    """Pasted code shows what its author saw. Unless an expected result settles it, we report both outcomes."""
     result = run(HEAD)
     head = observing.observe(result, test)
     trial = Trial(Shown.UNUSABLE, test, output=stable_output(result.output), failing=tuple(result.failed))
@@ -117,7 +117,7 @@ def _try_pasted(test: Reproduction, run: Callable[[str], SuiteResult]) -> Trial:
 
 
 def _shows_a_change(test: Reproduction, run: Callable[[str], SuiteResult]) -> bool:
-    """For a test that passes on the head: a session may paste the new, wrong result, or a call may be meant to raise."""
+    """For a test that passes on the head: a session may show the new, wrong result, or a call may need to raise."""
     if test.form == "call":
         return any(not (each.never_ran or each.is_in_test) for each in read_failures(run(BASE), test.path))
     return test.form == "doctest" and not _passes(run(BASE))
