@@ -59,7 +59,7 @@ def split_reports(attachment: str) -> list[tuple[str, str]]:
 
 @cache
 def _hooks() -> str:
-    """Where the folder cannot be written, the command runs as it is and its output is read."""
+    """Returns shell lines that install the hooks. If their folder is not writable, only the output is read."""
     lines = ['if mkdir -p "$PRJ_HOOKS/reports" "$PRJ_HOOKS/bin" 2>/dev/null; then']
     for ecosystem in ECOSYSTEMS.values():
         for path in sorted(filter(lambda path: path.is_file(), ecosystem.hooks.iterdir())) if ecosystem.hooks else ():

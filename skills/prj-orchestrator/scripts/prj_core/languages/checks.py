@@ -184,5 +184,5 @@ def read_diffs(output: str) -> Iterator[Complaint]:
 
 
 def _as_argument(path: str) -> str:
-    """Neither an option nor a file of options. Other paths stay bare, as the project's own patterns expect them."""
+    """Prefixes `./` to a path that could be read as an option or `@file`. Others stay bare, for ignore patterns."""
     return path if re.match(r"\w", path) else f"./{path}"

@@ -20,7 +20,7 @@ def failing_on_load(path: str, content: bytes) -> bytes:
 
 
 def failing_when_called(path: str, text: str, lines: Collection[int] = ()) -> str | None:
-    """The functions that hold these lines, or else all, raise an error. None where we can find no function."""
+    """Makes the functions that hold these lines raise, or all of them if none does. None if there is no function."""
     if path.endswith(".py"):
         return _python(text, lines)
     root = syntax.parse(path, text)

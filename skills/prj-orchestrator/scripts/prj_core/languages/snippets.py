@@ -17,7 +17,7 @@ _IS_OUTPUT = re.compile(r"[=-]{1,2}>|→|(?:output|prints|result|actual|got|expe
 
 @dataclass(frozen=True)
 class Statement:
-    """Some lines of pasted code. The ecosystem fills in what stands there, and the reader what it means."""
+    """A statement of pasted code. The ecosystem fills in its syntax; `seen` and `wanted` come from the report."""
 
     code: str
     value: str = ""  # an expression for what it prints, evaluates or assigns

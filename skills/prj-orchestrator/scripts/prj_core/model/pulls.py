@@ -99,7 +99,7 @@ class Comment:
 
     @property
     def revision(self) -> str:
-        """Changes when triage should look again: on an edit, a change of access, or a thread's resolving or reopening."""
+        """Changes when triage should look again: on an edit, a change of access, or a resolved or reopened thread."""
         return digest(self.body, self.resolved, *self.author.access_signal)
 
 

@@ -65,7 +65,7 @@ class SuiteResult:
     missing: tuple[str, ...] = ()  # what the worktree lacked, such as a submodule
     not_tested: str = ""  # why nothing was run, if that is not the revision's fault
     needs_trust: bool = False  # it would run if a trusted person acked it
-    places: dict[str, str] = field(default_factory=dict)  # id -> the failing line's offset in the test, and its text
+    places: dict[str, str] = field(default_factory=dict)  # id -> the failing line's offset, error type and text
     traces: dict[str, str] | None = None  # traces of the changed code; None if the run was not traced
     watched: str = ""  # a digest of what was traced
 

@@ -86,7 +86,7 @@ class Go(Ecosystem):
         return packages.GoPackages()
 
     def mismatch(self, source: Source, toolchain: str) -> str:
-        """Go itself refuses a `go` line that is a patch release ahead. For a pin, a patch makes no difference."""
+        """Compares the patch number only for a `go` line, since Go itself refuses one that is a patch ahead."""
         asked = [(file, version_in(text)) for file, text in pinned(source, "go|golang", ".go-version").items()]
         for file in source.present("go.mod", "go.work"):
             for word, text in re.findall(r"^[ \t]*(go|toolchain)[ \t]+(\S+)", source.text(file), re.M):

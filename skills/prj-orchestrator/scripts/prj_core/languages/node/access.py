@@ -22,7 +22,7 @@ def access(environ: Mapping[str, str], home: Path) -> Access:
 
 
 def public_access(environ: Mapping[str, str], home: Path, public: PublicRegistries) -> Access | None:
-    """Only a mirror keeps its login: with one, the public registry serves private packages too."""
+    """Drops private registries, and logins except a mirror's: a login unlocks private packages on the public one."""
     settings = _settings(environ, home)
     registry = settings.get("registry", "")
     if registry and not public.holds(registry):

@@ -148,7 +148,7 @@ def _read_requires(module: Module, node: Node) -> None:
 
 
 def _uses_of_whole_files(module: Module, nodes: list[Node]) -> Iterator[Link]:
-    """`util.pad`, where `util` is a file and appears bare only once, so that nothing shadows it."""
+    """Yields uses like `util.pad` of an imported module, if `util` appears bare only once and so is not shadowed."""
     whole = {local: link.specifier for local, link in module.imported.items() if not link.name}
     mentions = Counter(text_of(node) for node in nodes if node.type != "member_expression") if whole else Counter()
     reads = [node for node in nodes if _identifier(child(node, "object")) in whole and not _assigned_to(node)]

@@ -89,7 +89,7 @@ def vitest(lines: list[str]) -> Iterator[Row]:
 
 
 def bun(lines: list[str]) -> Iterator[Row]:
-    """A failure's cause is printed above it. A long run ends with its failures again, without their files."""
+    """Reads bun's output. A cause precedes its failure. A long run repeats its failures at the end, without files."""
     if not any(line.startswith("bun test v") for line in lines):
         return
     file = cause = ""

@@ -156,7 +156,7 @@ def names(source: Source, manifests: dict[str, Table]) -> set[str]:
 
 
 def realiased(base: Source, manifests: dict[str, Table]) -> list[str]:
-    """Folders whose name now stands for another package. npm would keep the old one if only its version fits."""
+    """Returns node_modules folders whose name now aliases another package. npm might keep the old one."""
     before = {
         name: _real_name(name, spec)
         for manifest in declared(base).values()

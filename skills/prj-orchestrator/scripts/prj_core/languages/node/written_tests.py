@@ -101,7 +101,7 @@ def _file_at(target: str, project: Project) -> str | None:
 
 
 def _repointed(specifier: str, folder: str, project: Project) -> str:
-    """A comment's path may start from the tests, the root, the file that it is about, or the package's own name."""
+    """Rewrites a pasted import path, which may start from the tests, the root, a changed file or the package name."""
     package = str(_manifest(project).get("name"))
     if specifier == package:
         targets = _entry_points(project)

@@ -160,7 +160,7 @@ class Comparison:
         return self._is_public(file_of(made)) or (isinstance(top, Module) and made.name in _offered(self._base, top))
 
     def _left_behind(self, path: str, use: Use, members: set[str]) -> str:
-        """The sentence, if the use worked on the base and cannot now. `members` are those of any class of the head."""
+        """Describes a use that worked on the base and now fails. `members` names those of the head's classes."""
         base, head, (label, names) = self._base, self._head, use.reference
         was: Meaning = base.module(label, path)
         now: Meaning = head.module(label, path)

@@ -158,7 +158,7 @@ class Project(griffe.ModulesCollection):
         return [self.module(each.target_path, file_of(module)) for each in stars]
 
     def lineage(self, made: Class, depth: int = 0) -> list[Ancestor]:
-        """The class and its bases, in the order in which a method is looked for. griffe's `mro` omits outside ones."""
+        """Returns the class and its bases in lookup order. griffe's `mro` omits bases outside the project."""
         if made not in self._lineages:
             self._lineages[made] = ["?"]  # stops an inheritance cycle
             line: list[Ancestor] = [made]

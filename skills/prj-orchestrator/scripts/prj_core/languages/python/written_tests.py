@@ -53,7 +53,7 @@ def is_test(node: ast.stmt) -> bool:
 
 
 def _is_script(code: str, tree: ast.Module, *, may_just_crash: bool) -> bool:
-    """A block that only defines things is quoted code or a proposed fix, whatever asserts it holds."""
+    """Whether top-level code checks something. Definitions alone are a quote or a proposed fix, even with asserts."""
     run = [node for node in tree.body if not isinstance(node, (*_FUNCTIONS, ast.ClassDef))]
     parts = [part for node in run for part in ast.walk(node)]
     calls = any(isinstance(part, ast.Call) for part in parts)

@@ -13,7 +13,7 @@ const BATCH = 250;
 const MOST_BATCHES = 60;
 const FEWEST_NEW = BATCH / 8; // with fewer new calls in a batch, little is left to try
 const KEPT_OF_A_KIND = 3;
-const UNTIL = { recorded: 0.3, sorted: 0.45, varied: 0.75, shrunk: 0.92 }; // shares of the time
+const UNTIL = { recorded: 0.3, sorted: 0.45, varied: 0.75, shrunk: 0.92 }; // deadlines, as fractions of the time
 
 const left = (share = 1) => job.seconds * 1000 * share - performance.now();
 const size = (call) => programOf(call).length;

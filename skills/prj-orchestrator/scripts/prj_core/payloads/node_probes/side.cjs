@@ -33,7 +33,7 @@ const ANSWERS = {
     const [outcomes, end] = [[], performance.now() + milliseconds];
     for (const program of programs) {
       if (outcomes.length && performance.now() > end) break;
-      if (breakpoints) await outcomeOf(program.replace(/.*$/, "0"), settings); // what loading reaches does not count
+      if (breakpoints) await outcomeOf(program.replace(/.*$/, "0"), settings); // lines run by loading do not count
       spent.splice(0).forEach((point) => breakpoints.arm(point));
       const outcome = await outcomeOf(program, settings);
       outcomes.push({ ...outcome, reached: [...new Set(spent.map(({ name, line }) => `${name}:${line}`))] });
