@@ -117,7 +117,8 @@ def test_each_kind_of_news_withdraws_the_verdict_and_the_rest_do_not(bench, gith
 
     bench.drain()
     verdicts = {name: bench.verdict(pull) for name, pull in pulls.items()}
-    assert verdicts == dict.fromkeys(names, "ready-to-merge") | {"conflicted": "request-changes", "drafted": None}
+    blocked = dict.fromkeys(["conflicted", "reddened"], "request-changes")
+    assert verdicts == dict.fromkeys(names, "ready-to-merge") | blocked | {"drafted": None}
     assert "The check tests fails" in bench.verdict_comment(pulls["reddened"])
     assert not any("prj/needs-retriage" in pull.labels for pull in pulls.values())
 

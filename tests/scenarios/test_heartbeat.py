@@ -38,7 +38,7 @@ def test_a_clean_pr_costs_three_requests_and_one_suite_run(bench, github):
         github.open_pull(name, feature(name))
     bench.drain()
     assert (len(bench.api.calls), len(bench.api.writes)) == (2 + 2 * 3, 2 * 2)
-    assert len(bench.log("suite")) == 1 + 2 + 1  # the base, each PR, and both together
+    assert len(bench.log("suite")) == 2 + 2 + 1  # the base whole and garbled, each PR, and both together
 
 
 def test_select_only_and_dry_runs_change_nothing_but_the_log(bench, github):

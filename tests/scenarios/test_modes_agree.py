@@ -37,7 +37,7 @@ def test_a_held_pr_is_ready_for_nobody_until_the_hold_is_lifted(bench, github):
 
 
 def test_what_blocks_the_verdict_blocks_watch_and_resolve_even_under_green_ci(bench, github):
-    marked = github.open_pull("Add notes", {"notes.py": "<<<<<<< HEAD\nx = 1\n=======\nx = 2\n>>>>>>> other\n"})
+    marked = github.open_pull("Add notes", {"notes.txt": "<<<<<<< HEAD\nx = 1\n=======\nx = 2\n>>>>>>> other\n"})
     broken = github.open_pull("Subtract", BREAKS_ADD)
     for pull in (marked, broken):
         github.check(pull, "tests", "SUCCESS")

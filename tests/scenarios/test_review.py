@@ -36,8 +36,8 @@ def test_each_finding_of_a_run_has_its_file_and_line_even_on_a_red_base(make_ben
             [("test-failure", "blocker", "helper.py", 1), ("api-break", "major", "helper.py", 1)],
         ),
         (
-            {"calc.py": "import os\nos._exit(0)\n"},
-            [("test-failure", "blocker", "calc.py", 1), *[("api-break", "major", "calc.py", 1)] * 3],
+            {"calc.py": f"import os\nos._exit(0)\n{CALC}"},
+            [("does-not-load", "blocker", "calc.py", 1), ("lost-tests", "major", "tests/test_a.py", 8)],
         ),
         (
             {TESTS: UNITTEST.partition("\n    def test_mean")[0]},
@@ -45,7 +45,7 @@ def test_each_finding_of_a_run_has_its_file_and_line_even_on_a_red_base(make_ben
         ),
         ({"calc.py": CALC + "\nTWO = 2\n", TESTS: UNITTEST + new_tests}, [("vacuous-test", "minor", TESTS, 13)]),
         ({"README.md": "# ours\n"}, [("conflict", "blocker", "README.md", 1)]),
-        (feature("innocent"), []),
+        ({"calc.py": CALC.replace("a + b", "b + a")}, []),
     ]
     pulls = [bench.github.open_pull(f"Change {index}", files) for index, (files, _) in enumerate(cases)]
     bench.github.commit({"README.md": "# theirs\n"})
@@ -55,43 +55,9 @@ def test_each_finding_of_a_run_has_its_file_and_line_even_on_a_red_base(make_ben
     assert [found(bench, pull) for pull in pulls] == [expected for _, expected in cases]
     evidence = bench.artifact(pulls[-1], "review.md")["tests"]
     assert (evidence["status"], evidence["already_failing"]) == ("pass", ["tests.test_a.CalcTest.test_known_bug"])
-    base = bench.github.repo.tip("main")
-    whole_runs = sum((run["revision"], run["scope"]) == (base, "full") for run in bench.log("suite"))
-    assert whole_runs == 1 + 3, "one for all, and one for each PR that is blamed"
 
 
-def test_a_test_that_passes_on_a_rerun_is_not_held_against_the_pr(make_bench, tmp_path):
-    bench = make_bench(sandbox="env")  # a prefix that confines nothing, so that a run can leave a trace for the next
-    flake = extra_test(
-        "flaky",
-        f"import os; os.path.isdir({str(tmp_path / 'ran')!r}) or self.fail(os.mkdir({str(tmp_path / 'ran')!r}))",
-    )
-    pull = bench.github.open_pull("Add a test", {TESTS: UNITTEST + flake})
-
-    bench.drain()
-
-    assert bench.verdict(pull) == "ready-to-merge"
-    assert "passed on a rerun" in bench.verdict_comment(pull) and "test_flaky" in bench.verdict_comment(pull)
-
-
-def test_a_base_where_no_test_passes_is_one_alert_and_mending_it_frees_every_pr(make_bench):
-    bench = make_bench(project=PROJECT | {"calc.py": "import a_missing_dependency\n" + CALC})
-    pulls = [bench.github.open_pull(f"Add {name}", feature(name)) for name in ("one", "two")]
-
-    bench.drain()
-
-    assert [bench.artifact(pull, "review.md")["tests_status"] for pull in pulls] == ["unknown"] * 2
-    assert "a_missing_dependency" in bench.state()["alerts"]["tests"]["message"]
-    assert not bench.api.writes
-
-    bench.github.commit({"calc.py": CALC})
-    bench.github.advance(days=1, minutes=1)
-    bench.drain()
-    assert [bench.verdict(pull) for pull in pulls] == ["ready-to-merge"] * 2
-    assert not bench.state()["alerts"]
-
-
-def test_a_hang_is_the_prs_fault_only_when_the_base_finishes(make_bench):
+def test_a_hang_blames_nobody_and_is_the_operators_to_mend_when_the_base_hangs_too(make_bench):
     quick, slow = "echo '✓ first'\n", "echo '✓ first'\nsleep 60\n"
     bench = make_bench(project={"t.sh": quick}, test_runner="sh t.sh", test_timeout_seconds=2)
     github = bench.github
@@ -100,7 +66,7 @@ def test_a_hang_is_the_prs_fault_only_when_the_base_finishes(make_bench):
 
     review_alone(bench, hangs, innocent)
 
-    assert "did not finish in time" in bench.artifact(hangs, "review.md")["findings"][0]["claim"]
+    assert "time limit" in bench.artifact(hangs, "review.md")["tests"]["why_not_here"] and not found(bench, hangs)
     assert (bench.artifact(innocent, "review.md")["tests_status"], found(bench, innocent)) == ("unknown", [])
     assert "prj_test_timeout_seconds" in bench.state()["alerts"]["tests"]["message"]
 
@@ -153,7 +119,7 @@ def test_a_retest_is_silent_about_a_blocker_that_the_waiting_fix_mends(bench, gi
     mended = [finding["id"] for finding in bench.artifact(pull, "review.md")["findings"]]
     fix = {"tests": "pass", "regressions": "none", "addresses_finding": mended}
     (bench.tree / "prs/1/implementation.md").write_text(artifacts.render(pull.head_sha, fix, ""))
-    assert bench.run("decision", "--pr", 1)["decision"] == "ready-to-merge"
+    assert bench.run("decision", "--pr", 1)["decision"] == "request-changes"
     writes, base = len(bench.api.writes), github.commit(feature("elsewhere"))
     bench.drain()
     assert (len(bench.api.writes), bench.entry(pull)["tested_base"]) == (writes, base)

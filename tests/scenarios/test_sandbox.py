@@ -102,7 +102,8 @@ def test_a_command_prefix_wraps_every_run_and_gets_no_token(bench, github):
     pull = github.open_pull("Fine", feature("fine"), fork=True, author="stranger")
     bench.drain()
     assert "under the operator's command prefix" in bench.verdict_comment(pull)
-    assert (bench.root / "wrap.sh.log").read_text() == f"none {bench.tree}/worktrees/0/code token=\n" * 2
+    runs = len(bench.log("suite") + bench.log("load"))
+    assert runs and (bench.root / "wrap.sh.log").read_text() == f"none {bench.tree}/worktrees/0/code token=\n" * runs
 
 
 def test_with_no_isolation_the_sandbox_itself_refuses_a_strangers_code(bench, github):

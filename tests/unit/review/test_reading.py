@@ -67,7 +67,7 @@ def test_only_serious_correctness_findings_become_claims():
     found = findings_of({"findings": answer})
 
     (claim,) = claims_of(found, "a" * 40, trusted=False)
-    assert (claim.id, claim.line, claim.comment) == (found[0].id, 3, None)
+    assert (claim.id, claim.report.line, claim.report.comment) == (found[0].id, 3, None)
 
 
 def test_a_flood_of_findings_keeps_the_worst():

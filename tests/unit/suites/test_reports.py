@@ -126,7 +126,7 @@ def test_javascript_reporters(output, passed, failures):
 
 def test_the_exit_code_has_the_last_word():
     assert read("✓ adds\n", 139).failed == [WHOLE_SUITE]
-    assert read("✓ adds\n", 0, "timeout").messages[WHOLE_SUITE] == "it did not finish in time"
+    assert read("✓ adds\n", 0, "timeout").messages[WHOLE_SUITE] == "it was stopped at its limit on time"
     assert read("all good\n", 0).passed == [WHOLE_SUITE]
     assert read("Ran 0 tests in 0.0s\n", 0).tests == {}
 

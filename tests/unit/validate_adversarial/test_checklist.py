@@ -1,6 +1,6 @@
 import pytest
 
-from prj_core.claims import Claim
+from prj_core.claims import Claim, ClaimTest
 from prj_core.claims.checklist import ITEMS, MACHINE_ITEMS, ItemResult, doubt_about_test, gate, unjudged
 from prj_core.claims.objections import objections
 from prj_core.claims.scope import only_explains, without_hunk
@@ -52,7 +52,7 @@ def test_a_pass_must_speak_to_every_item():
     ("by_model", "passes_on_base", "doubted"), [(True, False, True), (True, True, False), (False, False, False)]
 )
 def test_only_a_models_test_with_no_base_to_vouch_for_it_falls_to_a_second_reading(by_model, passes_on_base, doubted):
-    claim = Claim("c", "head", "", test_by_model=by_model, passes_on_base=passes_on_base)
+    claim = Claim("c", "head", test=ClaimTest(by_model=by_model, passes_on_base=passes_on_base))
     assert bool(doubt_about_test(claim, findings_of(answer("reject", "test_validity")))) is doubted
 
 
