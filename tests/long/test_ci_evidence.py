@@ -62,4 +62,8 @@ def test_cis_pass_excuses_no_clash_with_a_newer_base_and_nothing_that_the_pr_kee
     bench = make_bench(project=SHOP_PROJECT | CI)
     older = with_check(bench, {"shop.py": SHOP.replace("sum(prices)", "sum(prices) or None")})
     bench.github.commit({"tests/test_empty.py": TEST.replace("[1, 2]) == 3", "[]) == 0")})
-    assert review(bench, older, with_check(bench, BREAKS_IT | workflow(test="pytest || true"))) == [FAILS] * 2
+    silenced, unread = (
+        with_check(bench, BREAKS_IT | workflow(test="pytest || true")),
+        with_check(bench, BREAKS_IT, name="unit"),
+    )
+    assert review(bench, older, silenced, unread) == [FAILS] * 3

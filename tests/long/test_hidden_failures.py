@@ -38,6 +38,7 @@ def test_a_failure_that_the_pr_only_hides_is_a_blocker(make_bench):
         {"conftest.py": FORCES_A_PASS},
         {"pytest.ini": "[pytest]\naddopts = --deselect tests/test_shop.py::test_total\n"},
         {"conftest.py": REPLACES_THE_CODE},
+        {"plugin.py": FORCES_A_PASS, "pytest.ini": "[pytest]\naddopts = -p plugin\n"},
         {"conftest.py": "def pytest_collection_modifyitems(items):\n    del items[0]\n"},
     ]
     assert review_changes(bench, *(BREAKS_IT | way for way in ways)) == [HIDDEN] * len(ways)
@@ -55,6 +56,12 @@ def test_settings_beside_the_dependencies_are_put_back_and_a_green_ci_changes_no
     bench.github.comment(pull, f"/prj dismiss {blocker['id']}", author="maintainer")
     bench.drain()
     assert bench.verdict(pull) == "ready-to-merge"
+
+
+def test_taking_away_the_only_test_hides_nothing_either(make_bench):
+    bench = make_bench(project=SHOP_PROJECT)
+    (found,) = review_changes(bench, BREAKS_IT | {"pytest.ini": "[pytest]\naddopts = -k nothing\n"})
+    assert "hidden-failure" in found.blockers
 
 
 def test_in_javascript_too(make_bench):

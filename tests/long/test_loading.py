@@ -16,6 +16,7 @@ def test_python(make_bench):
         {"new.py": "from shop import totals\n"},
         {"untested.py": "RATE = (\n"},
         {"untested.py": "import nowhere\n"},
+        {"scripts/release.py": "def main(:\n"},
         {"deep/er/new.py": "VALUE = undefined\n"},
     ]
     harmless = [
@@ -24,7 +25,7 @@ def test_python(make_bench):
         {"windows.py": "import winreg\n"},
         {"script.py": "import os\nimport sys\n\nprint(sys.argv[1], os.environ['TOKEN'])\n"},
     ]
-    assert review_changes(bench, *broken, *harmless) == [BLOCKED] * 4 + [PASSES] * 4
+    assert review_changes(bench, *broken, *harmless) == [BLOCKED] * 5 + [PASSES] * 4
     found = fields_of(bench, 1)["findings"][0]
     assert (found["file"], found["line"]) == ("new.py", 1) and "ImportError" in found["claim"]
 

@@ -53,13 +53,20 @@ def test_submodules_are_checked_out_at_the_prs_commit_however_deep(make_bench):
     link(data, "main", "inner", github.commit({"five": "6"}, repo=inner))
     pulls = [strangers_pull(bench, feature("one")), pointing_at(bench, data.tip("main")), pointing_at(bench, "1" * 40)]
     pulls.append(pointing_at(bench, "2" * 40, modules("data", "https://elsewhere.invalid/data.git")))
+    pulls.append(strangers_pull(bench, modules("data", "https://github.com/other/nothing.git")))
 
     bench.drain()
 
-    harmless, moved, gone, elsewhere = (outcome(bench, bench.artifact(pull, "review.md")) for pull in pulls)
+    harmless, moved, gone, elsewhere, misdirected = (
+        outcome(bench, bench.artifact(pull, "review.md")) for pull in pulls
+    )
     assert (harmless, bench.artifact(pulls[0], "review.md")["tests"]["passed"]) == (("pass", ""), 3)
     assert moved[0] == "fail" and "test_data fails" in moved[1]
-    assert gone == ("unknown", "its submodule data cannot be fetched (it is private, or its commit is gone)")
+    assert (
+        gone
+        == misdirected
+        == ("unknown", "its submodule data cannot be fetched (it is private, or its commit is gone)")
+    )
     assert elsewhere == ("unknown", "its submodule data cannot be fetched (the base does not use elsewhere.invalid)")
 
 

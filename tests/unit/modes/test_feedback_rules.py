@@ -7,7 +7,7 @@ import pytest
 
 from prj_core.claims import suggestions
 from prj_core.claims.comments import Intent, intent_of
-from prj_core.claims.edits import Draft, Unusable
+from prj_core.claims.edits import Draft, UnusableEdit
 from prj_core.errors import PrjError
 from prj_core.model.pulls import Comment, Person, PullRequest, Source, marker
 from prj_core.text.comments import parse_comment
@@ -15,7 +15,7 @@ from prj_orchestrator.modes.comment_verdicts import CommentVerdict, Judgement
 from prj_orchestrator.modes.feedback.analysis import Entry
 from prj_orchestrator.modes.feedback.collection import Remark, collect
 from prj_orchestrator.modes.feedback.decisions import Decision
-from prj_orchestrator.modes.feedback.planning import Item, Plan
+from prj_orchestrator.modes.feedback.planning import FeedbackPlan, Item
 from prj_orchestrator.modes.feedback.premises import check_premise
 from prj_orchestrator.modes.feedback.replies import breach, draft_replies
 from prj_orchestrator.modes.feedback.reporting import Findings, machine_result
@@ -59,7 +59,7 @@ def test_intent(body, intent):
 def applied(content, comment, lines):
     try:
         suggestions.apply_suggestion(None, comment, lines, draft := Draft(lambda path: content))
-    except Unusable:
+    except UnusableEdit:
         return None
     return draft.files()[comment.path]
 
@@ -126,12 +126,12 @@ def test_every_reply_is_two_sentences_at_most_whatever_it_cites(answered, dispos
     if answered.verdict is CommentVerdict.ALREADY_FIXED:
         answered = replace(answered, judgement=replace(answered.judgement, cites="c" * 40))
     item = Item("P-001", ("i1",), ("",), "major", AWKWARD, True, ("a. b.py:1",), commit="c" * 40)
-    (reply,) = draft_replies(Plan((answered,), (item,)), [answered], "a" * 40, "b" * 40, "url")
+    (reply,) = draft_replies(FeedbackPlan((answered,), (item,)), [answered], "a" * 40, "b" * 40, "url")
     assert reply.disposition == disposition and not breach(reply.text)
 
 
 def test_a_valid_comment_that_the_merged_plan_does_not_hold_is_not_called_fixed():
-    (reply,) = draft_replies(Plan(), [entry(CommentVerdict.VALID)], "a" * 40, "b" * 40, "url")
+    (reply,) = draft_replies(FeedbackPlan(), [entry(CommentVerdict.VALID)], "a" * 40, "b" * 40, "url")
     assert reply.disposition == "dismissed-deprioritised" and "not fixed" in reply.text
 
 

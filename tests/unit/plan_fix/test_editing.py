@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prj_core.claims.edits import Draft, Unusable, replace_text
+from prj_core.claims.edits import Draft, UnusableEdit, replace_text
 from prj_core.claims.typed_diffs import apply_diff
 from prj_core.text.source import SourceText
 
@@ -82,7 +82,7 @@ def test_diffs_as_people_write_them(diff, expected):
     ],
 )
 def test_what_does_not_fit_is_refused_with_a_reason(diff, why):
-    with pytest.raises(Unusable, match=why):
+    with pytest.raises(UnusableEdit, match=why):
         apply_diff(draft := Draft(FILES.get), diff.split("\n"), list(FILES))
         draft.files()
 

@@ -1,14 +1,14 @@
 import pytest
 
-from prj_core.policy.blame import Fate, Seen, fate_of
-from prj_core.policy.failure_ways import Way
+from prj_core.policy.blame import Fate, Observation, fate_of
+from prj_core.policy.failures import Failure
 
 SEEN = {
-    "p": Seen("passed"),
-    "f": Seen("failed", Way("assert 1 == 2")),
-    "g": Seen("failed", Way("KeyError")),
-    "s": Seen("skipped"),
-    "-": Seen(""),
+    "p": Observation("passed"),
+    "f": Observation("failed", Failure("assert 1 == 2")),
+    "g": Observation("failed", Failure("KeyError")),
+    "s": Observation("skipped"),
+    "-": Observation(""),
 }
 
 

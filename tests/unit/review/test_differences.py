@@ -1,13 +1,13 @@
 import pytest
 
-from prj_core.languages.behaviour import Outcome, Probe
+from prj_core.languages.behaviour import CallOutcome, Probe
 from prj_core.languages.python.changed_code import changed_code
 from prj_core.model.edits import Edit
 from prj_core.review.differences import difference, steady
 from prj_core.text import html_with_code, markdown_with_code
 
-ONE, TWO = Outcome("returns", "1"), Outcome("returns", "2")
-CRASH, REFUSAL = Outcome("raises", "IndexError", is_accident=True), Outcome("raises", "ValueError")
+ONE, TWO = CallOutcome("returns", "1"), CallOutcome("returns", "2")
+CRASH, REFUSAL = CallOutcome("raises", "IndexError", is_accident=True), CallOutcome("raises", "ValueError")
 USUAL = Probe("f(1)", "a.py", 1, has_usual_types=True)
 
 
@@ -22,8 +22,8 @@ USUAL = Probe("f(1)", "a.py", 1, has_usual_types=True)
         (USUAL, REFUSAL, ONE, "behaviour-change major"),
         (USUAL, CRASH, ONE, "behaviour-change minor"),
         (USUAL, CRASH, REFUSAL, None),
-        (USUAL, Outcome("raises", "ImportError", is_misuse=True), ONE, None),
-        (USUAL, ONE, Outcome("lost"), None),
+        (USUAL, CallOutcome("raises", "ImportError", is_misuse=True), ONE, None),
+        (USUAL, ONE, CallOutcome("lost"), None),
         (Probe("f(None)", "a.py", 1), ONE, CRASH, "behaviour-change major"),
         (Probe("f(1)", "a.py", 1, True, is_asked_for=True), ONE, CRASH, "behaviour-change minor"),
     ],
@@ -38,12 +38,12 @@ def test_an_outcome_counts_only_when_every_run_has_it():
 
 
 def test_long_values_are_shown_where_they_differ():
-    base, head = (Outcome("returns", repr("a" * 300 + end)) for end in ("old", "new"))
+    base, head = (CallOutcome("returns", repr("a" * 300 + end)) for end in ("old", "new"))
     assert "aanew'`; it returned `…aa" in difference(USUAL, base, head).claim
 
 
 def test_a_value_stays_text_in_a_comment():
-    found = difference(USUAL, ONE, Outcome("returns", "'` @all <b> `'"))
+    found = difference(USUAL, ONE, CallOutcome("returns", "'` @all <b> `'"))
     assert "`` '` @all <b> `' ``" in markdown_with_code(found.claim)
     assert "@all" not in markdown_with_code("It returns `'@all and so on'`.", limit=22)
 
@@ -75,3 +75,10 @@ def test_code_keeps_its_formatting_on_a_page_and_stays_text():
     assert (
         html_with_code("`<b>` is <i>, and `` a`b `` `") == "<code>&lt;b&gt;</code> is &lt;i&gt;, and <code>a`b</code> `"
     )
+
+
+@pytest.mark.parametrize(("guard", "runs"), [("not TYPE_CHECKING", True), ("typing.TYPE_CHECKING", False)])
+def test_code_under_a_guard_counts_as_changed_if_it_can_run(guard, runs):
+    old = f"if {guard}:\n    def one():\n        return 1\n"
+    edit = Edit("a.py", "a.py", old, old.replace("1", "2"), frozenset([3]), frozenset([3]))
+    assert bool(changed_code(edit).spots) is runs

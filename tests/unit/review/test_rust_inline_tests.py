@@ -47,3 +47,10 @@ def test_a_deleted_module_is_added_again():
 )
 def test_nothing_is_rewritten(tests):
     assert restored(CODE + TESTS, NEW_CODE + tests) is None
+
+
+def test_a_module_whose_test_is_newly_ignored_is_put_back():
+    old = "fn one() -> u8 { 1 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn is_one() {}\n}\n"
+    new = old.replace("{ 1 }", "{ 2 }").replace("    #[test]\n", "    #[test]\n    #[ignore]\n")
+    edit = Edit("lib.rs", "lib.rs", old, new, frozenset([1, 5]), frozenset([1]))
+    assert ECOSYSTEMS["rust"].with_earlier_tests(edit) == old.replace("{ 1 }", "{ 2 }")

@@ -51,6 +51,11 @@ def seeing(files, path):
         (WORKSPACE, "packages/core/a.ts", ["packages/core", "packages/ui"]),
         (WORKSPACE, "packages/ui/b.ts", ["packages/ui"]),
         (WORKSPACE, "biome.json", ["packages/core", "packages/ui"]),
+        (
+            PYTHON | {"web/package.json": '{"scripts": {"test": "node check.js"}}', "web/check.js": ""},
+            "web/a.js",
+            ["web"],
+        ),
         (PYTHON | {"api/Gemfile": "", "api/spec/a_spec.rb": ""}, "api/lib/a.rb", ["api"]),
     ],
 )

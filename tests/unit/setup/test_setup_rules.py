@@ -10,9 +10,9 @@ from prj_core.queue import lifecycle
 from prj_core.queue.phases import Decision, Phase
 from prj_setup import crontab, labels, settings
 from prj_setup.checks import judge_suite
-from prj_setup.job import Job, is_in_a_cache
+from prj_setup.job import ScheduledJob, is_in_a_cache
 
-JOB = Job("pr-jangler-1", ("/py",), Path("/a b/run.py"), ("100%",), {"PATH": "/bin"}, Path("/env"))
+JOB = ScheduledJob("pr-jangler-1", ("/py",), Path("/a b/run.py"), ("100%",), {"PATH": "/bin"}, Path("/env"))
 
 
 def test_the_vocabulary_is_every_label_that_the_pipeline_uses():

@@ -11,7 +11,7 @@ from prj_core.runlog import RunLog
 from .examining import skipping_trouble
 from .footprints import Card, may_fix_more
 from .groups import Group, reasons_for
-from .pairs import Pair, Proof
+from .pairs import Pair, RivalProof
 from .rules import Cover
 from .trials import PairTrials
 
@@ -70,11 +70,11 @@ def _unaccounted(own: Card, pair: Pair, trials: PairTrials, checks: Sequence[Fai
     if tests := failing or sorted(trials.lost(own) - trials.lost(other)):
         return tests[0]
     ignored = _tests_accounted_for(own, other, trials)
-    if pair.proof is Proof.MODEL and not checks:
+    if pair.proof is RivalProof.MODEL and not checks:
         # With nothing to run, accept the model's verdict, but only for the code that both PRs change.
         elsewhere = {place.path for place in trials.places(own) - trials.places(other)}
         ignored |= set(pair.substance) - elsewhere
-    elif pair.proof is Proof.SAME_PATCH:
+    elif pair.proof is RivalProof.SAME_PATCH:
         ignored |= set(own.footprint.substance)
     start, end = trials.span(own)
     fails = (lambda tree: any(check(tree) for check in checks)) if checks else None

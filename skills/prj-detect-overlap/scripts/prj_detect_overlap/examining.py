@@ -16,7 +16,7 @@ from prj_core.workspace import Workspace
 from .candidates import is_contender, is_ready
 from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen
 from .opinion import add_opinion, comparison_prompt
-from .pairs import Pair, Proof
+from .pairs import Pair, RivalProof
 from .trials import PairTrials
 
 _BUDGET = {"merges": 10, "bookkeeping merges": 3, "tests": 4, "opinions": 3}  # in pairs
@@ -61,13 +61,13 @@ class PairExaminer:
         if not (pair.lands_alongside and own.footprint.patch):
             return pair
         if target := self._target(pair):
-            return replace(pair, proof=Proof.SETTLED) if pair.may_be_rivals and target == own.number else pair
+            return replace(pair, proof=RivalProof.SETTLED) if pair.may_be_rivals and target == own.number else pair
         prompt, is_whole = "", False
         with skipping_trouble(self._log, pair.number):
             if self._is_worth_merging(pair):
                 pair = replace(pair, conflicts=trials.conflicts(own, pair.other))
             if pair.may_be_rivals and trials.is_same_patch(own, pair.other):
-                return replace(pair, proof=Proof.SAME_PATCH)
+                return replace(pair, proof=RivalProof.SAME_PATCH)
             if not pair.is_suspect:
                 return pair
             if trials.can_cross_test(own, pair.other) and self._can_afford("tests"):
@@ -76,7 +76,7 @@ class PairExaminer:
                     passes_theirs=trials.passes_new_tests(own, of=pair.other),
                     passes_ours=trials.passes_new_tests(pair.other, of=own),
                 )
-                pair = replace(pair, proof=Proof.TESTS if pair.passes_theirs and pair.passes_ours else None)
+                pair = replace(pair, proof=RivalProof.TESTS if pair.passes_theirs and pair.passes_ours else None)
             if not (pair.proof or pair.is_refuted) and self._agent.enabled and self._can_afford("opinions"):
                 prompt, is_whole = comparison_prompt(
                     self._workspace, trials.mirror, own, pair, self._agent.context_chars

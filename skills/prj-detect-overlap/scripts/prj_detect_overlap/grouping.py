@@ -21,7 +21,7 @@ from .eligibility import health_of, is_available
 from .examining import skipping_trouble
 from .footprints import Card
 from .groups import Group, Member, Score
-from .pairs import Pair, Proof
+from .pairs import Pair, RivalProof
 from .trials import PairTrials
 
 MOST_RUN = 10  # PRs tested in one comparison; the number of runs grows quadratically
@@ -86,7 +86,7 @@ class GroupFinder:
                     passers[NewTest(owner.number, name)].add(card.number)
         issues = {issue for number in cards for issue in self._issues(number)}
         settled = [(number, self._state.summary(number).duplicate_of or 0) for number in cards if number != own.number]
-        judged = [(own.number, pair.number) for pair in pairs if pair.proof is Proof.MODEL]
+        judged = [(own.number, pair.number) for pair in pairs if pair.proof is RivalProof.MODEL]
         return Evidence(
             places={number: trials.places(card) for number, card in cards.items()},
             passers={test: frozenset(prs) for test, prs in passers.items()},

@@ -17,7 +17,7 @@ from prj_core.text import one_line, templates
 from prj_core.workspace import Workspace
 
 from .footprints import Card
-from .pairs import OverlapVerdict, Pair, Proof
+from .pairs import OverlapVerdict, Pair, RivalProof
 
 SCHEMA = schemas.record(verdict=schemas.one_of(*map(str, OverlapVerdict)), rationale=schemas.STRING)
 _DIFF_CHARS = 24_000
@@ -52,7 +52,7 @@ def add_opinion(agent: Agent, workspace: Workspace, own: Card, pair: Pair, promp
         pair,
         model_verdict=verdict,
         model_rationale=one_line(answer["rationale"]),
-        proof=Proof.MODEL if verdict is OverlapVerdict.REDUNDANT else None,
+        proof=RivalProof.MODEL if verdict is OverlapVerdict.REDUNDANT else None,
     )
 
 

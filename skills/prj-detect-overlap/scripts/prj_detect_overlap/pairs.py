@@ -28,7 +28,7 @@ class Stack(StrEnum):
     SIBLING = "sibling"  # they share commits, and neither holds all of the other's
 
 
-class Proof(StrEnum):
+class RivalProof(StrEnum):
     """Why two PRs are rivals."""
 
     SAME_PATCH = "same-patch"
@@ -61,7 +61,7 @@ class Pair:
     passes_ours: bool | None = None
     model_verdict: OverlapVerdict | None = None
     model_rationale: str = ""
-    proof: Proof | None = None
+    proof: RivalProof | None = None
 
     @property
     def number(self) -> int:

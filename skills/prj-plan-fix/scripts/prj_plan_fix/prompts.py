@@ -8,7 +8,7 @@ from functools import partial
 from prj_core.agent.client import Agent
 from prj_core.agent.tasks import Answer, ModelFailed, Task
 from prj_core.claims import Claim
-from prj_core.claims.edits import Unusable
+from prj_core.claims.edits import UnusableEdit
 from prj_core.claims.excerpts import excerpts, stable_output
 from prj_core.claims.model_edits import SCHEMA, apply_edits
 from prj_core.git.changes import Change
@@ -27,7 +27,7 @@ def ask_for_proposal(
         try:
             if answer["edits"]:
                 vet(_proposal(answer))
-        except Unusable as problem:
+        except UnusableEdit as problem:
             return str(problem)
         return None
 
@@ -45,9 +45,9 @@ def ask_for_proposal(
     try:
         answer = agent.ask(Task("fix", pull.number, pull.head_sha, prompt, SCHEMA), check)
     except ModelFailed:
-        raise Unusable("its answer was of no use") from None
+        raise UnusableEdit("its answer was of no use") from None
     if not answer["edits"]:
-        raise Unusable(f"it found none ({one_line(answer['rationale'], 200)})")
+        raise UnusableEdit(f"it found none ({one_line(answer['rationale'], 200)})")
     return _proposal(answer)
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from prj_core.claims import Advance, Claim, ClaimTest, ClaimVerdict, Delivery, PlannedFix, Stage
 from prj_core.claims.claim_set import NO_FIX_OF_ITS_OWN, open_claims, share_fix
 from prj_core.claims.describing import FixSubject, describe_fix
-from prj_core.claims.edits import Draft, Unusable
+from prj_core.claims.edits import Draft, UnusableEdit
 from prj_core.claims.fix_history import FixHistory, OfferedFix, fingerprint
 from prj_core.claims.tidying import tidied
 from prj_core.context import Context
@@ -44,9 +44,9 @@ class _Planner:
         name = fingerprint(self._mirror.diff(self.start, tree, context=0))
         if name in self._declined:
             self.met_declined = True
-            raise Unusable("the same fix was offered before, and declined")
+            raise UnusableEdit("the same fix was offered before, and declined")
         if name in self._rejected:
-            raise Unusable("the same fix was tried, and rejected")
+            raise UnusableEdit("the same fix was tried, and rejected")
         return tree
 
     def with_tidy_test(self, tree: str, test: ClaimTest, head: str) -> tuple[str, ClaimTest]:
@@ -54,7 +54,7 @@ class _Planner:
         if not test.files:
             return tree, test
         without_it = self._mirror.with_files(tree, {test.path: self._mirror.read_file(head, test.path)})
-        with suppress(Unusable):
+        with suppress(UnusableEdit):
             tree = tidied(self.tests, self._pull, without_it, tree)
         text = self._mirror.read_file(tree, test.path) or b""
         if text == test.files[test.path]:
@@ -117,14 +117,14 @@ def _choose(case: Case, claim: Claim, planner: _Planner) -> tuple[Proposal | Non
     for proposal in proposals(claim, case.pull, case.change, case.trusts):
         try:
             planner.tree_with(proposal)
-        except Unusable as problem:
+        except UnusableEdit as problem:
             passed_over.append((proposal.source, str(problem)))
         else:
             return proposal, passed_over
     if case.agent.enabled:
         try:
             return ask_for_proposal(case.agent, case.pull, case.change, claim, planner.tree_with), passed_over
-        except Unusable as problem:
+        except UnusableEdit as problem:
             passed_over.append(("model", str(problem)))
     return None, passed_over
 

@@ -12,7 +12,7 @@ from prj_core.github.reader import Page, PullReader
 from prj_core.github.tokens import Token, TokenKind
 from prj_core.text import plural, some_of
 
-from .levels import FAIL, NOTE, OK, WARN, Finding
+from .levels import FAIL, NOTE, OK, WARN, Diagnosis
 
 _CLASSIC = "Use a classic token with the repo scope, of an account with write access"
 
@@ -27,7 +27,7 @@ class Abilities:
         self._may_try_writes = publishes and not dry_run
         self._writes: dict[str, bool | None] = {}
 
-    def queries(self) -> Finding:
+    def queries(self) -> Diagnosis:
         page = self._page
         next(self._reader.open_pages(whole=False))
         next(self._reader.recent_pages(self._reader.watermark))
@@ -42,11 +42,11 @@ class Abilities:
             )
         return OK, f"{plural(len(page.pulls), 'open PR')} read whole" if page.pulls else "answered; no PR is open"
 
-    def token(self) -> Finding:
+    def token(self) -> Diagnosis:
         scopes = f", with the scopes {', '.join(self._token.scopes)}" if self._token.scopes else ""
         return OK, f"{self._token.kind}{scopes}"
 
-    def checks(self) -> Finding:
+    def checks(self) -> Diagnosis:
         lacking = [name for name in ("checks", "statuses", "actions") if not self._may_read(name)]
         if not lacking:
             return OK, "can read checks, commit statuses and workflow runs"
@@ -59,12 +59,12 @@ class Abilities:
         )
         return WARN, f"It cannot read {', '.join(lacking)}, so {cost}. {remedy}"
 
-    def issues(self) -> Finding:
+    def issues(self) -> Diagnosis:
         if self._may_read("issues"):
             return OK, "can read the issues that PRs close"
         return WARN, f"It cannot read the issues that PRs close. {self._grant(['issues'], 'read')}"
 
-    def members(self) -> Finding:
+    def members(self) -> Diagnosis:
         people = [pull.author for pull in self._page.pulls if pull.author.login]
         login = people[0].login if people else self._reader.bot_login or self._github.repo.owner
         if read_access(self._github, login) is not None:
@@ -74,24 +74,24 @@ class Abilities:
             "Give its account write access, or list the maintainers there."
         )
 
-    def comment(self) -> Finding:
+    def comment(self) -> Diagnosis:
         """On a public repository, any classic token with the scope may comment."""
         if self._token.kind is TokenKind.CLASSIC and self._has_scope:
             return OK, "can comment"
         return self._writing("pull-requests", "comment", at_worst=FAIL)
 
-    def label(self) -> Finding:
+    def label(self) -> Diagnosis:
         if self._token.kind is TokenKind.CLASSIC and self._has_scope and self._repository().may_triage:
             return OK, "can label PRs"
         return self._writing("pull-requests", "label PRs", at_worst=FAIL)
 
-    def push(self) -> Finding:
+    def push(self) -> Diagnosis:
         level, message = self._writing("contents", "push a fix to this repository")
         if level == OK and self._token.kind is TokenKind.ACTIONS:
             message += '; its PR needs "Allow GitHub Actions to create and approve pull requests"'
         return level, message
 
-    def fork(self) -> Finding:
+    def fork(self) -> Diagnosis:
         as_patch = "It cannot reach a contributor's fork, so such a fix comes as a patch in the comment."
         if self._token.kind is not TokenKind.CLASSIC:
             return NOTE, f"{as_patch} Only a classic token can."
@@ -106,7 +106,7 @@ class Abilities:
             )
         return OK, "can reach a contributor's fork"
 
-    def _writing(self, permission: str, doing: str, *, at_worst: str = WARN) -> Finding:
+    def _writing(self, permission: str, doing: str, *, at_worst: str = WARN) -> Diagnosis:
         if permission not in self._writes:
             self._writes[permission] = self._may_write(permission)
         if (may := self._writes[permission]) is None:
@@ -123,7 +123,7 @@ class Abilities:
     def _may_read(self, permission: str) -> bool:
         return tokens.may_read(self._github, permission, self._repository().default_branch)
 
-    def _lacks(self, message: str, level: str = WARN) -> Finding:
+    def _lacks(self, message: str, level: str = WARN) -> Diagnosis:
         return level if self._publishes else NOTE, message
 
     def _grant(self, permissions: list[str], level: str) -> str:

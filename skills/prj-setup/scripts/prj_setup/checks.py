@@ -32,29 +32,29 @@ from .levels import FAIL as FAIL
 from .levels import NOTE as NOTE
 from .levels import OK as OK
 from .levels import WARN as WARN
-from .levels import Finding as Finding
+from .levels import Diagnosis
 from .suite_checks import judge_suite
 
 _OLDEST = {"gh": (2, 23), "git": (2, 38)}
 _STALLED = timedelta(hours=2)
 
 
-class Check(NamedTuple):
+class CheckResult(NamedTuple):
     name: str
     level: str
     message: str
     status: str = "ok"  # the command's status if this check fails
 
 
-def attempt(name: str, probe: Callable[[], Finding], *, at_worst: str = FAIL) -> Check:
+def attempt(name: str, probe: Callable[[], Diagnosis], *, at_worst: str = FAIL) -> CheckResult:
     try:
         level, message = probe()
     except PrjError as error:
         # An outage defers a heartbeat's work, but a check that could not be made has not passed.
         status = "error" if isinstance(error, Deferred) else error.status
         message = str(error).replace("It will be tried again.", "Check the connection, and try again.")
-        return Check(name, at_worst, message, status if at_worst == FAIL else "ok")
-    return Check(name, level, message, "misconfigured" if level == FAIL else "ok")
+        return CheckResult(name, at_worst, message, status if at_worst == FAIL else "ok")
+    return CheckResult(name, level, message, "misconfigured" if level == FAIL else "ok")
 
 
 def installed_agents() -> list[str]:
@@ -71,12 +71,12 @@ class Probes:
             ctx.reader, lambda: self._repository, publishes=ctx.config.publish, dry_run=ctx.dry_run
         )
 
-    def git(self) -> Finding:
+    def git(self) -> Diagnosis:
         if not shutil.which("git"):
             return FAIL, "git is not on PATH. Install git 2.38 or later."
         return _version_of("git", when_old=FAIL)
 
-    def gh(self) -> Finding:
+    def gh(self) -> Diagnosis:
         self._ctx.github.check_quotas()  # tells a missing gh from one that is logged out
         level, version = _version_of("gh", when_old=WARN)
         login = own_login(self._ctx.github)
@@ -87,7 +87,7 @@ class Probes:
             )
         return level, f"{version}, logged in as {login or 'an app'}" if level == OK else version
 
-    def repository(self) -> Finding:
+    def repository(self) -> Diagnosis:
         name = self._config.repo
         if (today := self._ctx.github.name_of(name)) and today != self._ctx.configured_repo:
             return (
@@ -102,14 +102,14 @@ class Probes:
             return OK, f"{name}, without write access, which is enough while publishing is off"
         return WARN, f"The token may not push to {name}, so labels or fixes may be refused. Give it write access."
 
-    def labels(self) -> Finding:
+    def labels(self) -> Diagnosis:
         if not self._config.publish:
             return NOTE, "none are needed while publishing is off"
         if missing := labels.missing(self._ctx.github):
             return WARN, f"The repository lacks {plural(len(missing), 'label')}. Run `prj setup` to create them."
         return OK, "all are there"
 
-    def sandbox(self) -> Finding:
+    def sandbox(self) -> Diagnosis:
         sandbox = self._ctx.sandbox
         if sandbox.kind == "none":
             return (
@@ -118,7 +118,7 @@ class Probes:
             )
         return OK, f"tests run {sandbox.description}"
 
-    def runner(self) -> Finding:
+    def runner(self) -> Diagnosis:
         """Detects the test command without building or running anything."""
         recipes, plain = self._ctx.suites.candidates(self._base) if self._base else ([], None)
         first = next((recipe for recipe in recipes if not recipe.is_idle), plain)
@@ -126,10 +126,10 @@ class Probes:
             return WARN, "No test runner was found, so CI is the only evidence. Run `prj setup --test-runner COMMAND`."
         return OK, f"`{first.command}`, {'from prj_test_runner' if self._config.test_runner else 'detected'}"
 
-    def recipe(self) -> Finding:
+    def recipe(self) -> Diagnosis:
         return suite_checks.describe_recipe(self._ctx.suites, self._runner, self._config, self._ctx.sandbox)
 
-    def suite(self) -> Finding:
+    def suite(self) -> Diagnosis:
         if self._runner is None:
             return NOTE, "not run, for want of a test runner"
         level, message = judge_suite(self._result, self._repository.default_branch, self._config)
@@ -139,12 +139,12 @@ class Probes:
             message += ". `prj run --retry-now` releases the PRs that wait for this"
         return level, message
 
-    def ci(self) -> Finding:
+    def ci(self) -> Diagnosis:
         if self._runner is None:
             return NOTE, "not compared, for want of a test runner"
         return suite_checks.compare_with_ci(self._ctx.suites, self._runner, self._result)
 
-    def model(self) -> Finding:
+    def model(self) -> Diagnosis:
         config, root = self._config, self._ctx.workspace.root
         if config.agent == "none":
             offers = " or ".join(f"`prj setup --agent {name}`" for name in installed_agents())
@@ -161,7 +161,7 @@ class Probes:
         limits = f"{config.agent_max_calls_per_day} calls and ${config.agent_max_usd_per_day:g} a day"
         return OK, f"{config.agent}, capped at {limits}; no call was made to check it"
 
-    def mail(self) -> Finding:
+    def mail(self) -> Diagnosis:
         config = self._config
         if not mail.is_configured(config):
             return NOTE, "none; the digest is kept in reports/"
@@ -171,19 +171,19 @@ class Probes:
             read_secret("prj_smtp_creds_ref", config.smtp_creds_ref, self._ctx.workspace.root)
         return OK, f"to {', '.join(config.email_to)} through {config.smtp_host}; --test-mail tries it"
 
-    def test_mail(self) -> Finding:
+    def test_mail(self) -> Diagnosis:
         if self._ctx.dry_run:
             return NOTE, "a dry run sends no test mail"
         mail.send_test_mail(self._config, self._ctx.workspace.root)
         return OK, f"a test mail went to {', '.join(self._config.email_to)}"
 
-    def skills(self) -> Finding:
+    def skills(self) -> Diagnosis:
         root = self._ctx.workspace.root
         if missing := [name for name in pack.SKILLS if not pack.find_skill(name, root)]:
             return WARN, f"Not installed: {', '.join(missing)}. From a full copy, run `prj setup --copy-skill NAME`."
         return OK, f"all {len(pack.SKILLS)} that run are installed"
 
-    def queue(self) -> Finding:
+    def queue(self) -> Diagnosis:
         state = self._ctx.store.read()
         size = plural(sum(1 for _ in state.open_entries()), "open PR")
         if not (last := state.notes.last_updated):
@@ -227,7 +227,7 @@ class Probes:
         return self._ctx.suites.run(self._base, self._runner, attempt=self._attempt)
 
 
-def _version_of(program: str, *, when_old: str) -> Finding:
+def _version_of(program: str, *, when_old: str) -> Diagnosis:
     done = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if not (found := re.search(r"(\d+)\.(\d+)[\d.]*", done.stdout)):
         return WARN, f"`{program} --version` names no version. Check that it is the real {program}."

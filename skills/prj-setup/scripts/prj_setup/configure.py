@@ -14,8 +14,9 @@ from prj_core.runtime.cli import Invocation, Result
 from prj_core.text import plural
 
 from . import interview, labels, settings
-from .checks import NOTE, OK, Finding, installed_agents
+from .checks import NOTE, OK, installed_agents
 from .doctor import Examination
+from .levels import Diagnosis
 from .scheduling import put_on_schedule
 from .settings import Values
 
@@ -76,7 +77,7 @@ def _gaps(call: Invocation, known: Values, *, is_interview: bool) -> Values:
     return values | (interview.ask_extras(known, installed_agents()) if is_interview else {})
 
 
-def _create_labels(github: GitHub, *, publishes: bool, dry_run: bool) -> Finding:
+def _create_labels(github: GitHub, *, publishes: bool, dry_run: bool) -> Diagnosis:
     if not publishes:
         return NOTE, "none are created while publishing is off"
     missing = labels.missing(github)

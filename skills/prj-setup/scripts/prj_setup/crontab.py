@@ -10,12 +10,12 @@ import subprocess
 from prj_core.errors import Misconfigured
 from prj_core.text import one_line
 
-from .job import Job
+from .job import ScheduledJob
 
 _LONGEST_COMMAND = 990  # Vixie cron and its derivatives take 1,000 bytes at most
 
 
-def line_for(job: Job, every_minutes: int) -> str:
+def line_for(job: ScheduledJob, every_minutes: int) -> str:
     """Leaves stderr for cron to mail, and escapes %, which cron reads as a line break."""
     minutes = {1: "*", 60: "0"}.get(every_minutes, f"*/{every_minutes}")
     command = f"{job.shell_prefix} {shlex.join(job.argv)} >/dev/null".replace("%", r"\%")

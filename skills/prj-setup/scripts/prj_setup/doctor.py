@@ -8,20 +8,21 @@ from typing import Any
 from prj_core.context import Context
 from prj_core.sandbox import bubblewrap
 
-from .checks import FAIL, OK, WARN, Check, Finding, Probes, attempt
+from .checks import FAIL, OK, WARN, CheckResult, Probes, attempt
 from .job import plan_job
+from .levels import Diagnosis
 from .rehearsal import rehearse
 from .scheduling import DEFAULT_MINUTES
 
 
 class Examination:
     def __init__(self, ctx: Context, warnings: Sequence[str]) -> None:
-        self.checks = [Check("config", WARN, warning) for warning in warnings]
+        self.checks = [CheckResult("config", WARN, warning) for warning in warnings]
         self.probes = Probes(ctx)
         self._ctx = ctx
 
     def check(
-        self, name: str, probe: Callable[[], Finding], *, needs: Sequence[str] = (), at_worst: str = FAIL
+        self, name: str, probe: Callable[[], Diagnosis], *, needs: Sequence[str] = (), at_worst: str = FAIL
     ) -> None:
         if all(map(self.has_passed, needs)):
             self.checks.append(attempt(name, probe, at_worst=at_worst))
@@ -65,7 +66,7 @@ class Examination:
         wants_it = self._ctx.config.sandbox in ("auto", "bubblewrap")
         return outcome | ({"sandbox_commands": bubblewrap.remedy()} if lacks_sandbox and wants_it else {})
 
-    def _under_cron(self) -> Finding:
+    def _under_cron(self) -> Diagnosis:
         return rehearse(plan_job(self._ctx.config, self._ctx.workspace, DEFAULT_MINUTES), self._ctx.config)
 
 

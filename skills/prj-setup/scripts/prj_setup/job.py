@@ -32,7 +32,7 @@ _CARRIED = (
 _CACHE = re.compile(r"/plugins/cache/|/(environments|archive|builds)-v\d+/")
 
 
-class Job(NamedTuple):
+class ScheduledJob(NamedTuple):
     name: str
     python: tuple[str, ...]
     script: Path
@@ -65,7 +65,7 @@ def lasting_copy(workspace: Workspace) -> Path:
     return workspace.tree / "pack"
 
 
-def plan_job(config: Config, workspace: Workspace, every_minutes: int) -> Job:
+def plan_job(config: Config, workspace: Workspace, every_minutes: int) -> ScheduledJob:
     """The job is a drain that starts no action once the next run is due. Overlapping runs share the work."""
     if (folder := pack.find_skill(pack.ORCHESTRATOR, workspace.root)) is None:
         raise Misconfigured(pack.how_to_install(pack.ORCHESTRATOR))
@@ -74,7 +74,7 @@ def plan_job(config: Config, workspace: Workspace, every_minutes: int) -> Job:
     uv = os.environ.get("UV") or shutil.which("uv")
     python = (uv, "run", "--quiet", "--script") if uv and is_in_a_cache(sys.prefix) else (sys.executable,)
     flags = ("--project-root", str(workspace.root), "--drain", "--max-minutes", str(every_minutes))
-    job = Job(
+    job = ScheduledJob(
         job_name(workspace.root),
         python,
         folder / "scripts/run.py",

@@ -1,4 +1,4 @@
 """A check's result: a level and a message."""
 
 OK, NOTE, WARN, FAIL = "ok", "note", "warn", "fail"
-Finding = tuple[str, str]
+Diagnosis = tuple[str, str]

@@ -15,8 +15,9 @@ from prj_core.errors import Misconfigured
 from prj_core.github.replies import Refused, parse_reply, raise_for
 from prj_core.text import one_line
 
-from .checks import OK, WARN, Finding
-from .job import BARE_PATH, Job
+from .checks import OK, WARN
+from .job import BARE_PATH, ScheduledJob
+from .levels import Diagnosis
 
 _AGENT_SECRETS = {
     "claude": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
@@ -26,7 +27,7 @@ _QUIET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY
 _SECONDS = 60
 
 
-def rehearse(job: Job, config: Config) -> Finding:
+def rehearse(job: ScheduledJob, config: Config) -> Diagnosis:
     env = _environment_under_cron(job)
     # Skip this under uv, where it would fetch packages, and when a cached pack has not been copied yet.
     if job.python == (sys.executable,) and job.script.is_file():
@@ -48,7 +49,7 @@ def rehearse(job: Job, config: Config) -> Finding:
     return OK, "gh is logged in from cron's bare environment too"
 
 
-def _environment_under_cron(job: Job) -> dict[str, str]:
+def _environment_under_cron(job: ScheduledJob) -> dict[str, str]:
     dump = shlex.join([sys.executable, "-I", "-S", "-c", "import json, os; print(json.dumps(dict(os.environ)))"])
     bare = {"HOME": str(Path.home()), "PATH": os.pathsep.join(BARE_PATH)}
     done = _run(["/bin/sh", "-c", f"{job.shell_prefix} {dump}"], bare)

@@ -17,12 +17,12 @@ from prj_core.testing.suites import Suites
 from prj_core.testing.tallies import Attribution
 from prj_core.text import one_line, some_of
 
-from .levels import FAIL, NOTE, OK, WARN, Finding
+from .levels import FAIL, NOTE, OK, WARN, Diagnosis
 
 _INSTALL_IT = "If the dependencies need other steps, give those as prj_setup_command"
 
 
-def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandbox: Sandbox) -> Finding:
+def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandbox: Sandbox) -> Diagnosis:
     recipe = runner.recipe if runner else None
     if runner and runner.note:
         return WARN, f"none works ({runner.note}), so the tests run with what this machine has. {_INSTALL_IT}."
@@ -46,7 +46,7 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
     return OK, message
 
 
-def judge_suite(result: SuiteResult, branch: str, config: Config) -> Finding:
+def judge_suite(result: SuiteResult, branch: str, config: Config) -> Diagnosis:
     if result.stopped:
         why = why_stopped(result.stopped, config)
         return (
@@ -79,7 +79,7 @@ def judge_suite(result: SuiteResult, branch: str, config: Config) -> Finding:
     return WARN if blame or gaps else OK, f"{'; '.join(counts)}.{blame}{gaps}"
 
 
-def compare_with_ci(suites: Suites, runner: Runner, result: SuiteResult) -> Finding:
+def compare_with_ci(suites: Suites, runner: Runner, result: SuiteResult) -> Diagnosis:
     """Lists the repository's suites that our command does not run, or runs only in part."""
     listed = suites.suites_of(runner.base)
     places = Attribution(listed, main_suite(listed, runner), suites.defined_tests(runner.base))

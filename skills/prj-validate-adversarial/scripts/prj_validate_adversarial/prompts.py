@@ -8,7 +8,7 @@ from prj_core.agent.tasks import Answer, ModelFailed, Task
 from prj_core.claims import Claim, Gate
 from prj_core.claims.checklist import ITEMS, ItemResult
 from prj_core.claims.excerpts import excerpts
-from prj_core.claims.proof import Proof
+from prj_core.claims.proof import FixProof
 from prj_core.git.changes import Change
 from prj_core.model.pulls import PullRequest
 from prj_core.text import one_line, templates
@@ -22,7 +22,7 @@ SCHEMA = schemas.record(
 
 
 def attack(
-    agent: Agent, pull: PullRequest, change: Change, claim: Claim, proof: Proof
+    agent: Agent, pull: PullRequest, change: Change, claim: Claim, proof: FixProof
 ) -> tuple[list[ItemResult], bool]:
     """Returns the model's findings, and whether it asks for a person."""
     budget = agent.context_chars

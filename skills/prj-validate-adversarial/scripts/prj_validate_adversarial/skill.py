@@ -9,7 +9,7 @@ from prj_core.claims import Advance, Claim, ClaimVerdict, Gate, Rejection, Stage
 from prj_core.claims.checklist import ItemResult, doubt_about_test, gate, unjudged
 from prj_core.claims.claim_set import open_claims
 from prj_core.claims.fix_history import fingerprint
-from prj_core.claims.proof import Proof, prove_fix
+from prj_core.claims.proof import FixProof, prove_fix
 from prj_core.context import Context
 from prj_core.model import artifacts
 from prj_core.review.case import Case
@@ -72,7 +72,7 @@ def _step(case: Case, claim: Claim) -> Advance:
     return Advance(claim, pages, {"verdict": verdict, "findings": shown, "unjudged": validation.unjudged})
 
 
-def _rejection(patch: str, proof: Proof, findings: Sequence[ItemResult]) -> Rejection:
+def _rejection(patch: str, proof: FixProof, findings: Sequence[ItemResult]) -> Rejection:
     failed = [finding for finding in findings if not finding.passes]
     concerns = tuple(finding.finding for finding in failed)
     return Rejection(

@@ -17,7 +17,7 @@ GROUND_RULES = (
 
 
 @dataclass(frozen=True)
-class Call:
+class ModelCall:
     config: Config
     root: Path
     task: Task

@@ -14,10 +14,10 @@ from ..runlog import RunLog
 from ..text import one_line
 from ..workspace import Workspace
 from .budget import Budget
-from .calls import Call
+from .calls import ModelCall
 from .cuts import SMALLEST_ROOM, Room, TooLong, smaller_room
 from .memory import Memory
-from .replies import Reply, Unusable, read_answer
+from .replies import Reply, UnusableReply, read_answer
 from .tasks import Answer, AnswerCheck, ModelFailed, Task
 from .trouble import ModelTooSlow, ModelUnavailable, clear_trouble, note_trouble
 
@@ -67,7 +67,7 @@ class Agent:
         for _ in range(_ATTEMPTS):
             try:
                 answer = read_answer(self._call(task, prompt), task, check)
-            except Unusable as unusable:
+            except UnusableReply as unusable:
                 problem = one_line(unusable, 2000)
                 self._log.write("model-unusable", task=task.name, pr=task.pr, reason=problem)
                 prompt = f"{task.prompt}\n\nYour last answer could not be used: {unusable}. Answer again."
@@ -82,7 +82,7 @@ class Agent:
 
     def _call(self, task: Task, prompt: str) -> Reply:
         key, started = self._key, time.monotonic()
-        call = Call(self._config, self._workspace.root, task, prompt, self._budget.reserve(), key)
+        call = ModelCall(self._config, self._workspace.root, task, prompt, self._budget.reserve(), key)
         try:
             reply = self._send_whole(call)
         except (ModelUnavailable, Misconfigured) as trouble:
@@ -97,7 +97,7 @@ class Agent:
         self._log.write("model", task=task.name, pr=task.pr, agent=self._config.agent, **spent)
         return reply
 
-    def _send_whole(self, call: Call) -> Reply:
+    def _send_whole(self, call: ModelCall) -> Reply:
         """If the prompt is too long, lowers the size limit and defers the step, so that its caller repacks it."""
         room = self.context_chars
         try:
@@ -130,7 +130,7 @@ class Agent:
         return key
 
 
-def _send(call: Call) -> Reply:
+def _send(call: ModelCall) -> Reply:
     if call.config.agent == "openai":
         from .endpoint import ask_endpoint  # urllib is slow to import
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from ..config import limits
 from ..errors import Misconfigured
 from ..text import one_line
-from .calls import GROUND_RULES, Call
+from .calls import GROUND_RULES, ModelCall
 from .cuts import TooLong, may_be_cut
 from .replies import Reply, json_object, refusal, total
 from .trouble import ModelUnavailable
@@ -21,7 +21,7 @@ from .trouble import ModelUnavailable
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-def ask_endpoint(call: Call) -> Reply:
+def ask_endpoint(call: ModelCall) -> Reply:
     schema = call.task.schema
     messages = [
         {"role": "system", "content": f"{GROUND_RULES}\n\nThe schema:\n{json.dumps(schema)}"},
@@ -70,7 +70,7 @@ class _NoRedirects(request.HTTPRedirectHandler):
         """Refuses redirects, since following one would hand the key to another host."""
 
 
-def _post(call: Call, body: dict[str, Any]) -> tuple[int, str]:
+def _post(call: ModelCall, body: dict[str, Any]) -> tuple[int, str]:
     url, seconds = chat_url(call.config.agent_url), call.config.agent_timeout_seconds
     headers = {"Content-Type": "application/json", "User-Agent": "pr-jangler"}
     headers |= {"Authorization": f"Bearer {call.key}"} if call.key else {}

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..files import read_json, write_atomic
 from ..records import digest
 from ..workspace import Workspace
-from .replies import Unusable, checked
+from .replies import UnusableReply, checked
 from .tasks import Answer, AnswerCheck, Task
 
 
@@ -21,7 +21,7 @@ class Memory:
     def recall(self, task: Task, check: AnswerCheck | None) -> Answer | None:
         """Rechecks a cached answer before returning it. A dry run reads the real cache but writes only to its own."""
         answer = read_json(self._path(Workspace.at(self._workspace.root), task))
-        with suppress(Unusable):
+        with suppress(UnusableReply):
             return checked(answer, task, check) if isinstance(answer, dict) else None
         return None
 

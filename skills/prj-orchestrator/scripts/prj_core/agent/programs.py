@@ -20,7 +20,7 @@ from ..config import resolve_words
 from ..errors import Misconfigured
 from ..sandbox.process import run_bounded
 from ..text import SECRET_PATTERNS, one_line
-from .calls import GROUND_RULES, Call
+from .calls import GROUND_RULES, ModelCall
 from .replies import Reply, json_object, raise_unless_ours, refusal, total
 
 _CLAUDE_FLAGS = (
@@ -55,7 +55,7 @@ class _Ran(NamedTuple):
     problem: str  # a timeout or a failing exit status
 
 
-def ask_command(call: Call) -> Reply:
+def ask_command(call: ModelCall) -> Reply:
     task = call.task
     request = {
         "task": task.name,
@@ -74,7 +74,7 @@ def ask_command(call: Call) -> Reply:
     return Reply(ran.stdout, ran.problem)
 
 
-def ask_claude(call: Call) -> Reply:
+def ask_claude(call: ModelCall) -> Reply:
     argv = ["claude", *_CLAUDE_FLAGS, "--system-prompt", GROUND_RULES, "--json-schema", json.dumps(call.task.schema)]
     argv += ["--max-budget-usd", f"{max(call.usd_left, 0.01):.2f}", *_model_flag(call)]
     env = _CLAUDE_ENV | {"ANTHROPIC_API_KEY": call.key, "ANTHROPIC_BASE_URL": call.config.agent_url}
@@ -93,7 +93,7 @@ def ask_claude(call: Call) -> Reply:
     return Reply(text, problem, float(result.get("total_cost_usd") or 0), total(result.get("usage"), *counts))
 
 
-def ask_codex(call: Call) -> Reply:
+def ask_codex(call: ModelCall) -> Reply:
     argv = ["codex", *_CODEX_FLAGS, *(word for name in _CODEX_DISABLED for word in ("--disable", name))]
     if url := call.config.agent_url:
         key = ', env_key="CODEX_API_KEY"' if call.key or os.environ.get("CODEX_API_KEY") else ""
@@ -117,7 +117,7 @@ def ask_codex(call: Call) -> Reply:
     return Reply(text, "", 0, tokens)
 
 
-def environment(call: Call, inherited: Mapping[str, str]) -> dict[str, str]:
+def environment(call: ModelCall, inherited: Mapping[str, str]) -> dict[str, str]:
     """Returns the operator's environment without any secret that is not the back end's own."""
     own = _OWN_VARIABLES[call.config.agent]
     mail_password = call.config.smtp_creds_ref.removeprefix("env:").strip()
@@ -130,7 +130,7 @@ def environment(call: Call, inherited: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _refusal(call: Call, ran: _Ran, status: int | None, message: str) -> str:
+def _refusal(call: ModelCall, ran: _Ran, status: int | None, message: str) -> str:
     program = call.config.agent
     if ran.problem == call.too_slow:
         raise call.timed_out
@@ -143,7 +143,7 @@ def _refusal(call: Call, ran: _Ran, status: int | None, message: str) -> str:
     return refusal(program, status, message or ran.problem or "it printed no result")
 
 
-def _model_flag(call: Call) -> list[str]:
+def _model_flag(call: ModelCall) -> list[str]:
     return [f"--model={call.config.agent_model}"] if call.config.agent_model else []
 
 
@@ -153,7 +153,7 @@ def _scratch() -> Iterator[Path]:
         yield Path(name)
 
 
-def _run(call: Call, folder: Path, argv: Sequence[str], stdin: str, env: Mapping[str, str]) -> _Ran:
+def _run(call: ModelCall, folder: Path, argv: Sequence[str], stdin: str, env: Mapping[str, str]) -> _Ran:
     if (program := shutil.which(argv[0])) is None:
         raise Misconfigured(
             f"prj_agent needs {argv[0]}, which is not on PATH or cannot be run. Install it, or add its folder to cron's PATH."

@@ -33,28 +33,28 @@ class Reply:
     tokens: int = 0
 
 
-class Unusable(Exception):
+class UnusableReply(Exception):
     """Its message completes "the answer could not be used: ...", for the model and for the operator."""
 
 
 def read_answer(reply: Reply, task: Task, check: AnswerCheck | None) -> Answer:
     if reply.problem:
-        raise Unusable(reply.problem)
+        raise UnusableReply(reply.problem)
     if len(reply.text) > limits.MODEL_ANSWER_BYTES:
-        raise Unusable(f"it was over {limits.MODEL_ANSWER_BYTES >> 20} MB")
+        raise UnusableReply(f"it was over {limits.MODEL_ANSWER_BYTES >> 20} MB")
     answer = json_object(reply.text)
     if answer is None:  # local models think aloud first, and many wrap their JSON in a fence
         text = reply.text.partition("</think>")[2].strip() or reply.text.strip()
         answer = json_object(text.partition("\n")[2].removesuffix("```") if text.startswith("```") else text)
     if answer is None:
-        raise Unusable("it was not JSON, or not one JSON object")
+        raise UnusableReply("it was not JSON, or not one JSON object")
     return checked(answer, task, check)
 
 
 def checked(answer: Answer, task: Task, check: AnswerCheck | None) -> Answer:
     answer = {**task.defaults, **answer}
     if problem := violation(answer, task.schema) or (check(answer) if check else None):
-        raise Unusable(problem.rstrip("."))
+        raise UnusableReply(problem.rstrip("."))
     return answer
 
 

@@ -28,7 +28,7 @@ class Move(StrEnum):
     SEND_BACK = "send-back"
 
 
-class Task(NamedTuple):
+class TodoItem(NamedTuple):
     move: Move
     facts: PrFacts
     others: Sequence[PrFacts] = ()  # those that the same decision settles
@@ -55,19 +55,19 @@ class Task(NamedTuple):
         )
 
 
-def rank(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> list[Task]:
+def rank(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> list[TodoItem]:
     """Sorts by gain per minute, except that a PR comes after its prerequisites."""
     tasks = sorted(_tasks(facts, groups), key=lambda task: (-task.gain / task.minutes, task.facts.pr))
     places = {task.facts.pr: place for place, task in enumerate(tasks)}
 
-    def turn(task: Task) -> tuple[int, int]:
+    def turn(task: TodoItem) -> tuple[int, int]:
         needed = [places[each.pr] for each in task.facts.entry.verdict.prerequisites if each.pr in places]
         return max([places[task.facts.pr], *needed]), len(needed)
 
     return sorted(tasks, key=turn)
 
 
-def _tasks(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> Iterator[Task]:
+def _tasks(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> Iterator[TodoItem]:
     left = {number: each for number, each in facts.items() if not each.entry.seen.draft}
     for group in groups:
         leader = left.get(group.recommended)
@@ -78,18 +78,18 @@ def _tasks(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> Iterator[Ta
         ):
             assert move
             others = [left.pop(number) for number in group.settles if number in left]
-            yield Task(move, left.pop(leader.pr), others, group)
+            yield TodoItem(move, left.pop(leader.pr), others, group)
     held = [each for each in left.values() if lifecycle.is_held_by_repository(each.entry)]
     bumps = [each for each in left.values() if each.is_bump and each.entry.verdict.decision]
     bumps = [each for each in bumps if not is_being_checked_again(each.entry)]
     bumps.sort(key=lambda each: (move_for(each) not in (Move.MERGE, Move.REVIEW), each.pr))
     if held:
-        yield Task(Move.ANSWER, held[0], held[1:])
+        yield TodoItem(Move.ANSWER, held[0], held[1:])
     if bumps:
         is_ready = bumps[0].entry.verdict.decision is Decision.READY_TO_MERGE and move_for(bumps[0]) is Move.MERGE
-        yield Task(Move.MERGE if is_ready else Move.REVIEW, bumps[0], bumps[1:])
+        yield TodoItem(Move.MERGE if is_ready else Move.REVIEW, bumps[0], bumps[1:])
     taken = {each.pr for each in (*held, *bumps)}
-    yield from (Task(move, each) for each in left.values() if each.pr not in taken and (move := move_for(each)))
+    yield from (TodoItem(move, each) for each in left.values() if each.pr not in taken and (move := move_for(each)))
 
 
 def move_for(facts: PrFacts) -> Move | None:

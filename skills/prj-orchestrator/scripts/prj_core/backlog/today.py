@@ -11,7 +11,7 @@ from ..queue.state import State
 from ..text import one_line, templates
 from ..workspace import Workspace
 from .facts import read_facts
-from .ranking import Move, Task, move_for, rank
+from .ranking import Move, TodoItem, move_for, rank
 from .relations import duplicate_groups, merge_order
 
 ONE_SCREEN = 10
@@ -45,7 +45,7 @@ def read_today(workspace: Workspace, state: State, maintainers: tuple[str, ...],
     )
 
 
-def _item(task: Task, merge_note: str) -> TodayItem:
+def _item(task: TodoItem, merge_note: str) -> TodayItem:
     ready = [each.pr for each in (task.facts, *task.others) if move_for(each) is Move.MERGE]
     values = {"task": task, "facts": task.facts, "entry": task.facts.entry, "ready": ready, "merge_note": merge_note}
     values["major_count"] = count_findings(task.facts.majors)

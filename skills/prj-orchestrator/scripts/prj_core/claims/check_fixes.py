@@ -11,10 +11,10 @@ from typing import NamedTuple
 from ..agent.tasks import Answer
 from ..git import paths
 from ..git.changes import Change
-from ..languages.checks import Check
+from ..languages.checks import ProjectCheck
 from ..review.case import Case
 from ..review.project_checks import Judged, has_passed, judge_checks
-from .edits import Unusable
+from .edits import UnusableEdit
 from .excerpts import excerpts_at
 from .model_edits import NotRepaired, ask_for_edits, edited_tree
 from .proof import prove_fix
@@ -29,8 +29,8 @@ _MOST_SHOWN = 60
 
 class Mended(NamedTuple):
     tree: str
-    checks: tuple[Check, ...]  # they fail on the head, and pass with it
-    fixers: tuple[Check, ...]  # those whose own fixer wrote some of it
+    checks: tuple[ProjectCheck, ...]  # they fail on the head, and pass with it
+    fixers: tuple[ProjectCheck, ...]  # those whose own fixer wrote some of it
     by_model: bool
 
 
@@ -51,7 +51,7 @@ def mend_checks(case: Case, ci_output: str = "", only: Collection[str] = ()) -> 
     if not (left := _failing(judge, tree, watched)):
         try:
             _prove(case, tree)
-        except Unusable as problem:
+        except UnusableEdit as problem:
             raise NotRepaired(f"What {fixers[0].checker.name} rewrites cannot be pushed. {problem}") from None
         return Mended(tree, tuple(checks), tuple(fixers), by_model=False)
     if not case.agent.enabled:
@@ -62,7 +62,7 @@ def mend_checks(case: Case, ci_output: str = "", only: Collection[str] = ()) -> 
         _refuse_silencing(case, tree, edited, left)
         edited, more = by_fixers(case.tests, judge, edited, watched)
         if still := _failing(judge, edited, watched):
-            raise Unusable(f"with it, {still[0].first_problem}")
+            raise UnusableEdit(f"with it, {still[0].first_problem}")
         _prove(case, edited)
         return Mended(edited, tuple(checks), tuple(dict.fromkeys([*fixers, *more])), by_model=True)
 
@@ -72,7 +72,7 @@ def mend_checks(case: Case, ci_output: str = "", only: Collection[str] = ()) -> 
     return ask_for_edits(case, "checks.md", prove, complaints=complaints, excerpts=excerpts)
 
 
-def _matters(case: Case, check: Check, ci_output: str) -> bool:
+def _matters(case: Case, check: ProjectCheck, ci_output: str) -> bool:
     is_named = re.search(rf"\b{re.escape(check.checker.program)}\b", ci_output, re.I)
     return bool(is_named) or (check.is_enforced and not has_passed(check.call.job, case.pull))
 
@@ -86,7 +86,7 @@ def _judged(case: Case, only: frozenset[str], revision: str) -> list[Judged]:
     return [each._replace(new=[one for one in each.new if one.file in only or not only]) for each in judged]
 
 
-def _failing(judge: Judge, revision: str, checks: Sequence[Check]) -> list[Judged]:
+def _failing(judge: Judge, revision: str, checks: Sequence[ProjectCheck]) -> list[Judged]:
     """A check that can no longer be run has not passed."""
     return [each for each in judge(revision) if each.check in checks and (each.errors or each.run.why_not)]
 
@@ -96,12 +96,12 @@ def _refuse_silencing(case: Case, before: str, after: str, failing: Sequence[Jud
     for file in case.mirror.diff(before, after, context=0):
         is_a_setting = any(re.fullmatch(each.check.checker.settings, file.path.rpartition("/")[2]) for each in failing)
         if file.path not in named and (is_a_setting or not paths.is_product_code(file.path)):
-            raise Unusable(f"it edits {file.path}, which is neither complained of nor the project's code")
+            raise UnusableEdit(f"it edits {file.path}, which is neither complained of nor the project's code")
         added, removed = (sum(bool(_SILENCER.search(text)) for _, text in side) for side in (file.added, file.removed))
         if added > removed:
-            raise Unusable(f"in {file.path} it silences the check, and does not mend the code")
+            raise UnusableEdit(f"in {file.path} it silences the check, and does not mend the code")
 
 
 def _prove(case: Case, tree: str) -> None:
     if objection := prove_fix(case.tests, case.change.head, tree, is_tidying=True, pull=case.pull).objection:
-        raise Unusable(objection)
+        raise UnusableEdit(objection)

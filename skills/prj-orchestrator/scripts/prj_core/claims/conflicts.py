@@ -17,7 +17,7 @@ from ..review.merge_parents import Replayed, find_loss, replay_on_parents
 from ..testing.pull_tests import PullTests
 from ..text import one_line
 from ..text.comments import description_for_model
-from .edits import Unusable
+from .edits import UnusableEdit
 from .excerpts import Excerpt, excerpts_at
 from .model_edits import NotRepaired, ask_for_edits
 
@@ -57,7 +57,7 @@ def resolve_conflicts(case: Case, merge: Merge) -> Resolution:
         _check_suite(case.tests, tree)
         calls = list(replay_on_parents(case.tests, tree, merge.conflicts, case.probe_seconds))
         if loss := find_loss(calls):
-            raise Unusable(loss)
+            raise UnusableEdit(loss)
         return Resolution(tree, calls, _lost_words(change, tree, merge.conflicts))
 
     return ask_for_edits(
@@ -118,14 +118,14 @@ def _edit(marked: Mapping[str, str], answer: Answer, in_part: set[str]) -> dict[
     for edit in answer["edits"]:
         path, old, new = edit["path"], edit["old"], edit["new"]
         if path not in files:
-            raise Unusable(f"{one_line(path, 100)} is not a conflicted file")
+            raise UnusableEdit(f"{one_line(path, 100)} is not a conflicted file")
         if "\r\n" in files[path] and "\r" not in old + new:  # the prompt does not show them
             old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
         if files[path].count(old) != 1 if old else path in in_part:
-            raise Unusable(f"`old` does not occur exactly once in {path}")
+            raise UnusableEdit(f"`old` does not occur exactly once in {path}")
         files[path] = files[path].replace(old, new) if old else new
     if unfinished := [path for path, text in files.items() if _MARKER.search(text)]:
-        raise Unusable(f"{unfinished[0]} still holds a conflict marker")
+        raise UnusableEdit(f"{unfinished[0]} still holds a conflict marker")
     return files
 
 
@@ -138,7 +138,7 @@ def _check_suite(tests: PullTests, tree: str) -> None:
     change = tests.change
     result, base, head, origin = map(tests.suite, (tree, change.base, change.head, change.fork_point))
     if not result.passed:
-        raise Unusable("no test passes with it")
+        raise UnusableEdit("no test passes with it")
     # A step that already fails on the PR, such as a linter, is left for the next repair.
     excused = {*base.failed, *(name for name in head.failed if name.startswith(STEP))}
     if broken := [name for name in result.failed if name not in excused]:
@@ -147,7 +147,7 @@ def _check_suite(tests: PullTests, tree: str) -> None:
                 f"The PR fails {_failure(head, own[0])} by itself, so no resolution of its conflict can be proven. "
                 "That must be mended first."
             )
-        raise Unusable(f"{_failure(result, broken[0])} fails with it")
+        raise UnusableEdit(f"{_failure(result, broken[0])} fails with it")
     removed = {name for name in origin.tests if name not in base.tests or name not in head.tests}
     if lost := sorted({*base.passed, *head.passed} - removed - {*result.passed, *result.failed}):
-        raise Unusable(f"{one_line(lost[0], 200)} no longer runs with it")
+        raise UnusableEdit(f"{one_line(lost[0], 200)} no longer runs with it")

@@ -10,7 +10,7 @@ from ..git.mirror import Mirror
 from ..text.source import SourceText
 
 
-class Unusable(Exception):
+class UnusableEdit(Exception):
     """Why a proposed edit cannot be made, as a clause."""
 
 
@@ -27,19 +27,19 @@ class Draft:
 
     def get(self, path: str) -> SourceText | None:
         if not paths.is_inside_tree(path) or not path.isprintable():
-            raise Unusable(f"{path!r} is not a path inside the repository")
+            raise UnusableEdit(f"{path!r} is not a path inside the repository")
         if paths.is_ci_config(path):
-            raise Unusable(f"it edits {path}, and fixes never edit CI workflows")
+            raise UnusableEdit(f"it edits {path}, and fixes never edit CI workflows")
         if path in self._edited:
             return self._edited[path]
         content = self._read(path)
         if content and b"\0" in content:
-            raise Unusable(f"{path} is not a text file")
+            raise UnusableEdit(f"{path} is not a text file")
         return None if content is None else SourceText.of(content)
 
     def existing(self, path: str) -> SourceText:
         if (source := self.get(path)) is None:
-            raise Unusable(f"there is no file {path}")
+            raise UnusableEdit(f"there is no file {path}")
         return source
 
     def splice(self, path: str, start: int, end: int, lines: Sequence[str]) -> None:
@@ -49,9 +49,9 @@ class Draft:
         try:
             files = {path: source.to_bytes() for path, source in self._edited.items()}
         except UnicodeEncodeError:
-            raise Unusable("it holds a character that the file's encoding cannot") from None
+            raise UnusableEdit("it holds a character that the file's encoding cannot") from None
         if not (changed := {path: content for path, content in files.items() if content != self._read(path)}):
-            raise Unusable("it changes nothing")
+            raise UnusableEdit("it changes nothing")
         return changed
 
 
@@ -63,7 +63,7 @@ def read_plain_file(mirror: Mirror, revision: str, path: str) -> bytes | None:
         if not mode:
             return None
         if mode != ("100" if depth == len(parts) else "040"):
-            raise Unusable(f"{path} is not a plain file")
+            raise UnusableEdit(f"{path} is not a plain file")
     return mirror.read_file(revision, path)
 
 
@@ -74,7 +74,7 @@ def replace_lines(draft: Draft, path: str, old: Sequence[str], new: Sequence[str
     if len(starts) > 1 and near is not None and near - 1 in starts:
         starts = [near - 1]
     if len(starts) != 1:
-        raise Unusable(f"the lines that it replaces {'occur more than once' if starts else 'are not'} in {path}")
+        raise UnusableEdit(f"the lines that it replaces {'occur more than once' if starts else 'are not'} in {path}")
     # A comment may have lost the trailing spaces of lines that it only quotes.
     actual = dict(zip(old, source.lines[starts[0] :], strict=False))
     draft.splice(path, starts[0], starts[0] + len(old), [actual.get(line, line) for line in new])
@@ -85,12 +85,12 @@ def replace_text(draft: Draft, path: str, old: str, new: str) -> None:
     old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     if not old:
         if draft.get(path) is not None:
-            raise Unusable(f"{path} exists, so `old` must quote the text to replace")
+            raise UnusableEdit(f"{path} exists, so `old` must quote the text to replace")
         draft.splice(path, 0, 0, new.removesuffix("\n").split("\n"))
         return
     text = draft.existing(path).text
     if (count := text.count(old)) != 1:
-        raise Unusable(f"`old` must occur exactly once in {path}, and {old[:80]!r} occurs {count} times")
+        raise UnusableEdit(f"`old` must occur exactly once in {path}, and {old[:80]!r} occurs {count} times")
     at = text.index(old)
     begin = text.rfind("\n", 0, at) + 1
     finish = text.find(

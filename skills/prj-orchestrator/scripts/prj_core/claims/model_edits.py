@@ -11,7 +11,7 @@ from ..agent.tasks import Answer, ModelFailed, Task
 from ..git.mirror import Mirror
 from ..review.case import Case
 from ..text import one_line, templates
-from .edits import Draft, Unusable, replace_text
+from .edits import Draft, UnusableEdit, replace_text
 
 T = TypeVar("T")
 _EDIT = schemas.record(path=schemas.STRING, old=schemas.STRING, new=schemas.STRING)
@@ -31,7 +31,7 @@ def ask_for_edits(case: Case, template: str, prove: Callable[[Answer], T], **val
     def check(answer: Answer) -> str | None:
         try:
             proven[:] = [prove(answer)] if answer["edits"] else []
-        except Unusable as problem:
+        except UnusableEdit as problem:
             return str(problem)
         return None
 

@@ -23,7 +23,7 @@ from .scope import check_scope
 
 
 @dataclass(frozen=True)
-class Proof:
+class FixProof:
     start: str  # the tree that the fix was made on, with the fix's own test
     files: Sequence[FileDiff]  # the fix, without that test
     results: Sequence[ItemResult]
@@ -46,7 +46,7 @@ def prove_fix(
     own_tests: Collection[str] = (),
     commands: Sequence[str] = (),
     is_tidying: bool = False,
-) -> Proof:
+) -> FixProof:
     """Runs the checks, cheapest first, up to the first failure. `before` is a commit; `after` is a commit or a tree.
 
     Every fix must break nothing, pass the checks that CI enforces on `pull`, and not edit CI. Unless `is_tidying`, it
@@ -71,7 +71,7 @@ def prove_fix(
                 results.append(result)
     except NotAllowed as refusal:
         results.append(ItemResult("test_validity", False, str(refusal)))
-    return Proof(start, trial.files, results, trial.broken, trial.mended)
+    return FixProof(start, trial.files, results, trial.broken, trial.mended)
 
 
 class _Trial:

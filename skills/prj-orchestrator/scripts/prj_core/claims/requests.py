@@ -18,7 +18,7 @@ from ..testing.coverage import coverage_of
 from ..testing.pull_tests import PullTests
 from ..text import one_line
 from ..text.comments import parse_comment
-from .edits import Unusable
+from .edits import UnusableEdit
 from .excerpts import excerpts_at
 from .model_edits import NotRepaired, ask_for_edits, edited_tree
 from .proof import prove_fix
@@ -42,7 +42,7 @@ def carry_out(case: Case, comment: Comment, reading: str, onto: str, commands: S
         tree = tidied(tests, case.pull, onto, edited_tree(case.mirror, onto, answer))
         step = tests.between(onto, tree)
         if objection := prove_fix(tests, onto, tree, pull=case.pull, commands=commands, is_tidying=True).objection:
-            raise Unusable(objection)
+            raise UnusableEdit(objection)
         _refuse_api_breaks(tests, onto, tree)
         return Carried(tree, bool(step.edits.code)), _compare(case, step) if step.edits.code else ""
 
@@ -80,7 +80,7 @@ def _refuse_api_breaks(tests: PullTests, before: str, after: str) -> None:
     origin = tests.change.fork_point
     known, now = ([each.claim for each in find_api_breaks(tests.between(origin, each))] for each in (before, after))
     if new := [claim for claim in now if claim not in known]:
-        raise Unusable(f"it breaks the project's API: {one_line(new[0])}")
+        raise UnusableEdit(f"it breaks the project's API: {one_line(new[0])}")
 
 
 def _compare(case: Case, step: PullTests) -> str:
@@ -91,7 +91,7 @@ def _compare(case: Case, step: PullTests) -> str:
     traces = step.head(0).traces or {}
     for prober in probers_for(step):
         if found := next(_differences(step, prober, traces, case.probe_seconds), None):
-            raise Unusable(f"it changes behaviour: {found.claim}")
+            raise UnusableEdit(f"it changes behaviour: {found.claim}")
     coverage = coverage_of(step.edits, traces)
     is_unseen = not coverage.has_run and (coverage.gaps or not coverage.is_complete)
     return "no test runs that code, so nothing shows that its behaviour is kept" if is_unseen else ""

@@ -10,7 +10,7 @@ from ..git.mirror import Mirror
 from ..model.pulls import Comment
 from ..text.comments import parse_comment
 from ..text.source import SourceText
-from .edits import Draft, Unusable, replace_lines
+from .edits import Draft, UnusableEdit, replace_lines
 
 Lines = tuple[str, ...]
 _HAS_LINE = "import sys, zlib; sys.exit({} not in map(zlib.crc32, open(sys.argv[1], 'rb')))"
@@ -23,21 +23,21 @@ def offered(comment: Comment) -> list[Lines]:
 
 def apply_suggestion(mirror: Mirror, comment: Comment, lines: Lines, draft: Draft) -> None:
     if not comment.path or comment.side != "RIGHT" or not (comment.line or comment.original_line):
-        raise Unusable("it is not attached to lines of the PR")
+        raise UnusableEdit("it is not attached to lines of the PR")
     if comment.line and not comment.outdated:
         if comment.line > len(draft.existing(comment.path).lines):
-            raise Unusable(f"{comment.path} has no line {comment.line}")
+            raise UnusableEdit(f"{comment.path} has no line {comment.line}")
         draft.splice(comment.path, (comment.start_line or comment.line) - 1, comment.line, lines)
         return
     # Outdated: its line numbers are of an earlier commit, so the lines are looked for by their text.
     then = mirror.read_file(comment.commit, comment.path) if comment.commit else None
     if then is None or not comment.original_line:
-        raise Unusable("it is outdated, and the commit that it was written on is gone")
+        raise UnusableEdit("it is outdated, and the commit that it was written on is gone")
     old = SourceText.of(then).lines[(comment.original_start_line or comment.original_line) - 1 : comment.original_line]
     try:
         replace_lines(draft, comment.path, old, lines)
-    except Unusable as problem:
-        raise Unusable(f"it is outdated, and {problem}") from None
+    except UnusableEdit as problem:
+        raise UnusableEdit(f"it is outdated, and {problem}") from None
 
 
 def has_been_taken(then: bytes, now: bytes, lines: Lines) -> bool:

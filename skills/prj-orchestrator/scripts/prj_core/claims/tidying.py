@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
-from ..languages.checks import Check
+from ..languages.checks import ProjectCheck
 from ..model.pulls import PullRequest
 from ..review.check_runs import NotRun, run_fixer
 from ..review.project_checks import Judged, judge_fix
 from ..testing.pull_tests import PullTests
-from .edits import Unusable
+from .edits import UnusableEdit
 
 Judge = Callable[[str], list[Judged]]
 
@@ -21,11 +21,13 @@ def tidied(tests: PullTests, pull: PullRequest, before: str, after: str) -> str:
     judge = cache(partial(judge_fix, tests, pull, before))
     tree, _ = by_fixers(tests, judge, after, [each.check for each in judge(after) if not each.run.why_not])
     if rejecting := [each for each in judge(tree) if each.errors]:
-        raise Unusable(f"with it, {rejecting[0].first_problem}")
+        raise UnusableEdit(f"with it, {rejecting[0].first_problem}")
     return tree
 
 
-def by_fixers(tests: PullTests, judge: Judge, revision: str, checks: Sequence[Check]) -> tuple[str, list[Check]]:
+def by_fixers(
+    tests: PullTests, judge: Judge, revision: str, checks: Sequence[ProjectCheck]
+) -> tuple[str, list[ProjectCheck]]:
     """Returns the fixed tree, and the checks that changed it. Formatters go last, to format what linters rewrite."""
     fixers, mirror = [], tests.change.mirror
     for check in sorted(checks, key=lambda each: bool(each.checker.only_checks)):

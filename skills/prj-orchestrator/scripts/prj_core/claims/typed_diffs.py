@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from ..git import paths
 from ..text.source import SourceText
-from .edits import Draft, Unusable, replace_lines, replace_text
+from .edits import Draft, UnusableEdit, replace_lines, replace_text
 
 
 @dataclass
@@ -52,7 +52,7 @@ def read_pieces(lines: Sequence[str]) -> list[Piece]:
         elif line.startswith("--- ") and "".join(lines[index + 1 : index + 2]).startswith("+++ "):
             name = lines[index + 1][4:].partition("\t")[0].strip()
             if name == "/dev/null":
-                raise Unusable("it deletes a file")
+                raise UnusableEdit("it deletes a file")
             pieces.append(Piece(name.removeprefix("b/"), creates=line[4:].startswith("/dev/null")))
             in_header = True
         elif line.startswith("@@"):
@@ -61,7 +61,7 @@ def read_pieces(lines: Sequence[str]) -> list[Piece]:
             in_header = False
         elif in_header:
             if line.startswith(("rename ", "GIT binary", "Binary files", "new mode")):
-                raise Unusable("it renames a file, or changes a mode or a binary file")
+                raise UnusableEdit("it renames a file, or changes a mode or a binary file")
             in_header = not line.startswith("+++ ")
         elif not line.startswith("\\"):
             last.rows.append(line if line[:1] in ("+", "-", " ") else f" {line}")
@@ -82,7 +82,7 @@ def apply_diff(
         if piece.path and piece.creates:
             replace_text(draft, piece.path, "", "".join(f"{line}\n" for line in new))
         elif not old:
-            raise Unusable("it does not show where its lines go")
+            raise UnusableEdit("it does not show where its lines go")
         else:
             path = piece.path or _holder(draft, old, likely_paths)
             source = draft.existing(path)
@@ -92,7 +92,7 @@ def apply_diff(
             if starts and not source.find(old):
                 start = near - 1 if near and near - 1 in starts else starts[0]
                 if len(starts) > 1 and start + 1 != near:
-                    raise Unusable(f"the lines that it replaces occur more than once in {path}")
+                    raise UnusableEdit(f"the lines that it replaces occur more than once in {path}")
                 old = list(source.lines[start : start + len(old)])
                 new, near = piece.indented_like(old), start + 1
             replace_lines(draft, path, old, new, near)
@@ -124,10 +124,10 @@ def _holder(draft: Draft, old: Sequence[str], likely_paths: Sequence[str]) -> st
         try:
             if _places(draft.existing(path), old):
                 holders.append(path)
-        except Unusable:
+        except UnusableEdit:
             continue
     if len(holders) != 1:
-        raise Unusable(
+        raise UnusableEdit(
             f"it names no file, and its lines are in {'several' if holders else 'none'} of those that the PR changes"
         )
     return holders[0]

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from ..files import remove_tree, write_atomic
 from ..git.layers import walk
 from ..model.recipes import Access
-from ..sandbox.gate import Gate, can_chain, host_of, open_gate
+from ..sandbox.gate import FetchProxy, can_chain, host_of, open_gate
 from ..sandbox.process import Completed
 from ..sandbox.sandbox import CA_VARIABLES, Sandbox
 from ..sandbox.worktree import Worktree
@@ -93,7 +93,7 @@ def _has_gate(sandbox: Sandbox, proxies: Mapping[str, str]) -> bool:
 
 
 @contextmanager
-def _gate(sandbox: Sandbox, hosts: Collection[str] | None, proxies: Mapping[str, str]) -> Iterator[Gate | None]:
+def _gate(sandbox: Sandbox, hosts: Collection[str] | None, proxies: Mapping[str, str]) -> Iterator[FetchProxy | None]:
     if not _has_gate(sandbox, proxies):
         yield None
         return
@@ -106,7 +106,7 @@ def _proxies(environ: Mapping[str, str]) -> dict[str, str]:
     return {scheme: url for scheme, url in found.items() if url}
 
 
-def _proxy_variables(gate: Gate | None, proxies: Mapping[str, str]) -> dict[str, str]:
+def _proxy_variables(gate: FetchProxy | None, proxies: Mapping[str, str]) -> dict[str, str]:
     chosen = {"http": gate.url, "https": gate.url} if gate else proxies
     variables = {name: url for scheme, url in chosen.items() for name in (f"{scheme}_proxy", f"{scheme.upper()}_PROXY")}
     return variables | {

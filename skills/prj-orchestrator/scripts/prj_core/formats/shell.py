@@ -30,7 +30,7 @@ _UNDISGUISE = {disguised: code for code, disguised in _DISGUISE.items()}
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     words: tuple[str, ...]  # as written, with quotes and leading assignments, and without redirections
     folder: str
     decides: bool  # if it fails, so does the script
@@ -39,7 +39,7 @@ class Command:
 
 def commands_in(
     script: str, folder: str = ".", *, stops_at_failure: bool = True, pipefail: bool = False
-) -> list[Command]:
+) -> list[ShellCommand]:
     """Returns the commands in running order, or none past a size limit. The keywords mean `-e` and `-o pipefail`."""
     root = _parse(script)
     if root is None:
@@ -129,7 +129,7 @@ class _Reader:
         self._exit_variables = {name for words in exits for name in re.findall(r"\$\{?(\w+)", " ".join(words))}
         self._judges_output = self._gives_up(root) or any(map(_tests_output, walk(root)))
 
-    def read(self, node: Node, shell: _Shell, place: _Place) -> Iterator[Command]:
+    def read(self, node: Node, shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
         self._steps_left -= 1
         if self._steps_left < 0 or place.depth > DEEPEST:
             return
@@ -168,7 +168,7 @@ class _Reader:
         else:
             yield from self._sequence(inner, shell, place)
 
-    def _sequence(self, nodes: Sequence[Node], shell: _Shell, place: _Place) -> Iterator[Command]:
+    def _sequence(self, nodes: Sequence[Node], shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
         for node, following in zip(nodes, [*nodes[1:], None], strict=False):
             if type_of(node.next_sibling) == "&":
                 own = place.ignored()
@@ -178,7 +178,7 @@ class _Reader:
                 own = replace(place, is_result="$?" in text_of(following) and self._gives_up(following))
             yield from self.read(node, shell, own)
 
-    def _simple(self, node: Node, shell: _Shell, place: _Place) -> Iterator[Command]:
+    def _simple(self, node: Node, shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
         written = _words(node)
         program, *arguments = [plain(word) for word in written] or [""]
         if program in shell.functions:
@@ -187,18 +187,20 @@ class _Reader:
             shell.obey(program, arguments)
         elif program:
             all_words = (*written, PIPED_INPUT) if place.is_piped_to else written
-            yield Command(all_words, shell.folder, _decides(shell, place), place.is_captured and self._judges_output)
+            yield ShellCommand(
+                all_words, shell.folder, _decides(shell, place), place.is_captured and self._judges_output
+            )
         for substitution in _outermost_substitutions(node):
             yield from self.read(substitution, shell, place)
 
-    def _pipeline(self, stages: Sequence[Node], shell: _Shell, place: _Place) -> Iterator[Command]:
+    def _pipeline(self, stages: Sequence[Node], shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
         for index, stage in enumerate(stages):
             own = replace(place, is_piped_to=place.is_piped_to or index > 0)
             if index < len(stages) - 1:
                 own = replace(own.ignored(unless=shell.pipefail and _decides(shell, place)), is_captured=True)
             yield from self.read(stage, replace(shell), own)
 
-    def _redirected(self, node: Node, shell: _Shell, place: _Place) -> Iterator[Command]:
+    def _redirected(self, node: Node, shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
         """Reads a redirected command. The grammar nests the rest of a `<<EOF` line inside the redirection."""
         body = child(node, "body")
         heredoc = next((each for each in parts(node) if each.type == "heredoc_redirect"), None)

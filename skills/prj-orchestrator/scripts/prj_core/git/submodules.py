@@ -10,6 +10,7 @@ from functools import cached_property
 from urllib.parse import urlsplit
 
 from ..errors import Deferred
+from ..records import digest
 from ..text import one_line
 from ..workspace import Workspace
 from .mirror import Mirror
@@ -82,7 +83,7 @@ class Submodules:
                 found.missing[above + path] = "there are too many"
             elif not (url := urls.get(path)):
                 found.missing[above + path] = ".gitmodules gives no web address for it"
-            elif hosts is not None and urlsplit(url).netloc not in hosts and not self._has(commit):
+            elif hosts is not None and urlsplit(url).netloc not in hosts and not self._has(url, commit):
                 found.missing[above + path] = f"the base does not use {urlsplit(url).netloc}"
                 found.elsewhere.add(above + path)
             elif not self._fetch(url, commit):
@@ -92,15 +93,15 @@ class Submodules:
                 found.of_submodules |= {f"{above}{path}/{name}": entry for name, entry in inner.items()}
                 self._add(found, f"{above}{path}/", inner, _addresses(self._store, commit, url), hosts, depth + 1)
 
-    def _has(self, commit: str) -> bool:
-        return bool(self._store.resolve([f"refs/submodules/{commit}"]))
+    def _has(self, url: str, commit: str) -> bool:
+        return bool(self._store.resolve([_ref(url, commit)]))
 
     def _fetch(self, url: str, commit: str) -> bool:
         if (url, commit) in self._refused:
             return False
-        if self._has(commit):
+        if self._has(url, commit):
             return True
-        done = self._store.fetch_anonymously(url, "--depth=1", f"{commit}:refs/submodules/{commit}")
+        done = self._store.fetch_anonymously(url, "--depth=1", f"{commit}:{_ref(url, commit)}")
         if (
             not done.ok
             and (done.stopped or _OUTAGE.search(done.output))
@@ -110,6 +111,11 @@ class Submodules:
         if not done.ok:
             self._refused.add((url, commit))
         return done.ok
+
+
+def _ref(url: str, commit: str) -> str:
+    """Includes the URL, because a commit that came from one address does not show that another address has it."""
+    return f"refs/submodules/{commit}-{digest(url)}"
 
 
 def https_address(url: str, parent: str) -> str:

@@ -58,7 +58,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CallOutcome:
     """What one call did. For each run, a replay prints a JSON list of these in the order of the calls."""
 
     kind: str  # RETURNS, RAISES or HANGS
@@ -109,6 +109,6 @@ class Prober:
         """Returns a command that runs the calls at least twice, with different random seeds."""
         raise NotImplementedError
 
-    def test_for(self, call: str, wanted: Outcome) -> str:
+    def test_for(self, call: str, wanted: CallOutcome) -> str:
         """Returns the source of a test that passes when the call has this outcome, as a reporter would write it."""
         raise NotImplementedError

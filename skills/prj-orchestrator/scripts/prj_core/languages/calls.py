@@ -14,7 +14,7 @@ from ..formats.shell import commands_in, plain
 from ..formats.source import Source
 from ..formats.workflows import Job
 from . import pre_commit
-from .ci_steps import Occasion, Step
+from .ci_steps import CiStep, Occasion
 from .make.language import rules_of
 from .node.manifests import members
 from .node.scripts import run_all, scripts_of
@@ -47,7 +47,7 @@ _ACTIONS: dict[str, tuple[str, dict[str, str]]] = {
 
 
 @dataclass(frozen=True)
-class Call:
+class ProgramCall:
     origin: str = ""  # the file where the chain of calls starts
     job: Job | None = None
     is_enforced: bool = False  # if it fails, so does the PR's CI
@@ -65,7 +65,7 @@ class Calls:
         self._source = source
         self._steps_left = _MOST_STEPS
 
-    def in_ci(self, steps: Sequence[Step], occasion: Occasion) -> Iterator[Call]:
+    def in_ci(self, steps: Sequence[CiStep], occasion: Occasion) -> Iterator[ProgramCall]:
         installs: dict[Job, Session] = {}
         comparing = {step.job for step in steps if step.is_enforced and _COMPARES_TREE.search(step.run)}
         for step in steps:
@@ -73,19 +73,19 @@ class Calls:
             for arguments in re.findall(r"\b(?:pip[3x]?|uv tool) install ([^&;|\n]*)", step.run.replace("\\\n", " ")):
                 installed_by([plain(word) for word in arguments.split()], session)
             is_compared = step.is_enforced and step.job in comparing
-            start = Call(step.job.file, step.job, step.is_enforced, is_compared=is_compared, folder=step.folder)
+            start = ProgramCall(step.job.file, step.job, step.is_enforced, is_compared=is_compared, folder=step.folder)
             start = replace(start, installs=tuple(session.lines), variables=step.variables)
             yield from self.of(step.run or _as_command(step), start)
         if (skipped := pre_commit.skipped_by_the_service(self._source, list(occasion.checks))) is not None:
             service = Job(pre_commit.CONFIG, "pre-commit.ci - pr")
             yield from self.of(
-                "pre-commit run", Call("pre-commit.ci", service, True, variables={"SKIP": ",".join(skipped)})
+                "pre-commit run", ProgramCall("pre-commit.ci", service, True, variables={"SKIP": ",".join(skipped)})
             )
 
-    def by_hand(self) -> Iterator[Call]:
+    def by_hand(self) -> Iterator[ProgramCall]:
         """Yields the calls behind the lint, format and type-check tasks that contributors can run locally."""
         source = self._source
-        yield from self.of("pre-commit run", Call(pre_commit.CONFIG))
+        yield from self.of("pre-commit run", ProgramCall(pre_commit.CONFIG))
         for origin, program, names in (
             ("package.json", "npm run", scripts_of(source)),
             ("Makefile", "make", rules_of(source, ".")),
@@ -93,9 +93,11 @@ class Calls:
             ("noxfile.py", "nox -s", self._nox),
         ):
             for name in sorted(filter(_FOR_CHECKING.search, names), key=len)[:20]:
-                yield from self.of(f"{program} {shlex.quote(name)}", Call(origin))
+                yield from self.of(f"{program} {shlex.quote(name)}", ProgramCall(origin))
 
-    def of(self, script: str, outer: Call, depth: int = 0, *, stops_at_failure: bool = True) -> Iterator[Call]:
+    def of(
+        self, script: str, outer: ProgramCall, depth: int = 0, *, stops_at_failure: bool = True
+    ) -> Iterator[ProgramCall]:
         is_compared = outer.is_compared or (outer.is_enforced and bool(_COMPARES_TREE.search(script)))
         for command in commands_in(script, outer.folder, stops_at_failure=stops_at_failure):
             self._steps_left -= 1
@@ -112,7 +114,7 @@ class Calls:
             if (call := _unwrapped(call)).words:
                 yield from self._follow(call, depth + 1)
 
-    def _follow(self, call: Call, depth: int) -> Iterator[Call]:
+    def _follow(self, call: ProgramCall, depth: int) -> Iterator[ProgramCall]:
         program, *arguments = map(plain, call.words)
         path = posixpath.normpath(
             posixpath.join(call.folder, "".join(arguments[:1]) if program in ("sh", "bash") else program)
@@ -120,7 +122,7 @@ class Calls:
         if program in ("npm", "pnpm", "yarn", "bun"):
             yield from self._package_script(call, depth)
         elif program in ("npm-run-all", "run-s", "run-p"):
-            for name in run_all(" ".join(call.words), scripts_of(self._source, call.folder.strip("."))) or ():
+            for name in run_all(" ".join(call.words), scripts_of(self._source, call.folder.removesuffix("."))) or ():
                 yield from self.of(f"npm run {shlex.quote(name)}", call, depth)
         elif program in ("pre-commit", "prek") and arguments[:1] == ["run"]:
             yield from self._hooks(call, arguments[1:], depth)
@@ -137,13 +139,13 @@ class Calls:
         else:
             yield replace(call, words=(posixpath.basename(program), *call.words[1:]))
 
-    def _lines(self, lines: Iterable[str], call: Call, depth: int) -> Iterator[Call]:
+    def _lines(self, lines: Iterable[str], call: ProgramCall, depth: int) -> Iterator[ProgramCall]:
         """Follows each line. A leading `-` means that its failure is ignored, in make, tox and Hatch alike."""
         for line in lines:
             own = replace(call, is_enforced=False, is_compared=False) if re.match(r"[@+]?-", line) else call
             yield from self.of(line.lstrip("@+- "), own, depth, stops_at_failure=False)
 
-    def _package_script(self, call: Call, depth: int) -> Iterator[Call]:
+    def _package_script(self, call: ProgramCall, depth: int) -> Iterator[ProgramCall]:
         manager, *given = call.words
         rest = list(dropwhile(lambda word: word in ("run", "run-script", "-s", "--silent", "-r", "--recursive"), given))
         is_for_each = bool({"-r", "--recursive", "--workspaces", "-ws"} & set(given))
@@ -163,7 +165,7 @@ class Calls:
             elif manager != "npm" and not is_for_each:
                 yield from self.of(" ".join(rest), own, depth)
 
-    def _hooks(self, call: Call, arguments: list[str], depth: int) -> Iterator[Call]:
+    def _hooks(self, call: ProgramCall, arguments: list[str], depth: int) -> Iterator[ProgramCall]:
         if _values(arguments, "-c", "--config") not in ([], [pre_commit.CONFIG]):
             return
         stage = "".join(_values(arguments, "--hook-stage")[:1]) or "commit"
@@ -175,7 +177,7 @@ class Calls:
                 own = replace(call, hook=hook, folder=".", is_compared=call.is_enforced)
                 yield from self.of(f"{hook.entry} {shlex.join(hook.arguments)}", own, depth)
 
-    def _make(self, call: Call, arguments: list[str], depth: int) -> Iterator[Call]:
+    def _make(self, call: ProgramCall, arguments: list[str], depth: int) -> Iterator[ProgramCall]:
         folders = _values(arguments, "-C")
         call = replace(call, folder=posixpath.normpath(posixpath.join(call.folder, *folders)))
         rules = rules_of(self._source, call.folder)
@@ -183,7 +185,7 @@ class Calls:
         for target in targets or islice(rules, 1):
             yield from self._lines(rules.get(target, ()), call, depth)
 
-    def _sessions(self, call: Call, program: str, arguments: list[str], depth: int) -> Iterator[Call]:
+    def _sessions(self, call: ProgramCall, program: str, arguments: list[str], depth: int) -> Iterator[ProgramCall]:
         known, usual = self._tox if program == "tox" else (self._nox, [])
         given = (
             _values(arguments, "-e", "-s", "--session", "--sessions") if program == "nox" else _values(arguments, "-e")
@@ -209,13 +211,13 @@ class Calls:
         return tasks.nox_sessions(self._source)
 
 
-def _as_command(step: Step) -> str:
+def _as_command(step: CiStep) -> str:
     template, defaults = _ACTIONS.get(step.uses, ("", {}))
     given = {key: " ".join(step.inputs.get(key, default).split()) for key, default in defaults.items()}
     return template.format_map(given | {"version": shlex.quote(given.get("version", "").replace(" ", ""))})
 
 
-def _unwrapped(call: Call) -> Call:
+def _unwrapped(call: ProgramCall) -> ProgramCall:
     """Strips wrappers such as `uv run`, `npx` and `python -m`, recording the variables and packages that they add."""
     words, installs, variables = list(call.words), list(call.installs), dict(call.variables)
     while wrapper := _WRAPPER.match(" ".join(word.replace(" ", "_") for word in words[:6])):

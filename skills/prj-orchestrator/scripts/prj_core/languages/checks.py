@@ -14,7 +14,7 @@ from ..formats.shell import plain
 from ..formats.source import Source
 from ..formats.tables import table
 from ..model.recipes import Plan
-from .calls import Call
+from .calls import ProgramCall
 
 _NAMES_A_SETTING = re.compile(
     r"-[cp]|--[\w-]*(?:config|ignore|exclude|dir|path|project|skip|src|settings|plugin)[\w-]*"
@@ -67,12 +67,12 @@ class Checker:
     def program(self) -> str:
         return self.name.split()[0]
 
-    def arguments(self, call: Call) -> Sequence[str] | None:
+    def arguments(self, call: ProgramCall) -> Sequence[str] | None:
         """Returns the call's arguments, or None if it calls another tool."""
         own = tuple(self.name.split())
         return call.words[len(own) :] if call.words[: len(own)] == own else None
 
-    def is_enforced(self, call: Call, arguments: Sequence[str], source: Source) -> bool:
+    def is_enforced(self, call: ProgramCall, arguments: Sequence[str], source: Source) -> bool:
         is_checking = not self.only_checks or has_option(arguments, self.only_checks)
         return call.is_enforced and (call.is_compared or (is_checking and not has_option(arguments, self.rewrites)))
 
@@ -88,14 +88,14 @@ class Checker:
             return {key: value for key, value in source.json(path).items() if key.startswith(self.program)}
         return source.content(path) if re.fullmatch(self.settings, name) else None
 
-    def needs(self, call: Call, source: Source) -> Needs:
+    def needs(self, call: ProgramCall, source: Source) -> Needs:
         return Needs()
 
     def tools(self, needs: Needs, base: Source, toolchain: str) -> Plan:
         """Returns a plan that installs `needs` under $PRJ_CACHE/checks. May raise Unavailable."""
         raise NotImplementedError
 
-    def before(self, call: Call) -> str:
+    def before(self, call: ProgramCall) -> str:
         """Returns shell lines that put the tool on PATH."""
         return ":"
 
@@ -113,13 +113,13 @@ class Checker:
 
 
 @dataclass(frozen=True)
-class Check:
+class ProjectCheck:
     """One way in which a project runs a tool."""
 
     checker: Checker
     arguments: tuple[str, ...]  # shell words
     needs: Needs
-    call: Call = field(compare=False)
+    call: ProgramCall = field(compare=False)
     is_enforced: bool = field(compare=False)
     is_given_files: bool = False  # we pass it file names, as pre-commit does; otherwise it finds them itself
     folder: str = "."

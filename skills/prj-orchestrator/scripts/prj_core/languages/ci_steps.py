@@ -33,7 +33,7 @@ class Occasion(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
+class CiStep:
     job: Job
     run: str
     uses: str  # in lower case, without its version
@@ -44,7 +44,7 @@ class Step:
     skip_labels: tuple[str, ...]
 
 
-def ci_steps(source: Source, occasion: Occasion) -> list[Step]:
+def ci_steps(source: Source, occasion: Occasion) -> list[CiStep]:
     return list(islice((step for job in all_jobs(source) for step in _steps(job, occasion)), _MOST_STEPS))
 
 
@@ -85,10 +85,10 @@ def starts(job: Job, occasion: Occasion) -> bool:
     return is_on_a_push and is_filtered_in and all(_is_met(each, occasion) for each in job.conditions)
 
 
-def _steps(job: Job, occasion: Occasion) -> Iterator[Step]:
+def _steps(job: Job, occasion: Occasion) -> Iterator[CiStep]:
     is_enforced, toolchain = starts(job, occasion) and not job.may_fail, _rust_toolchain(job)
     for step in job.steps:
-        yield Step(
+        yield CiStep(
             job,
             f"set -o pipefail\n{step.run}" if step.run and step.has_pipefail else step.run,
             step.uses,

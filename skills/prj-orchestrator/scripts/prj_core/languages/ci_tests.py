@@ -12,7 +12,7 @@ from ..formats.shell import commands_in, plain
 from ..formats.source import Source
 from ..formats.workflows import UNKNOWN, Job
 from ..git import paths
-from .calls import Call, Calls
+from .calls import Calls, ProgramCall
 from .catalog import LANGUAGES, Language, language_of_source
 from .workflows import all_jobs
 
@@ -65,14 +65,14 @@ class _Reader:
     def _of_script(self, script: str, folder: str) -> Iterator[TestCall]:
         for command in commands_in(script, folder):
             line = " ".join(command.words)
-            inner = list(self._calls.of(line, Call(folder=command.folder)))
+            inner = list(self._calls.of(line, ProgramCall(folder=command.folder)))
             # Judge tox, nox and Hatch by what they run, since `tox -e lint` runs no tests. `npm test` always counts.
             is_explained = bool(inner) and _TASK_RUNNERS.search(line) and not _TASK_RUNNERS.search(inner[0].words[0])
-            for call in (*([] if is_explained else [Call(words=command.words, folder=command.folder)]), *inner):
+            for call in (*([] if is_explained else [ProgramCall(words=command.words, folder=command.folder)]), *inner):
                 if found := self._as_test(call):
                     yield found
 
-    def _as_test(self, call: Call) -> TestCall | None:
+    def _as_test(self, call: ProgramCall) -> TestCall | None:
         line, words = " ".join(call.words), [plain(word) for word in call.words]
         given = (posixpath.normpath(f"{call.folder}/{word.rpartition('=')[2].partition('::')[0]}") for word in words)
         named = tuple(path for path in given if path not in (".", call.folder) and self._holds(path))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedReport:
     rows: Sequence[Row]
     text: str = ""  # what the runner would have printed, had it not been asked for a report
 
@@ -90,9 +90,9 @@ class Ecosystem:
         """Adds the flags that make a runner write a report into $PRJ_HOOKS/reports."""
         return command
 
-    def read_report(self, name: str, text: str, output: str) -> Reading:
+    def read_report(self, name: str, text: str, output: str) -> ParsedReport:
         """Reads a report whose suffix is this ecosystem's name. JSON lines and JUnit XML are read elsewhere."""
-        return Reading(())
+        return ParsedReport(())
 
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         return ()

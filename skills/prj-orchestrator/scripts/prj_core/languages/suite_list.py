@@ -116,9 +116,16 @@ def _of_manifests(source: Source) -> Iterator[Suite]:
         for path in sources[language]:
             if paths.is_test(path) or language.name in ("Rust", ".NET"):  # their tests are among the sources
                 tests[_nearest(path, folders, is_outermost=language.includes_nested)].append(path)
-        for folder, files in tests.items():
-            if (kept := _tests_among(files, language, folder, source)) and not paths.is_test(folder or ""):
-                is_member = "" in folders and "" not in tests and not paths.is_example(f"{folder}/")
+        scripted: dict[str | None, list[str]] = {
+            folder: files
+            for folder in folders
+            if language.ecosystem == "node" and (files := _test_scripts(folder, source))
+        }
+        for folder, files in (scripted | tests).items():
+            if (kept := _tests_among(files, language, folder, source) or scripted.get(folder)) and not paths.is_test(
+                folder or ""
+            ):
+                is_member = "" in folders and "" not in {*tests, *scripted} and not paths.is_example(f"{folder}/")
                 name = _name(language, folder)
                 yield Suite(
                     name,
@@ -128,6 +135,12 @@ def _of_manifests(source: Source) -> Iterator[Suite]:
                     has_manifest=folder is not None,
                     is_in_workspace=is_member,
                 )
+
+
+def _test_scripts(folder: str, source: Source) -> list[str]:
+    """Returns the files that a package's `test` script gives to node, whatever they are called."""
+    named = re.findall(r"\bnode +([\w./-]+)", scripts_of(source, folder).get("test", ""))
+    return list(source.present(*(posixpath.normpath(posixpath.join(folder, name)) for name in named)))
 
 
 def _known_only_to_ci(jobs: Sequence[TestJob], suites: Sequence[Suite]) -> list[Suite]:

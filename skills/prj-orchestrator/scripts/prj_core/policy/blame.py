@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ..model.results import FAILED, PASSED
-from .failure_ways import Way
+from .failures import Failure
 
 # A test that fails at random one time in three gives six failures on the PR and five passes on the base about twice in
 # 10,000 tries.
@@ -16,11 +16,11 @@ RUNS_IF_NEW = 8  # the base has no such test to compare with
 _FAILURES_BESIDE_A_FLAKE = 3
 
 
-class Seen(NamedTuple):
+class Observation(NamedTuple):
     """One test in one run."""
 
     status: str  # passed, failed, skipped, or empty when the run does not name it
-    way: Way | None = None  # how it failed
+    way: Failure | None = None  # how it failed
 
 
 class Fate(StrEnum):
@@ -35,7 +35,7 @@ class Fate(StrEnum):
     RUN_BASE = "run-base"
 
 
-def fate_of(base: Sequence[Seen], head: Sequence[Seen]) -> Fate:
+def fate_of(base: Sequence[Observation], head: Sequence[Observation]) -> Fate:
     """Decides from the runs so far. The base's first may be days old, so only its later ones show its state now.
 
     Base and PR runs alternate, so that one spell of machine trouble cannot hit only the PR's.
@@ -58,12 +58,12 @@ def fate_of(base: Sequence[Seen], head: Sequence[Seen]) -> Fate:
     return _next_run(base, head, HEAD_RUNS) or (Fate.BROKEN if is_proven else Fate.UNSETTLED)
 
 
-def _next_run(base: Sequence[Seen], head: Sequence[Seen], wanted: int) -> Fate | None:
+def _next_run(base: Sequence[Observation], head: Sequence[Observation], wanted: int) -> Fate | None:
     if len(head) < wanted and (len(head) < len(base) or len(base) >= BASE_RUNS):
         return Fate.RUN_HEAD
     return Fate.RUN_BASE if len(base) < BASE_RUNS else None
 
 
-def _is_steady(ways: Sequence[Way]) -> bool:
+def _is_steady(ways: Sequence[Failure]) -> bool:
     """Whether all the failures match. One whose message varies, as with a time or random value, cannot be compared."""
     return all(way.is_like(ways[0]) for way in ways)

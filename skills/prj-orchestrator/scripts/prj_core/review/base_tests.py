@@ -165,10 +165,11 @@ def _cannot_fail(tests: PullTests, names: list[str]) -> list[str]:
     garbled = {
         edit.path: text.encode()
         for edit in tests.edits.code
-        if (text := failing_when_called(edit.path, edit.new, edit.added))
+        if edit.old and (text := failing_when_called(edit.path, edit.new, edit.added))
     }
-    names = [name for name in names if name in on_old_code.passed]
-    return [name for name in names if name in tests.mixed(tests.merged, garbled, names).passed] if garbled else []
+    names = [name for name in names if name not in on_old_code.failed]
+    still_passing = tests.mixed(tests.merged, garbled, names).passed if garbled and names else ()
+    return [name for name in names if name in still_passing]
 
 
 def _deleted(files: Sequence[FileDiff]) -> set[str]:

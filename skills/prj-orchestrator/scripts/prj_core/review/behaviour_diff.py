@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..languages.behaviour import Outcome, Probe, Prober, Traces
+from ..languages.behaviour import CallOutcome, Probe, Prober, Traces
 from ..languages.registry import ECOSYSTEMS
 from ..model.artifacts import Finding, Severity, gravest_first
 from ..records import from_json
@@ -54,7 +54,7 @@ def search_calls(
 
 def replay_calls(
     tests: PullTests, prober: Prober, probes: Sequence[Probe], revision: str, seconds: float
-) -> list[Outcome | None]:
+) -> list[CallOutcome | None]:
     replay, timeout = prober.replay([probe.call for probe in probes]), _FOR_A_REPLAY * seconds + _GRACE_SECONDS
     return _outcomes(tests.run_tool(revision, replay, event="probe", timeout=timeout).output, len(probes))
 
@@ -85,11 +85,11 @@ def _probes(output: str, changed: set[str]) -> list[Probe]:
     return [probe for probe in probes if probe.file in changed]
 
 
-def _outcomes(output: str, count: int) -> list[Outcome | None]:
+def _outcomes(output: str, count: int) -> list[CallOutcome | None]:
     """Returns each call's outcome, or None where its runs disagree."""
     runs = []
     for data in _json_lines(output):
         with suppress(ValueError):
             if isinstance(data, list) and len(data) == count:
-                runs.append([from_json(Outcome, each) for each in data])
+                runs.append([from_json(CallOutcome, each) for each in data])
     return [steady([run[index] for run in runs]) for index in range(count)]

@@ -12,7 +12,7 @@ from ..formats.tables import strings, table
 from ..formats.workflows import Job
 from ..git import paths
 from ..languages.calls import Calls
-from ..languages.ci_steps import Occasion, Step, ci_steps
+from ..languages.ci_steps import CiStep, Occasion, ci_steps
 
 _WORD = r"(?:change[- ]?log|changes(?:ets?|\.\w+)|news|release[- ]notes?|history\.\w+)"
 _EXCUSE = re.compile(rf"\b(?:skip|no|without)\b.*{_WORD}|{_WORD}.*\b(?:skip|no|not|none)\b", re.I)
@@ -54,7 +54,7 @@ def broken_rule(base: Source, occasion: Occasion, title: str = "") -> Rule | Non
     return next((rule for rule in rules if rule.job), rules[0] if rules else None)
 
 
-def _of_tools(base: Source, steps: Sequence[Step], occasion: Occasion, code: Sequence[str]) -> Iterator[Rule]:
+def _of_tools(base: Source, steps: Sequence[CiStep], occasion: Occasion, code: Sequence[str]) -> Iterator[Rule]:
     def as_ci_has_it(rule: Rule, *command: str) -> Rule:
         calls = [call for call in Calls(base).in_ci(steps, occasion) if call.words[:2] == command]
         labels = tuple(
@@ -85,7 +85,7 @@ def _is_published(base: Source, path: str) -> bool:
     )
 
 
-def _of_workflows(steps: Sequence[Step]) -> Iterator[Rule]:
+def _of_workflows(steps: Sequence[CiStep]) -> Iterator[Rule]:
     for step in steps:
         job = step.job if step.is_enforced else None
         if _ENFORCER.search(step.uses):

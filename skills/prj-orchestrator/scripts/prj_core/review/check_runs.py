@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..environments.store import Environment
 from ..formats.source import Source
 from ..languages.behaviour import ToolCall
-from ..languages.checks import Check, Complaint, Needs
+from ..languages.checks import Complaint, Needs, ProjectCheck
 from ..testing.execution import NOT_BUILT
 from ..testing.pull_tests import PullTests
 
@@ -41,7 +41,7 @@ def fits(arguments: Sequence[str]) -> bool:
 
 
 def run_check(
-    tests: PullTests, check: Check, revision: str, source: Source, arguments: Sequence[str], base_needs: Needs
+    tests: PullTests, check: ProjectCheck, revision: str, source: Source, arguments: Sequence[str], base_needs: Needs
 ) -> Said:
     """Runs the check. `base_needs` are the packages that the base runs the tool with. Raises NotRun."""
     checker, needs = check.checker, check.needs
@@ -65,7 +65,12 @@ def run_check(
 
 
 def run_fixer(
-    tests: PullTests, check: Check, revision: str, arguments: Sequence[str], files: Sequence[str], base_needs: Needs
+    tests: PullTests,
+    check: ProjectCheck,
+    revision: str,
+    arguments: Sequence[str],
+    files: Sequence[str],
+    base_needs: Needs,
 ) -> dict[str, bytes]:
     """Returns these files as the tool's fixer leaves them. Its other edits are dropped. Raises NotRun."""
     lines = [f"{check.checker.fix_command(arguments)} </dev/null >/dev/null 2>&1", 'cd "$prj_root"']
@@ -79,7 +84,7 @@ def run_fixer(
 
 
 def _run(
-    tests: PullTests, check: Check, revision: str, arguments: Sequence[str], line: str, base_needs: Needs
+    tests: PullTests, check: ProjectCheck, revision: str, arguments: Sequence[str], line: str, base_needs: Needs
 ) -> tuple[str, str, int, Environment | None]:
     """Returns the output before `line`, the output of `line`, its exit code, and the tools fetched for it."""
     checker, needs = check.checker, check.needs

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 from ..formats.source import Source
 from ..git.diffs import FileDiff
-from ..languages.calls import Call, Calls
-from ..languages.checks import Check, Checker, has_option, without_options
+from ..languages.calls import Calls, ProgramCall
+from ..languages.checks import Checker, ProjectCheck, has_option, without_options
 from ..languages.ci_steps import Occasion, ci_steps
 
 _MOST_OF_A_TOOL = 4
@@ -19,8 +19,8 @@ _MOST_OF_A_TOOL = 4
 class Planned:
     """One of the base's checks, and how the PR changes it."""
 
-    check: Check  # as it is to be run on the PR
-    on_base: Check
+    check: ProjectCheck  # as it is to be run on the PR
+    on_base: ProjectCheck
     is_changed: bool = False  # CI enforces it with another release, other arguments or other settings
     why_not: str = ""  # why it is not to be run
 
@@ -52,11 +52,11 @@ def changes_settings(checker: Checker, base: Source, merged: Source, files: Sequ
     )
 
 
-def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Checker]) -> list[Check]:
+def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Checker]) -> list[ProjectCheck]:
     """For each tool, returns the ways in which CI enforces it, or else the first way that the project runs it."""
     reader = Calls(source)
     calls = [*reader.in_ci(ci_steps(source, occasion), occasion), *reader.by_hand()]
-    found: list[Check] = []
+    found: list[ProjectCheck] = []
     for checker in checkers:
         own = list(checks_among(calls, checker, source))
         is_replaced = any(" ".join(call.words[:2]) == checker.successor for call in calls)
@@ -67,14 +67,14 @@ def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Check
     return found
 
 
-def _by_its_settings(checker: Checker, source: Source) -> Check:
+def _by_its_settings(checker: Checker, source: Source) -> ProjectCheck:
     """For a tool that is configured but never called. A type checker gets the changed files, for lack of folders."""
-    call, is_given_files = Call("its settings"), checker.spans_files and checker.takes_files
+    call, is_given_files = ProgramCall("its settings"), checker.spans_files and checker.takes_files
     arguments = () if is_given_files else checker.usual_arguments
-    return Check(checker, arguments, checker.needs(call, source), call, False, is_given_files)
+    return ProjectCheck(checker, arguments, checker.needs(call, source), call, False, is_given_files)
 
 
-def checks_among(calls: Iterable[Call], checker: Checker, source: Source) -> Iterator[Check]:
+def checks_among(calls: Iterable[ProgramCall], checker: Checker, source: Source) -> Iterator[ProjectCheck]:
     for call in calls:
         given = checker.arguments(call)
         if given is None or has_option(given, checker.refused) or not (call.folder == "." or source.holds(call.folder)):
@@ -83,7 +83,7 @@ def checks_among(calls: Iterable[Call], checker: Checker, source: Source) -> Ite
         # An argument that only CI can fill in may narrow the check, so our version is then only a guess.
         is_known = not re.search(r"[$`]|\{[\w:\[\]]*\}", " ".join(arguments))
         is_given_files = bool(call.hook and call.hook.takes_files and checker.takes_files)
-        yield Check(
+        yield ProjectCheck(
             checker,
             arguments if is_known else () if is_given_files else checker.usual_arguments,
             checker.needs(call, source),

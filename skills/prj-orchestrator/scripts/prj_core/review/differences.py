@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..languages.behaviour import HANGS, RAISES, RETURNS, Outcome, Probe
+from ..languages.behaviour import HANGS, RAISES, RETURNS, CallOutcome, Probe
 from ..model.artifacts import Finding, Severity
 from ..text import code, one_line, printable
 from .inspection import finding
@@ -16,12 +16,12 @@ ASKED_FOR = " A test of the PR's own shows a like change."
 _LONGEST_CALL, _LONGEST_RESULT = 3000, 500
 
 
-def steady(runs: Sequence[Outcome]) -> Outcome | None:
+def steady(runs: Sequence[CallOutcome]) -> CallOutcome | None:
     """None unless at least two runs agree, and none disagrees."""
     return runs[0] if len(runs) > 1 and len({essence(run) for run in runs}) == 1 else None
 
 
-def difference(probe: Probe, base: Outcome, head: Outcome) -> Finding | None:
+def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | None:
     if essence(base) == essence(head) or len(probe.call) > _LONGEST_CALL or base.is_misuse:
         return None
     if not {base.kind, head.kind} <= {RETURNS, RAISES, HANGS}:
@@ -55,11 +55,11 @@ def _span(text: str, limit: int = 300) -> str:
     return code(re.sub(r" {2,}", lambda run: f"[{len(run[0])} spaces]", text), limit)
 
 
-def essence(outcome: Outcome) -> tuple[str, str, str]:
+def essence(outcome: CallOutcome) -> tuple[str, str, str]:
     return outcome.kind, outcome.text, outcome.aside
 
 
-def _words(outcome: Outcome, other: Outcome, *, is_past: bool) -> str:
+def _words(outcome: CallOutcome, other: CallOutcome, *, is_past: bool) -> str:
     if outcome.kind == HANGS:
         return "did not finish" if is_past else "does not finish"
     if (outcome.kind, outcome.text) == (other.kind, other.text):
@@ -82,7 +82,7 @@ def _telling_part(text: str, other: str, width: int = 80) -> str:
     return _span(f"{'…' * bool(start)}{text[start : start + width]}{'…' * (len(text) > start + width)}")
 
 
-def in_words(outcome: Outcome) -> str:
+def in_words(outcome: CallOutcome) -> str:
     said = {RETURNS: outcome.text, RAISES: f"{outcome.text}: {outcome.message}".removesuffix(": ")}
     words = ", and ".join(filter(None, [said.get(outcome.kind, "does not finish"), outcome.aside]))
     words = printable(words).replace("\n", " ")

@@ -17,6 +17,7 @@ from ..languages.behaviour import ToolCall
 from ..languages.python.statements import parse
 from ..model.artifacts import Finding, Severity
 from ..model.edits import Edit
+from ..testing.edits import edit_of
 from ..testing.pull_tests import PullTests
 from ..text import one_line
 from .inspection import finding
@@ -27,7 +28,7 @@ _PROGRAMS = {
     "python3 {}/load.py": (".py",),
     "node {}/load.cjs": (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
 }
-_NEIGHBOURS = 3
+_NEIGHBOURS, _MOST_FILES = 3, 1000
 
 
 class Loaded(NamedTuple):
@@ -44,7 +45,8 @@ class _Outcome(NamedTuple):
 
 def check_loading(tests: PullTests, loadable: Collection[str]) -> Loaded:
     """`loadable` are the changed files that our environment can load, and that no passing test is known to load."""
-    edits = tests.edits.code
+    sources = [file for file in tests.files if paths.is_source(file.path) and not paths.is_test_material(file.path)]
+    edits = [edit_of(file, tests.base_source, tests.merged_source) for file in sources[:_MOST_FILES]]
     suspects = {
         edit.path
         for edit in edits
@@ -60,7 +62,9 @@ def check_loading(tests: PullTests, loadable: Collection[str]) -> Loaded:
         (edit, outcome)
         for edit in edits
         if (outcome := outcomes.get(edit.path))
-        and (outcome.kind == _LOAD or (outcome.kind == _SYNTAX and edit.path in suspects))
+        and (
+            outcome.kind == _LOAD or (outcome.kind == _SYNTAX and (edit.path in suspects or edit.path.endswith(".py")))
+        )
         and not _may_be_optional(outcome.missing_package, tests)
     ]
     controls = {edit.path: _controls(edit, tests.base_source) for edit, _ in failing}
@@ -115,7 +119,9 @@ def _controls(edit: Edit, base: Source) -> list[str]:
     if edit.old_path in base.files:
         return [edit.old_path]
     suffix = posixpath.splitext(edit.path)[1]
-    alike = sorted(path for path in base.files if path.endswith(suffix) and paths.is_product_code(path))
+    alike = sorted(
+        path for path in base.files if path.endswith(suffix) and not paths.is_test_material(path) and path != "setup.py"
+    )
     return next(filter(None, _by_folder(edit.path, alike)), [])[:_NEIGHBOURS]
 
 

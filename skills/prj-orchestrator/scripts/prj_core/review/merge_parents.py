@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..languages.behaviour import HANGS, RAISES, RETURNS, Outcome
+from ..languages.behaviour import HANGS, RAISES, RETURNS, CallOutcome
 from ..testing.pull_tests import PullTests
 from ..text import code
 from .behaviour_diff import probers_for, replay_calls, search_calls
@@ -17,13 +17,13 @@ class Replayed:
     """One call on the four revisions of a merge."""
 
     call: str
-    ancestor: Outcome
-    head: Outcome
-    base: Outcome
-    merge: Outcome
+    ancestor: CallOutcome
+    head: CallOutcome
+    base: CallOutcome
+    merge: CallOutcome
 
     @property
-    def _outcomes(self) -> tuple[Outcome, ...]:
+    def _outcomes(self) -> tuple[CallOutcome, ...]:
         return self.ancestor, self.head, self.base, self.merge
 
     @property

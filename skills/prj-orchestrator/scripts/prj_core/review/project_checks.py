@@ -13,8 +13,8 @@ from ..errors import Deferred, NotAllowed
 from ..formats.source import Source
 from ..formats.workflows import Job
 from ..git import paths
-from ..languages.calls import Call, Calls
-from ..languages.checks import Check, Complaint, Needs
+from ..languages.calls import Calls, ProgramCall
+from ..languages.checks import Complaint, Needs, ProjectCheck
 from ..languages.ci_steps import Occasion
 from ..languages.registry import checkers as all_checkers
 from ..model.artifacts import Finding, Severity, gravest_first
@@ -57,7 +57,7 @@ class Judged(NamedTuple):
     doubt: str = ""  # why our run of a check that the PR changes may differ from CI's
 
     @property
-    def check(self) -> Check:
+    def check(self) -> ProjectCheck:
         return self.planned.check
 
     @property
@@ -144,7 +144,7 @@ def _planned(tests: PullTests, occasion: Occasion) -> Iterator[Planned]:
     return plan_checks(tests.base_source, tests.merged_source, tests.files, occasion, CHECKERS)
 
 
-def _covered(tests: PullTests, check: Check) -> list[str]:
+def _covered(tests: PullTests, check: ProjectCheck) -> list[str]:
     return [file.path for file in tests.files if check.covers(file.path)]
 
 
@@ -170,14 +170,14 @@ def _judge_for_review(tests: PullTests, pull: PullRequest, planned: Planned, wit
     return judged._replace(blocks=judged.blocks and not has_passed(check.call.job, pull))
 
 
-def _is_among_the_tests(tests: PullTests, check: Check) -> bool:
+def _is_among_the_tests(tests: PullTests, check: ProjectCheck) -> bool:
     """Whether the test script runs this check, and no step that also fails on the base could hide its failure."""
     tests.require_permission()
     if not (runner := tests.runner):
         return False
     script = "\n".join((runner.recipe and runner.recipe.steps) or [runner.command])
     source = tests.base_source
-    calls = [call for line in script.split("\n") for call in Calls(source).of(line, Call(is_enforced=True))]
+    calls = [call for line in script.split("\n") for call in Calls(source).of(line, ProgramCall(is_enforced=True))]
     if not any(each.is_enforced and each.folder == check.folder for each in checks_among(calls, check.checker, source)):
         return False
     red = {name for name in tests.head(0).failed if name.startswith(STEP)}  # the review has made these runs
@@ -230,7 +230,7 @@ def _judge_whole_project(tests: PullTests, planned: Planned) -> Judged:
 
 
 def _run_on_all(
-    tests: PullTests, check: Check, revision: str, source: Source, candidates: Iterable[str], base_needs: Needs
+    tests: PullTests, check: ProjectCheck, revision: str, source: Source, candidates: Iterable[str], base_needs: Needs
 ) -> Said:
     arguments: Sequence[str] = check.arguments
     if check.is_given_files:
@@ -282,7 +282,7 @@ def _naming_the_base() -> Iterator[None]:
         raise NotRun(f"on the base, {reason}") from None
 
 
-def _with_files(check: Check, changed: Sequence[str], source: Source) -> list[str]:
+def _with_files(check: ProjectCheck, changed: Sequence[str], source: Source) -> list[str]:
     return check.on(sorted(filter(check.covers, source.files)) if check.spans_files else changed, source)
 
 
@@ -293,7 +293,7 @@ def has_passed(job: Job | None, pull: PullRequest) -> bool:
 
 
 def _findings(
-    tests: PullTests, check: Check, version: str, new: Sequence[Complaint], *, blocks: bool
+    tests: PullTests, check: ProjectCheck, version: str, new: Sequence[Complaint], *, blocks: bool
 ) -> Iterator[Finding]:
     tool = f"{check.checker.name} {version}".strip()
     first_lines = {file.path: file.first_line for file in tests.files}

@@ -61,7 +61,7 @@ def look_deeper(case: Case, review: Review) -> Review:
     has_failed = review.tested is not None and review.tested.evidence.status == "fail"  # that covers test callers
     found += [each for each in find_api_breaks(tests) if not (has_failed and paths.is_test_material(each.file or ""))]
     found += checked.findings
-    tested = review.tested and review.tested.lacking(getattr(checked, "missing", ()))
+    tested = review.tested and review.tested.lacking(checked.missing)
     if tested and (runs := tested.runs):
         has_rewritten = any(each.category == REWRITTEN_TEST for each in found)
         proof, vacuous = find_proof(tests, runs, may_run_edited=not has_rewritten)

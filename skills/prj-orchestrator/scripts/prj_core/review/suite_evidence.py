@@ -176,7 +176,9 @@ class _Judgement:
         tests, runs = self._tests, self._here.runs
         not_the_prs = self._failures_of_our_sandbox()
         blamed = [name for name in runs.blamed if name not in not_the_prs] if runs else []
-        base_tests = run_base_tests(tests, runs, self._map.places) if runs and not blamed else BaseTests([], [])
+        # A runner that is left with no tests fails as a whole, and the base's tests then say why they were taken away.
+        names_no_test = set(blamed) <= {WHOLE_SUITE} and not (blamed and runs and runs.fullest.passed)
+        base_tests = run_base_tests(tests, runs, self._map.places) if runs and names_no_test else BaseTests([], [])
         lost = [*base_tests.lost, *(runs.tests[Fate.UNSETTLED] if runs else ())]
         facts = [self._facts(suite, blamed, lost, not_the_prs) for suite in self._map.all]
         loaded = None if blamed else check_loading(tests, self._loadable(facts, has_lost=bool(lost)))
@@ -229,11 +231,13 @@ class _Judgement:
             assert runs
             result, changed = self._ci_of(suite)
             own = [name for name in runs.blamed if self._map.places.suite_of(name) is suite]
-            # Where the PR changes what CI runs, CI's pass says nothing of the tests that the base has.
-            is_contested = result is CiResult.PASSED and not (
-                changed and any(name in runs.base[0].tests for name in own)
-            )
-            if own and is_contested:
+            # Only a job that we can read, and that the PR leaves alone, is known to have run the tests that the base has.
+            ran_old_tests = not changed and self._ci.has_known_job(self._ci.of_suite(suite, self._map.main))
+            if (
+                own
+                and result is CiResult.PASSED
+                and (ran_old_tests or not any(name in runs.base[0].tests for name in own))
+            ):
                 alone = tests.suite(tests.change.head)
                 found += [name for name in own if name in alone.failed or SETUP in alone.failed]
         return found

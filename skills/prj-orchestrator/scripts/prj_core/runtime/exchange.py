@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..agent.client import Agent
 from ..agent.memory import Memory
-from ..agent.replies import Unusable, checked, json_object
+from ..agent.replies import UnusableReply, checked, json_object
 from ..agent.schemas import one_of
 from ..agent.tasks import Answer, AnswerCheck, Task
 from ..config import Config, limits
@@ -61,7 +61,7 @@ class Caller(Agent):
         if self._given and self._given.task_id == task.id:
             try:
                 answer = checked(self._given.answer, task, check)
-            except Unusable as unusable:
+            except UnusableReply as unusable:
                 raise TaskIsOpen(task, str(unusable)) from None
             self._memory.keep(task, answer)
             self._log.write("answered", task=task.name, pr=task.pr, id=task.id)

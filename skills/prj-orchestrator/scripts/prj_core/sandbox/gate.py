@@ -32,7 +32,7 @@ def host_of(url: str) -> str:
     return ""
 
 
-class Gate(ThreadingTCPServer):
+class FetchProxy(ThreadingTCPServer):
     daemon_threads = True
     block_on_close = False
     request_queue_size = 256
@@ -51,8 +51,8 @@ class Gate(ThreadingTCPServer):
 
 
 @contextmanager
-def open_gate(allowed: Collection[str] | None, proxies: Mapping[str, str]) -> Iterator[Gate]:
-    with Gate(allowed, proxies) as gate:
+def open_gate(allowed: Collection[str] | None, proxies: Mapping[str, str]) -> Iterator[FetchProxy]:
+    with FetchProxy(allowed, proxies) as gate:
         threading.Thread(target=gate.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield gate
@@ -61,7 +61,7 @@ def open_gate(allowed: Collection[str] | None, proxies: Mapping[str, str]) -> It
 
 
 class _Relay(StreamRequestHandler):
-    server: Gate
+    server: FetchProxy
     rbufsize = 0  # what follows the headers is relayed from the socket itself
     timeout = _IDLE_SECONDS
 

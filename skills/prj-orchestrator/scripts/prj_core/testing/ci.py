@@ -93,6 +93,9 @@ class Ci:
                 return path
         return ""
 
+    def has_known_job(self, checks: Sequence[Check]) -> bool:
+        return any(map(self._jobs_of, checks))
+
     def _jobs_of(self, check: Check) -> list[TestJob]:
         return [each for each in self._test_jobs if each.job.reports_as(check.name)]
 

@@ -25,7 +25,7 @@ def read_edits(files: Sequence[FileDiff], base: Source, merged: Source) -> Edits
     code = [file for file in sources if paths.is_product_code(file.path)]
     tests = [file for file in sources if paths.is_test_material(file.path)]
     read = [
-        tuple(edit for file in each[:MOST_FILES] if len((edit := _edit(file, base, merged)).new) <= _LARGEST)
+        tuple(edit for file in each[:MOST_FILES] if len((edit := edit_of(file, base, merged)).new) <= _LARGEST)
         for each in (code, tests)
     ]
     return Edits(read[0], read[1], len(read[0]) == len(code))
@@ -35,6 +35,6 @@ def with_suffixes(edits: Sequence[Edit], suffixes: tuple[str, ...]) -> list[Edit
     return [edit for edit in edits if edit.path.endswith(suffixes)]
 
 
-def _edit(file: FileDiff, base: Source, merged: Source) -> Edit:
+def edit_of(file: FileDiff, base: Source, merged: Source) -> Edit:
     added, removed = (frozenset(number for number, _ in lines) for lines in (file.added, file.removed))
     return Edit(file.path, file.old_path, base.text(file.old_path), merged.text(file.path), added, removed)

@@ -97,11 +97,11 @@ class Execution:
         return self._environments.of_revision(recipe, runner.base, revision, runner.vouched)
 
     def _check_submodules(self, layout: Layout, base: str) -> None:
-        """Raises if a submodule that the PR adds or moves cannot be fetched. Other missing ones are only reported."""
+        """Raises if the PR changes its submodules, and one cannot be fetched. Otherwise a missing one is only reported."""
         if layout.contents.missing and base:
             changed = self._revisions.changed(base, layout.revision)
             for path, why in layout.contents.missing.items():
-                if path in changed:
+                if path in changed or ".gitmodules" in changed:
                     fault = Fault.NEEDS_TRUST if path in layout.contents.elsewhere else Fault.NOT_ITS_OWN
                     raise BuildFailed(fault, f"its submodule {path} cannot be fetched ({why})")
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ..model.results import FAILED, PASSED, SuiteResult, short_name, without_case
-from ..policy.blame import Fate, Seen, fate_of
-from ..policy.failure_ways import way_of
+from ..policy.blame import Fate, Observation, fate_of
+from ..policy.failures import failure_of
 
 _MOST_SELECTED = 100
 
@@ -77,7 +77,7 @@ class _Side:
     partial: list[tuple[SuiteResult, set[str]]] = field(default_factory=list)  # each with the tests that it covers
     count: int = 0
 
-    def seen(self, name: str) -> list[Seen]:
+    def seen(self, name: str) -> list[Observation]:
         runs = [*self.whole, *(run for run, names in self.partial if name in names)]
         # A step, a file that did not load or the run as a whole is named only when it fails.
         is_stand_in = _is_stand_in(name, self.first)
@@ -110,12 +110,12 @@ def is_void(now: SuiteResult, earlier: SuiteResult) -> bool:
     return bool(now.stopped or now.not_tested or (earlier.passed and not now.passed))
 
 
-def _seen(run: SuiteResult, name: str, absent: str = "") -> Seen:
+def _seen(run: SuiteResult, name: str, absent: str = "") -> Observation:
     status = run.tests.get(name, absent)
-    return Seen(status, way_of(run, name) if status == FAILED else None)
+    return Observation(status, failure_of(run, name) if status == FAILED else None)
 
 
-def _is_alike(one: Seen, other: Seen) -> bool:
+def _is_alike(one: Observation, other: Observation) -> bool:
     return one.status == other.status and not (one.way and other.way and not one.way.is_like(other.way))
 
 
@@ -129,14 +129,16 @@ def _old_names(base: SuiteResult, head: SuiteResult, *, edits_tests: bool) -> di
     def is_same(old: str, new: str) -> bool:
         if old in base.unloadable or new in head.unloadable:
             return base.messages.get(old) == head.messages.get(new)
-        before, after = way_of(base, old), way_of(head, new)
+        before, after = failure_of(base, old), failure_of(head, new)
         if without_case(old) == without_case(new):  # cases fail on the same line, so compare their messages
             return (edits_tests or len(base.tests) != len(head.tests)) and before.words == after.words
         is_renamed = old not in head.tests and new not in base.tests
         return is_renamed and (short_name(old) == short_name(new) or before.is_like(after))
 
     kept = {
-        name for name in base.failed if name in head.failed and way_of(base, name).words == way_of(head, name).words
+        name
+        for name in base.failed
+        if name in head.failed and failure_of(base, name).words == failure_of(head, name).words
     }
     free = [name for name in base.failed if name not in kept and not name.startswith("(")][:500]
     pairs = {}

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from prj_core import claims
 from prj_core.claims import Claim, suggestions
-from prj_core.claims.edits import Draft, Unusable
+from prj_core.claims.edits import Draft, UnusableEdit
 from prj_core.claims.proof import prove_fix
 from prj_core.model.pulls import Comment
 from prj_core.model.results import WHOLE_SUITE
@@ -153,7 +153,7 @@ def _by_suggestion(pipeline: PipelineRunner, blank: Judgement, comment: Comment,
                 blank, verdict=CommentVerdict.NOT_REPRODUCIBLE, evidence=f"{where} already reads as suggested."
             )
         files = draft.files()
-    except Unusable as problem:
+    except UnusableEdit as problem:
         return replace(blank, evidence=f"The suggestion at {where} cannot be tried: {one_line(problem)}.")
 
     trusted, tree = pipeline.case.trusts(comment.author), pipeline.mirror.with_files(head, files)

@@ -15,7 +15,7 @@ from ...formats.tables import table
 from ...model.recipes import Access, Plan, Recipe, Runner, Unavailable
 from ...model.results import FAILED, PASSED, SKIPPED, UNLOADABLE, Row
 from ...records import digest
-from ..protocol import Ecosystem, Reading
+from ..protocol import Ecosystem, ParsedReport
 from ..toolchains import all_of, pinned, shortfall, version_in
 from . import packages
 
@@ -105,7 +105,7 @@ class Go(Ecosystem):
             command,
         )
 
-    def read_report(self, name: str, text: str, output: str) -> Reading:
+    def read_report(self, name: str, text: str, output: str) -> ParsedReport:
         rows: list[Row] = []
         printed: list[str] = []
         said: dict[tuple[str, str], list[str]] = {}
@@ -125,7 +125,7 @@ class Go(Ecosystem):
                 blamed |= {package} if status == FAILED else set()
             elif status == FAILED and package not in blamed:
                 rows.append((package, UNLOADABLE, cause or "the package did not build or finish"))
-        return Reading(sorted(rows, key=lambda row: row[0]), "".join(printed))  # puts a test before its subtests
+        return ParsedReport(sorted(rows, key=lambda row: row[0]), "".join(printed))  # puts a test before its subtests
 
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         return () if has_report else _printed_rows(lines)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...formats.source import Source
 from ...formats.tables import items, table
-from ..calls import Call
+from ..calls import ProgramCall
 from ..checks import Checker, Complaint, json_values, read_diffs
 
 _GOLANGCI = (".golangci.yml", ".golangci.yaml", ".golangci.toml")
@@ -33,10 +33,10 @@ class Gofmt(_GoChecker):
     runs_project_code = False
     dropped = r"-[ldw]"
 
-    def arguments(self, call: Call) -> Sequence[str] | None:
+    def arguments(self, call: ProgramCall) -> Sequence[str] | None:
         return self.usual_arguments if call.words[:2] == ("go", "fmt") else super().arguments(call)
 
-    def is_enforced(self, call: Call, arguments: Sequence[str], source: Source) -> bool:
+    def is_enforced(self, call: ProgramCall, arguments: Sequence[str], source: Source) -> bool:
         return call.is_read or call.is_compared  # gofmt exits with 0 even when it lists files
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterable[Complaint]:
@@ -52,7 +52,7 @@ class Vet(_GoChecker):
     spans_files = needs_project = True
     takes_files = False
 
-    def before(self, call: Call) -> str:
+    def before(self, call: ProgramCall) -> str:
         return "export GOFLAGS=-buildvcs=false"
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:

@@ -11,7 +11,7 @@ from ...formats.tables import Table, strings, table
 from ...git import paths
 from ...text import code
 from ..api import ApiReader, Break, Harm, Sides
-from .api_lookup import Declared, Project
+from .api_lookup import Declared, ScriptModules
 from .api_modules import DEFAULT, Declaration
 from .outline import SUFFIXES
 
@@ -25,7 +25,7 @@ _Keyed = Iterator[tuple[object, Break]]  # keyed, so that something exported in 
 def find_breaks(sides: Sides) -> list[Break]:
     changed = [path for path in sides.changed if path.endswith(READER.suffixes) and path in sides.base.files]
     changed = changed[:_MOST_FILES]
-    base, head = Project(sides.base), Project(sides.head)
+    base, head = ScriptModules(sides.base), ScriptModules(sides.head)
     above = {"/".join([*path.split("/")[:end], _MANIFEST]) for path in changed for end in range(path.count("/") + 1)}
     manifests = [path for path in sorted(above) if path in sides.base.files and path in sides.head.files]
     found: dict[object, Break] = {}
@@ -39,7 +39,7 @@ def find_breaks(sides: Sides) -> list[Break]:
     return list(found.values())
 
 
-def _package_breaks(base: Project, head: Project, manifest: str) -> _Keyed:
+def _package_breaks(base: ScriptModules, head: ScriptModules, manifest: str) -> _Keyed:
     old, new = base.source.json(manifest), head.source.json(manifest)
     name = old.get("name")
     if not (isinstance(name, str) and new) or old.get("private") or not paths.is_product_code(f"{manifest}.js"):
@@ -92,7 +92,7 @@ def _may_cover(pattern: str, subpath: str) -> bool:
     return is_open_ended and (subpath.startswith(start) or start.startswith(subpath.partition("*")[0]))
 
 
-def _sources(project: Project, folder: str, targets: list[str]) -> list[str]:
+def _sources(project: ScriptModules, folder: str, targets: list[str]) -> list[str]:
     """Resolves targets to source files. A built file that is not committed maps to the source of the same name."""
     found = []
     for target in targets:
@@ -101,7 +101,7 @@ def _sources(project: Project, folder: str, targets: list[str]) -> list[str]:
     return [path for path in dict.fromkeys(found) if path.endswith(SUFFIXES) and not re.search(r"\.d\.\w+$", path)]
 
 
-def _export_breaks(base: Project, head: Project, label: str, old_path: str, new_path: str) -> _Keyed:
+def _export_breaks(base: ScriptModules, head: ScriptModules, label: str, old_path: str, new_path: str) -> _Keyed:
     after = head.exports(new_path)
     for name, (module, link) in base.exports(old_path).names.items():
         if name.startswith("_"):
@@ -115,7 +115,7 @@ def _export_breaks(base: Project, head: Project, label: str, old_path: str, new_
                 yield from _declaration_breaks(head, (link.name or label) if name == DEFAULT else name, was, now)
 
 
-def _is_lost(base: Project, head: Project, old_path: str, new_path: str, name: str) -> bool:
+def _is_lost(base: ScriptModules, head: ScriptModules, old_path: str, new_path: str, name: str) -> bool:
     """Whether the export is gone. A CommonJS file always has a default export: the module itself."""
     is_implied = name == DEFAULT and (base.read(old_path).is_commonjs or head.read(new_path).is_commonjs)
     return name in base.exports(old_path).names and head.exports(new_path).lacks(name) and not is_implied
@@ -125,7 +125,7 @@ def _exports(name: str) -> str:
     return "has a default export" if name == DEFAULT else f"exports {code(name, 80)}"
 
 
-def _declaration_breaks(head: Project, label: str, was: Declared, now: Declared) -> _Keyed:
+def _declaration_breaks(head: ScriptModules, label: str, was: Declared, now: Declared) -> _Keyed:
     pairs: list[tuple[str, Declaration, Declaration]] = [(label, was.declaration, now.declaration)]
     for name, method in (was.declaration.methods or {}).items():
         if kept := (now.declaration.methods or {}).get(name):
@@ -142,7 +142,7 @@ def _declaration_breaks(head: Project, label: str, was: Declared, now: Declared)
             yield old, Break(Harm.SIGNATURE_CHANGED, now.module.path, new.line, sentence)
 
 
-def _lost_words(base: Project, head: Project, path: str) -> Iterator[str]:
+def _lost_words(base: ScriptModules, head: ScriptModules, path: str) -> Iterator[str]:
     """Yields words to search for: an import that this file's change breaks must contain one of them."""
     folder, _, name = path.rpartition("/")
     stem = name.partition(".")[0]
@@ -153,7 +153,7 @@ def _lost_words(base: Project, head: Project, path: str) -> Iterator[str]:
         yield from (stem, folder.rpartition("/")[2]) if stem == "index" else (stem,)
 
 
-def _left_behind(base: Project, head: Project, path: str) -> _Keyed:
+def _left_behind(base: ScriptModules, head: ScriptModules, path: str) -> _Keyed:
     for line, name, specifier in sorted(head.read(path).uses):
         if not (was := base.imported(path, specifier)):
             continue
@@ -167,7 +167,7 @@ def _left_behind(base: Project, head: Project, path: str) -> _Keyed:
         yield (path, sentence), Break(Harm.LEFT_BEHIND, path, line, sentence)
 
 
-def _may_be_built(head: Project, path: str) -> bool:
+def _may_be_built(head: ScriptModules, path: str) -> bool:
     """Whether .gitignore covers the path, in which case the file may be generated rather than removed."""
     ignored = {line.strip("/* ") for line in head.source.text(".gitignore")[:20_000].split("\n")}
     return not ignored.isdisjoint((path, *path.split("/"), posixpath.splitext(path)[1]))

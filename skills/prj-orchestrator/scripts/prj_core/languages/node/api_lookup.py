@@ -30,7 +30,7 @@ class Exports(NamedTuple):
         return not self.is_open and name not in self.names
 
 
-class Project:
+class ScriptModules:
     def __init__(self, source: Source) -> None:
         self.source = source
         self._characters, self._steps = MOST_CHARACTERS // 4, MOST_STEPS

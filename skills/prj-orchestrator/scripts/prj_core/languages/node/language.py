@@ -15,7 +15,7 @@ from ...model.recipes import AS_OF_THE_BASE, Access, Plan, Recipe, Runner, Unava
 from ...model.results import Row
 from ...pack import PAYLOADS
 from ...records import digest
-from ..protocol import Ecosystem, Reading, refuse_changed_lock
+from ..protocol import Ecosystem, ParsedReport, refuse_changed_lock
 from ..shell_scripts import changed_test_scripts
 from ..workflows import test_jobs
 from . import access, console, engines, managers, manifests, recipes, reports
@@ -157,11 +157,11 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
             pinned["package.json"] = json.dumps(manifest | {"scripts": kept | restored}, indent=2) + "\n"
         return pinned
 
-    def read_report(self, name: str, text: str, output: str) -> Reading:
+    def read_report(self, name: str, text: str, output: str) -> ParsedReport:
         reader = {"vitest": reports.vitest, "points": reports.points}.get(name.rpartition(".")[2], reports.tap)
         # Fall back on the output: if a runner starts a child, as tap does for coverage, the child's TAP bypasses our
         # hook.
-        return Reading(list(reader(text)) or list(reader(output)))
+        return ParsedReport(list(reader(text)) or list(reader(output)))
 
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         readers = (console.bun,) if has_report else (console.tap, console.jest, console.vitest, console.bun)

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from ...formats.source import Source
 from ...formats.tables import items, table
 from ...model.recipes import CHECK_TOOLS, Plan
-from ..calls import Call
+from ..calls import ProgramCall
 from ..checks import Checker, Complaint, Needs, has_option, json_values, number
 from .managers import LOCK_FILES
 from .manifests import DEPENDENCIES
@@ -39,7 +39,7 @@ class _NodeChecker(Checker):
         ]
         return (own, releases) if releases else own
 
-    def needs(self, call: Call, source: Source) -> Needs:
+    def needs(self, call: ProgramCall, source: Source) -> Needs:
         if not (call.hook and call.hook.is_published):
             pinned = [line.partition("==")[2] for line in call.installs if line.startswith(f"{self.program}==")]
             if pinned and self.package and _PACKAGE.fullmatch(wanted := f"{self.package}@{pinned[-1]}"):
@@ -56,7 +56,7 @@ class _NodeChecker(Checker):
         names = frozenset(re.sub(r"(?<=.)@.*", "", package) for package in needs.packages)
         return Plan(", ".join(needs.packages), fetch=f'cd "$HOME"; {install} {shlex.join(needs.packages)}', names=names)
 
-    def before(self, call: Call) -> str:
+    def before(self, call: ProgramCall) -> str:
         """Finds the fetched copy or the project's. The machine's own is never used, since its release is arbitrary."""
         folders = f'"$PRJ_CACHE/{CHECK_TOOLS}" {shlex.quote(call.folder)} .'
         return f"""export NO_COLOR=1 FORCE_COLOR=0; found=

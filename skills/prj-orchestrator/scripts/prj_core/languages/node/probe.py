@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from ...formats.source import Source
 from ...git import paths
 from ...model.edits import Edit
-from ..behaviour import Outcome, Prober, ToolCall, Traces
+from ..behaviour import CallOutcome, Prober, ToolCall, Traces
 from .outline import SUFFIXES, Outline
 from .trace import PROGRAMS
 
@@ -43,7 +43,7 @@ class NodeProber(Prober):
     def replay(self, calls: Sequence[str]) -> ToolCall:
         return _program("replay.cjs", list(calls))
 
-    def test_for(self, call: str, wanted: Outcome) -> str:
+    def test_for(self, call: str, wanted: CallOutcome) -> str:
         """The test only checks that the call no longer throws, whatever it returns."""
         *before, last = call.split("\n")
         return "\n".join([*before, f"await assert.doesNotReject(async () => {last});", ""])

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...formats.tables import items, strings, table
-from ...model.results import FAILED, PASSED, SKIPPED, UNLOADABLE, Row
+from ...model.results import FAILED, PASSED, SKIPPED, UNFINISHED, UNLOADABLE, Row
 
 _POINT = re.compile(r"(not )?ok(?: \d+)?(?: -)?(?: (.*))?")
 _DIRECTIVE = re.compile(r"(?:^| )# ?(skip|todo|time=)", re.I)
@@ -96,7 +96,7 @@ def _flat(lines: list[str]) -> Iterator[Row]:
                 (status, f"{title}: {_cause(lines, index)}".rstrip(": ") if status == FAILED else "")
             )
     if tests and not any(re.fullmatch(r"1\.\.\d+", line) for line in lines):  # an exception ends tape before its plan
-        tests[-1].checks.append((FAILED, "the run ended in the middle of it"))
+        tests[-1].checks.append((FAILED, UNFINISHED))
     for test in tests:
         outcomes = dict(reversed(test.checks))
         if status := next((each for each in (FAILED, PASSED, SKIPPED) if each in outcomes), ""):

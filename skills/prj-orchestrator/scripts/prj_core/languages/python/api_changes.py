@@ -10,7 +10,7 @@ from griffe import Alias, Attribute, Class, Function, Module
 from ...git import paths
 from ...text import code
 from ..api import Break, Harm, Sides
-from .api_lookup import Absent, Ancestor, Meaning, Member, Project, file_of
+from .api_lookup import Absent, Ancestor, Meaning, Member, PythonModules, file_of
 from .api_modules import PARTLY_LISTED, line_of
 from .api_signatures import are_comparable, narrowing, refusal, signature, wrappers
 from .api_uses import Use, uses_in
@@ -25,8 +25,8 @@ class Comparison:
         self._sides = sides
         changed = [path for path in sides.changed if path.endswith(".py") and path in sides.base.files]
         self._changed = changed[:_MOST_FILES]
-        self._base = Project(sides.base)
-        self._head = Project(sides.head, once_had=self._base.tops)
+        self._base = PythonModules(sides.base)
+        self._head = PythonModules(sides.head, once_had=self._base.tops)
 
     def breaks(self) -> list[Break]:
         words = {word for path in self._changed for word in self._touched_names(self._base.read(path))}
@@ -185,7 +185,7 @@ class Comparison:
         return how and f"This call to {code(label + '()', 120)} {how}."
 
 
-def _offered(project: Project, module: Module) -> dict[str, int]:
+def _offered(project: PythonModules, module: Module) -> dict[str, int]:
     """Maps a module's public names to their lines. A package also exports those that it imports with `*`."""
     names: dict[str, int] = {}
     sources = [module]

@@ -39,7 +39,7 @@ Meaning = Member | Absent
 Ancestor = Class | type | str  # a project class, a standard one, or the name of one that cannot be read
 
 
-class Project(griffe.ModulesCollection):
+class PythonModules(griffe.ModulesCollection):
     """Reads each module on first use, from the revision and not from the disk."""
 
     def __init__(self, source: Source, once_had: Collection[str] = ()) -> None:

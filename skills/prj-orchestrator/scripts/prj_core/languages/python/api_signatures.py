@@ -9,7 +9,7 @@ from griffe import Attribute, BreakageKind, Class, Function, Parameter
 from griffe import ParameterKind as Kind
 
 from ...text import code, some_of
-from .api_lookup import Meaning, Project
+from .api_lookup import Meaning, PythonModules
 
 # Any other decorator may change its function's signature.
 _KEEPS_SIGNATURE = {"staticmethod", "classmethod", "abstractmethod", "final", "override", "no_type_check"}
@@ -19,7 +19,7 @@ _BY_KEYWORD = (Kind.keyword_only, Kind.positional_or_keyword)
 _MOST_PARAMETERS = 300
 
 
-class Call(NamedTuple):
+class CallShape(NamedTuple):
     positional: int
     keywords: tuple[str, ...]
     is_spread: bool  # it has `*` or `**`, so it may pass more
@@ -33,7 +33,7 @@ class Signature(NamedTuple):
         return [each.name for each in self.parameters if each.kind in kinds]
 
 
-def signature(project: Project, target: Meaning, *, on_instance: bool = True) -> Signature | None:
+def signature(project: PythonModules, target: Meaning, *, on_instance: bool = True) -> Signature | None:
     """Returns the signature of a function or class, or None if it cannot be determined."""
     if isinstance(target, Class):
         return _constructor(project, target)
@@ -59,7 +59,7 @@ def are_comparable(old: Signature, new: Signature) -> bool:
     return wrappers(old.defined_by) == wrappers(new.defined_by) and not is_adapted
 
 
-def refusal(taken: Signature, call: Call) -> str:
+def refusal(taken: Signature, call: CallShape) -> str:
     """Returns why the call fails, to complete "this call to f ...". Empty if the call fits."""
     positions, keywords = taken.names(*_BY_POSITION), taken.names(*_BY_KEYWORD)
     for keyword in call.keywords:
@@ -126,7 +126,7 @@ def _is_served(lost: Parameter, new: Signature, renamed: dict[str, str]) -> bool
     return lost.kind is not Kind.positional_only or lost.name in renamed
 
 
-def _constructor(project: Project, made: Class) -> Signature | None:
+def _constructor(project: PythonModules, made: Class) -> Signature | None:
     lineage = project.lineage(made)
     for ancestor in lineage:
         if not isinstance(ancestor, Class):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from griffe import Alias, Class, Module, relative_to_absolute
 
 from .api_modules import Dotted, FunctionNode, dotted, last_name, line_of
-from .api_signatures import Call
+from .api_signatures import CallShape
 
 _FORGIVING = {"ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError"}
 _LONGEST_CHAIN = 12
@@ -24,7 +24,7 @@ class Reference(NamedTuple):
 class Use(NamedTuple):
     line: int
     reference: Reference
-    call: Call | None = None
+    call: CallShape | None = None
     on_instance: bool = False  # the last name is an attribute of an instance, not of the class
     is_import: bool = False
 
@@ -74,10 +74,10 @@ def _imported(module: Module, node: ast.Import | ast.ImportFrom, alias: ast.alia
     return Reference(origin, () if name == "*" else (name,))
 
 
-def _call(node: ast.Call) -> Call:
+def _call(node: ast.Call) -> CallShape:
     positional = sum(not isinstance(each, ast.Starred) for each in node.args)
     keywords = tuple(each.arg for each in node.keywords if each.arg)
-    return Call(positional, keywords, positional + len(keywords) < len(node.args) + len(node.keywords))
+    return CallShape(positional, keywords, positional + len(keywords) < len(node.args) + len(node.keywords))
 
 
 def _use(module: Module, node: ast.Call | ast.Attribute | ast.Name, scope: _Scope) -> tuple[Use | None, list[ast.AST]]:

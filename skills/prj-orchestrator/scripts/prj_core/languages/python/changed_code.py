@@ -13,7 +13,7 @@ from ...model.edits import Edit
 from .statements import parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_NEVER_UNDER_TEST = re.compile(r"TYPE_CHECKING|__name__ == '__main__'")
+_NEVER_UNDER_TEST = re.compile(r"(?:\w+\.)?TYPE_CHECKING|__name__ == '__main__'")
 _EXCUSED = re.compile(r"#\s*pragma:? no ?cover")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MOST_RELATED = 40
@@ -77,7 +77,7 @@ class _Bare(_WithoutDocstrings):
         return ast.copy_location(ast.Assign([node.target], node.value or ast.Constant(...)), node)
 
     def visit_If(self, node: ast.If) -> ast.AST:
-        node.body = [] if _NEVER_UNDER_TEST.search(ast.unparse(node.test)) else node.body
+        node.body = [] if _NEVER_UNDER_TEST.fullmatch(ast.unparse(node.test)) else node.body
         return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: Function) -> ast.AST | None:

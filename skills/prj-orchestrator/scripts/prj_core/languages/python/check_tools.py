@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ...formats.source import Source
-from ..calls import Call
+from ..calls import ProgramCall
 from ..checks import Needs
 from ..pre_commit import hooks
 from .locks import LOCK_FILES, pins
@@ -16,7 +16,7 @@ _LIST = re.compile(r"(?:[^/]+/)?[\w.-]*(?:req|lint|constraints)[\w.-]*\.(?:txt|i
 _FOR_TYPES = re.compile(r"typ|mypy|pyright")
 
 
-def needs(package: str, companions: str, call: Call, source: Source) -> Needs:
+def needs(package: str, companions: str, call: ProgramCall, source: Source) -> Needs:
     """`companions` matches the packages that affect the tool's findings, such as plug-ins and stubs."""
     if call.hook and call.hook.is_published:
         lines = [f"{package}=={call.hook.version}"] if call.hook.version else []

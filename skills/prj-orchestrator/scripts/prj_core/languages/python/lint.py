@@ -9,7 +9,7 @@ from typing import ClassVar
 from ...formats.source import Source, ini
 from ...formats.tables import Table, items, table
 from ...model.recipes import CHECK_TOOLS, Plan
-from ..calls import Call
+from ..calls import ProgramCall
 from ..checks import Checker, Complaint, Needs, has_option, json_values, number, read_diffs
 from . import check_tools, plans
 
@@ -36,13 +36,13 @@ class _PythonChecker(Checker):
         sections = (table(source.toml("pyproject.toml"), "tool"), *shared)
         return bool(own) or any(self.program in each for each in sections)
 
-    def needs(self, call: Call, source: Source) -> Needs:
+    def needs(self, call: ProgramCall, source: Source) -> Needs:
         return check_tools.needs(self.program, self.companions, call, source)
 
     def tools(self, needs: Needs, base: Source, toolchain: str) -> Plan:
         return plans.tools_plan(CHECK_TOOLS, needs.packages, needs.constraints, base, toolchain)
 
-    def before(self, call: Call) -> str:
+    def before(self, call: ProgramCall) -> str:
         sees_project = self.needs_project and not (call.hook and call.hook.is_published)
         own = f'unset PYTHONPATH; [ ! -d {_VENV} ] || export VIRTUAL_ENV={_VENV} PATH={_VENV}/bin:"$PATH"'
         return f"{_WITH_THE_PROJECT}\n{own}" if sees_project else own
@@ -58,7 +58,7 @@ class RuffCheck(_PythonChecker):
     rewrites = "--fix"
     refused = f"{Checker.refused}|--fix-only|--diff|--add-noqa"
 
-    def is_enforced(self, call: Call, arguments: Sequence[str], source: Source) -> bool:
+    def is_enforced(self, call: ProgramCall, arguments: Sequence[str], source: Source) -> bool:
         if has_option(arguments, "--no-fix|--exit-non-zero-on-fix"):
             return call.is_enforced
         return super().is_enforced(call, [*arguments, *["--fix"] * bool(_ruff_settings(source).get("fix"))], source)
@@ -158,7 +158,7 @@ class Pyright(_PythonChecker):
     def is_configured(self, source: Source) -> bool:
         return False  # its settings are often only for an editor
 
-    def before(self, call: Call) -> str:
+    def before(self, call: ProgramCall) -> str:
         return f"{super().before(call)}\nexport PYRIGHT_PYTHON_IGNORE_WARNINGS=1"  # skips its update check
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:

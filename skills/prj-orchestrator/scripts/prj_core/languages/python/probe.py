@@ -11,7 +11,7 @@ from typing import Any
 
 from ...formats.source import Source
 from ...model.edits import Edit
-from ..behaviour import Outcome, Prober, ToolCall, Traces
+from ..behaviour import CallOutcome, Prober, ToolCall, Traces
 from .changed_code import ChangedCode, changed_code, removed_code
 from .statements import parse
 from .trace import PROGRAMS, marks, rows_of
@@ -43,7 +43,7 @@ class PythonProber(Prober):
     def replay(self, calls: Sequence[str]) -> ToolCall:
         return _running("replay", calls)
 
-    def test_for(self, call: str, wanted: Outcome) -> str:
+    def test_for(self, call: str, wanted: CallOutcome) -> str:
         setup, _, expression = call.rpartition("\n")
         value = parse(wanted.text)
         is_literal = value and not any(isinstance(node, ast.Name | ast.Attribute) for node in ast.walk(value))

@@ -10,12 +10,16 @@ from ...model.edits import Edit
 
 _FOR_TESTS = re.compile(r"#\[cfg\((?:test\)|all\((?:[^()]*,)?test\b)")
 _SAYS_NOTHING = re.compile(r"\s*(?://.*|use .*|[\s(){}\[\],;]*)")
+_MAY_HIDE = re.compile(r"#!?\[(?:ignore|cfg|should_panic)")
 
 Key = tuple[str, int]  # a module's name, and how many earlier modules have that name
 
 
 def with_earlier_tests(edit: Edit) -> str | None:
-    """Restores the test modules that lose a line. A deleted one is appended, if it was at the top level."""
+    """Restores the test modules that lose a line, or gain an attribute such as `#[ignore]`.
+
+    A deleted one is appended, if it was at the top level.
+    """
     old, new = dict(_modules(edit.old)), dict(_modules(edit.new))
     lines = edit.old.split("\n")
     lost = [number for number in edit.removed if not _SAYS_NOTHING.fullmatch("".join(lines[number - 1 : number]))]
@@ -25,6 +29,7 @@ def with_earlier_tests(edit: Edit) -> str | None:
         if any(
             edit.old.count("\n", 0, span.start) < number <= edit.old.count("\n", 0, span.stop) + 1 for number in lost
         )
+        or len(_MAY_HIDE.findall(edit.new[new.get(key, slice(0))])) > len(_MAY_HIDE.findall(edit.old[span]))
     }
     text = edit.new
     for key in reversed(new):

@@ -15,11 +15,11 @@ import tomli_w
 from ...formats.source import Source
 from ...formats.tables import items, table
 from ...model.recipes import Access, Plan, Recipe, Runner, Unavailable
-from ...model.results import FAILED, PASSED, SKIPPED, Row
+from ...model.results import FAILED, PASSED, SKIPPED, UNFINISHED, Row
 from ...pack import PAYLOADS
 from ...records import digest
 from ..access import read_setting_file, with_logins
-from ..protocol import Ecosystem, Reading
+from ..protocol import Ecosystem, ParsedReport
 from ..toolchains import all_of, pinned, shortfall, version_in
 from ..workflows import test_jobs
 from . import packages
@@ -161,7 +161,7 @@ class Rust(Ecosystem):
     def with_report(self, command: str) -> str:
         return re.sub(r"^cargo (?=test\b)", f"cargo {_RUNNER}", command)
 
-    def read_report(self, name: str, text: str, output: str) -> Reading:
+    def read_report(self, name: str, text: str, output: str) -> ParsedReport:
         _, package, target = [*name.split(" "), "", ""][:3]
         place = package if target == package.replace("-", "_") else f"{package} {target}"
         rows: list[Row] = []
@@ -179,8 +179,8 @@ class Rust(Ecosystem):
                 cause = re.search(r"panicked at .*\n(.*)|(.+)\s*\Z", said[-4000:]) if status == FAILED else None
                 rows.append((f"{place}::{test}", status, cause[1] or cause[2] or "" if cause else ""))
                 printed.append(f"---- {test} stdout ----\n{said}\n" if status == FAILED else "")
-        rows += [(f"{place}::{test}", FAILED, "the run ended in the middle of it") for test in running]
-        return Reading(rows, "".join(printed))
+        rows += [(f"{place}::{test}", FAILED, UNFINISHED) for test in running]
+        return ParsedReport(rows, "".join(printed))
 
     def read_console(self, lines: list[str], *, has_report: bool) -> Iterable[Row]:
         return _printed_rows(lines)  # only doc tests are printed when there is a report

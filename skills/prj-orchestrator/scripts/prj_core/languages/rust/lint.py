@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from ...formats.source import Source
 from ...formats.tables import items, table
-from ..calls import Call
+from ..calls import ProgramCall
 from ..checks import Checker, Complaint, Needs, json_values, number
 
 
@@ -19,14 +19,14 @@ class _RustChecker(Checker):
     takes_files = False
     own_file: ClassVar[str]
 
-    def arguments(self, call: Call) -> Sequence[str] | None:
+    def arguments(self, call: ProgramCall) -> Sequence[str] | None:
         words = [word for word in call.words if not word.startswith("+")]
         return words[2:] if words[:2] == self.name.split() else None
 
     def is_configured(self, source: Source) -> bool:
         return bool(source.present(self.own_file, f".{self.own_file}"))
 
-    def needs(self, call: Call, source: Source) -> Needs:
+    def needs(self, call: ProgramCall, source: Source) -> Needs:
         """Notes the toolchain that CI uses, since each formats and warns differently and we have only one."""
         named = [word[1:] for word in call.words[1:2] if word.startswith("+")] or [
             call.variables.get("RUSTUP_TOOLCHAIN", "")
@@ -79,7 +79,7 @@ class Clippy(_RustChecker):
     rewrites = "--fix"
     spans_files = needs_project = drifts = True
 
-    def arguments(self, call: Call) -> Sequence[str] | None:
+    def arguments(self, call: ProgramCall) -> Sequence[str] | None:
         given = super().arguments(call)
         if given is not None and re.search(r"-D ?warnings", call.variables.get("RUSTFLAGS", "")):
             return [*given, *([] if "--" in given else ["--"]), "-Dwarnings"]  # the variable would rebuild every crate

@@ -26,7 +26,7 @@ _ABOUT_A_REPOSITORY = re.compile(r"repos/([^/]+/[^/?]+)([^?]*)")
 
 
 @dataclass(frozen=True)
-class Call:
+class ApiCall:
     method: str
     path: str
     body: Json
@@ -47,7 +47,7 @@ class Answer:
 class Fault:
     """`effect` replaces the answer, or returns None to drop the connection. With `lands`, the request still runs."""
 
-    when: Callable[[Call], bool]
+    when: Callable[[ApiCall], bool]
     effect: Callable[[], Answer | None]
     lands: bool = False
     skip: int = 0
@@ -70,17 +70,17 @@ def secondary_limit() -> Answer:
 class Api:
     def __init__(self, world: World) -> None:
         self.world = world
-        self.calls: list[Call] = []
+        self.calls: list[ApiCall] = []
         self.faults: list[Fault] = []
         self.complaints: list[str] = []  # unknown routes and fields, and invalid queries; tests fail on any
         self.check_query: Callable[[str], list[str]] = lambda document: []
-        self.before: Callable[[Call], None] = lambda call: None  # lets a test act between two of our requests
+        self.before: Callable[[ApiCall], None] = lambda call: None  # lets a test act between two of our requests
 
     @property
-    def writes(self) -> list[Call]:
+    def writes(self) -> list[ApiCall]:
         return [call for call in self.calls if call.is_write]
 
-    def answer(self, call: Call) -> Answer | None:
+    def answer(self, call: ApiCall) -> Answer | None:
         with self.world.lock:
             self.before(call)
             self.calls.append(call)
@@ -93,12 +93,12 @@ class Api:
 
     def send(self, method: str, path: str, body: Any) -> Reply:
         """A transport for the GitHub client, which needs no gh and no socket."""
-        if (answer := self.answer(Call(method, path, json.loads(json.dumps(body or {}))))) is None:
+        if (answer := self.answer(ApiCall(method, path, json.loads(json.dumps(body or {}))))) is None:
             raise Outage("GitHub could not be reached (the connection was dropped). It will be tried again.")
         headers = {name.lower(): value for name, value in answer.headers.items()}
         return Reply(answer.code, headers, json.loads(json.dumps(answer.body)))
 
-    def _fault_for(self, call: Call) -> Fault | None:
+    def _fault_for(self, call: ApiCall) -> Fault | None:
         for fault in self.faults:
             if fault.fired < fault.times and fault.when(call):
                 if fault.skip:
@@ -108,7 +108,7 @@ class Api:
                 return fault
         return None
 
-    def _metered(self, call: Call) -> Answer:
+    def _metered(self, call: ApiCall) -> Answer:
         reset, token = self.world.quota_reset(), self.world.token
         quota, resource = self.world.quota, "graphql" if call.path == "graphql" else "core"
         is_exhausted = quota[resource] <= 0 and call.path != "rate_limit"
@@ -137,7 +137,7 @@ class Api:
             self.complaints.append(f"{call.method} {call.path}: {traceback.format_exc()}")
             return Answer(418, {"message": "The stand-in cannot answer this request."}, headers)
 
-    def _new_address(self, call: Call) -> str:
+    def _new_address(self, call: ApiCall) -> str:
         """The redirect for a request with a body to a repository's old name. Others are answered: gh would follow."""
         found = _ABOUT_A_REPOSITORY.match(call.path)
         repo = found and call.method not in ("GET", "DELETE") and self.world.find_repo(found[1])
@@ -145,7 +145,7 @@ class Api:
             return ""
         return f"https://api.{repo.host}/repositories/1{found[2]}"
 
-    def _check_permission(self, call: Call) -> None:
+    def _check_permission(self, call: ApiCall) -> None:
         world, found = self.world, _ABOUT_A_REPOSITORY.match(call.path)
         repo = world.find_repo(found[1]) if found else world.repo
         needs = permissions_for(found[2]) if found else ("pull-requests",) * call.is_write
@@ -156,7 +156,7 @@ class Api:
         ):
             raise HttpError(*((404, "Not Found") if world.token.kind == CLASSIC else (403, world.token.refusal)))
 
-    def _route(self, call: Call) -> Any:
+    def _route(self, call: ApiCall) -> Any:
         if call.path == "graphql":
             if problems := self.check_query(call.body["query"]):
                 raise ValueError(f"invalid against GitHub's schema: {problems}")

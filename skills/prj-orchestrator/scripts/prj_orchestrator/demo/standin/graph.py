@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .graphql import GraphError
-from .model import Check, Comment, Event, Issue, Json, Pull, Thread
+from .model import CheckRecord, Comment, Event, Issue, Json, Pull, Thread
 from .repositories import Repository
 from .world import World
 
@@ -241,7 +241,7 @@ def _event(event: Event) -> Json:
     }
 
 
-def _check(world: World, pull: Pull, check: Check) -> Json:
+def _check(world: World, pull: Pull, check: CheckRecord) -> Json:
     url = f"https://{pull.repo.host}/{pull.repo.slug}/actions/runs/1/job/{check.id}"
     if check.is_status:
         return {

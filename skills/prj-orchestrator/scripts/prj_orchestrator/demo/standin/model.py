@@ -39,7 +39,7 @@ class Thread:
 
 
 @dataclass
-class Check:
+class CheckRecord:
     id: int
     name: str
     conclusion: str | None  # None while it runs
@@ -92,7 +92,7 @@ class Pull:
     reviews: list[Comment] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
-    checks: dict[str, list[Check]] = field(default_factory=dict)  # by commit
+    checks: dict[str, list[CheckRecord]] = field(default_factory=dict)  # by commit
     forbidden: set[str] = field(default_factory=set)  # fields that SAML or an IP allow list withholds; "*" is the PR
 
     @property

@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingUnixStreamServer
 
-from .api import Api, Call
+from .api import Api, ApiCall
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def serve(api: Api, home: Path, *, gh: str | None) -> Iterator[dict[str, str]]:
         def _answer(self) -> None:
             content = self._read_body()
             path = self.path.removeprefix("/api/v3").removeprefix("/api").lstrip("/")
-            if (answer := api.answer(Call(self.command, path, json.loads(content or b"{}")))) is None:
+            if (answer := api.answer(ApiCall(self.command, path, json.loads(content or b"{}")))) is None:
                 return
             is_text = isinstance(answer.body, str)
             body = (answer.body if is_text else json.dumps(answer.body)).encode()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from prj_core.clock import iso
 
-from .model import Check, Comment, Event, HttpError, Issue, Json, Pull, Thread
+from .model import CheckRecord, Comment, Event, HttpError, Issue, Json, Pull, Thread
 from .repositories import Files, Repository
 from .tokens import ACTIONS, APP, Token
 
@@ -231,9 +231,9 @@ class World:
         is_status: bool = False,
         output: str = "",
         event: str = "pull_request",
-    ) -> Check:
+    ) -> CheckRecord:
         """As on GitHub, a check does not move updatedAt."""
-        check = Check(self.next_id(), name, conclusion, self.stamp(), is_status, output, event)
+        check = CheckRecord(self.next_id(), name, conclusion, self.stamp(), is_status, output, event)
         pull.checks.setdefault(pull.head_sha, []).append(check)
         return check
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..repairs.commits import Commit
-from .planning import Plan
+from .planning import FeedbackPlan
 
 FLOW_FILE = "feedback/flow.json"
 MOST_ROUNDS = 3
@@ -40,7 +40,7 @@ class Flow:
     into: str
     branch: str
     max_rounds: int
-    plan: Plan
+    plan: FeedbackPlan
     only: tuple[str, ...] = ()
     status: str = "initialized"  # then in_progress, implemented and done
     blocker: str = ""

@@ -12,7 +12,7 @@ from prj_core.text import one_line, plural
 from ..comment_verdicts import CommentVerdict
 from ..pipeline_runner import PipelineRunner
 from ..repairs.checks import checks_mended_above
-from ..repairs.comments import Group, group_by_fix, stack_fixes
+from ..repairs.comments import CommentGroup, group_by_fix, stack_fixes
 from ..repairs.commits import Commit, Fix
 from .analysis import SEVERITIES, Entry
 from .requests import add_request
@@ -41,7 +41,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Plan:
+class FeedbackPlan:
     entries: tuple[Entry, ...] = ()
     items: tuple[Item, ...] = ()
     commits: tuple[Commit, ...] = ()
@@ -50,7 +50,7 @@ class Plan:
         return next((item for item in self.items if comment_id in item.answers), None)
 
 
-def make_plan(pipeline: PipelineRunner, entries: Sequence[Entry]) -> Plan:
+def make_plan(pipeline: PipelineRunner, entries: Sequence[Entry]) -> FeedbackPlan:
     """Orders the items most severe first. An item depends on the earlier ones that change the same file."""
     to_fix = sorted((entry for entry in entries if entry.is_to_fix), key=lambda entry: SEVERITIES.index(entry.severity))
     severity = {entry.id: entry.severity for entry in entries}
@@ -61,7 +61,7 @@ def make_plan(pipeline: PipelineRunner, entries: Sequence[Entry]) -> Plan:
     stack = stack_fixes(pipeline, groups)
     asked = {entry.id: add_request(pipeline, entry, stack.commits) for entry in entries if entry.is_request}
     entries = [replace(entry, judgement=asked.get(entry.id, entry.judgement)) for entry in entries]
-    groups += [Group([judged], judged.fix) for judged in asked.values() if judged.fix]
+    groups += [CommentGroup([judged], judged.fix) for judged in asked.values() if judged.fix]
     stack.commits += checks_mended_above(pipeline, stack.commits, ())
     items: list[Item] = []
     for number, group in enumerate(groups, 1):
@@ -86,7 +86,7 @@ def make_plan(pipeline: PipelineRunner, entries: Sequence[Entry]) -> Plan:
         else entry
         for entry in entries
     )
-    return Plan(marked, tuple(items), tuple(stack.commits))
+    return FeedbackPlan(marked, tuple(items), tuple(stack.commits))
 
 
 def _widener(pipeline: PipelineRunner, sites_by_tree: dict[str, tuple[str, ...]]) -> Callable[[Fix], Fix]:
@@ -102,7 +102,7 @@ def _files(item: Item) -> set[str]:
     return {site.rpartition(":")[0] for site in item.sites}
 
 
-def _describe(pipeline: PipelineRunner, group: Group, name: str, severity: str) -> Item:
+def _describe(pipeline: PipelineRunner, group: CommentGroup, name: str, severity: str) -> Item:
     comments = [member.comment for member in group.members if member.comment]
     item = Item(
         name,

@@ -12,7 +12,7 @@ from ..comment_verdicts import CommentVerdict
 from ..session import render
 from .analysis import Entry
 from .decisions import DISMISS
-from .planning import Plan
+from .planning import FeedbackPlan
 
 MOST_REPLIES, MOST_SENTENCES = 30, 2
 ACTED_ON, DISAGREED = "acted-on", "answered-disagree"
@@ -40,7 +40,7 @@ class Reply:
     url: str = ""
 
 
-def draft_replies(plan: Plan, entries: Sequence[Entry], head: str, merge_sha: str, fix_url: str) -> list[Reply]:
+def draft_replies(plan: FeedbackPlan, entries: Sequence[Entry], head: str, merge_sha: str, fix_url: str) -> list[Reply]:
     """`plan` is what was confirmed and merged. An entry that is not in it was posted or edited later."""
     planned = {entry.id: entry.comment.body for entry in plan.entries}
     replies = []

@@ -16,7 +16,7 @@ from ..session import Session, render
 from .analysis import Entry
 from .collection import Filtered
 from .flow import Flow
-from .planning import Plan
+from .planning import FeedbackPlan
 from .replies import DEPRIORITISED, Reply
 from .result import BLOCKED, DONE, NEEDS_CONTEXT, WITH_CONCERNS, count_verdicts, fix_block
 
@@ -30,7 +30,7 @@ class Findings:
     is_fix: bool
     entries: tuple[Entry, ...] = ()
     filtered: tuple[Filtered, ...] = ()
-    plan: Plan = field(default_factory=Plan)
+    plan: FeedbackPlan = field(default_factory=FeedbackPlan)
     flow: Flow | None = None
     replies: list[Reply] = field(default_factory=list)
     blocker: str = ""

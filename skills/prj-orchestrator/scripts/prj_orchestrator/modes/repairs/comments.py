@@ -16,7 +16,7 @@ from .commits import CannotRepair, Commit, Fix, combine, make_commit
 
 
 @dataclass
-class Group:
+class CommentGroup:
     """Comments that one fix answers."""
 
     members: list[Judgement]
@@ -52,23 +52,23 @@ def fix_claim(pipeline: PipelineRunner, claim: Claim) -> Fix:
 
 def group_by_fix(
     pipeline: PipelineRunner, valid: Sequence[Judgement], widen: Callable[[Fix], Fix] | None = None
-) -> list[Group]:
+) -> list[CommentGroup]:
     """Groups two comments when the fix for one makes the other's check pass."""
-    groups: list[Group] = []
-    unfixed: list[Group] = []
+    groups: list[CommentGroup] = []
+    unfixed: list[CommentGroup] = []
     for judged in valid:
         if _join(pipeline, groups, judged):
             continue
         try:
             fix = fix_claim(pipeline, judged.claim) if judged.claim else judged.fix
             assert fix
-            groups.append(Group([judged], widen(fix) if widen else fix))
+            groups.append(CommentGroup([judged], widen(fix) if widen else fix))
         except CannotRepair as failure:
-            unfixed.append(Group([judged], None, str(failure)))
+            unfixed.append(CommentGroup([judged], None, str(failure)))
     return groups + [group for group in unfixed if not _join(pipeline, groups, group.members[0])]
 
 
-def _join(pipeline: PipelineRunner, groups: list[Group], judged: Judgement) -> bool:
+def _join(pipeline: PipelineRunner, groups: list[CommentGroup], judged: Judgement) -> bool:
     for group in groups:
         if group.fix and _is_answered_by(pipeline, judged, group.fix):
             group.members.append(judged)
@@ -85,7 +85,7 @@ def _is_answered_by(pipeline: PipelineRunner, judged: Judgement, fix: Fix) -> bo
     return tests.passes(fix.tree, judged.cites, judged.claim.test.files)
 
 
-def stack_fixes(pipeline: PipelineRunner, groups: Sequence[Group], onto: Sequence[Commit] = ()) -> Stack:
+def stack_fixes(pipeline: PipelineRunner, groups: Sequence[CommentGroup], onto: Sequence[Commit] = ()) -> Stack:
     """Commits the fixes in turn, skipping any that conflicts with an earlier one or fails on top of it."""
     stack = Stack(list(onto))
     for group in groups:

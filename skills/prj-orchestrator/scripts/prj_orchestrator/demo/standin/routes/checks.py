@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..model import Check, HttpError, Json
+from ..model import CheckRecord, HttpError, Json
 from . import Request, route
 
 
-def _check(request: Request) -> Check:
+def _check(request: Request) -> CheckRecord:
     checks = (check for pull in request.world.pulls.values() for runs in pull.checks.values() for check in runs)
     if (check := next((check for check in checks if check.id == int(request.parts["id"])), None)) is None:
         raise HttpError(404, "Not Found")

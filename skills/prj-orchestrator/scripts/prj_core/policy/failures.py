@@ -11,17 +11,17 @@ from ..model.results import SETUP, STEP, WHOLE_SUITE, SuiteResult, short_name
 _INCIDENTAL = re.compile(r"[\w./-]{1,200}\.\w{1,4}(?::\d+){1,2}|line \d+|0x[0-9a-f]+|[\d.]{1,20} ?m?s\b|/tmp/\S+")
 
 
-class Way(NamedTuple):
+class Failure(NamedTuple):
     words: str
     subtests: frozenset[str] = frozenset()
     # If the runner reports them: the test's failing line with the exception's type, and that line's offset in the test.
     line: str = ""
     offset: int = 0
 
-    def is_like(self, other: Way) -> bool:
+    def is_like(self, other: Failure) -> bool:
         return self.line == other.line if self.line and other.line else self.words == other.words
 
-    def is_worse_than(self, before: Way) -> bool:
+    def is_worse_than(self, before: Failure) -> bool:
         """Whether a new subtest fails, or the test fails differently. Failing at a later line is a partial fix."""
         if self.subtests or before.subtests:
             return not self.subtests or not self.subtests <= before.subtests
@@ -29,10 +29,10 @@ class Way(NamedTuple):
         return not (self.is_like(before) or gets_further)
 
 
-def way_of(result: SuiteResult, name: str) -> Way:
+def failure_of(result: SuiteResult, name: str) -> Failure:
     """A step or unloadable file gets an empty Way: it stops at its first error, which hides any others."""
     if name in (WHOLE_SUITE, SETUP, *result.unloadable) or name.startswith(STEP):
-        return Way("")
+        return Failure("")
     words = _INCIDENTAL.sub("", result.messages.get(name, "").replace(name, "").replace(short_name(name), ""))
     offset, _, line = result.places.get(name, "").partition(" ")
-    return Way(words, frozenset(result.subtests.get(name, ())), line, int(offset) if offset.isdecimal() else 0)
+    return Failure(words, frozenset(result.subtests.get(name, ())), line, int(offset) if offset.isdecimal() else 0)
