@@ -18,14 +18,15 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "real_processes: starts run.py and gh, even among the scenarios")
+    config.addinivalue_line("markers", "real_processes: starts run.py and gh, in a story that would run in process")
 
 
 @pytest.fixture
 def make_bench(tmp_path, request):
     """For a test that needs another project, another host, or several worlds."""
     folder = request.path.parent.name
-    is_quick = folder in ("scenarios", "long") and not request.config.getoption("--real-processes")
+    is_a_story = folder in ("scenarios", "long") or "make_project" in request.fixturenames
+    is_quick = is_a_story and not request.config.getoption("--real-processes")
     in_process = is_quick and not request.node.get_closest_marker("real_processes")
     with ExitStack() as stack:
         benches = []

@@ -6,7 +6,15 @@ import pytest
 
 from prj_core.languages.registry import ECOSYSTEMS
 from support import tools
-from support.environments import NODE_CODE, outcome, package, put_on_path, python_project, review_of
+from support.environments import (
+    NODE_CODE,
+    outcome,
+    package,
+    put_on_path,
+    python_project,
+    review_of,
+    with_red_and_skipped,
+)
 from support.installers import installed
 
 GO_TESTS = """\
@@ -149,7 +157,7 @@ def test_conformance(make_project, registry, case):
         registry.add_go_module("example.org/helper", version, f"package helper\n\nconst Answer = {answer}\n")
         for version, answer in (("v1.0.0", 1), ("v1.2.0", 2))
     )
-    bench = make_project(case.files | ({"go.sum": sums} if case.ecosystem == "go" else {}))
+    bench = make_project(with_red_and_skipped(case.files) | ({"go.sum": sums} if case.ecosystem == "go" else {}))
     put_on_path(bench, installed(case.program)) if case.program in ("pnpm", "bun") else tools.need(case.program)
     path, code = next(iter(case.files.items()))
 
@@ -160,7 +168,10 @@ def test_conformance(make_project, registry, case):
     # Straight after, in the same worktree: nothing of that build may be left, and nothing more is fetched.
     registry.requests.clear()
     harmless = review_of(bench, {path: code.replace("a + b", "b + a")})
-    assert outcome(bench, harmless) == ("pass", "")
+    # The suite is not whole, and only in Python can the lines that the red test runs be told from the rest.
+    status, why = outcome(bench, harmless)
+    assert (status, why) == ("pass", "") if case.ecosystem == "python" else status == "unknown" and "2 of 4" in why, why
+    assert [run["passed"] < 2 for run in bench.log("suite") if run["scope"] == "garbled"] == [True]
     assert [harmless["tests"][key] for key in ("passed", "skipped")] == [2, 1]
     assert [name[-3:].lower() for name in harmless["tests"]["already_failing"]] == ["red"]
     assert registry.requests == []
@@ -174,5 +185,5 @@ def test_conformance(make_project, registry, case):
     assert status == "fail" and "helper fails, and passes on the base" in why.lower(), why
     status, why = outcome(bench, asking_for("1.9.9"))
     assert status == "fail" and why.startswith("Installing it fails") and "helper" in why, why
-    assert outcome(bench, review_of(bench, {path: code + "\n"})) == ("pass", "")
+    assert review_of(bench, {path: code + "\n"})["tests"]["passed"] == 2
     assert [each["key"].partition("-")[0] for each in bench.log("environment")].count("base") == 1

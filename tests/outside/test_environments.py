@@ -26,6 +26,7 @@ from support.environments import (
     review_of,
     strangers_pull,
     with_helper,
+    with_red_and_skipped,
 )
 from support.installs import levels, message
 from support.model import ScriptedModel
@@ -108,6 +109,7 @@ def test_a_host_that_the_base_does_not_use_is_never_reached(make_project, regist
         assert outcome(bench, review(bench, trusted)) == PASS
 
 
+@pytest.mark.real_processes
 @pytest.mark.parametrize("files", [python_project(), NODE_CODE | package()], ids=["python", "node"])
 def test_the_mirrors_password_is_used_and_left_nowhere(make_project, registry, files):
     registry.needs_login = True
@@ -178,6 +180,7 @@ def test_an_outage_defers_and_blames_nobody(make_project, registry):
         assert outcome(bench, review(bench, pull)) == PASS
 
 
+@pytest.mark.real_processes
 def test_each_base_branch_has_its_own_and_two_workers_build_it_once(make_project):
     bench = make_project(python_project())
     later = {
@@ -271,6 +274,7 @@ def test_with_no_sandbox_a_second_worktree_runs_its_own_code(make_project):
     assert kinds_built(bench) == ["base"]
 
 
+@pytest.mark.real_processes
 def test_uv_is_installed_once_where_the_machine_has_none(make_project, tmp_path):
     bench = make_project(python_project())
     venv.create(own := tmp_path / "own", symlinks=True)
@@ -321,12 +325,13 @@ def test_doctor_shows_the_recipe_the_counts_and_what_ci_runs_besides(make_projec
         "tests/test_db.py": "import absent\n",
         "requirements-test.txt": "helper\n",
     }
-    run = make_project(python_project() | more).prj("doctor", "--json")
+    run = make_project(with_red_and_skipped(python_project()) | more).prj("doctor", "--json")
     assert "file requirements-test.txt; `python3 -m pytest`; from pyproject.toml" in message(run, "recipe")
     assert all(words in message(run, "tests") for words in ("2 passed", "1 skipped", "1 failed", "1 could not load"))
     assert levels(run)["ci"] == "warn" and "`npm test` in ci.yml" in message(run, "ci")
 
 
+@pytest.mark.real_processes
 def test_doctor_shows_that_a_long_build_goes_on(make_project, registry):
     registry.add_npm_package("slow", "1.0.0", "", scripts={"install": "sleep 4"})
     assert "prj: building (" in make_project(NODE_CODE | package({"helper": "1.0.0", "slow": "1"})).prj("doctor").stderr

@@ -7,7 +7,6 @@ import pytest
 from support import tools
 from support.environments import (
     NODE_CODE,
-    green,
     outcome,
     package,
     put_on_path,
@@ -53,7 +52,7 @@ def test_python_with_a_private_index_beside_the_public_one(make_project, registr
     registry.add_wheel("fresh", "1", "")
     registry.add_wheel("middle", "1", "", metadata="Requires-Dist: secret\n")
     private.add_wheel("inner", "2", "", metadata="Requires-Dist: secret\n")
-    bench = make_project(green(python_project("helper==1.0.0", "inner==1.0.0")))
+    bench = make_project(python_project("helper==1.0.0", "inner==1.0.0"))
     registry.play_public(bench)
     write_settings(bench, {".config/pip/pip.conf": f"[global]\nextra-index-url = {private.url_with_login}/simple\n"})
 
@@ -72,7 +71,7 @@ def test_python_with_a_private_index_beside_the_public_one(make_project, registr
 
 def test_an_ack_lets_it_be_fetched_for_that_commit_and_no_other(make_project, registry):
     registry.add_wheel("secret", "1", f"# {SECRET}\n")
-    bench = make_project(green(python_project()))
+    bench = make_project(python_project())
     registry.attach(bench, is_private=True)
     files = {"pyproject.toml": pyproject("helper==1.0.0", "secret")}
     pull = strangers_pull(bench, files)
@@ -108,7 +107,7 @@ def test_npm_with_a_private_scope(make_project, registry, private):
     address = f"{private.url}/npm/secret/-/secret-1.0.0.tgz"
     registry.add_npm_package("middle", "1.0.0", "", dependencies={"plain": address})
     used = {"helper": "1.0.0", "@corp/inner": "1.0.0"}
-    bench = make_project(green(NODE_CODE) | package(used))
+    bench = make_project(NODE_CODE | package(used))
     registry.play_public(bench)
     write_settings(bench, {".npmrc": f"fetch-retries=0\n@corp:registry={private.url}/npm/\n{private.npm_login}"})
 
@@ -123,7 +122,7 @@ def test_npm_with_a_private_scope(make_project, registry, private):
 
 
 def test_a_token_for_the_public_registry_is_not_used_for_a_new_package(make_project, registry):
-    bench = make_project(green(NODE_CODE) | package())
+    bench = make_project(NODE_CODE | package())
     registry.play_public(bench)
     assert outcome(bench, review_of(bench, {"more.js": ""})) == PASS
     (host,) = registry.played_hosts
@@ -149,7 +148,7 @@ def test_what_a_bump_brings_with_it_is_seen_under_each_manager(make_project, reg
     registry.add_npm_package("helper", "1.1.0", "module.exports = 1;")
     registry.add_npm_package("helper", "1.2.0", "module.exports = 1;", dependencies={"plain": "npm:secret@1"})
     lock = {"bun.lock": '{"lockfileVersion": 1, "workspaces": {"": {}}, "packages": {}}'} if "bun" in fields else {}
-    bench = make_project(green(NODE_CODE) | package(**fields) | lock)
+    bench = make_project(NODE_CODE | package(**fields) | lock)
     registry.attach(bench, is_private=True)
     if lock:
         put_on_path(bench, installed("bun"))

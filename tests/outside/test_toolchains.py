@@ -3,7 +3,7 @@
 import pytest
 
 from support import tools
-from support.environments import NODE_CODE, green, outcome, package, pyproject, python_project, review_of
+from support.environments import NODE_CODE, outcome, package, pyproject, python_project, review_of
 from support.projects import PROJECT
 
 
@@ -42,7 +42,7 @@ def test_rust(make_project, registry):
 
 def test_python(make_project, registry):
     registry.add_wheel("helper", "3.0.0", "", metadata="Requires-Python: >=3.99\n")
-    bench = make_project(green(python_project()))
+    bench = make_project(python_project())
     is_not_tested(bench, {"pyproject.toml": pyproject("helper==3.0.0")}, "needs a newer toolchain")
 
 
@@ -58,7 +58,7 @@ def test_node(make_project, registry):
         registry.add_npm_package("eager", version, "", engines={"node": ">=98"})
     registry.add_npm_package("helper", "3.0.0", "from the future", engines={"node": ">=99"})
     used = {"helper": "1.0.0", "eager": "1.0.0"}
-    bench = make_project(green(NODE_CODE) | package(used) | {".npmrc": "engine-strict=true\n"})
+    bench = make_project(NODE_CODE | package(used) | {".npmrc": "engine-strict=true\n"})
     is_not_tested(bench, package(used, engines={"node": ">=99"}) | {"calc.js": "from the future"}, "asks for Node 99")
     is_not_tested(bench, package(used | {"helper": "3.0.0"}), "helper asks for Node 99")
     assert outcome(bench, review_of(bench, package(used | {"eager": "1.1.0"}))) == ("pass", "")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 PYTHON_TESTS = """\
 import helper
-import pytest
 
 import calc
 
@@ -17,15 +16,6 @@ def test_adds():
 
 def test_helper():
     assert helper.ANSWER == 1
-
-
-def test_red():
-    assert False
-
-
-@pytest.mark.skip
-def test_later():
-    pass
 """
 PYTHON_CODE = {"src/calc/__init__.py": "def add(a, b):\n    return a + b\n", "tests/test_calc.py": PYTHON_TESTS}
 NODE_TESTS = """\
@@ -33,16 +23,15 @@ const { test } = require("node:test");
 const assert = require("node:assert");
 test("adds", () => assert.equal(require("../calc.js")(2, 3), 5));
 test("helper", () => assert.equal(require("helper"), 1));
-test("red", () => assert.fail());
-test("later", { skip: true }, () => {});
 """
 NODE_CODE = {"calc.js": "module.exports = (a, b) => a + b;\n", "test/calc.test.js": NODE_TESTS}
 
 
-def green(files):
-    """Without the red test and the skipped one, so that the suite vouches for any change."""
-    python, node = PYTHON_TESTS.partition("\n\ndef test_red")[0], NODE_TESTS.partition('test("red"')[0]
-    return {path: {PYTHON_TESTS: python, NODE_TESTS: node}.get(text, text) for path, text in files.items()}
+def with_red_and_skipped(files):
+    """Adds a test that fails and one that is skipped, so that the suite is not whole."""
+    python = "\n\ndef test_red():\n    assert False\n\n\ndef test_later():\n    __import__('pytest').skip()\n"
+    node = 'test("red", () => assert.fail());\ntest("later", { skip: true }, () => {});\n'
+    return {path: text + {PYTHON_TESTS: python, NODE_TESTS: node}.get(text, "") for path, text in files.items()}
 
 
 def pyproject(*dependencies, backend="flit_core", more=""):
