@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from prj_core.claims import Claim, ClaimVerdict, Stage, claim_files
+from prj_core.claims import Claim, ClaimTest, ClaimVerdict, Report, Stage, claim_files
 from prj_core.claims.checklist import ITEMS
 from prj_core.files import write_atomic
 from support.claims import GUARD, claim_of, fix_pulls
@@ -171,11 +171,10 @@ def test_a_claim_seeded_with_only_a_failing_command_is_repaired(bench, github):
     seed = Claim(
         "ci",
         pull.head_sha,
-        "CI fails.",
+        report=Report("CI fails."),
         stage=Stage.PLAN,
         verdict=ClaimVerdict.VERIFIED,
-        test_command="python3 -m unittest discover -v",
-        failure="-1 != 5",
+        test=ClaimTest(command="python3 -m unittest discover -v", failure="-1 != 5"),
     )
     for name, content in claim_files(seed).items():
         write_atomic(bench.tree / f"prs/{pull.number}/{name}", content)

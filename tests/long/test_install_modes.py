@@ -46,7 +46,7 @@ def test_twelve_skills_with_no_sibling_take_a_claim_to_a_fix_and_a_verdict(bench
 
     assert ran == set(pack.SKILLS)
     (fix,) = fix_pulls(github)
-    assert bench.verdict(pull) == "ready-to-merge" and fix.url in bench.verdict_comment(pull)
+    assert bench.verdict(pull) == "request-changes" and fix.url in bench.verdict_comment(pull)
     assert list(bench.tree.glob("reports/*.md"))
 
 

@@ -145,7 +145,7 @@ def test_look_alikes_stay_independent_at_no_cost_beside_broken_and_huge_prs(benc
 
     assert {overlap(bench, pull)["verdict"] for pull in alike} == {"independent"}
     assert [row["pr"] for row in overlap(bench, alike[0])["related"]][:2] == [2, 3]
-    assert len(bench.log("suite")) == 1 + len(alike) + 1  # the base, each PR, and all together
+    assert len(bench.log("suite")) == 2 + len(alike) + 1  # the base whole and garbled, each PR, and all together
     assert not model.asked("overlap")
 
 

@@ -21,7 +21,7 @@ CASES = {
 def test_each_kind_of_pr_gets_its_proof_for_one_run_more_at_most(make_bench):
     bench = make_bench(project=SHOP_PROJECT)
     for name, (files, proof) in CASES.items():
-        pull, runs = bench.github.open_pull(name, files), len(bench.log("suite")) or 1
+        pull, runs = bench.github.open_pull(name, files), len(bench.log("suite")) or 2  # the base, whole and garbled
         bench.drain()
         assert (bench.artifact(pull, "review.md")["proof"], bench.verdict(pull)) == (proof, "ready-to-merge"), name
         assert len(bench.log("suite")) - runs == 1 + (TESTS in files)
@@ -71,7 +71,7 @@ def test_an_expectation_that_is_edited_to_match_a_break_is_shown(make_bench, kep
     bench.drain()
     assert (findings(bench, pull), bench.verdict(pull)) == ([("rewritten-test", "major")], "ready-to-merge")
     assert "No blocker, but it rewrites `tests/test_shop.py::test_total`" in bench.entry(pull)["reason"]
-    assert bench.artifact(pull, "review.md")["proof"] == "exercised" and len(bench.log("suite")) == 3
+    assert bench.artifact(pull, "review.md")["proof"] == "exercised" and len(bench.log("suite")) == 4
 
 
 def test_a_test_that_is_only_reworded_is_no_finding(make_bench):

@@ -144,6 +144,7 @@ def test_a_pr_is_ready_only_once_our_fix_is_in_it_even_if_an_earlier_release_sai
 
     state = bench.state()
     state["prs"][str(pull.number)] |= {"phase": "ReadyToMerge", "decision": "ready-to-merge"}
+    del state["ready_rules"]
     (bench.tree / "state.json").write_text(json.dumps(state))
     pull.labels[:] = ["prj/decision:ready-to-merge"]
     bench.run("discover")

@@ -18,7 +18,7 @@ def runs_of_a_drain(bench):
 
 def test_a_moved_base_costs_two_runs_for_all_and_no_write(bench, github):
     pulls = [innocent(github, name) for name in ("one", "two", "three", "four")]
-    assert runs_of_a_drain(bench) == 1 + 4 + 1
+    assert runs_of_a_drain(bench) == 2 + 4 + 1  # the base whole and garbled, each PR, and all together
     comments = [bench.verdict_comment(pull) for pull in pulls]
     tip = github.commit({"README.md": "Moved\n"})
     assert runs_of_a_drain(bench) == 2
@@ -57,7 +57,7 @@ def test_those_that_conflict_in_a_changelog_or_delete_a_test_still_share_one_run
     bench = make_bench(project=PROJECT | USES_CLAMP | {"CHANGES.md": "# Changes\n"})
     changes = ({"tests/test_clamp.py": None}, {"one.py": "ONE = 1\n"})
     pulls = [bench.github.open_pull("Change", files | {"CHANGES.md": f"# Changes\n{files}\n"}) for files in changes]
-    assert runs_of_a_drain(bench) == 1 + 2 + 1
+    assert runs_of_a_drain(bench) == 2 + 2 + 1
     assert [bench.entry(pull)["batch"] for pull in pulls] == [2, 2]
 
 

@@ -46,12 +46,13 @@ def fate_of(base: Sequence[Observation], head: Sequence[Observation]) -> Fate:
     if len(base) < 2:
         return Fate.RUN_BASE
     old = [each.way for each in base if each.way]
-    # A failure whose cause the base has shown too, even once, says nothing against the PR.
-    new = [way for way in failures if all(way.is_worse_than(each) for each in old)]
     if all(each.status == FAILED for each in base[1:]):
-        if len(new) < len(failures) or not (_is_steady(old) and _is_steady(new)):
+        is_worse = all(way.is_worse_than(each) for way in failures for each in old)
+        if not (is_worse and _is_steady(old) and _is_steady(failures)):
             return Fate.ALREADY_FAILING if len(old) == len(base) or len(base) >= BASE_RUNS else Fate.RUN_BASE
         return _next_run(base, head, HEAD_RUNS) or Fate.FAILS_DIFFERENTLY
+    # A failure whose cause the base has shown too, even once, says nothing against the PR.
+    new = [way for way in failures if not any(map(way.is_like, old))]
     if all(each.status not in (PASSED, FAILED) for each in base):
         return Fate.RUN_HEAD if len(head) < RUNS_IF_NEW else Fate.BROKEN if len(new) == len(head) else Fate.UNSETTLED
     is_proven = len(new) >= (_FAILURES_BESIDE_A_FLAKE if old else HEAD_RUNS)

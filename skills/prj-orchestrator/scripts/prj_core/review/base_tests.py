@@ -78,7 +78,9 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
         for name in base.passed
         if name not in unsteady and (name in result.failed or places.file_of(name) in broken_files)
     }
-    hidden = _hidden(tests, list(failing), head, places)
+    # A snapshot or other data can only change what a test expects. Code and settings can keep it from failing.
+    may_intervene = any(paths.is_source(path) or not paths.is_test_material(path) for path in files)
+    hidden = _hidden(tests, list(failing), head, places, may_intervene=may_intervene)
     proven = set(examine(restored).blamed) if hidden else set()
     shown = [name for name in failing if name not in hidden]
     hidden = [name for name in hidden if failing[name] in proven]
@@ -120,7 +122,9 @@ def _has_doctests(path: str, base_run: SuiteResult) -> bool:
     return paths.is_documentation(path) and any(name.startswith(f"{path}::") for name in base_run.tests)
 
 
-def _hidden(tests: PullTests, failing: list[str], head: SuiteResult, places: Attribution) -> list[str]:
+def _hidden(
+    tests: PullTests, failing: list[str], head: SuiteResult, places: Attribution, *, may_intervene: bool
+) -> list[str]:
     """Returns the failing tests that the PR keeps from failing, without rewriting or deleting them."""
     deleted, rewritten = _deleted(tests.files), set(_tests_with_edited_lines(tests))
     running = {short_name(name) for name in head.passed}
@@ -136,7 +140,7 @@ def _hidden(tests: PullTests, failing: list[str], head: SuiteResult, places: Att
                 _loses_lines(file, places.file_of(name)) for file in tests.files
             )
             hidden += [name] * (not is_moved_or_recased)
-    return hidden + _cannot_fail(tests, passing[:_MOST_SELECTED])
+    return hidden + (_cannot_fail(tests, passing[:_MOST_SELECTED]) if may_intervene else [])
 
 
 def _loses_lines(file: FileDiff, test_file: str) -> bool:

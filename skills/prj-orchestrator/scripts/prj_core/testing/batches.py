@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..git import paths
 from ..git.changes import Change
@@ -116,7 +116,8 @@ class Batch:
 
     def _run(self, numbers: Sequence[int], attempt: int = 0) -> SuiteResult:
         tree = self._mirror.git("rev-parse", f"{self._commit(numbers)}^{{tree}}")
-        return self._suites.run(tree, self._runner, attempt=attempt)
+        # Tests may read the history, so it ends in a real commit. A PR by itself then reuses its review's run.
+        return self._suites.run(tree, replace(self._runner, head=self._heads[numbers[-1]]), attempt=attempt)
 
     def _commit(self, numbers: Sequence[int]) -> str | None:
         commit: str | None = self._base

@@ -155,8 +155,8 @@ class Suites:
         scripts = [path for path in source.files if paths.is_test_config(path) or _SAYS_HOW_TO_TEST.search(path)]
         entries = self.revisions.entries(runner.base)
         how = (runner.command, runner.recipe, setup_digest(self._config), [entries[path] for path in scripts])
-        memory = self._workspace.cache / "recipes" / f"{digest(subject, how, attempt)}.garbled.json"
-        if (known := read_json(memory)) is not None:
+        memory = self._workspace.cache / "recipes" / f"{digest(subject, how)}.garbled.json"
+        if (known := read_json(memory)) or (known is not None and not attempt):  # a retest doubts only a no
             return list(known)
         tree = self._mirror.with_files(runner.base, files())
         runner = replace(runner, head="", vouched=(tree,), timeout=self._time_limit(runner))
