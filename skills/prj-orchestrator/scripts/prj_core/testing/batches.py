@@ -11,6 +11,7 @@ from ..git.mirror import Mirror
 from ..model.recipes import Runner
 from ..model.results import SuiteResult
 from ..policy.bisection import find_cause
+from ..policy.blame import HEAD_RUNS
 from ..policy.comparison import Comparison, compare
 from ..queue.entries import Clash
 from .suites import Suites
@@ -85,7 +86,7 @@ class Batch:
     def _fails_alone(self, numbers: Sequence[int]) -> bool:
         return any(self._failures([number]) for number in numbers)
 
-    def _steady_failures(self, numbers: Sequence[int], runs: int = 3) -> set[str]:
+    def _steady_failures(self, numbers: Sequence[int], runs: int = HEAD_RUNS) -> set[str]:
         failing = self._failures(numbers)
         for attempt in range(1, runs):
             failing &= self._failures(numbers, attempt) if failing else set()
@@ -111,7 +112,7 @@ class Batch:
     def _compare(self, numbers: Sequence[int], attempt: int = 0) -> Comparison:
         """Compares with the base. PRs that cannot be merged, or a run that a limit stopped, show no difference."""
         before = self._suites.run(self._base, self._runner)
-        after = self._run(numbers, attempt) if self._commit(numbers) else before
+        after = self._run(numbers, attempt) if numbers and self._commit(numbers) else before
         return compare(before, before if after.stopped else after)
 
     def _run(self, numbers: Sequence[int], attempt: int = 0) -> SuiteResult:
