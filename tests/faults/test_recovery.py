@@ -133,7 +133,7 @@ def test_eight_heartbeats_at_once_and_manual_runs_work_no_pr_twice(bench, github
     assert bench.state()["heartbeat_count"] == beats
     steps = [(line["skill"], line["mode"], line["pr"]) for line in bench.log("action") if line["pr"]]
     assert len(steps) == len(set(steps))
-    assert (len(bench.api.writes), len(bench.log("suite"))) == (2 * 5, 1 + 5)
+    assert (len(bench.api.writes), len(bench.log("suite"))) == (2 * 5, 2 + 5)
 
 
 def test_housekeeping_bounds_the_mirror_caches_and_logs_but_not_the_audit_trail(bench, github):

@@ -14,9 +14,9 @@ _FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "
 
 
 def failing_on_load(path: str, content: bytes) -> bytes:
-    language = language_of_source(path)
-    ending = language.fails_on_load.format(id=crc32(path.encode())) if language else NONSENSE
-    return content + f"\n{ending}\n".encode()
+    if not (language := language_of_source(path)):  # a script may exit before it reads its last line
+        return f"{NONSENSE}\n".encode() + content
+    return content + f"\n{language.fails_on_load.format(id=crc32(path.encode()))}\n".encode()
 
 
 def failing_when_called(path: str, text: str, lines: Collection[int] = ()) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from ..formats.source import Source
@@ -22,7 +23,8 @@ def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapp
     def break_source() -> dict[str, bytes]:
         seen = [path for path in base.files if any(can_see(suite, path, ours) for suite in ours)]
         own = [path for path in seen if paths.is_product_code(path) and _is_of(path, ours)]
-        chosen = own or [path for path in seen if paths.is_source(path)] or list(filter(_may_be_a_program, seen))
+        others = [path for path in seen if paths.is_source(path)] or list(filter(_may_be_a_program, seen))
+        chosen = own or [path for path in others if not re.search(r"test|check|spec", path)] or others
         # A script that reports no test names may catch its own failures. Only code that fails when called reveals that.
         on_call = _when_called(chosen, base) if before.passed == [WHOLE_SUITE] else {}
         return on_call or _on_load(chosen, base)
