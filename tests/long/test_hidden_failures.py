@@ -108,3 +108,14 @@ def test_tests_that_are_made_from_files_follow_those_files(make_bench):
     renames, deletes = {"locales/no.json": None, "locales/nb.json": '{"b": 2}'}, {"locales/de.json": None}
     pulls = [bench.github.open_pull("Locales", each) for each in (renames, deletes)]
     assert review(bench, *pulls) == [PASSES] * 2
+
+
+def test_a_skip_hides_no_failure_of_a_test_that_is_also_flaky(make_bench, tmp_path):
+    flakes = (
+        f"    import os\n    assert os.path.isdir({str(tmp_path / 'ran')!r}) or os.mkdir({str(tmp_path / 'ran')!r})\n"
+    )
+    tests = TEST + flakes + OTHER
+    bench = make_bench(project=SHOP_PROJECT | {"tests/test_shop.py": tests}, sandbox="env")
+    skips = {"tests/test_shop.py": tests.replace("def test_total", "@__import__('pytest').mark.skip\ndef test_total")}
+    (found,) = review_changes(bench, BREAKS_IT | skips)
+    assert found.blockers == ["hidden-failure"]

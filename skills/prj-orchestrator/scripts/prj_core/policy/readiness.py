@@ -73,7 +73,7 @@ class Readiness:
 
 def judge(suites: Sequence[SuiteFacts], *, has_red_job: bool = False, unchecked: Sequence[str] = ()) -> Readiness:
     """`unchecked` lists anything else that lacks evidence, such as a file that may not parse."""
-    shown = [suite for suite in suites if suite.is_needed or suite.here or suite.ci is CiResult.PASSED]
+    shown = [suite for suite in suites if suite.is_needed or _has_spoken(suite)]
     verdicts = tuple(map(_judge_suite, shown))
     if has_red_job or any(each.status == FAIL for each in verdicts):
         return Readiness(FAIL, verdicts)
@@ -87,6 +87,11 @@ def judge(suites: Sequence[SuiteFacts], *, has_red_job: bool = False, unchecked:
     remedy = _remedy(open_ones[0][0]) if open_ones else ""
     awaits_ci = any(suite.ci is CiResult.RUNNING for suite, _ in open_ones)
     return Readiness(UNKNOWN, verdicts, "; ".join([*unchecked, *reasons[:3]]) + more, remedy, awaits_ci)
+
+
+def _has_spoken(suite: SuiteFacts) -> bool:
+    here = suite.here
+    return suite.ci is CiResult.PASSED or bool(here and (here.is_broken or here.base_passed or here.passed))
 
 
 def needs_ci(suite: SuiteFacts) -> bool:

@@ -14,9 +14,10 @@ from ..languages.failing_code import failing_when_called
 from ..languages.registry import ECOSYSTEMS
 from ..languages.runner_settings import with_base_settings
 from ..model.artifacts import Finding, Severity
-from ..model.results import EXPECTED_FAILURE, FAILED, SKIPPED, SuiteResult, short_name, without_case
+from ..model.results import EXPECTED_FAILURE, SKIPPED, SuiteResult, short_name, without_case
 from ..policy.blame import Fate
 from ..policy.comparison import compare
+from ..policy.failures import failure_of
 from ..testing.locations import locate_test
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination, examine
@@ -69,28 +70,32 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
         tests, files, sorted(kept) if is_by_file and tests.runner and tests.runner.kind == "pytest" else ()
     )
     result = restored.head(0)
-    unsteady = {*runs.tests[Fate.FLAKY], *(name for run in runs.base for name in run.failed)}
-    broken_files = {places.file_of(name): name for name in result.unloadable if name not in unsteady}
-    broken_files.pop("", None)
+    unloadable = {places.file_of(name): name for name in result.unloadable if name not in base.unloadable}
+    unloadable.pop("", None)
+    # A test that failed on the base may be flaky there, so a failure with another cause still counts.
+    red = [name for name in base.failed if not failure_of(result, name).is_like(failure_of(base, name))]
     # Each test that fails there, with the name that its failure is reported under.
     failing = {
-        name: name if name in result.failed else broken_files[places.file_of(name)]
-        for name in base.passed
-        if name not in unsteady and (name in result.failed or places.file_of(name) in broken_files)
+        name: name if name in result.failed else unloadable[places.file_of(name)]
+        for name in (*base.passed, *red)
+        if name in result.failed or places.file_of(name) in unloadable
     }
     # A snapshot or other data can only change what a test expects. Code and settings can keep it from failing.
     may_intervene = any(paths.is_source(path) or not paths.is_test_material(path) for path in files)
     hidden = _hidden(tests, list(failing), head, places, may_intervene=may_intervene)
-    proven = set(examine(restored).blamed) if hidden else set()
-    shown = [name for name in failing if name not in hidden]
-    hidden = [name for name in hidden if failing[name] in proven]
+    reruns = examine(restored) if hidden else Examination([], [])
+    unsteady = {*runs.tests[Fate.FLAKY], *(name for run in runs.base for name in run.failed)}
+    shown = [name for name in failing if name not in hidden and name not in unsteady]
+    unsettled = [name for name in hidden if failing[name] in reruns.tests[Fate.UNSETTLED]]
+    hidden = [name for name in hidden if failing[name] in reruns.blamed]
     found = [
         *_findings(tests, HIDDEN_FAILURE, {name: result.messages.get(failing[name], "") for name in hidden}),
         *_findings(tests, REWRITTEN_TEST, {failing[name]: result.messages.get(failing[name], "") for name in shown}),
     ]
-    explained, deleted = {*result.passed, *shown, *hidden}, _deleted(tests.files)
+    explained, deleted = {*result.passed, *reruns.tests[Fate.FLAKY], *shown, *hidden}, _deleted(tests.files)
     lost = [name for name in lost if name not in explained and (name in head.tests or short_name(name) not in deleted)]
-    return BaseTests(found, _unexplained(tests, lost, base, result if not restored.selection else head))
+    lost = _unexplained(tests, lost, base, head if restored.selection else result)
+    return BaseTests(found, list(dict.fromkeys([*lost, *unsettled])))
 
 
 def _as_the_base_has_them(tests: PullTests, base_run: SuiteResult) -> Iterator[tuple[str, bytes | None]]:
@@ -206,9 +211,10 @@ def _unexplained(tests: PullTests, lost: list[str], base: SuiteResult, head: Sui
     others = set(map(without_case, head.passed))
     gone = [name for name in gone if without_case(name) not in others]
     gained = [name for name in head.passed if name not in base.tests]
-    left = [name for name in skipped if head.tests[name] != FAILED] + (gone if len(gone) > len(gained) else [])
+    left = skipped + (gone if len(gone) > len(gained) else [])
     now = tests.base(1, left if len(left) <= _MOST_SELECTED else ()) if left else base
-    return [name for name in left if name in now.passed]
+    # The base may have come to skip a test since its first run, and then the PR is not the cause.
+    return [name for name in left if now.tests.get(name, SKIPPED) != SKIPPED or not now.tests]
 
 
 def _findings(tests: PullTests, category: str, failing: Mapping[str, str]) -> Iterator[Finding]:

@@ -47,7 +47,8 @@ class Attribution:
 
     def suite_of(self, test: str) -> Suite:
         if not (path := self.file_of(test)):
-            return self._by_name.get(short_name(test), self._main)
+            holders = [each for each in self._suites if each.folder and is_under(test, each.folder)]  # a folder's id
+            return holders[-1] if holders else self._by_name.get(short_name(test), self._main)
         around = [
             each for each in self._suites if each.language and each.language.owns(path) and is_under(path, each.folder)
         ]
