@@ -6,12 +6,12 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import EnumType, StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, get_type_hints
 
 from ..files import read_lines
-from ..records import from_json, to_json
+from ..records import digest, from_json, to_json
 
 TRIAGE = "triage.md"
 OVERLAP = "overlap.md"
@@ -76,6 +76,57 @@ class Artifact:
     @property
     def head_sha(self) -> str:
         return str(self.fields.get("head_sha", ""))
+
+
+class FrontMatter:
+    """The base of each artifact's record, a frozen dataclass whose fields are the keys of its front matter."""
+
+    FILE = ""
+
+    @classmethod
+    def load(cls, pr_dir: Path, head_sha: str) -> Self | None:
+        """Returns None unless the artifact is there, is readable and was written for this head."""
+        try:
+            return cls.load_strictly(pr_dir, head_sha)
+        except ValueError:
+            return None
+
+    @classmethod
+    def load_strictly(cls, pr_dir: Path, head_sha: str) -> Self | None:
+        """Returns None when there is no such file. Raises ValueError, saying why, when it cannot be used."""
+        if (artifact := read(pr_dir / cls.FILE)) is None:
+            return None
+        if artifact.head_sha != head_sha:
+            raise ValueError("it is of another commit")
+        fields = {key: value for key, value in artifact.fields.items() if value is not None}
+        for key, kind in get_type_hints(cls).items():
+            if isinstance(kind, EnumType) and fields.get(key) not in (allowed := list[StrEnum](kind)):
+                raise ValueError(f"its {key} is not one of {', '.join(allowed)}")
+        try:
+            return from_json(cls, cls.normalised(fields))
+        except (TypeError, KeyError) as error:
+            raise ValueError(f"an item in it is unreadable ({error})") from error
+
+    def render(self, head_sha: str, body: str) -> str:
+        return render(head_sha, self.stored(), body)
+
+    def stored(self) -> dict[str, Any]:
+        return {key: value for key, value in to_json(self).items() if self.is_written(key)}
+
+    def is_written(self, key: str) -> bool:
+        return True
+
+    @staticmethod
+    def normalised(fields: dict[str, Any]) -> dict[str, Any]:
+        """Turns the looser forms that a person or an earlier release may have written into today's."""
+        return fields
+
+
+def finding(
+    category: str, severity: Severity, file: str | None, line: int | None, claim: str, detail: str = ""
+) -> Finding:
+    """The id is the same whenever the same thing is found again."""
+    return Finding(f"{category}-{digest(file, line, claim)[:6]}", severity, file, line, claim, category, detail=detail)
 
 
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:

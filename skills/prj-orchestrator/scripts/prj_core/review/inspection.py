@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..git.diffs import FileDiff
 from ..model.artifacts import Finding, Severity
+from ..model.artifacts import finding as finding
 from ..records import digest
 from ..testing.weakening import find_weakenings
 from .secrets_and_markers import MARKER, find_guesses
@@ -17,13 +18,6 @@ _WEAKENINGS = {
     "test-config": "It changes how the tests run, so their result deserves a second look.",
     "ci-config": "It changes CI configuration.",
 }
-
-
-def finding(
-    category: str, severity: Severity, file: str | None, line: int | None, claim: str, detail: str = ""
-) -> Finding:
-    """The id is the same whenever the same thing is found again."""
-    return Finding(f"{category}-{digest(file, line, claim)[:6]}", severity, file, line, claim, category, detail=detail)
 
 
 def inspect_diff(files: Sequence[FileDiff]) -> Iterator[Finding]:

@@ -1,0 +1,82 @@
+"""How a PR relates to the other open ones, as overlap.md stores it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from ..records import to_json
+from .artifacts import OVERLAP, FrontMatter
+
+
+class OverlapVerdict(StrEnum):
+    INDEPENDENT = "independent"
+    COMPLEMENTARY = "complementary"
+    CONFLICTING = "conflicting"
+    REDUNDANT = "redundant"
+
+
+class RivalProof(StrEnum):
+    """Why two PRs are rivals."""
+
+    SAME_PATCH = "same-patch"
+    TESTS = "tests"
+    MODEL = "model"
+    SETTLED = "settled"  # the other PR was already found to duplicate this one
+
+
+@dataclass(frozen=True)
+class RelatedPr:
+    pr: int
+    verdict: OverlapVerdict = OverlapVerdict.INDEPENDENT
+    score: float = 0
+    reasons: tuple[str, ...] = ()
+    proof: RivalProof | None = None
+
+
+@dataclass(frozen=True)
+class StoredGroup:
+    group: tuple[int, ...] = ()
+    recommended: int | None = None
+    why_recommended: str = ""
+    issue: int | None = None
+    place: str = ""  # such as `clamp in calc.py`, which tells one of a PR's groups from another
+    table: tuple[str, ...] = ()  # Markdown rows that show who passes what
+
+
+@dataclass(frozen=True)
+class Link:
+    """A tie to another PR, as it was at this commit."""
+
+    pr: int
+    head_sha: str
+    files: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class StoredOverlap(FrontMatter):
+    FILE = OVERLAP
+
+    verdict: OverlapVerdict
+    related: tuple[RelatedPr, ...] = ()
+    duplicate_of: int | None = None
+    why: str = ""  # why that PR is the better one
+    unaccounted: str = ""  # the first thing that a better rival is not shown to do
+    groups: tuple[StoredGroup, ...] = ()
+    waits_for: int | None = None
+    parents: tuple[Link, ...] = ()
+    children: tuple[Link, ...] = ()
+    conflicts: tuple[Link, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def stored(self) -> dict[str, Any]:
+        """Leaves out what is empty, and repeats the first group's keys at the top level."""
+        fields = to_json(self)
+        groups = [{key: value for key, value in each.items() if value} for each in fields["groups"]]
+        related = [{key: value for key, value in each.items() if value is not None} for each in fields["related"]]
+        fields |= {"related": related, "groups": groups, **(groups[0] if groups else {})}
+        return {key: value for key, value in fields.items() if value or key == "related"}
+
+    @staticmethod
+    def normalised(fields: dict[str, Any]) -> dict[str, Any]:
+        """An earlier release stored at most one group, in the top-level keys alone."""
+        return {"groups": [fields] if "group" in fields else []} | fields
