@@ -16,11 +16,11 @@ from pathlib import Path
 import pytest
 
 from prj_core.files import read_lines
-from prj_orchestrator.demo.standin.api import Fault, bad_gateway, dropped, secondary_limit
 from support.bench import open_bench
 from support.processes import mentioning, wait_until
 from support.projects import DROPS_GUARD
 from support.smtp import serve_smtp
+from support.standin.api import Fault, bad_gateway, dropped, secondary_limit
 
 SHARDS = 2
 REQUEST_FAULTS = {"502": bad_gateway, "dropped": dropped, "secondary limit": secondary_limit}

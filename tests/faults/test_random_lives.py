@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from prj_orchestrator.demo.standin.api import Fault, bad_gateway, dropped, secondary_limit
 from support.bench import open_bench
 from support.projects import BREAKS_ADD, CALC, DROPS_GUARD, feature
+from support.standin.api import Fault, bad_gateway, dropped, secondary_limit
 
 CLAIM = "This breaks on empty input:\n```python\nimport calc\nassert calc.mean([]) == 0\n```"
 CONTENTS = {"sound": {"calc.py": CALC}, "broken": BREAKS_ADD, "subtle": DROPS_GUARD}

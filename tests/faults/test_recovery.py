@@ -9,10 +9,10 @@ import pytest
 
 from prj_core import locks
 from prj_core.files import write_atomic
-from prj_orchestrator.demo.standin.api import Answer, Fault
 from support import tools
 from support.processes import running_with, wait_until
 from support.projects import BREAKS_ADD, DOCS_ONLY, feature
+from support.standin.api import Answer, Fault
 
 
 @pytest.mark.parametrize("damage", ["truncated", "missing", "both copies missing"])

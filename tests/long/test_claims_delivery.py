@@ -2,9 +2,9 @@
 
 import subprocess
 
-from prj_orchestrator.demo.standin.api import Fault, bad_gateway
 from support.claims import EMPTY_MEAN, GUARD, buggy_pull, claim_of, fix_pulls, fixes_for, replies, report
 from support.projects import CALC, DROPS_GUARD, PROJECT, feature
+from support.standin.api import Fault, bad_gateway
 
 
 def test_only_a_trusted_fix_to_a_branch_at_home_is_pushed_to_the_main_repository(bench, github):

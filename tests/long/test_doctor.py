@@ -5,12 +5,12 @@ import json
 import pytest
 
 from prj_core.sandbox import bubblewrap
-from prj_orchestrator.demo.standin.api import Answer, Fault, bad_gateway
-from prj_orchestrator.demo.standin.tokens import ACTIONS, APP, CLASSIC, FINE_GRAINED, Token
 from support import installs
 from support.installs import levels, message, put_on_path
 from support.projects import guide
 from support.smtp import PASSWORD, PASSWORD_VARIABLE, serve_smtp
+from support.standin.api import Answer, Fault, bad_gateway
+from support.standin.tokens import ACTIONS, APP, CLASSIC, FINE_GRAINED, Token
 
 
 def test_a_healthy_project_passes_and_nothing_changes(bench):

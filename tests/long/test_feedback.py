@@ -4,11 +4,11 @@ import json
 import subprocess
 from pathlib import Path
 
-from prj_orchestrator.demo.standin.api import Answer, Fault
 from support import modes
 from support.model import ScriptedModel
 from support.modes import BUGGY, CRASH, FALSE_CLAIM, GUARD, INJECTION, before_request, buggy_pull, effects, head_file
 from support.projects import CALC, DOCS_ONLY, PYTEST, PYTEST_PROJECT, UNITTEST
+from support.standin.api import Answer, Fault
 
 SECRET_WORDS = "zebra crossing"
 

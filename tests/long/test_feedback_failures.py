@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from prj_orchestrator.demo.standin.api import Answer, Fault
 from support import modes, tools
 from support.modes import before_request, effects, head_file
 from support.projects import DOCS_ONLY
+from support.standin.api import Answer, Fault
 
 FORBIDDEN = Answer(403, {"message": "Resource not accessible"})
 GUIDE = {"guide.md": "Teh guide.\n\nLime 3.\n\nLime 5.\n\nLime 7.\n"}

@@ -2,11 +2,11 @@
 
 import shutil
 
-from prj_orchestrator.demo.standin.api import Fault, dropped
 from support import claims, modes
 from support.model import ScriptedModel
 from support.modes import after_a_wait, before_request, clock_seconds, effects, head_file
 from support.projects import CALC, DOCS_ONLY, feature
+from support.standin.api import Fault, dropped
 
 TYPO = "```suggestion\nThe guide.\n```"
 ADD_IS_WRONG = "This returns the wrong result.\n\n```python\nimport calc\nassert calc.add(2, 2) == 4\n```\n"

@@ -7,10 +7,10 @@ import pytest
 
 from prj_core.github.throttle import QUOTA_FLOOR
 from prj_core.model.pulls import CheckState, read_stored
-from prj_orchestrator.demo.standin.api import Answer, Fault, bad_gateway
-from prj_orchestrator.demo.standin.tokens import ACTIONS, FINE_GRAINED, Token
 from support.claims import buggy_pull, fixes_for
 from support.projects import guide, many_pulls
+from support.standin.api import Answer, Fault, bad_gateway
+from support.standin.tokens import ACTIONS, FINE_GRAINED, Token
 
 READY = "ready-to-merge"
 WRITES = {"contents": "write", "pull-requests": "write"}

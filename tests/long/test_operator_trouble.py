@@ -7,10 +7,10 @@ import pytest
 
 from prj_core.languages.registry import command_for_tests
 from prj_core.languages.runners import configured_runner
-from prj_orchestrator.demo.standin.api import Answer, Fault
 from support import tools
 from support.projects import CALC, feature
 from support.shop import JS, JS_HEAD, innocent, js_test, outcome
+from support.standin.api import Answer, Fault
 
 
 def test_a_setting_under_another_table_stops_the_run(bench, github):

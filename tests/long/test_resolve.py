@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from prj_orchestrator.demo.standin.api import Answer, Fault, bad_gateway
 from support import modes, tools
 from support.model import ScriptedModel
 from support.modes import CRASH, before_request, buggy_pull, clock_seconds, effects, head_file, preview, require_checks
 from support.projects import BREAKS_ADD, CALC, DOCS_ONLY, feature
+from support.standin.api import Answer, Fault, bad_gateway
 
 MODEL_MENDS_ADD = {"fix": modes.MENDS_ADD, "adversarial": modes.ADVERSARY_PASSES}
 

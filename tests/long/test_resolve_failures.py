@@ -5,10 +5,10 @@ import signal
 
 import pytest
 
-from prj_orchestrator.demo.standin.api import Answer, Fault, bad_gateway, secondary_limit
 from support import modes
 from support.model import ScriptedModel
 from support.modes import before_request, clock_seconds, effects, preview
+from support.standin.api import Answer, Fault, bad_gateway, secondary_limit
 
 TYPO = "typo:\n```suggestion\nWords.\n```"
 FEW_CHECKS = ("--finalize-max-retries", 5)

@@ -3,10 +3,10 @@
 import json
 import math
 
-from prj_orchestrator.demo.standin.api import Answer, Fault
 from support import claims
 from support.modes import require_checks
 from support.projects import DOCS_ONLY
+from support.standin.api import Answer, Fault
 
 
 def guide(github, name):

@@ -3,8 +3,8 @@
 import json
 
 from prj_core.model.pulls import read_stored
-from prj_orchestrator.demo.standin.tokens import FINE_GRAINED, Token
 from support.shop import innocent
+from support.standin.tokens import FINE_GRAINED, Token
 
 READY, CHANGES = "ready-to-merge", "request-changes"
 HOLD = "Do not merge until the release manager agrees."

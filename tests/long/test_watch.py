@@ -5,11 +5,11 @@ import os
 import pty
 import subprocess
 
-from prj_orchestrator.demo.standin.api import Answer, Fault, bad_gateway
 from support import modes
 from support.model import ScriptedModel
 from support.modes import CRASH, FALSE_CLAIM, GUARD, buggy_pull, confirmed, effects, head_file, preview, require_checks
 from support.projects import BREAKS_ADD, CALC, DOCS_ONLY, feature
+from support.standin.api import Answer, Fault, bad_gateway
 
 
 def watch(bench, pull, *flags):

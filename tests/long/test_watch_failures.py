@@ -2,9 +2,9 @@
 
 import pytest
 
-from prj_orchestrator.demo.standin.api import Answer, Fault, bad_gateway
 from support import modes
 from support.modes import before_request, effects, head_file, preview
+from support.standin.api import Answer, Fault, bad_gateway
 
 FIX = ("--address", "all")
 

@@ -11,11 +11,11 @@ import time
 from pathlib import Path
 
 from prj_core.workspace import TREE
-from prj_orchestrator.demo.standin.tokens import ACTIONS, Token
 from support import installs, tools
 from support.claims import buggy_pull, fixes_for
 from support.installers import commit_all, install, installed
 from support.installs import assert_gives_a_verdict, run_in
+from support.standin.tokens import ACTIONS, Token
 
 # In namespaces of its own, so this machine's crontabs are neither read nor written. All ends when stdin closes.
 PRIVATE_CRON = """set -e

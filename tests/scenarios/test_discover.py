@@ -5,8 +5,8 @@ import math
 
 import pytest
 
-from prj_orchestrator.demo.standin.api import Answer, Fault, bad_gateway, secondary_limit
 from support.projects import feature, guide, many_pulls
+from support.standin.api import Answer, Fault, bad_gateway, secondary_limit
 
 
 def meta(bench, pull):

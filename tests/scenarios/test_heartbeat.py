@@ -10,9 +10,9 @@ from datetime import datetime
 
 import pytest
 
-from prj_orchestrator.demo.standin.api import Answer, Fault, bad_gateway, dropped
 from support import tools
 from support.projects import BREAKS_ADD, DOCS_ONLY, feature
+from support.standin.api import Answer, Fault, bad_gateway, dropped
 
 
 def snapshot(bench):

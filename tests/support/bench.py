@@ -17,13 +17,13 @@ from prj_core.model import artifacts
 from prj_core.model.pulls import FIX_BRANCH_PREFIX, marker_key
 from prj_core.runlog import RunLog
 from prj_core.workspace import Workspace
-from prj_orchestrator.demo.standin.api import Api
 from prj_orchestrator.demo.standin.server import serve
-from prj_orchestrator.demo.standin.world import World
 
 from . import tools, transitions
 from .in_process import environment, run_prj, run_skill
 from .projects import PROJECT
+from .standin.api import Api
+from .standin.world import World
 
 BYTECODE = Path(tempfile.gettempdir()) / "prj-test-bytecode"
 
@@ -55,7 +55,11 @@ class Bench:
         self.folder, self.api, self.github = folder, api, api.world
         self.root = folder / "my project"
         self.tree = self.root / "_bmad-output/pr-workflow"
-        self.env = env | {"TZ": "UTC", "PYTHONPYCACHEPREFIX": str(BYTECODE)}
+        self.env = env | {
+            "TZ": "UTC",
+            "PRJ_CLOCK_FILE": str(api.world.clock_file),
+            "PYTHONPYCACHEPREFIX": str(BYTECODE),
+        }
         self.may_push_to = set()  # branches that a person's command may add commits to
         self.expects_crashes = False
         self.timeout = 600

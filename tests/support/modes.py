@@ -3,9 +3,8 @@
 import json
 import signal
 
-from prj_orchestrator.demo.standin.api import Fault
-
 from .projects import CALC, DROPS_GUARD
+from .standin.api import Fault
 
 # About DROPS_GUARD, where line 6 of calc.py is mean's only statement.
 GUARD = "```suggestion\n    if not values:\n        return 0\n    return sum(values) / len(values)\n```"

@@ -1,1 +1,1 @@
-"""A stand-in GitHub for the tests and `prj demo`: stateful, over real bare repositories, reached by the real `gh`."""
+"""The stand-in GitHub that `prj demo` talks to: stateful, over real bare repositories. The tests extend it."""

@@ -1,28 +1,14 @@
-"""Answering one HTTP request: quotas, permissions, injected faults, then the route."""
+"""Answering one HTTP request."""
 
 from __future__ import annotations
 
-import json
-import pkgutil
-import re
-import traceback
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any
-from urllib.parse import parse_qsl, unquote
 
-from prj_core.github.replies import Outage, Reply
-
-from . import graph, graphql, routes
+from . import graphql, routes
+from .graph import Graph
 from .model import HttpError, Json
-from .tokens import CLASSIC, permissions_for
 from .world import World
-
-for _module in pkgutil.iter_modules(routes.__path__):
-    import_module(f"{routes.__name__}.{_module.name}")
-
-_ABOUT_A_REPOSITORY = re.compile(r"repos/([^/]+/[^/?]+)([^?]*)")
 
 
 @dataclass(frozen=True)
@@ -43,127 +29,21 @@ class Answer:
     headers: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass
-class Fault:
-    """`effect` replaces the answer, or returns None to drop the connection. With `lands`, the request still runs."""
-
-    when: Callable[[ApiCall], bool]
-    effect: Callable[[], Answer | None]
-    lands: bool = False
-    skip: int = 0
-    times: float = 1
-    fired: int = 0
-
-
-def bad_gateway() -> Answer:
-    return Answer(502, {"message": "Server Error"})
-
-
-def dropped() -> None:
-    return None
-
-
-def secondary_limit() -> Answer:
-    return Answer(403, {"message": "You have exceeded a secondary rate limit."}, {"Retry-After": "60"})
-
-
 class Api:
+    graph_type = Graph
+    routes = routes.route
+
     def __init__(self, world: World) -> None:
         self.world = world
-        self.calls: list[ApiCall] = []
-        self.faults: list[Fault] = []
-        self.complaints: list[str] = []  # unknown routes and fields, and invalid queries; tests fail on any
-        self.check_query: Callable[[str], list[str]] = lambda document: []
-        self.before: Callable[[ApiCall], None] = lambda call: None  # lets a test act between two of our requests
-
-    @property
-    def writes(self) -> list[ApiCall]:
-        return [call for call in self.calls if call.is_write]
 
     def answer(self, call: ApiCall) -> Answer | None:
-        with self.world.lock:
-            self.before(call)
-            self.calls.append(call)
-            self.world.notice_pushes()
-            fault = self._fault_for(call)
-            if fault and not fault.lands:
-                return fault.effect()
-            answer = self._metered(call)
-            return fault.effect() if fault else answer
-
-    def send(self, method: str, path: str, body: Any) -> Reply:
-        """A transport for the GitHub client, which needs no gh and no socket."""
-        if (answer := self.answer(ApiCall(method, path, json.loads(json.dumps(body or {}))))) is None:
-            raise Outage("GitHub could not be reached (the connection was dropped). It will be tried again.")
-        headers = {name.lower(): value for name, value in answer.headers.items()}
-        return Reply(answer.code, headers, json.loads(json.dumps(answer.body)))
-
-    def _fault_for(self, call: ApiCall) -> Fault | None:
-        for fault in self.faults:
-            if fault.fired < fault.times and fault.when(call):
-                if fault.skip:
-                    fault.skip -= 1
-                    continue
-                fault.fired += 1
-                return fault
-        return None
-
-    def _metered(self, call: ApiCall) -> Answer:
-        reset, token = self.world.quota_reset(), self.world.token
-        quota, resource = self.world.quota, "graphql" if call.path == "graphql" else "core"
-        is_exhausted = quota[resource] <= 0 and call.path != "rate_limit"
-        if not is_exhausted and call.path != "rate_limit":
-            cost = graphql.points(call.body["query"], call.body.get("variables") or {}) if resource == "graphql" else 1
-            quota[resource] = max(0, quota[resource] - cost)
-        headers = {
-            "X-RateLimit-Resource": resource,
-            "X-RateLimit-Remaining": str(quota[resource]),
-            "X-RateLimit-Reset": str(reset),
-        } | ({"X-OAuth-Scopes": ", ".join(token.scopes)} if token.kind == CLASSIC else {})
-        if is_exhausted and resource == "graphql":
-            return Answer(200, {"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}, headers)
+        """None would drop the connection."""
         try:
-            if is_exhausted:
-                raise HttpError(403, "API rate limit exceeded")
-            if call.is_write and self.world.is_read_only:
-                raise HttpError(403, "Resource not accessible by personal access token")
-            if location := self._new_address(call):
-                return Answer(307, {"message": "Moved Permanently", "url": location}, headers | {"Location": location})
-            self._check_permission(call)
-            return Answer(201 if call.method == "POST" and resource == "core" else 200, self._route(call), headers)
+            with self.world.lock:
+                if call.path == "graphql":
+                    root = self.graph_type(self.world).root()
+                    return Answer(200, graphql.execute(call.body["query"], call.body.get("variables") or {}, root))
+                body = self.routes.answer(self.world, call.method, call.path, call.body)
+            return Answer(201 if call.method == "POST" else 200, body)
         except HttpError as error:
-            return Answer(error.code, {"message": str(error)}, headers)
-        except Exception:
-            self.complaints.append(f"{call.method} {call.path}: {traceback.format_exc()}")
-            return Answer(418, {"message": "The stand-in cannot answer this request."}, headers)
-
-    def _new_address(self, call: ApiCall) -> str:
-        """The redirect for a request with a body to a repository's old name. Others are answered: gh would follow."""
-        found = _ABOUT_A_REPOSITORY.match(call.path)
-        repo = found and call.method not in ("GET", "DELETE") and self.world.find_repo(found[1])
-        if not (found and repo) or repo.slug.lower() == found[1].lower():
-            return ""
-        return f"https://api.{repo.host}/repositories/1{found[2]}"
-
-    def _check_permission(self, call: ApiCall) -> None:
-        world, found = self.world, _ABOUT_A_REPOSITORY.match(call.path)
-        repo = world.find_repo(found[1]) if found else world.repo
-        needs = permissions_for(found[2]) if found else ("pull-requests",) * call.is_write
-        if (
-            repo
-            and needs
-            and not any(world.may_write(each, repo) if call.is_write else world.may_read(each) for each in needs)
-        ):
-            raise HttpError(*((404, "Not Found") if world.token.kind == CLASSIC else (403, world.token.refusal)))
-
-    def _route(self, call: ApiCall) -> Any:
-        if call.path == "graphql":
-            if problems := self.check_query(call.body["query"]):
-                raise ValueError(f"invalid against GitHub's schema: {problems}")
-            return graphql.execute(call.body["query"], call.body.get("variables") or {}, graph.root(self.world))
-        path, _, query = call.path.partition("?")
-        for method, pattern, handler in routes.ROUTES:
-            if method == call.method and (match := pattern.fullmatch(path)):
-                parts = {name: unquote(value) for name, value in match.groupdict().items()}
-                return handler(routes.Request(self.world, parts, dict(parse_qsl(query)), call.body))
-        raise LookupError("unknown route")
+            return Answer(error.code, {"message": str(error)})

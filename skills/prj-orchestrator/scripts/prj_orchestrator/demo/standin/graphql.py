@@ -26,50 +26,50 @@ class GraphError(Exception):
 
 
 @dataclass
-class _Selection:
+class Selection:
     name: str  # a field; or, for a fragment, "..." and its name
     alias: str = ""
     arguments: Json = field(default_factory=dict)
     on_type: str = ""
-    children: list[_Selection] = field(default_factory=list)
+    children: list[Selection] = field(default_factory=list)
 
 
-class _Variable(str):
+class Variable(str):
     pass
 
 
 class _Parser:
     def __init__(self, document: str) -> None:
         self._tokens = _TOKEN.findall(document)[::-1]
-        self.fragments: dict[str, _Selection] = {}
-        self.operation: list[_Selection] = []
+        self.fragments: dict[str, Selection] = {}
+        self.operation: list[Selection] = []
         while self._tokens:
             header = []
             while self._tokens[-1] != "{":
                 header.append(self._tokens.pop())
             if header[:1] == ["fragment"]:
-                self.fragments[header[1]] = _Selection("...", on_type=header[3], children=self._selections())
+                self.fragments[header[1]] = Selection("...", on_type=header[3], children=self._selections())
             else:
                 self.operation = self._selections()
 
     def _accept(self, token: str) -> bool:
         return bool(self._tokens) and self._tokens[-1] == token and bool(self._tokens.pop())
 
-    def _selections(self) -> list[_Selection]:
+    def _selections(self) -> list[Selection]:
         selections = []
         if self._accept("{"):
             while not self._accept("}"):
                 selections.append(self._selection())
         return selections
 
-    def _selection(self) -> _Selection:
+    def _selection(self) -> Selection:
         if self._accept("..."):
             if self._accept("on"):
-                return _Selection("...", on_type=self._tokens.pop(), children=self._selections())
-            return _Selection(f"...{self._tokens.pop()}")
+                return Selection("...", on_type=self._tokens.pop(), children=self._selections())
+            return Selection(f"...{self._tokens.pop()}")
         alias = self._tokens.pop()
         name = self._tokens.pop() if self._accept(":") else alias
-        return _Selection(name, alias, self._pairs(")") if self._accept("(") else {}, children=self._selections())
+        return Selection(name, alias, self._pairs(")") if self._accept("(") else {}, children=self._selections())
 
     def _pairs(self, end: str) -> Json:
         pairs = {}
@@ -89,24 +89,24 @@ class _Parser:
             return items
         token = self._tokens.pop()
         if token.startswith("$"):
-            return _Variable(token[1:])
+            return Variable(token[1:])
         return json.loads(token) if token[0] in '"-0123456789' or token in ("true", "false", "null") else token
 
 
-_parse = lru_cache(maxsize=64)(_Parser)
+parse = lru_cache(maxsize=64)(_Parser)
 
 
 def execute(document: str, variables: Json, root: Json) -> Json:
     """Runs a query. An unknown field raises KeyError, so that a gap in the stand-in is noticed."""
-    parsed = _parse(document)
+    parsed = parse(document)
     errors: list[Json] = []
 
     def bind(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: bind(item) for key, item in value.items()}
-        return variables.get(value) if isinstance(value, _Variable) else value
+        return variables.get(value) if isinstance(value, Variable) else value
 
-    def resolve(value: Any, selection: _Selection, path: list[str | int]) -> Any:
+    def resolve(value: Any, selection: Selection, path: list[str | int]) -> Any:
         try:
             value = value(**bind(selection.arguments)) if callable(value) else value
         except GraphError as error:
@@ -118,7 +118,7 @@ def execute(document: str, variables: Json, root: Json) -> Json:
             return [resolve(item, selection, [*path, index]) for index, item in enumerate(value)]
         return select(value, selection.children, path)
 
-    def select(node: Json, selections: list[_Selection], path: list[str | int]) -> Json:
+    def select(node: Json, selections: list[Selection], path: list[str | int]) -> Json:
         result: Json = {}
         for selection in selections:
             if selection.name.startswith("..."):
@@ -130,18 +130,3 @@ def execute(document: str, variables: Json, root: Json) -> Json:
         return result
 
     return {"data": select(root, parsed.operation, [])} | ({"errors": errors} if errors else {})
-
-
-def points(document: str, variables: Json) -> int:
-    """A query's cost by GitHub's formula: one request per connection, assuming full pages, divided by 100."""
-    parsed = _parse(document)
-
-    def requests(selection: _Selection) -> int:
-        children = parsed.fragments[selection.name[3:]].children if selection.name[3:] in parsed.fragments else None
-        inner = sum(map(requests, children or selection.children))
-        size = selection.arguments.get("first") or selection.arguments.get("last")
-        if size is None:
-            return inner + any(child.name == "totalCount" for child in selection.children)
-        return 1 + inner * int(variables[size] if isinstance(size, _Variable) else size)
-
-    return max(1, round(sum(map(requests, parsed.operation)) / 100))

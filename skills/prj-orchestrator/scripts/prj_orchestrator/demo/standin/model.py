@@ -1,4 +1,4 @@
-"""The stand-in's records of PRs, comments and checks. Commits are stored in real git repositories."""
+"""The stand-in's records of PRs, comments and issues. Commits are stored in real git repositories."""
 
 from __future__ import annotations
 
@@ -39,17 +39,6 @@ class Thread:
 
 
 @dataclass
-class CheckRecord:
-    id: int
-    name: str
-    conclusion: str | None  # None while it runs
-    started_at: str
-    is_status: bool = False
-    output: str = ""
-    event: str = "pull_request"  # what started its workflow
-
-
-@dataclass
 class Event:
     id: int
     actor: str | None
@@ -81,19 +70,11 @@ class Pull:
     updated_at: str
     state: str = "OPEN"
     draft: bool = False
-    maintainer_can_modify: bool = True
-    merge_commit: str | None = None
-    mergeable: str | None = None  # overrides the result of a real merge
-    merge_state: str | None = None  # overrides the mergeStateStatus that follows from protection
-    queued: bool = False  # in the merge queue
-    stack: Json | None = None  # its place in one of GitHub's native stacks, in the REST API's shape
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     reviews: list[Comment] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
-    checks: dict[str, list[CheckRecord]] = field(default_factory=dict)  # by commit
-    forbidden: set[str] = field(default_factory=set)  # fields that SAML or an IP allow list withholds; "*" is the PR
 
     @property
     def url(self) -> str:

@@ -15,24 +15,6 @@ _IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (("NAME", "stand-in"), ("EMAIL", "stand-in@example.invalid"))
 }
-# Pushes bypass the API, so hooks report them. A test can drop a `before-push` or `after-push` script beside the log.
-_HOOKS = {
-    "pre-receive": """#!/bin/sh
-[ ! -e refuse ] || { echo "Permission to push denied" >&2; exit 1; }
-workflows() { git ls-tree -r "$1" .github/workflows; }
-[ ! -e keep-workflows ] || while read -r _ new _; do
-  known=$(git for-each-ref --format='%(objectname)' refs/heads | while read -r tip; do workflows "$tip"; done)
-  if workflows "$new" | grep -qvxF -e "$known"; then
-    echo 'refusing to allow a Personal Access Token to create or update workflow without `workflow` scope' >&2; exit 1
-  fi
-done
-[ ! -e ../../before-push ] || sh ../../before-push
-""",
-    "post-receive": """#!/bin/sh
-while read -r line; do echo "$(cat slug) $line" >>../../pushes.log; done
-[ ! -e ../../after-push ] || sh ../../after-push
-""",
-}
 
 
 class Repository:
@@ -42,19 +24,12 @@ class Repository:
         self.path = folder / f"{slug}.git"
         self.default_branch = "main"
         self.labels: dict[str, str] = {}  # name -> colour
-        self.parent: Repository | None = None
-        self.takes_pulls = True
-        self.former_slugs: list[str] = []
         self._merges: dict[tuple[str, str], str | None] = {}
-        for part in (folder / "objects/pack", self.path / "refs/heads", self.path / "hooks"):
+        for part in (folder / "objects/pack", self.path / "refs/heads"):
             part.mkdir(parents=True, exist_ok=True)
         (self.path / "objects").symlink_to(folder / "objects")
         (self.path / "HEAD").write_text("ref: refs/heads/main\n")
         (self.path / "config").write_text("[core]\nbare = true\n[gc]\nauto = 0\n[receive]\nautogc = false\n")
-        (self.path / "slug").write_text(slug)
-        for name, script in _HOOKS.items():
-            (self.path / "hooks" / name).write_text(script)
-            (self.path / "hooks" / name).chmod(0o755)
 
     def git(self, *arguments: str, stdin: bytes = b"", check: bool = True) -> subprocess.CompletedProcess[bytes]:
         argv = ["git", f"--git-dir={self.path}", *arguments]
@@ -64,10 +39,6 @@ class Repository:
         """Reads the ref's file directly, since refs are never packed here."""
         ref = self.path / "refs/heads" / branch
         return ref.read_text().strip() if ref.is_file() else None
-
-    def branches(self) -> list[str]:
-        heads = self.path / "refs/heads"
-        return sorted(str(ref.relative_to(heads)) for ref in heads.rglob("*") if ref.is_file())
 
     def set_ref(self, ref: str, commit: str) -> None:
         (self.path / ref).parent.mkdir(parents=True, exist_ok=True)
@@ -92,38 +63,9 @@ class Repository:
             .strip()
         )
 
-    def read(self, revision: str, path: str) -> bytes | None:
-        done = self.git("cat-file", "blob", f"{revision}:{path}", check=False)
-        return done.stdout if done.returncode == 0 else None
-
-    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
-        return self.git("merge-base", "--is-ancestor", ancestor, descendant, check=False).returncode == 0
-
     def merged_tree(self, base: str, head: str) -> str | None:
         """Returns None when the merge conflicts."""
         if (base, head) not in self._merges:
             done = self.git("merge-tree", "--write-tree", base, head, check=False)
             self._merges[base, head] = done.stdout.decode().split()[0] if done.returncode == 0 else None
         return self._merges[base, head]
-
-    def answers_to(self, slug: str) -> bool:
-        return slug.lower() in map(str.lower, (self.slug, *self.former_slugs))
-
-    def rename(self, slug: str) -> None:
-        """As on GitHub, git still works with the old name."""
-        old, self.path = self.path, self.path.parents[1] / f"{slug}.git"
-        self.path.parent.mkdir(exist_ok=True)
-        if self.path.is_symlink():
-            self.path.unlink()
-        old.rename(self.path)
-        old.symlink_to(self.path)
-        (self.path / "slug").write_text(slug)
-        self.former_slugs.append(self.slug)
-        self.slug = slug
-
-    def keep_workflows(self) -> None:
-        """Makes the repository refuse a push with a workflow file that is on none of its branches."""
-        (self.path / "keep-workflows").touch()
-
-    def refuse_pushes(self) -> None:
-        (self.path / "refuse").touch()

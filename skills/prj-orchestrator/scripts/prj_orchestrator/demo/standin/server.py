@@ -88,6 +88,5 @@ def _furnish(api: Api, home: Path, socket: str, gh: str | None) -> dict[str, str
         "GH_ENTERPRISE_TOKEN": "stand-in-token-not-a-secret",
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ALLOW_PROTOCOL": "file",
-        "PRJ_CLOCK_FILE": str(world.clock_file),
         "LANG": "C.UTF-8",
     }

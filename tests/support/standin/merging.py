@@ -1,12 +1,13 @@
 """Branch protection's effect on a PR, merging, the merge queue, and the related GraphQL mutations."""
 
-from __future__ import annotations
+from prj_orchestrator.demo.standin.graph import Graph
+from prj_orchestrator.demo.standin.graphql import GraphError
+from prj_orchestrator.demo.standin.model import HttpError, Json
+from prj_orchestrator.demo.standin.routing import Request
 
-from .. import graph
-from ..graphql import GraphError
-from ..model import HttpError, Json, Pull
-from ..world import World
-from . import Request, route
+from .model import Pull
+from .routes import route
+from .world import World
 
 _SATISFIES = ("SUCCESS", "NEUTRAL", "SKIPPED")
 
@@ -19,7 +20,7 @@ def _classic(world: World, pull: Pull, section: str) -> Json:
     return world.protection.get(pull.base_ref, {}).get(section) or {}
 
 
-def _review_decision(world: World, pull: Pull) -> str | None:
+def review_decision(world: World, pull: Pull) -> str | None:
     """As on GitHub, returns None unless protection requires reviews."""
     settings = [*_rules(world, pull, "pull_request"), _classic(world, pull, "required_pull_request_reviews")]
     wanted = max(each.get("required_approving_review_count", 0) for each in settings)
@@ -31,10 +32,10 @@ def _review_decision(world: World, pull: Pull) -> str | None:
     return "APPROVED" if last_words.count("APPROVED") >= wanted else "REVIEW_REQUIRED"
 
 
-def _merge_state(world: World, pull: Pull) -> str:
+def merge_state(world: World, pull: Pull) -> str:
     if pull.merge_state:
         return pull.merge_state
-    if (mergeable := graph.mergeable(pull)) != "MERGEABLE":
+    if (mergeable := pull.mergeable or Graph(world).mergeable(pull)) != "MERGEABLE":
         return "DIRTY" if mergeable == "CONFLICTING" else "UNKNOWN"
     rules, classic = _rules(world, pull, "required_status_checks"), _classic(world, pull, "required_status_checks")
     is_strict = classic.get("strict") or any(rule.get("strict_required_status_checks_policy") for rule in rules)
@@ -48,7 +49,7 @@ def _merge_state(world: World, pull: Pull) -> str:
     )
     if (
         any(newest.get(name) not in _SATISFIES for name in (*required, *classic.get("contexts", ())))
-        or _review_decision(world, pull) not in (None, "APPROVED")
+        or review_decision(world, pull) not in (None, "APPROVED")
         or (wants_threads_resolved and not all(thread.resolved for thread in pull.threads))
     ):
         return "BLOCKED"
@@ -57,7 +58,7 @@ def _merge_state(world: World, pull: Pull) -> str:
     return "CLEAN" if all(conclusion in _SATISFIES for conclusion in newest.values()) else "UNSTABLE"
 
 
-def _has_queue(world: World, pull: Pull) -> bool:
+def has_queue(world: World, pull: Pull) -> bool:
     return bool(_rules(world, pull, "merge_queue"))
 
 
@@ -67,7 +68,7 @@ def _admit(world: World, pull: Pull, expected_head: str) -> None:
         raise HttpError(403, "A stacked PR must be merged through the asynchronous merge endpoint.")
     if expected_head != pull.head_sha:
         raise HttpError(409, "Head branch was modified. Review and try the merge again.")
-    if pull.state != "OPEN" or _merge_state(world, pull) not in ("CLEAN", "UNSTABLE", "HAS_HOOKS"):
+    if pull.state != "OPEN" or merge_state(world, pull) not in ("CLEAN", "UNSTABLE", "HAS_HOOKS"):
         raise HttpError(405, "Pull Request is not mergeable")
 
 
@@ -77,7 +78,7 @@ def _merge(request: Request) -> Json:
     _admit(world, pull, request.body["sha"])
     if method not in world.merge_methods:
         raise HttpError(405, f"The {method} method is not allowed on this repository.")
-    if _has_queue(world, pull):
+    if has_queue(world, pull):
         pull.queued = True
         return {"merged": True, "sha": pull.head_sha}  # although the PR is only queued, and stays open
     return {"merged": True, "sha": world.merge(pull, method)}
@@ -110,12 +111,8 @@ def _resolve_thread(world: World, given: Json) -> Json:
     return {"clientMutationId": None}
 
 
-graph.PULL_FIELDS.update(
-    mergeStateStatus=_merge_state,
-    reviewDecision=_review_decision,
-    isMergeQueueEnabled=_has_queue,
-    isInMergeQueue=lambda world, pull: pull.queued,
-)
-graph.MUTATIONS.update(
-    enqueuePullRequest=_enqueue, markPullRequestReadyForReview=_mark_ready, resolveReviewThread=_resolve_thread
-)
+MUTATIONS = {
+    "enqueuePullRequest": _enqueue,
+    "markPullRequestReadyForReview": _mark_ready,
+    "resolveReviewThread": _resolve_thread,
+}

@@ -1,9 +1,10 @@
 """Opening and listing pull requests, and forking."""
 
-from __future__ import annotations
+from prj_orchestrator.demo.standin.model import HttpError, Json
+from prj_orchestrator.demo.standin.routing import Request
 
-from ..model import HttpError, Json, Pull
-from . import Request, route
+from ..model import Pull
+from . import route
 from .account import repo_json
 
 

@@ -1,9 +1,16 @@
-"""Comments and labels."""
+"""The REST requests that the demo's pipeline makes."""
 
 from __future__ import annotations
 
-from ..model import HttpError, Json
-from . import Request, route
+from .model import HttpError, Json
+from .routing import Request, Routes
+
+route = Routes()
+
+
+@route("GET", "rate_limit")
+def _no_limits(request: Request) -> Json:
+    return {"resources": {}}
 
 
 def checked_body(text: str) -> str:
@@ -18,17 +25,6 @@ def _post_comment(request: Request) -> Json:
     return {"id": comment.id, "html_url": f"{request.pull.url}#issuecomment-{comment.id}"}
 
 
-@route("POST", "repos/{repo}/pulls/{number}/comments/{id}/replies")
-def _reply(request: Request) -> Json:
-    thread = next(
-        (thread for thread in request.pull.threads if thread.comments[0].id == int(request.parts["id"])), None
-    )
-    if thread is None:
-        raise HttpError(404, "Parent comment not found")
-    comment = request.world.reply(request.pull, thread, checked_body(request.body["body"]), author=request.world.viewer)
-    return {"id": comment.id, "html_url": f"{request.pull.url}#discussion_r{comment.id}"}
-
-
 @route("PATCH", "repos/{repo}/issues/comments/{id}")
 @route("PATCH", "repos/{repo}/pulls/comments/{id}")
 def _edit_comment(request: Request) -> Json:
@@ -39,11 +35,6 @@ def _edit_comment(request: Request) -> Json:
                 request.world.touch(pull)
                 return {"id": comment.id}
     raise HttpError(404, "Not Found")
-
-
-@route("GET", "repos/{repo}/labels")
-def _labels(request: Request) -> list[Json]:
-    return request.page([{"name": name, "color": colour} for name, colour in request.repo.labels.items()])
 
 
 @route("POST", "repos/{repo}/labels")
@@ -74,3 +65,19 @@ def _remove_label(request: Request) -> list[Json]:
     request.pull.labels.remove(request.parts["name"])
     request.world.touch(request.pull)
     return [{"name": name} for name in request.pull.labels]
+
+
+@route("GET", "repos/{repo}/pulls")
+def _earlier_fix_prs(request: Request) -> list[Json]:
+    """The demo runs once, so no fix was ever opened before."""
+    return []
+
+
+@route("POST", "repos/{repo}/pulls")
+def _open_fix_pr(request: Request) -> Json:
+    world, repo, body = request.world, request.repo, request.body
+    branch, text = body["head"].rpartition(":")[2], body["body"]
+    pull = world.create_pull(
+        repo, repo, branch, body["base"], title=body["title"], body=text, author=world.viewer, draft=False
+    )
+    return {"number": pull.number, "html_url": pull.url, "state": "open"}

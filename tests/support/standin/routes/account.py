@@ -1,10 +1,10 @@
 """The token, the repository and its protection."""
 
-from __future__ import annotations
+from prj_orchestrator.demo.standin.model import HttpError, Json
+from prj_orchestrator.demo.standin.routing import Request
 
-from ..model import HttpError, Json
 from ..repositories import Repository
-from . import Request, route
+from . import route
 
 
 def repo_json(request: Request, repo: Repository) -> Json:

@@ -1,9 +1,10 @@
 """Check runs and their logs."""
 
-from __future__ import annotations
+from prj_orchestrator.demo.standin.model import HttpError, Json
+from prj_orchestrator.demo.standin.routing import Request
 
-from ..model import CheckRecord, HttpError, Json
-from . import Request, route
+from ..model import CheckRecord
+from . import route
 
 
 def _check(request: Request) -> CheckRecord:

@@ -1,12 +1,13 @@
 """Submitting a review, with comments on lines."""
 
-from __future__ import annotations
-
 import re
 
-from ..model import HttpError, Json, Pull
-from . import Request, route
-from .conversation import checked_body
+from prj_orchestrator.demo.standin.model import HttpError, Json
+from prj_orchestrator.demo.standin.routes import checked_body
+from prj_orchestrator.demo.standin.routing import Request
+
+from ..model import Pull
+from . import route
 
 _STATES = {"COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}
 _LARGEST_FILE_DIFF = 20_000  # lines; GitHub hides a longer file diff, so none of its lines can take a comment
