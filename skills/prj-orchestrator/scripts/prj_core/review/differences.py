@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..languages.behaviour import HANGS, RAISES, RETURNS, CallOutcome, Probe
-from ..model.artifacts import Finding, Severity
+from ..model.artifacts import Finding, Severity, finding
 from ..text import code, one_line, printable
-from .inspection import finding
 
 BEHAVIOUR_CHANGE, NEW_CRASH = "behaviour-change", "new-crash"
 ASKED_FOR = " A test of the PR's own shows a like change."

@@ -102,3 +102,6 @@ def _test_files(head: Source, edits: Sequence[Edit], edited: Sequence[str]) -> l
 
 def _stem(path: str) -> str:
     return posixpath.basename(path).partition(".")[0]
+
+
+PROBER = NodeProber()

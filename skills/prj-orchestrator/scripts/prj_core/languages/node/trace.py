@@ -85,3 +85,6 @@ def _has_run(number: int, outline: Outline, facts: Facts) -> bool | None:
         return False
     start = next((each for each in outline.statement_starts(number) if ("code", each) in facts), None)
     return None if start is None else ("ran", start) in facts
+
+
+TRACER = NodeTracer()

@@ -99,3 +99,6 @@ def _is_telling(node: ast.AST) -> bool:
     if isinstance(value, str | bytes):
         return 0 < len(value) <= 30 and len(value.split()) <= 2
     return type(value) in (int, float) and len(str(value)) < 20
+
+
+PROBER = PythonProber()

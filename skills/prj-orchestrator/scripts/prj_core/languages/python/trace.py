@@ -109,3 +109,6 @@ def rows_of(traces: Traces, suffix: str = TRACE) -> Iterator[list[Any]]:
         with suppress(ValueError, RecursionError):
             if isinstance(row := json.loads(line), list) and row:
                 yield row
+
+
+TRACER = PythonTracer()
