@@ -9,18 +9,18 @@ from pathlib import Path
 
 from prj_core import clock
 from prj_core.claims import load_claims
-from prj_core.claims.comments import read_triaged
 from prj_core.claims.questions import AMBIGUITY, open_questions
 from prj_core.config import Config
 from prj_core.errors import Deferred
 from prj_core.github.client import GitHub
 from prj_core.github.gaps import WHOLE
-from prj_core.github.lookups import may_triage, pull_states
+from prj_core.github.lookups import pull_states, read_access
 from prj_core.github.parsing import Brief
 from prj_core.github.reader import Page, PullReader
 from prj_core.github.signals import signals_of
-from prj_core.model.artifacts import read_review
 from prj_core.model.pulls import Person, PullRequest
+from prj_core.model.reviews import StoredReview
+from prj_core.model.sorted_comments import read_sorted, unsorted
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.lifecycle import ACK_LABEL, RETRIAGE_LABEL
 from prj_core.queue.state import State
@@ -205,14 +205,11 @@ def _has_changed(brief: Brief, known: dict[int, str]) -> bool:
 def _sighting(
     reader: PullReader, pull: PullRequest, entry: PrEntry | None, folder: Path, maintainers: tuple[str, ...]
 ) -> Sighting:
-    triaged = read_triaged(folder)
-    untriaged = sum(
-        triaged.get(comment.id, {}).get("revision") != comment.revision for comment in pull.comments_to_triage
-    )
+    untriaged = len(unsorted(pull, read_sorted(folder)))
     actors = {event.actor for event in commands(entry, pull)}
     trusted = frozenset(actor.login for actor in actors if _is_trusted(reader.github, actor, pull, maintainers))
     pull = reader.with_required_checks(pull) if pull.failed_checks else pull
-    review = read_review(folder, pull.head_sha) if pull.mergeable == "CONFLICTING" else None
+    review = StoredReview.load(folder, pull.head_sha) if pull.mergeable == "CONFLICTING" else None
     found_conflict = review is not None and any(finding.category == "conflict" for finding in review.findings)
     return Sighting(pull, untriaged, trusted, found_conflict, _is_moot(entry, pull, folder))
 
@@ -231,7 +228,7 @@ def _is_trusted(github: GitHub, actor: Person, pull: PullRequest, maintainers: t
     appearances = (actor, pull.author, *(comment.author for comment in pull.comments))
     if not actor.login or any(person.is_trusted(maintainers) for person in appearances if person.login == actor.login):
         return bool(actor.login)
-    return not actor.is_bot and (actor.is_login(github.repo.owner.lower()) or may_triage(github, actor.login))
+    return not actor.is_bot and (actor.is_login(github.repo.owner.lower()) or bool(read_access(github, actor.login)))
 
 
 def _unlisted_fixes(state: State, slug: str, sweep: Sweep) -> list[tuple[str, int]]:

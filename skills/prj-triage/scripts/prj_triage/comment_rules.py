@@ -6,9 +6,10 @@ import re
 from typing import NamedTuple
 
 from prj_core.model.pulls import Comment, Person, PullRequest, Source
+from prj_core.model.sorted_comments import CommentKind
 from prj_core.text.comments import UNREADABLE, CommentText
 
-ACTIONABLE, ADVISORY, NOISE = "actionable", "advisory", "noise"
+ACTIONABLE, ADVISORY, NOISE = CommentKind.ACTIONABLE, CommentKind.ADVISORY, CommentKind.NOISE
 
 _REPORTS_A_BUG = re.compile(
     r"\b(?:breaks|broke|broken|crash(?:es)?|fails|failing|throws|raises|panics|hangs|deadlocks?|segfaults?|leaks|overflows"
@@ -102,7 +103,7 @@ _PLEASANTRY = re.compile(
 
 
 class Sorted(NamedTuple):
-    classification: str
+    classification: CommentKind
     rationale: str
     is_certain: bool = False  # True when a model need not be asked
 

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from prj_core.claims import Claim, ClaimVerdict, Report, Stage, claim_files, claim_path
-from prj_core.claims.comments import TRIAGED_FILE, Record
 from prj_core.config import limits
 from prj_core.model.pulls import Comment, PullRequest
+from prj_core.model.sorted_comments import TRIAGED_FILE, SortedComment, unsorted
+from prj_core.records import to_json
 from prj_core.text.comments import parse_comment
 
 from .comment_rules import ACTIONABLE
@@ -18,17 +19,21 @@ from .sorting import CommentSorter
 
 @dataclass
 class Triaged:
-    records: dict[str, Record] = field(default_factory=dict)
+    comments: dict[str, SortedComment] = field(default_factory=dict)
     claims: list[Claim] = field(default_factory=list)  # every claim that stands on this head
     files: dict[str, str | bytes | None] = field(default_factory=dict)
     has_changed_claims: bool = False
+
+    @property
+    def records(self) -> dict[str, dict[str, str]]:
+        return dict(to_json(self.comments))
 
 
 def sort_comments(
     pull: PullRequest,
     sorter: CommentSorter,
     maintainers: tuple[str, ...],
-    known: Mapping[str, Record],
+    known: Mapping[str, SortedComment],
     stored: Sequence[Claim],
     *,
     afresh: bool,
@@ -42,9 +47,9 @@ def sort_comments(
 
     # Trusted people first, so that a flood of comments cannot use up the cap on claims.
     for comment in sorted(pull.comments_to_triage, key=lambda comment: not comment.author.is_trusted(maintainers)):
-        record = result.records[comment.id] = sorter.record(comment, known.get(comment.id, {}))
+        record = result.comments[comment.id] = sorter.record(comment, known.get(comment.id, SortedComment()))
         old = kept.get(comment.id)
-        if record["classification"] != ACTIONABLE:
+        if record.classification is not ACTIONABLE:
             if old and old.stage is Stage.VERIFY:
                 del kept[comment.id]
             continue
@@ -55,12 +60,10 @@ def sort_comments(
         if old or sum(bool(each.report.comment) for each in kept.values()) < limits.CLAIMS_PER_HEAD:
             kept[claim.id] = claim
         else:
-            result.records[comment.id] = record | {
-                "flag": "over-the-cap",
-                "rationale": f"Only {limits.CLAIMS_PER_HEAD} claims are tried on one commit.",
-            }
+            rationale = f"Only {limits.CLAIMS_PER_HEAD} claims are tried on one commit."
+            result.comments[comment.id] = replace(record, flag="over-the-cap", rationale=rationale)
 
-    fresh = [each for each in pull.comments_to_triage if known.get(each.id, {}).get("revision") != each.revision]
+    fresh = unsorted(pull, known)
     kept |= {claim.id: replace(claim, stage=Stage.PLAN) for claim in kept.values() if _has_new_fix(claim, fresh)}
 
     changed = [claim for claim in kept.values() if claim != current.get(claim.id)]
@@ -68,8 +71,8 @@ def sort_comments(
     result.has_changed_claims = bool(changed) or kept.keys() != current.keys()
     result.files = {claim_path(claim_id): None for claim_id in current.keys() - kept.keys()}
     result.files |= claim_files(*changed)
-    if result.records != known:
-        result.files[TRIAGED_FILE] = json.dumps(result.records, indent=1)
+    if result.comments != known:
+        result.files[TRIAGED_FILE] = json.dumps(to_json(result.comments), indent=1)
     return result
 
 

@@ -12,24 +12,25 @@ from prj_core.agent.memory import Memory
 from prj_core.agent.tasks import Answer, Task
 from prj_core.git.diffs import FileDiff
 from prj_core.model.pulls import Comment, PullRequest
+from prj_core.model.sorted_comments import CommentKind
+from prj_core.model.steps import Classification, StoredTriage
 from prj_core.text import one_line, templates
 from prj_core.text.comments import CommentText, description_for_model, parse_comment
 
-from .comment_rules import ACTIONABLE, ADVISORY, NOISE, Sorted
+from .comment_rules import Sorted
 
-_PR_CLASSES = ("needs-review", "actionable", "possible-duplicate", "definite-no")
 _SHOWN_TITLES = 15
 
 
 def ask_about_comment(agent: Agent, pull: PullRequest, comment: Comment, text: CommentText) -> Sorted:
-    return Sorted(*_read(agent.ask(_comment_task(agent, pull, comment, text))))
+    return _sorted(agent.ask(_comment_task(agent, pull, comment, text)))
 
 
 def recall_about_comment(
     memory: Memory, agent: Agent, pull: PullRequest, comment: Comment, text: CommentText
 ) -> Sorted | None:
     answer = memory.recall(_comment_task(agent, pull, comment, text), None)
-    return Sorted(*_read(answer)) if answer else None
+    return _sorted(answer) if answer else None
 
 
 def _comment_task(agent: Agent, pull: PullRequest, comment: Comment, text: CommentText) -> Task:
@@ -40,12 +41,10 @@ def _comment_task(agent: Agent, pull: PullRequest, comment: Comment, text: Comme
         "text": text.text,
         "replied_to": replied_to.text if replied_to and not replied_to.flag else "",
     }
-    return _task(agent, pull, "triage-comment", (ACTIONABLE, ADVISORY, NOISE), values)
+    return _task(agent, pull, "triage-comment", tuple(CommentKind), values)
 
 
-def ask_about_pr(
-    agent: Agent, pull: PullRequest, files: Sequence[FileDiff], titles: Mapping[int, str]
-) -> tuple[str, str]:
+def ask_about_pr(agent: Agent, pull: PullRequest, files: Sequence[FileDiff], titles: Mapping[int, str]) -> StoredTriage:
     """A model's definite-no becomes needs-review: only a maintainer's pattern may set a contributor's work aside."""
     ours = _words(pull.title)
     nearest = sorted(titles, key=lambda number: (-len(ours & _words(titles[number])), number))[:_SHOWN_TITLES]
@@ -58,10 +57,12 @@ def ask_about_pr(
         "file_count": len(files),
         "others": [f"{number}: {description_for_model(titles[number], 150)}" for number in nearest],
     }
-    classification, rationale = _read(agent.ask(_task(agent, pull, "triage-pr", _PR_CLASSES, values)))
-    if classification == "definite-no":
-        return "needs-review", f"The model would set it aside, which only a configured pattern may do: {rationale}"
-    return classification, rationale
+    answer = agent.ask(_task(agent, pull, "triage-pr", tuple(Classification), values))
+    classification, rationale = Classification(answer["classification"]), one_line(answer["rationale"])
+    if classification is Classification.DEFINITE_NO:
+        rationale = f"The model would set it aside, which only a configured pattern may do: {rationale}"
+        return StoredTriage(Classification.NEEDS_REVIEW, rationale)
+    return StoredTriage(classification, rationale)
 
 
 def _task(agent: Agent, pull: PullRequest, name: str, classes: Sequence[str], values: dict[str, Any]) -> Task:
@@ -73,12 +74,12 @@ def _task(agent: Agent, pull: PullRequest, name: str, classes: Sequence[str], va
         budget=min(12_000, agent.context_chars // 2),
         **values,
     )
-    schema = schemas.record(classification=schemas.one_of(*classes), rationale=schemas.STRING)
+    schema = schemas.record(classification=schemas.one_of(*map(str, classes)), rationale=schemas.STRING)
     return Task(name, pull.number, pull.head_sha, prompt, schema)
 
 
-def _read(answer: Answer) -> tuple[str, str]:
-    return answer["classification"], one_line(answer["rationale"])
+def _sorted(answer: Answer) -> Sorted:
+    return Sorted(CommentKind(answer["classification"]), one_line(answer["rationale"]))
 
 
 def _words(title: str) -> set[str]:

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from prj_core.agent.client import Agent
 from prj_core.agent.memory import Memory
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims import load_claims, next_step, verified_ids
-from prj_core.claims.comments import Record, read_triaged
 from prj_core.context import Context
 from prj_core.errors import BadArgs
 from prj_core.git.branches import joins_history
 from prj_core.git.changes import Change
 from prj_core.model import artifacts
 from prj_core.model.pulls import PullRequest
+from prj_core.model.sorted_comments import SortedComment, read_sorted
+from prj_core.model.steps import Classification, FlaggedComment, StoredTriage
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import AFTER_REVIEW, TO_OVERLAP, TO_REVIEW
+from prj_core.records import from_json, to_json
 from prj_core.runtime.open_tasks import CALLER, read_asked
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
@@ -37,7 +39,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
         raise BadArgs(f"PR #{entry.pr_number} is a draft. It is triaged once its author marks it ready.")
     pull, folder = ctx.pull(entry), ctx.workspace.pr_dir(entry.pr_number)
     is_new_round = request.mode != "comment"
-    known, stored = read_triaged(folder), load_claims(folder, None)
+    known, stored = read_sorted(folder), load_claims(folder, None)
     was_left = not ctx.has_caller and any(asked.skill for asked in read_asked(ctx.workspace, [entry.pr_number]))
     sorter = CommentSorter(
         ctx.agent,
@@ -47,16 +49,16 @@ def _run(ctx: Context, request: Request) -> Outcome:
         was_verified=verified_ids(folder),
         left_behind=Memory(ctx.workspace, CALLER) if was_left else None,
     )
-    comments = sort_comments(pull, sorter, ctx.config.maintainer_logins, known, stored, afresh=is_new_round)
+    triaged = sort_comments(pull, sorter, ctx.config.maintainer_logins, known, stored, afresh=is_new_round)
     if not is_new_round:
-        return _triage_new_comments(folder, entry, pull, comments)
+        return _triage_new_comments(folder, entry, pull, triaged)
     others = {
         number: other.title for number, other in ctx.store.read().open_summaries().items() if number != pull.number
     }
     change = ctx.change(entry)
-    by_rules = _by_rules(ctx.config.definite_no_patterns, pull, change, comments, others)
-    classification, rationale = by_rules or _by_model(ctx.agent, entry, pull, change, others)
-    return _triage_pr(entry, pull, comments, classification, rationale, has_others=bool(others))
+    by_rules = _by_rules(ctx.config.definite_no_patterns, pull, change, triaged, others)
+    triage = by_rules or _by_model(ctx.agent, entry, pull, change, others)
+    return _triage_pr(entry, pull, triaged, triage, has_others=bool(others))
 
 
 def _step(
@@ -64,23 +66,24 @@ def _step(
     agent: Agent,
     maintainers: tuple[str, ...],
     pr_dir: Path,
-    earlier: Mapping[str, Record] | None = None,
+    earlier: Mapping[str, object] | None = None,
 ) -> Triaged:
     """`earlier` holds the mode's own records, so that the model is not asked again after each push."""
-    known = read_triaged(pr_dir) | {name: each for name, each in (earlier or {}).items() if each.get("by") == "model"}
+    own = {name: from_json(SortedComment, to_json(each)) for name, each in (earlier or {}).items()}
+    known = read_sorted(pr_dir) | {name: each for name, each in own.items() if each.by == "model"}
     sorter = CommentSorter(agent, pull, by_hand=True, was_verified=verified_ids(pr_dir))
     return sort_comments(pull, sorter, maintainers, known, (), afresh=True)
 
 
 def _triage_pr(
-    entry: PrEntry, pull: PullRequest, comments: Triaged, classification: str, rationale: str, *, has_others: bool
+    entry: PrEntry, pull: PullRequest, triaged: Triaged, triage: StoredTriage, *, has_others: bool
 ) -> Outcome:
     # Delete the last round's evidence, so that it cannot be mistaken for this round's.
-    files = dict.fromkeys(artifacts.ALL) | comments.files
-    files[artifacts.TRIAGE] = _artifact(pull, {"classification": classification, "rationale": rationale}, comments)
+    files = dict.fromkeys(artifacts.ALL) | triaged.files
+    files[artifacts.TRIAGE] = _artifact(pull, triage, triaged)
     return Outcome(
-        f"{classification}: {rationale}",
-        result={"classification": classification, "claims": [claim.id for claim in comments.claims]},
+        f"{triage.classification}: {triage.rationale}",
+        result={"classification": triage.classification, "claims": [claim.id for claim in triaged.claims]},
         files=files,
         withdraw=True,
         update=lambda current: (
@@ -88,13 +91,13 @@ def _triage_pr(
             .with_progress(needs_retriage=False)
             .with_related(duplicate_of=None, waits_for=None)
         ),
-        step=TO_OVERLAP if has_others and classification != "definite-no" else TO_REVIEW,
+        step=TO_OVERLAP if has_others and triage.classification is not Classification.DEFINITE_NO else TO_REVIEW,
     )
 
 
 def _by_rules(
-    patterns: Sequence[str], pull: PullRequest, change: Change, comments: Triaged, titles: Mapping[int, str]
-) -> tuple[str, str] | None:
+    patterns: Sequence[str], pull: PullRequest, change: Change, triaged: Triaged, titles: Mapping[int, str]
+) -> StoredTriage | None:
     if not change.files and joins_history(change.mirror, change.head, change.base):  # a back-merge may have no diff
         patterns = [each for each in patterns if each != "empty-diff"]
     has_multiline_string = pr_rules.is_whitespace_only(change.files) and any(
@@ -103,45 +106,46 @@ def _by_rules(
         if not file.path.endswith(".txt")
     )
     if why := pr_rules.definite_no(patterns, pull, change.files, has_multiline_string):
-        return "definite-no", why
-    if comments.claims:
-        return "actionable", f"Its comments make {plural(len(comments.claims), 'claim')} to check."
+        return StoredTriage(Classification.DEFINITE_NO, why)
+    if triaged.claims:
+        why = f"Its comments make {plural(len(triaged.claims), 'claim')} to check."
+        return StoredTriage(Classification.ACTIONABLE, why)
     title = pull.title[:200].casefold()  # truncated as in the queue
     twin = next((number for number, other in titles.items() if other.casefold() == title), None)
-    return ("possible-duplicate", f"PR {twin} has the same title.") if twin else None
+    return StoredTriage(Classification.POSSIBLE_DUPLICATE, f"PR {twin} has the same title.") if twin else None
 
 
 def _by_model(
     agent: Agent, entry: PrEntry, pull: PullRequest, change: Change, titles: Mapping[int, str]
-) -> tuple[str, str]:
+) -> StoredTriage:
     if agent.enabled:
         try:
             return ask_about_pr(agent, pull, change.files, titles)
         except ModelFailed:
             if not may_go_without_model(entry.question.acked):
                 raise
-    return "needs-review", "Nothing marks it out."
+    return StoredTriage(Classification.NEEDS_REVIEW, "Nothing marks it out.")
 
 
-def _triage_new_comments(folder: Path, entry: PrEntry, pull: PullRequest, comments: Triaged) -> Outcome:
-    files = dict(comments.files)
-    if earlier := artifacts.read_current(folder / artifacts.TRIAGE, pull.head_sha):
-        files[artifacts.TRIAGE] = _artifact(pull, earlier.fields, comments)
+def _triage_new_comments(folder: Path, entry: PrEntry, pull: PullRequest, triaged: Triaged) -> Outcome:
+    files = dict(triaged.files)
+    if earlier := StoredTriage.load(folder, pull.head_sha):
+        files[artifacts.TRIAGE] = _artifact(pull, earlier, triaged)
     # Before the review, keep the pending action: the review moves on to the claims by itself.
-    reroutes = comments.has_changed_claims and entry.phase in AFTER_REVIEW
+    reroutes = triaged.has_changed_claims and entry.phase in AFTER_REVIEW
     return Outcome(
-        f"{plural(len(comments.records), 'comment')} sorted, {plural(len(comments.claims), 'claim')}",
-        result={"comments": {name: record["classification"] for name, record in comments.records.items()}},
+        f"{plural(len(triaged.comments), 'comment')} sorted, {plural(len(triaged.claims), 'claim')}",
+        result={"comments": {name: record.classification for name, record in triaged.comments.items()}},
         files=files,
-        update=lambda current: _resuming_at_claims(_caught_up(current, entry), comments),
-        step=next_step(comments.claims) if reroutes else None,
+        update=lambda current: _resuming_at_claims(_caught_up(current, entry), triaged),
+        step=next_step(triaged.claims) if reroutes else None,
     )
 
 
-def _resuming_at_claims(entry: PrEntry, comments: Triaged) -> PrEntry:
+def _resuming_at_claims(entry: PrEntry, triaged: Triaged) -> PrEntry:
     """A claim that arrives while the maintainer is being asked is tried after the ack, not skipped."""
-    if entry.question.advice and comments.has_changed_claims and entry.question.advice.resume.phase in AFTER_REVIEW:
-        return entry.with_question(advice=entry.question.advice._replace(resume=next_step(comments.claims)))
+    if entry.question.advice and triaged.has_changed_claims and entry.question.advice.resume.phase in AFTER_REVIEW:
+        return entry.with_question(advice=entry.question.advice._replace(resume=next_step(triaged.claims)))
     return entry
 
 
@@ -150,25 +154,16 @@ def _caught_up(current: PrEntry, begun: PrEntry) -> PrEntry:
     return current.with_progress(new_comments=0) if current.seen.fingerprint == begun.seen.fingerprint else current
 
 
-def _artifact(pull: PullRequest, fields: Mapping[str, Any], comments: Triaged) -> str:
-    flagged = [
-        {"id": name, **{key: record[key] for key in ("flag", "author", "url")}}
-        for name, record in comments.records.items()
-        if record["flag"]
-    ]
+def _artifact(pull: PullRequest, triage: StoredTriage, triaged: Triaged) -> str:
+    records = triaged.comments
+    flagged = [FlaggedComment(name, each.flag, each.author, each.url) for name, each in records.items() if each.flag]
     description = f"{pull.title}\n\n{pull.body}"
     if flag := parse_comment(description).flag:
-        flagged.append({"id": "description", "flag": flag, "author": pull.author.name, "url": pull.url})
-    fields = {
-        "classification": fields.get("classification"),
-        "rationale": fields.get("rationale", ""),
-        "flagged": flagged,
-    }
+        flagged.append(FlaggedComment("description", flag, pull.author.name, pull.url))
+    triage = replace(triage, flagged=tuple(flagged))
     bodies = {comment.id: comment.body for comment in pull.comments} | {"description": description}
-    body = templates.render(
-        templates.assets_of(__file__), "triage.md", **fields, records=comments.records, bodies=bodies
-    )
-    return artifacts.render(pull.head_sha, fields, body)
+    body = templates.render(templates.assets_of(__file__), "triage.md", triage=triage, records=records, bodies=bodies)
+    return triage.render(pull.head_sha, body)
 
 
 SKILL = Skill(

@@ -7,8 +7,9 @@ from collections.abc import Collection
 from prj_core.agent.client import Agent
 from prj_core.agent.memory import Memory
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
-from prj_core.claims.comments import Record, is_dropped
+from prj_core.claims.comments import is_dropped
 from prj_core.model.pulls import Comment, PullRequest
+from prj_core.model.sorted_comments import SortedComment
 from prj_core.text.comments import CommentText, parse_comment
 
 from .comment_rules import ADVISORY, NOISE, Sorted, classify
@@ -38,16 +39,16 @@ class CommentSorter:
         self._acked = acked
         self._asks_left = MOST_ASKED if agent.enabled else 0
 
-    def record(self, comment: Comment, earlier: Record) -> Record:
+    def record(self, comment: Comment, earlier: SortedComment) -> SortedComment:
         text = parse_comment(comment.body)
         ruled = classify(comment, text, self._pull)
         has_code = any(block.language not in ("suggestion", "diff", "patch") for block in text.blocks)
         if ruled.classification != NOISE and not (text.flag or has_code) and self._is_moot(comment):
             ruled = Sorted(ADVISORY, "Its lines have changed, or its author has approved or taken it back.", True)
         if not ruled.is_certain:
-            is_known = earlier.get("revision") == comment.revision
-            if is_known and earlier.get("by") == "model":
-                return _record(comment, Sorted(earlier["classification"], earlier["rationale"]), "model")
+            is_known = earlier.revision == comment.revision
+            if is_known and earlier.by == "model":
+                return _record(comment, Sorted(earlier.classification, earlier.rationale), "model")
             if (self._by_hand or not is_known) and (answered := self._ask(comment, text)):
                 return _record(comment, answered, "model")
         return _record(comment, ruled, "rules", text.flag)
@@ -71,13 +72,6 @@ class CommentSorter:
             return None
 
 
-def _record(comment: Comment, verdict: Sorted, by: str, flag: str = "") -> Record:
-    return {
-        "revision": comment.revision,
-        "classification": verdict.classification,
-        "rationale": verdict.rationale,
-        "by": by,
-        "flag": flag,
-        "author": comment.author.name,
-        "url": comment.url,
-    }
+def _record(comment: Comment, verdict: Sorted, by: str, flag: str = "") -> SortedComment:
+    author = comment.author.name
+    return SortedComment(comment.revision, verdict.classification, verdict.rationale, by, flag, author, comment.url)

@@ -50,10 +50,6 @@ def own_login(github: GitHub) -> str:
     return str((github.get_optional("user") or {}).get("login", ""))
 
 
-def may_triage(github: GitHub, login: str) -> bool:
-    return bool(read_access(github, login))
-
-
 def read_access(github: GitHub, login: str) -> bool | None:
     """Whether they may triage, or more. None when the token may not ask."""
     try:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
 from .. import clock
-from ..model.pulls import PullRequest
-from .protection import Protection, read_protection
+from ..model.merging import MergeStatus as MergeStatus
+from .protection import read_protection
 from .queries import in_repository
 from .reader import PullReader
 from .replies import Refused
@@ -21,43 +20,6 @@ _MERGE_STATE = in_repository(
     ", $number: Int!",
 )
 _READINGS = 3
-
-
-@dataclass(frozen=True)
-class MergeStatus:
-    pull: PullRequest
-    read_at: str = ""
-    merge_state: str = "UNKNOWN"
-    review_decision: str = ""
-    is_queued: bool = False
-    has_queue: bool = False
-    merge_commit: str = ""
-    default_branch: str = ""
-    protection: Protection = field(default_factory=Protection)
-    gaps: tuple[str, ...] = ()  # what could not be read
-    is_in_native_stack: bool = False  # read only by resolve, which cannot merge such a PR
-
-    def snapshot(self) -> dict[str, Any]:
-        """The status as data for reports. It includes no titles or comment text."""
-        pull = self.pull
-        threads = {comment.thread_id: comment for comment in reversed(pull.comments) if comment.thread_id}
-        return {
-            "read_at": self.read_at,
-            "complete": not self.gaps,
-            "state": pull.state,
-            "head_sha": pull.head_sha,
-            "mergeable": pull.mergeable,
-            "merge_state": self.merge_state,
-            "review_decision": self.review_decision or None,
-            "queued": self.is_queued,
-            "checks": [{"name": check.name, "state": check.state} for check in pull.checks],
-            "required_checks": pull.required_checks.names,
-            "protection": self.protection,
-            "threads": [
-                {"id": first.id, "path": first.path, "resolved": first.resolved, "outdated": first.outdated}
-                for first in reversed(threads.values())
-            ],
-        }
 
 
 def read_merge_status(reader: PullReader, number: int) -> MergeStatus:

@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from ..model.merging import MERGE_METHODS, Protection
 from ..model.pulls import RequiredChecks
 from .client import GitHub
 from .replies import Refused
 
 Json = dict[str, Any]
-MERGE_METHODS = ("merge", "squash", "rebase")
-
-
-@dataclass(frozen=True)
-class Protection:
-    """From rulesets and, if readable, classic protection. GitHub's merge state covers whatever we cannot read."""
-
-    approvals: int = 0
-    resolved_threads: bool = False
-    methods: tuple[str, ...] = MERGE_METHODS
 
 
 def read_protection(github: GitHub, branch: str) -> tuple[RequiredChecks, Protection]:

@@ -8,8 +8,8 @@ from enum import StrEnum
 
 from ..github.commands import REJECT, dismissals, ruling
 from ..github.holds import Hold, find_hold
-from ..github.merge_status import MergeStatus
 from ..model.artifacts import Finding, Severity
+from ..model.merging import MergeStatus
 from ..model.pulls import CheckState, PullRequest
 from ..queue.entries import Clash, Prerequisite
 from ..text import code, one_line, plural

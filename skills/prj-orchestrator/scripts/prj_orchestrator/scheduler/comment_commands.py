@@ -9,8 +9,8 @@ from pathlib import Path
 from prj_core import clock
 from prj_core.github import commands
 from prj_core.github.commands import Command
-from prj_core.model.artifacts import StoredReview, read_review
 from prj_core.model.pulls import PullRequest
+from prj_core.model.reviews import StoredReview
 from prj_core.policy.blockers import dependency_id, may_dismiss
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
@@ -38,7 +38,7 @@ def obey(entry: PrEntry, pull: PullRequest, folder: Path, maintainers: tuple[str
 
 def has_effect(command: Command, entry: PrEntry, folder: Path) -> bool:
     if command.verb == commands.DISMISS:
-        review = read_review(folder, entry.head_sha) or StoredReview()
+        review = StoredReview.load(folder, entry.head_sha) or StoredReview()
         needed = {*entry.depends_on, *(each.pr for each in entry.verdict.prerequisites)}
         ids = {*(each.id for each in review.findings if may_dismiss(each)), *map(dependency_id, needed)}
         return not ids.isdisjoint(command.arguments)

@@ -96,7 +96,7 @@ def runnable_work(ctx: Context, state: State, *, draining: bool = False) -> tupl
 
 def retry_now(ctx: Context) -> None:
     """Clears our own back-off, and makes failed tests run again. The client still enforces GitHub's limits."""
-    from prj_core.model.artifacts import read_review
+    from prj_core.model.reviews import StoredReview
     from prj_core.testing.suites import forget_runs_with_no_pass
 
     forget_runs_with_no_pass(ctx.workspace)
@@ -105,7 +105,7 @@ def retry_now(ctx: Context) -> None:
         for entry in state.open_entries():
             changed = entry.with_retry(not_before=None).with_unsent(not_before=None)
             is_blamed = entry.phase is Phase.REVIEWED and entry.verdict.decision is not None
-            review = read_review(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha) if is_blamed else None
+            review = StoredReview.load(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha) if is_blamed else None
             if review and review.tests_status == "fail":
                 changed = lifecycle.add_errand(lifecycle.want_fresh_tests(changed), REFRESH)
             if changed != entry:
