@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from prj_core.languages.capture import capturing
-from prj_core.languages.node import managers
+from prj_core.languages.node.install import managers
 from prj_core.languages.node.scripts import run_script, steps_of
 from support import tools
 from support.installers import installed

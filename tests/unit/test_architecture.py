@@ -1,16 +1,22 @@
 """The shape that the architecture page describes."""
 
 import ast
+import shutil
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
+from prj_core.languages.registry import ECOSYSTEMS
 from support.tools import SKILLS
 
 CORE = SKILLS / "prj-orchestrator/scripts/prj_core"
 # Each may import only from those before it.
-ORDER = """errors clock files locks records workspace runlog pack payloads formats text model config queue state_io sandbox git
-github languages agent policy environments testing review backlog mail context runtime claims launch""".split()  # noqa: SIM905
+ORDER = """errors clock files locks records workspace runlog pack payloads formats text model config queue state_io languages sandbox
+git github agent policy environments testing review backlog mail context runtime claims launch""".split()  # noqa: SIM905
 RAW_STATE = {"data", "raw_entries", "alerts"}
+PARSERS = {"yaml", "markdown_it", "packaging", "tomlkit", "griffe", "tree_sitter"}
+PARTS = {"install", "tests", "tasks", "lint", "load", "api", "snippets", "trace", "probe"}
 
 
 def modules():
@@ -77,3 +83,110 @@ def test_raw_state_and_queries_stay_in_their_rooms():
             if (is_raw and parts[1] not in ("queue", "state_io")) or (is_query and parts[1] != "github"):
                 leaks.append((".".join(parts), node.lineno))
     assert leaks == []
+
+
+def language_folder(parts):
+    return parts[2] if parts[:2] == ("prj_core", "languages") and len(parts) > 2 and parts[2] in ECOSYSTEMS else None
+
+
+def test_nothing_imports_a_language_but_the_registry_by_its_name():
+    crossing = [
+        (parts, name)
+        for parts, tree in MODULES
+        for name in imports(parts, tree)
+        if language_folder(name) not in (None, language_folder(parts))
+    ]
+    assert crossing == []
+
+
+def test_every_language_folder_is_registered_and_its_parts_load():
+    assert {path.parent.name for path in CORE.glob("languages/*/__init__.py")} == ECOSYSTEMS.keys()
+    for name, language in ECOSYSTEMS.items():
+        files = {path.stem for path in (CORE / "languages" / name).iterdir()}
+        assert language.ecosystem == name and all(getattr(language, part) for part in PARTS & files)
+        assert {path.parent.name for path in CORE.glob(f"languages/{name}/*/__init__.py")} <= PARTS
+
+
+def test_only_formats_and_the_languages_import_a_parser():
+    importers = {
+        ".".join(parts)
+        for parts, tree in MODULES
+        if parts[1] not in ("formats", "payloads") and not language_folder(parts)
+        if any(name[0] in PARSERS for name in imports(parts, tree))
+    }
+    # The first names tree-sitter's node type, for three languages. The second edits the operator's own settings.
+    assert importers == {"prj_core.languages.braces", "prj_setup.toml_edit"}
+
+
+def test_policy_imports_nothing_that_does_io():
+    io = {"os", "pathlib", "subprocess", "shutil", "socket", "time", "urllib", "tempfile", "sys", "io"}
+    rooms = {"clock", "files", "locks", "workspace", "runlog", "state_io", "sandbox", "agent"}
+    clients = {"GitHub", "Mirror", "State"}
+    found = [
+        (parts, name)
+        for parts, tree in MODULES
+        for name in (imports(parts, tree) if parts[1] == "policy" else ())
+        if name[0] in io or (name[0] == "prj_core" and name[1] in rooms) or name[-1] in clients
+    ]
+    assert found == []
+
+
+TOY = {
+    "__init__.py": """
+from ..language import FileNames, Language, Toolchain
+
+LANGUAGE = Language(
+    "Toy", "toy", suffixes=(".toy",), manifests="Toyfile", names=FileNames(tests=r".*_check\\.toy"),
+    toolchain=Toolchain(("toyc",)), runners=("toyc",), test_commands="toyc check",
+)
+""",
+    "tests.py": """
+from ...model.recipes import Runner
+from ..tests import Code, Reports, Tests
+
+TESTS = Tests(
+    runner=lambda source: Runner("toyc", "toyc check") if "Toyfile" in source.files else None,
+    reports=Reports(read_console=lambda lines, _: [(line[4:], "passed", "") for line in lines if line[:4] == "yes "]),
+    code=Code(r"check (\\w+)"),
+)
+""",
+}
+USES_THE_TOY = """
+import sys
+from pathlib import Path
+from prj_core.formats.source import Source
+from prj_core.languages import paths
+from prj_core.languages.runners import plain_runner
+from prj_core.languages.suite_list import find_suites, main_suite
+from prj_core.sandbox.process import Completed
+from prj_core.sandbox.toolchains import find_toolchains
+from prj_core.testing.reports import read_run
+from prj_core.testing.weakening import defined_test
+
+assert paths.is_product_code("sum.toy") and not paths.is_product_code("sum_check.toy")
+assert read_run("toyc check", Completed(0, "yes adds", 0)).passed == [defined_test("check adds")] == ["adds"]
+assert sys.argv[1] in find_toolchains(Path("."), (), ()).path
+assert sys.modules.keys().isdisjoint(sys.argv[2:]), "a parser was imported before it was needed"
+
+files = dict.fromkeys(["Toyfile", "sum.toy", "sum_check.toy"], "")
+source = Source.of_texts(files, files.get)
+runner = plain_runner(source, "")
+suite = main_suite(find_suites(source), runner)
+assert (runner.command, suite.name, suite.tests) == ("toyc check", "Toy", ("sum_check.toy",))
+"""
+
+
+def test_a_new_language_is_one_folder_and_one_line(tmp_path):
+    languages = shutil.copytree(CORE, tmp_path / "prj_core") / "languages"
+    (languages / "toy").mkdir()
+    for name, text in TOY.items():
+        (languages / "toy" / name).write_text(text)
+    registry = languages / "registry.py"
+    registry.write_text(registry.read_text().replace("_FOLDERS = (", '_FOLDERS = ("toy", '))
+    (programs := tmp_path / "toys").mkdir()
+    (programs / "toyc").touch(0o755)
+
+    command = [sys.executable, "-c", USES_THE_TOY, programs, *PARSERS]
+    done = subprocess.run(command, cwd=tmp_path, env={"PATH": str(programs)}, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr

@@ -2,7 +2,7 @@
 
 import pytest
 
-from prj_core.languages.registry import ECOSYSTEMS
+from prj_core.languages.registry import with_earlier_tests
 from prj_core.model.edits import Edit
 
 CODE = "pub fn add<'a>(a: &'a i32) -> i32 { a + 1 }\n"
@@ -24,7 +24,7 @@ NEW_CODE = CODE.replace("+ 1", "+ 2")
 
 def restored(old, new):
     lost = frozenset(number for number, line in enumerate(old.split("\n"), 1) if line not in new.split("\n"))
-    return ECOSYSTEMS["rust"].with_earlier_tests(Edit("src/lib.rs", "src/lib.rs", old, new, frozenset(), lost))
+    return with_earlier_tests(Edit("src/lib.rs", "src/lib.rs", old, new, frozenset(), lost))
 
 
 def test_an_edited_module_is_put_back_whatever_braces_its_text_holds():
@@ -53,4 +53,4 @@ def test_a_module_whose_test_is_newly_ignored_is_put_back():
     old = "fn one() -> u8 { 1 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn is_one() {}\n}\n"
     new = old.replace("{ 1 }", "{ 2 }").replace("    #[test]\n", "    #[test]\n    #[ignore]\n")
     edit = Edit("lib.rs", "lib.rs", old, new, frozenset([1, 5]), frozenset([1]))
-    assert ECOSYSTEMS["rust"].with_earlier_tests(edit) == old.replace("{ 1 }", "{ 2 }")
+    assert with_earlier_tests(edit) == old.replace("{ 1 }", "{ 2 }")

@@ -3,10 +3,10 @@
 from prj_core.formats.source import Source
 from prj_core.git.submodules import https_address
 from prj_core.languages.junit import read_junit
-from prj_core.languages.node import manifests
-from prj_core.languages.node.reports import points
-from prj_core.languages.python import poetry
-from prj_core.languages.python.requirements import Requirements
+from prj_core.languages.node.install import manifests
+from prj_core.languages.node.tests.reports import points
+from prj_core.languages.python.install import poetry
+from prj_core.languages.python.install.requirements import Requirements
 from prj_core.languages.registry import ECOSYSTEMS
 
 
@@ -54,7 +54,7 @@ def test_cargos_older_tables_name_sources_too():
     rust, base = ECOSYSTEMS["rust"], source({"Cargo.toml": ""})
     for table in ('replace."a:1.0.0"', "dev_dependencies.a", "build_dependencies.a"):
         change = source({"Cargo.toml": f'[{table}]\ngit = "https://elsewhere.invalid/a"\n'})
-        plan = rust.plan(next(rust.recipes(base)), change, base, "rustc 1", None)
+        plan = rust.install.plan(next(rust.install.recipes(base)), change, base, "rustc 1", None)
         assert plan.sources == {"https://elsewhere.invalid/a"}
 
 

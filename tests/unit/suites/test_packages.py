@@ -4,10 +4,10 @@ import pytest
 
 from prj_core.environments.registries import BaseUse, MayBePrivate, Registries
 from prj_core.formats.source import Source
-from prj_core.languages.go import packages as go_packages
+from prj_core.languages.go.install import packages as go_packages
 from prj_core.languages.packages import PublicRegistries
 from prj_core.languages.registry import ECOSYSTEMS
-from prj_core.languages.rust import packages as rust_packages
+from prj_core.languages.rust.install import packages as rust_packages
 from prj_core.model.recipes import Plan
 
 PUBLIC = PublicRegistries(("https://public.example",), ("https://corp.example/mirror/",))
@@ -47,7 +47,9 @@ def registries(tmp_path, monkeypatch):
         for name, text in settings.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
-        return Registries(ECOSYSTEMS[ecosystem], plan, BaseUse(frozenset({"used"}), frozenset()), PUBLIC)
+        return Registries(
+            ECOSYSTEMS[ecosystem].install.packages, plan, BaseUse(frozenset({"used"}), frozenset()), PUBLIC
+        )
 
     return make
 
@@ -114,5 +116,7 @@ def test_names_are_those_of_the_packages_behind_them():
     ],
 )  # fmt: skip
 def test_a_toolchain_past_the_machines_is_noticed(ecosystem, file, fits, too_new):
-    said = [ECOSYSTEMS[ecosystem].mismatch(source({file: text}), TOOLCHAINS[ecosystem]) for text in (fits, too_new)]
+    said = [
+        ECOSYSTEMS[ecosystem].install.mismatch(source({file: text}), TOOLCHAINS[ecosystem]) for text in (fits, too_new)
+    ]
     assert said[0] == "" and said[1].startswith(file)

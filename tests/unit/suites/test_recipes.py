@@ -6,9 +6,9 @@ import pytest
 
 from prj_core.environments.build_logs import cause_of, is_outage
 from prj_core.formats.source import Source
-from prj_core.languages.python import poetry
-from prj_core.languages.python.names import allows
-from prj_core.languages.python.tox import sessions
+from prj_core.languages.python.install import poetry
+from prj_core.languages.python.install.names import allows
+from prj_core.languages.python.tasks.sessions import sessions
 from prj_core.languages.registry import ECOSYSTEMS
 from prj_core.languages.runners import recipes
 from support.environments import package, pyproject, python_project
@@ -24,7 +24,7 @@ def plan(base, change=None):
     theirs = source(base)
     recipe = recipes(theirs)[0]
     ours = source(base | change) if change else theirs
-    return ECOSYSTEMS[recipe.ecosystem].plan(recipe, ours, theirs, TOOLCHAINS[recipe.ecosystem], None)
+    return ECOSYSTEMS[recipe.ecosystem].install.plan(recipe, ours, theirs, TOOLCHAINS[recipe.ecosystem], None)
 
 
 def workflow(*lines):
@@ -196,7 +196,7 @@ def test_the_cause_is_not_the_last_line():
 
 def test_a_node_that_is_older_than_the_projects_is_noticed():
     def said(files):
-        return ECOSYSTEMS["node"].mismatch(source(package() | files), "v20.1.0\n")
+        return ECOSYSTEMS["node"].install.mismatch(source(package() | files), "v20.1.0\n")
 
     assert said({".nvmrc": "v22.3.0\n"}).startswith(".nvmrc asks for Node 22, and this is 20")
     assert said(package(engines={"node": "^18.19 || >=22"})) == ""

@@ -2,10 +2,10 @@
 
 import pytest
 
-from prj_core.languages.reports import join_steps, read_run
 from prj_core.model.results import WHOLE_SUITE, SuiteResult
 from prj_core.policy.comparison import compare
 from prj_core.sandbox.process import Completed
+from prj_core.testing.reports import join_steps, read_run
 
 JEST = """\
 PASS test/b.test.js

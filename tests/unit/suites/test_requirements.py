@@ -2,9 +2,9 @@ import pytest
 from packaging.requirements import Requirement
 
 from prj_core.formats.source import Source
-from prj_core.languages.python import poetry
-from prj_core.languages.python.names import allows
-from prj_core.languages.python.requirements import Requirements, is_plain
+from prj_core.languages.python.install import poetry
+from prj_core.languages.python.install.names import allows
+from prj_core.languages.python.install.requirements import Requirements, is_plain
 
 
 def installed(lines, python):

@@ -4,8 +4,9 @@ import pytest
 
 from prj_core.claims.reports.soundness import contradiction, flaw
 from prj_core.claims.reports.trial import BASE, HEAD, HEAD_AGAIN, try_reproduction
-from prj_core.languages.project import Project, Reproduction
-from prj_core.languages.registry import command_for_file
+from prj_core.formats.source import Source
+from prj_core.languages.open_project import open_project
+from prj_core.languages.project import Reproduction
 from prj_core.model.results import SuiteResult
 from prj_verify_claim.prompts import answer_problem
 from support.claims import report
@@ -163,7 +164,8 @@ def test_importing_new_code_is_not_using_it():
 
 
 def test_vitest_is_always_imported_as_a_module():
-    project = Project(["lib.js"], {}.get, changed=["lib.js"], js_script="vitest run", commands=command_for_file)
+    base = Source.of_texts((), {"package.json": '{"scripts": {"test": "vitest run"}}'}.get)
+    project = open_project(["lib.js"], {}.get, None, ["lib.js"], base)
     (test,) = found_in(report(js="expect(require('./lib').first([])).toBe('');\n"), project)
     assert test.source.startswith('import { expect, test } from "vitest";')
 

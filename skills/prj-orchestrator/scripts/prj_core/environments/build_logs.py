@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from ..files import write_atomic
+from ..languages.registry import in_any_language
 from ..text import one_line, printable
 from ..workspace import Workspace
 
@@ -28,15 +29,7 @@ _OUTAGE = re.compile(
     r"|\bE(?:429|50\d)\b|FETCH_(?:429|50\d)|Bad Gateway|Service Unavailable|Gateway Time|Internal Server Error|Too Many Requests"
     r"|(?:status|code|Code|got|HTTP|response|error| -)\W{1,3}(?:429|50\d)\b|tunnel error|too many 50\d"
 )
-# How go, cargo, uv, CMake and JavaScript's package managers refuse a project or a dependency that is newer than they are.
-_TOOLCHAIN_TOO_OLD = re.compile(
-    r"requires go >= ?[\d.]+|module requires Go [\d.]+"
-    r"|requires rustc [\d.]+|feature `edition\d+` is required|version of Cargo is older than the `\d+` edition"
-    r"|lock file version `?\d+`? (?:was found|requires)"
-    r"|does\s+not\s+satisfy\s+Python\s*[>~=]\S+|requires\s+Python\s*[>~=]\S+|no\s+wheels\s+with\s+a\s+matching\s+Python"
-    r'|CMake [\d.]+ or higher is required|requires\s+the\s+language\s+dialect\s+"\w+"'
-    r'|(?:error|ERR!) code EBAD(?:DEV)?ENGINES?|ERR_PNPM_UNSUPPORTED_ENGINE|error .{1,200}The engine "node" is incompatible'
-)
+_TOOLCHAIN_TOO_OLD = in_any_language(lambda language: language.install.too_old)
 
 
 def cause_of(output: str) -> str:

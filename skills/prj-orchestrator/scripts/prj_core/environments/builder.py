@@ -14,8 +14,8 @@ from pathlib import Path
 from ..config import Config
 from ..git.layers import Layer, take_layer
 from ..git.worktrees import empty_worktree
-from ..languages.packages import PublicRegistries
-from ..languages.protocol import Ecosystem
+from ..languages.language import Language
+from ..languages.packages import Packages, PublicRegistries
 from ..model.recipes import Plan
 from ..records import digest
 from ..runlog import RunLog
@@ -41,7 +41,7 @@ class Order:
     """An environment to build. Its tree is the base's plus `plan.files`, so it holds none of a PR's code."""
 
     key: str
-    ecosystem: Ecosystem
+    language: Language
     plan: Plan
     base: str = ""  # empty for a tool
     seed: Environment | None = None  # what it starts as a copy of
@@ -49,6 +49,10 @@ class Order:
     is_trusted: bool = True
     base_use: BaseUse | None = None  # set for a stranger's order, which may use no private package beyond these
     toolchain: str = ""
+
+    @property
+    def packages(self) -> Packages:
+        return self.language.install.packages
 
 
 def installed_part(layer: Layer, plan: Plan) -> Layer:
@@ -78,7 +82,7 @@ class Builder:
         plan, seed, started = order.plan, order.seed, time.monotonic()
         with self._worktree(order) as (worktree, tracked):
             hosts = self._fetch_publicly(order, worktree, doubt) if doubt else self._fetch(order, worktree)
-            packages = order.ecosystem.packages().installed(worktree.folder)
+            packages = order.packages.installed(worktree.folder)
             _refuse_too_new(order, worktree)
             trouble = self._run_install_scripts(order, worktree)
             is_warm = order.is_for_base and bool(plan.warm) and self._warm(worktree, plan)
@@ -144,14 +148,14 @@ class Builder:
             return frozenset()
         if order.is_trusted:
             return self._run_fetch(
-                order, worktree, plan.fetch, Route(order.ecosystem.access(os.environ, Path.home()), None)
+                order, worktree, plan.fetch, Route(order.packages.access(os.environ, Path.home()), None)
             )
         registries = self._registries(order, worktree)
         if order.base_use:
             registries.refuse_new(plan.names)
         reached = self._run_fetch(order, worktree, plan.careful_fetch or plan.fetch, registries.whole_route)
         if order.base_use:
-            registries.refuse_new(order.ecosystem.packages().installed(worktree.folder))
+            registries.refuse_new(order.packages.installed(worktree.folder))
         return reached
 
     def _fetch_publicly(self, order: Order, worktree: Worktree, doubt: MayBePrivate) -> frozenset[str]:
@@ -164,16 +168,16 @@ class Builder:
             reached = self._run_fetch(order, worktree, plan.public_fetch or plan.careful_fetch or plan.fetch, route)
         except BuildFailed as failure:
             raise failure if failure.fault is Fault.OUTAGE else doubt from None
-        if lacking := doubt.names - order.ecosystem.packages().installed(worktree.folder):
+        if lacking := doubt.names - order.packages.installed(worktree.folder):
             raise MayBePrivate(lacking)
         return reached
 
     def _registries(self, order: Order, worktree: Worktree) -> Registries:
-        question = order.ecosystem.packages().default_registries
+        question = order.packages.default_registries
         answer = self._sandbox.run(worktree, f"cd /; {{ {question}\n}} 2>/dev/null").output if question else ""
         public = PublicRegistries(tuple(re.findall(r"https://[\w.:-]+", answer)), self._config.public_mirrors)
         used = order.base_use or BaseUse(frozenset(), frozenset(order.seed.hosts if order.seed else ()))
-        return Registries(order.ecosystem, order.plan, used, public)
+        return Registries(order.packages, order.plan, used, public)
 
     def _run_fetch(self, order: Order, worktree: Worktree, script: str, route: Route) -> frozenset[str]:
         if "PRJ_AS_OF" in script:
@@ -191,7 +195,7 @@ class Builder:
             raise BuildFailed(
                 Fault.NEEDS_TRUST, f"its dependencies come from {min(fetched.refused)}, which the base does not use"
             )
-        if hosts is not None and re.search(rf"{order.ecosystem.no_binary}|transport '\w+' not allowed", done.output):
+        if hosts is not None and re.search(rf"{order.packages.no_binary}|transport '\w+' not allowed", done.output):
             raise self.failure(Fault.NEEDS_TRUST, "fetching its dependencies would run code that it chose", done)
         # A host that is not a registry may just be unreachable from this machine, and another recipe may not need it.
         is_elsewhere = bool(fetched.unreachable and fetched.reached) and registries.isdisjoint(fetched.unreachable)
@@ -229,7 +233,7 @@ def _refuse_too_new(order: Order, worktree: Worktree) -> None:
     """A package that is too new on the base as well is no reason to leave a PR untested."""
     if order.is_for_base or not order.seed:
         return
-    packages = order.ecosystem.packages()
+    packages = order.packages
     if found := packages.too_new(worktree.folder, order.toolchain):
         store = order.seed.layer.store
         if new := found.keys() - (packages.too_new(Path(store), order.toolchain) if store else {}):

@@ -15,8 +15,8 @@ from ..config import Config
 from ..files import write_atomic
 from ..git.layers import Damaged, Layer
 from ..git.worktrees import Layout, empty_worktree
-from ..languages.protocol import Ecosystem
-from ..languages.registry import ECOSYSTEMS, owner_of
+from ..languages.language import Language
+from ..languages.registry import ECOSYSTEMS, language_run_by
 from ..model.recipes import Plan, Recipe, Runner, Unavailable
 from ..records import digest
 from ..runlog import RunLog
@@ -92,9 +92,9 @@ class Environments:
 
         `instead_of` is what the base asks for. If given, `needs` are a stranger's, and are fetched as untrusted.
         """
-        ecosystem = ECOSYSTEMS[checker.ecosystem]
-        plan = checker.tools(needs, self._revisions.source(base), self._toolchain(ecosystem.name))
-        order = Order(self._key("check", plan.fetch), ecosystem, plan, seed=self._manager(ecosystem, plan))
+        language = ECOSYSTEMS[checker.ecosystem]
+        plan = checker.tools(needs, self._revisions.source(base), self._toolchain(language))
+        order = Order(self._key("check", plan.fetch), language, plan, seed=self._manager(language, plan))
         if instead_of is not None and (needs, needs.constraints) != (instead_of, instead_of.constraints):
             ours = self.of_tools(checker, instead_of, base) if instead_of.packages else None
             used = BaseUse(frozenset(ours.packages if ours else ()), frozenset(ours.hosts if ours else ()))
@@ -104,12 +104,12 @@ class Environments:
 
     def require_toolchain(self, runner: Runner, revision: str) -> None:
         """Raises BuildFailed where the revision asks for a toolchain that the machine lacks, and the base does not."""
-        ecosystem = ECOSYSTEMS[runner.recipe.ecosystem] if runner.recipe else owner_of(runner.kind)
+        language = language_run_by(runner)
         changed = self._revisions.changed(runner.base, revision) if runner.base else []
-        if ecosystem.name in ECOSYSTEMS and any(map(_NAMES_A_TOOLCHAIN.search, changed)):
-            toolchain = self._toolchain(ecosystem.name)
-            lack = ecosystem.mismatch(self._revisions.source(revision), toolchain)
-            if lack and lack != ecosystem.mismatch(self._revisions.source(runner.base), toolchain):
+        if language.ecosystem and any(map(_NAMES_A_TOOLCHAIN.search, changed)):
+            toolchain = self._toolchain(language)
+            lack = language.install.mismatch(self._revisions.source(revision), toolchain)
+            if lack and lack != language.install.mismatch(self._revisions.source(runner.base), toolchain):
                 raise BuildFailed(Fault.NOT_ITS_OWN, lack)
 
     def attributed(self, failure: BuildFailed, runner: Runner, revision: str) -> BuildFailed:
@@ -121,14 +121,15 @@ class Environments:
         return failure
 
     def changes_dependencies(self, recipe: Recipe, base: str, revision: str) -> bool:
-        pattern = ECOSYSTEMS[recipe.ecosystem].dependency_files
+        pattern = ECOSYSTEMS[recipe.ecosystem].install.dependency_files
         if any(re.search(pattern, path) for path in self._revisions.changed(base, revision)):
             with suppress(BuildFailed):
                 return self._plan(recipe, base, revision, None).key != self._plan(recipe, base, base, None).key
         return False
 
     def mismatch(self, recipe: Recipe, base: str) -> str:
-        return ECOSYSTEMS[recipe.ecosystem].mismatch(self._revisions.source(base), self._toolchain(recipe.ecosystem))
+        language = ECOSYSTEMS[recipe.ecosystem]
+        return language.install.mismatch(self._revisions.source(base), self._toolchain(language))
 
     def layout(self, built: Built, base: str, revision: str, *, is_trusted: bool) -> tuple[Layout, bool]:
         """What the worktree is to hold, and whether the revision's own code must still be installed there."""
@@ -139,7 +140,7 @@ class Environments:
         is_current = (
             environment.is_warm
             and environment.tags == digest(revisions.history(base).tags)
-            and not built.order.ecosystem.needs_install(
+            and not built.order.language.install.needs_install(
                 revisions.source(environment.commit), revisions.source(revision), changed
             )
         )
@@ -176,9 +177,9 @@ class Environments:
         plan = self._plan(recipe, base, base, None)
         return self._stage(recipe, base, plan, self._manager(ECOSYSTEMS[recipe.ecosystem], plan))
 
-    def _manager(self, ecosystem: Ecosystem, plan: Plan) -> Environment | None:
+    def _manager(self, language: Language, plan: Plan) -> Environment | None:
         return (
-            self._get(Order(self._key("tool", plan.tool.key), ecosystem, plan.tool)).environment if plan.tool else None
+            self._get(Order(self._key("tool", plan.tool.key), language, plan.tool)).environment if plan.tool else None
         )
 
     def _stage(self, recipe: Recipe, base: str, plan: Plan, seed: Environment | None) -> Built:
@@ -189,8 +190,8 @@ class Environments:
         """Returns a revision's own environment. It starts as a copy of the base's, so unchanged versions match."""
         if plan.key == ours.plan.key:
             return replace(ours, order=replace(ours.order, plan=plan))
-        ecosystem = ours.order.ecosystem
-        known = {*registry_hosts(ecosystem.access(os.environ, Path.home())), *ours.environment.hosts}
+        language = ours.order.language
+        known = {*registry_hosts(language.install.packages.access(os.environ, Path.home())), *ours.environment.hosts}
         for source in () if is_trusted else sorted(plan.sources - ours.plan.sources):
             if not (re.fullmatch(r"https?://[\w.:-]+", source) and host_of(source) in known):
                 raise BuildFailed(
@@ -201,14 +202,14 @@ class Environments:
         used = BaseUse(ours.plan.names.union(ours.environment.packages), frozenset(ours.environment.hosts))
         order = Order(
             key,
-            ecosystem,
+            language,
             plan,
             ours.order.base,
             ours.environment,
             is_for_base=False,
             is_trusted=is_trusted,
             base_use=None if is_trusted else used,
-            toolchain=self._toolchain(ecosystem.name),
+            toolchain=self._toolchain(language),
         )
         return self._get(order, compare_with=ours)
 
@@ -253,18 +254,16 @@ class Environments:
         return done.output
 
     def _make_plan(self, recipe: Recipe, base: str, revision: str, revealed: str | None) -> Plan:
-        theirs = self._revisions.source(base)
+        language, theirs = ECOSYSTEMS[recipe.ecosystem], self._revisions.source(base)
         source = theirs if revision == base else self._revisions.source(revision)
         try:
-            return ECOSYSTEMS[recipe.ecosystem].plan(
-                recipe, source, theirs, self._toolchain(recipe.ecosystem), revealed
-            )
+            return language.install.plan(recipe, source, theirs, self._toolchain(language), revealed)
         except Unavailable as lack:
             raise BuildFailed(Fault.NOT_ITS_OWN, str(lack)) from None
 
-    def _probe(self, ecosystem: str) -> str:
+    def _probe(self, language: Language) -> str:
         with empty_worktree(self._workspace) as worktree:
-            return self._sandbox.run(worktree, f"{{ {ECOSYSTEMS[ecosystem].probe}\n}} 2>/dev/null").output
+            return self._sandbox.run(worktree, f"{{ {language.install.probe}\n}} 2>/dev/null").output
 
     def _key(self, kind: str, *parts: object) -> str:
         return f"{kind}-{digest(_FORMAT, self._config.sandbox, self._sandbox.kind, *parts)}"

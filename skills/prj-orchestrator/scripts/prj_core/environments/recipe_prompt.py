@@ -38,7 +38,7 @@ def propose(ask: Ask, source: Source, failure: str, budget: int) -> Recipe | Non
     prompt = templates.render(
         Path(__file__).parent,
         "prompt-recipe.md",
-        ecosystems=ECOSYSTEMS.values(),
+        needs={name: each.install.needs_help for name, each in ECOSYSTEMS.items()},
         failure=failure,
         files=files,
         texts=texts,

@@ -11,8 +11,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..languages.packages import PublicRegistries, server_of
-from ..languages.protocol import Ecosystem
+from ..languages.packages import Packages, PublicRegistries, server_of
 from ..model.recipes import Access, Plan
 from ..sandbox.gate import host_of
 from ..text import one_line, some_of
@@ -46,9 +45,9 @@ class MayBePrivate(BuildFailed):
 class Registries:
     """The registries that a stranger's fetch may reach."""
 
-    def __init__(self, ecosystem: Ecosystem, plan: Plan, used: BaseUse, public: PublicRegistries) -> None:
-        self._packages, self._plan, self._used, self._public = ecosystem.packages(), plan, used, public
-        self._access = ecosystem.access(os.environ, Path.home())
+    def __init__(self, packages: Packages, plan: Plan, used: BaseUse, public: PublicRegistries) -> None:
+        self._packages, self._plan, self._used, self._public = packages, plan, used, public
+        self._access = packages.access(os.environ, Path.home())
         self._public_access = self._packages.public_access(os.environ, Path.home(), public)
         self._private = [url for url in (*self._access.registries, *plan.registries) if not public.holds(url)]
 

@@ -1,1 +1,1 @@
-"""One folder for each language. protocol.py defines what they implement, and registry.py lists them."""
+"""One folder for each language. language.py says what a folder holds, and registry.py lists the folders."""

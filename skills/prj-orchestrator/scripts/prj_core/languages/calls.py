@@ -5,30 +5,22 @@ from __future__ import annotations
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import dropwhile, islice, pairwise
 
 from ..formats.shell import commands_in, plain
 from ..formats.source import Source
 from ..formats.workflows import Job
 from . import pre_commit
 from .ci_steps import CiStep, Occasion
-from .make.language import rules_of
-from .node.manifests import members
-from .node.scripts import run_all, scripts_of
-from .pre_commit import Hook
-from .python import tasks
-from .python.tox import Session, installed_by
+from .registry import ECOSYSTEMS, in_any_language
+from .tasks import Hook, ProgramCall, option_values
 
 _FOR_CHECKING = re.compile(
     r"lint|check|style|typ(?:e|ing)|format|fmt|prettier|vet|clippy|mypy|flake8|ruff|black|isort|tsc"
 )
-_WRAPPER = re.compile(
-    r"(?:\w+=\S*|env|time|exec|xargs|cross-env|uvx|npx|bunx|(?:uv|uv tool|poetry|pipenv|pipx|rye) run|(?:npm|pnpm|yarn) (?:exec|dlx)"
-    r"|(?:\S*/)?python[\d.]*(?: -[IuB])* -I?m) "
-)
+_WRAPPER = re.compile(rf"(?:\w+=\S*|env|time|exec|xargs|{in_any_language(lambda each: each.tasks.wrappers).pattern}) ")
 _WRAPPER_OPTIONS = re.compile(r"--(?:with|from|spec|package|python|extra|(?:only-|no-)?group|with-requirements)|-p")
 _COMPARES_TREE = re.compile(r"git diff.* --(?:exit-code|quiet)")
 _DEEPEST, _MOST_STEPS = 8, 5000
@@ -36,45 +28,26 @@ _DEEPEST, _MOST_STEPS = 8, 5000
 _ACTIONS: dict[str, tuple[str, dict[str, str]]] = {
     "pre-commit/action": ("pre-commit run {extra_args}", {"extra_args": ""}),
     "j178/prek-action": ("pre-commit run {extra-args} {extra_args}", {"extra_args": "", "extra-args": ""}),
-    "astral-sh/ruff-action": ("ruff@{version} {args} {src}", {"version": "", "args": "check", "src": "."}),
-    "chartboost/ruff-action": ("ruff@{version} {args} {src}", {"version": "", "args": "check", "src": "."}),
-    "psf/black": ("black@{version} {options} {src}", {"version": "", "options": "--check", "src": "."}),
-    "isort/isort-action": ("isort {configuration} {sort-paths}", {"configuration": "--check", "sort-paths": "."}),
-    "actions-rs/cargo": ("cargo {command} {args}", {"command": "", "args": ""}),
-    "actions-rs/clippy-check": ("cargo clippy {args}", {"args": ""}),
-    "actions-rust-lang/rustfmt": ("cargo fmt --all --check", {}),
+    **{name: command for each in ECOSYSTEMS.values() for name, command in each.tasks.actions.items()},
 }
-
-
-@dataclass(frozen=True)
-class ProgramCall:
-    origin: str = ""  # the file where the chain of calls starts
-    job: Job | None = None
-    is_enforced: bool = False  # if it fails, so does the PR's CI
-    is_read: bool = False  # CI fails if it prints anything
-    is_compared: bool = False  # CI fails if it rewrites a file
-    words: tuple[str, ...] = ()  # the program's base name, then its arguments as shell words
-    folder: str = "."
-    hook: Hook | None = None
-    installs: tuple[str, ...] = ()  # requirements-file lines installed before this call
-    variables: Mapping[str, str] = field(default_factory=dict)
 
 
 class Calls:
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._tasks = [language.tasks(source) for language in ECOSYSTEMS.values()]
         self._steps_left = _MOST_STEPS
 
     def in_ci(self, steps: Sequence[CiStep], occasion: Occasion) -> Iterator[ProgramCall]:
-        installs: dict[Job, Session] = {}
+        installs: dict[Job, list[str]] = {}
         comparing = {step.job for step in steps if step.is_enforced and _COMPARES_TREE.search(step.run)}
         for step in steps:
-            session = installs.setdefault(step.job, Session(""))
-            for arguments in re.findall(r"\b(?:pip[3x]?|uv tool) install ([^&;|\n]*)", step.run.replace("\\\n", " ")):
-                installed_by([plain(word) for word in arguments.split()], session)
+            installed = installs.setdefault(step.job, [])
+            installed += [line for tasks in self._tasks for line in tasks.installed_by(step.run)]
+            set_up = {name: value for tasks in self._tasks for name, value in tasks.variables(step.job).items()}
             is_compared = step.is_enforced and step.job in comparing
             start = ProgramCall(step.job.file, step.job, step.is_enforced, is_compared=is_compared, folder=step.folder)
-            start = replace(start, installs=tuple(session.lines), variables=step.variables)
+            start = replace(start, installs=tuple(installed), variables={**set_up, **step.variables})
             yield from self.of(step.run or _as_command(step), start)
         if (skipped := pre_commit.skipped_by_the_service(self._source, list(occasion.checks))) is not None:
             service = Job(pre_commit.CONFIG, "pre-commit.ci - pr")
@@ -84,14 +57,9 @@ class Calls:
 
     def by_hand(self) -> Iterator[ProgramCall]:
         """Yields the calls behind the lint, format and type-check tasks that contributors can run locally."""
-        source = self._source
         yield from self.of("pre-commit run", ProgramCall(pre_commit.CONFIG))
-        for origin, program, names in (
-            ("package.json", "npm run", scripts_of(source)),
-            ("Makefile", "make", rules_of(source, ".")),
-            ("its tox settings", "tox -e", self._tox[0]),
-            ("noxfile.py", "nox -s", self._nox),
-        ):
+        lists = sorted((each for tasks in self._tasks for each in tasks.by_hand()), key=lambda each: each.rank)
+        for _, origin, program, names in lists:
             for name in sorted(filter(_FOR_CHECKING.search, names), key=len)[:20]:
                 yield from self.of(f"{program} {shlex.quote(name)}", ProgramCall(origin))
 
@@ -119,57 +87,24 @@ class Calls:
         path = posixpath.normpath(
             posixpath.join(call.folder, "".join(arguments[:1]) if program in ("sh", "bash") else program)
         )
-        if program in ("npm", "pnpm", "yarn", "bun"):
-            yield from self._package_script(call, depth)
-        elif program in ("npm-run-all", "run-s", "run-p"):
-            for name in run_all(" ".join(call.words), scripts_of(self._source, call.folder.removesuffix("."))) or ():
-                yield from self.of(f"npm run {shlex.quote(name)}", call, depth)
+        expansions = (tasks.expand(call) for tasks in self._tasks)
+        if (scripts := next((each for each in expansions if each is not None), None)) is not None:
+            for script, inner in scripts:
+                yield from self.of(script, inner, depth, stops_at_failure=False)
         elif program in ("pre-commit", "prek") and arguments[:1] == ["run"]:
             yield from self._hooks(call, arguments[1:], depth)
-        elif program == "make":
-            yield from self._make(call, arguments, depth)
-        elif program in ("tox", "nox") and call.folder == ".":
-            yield from self._sessions(call, program, arguments, depth)
-        elif program in ("hatch", "pdm", "poe"):
-            rest = call.words[2:] if arguments[:1] == ["run"] else call.words[1:]
-            lines = tasks.scripts(self._source, program).get("".join(rest[:1]))
-            yield from self._lines(lines or [" ".join(rest)] * (arguments[:1] == ["run"]), call, depth)
         elif path in self._source.files and re.match(r"#!.*sh\b", text := self._source.text(path)):
             yield from self.of(text, call, depth, stops_at_failure=bool(re.match(r"#!.* -\w*e", text)))
         else:
             yield replace(call, words=(posixpath.basename(program), *call.words[1:]))
 
-    def _lines(self, lines: Iterable[str], call: ProgramCall, depth: int) -> Iterator[ProgramCall]:
-        """Follows each line. A leading `-` means that its failure is ignored, in make, tox and Hatch alike."""
-        for line in lines:
-            own = replace(call, is_enforced=False, is_compared=False) if re.match(r"[@+]?-", line) else call
-            yield from self.of(line.lstrip("@+- "), own, depth, stops_at_failure=False)
-
-    def _package_script(self, call: ProgramCall, depth: int) -> Iterator[ProgramCall]:
-        manager, *given = call.words
-        rest = list(dropwhile(lambda word: word in ("run", "run-script", "-s", "--silent", "-r", "--recursive"), given))
-        is_for_each = bool({"-r", "--recursive", "--workspaces", "-ws"} & set(given))
-        extra = [
-            word for word in rest[1:] if word not in ("--", "--if-present", "--workspaces", "-ws", "--silent", "-s")
-        ]
-        name = plain("".join(rest[:1]))
-        for folder in members(self._source) if is_for_each else [call.folder]:
-            scripts, own = scripts_of(self._source, "" if folder == "." else folder), replace(call, folder=folder)
-            if name in scripts:
-                lines = [
-                    scripts.get(f"pre{name}", ""),
-                    " ".join([scripts[name], *extra]),
-                    scripts.get(f"post{name}", ""),
-                ]
-                yield from self._lines(lines, own, depth)
-            elif manager != "npm" and not is_for_each:
-                yield from self.of(" ".join(rest), own, depth)
-
     def _hooks(self, call: ProgramCall, arguments: list[str], depth: int) -> Iterator[ProgramCall]:
-        if _values(arguments, "-c", "--config") not in ([], [pre_commit.CONFIG]):
+        if option_values(arguments, "-c", "--config") not in ([], [pre_commit.CONFIG]):
             return
-        stage = "".join(_values(arguments, "--hook-stage")[:1]) or "commit"
-        values = _values(arguments, "--hook-stage", "--color", "--from-ref", "--to-ref", "--files", "-c", "--config")
+        stage = "".join(option_values(arguments, "--hook-stage")[:1]) or "commit"
+        values = option_values(
+            arguments, "--hook-stage", "--color", "--from-ref", "--to-ref", "--files", "-c", "--config"
+        )
         named = {word for word in arguments if not word.startswith("-")} - set(values)
         skipped = {*re.split(r"[, ]+", call.variables.get("SKIP", ""))}
         for hook in self._all_hooks:
@@ -177,38 +112,9 @@ class Calls:
                 own = replace(call, hook=hook, folder=".", is_compared=call.is_enforced)
                 yield from self.of(f"{hook.entry} {shlex.join(hook.arguments)}", own, depth)
 
-    def _make(self, call: ProgramCall, arguments: list[str], depth: int) -> Iterator[ProgramCall]:
-        folders = _values(arguments, "-C")
-        call = replace(call, folder=posixpath.normpath(posixpath.join(call.folder, *folders)))
-        rules = rules_of(self._source, call.folder)
-        targets = [word for word in arguments if not re.match(r"-|\w+=|\d+$", word) and word not in folders]
-        for target in targets or islice(rules, 1):
-            yield from self._lines(rules.get(target, ()), call, depth)
-
-    def _sessions(self, call: ProgramCall, program: str, arguments: list[str], depth: int) -> Iterator[ProgramCall]:
-        known, usual = self._tox if program == "tox" else (self._nox, [])
-        given = (
-            _values(arguments, "-e", "-s", "--session", "--sessions") if program == "nox" else _values(arguments, "-e")
-        )
-        given = given or [
-            value for name, value in call.variables.items() if name in ("TOXENV", "TOX_ENV", "NOXSESSION")
-        ]
-        is_narrowed = bool({"-m", "-f", "--notest", "-l", "list"} & set(arguments))
-        for name in [] if is_narrowed else ",".join(given).split(",") if given else usual:
-            if session := known.get(name):
-                yield from self._lines(session.commands, replace(call, installs=tuple(session.lines)), depth)
-
     @cached_property
     def _all_hooks(self) -> list[Hook]:
         return list(pre_commit.hooks(self._source))
-
-    @cached_property
-    def _tox(self) -> tuple[dict[str, Session], list[str]]:
-        return tasks.tox_environments(self._source)
-
-    @cached_property
-    def _nox(self) -> dict[str, Session]:
-        return tasks.nox_sessions(self._source)
 
 
 def _as_command(step: CiStep) -> str:
@@ -230,8 +136,3 @@ def _unwrapped(call: ProgramCall) -> ProgramCall:
         words[0] = pinned[1]
         installs += [pinned[1] + "==" * pinned[2][0].isdigit() + pinned[2]] if re.search(r"\d", pinned[2]) else []
     return replace(call, words=tuple(words), installs=tuple(installs), variables=variables)
-
-
-def _values(arguments: Sequence[str], *options: str) -> list[str]:
-    spread = [part for word in arguments for part in re.split(r"(?<=^-[a-zA-Z])(?=\w)|=", word, maxsplit=1)]
-    return [value for option, value in pairwise(spread) if option in options]

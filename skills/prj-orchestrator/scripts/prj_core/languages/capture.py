@@ -35,8 +35,8 @@ def capturing(command: str, name: str, *, may_be_anything: bool, watch: Watch | 
 
     The tree is searched for JUnit XML only if no hook reported, or if the command may also run other tests.
     """
-    for ecosystem in ECOSYSTEMS.values():
-        command = ecosystem.with_report(command)
+    for language in ECOSYSTEMS.values():
+        command = language.tests.reports.with_report(command)
     folder = _FOLDER.format(name)
     afterwards = [
         f"{folder}; pwd -P; found=",
@@ -61,8 +61,8 @@ def split_reports(attachment: str) -> list[tuple[str, str]]:
 def _hooks() -> str:
     """Returns shell lines that install the hooks. If their folder is not writable, only the output is read."""
     lines = ['if mkdir -p "$PRJ_HOOKS/reports" "$PRJ_HOOKS/bin" 2>/dev/null; then']
-    for ecosystem in ECOSYSTEMS.values():
-        for path in sorted(filter(lambda path: path.is_file(), ecosystem.hooks.iterdir())) if ecosystem.hooks else ():
+    for reports in (language.tests.reports for language in ECOSYSTEMS.values()):
+        for path in sorted(filter(lambda path: path.is_file(), reports.hooks.iterdir())) if reports.hooks else ():
             lines.append(f'printf %s {shlex.quote(path.read_text(encoding="utf-8"))} >"$PRJ_HOOKS/{path.name}"')
-        lines.append(ecosystem.capture)
+        lines.append(reports.capture)
     return "\n".join([*filter(None, lines), _MARK_THE_START, "fi"])

@@ -14,7 +14,7 @@ from ..formats.shell import plain
 from ..formats.source import Source
 from ..formats.tables import table
 from ..model.recipes import Plan
-from .calls import ProgramCall
+from .tasks import ProgramCall
 
 _NAMES_A_SETTING = re.compile(
     r"-[cp]|--[\w-]*(?:config|ignore|exclude|dir|path|project|skip|src|settings|plugin)[\w-]*"

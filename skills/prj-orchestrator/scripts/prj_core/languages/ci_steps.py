@@ -86,27 +86,18 @@ def starts(job: Job, occasion: Occasion) -> bool:
 
 
 def _steps(job: Job, occasion: Occasion) -> Iterator[CiStep]:
-    is_enforced, toolchain = starts(job, occasion) and not job.may_fail, _rust_toolchain(job)
+    is_enforced = starts(job, occasion) and not job.may_fail
     for step in job.steps:
         yield CiStep(
             job,
             f"set -o pipefail\n{step.run}" if step.run and step.has_pipefail else step.run,
             step.uses,
             step.inputs,
-            toolchain | dict(step.variables),
+            step.variables,
             step.folder,
             is_enforced and not step.may_fail and all(_is_met(each, occasion) for each in step.conditions),
             tuple(re.findall(_LABEL, " ".join(job.conditions + step.conditions))),
         )
-
-
-def _rust_toolchain(job: Job) -> dict[str, str]:
-    """Returns the RUSTUP_TOOLCHAIN setting that is equivalent to the job's toolchain action, if it has one."""
-    for step in job.steps:
-        if re.search(r"rust-toolchain$|rs/toolchain$", step.uses):
-            named = step.version if re.fullmatch(r"nightly|beta|1\.[\d.]+", step.version) else ""
-            return {"RUSTUP_TOOLCHAIN": step.inputs.get("toolchain") or named}
-    return {}
 
 
 def _is_met(condition: str, occasion: Occasion) -> bool:

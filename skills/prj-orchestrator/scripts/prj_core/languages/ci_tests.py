@@ -11,23 +11,20 @@ from functools import cache
 from ..formats.shell import commands_in, plain
 from ..formats.source import Source
 from ..formats.workflows import UNKNOWN, Job
-from ..git import paths
-from .calls import Calls, ProgramCall
-from .catalog import LANGUAGES, Language, language_of_source
+from . import paths
+from .calls import Calls
+from .language import Language
+from .registry import LANGUAGES, in_any_language
+from .tasks import ProgramCall
 from .workflows import all_jobs
 
 BROWSER = "a browser"
-_TASK_RUNNERS = re.compile(r"\b(?:tox|nox|hatch)\b")
+_TASK_RUNNERS = in_any_language(lambda language: language.tasks.opaque_runners)
 _INSTALLS = re.compile(
     r"^(?:echo|printf)\b|\b(?:pip[3x]?|uv|npm|yarn|pnpm|apt(?:-get)?|playwright|cargo|go|gem)\b.* (?:install|add|sync)\b"
 )
 _ANY_RUNNER = re.compile(r"^(?:make|just|task|bazel|bats|prove)\b.*\b(?:tests?|check)\b")
-_BROWSER = re.compile(r"\b(?:playwright test|cypress run|karma start|wdio|testcafe)\b")
-# Options that bring in tests which a plain run leaves out.
-_SELECTS = re.compile(
-    r"""\bpytest\b.* (-m[ =]?(?!["']?not\b)(?:"[^"]+"|'[^']+'|\w+)|--doctest-\S+)"""
-    r"|\bgo test\b.* (-tags[ =]\S+)|\bcargo test\b.* (--(?:include-)?ignored|--all-features)"
-)
+_SELECTS = in_any_language(lambda language: language.widening_option)
 _INTERPRETERS = re.compile(r"(?:ba|z)?sh|node|python[\d.]*|ruby|perl|php")
 
 
@@ -66,7 +63,7 @@ class _Reader:
         for command in commands_in(script, folder):
             line = " ".join(command.words)
             inner = list(self._calls.of(line, ProgramCall(folder=command.folder)))
-            # Judge tox, nox and Hatch by what they run, since `tox -e lint` runs no tests. `npm test` always counts.
+            # A runner of any kind of task is judged by what it runs. Other test commands always count.
             is_explained = bool(inner) and _TASK_RUNNERS.search(line) and not _TASK_RUNNERS.search(inner[0].words[0])
             for call in (*([] if is_explained else [ProgramCall(words=command.words, folder=command.folder)]), *inner):
                 if found := self._as_test(call):
@@ -76,16 +73,16 @@ class _Reader:
         line, words = " ".join(call.words), [plain(word) for word in call.words]
         given = (posixpath.normpath(f"{call.folder}/{word.rpartition('=')[2].partition('::')[0]}") for word in words)
         named = tuple(path for path in given if path not in (".", call.folder) and self._holds(path))
-        language = next((each for each in LANGUAGES if re.search(each.test_commands, line)), None)
+        in_a_browser = next((each for each in LANGUAGES if re.search(each.browser_test_commands, line)), None)
+        testing = (each for each in LANGUAGES if re.search(f"{each.test_commands}|{each.other_test_commands}", line))
+        language = in_a_browser or next(testing, None)
         script = posixpath.normpath(
             f"{call.folder}/{words[-1 if len(words) < 2 else bool(_INTERPRETERS.fullmatch(words[0]))]}"
         )
         is_a_test_script = script in self._source.files and paths.is_test(script) and "bench" not in script
-        if is_in_a_browser := bool(_BROWSER.search(line)):
-            language = language_of_source(".js")
         if _INSTALLS.search(line) or not (language or is_a_test_script or _ANY_RUNNER.search(line)):
             return None
         option = selects[selects.lastindex or 0] if (selects := _SELECTS.search(line)) else ""
         folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")
         is_code = [path for path in named if path not in self._source.files or paths.is_test(path)]
-        return TestCall(line, language, folder, tuple(is_code), BROWSER if is_in_a_browser else option)
+        return TestCall(line, language, folder, tuple(is_code), BROWSER if in_a_browser else option)

@@ -1,16 +1,17 @@
-"""The interface for inspecting fetched packages, so that an untrusted PR cannot fetch and print a private one."""
+"""A language's registries and fetched packages, inspected so that an untrusted PR cannot fetch and print a private one."""
 
 from __future__ import annotations
 
+import base64
+import netrc
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from urllib.parse import unquote, urlsplit
 
-if TYPE_CHECKING:
-    from ..model.recipes import Access, Plan
+from ..model.recipes import Access, Plan
 
 _LARGEST_READ = 16 << 20
 
@@ -30,26 +31,26 @@ class PublicRegistries:
         return any(_without_login(url).startswith(_without_login(mirror)) for mirror in self.mirrors)
 
 
+@dataclass(frozen=True)
 class Packages:
     """The defaults suit a language that fetches nothing. A `folder` contains a worktree's code and cache."""
 
-    default_registries: ClassVar[str] = ""  # a shell line that prints them, ignoring this machine's settings
-
-    def installed(self, folder: Path) -> set[str]:
-        """Returns the names of all the packages that a run in `folder` could read, spelled as in `Plan.names`."""
-        return set()
-
-    def public_access(self, environ: Mapping[str, str], home: Path, public: PublicRegistries) -> Access | None:
-        """Returns the operator's settings without access to private packages, or None if no registry is left."""
-        return None
-
-    def known_public(self, names: Collection[str], access: Access, plan: Plan, public: PublicRegistries) -> set[str]:
-        """Returns those of `names` that can be seen, without fetching, to come from a public registry."""
-        return set()
-
-    def too_new(self, folder: Path, toolchain: str) -> dict[str, str]:
-        """Maps each installed package that needs a newer toolchain to the reason and the remedy."""
-        return {}
+    settings: tuple[str, ...] = ()  # the operator's variables that a scheduled run also needs
+    access: Callable[[Mapping[str, str], Path], Access] = lambda environ, home: Access()
+    # The operator's settings without access to private packages, or None if no registry is left.
+    public_access: Callable[[Mapping[str, str], Path, PublicRegistries], Access | None] = lambda environ, home, public: (
+        None
+    )
+    default_registries: str = ""  # a shell line that prints them, ignoring this machine's settings
+    no_binary: str = "(?!)"  # matches a careful fetch's error when it would have had to run code
+    # The names of all the packages that a run in `folder` could read, spelled as in `Plan.names`.
+    installed: Callable[[Path], set[str]] = lambda folder: set()
+    # Those of `names` that can be seen, without fetching, to come from a public registry.
+    known_public: Callable[[Collection[str], Access, Plan, PublicRegistries], set[str]] = (
+        lambda names, access, plan, public: set()
+    )
+    # Maps each installed package that needs a newer toolchain to the reason and the remedy.
+    too_new: Callable[[Path, str], dict[str, str]] = lambda folder, toolchain: {}
 
 
 def server_of(url: str) -> str:
@@ -63,6 +64,38 @@ def read_fetched(path: Path) -> str:
         if path.is_file() and not path.is_symlink() and path.stat().st_size < _LARGEST_READ:
             return path.read_text(encoding="utf-8-sig", errors="replace")
     return ""
+
+
+def read_setting_file(path: Path) -> str:
+    with suppress(OSError):
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    return ""
+
+
+def with_logins(access: Access, environ: Mapping[str, str], home: Path) -> Access:
+    """Adds what the registry URLs imply: their local folders, their passwords, and only their entries of .netrc."""
+    known: dict[str, tuple[str, str, str]] = {}
+    with suppress(OSError, netrc.NetrcParseError):
+        known = netrc.netrc(environ.get("NETRC", home / ".netrc")).hosts
+    places = [urlsplit(url) for url in access.registries]
+    logins = {host: known[host] for place in places if (host := place.hostname) in known}
+    lines = "".join(f"machine {host} login {user} password {word}\n" for host, (user, _, word) in logins.items())
+    pairs = [(place.username, place.password or "") for place in places if place.username]
+    pairs += [(user, word) for user, _, word in logins.values()]
+    secrets = [
+        form
+        for user, word in pairs
+        for form in (word or user, unquote(word or user), base64.b64encode(unquote(f"{user}:{word}").encode()).decode())
+    ]
+    folders = [Path(unquote(place.path)) for place in places if place.scheme in ("file", "")]
+    # A local index links to files outside its `simple` folder.
+    folders = [folder.parent if folder.name == "simple" else folder for folder in folders if folder.is_absolute()]
+    return replace(
+        access,
+        files={**access.files, **({".netrc": lines} if lines else {})},
+        readable=(*access.readable, *folders),
+        secrets=(*access.secrets, *secrets),
+    )
 
 
 def _without_login(url: str) -> str:

@@ -4,53 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ..formats.source import Source
 from ..formats.tables import items, strings, table
+from .registry import ECOSYSTEMS
+from .tasks import Hook
 
 CONFIG = ".pre-commit-config.yaml"
-# What the published hooks run, by their ids.
-_ENTRIES = {
-    "ruff": "ruff check",
-    "ruff-check": "ruff check",
-    "ruff-format": "ruff format",
-    "black-jupyter": "black",
-    "biome-check": "biome check",
-    "biome-ci": "biome ci",
-    "biome-lint": "biome lint",
-    "biome-format": "biome format",
-    "go-fmt": "gofmt",
-    "go-vet": "go vet",
-    "fmt": "cargo fmt",
-    "clippy": "cargo clippy",
-}
-_DEFAULT_ARGUMENTS = {"mypy": ["--ignore-missing-imports", "--scripts-are-modules"]}
+_ENTRIES = {name: entry for each in ECOSYSTEMS.values() for name, entry in each.tasks.hooks.items()}
+_DEFAULT_ARGUMENTS = {name: words for each in ECOSYSTEMS.values() for name, words in each.tasks.hook_arguments.items()}
 _TYPES = {"python": "py", "javascript": "[cm]?js", "ts": "[cm]?ts", "markdown": "md", "yaml": "ya?ml", "rust": "rs"}
-
-
-@dataclass(frozen=True)
-class Hook:
-    names: tuple[str, ...]  # its id and alias
-    entry: str
-    arguments: tuple[str, ...]
-    is_published: bool  # pre-commit installs it in its own environment
-    version: str  # empty for a bare commit
-    packages: tuple[str, ...]
-    wanted: tuple[str, ...]  # patterns, all of which a file must match
-    unwanted: tuple[str, ...]
-    takes_files: bool
-    stages: tuple[str, ...]
-
-    def covers(self, path: str) -> bool:
-        try:
-            is_unwanted = any(re.search(pattern, path) for pattern in self.unwanted)
-            return not is_unwanted and all(re.search(pattern, path) for pattern in self.wanted)
-        except re.error:
-            return False
-
-    def runs_at(self, stage: str) -> bool:
-        return not self.stages or stage.removeprefix("pre-") in (each.removeprefix("pre-") for each in self.stages)
 
 
 def hooks(source: Source) -> Iterator[Hook]:

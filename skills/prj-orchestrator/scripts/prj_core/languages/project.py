@@ -9,12 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..git import paths
+from ..formats.source import Source
 from ..model.recipes import Runner
 
 PYTHON = (".py",)
-JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx")
-JS_COMMANDS = {"vitest": "vitest run --reporter=verbose", "jest": "jest --verbose --runTestsByPath", "mocha": "mocha"}
+JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx")  # OLD
 
 
 @dataclass(frozen=True)
@@ -45,45 +44,28 @@ class Reproduction:
 
 @dataclass(frozen=True)
 class Project:
+    """Made by `open_project`."""
+
     files: Sequence[str]  # on the head
     read: Callable[[str], str | None]
-    runner: Runner | None = None
-    changed: Sequence[str] = ()  # the file that the claim is about comes first
-    js_script: str = ""  # what `npm test` means on the base
-    commands: Callable[[Project, str, str, str], str | None] | None = None  # the registry's `command_for_file`
+    runner: Runner | None
+    base: Source
+    changed: Sequence[str]  # the file that the claim is about comes first
+    changed_code: Sequence[str]  # those that still exist, and are not tests
+    test_files: Sequence[str]
+    commands: Callable[[str, str, str, Project], str | None]
 
     @cached_property
     def file_set(self) -> frozenset[str]:
         return frozenset(self.files)
 
-    @property
-    def uses_unittest(self) -> bool:
-        return self.runner is not None and self.runner.kind in ("unittest", "django")
-
-    @property
-    def js_framework(self) -> str:
-        commands = f"{self.runner.command if self.runner else ''} {self.js_script}"
-        otherwise = "bun" if re.search(r"\bbun test\b", commands) else "node"
-        return next((name for name in JS_COMMANDS if re.search(rf"\b{name}\b", commands)), otherwise)
-
     def sources(self, suffixes: tuple[str, ...]) -> list[str]:
-        return [
-            path
-            for path in self.changed
-            if path.endswith(suffixes) and path in self.file_set and not paths.is_test(path)
-        ][:30]
+        return [path for path in self.changed_code if path.endswith(suffixes)][:30]
 
     def tests(self, suffixes: tuple[str, ...]) -> list[str]:
         """The tests nearest to the change come first."""
         stems = {_stem(path) for path in self.sources(suffixes)}
-        found = [
-            path
-            for path in self.files
-            if path.endswith(suffixes)
-            and paths.is_test(path)
-            and not paths.is_test_config(path)
-            and not path.endswith("__init__.py")
-        ]
+        found = [path for path in self.test_files if path.endswith(suffixes)]
         crowd = Counter(map(posixpath.dirname, found))
         changed = set(self.changed)
         return sorted(
@@ -101,8 +83,8 @@ class Project:
         return any(set(re.findall(pattern, text)) & set(names) - {"main"} for text in texts)
 
     def command_for(self, path: str, source: str, test: str = "") -> str | None:
-        """Returns a command that runs the file alone, or None if we cannot. `test` is a pytest id within the file."""
-        return self.commands(self, path, source, test) if self.commands else None
+        """Returns a command that runs the file alone, or None if we cannot. `test` names one test within the file."""
+        return self.commands(path, source, test, self)
 
 
 def _stem(path: str) -> str:

@@ -1,52 +1,86 @@
-"""Every ecosystem, in the order in which they are asked whether a project is theirs."""
+"""Every language, and the ways to look one up. Nothing else imports a language's folder."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ..model.edits import Edit
 from ..model.recipes import Runner
-from .cmake.language import CMake
-from .go.language import Go
-from .make.language import Make
-from .node.language import Node
-from .project import Project
-from .protocol import Ecosystem
-from .python.language import Python
-from .rust.language import Rust
-from .snippets import Snippets
+from .language import Language
+from .recognised import RECOGNISED
 
 if TYPE_CHECKING:
     from .checks import Checker
+    from .snippets import Snippets
 
-ECOSYSTEMS: dict[str, Ecosystem] = {each.name: each for each in (Python(), Rust(), Go(), Node(), CMake(), Make())}
+# In the order in which they are asked whether a project is theirs.
+_FOLDERS = ("python", "rust", "go", "node", "cmake", "make")
+
+ECOSYSTEMS: dict[str, Language] = {name: import_module(f".{name}", __package__).LANGUAGE for name in _FOLDERS}
+LANGUAGES = tuple(sorted((*ECOSYSTEMS.values(), *RECOGNISED), key=lambda language: language.rank))
+_UNKNOWN = Language("a command")
+_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 
 
-def owner_of(kind: str) -> Ecosystem:
-    """Returns the ecosystem of a runner's kind, or the default `Ecosystem` for an unknown kind."""
-    return next((each for each in ECOSYSTEMS.values() if kind in each.kinds), Ecosystem())
+def language_of_source(path: str) -> Language | None:
+    return _BY_SUFFIX.get(path[path.rfind(".") :])
+
+
+def language_of(path: str) -> Language | None:
+    """Returns the language of a source file, manifest or lock file. Other files may be data for any language."""
+    return next((language for language in LANGUAGES if language.owns(path)), None)
+
+
+def owner_of(kind: str) -> Language:
+    """Returns the language of a runner's kind, or one with no parts for an unknown kind."""
+    return next((each for each in ECOSYSTEMS.values() if kind in each.runners), _UNKNOWN)
+
+
+def language_run_by(runner: Runner) -> Language:
+    """Returns the language whose environment the runner uses."""
+    return ECOSYSTEMS[runner.recipe.ecosystem] if runner.recipe else owner_of(runner.kind)
+
+
+def in_any_language(pattern_of: Callable[[Language], str]) -> re.Pattern[str]:
+    """Joins one pattern of each language, for text whose language is not known."""
+    return re.compile("|".join(map(pattern_of, LANGUAGES)))
 
 
 def command_for_tests(runner: Runner, tests: Sequence[str]) -> str | None:
     """A command for just these tests, where the runner can select them."""
-    return owner_of(runner.kind).select(runner, tests)
+    return owner_of(runner.kind).tests.select(runner, tests)
 
 
-def command_for_file(project: Project, path: str, source: str, test: str) -> str | None:
-    language = next((each for each in languages() if path.endswith(each.suffixes)), None)
-    return language.command(path, source, test, project) if language else None
+def selects_by_file(runner: Runner | None) -> bool:
+    """Whether to select whole files, since the runner runs nothing at all if one named test cannot be found."""
+    return runner is not None and runner.kind in owner_of(runner.kind).tests.by_file
 
 
-def languages() -> list[Snippets]:
-    """Returns the `Snippets` of each ecosystem that can turn pasted code into a test."""
-    return [language for each in ECOSYSTEMS.values() if (language := each.snippets())]
+def with_earlier_tests(edit: Edit) -> str | None:
+    """Returns the new code with the old tests, if the edit rewrites tests that are inside a source file."""
+    return (language_of_source(edit.path) or _UNKNOWN).tests.code.with_earlier_tests(edit)
+
+
+def can_be_imported(path: str) -> bool:
+    """Whether a loader can import this file with no build."""
+    return any(each.load and path.endswith(each.load.importable) for each in ECOSYSTEMS.values())
+
+
+def all_snippets() -> list[Snippets]:
+    return [each.snippets for each in ECOSYSTEMS.values() if each.snippets]
+
+
+def snippets_for(path: str) -> Snippets | None:
+    """Returns the part that can write and run a test file of this name."""
+    return next((each for each in all_snippets() if path.endswith(each.suffixes)), None)
 
 
 def checkers() -> tuple[Checker, ...]:
     """Every language's linters, formatters and type checkers."""
-    from .go.lint import CHECKERS as GO
-    from .node.lint import CHECKERS as NODE
-    from .python.lint import CHECKERS as PYTHON
-    from .rust.lint import CHECKERS as RUST
+    return tuple(checker for language in LANGUAGES for checker in language.lint)
 
-    return (*PYTHON, *NODE, *GO, *RUST)
+
+languages = all_snippets  # OLD

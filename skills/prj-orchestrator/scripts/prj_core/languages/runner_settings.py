@@ -11,24 +11,18 @@ import tomli_w
 
 from ..formats.source import Source, ini
 from ..formats.tables import Table, table
-from .node.scripts import scripts_of, test_scripts
-
-_KEYS: dict[str, list[tuple[str, ...]]] = {
-    "pyproject.toml": [("tool", "pytest"), ("tool", "tox")],
-    "setup.cfg": [("tool:pytest",)],
-    "package.json": [("jest",), ("mocha",), ("ava",), ("tap",), ("vitest",)],
-    "Cargo.toml": [("test",), ("package", "autotests"), ("lib", "test"), ("lib", "doctest")],
-}
+from .registry import ECOSYSTEMS
+from .tests import Tests
 
 
 def with_base_settings(path: str, base: Source, source: Source) -> bytes | None:
     """Returns the file from `source` with the base's test settings put back, or None if they are unchanged."""
-    folder, _, name = path.rpartition("/")
-    if name not in _KEYS or not (ours := deepcopy(_read(source, path))):
+    name = path.rpartition("/")[2]
+    tests = next((each.tests for each in ECOSYSTEMS.values() if name in each.tests.shared_files), Tests())
+    if not ((keys := tests.settings_keys(base, path)) and (ours := deepcopy(_read(source, path)))):
         return None
-    scripts = [("scripts", each) for each in test_scripts(scripts_of(base, folder))] if name == "package.json" else []
     theirs, is_changed = _read(base, path), False
-    for *above, key in (*_KEYS[name], *scripts):
+    for *above, key in keys:
         if (wanted := table(theirs, *above).get(key)) == table(ours, *above).get(key):
             continue
         holder, is_changed = ours, True

@@ -8,32 +8,30 @@ from dataclasses import replace
 
 from ..formats.source import Source
 from ..model.recipes import Recipe, Runner
-from .protocol import Ecosystem
+from .language import Language
 from .registry import ECOSYSTEMS, owner_of
 
 
 def configured_runner(command: str, base: str) -> Runner:
     words = [word.rpartition("/")[2] for word in shlex.split(command)]
     # The first runner named wins: `make pytest` is of kind make.
-    kind = next((word for word in words if word in owner_of(word).kinds), "custom")
-    if kind == "unittest" and "-m unittest" in command and not re.search(r"[;&|<>#]| -v| --verbose| -q", command):
-        command += " -v"  # otherwise it lists only failures, and it would seem that nothing passed
-    return Runner(kind, command, base)
+    kind = next((word for word in words if word in owner_of(word).runners), "custom")
+    return owner_of(kind).tests.as_configured(Runner(kind, command, base))
 
 
 def plain_runner(source: Source, base: str) -> Runner | None:
     """Returns the runner to use when we build no environment."""
-    runners = (ecosystem.runner(source) for ecosystem in _likeliest_first(source))
+    runners = (language.tests.runner(source) for language in _likeliest_first(source))
     return next((replace(runner, base=base) for runner in runners if runner), None)
 
 
 def recipes(source: Source, configured: Runner | None = None) -> list[Recipe]:
-    """Returns the recipes of the project's main ecosystem, or of the one whose runner the operator configured."""
+    """Returns the recipes of the project's main language, or of the one whose runner the operator configured."""
     named = [each for each in ECOSYSTEMS.values() if configured and re.search(each.test_commands, configured.command)]
     found: list[Recipe] = []
-    for ecosystem in (*named, *_likeliest_first(source)):
-        found = list(ecosystem.recipes(source))
-        if found or (not configured and ecosystem.runner(source)):
+    for language in (*named, *_likeliest_first(source)):
+        found = list(language.install.recipes(source))
+        if found or (not configured and language.tests.runner(source)):
             break
     if configured:
         found = [replace(each, kind=configured.kind, command=configured.command, steps=(), checks=()) for each in found]
@@ -43,5 +41,5 @@ def recipes(source: Source, configured: Runner | None = None) -> list[Recipe]:
     return list(distinct.values())
 
 
-def _likeliest_first(source: Source) -> list[Ecosystem]:
-    return sorted(ECOSYSTEMS.values(), key=lambda ecosystem: not source.present(*ecosystem.manifests))
+def _likeliest_first(source: Source) -> list[Language]:
+    return sorted(ECOSYSTEMS.values(), key=lambda language: not source.present(*language.markers))

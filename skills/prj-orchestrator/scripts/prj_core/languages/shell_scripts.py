@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..formats.source import Source
-from ..git import paths
+from . import paths
 
 _WORD = re.compile(r"[\w./-]{1,255}")
 _SHEBANG = re.compile(r"#!.{0,40}\b(?:ba|da|z)?sh\b")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -12,12 +12,13 @@ from .project import Project, Reproduction
 # What the test of a snippet prints for each value. MISSED marks one that the reporter did not want.
 MISSED = " (not as wanted)"
 SHOWN = re.compile(rf"\bshown (\d{{1,5}})({re.escape(MISSED)})?: ?(.*)")
+IGNORES_THE_PROJECT = "it uses none of the project's code"
 _IS_OUTPUT = re.compile(r"[=-]{1,2}>|→|(?:output|prints|result|actual|got|expected)\b", re.I)
 
 
 @dataclass(frozen=True)
 class Statement:
-    """A statement of pasted code. The ecosystem fills in its syntax; `seen` and `wanted` come from the report."""
+    """A statement of pasted code. The language fills in its syntax; `seen` and `wanted` come from the report."""
 
     code: str
     value: str = ""  # an expression for what it prints, evaluates or assigns
@@ -41,9 +42,14 @@ class Snippets:
 
     fences: ClassVar[tuple[str, ...]] = ()  # the words that mark a code block as this language's
     suffixes: ClassVar[tuple[str, ...]] = ()
+    patch_suffixes: ClassVar[tuple[str, ...]] = ()  # the lines that a pasted diff adds to such a test file are a test
+    package_markers: ClassVar[tuple[str, ...]] = ()  # files in a folder of tests that hold none
     prompt: ClassVar[str] = "(?!)"  # matches the prompt of its REPL
     checks: ClassVar[str] = "(?!)"  # matches code that asserts something
     shows_any_value: ClassVar[bool] = False  # False where printing a call's result might not compile
+    accidents: ClassVar[str] = "(?!)"  # matches the messages of errors that code does not raise on purpose
+    equality: ClassVar[str] = ""  # a check that `expectations` can read, of a call and its value
+    has_python_tracebacks: ClassVar[bool] = False  # the innermost frame comes last, and any class can be raised
 
     def statements(self, code: str) -> list[Statement]:
         """Returns an empty list if the text is not code."""
@@ -69,6 +75,26 @@ class Snippets:
     ) -> Reproduction | None:
         """Builds a test that fails if a statement raises, or does not give the wanted value."""
         return None
+
+    def new_test_path(self, name: str, project: Project) -> str:
+        """Returns where a test of this name belongs."""
+        raise NotImplementedError
+
+    def tests_named(self, names: Collection[str], source: str) -> Iterable[str]:
+        """Yields the ids of the tests in this file that have one of these names, as `command` takes them."""
+        return ()
+
+    def flaw(self, test: Reproduction, project: Project) -> str | None:
+        """Returns why the test could show nothing about the project whatever its result, or None."""
+        return None
+
+    def expectations(self, source: str) -> Iterable[tuple[str, object]]:
+        """Yields each call on literals that the source checks, with the result that it expects."""
+        return ()
+
+    def is_accident(self, message: str, output: str) -> bool:
+        """Whether the exception that ended a run is one that the code did not raise on purpose."""
+        return bool(re.search(self.accidents, message))
 
     def added_to(self, existing: str, test: str, about: str) -> str | None:
         """Returns an `existing` test file with this test added, named after the function that it is `about`."""

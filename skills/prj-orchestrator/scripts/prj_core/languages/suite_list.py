@@ -11,13 +11,11 @@ from dataclasses import dataclass, replace
 from ..formats.shell import words
 from ..formats.source import Source
 from ..formats.workflows import Job
-from ..git import paths
 from ..model.recipes import Runner
-from .catalog import LANGUAGES, Language, language_of, language_of_source
+from . import paths
 from .ci_tests import BROWSER, TestCall, TestJob, test_jobs_of
-from .node.manifests import members
-from .node.scripts import scripts_of
-from .registry import owner_of
+from .language import Language
+from .registry import LANGUAGES, language_of, language_of_source, language_run_by
 
 # Tests in these folders are third-party code, or data for the project's own tests.
 _NOT_THE_PROJECTS = re.compile(
@@ -61,23 +59,17 @@ def find_suites(source: Source) -> list[Suite]:
         [*suites, *_known_only_to_ci(jobs, suites)], key=lambda suite: (bool(suite.folder), suite.folder.count("/"))
     )
     suites = [replace(suite, scope=_scope(suite, suites, source)) for suite in suites]
-    packages = members(source)
-    suites = [
-        replace(suite, jobs=tuple(job for job in jobs if _runs(job, suite, suites, packages))) for suite in suites
-    ]
+    suites = [replace(suite, jobs=tuple(job for job in jobs if _runs(job, suite, suites, source))) for suite in suites]
     return [*map(_with_plain_jobs, suites), *_of_jobs(jobs, suites, source)]
 
 
 def main_suite(suites: Sequence[Suite], runner: Runner | None) -> Suite:
     """Returns the suite that our command runs. It also takes the tests and files that no other suite claims."""
-    ecosystem = runner and (runner.recipe.ecosystem if runner.recipe else owner_of(runner.kind).name)
     own = [suite for suite in suites if not suite.own_job]
-    at_root = [suite for suite in own if not suite.folder]
-    of_the_runner = [suite for suite in at_root if suite.language and suite.language.ecosystem == ecosystem]
-    if runner and any(language.ecosystem == ecosystem for language in LANGUAGES):
-        only = [suite for suite in own if suite.language and suite.language.ecosystem == ecosystem and len(own) == 1]
-        return (of_the_runner or only or [_UNLISTED])[0]
-    return (at_root or (own if len(own) == 1 else [_UNLISTED]))[0]
+    candidates = [*(suite for suite in own if not suite.folder), *(own if len(own) == 1 else ())]
+    if runner and (language := language_run_by(runner)).suffixes:
+        candidates = [suite for suite in candidates if suite.language is language]
+    return candidates[0] if candidates else _UNLISTED
 
 
 def _with_plain_jobs(suite: Suite) -> Suite:
@@ -114,12 +106,10 @@ def _of_manifests(source: Source) -> Iterator[Suite]:
         folders = {posixpath.dirname(path) for path in own if is_manifest(path)}
         tests = defaultdict[str | None, list[str]](list)
         for path in sources[language]:
-            if paths.is_test(path) or language.name in ("Rust", ".NET"):  # their tests are among the sources
+            if paths.is_test(path) or language.has_inline_tests:
                 tests[_nearest(path, folders, is_outermost=language.includes_nested)].append(path)
         scripted: dict[str | None, list[str]] = {
-            folder: files
-            for folder in folders
-            if language.ecosystem == "node" and (files := _test_scripts(folder, source))
+            folder: files for folder in folders if (files := language.tests.layout.named_tests(source, folder))
         }
         for folder, files in (scripted | tests).items():
             if (kept := _tests_among(files, language, folder, source) or scripted.get(folder)) and not paths.is_test(
@@ -135,12 +125,6 @@ def _of_manifests(source: Source) -> Iterator[Suite]:
                     has_manifest=folder is not None,
                     is_in_workspace=is_member,
                 )
-
-
-def _test_scripts(folder: str, source: Source) -> list[str]:
-    """Returns the files that a package's `test` script gives to node, whatever they are called."""
-    named = re.findall(r"\bnode +([\w./-]+)", scripts_of(source, folder).get("test", ""))
-    return list(source.present(*(posixpath.normpath(posixpath.join(folder, name)) for name in named)))
 
 
 def _known_only_to_ci(jobs: Sequence[TestJob], suites: Sequence[Suite]) -> list[Suite]:
@@ -166,11 +150,7 @@ def _nearest(path: str, folders: set[str], *, is_outermost: bool) -> str | None:
 
 def _tests_among(files: list[str], language: Language, folder: str | None, source: Source) -> list[str]:
     """Keeps real tests. A script in a test folder may be another language's data, unless its manifest can run it."""
-    has_runner = language.name not in ("Python", "Go") and folder is not None
-    if language.name == "JavaScript":
-        has_runner = has_runner and any("test" in name for name in scripts_of(source, folder or ""))
-    if language.name == "Rust":
-        has_runner = has_runner and any("test]" in source.text(path) for path in files[:200])
+    has_runner = folder is not None and language.tests.layout.runs_any_name(source, folder, files)
     is_aside = [paths.is_example(posixpath.dirname(path.removeprefix(folder or "")) + "/") for path in files]
     return [
         path
@@ -197,9 +177,8 @@ def _scope(suite: Suite, suites: Sequence[Suite], source: Source) -> tuple[str, 
 
 
 def _manifest_text(suite: Suite, source: Source) -> str:
-    names = ("package.json", "pyproject.toml", "setup.py", "requirements.txt", "go.mod", "Cargo.toml", "composer.json")
-    files = source.present(*(posixpath.join(suite.folder, name) for name in names))
-    return "\n".join(source.text(path) for path in files if language_of(path) is suite.language)
+    names = suite.language.names.package_files if suite.language else ()
+    return "\n".join(map(source.text, source.present(*(posixpath.join(suite.folder, name) for name in names))))
 
 
 def _package_name(manifest: str) -> str:
@@ -207,21 +186,22 @@ def _package_name(manifest: str) -> str:
     return match[1] or match[2] if match else ""
 
 
-def _runs(job: TestJob, suite: Suite, suites: Sequence[Suite], packages: Sequence[str]) -> bool:
+def _runs(job: TestJob, suite: Suite, suites: Sequence[Suite], source: Source) -> bool:
     alike = [each for each in suites if each.language is suite.language]
     calls = (call for call in job.calls if call.language is suite.language)
-    return any(suite in _reached(call, alike, packages) for call in calls)
+    return any(suite in _reached(call, alike, source) for call in calls)
 
 
-def _reached(call: TestCall, suites: Sequence[Suite], packages: Sequence[str]) -> Sequence[Suite]:
+def _reached(call: TestCall, suites: Sequence[Suite], source: Source) -> Sequence[Suite]:
     """Returns the suites that a call runs: those that hold its path arguments, or else its working folder."""
     if call.folder is None:
         return suites
     holders = [[each for each in suites if is_under(path, each.folder)][-1:] for path in call.paths or [call.folder]]
     reached = [suite for each in holders for suite in each]
     below = [suite for suite in suites if any(is_under(suite.folder, path) for path in call.paths or [call.folder])]
-    if re.search(r"workspace|turbo|lerna|\bnx\b| -r\b", call.line):
-        reached += [suite for suite in below if suite.folder in packages or "cargo" in call.line]
+    if call.language and re.search(r"workspace|turbo|lerna|\bnx\b| -r\b", call.line):
+        members = call.language.tests.layout.members(source)
+        reached += [suite for suite in below if suite.folder in members]
     return reached or below
 
 

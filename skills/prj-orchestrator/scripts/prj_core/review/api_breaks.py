@@ -4,24 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..git import paths
 from ..git.diffs import FileDiff
 from ..git.searching import files_mentioning
+from ..languages import paths
 from ..languages.api import Break, Sides
-from ..languages.node import api as node
-from ..languages.python import api as python
-from ..model.artifacts import Finding, Severity
+from ..languages.registry import LANGUAGES
+from ..model.artifacts import Finding, Severity, finding
 from ..testing.pull_tests import PullTests
-from .inspection import finding
 
 API_BREAK = "api-break"
-_READERS = (python.READER, node.READER)
 _MOST_SHOWN = 10
 
 
 def find_api_breaks(tests: PullTests) -> list[Finding]:
     changed = list(dict.fromkeys(path for file in tests.files for path in (file.old_path, file.path)))
-    readers = [reader for reader in _READERS if any(path.endswith(reader.suffixes) for path in changed)]
+    known = filter(None, (language.api for language in LANGUAGES if any(map(language.owns, changed))))
+    readers = [reader for reader in known if any(path.endswith(reader.suffixes) for path in changed)]
     if not readers:
         return []
     mirror, merged = tests.change.mirror, tests.merged

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 
 from ..formats.source import Source
 from ..git.diffs import FileDiff
-from ..languages.calls import Calls, ProgramCall
+from ..languages.calls import Calls
 from ..languages.checks import Checker, ProjectCheck, has_option, without_options
 from ..languages.ci_steps import Occasion, ci_steps
+from ..languages.tasks import ProgramCall
 
 _MOST_OF_A_TOOL = 4
 

@@ -11,23 +11,18 @@ from typing import NamedTuple
 
 from .. import pack
 from ..formats.source import Source
-from ..formats.syntax import first_error
-from ..git import paths
+from ..languages import paths
 from ..languages.behaviour import ToolCall
-from ..languages.python.statements import parse
-from ..model.artifacts import Finding, Severity
+from ..languages.load import Loader
+from ..languages.registry import language_of_source
+from ..model.artifacts import Finding, Severity, finding
 from ..model.edits import Edit
 from ..testing.edits import edit_of
 from ..testing.pull_tests import PullTests
 from ..text import one_line
-from .inspection import finding
 
 DOES_NOT_LOAD = "does-not-load"
 _OK, _SYNTAX, _LOAD = "ok", "syntax", "load"  # a fourth outcome, `unsure`, is an error that may not be the code's
-_PROGRAMS = {
-    "python3 {}/load.py": (".py",),
-    "node {}/load.cjs": (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
-}
 _NEIGHBOURS, _MOST_FILES = 3, 1000
 
 
@@ -62,9 +57,7 @@ def check_loading(tests: PullTests, loadable: Collection[str]) -> Loaded:
         (edit, outcome)
         for edit in edits
         if (outcome := outcomes.get(edit.path))
-        and (
-            outcome.kind == _LOAD or (outcome.kind == _SYNTAX and (edit.path in suspects or edit.path.endswith(".py")))
-        )
+        and _is_failure(edit.path, outcome, suspects)
         and not _may_be_optional(outcome.missing_package, tests)
     ]
     controls = {edit.path: _controls(edit, tests.base_source) for edit, _ in failing}
@@ -82,21 +75,28 @@ def check_loading(tests: PullTests, loadable: Collection[str]) -> Loaded:
     )
 
 
+def _loader_of(path: str) -> Loader | None:
+    language = language_of_source(path)
+    return language.load if language and language.load and path.endswith(language.load.suffixes) else None
+
+
 def _looks_malformed(path: str, text: str) -> bool:
-    """Only a suspicion, since our parsers may be older than the project's. Cargo reports Rust's errors itself."""
-    if path.endswith(".py"):
-        return parse(text) is None
-    return not path.endswith(".rs") and first_error(path, text) is not None
+    loader = _loader_of(path)
+    return bool(loader and loader.looks_malformed(path, text))
+
+
+def _is_failure(path: str, outcome: _Outcome, suspects: Collection[str]) -> bool:
+    is_certain = path in suspects or bool((loader := _loader_of(path)) and loader.is_syntax_certain)
+    return outcome.kind == _LOAD or (outcome.kind == _SYNTAX and is_certain)
 
 
 def _run(tests: PullTests, revision: str, wanted: Mapping[str, bool]) -> dict[str, _Outcome]:
     outcomes = {}
-    for command, suffixes in _PROGRAMS.items():
-        if not (own := {path: should_load for path, should_load in wanted.items() if path.endswith(suffixes)}):
-            continue
-        name = command.rpartition("/")[2]
-        files = {name: (pack.PAYLOADS / name).read_text(encoding="utf-8"), "wanted.json": json.dumps(own)}
-        call = ToolCall(command.format('"$PRJ_FILES"') + ' "$PRJ_FILES/wanted.json"', files)
+    for loader in dict.fromkeys(loader for loader in map(_loader_of, wanted) if loader and loader.program):
+        own = {path: should_load for path, should_load in wanted.items() if path.endswith(loader.suffixes)}
+        program = (pack.PAYLOADS / loader.program).read_text(encoding="utf-8")
+        command = f'{loader.interpreter} "$PRJ_FILES"/{loader.program} "$PRJ_FILES/wanted.json"'
+        call = ToolCall(command, {loader.program: program, "wanted.json": json.dumps(own)})
         for line in tests.run_tool(revision, call, event="load").output.split("\n"):
             with suppress(ValueError, TypeError, RecursionError):
                 path, kind, number, message, package = json.loads(line)
@@ -109,7 +109,7 @@ def _may_be_optional(package: str, tests: PullTests) -> bool:
     if not package:
         return False
     source = tests.merged_source
-    manifests = [path for path in source.files if paths.lists_dependencies(path) or path.endswith("setup.py")]
+    manifests = list(filter(paths.may_declare_dependencies, source.files))
     is_declared = any(re.search(re.sub(r"\W|_", ".", package), source.text(path), re.I) for path in manifests[:200])
     return is_declared or any(file.path in manifests and not paths.is_ci_config(file.path) for file in tests.files)
 
@@ -118,9 +118,11 @@ def _controls(edit: Edit, base: Source) -> list[str]:
     """Returns base files to compare with: the file's old version or, for a new file, its nearest of the same type."""
     if edit.old_path in base.files:
         return [edit.old_path]
-    suffix = posixpath.splitext(edit.path)[1]
+    suffix, scripts = posixpath.splitext(edit.path)[1], (_loader_of(edit.path) or Loader(())).scripts
     alike = sorted(
-        path for path in base.files if path.endswith(suffix) and not paths.is_test_material(path) and path != "setup.py"
+        path
+        for path in base.files
+        if path.endswith(suffix) and not (paths.is_test_material(path) or re.search(scripts, path))
     )
     return next(filter(None, _by_folder(edit.path, alike)), [])[:_NEIGHBOURS]
 
@@ -128,7 +130,7 @@ def _controls(edit: Edit, base: Source) -> list[str]:
 def _by_folder(path: str, files: list[str]) -> Iterator[list[str]]:
     while path:
         path = posixpath.dirname(path)
-        yield [each for each in files if posixpath.dirname(each) == path and "__main__" not in each]
+        yield [each for each in files if posixpath.dirname(each) == path]
 
 
 def _finding(edit: Edit, outcome: _Outcome) -> Finding:

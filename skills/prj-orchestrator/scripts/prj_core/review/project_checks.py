@@ -12,34 +12,28 @@ from typing import NamedTuple
 from ..errors import Deferred, NotAllowed
 from ..formats.source import Source
 from ..formats.workflows import Job
-from ..git import paths
-from ..languages.calls import Calls, ProgramCall
+from ..languages import paths
+from ..languages.calls import Calls
 from ..languages.checks import Complaint, Needs, ProjectCheck
 from ..languages.ci_steps import Occasion
 from ..languages.registry import checkers as all_checkers
-from ..model.artifacts import Finding, Severity, gravest_first
+from ..languages.tasks import ProgramCall
+from ..model.artifacts import Finding, Severity, finding, gravest_first
 from ..model.pulls import CheckState, PullRequest
 from ..model.results import STEP
+from ..model.reviews import CheckRun as CheckRun  # OLD
 from ..testing.pull_tests import PullTests
 from ..text import one_line, plural, printable
 from .changelog_rule import broken_rule
 from .check_runs import NotRun, Said, Unreadable, fits, run_check
 from .complaints import new_complaints
 from .declared_checks import Planned, changes_settings, checks_among, plan_checks
-from .inspection import finding
 
 PROJECT_CHECK = "project-check"
 CHECKERS = all_checkers()
 _NO_ENTRY = "It has no changelog entry"
 _GIVEN_CHANGED_FILES = re.compile(r"--from-ref|--files\b")  # pre-commit's options; without them CI gives it all
 _MOST_SHOWN = 10  # of one tool
-
-
-@dataclass(frozen=True)
-class CheckRun:
-    name: str
-    version: str = ""
-    why_not: str = ""  # empty if it was run
 
 
 @dataclass(frozen=True)

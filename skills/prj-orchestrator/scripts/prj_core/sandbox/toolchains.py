@@ -9,21 +9,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..languages.language import Home
+from ..languages.registry import LANGUAGES
+
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
-_TOOLS = (
-    *("python3", "python", "pytest", "tox", "uv", "node", "npm", "pnpm", "yarn", "bun"),
-    *("cargo", "go", "cmake", "ctest", "ninja", "make", "git"),
-)
-# Where version managers keep Pythons that are not on PATH: the variable, its default under home, and the folder in it.
-_PYTHON_STORES = (
-    ("PYENV_ROOT", ".pyenv", "versions"),
-    ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ""),
-    ("ASDF_DATA_DIR", ".asdf", "installs/python"),
-    ("MISE_DATA_DIR", ".local/share/mise", "installs/python"),
-)
+_TOOLCHAINS = [language.toolchain for language in LANGUAGES]
+_TOOLS = (*(program for each in _TOOLCHAINS for program in each.programs), "git")
 # Only these parts of an installation are shown: ~/.cargo also holds credentials.toml, and ~/.local holds keyrings.
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "shims", "versions", "version", "pyenv.d", "ssl")
-_GO_PARTS = ("pkg", "src", "api", "misc", "go.env", "VERSION")
 
 
 class Toolchains(NamedTuple):
@@ -36,7 +29,7 @@ class Toolchains(NamedTuple):
 def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) -> Toolchains:
     venvs = [folder for folder in (root / ".venv", root / "venv") if (folder / "pyvenv.cfg").is_file()]
     on_path = [Path(where) for name in (*_TOOLS, *programs) if (where := shutil.which(name)) and os.path.isabs(where)]
-    on_path += _versioned_pythons()
+    on_path += _versioned_programs()
     installed = {program: _past_shortcuts(program) for program in on_path}
     found = {*installed.values(), Path(sys.executable), *(venv / "bin/python" for venv in venvs)}
     folders = {str(program.parent) for program in found}
@@ -46,13 +39,10 @@ def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) 
         for link in _links_from(program):
             readable |= _installation(link)
     env = {}
-    for variable, default, parts in (
-        ("RUSTUP_HOME", ".rustup", ("toolchains", "settings.toml")),
-        ("PYENV_ROOT", ".pyenv", ()),
-    ):
-        if (home := Path(os.environ.get(variable, Path.home() / default))).is_dir():
-            env[variable] = str(home)
-            readable |= {home / part for part in parts}
+    for home in (home for each in _TOOLCHAINS for home in each.homes):
+        if (folder := _folder_of(home)).is_dir():
+            env[home.variable] = str(folder)
+            readable |= {folder / part for part in home.shown}
 
     # The project's own virtual environment has its dependencies; the one that runs us at least has pytest.
     first = [*venvs, *([Path(active)] if (active := os.environ.get("VIRTUAL_ENV")) else [])]
@@ -61,15 +51,23 @@ def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) 
         homes = [str(target.parent) for program, target in installed.items() if program.parent == folder]
         path += [*([str(folder)] if str(folder) in folders else []), *sorted(homes, key=SYSTEM_PATH.__contains__)]
     path += [str(folder / "bin") for folder in extra if (folder / "bin").is_dir()]
-    stores = [Path(os.environ.get(name, Path.home() / default), inner) for name, default, inner in _PYTHON_STORES]
-    others = [str(folder) for store in stores for folder in sorted(store.glob("*3.*/bin"), reverse=True)]
+    stores = {
+        _folder_of(home) / part: each.releases for each in _TOOLCHAINS for home in each.stores for part in home.shown
+    }
+    others = [
+        str(folder) for store, releases in stores.items() for folder in sorted(store.glob(releases), reverse=True)
+    ]
     shown = tuple(sorted(filter(Path.exists, {*readable, *stores})))
     return Toolchains(tuple(dict.fromkeys([*path, *SYSTEM_PATH, *others])), shown, env, tuple(venvs))
 
 
-def _versioned_pythons() -> list[Path]:
+def _folder_of(home: Home) -> Path:
+    return Path(os.environ.get(home.variable, Path.home() / home.default))
+
+
+def _versioned_programs() -> list[Path]:
     folders = [Path(folder) for folder in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
-    programs = (folder / f"python3.{minor}" for folder in folders for minor in range(8, 20))
+    programs = (folder / name for folder in folders for each in _TOOLCHAINS for name in each.versioned_programs)
     return [program for program in programs if os.access(program, os.X_OK)]
 
 
@@ -93,5 +91,5 @@ def _installation(program: Path) -> set[Path]:
         return {prefix}
     if program.parent.name not in ("bin", "shims") or prefix in (Path.home(), Path("/")):
         return {program}
-    parts = _PARTS + (_GO_PARTS if (prefix / "go.env").is_file() else ())
-    return {prefix / part for part in parts}
+    extra = (part for each in _TOOLCHAINS for part in each.extra_parts if (prefix / each.landmark).is_file())
+    return {prefix / part for part in (*_PARTS, *extra)}

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..languages.behaviour import Coverage, Reach, Tracer, Traces
 from ..languages.capture import Watch
-from ..languages.registry import ECOSYSTEMS
+from ..languages.registry import LANGUAGES
 from ..model.edits import Edit
 from ..model.results import STEP, SuiteResult
 from .edits import Edits, with_suffixes
@@ -46,6 +46,6 @@ def _surviving(edits: Edits) -> list[Edit]:
 
 
 def _by_tracer(edits: Edits) -> Iterator[tuple[Tracer, list[Edit]]]:
-    for ecosystem in ECOSYSTEMS.values() if edits.code else ():
-        if (tracer := ecosystem.tracer()) and (own := with_suffixes(_surviving(edits), tracer.suffixes)):
+    for language in LANGUAGES if edits.code else ():
+        if (tracer := language.trace) and (own := with_suffixes(_surviving(edits), tracer.suffixes)):
             yield tracer, own

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..formats.source import Source
-from ..git import paths
 from ..git.diffs import FileDiff
+from ..languages import paths
 from ..model.edits import Edit
 
 MOST_FILES = 100

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from ..formats.source import Source
-from ..git import paths
+from ..languages import paths
 from ..languages.failing_code import failing_on_load, failing_when_called
 from ..languages.suite_list import Suite, can_see
 from ..model.results import WHOLE_SUITE, SuiteResult

@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 
-from ..git import paths
 from ..git.changes import Change
 from ..git.mirror import Mirror
-from ..languages.go.language import go_test_function
+from ..languages import paths
+from ..languages.registry import LANGUAGES
 from ..model.results import SETUP, STEP, WHOLE_SUITE, without_number
 from .weakening import defined_test
+
+_CODES = [language.tests.code for language in LANGUAGES]
 
 
 def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, int | None]:
@@ -20,16 +22,16 @@ def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, 
         return first_change
     name = without_number(name)
     plain = name.partition("[")[0]
-    file = plain.partition("::")[0] if re.match(r"[^:\s]+\.py(::|$)", plain) else None
-    if re.match(r"\S+\.[cm]?[jt]sx?( > |$)", name) and mirror.resolve(
-        [f"{change.merge.tree}:{name.partition(' > ')[0]}"]
-    ):
-        file = name.partition(" > ")[0]
+
+    def exists(path: str) -> bool:
+        return bool(mirror.resolve([f"{change.merge.tree}:{path}"]))
+
+    file = next(filter(None, (code.file_of(name, exists) for code in _CODES)), None)
     if file == plain:
         return file, 1
-    function = go_test_function(name) or re.split(r"::|[. ]", plain)[-1]
-    patterns = [f"{keyword} {function}(" for keyword in ("def", "fn", "func")]
-    patterns += [f"({quote}{name.rpartition(' > ')[2]}{quote}" for quote in "'\"`"]
+    function = next(filter(None, (code.function_of(name) for code in _CODES)), re.split(r"::|[. ]", plain)[-1])
+    title = name.rpartition(" > ")[2]
+    patterns = [opening.format(function=function, title=title) for code in _CODES for opening in code.openings]
     words = [word for pattern in patterns for word in ("-e", pattern)]
     places = []
     for tree in (change.merge.tree, change.base):
@@ -45,7 +47,9 @@ def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, 
 def defined_tests(mirror: Mirror, revision: str) -> dict[str, list[str]]:
     """The short names of the tests that each file defines."""
     options = ("-z", "-I", "-E", "--no-color", "--no-line-number", "--no-column")
-    found = mirror.run("grep", *options, r"(def test|func Test|fn |(it|test)[.(])", revision, allow=(0, 1))
+    found = mirror.run(
+        "grep", *options, "|".join(code.search for code in _CODES if code.search), revision, allow=(0, 1)
+    )
     names: dict[str, list[str]] = {}
     for row in os.fsdecode(found.stdout).split("\n"):
         place, _, line = row.partition("\0")

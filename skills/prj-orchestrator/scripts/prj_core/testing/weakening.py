@@ -6,23 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..git import paths
 from ..git.diffs import FileDiff
-from ..languages.make.language import MAKEFILES
+from ..languages import paths
+from ..languages.registry import LANGUAGES, in_any_language, language_of_source
 
-_DEFINITION = re.compile(
-    r"(?:async )?def (test\w*)|func (Test\w+)\(|(?:async )?fn (\w+)\(\)|[xf]?(?:it|test)(?:\.(?:skip|only|todo))?\(\s*['\"`]([^'\"`]{1,200})"
-)
-_SKIP = re.compile(
-    r"pytest\.(?:mark\.)?(?:skip|xfail|importorskip)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\bSkipTest\b"
-    r"|\b(?:it|test|describe|t)\.(?:skip|only|todo)\b|\bx(?:it|test|describe)\(|\bskip: *true|\bt\.Skip|#\[ignore"
-)
+_DEFINITION = in_any_language(lambda language: language.tests.code.definition)
+_SKIP = in_any_language(lambda language: language.tests.code.skip)
 _SAYS_NOTHING = re.compile(r"\s*(?:$|#(?!\[)|//|import |from \S+ import |use |[(){}\[\],; ]+$)")
-_SINGLES_OUT = re.compile(r"\.only\b|\bf(?:it|describe)\(|\bonly: *true")
-_MIXED_CONFIG = ("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml", *MAKEFILES)
-_ABOUT_TESTS = re.compile(
-    r"\[tool[.:](?:pytest|tox)|addopts|testpaths|\"(?:pre|post)?test\"\s*:|\"jest\"\s*: *\{|\[\[test\]\]|^.?(?:test|check)\s*:"
-)
+_SINGLES_OUT = in_any_language(lambda language: language.tests.code.singles_out)
+_MIXED_CONFIG = {name for language in LANGUAGES for name in language.tests.shared_files}
+_ABOUT_TESTS = in_any_language(lambda language: language.tests.settings_line)
 
 
 @dataclass(frozen=True)
@@ -42,11 +35,11 @@ def find_weakenings(files: Sequence[FileDiff]) -> Iterator[Weakening]:
             yield Weakening("ci-config", file.path, file.first_line)
         elif _configures_tests(file):
             yield Weakening("test-config", file.path, file.first_line)
-        if not (paths.is_test(file.old_path) or file.path.endswith(".rs")):
+        mark = language.tests.code.mark if (language := language_of_source(file.path)) else ""
+        if not (paths.is_test(file.old_path) or mark):
             continue
-        for number, line in file.removed:
-            is_plain_function = "fn " in line and not any("test]" in text for _, text in file.removed)
-            if (name := defined_test(line)) and name not in still_defined and not is_plain_function:
+        for number, line in file.removed if any(mark in text for _, text in file.removed) else ():
+            if (name := defined_test(line)) and name not in still_defined:
                 yield Weakening("deleted-test", file.old_path, number, name)
         moved = {line.strip() for _, line in file.removed}
         in_new_tests = _lines_of_new_tests(file, was_defined)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ...languages.registry import snippets_for
 from ...model.results import SETUP, SuiteResult
 
 TIMEOUT, CRASH, CANNOT_START = "timeout", "crash", "failure to start"
@@ -103,7 +104,8 @@ def _sections(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
 
 
 def _read(name: str, lines: list[str], test_path: str) -> Failure:
-    text, is_python = "\n".join(lines), test_path.endswith(".py")
+    text, snippets = "\n".join(lines), snippets_for(test_path)
+    is_python = bool(snippets and snippets.has_python_tracebacks)
     frames = [
         (match[1] or match[3], int(match[2] or match[4]))
         for line in lines

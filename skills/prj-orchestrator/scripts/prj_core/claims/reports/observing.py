@@ -6,16 +6,13 @@ import re
 from dataclasses import dataclass
 
 from ...languages.project import Reproduction, Watched
+from ...languages.registry import snippets_for
 from ...languages.snippets import SHOWN
 from ...model.results import WHOLE_SUITE, SuiteResult
 from ...text import one_line
 from .failures import CANNOT_START, CRASH, TIMEOUT, Failure, read_failures
 from .pasted import is_about_line_breaks, is_same, lines_of
 
-_ACCIDENT = re.compile(
-    r"Cannot (?:read|destructure|convert)|is not (?:a function|iterable)|Maximum call stack|of empty array|runtime error"
-    r"|attempt to |out of (?:bounds|range)|called `"
-)
 _LACKS_THE_NAME = re.compile(r"has no attribute|is not a (?:function|constructor)")
 
 
@@ -42,18 +39,20 @@ class Observation:
         return bool(failure and (failure.never_ran or (failure.is_in_test and _LACKS_THE_NAME.search(failure.message))))
 
 
+def passes(result: SuiteResult) -> bool:
+    return not result.failed and any(name != WHOLE_SUITE for name in result.passed)
+
+
 def observe(result: SuiteResult, test: Reproduction) -> Observation:
     found = SHOWN.findall(result.output)
     values = {int(step): text.strip()[:2200] for step, _, text in found}
     missed = next((int(step) for step, mark, _ in found if mark), None)
     failure = next(iter(read_failures(result, test.path)), None)
-    passed = not result.failed and any(name != WHOLE_SUITE for name in result.passed)
+    passed = passes(result)
     if failure is None or missed:
         return Observation(values, passed, missed, failure)
-    if test.path.endswith(".py"):
-        is_accident = not re.search(r"^[> ]{0,40}(?:raise|assert) ", result.output, re.M)
-    else:
-        is_accident = bool(_ACCIDENT.search(failure.message))
+    snippets = snippets_for(test.path)
+    is_accident = bool(snippets and snippets.is_accident(failure.message, result.output))
     is_stopped = failure.kind in (TIMEOUT, CRASH, CANNOT_START)
     return Observation(values, passed, None, failure, is_accident and not failure.is_in_test and not is_stopped)
 

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from ...git import paths
-from ...languages.project import JAVASCRIPT, PYTHON, Project, Reproduction
-from ...languages.python.statements import parse
-from ...languages.registry import languages
+from ...formats.markdown import Block
+from ...languages import paths
+from ...languages.project import Project, Reproduction
+from ...languages.registry import all_snippets, snippets_for
 from ...languages.snippets import Snippets, Statement
-from ...text.comments import Block, CommentText
+from ...text.comments import CommentText
 from .. import Claim
 from .layout import Part, parts, text_of
 from .pasted import LONGEST_CODE, Snippet, as_test, read_snippet
 
 MOST_TRIED = 3
-_SUFFIX_LANGUAGES = {"py": "python", "go": "go", "ts": "ts"} | dict.fromkeys(("js", "mjs", "cjs"), "js")
 _FAILS = re.compile(r"\b(?:fail\w{0,4}|break\w{0,3}|broke\w?|errors|crash\w{0,3})\b", re.I)
 _ABOUT_COVERAGE = re.compile(r"\b(?:cover\w{0,4}|miss\w{0,3}|add|extend|pass\w{0,3}|catch\w{0,2}|only|like)\b", re.I)
 _RUNS_TESTS = re.compile(r"::|\b(?:pytest|unittest|node|p?npm|npx|yarn|bun|jest|vitest|mocha|FAIL|FAILED) ")
@@ -59,7 +57,7 @@ def reproductions(claim: Claim, project: Project) -> list[Reproduction]:
 
 def _language_of(blocks: Sequence[Block], project: Project) -> Snippets:
     """Picks the language that a fence names, else the one that the PR changes, else the project's most common."""
-    known = languages()
+    known = all_snippets()
     present = [each for each in known if any(path.endswith(each.suffixes) for path in project.files)]
     named = (each for block in blocks for each in present if block.language in each.fences)
     changed = (each for path in project.changed for each in known if path.endswith(each.suffixes))
@@ -101,9 +99,8 @@ def _prepares(statements: list[Statement]) -> bool:
 def _quotes_a_test(block: Block, project: Project) -> bool:
     """Whether the block quotes an existing test. One quoted for what it misses passes with or without the bug."""
     quoted = " ".join(block.code.split())
-    return any(
-        quoted in " ".join((project.read(path) or "").split()) for path in project.tests(PYTHON + JAVASCRIPT)[:3]
-    )
+    suffixes = tuple(suffix for each in all_snippets() for suffix in each.suffixes)
+    return any(quoted in " ".join((project.read(path) or "").split()) for path in project.tests(suffixes)[:3])
 
 
 def _unpacked(block: Block) -> Iterator[Block]:
@@ -119,8 +116,8 @@ def _unpacked(block: Block) -> Iterator[Block]:
         elif line.startswith("+") and paths.is_test(path):
             added.setdefault(path, []).append(line[1:])
     for path, lines in added.items():
-        if language := _SUFFIX_LANGUAGES.get(path.rpartition(".")[2]):
-            yield Block(language, tuple(lines))
+        if (language := snippets_for(path)) and path.endswith(language.patch_suffixes):
+            yield Block(path.rpartition(".")[2], tuple(lines))
 
 
 def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
@@ -144,13 +141,8 @@ def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
 
 
 def _defining(names: set[str], among: list[str], project: Project) -> Iterator[tuple[str, str]]:
-    for path in among or project.tests((".py", "_test.go"))[:200]:
-        source = project.read(path) or ""
-        if path.endswith(".go"):
-            yield from ((path, name) for name in re.findall(r"^func (Test\w+)\(", source, re.M) if name in names)
-        elif any(name in source for name in names) and (tree := parse(source)):
-            for node in tree.body:
-                owner = f"{node.name}::" if isinstance(node, ast.ClassDef) else ""
-                members = node.body if isinstance(node, ast.ClassDef) else [node]
-                functions = (each for each in members if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef))
-                yield from ((path, owner + each.name) for each in functions if each.name in names)
+    for language in all_snippets():
+        for path in [path for path in among or project.tests(language.suffixes) if path.endswith(language.suffixes)][
+            :200
+        ]:
+            yield from ((path, test) for test in language.tests_named(names, project.read(path) or ""))

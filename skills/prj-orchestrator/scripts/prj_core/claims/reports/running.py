@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from functools import cache, partial
 
+from ...languages.open_project import open_project
 from ...languages.project import Project, Reproduction
-from ...languages.registry import command_for_file
 from ...model.results import SuiteResult
 from ...testing.pull_tests import PullTests
 from .soundness import contradiction, flaw
@@ -17,15 +16,9 @@ from .trial import BASE, HEAD_AGAIN, Shown, Trial, try_reproduction
 def project_of(tests: PullTests, about: str | None = None) -> Project:
     """`about` is the file that the report is written on."""
     change = tests.change
-    files = change.mirror.list_files(change.head)
-    manifest = change.mirror.read_text(change.base, "package.json") if "package.json" in files else None
-    try:
-        script = str(json.loads(manifest or "")["scripts"]["test"])
-    except (ValueError, KeyError, TypeError):
-        script = ""
     changed = dict.fromkeys(filter(None, [about, *(file.path for file in change.files)]))
     read = cache(partial(change.mirror.read_text, change.head))
-    return Project(files, read, tests.runner, list(changed), script, command_for_file)
+    return open_project(change.mirror.list_files(change.head), read, tests.runner, list(changed), tests.base_source)
 
 
 def try_on_pull(tests: PullTests, project: Project, prose: str, test: Reproduction) -> Trial:

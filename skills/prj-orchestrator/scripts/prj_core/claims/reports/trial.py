@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ...languages.project import Reproduction
-from ...languages.registry import languages
-from ...model.results import WHOLE_SUITE, SuiteResult
+from ...languages.registry import snippets_for
+from ...model.results import SuiteResult
 from .. import ClaimVerdict
 from ..excerpts import stable_output
 from . import observing
 from .failures import CANNOT_START, Failure, read_failures
 from .intent import may_show_the_bug, reports_crash
+from .observing import passes
 from .wording import is_brief
 
 HEAD, HEAD_AGAIN, BASE = "head", "head-again", "base"
@@ -58,7 +59,7 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
     head = run(HEAD)
     trial = Trial(Shown.UNUSABLE, test, output=stable_output(head.output))
     if not head.failed:
-        if not _passes(head):
+        if not passes(head):
             return replace(trial, detail="it was skipped, or no test ran")
         is_transcript = may_show_the_bug(test, prose) or _shows_a_change(test, run)
         is_transcript = is_transcript or _may_only_illustrate(test, prose, run)
@@ -75,9 +76,9 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
     on_base = [
         failure for failure in read_failures(base, test.path) if not failure.never_ran or _is_the_claim(failure, prose)
     ]
-    if not (real := [failure for failure in real if not failure.may_be_misuse or _passes(base)]):
+    if not (real := [failure for failure in real if not failure.may_be_misuse or passes(base)]):
         return replace(trial, detail=f"it may be calling the code wrongly ({failures[0].message})")
-    if may_show_the_bug(test, prose) and not _passes(base) and all(failure.is_failed_check for failure in real):
+    if may_show_the_bug(test, prose) and not passes(base) and all(failure.is_failed_check for failure in real):
         return replace(trial, shown=Shown.TRANSCRIPT, failing=tuple(head.failed))
     repeated = {_way(failure, test) for failure in read_failures(run(HEAD_AGAIN), test.path)}
     if not (real := [failure for failure in real if _way(failure, test) in repeated]):
@@ -88,7 +89,7 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
         detail = f"it stops with {own[0].message} here and with {on_base[0].message} on the base"
         return replace(trial, shown=Shown.TRANSCRIPT, detail=detail, failing=tuple(head.failed))
     shown = Shown.REPRODUCED if own else Shown.ALSO_ON_BASE
-    return Trial(shown, test, (own or real)[0].message, trial.output, tuple(head.failed), _passes(base))
+    return Trial(shown, test, (own or real)[0].message, trial.output, tuple(head.failed), passes(base))
 
 
 def _try_pasted(test: Reproduction, run: Callable[[str], SuiteResult]) -> Trial:
@@ -120,18 +121,14 @@ def _shows_a_change(test: Reproduction, run: Callable[[str], SuiteResult]) -> bo
     """For a test that passes on the head: a session may show the new, wrong result, or a call may need to raise."""
     if test.form == "call":
         return any(not (each.never_ran or each.is_in_test) for each in read_failures(run(BASE), test.path))
-    return test.form == "doctest" and not _passes(run(BASE))
+    return test.form == "doctest" and not passes(run(BASE))
 
 
 def _may_only_illustrate(test: Reproduction, prose: str, run: Callable[[str], SuiteResult]) -> bool:
     """For a test that passes on the head: it may not be a long report's point, or may only print and so never fail."""
-    has_check = any(re.search(each.checks, test.source) for each in languages() if test.path.endswith(each.suffixes))
+    has_check = bool((snippets := snippets_for(test.path)) and re.search(snippets.checks, test.source))
     is_the_point = is_brief(prose) and (has_check or reports_crash(prose))
-    return test.form in ("test", "script") and not is_the_point and _passes(run(BASE))
-
-
-def _passes(result: SuiteResult) -> bool:
-    return not result.failed and any(name != WHOLE_SUITE for name in result.passed)
+    return test.form in ("test", "script") and not is_the_point and passes(run(BASE))
 
 
 def _is_the_claim(failure: Failure, prose: str) -> bool:

@@ -1,1 +1,19 @@
 """Go."""
+
+from ..language import FileNames, Language, Toolchain
+
+LANGUAGE = Language(
+    "Go",
+    "go",
+    suffixes=(".go",),
+    manifests=r"go\.mod",
+    other_files=r"go\.(?:sum|work)",
+    markers=("go.mod",),
+    names=FileNames(tests=r".*_test\.go", dependency_lists=r"go\.mod", locks=r"go\.sum", package_files=("go.mod",)),
+    toolchain=Toolchain(("go",), landmark="go.env", extra_parts=("pkg", "src", "api", "misc", "go.env", "VERSION")),
+    runners=("go",),
+    test_commands=r"\bgo test\b|\bgotestsum\b",
+    widening_option=r"\bgo test\b.* (-tags[ =]\S+)",
+    fails_on_load="func init() {{ panic(0) }}",
+    rank=3,
+)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...formats.source import Source
 from ...formats.tables import items, table
-from ..calls import ProgramCall
 from ..checks import Checker, Complaint, json_values, read_diffs
+from ..tasks import ProgramCall
 
 _GOLANGCI = (".golangci.yml", ".golangci.yaml", ".golangci.toml")
 

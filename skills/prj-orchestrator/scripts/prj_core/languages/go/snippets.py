@@ -7,13 +7,14 @@ import posixpath
 import re
 import shlex
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ...formats.syntax import child, last_line_of, line_of, parse, parts, text_of, walk, without
 from .. import braces
 from ..project import Project, Reproduction
 from ..snippets import MISSED, Snippets, Statement
 
+_TEST = re.compile(r"^func (Test\w+)\(", re.M)
 _STANDARD = """bytes context encoding/json errors fmt io log math os reflect regexp slices sort strconv strings sync
 testing time"""
 _DECLARATIONS = (
@@ -47,7 +48,8 @@ func NAME(step int, got, wanted string) {{
 
 class GoSnippets(Snippets):
     fences = ("go", "golang")
-    suffixes = (".go",)
+    suffixes = patch_suffixes = (".go",)
+    accidents = r"runtime error|out of (?:bounds|range)"
     checks = r"\bt\.(?:Error|Fatal|Fail)|\b(?:assert|require)\.\w{1,30}\(t\b"
 
     def statements(self, code: str) -> list[Statement]:
@@ -80,8 +82,14 @@ class GoSnippets(Snippets):
         source = f"{imports}{declared}\n\nfunc Test_{name}(t *testing.T) {{\n{indented}\n}}\n"
         return go_test(source + (_HELPER.replace("NAME", helper) if helper in source else ""), name, project)
 
+    def new_test_path(self, name: str, project: Project) -> str:
+        return posixpath.join(posixpath.dirname(next(iter(project.sources(self.suffixes)), "")), f"{name}_test.go")
+
+    def tests_named(self, names: Collection[str], source: str) -> list[str]:
+        return [name for name in _TEST.findall(source) if name in names]
+
     def command(self, path: str, source: str, test: str, project: Project) -> str | None:
-        names = [test] if test else re.findall(r"^func (Test\w+)\(", source, re.M)
+        names = [test] if test else _TEST.findall(source)
         if not (path.endswith("_test.go") and names):
             return None
         return shlex.join(["go", "test", "-v", "-run", f"^({'|'.join(names)})$", f"./{posixpath.dirname(path)}"])
@@ -147,3 +155,6 @@ def _apart(code: str) -> tuple[str, str]:
     at_top = {number for node in declarations for number in range(line_of(node), last_line_of(node) + 1)}
     lines = dict(enumerate(code.split("\n"), 1))
     return "\n".join(lines[n] for n in lines if n in at_top), "\n".join(lines[n] for n in lines if n not in at_top)
+
+
+SNIPPETS = GoSnippets()

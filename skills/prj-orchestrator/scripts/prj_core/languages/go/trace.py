@@ -88,3 +88,6 @@ def _code(text: str) -> dict[int, str] | None:
         name = ".".join(map(text_of, [*owner, child(node, "name")]))
         names |= dict.fromkeys(range(line_of(node), last_line_of(node) + 1), name)
     return {number: names.get(number, "") for number in code_lines(root, lambda node: node.type in _NEVER_RUNS)}
+
+
+TRACER = GoTracer()

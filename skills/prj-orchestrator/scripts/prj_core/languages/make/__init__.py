@@ -1,1 +1,5 @@
-"""Projects that only have `make test`."""
+"""`make test`, for a project that no other language knows. It has no source files of its own."""
+
+from ..language import Language, Toolchain
+
+LANGUAGE = Language("Make", "make", toolchain=Toolchain(("make",)), runners=("make",))

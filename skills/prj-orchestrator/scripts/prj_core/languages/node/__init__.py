@@ -1,1 +1,32 @@
 """JavaScript and TypeScript."""
+
+from ..language import FileNames, Language, Toolchain
+
+SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+
+LANGUAGE = Language(
+    "JavaScript",
+    "node",
+    suffixes=(*SUFFIXES, ".vue", ".svelte"),
+    manifests=r"package\.json|deno\.jsonc?",
+    other_files=r"package-lock\.json|pnpm-[\w.]+|yarn\.lock|bun\.lockb?|tsconfig[\w.]*|\.npmrc",
+    markers=("package.json",),
+    names=FileNames(
+        tests=r"(?:tests?|.*_test)\.[cm]?js|.*\.(?:test|spec)\.[cm]?[jt]sx?",
+        test_settings=r"\.mocharc\..*|(?:jest|vitest|vite|karma|playwright|ava)\.(?:config|conf|setup)\..*|bunfig\.toml",
+        dependency_lists=r"package\.json|pnpm-workspace\.yaml",
+        locks=r"package-lock\.json|pnpm-lock\.yaml|bun\.lockb|npm-shrinkwrap\.json",
+        tooling=r"(?:^|/)node_modules/|\.config\.[cm]?[jt]s$|\.d\.[cm]?ts$|\.min\.js$",
+        package_files=("package.json",),
+    ),
+    toolchain=Toolchain(programs=("node", "npm", "pnpm", "yarn", "bun")),
+    runners=("npm", "pnpm", "yarn", "bun"),
+    test_commands=(
+        r"\b(?:npm|pnpm|yarn|bun)\b(?: \S+){0,3} (?:t|[\w:-]*(?:test|spec|unit|coverage)[\w:-]*)(?: |$)"
+        r"|\b(?:jest|vitest|mocha|node --test)\b"
+    ),
+    other_test_commands=r"\b(?:ava|jasmine|deno test)\b",
+    browser_test_commands=r"\b(?:playwright test|cypress run|karma start|wdio|testcafe)\b",
+    fails_on_load=';throw new Error("garbled");',
+    rank=2,
+)

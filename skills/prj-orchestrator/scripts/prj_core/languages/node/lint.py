@@ -11,12 +11,13 @@ from urllib.parse import unquote
 from ...formats.source import Source
 from ...formats.tables import items, table
 from ...model.recipes import CHECK_TOOLS, Plan
-from ..calls import ProgramCall
 from ..checks import Checker, Complaint, Needs, has_option, json_values, number
-from .managers import LOCK_FILES
-from .manifests import DEPENDENCIES
+from ..tasks import ProgramCall
+from . import LANGUAGE
+from .install.managers import LOCK_FILES
+from .install.manifests import DEPENDENCIES
 
-_CODE = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".svelte")
+_CODE = LANGUAGE.suffixes
 _PACKAGE = re.compile(r"(?:@\w[\w.-]*/)?\w[\w.-]*(?:@[\w.^~-]+)?")
 _UNRESOLVED = re.compile(r".*/no-(?:unresolved|missing-(?:import|require))")
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ...formats.syntax import ancestors, child, code_lines, last_line_of, line_of, parse, parts, text_of, type_of, walk
+from . import SUFFIXES as SUFFIXES  # OLD
 from .typescript import ONLY_TYPES
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _FUNCTIONS = (
     *("function_declaration", "generator_function_declaration", "method_definition"),
     *("function_expression", "generator_function", "arrow_function"),

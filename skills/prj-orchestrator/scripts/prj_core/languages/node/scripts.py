@@ -107,3 +107,7 @@ def run_all(line: str, scripts: Scripts) -> list[str] | None:
         for name in scripts
         if fnmatchcase(name, word) and ("**" in word or name.count(":") == word.count(":"))
     ]
+
+
+def has_tests(scripts: Scripts) -> bool:
+    return "test" in scripts and "no test specified" not in scripts["test"]

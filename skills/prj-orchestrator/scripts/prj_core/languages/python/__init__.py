@@ -1,1 +1,39 @@
 """Python: any way of declaring dependencies, installed with uv."""
+
+from ..language import FileNames, Home, Language, Toolchain
+
+LANGUAGE = Language(
+    "Python",
+    "python",
+    suffixes=(".py", ".pyi", ".pyx"),
+    non_source_suffixes=(".pyi",),
+    manifests=r"pyproject\.toml|setup\.(?:py|cfg)|Pipfile|manage\.py|requirements\.txt|pytest\.ini|tox\.ini",
+    other_files=r"(?:uv|poetry|pdm|Pipfile)\.lock|[\w.-]*requirements[\w.-]*",
+    markers=("pyproject.toml", "setup.py", "pytest.ini"),
+    names=FileNames(
+        tests=r"test_.*\.py|tests?\.py|.*_test\.py",
+        test_helpers=r"conftest\.py",
+        test_settings=r"(?:conftest|noxfile|(?:site|user)customize|(?:py|unit)test)\.py|\.?pytest\.(?:ini|toml)|tox\.ini|\.coveragerc",
+        dependency_lists=r"pyproject\.toml|setup\.cfg|(?:[\w-]*requirements|constraints)[\w.-]*\.(?:txt|in)|pipfile",
+        install_scripts=("setup.py",),
+        tooling=r"^(?:setup|noxfile|tasks|manage|runtests|hatch_build)\.py$",
+        package_files=("pyproject.toml", "setup.py", "requirements.txt"),
+    ),
+    toolchain=Toolchain(
+        programs=("python3", "python", "pytest", "tox", "uv"),
+        versioned_programs=tuple(f"python3.{minor}" for minor in range(8, 20)),
+        homes=(Home("PYENV_ROOT", ".pyenv"),),
+        stores=(
+            Home("PYENV_ROOT", ".pyenv", ("versions",)),
+            Home("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", (".",)),
+            Home("ASDF_DATA_DIR", ".asdf", ("installs/python",)),
+            Home("MISE_DATA_DIR", ".local/share/mise", ("installs/python",)),
+        ),
+        releases="*3.*/bin",
+    ),
+    runners=("pytest", "unittest"),
+    test_commands=r"(?<![\w-])(?:pytest|py\.test|unittest|tox|nox|run_?tests\.py|manage\.py test|hatch (?:run )?test)(?![\w-])",
+    widening_option=r"""\bpytest\b.* (-m[ =]?(?!["']?not\b)(?:"[^"]+"|'[^']+'|\w+)|--doctest-\S+)""",
+    fails_on_load='raise RuntimeError("garbled")',
+    rank=1,
+)

@@ -1,1 +1,25 @@
 """Rust."""
+
+from ..language import FileNames, Home, Language, Toolchain
+
+LANGUAGE = Language(
+    "Rust",
+    "rust",
+    suffixes=(".rs",),
+    manifests=r"Cargo\.toml",
+    other_files=r"Cargo\.lock",
+    markers=("Cargo.toml",),
+    names=FileNames(
+        tests=r".*_test\.rs",
+        test_settings=r"nextest\.toml",
+        dependency_lists=r"cargo\.toml",
+        package_files=("Cargo.toml",),
+    ),
+    toolchain=Toolchain(("cargo",), homes=(Home("RUSTUP_HOME", ".rustup", ("toolchains", "settings.toml")),)),
+    runners=("cargo",),
+    test_commands=r"\bcargo (?:\+\S+ )?(?:test|nextest)\b",
+    widening_option=r"\bcargo test\b.* (--(?:include-)?ignored|--all-features)",
+    has_inline_tests=True,
+    is_linked=True,
+    rank=4,
+)

@@ -8,8 +8,8 @@ from typing import ClassVar
 
 from ...formats.source import Source
 from ...formats.tables import items, table
-from ..calls import ProgramCall
 from ..checks import Checker, Complaint, Needs, json_values, number
+from ..tasks import ProgramCall
 
 
 class _RustChecker(Checker):

@@ -30,6 +30,7 @@ fn shown(step: usize, got: String, wanted: &str) {{
 class RustSnippets(Snippets):
     fences = ("rust", "rs")
     suffixes = (".rs",)
+    accidents = r"attempt to |out of (?:bounds|range)|called `"
     checks = r"\bassert(?:_eq|_ne)?!"
 
     def statements(self, code: str) -> list[Statement]:
@@ -51,6 +52,9 @@ class RustSnippets(Snippets):
         code = "\n".join(_line(each, number) for number, each in enumerate(statements, 1))
         helper = _HELPER if any(each.value for each in statements) else ""
         return rust_test(_as_test(code, name) + helper, name, project)
+
+    def new_test_path(self, name: str, project: Project) -> str:
+        return posixpath.join(project.test_folder(self.suffixes, "tests"), f"{name}.rs")
 
     def command(self, path: str, source: str, test: str, project: Project) -> str | None:
         is_test = re.fullmatch(r"(.+/)?tests/\w+\.rs", path)
@@ -109,3 +113,6 @@ def _line(statement: Statement, number: int) -> str:
     text = statement.value if statement.prints else f'format!("{{:?}}", {statement.value})'
     wanted = statement.wanted.replace("\\", "\\\\").replace('"', '\\"')
     return braces.in_place(statement, f'shown({number}, {text}, "{wanted}");')
+
+
+SNIPPETS = RustSnippets()

@@ -1,0 +1,55 @@
+"""Building with CMake. The base's build is kept, so a run compiles only what its revision changes."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from ...formats.source import Source
+from ...model.recipes import Plan, Recipe, Unavailable
+from ...records import digest
+from ..install import Installer
+from ..workflows import jobs
+from .tests import BUILD, COMMAND
+
+_DEFINES_TESTS = re.compile(r"\b(?:enable_testing|add_test|include *\( *CTest|\w+_discover_tests)\b", re.I)
+_OPTION = re.compile(r"\b(?:cmake_dependent_)?option *\(\s*(\w+)", re.I)
+_NOT_THE_SUITE = re.compile(
+    r"FUZZ|BENCH|PERF|COV|SAN|VALGRIND|CUDA|DISABLE|SKIP|NO_|SYSTEM|INSTALL|WERROR|STACK|32", re.I
+)
+
+
+def _recipes(source: Source) -> Iterator[Recipe]:
+    lists = [source.text(path) for path in source.named("CMakeLists.txt")[:100]]
+    if "CMakeLists.txt" not in source.files or not any(map(_DEFINES_TESTS.search, lists)):
+        return
+    options = sorted({name for text in lists for name in _OPTION.findall(text) if not _NOT_THE_SUITE.search(name)})
+    for_tests = tuple(f"-D{name}=ON" for name in options if re.search(r"TEST(S|ING)?$", name, re.I))
+    in_ci = [
+        (job.file, f"-D{name}=ON")
+        for job in jobs(source)
+        for name in re.findall(r"-D *(\w+)(?::BOOL)?=(?:ON|On|on|TRUE|1)\b", " ".join(job.commands))
+        if name in options
+    ]
+    needs = tuple(dict.fromkeys([*for_tests, *(option for _, option in in_ci)]))
+    origin = ("CMakeLists.txt", *dict.fromkeys(file for file, _ in in_ci))
+    yield Recipe("cmake", "ctest", COMMAND, needs, origin, is_essential=True)
+    yield Recipe("cmake", "ctest", COMMAND, for_tests, origin[:1], is_fallback=True, is_essential=True)
+
+
+def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
+    if "cmake version" not in toolchain:
+        raise Unavailable("cmake is not on PATH. Install CMake 3.21 or later")
+    options = shlex.join(need for need in recipe.needs if need.startswith("-D"))
+    build = f'cmake -S . -B {BUILD} {options} && cmake --build {BUILD} --parallel "$(getconf _NPROCESSORS_ONLN)"'
+    return Plan(digest(toolchain, options), warm=build, install=build, keeps=rf"{BUILD}/")
+
+
+INSTALLER = Installer(
+    _recipes,
+    _plan,
+    probe="cmake --version; cc --version; c++ --version",
+    too_old=r'CMake [\d.]+ or higher is required|requires\s+the\s+language\s+dialect\s+"\w+"',
+    needs_help="`-DNAME=VALUE`",
+)

@@ -1,0 +1,147 @@
+"""What a language is: a description, and the optional parts that its folder holds."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from ..formats.source import Source
+from ..model.edits import Edit
+from .install import Installer
+from .tasks import Tasks
+from .tests import Tests
+
+if TYPE_CHECKING:
+    from .api import ApiReader
+    from .behaviour import Prober, Tracer
+    from .checks import Checker
+    from .load import Loader
+    from .snippets import Snippets
+
+NONSENSE = ")( garbled"  # a syntax error in every language
+_Part = TypeVar("_Part")
+
+
+@dataclass(frozen=True)
+class FileNames:
+    """Patterns for a file's name in lower case, unless noted. `paths.py` applies them."""
+
+    tests: str = "(?!)"
+    test_helpers: str = "(?!)"  # code for the tests, wherever it lies
+    test_settings: str = "(?!)"  # files that exist only to configure tests
+    dependency_lists: str = "(?!)"
+    install_scripts: tuple[str, ...] = ()  # exact names of programs that may declare dependencies
+    locks: str = "(?!)"  # those that do not end in `.lock`
+    tooling: str = "(?!)"  # searched for in the whole path: source files that users do not run
+    package_files: tuple[str, ...] = ()  # exact names of the files in which a package names itself and its siblings
+
+
+class Home(NamedTuple):
+    """A version manager's folder."""
+
+    variable: str
+    default: str  # under the operator's home
+    shown: tuple[str, ...] = ()  # the only parts of it that a sandbox sees
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """What a sandbox must expose. `sandbox/toolchains.py` finds it on this machine."""
+
+    programs: tuple[str, ...] = ()
+    versioned_programs: tuple[str, ...] = ()  # every copy on PATH is exposed, not only the first
+    homes: tuple[Home, ...] = ()  # the sandbox is given each one's variable
+    stores: tuple[Home, ...] = ()  # these hold releases that are not on PATH
+    releases: str = ""  # a glob for their `bin` folders in a store
+    landmark: str = ""  # a file that only this toolchain's installation has
+    extra_parts: tuple[str, ...] = ()  # what such an installation needs beside the usual `bin`, `lib` and so on
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """A part is the file or sub-package of that name in the language's folder, and is imported on first use.
+
+    Parts read files and return shell lines. They run nothing, and keep no state.
+    """
+
+    name: str
+    ecosystem: str = ""  # its folder's name; empty for a language that we only recognise
+    suffixes: tuple[str, ...] = ()
+    non_source_suffixes: tuple[str, ...] = ()  # those of `suffixes` whose files are not reviewed as source code
+    manifests: str = "(?!)"  # a pattern for their file names
+    other_files: str = "(?!)"  # the same, for its lock files and settings
+    markers: tuple[str, ...] = ()  # with one of these files at the root, it is asked about a project before the others
+    names: FileNames = field(default_factory=FileNames)
+    toolchain: Toolchain = field(default_factory=Toolchain)
+    runners: tuple[str, ...] = ()  # each is a `Runner.kind`, and the word that identifies it in a command
+    test_commands: str = "(?!)"  # matches a CI line that runs its tests
+    other_test_commands: str = "(?!)"  # the same, for runners that we build no environment for
+    browser_test_commands: str = "(?!)"
+    widening_option: str = "(?!)"  # matches a test command, capturing an option that brings in more tests
+    fails_on_load: str = NONSENSE  # appended to break a file; if possible it still builds, and fails at run time
+    has_inline_tests: bool = False  # its tests may be in any source file
+    is_linked: bool = False  # other languages can link to it, so their tests may run it too
+    includes_nested: bool = False  # its build includes the manifests in its subfolders
+    rank: int = 9  # of several suites in one folder, the lowest rank comes first
+
+    def owns(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        return name.endswith(self.suffixes) or bool(re.fullmatch(f"{self.manifests}|{self.other_files}", name))
+
+    @cached_property
+    def install(self) -> Installer:
+        return self._part("install", "INSTALLER", Installer())
+
+    @cached_property
+    def tests(self) -> Tests:
+        return self._part("tests", "TESTS", Tests())
+
+    @cached_property
+    def tasks(self) -> type[Tasks]:
+        return self._part("tasks", "TASKS", Tasks)
+
+    @cached_property
+    def lint(self) -> tuple[Checker, ...]:
+        return self._part("lint", "CHECKERS", ())
+
+    @cached_property
+    def load(self) -> Loader | None:
+        return self._part("load", "LOADER", None)
+
+    @cached_property
+    def api(self) -> ApiReader | None:
+        return self._part("api", "API_READER", None)
+
+    @cached_property
+    def snippets(self) -> Snippets | None:
+        return self._part("snippets", "SNIPPETS", None)
+
+    @cached_property
+    def trace(self) -> Tracer | None:
+        return self._part("trace", "TRACER", None)
+
+    @cached_property
+    def probe(self) -> Prober | None:
+        return self._part("probe", "PROBER", None)
+
+    def _part(self, file: str, name: str, default: _Part) -> _Part:
+        module = f"{__package__}.{self.ecosystem}.{file}"
+        return getattr(import_module(module), name) if self.ecosystem and find_spec(module) else default
+
+    # OLD
+    def prober(self) -> Prober | None:
+        return self.probe
+
+    def with_earlier_tests(self, edit: Edit) -> str | None:
+        return self.tests.code.with_earlier_tests(edit)
+
+    def pinned_files(self, base: Source, source: Source) -> dict[str, str]:
+        return self.tests.pinned_files(base, source)
+
+    @property
+    def settings(self) -> tuple[str, ...]:
+        return self.install.packages.settings

@@ -1,0 +1,74 @@
+"""The packages that npm, pnpm, yarn or bun has installed, and the Node that they ask for."""
+
+from __future__ import annotations
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ....formats.source import Source
+from ....formats.tables import Table, table
+from ...packages import Packages, read_fetched
+from ...toolchains import shortfall, version_in
+from . import access, managers
+from .engines import oldest_allowed
+
+_FOLDER = r"node_modules/((?:@[^/]+/)?[^/@.][^/]*)"
+_INSTALLED = re.compile(rf"/{_FOLDER}$")
+_IN_A_STORE = re.compile(rf"/node_modules/\.\w+/[^/]+/{_FOLDER}$")
+_ZIPPED = re.compile(rf"{_FOLDER}/package\.json")
+_LARGEST_MANIFEST = 1 << 20
+_DEFAULT_REGISTRIES = f"""{managers.ON_PATH}; npm config get registry --globalconfig /dev/null
+[ ! -x "$PRJ_CACHE/manager/node_modules/.bin/yarn" ] || {{ yarn config get registry; yarn config get npmRegistryServer; }}"""
+
+
+def _too_new(folder: Path, toolchain: str) -> dict[str, str]:
+    ours = version_in(toolchain.partition("\n")[0])
+    reasons = (
+        (name, shortfall(name, "Node", oldest_allowed(str(table(manifest, "engines").get("node", ""))), ours))
+        for name, manifest in _manifests(folder)
+    )
+    return {name: reason for name, reason in reasons if reason}
+
+
+def _manifests(root: Path) -> Iterator[tuple[str, Table]]:
+    """Yields each installed package under the name in its manifest, since an alias renames its folder."""
+    for parent, folders, files in os.walk(root):
+        place = parent.removeprefix(str(root))
+        if found := _INSTALLED.search(place):
+            folders[:] = [name for name in folders if name == "node_modules"]
+            manifest = _parsed(read_fetched(Path(parent, "package.json")))
+            yield str(manifest.get("name") or found[1]), manifest
+            if _IN_A_STORE.search(place):  # a store's folder has the real name, which a patch cannot change
+                yield found[1], manifest
+        elif place.endswith("yarn/cache"):
+            for name in files:
+                yield from _zipped_manifest(Path(parent, name))
+        elif not place:
+            folders[:] = [name for name in folders if name in ("code", "cache")]
+
+
+def _zipped_manifest(path: Path) -> Iterator[tuple[str, Table]]:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        for entry in archive.namelist():
+            if found := _ZIPPED.fullmatch(entry):
+                with archive.open(entry) as file:
+                    manifest = _parsed(file.read(_LARGEST_MANIFEST).decode(errors="replace"))
+                yield str(manifest.get("name") or found[1]), manifest
+
+
+def _parsed(text: str) -> Table:
+    return Source.of_texts((), lambda _: text).json("package.json")
+
+
+PACKAGES = Packages(
+    access.SETTINGS,
+    access.access,
+    access.public_access,
+    _DEFAULT_REGISTRIES,
+    installed=lambda folder: {name for name, _ in _manifests(folder)},
+    too_new=_too_new,
+)

@@ -1,0 +1,49 @@
+"""What a package manager runs for a package's script."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import dropwhile
+from typing import ClassVar
+
+from ...formats.shell import plain
+from ..tasks import ProgramCall, Script, TaskList, Tasks, task_lines
+from . import LANGUAGE
+from .scripts import run_all, scripts_of
+from .workspaces import members
+
+_NOT_FOR_THE_SCRIPT = ("--", "--if-present", "--workspaces", "-ws", "--silent", "-s")
+
+
+class NodeTasks(Tasks):
+    wrappers = r"cross-env|npx|bunx|(?:npm|pnpm|yarn) (?:exec|dlx)"
+    hooks: ClassVar = {f"biome-{name}": f"biome {name}" for name in ("check", "ci", "lint", "format")}
+
+    def by_hand(self) -> Iterator[TaskList]:
+        yield TaskList(1, "package.json", "npm run", scripts_of(self.source))
+
+    def expand(self, call: ProgramCall) -> Iterable[Script] | None:
+        program = plain(call.words[0])
+        if program in ("npm-run-all", "run-s", "run-p"):
+            names = run_all(" ".join(call.words), scripts_of(self.source, call.folder.removesuffix("."))) or ()
+            return [(f"npm run {shlex.quote(name)}", call) for name in names]
+        return self._script(call) if program in LANGUAGE.runners else None
+
+    def _script(self, call: ProgramCall) -> Iterator[Script]:
+        manager, *given = call.words
+        rest = list(dropwhile(lambda word: word in ("run", "run-script", "-s", "--silent", "-r", "--recursive"), given))
+        is_for_each = bool({"-r", "--recursive", "--workspaces", "-ws"} & set(given))
+        extra = [word for word in rest[1:] if word not in _NOT_FOR_THE_SCRIPT]
+        name = plain("".join(rest[:1]))
+        for folder in members(self.source) if is_for_each else [call.folder]:
+            scripts, own = scripts_of(self.source, "" if folder == "." else folder), replace(call, folder=folder)
+            if name in scripts:
+                before, after = scripts.get(f"pre{name}", ""), scripts.get(f"post{name}", "")
+                yield from task_lines([before, " ".join([scripts[name], *extra]), after], own)
+            elif manager != "npm" and not is_for_each:
+                yield " ".join(rest), own
+
+
+TASKS = NodeTasks

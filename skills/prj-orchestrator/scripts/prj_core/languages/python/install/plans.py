@@ -1,0 +1,228 @@
+"""Turns a recipe into shell lines that fetch with uv, and then install the project offline.
+
+uv is given lists of names, never the project, so none of the project's code runs while there is a network.
+"""
+
+from __future__ import annotations
+
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Sequence
+
+from ....formats.source import Source, ini
+from ....formats.tables import strings, table
+from ....model.recipes import AS_OF_THE_BASE, Plan, Recipe, Unavailable
+from ....records import digest
+from ...install import refuse_changed_lock
+from ...toolchains import all_of, pinned, version_in
+from ..tasks.sessions import sessions
+from . import poetry
+from .locks import LOCK_FILES, pins
+from .names import allows
+from .recipes import NAMES_ONLY, NO_INSTALL
+from .requirements import Requirements, is_dynamic, is_plain, name_of
+
+# pyenv's shims are skipped: one exists for every version that it knows, even if it would not start.
+PROBE = r"""command -v uv
+IFS=:; for folder in $PATH; do
+  case $folder in */shims) continue ;; esac
+  for python in "$folder"/python3.[7-9] "$folder"/python3.[1-9][0-9]; do
+    [ ! -x "$python" ] || set -- "$@" "$python"
+  done
+done
+[ $# = 0 ] || readlink -f "$@" """
+_REMEDY = "Install one, with `uv python install` or pyenv"
+_NO_BUILDS = "--only-binary :all:"
+_VENV = '"$PRJ_CACHE/venv"'
+_UV_ON_PATH = 'export PATH="$PRJ_CACHE/uv/bin:$PATH" UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy'
+_BUILD_TOOLS = 'PYTHONPATH="$PRJ_CACHE/build"'
+_METADATA = """\
+import functools, importlib, os, sys, tempfile
+backend, *paths = sys.argv[1:]
+sys.path[:1] = paths
+module, _, inner = backend.partition(":")
+hooks = functools.reduce(getattr, filter(None, inner.split(".")), importlib.import_module(module))
+folder = tempfile.mkdtemp()
+with open(os.path.join(folder, hooks.prepare_metadata_for_build_wheel(folder), "METADATA"), encoding="utf-8") as file:
+    print("\\n" + "".join(line for line in file.read().split("\\n\\n")[0].splitlines(True) if line.startswith(("Name:", "Requires-Dist:"))))
+"""
+
+
+def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
+    pythons = _pythons(toolchain)
+    minor = _choose_python(source, pythons)
+    if not any(need.startswith("lock ") for need in recipe.needs):
+        refuse_changed_lock(source, base, LOCK_FILES)
+    asks_first = is_dynamic(source) and revealed is None
+    metadata = "\n".join(re.findall(r"^(?:Name|Requires-Dist): .*", revealed or "", re.M))
+    wanted = _gather(recipe, source, base, minor, metadata)
+    tools = wanted.for_building
+    folders = [] if NO_INSTALL in recipe.needs else list(wanted.folders)
+    lines = [] if asks_first else ["pytest", *wanted.lines]  # reproductions are run with pytest
+    if NAMES_ONLY in recipe.needs:  # only the base's URLs become names, so a PR's is still vetted
+        addresses = {line for line in _gather(recipe, base, base, minor, metadata).lines if not is_plain(line)}
+        lines = [
+            name_of(line) if line in addresses else line for line in lines if line not in addresses or " @ " in line
+        ]
+    lists = {"tools": tools, "wanted": lines, "pins": [*wanted.constraints], "overrides": wanted.overrides}
+    sources = frozenset([*wanted.options, *(line for each in lists.values() for line in each if not is_plain(line))])
+    # The base's URL requirements are already installed, and asking for their URLs again would rebuild them.
+    had = {*_gather(recipe, base, base, minor, "").lines} if sources and source is not base else set()
+    careful = lists | {"wanted": [name_of(line) or "pytest" if line in had & sources else line for line in lines]}
+    read = [source.text(path) for path in _metadata_files(source)] if asks_first else []
+
+    dated = '--exclude-newer "$PRJ_AS_OF"' if AS_OF_THE_BASE in recipe.needs and source is base else ""
+    editable = shlex.join(word for folder in folders for word in ("-e", f"./{folder}"))
+    install = f"{_BUILD_TOOLS} uv pip install --no-config --offline --no-cache --no-deps --no-build-isolation --no-sources --reinstall {editable}"
+    activate = [
+        f"{_UV_ON_PATH} VIRTUAL_ENV={_VENV} UV_PROJECT_ENVIRONMENT={_VENV} UV_NO_SYNC=1",
+        'PATH="$VIRTUAL_ENV/bin:$PATH:$PRJ_CACHE/build/bin"',
+        *(["unset PYTHONPATH"] if "." in folders else []),
+        *(f"export {variable}" for variable in recipe.variables),
+    ]
+    return Plan(
+        digest(pythons[minor], lists, [*wanted.options], read),
+        fetch=_fetch(pythons[minor], lists, wanted.options, dated),
+        careful_fetch=_fetch(pythons[minor], careful, wanted.options, _NO_BUILDS),
+        public_fetch=_fetch(pythons[minor], careful, (), _NO_BUILDS),
+        names=frozenset(filter(None, map(name_of, filter(is_plain, [*tools, *lines])))),
+        registries=tuple(re.findall(r"\w+://\S+", " ".join(wanted.options))),
+        sources=sources,
+        build='python -m compileall -q -j 0 "$VIRTUAL_ENV/lib" "$PRJ_CACHE/build" >/dev/null || :',
+        warm=install if folders and not asks_first else "",
+        install=install if folders else "",
+        activate="\n".join(activate),
+        tool=None if re.search(r"/uv$", toolchain, re.M) else _uv(pythons.values()),
+        reveal=_reveal(source) if asks_first else "",
+    )
+
+
+def tools_plan(folder: str, packages: Sequence[str], constraints: Sequence[str], base: Source, toolchain: str) -> Plan:
+    """Installs linters in their own environment, so that they cannot affect the tests."""
+    pythons = _pythons(toolchain)
+    python, venv = pythons[_choose_python(base, pythons)], f'"$PRJ_CACHE/{folder}"'
+    fetch = f"""set -e; {_UV_ON_PATH}; cd "$HOME"
+printf '%s\\n' {shlex.join(packages)} >wanted.txt
+printf '%s\\n' {shlex.join(["", *constraints])} >pins.txt
+uv venv --python {shlex.quote(python)} {venv}
+uv pip install --python {venv} -r wanted.txt -c pins.txt"""
+    uv = None if re.search(r"/uv$", toolchain, re.M) else _uv(pythons.values())
+    names = frozenset(map(name_of, packages))
+    return Plan(", ".join(packages), fetch=fetch, careful_fetch=f"{fetch} {_NO_BUILDS}", names=names, tool=uv)
+
+
+def mismatch(source: Source, toolchain: str) -> str:
+    if not (pythons := _pythons(toolchain)):
+        return ""
+    try:
+        _choose_python(source, pythons)
+    except Unavailable as lack:
+        return str(lack)
+    return all_of(
+        *(
+            f"{file} asks for Python 3.{minor}, and this machine has none so new. {_REMEDY}"
+            for file, minor in _named_pythons(source).items()
+            if minor > max(pythons)
+        )
+    )
+
+
+def _pythons(toolchain: str) -> dict[int, str]:
+    return {int(match[1]): match[0] for match in reversed([*re.finditer(r"^/.*/python3\.(\d+)$", toolchain, re.M)])}
+
+
+def _choose_python(source: Source, pythons: dict[int, str]) -> int:
+    """Picks an allowed Python: the one that the project names, else the one closest to ours."""
+    project = source.toml("pyproject.toml")
+    in_setup = re.search(r"""python_requires *= *["']([^"']+)""", source.text("setup.py"))
+    specifier = str(
+        table(project, "project").get("requires-python")
+        or poetry.specifier(str(table(project, "tool", "poetry", "dependencies").get("python", "")))
+        or ini(source.text("setup.cfg")).get("options", {}).get("python_requires")
+        or (in_setup[1] if in_setup else "")
+    )
+    if not (allowed := [minor for minor in pythons if allows(specifier, minor)]):
+        raise Unavailable(f"it needs Python {specifier[:80] or 3}, and this machine has none. {_REMEDY}")
+    named = _named_pythons(source).values()
+    return min(allowed, key=lambda minor: (minor not in named, abs(minor - sys.version_info.minor), -minor))
+
+
+def _named_pythons(source: Source) -> dict[str, int]:
+    versions = {file: version_in(text) for file, text in pinned(source, "python", ".python-version").items()}
+    return {file: version[1] for file, version in versions.items() if len(version) == 2 and version[0] == 3}
+
+
+def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: str) -> Requirements:
+    wanted = Requirements(source, metadata)
+    wanted.add_package(".")
+    for kind, _, name in (need.partition(" ") for need in recipe.needs):
+        if kind == "group":
+            wanted.add_group(name)
+        elif kind == "extra":
+            wanted.add_package(".", [name])
+        elif (kind, name) == ("file", "Pipfile"):
+            wanted.add(
+                poetry.main(
+                    {"dependencies": table(source.toml(name), "packages") | table(source.toml(name), "dev-packages")}
+                )
+            )
+        elif kind == "file":
+            wanted.add_file(name)
+        elif kind == "package":
+            wanted.add([name])
+        elif kind in ("tox", "nox", "hatch") and (session := sessions(source, minor).get(kind)):
+            wanted.add(line for line in session.lines if "{" not in line)
+            wanted.add_package(".", session.extras)
+            for group in session.groups:
+                wanted.add_group(group)
+    for lock in (need[5:] for need in recipe.needs if need.startswith("lock ")):
+        # If a PR changes a requirement but not the lock, the requirement wins and the lock is ignored.
+        is_behind = source is not base and source.content(lock) == base.content(lock)
+        if not (is_behind and {*wanted.lines} - {*_gather(recipe, base, base, minor, metadata).lines}):
+            wanted.constraints |= dict.fromkeys(pins(source, lock))
+    return wanted
+
+
+def _fetch(python: str, lists: dict[str, list[str]], options: Iterable[str], flags: str) -> str:
+    def listed(name: str) -> str:
+        lines = [*(options if name in ("tools", "wanted") else ()), *lists[name]]
+        return f"printf '%s\\n' {shlex.join(lines) or shlex.quote('')} >{name}.txt"
+
+    install = f"uv pip install --python {_VENV} {flags}"
+    steps = [
+        _UV_ON_PATH,
+        'cd "$HOME"',
+        *map(listed, lists),
+        # A PR reuses its base's venv, unless it asks for another Python.
+        f'[ {_VENV}/bin/python -ef {shlex.quote(python)} ] || rm -rf {_VENV} "$PRJ_CACHE/build"',
+        f"[ -d {_VENV} ] || uv venv --python {shlex.quote(python)} {_VENV}",
+    ]
+    if lists["tools"]:
+        steps.append(f'{install} --target "$PRJ_CACHE/build" -r tools.txt')
+    if lists["wanted"]:  # last, since starting this Python afterwards would run the packages' .pth files
+        steps.append(f"{install} --exact -r wanted.txt -c pins.txt --override overrides.txt")
+    return "\n".join(["set -e", *steps])
+
+
+def _uv(pythons: Iterable[str]) -> Plan:
+    fetch = f"""set -e; cd "$HOME"
+for python in python3 {shlex.join(pythons)}; do
+  "$python" -m pip -V >/dev/null 2>&1 || {{ "$python" -m venv --clear pip >/dev/null 2>&1 && python=pip/bin/python; }} || continue
+  exec "$python" -m pip install --only-binary :all: --target "$PRJ_CACHE/uv" uv
+done
+echo "error: uv is not on PATH, and no Python here has pip to install it with"; exit 1"""
+    return Plan("uv", fetch=fetch)
+
+
+def _metadata_files(source: Source) -> list[str]:
+    lists = (
+        path for path in source.files if "req" in path and path.endswith((".txt", ".in")) and not path.startswith("doc")
+    )
+    return [*source.present("setup.py", "setup.cfg", "pyproject.toml"), *sorted(lists)[:50]]
+
+
+def _reveal(source: Source) -> str:
+    system = table(source.toml("pyproject.toml"), "build-system")
+    backend = str(system.get("build-backend", "setuptools.build_meta:__legacy__"))
+    return f"{_BUILD_TOOLS} python -c {shlex.quote(_METADATA)} {shlex.join([backend, *strings(system.get('backend-path'))])}"

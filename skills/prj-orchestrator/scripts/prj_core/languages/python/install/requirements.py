@@ -1,0 +1,217 @@
+"""Requirements as PEP 508 lines, from wherever a revision declares them. No code of the project's is run for it."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from email.parser import HeaderParser
+from fnmatch import fnmatchcase
+
+from ....formats.shell import plain
+from ....formats.source import Source
+from ....formats.tables import Table, items, strings, table
+from . import poetry
+from .names import may_apply, normal, parse_requirement
+
+_PLAIN_CHARACTERS = re.compile(r"[\w .,*+!=<>~()\[\];'\"-]+", re.ASCII)  # none can start a path or a variable
+_LOCAL = re.compile(r"(?:file:)?(\.[^\[; ]*|[\w-]+/[^\[;: ]*)(?:\[([\w ,.-]*)\])? *(?:;(.*)|#.*)?")
+_OF_EXTRA = re.compile(r"""extra *== *['"]([^'"]+)['"]""")
+_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
+_DEFAULT_INDEX = re.compile(r"//pypi\.(?:\w+\.)?org/")  # dropped, so that it cannot bypass the operator's mirror
+_NOT_FOR_TESTS = re.compile(r"doc|lint|style|typing|bench|release|gpu|cuda")
+_MOST_FILES = 200
+
+
+def is_plain(line: str) -> bool:
+    """Whether it names a package in a registry, and no other place to fetch from."""
+    return bool(_PLAIN_CHARACTERS.fullmatch(line) and parse_requirement(line))
+
+
+def name_of(line: str) -> str:
+    return normal(requirement.name) if (requirement := parse_requirement(line)) else ""
+
+
+def is_installable(source: Source, folder: str = ".") -> bool:
+    project = source.toml(_inside(folder, "pyproject.toml"))
+    is_declared = "project" in project or "build-system" in project or table(project, "tool", "poetry")
+    is_refused = (
+        table(project, "tool", "poetry").get("package-mode") is False
+        or table(project, "tool", "uv").get("package") is False
+    )
+    return bool(is_declared or _inside(folder, "setup.py") in source.files) and not is_refused
+
+
+def is_dynamic(source: Source) -> bool:
+    """Whether only the build back end can tell the dependencies."""
+    project = source.toml("pyproject.toml")
+    if "project" in project and not table(project, "tool", "poetry", "dependencies"):
+        return bool({"dependencies", "optional-dependencies"} & {*strings(table(project, "project").get("dynamic"))})
+    return not table(project, "tool", "poetry") and is_installable(source)
+
+
+def groups_of(project: Table) -> dict[str, list[object]]:
+    """Dependency groups, and what uv, PDM, Rye and Poetry had before those."""
+    tool = table(project, "tool")
+    declared = [*table(project, "dependency-groups").items(), *table(tool, "pdm", "dev-dependencies").items()]
+    declared += [("dev", table(tool, name).get("dev-dependencies")) for name in ("uv", "rye")]
+    groups: dict[str, list[object]] = {}
+    for name, lines in (*declared, *poetry.groups(table(tool, "poetry"))):
+        if items(lines):
+            groups.setdefault(normal(name), []).extend(items(lines))
+    return groups
+
+
+def extras_of(project: Table) -> dict[str, list[str]]:
+    declared = table(project, "project", "optional-dependencies") or poetry.extras(table(project, "tool", "poetry"))
+    return {normal(name): strings(lines) for name, lines in declared.items()}
+
+
+def setup_argument(source: Source, name: str) -> list[str]:
+    """Returns the literal requirements in an argument of setup() that metadata omits, such as `tests_require`."""
+    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        for node in ast.walk(ast.parse(source.text("setup.py"))):
+            if isinstance(node, ast.keyword) and node.arg == name:
+                return [
+                    each.value
+                    for each in ast.walk(node.value)
+                    if isinstance(each, ast.Constant) and isinstance(each.value, str) and is_plain(each.value)
+                ]
+    return []
+
+
+class Requirements:
+    """Gathers lines to fetch, and the folders of the project's own packages, which are installed offline."""
+
+    def __init__(self, source: Source, metadata: str = "") -> None:
+        self.lines: dict[str, None] = {}
+        self.constraints: dict[str, None] = {}
+        self.options: dict[str, None] = {}  # other indexes
+        self.folders: dict[str, None] = {}
+        self._source = source
+        self._project = source.toml("pyproject.toml")
+        self._metadata = HeaderParser().parsestr(metadata)
+        self._seen: set[tuple[str, str, tuple[str, ...]]] = set()
+        self._own = self._own_packages()
+        uv = table(self._project, "tool", "uv")
+        self.overrides = strings(uv.get("override-dependencies"))
+        self.constraints |= dict.fromkeys(strings(uv.get("constraint-dependencies")))
+        for index in (*items(uv.get("index")), *items(table(self._project, "tool", "poetry").get("source"))):
+            is_general = not (table(index).get("explicit") or table(index).get("priority") == "explicit")
+            if is_general and (url := table(index).get("url")) and not _DEFAULT_INDEX.search(str(url)):
+                self.options[f"--extra-index-url {url}"] = None
+
+    @property
+    def for_building(self) -> list[str]:
+        """Always includes `editables` and `wheel`, which an editable install asks for only once it is offline."""
+        lines = ["editables", "wheel", *setup_argument(self._source, "setup_requires")]
+        for folder in self.folders:
+            system = table(self._source.toml(_inside(folder, "pyproject.toml")), "build-system")
+            lines += [*strings(system.get("requires")), *([] if "build-backend" in system else ["setuptools"])]
+        return list(dict.fromkeys(lines)) if self.folders else []
+
+    def add_package(self, folder: str, extras: Iterable[str] = (), markers: tuple[str, ...] = ()) -> None:
+        """`markers` come from the requirements that led here, and apply to everything that the package requires."""
+        project = self._source.toml(_inside(folder, "pyproject.toml"))
+        revealed = (
+            [" ".join(line.split()) for line in self._metadata.get_all("Requires-Dist", [])] if folder == "." else []
+        )
+        if self._is_new("package", folder, markers):
+            if is_installable(self._source, folder):
+                self.folders[folder] = None
+            declared = strings(table(project, "project").get("dependencies")) or poetry.main(
+                table(project, "tool", "poetry")
+            )
+            self.add([*declared, *(line for line in revealed if not _OF_EXTRA.search(line))], folder, markers=markers)
+        known = extras_of(project)
+        for line in revealed:
+            for extra in _OF_EXTRA.findall(line):
+                known.setdefault(normal(extra), []).append(_OF_EXTRA.sub('python_version >= "0"', line))
+        for extra in extras:
+            for name in (
+                [name for name in known if not _NOT_FOR_TESTS.search(name)] if extra == "*" else [normal(extra.strip())]
+            ):
+                if self._is_new(f"extra {name}", folder, markers):
+                    self.add(known.get(name, ()), folder, markers=markers)
+
+    def add_group(self, name: str) -> None:
+        for entry in groups_of(self._project).get(normal(name), ()) if self._is_new("group", normal(name)) else ():
+            self.add([entry]) if isinstance(entry, str) else self.add_group(str(table(entry).get("include-group")))
+
+    def add_file(self, path: str, *, as_constraints: bool = False) -> None:
+        if len(self._seen) < _MOST_FILES and self._is_new(f"file {as_constraints}", path := posixpath.normpath(path)):
+            lines = self._source.text(path).replace("\\\n", " ").splitlines()
+            if as_constraints:
+                self.constraints |= dict.fromkeys(filter(is_plain, map(_without_remarks, lines)))
+            else:
+                self.add(lines, files_from=posixpath.dirname(path))
+
+    def add(self, lines: Iterable[str], folder: str = ".", files_from: str = "", markers: tuple[str, ...] = ()) -> None:
+        """Adds lines in requirements-file syntax."""
+        for line in filter(None, map(_without_remarks, lines)):
+            line = re.sub(
+                r"^(?:-e|--editable)[ =]*|file:///\$\{PROJECT_ROOT\}|\{root:uri\}",
+                lambda match: "." * (match[0][0] != "-"),
+                line,
+            )
+            option = re.fullmatch(r"(-[a-z]|--[a-z-]+)[ =]*(.*)", line)
+            if option and option[1] in ("-r", "--requirement", "-c", "--constraint"):
+                path = posixpath.join(files_from, plain(option[2]))
+                self.add_file(path, as_constraints="-c" in option[1])
+            elif option:
+                if option[1] in _INDEX_OPTIONS and "://" in option[2] and not _DEFAULT_INDEX.search(option[2]):
+                    self.options[line] = None
+            else:
+                self._add_requirement(line, folder, markers)
+
+    def _add_requirement(self, line: str, folder: str, outer: tuple[str, ...]) -> None:
+        parsed = parse_requirement(line)
+        name, extras = (parsed.name, sorted(parsed.extras)) if parsed else ("", [])
+        local = _LOCAL.fullmatch(parsed.url if parsed and parsed.url else line)
+        own = str(parsed.marker or "") if parsed else (local[3] or "").strip() if local else ""
+        markers = tuple(dict.fromkeys(filter(None, (*outer, own))))
+        origin = table(self._project, "tool", "uv", "sources", name)
+        if local or normal(name) in self._own:
+            place = _inside(folder, local[1]) if local else self._own[normal(name)]
+            extras += (local[2] or "").split(",") if local else []
+            if all(map(may_apply, markers)):
+                self.add_package(place, extras, markers)
+        elif parsed and (outer or "git" in origin or "url" in origin):
+            address = poetry.address(origin) if "git" in origin or "url" in origin else parsed.url
+            marker = " and ".join(f"({each})" for each in markers)
+            wanted = f"[{','.join(extras)}]" * bool(extras) + (f" @ {address} " if address else str(parsed.specifier))
+            self.lines[f"{name}{wanted}; {marker}" if marker else f"{name}{wanted}".strip()] = None
+        else:
+            self.lines[line] = None
+
+    def _own_packages(self) -> dict[str, str]:
+        uv = table(self._project, "tool", "uv")
+        patterns = [posixpath.normpath(each) for each in strings(table(uv, "workspace").get("members"))]
+        patterns += [
+            posixpath.normpath(path)
+            for each in table(uv, "sources").values()
+            for path in strings(table(each).get("path"))
+        ]
+        folders = [posixpath.dirname(path) for path in self._source.named("pyproject.toml")] if patterns else []
+        own = {normal(self._metadata.get("Name", "")): "."} if self._metadata.get("Name") else {}
+        for folder in (".", *(each for each in folders if any(fnmatchcase(each, pattern) for pattern in patterns))):
+            project = self._source.toml(_inside(folder, "pyproject.toml"))
+            if name := table(project, "project").get("name") or table(project, "tool", "poetry").get("name"):
+                own[normal(str(name))] = folder
+        return own
+
+    def _is_new(self, kind: str, name: str, markers: tuple[str, ...] = ()) -> bool:
+        """Records an item, and returns whether it is new. One seen without markers is not new with them."""
+        is_new = self._seen.isdisjoint({(kind, name, markers), (kind, name, ())})
+        self._seen.add((kind, name, markers))
+        return is_new and (not markers or len(self._seen) < _MOST_FILES)
+
+
+def _without_remarks(line: str) -> str:
+    return re.split(r"(?:^|\s)#|\s--(?:hash|config-settings|global-option)", " ".join(line.split()))[0].strip()
+
+
+def _inside(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))

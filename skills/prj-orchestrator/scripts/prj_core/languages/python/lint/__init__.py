@@ -1,0 +1,181 @@
+"""Python's linters, formatters and type checkers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar
+
+from ....formats.source import Source, ini
+from ....formats.tables import Table, items, table
+from ....model.recipes import CHECK_TOOLS, Plan
+from ...checks import Checker, Complaint, Needs, has_option, json_values, number, read_diffs
+from ...tasks import ProgramCall
+from ..install import plans
+from . import releases
+
+_VENV = f'"$PRJ_CACHE/{CHECK_TOOLS}"'
+_STUBS = r"types-.*|.*-stubs|.*-types|mypy-.*"
+# Puts the project's packages on a type checker's path, after its own.
+_WITH_THE_PROJECT = f"""for site in {_VENV}/lib/*/site-packages; do
+  [ ! -d "$site" ] || python3 -c 'import os, sys
+print(*(p for p in sys.path if "-packages" in p or p.startswith(os.getcwd())), sep="\\n")' >"$site/project.pth"
+done"""
+
+
+class _PythonChecker(Checker):
+    ecosystem = "python"
+    suffixes: ClassVar[tuple[str, ...]] = (".py", ".pyi")
+    companions: ClassVar[str] = "(?!)"
+    runs_project_code = False  # holds for every Python tool that has a fixer
+
+    def is_configured(self, source: Source) -> bool:
+        shared = (ini(source.text(name)) for name in source.present("setup.cfg", "tox.ini"))
+        own = source.present(
+            *(f"{dot}{self.program}{end}" for dot in ("", ".") for end in (".toml", ".ini", ".cfg")), f".{self.program}"
+        )
+        sections = (table(source.toml("pyproject.toml"), "tool"), *shared)
+        return bool(own) or any(self.program in each for each in sections)
+
+    def needs(self, call: ProgramCall, source: Source) -> Needs:
+        return releases.needs(self.program, self.companions, call, source)
+
+    def tools(self, needs: Needs, base: Source, toolchain: str) -> Plan:
+        return plans.tools_plan(CHECK_TOOLS, needs.packages, needs.constraints, base, toolchain)
+
+    def before(self, call: ProgramCall) -> str:
+        sees_project = self.needs_project and not (call.hook and call.hook.is_published)
+        own = f'unset PYTHONPATH; [ ! -d {_VENV} ] || export VIRTUAL_ENV={_VENV} PATH={_VENV}/bin:"$PATH"'
+        return f"{_WITH_THE_PROJECT}\n{own}" if sees_project else own
+
+
+class RuffCheck(_PythonChecker):
+    name = "ruff check"
+    settings = r"\.?ruff\.toml"
+    flags = "--no-fix --no-cache --force-exclude --output-format json"
+    fixing = "--fix --no-cache --force-exclude"
+    dropped = r"--(?:no-)?(?:fix|cache|force-exclude|show-fixes)|--(?:statistics|exit-non-zero-on-fix|quiet|silent|verbose)|-[nqsv]"
+    dropped_with_value = r"--output-format|--format|--output-file|-o"
+    rewrites = "--fix"
+    refused = f"{Checker.refused}|--fix-only|--diff|--add-noqa"
+
+    def is_enforced(self, call: ProgramCall, arguments: Sequence[str], source: Source) -> bool:
+        if has_option(arguments, "--no-fix|--exit-non-zero-on-fix"):
+            return call.is_enforced
+        return super().is_enforced(call, [*arguments, *["--fix"] * bool(_ruff_settings(source).get("fix"))], source)
+
+    def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
+        for each in (table(each) for value in json_values(output) for each in items(value)):
+            line, rule = number(table(each, "location").get("row")), str(each.get("code") or "")
+            yield Complaint(
+                str(each.get("filename")),
+                line,
+                rule,
+                str(each.get("message")),
+                is_warning=each.get("severity", "error") != "error",
+            )
+
+
+class _Formatter(_PythonChecker):
+    def read(self, output: str, arguments: Sequence[str]) -> Iterable[Complaint]:
+        return read_diffs(output)
+
+
+class RuffFormat(_Formatter):
+    name = "ruff format"
+    settings = RuffCheck.settings
+    flags = "--diff --no-cache --force-exclude"
+    fixing = "--no-cache --force-exclude"
+    dropped = r"--(?:check|diff|no-cache|force-exclude|exit-non-zero-on-\w+|quiet|silent)|-[nqs]"
+    dropped_with_value = "--output-format"
+    only_checks = r"--check|--diff|--exit-non-zero-on-\w+"
+
+    def is_configured(self, source: Source) -> bool:
+        return "format" in _ruff_settings(source)
+
+
+class Black(_Formatter):
+    name = "black"
+    successor = RuffFormat.name
+    settings = r"\.gitignore"
+    flags = "--check --diff --quiet --no-color"
+    fixing = "--quiet"
+    dropped = r"--(?:check|diff|color|verbose)|-v"
+    only_checks = "--check"
+
+
+class Isort(_Formatter):
+    name = "isort"
+    successor = RuffCheck.name
+    settings = r"\.isort\.cfg|setup\.cfg|tox\.ini|\.editorconfig"
+    flags = "--check-only --diff --filter-files"
+    fixing = "--filter-files"
+    dropped = r"--(?:check|check-only|diff|df|color|filter-files)|-c"
+    only_checks = r"--check|--check-only|-c"
+
+
+class Flake8(_PythonChecker):
+    name = "flake8"
+    successor = RuffCheck.name
+    suffixes = (".py",)
+    settings = r"\.flake8|setup\.cfg|tox\.ini"
+    companions = r"flake8-.*|pep8-naming|pyflakes|pycodestyle|pydocstyle"
+    flags = "--format=default"
+    dropped = r"--(?:count|statistics|show-source|quiet|verbose|tee)|-[qv]"
+    dropped_with_value = r"--format|--output-file|--color"
+
+    def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
+        for file, line, rule, message in re.findall(r"^(.+?):(\d{1,9}):\d+: ([A-Z]+\d+) (.*)", output, re.M):
+            yield Complaint(file, int(line), rule, message)
+
+
+class Mypy(_PythonChecker):
+    name = "mypy"
+    settings = r"\.?mypy\.ini|setup\.cfg"
+    companions = _STUBS
+    flags = (
+        "--no-pretty --no-color-output --show-error-codes --cache-dir=/dev/null"  # its JSON is only in recent releases
+    )
+    dropped = r"--(?:pretty|color-output|install-types|non-interactive|hide-error-codes)"
+    dropped_with_value = r"--cache-dir|--output|-O|--junit-xml|--[\w-]+-report"
+    spans_files = needs_project = True
+
+    def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
+        for file, line, message, rule in re.findall(
+            r"^(.+?):(\d{1,9})(?::\d+)*: error: (.*?)(?:  \[([\w-]+)\])?$", output, re.M
+        ):
+            yield Complaint(file, int(line), rule, message, is_about_setup=rule.startswith("import"))
+
+
+class Pyright(_PythonChecker):
+    name = "pyright"
+    settings = r"pyrightconfig\.json"
+    companions = _STUBS
+    flags = dropped = "--outputjson"
+    refused = f"{Checker.refused}|--verifytypes|--createstub"
+    usual_arguments = ()
+    spans_files = needs_project = True
+
+    def is_configured(self, source: Source) -> bool:
+        return False  # its settings are often only for an editor
+
+    def before(self, call: ProgramCall) -> str:
+        return f"{super().before(call)}\nexport PYRIGHT_PYTHON_IGNORE_WARNINGS=1"  # skips its update check
+
+    def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
+        for each in (
+            table(each) for value in json_values(output) for each in items(table(value).get("generalDiagnostics"))
+        ):
+            if each.get("severity") == "error":
+                line, rule = number(table(each, "range", "start").get("line")) + 1, str(each.get("rule", ""))
+                message = str(each.get("message")).partition("\n")[0]
+                yield Complaint(
+                    str(each.get("file")), line, rule, message, is_about_setup=rule.startswith("reportMissingImport")
+                )
+
+
+CHECKERS = (RuffCheck(), RuffFormat(), Flake8(), Black(), Isort(), Mypy(), Pyright())
+
+
+def _ruff_settings(source: Source) -> Table:
+    return source.toml(".ruff.toml") or source.toml("ruff.toml") or table(source.toml("pyproject.toml"), "tool", "ruff")

@@ -1,0 +1,14 @@
+"""Compiling and importing Python, with the project's own interpreter."""
+
+from ..load import Loader
+from .syntax import parse
+
+LOADER = Loader(
+    (".py",),
+    looks_malformed=lambda path, text: parse(text) is None,
+    interpreter="python3",
+    program="load.py",
+    importable=(".py",),
+    is_syntax_certain=True,
+    scripts=r"^setup\.py$|__main__",
+)

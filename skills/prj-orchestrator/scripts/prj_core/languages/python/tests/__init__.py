@@ -1,0 +1,72 @@
+"""pytest and unittest."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from ....model.recipes import Runner
+from ....pack import PAYLOADS
+from ...tests import Code, Layout, Reports, Tests, around
+from ..syntax import parse
+from . import commands, console
+
+# If the hook is not loaded, as under tox, -r makes pytest print a line for each test.
+_CAPTURE = (
+    'export PYTHONPATH="$PRJ_HOOKS${PYTHONPATH:+:$PYTHONPATH}" '
+    'PYTEST_ADDOPTS="-rfEpxX --continue-on-collection-errors --maxfail=0 --color=no"'
+)
+_SETTINGS: dict[str, list[tuple[str, ...]]] = {
+    "pyproject.toml": [("tool", "pytest"), ("tool", "tox")],
+    "setup.cfg": [("tool:pytest",)],
+}
+
+
+def _as_configured(runner: Runner) -> Runner:
+    """Without -v, unittest lists only failures, and it would seem that nothing passed."""
+    command = runner.command
+    is_plain = "-m unittest" in command and not re.search(r"[;&|<>#]| -v| --verbose| -q", command)
+    return replace(runner, command=f"{command} -v") if runner.kind == "unittest" and is_plain else runner
+
+
+def _file_of(test: str, exists: Callable[[str], bool]) -> str | None:
+    first = test.partition("[")[0].partition("::")[0]
+    return first if re.fullmatch(r"[^:\s]+\.py", first) else None
+
+
+def _failing_when_called(path: str, text: str, lines: Collection[int]) -> str | None:
+    if not (path.endswith(".py") and (tree := parse(text))):
+        return None
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    for function in around(functions, lambda node: range(node.lineno, (node.end_lineno or 0) + 1), lines):
+        function.body.insert(0, ast.parse("raise RuntimeError('garbled')").body[0])
+    return ast.unparse(tree) if functions else None
+
+
+TESTS = Tests(
+    commands.by_layout,
+    _as_configured,
+    commands.select,
+    by_file=("pytest",),
+    shared_files=tuple(_SETTINGS),
+    settings_line=r"\[tool[.:](?:pytest|tox)|addopts|testpaths",
+    settings_keys=lambda base, path: _SETTINGS[posixpath.basename(path)],
+    reports=Reports(
+        PAYLOADS / "python_hooks",
+        _CAPTURE,
+        read_console=lambda lines, has_report: () if has_report else (*console.pytest(lines), *console.unittest(lines)),
+        no_tests=r"Ran 0 tests|=* ?no tests ran|=* ?\d+ (?:skipped|deselected) in ",
+    ),
+    layout=Layout(runs_any_name=lambda source, folder, files: False),
+    code=Code(
+        r"(?:async )?def (test\w*)",
+        search="def test",
+        openings=("def {function}(",),
+        skip=r"pytest\.(?:mark\.)?(?:skip|xfail|importorskip)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\bSkipTest\b",
+        file_of=_file_of,
+        failing_when_called=_failing_when_called,
+    ),
+)

@@ -1,0 +1,158 @@
+"""The command that runs a Python project's tests."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from ....formats.shell import words
+from ....formats.source import Source
+from ....model.recipes import Runner
+from ....model.results import without_number
+
+PYTEST = "python3 -m pytest"
+_PYTEST_CONFIG = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements-dev.txt", "requirements-test.txt")
+_SCRIPT = re.compile(r"(?:\./)?((?:[\w-]+/)*(?:run_?tests|manage)\.py)")
+_KEPT_OPTIONS = ("-c", "-p", "-o", "--ds", "--ignore", "--ignore-glob", "--deselect", "--doctest-glob", "--import-mode")
+_SETTINGS = ("--rootdir", "--confcutdir", "--config-file", "--override-ini", "--asyncio-mode", "-W")
+_TAKES_A_VALUE = (
+    "--cov",
+    "--cov-config",
+    "--cov-report",
+    "--junitxml",
+    "--junit-xml",
+    "--rootdir",
+    "--basetemp",
+    "-W",
+    "-k",
+    "-m",
+)
+
+
+def test_files(source: Source) -> list[str]:
+    pattern = re.compile(r"(.*/)?(test_[^/]*|tests?|[^/]*_tests?)\.py")
+    return sorted(path for path in source.files if path.endswith(".py") and pattern.fullmatch(path))
+
+
+def by_layout(source: Source) -> Runner | None:
+    if not (tests := test_files(source)):  # a project may have its own pattern for their names
+        is_set_up = any("python_files" in source.text(name) for name in source.present("pytest.ini", *_PYTEST_CONFIG))
+        return Runner("pytest", PYTEST) if is_set_up else None
+    sample = "" if _mentions_pytest(source) else "\n".join(map(source.text, tests[:5]))
+    folders = {path.rpartition("/")[0] for path in tests}
+    is_plain_unittest = "unittest" in sample and not re.search(r"pytest|^def test", sample, re.M)
+    if is_plain_unittest and all(path.rpartition("/")[2].startswith("test") for path in tests):
+        # unittest's discovery descends only into packages.
+        above = {str(parent) for path in tests for parent in PurePosixPath(path).parents} - {"."}
+        if all(f"{folder}/__init__.py" in source.files for folder in above):
+            return Runner("unittest", "python3 -m unittest discover -v")
+        if len(folders) == 1 and f"{min(folders)}/__init__.py" not in source.files:
+            return Runner("unittest", f"python3 -m unittest discover -v -s {shlex.quote(folders.pop())}")
+    return Runner("pytest", PYTEST)
+
+
+def as_declared(source: Source, declared: Iterable[str]) -> Runner | None:
+    """Derives a runner from the lines that tox, nox or CI runs, without their wrappers and coverage options."""
+    commands = [words(line) for line in declared]
+    pytests = [found for command in commands if (found := _after(command, "pytest", "py.test")) is not None]
+    if pytests:
+        return Runner("pytest", " ".join([PYTEST, *map(shlex.quote, _pytest_arguments(source, pytests))]))
+    if not _mentions_pytest(source):
+        commands += [
+            [name, "test"][: 1 + ("manage" in name)] for name in ("runtests.py", "tests/runtests.py", "manage.py")
+        ]
+    for command in commands:
+        script = next(
+            (match for word in command if (match := _SCRIPT.fullmatch(word)) and match[1] in source.files), None
+        )
+        own = _after(command, script[0]) or [] if script else []
+        if script and ("test" in own or not script[1].endswith("manage.py")):
+            return Runner(
+                "django" if "django" in source.text(script[1]) else "custom",
+                shlex.join(["python3", script[1], *_plain(own)]),
+            )
+        if (arguments := _after(command, "django-admin", "django")) and arguments[0] == "test":
+            return Runner("django", shlex.join(["python3", "-m", "django", *_plain(arguments)]))
+        if (arguments := _after(command, "unittest")) is not None:
+            return Runner(
+                "unittest", shlex.join(["python3", "-m", "unittest", *(_plain(arguments) or ["discover"]), "-v"])
+            )
+    return None
+
+
+def select(runner: Runner, tests: Sequence[str]) -> str | None:
+    tests = list(dict.fromkeys(map(without_number, tests)))
+    if runner.kind == "pytest" and not re.search(r"[;&|]", runner.command):
+        return f"{without_paths(runner.command)} {shlex.join(tests)}"
+    if runner.kind == "unittest" and runner.command.startswith("python3 -m unittest discover"):
+        return f"{runner.command} {shlex.join(word for name in tests for word in ('-k', name))}"
+    return None
+
+
+def without_paths(command: str) -> str:
+    """Keeps pytest and the options that every run needs. Its paths are dropped, or the whole suite would run."""
+    if not (program := re.match(r".*\bpy\.?test(?= |$)", command)):
+        return command
+    rest = [
+        part
+        for word in words(command[program.end() :])
+        for part in (word.split("=", 1) if word.startswith("--") else [word])
+    ]
+    kept = [word for pair in pairwise(rest) if pair[0] in (*_KEPT_OPTIONS, *_SETTINGS) for word in pair]
+    return " ".join([program[0], *map(shlex.quote, kept)])
+
+
+def _mentions_pytest(source: Source) -> bool:
+    return bool(source.named("pytest.ini", "conftest.py")) or any(
+        "pytest" in source.text(name) for name in source.present(*_PYTEST_CONFIG)
+    )
+
+
+def _after(command: list[str], *programs: str) -> list[str] | None:
+    for index, word in enumerate(command):
+        if word in ("install", "add"):
+            break
+        if (word in programs or word.rpartition("/")[2] in programs) and command[index - 1 : index] not in (
+            ["--with"],
+            ["-e"],
+        ):
+            rest = command[index + 1 :]
+            return rest[: next((at for at, each in enumerate(rest) if each[:1] in ("|", ">", ";")), len(rest))]
+    return None
+
+
+def _plain(arguments: list[str]) -> list[str]:
+    line = re.sub(
+        r"(?:--testrunner|--verbosity)[ =]\S+|(?:--parallel|-v)(?:[ =](?:\d+|auto))?(?!\S)|--failfast",
+        "",
+        shlex.join(arguments),
+    )
+    return [word for word in words(line) if not re.search(r"[${]", word)]
+
+
+def _pytest_arguments(source: Source, invocations: list[list[str]]) -> list[str]:
+    """Merges several pytest invocations into one that runs all of their tests."""
+    options: list[str] = []
+    places: list[list[str]] = []
+    for arguments in invocations:
+        rest = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        places.append([])
+        is_first = len(places) == 1
+        while rest:
+            word = rest.pop(0)
+            if word in (*_KEPT_OPTIONS, *_TAKES_A_VALUE) and rest and not rest[0].startswith("-"):
+                value = rest.pop(0)
+                # A filter is kept only where it leaves out what CI never runs, such as tests that need the network.
+                leaves_out = (
+                    word in ("-k", "-m") and value.startswith("not ") and all(value in each for each in invocations)
+                )
+                is_kept = is_first and (word in _KEPT_OPTIONS or leaves_out)
+                options += [word, value] if is_kept and not re.search(r"[${]", value) else []
+            elif word == "--doctest-modules" and is_first:
+                options.append(word)
+            elif not word.startswith("-") and word and source.holds(word.removeprefix("./")):
+                places[-1].append(word)
+    return [*options, *(dict.fromkeys(place for each in places for place in each) if all(places) else ())]

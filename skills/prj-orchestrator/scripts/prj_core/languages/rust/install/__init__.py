@@ -1,0 +1,107 @@
+"""Cargo. The environment consists of the vendored crates and the base's target folder."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ....formats.source import Source
+from ....formats.tables import items, table
+from ....model.recipes import Plan, Recipe, Unavailable
+from ....records import digest
+from ...install import Installer
+from ...toolchains import all_of, pinned, shortfall, version_in
+from ...workflows import test_jobs
+from .. import LANGUAGE
+from ..tests import COMMAND
+from . import packages
+
+_ABOUT_DEPENDENCIES = (
+    "dependencies",
+    "dev-dependencies",
+    "build-dependencies",
+    "dev_dependencies",
+    "build_dependencies",
+    "replace",
+    "target",
+    "workspace",
+    "patch",
+    "features",
+)
+# Where the project pins a toolchain that rustup lacks, the default one is better than none.
+_ANY_TOOLCHAIN = """export RUSTUP_AUTO_INSTALL=0
+[ ! -e rust-toolchain ] && [ ! -e rust-toolchain.toml ] || cargo -V >/dev/null 2>&1 ||
+  export RUSTUP_TOOLCHAIN="$(rustup default | cut -d' ' -f1)" """
+_VENDOR = f"""{_ANY_TOOLCHAIN}
+mkdir -p "$PRJ_CACHE/cargo"
+cargo vendor --respect-source-config "$PRJ_CACHE/crates" >"$PRJ_CACHE/cargo/config.toml" """
+
+
+def _recipes(source: Source) -> Iterator[Recipe]:
+    if "Cargo.toml" not in source.files:
+        return
+    command = COMMAND + (" --workspace" if "workspace" in source.toml("Cargo.toml") else "")
+    origin = source.present("Cargo.toml", "Cargo.lock")
+    for job in test_jobs(source, rf"{LANGUAGE.test_commands}.*--all-features")[:1]:
+        yield Recipe("rust", "cargo", f"{command} --all-features", ("crates",), (*origin, job.file))
+    for each in (command, COMMAND):
+        yield Recipe("rust", "cargo", each, ("crates",), origin, is_fallback=True)
+
+
+def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
+    if "rustc " not in toolchain:
+        raise Unavailable("rustc is not on PATH. Install Rust")
+    manifests = {path: source.toml(path) for path in source.named("Cargo.toml")}
+    declared = {
+        path: {key: each[key] for key in _ABOUT_DEPENDENCIES if key in each} for path, each in manifests.items()
+    }
+    locked = [each for each in items(source.toml("Cargo.lock").get("package")) if "source" in table(each)]
+    names = ("Cargo.toml", "Cargo.lock")
+    files = {path: source.content(path) for path in {*source.named(*names), *base.named(*names)}}
+    # Cargo rejects a manifest whose targets have no file, so new source files are created empty.
+    files |= {path: b"" for path in source.files if path.endswith(".rs") and path not in base.files}
+    own = recipe.command if re.fullmatch(r"cargo test[\w =,-]*", recipe.command) else "cargo test"
+    return Plan(
+        digest(toolchain, repr(declared), repr(locked)),
+        files,
+        fetch=_VENDOR,
+        names=frozenset(name for each in declared.values() for name in packages.asked_for(each))
+        | packages.locked(source),
+        registries=packages.replacement(base),
+        sources=frozenset(packages.addresses([declared, locked])),
+        warm=f"{own} --no-run",
+        activate=f'{_ANY_TOOLCHAIN}\nexport CARGO_HOME="$PRJ_CACHE/cargo" CARGO_NET_OFFLINE=true',
+        keeps=r"target/|Cargo\.lock$",
+    )
+
+
+def _mismatch(source: Source, toolchain: str) -> str:
+    """Reports a pinned toolchain that rustup lacks. Cargo itself refuses a `rust-version` or edition too new."""
+    channels = {
+        file: str(table(source.toml(file), "toolchain").get("channel", text))
+        for file, text in pinned(source, "rust", "rust-toolchain", "rust-toolchain.toml").items()
+    }
+    ours = version_in(toolchain.partition("rustc ")[2])
+    return all_of(
+        *(
+            f"{file} asks for Rust {channel[:40]}, which is not installed. Run `rustup toolchain install` for it"
+            if channel.startswith(("nightly", "beta"))
+            else shortfall(file, "Rust", version_in(channel) if channel[:1].isdigit() else (), ours)
+            for file, channel in channels.items()
+            if not re.search(rf"^{re.escape(channel)}\b(?!-\d{{4}})", toolchain, re.M)
+        )
+    )
+
+
+INSTALLER = Installer(
+    _recipes,
+    _plan,
+    probe="rustc -V; rustup toolchain list",
+    mismatch=_mismatch,
+    too_old=(
+        r"requires rustc [\d.]+|feature `edition\d+` is required|version of Cargo is older than the `\d+` edition"
+        r"|lock file version `?\d+`? (?:was found|requires)"
+    ),
+    dependency_files=r"Cargo\.(?:toml|lock)$",
+    packages=packages.PACKAGES,
+)
