@@ -5,7 +5,7 @@ import json
 import pytest
 
 from prj_core.claims import Claim, ClaimTest, ClaimVerdict, Report, Stage, claim_files
-from prj_core.claims.checklist import ITEMS
+from prj_core.claims.checklist import Item
 from prj_core.files import write_atomic
 from support.claims import GUARD, claim_of, fix_pulls
 from support.model import ScriptedModel
@@ -14,7 +14,7 @@ from support.projects import BREAKS_ADD, CALC, DROPS_GUARD, UNITTEST
 MEAN = "    return sum(values) / len(values)\n"
 PASSES = {
     "verdict": "pass",
-    "findings": [{"item": item, "passes": True, "finding": "Fine."} for item in ITEMS],
+    "findings": [{"item": item, "passes": True, "finding": "Fine."} for item in Item],
     "concerns": [],
 }
 

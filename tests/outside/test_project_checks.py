@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from prj_core.claims.check_fixes import mend_checks
+from prj_core.claims.repairs.checks import repair_checks
 from prj_core.git.changes import Change
 from prj_core.model.pulls import Check, CheckState, PullRequest
 from prj_core.review.case import Case
@@ -152,5 +152,5 @@ def test_a_tools_own_fixer_mends_what_the_pr_brought(make_project, program, comm
         ctx.mirror.fetch(["refs/heads/main", f"refs/pull/{pull.number}/head"])
         change = Change(ctx.mirror, bench.github.repo.tip("main"), pull.head_sha)
         read = PullRequest(pull.number, pull.head_sha, base_ref="main")
-        tree = mend_checks(Case(read, change, ctx.suites, ctx.agent, (), "")).tree
+        tree = repair_checks(Case(read, change, ctx.suites, ctx.agent, (), "bot"), "", ()).sha
         assert (ctx.mirror.changed_paths(pull.head_sha, tree), ctx.mirror.read_text(tree, path)) == ([path], mended)

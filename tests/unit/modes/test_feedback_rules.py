@@ -15,11 +15,10 @@ from prj_orchestrator.modes.comment_verdicts import CommentVerdict, Judgement
 from prj_orchestrator.modes.feedback.analysis import Entry
 from prj_orchestrator.modes.feedback.collection import Remark, collect
 from prj_orchestrator.modes.feedback.decisions import Decision
-from prj_orchestrator.modes.feedback.planning import FeedbackPlan, Item
+from prj_orchestrator.modes.feedback.plan import FeedbackPlan, Item
 from prj_orchestrator.modes.feedback.premises import check_premise
 from prj_orchestrator.modes.feedback.replies import breach, draft_replies
-from prj_orchestrator.modes.feedback.reporting import Findings, machine_result
-from prj_orchestrator.modes.feedback.result import validate
+from prj_orchestrator.modes.feedback.result import Findings, machine_result, validate
 
 COMMENT = Comment(Source.INLINE, 1, Person("reviewer"), "Words.", "", path="a.py", line=2, thread_id="t", thread_root=1)
 PULL = PullRequest(1, "a" * 40, author=Person("contributor"))

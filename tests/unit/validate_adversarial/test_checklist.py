@@ -1,11 +1,11 @@
 import pytest
 
 from prj_core.claims import Claim, ClaimTest
-from prj_core.claims.checklist import ITEMS, MACHINE_ITEMS, ItemResult, doubt_about_test, gate, unjudged
+from prj_core.claims.checklist import MACHINE_ITEMS, Item, ItemResult, doubt_about_test, gate, unjudged
 from prj_core.claims.objections import objections
 from prj_core.claims.scope import only_explains, without_hunk
+from prj_core.claims.steps.adversary import findings_of, incomplete
 from prj_core.git.diffs import FileDiff, Hunk
-from prj_validate_adversarial.prompts import findings_of, incomplete
 
 MACHINE = [ItemResult(item, True, "Fine.") for item in MACHINE_ITEMS]
 
@@ -13,7 +13,7 @@ MACHINE = [ItemResult(item, True, "Fine.") for item in MACHINE_ITEMS]
 def answer(verdict="pass", failing=None):
     return {
         "verdict": verdict,
-        "findings": [{"item": item, "passes": item != failing, "finding": "Seen."} for item in ITEMS],
+        "findings": [{"item": item, "passes": item != failing, "finding": "Seen."} for item in Item],
         "concerns": [],
     }
 

@@ -4,11 +4,11 @@ import pytest
 
 from prj_core.claims.reports.soundness import contradiction, flaw
 from prj_core.claims.reports.trial import BASE, HEAD, HEAD_AGAIN, try_reproduction
+from prj_core.claims.steps.model_tests import answer_problem
 from prj_core.formats.source import Source
 from prj_core.languages.open_project import open_project
 from prj_core.languages.project import Reproduction
 from prj_core.model.results import SuiteResult
-from prj_verify_claim.prompts import answer_problem
 from support.claims import report
 from support.projects import BREAKS_ADD, CALC, DROPS_GUARD, PROJECT, PYTEST_PROJECT
 from support.reproductions import found_in, project_of, shown

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from prj_core.claims import Claim, ClaimVerdict, Delivery, Gate, Stage, next_step
-from prj_core.claims.claim_set import ClaimSet, open_claims, share_fix
-from prj_core.claims.describing import describe_fix
+from prj_core.claims.claim_set import ClaimSet, share_fix
 from prj_core.claims.fix_history import FixHistory, OfferedFix, fingerprint
+from prj_core.claims.fix_subject import describe_fix, subject_line
 from prj_core.context import Context
 from prj_core.errors import PrjError
 from prj_core.git.mirror import Mirror
@@ -30,7 +30,7 @@ _ASSETS = templates.assets_of(__file__)
 
 
 def _run(ctx: Context, request: Request) -> Outcome:
-    claims = open_claims(ctx, request)
+    claims = ClaimSet(ctx, request)
     history = FixHistory(claims.folder, claims.entry)
     if request.mode == SETTLE_FIX.mode:
         if any(claim.offer.delivery is Delivery.PENDING for claim in claims.claims):
@@ -152,7 +152,7 @@ def _fix_pull(case: Case, claim: Claim, replaced: list[FixPr]) -> OpenFixPull:
     pull, slug = case.pull, case.mirror.repo.slug
     name = f"{pull.number}-{re.sub(r'[^A-Za-z0-9]', '-', claim.id)}-{claim.fix.commit[:8]}"
     # A branch in the main repository runs workflows with its secrets, so untrusted code goes through a fork.
-    is_trusted = claim.report.trusted and all(case.trusts(each) for each in (claim.reporter, claim.fix.author) if each)
+    is_trusted = claim.report.trusted and all(map(case.trusts, claim.contributors))
     is_at_home = not pull.is_fork and (pull.head_repo or "").lower() == slug.lower()
     values = {"claim": claim, "pull": pull, "replaced": replaced, "sandbox": case.tests.sandbox_description}
     values["subject"] = describe_fix(case.change, claim.fix.commit, claim.test.failure)
@@ -162,7 +162,7 @@ def _fix_pull(case: Case, claim: Claim, replaced: list[FixPr]) -> OpenFixPull:
         branch=f"{FIX_BRANCH_PREFIX}{name}",
         base_repo=slug if is_at_home else pull.head_repo or "",
         base_ref=pull.head_ref,
-        title=case.mirror.git("log", "-1", "--no-show-signature", "--format=%s", claim.fix.commit),
+        title=subject_line(case.mirror, claim.fix.commit),
         body=templates.render(_ASSETS, "fix-pull.md", **values),
         via_fork=not (is_at_home and is_trusted),
     )

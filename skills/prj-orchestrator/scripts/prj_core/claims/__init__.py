@@ -7,12 +7,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 from ..files import read_json
 from ..model.pulls import Comment, Person
 from ..queue.phases import TO_DECISION, TO_IMPLEMENT, TO_PLAN, TO_VALIDATE, TO_VERIFY, Step
 from ..records import from_json, stored_flat, to_json
+
+Pages = Mapping[str, str | None]  # an artifact's name -> its text about one claim, or None to remove that
 
 
 class Stage(StrEnum):
@@ -37,6 +38,13 @@ class Gate(StrEnum):
     ESCALATE = "escalate"
     REJECT = "reject"
     PASS = "pass"
+
+
+class FixSource(StrEnum):
+    NONE = ""
+    SUGGESTION = "suggestion"
+    DIFF = "diff"
+    MODEL = "model"
 
 
 class Delivery(StrEnum):
@@ -95,7 +103,7 @@ class ClaimTest:
 @dataclass(frozen=True)
 class PlannedFix:
     commit: str = ""  # in the mirror, on top of the head: the test and the fix; proven once past VALIDATE
-    source: str = ""  # suggestion, diff or model
+    source: FixSource = FixSource.NONE
     author: Person | None = None  # who wrote the suggestion or the diff
     rationale: str = ""  # a model's own words, which the adversary is never shown
     risks: str = ""
@@ -179,7 +187,7 @@ class Claim:
     @property
     def is_by_model(self) -> bool:
         """Whether a model wrote any of the fix's commit."""
-        return self.test.by_model or self.fix.source == "model"
+        return self.test.by_model or self.fix.source is FixSource.MODEL
 
     @property
     def has_fix_on_offer(self) -> bool:
@@ -189,14 +197,10 @@ class Claim:
     def reporter(self) -> Person | None:
         return self.report.comment.author if self.report.comment else None
 
-
-@dataclass(frozen=True)
-class Advance:
-    """The result of running one step on a claim."""
-
-    claim: Claim
-    pages: Mapping[str, str | None]  # an artifact's name -> its text about this claim, or None to remove that
-    result: Mapping[str, Any]  # for the printed object
+    @property
+    def contributors(self) -> list[Person]:
+        """The people whose code is in the fix's commit: its test is the reporter's."""
+        return [person for person in (self.reporter, self.fix.author) if person]
 
 
 # The claim that is furthest along goes first, so that each is finished before another is begun.
@@ -222,16 +226,21 @@ def claim_files(*claims: Claim) -> dict[str, str | bytes | None]:
     return {claim_path(claim.id): json.dumps(to_json(claim), indent=1) for claim in claims}
 
 
+def page_files(claim_id: str, pages: Pages) -> dict[str, str | None]:
+    return {f"{claim_dir(claim_id)}/{name}": text for name, text in pages.items()}
+
+
+def proven_path(claim_id: str) -> str:
+    """The test that reproduced the claim. A separate file, since triage recreates the claim after a push."""
+    return f"{claim_dir(claim_id)}/proven.json"
+
+
 def load_claims(pr_dir: Path, head_sha: str | None) -> list[Claim]:
     """The claims about this head, or about any with None. Raises ValueError when one is unreadable."""
-    claims = [from_json(Claim, read_json(path)) for path in sorted(pr_dir.glob("claims/*/claim.json"))]
+    claims = [from_json(Claim, read_json(path)) for path in sorted(pr_dir.glob(claim_path("*")))]
     return [claim for claim in claims if head_sha in (None, claim.head_sha)]
 
 
 def verified_ids(pr_dir: Path) -> set[str]:
     """Returns the ids of the claims that were reproduced on any head."""
-    return {path.parent.name for path in pr_dir.glob("claims/*/proven.json")}
-
-
-def with_claims(claims: Iterable[Claim], *changed: Claim) -> list[Claim]:
-    return list({claim.id: claim for claim in (*claims, *changed)}.values())
+    return {path.parent.name for path in pr_dir.glob(proven_path("*"))}

@@ -4,36 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from ..context import Context
 from ..errors import NotAllowed, PrjError
 from ..git.mirror import Mirror
 from ..model import artifacts
-from ..model.pulls import PullRequest, read_stored
+from ..model.pulls import read_stored
 from ..model.results import PASSED
-from ..queue.entries import Advice, PrEntry
+from ..queue.entries import Advice
 from ..queue.phases import AFTER_REVIEW, CLAIM_WORK, TO_DECISION, Step
 from ..review.case import Case
 from ..runtime.outcome import Outcome
 from ..runtime.skill import Request
-from . import Claim, ClaimVerdict, Gate, Stage, claim_dir, claim_files, load_claims, next_step, with_claims
+from . import Claim, ClaimVerdict, Gate, Pages, Stage, claim_dir, claim_files, load_claims, next_step, page_files
 from .questions import AMBIGUITY, ESCALATION, open_questions
 
-PAGES = (artifacts.VERIFICATION, artifacts.FIX_PLAN, artifacts.ADVERSARIAL, artifacts.IMPLEMENTATION)
-
-Pages = Mapping[str, str | None]  # an artifact's name -> its text about one claim, or None to remove that
 NO_FIX_OF_ITS_OWN: Pages = dict.fromkeys((artifacts.FIX_PLAN, artifacts.ADVERSARIAL))
 
 
 class ClaimSet:
     """The claims about one PR's head."""
 
-    def __init__(self, folder: Path, entry: PrEntry, *, may_reopen: bool = False) -> None:
-        self.entry = entry
-        self.folder = folder
-        self._may_reopen = may_reopen
+    def __init__(self, ctx: Context, request: Request) -> None:
+        self.entry = request.entry
+        self.folder = ctx.workspace.pr_dir(self.entry.pr_number)
+        self._may_reopen = request.by_hand and ctx.agent.enabled
         try:
             self.claims = load_claims(self.folder, self.entry.head_sha)
         except ValueError as error:
@@ -49,9 +45,7 @@ class ClaimSet:
         return next(iter(waiting + ended), None)
 
     def nothing_due(self, stage: Stage) -> Outcome:
-        step, advice = (
-            route(self.entry, self.claims, read_stored(self.folder)) if self.entry.phase in CLAIM_WORK else (None, None)
-        )
+        step, advice = self._route(self.claims) if self.entry.phase in CLAIM_WORK else (None, None)
         return Outcome(f"no claim is waiting to {stage}", "idle", step=step, advice=advice)
 
     def replan_unless_in(self, mirror: Mirror, claim: Claim) -> Outcome | None:
@@ -64,7 +58,7 @@ class ClaimSet:
 
     def conclude(self, claim: Claim, pages: Pages, *, sharing: Sequence[Claim] = (), **result: Any) -> Outcome:
         """Builds the outcome for the claim's new state. `sharing` lists other claims that its fix settles too."""
-        step, advice = route(self.entry, with_claims(self.claims, claim, *sharing), read_stored(self.folder))
+        step, advice = self._route(self._with(claim, *sharing))
         return Outcome(
             f"{claim.id}: {claim.note}",
             result={"claim": claim.id, **result},
@@ -75,12 +69,10 @@ class ClaimSet:
 
     def files(self, changed: Mapping[Claim, Pages]) -> dict[str, str | bytes | None]:
         """Regenerates all four summaries each time, so that none describes a claim that is out of date."""
-        claims = [claim for claim in with_claims(self.claims, *changed) if claim.verdict]
-        written = {
-            f"{claim_dir(claim.id)}/{name}": text for claim, pages in changed.items() for name, text in pages.items()
-        }
+        claims = [claim for claim in self._with(*changed) if claim.verdict]
+        written = {path: text for claim, pages in changed.items() for path, text in page_files(claim.id, pages).items()}
         files = claim_files(*changed) | written
-        for name, fields in summary_fields(claims).items():
+        for name, fields in _front_matter(claims).items():
             pages = (self._page(f"{claim_dir(claim.id)}/{name}", written) for claim in claims)
             body = "\n\n".join(page.strip() for page in pages if page)
             files[name] = None if fields is None else artifacts.render(self.entry.head_sha, fields, body)
@@ -91,10 +83,23 @@ class ClaimSet:
             return written.get(path)
         return (self.folder / path).read_text(encoding="utf-8", errors="replace")
 
+    def _with(self, *changed: Claim) -> list[Claim]:
+        return list({claim.id: claim for claim in (*self.claims, *changed)}.values())
 
-def open_claims(ctx: Context, request: Request) -> ClaimSet:
-    may_reopen = request.by_hand and ctx.agent.enabled
-    return ClaimSet(ctx.workspace.pr_dir(request.entry.pr_number), request.entry, may_reopen=may_reopen)
+    def _route(self, claims: Sequence[Claim]) -> tuple[Step | None, Advice | None]:
+        """Questions wait until every claim has ended, so that none delays a fix and one ack answers them all."""
+        asked, acked = self.entry.question.advice, self.entry.question.acked
+        asks_about_claims = asked is not None and asked.cause in (AMBIGUITY, ESCALATION)
+        if self.entry.phase not in AFTER_REVIEW and not asks_about_claims:
+            return None, None  # run by hand, so the pending step stays as it is
+        step = next_step(claims)
+        questions = [each for each in open_questions(claims, read_stored(self.folder)) if each.cause not in acked]
+        if step != TO_DECISION or not questions:
+            return step, None
+        cause = ESCALATION if any(each.cause == ESCALATION for each in questions) else AMBIGUITY
+        more = f" (And {len(questions) - 2} more.)" if len(questions) > 2 else ""
+        text = " ".join(each.text for each in questions[:2])
+        return None, Advice(cause, f"{text}{more} Can you judge this yourself?", TO_DECISION)
 
 
 def share_fix(case: Case, claim: Claim, fixed: Claim) -> Claim | None:
@@ -118,7 +123,7 @@ def share_fix(case: Case, claim: Claim, fixed: Claim) -> Claim | None:
     )
 
 
-def summary_fields(claims: Sequence[Claim]) -> dict[str, dict[str, Any] | None]:
+def _front_matter(claims: Sequence[Claim]) -> dict[str, dict[str, Any] | None]:
     """The front matter of each artifact, or None where no claim has come that far."""
     verdict = next((each for each in ClaimVerdict if any(claim.verdict is each for claim in claims)), None)
     gate = next((each for each in Gate if any(claim.validation.gate is each for claim in claims)), None)
@@ -155,20 +160,3 @@ def summary_fields(claims: Sequence[Claim]) -> dict[str, dict[str, Any] | None]:
         artifacts.ADVERSARIAL: adversarial if gate else None,
         artifacts.IMPLEMENTATION: implementation if offered else None,
     }
-
-
-def route(
-    entry: PrEntry, claims: Sequence[Claim], pull: PullRequest | None = None
-) -> tuple[Step | None, Advice | None]:
-    """Questions wait until every claim has ended, so that none delays a fix and one ack answers them all."""
-    asks_about_claims = entry.question.advice is not None and entry.question.advice.cause in (AMBIGUITY, ESCALATION)
-    if entry.phase not in AFTER_REVIEW and not asks_about_claims:
-        return None, None  # run by hand, so the pending step stays as it is
-    step = next_step(claims)
-    questions = [question for question in open_questions(claims, pull) if question[0] not in entry.question.acked]
-    if step != TO_DECISION or not questions:
-        return step, None
-    cause = ESCALATION if any(cause == ESCALATION for cause, _ in questions) else AMBIGUITY
-    more = f" (And {len(questions) - 2} more.)" if len(questions) > 2 else ""
-    text = " ".join(text for _, text in questions[:2])
-    return None, Advice(cause, f"{text}{more} Can you judge this yourself?", TO_DECISION)

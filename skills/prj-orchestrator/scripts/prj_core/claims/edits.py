@@ -15,7 +15,7 @@ class UnusableEdit(Exception):
 
 
 class Draft:
-    """Edits to one tree. `read` gives a file's bytes, or None if there is none, and may raise Unusable."""
+    """Edits to one tree. `read` gives a file's bytes, or None if there is none, and may raise UnusableEdit."""
 
     def __init__(self, read: Callable[[str], bytes | None]) -> None:
         self._read = cache(read)
@@ -56,7 +56,7 @@ class Draft:
 
 
 def read_plain_file(mirror: Mirror, revision: str, path: str) -> bytes | None:
-    """Raises Unusable for a link, a submodule, a folder or a path below a file, since writing would replace it."""
+    """Raises UnusableEdit for a link, a submodule, a folder or a path below a file, since writing would replace it."""
     parts = path.split("/")
     for depth in range(1, len(parts) + 1):
         mode = mirror.git("ls-tree", revision, "--", "/".join(parts[:depth]))[:3]

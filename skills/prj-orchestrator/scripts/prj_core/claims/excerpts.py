@@ -21,6 +21,7 @@ _VARYING = (
     (re.compile(r"\b0x[0-9a-f]{6,16}\b"), "0x…"),
     (re.compile(r"(?<=/tmp/tmp)\w{8}|(?<= id=')\d{6,20}"), "…"),
 )
+_PLACE = re.compile(r'(?<![\w./-])([\w./-]{1,200}\.\w{1,4})(?:", line |:)(\d{1,7})')
 _AROUND = 60
 _MOST_FILES = 12
 
@@ -45,20 +46,13 @@ def excerpts(change: Change, claim: Claim, budget: int, first: Sequence[str] = (
     focus: dict[str, list[int]] = {path: [] for path in first}
     if claim.report.file:
         focus.setdefault(claim.report.file, []).append(claim.report.line or 1)
-    for path, line in re.findall(r'(?<![\w./-])([\w./-]{1,200}\.\w{1,4})(?:", line |:)(\d{1,7})', claim.test.failure)[
-        :40
-    ]:
+    for path, line in _PLACE.findall(claim.test.failure)[:40]:
         if not paths.is_test(path):
             focus.setdefault(path, []).append(int(line))
+    asides = (paths.is_test, paths.is_lock_file, paths.is_documentation)
     for file in change.files:
-        if not (
-            file.binary
-            or paths.is_test(file.path)
-            or paths.is_lock_file(file.path)
-            or paths.is_documentation(file.path)
-        ):
+        if not (file.binary or any(is_aside(file.path) for is_aside in asides)):
             focus.setdefault(file.path, []).extend(hunk.new_start for hunk in file.hunks)
-
     return excerpts_at(change.mirror, change.head, focus, budget)
 
 

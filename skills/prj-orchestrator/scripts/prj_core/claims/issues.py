@@ -18,7 +18,7 @@ from ..review.inspection import finding
 from ..text import one_line
 from ..text.comments import parse_comment
 from . import Claim, Report
-from .accounting import Fails
+from .parts import Fails
 from .reports.reproductions import reproductions
 from .reports.running import project_of, try_between
 from .reports.soundness import flaw

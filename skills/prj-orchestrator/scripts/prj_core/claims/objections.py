@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from ..git import paths
 from ..git.diffs import FileDiff
-from ..testing.weakening import Weakening, find_weakenings
+from ..testing.weakening import find_weakenings
 from ..text import SECRET_PATTERNS
-from .checklist import ItemResult
+from .checklist import Item, ItemResult
 
 MOST_HUNKS = 20
 MOST_CHARS = 20_000
@@ -26,32 +26,29 @@ def objections(files: Sequence[FileDiff], *, is_tidying: bool = False) -> Iterat
     Tidying, such as formatting or a rename, is not meant to make a test pass, so it may edit tests and be any size.
     """
     for file in files:
-        if paths.is_ci_config(file.path) or paths.is_ci_config(file.old_path):
-            yield ItemResult("scope", False, f"It edits {file.path}, and fixes never edit CI workflows.")
-        elif not is_tidying and (paths.is_test(file.path) or paths.is_test(file.old_path)):
-            yield ItemResult(
-                "test_validity", False, f"It edits the test file {file.old_path}, so a pass would prove nothing."
-            )
-        elif file.binary or file.mode_changed or file.status in ("renamed", "deleted") or not file.hunks:
-            yield ItemResult("scope", False, f"It does more to {file.path} than edit its lines.")
-        elif weakening := _weakening(file, is_tidying=is_tidying):
-            yield ItemResult("test_validity", False, f"It changes how the tests run, in {weakening.file}.")
-        elif not paths.is_test(file.path) and (line := _knows_of_tests(file)):
-            yield ItemResult("test_validity", False, f"At {file.path}:{line} it treats a test run specially.")
-        elif any(_SECRET.search(text) for _, text in file.added):
-            yield ItemResult("scope", False, f"It adds what looks like a secret to {file.path}.")
+        if objection := _objection_to(file, is_tidying=is_tidying):
+            item, finding = objection
+            yield ItemResult(item, False, finding)
     hunks = [] if is_tidying else [hunk for file in files for hunk in file.hunks]
     if len(hunks) > MOST_HUNKS or sum(len(line) for hunk in hunks for line in hunk.lines) > MOST_CHARS:
-        yield ItemResult(
-            "scope", False, f"It has over {MOST_HUNKS} hunks or {MOST_CHARS} characters, which is no small fix."
-        )
+        finding = f"It has over {MOST_HUNKS} hunks or {MOST_CHARS} characters, which is no small fix."
+        yield ItemResult(Item.SCOPE, False, finding)
 
 
-def _knows_of_tests(file: FileDiff) -> int | None:
-    return next((number for number, text in file.added if _KNOWS_OF_TESTS.search(text)), None)
-
-
-def _weakening(file: FileDiff, *, is_tidying: bool) -> Weakening | None:
-    """Tidying may rewrite conftest.py and skip markers. Running the suite still catches any test that is lost."""
-    found = find_weakenings([file])
-    return next((each for each in found if not (is_tidying and paths.is_source(each.file))), None)
+def _objection_to(file: FileDiff, *, is_tidying: bool) -> tuple[Item, str] | None:
+    if paths.is_ci_config(file.path) or paths.is_ci_config(file.old_path):
+        return Item.SCOPE, f"It edits {file.path}, and fixes never edit CI workflows."
+    if not is_tidying and (paths.is_test(file.path) or paths.is_test(file.old_path)):
+        return Item.TEST_VALIDITY, f"It edits the test file {file.old_path}, so a pass would prove nothing."
+    if file.binary or file.mode_changed or file.status in ("renamed", "deleted") or not file.hunks:
+        return Item.SCOPE, f"It does more to {file.path} than edit its lines."
+    for weakening in find_weakenings([file]):
+        # Tidying may rewrite conftest.py and skip markers. Running the suite still catches any test that is lost.
+        if not (is_tidying and paths.is_source(weakening.file)):
+            return Item.TEST_VALIDITY, f"It changes how the tests run, in {weakening.file}."
+    for line, text in file.added:
+        if not paths.is_test(file.path) and _KNOWS_OF_TESTS.search(text):
+            return Item.TEST_VALIDITY, f"At {file.path}:{line} it treats a test run specially."
+    if any(_SECRET.search(text) for _, text in file.added):
+        return Item.SCOPE, f"It adds what looks like a secret to {file.path}."
+    return None

@@ -16,7 +16,7 @@ from ..review.project_checks import Judged, judge_fix
 from ..testing.pull_tests import PullTests
 from ..text import some_of
 from . import ClaimTest
-from .checklist import ItemResult
+from .checklist import Item, ItemResult
 from .excerpts import stable_output
 from .objections import objections
 from .scope import check_scope
@@ -70,7 +70,7 @@ def prove_fix(
             if all(result.passes for result in results) and (result := check()):
                 results.append(result)
     except NotAllowed as refusal:
-        results.append(ItemResult("test_validity", False, str(refusal)))
+        results.append(ItemResult(Item.TEST_VALIDITY, False, str(refusal)))
     return FixProof(start, trial.files, results, trial.broken, trial.mended)
 
 
@@ -87,16 +87,16 @@ class _Trial:
 
     def red_then_green(self) -> ItemResult:
         if not any(self._red.tests.get(name) == FAILED for name in self._targets):
-            return ItemResult("test_validity", False, "The test does not fail without the fix.")
+            return ItemResult(Item.TEST_VALIDITY, False, "The test does not fail without the fix.")
         for attempt in range(2):
             if not self._is_green(result := self._run_test(self._after, attempt)):
                 if self._test.whole_file and all(result.tests.get(name) == PASSED for name in self._targets):
                     return self._harm_to_neighbours(result)
                 what = "still fails" if result.failed and result.exit_code else "no longer runs"
                 finding = f"The test {'passes only some of the time' if attempt else what} with the fix."
-                return ItemResult("test_validity", False, finding, output=stable_output(result.output))
+                return ItemResult(Item.TEST_VALIDITY, False, finding, output=stable_output(result.output))
         finding = "The test fails without the fix and passes twice with it, and the fix itself changes no test or test configuration."
-        return ItemResult("test_validity", True, finding)
+        return ItemResult(Item.TEST_VALIDITY, True, finding)
 
     def _harm_to_neighbours(self, result: SuiteResult) -> ItemResult:
         """Explains failures among the project's tests in the claim test's file, using the suite's result if it can."""
@@ -107,8 +107,8 @@ class _Trial:
 
     def commands_pass(self, commands: Sequence[str]) -> ItemResult:
         if all(self._tests.passes(self._after, command) for command in commands):
-            return ItemResult("test_validity", True, "Its checks pass with it.")
-        return ItemResult("test_validity", False, "With the fix in place, a check that should pass does not.")
+            return ItemResult(Item.TEST_VALIDITY, True, "Its checks pass with it.")
+        return ItemResult(Item.TEST_VALIDITY, False, "With the fix in place, a check that should pass does not.")
 
     def passes_enforced_checks(self) -> ItemResult | None:
         """Checks the fix together with the test that it adds. Returns None if no enforced check covers its files."""
@@ -119,7 +119,7 @@ class _Trial:
         passed = ", ".join(dict.fromkeys(each.run.name for each in judged if not each.run.why_not))
         sentences = [f"It draws no new complaint from {passed}."] if passed else []
         sentences += [f"{each.first_problem}." for each in judged if each.run.why_not]
-        return ItemResult("regressions", True, " ".join(dict.fromkeys(sentences)))
+        return ItemResult(Item.REGRESSIONS, True, " ".join(dict.fromkeys(sentences)))
 
     def _judged(self, before: str, after: str) -> list[Judged]:
         """Runs the checks on both revisions merged into the base, as CI would."""
@@ -128,7 +128,7 @@ class _Trial:
     def no_regressions(self) -> ItemResult:
         tests = self._tests
         if all(paths.is_documentation(file.path) for file in self.files) and not self._can_run_suite():
-            return ItemResult("regressions", True, "It changes only documents.")
+            return ItemResult(Item.REGRESSIONS, True, "It changes only documents.")
         if tests.runner is None:
             return _regression("No test runner was found, so nothing shows that the fix breaks nothing.")
         if (fixed := self._merged(self._after)) is None:
@@ -155,7 +155,7 @@ class _Trial:
         count = len([name for name in after.passed if name != WHOLE_SUITE])
         left = f" ({len(comparison.already_failing)} failed before, and still do)" if comparison.already_failing else ""
         finding = f"`{tests.runner.command}` has no new failure{f', and {count} passed' if count else ''}{left}."
-        return ItemResult("regressions", True, finding)
+        return ItemResult(Item.REGRESSIONS, True, finding)
 
     def every_hunk_needed(self) -> ItemResult:
         return check_scope(self._mirror, self._start, self._after, self.files, self._fails)
@@ -215,4 +215,4 @@ class _Trial:
 
 
 def _regression(finding: str, output: str = "", opposed_by: tuple[str, ...] = ()) -> ItemResult:
-    return ItemResult("regressions", False, finding, output=output, opposed_by=opposed_by)
+    return ItemResult(Item.REGRESSIONS, False, finding, output=output, opposed_by=opposed_by)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..model.pulls import PullRequest
 from ..text import one_line
@@ -12,16 +13,25 @@ from .comments import is_dropped
 AMBIGUITY, ESCALATION = "ambiguous-claim", "escalation"
 
 
-def open_questions(claims: Sequence[Claim], pull: PullRequest | None) -> list[tuple[str, str]]:
-    """Returns each open question as (cause, text)."""
+class Question(NamedTuple):
+    cause: str
+    text: str
+
+
+def open_questions(claims: Sequence[Claim], pull: PullRequest | None) -> list[Question]:
     dropped = {comment.id for comment in pull.comments if is_dropped(comment, pull)} if pull else set()
-    unanswered = (
-        claim
-        for claim in claims
-        if not _is_shown_in_its_thread(claim, claims)
-        and not (claim.id in dropped and claim.verdict is ClaimVerdict.AMBIGUOUS)
-    )
-    return list(filter(None, map(_question, unanswered)))
+    questions = []
+    for claim in claims:
+        is_ambiguous = claim.verdict is ClaimVerdict.AMBIGUOUS
+        if _is_shown_in_its_thread(claim, claims) or (is_ambiguous and claim.id in dropped):
+            continue
+        reporter = claim.reporter.name if claim.reporter else "The review"
+        said = f'{reporter} reported: "{one_line(claim.report.summary, 120)}" {claim.note}'
+        if claim.validation.gate is Gate.ESCALATE:
+            questions.append(Question(ESCALATION, said))
+        elif is_ambiguous and claim.report.comment and claim.report.trusted:
+            questions.append(Question(AMBIGUITY, said))
+    return questions
 
 
 def _is_shown_in_its_thread(claim: Claim, claims: Sequence[Claim]) -> bool:
@@ -29,14 +39,3 @@ def _is_shown_in_its_thread(claim: Claim, claims: Sequence[Claim]) -> bool:
     thread = claim.report.comment.thread_id if claim.report.comment and not claim.test.command else ""
     proven = (each.report.comment for each in claims if each.report.trusted and each.verdict is ClaimVerdict.VERIFIED)
     return bool(thread) and any(comment and comment.thread_id == thread for comment in proven)
-
-
-def _question(claim: Claim) -> tuple[str, str] | None:
-    said = f'{claim.reporter.name if claim.reporter else "The review"} reported: "{one_line(claim.report.summary, 120)}" {claim.note}'
-    if claim.validation.gate is Gate.ESCALATE:
-        return ESCALATION, said
-    return (
-        (AMBIGUITY, said)
-        if claim.verdict is ClaimVerdict.AMBIGUOUS and claim.report.comment and claim.report.trusted
-        else None
-    )

@@ -6,11 +6,12 @@ import ast
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from io import BytesIO
 
 from ..git.diffs import FileDiff, Hunk
 from ..git.mirror import Mirror
 from ..text import plural, some_of
-from .checklist import ItemResult
+from .checklist import Item, ItemResult
 
 _NEAR = 8  # lines between a comment and the change that it explains
 
@@ -21,7 +22,7 @@ def check_scope(
     """`fails` says whether a test fails on a tree."""
     hunks = [(file, hunk) for file in files for hunk in file.hunks]
     if len(hunks) == 1:
-        return ItemResult("scope", True, "It is one hunk, and the test fails without it.")
+        return ItemResult(Item.SCOPE, True, "It is one hunk, and the test fails without it.")
     needed: list[tuple[FileDiff, Hunk]] = []
     spare: list[tuple[FileDiff, Hunk]] = []
     remarks: list[tuple[FileDiff, Hunk]] = []
@@ -39,18 +40,25 @@ def check_scope(
     ]
     if spare:
         places = some_of([f"{file.path}:{max(1, hunk.new_start)}" for file, hunk in spare])
-        return ItemResult("scope", False, f"The change at {places} is not needed: the tests pass without it.")
+        return ItemResult(Item.SCOPE, False, f"The change at {places} is not needed: the tests pass without it.")
     aside = f", apart from {plural(len(remarks), 'comment')} beside them" if remarks else ""
-    return ItemResult("scope", True, f"Each of its hunks was reverted in turn, and a test failed each time{aside}.")
+    return ItemResult(Item.SCOPE, True, f"Each of its hunks was reverted in turn, and a test failed each time{aside}.")
 
 
 def without_hunk(before: bytes | None, after: bytes, hunk: Hunk) -> bytes | None:
-    """Reverts one zero-context hunk. In those, a side with no lines is numbered by the line before it."""
+    """Reverts one zero-context hunk."""
     if before is None:
         return None
-    old, new = (re.findall(rb"[^\n]*\n|[^\n]+", content) for content in (before, after))
+    old, new = BytesIO(before).readlines(), BytesIO(after).readlines()
+    was, now = spans_of(hunk)
+    new[now] = old[was]
+    return b"".join(new)
+
+
+def spans_of(hunk: Hunk) -> tuple[slice, slice]:
+    """The old and new lines of a zero-context hunk. In those, a side with no lines is numbered by the line before it."""
     old_at, new_at = hunk.old_start - bool(hunk.old_count), hunk.new_start - bool(hunk.new_count)
-    return b"".join([*new[:new_at], *old[old_at : old_at + hunk.old_count], *new[new_at + hunk.new_count :]])
+    return slice(old_at, old_at + hunk.old_count), slice(new_at, new_at + hunk.new_count)
 
 
 def only_explains(path: str, hunk: Hunk, with_it: bytes, without_it: bytes | None) -> bool:

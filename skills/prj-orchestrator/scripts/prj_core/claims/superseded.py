@@ -18,8 +18,8 @@ from ..review.case import Case
 from ..review.inspection import finding
 from ..testing.pull_tests import PullTests
 from ..text import code
-from .accounting import Fails, files_holding, first_unaccounted
 from .issues import fails_issue
+from .parts import Fails, files_holding, first_unaccounted
 
 Files = Mapping[str, bytes | None]
 HISTORY_ONLY = "history-only"  # a finding's category

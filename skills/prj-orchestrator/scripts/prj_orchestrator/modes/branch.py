@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from prj_core import clock
+from prj_core.claims.repairs.commits import Commit
 from prj_core.github.merge_status import MergeStatus
 from prj_core.github.writes.merging import AdvanceBranch
 from prj_core.model.pulls import PullRequest
 
-from .repairs.commits import Commit
 from .session import Session
 
 _FILE = "pushes.json"

@@ -1,4 +1,4 @@
-"""Getting a person's confirmation of one exact plan. A mode writes nothing to GitHub without it."""
+"""A person's confirmation of one exact plan. A mode writes nothing to GitHub without it."""
 
 from __future__ import annotations
 
@@ -6,67 +6,97 @@ import getpass
 import json
 import os
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from prj_core import clock
+from prj_core.context import Context
 from prj_core.files import read_json, write_atomic
 from prj_core.model.pulls import PullRequest
-from prj_core.records import digest, to_json
+from prj_core.records import digest, from_json, to_json
 from prj_core.runtime.cli import Result
 from prj_core.text import printable
 
-from .session import PLAN_FILE, Session
+_FILE = "plan.json"
 
 
 @dataclass(frozen=True)
 class Proposal:
-    digest: str
-    plan: Mapping[str, Any]
-    preview: str
+    """A plan as it is shown, and as plan.json keeps the last one."""
+
+    digest: str = ""
+    plan: dict[str, Any] = field(default_factory=dict)
+    preview: str = ""
+    shown_at: str = ""
+    by_caller: bool = False  # the plan rests on answers that the operator's agent gave
 
 
-@dataclass(frozen=True)
-class Answer:
-    proposal: Proposal
-    status: str  # ok, needs-confirmation or dry-run
-    why_not: str = ""
+@dataclass
+class Confirmation:
+    """The questions of one run. `ask` takes any proposal, so one question may cover several PRs."""
+
+    ctx: Context
+    mode: str
+    pr: int | None  # for the run log
+    folder: Path
+    given: str  # the digest after --confirm
+    offline: bool = False
+    asked: Proposal | None = None  # the latest question
+    why_not: str = ""  # why it has no yes
 
     @property
     def is_yes(self) -> bool:
-        return self.status == "ok"
+        return self.asked is not None and not self.why_not
+
+    @property
+    def why_read_only(self) -> str:
+        if self.ctx.dry_run or self.offline:
+            return "This is a dry run, so nothing was written to GitHub."
+        why = "prj_publish is false, so nothing was written to GitHub. `prj setup --publish` turns it on."
+        return "" if self.ctx.config.publish else why
+
+    @property
+    def confirmed(self) -> Proposal:
+        """The last proposal shown if --confirm has its digest, else a blank one."""
+        shown = from_json(Proposal, read_json(self.folder / _FILE) or {})
+        return shown if shown.digest == self.given else Proposal()
 
     @property
     def printed(self) -> Result:
-        """The fields that go beside `result` in the printed object."""
-        shown = {"status": self.status, "digest": self.proposal.digest, "plan": to_json(dict(self.proposal.plan))}
-        return shown if self.is_yes else shown | {"preview": self.proposal.preview, "reason": self.why_not}
+        """The command's status, and the latest question."""
+        if self.asked is None:
+            return {"status": "dry-run" if self.ctx.dry_run else "ok"}
+        shown = {"status": "ok", "digest": self.asked.digest, "plan": to_json(self.asked.plan)}
+        if self.is_yes:
+            return shown
+        status = "dry-run" if self.why_read_only else "needs-confirmation"
+        return shown | {"status": status, "preview": self.asked.preview, "reason": self.why_not}
 
+    def propose(self, pull: PullRequest, plan: dict[str, Any], preview: str) -> Proposal:
+        """The digest covers the mode, the PR, its head and base branches, its head commit, and the plan."""
+        target = [str(self.ctx.config.repo), pull.number, pull.head_repo, pull.head_ref, pull.base_ref, pull.head_sha]
+        return Proposal(digest(self.mode, target, plan), plan, printable(preview), clock.stamp(), self.ctx.has_caller)
 
-def propose(session: Session, pull: PullRequest, plan: Mapping[str, Any], preview: str) -> Proposal:
-    """The digest covers the mode, the PR, its head and base branches, its head commit, and the plan."""
-    target = [str(session.ctx.config.repo), pull.number, pull.head_repo, pull.head_ref, pull.base_ref, pull.head_sha]
-    return Proposal(digest(session.mode, target, dict(plan)), plan, printable(preview))
+    def ask(self, proposal: Proposal) -> bool:
+        write_atomic(self.folder / _FILE, json.dumps(to_json(proposal), indent=1))
+        self.why_not = self.why_read_only or self._why_unconfirmed(proposal)
+        self.asked = proposal
+        if self.is_yes:
+            self.ctx.log.write("confirmed", mode=self.mode, pr=self.pr, digest=proposal.digest)
+        return self.is_yes
 
+    def resume(self, digest: str, plan: dict[str, Any]) -> None:
+        """Carries on under the yes that an interrupted run was given."""
+        self.asked, self.why_not = Proposal(digest, plan), ""
 
-def ask(session: Session, proposal: Proposal, *, after: str = "") -> Answer:
-    """Asks to confirm the plan. `after` is this run's earlier digest, which is not reported as a mismatch."""
-    stored = {"digest": proposal.digest, "plan": to_json(dict(proposal.plan)), "preview": proposal.preview}
-    stored |= {"shown_at": clock.stamp(), "by_caller": session.ctx.has_caller}
-    write_atomic(session.own_folder / PLAN_FILE, json.dumps(stored, indent=1))
-    if session.why_read_only:
-        return Answer(proposal, "dry-run", session.why_read_only)
-    again = f"To go ahead, run the same command with --confirm {proposal.digest}"
-    if session.confirm != proposal.digest:
-        if session.confirm not in ("", after):
-            return Answer(
-                proposal, "needs-confirmation", f"That digest does not match the PR and plan as they are now. {again}"
-            )
-        if not _says_yes_at_the_terminal(proposal):
-            return Answer(proposal, "needs-confirmation", f"This is not confirmed. {again}")
-    session.ctx.log.write("confirmed", mode=session.mode, pr=session.number, digest=proposal.digest)
-    return Answer(proposal, "ok")
+    def _why_unconfirmed(self, proposal: Proposal) -> str:
+        if self.given == proposal.digest:
+            return ""
+        again = f"To go ahead, run the same command with --confirm {proposal.digest}"
+        if self.given and self.asked is None:  # after a first question, --confirm was the answer to that one
+            return f"That digest does not match the PR and plan as they are now. {again}"
+        return "" if _says_yes_at_the_terminal(proposal) else f"This is not confirmed. {again}"
 
 
 def operator_name() -> str:
@@ -75,12 +105,6 @@ def operator_name() -> str:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return f"uid {os.getuid()}"
-
-
-def confirmed_plan(session: Session) -> Mapping[str, Any]:
-    """Returns the last plan shown if --confirm has its digest, else {}."""
-    shown = read_json(session.own_folder / PLAN_FILE) or {}
-    return shown.get("plan", {}) if shown.get("digest") == session.confirm else {}
 
 
 def _says_yes_at_the_terminal(proposal: Proposal) -> bool:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import shutil
 import sys
-from argparse import ArgumentParser
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,7 +17,7 @@ from prj_core.agent.client import Agent
 from prj_core.config.values import Repo
 from prj_core.context import Context
 from prj_core.errors import Busy, Outdated, PrjError
-from prj_core.files import append_line, read_json, write_atomic
+from prj_core.files import append_line, write_atomic
 from prj_core.git.changes import fetch_change
 from prj_core.git.mirror import Mirror
 from prj_core.github.base_checks import red_checks
@@ -28,41 +27,20 @@ from prj_core.github.reader import PullReader
 from prj_core.github.replies import Outage
 from prj_core.github.writes import Receipt, Write
 from prj_core.model.pulls import PullRequest, with_orders
-from prj_core.pack import ORCHESTRATOR
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.lifecycle import DEPENDENCIES_CAUSE
-from prj_core.queue.phases import Action
 from prj_core.records import from_json, to_json
 from prj_core.review.case import Case
 from prj_core.runlog import RunLog
-from prj_core.runtime import open_tasks, outbox
-from prj_core.runtime.cli import Invocation, add_exchange_arguments
-from prj_core.runtime.exchange import caller_of, with_caller
-from prj_core.text import one_line, templates
+from prj_core.runtime import outbox
+from prj_core.text import one_line
+
+from .confirmation import Confirmation
 
 T = TypeVar("T")
 
-ASSETS = templates.assets_of(__file__) / "modes"
-PLAN_FILE = "plan.json"
-_CLAIM_TRIES, _CLAIM_PAUSE_SECONDS = 90, 10  # a heartbeat may be running this PR's tests
+_LOCK_TRIES, _LOCK_PAUSE_SECONDS = 90, 10  # a heartbeat may be running this PR's tests
 _BETWEEN_ACTIONS_SECONDS = 0.05
-
-
-def add_common_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--pr", "--branch", required=True, metavar="REF", help="a number, #N, owner/repo#N, a URL or a branch"
-    )
-    parser.add_argument("--confirm", default="", metavar="DIGEST", help="go ahead with the plan that has this digest")
-    add_exchange_arguments(parser)
-
-
-def words(values: Iterable[str]) -> tuple[str, ...]:
-    """A flag's values, whether they were split by spaces or by commas."""
-    return tuple(dict.fromkeys(word.strip() for value in values for word in value.split(",") if word.strip()))
-
-
-def render(template: str, /, **values: Any) -> str:
-    return templates.render(ASSETS, template, **values).strip()
 
 
 class Remote(NamedTuple):
@@ -80,14 +58,13 @@ class Session:
         self.ctx = ctx
         self.mode = mode
         self.number = number
-        self.confirm = confirm
         self.offline = offline
         self.remote: Context | Remote = ctx
         # A dry run's scratch folder is temporary, and fixtures must not leave records about the real PR.
         self.folder = ctx.workspace.scratch / "modes" / ("fixtures" if offline else "") / str(number)
         self.own_folder = self.folder / mode
         self.pr_dir = ctx.workspace.pr_dir(number)  # the pipeline's artifacts
-        self._has_claim = False
+        self.confirmation = Confirmation(ctx, mode, number, self.own_folder, confirm, offline=offline)
 
     def for_fix_pull(self, slug: str, name: str) -> Session:
         """A session for our fix PR into this PR's branch. The pipeline has no records of that PR."""
@@ -117,14 +94,6 @@ class Session:
             return entry if entry and entry.head_sha == pull.head_sha else None
         return None
 
-    def note_merge(self, status: MergeStatus) -> None:
-        """Records the base's new tip now, not at the next sweep: the other ready PRs were tested without it."""
-        with suppress(PrjError):
-            if status.merge_commit and self.ctx.store.read().has_entries:
-                with self.ctx.store.transaction() as state:
-                    tips = {**state.notes.base_tips, status.pull.base_ref: status.merge_commit}
-                    state.note(base_tips=tips, sweep_wanted=True)
-
     def case(self, pull: PullRequest) -> Case:
         ctx, entry = self.ctx, self.entry(pull) or PrEntry(pull.number)
         change = fetch_change(ctx.mirror, pull.number, pull.head_sha, pull.base_ref, pull.base_sha)
@@ -144,13 +113,6 @@ class Session:
     def read_status(self) -> MergeStatus:
         status = read_merge_status(self.remote.reader, self.number)
         return replace(status, pull=with_orders(status.pull, self.pr_dir))
-
-    @property
-    def why_read_only(self) -> str:
-        if self.ctx.dry_run or self.offline:
-            return "This is a dry run, so nothing was written to GitHub."
-        why = "prj_publish is false, so nothing was written to GitHub. `prj setup --publish` turns it on."
-        return "" if self.ctx.config.publish else why
 
     @property
     def login(self) -> str:
@@ -174,65 +136,53 @@ class Session:
     def save(self, name: str, record: Any) -> None:
         self.save_text(name, json.dumps(to_json(record), indent=1))
 
+    def save_files(self, files: Mapping[str, str | bytes | None]) -> None:
+        """Saves a step's files, which a heartbeat would keep in the PR's folder."""
+        for name, content in files.items():
+            if content:
+                write_atomic(self.folder / name, content)
+
     def save_text(self, name: str, text: str) -> Path:
         write_atomic(self.folder / name, f"{text}\n")
         return self.folder / name
 
     @contextmanager
-    def claim(self) -> Iterator[bool]:
-        """Locks the PR against heartbeats, and yields whether it had to wait. Reentrant. Raises Busy."""
-        if self._has_claim:
-            yield False
-            return
+    def lock(self) -> Iterator[bool]:
+        """Locks the PR against heartbeats, and yields whether it had to wait. Raises Busy."""
         with ExitStack() as held:
-            has_waited = self._take_lock(held)
-            self._has_claim = True
-            try:
-                yield has_waited
-            finally:
-                self._has_claim = False
+            for tries in count():
+                try:
+                    held.enter_context(self.ctx.hold(self.number, _BETWEEN_ACTIONS_SECONDS))
+                    break
+                except Busy:
+                    if tries == _LOCK_TRIES:
+                        raise
+                if not tries:
+                    self.say("Waiting for a heartbeat to finish its work on this PR.")
+                clock.sleep(_LOCK_PAUSE_SECONDS)
+            yield tries > 0
 
-    def _take_lock(self, held: ExitStack) -> bool:
-        tries = 0
-        while True:
-            try:
-                held.enter_context(self.ctx.hold(self.number, _BETWEEN_ACTIONS_SECONDS))
-                return tries > 0
-            except Busy:
-                if tries == _CLAIM_TRIES:
-                    raise
-            if not tries:
-                self.say("Waiting for a heartbeat to finish its work on this PR.")
-            tries += 1
-            clock.sleep(_CLAIM_PAUSE_SECONDS)
+    def send(self, write: Write, pull: PullRequest, *, to: Context | Remote | None = None) -> Receipt:
+        """Makes the write under the PR's lock. `pull` must be freshly read. `to` is the fork that it goes to, if any."""
+        with self.lock() as has_waited:
+            return self.send_locked(write, self.reread(pull) if has_waited else pull, to=to)
 
-    def send(
-        self,
-        write: Write,
-        pull: PullRequest,
-        *,
-        via: Context | Remote | None = None,
-        pull_via: Context | Remote | None = None,
-    ) -> Receipt:
-        """Records the write, then makes it. `pull` must be freshly read.
+    def send_locked(self, write: Write, pull: PullRequest, *, to: Context | Remote | None = None) -> Receipt:
+        """Records the write, then makes it. The caller holds the lock.
 
-        For a fork, `via` is where the write goes, and `pull_via` where `pull` lives. The record is never replayed:
-        after a crash the command works out again what is due, and each write checks whether it already took effect.
+        The record is never replayed: after a crash the command works out again what is due, and each write checks
+        whether it already took effect.
         """
-        assert not self.why_read_only
-        remote = via or self.remote
-        with self.claim() as has_waited:
-            if has_waited:
-                pull = self.reread(pull, via=pull_via)
-            item = outbox.record(self.own_folder, write)
-            append_line(self.own_folder / "writes.log", {"ts": clock.stamp(), "write": item}, durable=True)
-            try:
-                receipt = write.perform(remote, pull)
-            except Outage:  # the write may have succeeded, so retry on a fresh reading
-                receipt = write.perform(remote, (pull_via or self.remote).reader.read(pull.number))
-            outbox.save_receipts(self.own_folder, {write.key: receipt})
-            outbox.discard_unlisted(self.own_folder, ())
-            self._ask_for_a_sweep()
+        assert not self.confirmation.why_read_only
+        item = outbox.record(self.own_folder, write)
+        append_line(self.own_folder / "writes.log", {"ts": clock.stamp(), "write": item}, durable=True)
+        try:
+            receipt = write.perform(to or self.remote, pull)
+        except Outage:  # the write may have succeeded, so retry on a fresh reading
+            receipt = write.perform(to or self.remote, self.remote.reader.read(pull.number))
+        outbox.save_receipts(self.own_folder, {write.key: receipt})
+        outbox.discard_unlisted(self.own_folder, ())
+        self._ask_for_a_sweep()
         self.ctx.log.write("mode-write", mode=self.mode, pr=self.number, key=write.key)
         return receipt
 
@@ -248,32 +198,9 @@ class Session:
     def has_sent(self, key: str) -> bool:
         return key in outbox.read_receipts(self.own_folder)
 
-    def reread(self, seen: PullRequest, *, via: Context | Remote | None = None) -> PullRequest:
+    def reread(self, seen: PullRequest) -> PullRequest:
         """Call just before a write, since tests and confirmation take time. Raises Outdated if the PR has moved."""
-        pull = (via or self.remote).reader.read(seen.number)
+        pull = self.remote.reader.read(seen.number)
         if (pull.state, pull.head_sha, pull.base_ref) != ("OPEN", seen.head_sha, seen.base_ref):
             raise Outdated(f"PR #{seen.number} was pushed to, retargeted or closed meanwhile. Run the command again.")
         return pull
-
-
-@contextmanager
-def open_session(call: Invocation, ctx: Context, mode: str, number: int, *, offline: bool = False) -> Iterator[Session]:
-    """Allows one mode at a time on a PR. Heartbeats keep working on the PR, except while the mode writes."""
-    with ctx.hold(f"modes-{number}"):
-        session = Session(ctx, mode, number, call.args.confirm.strip(), offline=offline)
-        shutil.rmtree(session.folder / "queues", ignore_errors=True)  # an earlier release's cache
-        shown = read_json(session.own_folder / PLAN_FILE) or {}
-        if ctx.has_caller:
-            caller_of(ctx).answered(number)
-        elif shown.get("by_caller") and shown.get("digest") == session.confirm:  # the plan used a caller's answers
-            session = Session(ctx := with_caller(ctx), mode, number, session.confirm, offline=offline)
-        try:
-            yield session
-            if ctx.has_caller:
-                open_tasks.note_closed(ctx.workspace, number)
-        except open_tasks.TaskIsOpen as stop:
-            stop.skill = ORCHESTRATOR
-            open_tasks.note_open(ctx.workspace, number, Action(ORCHESTRATOR, mode), stop.task)
-            raise
-        finally:
-            ctx.log.write("mode", mode=mode, pr=number, **ctx.take_spend())

@@ -4,23 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
-from prj_core import claims
-from prj_core.claims import suggestions
+from prj_core.claims import ClaimVerdict, suggestions
 from prj_core.claims.comments import Intent, intent_of
 from prj_core.errors import BadArgs
 from prj_core.model.pulls import Comment
 from prj_core.text.comments import parse_comment
 
 from ..comment_verdicts import CommentVerdict, Judgement, judge
-from ..pipeline_runner import PipelineRunner
+from ..pipeline import Pipeline
 from .collection import Remark
 from .decisions import DEFER, DISMISS, Decision
-from .premises import UPHELD, Premise, check_premise, readings_in
+from .premises import Premise, check_premise, readings_in
 from .prompts import explain
 
-SEVERITIES = ("blocker", "major", "minor", "info")
-_SEVERITY_OF = {Intent.BLOCKER: "blocker", Intent.CONCERN: "major", Intent.NITPICK: "info", Intent.PRAISE: "info"}
+
+class Weight(StrEnum):
+    """A comment's severity, gravest first."""
+
+    BLOCKER = "blocker"
+    MAJOR = "major"
+    MINOR = "minor"
+    INFO = "info"
+
+    @property
+    def rank(self) -> int:
+        return list(Weight).index(self)
+
+
+_WEIGHTS = {Intent.BLOCKER: Weight.BLOCKER, Intent.CONCERN: Weight.MAJOR, Intent.NITPICK: Weight.INFO}
 _REQUESTS = (Intent.BLOCKER, Intent.SUGGESTION, Intent.NITPICK)
 _NO_CODE = "The PR's commits are not on this machine, so no code was read."
 
@@ -29,7 +42,7 @@ _NO_CODE = "The PR's commits are not on this machine, so no code was read."
 class Entry:
     remark: Remark
     intent: Intent
-    severity: str
+    severity: Weight
     judgement: Judgement | None = None  # None for praise and flagged comments
     explanation: str = ""  # written by a model
     readings: tuple[str, ...] = ()
@@ -57,7 +70,7 @@ class Entry:
 
     @property
     def awaits_operator(self) -> bool:
-        is_held = self.premise is not None and self.premise.verdict != UPHELD and self.decision is None
+        is_held = self.premise is not None and not self.premise.is_upheld and self.decision is None
         return is_held or (self.verdict is CommentVerdict.NEEDS_CLARIFICATION and not self.is_deferred)
 
     @property
@@ -67,17 +80,17 @@ class Entry:
 
 @dataclass(frozen=True)
 class Analyst:
-    pipeline: PipelineRunner
+    pipeline: Pipeline
     decisions: Mapping[str, Decision]
-    context: str = ""
-    has_code: bool = True
+    context: str
+    has_code: bool
 
     def analyse(self, remark: Remark) -> Entry:
         comment = remark.comment
         text = parse_comment(comment.body)
         if remark.flag:  # a possible injection must not influence what we read or run
             return _entry(remark, intent_of(text))
-        is_claim = self.has_code and comment.id in self.pipeline.triaged[1]
+        is_claim = self.has_code and comment.id in self.pipeline.triage.claims
         intent = intent_of(text, is_claim=is_claim)
         if intent is Intent.PRAISE:
             return _entry(remark, intent)
@@ -88,19 +101,17 @@ class Analyst:
         if intent is Intent.PRAISE:
             return entry
         entry = self._with_verdict(entry, model.readings if model else readings_in(text.prose))
-        if entry.judgement and entry.judgement.is_valid and entry.severity != "info":
-            objection = model.contrary_decision if model else ""
-            entry = replace(
-                entry, premise=check_premise(comment, self.pipeline.pull, self.context, model_objects=objection)
-            )
+        objection = model.contrary_decision if model else ""
+        premise = check_premise(comment, self.pipeline.pull, self.context, model_objects=objection)
+        if entry.judgement and entry.judgement.is_valid and entry.severity is not Weight.INFO:
+            entry = replace(entry, premise=premise)
         entry = _with_decision(entry)
         is_unanswerable = entry.verdict is CommentVerdict.UNVERIFIED and not is_claim and not text.blocks
         blocks_progress = intent is Intent.BLOCKER and (comment.path is None or "?" in text.prose)
         entry = replace(entry, escalate=blocks_progress and is_unanswerable and entry.decision is None)
         if not (model and intent in _REQUESTS and entry.verdict is CommentVerdict.UNVERIFIED) or is_claim:
             return entry
-        premise = check_premise(comment, self.pipeline.pull, self.context, model_objects=model.contrary_decision)
-        is_wanted = not entry.is_deferred if entry.decision else premise.verdict == UPHELD and not entry.escalate
+        is_wanted = not entry.is_deferred if entry.decision else premise.is_upheld and not entry.escalate
         return replace(entry, is_request=is_wanted and not suggestions.offered(comment))
 
     def _with_verdict(self, entry: Entry, readings: tuple[str, ...]) -> Entry:
@@ -123,25 +134,23 @@ class Analyst:
     def _against_own_tests(self, judged: Judgement) -> Judgement:
         """Disagrees with a comment when its fixes break one of the PR's own tests, which then pins the behaviour."""
         tried = self.pipeline.fix(judged.claim) if judged.is_valid and judged.claim else None
-        if tried and tried.verdict is claims.ClaimVerdict.AMBIGUOUS:
+        if tried and tried.verdict is ClaimVerdict.AMBIGUOUS:
             pinned = next((test for rejection in tried.validation.rejections for test in rejection.opposed_by), "")
             verdict = CommentVerdict.DISAGREE if pinned else CommentVerdict.UNVERIFIED
-            return replace(judged, verdict=verdict, evidence=tried.note, cites=pinned)
+            return judged.revised(verdict, tried.note, pinned)
         return judged
 
 
 def _entry(remark: Remark, intent: Intent) -> Entry:
     """Severity follows the intent, but is at least major in a review that requests changes, except for praise."""
-    severity = _SEVERITY_OF.get(intent, "minor")
-    if remark.severity == "major" and intent is not Intent.PRAISE:
-        severity = min(severity, remark.severity, key=SEVERITIES.index)
-    return Entry(remark, intent, severity)
+    if intent is Intent.PRAISE:
+        return Entry(remark, intent, Weight.INFO)
+    is_raised = remark.severity == Weight.MAJOR and intent is not Intent.BLOCKER
+    return Entry(remark, intent, Weight.MAJOR if is_raised else _WEIGHTS.get(intent, Weight.MINOR))
 
 
 def _with_decision(entry: Entry) -> Entry:
     if not (entry.judgement and entry.decision and entry.decision.choice == DISMISS):
         return entry
     evidence = f"The operator decided, at {entry.decision.at}: {entry.decision.words}"
-    return replace(
-        entry, judgement=replace(entry.judgement, verdict=CommentVerdict.DISAGREE, evidence=evidence, cites="")
-    )
+    return replace(entry, judgement=entry.judgement.revised(CommentVerdict.DISAGREE, evidence))

@@ -29,7 +29,6 @@ class Filtered:
 
 @dataclass(frozen=True)
 class Collection:
-    head_sha: str
     remarks: tuple[Remark, ...]
     filtered: tuple[Filtered, ...]
 
@@ -51,7 +50,7 @@ def collect(pull: PullRequest, only: Sequence[str] = ()) -> Collection:
         severity = "major" if comment.review_state == "CHANGES_REQUESTED" else "minor"
         basis = "review-state" if comment.review_state else "unclassified"
         remarks.append(Remark(comment, severity, basis, comment.thread_id in answered_threads, flag))
-    return Collection(pull.head_sha, tuple(remarks), tuple(filtered))
+    return Collection(tuple(remarks), tuple(filtered))
 
 
 def _why_left_out(comment: Comment, pull: PullRequest, answered: set[str | None], only: Sequence[str]) -> str:

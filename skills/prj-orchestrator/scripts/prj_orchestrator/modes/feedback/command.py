@@ -13,13 +13,12 @@ from prj_core.runtime.cli import Command, Invocation, Result, flag
 from prj_core.runtime.next_steps import Again
 from prj_core.text import printable
 
+from ..cli import add_common_arguments, open_session, printed_status, summed_up, words
 from ..references import parse_reference, pull_number
-from ..session import add_common_arguments, open_session, words
-from ..summary import summed_up
 from .decisions import parse_decision
 from .flow import MOST_ROUNDS
-from .reporting import machine_result, markdown_report, per_comment, propose_learning
-from .result import BLOCKED, NEEDS_CONTEXT, validate
+from .report import markdown_report, propose_learning
+from .result import Status, machine_result, per_comment, validate
 from .workflow import Options, Workflow
 
 
@@ -50,7 +49,7 @@ def _run(call: Invocation) -> Result:
     try:
         return _give_feedback(call)
     except BadArgs as error:
-        return {"status": error.status, "reason": str(error), "report": f"STATUS: {BLOCKED}"}
+        return {"status": error.status, "reason": str(error), "report": f"STATUS: {Status.BLOCKED}"}
 
 
 def _give_feedback(call: Invocation) -> Result:
@@ -78,12 +77,9 @@ def _give_feedback(call: Invocation) -> Result:
             validate(result)
             session.save("feedback/result.json", result)
             session.save_text("feedback/report.md", report)
-    printed: Result = workflow.answer.printed if workflow.answer else {"status": "dry-run" if args.dry_run else "ok"}
-    if workflow.failure:
-        printed |= {"status": workflow.failure.status, "reason": str(workflow.failure)}
     details = {"result": result, "comments": per_comment(found), "report": report}
-    may_fix = found.entries and not (args.fix or recorded or found.status in (BLOCKED, NEEDS_CONTEXT))
-    return summed_up(printed | {"mode": "feedback", "pr": number} | details, Again(("--fix",)) if may_fix else None)
+    may_fix = found.entries and not (args.fix or recorded or found.status in (Status.BLOCKED, Status.NEEDS_CONTEXT))
+    return summed_up(printed_status(session, workflow.failure) | details, Again(("--fix",)) if may_fix else None)
 
 
 def _describe(result: Result) -> str:

@@ -15,7 +15,7 @@ from prj_core.text import one_line
 from ..session import Session
 from .collection import is_named
 
-UPHOLD, DISMISS, DEFER = "uphold", "dismiss", "defer"
+DISMISS, DEFER = "dismiss", "defer"
 _FILE = "feedback/premise.json"
 _FLAG = re.compile(r"(\w+)=(uphold|dismiss|defer|[1-9])(?::(.*))?", re.S)
 

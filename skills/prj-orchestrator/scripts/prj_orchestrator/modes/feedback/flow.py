@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 
-from ..repairs.commits import Commit
-from .planning import FeedbackPlan
+from prj_core.claims.repairs.commits import Commit
+
+from .analysis import Weight
+from .plan import FeedbackPlan
 
 FLOW_FILE = "feedback/flow.json"
 MOST_ROUNDS = 3
+
+
+class FlowStatus(StrEnum):
+    INITIALIZED = "initialized"
+    IN_PROGRESS = "in_progress"
+    IMPLEMENTED = "implemented"
+    DONE = "done"
 
 
 @dataclass(frozen=True)
@@ -16,7 +26,7 @@ class Note:
     """One finding of a review round."""
 
     id: str
-    severity: str
+    severity: Weight
     text: str
 
 
@@ -27,7 +37,7 @@ class Round:
 
     @property
     def holding(self) -> list[str]:
-        return sorted(note.id for note in self.notes if note.severity != "info")
+        return sorted(note.id for note in self.notes if note.severity is not Weight.INFO)
 
 
 @dataclass
@@ -42,7 +52,7 @@ class Flow:
     max_rounds: int
     plan: FeedbackPlan
     only: tuple[str, ...] = ()
-    status: str = "initialized"  # then in_progress, implemented and done
+    status: FlowStatus = FlowStatus.INITIALIZED
     blocker: str = ""
     later_commits: tuple[Commit, ...] = ()  # from review rounds
     rounds: tuple[Round, ...] = ()

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from enum import StrEnum
 
 from prj_core.git import paths
 from prj_core.model.pulls import Comment, PullRequest
 from prj_core.text.comments import parse_comment
 
-UPHELD, CHALLENGED, OWNER_DECISION = "upheld", "challenged", "owner-decision"
 _MEANT = re.compile(
     r"(?<!not )(?<!n't )\b(?:intentional(?:ly)?|deliberate(?:ly)?|by design|on purpose|as designed|won't fix)\b", re.I
 )
@@ -18,10 +18,20 @@ _EITHER = re.compile(
 )
 
 
+class Standing(StrEnum):
+    UPHELD = "upheld"
+    CHALLENGED = "challenged"
+    OWNER_DECISION = "owner-decision"
+
+
 @dataclass(frozen=True)
 class Premise:
-    verdict: str
+    verdict: Standing
     question: str = ""
+
+    @property
+    def is_upheld(self) -> bool:
+        return self.verdict is Standing.UPHELD
 
 
 def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_objects: str = "") -> Premise:
@@ -38,12 +48,15 @@ def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_ob
         if comment.path and any(comment.path in line and _MEANT.search(line) for line in text.splitlines()):
             sources.append(name)
     if source := next(iter(sources), model_objects):
-        return Premise(CHALLENGED, f"According to {source}, this behaviour is meant. Is it to be changed all the same?")
-    if comment.path and (
-        paths.lists_dependencies(comment.path) or comment.path.endswith("setup.py") or paths.is_lock_file(comment.path)
+        question = f"According to {source}, this behaviour is meant. Is it to be changed all the same?"
+        return Premise(Standing.CHALLENGED, question)
+    if (path := comment.path) and (
+        paths.lists_dependencies(path) or paths.is_lock_file(path) or path.endswith("setup.py")
     ):
-        return Premise(OWNER_DECISION, "This changes the project's dependencies or packaging. Do you want that?")
-    return Premise(UPHELD)
+        return Premise(
+            Standing.OWNER_DECISION, "This changes the project's dependencies or packaging. Do you want that?"
+        )
+    return Premise(Standing.UPHELD)
 
 
 def readings_in(prose: str) -> tuple[str, ...]:

@@ -12,8 +12,8 @@ from prj_core.model.pulls import Comment
 from prj_core.text import cut, one_line
 from prj_core.text.comments import parse_comment
 
-from ..pipeline_runner import PipelineRunner
-from ..session import render
+from ..pipeline import Pipeline
+from ..wording import render
 
 _SCHEMA = schemas.record(
     intent=schemas.one_of(*(intent.value for intent in Intent)),
@@ -31,7 +31,7 @@ class Explanation:
     contrary_decision: str  # a path:line that is checked to exist, or empty
 
 
-def explain(pipeline: PipelineRunner, comment: Comment, context: str) -> Explanation | None:
+def explain(pipeline: Pipeline, comment: Comment, context: str) -> Explanation | None:
     """Returns None without a model or a usable answer. The rules then explain the comment."""
     if not (agent := pipeline.session.agent).enabled:
         return None

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from prj_core.errors import PrjError
 
 from ..comment_verdicts import CommentVerdict
-from ..session import render
+from ..wording import render
 from .analysis import Entry
 from .decisions import DISMISS
-from .planning import FeedbackPlan
+from .plan import FeedbackPlan
 
 MOST_REPLIES, MOST_SENTENCES = 30, 2
 ACTED_ON, DISAGREED = "acted-on", "answered-disagree"

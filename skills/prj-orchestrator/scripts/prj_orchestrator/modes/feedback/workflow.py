@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from prj_core import clock
+from prj_core.claims.repairs.commits import patch_of
 from prj_core.errors import BadArgs, Outdated, PrjError
 from prj_core.github.lookups import read_repository
 from prj_core.github.merge_status import MergeStatus
@@ -16,28 +17,27 @@ from prj_core.records import digest
 
 from .. import branch
 from ..answers import reply_key
-from ..confirmation import Answer, Proposal, ask, operator_name, propose
-from ..pipeline_runner import PipelineRunner, require_skills
-from ..repairs.commits import patch_of
-from ..session import Session, render
+from ..confirmation import operator_name
+from ..pipeline import Pipeline, require_skills
+from ..session import Session
+from ..wording import render
 from .analysis import Analyst, Entry
 from .collection import as_record, collect, is_named
 from .decisions import Decision, record_decisions
-from .fixing import Fixer, Stopped
-from .flow import FLOW_FILE, MOST_ROUNDS, Flow
-from .planning import make_plan
+from .fix_pull import FixPull, Stopped
+from .flow import FLOW_FILE, Flow, FlowStatus
+from .plan import make_plan
 from .replies import MOST_REPLIES, Reply, draft_replies
-from .reporting import Findings, machine_result
-from .result import validate
+from .result import Findings, machine_result, validate
 
 
 @dataclass(frozen=True)
 class Options:
-    fix: bool = False
-    comment_ids: tuple[str, ...] = ()
-    max_fix_rounds: int = MOST_ROUNDS
-    context: str = ""
-    decisions: tuple[Decision, ...] = ()
+    fix: bool
+    comment_ids: tuple[str, ...]
+    max_fix_rounds: int
+    context: str
+    decisions: tuple[Decision, ...]
 
 
 class Workflow:
@@ -46,7 +46,6 @@ class Workflow:
         self._options = options
         self._status = status
         self.found = Findings(str(session.ctx.config.repo), status.pull, options.fix)
-        self.answer: Answer | None = None
         self.failure: PrjError | None = None
 
     def run(self) -> None:
@@ -55,7 +54,7 @@ class Workflow:
             found.blocker = f"The PR is {pull.state.lower()}, so there is nothing to fix into."
             return
         if not (flow := self._interrupted_flow()):
-            pipeline = PipelineRunner(self._session, pull)
+            pipeline = Pipeline(self._session, pull)
             found.plan = make_plan(pipeline, self._analyse(pipeline))
             found.entries = found.plan.entries
             if not (self._options.fix and (flow := self._confirm(pipeline))):
@@ -63,7 +62,7 @@ class Workflow:
         found.flow, found.plan, found.entries = flow, flow.plan, flow.plan.entries
         try:
             if flow.plan.commits and not flow.merge_sha:
-                Fixer(self._session, flow).land(pull)
+                FixPull(self._session, flow).land(pull)
             self._reply(flow)
         except PrjError as error:
             self.failure = None if isinstance(error, Stopped) else error
@@ -73,21 +72,21 @@ class Workflow:
     def _interrupted_flow(self) -> Flow | None:
         """The confirmed flow to resume. It stays valid if the PR is unchanged, or moved only by merging our fix."""
         session, options, pull = self._session, self._options, self._status.pull
-        flow = session.load(FLOW_FILE, Flow) if options.fix and not session.why_read_only else None
-        if not flow or flow.status == "done" or flow.digest != session.confirm or options.decisions:
+        flow = session.load(FLOW_FILE, Flow) if options.fix and not session.confirmation.why_read_only else None
+        if not flow or flow.status is FlowStatus.DONE or flow.digest != session.confirmation.given or options.decisions:
             return None
         if (flow.max_rounds, flow.only) != (options.max_fix_rounds, options.comment_ids):
             return None
         has_moved = pull.head_sha != flow.head_sha or flow.base_ref not in ("", pull.base_ref)
         try:
-            if has_moved and not (Fixer(session, flow).has_landed() and _holds(PipelineRunner(session, pull), flow)):
+            if has_moved and not (FixPull(session, flow).has_landed() and _holds(Pipeline(session, pull), flow)):
                 return None
         except Stopped:  # what was merged is not what was confirmed
             return None
-        self.answer = Answer(Proposal(flow.digest, {"items": flow.plan.items}, ""), "ok")
+        session.confirmation.resume(flow.digest, {"items": flow.plan.items})
         return flow
 
-    def _analyse(self, pipeline: PipelineRunner, known: tuple[Entry, ...] = ()) -> list[Entry]:
+    def _analyse(self, pipeline: Pipeline, known: tuple[Entry, ...] = ()) -> list[Entry]:
         """Collects and screens everything. An entry in `known` is kept, unless its comment has been edited."""
         session, options, pull = self._session, self._options, pipeline.pull
         unknown = [name for name in options.comment_ids if not any(is_named(each, [name]) for each in pull.comments)]
@@ -99,19 +98,15 @@ class Workflow:
         self.found.filtered = collection.filtered
         session.save("feedback/comments.json", as_record(collection, pull, self.found.repo))
         decisions = record_decisions(session, pull.comments, options.decisions)
-        analyst = Analyst(
-            pipeline,
-            decisions,
-            options.context,
-            not session.offline or has_code(pipeline.mirror, session.ctx.workspace.root, pull),
-        )
+        can_read_code = not session.offline or has_code(pipeline.mirror, session.ctx.workspace.root, pull)
+        analyst = Analyst(pipeline, decisions, options.context, can_read_code)
         kept = {(entry.id, entry.comment.body): entry for entry in known}
         return [
             kept.get((remark.comment.id, remark.comment.body)) or analyst.analyse(remark)
             for remark in collection.remarks
         ]
 
-    def _confirm(self, pipeline: PipelineRunner) -> Flow | None:
+    def _confirm(self, pipeline: Pipeline) -> Flow | None:
         """Checks every reason to refuse before asking, so that nobody confirms a run that cannot start."""
         session, found, pull, plan = self._session, self.found, pipeline.pull, self.found.plan
         drafts = draft_replies(plan, plan.entries, pull.head_sha, "<the merge>" if plan.commits else "", "<the fix PR>")
@@ -139,16 +134,16 @@ class Workflow:
             pull=pull,
             plan=plan,
             commits=plan.commits,
-            patch=patch_of(pipeline, plan.commits),
+            patch=patch_of(pipeline.mirror, plan.commits),
             replies=queued,
             **terms,
         )
-        self.answer = ask(session, propose(session, pull, terms, preview))
-        if not self.answer.is_yes:
-            found.unconfirmed, found.replies = self.answer.why_not, drafts
+        proposal = session.confirmation.propose(pull, terms, preview)
+        if not session.confirmation.ask(proposal):
+            found.unconfirmed, found.replies = session.confirmation.why_not, drafts
             return None
         flow = Flow(
-            self.answer.proposal.digest,
+            proposal.digest,
             operator_name(),
             clock.stamp(),
             pull.head_sha,
@@ -161,7 +156,9 @@ class Workflow:
             base_ref=pull.base_ref,
         )
         earlier = session.load(FLOW_FILE, Flow)
-        if earlier and earlier.status != "done" and earlier.digest == flow.digest:  # reconfirmed at the terminal
+        if (
+            earlier and earlier.status is not FlowStatus.DONE and earlier.digest == flow.digest
+        ):  # reconfirmed at the terminal
             flow = replace(earlier, plan=plan)
         session.save(FLOW_FILE, flow)
         return flow
@@ -184,7 +181,7 @@ class Workflow:
         session, found = self._session, self.found
         status = branch.read_after_push(session, flow.head_sha) if flow.merge_sha else session.read_status()
         pull = found.pull = status.pull
-        pipeline = PipelineRunner(session, pull)
+        pipeline = Pipeline(session, pull)
         if pull.state != "OPEN":
             remedy = " Reopen it, and run the command again." if pull.state == "CLOSED" else ""
             raise Outdated(f"The PR was {pull.state.lower()} before the replies.{remedy}")
@@ -202,7 +199,7 @@ class Workflow:
         validate(machine_result(found))
         for index in [index for index, reply in enumerate(found.replies) if reply.is_queued][:MOST_REPLIES]:
             found.replies[index] = self._post(found.replies[index], pull)
-        flow.status, flow.blocker = "done", ""
+        flow.status, flow.blocker = FlowStatus.DONE, ""
 
     def _post(self, reply: Reply, pull: PullRequest) -> Reply:
         comment = next(each for each in pull.comments if each.id == reply.comment)
@@ -212,6 +209,6 @@ class Workflow:
         return replace(reply, url=receipt.url)
 
 
-def _holds(pipeline: PipelineRunner, flow: Flow) -> bool:
+def _holds(pipeline: Pipeline, flow: Flow) -> bool:
     """Whether the branch has the merged fix or, with no fix, is still where it was judged."""
     return pipeline.holds(flow.merge_sha) if flow.merge_sha else pipeline.pull.head_sha == flow.head_sha

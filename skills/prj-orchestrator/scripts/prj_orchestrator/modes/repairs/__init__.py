@@ -1,1 +1,1 @@
-"""Making proven commits in the mirror. Nothing here writes to GitHub."""
+"""Chooses the core's repairs for a PR's failing CI and its comments. Nothing here writes to GitHub."""

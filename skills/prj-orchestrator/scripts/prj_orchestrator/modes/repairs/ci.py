@@ -3,38 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from prj_core.claims import Claim, ClaimTest, ClaimVerdict, Report, Stage
 from prj_core.claims.excerpts import stable_output
+from prj_core.claims.repairs.checks import repair_checks
+from prj_core.claims.repairs.commits import CannotRepair, Commit, add_commit
+from prj_core.github.lookups import check_output
 from prj_core.languages.registry import command_for_tests
 from prj_core.model.pulls import Check
 from prj_core.model.results import SETUP, STEP, WHOLE_SUITE, short_name
 from prj_core.records import digest
 from prj_core.text import one_line
 
-from ..pipeline_runner import PipelineRunner
-from .checks import output_of, repair_checks
-from .comments import add_commit, fix_claim
-from .commits import CannotRepair, Commit
+from ..pipeline import Pipeline
+from .comments import fix_claim
 
-_MOST_TESTS = 20
+_MOST_CHECKS, _MOST_TESTS = 5, 20
 
 
 class NeedsBase(CannotRepair):
     """Merging the base in is the repair, or its first step."""
 
 
-def repair_ci(pipeline: PipelineRunner, checks: Sequence[Check], answers: tuple[str, ...]) -> Commit:
+def repair_ci(pipeline: Pipeline, checks: Sequence[Check], answers: tuple[str, ...]) -> Commit:
     """`checks` is empty when the failure came from our own run of the suite."""
     change, tests = pipeline.change, pipeline.case.tests
     if (runner := tests.runner_if_allowed) is None:
         raise CannotRepair("The tests cannot be run here. Run `prj doctor`.", may_pass=True)
-    printed = output_of(pipeline, checks)
+    printed = "\n".join(check_output(pipeline.session.remote.github, check) for check in checks[:_MOST_CHECKS])
     on_head = tests.suite(change.head)
     failing = _reproduced(on_head.failed, printed)
     steps = [name for name in on_head.failed if name.startswith(STEP)]
     breaks_tests = any(name not in (*steps, *tests.suite(change.base).failed) for name in failing)
-    if not breaks_tests and (commit := repair_checks(pipeline, " ".join([printed, *steps]), answers)):
+    if not breaks_tests and (commit := repair_checks(pipeline.case, " ".join([printed, *steps]), answers)):
         return commit
     if not change.merge.conflicts and change.fork_point != change.base:
         # CI usually tests the PR merged into its base, which may have mended the failure, or caused it.
@@ -58,7 +61,16 @@ def repair_ci(pipeline: PipelineRunner, checks: Sequence[Check], answers: tuple[
         report=Report(f"{one_line(failing[0], 150)} fails.", wish, trusted=pipeline.case.trusts(pipeline.pull.author)),
         test=ClaimTest(command=command, failure=stable_output(here.output)),
     )
-    return add_commit(pipeline, (), fix_claim(pipeline, claim), "Fix the failing tests", answers)
+    return replace(add_commit(pipeline.case, (), fix_claim(pipeline, claim), "Fix the failing tests"), answers=answers)
+
+
+def checks_mended_above(pipeline: Pipeline, commits: Sequence[Commit], answers: tuple[str, ...]) -> list[Commit]:
+    """Repairs checks that still or newly fail after `commits`. With no `answers`, only in the files they changed."""
+    if commits and all(commit.trusted for commit in commits):
+        only = () if answers else pipeline.mirror.changed_paths(pipeline.change.head, commits[-1].sha)
+        with suppress(CannotRepair):
+            return list(filter(None, [repair_checks(pipeline.at(commits[-1].sha).case, "", answers, only)]))
+    return []
 
 
 def _reproduced(failed_here: Sequence[str], printed: str) -> list[str]:

@@ -17,13 +17,12 @@ from prj_core.runtime.next_steps import Again
 from prj_core.runtime.open_tasks import TaskIsOpen
 from prj_core.text import printable
 
+from ..cli import add_common_arguments, open_session, summed_up
 from ..references import pull_number
-from ..session import add_common_arguments, open_session, render
-from ..summary import summed_up
-from . import ending as endings
-from .ending import Ending, write_result
+from ..wording import render
 from .limits import Limits
 from .loop import Options, Resolver
+from .result import Ending, Status, blocked, failed, write_result
 from .threads import read_ledger
 
 _LIMITS = {
@@ -51,7 +50,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 
 
 def _run(call: Invocation) -> Result:
-    args, resolver, printed = call.args, None, {"status": "dry-run" if call.args.dry_run else "ok"}
+    args, resolver = call.args, None
     limits = Limits(**{name: getattr(args, name) for name in _LIMITS})
     options = Options(
         args.merge_method, limits, args.gate_only, args.classify_only, args.allow_model_commits, args.parent.strip()
@@ -66,30 +65,29 @@ def _run(call: Invocation) -> Result:
     try:
         with call.context() as ctx:
             # If this run is killed, an earlier run's result must not be mistaken for this one's.
-            record(endings.failed("unfinished", "The run has not finished."))
+            record(failed("unfinished", "The run has not finished."))
             with open_session(call, ctx, "resolve", pull_number(ctx.github, args.pr)) as session:
                 resolver = Resolver(session, options)
                 ending = resolver.run()
                 result = record(ending)
-        if resolver.grant.answer:
-            printed = resolver.grant.answer.printed
-        if ending.disposition == endings.FAILED:
+        printed = session.confirmation.printed
+        if ending.status is Status.FAILED:
             printed |= {"status": Busy.status if ending.reason == Busy.status else "deferred", "reason": ending.detail}
-        elif ctx.has_caller and printed["status"] == "ok" and ending.status not in (endings.MERGED, "ready"):
+        elif ctx.has_caller and printed["status"] == "ok" and ending.status not in (Status.MERGED, Status.READY):
             printed["status"] = "blocked"  # only with --emit-task or --answer: older callers expect `ok`
     except TaskIsOpen as stop:
-        record(endings.blocked("answer_required", f"The {stop.task.name} task is open.", "answer"))
+        record(blocked("answer_required", f"The {stop.task.name} task is open.", "answer"))
         raise
     except Exception as error:
         failure = as_prj_error(error, call.log)
         printed = {"status": failure.status, "reason": str(failure)}
         if not (call.workspace.root / "_bmad").is_dir():
             return printed
-        ending = endings.failed(failure.status.replace("-", "_"), str(failure))
+        ending = failed(failure.status.replace("-", "_"), str(failure))
         result = record(ending)
     code = {"exit_code": ending.strict_exit_code} if args.strict_exit_codes else {}
-    facts = {"mode": "resolve", "pr": result["pr"], "merged": ending.status == endings.MERGED, "result": result}
-    return summed_up(printed | facts | code, Again() if ending.disposition == endings.REENTER_GATE else None)
+    facts = {"mode": "resolve", "pr": result["pr"], "merged": ending.status is Status.MERGED, "result": result}
+    return summed_up(printed | facts | code, Again() if ending.is_handed_back else None)
 
 
 def _facts(resolver: Resolver | None, options: Options) -> dict[str, Any]:

@@ -2,37 +2,33 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from prj_core import clock
+from prj_core.claims.repairs.commits import CannotRepair, Commit, patch_of
 from prj_core.errors import Busy, Deferred, Outdated
 from prj_core.git.mirror import PushRefused
 from prj_core.github.merge_status import MergeStatus
-from prj_core.github.prerequisites import is_in_native_stack
 from prj_core.github.replies import Refused
-from prj_core.github.writes.merging import MergePull
-from prj_core.model.pulls import PullRequest
 from prj_core.policy.blockers import BASE
 from prj_core.text import plural
 
 from .. import branch
-from ..findings import COMMENTS, Situation, examine
-from ..other_prs import read_other_prs
-from ..pipeline_runner import require_skills
-from ..repairs.commits import CannotRepair, Commit, patch_of
-from ..session import Session, render
+from ..pipeline import require_skills
+from ..session import Session
+from ..situation import COMMENTS, Situation, is_open_and_whole
+from ..wording import render
 from . import gate, threads
-from .ending import ALREADY_MERGED, MANUAL_REVIEW, MERGED, REENTER_GATE, Ending, blocked, exhausted, failed
 from .gate import Move, NextMove
 from .grant import Grant
-from .labels import remove_outdated_labels
 from .limits import FEWEST_CHECKS, Limits
+from .merge import after_merge, merge, read_for_gate
 from .model_commits import commits_by_model
-from .repairing import prepare_repair
+from .repairs import prepare_repair
+from .result import Disposition, Ending, Status, blocked, exhausted, failed, handed_back
 
 _GRACE_FILE = "resolve/grace.json"
-_MERGE_LOCK_SECONDS = 120
 _UNAVAILABLE, _PENDING = "github_unavailable", "merge_pending"
 
 
@@ -79,18 +75,14 @@ class Resolver:
                 return ending
 
     def _turn(self) -> Ending | None:
-        session, options, old_head = self.session, self.options, self._replaced_head
-        status = branch.read_after_push(session, old_head) if old_head else session.read_status()
-        self._replaced_head = ""
-        if status.pull.state == "OPEN" and not status.is_queued:
-            status = replace(status, is_in_native_stack=is_in_native_stack(session.ctx.github, session.number))
-        seen = self.seen = examine(session, status)
+        session, options = self.session, self.options
+        seen = self.seen = read_for_gate(session, self._replaced_head)
+        status, self._replaced_head = seen.status, ""
         if status.pull.state == "MERGED":
-            how = MERGED if self._has_asked_to_merge else ALREADY_MERGED
-            if how == MERGED:
-                session.note_merge(status)
-                remove_outdated_labels(session, status.pull)
-            return Ending(MERGED, how, how, "A fresh reading says that it is merged.", "done")
+            if self._has_asked_to_merge:
+                after_merge(session, status)
+            how = Disposition.MERGED if self._has_asked_to_merge else Disposition.ALREADY_MERGED
+            return Ending(Status.MERGED, how, how, "A fresh reading says that it is merged.", "done")
         next_move = self._rule(seen)
         self.history.append({"at": status.read_at, "head_sha": status.pull.head_sha, "reason": next_move.reason})
         if self.grant.is_given and not status.gaps and not self.grant.covers(status.pull, self.plan(status)):
@@ -130,7 +122,7 @@ class Resolver:
 
     def _rule(self, seen: Situation) -> NextMove:
         next_move = gate.rule(seen.blockers, self._grace(seen))
-        if self._was_queued and not seen.status.is_queued and seen.pull.state == "OPEN" and not seen.status.gaps:
+        if self._was_queued and not seen.status.is_queued and is_open_and_whole(seen.status):
             return NextMove(Move.STOP, "dropped_from_merge_queue", "The merge queue has dropped it. See its checks.")
         self._was_queued = seen.status.is_queued
         if self._has_asked_to_merge and next_move.move is Move.MERGE:
@@ -160,14 +152,7 @@ class Resolver:
             left = (clock.parse(next_move.until) - now).total_seconds()
             pause = max(pause, left) if is_failure else min(pause, left)
         if options.parent and not self._stuck:
-            return Ending(
-                "blocked",
-                REENTER_GATE,
-                next_move.reason,
-                next_move.detail,
-                REENTER_GATE,
-                next_move.until or clock.stamp(pause),
-            )
+            return handed_back(next_move.reason, next_move.detail, next_move.until or clock.stamp(pause))
         self._waits += 1
         self._total_waits += 1
         if timeout := self._out_of_time(next_move.detail, pause):
@@ -179,9 +164,8 @@ class Resolver:
         return None
 
     def _out_of_time(self, detail: str, pause: float = 0) -> Ending | None:
-        is_late = (
-            clock.now() - self._started
-        ).total_seconds() + pause >= self.options.limits.finalize_max_elapsed_seconds
+        elapsed = (clock.now() - self._started).total_seconds()
+        is_late = elapsed + pause >= self.options.limits.finalize_max_elapsed_seconds
         return exhausted("timeout", f"The time limit is reached. {detail}") if is_late else None
 
     def _repair(self, seen: Situation, next_move: NextMove) -> Ending | None:
@@ -199,7 +183,7 @@ class Resolver:
         session.say(f"{next_move.detail} Trying {gate.REPAIRS[next_move.reason]}.")
         self._waits = 0
         try:
-            commits = prepare_repair(session, seen, next_move.reason)
+            commits = prepare_repair(seen, next_move.reason)
         except CannotRepair as failure:
             if not failure.may_pass:
                 return blocked(next_move.reason, str(failure))
@@ -210,9 +194,11 @@ class Resolver:
             return _unpublished(why, commits[-1])
         is_a_resolution = BASE in commits[0].answers and commits[0].by_model and not self.options.allow_model_commits
         is_to_be_shown = is_a_resolution or any(commit.must_be_seen or not commit.trusted for commit in commits)
-        if is_to_be_shown and not self.grant.obtain_for(seen.pull, "push", commits, patch_of(seen.pipeline, commits)):
+        if is_to_be_shown and not self.grant.obtain_for(
+            seen.pull, "push", commits, patch_of(seen.pipeline.mirror, commits)
+        ):
             return self._unconfirmed()
-        ending = self._push(seen, list(commits))
+        ending = self._push(seen, commits)
         self.repairs += 1
         return ending
 
@@ -236,19 +222,14 @@ class Resolver:
         return None
 
     def _merge(self, seen: Situation) -> Ending | None:
-        session, head = self.session, seen.pull.head_sha
         by_model = {} if self.options.allow_model_commits else commits_by_model(seen.pipeline)
         by_model = {commit: patch for commit, patch in by_model.items() if not self.grant.has_shown(commit)}
         if by_model and not self.grant.obtain_for(seen.pull, "merge", list(by_model), "".join(by_model.values())):
             return self._unconfirmed()
         try:
-            # Lock first, so that no wait and no other merge of ours comes between the last look and this merge.
-            with session.claim(), session.ctx.hold("merging", _MERGE_LOCK_SECONDS):
-                pull = self._last_look(seen)
-                self._has_asked_to_merge = True
-                session.send(MergePull(f"merge:{head}", head, self.method(seen.status), seen.status.has_queue), pull)
+            merge(self.session, seen, self.method(seen.status))
+            self._has_asked_to_merge = True
         except Refused as refusal:
-            self._has_asked_to_merge = False
             self._refusals += 1
             # The head or the base may have moved, or someone merged first. The next reading says which.
             if refusal.code not in (405, 409, 422) or self._refusals >= FEWEST_CHECKS:
@@ -257,25 +238,10 @@ class Resolver:
             if timeout := self._out_of_time(str(refusal), pause):
                 return timeout
             clock.sleep(pause)
-        except (Deferred, Busy):
-            self._has_asked_to_merge = False
-            raise
         return None
 
-    def _last_look(self, seen: Situation) -> PullRequest:
-        """Rereads the PR, since tests and confirmation take time. Raises Outdated, which reruns the gate."""
-        if read_other_prs(self.session.ctx, seen.pipeline.change, seen.status) != seen.others:
-            raise Outdated("A PR that bears on this one has changed since the gate read it.")
-        pull = self.session.reread(seen.pull)
-        if (pull.fingerprint, pull.comments) != (seen.pull.fingerprint, seen.pull.comments):
-            raise Outdated("The PR has changed since the gate read it.")
-        if pull.base_sha != seen.pull.base_sha:
-            raise Outdated(f"{pull.base_ref} has moved since the tests ran.")
-        return pull
-
     def _unconfirmed(self) -> Ending:
-        assert self.grant.answer
-        return blocked("confirmation_required", self.grant.answer.why_not, "confirm")
+        return blocked("confirmation_required", self.session.confirmation.why_not, "confirm")
 
 
 def _unpublished(why: str, tip: Commit) -> Ending:
@@ -284,7 +250,7 @@ def _unpublished(why: str, tip: Commit) -> Ending:
 
 def _report_only(next_move: NextMove) -> Ending:
     if next_move.move is Move.MERGE:
-        return Ending("ready", MANUAL_REVIEW, next_move.reason, next_move.detail, "merge")
+        return Ending(Status.READY, Disposition.MANUAL_REVIEW, next_move.reason, next_move.detail, "merge")
     return blocked(next_move.reason, next_move.detail, gate.REPAIRS.get(next_move.reason, "wait"))
 
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from prj_core.claims.fix_history import read_offers
+from prj_core.claims.repairs.commits import Commit, patch_of
 from prj_core.git.diffs import parse_diff
 
 from ..branch import load_pushes
-from ..pipeline_runner import PipelineRunner
-from ..repairs.commits import Commit, patch_of
+from ..pipeline import Pipeline
 
 
-def commits_by_model(pipeline: PipelineRunner) -> dict[Commit, str]:
+def commits_by_model(pipeline: Pipeline) -> dict[Commit, str]:
     """Maps each commit to its patch. One that is missing from the mirror cannot be ruled out, so it is listed."""
     mirror, found = pipeline.mirror, {}
     for commit in {commit.sha: commit for commit in _ever_sent(pipeline) if commit.by_model}.values():
@@ -20,13 +20,13 @@ def commits_by_model(pipeline: PipelineRunner) -> dict[Commit, str]:
         if not mirror.is_whole([commit.sha]):
             found[commit] = f"{commit.sha[:7]} is no longer in the mirror. Read it on GitHub.\n"
         elif not mirror.is_ancestor(commit.sha, change.base):
-            patch = patch_of(pipeline, [commit])
+            patch = patch_of(pipeline.mirror, [commit])
             if mirror.is_ancestor(commit.sha, change.head) or _has_left_a_trace(pipeline, patch):
                 found[commit] = patch
     return found
 
 
-def _ever_sent(pipeline: PipelineRunner) -> Iterator[Commit]:
+def _ever_sent(pipeline: Pipeline) -> Iterator[Commit]:
     """Every commit that a mode or heartbeat ever pushed to the branch, or offered in a fix PR."""
     session = pipeline.session
     for offer in read_offers(session.pr_dir):
@@ -36,7 +36,7 @@ def _ever_sent(pipeline: PipelineRunner) -> Iterator[Commit]:
     yield from (*pushes.offered, *pushes.commits)
 
 
-def _has_left_a_trace(pipeline: PipelineRunner, patch: str) -> bool:
+def _has_left_a_trace(pipeline: Pipeline, patch: str) -> bool:
     """Whether a line it added is present or, if it only removes, one is gone. A false match only costs a question."""
     # The file may have moved.
     added_by_pull = {line.strip() for file in pipeline.change.files for _, line in file.added}

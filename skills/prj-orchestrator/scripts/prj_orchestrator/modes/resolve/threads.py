@@ -10,8 +10,9 @@ from prj_core.model.pulls import Comment
 
 from ..answers import reply_key, resolved_key
 from ..comment_verdicts import CommentVerdict, Judgement
-from ..findings import Situation
-from ..session import Session, render
+from ..session import Session
+from ..situation import Situation
+from ..wording import render
 
 _LEDGER = "resolve/ledger.json"
 Ledger = dict[str, dict[str, str]]

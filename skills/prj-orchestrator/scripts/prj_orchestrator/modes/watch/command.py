@@ -8,9 +8,9 @@ from argparse import ArgumentParser, ArgumentTypeError
 from prj_core.runtime.cli import Command, Invocation, Result
 from prj_core.text import printable
 
+from ..cli import add_common_arguments, open_session, summed_up, words
 from ..references import pull_number
-from ..session import add_common_arguments, open_session, render, words
-from ..summary import summed_up
+from ..wording import render
 from .cycle import Cycle, Scope
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from prj_core import clock
+from prj_core.claims.repairs.commits import CannotRepair, Commit, patch_of
 from prj_core.errors import BadArgs, Deferred, Outdated, PrjError
 from prj_core.github.writes import PostComment
 from prj_core.policy.blockers import GITHUB, LOCAL_SUITE, OPERATOR, Blocker, BlockerKind
@@ -15,13 +16,12 @@ from prj_core.runtime.cli import Result
 from prj_core.text import one_line
 
 from .. import branch
-from ..confirmation import Answer, Proposal, ask, confirmed_plan, propose
-from ..findings import COMMENTS, Situation, examine
-from ..repairs.checks import checks_mended_above
-from ..repairs.ci import repair_ci
+from ..cli import printed_status
+from ..repairs.ci import checks_mended_above, repair_ci
 from ..repairs.comments import Stack, group_by_fix, stack_fixes
-from ..repairs.commits import CannotRepair, Commit, patch_of
-from ..session import Session, render
+from ..session import Session
+from ..situation import CI_FAILURES, COMMENTS, Situation, ci_failures, examine, is_open_and_whole
+from ..wording import render
 
 MERGEABLE, BLOCKED, HANDED_OFF = "mergeable", "blocked-with-owner", "handed-off"
 REPORT_KEY = "watch"
@@ -44,33 +44,27 @@ class Cycle:
     bounded: list[Blocker] = field(default_factory=list)
     pushed: list[Commit] = field(default_factory=list)
     stops: list[Blocker] = field(default_factory=list)  # what stopped this cycle's own work
-    answer: Answer | None = None
     report_url: str = ""
-    failure: PrjError | None = None
 
     def run(self) -> Result:
+        failure = None
         try:
             self._work()
+        except BadArgs:
+            raise
         except PrjError as error:
-            if isinstance(error, BadArgs):
-                raise
-            self.failure = error
+            failure = error
             owner = GITHUB if isinstance(error, Deferred) and not isinstance(error, Outdated) else OPERATOR
-            was_pushing = self.answer and self.answer.is_yes and self.prepared.commits and not self.pushed
+            was_pushing = self.session.confirmation.is_yes and self.prepared.commits and not self.pushed
             reason = "push_failed" if was_pushing else "cycle_failed" if self.situation else "incomplete_reading"
             self.stops.append(Blocker("cycle", BlockerKind.DECISION, reason, owner, str(error)))
-        report = self.report()
+        report = self._report()
         self.session.save("watch/report.json", report)
-        printed: Result = (
-            self.answer.printed if self.answer else {"status": "dry-run" if self.session.ctx.dry_run else "ok"}
-        )
-        if self.failure:
-            printed |= {"status": self.failure.status, "reason": str(self.failure)}
-        return printed | {"mode": "watch", "pr": self.session.number, "result": to_json(report)}
+        return printed_status(self.session, failure) | {"result": report}
 
     def _work(self) -> None:
         seen = self._read()
-        if seen.pull.state != "OPEN" or seen.status.gaps:
+        if not is_open_and_whole(seen.status):
             return
         self.pushed = _pushed_before_a_task(self.session, seen.pull.head_sha)
         if self.scope.address and not self.pushed:
@@ -84,7 +78,7 @@ class Cycle:
             seen = self.situation = examine(self.session, branch.read_after_push(self.session, seen.pull.head_sha))
         if not seen.status.gaps and self.session.ctx.reader.read(seen.pull.number).fingerprint != seen.pull.fingerprint:
             seen = self._read()  # the PR changed during the tests or the confirmation
-        if self.scope.publish and seen.pull.state == "OPEN" and not seen.status.gaps:
+        if self.scope.publish and is_open_and_whole(seen.status):
             if not (commits or self._is_confirmed(seen)):
                 return
             comment = PostComment(REPORT_KEY, self._comment(), editable=True)
@@ -92,22 +86,21 @@ class Cycle:
 
     def _is_confirmed(self, seen: Situation) -> bool:
         """It asks again only if the plan is no longer the one that was confirmed."""
-        proposal = self._proposal(seen)
-        if not (self.answer and self.answer.proposal.digest == proposal.digest):
-            self.answer = ask(self.session, proposal, after=self.answer.proposal.digest if self.answer else "")
-        if not self.answer.is_yes:
-            self._stop("confirmation", "confirmation_required", self.answer.why_not)
-        return self.answer.is_yes
+        confirmation, commits = self.session.confirmation, self.prepared.commits
+        comment = self._comment() if self.scope.publish else ""
+        plan = {"commits": [commit.sha for commit in commits], "report": comment, "hand_off": self.scope.hand_off}
+        patch = patch_of(seen.pipeline.mirror, commits)
+        preview = render("watch-preview.txt", pull=seen.pull, commits=commits, patch=patch, comment=comment)
+        proposal = confirmation.propose(seen.pull, plan, preview)
+        if not (confirmation.asked and confirmation.asked.digest == proposal.digest) and not confirmation.ask(proposal):
+            self._stop("confirmation", "confirmation_required", confirmation.why_not)
+        return confirmation.is_yes
 
     def _read(self) -> Situation:
         self.situation = None
         status = self.session.read_status()
         for _ in range(_ASK_AGAIN):  # GitHub computes mergeability only once it is asked
-            if (
-                status.pull.state != "OPEN"
-                or status.gaps
-                or "UNKNOWN" not in (status.pull.mergeable, status.merge_state)
-            ):
+            if not is_open_and_whole(status) or "UNKNOWN" not in (status.pull.mergeable, status.merge_state):
                 break
             clock.sleep(_ASK_AGAIN_SECONDS)
             status = self.session.read_status()
@@ -129,24 +122,16 @@ class Cycle:
     def _stop(self, name: str, reason: str, detail: str) -> None:
         self.stops.append(Blocker(name, BlockerKind.DECISION, reason, OPERATOR, detail))
 
-    def _proposal(self, seen: Situation) -> Proposal:
-        commits = self.prepared.commits
-        comment = self._comment() if self.scope.publish else ""
-        plan = {"commits": [commit.sha for commit in commits], "report": comment, "hand_off": self.scope.hand_off}
-        patch = patch_of(seen.pipeline, commits)
-        preview = render("watch-preview.txt", pull=seen.pull, commits=commits, patch=patch, comment=comment)
-        return propose(self.session, seen.pull, plan, preview)
-
     def _comment(self) -> str:
-        return render("watch-comment.md", **to_json(self.report()))
+        return render("watch-comment.md", **self._report())
 
-    def report(self) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         seen = self.situation
         found = [*(seen.blockers if seen else ()), *self.stops]
         blockers = [blocker for blocker in found if blocker.required]
-        is_whole = bool(seen and seen.pull.state == "OPEN" and not seen.status.gaps and not self.stops)
+        is_whole = bool(seen and is_open_and_whole(seen.status) and not self.stops)
         classification = HANDED_OFF if self.scope.hand_off and is_whole else BLOCKED if blockers else MERGEABLE
-        return {
+        report = {
             "classification": classification,
             "pr": self.session.number,
             "url": seen.pull.url if seen else None,
@@ -162,6 +147,7 @@ class Cycle:
             "unpushed": [] if self.pushed else self.prepared.commits,
             "report_url": self.report_url or None,
         }
+        return dict(to_json(report))
 
     def _disposition(self, name: str) -> dict[str, str]:
         for commit in self.prepared.commits:
@@ -174,7 +160,7 @@ def select(blockers: Sequence[Blocker], address: Sequence[str]) -> tuple[list[Bl
     """Returns the findings that `--address` names, and its values that match no finding."""
 
     def names(finding: Blocker) -> tuple[str, ...]:
-        groups = {"ci_failures": ["ci"], COMMENTS: ["comments", finding.id[1:]]}
+        groups = {CI_FAILURES: ["ci"], COMMENTS: ["comments", finding.id[1:]]}
         return ("all", finding.id, *groups.get(finding.reason, ()))
 
     findings = [blocker for blocker in blockers if blocker.kind is BlockerKind.FINDING]
@@ -185,22 +171,20 @@ def select(blockers: Sequence[Blocker], address: Sequence[str]) -> tuple[list[Bl
 
 def _pushed_before_a_task(session: Session, head: str) -> list[Commit]:
     """The commits already pushed for this plan. A task raised after a push restarts the command when answered."""
-    shas = confirmed_plan(session).get("commits", []) if session.ctx.has_caller else []
+    shas = session.confirmation.confirmed.plan.get("commits", []) if session.ctx.has_caller else []
     return [each for each in branch.load_pushes(session).commits if each.sha in shas] if head in shas else []
 
 
 def _repair(seen: Situation, bounded: Sequence[Blocker]) -> Stack:
     first = Stack()
-    if failing := tuple(finding.id for finding in bounded if finding.reason == "ci_failures"):
+    if failing := ci_failures(bounded):
         checks = [check for check in seen.pull.failed_checks if f"check:{one_line(check.name, 100)}" in failing]
         try:
             first.commits.append(repair_ci(seen.pipeline, [] if LOCAL_SUITE in failing else checks, failing))
         except CannotRepair as failure:
             first.left = dict.fromkeys(failing, str(failure))
     chosen = [judged for judged in seen.judgements if judged.id in {finding.id for finding in bounded}]
-    stack = stack_fixes(
-        seen.pipeline, group_by_fix(seen.pipeline, [each for each in chosen if each.is_valid]), first.commits
-    )
+    stack = stack_fixes(seen.pipeline.case, group_by_fix(seen.pipeline, chosen), first.commits)
     if failing and not first.left:
         stack.commits += checks_mended_above(seen.pipeline, stack.commits, failing)
     stack.left |= first.left | {judged.id: judged.evidence for judged in chosen if not judged.is_valid}

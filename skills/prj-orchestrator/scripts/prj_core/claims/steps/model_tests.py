@@ -1,0 +1,81 @@
+"""Asks a model for a reproduction. Its test is run before the answer is accepted, so a retry gets the error."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable
+
+from ...agent import schemas
+from ...agent.tasks import Answer, ModelFailed, Task
+from ...git import paths
+from ...languages.project import JAVASCRIPT, PYTHON, Project, Reproduction
+from ...review.case import Case
+from ...text import one_line
+from .. import Claim
+from ..excerpts import excerpts
+from ..model_tasks import diff_of, make_task
+from ..reports.reproductions import test_name
+from ..reports.trial import Shown, Trial
+
+SCHEMA = schemas.record(path=schemas.STRING, content=schemas.STRING, expected_failure=schemas.STRING)
+_LONGEST_TEST = 20_000
+
+
+def ask_for_test(case: Case, claim: Claim, project: Project, attempt: Callable[[Reproduction], Trial]) -> Trial:
+    def trial_of(answer: Answer) -> Trial:
+        path, expected = answer["path"], answer["expected_failure"]
+        content = answer["content"].encode(errors="replace").decode()
+        if not content.strip():
+            return Trial(Shown.UNTESTED, detail=f"the model found no way to test it ({one_line(expected, 200)})")
+        if problem := answer_problem(path, content, expected, project):
+            return Trial(Shown.UNUSABLE, detail=problem)
+        return attempt(Reproduction(path, content, project.command_for(path, content) or "", "model", expected))
+
+    def check(answer: Answer) -> str | None:
+        trial = trial_of(answer)
+        return one_line(trial.detail, 600) if trial.shown is Shown.UNUSABLE else None
+
+    try:
+        return trial_of(case.agent.ask(_task(case, claim, project), check))
+    except ModelFailed:
+        return Trial(Shown.UNTESTED, detail="the model gave no test that could be used")
+
+
+def answer_problem(path: str, content: str, expected_failure: str, project: Project) -> str | None:
+    if not paths.is_inside_tree(path) or not path.isascii() or len(path) > 200:
+        return "path must be a plain relative path inside the repository"
+    if any("/".join(path.split("/")[:depth]) in project.file_set for depth in range(1, path.count("/") + 2)):
+        return f"{path} exists already, and the test must be a new file"
+    is_special = (
+        paths.is_test_config(path) or paths.is_ci_config(path) or posixpath.basename(path).startswith(("_", "."))
+    )
+    if not paths.is_test(path) or is_special or project.command_for(path, content) is None:
+        return f"{path} is not the name of a test file that can be run here"
+    if len(content) > _LONGEST_TEST:
+        return f"the test is over {_LONGEST_TEST} characters"
+    return None if expected_failure.strip() else "expected_failure is empty"
+
+
+def _task(case: Case, claim: Claim, project: Project) -> Task:
+    languages = (PYTHON, JAVASCRIPT, (".go",), (".rs",))
+    suffixes = next((each for path in project.changed for each in languages if path.endswith(each)), PYTHON)
+    example = next(iter(project.tests(suffixes)), "")
+    name = test_name(claim)
+    file = {".py": f"test_{name}.py", ".go": f"{name}_test.go", ".rs": f"{name}.rs"}.get(suffixes[0])
+    file = file or f"{name}.test{posixpath.splitext(example)[1] or '.js'}"
+    beside = posixpath.dirname(next(iter(project.sources(suffixes)), ""))
+    path = posixpath.join(beside if suffixes == (".go",) else project.test_folder(suffixes, "tests"), file)
+    budget = case.agent.context_chars
+    return make_task(
+        case,
+        "reproduce",
+        "reproduce.md",
+        SCHEMA,
+        claim=claim,
+        diff=diff_of(case),
+        excerpts=excerpts(case.change, claim, budget // 2),
+        example=example,
+        example_text=(project.read(example) or "")[: min(3000, budget // 10)].rpartition("\n")[0] if example else "",
+        path=path,
+        command=project.command_for(path, "TestCase\nfunc TestName("),
+    )

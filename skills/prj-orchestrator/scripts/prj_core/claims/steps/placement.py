@@ -1,0 +1,55 @@
+"""Moves a claim's test from its own file into the project's test file for that code."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ...languages.project import Project
+from ...languages.registry import languages
+from ...testing.pull_tests import PullTests
+from .. import ClaimTest
+from ..fix_subject import FixSubject
+from ..reports.running import project_of
+
+_MOST_READ = 30
+
+
+def placed(
+    tests: PullTests, test: ClaimTest, subject: FixSubject, taken: Collection[str], *, is_stacked: bool
+) -> ClaimTest:
+    """Moves the test only if it also fails there. Avoids `taken`, the files that other fixes add to.
+
+    A stacked fix is recognised by its command passing, so its test joins only a file in which nothing else fails.
+    """
+    language = next((each for each in languages() if test.path.endswith(each.suffixes)), None)
+    if not (language and test.files and test.ids and tests.runner_if_allowed) or test.whole_file:
+        return test
+    project, head = project_of(tests, subject.file), tests.change.head
+    if (path := _home(project, language.suffixes, subject)) is None or path in taken:
+        return test
+    existing = project.read(path) or ""
+    text = language.added_to(existing, test.source, subject.function)
+    is_faithful = existing.encode(errors="replace") == tests.change.mirror.read_file(head, path)
+    if not (text and is_faithful and (command := project.command_for(path, text))):
+        return test
+    before, after = tests.run(head, command), tests.run(head, command, {path: text.encode(errors="replace")})
+    failing = tuple(name for name in after.failed if name not in before.tests)
+    if is_stacked and before.failed:
+        return test
+    if after.unloadable or len(failing) != len(test.ids) or not before.passed or set(before.passed) - set(after.passed):
+        return test
+    return replace(test, path=path, command=command, ids=failing, whole_file=text)
+
+
+def _home(project: Project, suffixes: tuple[str, ...], subject: FixSubject) -> str | None:
+    """The test file that is named after the module, or else the nearest that calls the function."""
+    nearest = project.tests(suffixes)[:_MOST_READ]
+    module = subject.file.rpartition("/")[2].partition(".")[0].strip("_")
+    named = [
+        path
+        for path in nearest
+        if module and path.rpartition("/")[2].partition(".")[0] in (f"test_{module}", f"{module}_test")
+    ]
+    using = (path for path in nearest if subject.function and f"{subject.function}(" in (project.read(path) or ""))
+    return next(iter(named), None) or next(using, None)
