@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from prj_core.claims import Claim, ClaimTest, ClaimVerdict, Report, Stage, claim_files
+from prj_core.claims import Claim, ClaimTest, Report, Stage, claim_files
 from prj_core.claims.checklist import Item
 from prj_core.files import write_atomic
+from prj_core.model.steps import ClaimVerdict
 from support.claims import GUARD, claim_of, fix_pulls
 from support.model import ScriptedModel
 from support.projects import BREAKS_ADD, CALC, DROPS_GUARD, UNITTEST

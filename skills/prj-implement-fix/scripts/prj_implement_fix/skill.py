@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from prj_core.claims import Claim, ClaimVerdict, Delivery, Gate, Stage, next_step
+from prj_core.claims import Claim, Delivery, Stage, next_step
 from prj_core.claims.claim_set import ClaimSet, share_fix
 from prj_core.claims.fix_history import FixHistory, OfferedFix, fingerprint
 from prj_core.claims.fix_subject import describe_fix, subject_line
@@ -16,6 +16,8 @@ from prj_core.git.mirror import Mirror
 from prj_core.github.writes.pull_requests import OpenFixPull
 from prj_core.model import artifacts
 from prj_core.model.pulls import FIX_BRANCH_PREFIX
+from prj_core.model.reviews import StoredReview
+from prj_core.model.steps import ClaimVerdict, Gate
 from prj_core.queue.entries import FixPr, PrEntry
 from prj_core.queue.phases import AFTER_REVIEW, SETTLE_FIX
 from prj_core.records import digest
@@ -188,7 +190,7 @@ def _carry_over(entry: PrEntry, still_open: FixPr) -> PrEntry:
 
 def _findings_mended(pr_dir: Path, claim: Claim) -> tuple[str, ...]:
     """The review's findings about failing tests that pass with the fix."""
-    review = artifacts.read_review(pr_dir, claim.head_sha)
+    review = StoredReview.load(pr_dir, claim.head_sha)
     openings = tuple(f"{name} fails" for name in claim.validation.mended_tests)
     findings = review.findings if review else ()
     return tuple(each.id for each in findings if each.category == "test-failure" and each.claim.startswith(openings))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from prj_core.claims import ClaimVerdict, Stage
+from prj_core.claims import Stage
 from prj_core.claims.claim_set import NO_FIX_OF_ITS_OWN, ClaimSet, share_fix
 from prj_core.claims.fix_history import FixHistory
 from prj_core.claims.steps.plan import plan
 from prj_core.context import Context
+from prj_core.model.steps import ClaimVerdict
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
 

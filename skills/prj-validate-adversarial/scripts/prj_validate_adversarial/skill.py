@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from prj_core.claims import Gate, Stage
+from prj_core.claims import Stage
 from prj_core.claims.claim_set import ClaimSet
 from prj_core.claims.steps.validate import validate
 from prj_core.context import Context
+from prj_core.model.steps import Gate
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
 

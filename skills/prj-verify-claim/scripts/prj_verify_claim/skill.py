@@ -7,13 +7,14 @@ from dataclasses import replace
 from datetime import timedelta
 
 from prj_core import clock
-from prj_core.claims import ClaimVerdict, Stage, proven_path
+from prj_core.claims import Stage, proven_path
 from prj_core.claims.claim_set import ClaimSet
 from prj_core.claims.fix_history import FixHistory
 from prj_core.claims.reports.trial import Shown
 from prj_core.claims.steps.verify import ProvenTest, describe_trial, verify
 from prj_core.context import Context
 from prj_core.github.writes import PostComment
+from prj_core.model.steps import ClaimVerdict
 from prj_core.queue import lifecycle
 from prj_core.records import digest, to_json
 from prj_core.runtime.outcome import Outcome

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from ..files import read_json
 from ..model.pulls import Comment, Person
+from ..model.steps import ClaimVerdict as ClaimVerdict
+from ..model.steps import Gate as Gate
 from ..queue.phases import TO_DECISION, TO_IMPLEMENT, TO_PLAN, TO_VALIDATE, TO_VERIFY, Step
 from ..records import from_json, stored_flat, to_json
 
@@ -24,20 +26,6 @@ class Stage(StrEnum):
     VALIDATE = "validate"
     IMPLEMENT = "implement"
     DONE = "done"
-
-
-class ClaimVerdict(StrEnum):
-    VERIFIED = "verified"
-    AMBIGUOUS = "ambiguous"
-    NOT_VERIFIED = "not-verified"
-
-
-class Gate(StrEnum):
-    """The adversarial check's verdict on the claim's latest fix."""
-
-    ESCALATE = "escalate"
-    REJECT = "reject"
-    PASS = "pass"
 
 
 class FixSource(StrEnum):

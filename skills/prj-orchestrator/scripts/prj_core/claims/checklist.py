@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from . import Claim, Gate
+from ..model.steps import Gate
+from . import Claim
 
 REJECTS_TO_ESCALATE = 2
 

@@ -10,14 +10,28 @@ from ..context import Context
 from ..errors import NotAllowed, PrjError
 from ..git.mirror import Mirror
 from ..model import artifacts
+from ..model.artifacts import FrontMatter
 from ..model.pulls import read_stored
 from ..model.results import PASSED
+from ..model.steps import (
+    CheckedClaim,
+    ClaimVerdict,
+    FixTests,
+    Gate,
+    GatedClaim,
+    PlannedClaim,
+    Regressions,
+    StoredAdversarial,
+    StoredFixPlan,
+    StoredImplementation,
+    StoredVerification,
+)
 from ..queue.entries import Advice
 from ..queue.phases import AFTER_REVIEW, CLAIM_WORK, TO_DECISION, Step
 from ..review.case import Case
 from ..runtime.outcome import Outcome
 from ..runtime.skill import Request
-from . import Claim, ClaimVerdict, Gate, Pages, Stage, claim_dir, claim_files, load_claims, next_step, page_files
+from . import Claim, Pages, Stage, claim_dir, claim_files, load_claims, next_step, page_files
 from .questions import AMBIGUITY, ESCALATION, open_questions
 
 NO_FIX_OF_ITS_OWN: Pages = dict.fromkeys((artifacts.FIX_PLAN, artifacts.ADVERSARIAL))
@@ -72,10 +86,10 @@ class ClaimSet:
         claims = [claim for claim in self._with(*changed) if claim.verdict]
         written = {path: text for claim, pages in changed.items() for path, text in page_files(claim.id, pages).items()}
         files = claim_files(*changed) | written
-        for name, fields in _front_matter(claims).items():
+        for name, summary in _summaries(claims).items():
             pages = (self._page(f"{claim_dir(claim.id)}/{name}", written) for claim in claims)
             body = "\n\n".join(page.strip() for page in pages if page)
-            files[name] = None if fields is None else artifacts.render(self.entry.head_sha, fields, body)
+            files[name] = summary.render(self.entry.head_sha, body) if summary else None
         return files
 
     def _page(self, path: str, written: Pages) -> str | None:
@@ -123,40 +137,29 @@ def share_fix(case: Case, claim: Claim, fixed: Claim) -> Claim | None:
     )
 
 
-def _front_matter(claims: Sequence[Claim]) -> dict[str, dict[str, Any] | None]:
+def _summaries(claims: Sequence[Claim]) -> dict[str, FrontMatter | None]:
     """The front matter of each artifact, or None where no claim has come that far."""
-    verdict = next((each for each in ClaimVerdict if any(claim.verdict is each for claim in claims)), None)
-    gate = next((each for each in Gate if any(claim.validation.gate is each for claim in claims)), None)
-    planned = [
-        claim
+    checked = tuple(CheckedClaim(claim.id, claim.verdict) for claim in claims)
+    planned = tuple(
+        PlannedClaim(claim.id, claim.fix.source or None, claim.fix.commit or None)
         for claim in claims
         if claim.verdict is ClaimVerdict.VERIFIED and (claim.stage is not Stage.PLAN or claim.validation.gate)
-    ]
+    )
+    gated = tuple(
+        GatedClaim(claim.id, claim.validation.gate, claim.validation.unjudged)
+        for claim in claims
+        if claim.validation.gate
+    )
+    verdict = next((each for each in ClaimVerdict if any(claim.verdict is each for claim in checked)), None)
+    gate = next((each for each in Gate if any(claim.verdict is each for claim in gated)), None)
     offered = [claim for claim in claims if claim.has_fix_on_offer]
-    verification = {"verdict": verdict, "claims": [{"id": claim.id, "verdict": claim.verdict} for claim in claims]}
-    plan = {
-        "claims": [
-            {"id": claim.id, "source": claim.fix.source or None, "commit": claim.fix.commit or None}
-            for claim in planned
-        ]
-    }
-    adversarial = {
-        "verdict": gate,
-        "claims": [
-            {"id": claim.id, "verdict": claim.validation.gate, "unjudged": claim.validation.unjudged}
-            for claim in claims
-            if claim.validation.gate
-        ],
-    }
-    implementation = {
-        "tests": "pass",  # only a fix that passed the gate is ever on offer
-        "regressions": "none",
-        "addresses_finding": [name for claim in offered for name in (claim.id, *claim.offer.addresses)],
-        "url": next((claim.offer.url for claim in offered if claim.offer.url), None),
-    }
+    addressed = tuple(name for claim in offered for name in (claim.id, *claim.offer.addresses))
+    url = next((claim.offer.url for claim in offered if claim.offer.url), None)
+    # Only a fix that passed the gate is ever on offer.
+    implementation = StoredImplementation(FixTests.PASS, Regressions.NONE, addressed, url)
     return {
-        artifacts.VERIFICATION: verification if verdict else None,
-        artifacts.FIX_PLAN: plan if planned else None,
-        artifacts.ADVERSARIAL: adversarial if gate else None,
+        artifacts.VERIFICATION: StoredVerification(verdict, checked) if verdict else None,
+        artifacts.FIX_PLAN: StoredFixPlan(planned) if planned else None,
+        artifacts.ADVERSARIAL: StoredAdversarial(gate, gated) if gate else None,
         artifacts.IMPLEMENTATION: implementation if offered else None,
     }

@@ -1,18 +1,13 @@
-"""What a comment is: how triage sorted it, and what its author meant."""
+"""What a comment's author meant, and whether the comment still counts. No I/O."""
 
 from __future__ import annotations
 
 import re
 from enum import StrEnum
-from pathlib import Path
 
-from ..files import read_json
 from ..model.pulls import Comment, PullRequest
 from ..text.comments import CommentText
 from .withdrawals import is_withdrawn
-
-TRIAGED_FILE = "comments.json"
-Record = dict[str, str]  # revision, classification, rationale, by, flag, author, url
 
 _READ_CHARS = 5000
 _BLOCKS = re.compile(
@@ -40,11 +35,6 @@ class Intent(StrEnum):
     NITPICK = "nitpick"
     QUESTION = "question"
     PRAISE = "praise"
-
-
-def read_triaged(pr_dir: Path) -> dict[str, Record]:
-    """By comment id."""
-    return read_json(pr_dir / TRIAGED_FILE) or {}
 
 
 def has_approval_since(comment: Comment, pull: PullRequest) -> bool:

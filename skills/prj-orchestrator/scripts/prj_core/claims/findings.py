@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..model.artifacts import Finding, Severity
+from ..model.steps import ClaimVerdict
 from ..policy.blockers import VERIFIED_CLAIM
 from ..review.differences import NEW_CRASH
-from . import Claim, ClaimVerdict, Report
+from . import Claim, Report
 
 
 def weigh_findings(

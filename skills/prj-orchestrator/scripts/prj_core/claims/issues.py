@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from enum import StrEnum
 from functools import partial
 
 from ..errors import NotAllowed
 from ..git.changes import Change
-from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity
+from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity, finding
 from ..model.pulls import Comment, Issue, Source
+from ..model.reviews import IssueResult as IssueResult
+from ..model.reviews import IssueTrial as IssueTrial
 from ..review.case import Case
-from ..review.inspection import finding
 from ..text import one_line
 from ..text.comments import parse_comment
 from . import Claim, Report
@@ -26,24 +25,6 @@ from .reports.trial import Shown, Trial
 
 ISSUE_NOT_FIXED = "issue-not-fixed"
 _MOST_TRIED = 3
-
-
-class IssueResult(StrEnum):
-    FIXED = "fixed"  # the base shows the bug, and the PR gives the expected result
-    NOT_FIXED = "not-fixed"  # the PR shows the bug
-    FIXED_ON_BASE = "fixed-on-base"  # the fork point showed the bug, and the base now gives the expected result
-    NOT_ON_BASE = "not-on-base"  # the base gives the expected result, and was never seen to have the bug
-    UNSETTLED = "unsettled"  # the base shows it, and the PR gives something else or cannot be run
-    UNTRIED = "untried"  # the issue has no code that shows a bug here
-
-
-@dataclass(frozen=True)
-class IssueTrial:
-    """One item of review.md's `issues`."""
-
-    number: int
-    result: IssueResult = IssueResult.UNTRIED
-    detail: str = ""
 
 
 def try_issues(case: Case, issues: Iterable[Issue]) -> list[IssueTrial]:

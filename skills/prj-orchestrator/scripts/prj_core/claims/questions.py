@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..model.pulls import PullRequest
+from ..model.steps import ClaimVerdict, Gate
 from ..text import one_line
-from . import Claim, ClaimVerdict, Gate
+from . import Claim
 from .comments import is_dropped
 
 AMBIGUITY, ESCALATION = "ambiguous-claim", "escalation"

@@ -11,11 +11,10 @@ from ..git import paths
 from ..git.branches import joins_history
 from ..git.changes import Change
 from ..git.diffs import FileDiff, parse_diff
-from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity
+from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity, finding
 from ..model.pulls import Issue
 from ..model.results import FAILED, WHOLE_SUITE, SuiteResult, short_name
 from ..review.case import Case
-from ..review.inspection import finding
 from ..testing.pull_tests import PullTests
 from ..text import code
 from .issues import fails_issue

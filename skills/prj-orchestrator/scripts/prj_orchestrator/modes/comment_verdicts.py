@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from prj_core.claims import Claim, ClaimVerdict, suggestions
+from prj_core.claims import Claim, suggestions
 from prj_core.claims.edits import Draft, UnusableEdit
 from prj_core.claims.proof import prove_fix
 from prj_core.claims.repairs.commits import Fix
 from prj_core.claims.reports.trial import Shown
 from prj_core.model.pulls import Comment
 from prj_core.model.results import WHOLE_SUITE
+from prj_core.model.steps import ClaimVerdict
 from prj_core.records import digest
 from prj_core.review.case import Case
 from prj_core.text import one_line

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from prj_core import pack
-from prj_core.claims import Claim, ClaimVerdict, Offer, PlannedFix, Stage, Validation, load_claims, page_files
-from prj_core.claims.comments import TRIAGED_FILE, Record, read_triaged
+from prj_core.claims import Claim, Offer, PlannedFix, Stage, Validation, load_claims, page_files
 from prj_core.claims.findings import weigh_findings
 from prj_core.claims.issues import ISSUE_NOT_FIXED
 from prj_core.claims.reports.trial import Shown
@@ -20,8 +19,11 @@ from prj_core.claims.steps.verify import Verified, verify
 from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
 from prj_core.git.changes import Change
 from prj_core.github.signals import signals_of
-from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, read_review
+from prj_core.model.artifacts import ALREADY_ON_BASE, Finding
 from prj_core.model.pulls import PullRequest
+from prj_core.model.reviews import StoredReview
+from prj_core.model.sorted_comments import TRIAGED_FILE, SortedComment, read_sorted
+from prj_core.model.steps import ClaimVerdict
 from prj_core.policy.blockers import TestsShown
 from prj_core.queue.phases import AFTER_REVIEW, REFRESH
 from prj_core.review.case import Case
@@ -35,7 +37,7 @@ _FOUND_BY_THE_SKILL = (ISSUE_NOT_FIXED, ALREADY_ON_BASE)  # prj-review adds thes
 
 
 class Triage(NamedTuple):
-    records: Mapping[str, Record]  # by comment id
+    comments: Mapping[str, SortedComment]  # by comment id
     claims: Mapping[str, Claim]
 
 
@@ -90,17 +92,17 @@ class Pipeline:
             return Triage({}, {})
         session, maintainers = self.session, self.session.ctx.config.maintainer_logins
         step = self._skill("prj-triage").step
-        triaged = step(self.pull, session.agent, maintainers, session.pr_dir, read_triaged(session.folder))
-        session.save(TRIAGED_FILE, triaged.records)
-        return Triage(triaged.records, {claim.id: claim for claim in triaged.claims})
+        triaged = step(self.pull, session.agent, maintainers, session.pr_dir, read_sorted(session.folder))
+        session.save(TRIAGED_FILE, triaged.comments)
+        return Triage(triaged.comments, {claim.id: claim for claim in triaged.claims})
 
     @cached_property
     def evidence(self) -> tuple[list[Finding], TestsShown]:
         """The review's findings and test status: without a model, for the current base and checks, claims included."""
-        stored = read_review(self.session.pr_dir, self.pull.head_sha)
+        stored = StoredReview.load(self.session.pr_dir, self.pull.head_sha)
         if stored and stored.base_sha == self.pull.base_sha and self._has_the_queue_seen_the_checks:
             findings, proof = list(stored.findings), stored_proof(stored)
-            tests = TestsShown(stored.tests_status, stored.tests.get("why_not_here", ""))
+            tests = TestsShown(stored.tests_status, stored.tests.why_not_here)
         else:
             review = review_by_rules(self.case)
             kept = (each for each in (stored.findings if stored else ()) if each.category in _FOUND_BY_THE_SKILL)

@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from prj_core import clock
-from prj_core.claims import ClaimTest, ClaimVerdict, claim_files
+from prj_core.claims import ClaimTest, claim_files
 from prj_core.claims.comments import Intent, has_approval_since, intent_of
 from prj_core.claims.withdrawals import is_withdrawn
 from prj_core.errors import NotAllowed
-from prj_core.github.merge_status import MergeStatus
+from prj_core.model.merging import MergeStatus
 from prj_core.model.pulls import Comment, PullRequest
+from prj_core.model.sorted_comments import CommentKind, SortedComment
+from prj_core.model.steps import ClaimVerdict
 from prj_core.policy.blockers import OPERATOR, Blocker, BlockerKind, OtherPrs, author_of, find_blockers
 from prj_core.review.project_checks import is_a_tools_complaint
 from prj_core.testing.pull_tests import PullTests
@@ -86,11 +88,11 @@ def _judge_comments(pipeline: Pipeline, live_threads: tuple[str, ...]) -> Iterat
     """A claim is always tested. Other comments count in an open thread, or when a trusted person blocks merging."""
     pull, (records, made) = pipeline.pull, pipeline.triage
     for comment in pull.comments_to_triage:
-        record = records.get(comment.id, {})
+        record = records.get(comment.id, SortedComment())
         is_own = bool(pull.author.login) and comment.author.login == pull.author.login
-        if comment.resolved or is_own or record.get("classification") == "noise":
+        if comment.resolved or is_own or record.classification is CommentKind.NOISE:
             continue
-        is_claim = record.get("classification") == "actionable"
+        is_claim = record.classification is CommentKind.ACTIONABLE
         intent = intent_of(parse_comment(comment.body), is_claim=is_claim)
         is_trusted = pipeline.session.ctx.trusts(comment.author)
         if intent is Intent.PRAISE:
@@ -104,7 +106,7 @@ def _judge_comments(pipeline: Pipeline, live_threads: tuple[str, ...]) -> Iterat
         has_lapsed = has_lapsed or has_approval_since(comment, pull) or is_withdrawn(comment, pull)
         if has_lapsed and comment.id not in made:
             continue
-        if flag := record.get("flag"):
+        if flag := record.flag:
             yield Judgement(comment.id, CommentVerdict.UNVERIFIED, f"It was not acted on ({flag}).", comment=comment)
             continue
         judged = judge(pipeline, comment)

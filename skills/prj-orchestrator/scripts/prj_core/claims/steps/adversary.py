@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from ...agent import schemas
 from ...agent.tasks import Answer, ModelFailed
+from ...model.steps import Gate
 from ...review.case import Case
 from ...text import one_line
-from .. import Claim, Gate
+from .. import Claim
 from ..checklist import Item, ItemResult
 from ..excerpts import excerpts
 from ..model_tasks import diff_of, make_task

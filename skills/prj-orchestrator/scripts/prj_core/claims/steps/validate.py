@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...model import artifacts
+from ...model.steps import ClaimVerdict, Gate
 from ...review.case import Case
 from ...runtime.open_tasks import CALLER
 from ...text import cut, one_line, printable
-from .. import Claim, ClaimVerdict, Gate, Pages, Rejection, Stage
+from .. import Claim, Pages, Rejection, Stage
 from ..checklist import ItemResult, doubt_about_test, gate, unjudged
 from ..fix_history import fingerprint
 from ..proof import prove_fix

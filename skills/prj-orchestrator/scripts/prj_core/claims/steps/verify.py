@@ -11,12 +11,13 @@ from ...errors import NotAllowed
 from ...files import read_json
 from ...languages.project import Project, Reproduction
 from ...model import artifacts
+from ...model.steps import ClaimVerdict
 from ...queue.entries import FixPr
 from ...records import digest, from_json
 from ...review.case import Case
 from ...text import one_line
 from ...text.comments import parse_comment
-from .. import Claim, ClaimTest, ClaimVerdict, Pages, Stage, proven_path
+from .. import Claim, ClaimTest, Pages, Stage, proven_path
 from ..reports.reproductions import reproductions
 from ..reports.running import project_of, try_on_pull
 from ..reports.trial import Shown, Trial

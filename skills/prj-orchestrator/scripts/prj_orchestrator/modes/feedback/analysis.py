@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from prj_core.claims import ClaimVerdict, suggestions
+from prj_core.claims import suggestions
 from prj_core.claims.comments import Intent, intent_of
 from prj_core.errors import BadArgs
 from prj_core.model.pulls import Comment
+from prj_core.model.steps import ClaimVerdict
 from prj_core.text.comments import parse_comment
 
 from ..comment_verdicts import CommentVerdict, Judgement, judge

@@ -8,16 +8,18 @@ from dataclasses import replace
 from datetime import timedelta
 
 from prj_core import clock
-from prj_core.claims import Claim, ClaimVerdict
+from prj_core.claims import Claim
 from prj_core.claims.repairs.commits import CannotRepair, Commit
 from prj_core.errors import Outdated, PrjError
 from prj_core.github.lookups import is_in_merge_queue, read_merged
-from prj_core.github.merge_status import MergeStatus, read_merge_status
+from prj_core.github.merge_status import read_merge_status
 from prj_core.github.replies import Refused
 from prj_core.github.writes.merging import AdvanceBranch, MarkReady, MergePull
 from prj_core.github.writes.pull_requests import OpenPull
 from prj_core.model.artifacts import Finding, Severity
+from prj_core.model.merging import MergeStatus
 from prj_core.model.pulls import PullRequest
+from prj_core.model.steps import ClaimVerdict
 from prj_core.policy.blockers import UNTESTED, Blocker, BlockerKind
 from prj_core.text import plural
 

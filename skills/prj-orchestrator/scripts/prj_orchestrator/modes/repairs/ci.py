@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from prj_core.claims import Claim, ClaimTest, ClaimVerdict, Report, Stage
+from prj_core.claims import Claim, ClaimTest, Report, Stage
 from prj_core.claims.excerpts import stable_output
 from prj_core.claims.repairs.checks import repair_checks
 from prj_core.claims.repairs.commits import CannotRepair, Commit, add_commit
@@ -14,6 +14,7 @@ from prj_core.github.lookups import check_output
 from prj_core.languages.registry import command_for_tests
 from prj_core.model.pulls import Check
 from prj_core.model.results import SETUP, STEP, WHOLE_SUITE, short_name
+from prj_core.model.steps import ClaimVerdict
 from prj_core.records import digest
 from prj_core.text import one_line
 
