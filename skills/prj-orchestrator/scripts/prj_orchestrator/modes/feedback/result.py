@@ -97,14 +97,14 @@ def machine_result(found: Findings) -> dict[str, Any]:
         "screen_status": "ran",
         "screened": len(entries),
         "excluded_for_injection": [entry.id for entry in entries if entry.remark.flag],
-        "filtered": to_json(found.filtered),
+        "filtered": found.filtered,
         "summary": " ".join(filter(None, [found.blocker, summary, found.unconfirmed])),
     }
     if found.flow:
         result["fix"] = _fix_block(found.flow)
     if found.is_fix:
         result["replies"] = {"posted": posted, "escalated": found.escalated, "backlog": found.backlog}
-    return result
+    return dict(to_json(result))
 
 
 def per_comment(found: Findings) -> list[dict[str, Any]]:
