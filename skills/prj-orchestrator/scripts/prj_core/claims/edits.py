@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from ..git import paths
 from ..git.mirror import Mirror
+from ..languages import paths
 from ..text.source import SourceText
 
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..git import paths
 from ..git.changes import Change
 from ..git.mirror import Mirror
+from ..languages import paths
 from ..text import cut
 from ..text.source import SourceText
 from . import Claim

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ..git import paths
 from ..git.changes import Change
 from ..git.mirror import Mirror
+from ..languages import paths
 
 _DEFINITION = re.compile(
     r"[ \t]{0,40}(?:(?:export|default|async|pub(?:\(\w+\))?|static) ){0,4}(?:def|function\*?|fn|class|func(?: \([^)]{1,80}\))?) (\w{1,60})"

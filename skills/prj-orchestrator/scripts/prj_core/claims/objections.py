@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ..git import paths
 from ..git.diffs import FileDiff
+from ..languages import paths
 from ..testing.weakening import find_weakenings
 from ..text import SECRET_PATTERNS
 from .checklist import Item, ItemResult

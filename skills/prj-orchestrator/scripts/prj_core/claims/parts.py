@@ -13,9 +13,9 @@ from difflib import SequenceMatcher
 from io import BytesIO
 from itertools import accumulate, groupby, product
 
-from ..git import paths
 from ..git.diffs import FileDiff, Hunk, parse_diff
 from ..git.mirror import Mirror
+from ..languages import paths
 from ..model.results import WHOLE_SUITE, short_name
 from .scope import are_near, only_explains, spans_of, without_hunk
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..errors import NotAllowed
-from ..git import paths
 from ..git.diffs import FileDiff
+from ..languages import paths
 from ..model.pulls import PullRequest
 from ..model.results import FAILED, PASSED, WHOLE_SUITE, SuiteResult
 from ..policy.comparison import compare

@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..errors import NotAllowed, TooLarge
-from ..git import paths
 from ..git.branches import joins_history
 from ..git.changes import Change
 from ..git.diffs import FileDiff, parse_diff
+from ..languages import paths
+from ..languages.registry import selects_by_file
 from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity, finding
 from ..model.pulls import Issue
 from ..model.results import FAILED, WHOLE_SUITE, SuiteResult, short_name
@@ -174,7 +175,7 @@ def _steady(tests: PullTests, names: Sequence[str], files: Files) -> list[str]:
 def _run(tests: PullTests, revision: str, files: Files, attempt: int = 0) -> SuiteResult:
     assert tests.runner
     named = [path for path, content in files.items() if content is not None and paths.is_test_file(path)]
-    return tests.mixed(revision, files, sorted(named) if tests.runner.kind == "pytest" else (), attempt)
+    return tests.mixed(revision, files, sorted(named) if selects_by_file(tests.runner) else (), attempt)
 
 
 def _name(tests: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ..git import paths
+from ..languages import paths
 from ..text.source import SourceText
 from .edits import Draft, UnusableEdit, replace_lines, replace_text
 

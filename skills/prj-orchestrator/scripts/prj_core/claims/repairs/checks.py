@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ...agent.tasks import Answer
-from ...git import paths
 from ...git.changes import Change
+from ...languages import paths
 from ...languages.checks import ProjectCheck
 from ...review.case import Case
 from ...review.project_checks import Judged, has_passed, judge_checks

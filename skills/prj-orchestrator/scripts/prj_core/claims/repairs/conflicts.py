@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...agent.tasks import Answer
-from ...git import paths
 from ...git.changes import Change
 from ...git.mirror import Merge
+from ...languages import paths
 from ...model.results import STEP, SuiteResult
 from ...policy.blockers import BASE
 from ...review.case import Case

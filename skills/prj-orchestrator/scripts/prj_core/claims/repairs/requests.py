@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...agent.tasks import Answer
-from ...git import paths
+from ...languages import paths
 from ...languages.behaviour import Prober, Traces
 from ...model.artifacts import Finding
 from ...model.pulls import Comment

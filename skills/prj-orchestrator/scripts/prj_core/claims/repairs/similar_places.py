@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...git import paths
 from ...git.diffs import Hunk
+from ...languages import paths
 from ...review.case import Case
 from ...text.source import SourceText
 from .. import suggestions

@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from ...agent import schemas
 from ...agent.tasks import Answer, ModelFailed, Task
-from ...git import paths
-from ...languages.project import JAVASCRIPT, PYTHON, Project, Reproduction
+from ...languages import paths
+from ...languages.project import Project, Reproduction
+from ...languages.registry import all_snippets, snippets_for
 from ...review.case import Case
 from ...text import one_line
 from .. import Claim
@@ -57,14 +58,9 @@ def answer_problem(path: str, content: str, expected_failure: str, project: Proj
 
 
 def _task(case: Case, claim: Claim, project: Project) -> Task:
-    languages = (PYTHON, JAVASCRIPT, (".go",), (".rs",))
-    suffixes = next((each for path in project.changed for each in languages if path.endswith(each)), PYTHON)
-    example = next(iter(project.tests(suffixes)), "")
-    name = test_name(claim)
-    file = {".py": f"test_{name}.py", ".go": f"{name}_test.go", ".rs": f"{name}.rs"}.get(suffixes[0])
-    file = file or f"{name}.test{posixpath.splitext(example)[1] or '.js'}"
-    beside = posixpath.dirname(next(iter(project.sources(suffixes)), ""))
-    path = posixpath.join(beside if suffixes == (".go",) else project.test_folder(suffixes, "tests"), file)
+    language = next(filter(None, map(snippets_for, project.changed)), all_snippets()[0])
+    example = next(iter(project.tests(language.suffixes)), "")
+    path = language.new_test_path(test_name(claim), project)
     budget = case.agent.context_chars
     return make_task(
         case,

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ...languages.project import Project
-from ...languages.registry import languages
+from ...languages.registry import snippets_for
 from ...testing.pull_tests import PullTests
 from .. import ClaimTest
 from ..fix_subject import FixSubject
@@ -22,7 +22,7 @@ def placed(
 
     A stacked fix is recognised by its command passing, so its test joins only a file in which nothing else fails.
     """
-    language = next((each for each in languages() if test.path.endswith(each.suffixes)), None)
+    language = snippets_for(test.path)
     if not (language and test.files and test.ids and tests.runner_if_allowed) or test.whole_file:
         return test
     project, head = project_of(tests, subject.file), tests.change.head

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from prj_core.git import paths
+from prj_core.languages import paths
 from prj_core.model.pulls import Comment, PullRequest
 from prj_core.text.comments import parse_comment
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from prj_core.agent import schemas
 from prj_core.agent.tasks import Answer, ModelFailed, Task
 from prj_core.claims.comments import Intent
-from prj_core.git import paths
+from prj_core.languages import paths
 from prj_core.model.pulls import Comment
 from prj_core.text import cut, one_line
 from prj_core.text.comments import parse_comment
