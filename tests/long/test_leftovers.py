@@ -13,8 +13,8 @@ import pytest
 from prj_core.config.values import repo
 from prj_core.git import restoring
 from prj_core.git.mirror import Mirror
-from prj_core.git.worktrees import checkout
 from prj_core.workspace import Workspace
+from support.worktrees import checkout
 
 FILES = {"top": b"1", "src/a": b"1", "src/deep/b": b"1", "docs/c": b"1"}
 # As `setfacl -d -m u::r,g::-,o::-` stores it: a version, then a tag, permissions and an id for each entry.

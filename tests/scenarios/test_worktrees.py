@@ -9,11 +9,11 @@ from prj_core.git import restoring
 from prj_core.git.layers import Layer
 from prj_core.git.mirror import Mirror
 from prj_core.git.submodules import https_address
-from prj_core.git.worktrees import checkout
 from prj_core.workspace import Workspace
 from support.environments import outcome, review_of, strangers_pull
 from support.projects import PROJECT, feature
 from support.standin.repositories import Repository
+from support.worktrees import checkout
 
 HEADER = "import os, subprocess, unittest\nclass T(unittest.TestCase):\n"
 READS_DATA = {

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from prj_orchestrator.demo.standin import graph
@@ -37,7 +37,9 @@ class Graph(graph.Graph):
             "mergeCommitAllowed": "merge" in world.merge_methods,
             "squashMergeAllowed": "squash" in world.merge_methods,
             "rebaseMergeAllowed": "rebase" in world.merge_methods,
-            "pullRequestTemplates": _needing(world, "contents", lambda: _templates(repo)),
+            "pullRequestTemplates": _needing(
+                world, "contents", lambda: _templates(repo, repo.tip(repo.default_branch))
+            ),
             "pullRequest": _needing(world, "pull-requests", node["pullRequest"]),
             "pullRequests": _needing(world, "pull-requests", node["pullRequests"]),
         }
@@ -101,7 +103,9 @@ def _needing(world: World, permission: str, value: Any) -> Any:
     return value if world.may_read(permission) else _forbidden(world.token.refusal)
 
 
-def _templates(repo: Repository) -> list[Json]:
+@lru_cache(maxsize=8)
+def _templates(repo: Repository, tip: str | None) -> list[Json]:
+    """`tip` is only the cache's key."""
     listed = repo.git("ls-tree", "-rz", "--name-only", repo.default_branch, check=False).stdout
     paths = [path for path in listed.decode(errors="replace").split("\0") if _TEMPLATE.fullmatch(path)]
     return [{"body": (repo.read(repo.default_branch, path) or b"").decode(errors="replace")} for path in paths]

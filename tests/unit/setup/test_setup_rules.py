@@ -9,8 +9,8 @@ from prj_core.model.results import SETUP, SuiteResult
 from prj_core.queue import lifecycle
 from prj_core.queue.phases import Decision, Phase
 from prj_setup import crontab, labels, settings
-from prj_setup.checks import judge_suite
 from prj_setup.job import ScheduledJob, is_in_a_cache
+from prj_setup.suite_checks import judge_suite
 
 JOB = ScheduledJob("pr-jangler-1", ("/py",), Path("/a b/run.py"), ("100%",), {"PATH": "/bin"}, Path("/env"))
 

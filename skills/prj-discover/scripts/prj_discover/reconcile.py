@@ -9,7 +9,7 @@ from prj_core import clock
 from prj_core.github.commands import ACK, REJECT, orders, ruling
 from prj_core.github.holds import find_hold
 from prj_core.github.prerequisites import stated_dependencies
-from prj_core.github.signals import signals_of
+from prj_core.github.signals import events_since, signals_of
 from prj_core.model.pulls import Event, PullRequest
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
@@ -27,17 +27,11 @@ class Sighting:
     question_is_moot: bool = False  # the open question is about claims that their reporters have since dropped
 
 
-def new_events(entry: PrEntry | None, pull: PullRequest) -> tuple[Event, ...]:
-    if entry is None:
-        return ()
-    ids = [event.id for event in pull.events]
-    return pull.events[ids.index(entry.seen.last_event_id) + 1 :] if entry.seen.last_event_id in ids else pull.events
-
-
 def commands(entry: PrEntry | None, pull: PullRequest) -> list[Event]:
     """Command labels added since the last sweep and still present. Each counts once, even if we cannot remove it."""
     present = {lifecycle.ACK_LABEL, lifecycle.RETRIAGE_LABEL} & set(pull.labels)
-    return [event for event in new_events(entry, pull) if event.label in present]
+    events = events_since(pull, entry.seen.last_event_id) if entry else ()
+    return [event for event in events if event.label in present]
 
 
 def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, ...], now: datetime) -> PrEntry:
@@ -102,7 +96,7 @@ def why_restart(old: PrEntry, new: PrEntry, pull: PullRequest) -> str:
     causes = {
         "pushed": new.head_sha != old.head_sha and bool(old.head_sha or old.phase is not Phase.PLEASE_ADVISE),
         "reopened": not old.is_open
-        or any(event.label is None for event in new_events(old, pull) if old.seen.fingerprint),
+        or any(event.label is None for event in events_since(pull, old.seen.last_event_id) if old.seen.fingerprint),
         "retargeted": bool(old.seen.base_ref) and new.seen.base_ref != old.seen.base_ref,
         "draft": new.seen.draft != old.seen.draft,
         "conflict": has_verdict and new.seen.conflicting and not old.seen.conflicting,

@@ -46,9 +46,7 @@ class Context:
         transport: Transport | None = None,
         agent: Agent | None = None,
     ) -> None:
-        self.suite_slots = (
-            1  # how many test runs there may be at once, over all processes; a drain has one for each job
-        )
+        self.suite_slots = 1  # test runs allowed at once, over all processes; a drain has one for each job
         self._transport = transport
         self._agent = agent
         self.workspace = workspace

@@ -13,15 +13,8 @@ from .errors import Misconfigured
 HUB = "pr-jangler"
 ORCHESTRATOR = "prj-orchestrator"  # holds the core
 SKILLS = (
-    *(ORCHESTRATOR, "prj-setup", "prj-discover", "prj-triage", "prj-detect-overlap", "prj-review"),
-    *(
-        "prj-verify-claim",
-        "prj-plan-fix",
-        "prj-validate-adversarial",
-        "prj-implement-fix",
-        "prj-decision",
-        "prj-report-daily",
-    ),
+    *(ORCHESTRATOR, "prj-setup", "prj-discover", "prj-triage", "prj-detect-overlap", "prj-review", "prj-verify-claim"),
+    *("prj-plan-fix", "prj-validate-adversarial", "prj-implement-fix", "prj-decision", "prj-report-daily"),
 )
 CORE = Path(__file__).resolve().parent
 PAYLOADS = CORE / "payloads"

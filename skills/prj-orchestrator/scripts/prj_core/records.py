@@ -14,7 +14,10 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from functools import cache
 from operator import attrgetter
+from pathlib import Path
 from typing import Any, TypeVar
+
+from .files import read_json, write_atomic
 
 T = TypeVar("T")
 Reader = Callable[[Any], Any]
@@ -42,6 +45,18 @@ def from_json(kind: type[T], data: Any) -> T:
         return typing.cast(T, _reader(typing.cast(Any, kind))(data))
     except (TypeError, AttributeError) as error:
         raise ValueError(f"not a valid {kind.__name__}: {error}") from error
+
+
+def read_record(kind: type[T], path: Path) -> T | None:
+    """Returns None when the file is missing or damaged."""
+    try:
+        return from_json(kind, read_json(path))
+    except ValueError:
+        return None
+
+
+def write_json(path: Path, value: Any, *, durable: bool = True) -> None:
+    write_atomic(path, json.dumps(to_json(value)), durable=durable)
 
 
 def digest(*parts: Any) -> str:

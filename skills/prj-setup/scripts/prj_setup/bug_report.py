@@ -6,7 +6,6 @@ import json
 import platform
 import re
 import shutil
-import subprocess
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -19,6 +18,8 @@ from prj_core.errors import BadArgs
 from prj_core.files import read_lines
 from prj_core.github.shapes import anonymous
 from prj_core.runtime.cli import Result
+
+from .checks import version_of
 
 _PROGRAMS = ("gh", "git", "bwrap", "node")
 # Only messages that start like this are kept. Others may quote a test, a file or a comment.
@@ -39,7 +40,7 @@ def write_report(
     names = private_names(config) if config else None
     report = {
         "versions": {"pr-jangler": __version__, "python": platform.python_version(), "system": _system()}
-        | {program: _version(program) for program in _PROGRAMS},
+        | {program: (version_of(program) or "unknown") if shutil.which(program) else None for program in _PROGRAMS},
         "settings": _settings(config) if config else "unreadable",
         "status": result["status"],
         "checks": [check | {"message": _message(check["message"], names)} for check in result.get("checks", ())],
@@ -85,10 +86,3 @@ def _system() -> str:
     with suppress(OSError):
         return f"{platform.freedesktop_os_release()['PRETTY_NAME']} {platform.machine()}"
     return f"{platform.system()} {platform.release()} {platform.machine()}"
-
-
-def _version(program: str) -> str | None:
-    if not shutil.which(program):
-        return None
-    done = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    return found[0] if (found := re.search(r"\d+\.\d+[\d.]*", done.stdout)) else "unknown"

@@ -28,12 +28,7 @@ from prj_core.text import plural
 
 from . import labels, suite_checks
 from .abilities import Abilities
-from .levels import FAIL as FAIL
-from .levels import NOTE as NOTE
-from .levels import OK as OK
-from .levels import WARN as WARN
-from .levels import Diagnosis
-from .suite_checks import judge_suite
+from .levels import FAIL, NOTE, OK, WARN, Diagnosis
 
 _OLDEST = {"gh": (2, 23), "git": (2, 38)}
 _STALLED = timedelta(hours=2)
@@ -74,11 +69,11 @@ class Probes:
     def git(self) -> Diagnosis:
         if not shutil.which("git"):
             return FAIL, "git is not on PATH. Install git 2.38 or later."
-        return _version_of("git", when_old=FAIL)
+        return _judge_version("git", when_old=FAIL)
 
     def gh(self) -> Diagnosis:
         self._ctx.github.check_quotas()  # tells a missing gh from one that is logged out
-        level, version = _version_of("gh", when_old=WARN)
+        level, version = _judge_version("gh", when_old=WARN)
         login = own_login(self._ctx.github)
         if login and self._config.bot_user not in ("", login.lower()):
             return FAIL if self._config.publish else WARN, (
@@ -132,7 +127,7 @@ class Probes:
     def suite(self) -> Diagnosis:
         if self._runner is None:
             return NOTE, "not run, for want of a test runner"
-        level, message = judge_suite(self._result, self._repository.default_branch, self._config)
+        level, message = suite_checks.judge_suite(self._result, self._repository.default_branch, self._config)
         if level != OK and self._result.output:
             message = f"{message.rstrip('.')}. The whole output is in {keep_log(self._ctx.workspace, 'doctor', self._result.output)}"
         if level != FAIL and self._ctx.store.read().alert(TESTS_ALERT):
@@ -227,10 +222,15 @@ class Probes:
         return self._ctx.suites.run(self._base, self._runner, attempt=self._attempt)
 
 
-def _version_of(program: str, *, when_old: str) -> Diagnosis:
+def version_of(program: str) -> str:
+    """Empty if the program names none."""
     done = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    if not (found := re.search(r"(\d+)\.(\d+)[\d.]*", done.stdout)):
+    return found[0] if (found := re.search(r"\d+\.\d+[\d.]*", done.stdout)) else ""
+
+
+def _judge_version(program: str, *, when_old: str) -> Diagnosis:
+    if not (version := version_of(program)):
         return WARN, f"`{program} --version` names no version. Check that it is the real {program}."
-    if (int(found[1]), int(found[2])) < (oldest := _OLDEST[program]):
-        return when_old, f"{program} is {found[0]}. Install {oldest[0]}.{oldest[1]} or later."
-    return OK, found[0]
+    if tuple(map(int, version.split(".")[:2])) < (oldest := _OLDEST[program]):
+        return when_old, f"{program} is {version}. Install {oldest[0]}.{oldest[1]} or later."
+    return OK, version

@@ -14,9 +14,9 @@ from prj_core.runtime.cli import Invocation, Result
 from prj_core.text import plural
 
 from . import interview, labels, settings
-from .checks import NOTE, OK, installed_agents
+from .checks import installed_agents
 from .doctor import Examination
-from .levels import Diagnosis
+from .levels import NOTE, OK, Diagnosis
 from .scheduling import put_on_schedule
 from .settings import Values
 

@@ -8,9 +8,9 @@ from typing import Any
 from prj_core.context import Context
 from prj_core.sandbox import bubblewrap
 
-from .checks import FAIL, OK, WARN, CheckResult, Probes, attempt
+from .checks import CheckResult, Probes, attempt
 from .job import plan_job
-from .levels import Diagnosis
+from .levels import FAIL, OK, WARN, Diagnosis
 from .rehearsal import rehearse
 from .scheduling import DEFAULT_MINUTES
 

@@ -13,17 +13,16 @@ from prj_core import clock
 from prj_core.config import Config
 from prj_core.errors import Misconfigured
 from prj_core.github.replies import Refused, parse_reply, raise_for
+from prj_core.github.transport import QUIET_GH
 from prj_core.text import one_line
 
-from .checks import OK, WARN
 from .job import BARE_PATH, ScheduledJob
-from .levels import Diagnosis
+from .levels import OK, WARN, Diagnosis
 
 _AGENT_SECRETS = {
     "claude": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
     "codex": ("CODEX_API_KEY", "OPENAI_API_KEY"),
 }
-_QUIET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0"}
 _SECONDS = 60
 
 
@@ -83,7 +82,7 @@ def _is_logged_in(config: Config, env: dict[str, str]) -> bool:
 def _run(argv: list[str], env: dict[str, str]) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(
-            argv, env=env | _QUIET, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_SECONDS
+            argv, env=env | QUIET_GH, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_SECONDS
         )
     except (subprocess.TimeoutExpired, FileNotFoundError):
         raise Misconfigured(f"{argv[0]} does not answer in cron's environment. Check PATH, and any keyring.") from None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,8 +10,7 @@ from datetime import timedelta
 from .. import clock, locks
 from ..config import Config
 from ..errors import Deferred
-from ..files import read_json, write_atomic
-from ..records import from_json, to_json
+from ..records import read_record, write_json
 from ..workspace import Workspace
 
 USAGE_FILE = "model-usage.json"
@@ -55,13 +53,10 @@ class Budget:
     def _today(self) -> Iterator[Usage]:
         path, day = self._real.tree / USAGE_FILE, f"{clock.now():%Y-%m-%d}"
         with locks.hold(self._real.locks / "model-usage.lock", wait_seconds=60, what="the model's budget"):
-            try:
-                usage = from_json(Usage, read_json(path))
-            except ValueError:
-                usage = Usage()
-            usage = usage if usage.day == day else Usage(day)
+            stored = read_record(Usage, path)
+            usage = stored if stored and stored.day == day else Usage(day)
             yield usage
-            write_atomic(path, json.dumps(to_json(usage)))
+            write_json(path, usage)
 
 
 def _spent(allowance: str, key: str) -> Deferred:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from datetime import timedelta
 
 from .. import clock
-from ..files import read_json, write_atomic
+from ..files import read_json
+from ..records import write_json
 from ..workspace import Workspace
 
 SMALLEST_ROOM = 2000
@@ -50,4 +50,4 @@ class Room:
         return self._configured if clock.has_elapsed(since, _KEPT, clock.now()) else min(self._configured, int(chars))
 
     def shrink(self, chars: int) -> None:
-        write_atomic(self._file, json.dumps([chars, clock.stamp()]), durable=False)
+        write_json(self._file, [chars, clock.stamp()], durable=False)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from pathlib import Path
 
-from ..files import read_json, write_atomic
-from ..records import digest
+from ..files import read_json
+from ..records import digest, write_json
 from ..workspace import Workspace
 from .replies import UnusableReply, checked
 from .tasks import Answer, AnswerCheck, Task
@@ -26,7 +25,7 @@ class Memory:
         return None
 
     def keep(self, task: Task, answer: Answer) -> None:
-        write_atomic(self._path(self._workspace, task), json.dumps(answer), durable=False)
+        write_json(self._path(self._workspace, task), answer, durable=False)
 
     def _path(self, workspace: Workspace, task: Task) -> Path:
         return workspace.cache / "answers" / f"{task.id}-{digest(self._answerer)}.json"

@@ -36,10 +36,10 @@ def one_of(*values: str) -> Schema:
     return {"type": "string", "enum": list(values)}
 
 
-def violation(value: Any, schema: Mapping[str, Any], where: str = "$") -> str | None:
+def violation(value: Any, schema: Mapping[str, Any]) -> str | None:
     """The first way in which the value breaks the schema. Raises ValueError for a keyword that it would not enforce."""
     _check_keywords(schema)
-    return _violation(value, schema, where)
+    return _violation(value, schema, "$")
 
 
 def _check_keywords(schema: Mapping[str, Any]) -> None:

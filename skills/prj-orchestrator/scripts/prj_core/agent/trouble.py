@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from datetime import timedelta
 
 from .. import clock
 from ..errors import Deferred
-from ..files import read_json, write_atomic
+from ..files import read_json
+from ..records import write_json
 from ..workspace import Workspace
 
 _FILE = "model-trouble.json"
@@ -23,7 +23,7 @@ class ModelTooSlow(ModelUnavailable):
 
 
 def note_trouble(workspace: Workspace, reason: str) -> None:
-    write_atomic(workspace.tree / _FILE, json.dumps([reason, clock.stamp()]), durable=False)
+    write_json(workspace.tree / _FILE, [reason, clock.stamp()], durable=False)
 
 
 def clear_trouble(workspace: Workspace) -> None:

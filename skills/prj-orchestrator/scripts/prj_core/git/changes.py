@@ -81,9 +81,8 @@ def fetch_missing(mirror: Mirror, state: State, also: tuple[str, ...] = ()) -> N
     tips = state.notes.base_tips
     wanted: dict[str, str] = {}
     for entry in state.open_entries():
-        if (
-            entry.head_sha and not entry.retry.failures and entry.question.advice is None
-        ):  # skip troubled PRs: one unfetchable ref fails the whole fetch
+        # Skip troubled PRs: one unfetchable ref fails the whole fetch.
+        if entry.head_sha and not entry.retry.failures and entry.question.advice is None:
             wanted[pull_ref(entry.pr_number)] = entry.head_sha
         if entry.seen.base_ref in tips:
             wanted[f"refs/heads/{entry.seen.base_ref}"] = tips[entry.seen.base_ref]

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from . import paths
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)", re.ASCII)
-_ESCAPES = {"a": 7, "b": 8, "t": 9, "n": 10, "v": 11, "f": 12, "r": 13}
 
 
 @dataclass
@@ -111,12 +110,8 @@ def _header_path(names: str) -> str:
 
 
 def _unquote(name: str) -> str:
+    """Git's C-style escapes are a subset of Python's. Half of a rename's header may end inside one."""
     if not name.startswith('"'):
         return name
-
-    def unescape(match: re.Match[bytes]) -> bytes:
-        escape = match[1].decode("latin-1")
-        return bytes([int(escape, 8) if len(escape) == 3 else _ESCAPES.get(escape, ord(escape))])
-
-    raw = name[1:-1].encode(errors="surrogateescape")
-    return re.sub(rb"\\([0-3][0-7]{2}|.)", unescape, raw).decode(errors="surrogateescape")
+    unescaped = name[1:-1].encode(errors="surrogateescape").decode("unicode_escape", errors="ignore")
+    return unescaped.encode("latin-1", errors="replace").decode(errors="surrogateescape")

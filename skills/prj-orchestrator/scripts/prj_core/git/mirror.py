@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -52,6 +53,11 @@ _ACCESS_DENIED = (
     "error: 403",
 )
 _NETWORK_SECONDS = 1800
+# A command that reads objects by id always gives the same answer. Refs can move, so a name never matches.
+_READS_BY_ID = re.compile(
+    r"(?:cat-file (?:blob|commit)|rev-parse|merge-base|ls-tree|diff-tree)(?: --?[a-z-]+)*(?: [0-9a-f]{40}(?:\^\{tree\}|:.+)?)+"
+)
+_MOST_REMEMBERED, _LARGEST_REMEMBERED_BYTES = 256, 1 << 16
 
 
 class PushRefused(PrjError):
@@ -76,7 +82,8 @@ class Mirror:
     def __init__(self, workspace: Workspace, repo: Repo, path: Path | None = None) -> None:
         self.path = path or workspace.mirror
         self._workspace = workspace
-        self._repo = repo
+        self._remembered: dict[tuple[str, ...], subprocess.CompletedProcess[bytes]] = {}
+        self.repo = repo
         self._env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES} | {
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_LFS_SKIP_SMUDGE": "1",
@@ -94,6 +101,8 @@ class Mirror:
     def run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, allow: tuple[int, ...] = (0,)
     ) -> subprocess.CompletedProcess[bytes]:
+        if not env and (known := self._remembered.get(arguments)):
+            return known
         done = subprocess.run(
             [*self._argv, *arguments], input=stdin, capture_output=True, env=self._env | dict(env or {}), cwd=self.path
         )
@@ -103,6 +112,11 @@ class Mirror:
                 raise DiskFull
             verb = next(word for word in arguments if not word.startswith("-"))
             raise PrjError(f"git {verb} failed: {message}. If this persists, delete mirror.git; it is fetched again.")
+        is_lasting = not (env or done.returncode) and _READS_BY_ID.fullmatch(" ".join(arguments))
+        if is_lasting and not stdin and len(done.stdout) <= _LARGEST_REMEMBERED_BYTES:
+            if len(self._remembered) >= _MOST_REMEMBERED:
+                self._remembered.clear()
+            self._remembered[arguments] = done
         return done
 
     def git(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
@@ -127,18 +141,20 @@ class Mirror:
         content = self.read_file(revision, path)
         return None if content is None else content.decode(errors="replace")
 
+    def _rows(self, *arguments: str) -> list[str]:
+        """The output of a command that was given -z."""
+        return os.fsdecode(self.run(*arguments).stdout).split("\0")[:-1]
+
     def list_files(self, revision: str) -> list[str]:
-        return os.fsdecode(self.run("ls-tree", "-r", "-z", "--name-only", revision).stdout).split("\0")[:-1]
+        return list(self.list_entries(revision))
 
     def list_entries(self, revision: str) -> dict[str, str]:
         """Each path's `MODE TYPE ID`, submodules included."""
-        rows = os.fsdecode(self.run("ls-tree", "-r", "-z", revision).stdout).split("\0")[:-1]
+        rows = self._rows("ls-tree", "-r", "-z", revision)
         return {path: entry for entry, _, path in (row.partition("\t") for row in rows)}
 
     def changed_paths(self, old: str, new: str) -> list[str]:
-        return os.fsdecode(self.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new).stdout).split(
-            "\0"
-        )[:-1]
+        return self._rows("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
 
     def merge_base(self, first: str, second: str) -> str | None:
         return self.run("merge-base", first, second, allow=(0, 1)).stdout.decode().strip() or None
@@ -184,8 +200,8 @@ class Mirror:
 
     def with_files(self, revision: str, files: Mapping[str, bytes | None]) -> str:
         """The tree of `revision` with these files replaced, byte for byte, or removed (None). Modes are kept."""
-        listing = os.fsdecode(self.run("ls-tree", "-z", revision, "--", *files).stdout) if files else ""
-        modes = {row.partition("\t")[2]: row[:6] for row in listing.split("\0")}
+        listing = self._rows("ls-tree", "-z", revision, "--", *files) if files else []
+        modes = {row.partition("\t")[2]: row[:6] for row in listing}
         rows = []
         for path, content in files.items():
             blob = (
@@ -201,7 +217,7 @@ class Mirror:
 
     def commit(self, tree: str, parents: Sequence[str], message: str, *, author: str, date: str) -> str:
         """The same arguments give the same commit, so a rerun after a crash pushes nothing new."""
-        identity = {"NAME": author, "EMAIL": f"{author}@users.noreply.{self._repo.host}", "DATE": date}
+        identity = {"NAME": author, "EMAIL": f"{author}@users.noreply.{self.repo.host}", "DATE": date}
         env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
         arguments = [word for parent in parents for word in ("-p", parent)]
         return self.git(
@@ -224,7 +240,7 @@ class Mirror:
             listing.flush()
             # Tags in the history come along, for projects that take their version from them.
             options = ["--quiet", "--no-recurse-submodules", "--no-write-fetch-head", "--stdin"]
-            done = self._remote("fetch", *options, f"{self._repo.url}.git", stdin_file=Path(listing.name))
+            done = self._remote("fetch", *options, self._url(self.repo.slug), stdin_file=Path(listing.name))
         if done.ok:
             return
         message = one_line(done.output or done.stopped)
@@ -233,8 +249,8 @@ class Mirror:
         if "couldn't find remote ref" in message:
             raise MissingRef(f"GitHub does not have this PR's commits ({message}). Ask its author to push again.")
         if any(phrase in message.lower() for phrase in _ACCESS_DENIED):
-            raise Misconfigured(f"git cannot read {self._repo} ({message}). Check `gh auth status`.")
-        raise Deferred(f"git could not fetch from {self._repo} ({message}). It will be tried again.")
+            raise Misconfigured(f"git cannot read {self.repo} ({message}). Check `gh auth status`.")
+        raise Deferred(f"git could not fetch from {self.repo} ({message}). It will be tried again.")
 
     def fetch_anonymously(self, url: str, *arguments: str) -> Completed:
         """Fetches from another repository without the token, since a PR's tests could print whatever it could read."""
@@ -253,9 +269,9 @@ class Mirror:
     def remote_branches(self, names: Iterable[str]) -> dict[str, str]:
         """The tips of those of the repository's branches that exist, by ref."""
         refs = [f"refs/heads/{name}" for name in sorted(names)]
-        done = self._remote("ls-remote", f"{self._repo.url}.git", *refs)
+        done = self._remote("ls-remote", self._url(self.repo.slug), *refs)
         if not done.ok:
-            raise Deferred(f"git could not reach {self._repo} ({one_line(done.output)}). It will be tried again.")
+            raise Deferred(f"git could not reach {self.repo} ({one_line(done.output)}). It will be tried again.")
         rows = (line.partition("\t") for line in done.output.splitlines())
         return {ref: tip for tip, _, ref in rows if ref in refs}
 
@@ -278,12 +294,8 @@ class Mirror:
             yield
             unfinished.unlink()
 
-    @property
-    def repo(self) -> Repo:
-        return self._repo
-
     def _url(self, slug: str) -> str:
-        return f"https://{self._repo.host}/{slug}.git"
+        return f"https://{self.repo.host}/{slug}.git"
 
     def _push_error(self, slug: str, done: Completed) -> PrjError:
         message = one_line(done.output or done.stopped)
@@ -298,7 +310,7 @@ class Mirror:
 
     def _remote(self, *arguments: str, stdin_file: Path | None = None) -> Completed:
         # gh's login goes first, so that pushes come from the same account as comments.
-        key = f"credential.https://{self._repo.host}.helper"
+        key = f"credential.https://{self.repo.host}.helper"
         gh = shutil.which("gh")
         helper = ["-c", f"{key}=", "-c", f"{key}=!{shlex.quote(gh)} auth git-credential"] if gh else []
         argv = [*self._argv, *helper, *arguments]

@@ -31,9 +31,7 @@ class Contents:
     entries: dict[str, str] = field(default_factory=dict)  # path -> `MODE TYPE ID`
     of_submodules: dict[str, str] = field(default_factory=dict)
     missing: dict[str, str] = field(default_factory=dict)  # a submodule's path -> why
-    elsewhere: set[str] = field(
-        default_factory=set
-    )  # the missing submodules that are on a host which the base does not use
+    elsewhere: set[str] = field(default_factory=set)  # those missing because the base does not use their host
     in_lfs: list[str] = field(default_factory=list)  # patterns
 
     @property

@@ -50,13 +50,6 @@ class Layout:
 
 
 @contextmanager
-def checkout(workspace: Workspace, mirror: Mirror, revision: str) -> Iterator[Worktree]:
-    """Opens a worktree with only the revision's own files: no submodules, history or environment."""
-    with open_worktree(workspace, mirror, Layout(revision, Contents(mirror.list_entries(revision)))) as worktree:
-        yield worktree
-
-
-@contextmanager
 def open_worktree(workspace: Workspace, mirror: Mirror, layout: Layout) -> Iterator[Worktree]:
     with _free_slot(workspace) as folder:
         spare = workspace.spare_worktrees / folder.name

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 from .. import clock
-from ..files import read_json, write_atomic
+from ..files import read_json
 from ..model.pulls import Person, PullRequest
+from ..records import write_json
 from .client import GitHub
 from .commands import commands_in
 from .lookups import read_access
@@ -60,7 +60,7 @@ class Access:
             self._is_refused = True
             return False
         self._known[person.login] = has, clock.stamp()
-        write_atomic(self._file, json.dumps(self._known), durable=False)
+        write_json(self._file, self._known, durable=False)
         return has
 
     @cached_property

@@ -64,9 +64,9 @@ class GitHub:
                 return
             page += 1
 
-    def query(self, document: str, /, *, retries: int = 1, **variables: Any) -> dict[str, Any]:
+    def query(self, document: str, /, **variables: Any) -> dict[str, Any]:
         """`$owner` and `$name` are filled in. Something that does not exist comes back as null."""
-        data, gaps = self.query_partly(document, retries=retries, **variables)
+        data, gaps = self.query_partly(document, **variables)
         _refuse(gaps)
         return data
 

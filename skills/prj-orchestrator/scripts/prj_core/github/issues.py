@@ -5,12 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from ..files import read_json
 from ..model.pulls import Issue, PullRequest
-from ..records import from_json, to_json
+from ..records import read_record, to_json
 from ..text.comments import own_sentences
 
 # Wider than GitHub's own link, which needs its keyword right before the number, and in the description.
@@ -55,6 +53,4 @@ def issue_files(pulls: Iterable[PullRequest]) -> dict[str, str]:
 
 
 def read_issues(tree: Path, numbers: Iterable[int]) -> Iterator[Issue]:
-    for number in numbers:
-        with suppress(ValueError):
-            yield from_json(Issue, read_json(tree / f"issues/{number}.json"))
+    return filter(None, (read_record(Issue, tree / f"issues/{number}.json") for number in numbers))

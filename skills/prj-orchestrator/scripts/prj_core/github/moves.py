@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
-
 from ..config import values
 from ..config.values import Repo
-from ..files import read_json, write_atomic
+from ..files import read_json
+from ..records import write_json
 from ..workspace import Workspace
 
 _FILE = "repository-names.json"
@@ -19,7 +18,7 @@ def current_name(workspace: Workspace, repo: Repo) -> Repo:
 
 def note_move(workspace: Workspace, old: Repo, new: Repo) -> None:
     former = [name for name in _names_of(workspace, old) or [str(old)] if name.lower() != str(new).lower()]
-    write_atomic(workspace.scratch / _FILE, json.dumps([*former, str(new)]))
+    write_json(workspace.scratch / _FILE, [*former, str(new)])
 
 
 def _names_of(workspace: Workspace, repo: Repo) -> list[str]:

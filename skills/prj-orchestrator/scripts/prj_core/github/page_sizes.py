@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
-from ..files import read_json, write_atomic
+from ..files import read_json
+from ..records import write_json
 
 _PAGES_BEFORE_GROWING = 10
 
@@ -30,4 +30,4 @@ class PageSize:
             self.value, self._streak = min(self._largest, self.value * 3 // 2 + 1), 0
         if (self.value, self._streak) != self._last_good:
             self._last_good = self.value, self._streak
-            write_atomic(self._file, json.dumps(self._last_good), durable=False)
+            write_json(self._file, self._last_good, durable=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..model.pulls import CheckState, PullRequest
+from ..model.pulls import CheckState, Event, PullRequest
 from ..records import digest
 from .commands import commands_in
 from .holds import hold_signals
@@ -19,3 +19,8 @@ def signals_of(pull: PullRequest) -> str:
     access = sorted(f"{person.login} {signal}" for person in people for signal in person.access_signal)
     unseen = access + ["?"] * pull.may_hide_failure
     return digest(failed, passed, requests, *skipped, *hold_signals(pull), *commands, *unseen)
+
+
+def events_since(pull: PullRequest, last_seen_id: str) -> tuple[Event, ...]:
+    ids = [event.id for event in pull.events]
+    return pull.events[ids.index(last_seen_id) + 1 :] if last_seen_id in ids else pull.events

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -10,7 +9,8 @@ from typing import Any
 
 from .. import clock, locks
 from ..config import Config
-from ..files import read_json, write_atomic
+from ..files import read_json
+from ..records import write_json
 from ..workspace import Workspace
 from .replies import RateLimited
 
@@ -65,7 +65,7 @@ class Throttle:
         with locks.hold(self._workspace.locks / "github.lock", wait_seconds=60, what="GitHub's limits"):
             data = self._read()
             yield data
-            write_atomic(self._workspace.scratch / _FILE, json.dumps(data), durable=False)
+            write_json(self._workspace.scratch / _FILE, data, durable=False)
 
 
 def _last_hour(data: dict[str, Any], now: float) -> list[float]:

@@ -16,7 +16,13 @@ from .replies import Outage, Reply, parse_reply
 Transport = Callable[[str, str, Any], Reply]
 
 _TIMEOUT_SECONDS = 90
-_QUIET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0", "NO_COLOR": "1", "GH_PAGER": ""}
+QUIET_GH = {
+    "GH_PROMPT_DISABLED": "1",
+    "GH_NO_UPDATE_NOTIFIER": "1",
+    "GH_TELEMETRY": "0",
+    "NO_COLOR": "1",
+    "GH_PAGER": "",
+}
 _NOISY = ("GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE")
 # From 2.97, gh prints a body with colours in it only with this flag. Older releases refuse the flag.
 _ALLOW_ESCAPES = "--allow-escape-sequences"
@@ -28,7 +34,7 @@ class GhTransport:
     def __init__(self, host: str) -> None:
         self._host = host
         self._program = shutil.which("gh")
-        self._env = {name: value for name, value in os.environ.items() if name not in _NOISY} | _QUIET
+        self._env = {name: value for name, value in os.environ.items() if name not in _NOISY} | QUIET_GH
 
     def __call__(self, method: str, path: str, body: Any) -> Reply:
         if self._program is None:

@@ -111,11 +111,6 @@ class Verdict(NamedTuple):
     prerequisites: tuple[Prerequisite, ...] = ()  # their state when the verdict was given
     awaits_retest: bool = False  # it is ready, but the base has moved on from `tested_base`
 
-    @property
-    def only_waits(self) -> bool:
-        """It would be ready, if its prerequisites were."""
-        return self.obstacles == (WAITING,)
-
 
 class Related(NamedTuple):
     """Other PRs that bear on this one."""

@@ -108,12 +108,7 @@ def caller_of(ctx: Context) -> Caller:
 
 def run_exchange(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
     """Runs one skill by hand, with --emit-task or --answer."""
-    if not ctx.has_caller:
-        ctx = with_caller(ctx, request.options.get("answer"))
-    if request.pr and not request.pr.is_open:
-        raise BadArgs(
-            f"PR #{request.pr.pr_number} is {request.pr.seen.closed_as.lower() or 'closed'}. Name an open PR."
-        )
+    request.refuse_closed_pr()
     try:
         if request.options.get("answer"):
             return execute_answered(ctx, skill, request)

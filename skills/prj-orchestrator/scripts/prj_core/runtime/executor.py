@@ -14,7 +14,7 @@ from typing import Any
 
 from .. import clock
 from ..context import Context
-from ..errors import BadArgs, Busy, Misconfigured, Outdated, Overtaken
+from ..errors import Busy, Misconfigured, Outdated, Overtaken
 from ..files import append_line, read_lines
 from ..model.artifacts import DECISIONS_LOG
 from ..queue import lifecycle
@@ -39,10 +39,8 @@ def execute(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
         "pr": request.pr and request.pr.pr_number,
     }
     try:
-        if request.pr and not request.pr.is_open and skill.name != "prj-decision":
-            raise BadArgs(
-                f"PR #{request.pr.pr_number} is {request.pr.seen.closed_as.lower() or 'closed'}. Name an open PR."
-            )
+        if skill.name != "prj-decision":
+            request.refuse_closed_pr()
         if request.pr and not ctx.dry_run:
             journal.undo_uncommitted(ctx.workspace.pr_dir(request.pr.pr_number), request.pr)
         outcome = skill.run(ctx, request)

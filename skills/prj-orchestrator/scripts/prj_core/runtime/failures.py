@@ -45,10 +45,8 @@ def backoff(failures: int, now: datetime) -> str:
 def store_failure(store: Store, action: Action, entry: PrEntry | None, failure: PrjError) -> None:
     if isinstance(failure, Misconfigured):
         return
-    with (
-        suppress(OSError, Busy),
-        store.transaction(by="failure") as state,
-    ):  # on a full disk the action is simply due again
+    # On a full disk nothing is stored, and the action is simply due again.
+    with suppress(OSError, Busy), store.transaction(by="failure") as state:
         if entry is None:
             note_system_failure(state, action.skill, failure, clock.now())
         elif (current := state.entry(entry.pr_number)).progress.round == entry.progress.round:

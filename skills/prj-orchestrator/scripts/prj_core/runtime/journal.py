@@ -6,13 +6,12 @@ is saved first, and put back if the entry turns out never to have been committed
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
 from ..files import read_json, write_atomic
 from ..queue.entries import PrEntry
-from ..records import digest
+from ..records import digest, write_json
 
 Files = Mapping[str, str | bytes | None]  # None removes
 
@@ -32,7 +31,7 @@ def write_undoably(pr_dir: Path, files: Files, before: PrEntry) -> None:
     changes = {
         name: {"old": _stored(pr_dir / name), "new": digest(_as_text(content))} for name, content in files.items()
     }
-    write_atomic(pr_dir / _UNDO_FILE, json.dumps({"files_id": before.progress.files_id, "changes": changes}))
+    write_json(pr_dir / _UNDO_FILE, {"files_id": before.progress.files_id, "changes": changes})
     write_files(pr_dir, files)
 
 

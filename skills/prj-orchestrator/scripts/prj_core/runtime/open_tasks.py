@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import clock
-from ..files import read_json, write_atomic
 from ..queue.phases import Action
-from ..records import from_json
+from ..records import read_record, write_json
 from ..workspace import Workspace
 
 if TYPE_CHECKING:
@@ -73,15 +71,12 @@ def end_reservations(workspace: Workspace) -> None:
 
 
 def _read(workspace: Workspace, pr: int) -> Asked:
-    try:
-        return from_json(Asked, read_json(_record(Workspace.at(workspace.root), pr)))
-    except ValueError:
-        return Asked(pr)
+    return read_record(Asked, _record(Workspace.at(workspace.root), pr)) or Asked(pr)
 
 
 def _write(workspace: Workspace, asked: Asked) -> None:
     """A dry run writes to its own cache, and so reserves nothing."""
-    write_atomic(_record(workspace, asked.pr), json.dumps(asked._asdict()), durable=False)
+    write_json(_record(workspace, asked.pr), asked._asdict(), durable=False)
 
 
 def _record(workspace: Workspace, pr: int) -> Path:

@@ -7,17 +7,17 @@ import re
 from pathlib import Path
 
 from ..errors import PrjError
-from ..files import read_json, write_atomic
+from ..files import read_json
 from ..github.writes import RECEIPTS_FILE, Receipt, Write
 from ..github.writes.kinds import KINDS, kind_of
-from ..records import digest, from_json, to_json
+from ..records import digest, from_json, to_json, write_json
 
 
 def record(pr_dir: Path, write: Write) -> str:
     """Stores the payload, and returns the outbox item that names it."""
     payload = {"kind": kind_of(write), "write": to_json(write)}
     item = f"{write.key}@{digest(payload)}"
-    write_atomic(_payload_file(pr_dir, item), json.dumps(payload))
+    write_json(_payload_file(pr_dir, item), payload)
     return item
 
 
@@ -43,7 +43,7 @@ def read_receipts(pr_dir: Path) -> dict[str, Receipt]:
 
 
 def save_receipts(pr_dir: Path, receipts: dict[str, Receipt]) -> None:
-    write_atomic(pr_dir / RECEIPTS_FILE, json.dumps(to_json(read_receipts(pr_dir) | receipts)))
+    write_json(pr_dir / RECEIPTS_FILE, read_receipts(pr_dir) | receipts)
 
 
 def _payload_file(pr_dir: Path, item: str) -> Path:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..errors import BadArgs
 from ..queue.entries import PrEntry
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ class Request(NamedTuple):
         """For per-PR skills, which are never started without one."""
         assert self.pr is not None
         return self.pr
+
+    def refuse_closed_pr(self) -> None:
+        if (entry := self.pr) and not entry.is_open:
+            raise BadArgs(f"PR #{entry.pr_number} is {entry.seen.closed_as.lower() or 'closed'}. Name an open PR.")
 
 
 class Skill(NamedTuple):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from pathlib import Path
 
 from .. import clock
 from ..agent.trouble import read_trouble
-from ..files import read_json, write_atomic
+from ..files import read_json
+from ..records import write_json
 from ..workspace import Workspace
 
 
@@ -16,7 +16,7 @@ def note_stoppage(workspace: Workspace, skill: str, reason: str) -> None:
     with suppress(OSError):
         path = _folder(workspace) / f"{skill}.json"
         since = (read_json(path) or {}).get("since") or clock.stamp()
-        write_atomic(path, json.dumps({"reason": reason, "since": since}), durable=False)
+        write_json(path, {"reason": reason, "since": since}, durable=False)
 
 
 def clear_stoppage(workspace: Workspace, skill: str = "*") -> None:

@@ -71,7 +71,7 @@ class PostComment(Write):
     only_edits: bool = False  # edit an existing comment, but never post a new one
 
     def perform(self, ctx: WriteContext, pull: PullRequest) -> Receipt:
-        text = f"{marker(self.key)}\n{fit_comment(redact(self.body).strip())}"
+        text = marked(self.key, self.body)
         body = {"body": f"{text}{_FOOTER}{self.footer}</sub>" if self.footer else text}
         repo = f"repos/{ctx.github.repo.slug}"
         if existing := pull.our_comment(self.key):
@@ -87,6 +87,11 @@ class PostComment(Write):
         else:
             path = f"{repo}/issues/{pull.number}/comments"
         return Receipt(ctx.github.write("POST", path, body, is_made=has("html_url"))["html_url"])
+
+
+def marked(key: str, body: str) -> str:
+    """The text to post: the marker by which we find it again, then the body without secrets and within the limit."""
+    return f"{marker(key)}\n{fit_comment(redact(body).strip())}"
 
 
 def fit_comment(body: str) -> str:

@@ -10,6 +10,7 @@ from ...queue.entries import PrEntry
 from ...queue.lifecycle import ACK_LABEL, DUPLICATE_LABEL, READY_LABELS, RETRIAGE_LABEL, is_managed_label, wanted_labels
 from ..client import GitHub
 from ..replies import Refused
+from ..signals import events_since
 from . import Receipt, Write, WriteContext
 
 
@@ -34,11 +35,7 @@ def remove_ready_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> Pu
 def remove_old_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
     wanted = wanted_labels(entry)
     # Remove a command label once a sweep has seen it. One added since then has yet to be obeyed.
-    seen = [event.id for event in pull.events]
-    unseen = (
-        pull.events[seen.index(entry.seen.last_event_id) + 1 :] if entry.seen.last_event_id in seen else pull.events
-    )
-    spent = {ACK_LABEL, RETRIAGE_LABEL} - {event.label for event in unseen}
+    spent = {ACK_LABEL, RETRIAGE_LABEL} - {event.label for event in events_since(pull, entry.seen.last_event_id)}
     for name in pull.labels:
         if name in spent or (is_managed_label(name) and name not in wanted):
             _remove(github, pull, name)

@@ -9,12 +9,12 @@ from urllib.parse import quote
 from ... import clock
 from ...errors import Deferred
 from ...git.mirror import PushRefused, WorkflowRefused
-from ...model.pulls import PullRequest, marker
+from ...model.pulls import PullRequest
 from ...queue.phases import SETTLE_FIX, Action
-from ...text import one_line, redact
+from ...text import one_line
 from ..client import has
 from ..lookups import read_repository
-from . import Receipt, Write, WriteContext, fit_comment
+from . import Receipt, Write, WriteContext, marked
 
 _TITLE_CHARS = 200
 _FORK_WAITS = (2, 8, 20)  # GitHub answers a request to fork before the fork can be pushed to
@@ -56,7 +56,7 @@ class OpenPull(Write):
         push_new_branch(ctx, slug, self.commit, self.branch)
         request = {
             "title": one_line(self.title, _TITLE_CHARS),
-            "body": f"{marker(self.key)}\n{fit_comment(redact(self.body).strip())}",
+            "body": marked(self.key, self.body),
             "head": self.branch if slug.lower() == self.base_repo.lower() else head,
             "base": self.base_ref,
             "draft": self.draft,

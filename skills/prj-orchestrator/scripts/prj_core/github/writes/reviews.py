@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ...model.pulls import PullRequest, marker
-from ...text import redact
+from ...model.pulls import PullRequest
 from ..client import has
 from ..replies import Refused
-from . import Receipt, Write, WriteContext, fit_comment
+from . import Receipt, Write, WriteContext, marked
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,9 @@ class PostReview(Write):
 
     def _post(self, ctx: WriteContext, pull: PullRequest, body: str, notes: list[LineNote]) -> Receipt:
         comments = [
-            {"path": note.path, "line": note.line, "side": "RIGHT", "body": _marked(note.key, note.body)}
+            {"path": note.path, "line": note.line, "side": "RIGHT", "body": marked(note.key, note.body)}
             for note in notes
         ]
-        review = {"commit_id": pull.head_sha, "event": "COMMENT", "body": _marked(self.key, body), "comments": comments}
+        review = {"commit_id": pull.head_sha, "event": "COMMENT", "body": marked(self.key, body), "comments": comments}
         path = f"repos/{ctx.github.repo.slug}/pulls/{pull.number}/reviews"
         return Receipt(ctx.github.write("POST", path, review, is_made=has("html_url"))["html_url"])
-
-
-def _marked(key: str, body: str) -> str:
-    return f"{marker(key)}\n{fit_comment(redact(body).strip())}"
