@@ -26,7 +26,7 @@ _CARRIED = (
     *("GH_CONFIG_DIR", "XDG_CONFIG_HOME", "VIRTUAL_ENV", "PYENV_ROOT", "RUSTUP_HOME", "UV_CACHE_DIR", "TZ"),
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
     *("HTTP_PROXY", "http_proxy", "REQUESTS_CA_BUNDLE"),
-    *(name for ecosystem in ECOSYSTEMS.values() for name in ecosystem.settings),
+    *(name for ecosystem in ECOSYSTEMS.values() for name in ecosystem.install.packages.settings),
 )
 # Claude Code's plugin cache and uv's: an update or a clean-up removes the folder.
 _CACHE = re.compile(r"/plugins/cache/|/(environments|archive|builds)-v\d+/")

@@ -162,8 +162,7 @@ def _is_robot(author: Person, prose: str) -> bool:
 
 def _is_about_a_mended_bug(text: CommentText, prose: str, sentences: list[str], reports_a_bug: bool) -> bool:
     """False for a comment that offers a fix, since its "this fixes it" refers to that suggestion."""
-    offers_a_fix = any(block.language in ("suggestion", "diff", "patch") for block in text.blocks)
-    if offers_a_fix or _OBJECTS.search(prose) or _NOT_MENDED.search(prose):
+    if text.offers_a_fix or _OBJECTS.search(prose) or _NOT_MENDED.search(prose):
         return False
     old = [sentence for sentence in sentences if _is_about_old_code(sentence)]
     if _MENDED.search(prose) and (old or _PRAISES.search(prose)):
@@ -193,8 +192,11 @@ def _complains(sentence: str) -> bool:
 
 def _shows_a_wrong_result(comment: Comment, text: CommentText, sentences: list[str]) -> bool:
     """Ignores suggestion and diff blocks, since code that is only proposed shows no result."""
-    pasted = [block.code for block in text.blocks if block.language not in ("suggestion", "diff", "patch")]
-    ran = [code for code in pasted if _SHOWS_A_VALUE.search(code) or re.search(r"^(?:>|>>>|In \[\d+\]:) ", code, re.M)]
+    ran = [
+        code
+        for code in text.pasted_code
+        if _SHOWS_A_VALUE.search(code) or re.search(r"^(?:>|>>>|In \[\d+\]:) ", code, re.M)
+    ]
     remarks = [remark.lower() for code in ran for remark in _REMARK.findall(code)]
     if any(_WISHES.search(each) or _REMARKS_A_BUG.search(each) or _reports_a_bug(each) for each in remarks):
         return True

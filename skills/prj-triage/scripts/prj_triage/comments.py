@@ -6,10 +6,11 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from prj_core.claims import Claim, ClaimVerdict, Report, Stage, claim_files, claim_path
+from prj_core.claims import Claim, Report, Stage, claim_files, claim_path
 from prj_core.config import limits
 from prj_core.model.pulls import Comment, PullRequest
 from prj_core.model.sorted_comments import TRIAGED_FILE, SortedComment, unsorted
+from prj_core.model.steps import ClaimVerdict
 from prj_core.records import to_json
 from prj_core.text.comments import parse_comment
 
@@ -23,10 +24,6 @@ class Triaged:
     claims: list[Claim] = field(default_factory=list)  # every claim that stands on this head
     files: dict[str, str | bytes | None] = field(default_factory=dict)
     has_changed_claims: bool = False
-
-    @property
-    def records(self) -> dict[str, dict[str, str]]:
-        return dict(to_json(self.comments))
 
 
 def sort_comments(
@@ -80,8 +77,8 @@ def _has_new_fix(claim: Claim, fresh: list[Comment]) -> bool:
     """A verified claim that ended with no fix is planned again when its thread gains one."""
     is_unfixed = claim.verdict is ClaimVerdict.VERIFIED and claim.stage is Stage.DONE and claim.offer.delivery is None
     thread = claim.report.comment.thread_id if claim.report.comment and is_unfixed else ""
-    replies = (parse_comment(each.body) for each in fresh if thread and each.thread_id == thread)
-    return any(block.language in ("suggestion", "diff", "patch") for reply in replies for block in reply.blocks)
+    replies = (each for each in fresh if thread and each.thread_id == thread)
+    return any(parse_comment(reply.body).offers_a_fix for reply in replies)
 
 
 def _is_deleted(claim: Claim, present: set[str]) -> bool:

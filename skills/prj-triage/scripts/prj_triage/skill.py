@@ -20,7 +20,6 @@ from prj_core.model.sorted_comments import SortedComment, read_sorted
 from prj_core.model.steps import Classification, FlaggedComment, StoredTriage
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import AFTER_REVIEW, TO_OVERLAP, TO_REVIEW
-from prj_core.records import from_json, to_json
 from prj_core.runtime.open_tasks import CALLER, read_asked
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
@@ -66,11 +65,10 @@ def _step(
     agent: Agent,
     maintainers: tuple[str, ...],
     pr_dir: Path,
-    earlier: Mapping[str, object] | None = None,
+    earlier: Mapping[str, SortedComment],
 ) -> Triaged:
     """`earlier` holds the mode's own records, so that the model is not asked again after each push."""
-    own = {name: from_json(SortedComment, to_json(each)) for name, each in (earlier or {}).items()}
-    known = read_sorted(pr_dir) | {name: each for name, each in own.items() if each.by == "model"}
+    known = read_sorted(pr_dir) | {name: each for name, each in earlier.items() if each.by == "model"}
     sorter = CommentSorter(agent, pull, by_hand=True, was_verified=verified_ids(pr_dir))
     return sort_comments(pull, sorter, maintainers, known, (), afresh=True)
 

@@ -42,8 +42,7 @@ class CommentSorter:
     def record(self, comment: Comment, earlier: SortedComment) -> SortedComment:
         text = parse_comment(comment.body)
         ruled = classify(comment, text, self._pull)
-        has_code = any(block.language not in ("suggestion", "diff", "patch") for block in text.blocks)
-        if ruled.classification != NOISE and not (text.flag or has_code) and self._is_moot(comment):
+        if ruled.classification != NOISE and not (text.flag or text.pasted_code) and self._is_moot(comment):
             ruled = Sorted(ADVISORY, "Its lines have changed, or its author has approved or taken it back.", True)
         if not ruled.is_certain:
             is_known = earlier.revision == comment.revision

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..errors import Outdated, PrjError
+from ..languages.paths import is_changelog
 from ..queue.entries import PrEntry
 from ..queue.state import State
 from .diffs import FileDiff
 from .mirror import Merge, Mirror, MissingRef
-from .paths import is_changelog
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ UNREADABLE = "too-long"  # or nested too deeply
 _AGENT_PROMPT = re.compile(
     r"prompt (?:for|to) .{0,40}\b(?:ai|agents?|llms?)\b|\b(?:ai|agent|llm) prompt|fix (?:it )?with ai", re.I
 )
+_FIX_LANGUAGES = ("suggestion", "diff", "patch")
 _NOT_SAID = Place.QUOTED | Place.STRUCK | Place.HIDDEN
 _CITED = re.compile(
     r'(?<!`)(`{1,20})(?!`).{1,500}?(?<!`)\1(?!`)|(?<!\w)"[^"\n]{1,300}"|“[^“”\n]{1,300}”|«[^«»\n]{1,300}»'
@@ -43,6 +44,15 @@ class CommentText:
     @property
     def blocks(self) -> tuple[Block, ...]:
         return tuple(each for each in self.content if isinstance(each, Block))
+
+    @property
+    def offers_a_fix(self) -> bool:
+        return any(block.language in _FIX_LANGUAGES for block in self.blocks)
+
+    @property
+    def pasted_code(self) -> list[str]:
+        """The code of the blocks that are not proposed fixes."""
+        return [block.code for block in self.blocks if block.language not in _FIX_LANGUAGES]
 
     @property
     def text(self) -> str:
