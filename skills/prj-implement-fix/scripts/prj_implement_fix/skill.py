@@ -8,7 +8,7 @@ from pathlib import Path
 
 from prj_core.claims import Claim, Delivery, Stage, next_step
 from prj_core.claims.claim_set import ClaimSet, share_fix
-from prj_core.claims.fix_history import FixHistory, OfferedFix, fingerprint
+from prj_core.claims.fix_history import FixHistory, OfferedFix
 from prj_core.claims.fix_subject import describe_fix, subject_line
 from prj_core.context import Context
 from prj_core.errors import PrjError
@@ -20,7 +20,6 @@ from prj_core.model.reviews import StoredReview
 from prj_core.model.steps import ClaimVerdict, Gate
 from prj_core.queue.entries import FixPr, PrEntry
 from prj_core.queue.phases import AFTER_REVIEW, SETTLE_FIX
-from prj_core.records import digest
 from prj_core.review.case import Case
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
@@ -64,19 +63,9 @@ def _offer(case: Case, claims: ClaimSet, history: FixHistory, claim: Claim, *, p
         return _conclude(case, claims, _as_patch(mirror, claim, "the PR's repository has been deleted"))
 
     write = _fix_pull(case, claim, [fix for _, fix in earlier])
-    fix = mirror.diff(mirror.with_files(claim.head_sha, claim.test.files), claim.fix.commit, context=0)
-    offer = OfferedFix(
-        write.key,
-        claim.id,
-        digest(claim.report.text),
-        claim.head_sha,
-        claim.fix.commit,
-        fingerprint(fix),
-        by_model=claim.is_by_model,
-    )
     patch = "" if publishes else patch_for_comment(mirror, claim.head_sha, claim.fix.commit)
     outcome = _conclude(case, claims, _delivered(claim, Delivery.PENDING, patch=patch), branch=write.branch)
-    return replace(outcome, files={**outcome.files, **history.file_with(offer)}, writes=(write,))
+    return replace(outcome, files={**outcome.files, **history.file_offering(mirror, claim, write.key)}, writes=(write,))
 
 
 def _settle(mirror: Mirror, claims: ClaimSet, history: FixHistory) -> Outcome:

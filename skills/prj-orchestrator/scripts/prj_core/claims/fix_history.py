@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..files import read_json
 from ..git.diffs import FileDiff
+from ..git.mirror import Mirror
 from ..queue.entries import FixPr, PrEntry
 from ..records import digest, from_json, to_json
 from ..runtime.outbox import read_receipts
@@ -76,7 +77,7 @@ class FixHistory:
             fix_prs=(*entry.related.fix_prs, *(pull for _, pull in self.opened if pull.url not in known))
         )
 
-    def file_declining(self, claims: Sequence[Claim]) -> dict[str, str | bytes | None]:
+    def file_declining(self, claims: Sequence[Claim]) -> dict[str, str]:
         """Records which claims shared a closed fix PR, so that none is offered its own after a push.
 
         `claims` must be as they were while the fix was on offer.
@@ -87,8 +88,15 @@ class FixHistory:
             url = pull.url if pull and pull.state == "CLOSED" else None
             names = {digest(claim.id, claim.report.text) for claim in claims if claim.offer.url == url}
             offers.append(replace(offer, declined_for=tuple(sorted({*offer.declined_for, *names}))))
-        return {OFFERS_FILE: json.dumps(to_json(offers), indent=1)} if offers != self.all else {}
+        return _file(offers) if offers != self.all else {}
 
-    def file_with(self, offer: OfferedFix) -> dict[str, str | bytes | None]:
-        offers = [*(each for each in self.all if each.key != offer.key), offer]
-        return {OFFERS_FILE: json.dumps(to_json(offers), indent=1)}
+    def file_offering(self, mirror: Mirror, claim: Claim, key: str) -> dict[str, str]:
+        """Records the claim's fix, whose PR is opened by the write with this key."""
+        head, commit = claim.head_sha, claim.fix.commit
+        name = fingerprint(mirror.diff(mirror.with_files(head, claim.test.files), commit, context=0))
+        offer = OfferedFix(key, claim.id, digest(claim.report.text), head, commit, name, by_model=claim.is_by_model)
+        return _file([*(each for each in self.all if each.key != key), offer])
+
+
+def _file(offers: list[OfferedFix]) -> dict[str, str]:
+    return {OFFERS_FILE: json.dumps(to_json(offers), indent=1)}

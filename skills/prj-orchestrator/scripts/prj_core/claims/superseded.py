@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import NotAllowed, TooLarge
 from ..git.branches import joins_history
 from ..git.changes import Change
-from ..git.diffs import FileDiff, parse_diff
+from ..git.diffs import parse_diff
 from ..languages import paths
 from ..languages.registry import selects_by_file
 from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity, finding
@@ -45,20 +45,17 @@ def changes_nothing(change: Change) -> bool:
 
 def meets_the_base(change: Change, since: str) -> bool:
     """Whether the base has changed, since that commit, a function or class that the PR changes. Runs no code."""
-    ours = [file for file in change.files if paths.is_product_code(file.old_path)][:_MOST_FILES]
+    ours = [file.old_path for file in change.files if paths.is_product_code(file.old_path)][:_MOST_FILES]
     if since == change.base or not ours or not change.mirror.resolve([since]):
         return False
     with suppress(TooLarge):
-        theirs = parse_diff(change.mirror.diff_text(since, change.base, context=0, paths=[f.old_path for f in ours]))
-        bare = parse_diff(
-            change.mirror.diff_text(change.fork_point, change.head, context=0, paths=[f.old_path for f in ours])
-        )
-        return not set(_places(theirs)).isdisjoint(_places(bare))
+        return bool(_places(change, since, change.base, ours) & _places(change, change.fork_point, change.head, ours))
     return False
 
 
-def _places(files: Sequence[FileDiff]) -> Iterator[tuple[str, str]]:
-    return ((file.old_path, hunk.heading) for file in files for hunk in file.hunks)
+def _places(change: Change, old: str, new: str, files: Sequence[str]) -> set[tuple[str, str]]:
+    diffs = parse_diff(change.mirror.diff_text(old, new, context=0, paths=files))
+    return {(file.old_path, hunk.heading) for file in diffs for hunk in file.hunks}
 
 
 def find_superseded(case: Case, fixed_issues: Sequence[Issue] = (), *, is_suspected: bool = False) -> list[Finding]:

@@ -50,12 +50,9 @@ def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_ob
     if source := next(iter(sources), model_objects):
         question = f"According to {source}, this behaviour is meant. Is it to be changed all the same?"
         return Premise(Standing.CHALLENGED, question)
-    if (path := comment.path) and (
-        paths.lists_dependencies(path) or paths.is_lock_file(path) or path.endswith("setup.py")
-    ):
-        return Premise(
-            Standing.OWNER_DECISION, "This changes the project's dependencies or packaging. Do you want that?"
-        )
+    if comment.path and (paths.may_declare_dependencies(comment.path) or paths.is_lock_file(comment.path)):
+        question = "This changes the project's dependencies or packaging. Do you want that?"
+        return Premise(Standing.OWNER_DECISION, question)
     return Premise(Standing.UPHELD)
 
 

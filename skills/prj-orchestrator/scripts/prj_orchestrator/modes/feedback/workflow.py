@@ -144,15 +144,15 @@ class Workflow:
             return None
         flow = Flow(
             proposal.digest,
-            operator_name(),
-            clock.stamp(),
-            pull.head_sha,
-            pull.head_repo or "",
-            pull.head_ref,
-            name,
-            rounds,
-            plan,
-            only,
+            confirmed_by=operator_name(),
+            confirmed_at=clock.stamp(),
+            head_sha=pull.head_sha,
+            repo=pull.head_repo or "",
+            into=pull.head_ref,
+            branch=name,
+            max_rounds=rounds,
+            plan=plan,
+            only=only,
             base_ref=pull.base_ref,
         )
         earlier = session.load(FLOW_FILE, Flow)

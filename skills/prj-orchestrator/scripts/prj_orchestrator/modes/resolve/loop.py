@@ -85,7 +85,7 @@ class Resolver:
             return Ending(Status.MERGED, how, how, "A fresh reading says that it is merged.", "done")
         next_move = self._rule(seen)
         self.history.append({"at": status.read_at, "head_sha": status.pull.head_sha, "reason": next_move.reason})
-        if self.grant.is_given and not status.gaps and not self.grant.covers(status.pull, self.plan(status)):
+        if self.grant.is_given and not status.gaps and not self.grant.covers(status.pull, self._plan(status)):
             return blocked("head_changed", "Someone else has pushed to the PR, or changed its base or its rules.")
         if next_move.move is Move.STOP:
             return blocked(next_move.reason, next_move.detail)
@@ -93,14 +93,14 @@ class Resolver:
             return self._wait(next_move)
         if options.classify_only or (options.gate_only and next_move.move is not Move.MERGE):
             return _report_only(next_move)
-        if self.method(status) not in status.protection.methods and not status.has_queue:
+        if self._method(status) not in status.protection.methods and not status.has_queue:
             allowed = ", ".join(status.protection.methods) or "none"
             return blocked("merge_method_not_allowed", f"Of the merge methods, the repository allows: {allowed}.")
         if not self.grant.is_given:
             require_skills(session.ctx.workspace.root)
             facts = {"pull": status.pull, "next_move": next_move, "blockers": seen.blockers}
-            preview = render("resolve-preview.txt", **facts, **self.plan(status))
-            if not self.grant.obtain(status.pull, self.plan(status), preview):
+            preview = render("resolve-preview.txt", **facts, **self._plan(status))
+            if not self.grant.obtain(status.pull, self._plan(status), preview):
                 return self._unconfirmed()
             if session.ctx.has_caller:  # each answer restarts the command, which must not reset the limit
                 self.repairs = self.grant.pushes
@@ -108,12 +108,12 @@ class Resolver:
             return self._merge(seen)
         return self._repair(seen, next_move) if next_move.move is Move.REPAIR else self._wait(next_move)
 
-    def method(self, status: MergeStatus) -> str:
+    def _method(self, status: MergeStatus) -> str:
         return self.options.merge_method or next(iter(status.protection.methods), "merge")
 
-    def plan(self, status: MergeStatus) -> dict[str, Any]:
+    def _plan(self, status: MergeStatus) -> dict[str, Any]:
         return {
-            "merge_method": self.method(status),
+            "merge_method": self._method(status),
             "through_queue": status.has_queue,
             "repairs": not self.options.gate_only,
             "allow_model_commits": self.options.allow_model_commits,
@@ -227,7 +227,7 @@ class Resolver:
         if by_model and not self.grant.obtain_for(seen.pull, "merge", list(by_model), "".join(by_model.values())):
             return self._unconfirmed()
         try:
-            merge(self.session, seen, self.method(seen.status))
+            merge(self.session, seen, self._method(seen.status))
             self._has_asked_to_merge = True
         except Refused as refusal:
             self._refusals += 1
