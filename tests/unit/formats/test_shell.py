@@ -45,7 +45,7 @@ def test_which_commands_can_fail_a_script(script, found):
 
 
 def test_the_options_that_the_shell_starts_with():
-    assert programs("a | b\nc", pipefail=True) == "a! b! c!"
+    assert programs("set -o pipefail\na | b\nc") == "a! b! c!"
     assert programs("a\nset -o errexit\nb\nc", stops_at_failure=False) == "a b! c!"
 
 

@@ -8,7 +8,7 @@ from prj_core.environments.build_logs import cause_of, is_outage
 from prj_core.formats.source import Source
 from prj_core.languages.python.install import poetry
 from prj_core.languages.python.install.names import allows
-from prj_core.languages.python.tasks.sessions import sessions
+from prj_core.languages.python.tasks import sessions
 from prj_core.languages.registry import ECOSYSTEMS
 from prj_core.languages.runners import recipes
 from support.environments import package, pyproject, python_project

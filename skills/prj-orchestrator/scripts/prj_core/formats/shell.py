@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -37,14 +37,12 @@ class ShellCommand:
     is_read: bool  # if it prints anything, the script fails
 
 
-def commands_in(
-    script: str, folder: str = ".", *, stops_at_failure: bool = True, pipefail: bool = False
-) -> list[ShellCommand]:
-    """Returns the commands in running order, or none past a size limit. The keywords mean `-e` and `-o pipefail`."""
+def commands_in(script: str, folder: str = ".", *, stops_at_failure: bool = True) -> list[ShellCommand]:
+    """Returns the commands in running order, or none past a size limit. `stops_at_failure` means `-e`."""
     root = _parse(script)
     if root is None:
         return []
-    return list(_Reader(root).read(root, _Shell(folder, stops_at_failure, pipefail), _Place()))
+    return list(_Reader(root).read(root, _Shell(folder, stops_at_failure), _Place()))
 
 
 def and_chain(line: str) -> list[str]:
@@ -86,7 +84,7 @@ class _Shell:
 
     folder: str
     stops_at_failure: bool
-    pipefail: bool
+    pipefail: bool = False
     earlier_folders: tuple[str, ...] = ()
     functions: dict[str, Node] = field(default_factory=dict)
 
@@ -276,3 +274,8 @@ def _tests_output(node: Node) -> bool:
 def _outermost_substitutions(node: Node) -> Iterator[Node]:
     for each in node.named_children:
         yield from [each] if each.type in _SUBSTITUTIONS else _outermost_substitutions(each)
+
+
+def split_options(arguments: Iterable[str]) -> list[str]:
+    """Makes two words of each `--name=value`."""
+    return [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]

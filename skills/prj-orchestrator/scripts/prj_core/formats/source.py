@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import tomllib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Collection
@@ -11,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .tables import Table, table
+from .tables import Table, json_table, table
 from .yaml_data import read_yaml
 
 ReadText = Callable[[str], str | None]
@@ -28,15 +27,12 @@ class Source:
 
     def text(self, path: str) -> str:
         content = self.content(path) or b""
-        is_wide = content.startswith(
-            (BOM_UTF16_LE, BOM_UTF16_BE)
-        )  # as PowerShell writes `pip freeze >requirements.txt`
+        # PowerShell writes UTF-16 for `pip freeze >requirements.txt`.
+        is_wide = content.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
         return content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace").replace("\r\n", "\n")
 
     def json(self, path: str) -> Table:
-        with suppress(ValueError, RecursionError):
-            return table(json.loads(self.text(path)))
-        return {}
+        return json_table(self.text(path))
 
     def toml(self, path: str) -> Table:
         return _toml(self.text(path))

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 from ..formats.shell import plain
 from ..formats.source import Source
-from ..formats.tables import table
+from ..formats.tables import Table, items, table
 from ..model.recipes import Plan
 from .tasks import ProgramCall
 
@@ -58,6 +58,8 @@ class Checker:
     refused: ClassVar[str] = r"--version|--help|--exit-zero|--watch"  # a call with these options is not a check
     usual_arguments: ClassVar[tuple[str, ...]] = (".",)  # used if the project gives none that we can use
     successor: ClassVar[str] = ""  # if the project runs that tool, settings for this one are ignored
+    complaint: ClassVar[str] = ""  # matches a line of output, naming its `file`, `line`, `rule` and `message`
+    setup_rules: ClassVar[str] = "(?!)"  # matches the rules that mean a package is missing
     spans_files: ClassVar[bool] = False  # an edit to one file can cause errors in another
     drifts: ClassVar[bool] = False  # we run the machine's release, trusted to match CI's only if the base passes
     takes_files: ClassVar[bool] = True
@@ -109,7 +111,27 @@ class Checker:
         return " ".join([self.name, self.fixing or "", *arguments])
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterable[Complaint]:
-        raise NotImplementedError
+        """Reads the lines that match `complaint`. A tool without that pattern prints a unified diff."""
+        if not self.complaint:
+            return _read_diffs(output)
+        return (
+            self.found(
+                each["file"],
+                int(each["line"]),
+                each["rule"] or "",
+                each["message"],
+                bool(each.groupdict().get("warning")),
+            )
+            for each in re.finditer(self.complaint, output, re.M)
+        )
+
+    def found(self, file: object, line: object, rule: object, message: object, is_warning: bool = False) -> Complaint:
+        """Makes a complaint from values of a tool's report, whatever their types."""
+        name = str(rule or "")
+        is_about_setup = bool(re.fullmatch(self.setup_rules, name))
+        return Complaint(
+            str(file), number(line), name, str(message), is_warning=is_warning, is_about_setup=is_about_setup
+        )
 
 
 @dataclass(frozen=True)
@@ -172,11 +194,17 @@ def json_values(output: str) -> Iterator[Any]:
                 yield value
 
 
+def json_rows(output: str, key: str = "") -> Iterator[Table]:
+    """Yields the objects in the list that each JSON value is, or that it has under `key`."""
+    for value in json_values(output):
+        yield from map(table, items(table(value).get(key) if key else value))
+
+
 def number(value: object) -> int:
     return value if isinstance(value, int) else 0
 
 
-def read_diffs(output: str) -> Iterator[Complaint]:
+def _read_diffs(output: str) -> Iterator[Complaint]:
     """One complaint for each file, at the first line that the formatter would change."""
     for name, diff, start in _DIFF.findall(f"{output}\n"):
         context = next((index for index, line in enumerate(diff.split("\n")[1:]) if line[:1] in ("-", "+")), 0)

@@ -44,9 +44,9 @@ def language_run_by(runner: Runner) -> Language:
     return ECOSYSTEMS[runner.recipe.ecosystem] if runner.recipe else owner_of(runner.kind)
 
 
-def in_any_language(pattern_of: Callable[[Language], str]) -> re.Pattern[str]:
+def in_any_language(pattern_of: Callable[[Language], str], flags: int = 0) -> re.Pattern[str]:
     """Joins one pattern of each language, for text whose language is not known."""
-    return re.compile("|".join(map(pattern_of, LANGUAGES)))
+    return re.compile("|".join(map(pattern_of, LANGUAGES)), flags)
 
 
 def command_for_tests(runner: Runner, tests: Sequence[str]) -> str | None:

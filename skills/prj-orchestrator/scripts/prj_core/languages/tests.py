@@ -38,6 +38,17 @@ class Reports:
 
 
 @dataclass(frozen=True)
+class Failures:
+    """Patterns for the part of a runner's output that explains a failed test."""
+
+    heading: str = "(?!)"  # the line that starts it, capturing the test's name
+    end: str = "(?!)"
+    end_of_a_pass: str = "(?!)"  # shows that what came after the heading was no failure
+    failed_check: str = "(?!)"  # captures the message of a failure that names no exception
+    cannot_start: str = "(?!)"  # the test was never run
+
+
+@dataclass(frozen=True)
 class Layout:
     """What a package's manifest adds to the names of its files, for listing suites."""
 
@@ -83,6 +94,7 @@ class Tests:
     # The paths of keys that lead to those settings, in one such file of the base.
     settings_keys: Callable[[Source, str], Sequence[tuple[str, ...]]] = lambda base, path: ()
     reports: Reports = field(default_factory=Reports)
+    failures: Failures = field(default_factory=Failures)
     layout: Layout = field(default_factory=Layout)
     code: Code = field(default_factory=Code)
 

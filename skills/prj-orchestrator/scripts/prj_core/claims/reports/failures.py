@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ...languages.registry import snippets_for
+from ...languages.registry import in_any_language, snippets_for
 from ...model.results import SETUP, SuiteResult
 
 TIMEOUT, CRASH, CANNOT_START = "timeout", "crash", "failure to start"
@@ -21,22 +21,15 @@ _NEVER_RAN = {
     "NameError",
     "ReferenceError",
 }
-_HEADING = re.compile(
-    r"_+ (.{1,300}?) _+$|(?:FAIL|ERROR): (\w+) \(| {0,40}not ok \d+ - (.*)|  ● (.*)|=== RUN +(\S+)|---- (\S+) stdout"
-)
-_END = re.compile(
-    r"=+ (?:short test summary|warnings summary)|-+ Captured |Ran \d+ tests? in | {0,40}ok \d+ - |--- PASS"
-)
+_HEADING = in_any_language(lambda language: language.tests.failures.heading)
+_END = in_any_language(lambda language: language.tests.failures.end)
+_END_OF_A_PASS = in_any_language(lambda language: language.tests.failures.end_of_a_pass)
+_FAILED_CHECK = in_any_language(lambda language: language.tests.failures.failed_check, re.M)
 _EXCEPTION = re.compile(
     r"(?:E|#)? {0,40}(?:name: ')?(?:\w{1,80}\.){0,9}(\w{0,80}(?:Error|Exception|Warning|Exit|Iteration)|Failed|panic)(?:[:']| \[|$)"
 )
 _FRAME = re.compile(r'File "([^"]{1,300})", line (\d+)|(?<![^\s(\'])(?:file://)?([\w./-]{1,300}\.\w{1,4}):(\d+)[:)]')
-_CANNOT_START = re.compile(
-    r"fixture '\w+' not found|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|ERR_REQUIRE_ESM|\[(?:build|setup) failed\]"
-    r"|could not compile|^ERROR: (?:file or directory )?not found|No module named|Test suite failed to run|Failed to load url|Failed Suites"
-    r"|async def functions are not natively|# Unhandled error between tests",
-    re.M,
-)
+_CANNOT_START = in_any_language(lambda language: language.tests.failures.cannot_start, re.M)
 _FAILED_CHECKS = ("AssertionError", "Failed")
 
 
@@ -93,8 +86,8 @@ def _sections(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
     name, section = "", list[str]()
     for line in lines:
         heading = None if line.startswith("_ _ ") else _HEADING.match(line)
-        if heading or _END.match(line):
-            if name and not line.startswith("--- PASS"):
+        if heading or _END.match(line) or _END_OF_A_PASS.match(line):
+            if name and not _END_OF_A_PASS.match(line):
                 yield name, section
             name, section = next(filter(None, heading.groups()), "") if heading else "", []
         else:
@@ -127,9 +120,7 @@ def _read(name: str, lines: list[str], test_path: str) -> Failure:
         ]
     if raised:
         kind, message = raised[-1 if is_python else 0]
-    elif plain := re.search(
-        r"^E +(.*)|^(?:error:)? {0,40}(expect\(.*)|_test\.go:\d+: (.*)|panicked at .*\n(.*)", text, re.M
-    ):
+    elif plain := _FAILED_CHECK.search(text):
         message = next(filter(None, plain.groups()), "")
         custom = re.match(r"(?:\w+\.)*([A-Z]\w*)(?::|$)", message) if is_python else None
         kind = custom[1] if custom else "AssertionError"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...formats.source import Source
 from ...formats.tables import items, table
-from ..checks import Checker, Complaint, json_values, read_diffs
+from ..checks import Checker, Complaint, json_values
 from ..tasks import ProgramCall
 
 _GOLANGCI = (".golangci.yml", ".golangci.yaml", ".golangci.toml")
@@ -40,7 +40,8 @@ class Gofmt(_GoChecker):
         return call.is_read or call.is_compared  # gofmt exits with 0 even when it lists files
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterable[Complaint]:
-        return (each for each in read_diffs(output) if not re.search(r"(?:^|/)(?:testdata|vendor)/", each.file))
+        found = super().read(output, arguments)
+        return (each for each in found if not re.search(r"(?:^|/)(?:testdata|vendor)/", each.file))
 
 
 class Vet(_GoChecker):

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from ...formats.tables import table
+from ...formats.tables import json_table
 from ...model.recipes import Runner
 from ...model.results import FAILED, PASSED, SKIPPED, UNLOADABLE, Row
-from ..tests import Code, Layout, ParsedReport, Reports, Tests
+from ..tests import Code, Failures, Layout, ParsedReport, Reports, Tests
 
 COMMAND = "go test -v ./..."
 _STATUS = {"pass": PASSED, "fail": FAILED, "skip": SKIPPED}
@@ -37,9 +35,7 @@ def _read_report(name: str, text: str, output: str) -> ParsedReport:
     said: dict[tuple[str, str], list[str]] = {}
     blamed = set()
     for line in text.split("\n"):
-        event = {"Output": f"{line}\n"}
-        with suppress(ValueError):
-            event = {key: str(value) for key, value in table(json.loads(line)).items()}
+        event = {key: str(value) for key, value in json_table(line).items()} or {"Output": f"{line}\n"}
         package, test = event.get("Package") or event.get("ImportPath", ""), event.get("Test", "")
         said.setdefault((package, test), []).append(event.get("Output", ""))
         printed.append(event.get("Output", ""))
@@ -94,6 +90,12 @@ TESTS = Tests(
         read_report=_read_report,
         read_console=lambda lines, has_report: () if has_report else _printed_rows(lines),
         no_tests=r"\?\s.*\[no test files\]",
+    ),
+    failures=Failures(
+        r"=== RUN +(\S+)",
+        end_of_a_pass="--- PASS",
+        failed_check=r"_test\.go:\d+: (.*)",
+        cannot_start=r"\[(?:build|setup) failed\]",
     ),
     layout=Layout(runs_any_name=lambda source, folder, files: False),
     code=Code(r"func (Test\w+)\(", "func Test", ("func {function}(",), skip=r"\bt\.Skip", function_of=_function_of),

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from ...formats.source import Source
 from ...formats.tables import items, table
 from ...model.recipes import CHECK_TOOLS, Plan
-from ..checks import Checker, Complaint, Needs, has_option, json_values, number
+from ..checks import Checker, Complaint, Needs, has_option, json_rows
 from ..tasks import ProgramCall
 from . import LANGUAGE
 from .install.managers import LOCK_FILES
@@ -19,7 +19,6 @@ from .install.manifests import DEPENDENCIES
 
 _CODE = LANGUAGE.suffixes
 _PACKAGE = re.compile(r"(?:@\w[\w.-]*/)?\w[\w.-]*(?:@[\w.^~-]+)?")
-_UNRESOLVED = re.compile(r".*/no-(?:unresolved|missing-(?:import|require))")
 
 
 class _NodeChecker(Checker):
@@ -78,17 +77,15 @@ class Eslint(_NodeChecker):
     dropped = r"--fix|--cache|--color"
     dropped_with_value = r"--format|-f|--output-file|-o|--fix-type|--cache-\w+"
     rewrites = "--fix"
+    setup_rules = r".*/no-(?:unresolved|missing-(?:import|require))"
     needs_project = True
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
         is_strict = re.search(r"--max-warnings[ =]0\b", " ".join(arguments))
-        for file in (table(each) for value in json_values(output) for each in items(value)):
+        for file in json_rows(output):
             for each in map(table, items(file.get("messages"))):
-                if ((rule := str(each.get("ruleId") or "")) and is_strict) or each.get("severity") == 2:
-                    line, message = number(each.get("line")), str(each.get("message"))
-                    yield Complaint(
-                        str(file.get("filePath")), line, rule, message, is_about_setup=bool(_UNRESOLVED.fullmatch(rule))
-                    )
+                if (each.get("ruleId") and is_strict) or each.get("severity") == 2:
+                    yield self.found(file.get("filePath"), each.get("line"), each.get("ruleId"), each.get("message"))
 
 
 class Xo(Eslint):
@@ -106,14 +103,11 @@ class Standard(_NodeChecker):
     flags = "--verbose"
     fixing = "--fix"
     dropped = r"--fix|--verbose|-v"
+    complaint = (
+        r"^  (?P<file>.+?):(?P<line>\d{1,9}):\d+: (?P<message>.*?) \((?P<rule>[\w@/-]+)\)(?P<warning> \(warning\))?$"
+    )
     rewrites = "--fix"
     usual_arguments = ()
-
-    def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
-        for file, line, message, rule, warning in re.findall(
-            r"^  (.+?):(\d{1,9}):\d+: (.*?) \(([\w@/-]+)\)( \(warning\))?$", output, re.M
-        ):
-            yield Complaint(file, int(line), rule, message, is_warning=bool(warning))
 
 
 class Prettier(_NodeChecker):

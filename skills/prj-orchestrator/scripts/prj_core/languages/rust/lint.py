@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 from ...formats.source import Source
 from ...formats.tables import items, table
-from ..checks import Checker, Complaint, Needs, json_values, number
+from ..checks import Checker, Complaint, Needs, json_values
 from ..tasks import ProgramCall
 
 
@@ -91,15 +92,11 @@ class Clippy(_RustChecker):
             rule = str(table(message, "code").get("code", ""))
             span = next((each for each in map(table, items(message.get("spans"))) if each.get("is_primary")), None)
             if span and rule and not re.fullmatch(r"E\d+", rule):  # compile errors are left to the tests
-                file, line, text = (
-                    str(span.get("file_name")),
-                    number(span.get("line_start")),
-                    str(message.get("message")),
+                each = self.found(span.get("file_name"), span.get("line_start"), rule, message.get("message"))
+                each = replace(
+                    each, detail=str(message.get("rendered") or ""), is_warning=message.get("level") != "error"
                 )
-                detail, is_warning = str(message.get("rendered") or ""), message.get("level") != "error"
-                found[file, line, span.get("column_start"), text] = Complaint(
-                    file, line, rule, text, detail, is_warning
-                )
+                found[each.file, each.line, span.get("column_start"), each.message] = each
         yield from found.values()  # deduplicated, since each target repeats a shared file's complaints
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ....formats.tables import Table, strings, table
+from ....formats.tables import Table, leaves, strings, table
 from ....text import code
 from ... import paths
 from ...api import ApiReader, Break, Harm, Sides
@@ -80,10 +80,7 @@ def _entries(manifest: Table) -> dict[str, list[str]]:
 
 
 def _targets(value: Any) -> list[str]:
-    found = [value]
-    for each in found:
-        found += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
-    return strings(found)[:_MOST_ENTRIES]
+    return [target for _, target in leaves(value)][:_MOST_ENTRIES]
 
 
 def _may_cover(pattern: str, subpath: str) -> bool:

@@ -62,11 +62,7 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
     fetch += ' --before "$PRJ_AS_OF"' if AS_OF_THE_BASE in recipe.needs and source is base else ""
     if source is not base and (stale := manifests.realiased(base, declared)):
         fetch = f"rm -rf -- {shlex.join(stale)}\n{fetch}"
-    is_needed = (
-        len(declared) > 1
-        or dialect == "berry"
-        or any(declared["package.json"].get(key) for key in manifests.DEPENDENCIES)
-    )
+    is_needed = len(declared) > 1 or dialect == "berry" or any(manifests.dependencies(declared))
     return Plan(
         digest(node[0], declared, data, settings, is_unlocked),
         manifests.laid_over(base, source, declared) | (dict.fromkeys(managers.LOCK_FILES) if is_unlocked else {}),

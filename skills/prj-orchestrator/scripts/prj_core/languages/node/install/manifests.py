@@ -9,11 +9,11 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import product
 from urllib.parse import unquote
 
 from ....formats.source import Source
-from ....formats.tables import Table, table
+from ....formats.tables import Table, leaves, table
 from ..workspaces import WORKSPACE_FILE, members
 from .managers import LOCK_FILES
 
@@ -104,7 +104,7 @@ def sources(source: Source, manifests: dict[str, Table]) -> Iterator[str]:
             for holder in (manifest, table(manifest, "pnpm"))
             for key in ("workspaces", "patchedDependencies")
         ]
-        yield from (each for each in _leaves(places) if ".." in each or each.startswith("/"))
+        yield from (each for _, each in leaves(places) if ".." in each or each.startswith("/"))
     settings = re.sub(r"(?:^| )#.*", "", workspace_settings(source), flags=re.M)
     yield from re.findall(r""": +['"]?([\w.-]+/[\w.#-]+)(?<!\.patch)['"]?$""", settings, re.M)  # GitHub's short form
     for text in (settings, *map(source.text, source.present(*LOCK_FILES))):
@@ -114,13 +114,8 @@ def sources(source: Source, manifests: dict[str, Table]) -> Iterator[str]:
 
 def names(source: Source, manifests: dict[str, Table]) -> set[str]:
     """Returns the packages requested from a registry or locked to a tarball. Optional ones may never be fetched."""
-    asked = {
-        _real_name(name, spec)
-        for path, manifest in manifests.items()
-        for field in ("dependencies", "devDependencies")
-        for name, spec in table(manifest, field).items()
-        if not _place_in_tree(path, str(spec))
-    }
+    required = dependencies(manifests, ("dependencies", "devDependencies"))
+    asked = {_real_name(name, spec) for path, name, spec in required if not _place_in_tree(path, spec)}
     own = {str(manifest.get("name")) for manifest in manifests.values()}
     locked = [
         table(each) for lock in source.present(*LOCK_FILES) for each in table(source.json(lock), "packages").values()
@@ -131,24 +126,23 @@ def names(source: Source, manifests: dict[str, Table]) -> set[str]:
 
 def realiased(base: Source, manifests: dict[str, Table]) -> list[str]:
     """Returns node_modules folders whose name now aliases another package. npm might keep the old one."""
-    before = {
-        name: _real_name(name, spec)
-        for manifest in declared(base).values()
-        for field in DEPENDENCIES
-        for name, spec in table(manifest, field).items()
-    }
+    before = {name: _real_name(name, spec) for _, name, spec in dependencies(declared(base))}
     return [
         posixpath.join(folder, "node_modules", name)
-        for path, manifest in manifests.items()
-        for field in DEPENDENCIES
-        for name, spec in table(manifest, field).items()
+        for path, name, spec in dependencies(manifests)
         if _real_name(name, spec) != before.get(name, name) and re.fullmatch(_NAME, name)
         for folder in dict.fromkeys(["", posixpath.dirname(path)])
     ]
 
 
-def _real_name(name: str, spec: object) -> str:
-    return alias[1] if (alias := _ALIAS.match(str(spec))) else name
+def dependencies(manifests: dict[str, Table], fields: Iterable[str] = DEPENDENCIES) -> Iterator[tuple[str, str, str]]:
+    """Yields each dependency's manifest, name and range."""
+    for (path, manifest), field in product(manifests.items(), fields):
+        yield from ((path, name, str(spec)) for name, spec in table(manifest, field).items())
+
+
+def _real_name(name: str, spec: str) -> str:
+    return alias[1] if (alias := _ALIAS.match(spec)) else name
 
 
 def registries(base: Source, settings_files: Iterable[str]) -> Iterator[str]:
@@ -166,16 +160,7 @@ def _only(manifest: Table, fields: tuple[str, ...]) -> Table:
 
 def _specs(manifest: Table) -> Iterator[str]:
     for holder in (manifest, table(manifest, "pnpm"), table(manifest, "workspaces")):
-        yield from _leaves([holder.get(key) for key in _RANGES])
-
-
-def _leaves(data: Any) -> Iterator[str]:
-    pending = [data]
-    while pending:
-        if isinstance(each := pending.pop(), str):
-            yield each
-        elif isinstance(each, dict | list):
-            pending += each.values() if isinstance(each, dict) else each
+        yield from (spec for _, spec in leaves([holder.get(key) for key in _RANGES]))
 
 
 def _place_in_tree(manifest_path: str, spec: str) -> str | None:

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ....formats.source import Source
-from ....formats.tables import Table, table
+from ....formats.tables import Table, json_table, table
 from ...packages import Packages, read_fetched
 from ...toolchains import shortfall, version_in
 from . import access, managers
@@ -40,7 +39,7 @@ def _manifests(root: Path) -> Iterator[tuple[str, Table]]:
         place = parent.removeprefix(str(root))
         if found := _INSTALLED.search(place):
             folders[:] = [name for name in folders if name == "node_modules"]
-            manifest = _parsed(read_fetched(Path(parent, "package.json")))
+            manifest = json_table(read_fetched(Path(parent, "package.json")))
             yield str(manifest.get("name") or found[1]), manifest
             if _IN_A_STORE.search(place):  # a store's folder has the real name, which a patch cannot change
                 yield found[1], manifest
@@ -56,12 +55,8 @@ def _zipped_manifest(path: Path) -> Iterator[tuple[str, Table]]:
         for entry in archive.namelist():
             if found := _ZIPPED.fullmatch(entry):
                 with archive.open(entry) as file:
-                    manifest = _parsed(file.read(_LARGEST_MANIFEST).decode(errors="replace"))
+                    manifest = json_table(file.read(_LARGEST_MANIFEST).decode("utf-8-sig", errors="replace"))
                 yield str(manifest.get("name") or found[1]), manifest
-
-
-def _parsed(text: str) -> Table:
-    return Source.of_texts((), lambda _: text).json("package.json")
 
 
 PACKAGES = Packages(

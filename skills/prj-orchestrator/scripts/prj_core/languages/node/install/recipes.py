@@ -45,8 +45,7 @@ def find_recipes(source: Source) -> Iterator[Recipe]:
         if any(re.search(rf"\b{'build' if build == 'workspaces' else build}\b", each) for each in job.commands)
     ]
     builds_first = bool(build and (ci or _is_built_and_committed(source)))
-    declared = manifests.declared(source).values()
-    has_dependencies = any(manifest.get(field) for manifest in declared for field in manifests.DEPENDENCIES)
+    has_dependencies = any(manifests.dependencies(manifests.declared(source)))
     if not (has_dependencies or folders or build or len(steps) > 1 or "prepare" in scripts or not has_tests(scripts)):
         yield Recipe("node", name, command, (f"manager {name} {release}".strip(),), is_idle=True)
         return

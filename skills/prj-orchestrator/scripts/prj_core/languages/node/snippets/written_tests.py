@@ -8,9 +8,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from ....formats.source import Source
 from ....formats.syntax import child, parse, text_of, type_of, walk
-from ....formats.tables import Table
+from ....formats.tables import Table, json_table
 from ... import paths
 from ...project import Project, Reproduction
 from ..scripts import scripts_of
@@ -82,7 +81,7 @@ def _as_require(statement: re.Match[str]) -> str:
 
 
 def _manifest(project: Project) -> Table:
-    return Source.of_texts((), project.read).json("package.json")
+    return json_table(project.read("package.json") or "")
 
 
 def _entry_points(project: Project) -> list[str]:

@@ -5,15 +5,14 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 from ....formats.source import Source
 from ....formats.syntax import child, last_line_of, line_of, parse, walk
 from ....model.recipes import Runner
-from ....model.results import Row
 from ....pack import PAYLOADS
 from ...shell_scripts import changed_test_scripts
-from ...tests import Code, Layout, ParsedReport, Reports, Tests, around
+from ...tests import Code, Failures, Layout, ParsedReport, Reports, Tests, around
 from ..install.managers import by_lock_file
 from ..scripts import has_tests, run_script, scripts_of, test_scripts
 from ..workspaces import members
@@ -55,14 +54,8 @@ def _pinned_files(base: Source, source: Source) -> dict[str, str]:
 
 def _read_report(name: str, text: str, output: str) -> ParsedReport:
     reader = {"vitest": reports.vitest, "points": reports.points}.get(name.rpartition(".")[2], reports.tap)
-    # Fall back on the output: if a runner starts a child, as tap does for coverage, the child's TAP bypasses our
-    # hook.
+    # If a runner starts a child, as tap does for coverage, the child's TAP bypasses our hook and is in the output.
     return ParsedReport(list(reader(text)) or list(reader(output)))
-
-
-def _read_console(lines: list[str], has_report: bool) -> Iterable[Row]:
-    readers = (console.bun,) if has_report else (console.tap, console.jest, console.vitest, console.bun)
-    return [row for reader in readers for row in reader(lines)]
 
 
 def _settings_keys(base: Source, path: str) -> list[tuple[str, ...]]:
@@ -104,9 +97,18 @@ TESTS = Tests(
         PAYLOADS / "node_hooks",
         _CAPTURE,
         read_report=_read_report,
-        read_console=_read_console,
+        read_console=console.read_console,
         guess_from_console=console.ticks,
         no_tests="[#ℹ] tests 0$",
+    ),
+    failures=Failures(
+        heading=r" {0,40}not ok \d+ - (.*)|  ● (.*)",
+        end=r" {0,40}ok \d+ - ",
+        failed_check=r"^(?:error:)? {0,40}(expect\(.*)",
+        cannot_start=(
+            r"Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|ERR_REQUIRE_ESM|Test suite failed to run"
+            r"|Failed to load url|Failed Suites|# Unhandled error between tests"
+        ),
     ),
     layout=Layout(
         members,

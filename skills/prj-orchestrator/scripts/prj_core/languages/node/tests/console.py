@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ....model.results import FAILED, PASSED, SKIPPED, Row
 
@@ -30,12 +30,23 @@ class _Outline:
         self._open = [suite for suite in self._open if suite[0] < depth]
 
 
-def tap(lines: list[str]) -> Iterator[Row]:
-    if any(line.startswith("TAP version") or re.fullmatch(r"1\.\.\d+", line) for line in lines):
-        yield from _without_suites(list(_tap_rows(lines)))
+def read_console(lines: list[str], has_report: bool) -> Iterator[Row]:
+    """Each runner is known by a line that only it prints. No hook reaches bun, so it is read even beside a report."""
+
+    def has_line(start: str) -> bool:
+        return any(re.match(start, line) for line in lines)
+
+    if not has_report and has_line(r"TAP version|1\.\.\d+$"):
+        yield from _without_suites(_tap(lines))
+    if not has_report and has_line("Test Suites: "):
+        yield from _without_suites(_jest(lines))
+    if not has_report and has_line(" Test Files "):
+        yield from _vitest(lines)
+    if has_line("bun test v"):
+        yield from _bun(lines)
 
 
-def _tap_rows(lines: list[str]) -> Iterator[Row]:
+def _tap(lines: list[str]) -> Iterator[Row]:
     outline, failing = _Outline(), ""
     for index, depth, body in _indented(lines):
         if body.startswith("# Subtest: "):
@@ -50,12 +61,7 @@ def _tap_rows(lines: list[str]) -> Iterator[Row]:
             yield failing, FAILED, _next_words(lines, index) if body[7:8] in "|>" else body[7:].strip("'")
 
 
-def jest(lines: list[str]) -> Iterator[Row]:
-    if any(line.startswith("Test Suites: ") for line in lines):
-        yield from _without_suites(list(_jest_rows(lines)))
-
-
-def _jest_rows(lines: list[str]) -> Iterator[Row]:
+def _jest(lines: list[str]) -> Iterator[Row]:
     outline, file, in_details = _Outline(), "", False
     for index, depth, body in _indented(lines):
         if depth <= 1 and (match := re.match(r"(PASS|FAIL) +(.+)", body)):
@@ -77,10 +83,8 @@ def _jest_rows(lines: list[str]) -> Iterator[Row]:
             outline.enter(depth, body)
 
 
-def vitest(lines: list[str]) -> Iterator[Row]:
+def _vitest(lines: list[str]) -> Iterator[Row]:
     """Reads vitest's output, skipping deeper-indented tests: it lists those only for slow or failing files."""
-    if not any(line.startswith(" Test Files ") for line in lines):
-        return
     for index, line in enumerate(lines):
         if match := re.match(r" (✓|×|↓|FAIL ) (.+)", line):
             name = re.sub(r" \(\d+ tests?[^)]{0,60}\)$| \[ .{1,300} \]$", "", _DURATION.sub("", match[2]))
@@ -88,10 +92,8 @@ def vitest(lines: list[str]) -> Iterator[Row]:
             yield name, status, _next_words(lines, index) if match[1] == "FAIL " else ""
 
 
-def bun(lines: list[str]) -> Iterator[Row]:
+def _bun(lines: list[str]) -> Iterator[Row]:
     """Reads bun's output. A cause precedes its failure. A long run repeats its failures at the end, without files."""
-    if not any(line.startswith("bun test v") for line in lines):
-        return
     file = cause = ""
     for index, line in enumerate(lines):
         if re.fullmatch(r"\d+ tests? (?:skipped|todo|failed):", line):
@@ -112,7 +114,7 @@ def bun(lines: list[str]) -> Iterator[Row]:
 
 def ticks(lines: list[str]) -> Iterator[Row]:
     """Reads the check-mark lists that mocha, newer node and many others print."""
-    yield from _without_suites(list(_tick_rows(lines)))
+    return _without_suites(_tick_rows(lines))
 
 
 def _tick_rows(lines: list[str]) -> Iterator[Row]:
@@ -144,9 +146,9 @@ def _mocha_reasons(summary: list[str]) -> dict[str, str]:
     return reasons
 
 
-def _without_suites(rows: list[Row]) -> Iterator[Row]:
+def _without_suites(found: Iterable[Row]) -> Iterator[Row]:
     """Drops the row of a suite or file if one of its tests has the same status."""
-    spoken_for = set()
+    rows, spoken_for = list(found), set()
     for name, status, _ in rows:
         parts = name.split(" > ", _DEEPEST)
         spoken_for |= {(" > ".join(parts[:length]), status) for length in range(1, len(parts))}

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ....formats.tables import items, strings, table
+from ....formats.tables import items, json_table, strings, table
 from ....model.results import FAILED, PASSED, SKIPPED, UNFINISHED, UNLOADABLE, Row
 
 _POINT = re.compile(r"(not )?ok(?: \d+)?(?: -)?(?: (.*))?")
@@ -18,10 +16,7 @@ _DEEPEST = 50
 
 
 def vitest(text: str) -> Iterator[Row]:
-    files = []
-    with suppress(ValueError, RecursionError):
-        files = items(table(json.loads(text)).get("testResults"))
-    for file in map(table, files):
+    for file in map(table, items(json_table(text).get("testResults"))):
         tests = list(map(table, items(file.get("assertionResults"))))
         for test in tests:
             name = " > ".join(
@@ -38,12 +33,8 @@ def points(text: str) -> Iterator[Row]:
     lines = text.split("\n")
     for index, line in enumerate(lines):
         if point := _POINT.fullmatch(line):
-            title, status = _point(point)
-            yield (
-                re.sub(r"^\(\d+\) ", "", title).replace(" › ", " > "),
-                status,
-                _cause(lines, index) if status == FAILED else "",
-            )
+            title, status, cause = _point(point, lines, index)
+            yield re.sub(r"^\(\d+\) ", "", title).replace(" › ", " > "), status, cause
 
 
 @dataclass
@@ -70,8 +61,8 @@ def tap(text: str) -> Iterator[Row]:
         elif body.startswith("# Subtest") and len(opened) < _DEEPEST:
             opened.append((depth, _Subtest(body[11:])))
         elif point := _POINT.fullmatch(body):
-            title, status = _point(point)
-            cause = f"{title}: {_cause(lines, index)}".rstrip(": ") if status == FAILED else ""
+            title, status, cause = _point(point, lines, index)
+            cause = f"{title}: {cause}".rstrip(": ") if status == FAILED else ""
             if opened and depth <= opened[-1][0]:
                 name = " > ".join(each.title for _, each in opened)
                 closed = opened.pop()[1]
@@ -91,10 +82,8 @@ def _flat(lines: list[str]) -> Iterator[Row]:
         if line.startswith("# ") and not _TAPE_SUMMARY.fullmatch(line):
             tests.append(_Subtest(line[2:]))
         elif tests and (point := _POINT.fullmatch(line)):
-            title, status = _point(point)
-            tests[-1].checks.append(
-                (status, f"{title}: {_cause(lines, index)}".rstrip(": ") if status == FAILED else "")
-            )
+            title, status, cause = _point(point, lines, index)
+            tests[-1].checks.append((status, f"{title}: {cause}".rstrip(": ") if status == FAILED else ""))
     if tests and not any(re.fullmatch(r"1\.\.\d+", line) for line in lines):  # an exception ends tape before its plan
         tests[-1].checks.append((FAILED, UNFINISHED))
     for test in tests:
@@ -103,9 +92,11 @@ def _flat(lines: list[str]) -> Iterator[Row]:
             yield test.title, status, outcomes[status]
 
 
-def _point(point: re.Match[str]) -> tuple[str, str]:
+def _point(point: re.Match[str], lines: list[str], index: int) -> Row:
     title, *directive = _DIRECTIVE.split(point[2] or "", maxsplit=1)
-    return title, SKIPPED if directive and directive[0].upper() != "TIME=" else FAILED if point[1] else PASSED
+    if directive and directive[0].upper() != "TIME=":
+        return title, SKIPPED, ""
+    return (title, FAILED, _cause(lines, index)) if point[1] else (title, PASSED, "")
 
 
 def _cause(lines: list[str], index: int) -> str:

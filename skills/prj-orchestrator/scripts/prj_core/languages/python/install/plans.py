@@ -12,11 +12,11 @@ from collections.abc import Iterable, Sequence
 
 from ....formats.source import Source, ini
 from ....formats.tables import strings, table
-from ....model.recipes import AS_OF_THE_BASE, Plan, Recipe, Unavailable
+from ....model.recipes import AS_OF_THE_BASE, CHECK_TOOLS, Plan, Recipe, Unavailable
 from ....records import digest
 from ...install import refuse_changed_lock
 from ...toolchains import all_of, pinned, version_in
-from ..tasks.sessions import sessions
+from ..tasks import sessions
 from . import poetry
 from .locks import LOCK_FILES, pins
 from .names import allows
@@ -93,23 +93,24 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
         warm=install if folders and not asks_first else "",
         install=install if folders else "",
         activate="\n".join(activate),
-        tool=None if re.search(r"/uv$", toolchain, re.M) else _uv(pythons.values()),
+        tool=_uv(toolchain),
         reveal=_reveal(source) if asks_first else "",
     )
 
 
-def tools_plan(folder: str, packages: Sequence[str], constraints: Sequence[str], base: Source, toolchain: str) -> Plan:
+def tools_plan(packages: Sequence[str], constraints: Sequence[str], base: Source, toolchain: str) -> Plan:
     """Installs linters in their own environment, so that they cannot affect the tests."""
     pythons = _pythons(toolchain)
-    python, venv = pythons[_choose_python(base, pythons)], f'"$PRJ_CACHE/{folder}"'
+    python, venv = pythons[_choose_python(base, pythons)], f'"$PRJ_CACHE/{CHECK_TOOLS}"'
     fetch = f"""set -e; {_UV_ON_PATH}; cd "$HOME"
 printf '%s\\n' {shlex.join(packages)} >wanted.txt
 printf '%s\\n' {shlex.join(["", *constraints])} >pins.txt
 uv venv --python {shlex.quote(python)} {venv}
 uv pip install --python {venv} -r wanted.txt -c pins.txt"""
-    uv = None if re.search(r"/uv$", toolchain, re.M) else _uv(pythons.values())
     names = frozenset(map(name_of, packages))
-    return Plan(", ".join(packages), fetch=fetch, careful_fetch=f"{fetch} {_NO_BUILDS}", names=names, tool=uv)
+    return Plan(
+        ", ".join(packages), fetch=fetch, careful_fetch=f"{fetch} {_NO_BUILDS}", names=names, tool=_uv(toolchain)
+    )
 
 
 def mismatch(source: Source, toolchain: str) -> str:
@@ -162,11 +163,8 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
         elif kind == "extra":
             wanted.add_package(".", [name])
         elif (kind, name) == ("file", "Pipfile"):
-            wanted.add(
-                poetry.main(
-                    {"dependencies": table(source.toml(name), "packages") | table(source.toml(name), "dev-packages")}
-                )
-            )
+            packages = table(source.toml(name), "packages") | table(source.toml(name), "dev-packages")
+            wanted.add(poetry.main({"dependencies": packages}))
         elif kind == "file":
             wanted.add_file(name)
         elif kind == "package":
@@ -205,9 +203,12 @@ def _fetch(python: str, lists: dict[str, list[str]], options: Iterable[str], fla
     return "\n".join(["set -e", *steps])
 
 
-def _uv(pythons: Iterable[str]) -> Plan:
+def _uv(toolchain: str) -> Plan | None:
+    """Installs uv, if the machine lacks it."""
+    if re.search(r"/uv$", toolchain, re.M):
+        return None
     fetch = f"""set -e; cd "$HOME"
-for python in python3 {shlex.join(pythons)}; do
+for python in python3 {shlex.join(_pythons(toolchain).values())}; do
   "$python" -m pip -V >/dev/null 2>&1 || {{ "$python" -m venv --clear pip >/dev/null 2>&1 && python=pip/bin/python; }} || continue
   exec "$python" -m pip install --only-binary :all: --target "$PRJ_CACHE/uv" uv
 done

@@ -14,7 +14,8 @@ from ....formats.tables import table
 from ....model.recipes import AS_OF_THE_BASE, Recipe, Runner
 from ...workflows import test_jobs
 from .. import LANGUAGE
-from ..tasks.sessions import Session, installed_by, sessions
+from ..tasks import sessions
+from ..tasks.session import Session, installed_by
 from ..tests import commands
 from .locks import LOCK_FILES
 from .requirements import extras_of, groups_of, is_dynamic, is_installable, is_plain, name_of, setup_argument

@@ -6,13 +6,13 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from email.parser import HeaderParser
 from fnmatch import fnmatchcase
 
 from ....formats.shell import plain
 from ....formats.source import Source
 from ....formats.tables import Table, items, strings, table
+from ..syntax import parse
 from . import poetry
 from .names import may_apply, normal, parse_requirement
 
@@ -71,15 +71,10 @@ def extras_of(project: Table) -> dict[str, list[str]]:
 
 def setup_argument(source: Source, name: str) -> list[str]:
     """Returns the literal requirements in an argument of setup() that metadata omits, such as `tests_require`."""
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        for node in ast.walk(ast.parse(source.text("setup.py"))):
-            if isinstance(node, ast.keyword) and node.arg == name:
-                return [
-                    each.value
-                    for each in ast.walk(node.value)
-                    if isinstance(each, ast.Constant) and isinstance(each.value, str) and is_plain(each.value)
-                ]
-    return []
+    nodes = ast.walk(parse(source.text("setup.py")) or ast.Pass())
+    argument = next((node.value for node in nodes if isinstance(node, ast.keyword) and node.arg == name), ast.Pass())
+    constants = (each.value for each in ast.walk(argument) if isinstance(each, ast.Constant))
+    return [each for each in constants if isinstance(each, str) and is_plain(each)]
 
 
 class Requirements:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from ....formats.source import Source, ini
-from ....formats.tables import Table, items, table
+from ....formats.tables import Table, table
 from ....model.recipes import CHECK_TOOLS, Plan
-from ...checks import Checker, Complaint, Needs, has_option, json_values, number, read_diffs
+from ...checks import Checker, Complaint, Needs, has_option, json_rows, number
 from ...tasks import ProgramCall
 from ..install import plans
 from . import releases
@@ -41,7 +40,7 @@ class _PythonChecker(Checker):
         return releases.needs(self.program, self.companions, call, source)
 
     def tools(self, needs: Needs, base: Source, toolchain: str) -> Plan:
-        return plans.tools_plan(CHECK_TOOLS, needs.packages, needs.constraints, base, toolchain)
+        return plans.tools_plan(needs.packages, needs.constraints, base, toolchain)
 
     def before(self, call: ProgramCall) -> str:
         sees_project = self.needs_project and not (call.hook and call.hook.is_published)
@@ -65,23 +64,12 @@ class RuffCheck(_PythonChecker):
         return super().is_enforced(call, [*arguments, *["--fix"] * bool(_ruff_settings(source).get("fix"))], source)
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
-        for each in (table(each) for value in json_values(output) for each in items(value)):
-            line, rule = number(table(each, "location").get("row")), str(each.get("code") or "")
-            yield Complaint(
-                str(each.get("filename")),
-                line,
-                rule,
-                str(each.get("message")),
-                is_warning=each.get("severity", "error") != "error",
-            )
+        for each in json_rows(output):
+            line, is_warning = table(each, "location").get("row"), each.get("severity", "error") != "error"
+            yield self.found(each.get("filename"), line, each.get("code"), each.get("message"), is_warning)
 
 
-class _Formatter(_PythonChecker):
-    def read(self, output: str, arguments: Sequence[str]) -> Iterable[Complaint]:
-        return read_diffs(output)
-
-
-class RuffFormat(_Formatter):
+class RuffFormat(_PythonChecker):
     name = "ruff format"
     settings = RuffCheck.settings
     flags = "--diff --no-cache --force-exclude"
@@ -94,7 +82,7 @@ class RuffFormat(_Formatter):
         return "format" in _ruff_settings(source)
 
 
-class Black(_Formatter):
+class Black(_PythonChecker):
     name = "black"
     successor = RuffFormat.name
     settings = r"\.gitignore"
@@ -104,7 +92,7 @@ class Black(_Formatter):
     only_checks = "--check"
 
 
-class Isort(_Formatter):
+class Isort(_PythonChecker):
     name = "isort"
     successor = RuffCheck.name
     settings = r"\.isort\.cfg|setup\.cfg|tox\.ini|\.editorconfig"
@@ -123,28 +111,20 @@ class Flake8(_PythonChecker):
     flags = "--format=default"
     dropped = r"--(?:count|statistics|show-source|quiet|verbose|tee)|-[qv]"
     dropped_with_value = r"--format|--output-file|--color"
-
-    def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
-        for file, line, rule, message in re.findall(r"^(.+?):(\d{1,9}):\d+: ([A-Z]+\d+) (.*)", output, re.M):
-            yield Complaint(file, int(line), rule, message)
+    complaint = r"^(?P<file>.+?):(?P<line>\d{1,9}):\d+: (?P<rule>[A-Z]+\d+) (?P<message>.*)"
 
 
 class Mypy(_PythonChecker):
     name = "mypy"
     settings = r"\.?mypy\.ini|setup\.cfg"
     companions = _STUBS
-    flags = (
-        "--no-pretty --no-color-output --show-error-codes --cache-dir=/dev/null"  # its JSON is only in recent releases
-    )
+    # Its JSON is only in recent releases.
+    flags = "--no-pretty --no-color-output --show-error-codes --cache-dir=/dev/null"
     dropped = r"--(?:pretty|color-output|install-types|non-interactive|hide-error-codes)"
     dropped_with_value = r"--cache-dir|--output|-O|--junit-xml|--[\w-]+-report"
+    complaint = r"^(?P<file>.+?):(?P<line>\d{1,9})(?::\d+)*: error: (?P<message>.*?)(?:  \[(?P<rule>[\w-]+)\])?$"
+    setup_rules = "import.*"
     spans_files = needs_project = True
-
-    def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
-        for file, line, message, rule in re.findall(
-            r"^(.+?):(\d{1,9})(?::\d+)*: error: (.*?)(?:  \[([\w-]+)\])?$", output, re.M
-        ):
-            yield Complaint(file, int(line), rule, message, is_about_setup=rule.startswith("import"))
 
 
 class Pyright(_PythonChecker):
@@ -153,6 +133,7 @@ class Pyright(_PythonChecker):
     companions = _STUBS
     flags = dropped = "--outputjson"
     refused = f"{Checker.refused}|--verifytypes|--createstub"
+    setup_rules = "reportMissingImport.*"
     usual_arguments = ()
     spans_files = needs_project = True
 
@@ -163,15 +144,10 @@ class Pyright(_PythonChecker):
         return f"{super().before(call)}\nexport PYRIGHT_PYTHON_IGNORE_WARNINGS=1"  # skips its update check
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
-        for each in (
-            table(each) for value in json_values(output) for each in items(table(value).get("generalDiagnostics"))
-        ):
+        for each in json_rows(output, "generalDiagnostics"):
             if each.get("severity") == "error":
-                line, rule = number(table(each, "range", "start").get("line")) + 1, str(each.get("rule", ""))
-                message = str(each.get("message")).partition("\n")[0]
-                yield Complaint(
-                    str(each.get("file")), line, rule, message, is_about_setup=rule.startswith("reportMissingImport")
-                )
+                line = number(table(each, "range", "start").get("line")) + 1
+                yield self.found(each.get("file"), line, each.get("rule"), str(each.get("message")).partition("\n")[0])
 
 
 CHECKERS = (RuffCheck(), RuffFormat(), Flake8(), Black(), Isort(), Mypy(), Pyright())

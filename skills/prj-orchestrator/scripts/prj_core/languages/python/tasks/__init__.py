@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import ast
 import re
-import shlex
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
 from ....formats.shell import plain
-from ....formats.source import Source, ini
-from ....formats.tables import items, strings, table
+from ....formats.source import Source
 from ...tasks import ProgramCall, Script, TaskList, Tasks, option_values, task_lines
-from .sessions import Session, expand, from_toml, ini_environment, installed_by
+from . import nox, tox
+from .scripts import hatch_tests, scripts_of
+from .session import Session, installed_by
 
 
 class PythonTasks(Tasks):
@@ -47,7 +45,7 @@ class PythonTasks(Tasks):
             return None
         is_run = arguments[:1] == ["run"]
         rest = call.words[2:] if is_run else call.words[1:]
-        lines = _scripts(self.source, program).get("".join(rest[:1]))
+        lines = scripts_of(self.source, program).get("".join(rest[:1]))
         return task_lines(lines or ([" ".join(rest)] if is_run else []), call)
 
     def installed_by(self, script: str) -> list[str]:
@@ -70,81 +68,17 @@ class PythonTasks(Tasks):
 
     @cached_property
     def _tox(self) -> tuple[dict[str, Session], list[str]]:
-        return _tox_environments(self.source)
+        return tox.environments(self.source)
 
     @cached_property
     def _nox(self) -> dict[str, Session]:
-        return _nox_sessions(self.source)
+        return nox.by_name(self.source)
 
 
-def _tox_environments(source: Source) -> tuple[dict[str, Session], list[str]]:
-    """Returns the environments by name, and the names that a bare `tox` is sure to run."""
-    settings = source.toml("tox.toml") or table(source.toml("pyproject.toml"), "tool", "tox")
-    for text in (source.text("tox.ini"), source.text("setup.cfg"), str(settings.get("legacy_tox_ini", ""))):
-        sections = ini(text) if "[testenv" in text else {}
-        if sections:
-            core = sections.get("tox") or sections.get("tox:tox", {})
-            listed = expand(core.get("envlist") or core.get("env_list", ""))[:200]
-            named = [name for each in sections if each.startswith("testenv:") for name in expand(each[8:])][:200]
-            found = {name: ini_environment(sections, name) for name in (*listed, *named)}
-            chosen = sections.get("gh-actions") or sections.get("gh")  # tox-gh picks environments per Python
-            picked = set(re.findall(r"[\w.]+", " ".join(chosen.values()))) if chosen else None
-            return found, [name for name in listed if picked is None or picked & set(name.split("-"))]
-    listed = strings(settings.get("env_list"))
-    return {
-        name: from_toml("", table(settings, "env_run_base") | table(settings, "env", name))
-        for name in (*listed, *table(settings, "env"))
-    }, [] if "gh" in settings else listed
-
-
-def _nox_sessions(source: Source) -> dict[str, Session]:
-    found: dict[str, Session] = {}
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        for function in ast.parse(source.text("noxfile.py")).body:
-            if isinstance(function, ast.FunctionDef) and function.decorator_list:
-                named = re.search(r"name='([^']+)'", ast.unparse(function.decorator_list[0]))
-                found[named[1] if named else function.name] = _nox_session(function)
-    return found
-
-
-def _scripts(source: Source, program: str) -> dict[str, list[str]]:
-    """Maps each task to its lines. Hatch's are named `environment:script`, except in the default environment."""
-    tool = table(source.toml("pyproject.toml"), "tool")
-    if program == "hatch":
-        environments = table(source.toml("hatch.toml"), "envs") or table(tool, "hatch", "envs")
-        declared = {
-            f"{name}:{script}".removeprefix("default:"): lines
-            for name in environments
-            for script, lines in table(environments, name, "scripts").items()
-        }
-    else:
-        declared = table(tool, program, "tasks" if program == "poe" else "scripts")
-    found = {}
-    for name, given in declared.items():
-        inner = [table(given)[key] for key in ("cmd", "shell", "composite", "sequence") if key in table(given)]
-        lines = strings(inner[0] if inner else given) if not items(table(given).get("cmd")) else []
-        prefix = "".join(name.rpartition(":")[:2])
-        found[name] = [
-            f"{program} run {prefix}{line}"
-            if prefix + line in declared.keys() - {name}
-            else re.sub(r"\{args:?([^{}]*)\}", r"\1", line)
-            for line in lines
-        ]
-    return found
-
-
-def _nox_session(function: ast.FunctionDef) -> Session:
-    session = Session("noxfile.py")
-    for call in ast.walk(function):
-        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
-            given = [each for each in call.args if not ast.unparse(each).endswith(".posargs")]
-            arguments = [str(each.value) if isinstance(each, ast.Constant) else "$UNKNOWN" for each in given]
-            if call.func.attr == "install":
-                installed_by(arguments, session)
-            elif call.func.attr == "run":
-                is_excused = any(each.arg == "success_codes" for each in call.keywords)
-                session.commands.append("- " * is_excused + shlex.join(arguments))
-    return session
+def sessions(source: Source, minor: int) -> dict[str, Session]:
+    """What tox, nox and Hatch would install and run for the tests, under Python 3.`minor`."""
+    found = {"tox": tox.for_tests(source, minor), "nox": nox.for_tests(source), "hatch": hatch_tests(source)}
+    return {name: session for name, session in found.items() if session != Session(session.file)}
 
 
 TASKS = PythonTasks

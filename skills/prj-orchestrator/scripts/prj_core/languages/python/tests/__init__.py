@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from ....model.recipes import Runner
 from ....pack import PAYLOADS
-from ...tests import Code, Layout, Reports, Tests, around
+from ...tests import Code, Failures, Layout, Reports, Tests, around
 from ..syntax import parse
 from . import commands, console
 
@@ -59,6 +59,12 @@ TESTS = Tests(
         _CAPTURE,
         read_console=lambda lines, has_report: () if has_report else (*console.pytest(lines), *console.unittest(lines)),
         no_tests=r"Ran 0 tests|=* ?no tests ran|=* ?\d+ (?:skipped|deselected) in ",
+    ),
+    failures=Failures(
+        heading=r"_+ (.{1,300}?) _+$|(?:FAIL|ERROR): (\w+) \(",
+        end=r"=+ (?:short test summary|warnings summary)|-+ Captured |Ran \d+ tests? in ",
+        failed_check=r"^E +(.*)",
+        cannot_start=r"fixture '\w+' not found|^ERROR: (?:file or directory )?not found|No module named|async def functions are not natively",
     ),
     layout=Layout(runs_any_name=lambda source, folder, files: False),
     code=Code(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from ....formats.shell import words
+from ....formats.shell import split_options, words
 from ....formats.source import Source
 from ....model.recipes import Runner
 from ....model.results import without_number
@@ -96,11 +96,7 @@ def without_paths(command: str) -> str:
     """Keeps pytest and the options that every run needs. Its paths are dropped, or the whole suite would run."""
     if not (program := re.match(r".*\bpy\.?test(?= |$)", command)):
         return command
-    rest = [
-        part
-        for word in words(command[program.end() :])
-        for part in (word.split("=", 1) if word.startswith("--") else [word])
-    ]
+    rest = split_options(words(command[program.end() :]))
     kept = [word for pair in pairwise(rest) if pair[0] in (*_KEPT_OPTIONS, *_SETTINGS) for word in pair]
     return " ".join([program[0], *map(shlex.quote, kept)])
 
@@ -138,7 +134,7 @@ def _pytest_arguments(source: Source, invocations: list[list[str]]) -> list[str]
     options: list[str] = []
     places: list[list[str]] = []
     for arguments in invocations:
-        rest = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        rest = split_options(arguments)
         places.append([])
         is_first = len(places) == 1
         while rest:

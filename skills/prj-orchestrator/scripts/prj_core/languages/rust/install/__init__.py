@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ....formats.source import Source
-from ....formats.tables import items, table
+from ....formats.tables import table
 from ....model.recipes import Plan, Recipe, Unavailable
 from ....records import digest
 from ...install import Installer
@@ -55,7 +55,7 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
     declared = {
         path: {key: each[key] for key in _ABOUT_DEPENDENCIES if key in each} for path, each in manifests.items()
     }
-    locked = [each for each in items(source.toml("Cargo.lock").get("package")) if "source" in table(each)]
+    locked = packages.fetched(source)
     names = ("Cargo.toml", "Cargo.lock")
     files = {path: source.content(path) for path in {*source.named(*names), *base.named(*names)}}
     # Cargo rejects a manifest whose targets have no file, so new source files are created empty.

@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 
 from ....formats.source import Source
-from ....formats.tables import Table, items, table
+from ....formats.tables import Table, items, leaves, table
 from ....model.recipes import Access, Plan
 from ...packages import Packages, PublicRegistries, read_fetched, read_setting_file, with_logins
 
@@ -30,15 +30,12 @@ def _known_public(names: Collection[str], access: Access, plan: Plan, public: Pu
 
 
 def locked(source: Source) -> set[str]:
+    return {f"{each.get('name')}{'' if _is_default(str(each['source'])) else _ELSEWHERE}" for each in fetched(source)}
+
+
+def fetched(source: Source) -> list[Table]:
     """Returns the crates in Cargo.lock, except those in the tree, which have no `source`."""
-    origins = [
-        (table(each), str(table(each).get("source"))) for each in items(source.toml("Cargo.lock").get("package"))
-    ]
-    return {
-        f"{crate.get('name')}{'' if _is_default(origin) else _ELSEWHERE}"
-        for crate, origin in origins
-        if "source" in crate
-    }
+    return [each for each in items(source.toml("Cargo.lock").get("package")) if "source" in table(each)]
 
 
 def asked_for(manifest: Any) -> Iterator[str]:
@@ -80,7 +77,7 @@ def _access(environ: Mapping[str, str], home: Path) -> Access:
         name: value for name, value in environ.items() if name.startswith(("CARGO_REGISTRIES_", "CARGO_HTTP_"))
     }
     every = [
-        *_leaves([settings, logins]),
+        *leaves([settings, logins]),
         *((name.rpartition("_")[2].lower(), value) for name, value in variables.items()),
     ]
     places = [value for key, value in every if key in ("registry", "index", "local-registry", "directory", "cainfo")]
@@ -93,15 +90,8 @@ def _access(environ: Mapping[str, str], home: Path) -> Access:
     return with_logins(access, environ, home)
 
 
-def _leaves(data: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    if isinstance(data, str):
-        yield key, data
-    for inner, value in (*table(data).items(), *((key, each) for each in items(data))):
-        yield from _leaves(value, inner)
-
-
 def addresses(data: Any) -> Iterator[str]:
-    for key, value in _leaves(data):
+    for key, value in leaves(data):
         is_outside = key == "path" and value.startswith("/")
         if is_outside or (key in ("git", "registry-index", "source") and not value.startswith("registry+")):
             yield value

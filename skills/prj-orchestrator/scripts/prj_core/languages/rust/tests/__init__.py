@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import pairwise
 
 from ....formats.source import Source
-from ....formats.tables import table
+from ....formats.tables import json_table
 from ....model.recipes import Runner
 from ....model.results import FAILED, PASSED, SKIPPED, UNFINISHED, Row
 from ....pack import PAYLOADS
-from ...tests import Code, Layout, ParsedReport, Reports, Tests
+from ...tests import Code, Failures, Layout, ParsedReport, Reports, Tests
 from .inline import with_earlier_tests
 
 COMMAND = "cargo test --no-fail-fast"
@@ -29,9 +27,7 @@ def _read_report(name: str, text: str, output: str) -> ParsedReport:
     rows: list[Row] = []
     printed, running = [], {}
     for line in text.split("\n"):
-        event = {}
-        with suppress(ValueError):
-            event = table(json.loads(line[line.index("{") :]))
+        event = json_table(line[line.find("{") :])
         if event.get("type") != "test":
             continue
         running[test := str(event.get("name"))] = True
@@ -80,6 +76,7 @@ TESTS = Tests(
         read_console=lambda lines, has_report: _printed_rows(lines),  # beside a report, only doc tests are printed
         no_tests="running 0 tests",
     ),
+    failures=Failures(r"---- (\S+) stdout", failed_check=r"panicked at .*\n(.*)", cannot_start="could not compile"),
     layout=Layout(
         members=lambda source: [posixpath.dirname(path) for path in source.named("Cargo.toml")],
         runs_any_name=lambda source, folder, files: any(_MARK in source.text(path) for path in files[:200]),

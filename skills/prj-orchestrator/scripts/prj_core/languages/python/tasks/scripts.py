@@ -1,0 +1,45 @@
+"""The scripts of Hatch, PDM and Poe, and Hatch's environment for tests."""
+
+from __future__ import annotations
+
+import re
+
+from ....formats.source import Source
+from ....formats.tables import items, strings, table
+from .session import Session
+
+
+def scripts_of(source: Source, program: str) -> dict[str, list[str]]:
+    """Maps each task to its lines. Hatch's are named `environment:script`, except in the default environment."""
+    tool = table(source.toml("pyproject.toml"), "tool")
+    if program == "hatch":
+        environments = table(source.toml("hatch.toml"), "envs") or table(tool, "hatch", "envs")
+        declared = {
+            f"{name}:{script}".removeprefix("default:"): lines
+            for name in environments
+            for script, lines in table(environments, name, "scripts").items()
+        }
+    else:
+        declared = table(tool, program, "tasks" if program == "poe" else "scripts")
+    found = {}
+    for name, given in declared.items():
+        inner = [table(given)[key] for key in ("cmd", "shell", "composite", "sequence") if key in table(given)]
+        lines = strings(inner[0] if inner else given) if not items(table(given).get("cmd")) else []
+        prefix = "".join(name.rpartition(":")[:2])
+        found[name] = [
+            f"{program} run {prefix}{line}"
+            if prefix + line in declared.keys() - {name}
+            else re.sub(r"\{args:?([^{}]*)\}", r"\1", line)
+            for line in lines
+        ]
+    return found
+
+
+def hatch_tests(source: Source) -> Session:
+    file = "hatch.toml" if "hatch.toml" in source.files else "pyproject.toml"
+    environments = table(source.toml(file), *(("envs",) if file == "hatch.toml" else ("tool", "hatch", "envs")))
+    own = next(
+        (table(environments, name) for name in ("hatch-test", "test", "tests", "default") if name in environments), {}
+    )
+    lines = [*strings(own.get("dependencies")), *strings(own.get("extra-dependencies"))]
+    return Session(file, lines, strings(own.get("features")), strings(own.get("dependency-groups")))

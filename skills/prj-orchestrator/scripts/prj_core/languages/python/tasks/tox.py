@@ -1,0 +1,176 @@
+"""tox's environments. `tox config` would read them too, but it runs the project's plug-ins and may need the network."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice, product
+
+from ....formats.source import Source, ini
+from ....formats.tables import Table, items, strings, table
+from .session import Session
+
+_UNUSUAL = re.compile(
+    r"latest|main|master|dev|min|low|old|pre|nightly|pypy|doc|lint|mypy|typ|pyright|cov|perf|bench|upstream|git|head"
+)
+_FACTORS = re.compile(r"([\w!{},. -]+?) *: +(.*)|([\w!{},.-]+):(-.*|[\w.-]+[=<>~].*)")
+_REFERENCE = re.compile(r"\{\[([^\]]+)\](\w+)\}")
+_MOST, _DEEPEST = 2000, 3
+_Sections = dict[str, dict[str, str]]
+
+
+def environments(source: Source) -> tuple[dict[str, Session], list[str]]:
+    """Returns the environments by name, and the names that a bare `tox` is sure to run."""
+    file, sections = _ini_settings(source)
+    if not sections:
+        file, settings = _toml_settings(source)
+        listed = strings(settings.get("env_list"))
+        found = {name: _from_toml(file, settings, name) for name in (*listed, *table(settings, "env"))}
+        return found, [] if "gh" in settings else listed
+    listed = _listed(sections)[:200]
+    named = [name for title in sections for name in _named_by(title)][:200]
+    found = {name: _ini_environment(file, sections, name) for name in (*listed, *named)}
+    chosen = sections.get("gh-actions") or sections.get("gh")  # tox-gh picks environments per Python
+    picked = set(re.findall(r"[\w.]+", " ".join(chosen.values()))) if chosen else None
+    return found, [name for name in listed if picked is None or picked & set(name.split("-"))]
+
+
+def for_tests(source: Source, minor: int) -> Session:
+    file, sections = _ini_settings(source)
+    if not sections:
+        return _from_toml(*_toml_settings(source), "test", "tests")
+    factors, own = _factors(_listed(sections), minor), dict(sections.get("testenv", {}))
+    for title, section in sections.items():
+        is_for_us = any(set(name.split("-")) <= factors for name in _named_by(title))
+        if is_for_us or ("commands" not in own and re.match(r"testenv:(?:py\b|py\d|test|unit)", title)):
+            own |= section
+    return _read_ini(file, sections, own, factors)
+
+
+def _ini_settings(source: Source) -> tuple[str, _Sections]:
+    legacy = str(table(source.toml("pyproject.toml"), "tool", "tox").get("legacy_tox_ini", ""))
+    for file in ("tox.ini", "setup.cfg", "pyproject.toml"):
+        sections = ini(legacy if file == "pyproject.toml" else source.text(file))
+        if any(title.startswith("testenv") for title in sections):
+            return file, sections
+    return "", {}
+
+
+def _toml_settings(source: Source) -> tuple[str, Table]:
+    if "tox.toml" in source.files:
+        return "tox.toml", source.toml("tox.toml")
+    return "pyproject.toml", table(source.toml("pyproject.toml"), "tool", "tox")
+
+
+def _listed(sections: _Sections) -> list[str]:
+    core = sections.get("tox") or sections.get("tox:tox", {})
+    return _expand(core.get("envlist") or core.get("env_list", ""))
+
+
+def _named_by(title: str) -> list[str]:
+    return _expand(title.removeprefix("testenv:")) if title.startswith("testenv:") else []
+
+
+def _ini_environment(file: str, sections: _Sections, name: str) -> Session:
+    own = dict(sections.get("testenv", {}))
+    for title, section in sections.items():
+        own |= section if name in _named_by(title) else {}
+    session = _read_ini(file, sections, own, {*name.split("-"), "linux"})
+    excuse = "- " if own.get("ignore_outcome", "").lower() == "true" else ""
+    start = f"cd {_substitute(folder)} && " if (folder := own.get("changedir") or own.get("change_dir")) else ""
+    return replace(session, commands=[f"{excuse}{start}{command}" for command in session.commands])
+
+
+def _read_ini(file: str, sections: _Sections, own: dict[str, str], factors: set[str]) -> Session:
+    def wanted(text: str, depth: int = 0) -> Iterator[str]:
+        for line in text.replace("\\\n", " ").split("\n"):
+            line = _if_wanted(line.strip(), factors)
+            if (other := _REFERENCE.fullmatch(line)) and depth < _DEEPEST:
+                yield from wanted(sections.get(other[1], {}).get(other[2], ""), depth + 1)
+            elif line:
+                yield _substitute(
+                    _REFERENCE.sub(lambda other: sections.get(other[1], {}).get(other[2], "").strip(), line)
+                )
+
+    def lines(*keys: str) -> list[str]:
+        return list(islice(wanted(next((own[key] for key in keys if key in own), "")), _MOST))
+
+    def names_in(key: str) -> list[str]:
+        return re.findall(r"[\w.-]+", " ".join(lines(key)))
+
+    variables = {
+        name.strip(): value.strip() for name, _, value in (line.partition("=") for line in lines("setenv", "set_env"))
+    }
+    return Session(file, lines("deps"), names_in("extras"), names_in("dependency_groups"), lines("commands"), variables)
+
+
+def _from_toml(file: str, settings: Table, *names: str) -> Session:
+    own = table(settings, "env_run_base")
+    for name in names:
+        own = own | table(settings, "env", name)
+
+    def spread(command: object) -> str:
+        return shlex.join(
+            _substitute(word) for part in items(command) for word in strings(table(part).get("default", part))
+        )
+
+    variables = {name: _substitute(value) for name, value in table(own, "set_env").items() if isinstance(value, str)}
+    lines, extras, groups = (
+        list(map(_substitute, strings(own.get(key)))) for key in ("deps", "extras", "dependency_groups")
+    )
+    return Session(file, lines, extras, groups, list(map(spread, items(own.get("commands")))), variables)
+
+
+def _factors(listed: list[str], minor: int) -> set[str]:
+    """Returns the factors of the most ordinary tox environment for this Python, or for the nearest one listed."""
+    usual = [name for name in listed if not _UNUSUAL.search(name)]
+
+    def distance(name: str) -> int:
+        match = re.search(r"(?:py3\.?|\b3\.)(\d{1,2})", name)
+        return abs(int(match[1]) - minor) if match else 50 if re.match(r"py|test|unit", name) else 99
+
+    nearest = [name for name in usual if distance(name) == min(map(distance, usual)) < 99]
+    # Prefer a name with `test` or `unit`, then the fewest factors, then the last, which has the newest framework.
+    chosen = max(
+        reversed(nearest), key=lambda name: (bool(re.search(r"test|unit", name)), -name.count("-")), default=""
+    )
+    others = {part for part in chosen.split("-") if not re.fullmatch(r"(py)?3[\d.]+", part)}
+    return {*others, f"py3{minor}", f"py3.{minor}", f"3.{minor}", "py3", "py", "linux"}
+
+
+def _expand(text: str) -> list[str]:
+    names: list[str] = []
+    for name in re.findall(r"(?:[^\s,{}]|\{[^{}]*\})+", text):
+        parts = [_choices(part) if index % 2 else [part] for index, part in enumerate(re.split(r"[{}]", name))]
+        names += map("".join, islice(product(*parts), _MOST))
+    return names[:_MOST]
+
+
+def _choices(part: str) -> list[str]:
+    if span := re.fullmatch(r"(\d{1,3})-(\d{1,3})", part):
+        return list(map(str, range(int(span[1]), int(span[2]) + 1)))
+    return part.replace(" ", "").split(",")
+
+
+def _if_wanted(line: str, factors: set[str]) -> str:
+    if not (match := _FACTORS.fullmatch(line)) or " " in re.sub(r", +", ",", condition := match[1] or match[3]):
+        return line
+    choices = (each.split("-") for each in _expand(condition))
+    is_wanted = any(all((part.lstrip("!") in factors) != part.startswith("!") for part in each) for each in choices)
+    return (match[2] or match[4] or "") if is_wanted else ""
+
+
+def _substitute(text: str) -> str:
+    for pattern, value in (
+        (r"\{(?:toxinidir|tox_root)\}", "."),
+        (r"\{/\}", "/"),
+        (r"\{:\}", ":"),
+        (r"\{(?:envpython|env_python)\}", "python"),
+        (r"\{(?:envbindir|env_bin_dir)\}/", ""),
+        (r"\{env:\w+(?::([^{}]*))?\}", r"\1"),
+        (r"\{posargs(?::([^{}]*))?\}|(?<= )\[\]", r"\1"),
+    ):
+        text = re.sub(pattern, value, text)
+    return text
