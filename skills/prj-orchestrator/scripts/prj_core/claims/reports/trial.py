@@ -10,7 +10,7 @@ from enum import StrEnum
 from ...languages.project import Reproduction
 from ...languages.registry import snippets_for
 from ...model.results import SuiteResult
-from .. import ClaimVerdict
+from ...model.steps import ClaimVerdict
 from ..excerpts import stable_output
 from . import observing
 from .failures import CANNOT_START, Failure, read_failures
