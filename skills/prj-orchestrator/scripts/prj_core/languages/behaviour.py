@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from ..formats.source import Source
 from ..model.edits import Edit
+from ..pack import PAYLOADS
 
 Traces = Mapping[str, str]  # name -> text of the $PRJ_HOOKS/reports/*.trace files that a traced run wrote
 RETURNS, RAISES, HANGS = "returns", "raises", "hangs"
@@ -98,6 +101,7 @@ class Prober:
 
     suffixes: ClassVar[tuple[str, ...]] = ()
     fence: ClassVar[str] = ""
+    programs: ClassVar[Path]  # a folder in `payloads/`, with a `runner.py` for `probe_search`
 
     def search(
         self, edits: Sequence[Edit], test_edits: Sequence[Edit], traces: Traces, head: Source, seconds: float
@@ -107,8 +111,15 @@ class Prober:
 
     def replay(self, calls: Sequence[str]) -> ToolCall:
         """Returns a command that runs the calls at least twice, with different random seeds."""
-        raise NotImplementedError
+        return self._running("replay", calls)
 
     def test_for(self, call: str, wanted: CallOutcome) -> str:
         """Returns the source of a test that passes when the call has this outcome, as a reporter would write it."""
         raise NotImplementedError
+
+    def _running(self, verb: str, job: object) -> ToolCall:
+        paths = sorted(path for folder in (PAYLOADS / "probe_search", self.programs) for path in folder.glob("[!.]*.*"))
+        files = {f"prj_probes/{path.relative_to(PAYLOADS)}": path.read_text(encoding="utf-8") for path in paths}
+        variables = 'PYTHONPATH="$PYTHONPATH:$PRJ_FILES" PYTHONHASHSEED=0'
+        command = f'{variables} python3 -m prj_probes.{self.programs.name}.runner {verb} "$PRJ_FILES/job.json"'
+        return ToolCall(command, files | {"job.json": json.dumps(job)})

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import json
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -22,6 +21,7 @@ _MOST_CONSTANTS = 24
 class PythonProber(Prober):
     suffixes = (".py",)
     fence = "python"
+    programs = PROGRAMS
 
     def search(
         self, edits: Sequence[Edit], test_edits: Sequence[Edit], traces: Traces, head: Source, seconds: float
@@ -33,15 +33,13 @@ class PythonProber(Prober):
         job = {
             "seconds": seconds,
             "files": [_file(*each) for each in known],
+            "first_lines": {edit.path: _first_line(edit) for edit, now, _ in known if now.names},
             "constants": _constants(known),
             "words": sorted(set(re.findall(r"[A-Za-z_]\w{0,60}", changed_lines)))[:2000],
             "new_test_lines": {edit.path: sorted(edit.added) for edit in test_edits},
             "sightings": [row for row in rows_of(traces) if row[0] in ("call", "test")],
         }
-        return _running("search", job)
-
-    def replay(self, calls: Sequence[str]) -> ToolCall:
-        return _running("replay", calls)
+        return self._running("search", job)
 
     def test_for(self, call: str, wanted: CallOutcome) -> str:
         setup, _, expression = call.rpartition("\n")
@@ -54,25 +52,20 @@ class PythonProber(Prober):
         return "\n".join(imports) + f"\n\n\ndef test_{name}_does_not_crash():\n{textwrap.indent(body, '    ')}\n"
 
 
-def _running(program: str, job: object) -> ToolCall:
-    files = {f"prj_probes/{path.name}": path.read_text(encoding="utf-8") for path in sorted(PROGRAMS.glob("*.py"))}
-    command = (
-        f'PYTHONPATH="$PYTHONPATH:$PRJ_FILES" PYTHONHASHSEED=0 python3 -m prj_probes.{program} "$PRJ_FILES/job.json"'
-    )
-    return ToolCall(command, files | {"job.json": json.dumps(job)})
-
-
 def _file(edit: Edit, now: ChangedCode, then: ChangedCode) -> dict[str, Any]:
     return marks(edit, now) | {
         "old_path": edit.old_path,
         "old": edit.old,
         "old_marks": marks(edit, then),
         "is_gone": not edit.new or edit.path != edit.old_path,
-        "first_line": min(edit.added, default=min(min(edit.removed, default=1), edit.new.count("\n") or 1)),
         "classes": sorted(now.classes),
         "names": sorted(now.names),
         "users": [spot.function for spot in now.related],
     }
+
+
+def _first_line(edit: Edit) -> int:
+    return min(edit.added, default=min(min(edit.removed, default=1), edit.new.count("\n") or 1))
 
 
 def _changed_lines(edit: Edit) -> Iterator[str]:

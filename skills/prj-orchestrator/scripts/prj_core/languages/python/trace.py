@@ -30,7 +30,7 @@ class PythonTracer(Tracer):
             return ""
         texts = {"marks.json": json.dumps(files, separators=(",", ":"))}
         texts |= {
-            f"prj_{name}.py": (PROGRAMS / f"{name}.py").read_text(encoding="utf-8") for name in ("watch", "recording")
+            f"prj_{name}.py": (PROGRAMS / f"{name}.py").read_text(encoding="utf-8") for name in ("watch", "recorder")
         }
         return "\n".join(
             [

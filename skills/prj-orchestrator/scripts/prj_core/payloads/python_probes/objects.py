@@ -3,31 +3,51 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice, product
 from typing import Any
 
-from .scripts import Seed, calls_in, join, looking_at
-from .sides import Observation
-from .varying import samples_for
+from ..probe_search.trials import Call, Distance, Seed
+from .scripts import calls_in, join, looking_at
+from .slots import samples_for
 
 _COPIES = ("copy.copy(_)", "copy.deepcopy(_)", "pickle.loads(pickle.dumps(_))")
 _PROTOCOLS = ("_", "len(_)", "bool(_)", "list(reversed(_))", "_ == _", "len({_, _})", "_ < _", "f'{_}'")
+_MOST_OBJECTS, _MOST_ALIKE = 16, 2
 
 
-def made_on_the_way(seed: Seed, seen: Observation) -> Iterator[Seed]:
+class Objects:
+    def __init__(self, files: Sequence[Mapping[str, Any]]) -> None:
+        self._classes = {name.rpartition(".")[2] for file in files for name in file["classes"]}
+        self._methods = {name.rpartition(".")[2] for file in files for name in (*file["names"], *file["users"])}
+        self._used: Counter[tuple[str, int]] = Counter()  # by class and by the rough length of the script
+
+    def follow_ups(self, seed: Seed, details: Mapping[str, Any], depth: int) -> Iterator[Seed]:
+        if depth == 0 and (details.get("is_coroutine") or (self._classes and self._used.total() < _MOST_OBJECTS)):
+            yield from _made_on_the_way(seed, details)
+        for thing in details.get("objects", ()) if depth < 2 else ():
+            kind = thing["classes"][0], len(seed.call.script) // 40
+            has_room = self._used[kind] < _MOST_ALIKE and self._used.total() < _MOST_OBJECTS
+            if has_room and self._classes & set(thing["classes"]):
+                self._used[kind] += 1
+                yield from _uses_of(seed.call, thing, self._methods)
+
+
+def _made_on_the_way(seed: Seed, details: Mapping[str, Any]) -> Iterator[Seed]:
     """Yields scripts that end at an intermediate object of this one, or that run the coroutine that it returns."""
-    tree = ast.parse(seed.script)
+    script, distance, _ = seed.call
+    tree = ast.parse(script)
     calls = list(calls_in(tree))
-    for call in (calls[index] for index in seen.get("makers", ())[:3]):
+    for call in (calls[index] for index in details.get("makers", ())[:3]):
         earlier = [each for each in tree.body if (each.end_lineno or 0) < call.lineno]
-        yield Seed(join(earlier, call), False, seed.has_usual_types)
-    if seen.get("is_coroutine"):
-        yield seed._replace(script=looking_at(seed.script, "", "asyncio.run(_)"))
+        yield Seed(Call(join(earlier, call), distance))
+    if details.get("is_coroutine"):
+        yield seed._replace(call=Call(looking_at(script, "", "asyncio.run(_)"), distance))
 
 
-def uses_of(seed: Seed, thing: dict[str, Any], changed_methods: set[str]) -> Iterator[Seed]:
+def _uses_of(call: Call, thing: Mapping[str, Any], changed_methods: set[str]) -> Iterator[Seed]:
     uses = [(view, "", True) for view in (*_COPIES, *_PROTOCOLS)]
     for view, value in thing["settings"][:6]:
         others = {"None": ("True", "False"), "True": ("False",), "False": ("True",)}.get(value, (f"{value} * 2",))
@@ -37,6 +57,5 @@ def uses_of(seed: Seed, thing: dict[str, Any], changed_methods: set[str]) -> Ite
             uses.append((f"_.{name}({', '.join(each for each, _ in chosen)})", "", all(each for _, each in chosen)))
     for view, before, is_typed in uses:
         with suppress(SyntaxError):
-            yield Seed(
-                looking_at(seed.script, thing["variable"], view, before), False, seed.has_usual_types and is_typed
-            )
+            script = looking_at(call.script, thing["variable"], view, before)
+            yield Seed(Call(script, call.distance if is_typed else Distance.OTHER_TYPE))

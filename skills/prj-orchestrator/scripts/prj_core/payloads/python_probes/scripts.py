@@ -6,18 +6,10 @@ import ast
 import os
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 LONGEST = 6000
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _OURS = ("copy", "itertools", "pickle", "asyncio")  # modules that a variation or a view may bring in
-
-
-class Seed(NamedTuple):
-    script: str
-    is_from_new_test: bool = False
-    has_usual_types: bool = True
-    is_result_dropped: bool = False  # its test makes the call but ignores the result
 
 
 def names_in(node: ast.AST) -> set[str]:
@@ -86,11 +78,6 @@ def looking_at(script: str, variable: str, view: str, before: str = "") -> str:
 
 def calls_in(tree: ast.AST) -> Iterator[ast.Call]:
     return (node for node in ast.walk(tree) if isinstance(node, ast.Call))
-
-
-def texts_in(script: str) -> list[str]:
-    values = (node.value for node in ast.walk(ast.parse(script)) if isinstance(node, ast.Constant))
-    return [repr(value)[1:-1] for value in values if isinstance(value, str | bytes)]
 
 
 def uses_private_names(script: str) -> bool:

@@ -5,20 +5,21 @@ from __future__ import annotations
 import ast
 import doctest
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice, product, zip_longest
 from typing import Any
 
+from ..probe_search.trials import Call, Distance, Seed
 from .from_tests import Values, drops_result, places_in, scripts_at
-from .scripts import LONGEST, Seed, join, module_of, names_in, sliced, split, uses_private_names
-from .varying import samples_for
+from .scripts import LONGEST, join, module_of, names_in, sliced, split, uses_private_names
+from .slots import samples_for
 
 _MOST = 400
 _UNREADABLE = (SyntaxError, ValueError, OSError, RecursionError, LookupError, TypeError, AttributeError)
 
 
-def find_seeds(job: dict[str, Any]) -> list[Seed]:
+def find_seeds(job: Mapping[str, Any]) -> list[Seed]:
     """Takes from each source in turn, so that none crowds out another. First calls to reach a line come first."""
     fresh = {path: set(lines) for path, lines in job["new_test_lines"].items() if path.endswith(".py")}
     rows = sorted(job["sightings"], key=lambda row: (not row[1], row[2] not in fresh, len(str(row)) // 100))
@@ -32,11 +33,11 @@ def find_seeds(job: dict[str, Any]) -> list[Seed]:
     ]
     found: dict[str, Seed] = {}
     for seed in islice(filter(None, (each for turn in zip_longest(*sources) for each in turn)), 2 * _MOST):
-        found.setdefault(seed.script, seed)
+        found.setdefault(seed.call.script, seed)
     return list(found.values())[:_MOST]
 
 
-def _mentions(job: dict[str, Any], paths: list[str]) -> list[tuple[str, int]]:
+def _mentions(job: Mapping[str, Any], paths: list[str]) -> list[tuple[str, int]]:
     """Returns the test lines with the most words from the changed code, which sampling the suite may have missed."""
     texts = [
         each.lower() for each in map(ast.literal_eval, job["constants"]) if isinstance(each, str) and len(each) > 1
@@ -56,7 +57,7 @@ def _written(path: str, lines: set[int], fresh: dict[str, set[int]]) -> Iterator
         yield from _tests(path, *place, fresh=fresh)
 
 
-def guessed_seeds(job: dict[str, Any]) -> list[Seed]:
+def guessed_seeds(job: Mapping[str, Any]) -> list[Seed]:
     return list(islice(_guarded(_signatures(file) for file in job["files"]), _MOST))
 
 
@@ -64,19 +65,21 @@ def _guarded(sources: Iterator[Iterator[Seed]]) -> Iterator[Seed]:
     """Chains the sources, skipping any that fails: a test may be written in a way that we cannot parse."""
     for source in sources:
         with suppress(*_UNREADABLE):
-            yield from (seed for seed in source if len(seed.script) < LONGEST and not uses_private_names(seed.script))
+            for seed in source:
+                if len(seed.call.script) < LONGEST and not uses_private_names(seed.call.script):
+                    yield seed
 
 
 def _calls(row: list[Any], fresh: dict[str, set[int]]) -> Iterator[Seed]:
     _, _, path, line, script = row
     is_new = line in fresh.get(path, ())
-    yield Seed(join(*split(script)), is_new, is_result_dropped=is_new and drops_result(path, line))
+    yield Seed(Call(join(*split(script))), is_new, is_result_dropped=is_new and drops_result(path, line))
 
 
 def _tests(path: str, line: int, values: Values, case: str, *, fresh: dict[str, set[int]]) -> Iterator[Seed]:
     for script, target, lines in scripts_at(path, line, values, case):
         is_new = not fresh.get(path, set()).isdisjoint(lines)
-        yield Seed(script, is_new, is_result_dropped=is_new and drops_result(path, target))
+        yield Seed(Call(script), is_new, is_result_dropped=is_new and drops_result(path, target))
 
 
 def _doctests(file: dict[str, Any]) -> Iterator[Seed]:
@@ -108,7 +111,7 @@ def _examples(text: str, setup: list[ast.stmt], old: str) -> Iterator[Seed]:
                 *earlier, last = ast.parse(example.source).body
                 if isinstance(last, ast.Expr):
                     is_new = any(line.strip() not in old for line in (example.source + example.want).split("\n"))
-                    yield Seed(join(sliced([*setup, *earlier], names_in(last)), last.value), is_new)
+                    yield Seed(Call(join(sliced([*setup, *earlier], names_in(last)), last.value)), is_new)
                 setup += [] if example.exc_msg else [*earlier, last]
 
 
@@ -117,12 +120,15 @@ def _signatures(file: dict[str, Any]) -> Iterator[Seed]:
     wanted, module = {*file["names"], *file["users"]}, module_of(file["path"])
     for node in ast.parse(file["old"]).body:
         if isinstance(node, ast.FunctionDef) and node.name in wanted:
-            for arguments, is_typed in _guesses(node.args.posonlyargs + node.args.args, node.args):
-                yield Seed(f"from {module} import {node.name}\n{node.name}({arguments})", False, is_typed)
+            guesses = list(_guesses(node.args.posonlyargs + node.args.args, node.args))
         elif isinstance(node, ast.ClassDef) and node.name in file["classes"]:
             makers = [each.args for each in node.body if isinstance(each, ast.FunctionDef) and each.name == "__init__"]
-            for arguments, is_typed in _guesses(makers[0].args[1:], makers[0]) if makers else [("", True)]:
-                yield Seed(f"from {module} import {node.name}\n{node.name}({arguments})", False, is_typed)
+            guesses = list(_guesses(makers[0].args[1:], makers[0])) if makers else [("", True)]
+        else:
+            continue
+        for arguments, is_typed in guesses:
+            script = f"from {module} import {node.name}\n{node.name}({arguments})"
+            yield Seed(Call(script, Distance.USUAL if is_typed else Distance.OTHER_TYPE))
 
 
 def _guesses(parameters: list[ast.arg], signature: ast.arguments) -> Iterator[tuple[str, bool]]:

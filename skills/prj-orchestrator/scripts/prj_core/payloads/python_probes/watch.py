@@ -81,7 +81,7 @@ class _Watcher:
         self._ours: list[CodeType] = []
         self._endings = tuple("/" + "/".join(file["path"].split("/")[-2:]) for file in self._files)
         self._stems = {os.path.basename(file["path"])[:-3] for file in self._files}
-        self._recorder = __import__("prj_recording").Recorder(self._write)
+        self._recorder = __import__("prj_recorder").Recorder(self._write)
         self.born = self._recorder.born
 
     def start(self) -> None:

@@ -16,7 +16,9 @@ from importlib.util import spec_from_file_location
 from types import CodeType
 from typing import Any, NoReturn
 
-from .observing import Marks, Observation, observe
+from ..probe_search.trials import LOST
+from ..probe_search.workers import Options
+from .outcomes import Marks, outcome_of
 from .scripts import module_of
 from .watch import intercept, marked
 
@@ -42,7 +44,6 @@ _ESCAPES = (
     "os.killpg",
     "socket.connect",
 )
-_LOST: Observation = {"kind": "lost", "text": "", "hits": [], "seconds": 1}
 
 
 class Side:
@@ -68,31 +69,32 @@ class Side:
         loader.get_code = lambda fullname: self._build("", filename, file)  # type: ignore[method-assign]
         return spec_from_file_location(name, filename, loader=loader)
 
-    def answer(self, scripts: list[str], is_alone: bool, **options: Any) -> list[Observation]:
+    def answer(self, scripts: list[str], options: Options) -> list[bytes]:
+        """Returns each script's outcome as JSON. The imports run here first, so that no child has to repeat them."""
         imports = [line for script in scripts for line in script.split("\n") if line.startswith(("import ", "from "))]
         for line in (line for line in dict.fromkeys(imports) if line not in self._imported):
             self._imported.add(line)
-            observe(f"{line}\n0", seconds=5, salt=0, with_views=False, with_offers=False)
-        found: list[Observation] = []
+            outcome_of(f"{line}\n0", Options(seconds=5))
+        found: list[bytes] = []
         while len(found) < len(scripts):
-            found += self._in_a_child(scripts[len(found) :][: 1 if is_alone else None], options)
+            found += self._in_a_child(scripts[len(found) :][: 1 if options.is_alone else None], options)
         return found
 
-    def _in_a_child(self, scripts: list[str], options: dict[str, Any]) -> list[Observation]:
-        """Returns the results of the scripts that the child finishes, then `_LOST` for the one that stopped it."""
+    def _in_a_child(self, scripts: list[str], options: Options) -> list[bytes]:
+        """Returns the outcomes of the scripts that the child finishes, then `LOST` for the one that stopped it."""
         reading, writing = os.pipe()
         if not (child := os.fork()):
             self._run(scripts, options, writing)
         os.close(writing)
         data = b""
-        while select.select([reading], [], [], 4 * options["seconds"] + 0.5)[0] and (more := os.read(reading, 1 << 16)):
+        while select.select([reading], [], [], 4 * options.seconds + 0.5)[0] and (more := os.read(reading, 1 << 16)):
             data += more
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
         os.close(reading)
-        return [*map(json.loads, data.split(b"\n")[:-1]), _LOST][: len(scripts)]
+        return [*data.split(b"\n")[:-1], json.dumps(LOST._asdict()).encode()][: len(scripts)]
 
-    def _run(self, scripts: list[str], options: dict[str, Any], descriptor: int) -> NoReturn:
+    def _run(self, scripts: list[str], options: Options, descriptor: int) -> NoReturn:
         dumps, pipe, leave = json.dumps, os.fdopen(descriptor, "w"), os._exit
         try:
             with suppress(OSError, ValueError):
@@ -101,8 +103,9 @@ class Side:
             sys.addaudithook(self._refuse)
             for script in scripts:
                 self._marks.lines, self._was_refused = {}, False
-                found = observe(script, **options) | {"hits": list(self._marks.lines)}
-                print(dumps(_LOST | {"seconds": 0} if self._was_refused else found), file=pipe, flush=True)
+                outcome = outcome_of(script, options)._replace(hits=tuple(self._marks.lines))
+                outcome = LOST._replace(seconds=0) if self._was_refused else outcome
+                print(dumps(outcome._asdict()), file=pipe, flush=True)
         finally:
             leave(0)
 
@@ -123,13 +126,11 @@ class Side:
 
 
 def main() -> None:
-    """Serves requests on copies of stdin and stdout, so that the project's own I/O cannot corrupt them."""
-    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
-    for descriptor in (0, 1, 2):
-        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+    descriptor = int(sys.argv.pop())
+    requests, answers = os.fdopen(descriptor, "rb"), os.fdopen(os.dup(descriptor), "wb")
     tempfile.tempdir = tempfile.mkdtemp()
     sys.dont_write_bytecode = True
-    sys.argv[1:] = []
     side = Side(*json.loads(requests.readline()))
-    for line in requests:
-        print(json.dumps(side.answer(**json.loads(line))), file=answers, flush=True)
+    for request in map(json.loads, requests):
+        answers.writelines(line + b"\n" for line in side.answer(request["scripts"], Options(**request["options"])))
+        answers.flush()

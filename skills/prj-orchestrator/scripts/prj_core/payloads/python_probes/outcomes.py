@@ -12,15 +12,16 @@ import signal
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from types import CodeType, ModuleType, TracebackType
 from typing import Any
 
+from ..probe_search.trials import Outcome
+from ..probe_search.workers import Options
 from .scripts import calls_in, names_in
-from .viewing import attributes, is_made_by_the_project, is_the_projects, scrubbed, show, views
+from .views import attributes, is_made_by_the_project, is_the_projects, scrubbed, show, views
 
-Observation = dict[str, Any]
 _SCRIPT = "<probe>"
 _ROOT = os.getcwd() + os.sep
 _PLAIN = (type(None), bool, int, float, str, bytes)
@@ -45,11 +46,9 @@ class Marks:
         pass
 
 
-def observe(script: str, *, seconds: float, salt: int, with_views: bool, with_offers: bool) -> Observation:
-    module = sys.modules["__main__"] = ModuleType("__main__")  # pickle looks for the script's own classes there
+def outcome_of(script: str, options: Options) -> Outcome:
     printed = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", write_through=True)
-    found: Observation = {"kind": "returns", "text": ""}
-    random.seed(salt)
+    random.seed(options.salt)
     started = time.process_time()
     with (
         warnings.catch_warnings(record=True) as warned,
@@ -58,35 +57,36 @@ def observe(script: str, *, seconds: float, salt: int, with_views: bool, with_of
     ):
         warnings.simplefilter("always")
         try:
-            with _limited(seconds):
-                tree: Any = ast.parse(script)
-                variables, callees = sorted(names_in(tree.body[-1])), dict[int, Any]()
-                calls = _note_callees(tree, vars(module), callees) if with_offers else []
-                last = compile(ast.Expression(tree.body.pop().value), _SCRIPT, "eval")
-                exec(compile(tree, _SCRIPT, "exec"), vars(module))
-                value = eval(last, vars(module))
-                if inspect.iscoroutine(value):
-                    value.close()
-                    found["is_coroutine"] = True
-                found["aside"] = _aside(printed, warned)
-                found["text"] = show(value)
-                values = {"": value} | {
-                    name: vars(module)[name] for name in variables if _is_data(vars(module).get(name))
-                }
-                if with_offers:
-                    found |= {"options": list(_options(calls, callees)), "objects": list(_objects(values))}
-                    found["makers"] = [
-                        index for index, each in callees.items() if isinstance(each, type) and is_the_projects(each)
-                    ]
-                if with_views:
-                    found["views"] = {
-                        f"{name} {view}": text for name, each in values.items() for view, text in views(each).items()
-                    }
+            with _limited(options.seconds):
+                outcome = _result(script, options, lambda: _aside(printed, warned))
         except (Stopped, MemoryError):
-            found = {"kind": "hangs", "text": ""}
+            outcome = Outcome("hangs")
         except BaseException as error:
-            found = _failure(error)
-    return found | {"seconds": time.process_time() - started}
+            outcome = _failure(error)
+    return outcome._replace(seconds=time.process_time() - started)
+
+
+def _result(script: str, options: Options, read_aside: Callable[[], str]) -> Outcome:
+    module = sys.modules["__main__"] = ModuleType("__main__")  # pickle looks for the script's own classes there
+    scope = vars(module)
+    tree: Any = ast.parse(script)
+    variables, callees = sorted(names_in(tree.body[-1])), dict[int, Any]()
+    calls = _note_callees(tree, scope, callees) if options.with_details else []
+    last = compile(ast.Expression(tree.body.pop().value), _SCRIPT, "eval")
+    exec(compile(tree, _SCRIPT, "exec"), scope)
+    value = eval(last, scope)
+    details: dict[str, Any] = {}
+    if inspect.iscoroutine(value):
+        value.close()
+        details["is_coroutine"] = True
+    aside, text = read_aside(), show(value)  # in this order, since showing a value runs the project's code
+    values = {"": value} | {name: scope[name] for name in variables if _is_data(scope.get(name))}
+    if options.with_details:
+        details |= {"options": list(_options(calls, callees)), "objects": list(_objects(values))}
+        details["makers"] = [at for at, each in callees.items() if isinstance(each, type) and is_the_projects(each)]
+    viewed = values if options.with_views else {}
+    found = {f"{name} {view}": shown for name, each in viewed.items() for view, shown in views(each).items()}
+    return Outcome("returns", text, aside=aside, views=found, details=details)
 
 
 @contextmanager
@@ -121,7 +121,7 @@ def _aside(printed: Any, warned: list[warnings.WarningMessage]) -> str:
     return f"warns {', '.join(kinds)}" if kinds else ""
 
 
-def _failure(error: BaseException) -> Observation:
+def _failure(error: BaseException) -> Outcome:
     steps: list[TracebackType] = []
     step = error.__traceback__
     while step:
@@ -136,13 +136,9 @@ def _failure(error: BaseException) -> Observation:
     message = ""
     with suppress(Exception):
         message = scrubbed(str(error))[:300]
-    return {
-        "kind": "raises",
-        "text": type(error).__name__,
-        "message": message,
-        "is_accident": is_inside and not is_meant,
-        "is_misuse": not is_inside,
-    }
+    return Outcome(
+        "raises", type(error).__name__, message, is_accident=is_inside and not is_meant, is_misuse=not is_inside
+    )
 
 
 def _is_own(path: str) -> bool:

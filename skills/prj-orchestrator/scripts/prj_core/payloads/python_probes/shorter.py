@@ -11,13 +11,11 @@ from typing import Any
 from .scripts import join, split
 
 
-def shorter(script: str) -> list[str]:
-    """Returns candidates, shortest first. To keep calls realistic, text loses whole words and numbers stay."""
-    found = set()
+def shorter(script: str) -> Iterator[str]:
+    """To keep calls realistic, text loses whole words and numbers stay."""
     for each in _candidates(script):
         with suppress(SyntaxError, ValueError, IndexError):
-            found.add(join(*split(each)))
-    return sorted((each for each in found if len(each) < len(script)), key=lambda each: (len(each), each))
+            yield join(*split(each))
 
 
 def _candidates(script: str) -> Iterator[str]:

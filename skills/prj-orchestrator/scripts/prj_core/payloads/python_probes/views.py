@@ -15,24 +15,11 @@ from zlib import crc32
 _ROOT = os.getcwd() + os.sep
 _ITEMS, _LONGEST, _MOST_VIEWS = 25, 1000, 120
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "frozenset({{{}}})"}
-_TYPES = {
-    "none": r"None$",
-    "bool": r"(True|False)$",
-    "number": r"-?(\d|inf$|nan$)",
-    "text": r"['\"]|prints |$",
-    "bytes": r"b['\"]",
-    "function": r"<function>$",
-}
 
 
 def show(value: Any) -> str:
     text = scrubbed(_show(value, 0))
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}… ({crc32(text.encode(errors='replace')):x})"
-
-
-def type_shown(text: str) -> str:
-    """Guesses a rough type from the output of `show`. Objects and collections all count as `object`."""
-    return next((name for name, pattern in _TYPES.items() if re.match(pattern, text)), "object")
 
 
 def scrubbed(text: str) -> str:

@@ -1,0 +1,73 @@
+"""What a language supplies: it records calls, runs them on a side, and writes edited calls as code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from random import Random
+from typing import Any, ClassVar
+
+from .budget import Budget
+from .trials import Call, Seed, Trial
+from .values import Change, Constants, Slot
+from .workers import Options, Worker, run_on
+
+
+class Runner:
+    types: ClassVar[Mapping[str, str]]  # a rough type's name -> a pattern for the start of such a value's text
+    constants: Constants  # those in and around the changed lines; needed once `seeds` has yielded
+
+    def __init__(self, job: Mapping[str, Any], base: Worker, head: Worker) -> None:
+        self.first_lines: Mapping[str, int] = job["first_lines"]  # the first changed line of each changed file
+        self._base, self._head = base, head
+
+    def seeds(self, budget: Budget) -> list[Seed]:
+        """Returns the calls that the project is known to make, the most promising first."""
+        raise NotImplementedError
+
+    def guesses(self) -> list[Seed]:
+        """Returns calls for code that no test calls. One is kept only if it returns on the base."""
+        return []
+
+    def follow_ups(self, seed: Seed, trial: Trial, depth: int) -> Iterable[Seed]:
+        """Returns seeds that go on to use what this one made. `depth` counts the follow-ups that led to it."""
+        return ()
+
+    def run(self, calls: Sequence[Call], options: Options) -> list[Trial]:
+        base, head = run_on([call.script for call in calls], (self._base, options), (self._head, options))
+        return list(map(Trial, calls, base, head))
+
+    def slots(self, trial: Trial, random: Random) -> list[Slot]:
+        """Returns the places where the call can be varied. The trial was run `with_details`."""
+        raise NotImplementedError
+
+    def edited(self, call: Call, edits: Sequence[Sequence[Change]]) -> list[Call]:
+        """Returns a call for each group of changes."""
+        raise NotImplementedError
+
+    def shorter(self, call: Call) -> list[Call]:
+        """Returns calls that each leave out a part of this one, in any order."""
+        raise NotImplementedError
+
+    def looking_at(self, call: Call, view: str) -> Call:
+        """Returns a call whose value is this view of the call's outcome."""
+        return call
+
+    def texts_in(self, call: Call) -> Iterator[str]:
+        """Yields the call's string arguments, escaped as in an outcome's text."""
+        raise NotImplementedError
+
+    def adds_only_options(self, call: Call, other: Call) -> bool:
+        """Whether the call is `other` with more optional arguments."""
+        return False
+
+    def is_public(self, call: Call) -> bool:
+        """Whether a user of the project might make this call."""
+        return True
+
+    def printed(self, trial: Trial) -> str:
+        """Returns the program that a person can paste."""
+        return trial.call.script
+
+    def close(self) -> None:
+        self._base.stop()
+        self._head.stop()

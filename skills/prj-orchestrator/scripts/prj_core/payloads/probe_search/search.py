@@ -1,0 +1,143 @@
+"""Runs the seeds and their variations, and collects the differences.
+
+The order of the calls depends only on the job. The time limit only decides how many of them are tried.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from random import Random
+from typing import NamedTuple
+
+from .budget import FOR_SEEDS, FOR_VARIATIONS, Budget
+from .intent import Intent
+from .runner import Runner
+from .trials import Call, Difference, Distance, Seed, Trial, contrast_of
+from .values import changes_to
+from .workers import Options
+
+_MOST_FAMILIES, _FOR_EACH_PATH = 120, 25
+_SEEDS_IN_A_BATCH, _COMBINATIONS = 20, 150
+_SLOW_SECONDS, _HANG_SECONDS = 0.1, 0.15
+_PATIENCE = 4000  # calls to try after the last new kind of difference
+
+
+class Family(NamedTuple):
+    """The variations of one call."""
+
+    calls: Iterator[Call]
+    batch_size: int
+    is_latent: bool  # the call itself shows no difference
+
+
+class Search:
+    def __init__(self, runner: Runner, budget: Budget, intent: Intent) -> None:
+        self._runner, self._budget, self._intent = runner, budget, intent
+        self._seen: set[str] = set()
+        self._paths: Counter[frozenset[str]] = Counter()
+        self._families: deque[Family] = deque()
+        self._found: list[Difference] = []
+        self._kinds: dict[object, int] = {}  # kind of difference -> how many calls it took to find
+
+    def run(self) -> list[Difference]:
+        self._try_seeds(self._runner.seeds(self._budget))
+        self._try_seeds(self._runner.guesses(), is_a_guess=True)
+        while self._families and self._budget.spent < FOR_VARIATIONS and not self._has_enough():
+            self._try_a_batch(self._families.popleft())
+        return self._found
+
+    def _try_seeds(self, seeds: Sequence[Seed], *, is_a_guess: bool = False, depth: int = 0) -> None:
+        """Runs the seeds unchanged. Each that reaches the change gets a family."""
+        seeds = [seed for seed in {seed.call.script: seed for seed in seeds}.values() if self._is_new(seed.call)]
+        reached = frozenset().union(*self._paths)
+        for start in range(0, len(seeds), _SEEDS_IN_A_BATCH):
+            if start and self._budget.spent > FOR_SEEDS:
+                return
+            batch = seeds[start : start + _SEEDS_IN_A_BATCH]
+            trials = self._runner.run([seed.call for seed in batch], Options(with_views=True, with_details=True))
+            follow_ups: list[Seed] = []
+            for seed, trial in zip(batch, trials):  # noqa: B905
+                if is_a_guess and not _is_a_useful_guess(trial, reached):
+                    continue
+                if (found := self._note(trial, seed=seed)) and seed.is_from_new_test:
+                    self._intent.learn(self._with_all_hits(found), is_result_dropped=seed.is_result_dropped)
+                if (trial.path or found) and not trial.base.is_misuse:
+                    self._adopt(trial)
+                follow_ups += self._runner.follow_ups(seed, trial, depth)
+            self._try_seeds(follow_ups, depth=depth + 1)
+
+    def _try_a_batch(self, family: Family) -> None:
+        """Runs the family's next variations. One that covers a new set of lines starts a family of its own."""
+        batch = self._runner.run(list(islice(family.calls, family.batch_size)), Options(with_views=True))
+        hangs = sum(trial.cost > _HANG_SECONDS for trial in batch)
+        if batch and (hangs < 2 or family.batch_size > 2):
+            self._families.append(family._replace(batch_size=max(2, family.batch_size // (1 + 3 * hangs))))
+        for trial in batch:
+            self._note(trial, is_latent=family.is_latent)
+        usual = (trial for trial in batch if trial.call.distance == Distance.USUAL)
+        novel = {trial.path: trial.call for trial in usual if trial.path and trial.path not in self._paths}
+        for trial in self._runner.run(list(novel.values())[:5], Options(with_details=True)):
+            self._adopt(trial)
+
+    def _has_enough(self) -> bool:
+        """Whether no new kind of difference has appeared for a long time. Never true if the PR's tests show one."""
+        is_stale = bool(self._kinds) and len(self._seen) > max(self._kinds.values()) + _PATIENCE
+        return is_stale and not self._intent.asks_for_any
+
+    def _is_new(self, call: Call) -> bool:
+        """True only the first time that it is asked about a script."""
+        is_new = call.script not in self._seen
+        self._seen.add(call.script)
+        return is_new
+
+    def _note(self, trial: Trial, *, seed: Seed | None = None, is_latent: bool = False) -> Difference | None:
+        if not (contrast := contrast_of(trial)):
+            return None
+        self._found.append(Difference(trial, contrast, seed, is_latent))
+        self._kinds.setdefault((contrast.kinds, place_of(trial, self._runner.first_lines)), len(self._seen))
+        return self._found[-1]
+
+    def _with_all_hits(self, found: Difference) -> Difference:
+        """Reruns the call alone for its full coverage: in a batch, only the first runs lines that fill a cache."""
+        call, base, head = found.trial
+        (alone,) = self._runner.run([call], Options(is_alone=True))
+        base, head = base._replace(hits=base.hits + alone.base.hits), head._replace(hits=head.hits + alone.head.hits)
+        return found._replace(trial=Trial(call, base, head))
+
+    def _adopt(self, trial: Trial) -> None:
+        self._paths[trial.path] += 1
+        count = self._paths[trial.path]
+        is_wanted = count == 1 or (count <= _FOR_EACH_PATH and len(self._families) < _MOST_FAMILIES)
+        if is_wanted and trial.cost < _SLOW_SECONDS:
+            size = 40 if trial.cost < 0.003 else 10 if trial.cost < 0.02 else 2
+            as_usual = trial._replace(call=trial.call._replace(distance=Distance.USUAL))
+            self._families.append(Family(self._variations(trial, size), size, not contrast_of(as_usual)))
+
+    def _variations(self, trial: Trial, at_a_time: int) -> Iterator[Call]:
+        """Yields calls with one likely change, then a mix of less likely changes and combinations of likely ones."""
+        random = Random(trial.call.script)
+        changes = changes_to(self._runner.slots(trial, random), self._runner.constants, random)
+        likely = [change for change in changes if change.rank <= 1]
+        later = [[change] for change in changes[len(likely) :]]
+        for _ in range(_COMBINATIONS if likely else 0):
+            later.append(random.sample(likely, min(len(likely), random.choice((2, 2, 3)))))
+        random.shuffle(later)
+        edits = [[change] for change in likely] + later
+        for start in range(0, len(edits), at_a_time):
+            yield from filter(self._is_new, self._runner.edited(trial.call, edits[start : start + at_a_time]))
+
+
+def _is_a_useful_guess(trial: Trial, reached: frozenset[str]) -> bool:
+    is_needless = bool(trial.path) and trial.path <= reached and trial.call.distance != Distance.USUAL
+    return trial.base.kind == "returns" and not is_needless
+
+
+def place_of(trial: Trial, first_lines: Mapping[str, int]) -> tuple[str, int]:
+    """Returns the changed line that the call discovers last, or else the first changed line of a file."""
+    if hits := [hit for hit in trial.head.hits if ":-" not in hit] or trial.head.hits:
+        path, _, line = hits[-1].rpartition(":")
+        return path, abs(int(line))
+    touched = {hit.rpartition(":")[0] for hit in trial.base.hits}
+    return max(first_lines.items(), key=lambda each: each[0] in touched)

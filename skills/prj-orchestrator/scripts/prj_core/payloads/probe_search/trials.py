@@ -1,0 +1,123 @@
+"""A call, its outcomes on the base and the head, and whether they differ in a way that is worth reporting."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+RESULT = " _"  # the view of a script's own value
+_QUICK_SECONDS = 0.01  # a timeout on the head counts as a hang only if the base was this quick
+
+
+class Distance(IntEnum):
+    """How far a call's arguments are from what the project passes."""
+
+    USUAL = 0
+    OTHER_TYPE = 1
+    GUESSED_TYPE = 2
+
+
+class Gravity(IntEnum):
+    """The sorts of difference, the most serious first."""
+
+    CRASH = 0
+    RESULT = 1
+    REFUSAL = 2  # one side raises on purpose, and the other returns
+    SLIGHT = 3  # another exception, or a warning
+    MENDED = 4
+
+
+class Call(NamedTuple):
+    script: str  # a whole program, whose last line is the expression to look at
+    distance: Distance = Distance.USUAL
+    structure: Any = None  # what a runner needs to edit the call, if it cannot parse the script
+
+
+class Seed(NamedTuple):
+    """A call that the search starts from."""
+
+    call: Call
+    is_from_new_test: bool = False
+    is_result_dropped: bool = False  # its test makes the call but ignores the result
+
+
+class Outcome(NamedTuple):
+    """What a script did on one side. The first six fields are those of `CallOutcome`, outside the sandbox."""
+
+    kind: str  # returns, raises, hangs, or lost when it says nothing about the project
+    text: str = ""
+    message: str = ""
+    is_accident: bool = False
+    is_misuse: bool = False
+    aside: str = ""
+    seconds: float = 0  # of CPU time
+    hits: tuple[str, ...] = ()  # `file:line` of the changed lines that it ran. A negated line is only near the change.
+    views: Mapping[str, str] = {}  # a variable's name, a space and an expression with `_` for it -> the value's text
+    details: Mapping[str, Any] = {}  # for the language's own runner
+
+    @property
+    def essence(self) -> tuple[str, str, str]:
+        return self.kind, self.text, self.aside
+
+
+LOST = Outcome("lost", seconds=1)
+
+
+class Trial(NamedTuple):
+    call: Call
+    base: Outcome
+    head: Outcome
+
+    @property
+    def path(self) -> frozenset[str]:
+        """The changed lines that the script runs, on either side."""
+        return frozenset([*self.head.hits, *(f"base {each}" for each in self.base.hits)])
+
+    @property
+    def cost(self) -> float:
+        return max(self.base.seconds, self.head.seconds)
+
+    def texts(self, view: str) -> tuple[str, str]:
+        """Returns a view's text on the base and the head. If the two results are equal, returns their output."""
+        if view != RESULT:
+            return self.base.views[view], self.head.views[view]
+        if self.base.text == self.head.text:
+            return self.base.aside, self.head.aside
+        return self.base.text, self.head.text
+
+
+class Contrast(NamedTuple):
+    kinds: tuple[str, str]  # for the base and the head: `returns`, `hangs`, or the exception's type
+    gravity: Gravity
+    views: tuple[str, ...] = ()  # if both return, the views that differ
+
+
+class Difference(NamedTuple):
+    trial: Trial
+    contrast: Contrast
+    seed: Seed | None = None  # set if the call was not varied
+    is_latent: bool = False  # varied from a call that showed no difference, so it may have its own cause
+
+
+def contrast_of(trial: Trial) -> Contrast | None:
+    call, base, head = trial
+    if LOST.kind in (base.kind, head.kind) or base.kind == "hangs" or base.is_misuse:
+        return None
+    before, after = (side.text if side.kind == "raises" else side.kind for side in (base, head))
+    kinds = before, after
+    if base.kind == head.kind == "returns":
+        views = [RESULT] if base.essence != head.essence else []
+        views += [view for view, text in base.views.items() if head.views.get(view, text) != text]
+        only_warns = base.text == head.text and "warns" in base.aside + head.aside
+        gravity = Gravity.SLIGHT if only_warns else Gravity.RESULT
+        return Contrast(kinds, gravity, tuple(dict.fromkeys(views))) if views else None
+    if base.essence == head.essence or (head.kind == "hangs" and base.seconds > _QUICK_SECONDS):
+        return None
+    if base.is_accident:
+        return Contrast(kinds, Gravity.MENDED) if after == "returns" and call.distance == Distance.USUAL else None
+    if call.distance == Distance.GUESSED_TYPE:
+        return None
+    if before == "returns" and (head.is_accident or after == "hangs"):
+        return Contrast(kinds, Gravity.CRASH)
+    return Contrast(kinds, Gravity.REFUSAL if "returns" in kinds else Gravity.SLIGHT)

@@ -1,0 +1,132 @@
+"""Other values for a call's arguments, whatever its language. A lower rank is likelier to show a difference."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from random import Random
+from typing import Any, NamedTuple
+
+from .trials import Distance
+
+_BOUNDARIES = (10, 60, 100, 255, 256, 1000, 1024, 1024**2)
+_ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/")
+
+
+class Constants(NamedTuple):
+    numbers: Sequence[float] = ()
+    texts: Sequence[str] = ()
+
+
+class Shape(Enum):
+    LIST = auto()
+    MAPPING = auto()
+    RECORD = auto()  # its length is part of its type
+
+
+class Items(NamedTuple):
+    """A collection. The search only selects, repeats and reorders its items, so a runner may use any handles."""
+
+    items: tuple[Any, ...]
+    shape: Shape = Shape.LIST
+
+
+class Offer(NamedTuple):
+    """A replacement that only the runner understands."""
+
+    replacement: Any
+    distance: Distance = Distance.USUAL
+    rank: int = 1
+
+
+class Slot(NamedTuple):
+    """A place in a call that holds an argument, or could hold one."""
+
+    place: Any  # the runner's handle
+    value: bool | float | str | Items | None  # None if the search cannot vary it
+    offers: Sequence[Offer] = ()
+    is_optional: bool = False  # the call omits it, and `value` is its default or a sample
+    is_guessed: bool = False  # the value may be of a type that does not belong here
+    rank: int = 0  # added to that of each change
+
+
+class Change(NamedTuple):
+    place: Any
+    value: bool | float | str | Items | Offer
+    distance: Distance
+    rank: int
+
+
+def changes_to(slots: Sequence[Slot], constants: Constants, random: Random) -> list[Change]:
+    """Returns each way to change one slot, by rank."""
+    numbers = [slot.value for slot in slots if type(slot.value) in (int, float) and not slot.is_optional]
+    neighbours: list[Any] = list(dict.fromkeys(numbers))[:6]
+    found = []
+    for slot in slots:
+        found += [Change(slot.place, offer, offer.distance, offer.rank + slot.rank) for offer in slot.offers]
+        for value, rank in _other_values(slot.value, constants, neighbours, random):
+            if value == slot.value or (slot.is_guessed and rank):
+                continue
+            is_guessed = slot.is_guessed or _resizes_a_record(slot.value, value)
+            distance = Distance.GUESSED_TYPE if is_guessed else Distance.USUAL
+            found.append(Change(slot.place, value, distance, rank + slot.rank + slot.is_guessed))
+    found = list(dict.fromkeys(found))
+    random.shuffle(found)
+    return sorted(found, key=lambda change: change.rank)
+
+
+def _resizes_a_record(old: object, new: Any) -> bool:
+    return isinstance(old, Items) and old.shape is Shape.RECORD and len(old.items) != len(new.items)
+
+
+def _other_values(
+    value: object, constants: Constants, neighbours: Sequence[float], random: Random
+) -> Iterator[tuple[Any, int]]:
+    if isinstance(value, bool):
+        yield not value, 0
+    elif isinstance(value, (int, float)):
+        with suppress(OverflowError):  # such as infinity for an integer
+            yield from (
+                (type(value)(each), rank) for each, rank in _other_numbers(value, constants.numbers, neighbours)
+            )
+    elif isinstance(value, str):
+        yield from _other_texts(value, constants.texts)
+    elif isinstance(value, Items):
+        yield from ((value._replace(items=each), rank) for each, rank in _other_items(value, random))
+
+
+def _other_numbers(
+    value: float, constants: Sequence[float], neighbours: Sequence[float]
+) -> Iterator[tuple[float, int]]:
+    yield from ((each, 0) for each in (0, 1, *neighbours, *constants[:6]))
+    yield from ((each, 1) for each in (-1, 2, 3, value + 1, value - 1, -value, value * 2, value / 2, 0.5))
+    yield from ((each + step, 1) for each in (*constants, *neighbours) for step in (-1, 0, 1))
+    yield from ((each, 2) for each in (*_BOUNDARIES, 4, 5, *(2**each for each in neighbours if 0 < each < 17)))
+
+
+def _other_texts(value: str, constants: Sequence[str]) -> Iterator[tuple[str, int]]:
+    yield from ((each, 0) for each in ("", value[:1], value.lower(), value.upper()))
+    middle = len(value) // 2
+    for index, text in enumerate(constants):
+        rank, word = index // 6, re.compile(rf"(?i)\b{re.escape(text)}\b")
+        recased = word.sub(lambda found: found[0].lower(), value), word.sub(lambda found: found[0].upper(), value)
+        yield from ((each, rank) for each in (value + text, text, *recased))
+        inserted = text + value, value[:middle] + text + value[middle:]
+        yield from ((each, rank + 1) for each in (*inserted, value.replace(text, ""), value.replace(text, text * 2)))
+    doubled_mark = re.sub(r"\W", r"\g<0>\g<0>", value, count=1)
+    yield from ((each, 1) for each in (" ", value[:-1], value[1:], value.title(), doubled_mark))
+    yield from ((form.format(value), 1) for form in _ODD_TEXT)
+    for number in list(re.finditer(r"\d+", value))[:4]:
+        yield from ((value[: number.start()] + each + value[number.end() :], 2) for each in ("0", "10", "01", "99"))
+    if len(value) < 20:
+        yield value * 30, 3
+
+
+def _other_items(value: Items, random: Random) -> Iterator[tuple[tuple[Any, ...], int]]:
+    items = value.items
+    yield from ((each, 0) for each in ((), items[:1]))
+    yield from ((each, 1) for each in (items[::-1], items[:-1], items[1:], items[:1] + items, items * 2, items[:1] * 3))
+    if items and value.shape is Shape.LIST:
+        yield from ((tuple(random.choices(items, k=length)), 1) for length in (4, 7, 12))

@@ -1,0 +1,96 @@
+"""The Python side of the search."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from random import Random
+from typing import Any, ClassVar
+
+from ..probe_search import commands
+from ..probe_search.budget import Budget
+from ..probe_search.runner import Runner
+from ..probe_search.trials import Call, Seed, Trial
+from ..probe_search.values import Change, Constants, Slot
+from ..probe_search.workers import Worker
+from . import scripts
+from .objects import Objects
+from .seeds import find_seeds, guessed_seeds
+from .shorter import shorter
+from .slots import Keywords, apply, keywords_in, slots_in
+
+_PATIENCE = 600  # seconds; a worker stops its own scripts, and the sandbox stops the search
+_REPLAYS, _SECONDS_FOR_A_REPLAY = 3, 0.6
+
+
+class PythonRunner(Runner):
+    types: ClassVar = {
+        "none": r"None$",
+        "bool": r"(True|False)$",
+        "number": r"-?(\d|inf$|nan$)",
+        "text": r"['\"]|prints |$",
+        "bytes": r"b['\"]",
+        "function": r"<function>$",
+    }
+
+    def __init__(self, job: Mapping[str, Any]) -> None:
+        super().__init__(job, _worker("base", job["files"]), _worker("head", job["files"]))
+        self._job, self._objects = job, Objects(job["files"])
+        self._keywords: Keywords = {}
+        values = [ast.literal_eval(each) for each in job["constants"]]
+        values = [each.decode("latin-1") if isinstance(each, bytes) else each for each in values]
+        texts = [each for each in values if isinstance(each, str)]
+        self.constants = Constants([each for each in values if each not in texts], texts)
+
+    def seeds(self, budget: Budget) -> list[Seed]:
+        seeds = find_seeds(self._job)
+        self._keywords = keywords_in(seeds)
+        return seeds
+
+    def guesses(self) -> list[Seed]:
+        return guessed_seeds(self._job)
+
+    def follow_ups(self, seed: Seed, trial: Trial, depth: int) -> Iterator[Seed]:
+        return self._objects.follow_ups(seed, trial.base.details, depth)
+
+    def slots(self, trial: Trial, random: Random) -> list[Slot]:
+        options = trial.base.details.get("options") or trial.head.details.get("options", ())  # none if it raises
+        try:
+            return list(slots_in(trial.call.script, options, self._keywords, set(self._job["words"])))
+        except (SyntaxError, ValueError, IndexError):
+            return []
+
+    def edited(self, call: Call, edits: Sequence[Sequence[Change]]) -> list[Call]:
+        return [Call(apply(call.script, edit), max(call.distance, *(each.distance for each in edit))) for edit in edits]
+
+    def shorter(self, call: Call) -> list[Call]:
+        return [call._replace(script=script) for script in shorter(call.script)]
+
+    def looking_at(self, call: Call, view: str) -> Call:
+        variable, _, expression = view.partition(" ")
+        return call._replace(script=scripts.looking_at(call.script, variable, expression))
+
+    def texts_in(self, call: Call) -> Iterator[str]:
+        values = (node.value for node in ast.walk(ast.parse(call.script)) if isinstance(node, ast.Constant))
+        return (repr(value)[1:-1] for value in values if isinstance(value, str | bytes))
+
+    def adds_only_options(self, call: Call, other: Call) -> bool:
+        return scripts.adds_only_keywords(call.script, other.script)
+
+    def is_public(self, call: Call) -> bool:
+        return not scripts.uses_private_modules(call.script)
+
+
+def _worker(side: str, files: Sequence[object] = (), hash_seed: int = 0) -> Worker:
+    command = [sys.executable, "-c", f"from {__package__}.worker import main; main()"]
+    return Worker(command, [side, files], {"PYTHONHASHSEED": str(hash_seed)}, _PATIENCE)
+
+
+def _replay(calls: list[str]) -> None:
+    workers = [_worker("head", hash_seed=number + 1) for number in range(_REPLAYS)]
+    commands.replay([calls], workers, _SECONDS_FOR_A_REPLAY)
+
+
+if __name__ == "__main__":
+    commands.main(PythonRunner, _replay)

@@ -1,0 +1,162 @@
+"""Finds the places where a script's arguments can be varied, and writes other values into them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..probe_search.trials import Distance, Seed
+from ..probe_search.values import Change, Items, Offer, Shape, Slot
+from .scripts import calls_in, names_in
+
+_SAMPLES = {
+    "list|Sequence|Iterable|List|Collection": ["[3, 1, 2]", "['b', 'a']"],
+    "dict|Dict|Mapping": ["{'a': 1, 'b': 2}"],
+    "str": ["'Two words'"],
+    "int": ["3"],
+    "float": ["2.5"],
+    "bool": ["True", "False"],
+    "bytes": ["b'ab'"],
+}
+_INSTEAD_OF_NONE = [Offer(each, Distance.GUESSED_TYPE, 2) for each in ("0", "''", "1", "True")]
+_MOST_LITERALS, _MOST_BORROWED = 40, 8
+
+Keywords = dict[str, dict[tuple[str, str], int]]  # callee -> (name, value) -> rank
+
+
+class Place(NamedTuple):
+    start: int  # a byte offset in the script
+    end: int
+    prefix: str = ""  # such as `, name=`, for an argument that the call omits
+    kind: type = object  # how to write a value: `bytes`, or the syntax node of a collection
+
+
+def samples_for(annotation: str) -> list[tuple[str, bool]]:
+    """Returns sample values as source, each with whether it is known to match the annotation."""
+    outer = re.sub(r"\b\w+\.|Optional\[|Union\[|['\"]", "", annotation)
+    item = re.search(r"\[(int|str)\b", outer)
+    for names, samples in _SAMPLES.items():
+        if re.match(rf"(?:None \| )?(?:{names})\b", outer):
+            if "list" in names and item:
+                return [(samples[item[1] == "str"], True)]
+            return [(each, "[" not in outer) for each in samples]
+    return [(each, False) for each in ("'Two words'", "3", "[3, 1, 2]", "{'a': 1, 'b': 2}", "True")]
+
+
+def keywords_in(seeds: Iterable[Seed]) -> Keywords:
+    """Collects keyword arguments from the tests, to try in other calls of the same function. The PR's go first."""
+    found: Keywords = {}
+    for seed in sorted(seeds, key=lambda seed: not seed.is_from_new_test):
+        for call in calls_in(ast.parse(seed.call.script)):
+            known = found.setdefault(_callee(call), {})
+            for each in call.keywords:
+                if each.arg and not names_in(each.value):
+                    known.setdefault((each.arg, ast.unparse(each.value)), 0 if seed.is_from_new_test else 2)
+    return found
+
+
+def slots_in(script: str, options: Iterable[Sequence[Any]], keywords: Keywords, words: set[str]) -> Iterator[Slot]:
+    """`options` lists the parameters that the script's calls omit: call index, name, default, annotation.
+
+    Those that are among `words`, the words on the changed lines, are tried first.
+    """
+    tree, starts = ast.parse(script), [0]
+    for line in script.encode().split(b"\n"):
+        starts.append(starts[-1] + len(line) + 1)
+
+    def place_of(node: Any) -> Place:
+        return Place(starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset)
+
+    def place_for(call: ast.Call, name: str) -> Place:
+        end = place_of(call).end - 1
+        return Place(end, end, f", {name}=" if call.args or call.keywords else f"{name}=")
+
+    for node in list(_literals(tree))[-_MOST_LITERALS:]:
+        yield _slot(node, place_of(node))
+    calls = list(calls_in(tree))
+    for index, name, default, annotation in options:
+        for slot in _option(place_for(calls[index], name), default, annotation):
+            yield slot._replace(is_optional=True, rank=0 if name in words else 2)
+    for call in calls:
+        given, known = {each.arg for each in call.keywords}, keywords.get(_callee(call), {})
+        for name, source in [each for each in known if each[0] not in given][:_MOST_BORROWED]:
+            yield Slot(place_for(call, name), None, [Offer(source, rank=known[name, source])])
+
+
+def apply(script: str, changes: Iterable[Change]) -> str:
+    """Applies the changes to the script, skipping any that overlaps a later one."""
+    data = script.encode()
+    limit = len(data)
+    for place, value, *_ in sorted(changes, key=lambda change: change.place[:3], reverse=True):
+        if place.end <= limit:
+            source = place.prefix + _source(value, place.kind)
+            data, limit = data[: place.start] + source.encode() + data[place.end :], place.start
+    return data.decode()
+
+
+def _option(place: Place, default: str, annotation: str) -> Iterator[Slot]:
+    if default not in ("", "None"):
+        yield _slot(ast.parse(default, mode="eval").body, place)
+        return
+    for source, is_typed in samples_for(annotation):
+        slot = _slot(ast.parse(source, mode="eval").body, place)
+        if is_typed:
+            yield slot._replace(offers=[Offer(source, rank=0), *slot.offers])
+        else:
+            offers = [Offer(each.replacement, Distance.GUESSED_TYPE) for each in slot.offers]
+            yield slot._replace(offers=[Offer(source, Distance.GUESSED_TYPE, 0), *offers], is_guessed=True)
+
+
+def _slot(node: ast.expr, place: Place) -> Slot:
+    if isinstance(node, ast.Constant | ast.UnaryOp):
+        value = ast.literal_eval(node)
+        if isinstance(value, bytes):
+            return Slot(place._replace(kind=bytes), value.decode("latin-1"))
+        return Slot(place, None, _INSTEAD_OF_NONE) if value is None else Slot(place, value)
+    place = place._replace(kind=type(node))
+    if isinstance(node, ast.Dict):
+        pairs = zip(node.keys, node.values, strict=True)
+        items = tuple(f"{ast.unparse(key)}: {ast.unparse(value)}" for key, value in pairs if key)
+        return Slot(place, Items(items, Shape.MAPPING))
+    items = tuple(map(ast.unparse, node.elts)) if hasattr(node, "elts") else ("0", "1", "2", "3", "4")  # for a range
+    if isinstance(node, ast.Tuple) and len(items) <= 3:
+        return Slot(place, Items(items, Shape.RECORD))
+    return Slot(place, Items(items), [Offer(f"iter({ast.unparse(node)})", Distance.OTHER_TYPE, 0)] if items else [])
+
+
+def _source(value: Any, kind: type) -> str:
+    if isinstance(value, Offer):
+        return str(value.replacement)
+    if isinstance(value, Items):
+        forms = {ast.Dict: "{{{}}}", ast.Set: "set([{}])", ast.Tuple: "({},)" if len(value.items) == 1 else "({})"}
+        return forms.get(kind, "[{}]").format(", ".join(value.items))
+    if isinstance(value, str):
+        return repr(value.encode("latin-1", "replace") if kind is bytes else value)
+    return f"({value!r})" if value < 0 else repr(value)
+
+
+def _callee(call: ast.Call) -> str:
+    return ast.unparse(call.func).rpartition(".")[2]
+
+
+def _literals(node: ast.AST) -> Iterator[ast.expr]:
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and isinstance(node.operand, ast.Constant):
+        yield node
+        return
+    if isinstance(node, ast.Constant) and node.value is not ... and not isinstance(node.value, complex):
+        yield node
+    is_display = isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict)
+    is_range = isinstance(node, ast.Call) and ast.unparse(node.func) == "range"
+    if (
+        isinstance(node, ast.expr)
+        and (is_display or is_range)
+        and not isinstance(getattr(node, "ctx", None), ast.Store)
+    ):
+        yield node
+    for name, child in ast.iter_fields(node):
+        if name not in ("annotation", "returns", "slice") and not isinstance(node, ast.JoinedStr):
+            for each in child if isinstance(child, list) else [child]:
+                is_docstring = isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)
+                yield from _literals(each) if isinstance(each, ast.AST) and not is_docstring else ()
