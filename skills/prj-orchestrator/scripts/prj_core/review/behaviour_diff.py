@@ -35,7 +35,7 @@ def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[F
 
 
 def probers_for(tests: PullTests) -> list[Prober]:
-    probers = filter(None, (ecosystem.prober() for ecosystem in ECOSYSTEMS.values())) if tests.edits.code else ()
+    probers = filter(None, (ecosystem.probe for ecosystem in ECOSYSTEMS.values())) if tests.edits.code else ()
     return [prober for prober in probers if with_suffixes(tests.edits.code, prober.suffixes)]
 
 

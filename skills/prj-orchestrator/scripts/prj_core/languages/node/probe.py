@@ -8,10 +8,11 @@ import re
 from collections.abc import Sequence
 
 from ...formats.source import Source
-from ...git import paths
 from ...model.edits import Edit
+from .. import paths
 from ..behaviour import CallOutcome, Prober, ToolCall, Traces
-from .outline import SUFFIXES, Outline
+from . import SUFFIXES
+from .outline import Outline
 from .trace import PROGRAMS
 
 _MOST_TEST_FILES = 60

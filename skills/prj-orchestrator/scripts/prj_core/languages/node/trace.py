@@ -14,7 +14,8 @@ from ...model.edits import Edit
 from ...pack import PAYLOADS
 from ..behaviour import Coverage, Gap, Tracer, Traces
 from ..changed_lines import Line, summed_up
-from .outline import SUFFIXES, Outline
+from . import SUFFIXES
+from .outline import Outline
 
 PROGRAMS = PAYLOADS / "node_probes"
 _TRACING = ("prj-trace.cjs", "breakpoints.cjs", "unseen.cjs")

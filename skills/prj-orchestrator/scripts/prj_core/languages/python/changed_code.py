@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...model.edits import Edit
-from .statements import parse
+from .syntax import parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _NEVER_UNDER_TEST = re.compile(r"(?:\w+\.)?TYPE_CHECKING|__name__ == '__main__'")

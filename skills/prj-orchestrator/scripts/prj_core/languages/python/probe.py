@@ -12,7 +12,7 @@ from ...formats.source import Source
 from ...model.edits import Edit
 from ..behaviour import CallOutcome, Prober, ToolCall, Traces
 from .changed_code import ChangedCode, changed_code, removed_code
-from .statements import parse
+from .syntax import parse
 from .trace import PROGRAMS, marks, rows_of
 
 _MOST_CONSTANTS = 24
