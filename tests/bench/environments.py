@@ -20,6 +20,7 @@ sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "skills/prj-orchestrator/scripts
 from prj_core.config import load_config  # noqa: E402
 from prj_core.context import Context  # noqa: E402
 from prj_core.runlog import RunLog  # noqa: E402
+from prj_core.testing.requests import Origin, RunRequest  # noqa: E402
 from prj_core.workspace import Workspace  # noqa: E402
 from support.bench import open_bench  # noqa: E402
 from support.environments import package, pyproject  # noqa: E402
@@ -68,7 +69,7 @@ def prepare(root, path, number):
     base = ctx.mirror.git("rev-parse", "main")
     tree = ctx.mirror.with_files(base, {path: ctx.mirror.read_file(base, path) + b"\n" * int(number)})
     suites, started = ctx.suites, time.perf_counter()
-    result = suites.run(tree, suites.runner(base))
+    result = suites.run(RunRequest(tree, suites.runner_of(base), Origin(is_trusted=True)))
     seconds = time.perf_counter() - started - result.seconds
     assert result.passed and not result.failed, result.output
     counters = dict(

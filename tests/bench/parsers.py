@@ -21,7 +21,7 @@ from prj_core.languages.reports import read_run  # noqa: E402
 from prj_core.model import artifacts  # noqa: E402
 from prj_core.model.pulls import Comment, Person, PullRequest, Source  # noqa: E402
 from prj_core.model.results import SuiteResult  # noqa: E402
-from prj_core.review.inspection import inspect_diff  # noqa: E402
+from prj_core.review.steps import inspect_diff  # noqa: E402
 from prj_core.sandbox.process import Completed  # noqa: E402
 from prj_core.text.comments import parse_comment  # noqa: E402
 from prj_triage.comment_rules import classify  # noqa: E402

@@ -18,6 +18,7 @@ from prj_core.runlog import RunLog
 from prj_core.sandbox.sandbox import Sandbox
 from prj_core.testing.coverage import coverage_of, watch_for
 from prj_core.testing.edits import Edits
+from prj_core.testing.requests import Origin, RunRequest
 from prj_core.testing.suites import Suites
 from prj_core.workspace import Workspace
 from support import tools
@@ -79,7 +80,9 @@ def watch(tmp_path):
         command = f"mkdir node_modules; ln -s {RUNNERS}/* {RUNNERS}/.bin node_modules; npm test"
         tree = mirror.with_files(mirror.git("mktree"), {name: text.encode() for name, text in files.items()})
         edits = Edits((edit(path, old, new),), (), True)
-        result = suites.run(tree, Runner("custom", command), watch=watch_for(edits))
+        result = suites.run(
+            RunRequest(tree, Runner("custom", command), Origin(is_trusted=True), watch=watch_for(edits))
+        )
         assert result.passed and not result.failed, result.output
         watch.output, watch.traces = result.output, result.traces
         return coverage_of(edits, result.traces or {})

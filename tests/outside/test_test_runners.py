@@ -12,6 +12,7 @@ from prj_core.model.recipes import Runner
 from prj_core.policy.comparison import compare
 from prj_core.runlog import RunLog
 from prj_core.sandbox.sandbox import Sandbox
+from prj_core.testing.requests import Origin, RunRequest
 from prj_core.testing.suites import Suites
 from prj_core.workspace import Workspace
 from support import tools
@@ -47,11 +48,8 @@ def run(tmp_path):
 
     def run(command, files):
         tree = mirror.with_files(mirror.git("mktree"), {path: text.encode() for path, text in files.items()})
-        return suites.run_command(
-            tree,
-            f"export OLD={OLD_RUNNERS}/.bin; mkdir node_modules; ln -s {RUNNERS}/* {RUNNERS}/.bin node_modules; {command}",
-            Runner("custom", ""),
-        )
+        line = f"export OLD={OLD_RUNNERS}/.bin; mkdir node_modules; ln -s {RUNNERS}/* {RUNNERS}/.bin node_modules; {command}"
+        return suites.run(RunRequest(tree, Runner("custom", ""), Origin(is_trusted=True), command=line))
 
     return run
 

@@ -2,6 +2,7 @@
 
 import socket
 import textwrap
+from dataclasses import replace
 
 import pytest
 
@@ -12,6 +13,7 @@ from prj_core.git.worktrees import empty_worktree
 from prj_core.model.recipes import Runner
 from prj_core.sandbox import bubblewrap
 from prj_core.sandbox.sandbox import Sandbox
+from prj_core.testing.requests import Origin, RunRequest
 from prj_core.workspace import Workspace
 from support import tools
 from support.projects import feature
@@ -116,7 +118,11 @@ def test_with_no_isolation_the_sandbox_itself_refuses_a_strangers_code(bench, gi
         with pytest.raises(NotAllowed):
             tests.run(pull.head_sha, f"touch '{proof}'")
         assert not proof.exists()
-        ctx.suites.run_command(tests.change.base, f"touch '{proof}'", Runner("custom", ""))
+        on_base = RunRequest.of_base(Runner("custom", f"touch '{proof}'", tests.change.base))
+        with pytest.raises(NotAllowed):
+            ctx.suites.run(replace(on_base, origin=Origin(is_trusted=False)))
+        assert not proof.exists()
+        ctx.suites.run(on_base)
         assert proof.exists()
 
 

@@ -3,7 +3,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from prj_core.model.artifacts import Finding, Severity
+from prj_core.model.overlaps import OverlapVerdict
 from prj_core.model.pulls import PullRequest
+from prj_core.model.reviews import SuiteStatus
+from prj_core.model.steps import Classification, Gate
 from prj_core.policy.blockers import OtherPrs, find_blockers
 from prj_core.policy.blockers import TestsShown as Shown
 from prj_core.queue.entries import Prerequisite
@@ -13,13 +16,15 @@ from prj_decision.rubric import decide
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC)
 BLOCKER, MAJOR = (Finding("F1", Severity.BLOCKER),), (Finding("F2", Severity.MAJOR),)
-FIXED = {"findings": BLOCKER, "has_fix": True, "fix_passes": True, "fixable": frozenset({"F1"})}
+FIXED = {"findings": BLOCKER, "fixable": frozenset({"F1"})}
 READY, CHANGES, CLOSE = "ready-to-merge", "request-changes", "close-as-not-now"
 
 
 def ruling_on(tests_status="pass", findings=(), others=None, **rest):
-    blockers = find_blockers(PullRequest(1, "a" * 40), (), findings, tests=Shown(tests_status), others=others)
-    return decide(VerdictInputs(tests_status=tests_status, findings=findings, blockers=tuple(blockers), **rest), NOW)
+    blockers = find_blockers(
+        PullRequest(1, "a" * 40), (), findings, tests=Shown(tests_status and SuiteStatus(tests_status)), others=others
+    )
+    return decide(VerdictInputs(findings=findings, blockers=tuple(blockers), **rest), NOW)
 
 
 def active(days):
@@ -32,25 +37,23 @@ def active(days):
         ({}, READY, "high"),
         ({"tests_status": None}, READY, "high"),
         ({"findings": MAJOR}, READY, "high"),
-        ({"overlap": "complementary", "adversarial": "pass"}, READY, "high"),
+        ({"overlap": OverlapVerdict.COMPLEMENTARY, "adversarial": Gate.PASS}, READY, "high"),
         (FIXED | {"phase": Phase.FIX_IMPL}, CHANGES, "high"),
-        ({"has_fix": True, "fix_passes": False}, CHANGES, "low"),
-        ({"has_fix": True, "fix_passes": True, "tests_status": "fail"}, CHANGES, "high"),
-        ({"has_fix": True, "fix_passes": True, "tests_status": "unknown"}, CHANGES, "low"),
+        ({"fix_fails": True}, CHANGES, "low"),
         ({"others": OtherPrs(prerequisites=(Prerequisite(2),))}, READY, "high"),
         ({"findings": BLOCKER}, CHANGES, "high"),
         ({"tests_status": "fail"}, CHANGES, "high"),
         ({"tests_status": "unknown"}, CHANGES, "low"),
-        ({"overlap": "conflicting"}, CHANGES, "low"),
-        ({"adversarial": "reject"}, CHANGES, "high"),
-        ({"adversarial": "escalate", "escalations": 1}, CHANGES, "low"),
+        ({"overlap": OverlapVerdict.CONFLICTING}, CHANGES, "low"),
+        ({"adversarial": Gate.REJECT}, CHANGES, "high"),
+        ({"adversarial": Gate.ESCALATE, "escalations": 1}, CHANGES, "low"),
         ({"problems": ("review.md is missing",)}, CHANGES, "low"),
-        ({"classification": "definite-no"}, CLOSE, "high"),
-        ({"overlap": "redundant", "phase": Phase.BLOCKED}, CLOSE, "high"),
+        ({"classification": Classification.DEFINITE_NO}, CLOSE, "high"),
+        ({"overlap": OverlapVerdict.REDUNDANT, "phase": Phase.BLOCKED}, CLOSE, "high"),
         ({"escalations": 2} | active(31), CLOSE, "high"),
-        ({"classification": "definite-no"} | active(30), CHANGES, "low"),
-        ({"classification": "definite-no", "phase": Phase.TRIAGED}, CHANGES, "low"),
-        ({"classification": "definite-no", "problems": ("review.md is missing",)}, CHANGES, "low"),
+        ({"classification": Classification.DEFINITE_NO} | active(30), CHANGES, "low"),
+        ({"classification": Classification.DEFINITE_NO, "phase": Phase.TRIAGED}, CHANGES, "low"),
+        ({"classification": Classification.DEFINITE_NO, "problems": ("review.md is missing",)}, CHANGES, "low"),
         (active(400), READY, "high"),
     ],
 )

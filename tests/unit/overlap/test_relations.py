@@ -1,8 +1,9 @@
 """Groups and the merge order, from stored results."""
 
-from prj_core.backlog.relations import Link, duplicate_groups, merge_order
+from prj_core.backlog.relations import duplicate_groups, merge_order
 from prj_core.files import write_atomic
 from prj_core.model import artifacts
+from prj_core.model.overlaps import Link
 from prj_core.queue.phases import Phase
 from prj_core.queue.state import State
 from prj_core.workspace import Workspace
@@ -13,7 +14,9 @@ def stored(root, results, **entries):
     workspace, state = Workspace.at(root), State.empty("example/project")
     for number, fields in results.items():
         state.put(changed(make_entry(number, Phase.READY_TO_MERGE, head_sha="h"), **entries.get(f"pr{number}", {})))
-        content = fields if isinstance(fields, str) else artifacts.render("h", fields, "")
+        content = (
+            fields if isinstance(fields, str) else artifacts.render("h", {"verdict": "complementary", **fields}, "")
+        )
         write_atomic(workspace.pr_dir(number) / artifacts.OVERLAP, content)
     return workspace, state
 
@@ -33,8 +36,9 @@ def test_a_stack_on_an_unready_parent_goes_last_and_a_ring_still_ends(tmp_path):
 
 
 def test_stale_and_damaged_results_say_nothing(tmp_path):
-    results = {1: "not an artifact", 2: {"conflicts": [Link(1, "earlier"), 7, {"pr": "x"}], "parents": 3}}
-    assert [(slot.pr, slot.note) for slot in merge_order(*stored(tmp_path, results))] == [(1, ""), (2, "")]
+    results = {1: "not an artifact", 2: {"conflicts": [Link(1, "earlier")]}}
+    results[3] = {"conflicts": [7, {"pr": "x"}], "parents": 3}
+    assert [(slot.pr, slot.note) for slot in merge_order(*stored(tmp_path, results))] == [(1, ""), (2, ""), (3, "")]
 
 
 def test_a_group_needs_its_recommended_pr_open(tmp_path):

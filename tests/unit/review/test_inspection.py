@@ -1,7 +1,7 @@
 import pytest
 
 from prj_core.git.diffs import FileDiff, Hunk
-from prj_core.review.inspection import conflict_finding, inspect_diff
+from prj_core.review.steps import conflict_finding, inspect_diff
 
 TOKEN = "ghp_" + "aB3dE6gH9" * 4
 KEY_HEADER = "-----BEGIN RSA " + "PRIVATE KEY-----"

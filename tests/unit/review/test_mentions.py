@@ -3,7 +3,7 @@
 import pytest
 
 from prj_core.git.diffs import FileDiff, Hunk
-from prj_core.review.inspection import inspect_diff
+from prj_core.review.steps import inspect_diff
 from prj_core.review.unfinished import unfinished_title
 
 KEY_ID, SECRET = "AKIA" + "Q7RT2LM4XZ6WB3NC", "aB3/dE6+gH" * 4

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from prj_core.model import artifacts
 from prj_core.model.artifacts import ALREADY_ON_BASE, Severity
+from prj_core.model.overlaps import OverlapVerdict, StoredOverlap
+from prj_core.model.reviews import ProofLevel, StoredReview
+from prj_core.model.steps import Classification, StoredTriage
 from prj_core.policy.blockers import CLASH, MERGE_OTHER_FIRST, NEEDS_OTHER, REJECTED, count_findings, may_dismiss
 from prj_core.queue.entries import PrEntry
 from prj_core.review.api_breaks import API_BREAK
 from prj_core.review.base_tests import REWRITTEN_TEST
 from prj_core.review.differences import BEHAVIOUR_CHANGE, NEW_CRASH
-from prj_core.review.proof import UNEXERCISED
 from prj_core.review.unfinished import UNFINISHED
 from prj_core.text import code, one_line, templates
 
@@ -49,11 +50,10 @@ def _with_code(sentence: str) -> str:
 
 def has_news(evidence: VerdictInputs, ruling: Recommendation) -> bool:
     """Whether the comment would say more than its label."""
-    overlap = evidence.documents.get(artifacts.OVERLAP, {})
-    is_plain = ruling.ground == "clean" and evidence.proof.level != UNEXERCISED and not _merge_first(evidence)
-    return not is_plain or any(
-        (evidence.findings, evidence.claims, evidence.answers, overlap.get("notes"), overlap.get("group"))
-    )
+    overlap = evidence.documents.overlap
+    has_doubt = ruling.ground != "clean" or evidence.proof.level is ProofLevel.UNEXERCISED or _merge_first(evidence)
+    names_other_prs = overlap and (overlap.notes or overlap.groups)
+    return any((has_doubt, evidence.findings, evidence.claims, evidence.answers, names_other_prs))
 
 
 def _merge_first(evidence: VerdictInputs) -> list[str]:
@@ -63,10 +63,14 @@ def _merge_first(evidence: VerdictInputs) -> list[str]:
 def _values(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendation) -> dict[str, Any]:
     findings = [finding for finding in without_a_fix(evidence) if finding.category not in (HOLD, REJECTED)]
     majors = [finding for finding in findings if finding.severity is Severity.MAJOR]
-    documents = {name.removesuffix(".md").replace("-", "_"): evidence.documents.get(name, {}) for name in artifacts.ALL}
+    documents = evidence.documents
+    review, fix = documents.review or StoredReview(), documents.implementation
     urls = [claim.offer.url for claim in evidence.claims if claim.offer.url and claim.id in evidence.fixable]
     return {
-        **documents,
+        "review": review,
+        "tests": review.tests,
+        "triage": documents.triage or StoredTriage(Classification.NEEDS_REVIEW),
+        "overlap": documents.overlap or StoredOverlap(OverlapVerdict.INDEPENDENT),
         "decision_class": ruling.decision.value,
         "ground": ruling.ground,
         "entry": entry,
@@ -83,6 +87,6 @@ def _values(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendation) -> 
         "majors": majors,
         "partly_done": next((each for each in majors if each.category == ALREADY_ON_BASE), None),
         "lead": next((each for category in _LEADS for each in majors if each.category == category), None),
-        "fix_urls": list(dict.fromkeys(urls)) or list(filter(None, [documents["implementation"].get("url")])),
-        "cache_paths": [f"prs/{entry.pr_number}/{name}" for name in evidence.documents],
+        "fix_urls": list(dict.fromkeys(urls)) or ([fix.url] if fix and fix.url else []),
+        "cache_paths": [f"prs/{entry.pr_number}/{name}" for name in documents.names],
     }

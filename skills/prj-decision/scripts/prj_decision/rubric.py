@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, gravest_first
+from prj_core.model.overlaps import OverlapVerdict
+from prj_core.model.steps import Classification, Gate
 from prj_core.policy.blockers import DUPLICATE, HOLDS, NEEDS_OTHER, REJECTED, UNTESTED
 from prj_core.queue import entries
 from prj_core.queue.lifecycle import maintainers_are_silent
@@ -61,8 +63,8 @@ def reason_to_set_aside(evidence: VerdictInputs) -> str:
     reasons = _holding(
         rejected=evidence.blocker(REJECTED) is not None,
         already_on_base=evidence.blocker(ALREADY_ON_BASE) is not None,
-        definite_no=evidence.classification == "definite-no",
-        redundant=evidence.overlap == "redundant",
+        definite_no=evidence.classification is Classification.DEFINITE_NO,
+        redundant=evidence.overlap is OverlapVerdict.REDUNDANT,
         escalated_twice=evidence.escalations >= 2,
     )
     return reasons[0] if reasons else ""
@@ -85,7 +87,7 @@ def hard_obstacles(evidence: VerdictInputs) -> list[str]:
         check_cancelled="check-cancelled" in grounds,
         unusable_evidence=bool(evidence.problems),
         not_reviewed=evidence.phase not in MATRIX[Decision.READY_TO_MERGE][0],
-        fix_fails=evidence.has_fix and not evidence.fix_passes,
+        fix_fails=evidence.fix_fails,
         tests_fail="blockers" in grounds and not (has_unfixed or evidence.fixable),
         tests_unknown="tests-unknown" in grounds,
         redundant=entries.DUPLICATE in grounds,
@@ -97,8 +99,8 @@ def soft_obstacles(evidence: VerdictInputs) -> list[str]:
     """The obstacles to ready-to-merge that are matters of judgement."""
     set_aside = reason_to_set_aside(evidence)
     return ([set_aside] if set_aside else []) + _holding(
-        conflicting=evidence.overlap == "conflicting",
-        fix_rejected=evidence.adversarial in ("reject", "escalate"),
+        conflicting=evidence.overlap is OverlapVerdict.CONFLICTING,
+        fix_rejected=evidence.adversarial in (Gate.REJECT, Gate.ESCALATE),
     )
 
 
@@ -112,7 +114,7 @@ def own_faults(evidence: VerdictInputs) -> list[Finding]:
 
 def _has_actionable_signal(evidence: VerdictInputs) -> bool:
     is_serious = any(finding.severity in (Severity.BLOCKER, Severity.MAJOR) for finding in evidence.findings)
-    return is_serious or "tests-fail" in hard_obstacles(evidence) or evidence.adversarial == "reject"
+    return is_serious or "tests-fail" in hard_obstacles(evidence) or evidence.adversarial is Gate.REJECT
 
 
 def _holding(**conditions: bool) -> list[str]:

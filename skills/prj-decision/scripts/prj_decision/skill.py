@@ -82,7 +82,7 @@ def _verdict(
     return Outcome(
         f"{ruling.decision}: {line}",
         result=_result(ruling) | ({"comment": comment} if ctx.dry_run else {}),
-        audit=({"kind": "decision", **_result(ruling), "summary": line, "artifacts": list(evidence.documents)},),
+        audit=({"kind": "decision", **_result(ruling), "summary": line, "artifacts": evidence.documents.names},),
         update=lambda current: lifecycle.with_decision(current, ruling.decision, line).with_verdict(
             awaits_silence=may_close,
             proof=evidence.proof.level,

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from prj_core.git import paths
+from prj_core.model.overlaps import RivalProof
 from prj_core.runlog import RunLog
 
 from .examining import skipping_trouble
 from .footprints import Card, may_fix_more
 from .groups import Group, reasons_for
-from .pairs import Pair, RivalProof
+from .pairs import Pair
 from .rules import Cover
 from .trials import PairTrials
 

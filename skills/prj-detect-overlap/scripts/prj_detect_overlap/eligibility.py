@@ -5,8 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from prj_core.git import paths
-from prj_core.model import artifacts
 from prj_core.model.pulls import read_stored
+from prj_core.model.reviews import StoredReview, SuiteStatus
+from prj_core.model.steps import ClaimVerdict, Classification, StoredTriage, StoredVerification
 from prj_core.policy.blockers import BlockerKind, find_blockers
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Decision, Phase
@@ -35,22 +36,18 @@ def health_of(entry: PrEntry, card: Card, trials: PairTrials, pr_dir: Path, main
         return Health.FAILING
     if entry.verdict.decision is Decision.READY_TO_MERGE:
         return Health.PASSING
-
-    def stored(name: str, key: str) -> object:
-        artifact = artifacts.read_current(pr_dir / name, entry.head_sha)
-        return artifact.fields.get(key) if artifact else None
-
-    pull, review = read_stored(pr_dir), artifacts.read_review(pr_dir, entry.head_sha) or artifacts.StoredReview()
+    pull, review = read_stored(pr_dir), StoredReview.load(pr_dir, entry.head_sha) or StoredReview()
+    triage, verification = StoredTriage.load(pr_dir, entry.head_sha), StoredVerification.load(pr_dir, entry.head_sha)
     if (
         pull is None
         or any(
             each.bars_ready and each.kind is not BlockerKind.CONFLICT
             for each in find_blockers(pull, maintainers, review.findings)
         )
-        or stored(artifacts.TRIAGE, "classification") == "definite-no"
-        or stored(artifacts.VERIFICATION, "verdict") == "verified"
+        or (triage and triage.classification is Classification.DEFINITE_NO)
+        or (verification and verification.verdict is ClaimVerdict.VERIFIED)
     ):
         return Health.FAILING
-    if review.tests_status == "pass" or all(map(paths.is_documentation, card.footprint.files)):
+    if review.tests_status is SuiteStatus.PASS or all(map(paths.is_documentation, card.footprint.files)):
         return Health.PASSING
     return {True: Health.PASSING, False: Health.FAILING, None: Health.UNTESTED}[trials.passes_suite(card)]

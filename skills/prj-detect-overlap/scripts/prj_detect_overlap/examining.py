@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from prj_core.agent.client import Agent
 from prj_core.errors import Busy, Deferred, Misconfigured, PrjError
+from prj_core.model.overlaps import RivalProof
 from prj_core.queue.state import State
 from prj_core.runlog import RunLog
 from prj_core.workspace import Workspace
@@ -16,7 +17,7 @@ from prj_core.workspace import Workspace
 from .candidates import is_contender, is_ready
 from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen
 from .opinion import add_opinion, comparison_prompt
-from .pairs import Pair, RivalProof
+from .pairs import Pair
 from .trials import PairTrials
 
 _BUDGET = {"merges": 10, "bookkeeping merges": 3, "tests": 4, "opinions": 3}  # in pairs

@@ -9,6 +9,7 @@ from itertools import combinations, product
 
 from prj_core.github.commands import PREFER, ruling
 from prj_core.github.issues import claimed_issues, read_issues
+from prj_core.model.overlaps import RivalProof
 from prj_core.model.pulls import PullRequest, read_stored
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.state import State
@@ -21,7 +22,7 @@ from .eligibility import health_of, is_available
 from .examining import skipping_trouble
 from .footprints import Card
 from .groups import Group, Member, Score
-from .pairs import Pair, RivalProof
+from .pairs import Pair
 from .trials import PairTrials
 
 MOST_RUN = 10  # PRs tested in one comparison; the number of runs grows quadratically

@@ -11,13 +11,14 @@ from prj_core.agent.client import Agent
 from prj_core.agent.tasks import Task
 from prj_core.files import read_json, write_atomic
 from prj_core.git.mirror import Mirror
+from prj_core.model.overlaps import OverlapVerdict, RivalProof
 from prj_core.model.pulls import read_stored
 from prj_core.records import digest
 from prj_core.text import one_line, templates
 from prj_core.workspace import Workspace
 
 from .footprints import Card
-from .pairs import OverlapVerdict, Pair, RivalProof
+from .pairs import Pair
 
 SCHEMA = schemas.record(verdict=schemas.one_of(*map(str, OverlapVerdict)), rationale=schemas.STRING)
 _DIFF_CHARS = 24_000

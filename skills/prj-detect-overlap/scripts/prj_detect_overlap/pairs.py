@@ -7,17 +7,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from prj_core.git import paths
+from prj_core.model.overlaps import OverlapVerdict, RivalProof
 
 from .footprints import Card, is_bookkeeping
 
 _ALIKE = 0.15  # the content score above which two PRs that share a file are worth testing or showing to a model
-
-
-class OverlapVerdict(StrEnum):
-    INDEPENDENT = "independent"
-    COMPLEMENTARY = "complementary"
-    CONFLICTING = "conflicting"
-    REDUNDANT = "redundant"
 
 
 class Stack(StrEnum):
@@ -26,15 +20,6 @@ class Stack(StrEnum):
     PARENT = "parent"
     CHILD = "child"
     SIBLING = "sibling"  # they share commits, and neither holds all of the other's
-
-
-class RivalProof(StrEnum):
-    """Why two PRs are rivals."""
-
-    SAME_PATCH = "same-patch"
-    TESTS = "tests"
-    MODEL = "model"
-    SETTLED = "settled"  # the other PR was already found to duplicate this one
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from prj_core.backlog.relations import Link, account_of
-from prj_core.model import artifacts
+from prj_core.backlog.relations import account_of
+from prj_core.model.overlaps import Link, RelatedPr, StoredGroup, StoredOverlap
 from prj_core.text import one_line, templates
 
 from .aims import Place
@@ -21,63 +21,53 @@ _ASSETS = templates.assets_of(__file__)
 _NAMED_FILES = 5
 
 
-def build(
-    own: Card, pairs: Sequence[Pair], ruling: OverlapResult, compared: int, groups: Sequence[Group] = ()
-) -> tuple[dict[str, Any], str]:
-    """Returns the front matter's fields, and the whole file's text."""
+def build(own: Card, pairs: Sequence[Pair], ruling: OverlapResult, groups: Sequence[Group]) -> StoredOverlap:
     target = ruling.duplicate_of or ruling.waits_for
     # List the PRs that the verdict rests on, even if others are more similar.
     by_weight = sorted(pairs, key=lambda pair: (pair.number != target, not (pair.proof or pair.stack)))
     listed = {pair.number for pair in by_weight[:NEAREST]}
-    related = [
-        {
-            "pr": pair.number,
-            "verdict": ruling.verdict_on(pair),
-            "score": round(pair.score, 3),
-            "reasons": _lines("reasons.txt", pair=pair, own=own),
-        }
-        | ({"proof": pair.proof} if pair.proof else {})
+    related = (
+        RelatedPr(
+            pair.number,
+            ruling.verdict_on(pair),
+            round(pair.score, 3),
+            _lines("reasons.txt", pair=pair, own=own),
+            pair.proof,
+        )
         for pair in pairs
         if pair.number in listed
-    ]
+    )
     cover = ruling.cover or Cover(0)
     why = _why(cover.merits) if ruling.duplicate_of else ""
-    stored = [_group_fields(group) for group in groups]
     members = {number for group in groups for number in group.numbers}
-    fields = {
-        "verdict": ruling.verdict,
-        "related": related,
-        "duplicate_of": ruling.duplicate_of,
-        "why": why,
-        "unaccounted": one_line(cover.unaccounted, 200),
-        **(stored[0] if stored else {}),
-        "groups": stored,
-        "waits_for": ruling.waits_for,
-        "parents": [_link(pair) for pair in pairs if pair.stack is Stack.PARENT],
-        "children": [_link(pair) for pair in pairs if pair.stack is Stack.CHILD],
-        "conflicts": [_link(pair) for pair in pairs if pair.conflicts],
-        "notes": _lines("notes.txt", pairs=by_weight, own=own, ruling=ruling, why=why, members=members),
-    }
-    fields = {key: value for key, value in fields.items() if value or key == "related"}
-    body = templates.render(_ASSETS, "overlap.md", fields=fields, compared=compared)
-    return fields, artifacts.render(own.footprint.head, fields, body)
+    return StoredOverlap(
+        ruling.verdict,
+        tuple(related),
+        duplicate_of=ruling.duplicate_of,
+        why=why,
+        unaccounted=one_line(cover.unaccounted, 200),
+        groups=tuple(map(_stored_group, groups)),
+        waits_for=ruling.waits_for,
+        parents=tuple(_link(pair) for pair in pairs if pair.stack is Stack.PARENT),
+        children=tuple(_link(pair) for pair in pairs if pair.stack is Stack.CHILD),
+        conflicts=tuple(_link(pair) for pair in pairs if pair.conflicts),
+        notes=_lines("notes.txt", pairs=by_weight, own=own, ruling=ruling, why=why, members=members),
+    )
 
 
-def _group_fields(group: Group) -> dict[str, Any]:
+def render(overlap: StoredOverlap, head_sha: str, compared: int) -> str:
+    return overlap.render(head_sha, templates.render(_ASSETS, "overlap.md", overlap=overlap, compared=compared))
+
+
+def _stored_group(group: Group) -> StoredGroup:
     best = group.recommended
     rivals = sorted(group.members.keys() - {best.pr}) if best else []
     reasons = {number: _why(reasons_for(best, group.members[number])) for number in rivals if best}
     members = sorted(group.members.values(), key=lambda each: (each is best, each.rank), reverse=True)
     tested = sorted({owner for each in members for owner in each.scores})
-    fields = {
-        "group": list(group.numbers),
-        "recommended": best and best.pr,
-        "why_recommended": account_of(reasons),
-        "issue": group.aim.issue,
-        "place": _place(group.aim.places),
-        "table": _lines("group.md", group=group, best=best, members=members, tested=tested),
-    }
-    return {key: value for key, value in fields.items() if value}
+    table = _lines("group.md", group=group, best=best, members=members, tested=tested)
+    place = _place(group.aim.places)
+    return StoredGroup(group.numbers, best.pr if best else None, account_of(reasons), group.aim.issue, place, table)
 
 
 def _place(places: Collection[Place]) -> str:
@@ -97,5 +87,5 @@ def _link(pair: Pair) -> Link:
     return Link(pair.number, pair.other.footprint.head, tuple(pair.conflicts or ())[:_NAMED_FILES])
 
 
-def _lines(template: str, **values: Any) -> list[str]:
-    return [line for line in map(str.strip, templates.render(_ASSETS, template, **values).split("\n")) if line]
+def _lines(template: str, **values: Any) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, templates.render(_ASSETS, template, **values).split("\n"))))

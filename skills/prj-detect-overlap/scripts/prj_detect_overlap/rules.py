@@ -6,8 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from prj_core.model.overlaps import OverlapVerdict
+
 from .groups import Group
-from .pairs import OverlapVerdict, Pair
+from .pairs import Pair
 
 
 class Cover(NamedTuple):

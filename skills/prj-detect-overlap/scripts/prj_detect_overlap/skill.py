@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from prj_core import clock
-from prj_core.backlog.relations import stored_groups
+from prj_core.backlog.relations import stored_overlap
 from prj_core.context import Context
 from prj_core.errors import BadArgs
 from prj_core.github import commands
 from prj_core.github.issues import read_issues
-from prj_core.model import artifacts
+from prj_core.model.overlaps import OverlapVerdict
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import TO_REVIEW, Phase
 from prj_core.queue.state import State
@@ -28,14 +28,12 @@ from .examining import PairExaminer
 from .footprints import Card
 from .grouping import MOST_RUN, GroupFinder
 from .groups import Group
-from .pairs import OverlapVerdict
 from .rules import OverlapResult, rule
 from .search import closest_pairs
 from .trials import PairTrials
 
 if TYPE_CHECKING:
     from prj_core.claims.accounting import Fails
-    from prj_core.testing.suites import Suites
 
 
 def _run(ctx: Context, request: Request) -> Outcome:
@@ -47,7 +45,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
     state = ctx.store.read()
     own, pairs, compared = closest_pairs(ctx.workspace, ctx.mirror, ctx.log, state, number, base)
 
-    trials = PairTrials(ctx.mirror, base, lambda cards: suites_for(ctx, cards))
+    trials = PairTrials(ctx.suites, base, cache(partial(_is_trusted, ctx)))
     pairs = PairExaminer(state, own, trials, ctx.agent, ctx.workspace, ctx.log).examine(pairs)
     maintainers, pull = ctx.config.maintainer_logins, ctx.stored_pull(number)
     groups: list[Group] = []
@@ -60,8 +58,9 @@ def _run(ctx: Context, request: Request) -> Outcome:
         waiting = {pair.number for pair in pairs if state.summary(pair.number).waits_for}
         ruling = rule(number, pairs, ready, groups, cover, waiting)
 
-    fields, artifact = report.build(own, pairs, ruling, compared, groups)
-    summary, files = _summary(ruling, compared), {artifacts.OVERLAP: artifact}
+    overlap = report.build(own, pairs, ruling, groups)
+    summary, fields = _summary(ruling, compared), overlap.stored()
+    files = {overlap.FILE: report.render(overlap, own.footprint.head, compared)}
     if entry.phase in (Phase.DISCOVERED, Phase.PLEASE_ADVISE):
         # Run by hand out of turn, so take no step: that would skip triage or the maintainer's answer.
         return Outcome(summary, result=fields, files=files if entry.phase is Phase.DISCOVERED else {})
@@ -92,14 +91,14 @@ def _behind(workspace: Workspace, state: State, group: Group) -> Iterator[int]:
     winner = group.recommended.pr if group.recommended else None
     wanted = set(group.numbers) if len(group.numbers) <= MOST_RUN else set()
     for number in group.members:
-        stored = stored_groups(workspace, state.entry(number))
+        stored = stored_overlap(workspace, state.entry(number)).groups
         if not any(each.recommended == winner and wanted <= set(each.group) for each in stored):
             yield number
 
 
-def suites_for(ctx: Context, cards: Sequence[Card]) -> Suites:
-    pulls = (ctx.stored_pull(card.number) for card in cards)
-    return ctx.suites.for_code(trusted=all(pull and ctx.trusts(pull.author) for pull in pulls))
+def _is_trusted(ctx: Context, number: int) -> bool:
+    pull = ctx.stored_pull(number)
+    return pull is not None and ctx.trusts(pull.author)
 
 
 def _summary(ruling: OverlapResult, compared: int) -> str:

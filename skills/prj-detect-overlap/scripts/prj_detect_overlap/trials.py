@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from prj_core.errors import NotAllowed
 from prj_core.git import paths
 from prj_core.git.changes import Change
 from prj_core.git.diffs import FileDiff
@@ -15,16 +13,14 @@ from prj_core.git.mirror import Merge, Mirror
 from prj_core.model.recipes import Runner
 from prj_core.model.results import SETUP, WHOLE_SUITE, SuiteResult
 from prj_core.policy.comparison import compare
+from prj_core.testing.requests import Origin, RunRequest
+from prj_core.testing.suites import Suites, experiment_seconds
 
 from .aims import Place
 from .footprints import Card, may_fix_more, substance
 from .reading import diff_with_headings
 
-if TYPE_CHECKING:
-    from prj_core.testing.suites import Suites
-
 _MOST_TESTS = 200
-_EXPERIMENT_SECONDS = 30
 
 
 class NewTests(NamedTuple):
@@ -33,11 +29,12 @@ class NewTests(NamedTuple):
 
 
 class PairTrials:
-    """`suites_for` returns the `Suites` with which to run the given PRs' code together."""
+    """`trusts` tells whether a PR's author is trusted."""
 
-    def __init__(self, mirror: Mirror, base: str, suites_for: Callable[[Sequence[Card]], Suites]) -> None:
-        self.mirror = mirror
-        self._suites_for = suites_for
+    def __init__(self, suites: Suites, base: str, trusts: Callable[[int], bool]) -> None:
+        self.mirror = suites.revisions.mirror
+        self._suites = suites
+        self._trusts = trusts
         self.base = base
         self._changes: dict[str, Change] = {}
         self._landed: dict[str, str] = {}
@@ -114,8 +111,7 @@ class PairTrials:
         """The tests that pass on the base, and that it deletes or skips."""
         if not any(map(paths.is_test, card.footprint.files)) or not (runner := self._runner(card)):
             return set()
-        suites = self._suites_for([card])
-        return set(compare(suites.run(self.base, runner), suites.run(self._tested(card), runner)).lost)
+        return set(compare(self._on_base(runner), self._suites.run(self._request(card, runner))).lost)
 
     def failure_check(self, card: Card, of: Card, tests: Collection[str]) -> Callable[[str], bool]:
         """Returns a function that tells whether a tree derived from `card` fails one of these tests."""
@@ -141,14 +137,13 @@ class PairTrials:
         return bool(self.tests_of(card).needing)
 
     def passes_suite(self, card: Card) -> bool | None:
-        """Makes the same runs as the PR's review, so they are cached for it. None when they show nothing."""
+        """None when the runs show nothing."""
         if not (runner := self._runner(card)):
             return None
-        suites = self._suites_for([card])
-        before = suites.run(self.base, runner)
+        before = self._on_base(runner)
         if not before.passed:
             return None
-        after, comparison = suites.run_against(before, self._tested(card), runner)
+        after, comparison = self._suites.run_against(before, self._request(card, runner))
         return None if after.not_tested else not comparison.broken and bool(after.passed or comparison.flaky)
 
     def _differ_in_what_may_be_code(self, own: Card, other: Card) -> bool:
@@ -158,13 +153,17 @@ class PairTrials:
         return not {*ours, *theirs}.isdisjoint(self._changed(self.merged(own).tree, self.merged(other).tree))
 
     def _runner(self, *cards: Card) -> Runner | None:
-        if not all(self._change(card).is_testable for card in cards):
-            return None
-        try:
-            (suites := self._suites_for(cards)).sandbox.require_permission()
-        except NotAllowed:
-            return None
-        return suites.runner(self.base)
+        may_run = self._suites.sandbox.may_run(trusted=self._origin(*cards).is_trusted)
+        return self._suites.runner_of(self.base) if may_run and all(map(self.is_testable, cards)) else None
+
+    def _origin(self, *cards: Card) -> Origin:
+        return Origin(all(self._trusts(card.number) for card in cards))
+
+    def _request(self, card: Card, runner: Runner) -> RunRequest:
+        return RunRequest(self._tested(card), runner, self._origin(card))
+
+    def _on_base(self, runner: Runner) -> SuiteResult:
+        return self._suites.run(RunRequest.of_base(runner))
 
     def _code_of(self, card: Card) -> list[FileDiff]:
         if (head := card.footprint.head) not in self._code:
@@ -174,15 +173,13 @@ class PairTrials:
         return self._code[head]
 
     def _passing(self, tree: str, card: Card, of: Card) -> set[str]:
-        """Code with a part removed may never finish, so the timeout is a few times the base suite's duration."""
         runner = self._runner(card, of)
         assert runner
-        seconds = _EXPERIMENT_SECONDS + 4 * round(self._suites_for([card]).run(self.base, runner).seconds)
-        return set(self._run(tree, of, self.tests_of(of).new, replace(runner, timeout=seconds), card).passed)
+        timeout = experiment_seconds(self._on_base(runner))
+        return set(self._run(tree, of, self.tests_of(of).new, runner, card, timeout).passed)
 
     def _find_tests(self, card: Card, runner: Runner) -> NewTests:
-        suites = self._suites_for([card])
-        with_change, base = suites.run(self._tested(card), runner), suites.run(self.base, runner)
+        with_change, base = self._suites.run(self._request(card, runner)), self._on_base(runner)
         without = self._run(self.base, card, with_change.passed, runner, card)
         # Tests that already fail on the base show no shared aim: any PR may fix them in passing.
         not_new = {*without.passed, *base.failed}
@@ -192,16 +189,17 @@ class PairTrials:
         needing = [name for name in needing if name != WHOLE_SUITE] or needing
         return NewTests(sorted({*needing, *compare(base, with_change).gained}), needing)
 
-    def _run(self, revision: str, of: Card, tests: Sequence[str], runner: Runner, card: Card) -> SuiteResult:
+    def _run(
+        self, revision: str, of: Card, tests: Sequence[str], runner: Runner, card: Card, timeout: float = 0
+    ) -> SuiteResult:
         """Runs with `of`'s test files. Selects by file for pytest, which runs nothing if a named test is missing."""
         selection = sorted(set(tests))
         if runner.kind == "pytest":
             files = {name.partition("::")[0] for name in tests}
             selection = sorted(files.intersection(of.footprint.files))
-        is_selectable = WHOLE_SUITE not in tests and len(selection) <= _MOST_TESTS
-        return self._suites_for([card, of]).run(
-            self._with_tests(revision, of), runner, selection if is_selectable else ()
-        )
+        only = selection if WHOLE_SUITE not in tests and len(selection) <= _MOST_TESTS else ()
+        tree = self._with_tests(revision, of)
+        return self._suites.run(RunRequest(tree, runner, self._origin(card, of), only, timeout=timeout))
 
     def _with_tests(self, revision: str, card: Card) -> str:
         mirror, tree = self.mirror, self._tested(card)

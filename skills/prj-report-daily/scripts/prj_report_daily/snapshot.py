@@ -15,7 +15,7 @@ from prj_core.claims import Claim, load_claims
 from prj_core.config import Config
 from prj_core.errors import Deferred
 from prj_core.github.throttle import Throttle
-from prj_core.model import artifacts
+from prj_core.model.steps import StoredTriage
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.state import State
 from prj_core.runtime.stoppages import read_stoppages
@@ -88,10 +88,5 @@ def _claims(entry: PrEntry, folder: Path) -> list[Claim]:
 
 
 def _flagged(entry: PrEntry, folder: Path) -> list[Flagged]:
-    triage = artifacts.read_current(folder / artifacts.TRIAGE, entry.head_sha)
-    comments = triage.fields.get("flagged") if triage else None
-    return [
-        Flagged(entry.pr_number, *(str(comment.get(key) or "") for key in ("flag", "author", "url")))
-        for comment in (comments if isinstance(comments, list) else ())
-        if isinstance(comment, dict)
-    ]
+    triage = StoredTriage.load(folder, entry.head_sha)
+    return [Flagged(entry.pr_number, each.flag, each.author, each.url) for each in (triage.flagged if triage else ())]

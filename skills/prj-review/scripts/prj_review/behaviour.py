@@ -11,7 +11,8 @@ from prj_core.model.artifacts import Finding, Severity, gravest_first
 from prj_core.review.behaviour_diff import compare_calls, probers_for
 from prj_core.review.case import Case
 from prj_core.review.differences import BEHAVIOUR_CHANGE
-from prj_core.review.steps import Review, is_worth_probing
+from prj_core.review.registry import is_worth_probing
+from prj_core.review.result import Review
 
 from .reading import Reading
 

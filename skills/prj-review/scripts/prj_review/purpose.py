@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 from prj_core.claims.issues import IssueResult, IssueTrial, issues_not_on_base, try_issues, unfixed_issues
 from prj_core.claims.superseded import changes_nothing, find_superseded, meets_the_base
-from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview, gravest_first
+from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, gravest_first
 from prj_core.model.pulls import Issue
+from prj_core.model.reviews import StoredReview
 from prj_core.review.case import Case
 from prj_core.review.proof import VACUOUS_TEST
-from prj_core.review.steps import Review, look_deeper
+from prj_core.review.result import Review
+from prj_core.review.steps import look_deeper
 
 
 def look_closely(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[Review, list[IssueTrial]]:
@@ -21,7 +23,7 @@ def look_closely(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[R
     review = look_deeper(case, review._replace(findings=[*superseded, *unfixed_issues(trials), *review.findings]))
     found = list(review.findings)
     if not (superseded or review.proof.is_needed):
-        if any(each.category == VACUOUS_TEST for each in found):
+        if review.has(VACUOUS_TEST):
             superseded = find_superseded(case, is_suspected=True)
         found[:0] = superseded or issues_not_on_base(trials, case.pull.base_ref)
     return review._replace(findings=gravest_first(found)), trials

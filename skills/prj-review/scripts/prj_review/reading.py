@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from prj_core.agent import schemas
 from prj_core.agent.client import Agent
@@ -12,12 +11,10 @@ from prj_core.git.changes import Change
 from prj_core.git.diffs import parse_diff
 from prj_core.git.mirror import Mirror
 from prj_core.git.searching import files_mentioning
-from prj_core.model import artifacts
-from prj_core.model.artifacts import Finding, Severity
+from prj_core.model.artifacts import Finding, Severity, finding
 from prj_core.model.pulls import PullRequest
-from prj_core.records import from_json
-from prj_core.review.inspection import finding
-from prj_core.review.steps import Review
+from prj_core.model.reviews import Intent, ProposedCall, StoredReview
+from prj_core.review.result import Review
 from prj_core.text import one_line, printable, templates
 from prj_core.text.comments import description_for_model
 
@@ -57,29 +54,13 @@ _MOST_WIDENED = 100
 
 
 @dataclass(frozen=True)
-class ProposedCall:
-    program: str
-    file: str
-    line: int
-    is_meant_to_change: bool = False
-
-
-@dataclass(frozen=True)
-class Aim:
-    """Whether the model thinks that one difference in behaviour is intended."""
-
-    id: str
-    is_intended: bool
-
-
-@dataclass(frozen=True)
 class Reading:
     model: str
     summary: str = ""
     findings: tuple[Finding, ...] = ()
     left_out: tuple[str, ...] = ()
     calls: tuple[ProposedCall, ...] = ()
-    aims: tuple[Aim, ...] = ()
+    aims: tuple[Intent, ...] = ()
 
 
 def ask_for_reading(
@@ -115,21 +96,17 @@ def ask_for_reading(
     )
     task = Task("review", pull.number, pull.head_sha, prompt, SCHEMA, defaults={"calls": [], "aims": []})
     answer = agent.ask(task, lambda answer: _misplaced(change, answer))
-    aims = tuple({raw["id"]: Aim(**raw) for raw in answer["aims"] if raw["id"] in differences}.values())
+    aims = tuple({raw["id"]: Intent(**raw) for raw in answer["aims"] if raw["id"] in differences}.values())
     summary = one_line(answer["summary"], 1500)
     return Reading(agent.name, summary, findings_of(answer), left_out, _calls(change, answer), aims)
 
 
-def earlier_reading(pr_dir: Path, head_sha: str) -> Reading | None:
+def earlier_reading(review: StoredReview | None) -> Reading | None:
     """The reading from this round's earlier review. A new base or a finished check does not change the diff."""
-    review = artifacts.read_current(pr_dir / artifacts.REVIEW, head_sha)
-    if review is None or not review.fields.get("model"):
+    if review is None or not review.model:
         return None
-    try:
-        reading = from_json(Reading, dict(review.fields))
-    except ValueError:
-        return None
-    return replace(reading, findings=tuple(each for each in reading.findings if each.source == "model"))
+    findings = tuple(each for each in review.findings if each.source == "model")
+    return Reading(review.model, review.summary, findings, review.left_out, review.calls, review.aims)
 
 
 def findings_of(answer: Answer) -> tuple[Finding, ...]:
@@ -162,7 +139,7 @@ def _calls(change: Change, answer: Answer) -> tuple[ProposedCall, ...]:
 
 def _evidence(review: Review, room: int) -> dict[str, str]:
     """The prompt's evidence by finding id. Test output is omitted: its timings would change the task on every run."""
-    status = review.tested.evidence.status if review.tested else "not run"
+    status = review.tests_status or "not run"
     texts = {"": f"Tests: {status}. Proof: {review.proof.level}. {review.proof.note}\n"}
     for each in review.findings:
         place = f" at {each.file}:{each.line or 1}" if each.file else ""

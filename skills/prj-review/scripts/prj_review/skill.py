@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from prj_core import clock
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
@@ -20,18 +19,23 @@ from prj_core.git.diffs import kind_of, lines_changed
 from prj_core.github.commands import REJECT, ruling
 from prj_core.github.issues import claimed_issues, read_issues
 from prj_core.model import artifacts
-from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview
+from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity
 from prj_core.model.pulls import PullRequest
+from prj_core.model.reviews import StoredReview, SuiteEvidence, SuiteStatus
+from prj_core.model.steps import Classification, StoredTriage
+from prj_core.policy.blockers import count_findings
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import Advice, PrEntry
 from prj_core.queue.phases import REFRESH, RETEST, TO_REVIEW, Phase
 from prj_core.queue.state import State
 from prj_core.review.case import Case
-from prj_core.review.steps import DEEPER, Review, review_as_ci_would
+from prj_core.review.registry import AFTER_THE_TESTS
+from prj_core.review.result import Review
+from prj_core.review.steps import review_as_ci_would
 from prj_core.review.suite_evidence import Tested
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
-from prj_core.testing.suites import setup_digest
+from prj_core.testing.cache import setup_digest
 from prj_core.text import cut, plural, templates
 
 from .behaviour import may_run_calls, with_reading
@@ -49,13 +53,13 @@ def _run(ctx: Context, request: Request) -> Outcome:
     if entry.seen.draft:
         raise BadArgs(f"PR #{entry.pr_number} is a draft. It is reviewed once its author marks it ready.")
     folder, is_retest = ctx.workspace.pr_dir(entry.pr_number), request.mode == RETEST.mode
-    earlier = artifacts.read_review(folder, entry.head_sha)
+    earlier = StoredReview.load(folder, entry.head_sha)
     if request.by_hand and earlier and not request.mode:
         entry = lifecycle.want_fresh_tests(entry)
     case = ctx.case(entry)
     pull, change = case.pull, case.change
     review = review_as_ci_would(case)
-    tested = review.tested
+    tested, status = review.tested, review.tests_status
 
     def record(current: PrEntry) -> PrEntry:
         verdict = current.verdict
@@ -66,23 +70,22 @@ def _run(ctx: Context, request: Request) -> Outcome:
             reason=verdict.reason if verdict.decision else "",
         )
 
-    status = tested.evidence.status if tested else None
     outcome = Outcome(
         _summary(status, review.findings),
         result={"tests_status": status, "findings": review.findings},
         update=record,
         change_state=lambda state: _update_alert(ctx.config, state, pull, change, tested),
     )
-    if is_retest and earlier and tested and tested.repository_problem and status == "unknown" != earlier.tests_status:
-        raise TestsDeferred(tested.repository_problem.partition(" Run `prj doctor`")[0].rstrip("."), clock.stamp(3600))
+    was_settled = earlier is not None and earlier.tests_status is not SuiteStatus.UNKNOWN
+    if is_retest and was_settled and status is SuiteStatus.UNKNOWN and tested and tested.repository_problem:
+        raise TestsDeferred(tested.repository_problem.cause.rstrip("."), clock.stamp(3600))
     is_silent = is_retest and _is_no_news(earlier, status, _blocking(review.findings))
     if is_silent and not may_have_become_needless(case, earlier):
         return outcome  # the earlier verdict and review still stand
     review, issues = look_closely(case, review, list(read_issues(ctx.workspace.tree, claimed_issues(pull))))
-    if is_silent and not any(each.category == ALREADY_ON_BASE for each in review.findings):
+    if is_silent and not review.has(ALREADY_ON_BASE):
         return outcome
-    tested = review.tested  # may have changed: a check with no evidence leaves the PR unsettled
-    status = tested.evidence.status if tested else None
+    tested, status = review.tested, review.tests_status  # a check with no evidence may have left the PR unsettled
     reading = _reading(case, request, folder, review)
     findings = with_reading(case, review, reading)
     has_blocker = bool(_blocking(findings))
@@ -95,17 +98,19 @@ def _run(ctx: Context, request: Request) -> Outcome:
     )
     if entry.phase in (Phase.DISCOVERED, Phase.TRIAGED):  # run by hand, ahead of its turn
         return replace(outcome, summary=f"{outcome.summary}; {entry.next_action} is still due")
-    outcome = replace(outcome, withdraw=(has_blocker or status == "unknown") and entry.phase is Phase.READY_TO_MERGE)
+    outcome = replace(
+        outcome, withdraw=(has_blocker or status is SuiteStatus.UNKNOWN) and entry.phase is Phase.READY_TO_MERGE
+    )
     if findings and ctx.config.post_review_comment:
         outcome = replace(outcome, writes=(inline_review(pull.head_sha, change.files, findings),))
-    lacks_evidence = status == "unknown" and not has_blocker
+    lacks_evidence = status is SuiteStatus.UNKNOWN and not has_blocker
     may_ask = lacks_evidence and not _is_definite_no(folder, case)
     held = _without_evidence(entry, tested, outcome) if tested and may_ask else None
     return held or replace(outcome, step=next_step(claims))
 
 
-def _summary(status: str | None, findings: Sequence[Finding]) -> str:
-    return f"{f'tests {status}' if status else 'no tests could be run'}, {plural(sum(1 + each.unlisted for each in findings), 'finding')}"
+def _summary(status: SuiteStatus | None, findings: Sequence[Finding]) -> str:
+    return f"{f'tests {status}' if status else 'no tests could be run'}, {plural(count_findings(findings), 'finding')}"
 
 
 def _blocking(findings: Sequence[Finding]) -> set[tuple[str, str | None, str]]:
@@ -114,10 +119,11 @@ def _blocking(findings: Sequence[Finding]) -> set[tuple[str, str | None, str]]:
     return {(each.category, each.file, each.claim.partition(": ")[0]) for each in blockers}
 
 
-def _is_no_news(earlier: StoredReview | None, status: str | None, blocking: object) -> bool:
+def _is_no_news(earlier: StoredReview | None, status: SuiteStatus | None, blocking: object) -> bool:
     earlier = earlier or StoredReview(tests_status=status)
-    is_known = (status == "unknown") == (earlier.tests_status == "unknown")
-    retested = [each for each in earlier.findings if each.category not in (*DEEPER, ISSUE_NOT_FIXED, ALREADY_ON_BASE)]
+    is_known = (status is SuiteStatus.UNKNOWN) == (earlier.tests_status is SuiteStatus.UNKNOWN)
+    not_looked_for = (*AFTER_THE_TESTS, ISSUE_NOT_FIXED, ALREADY_ON_BASE)
+    retested = [each for each in earlier.findings if each.category not in not_looked_for]
     return is_known and blocking == _blocking(retested)
 
 
@@ -134,7 +140,7 @@ def _ask(case: Case, review: Review) -> Reading | None:
 
 
 def _reading(case: Case, request: Request, folder: Path, review: Review) -> Reading | None:
-    stored = earlier_reading(folder, case.pull.head_sha)
+    stored = earlier_reading(StoredReview.load(folder, case.pull.head_sha))
     is_wanted = request.mode != RETEST.mode and (request.by_hand or not (stored or _is_definite_no(folder, case)))
     if not (is_wanted and case.agent.enabled):
         return stored
@@ -157,9 +163,9 @@ def _claims(folder: Path, pull: PullRequest, own: Sequence[Claim]) -> tuple[list
 
 
 def _is_definite_no(folder: Path, case: Case) -> bool:
-    triage = artifacts.read_current(folder / artifacts.TRIAGE, case.pull.head_sha)
+    triage = StoredTriage.load(folder, case.pull.head_sha)
     is_rejected = ruling(case.pull, case.maintainers, REJECT) is not None
-    return is_rejected or (triage is not None and triage.fields.get("classification") == "definite-no")
+    return is_rejected or (triage is not None and triage.classification is Classification.DEFINITE_NO)
 
 
 def _without_evidence(entry: PrEntry, tested: Tested, outcome: Outcome) -> Outcome | None:
@@ -171,7 +177,7 @@ def _without_evidence(entry: PrEntry, tested: Tested, outcome: Outcome) -> Outco
     has_waited = entry.phase is Phase.REVIEWING and clock.has_elapsed(
         entry.progress.phase_entered_at, _WAIT_FOR_CI, clock.now()
     )
-    lack = "do not settle it" if tested.evidence.has_run else "were not run"
+    lack = "do not settle it" if tested.evidence.command else "were not run"
     why = f"The tests {lack} here: {tested.evidence.why_not_here}."
     if tested.awaits_ci and not has_waited:
         waiting = f"{why} Waiting for CI to finish."
@@ -194,7 +200,9 @@ def _update_alert(config: Config, state: State, pull: PullRequest, change: Chang
     if tested and tested.repository_problem:
         details = {"base_ref": pull.base_ref, "base": change.base, "setup": setup_digest(config)}
         until = lifecycle.tests_retry_time(alert.since if alert else "", now)
-        state.raise_alert(lifecycle.TESTS_ALERT, tested.repository_problem, clock.iso(now), not_before=until, **details)
+        state.raise_alert(
+            lifecycle.TESTS_ALERT, tested.repository_problem.message, clock.iso(now), not_before=until, **details
+        )
     elif tested and tested.base_works:
         state.clear_alert(lifecycle.DEFERRED_TESTS_ALERT)
         if alert and alert.base_ref in ("", pull.base_ref):
@@ -206,37 +214,30 @@ def _artifact(
     case: Case, review: Review, reading: Reading | None, findings: list[Finding], issues: list[IssueTrial]
 ) -> str:
     pull, change, tested = case.pull, case.change, review.tested
-    fields: dict[str, Any] = (
-        {"tests_status": tested.evidence.status, "tests": tested.evidence, "suites": tested.suites} if tested else {}
-    )
-    fields |= {
-        "base_sha": change.base,
-        "base_ref": pull.base_ref,
-        "files_changed": len(change.files),
-        "lines_changed": lines_changed(change.files),
-        "proof": review.proof.level,
-        "proof_note": review.proof.note,
-        "findings": findings,
-    }
-    optional = {"kind": kind_of(change.files), "checks": review.checks, "issues": issues}
-    fields |= {name: value for name, value in optional.items() if value}
-    if reading:
-        fields |= {"model": reading.model, "summary": reading.summary, "left_out": reading.left_out}
-        fields |= {name: value for name, value in (("calls", reading.calls), ("aims", reading.aims)) if value}
-    if tested and tested.output:
-        fields["output"] = cut(tested.output, 5200)
-    body = templates.render(
-        templates.assets_of(__file__),
-        "review.md",
-        pull=pull,
-        change=change,
-        tested=tested,
-        proof=review.proof,
+    answer = reading or Reading("")
+    stored = StoredReview(
+        tests_status=review.tests_status,
+        tests=tested.evidence if tested else SuiteEvidence(),
+        suites=tested.suites if tested else (),
+        base_sha=change.base,
+        base_ref=pull.base_ref,
+        files_changed=len(change.files),
+        lines_changed=lines_changed(change.files),
+        proof=review.proof.level,
+        proof_note=review.proof.note,
+        findings=tuple(findings),
+        kind=kind_of(change.files),
         checks=review.checks,
-        reading=reading,
-        findings=findings,
+        issues=tuple(issues),  # type: ignore[arg-type]  # OLD
+        model=answer.model,
+        summary=answer.summary,
+        left_out=answer.left_out,
+        calls=answer.calls,
+        aims=answer.aims,
+        output=cut(tested.output, 5200) if tested else "",
     )
-    return artifacts.render(pull.head_sha, fields, body)
+    body = templates.render(templates.assets_of(__file__), "review.md", review=stored, head_sha=pull.head_sha)
+    return stored.render(pull.head_sha, body)
 
 
 SKILL = Skill(

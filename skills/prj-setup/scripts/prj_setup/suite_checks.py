@@ -56,7 +56,7 @@ def judge_suite(result: SuiteResult, branch: str, config: Config) -> Diagnosis:
     if SETUP in result.tests:
         cause = result.messages.get(SETUP) or f"prj_setup_command fails: {cause_of(result.output)}"
         what, _, why = cause.partition(": ")
-        remedy = "Correct it" if "prj_setup_command" in what else _INSTALL_IT
+        remedy = "Correct it" if config.setup_command else _INSTALL_IT
         return FAIL, f"{what} on {branch} ({why}). {remedy}." if why else f"On {branch}, {cause}."
     gaps = "".join(f" It ran without {gap}." for gap in result.missing)
     if not result.passed:

@@ -8,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 
 from .. import clock
-from ..model import artifacts
-from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity, StoredReview
+from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity
 from ..model.pulls import PullRequest, read_stored
+from ..model.reviews import IssueResult, StoredReview
 from ..policy.blockers import find_dismissed
 from ..queue.entries import PrEntry
 from ..review.differences import ASKED_FOR
@@ -46,7 +46,7 @@ class PrFacts:
 
 def read_facts(pr_dir: Path, entry: PrEntry, maintainers: tuple[str, ...], now: datetime) -> PrFacts:
     pull = read_stored(pr_dir) or PullRequest(entry.pr_number, entry.head_sha)
-    review = artifacts.read_review(pr_dir, entry.head_sha) or StoredReview()
+    review = StoredReview.load(pr_dir, entry.head_sha) or StoredReview()
     dismissed = find_dismissed(pull, maintainers, review.findings)
     findings = [each for each in review.findings if each.id not in dismissed]
     has_only_dependencies = review.kind == "dependencies" or (review.lines_changed is None and pull.author.is_bot)
@@ -59,9 +59,9 @@ def read_facts(pr_dir: Path, entry: PrEntry, maintainers: tuple[str, ...], now: 
         approvals=len(pull.approvers(maintainers)),
         is_unanswered_newcomer=pull.author.association in _NEWCOMERS and not entry.seen.last_maintainer_activity_at,
         is_bump=has_only_dependencies and (pull.author.is_bot or bool(_BUMP.search(entry.seen.title))),
-        fixes=tuple(each["number"] for each in review.issues if each.get("result") == "fixed"),
+        fixes=tuple(each.number for each in review.issues if each.result is IssueResult.FIXED),
         majors=tuple(each for each in findings if each.severity is Severity.MAJOR),
         unfinished=next(filter(None, marks), ""),
-        skipped_tests=str(review.tests.get("new_skipped", "")),
+        skipped_tests=review.tests.new_skipped,
         change=next((each.claim.removesuffix(ASKED_FOR) for each in findings if each.call), ""),
     )

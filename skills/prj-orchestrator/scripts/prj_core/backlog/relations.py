@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
 
 from ..git import paths
-from ..model import artifacts
+from ..model.overlaps import Link, OverlapVerdict, StoredGroup, StoredOverlap
 from ..queue.entries import PrEntry
 from ..queue.phases import Phase
 from ..queue.state import State
-from ..records import from_json
 from ..text import one_line, some_of
 from ..workspace import Workspace
 
@@ -35,37 +34,15 @@ class Group:
 
 
 @dataclass(frozen=True)
-class StoredGroup:
-    """One item of overlap.md's `groups`."""
-
-    group: tuple[int, ...] = ()
-    recommended: int | None = None
-    why_recommended: str = ""
-    issue: int | None = None
-
-
-@dataclass(frozen=True)
 class MergeSlot:
     pr: int
     note: str = ""  # plain sentences, which may hold a file's name; empty when nothing is in the way
 
 
-@dataclass(frozen=True)
-class Link:
-    """One item of overlap.md's `parents`, `children` or `conflicts`. It holds until the other PR is pushed to."""
-
-    pr: int
-    head_sha: str
-    files: tuple[str, ...] = ()
-
-
-def stored_groups(workspace: Workspace, entry: PrEntry) -> list[StoredGroup]:
-    """A file with no `groups` has at most one, in its top-level keys."""
-    fields = _fields(workspace, entry)
-    try:
-        return [from_json(StoredGroup, each) for each in fields.get("groups") or [fields] if "group" in each]
-    except (ValueError, TypeError):
-        return []
+def stored_overlap(workspace: Workspace, entry: PrEntry) -> StoredOverlap:
+    """A file that is missing, outdated or damaged relates the PR to nothing."""
+    found = StoredOverlap.load(workspace.pr_dir(entry.pr_number), entry.head_sha)
+    return found or StoredOverlap(OverlapVerdict.INDEPENDENT)
 
 
 def duplicate_groups(workspace: Workspace, state: State) -> list[Group]:
@@ -77,31 +54,31 @@ def duplicate_groups(workspace: Workspace, state: State) -> list[Group]:
             if leader is not None and leader != number and leader in entries:
                 followers[leader].append(number)
 
-    def does_more(entry: PrEntry) -> bool:
-        has_more = _fields(workspace, entry).get("unaccounted") or stored_groups(workspace, entry)[1:]
-        return bool(has_more) and not entry.related.duplicate_of
+    overlap_of = cache(lambda number: stored_overlap(workspace, entries[number]))
+
+    def does_more(number: int) -> bool:
+        has_more = overlap_of(number).unaccounted or overlap_of(number).groups[1:]
+        return bool(has_more) and not entries[number].related.duplicate_of
 
     groups = []
     for leader, numbers in followers.items():
-        won = [each for each in stored_groups(workspace, entries[leader]) if each.recommended == leader]
+        won = [each for each in overlap_of(leader).groups if each.recommended == leader]
         # A PR that a maintainer has called a duplicate is in no stored group, and goes with the first.
         unlisted = {number for number in numbers if not any(number in each.group for each in won)}
         for index, stored in enumerate(won or [StoredGroup()]):
             if rivals := [each for each in numbers if each in stored.group or (each in unlisted and not index)]:
-                why = stored.why_recommended or account_of(
-                    {pr: _fields(workspace, entries[pr]).get("why") for pr in rivals}
-                )
-                needed = tuple(each for each in rivals if does_more(entries[each]))
+                why = stored.why_recommended or account_of({pr: overlap_of(pr).why for pr in rivals})
+                needed = tuple(filter(does_more, rivals))
                 members = tuple(sorted([leader, *rivals]))
                 groups.append(Group(members, leader, why or "They make the same change.", stored.issue, needed))
     return sorted(groups, key=lambda group: (-len(group.members), group.recommended))
 
 
-def account_of(reasons: Mapping[int, object]) -> str:
+def account_of(reasons: Mapping[int, str]) -> str:
     """Joins the reasons for a recommendation. Where they differ by rival, each names the rivals that it applies to."""
     rivals: dict[str, list[int]] = defaultdict(list)
     for number, reason in reasons.items():
-        if reason and isinstance(reason, str):
+        if reason:
             rivals[reason].append(number)
     accounts = [
         reason if len(numbers) == len(reasons) else f"Against {_names(numbers)}, {reason[0].lower()}{reason[1:]}"
@@ -116,17 +93,18 @@ def merge_order(workspace: Workspace, state: State) -> list[MergeSlot]:
     ready = {number for number, entry in entries.items() if entry.phase is Phase.READY_TO_MERGE}
     parents: dict[int, set[int]] = {number: set() for number in ready}
     conflicts: dict[int, dict[int, tuple[str, ...]]] = {number: {} for number in ready}
+
+    def current(links: Iterable[Link]) -> list[Link]:
+        return [link for link in links if link.pr in ready and entries[link.pr].head_sha == link.head_sha]
+
     for number, entry in entries.items():
-        fields = _fields(workspace, entry)
-        for link in _links(fields, "children", entries):
-            if link.pr in ready:
-                parents[link.pr].add(number)
-        if number not in ready:
-            continue
-        parents[number] |= {link.pr for link in _links(fields, "parents", entries)}
-        parents[number] |= entries.keys() & set(entry.depends_on)
-        for link in _links(fields, "conflicts", entries):
-            if link.pr in ready:
+        overlap = stored_overlap(workspace, entry)
+        for link in current(overlap.children):
+            parents[link.pr].add(number)
+        if number in ready:
+            # A link to a parent survives a push to that parent.
+            parents[number] |= entries.keys() & {*entry.depends_on, *(link.pr for link in overlap.parents)}
+            for link in current(overlap.conflicts):
                 conflicts[number][link.pr] = conflicts[link.pr][number] = link.files
     return _in_order(parents, conflicts)
 
@@ -198,20 +176,3 @@ def _note(parents: set[int], unready: set[int], conflicts: Mapping[int, tuple[st
 
 def _names(numbers: list[int]) -> str:
     return some_of([f"PR {number}" for number in numbers])
-
-
-def _fields(workspace: Workspace, entry: PrEntry) -> Mapping[str, Any]:
-    artifact = artifacts.read_current(workspace.pr_dir(entry.pr_number) / artifacts.OVERLAP, entry.head_sha)
-    return artifact.fields if artifact else {}
-
-
-def _links(fields: Mapping[str, Any], key: str, entries: Mapping[int, PrEntry]) -> Iterator[Link]:
-    """Yields the links that are readable and still current. A parent link survives a push to the parent."""
-    items = fields.get(key)
-    for item in items if isinstance(items, list) else ():
-        try:
-            link = from_json(Link, item)
-        except ValueError:
-            continue
-        if link.pr in entries and (key == "parents" or entries[link.pr].head_sha == link.head_sha):
-            yield link

@@ -66,6 +66,11 @@ class StoredFixPlan(FrontMatter):
 
     claims: tuple[PlannedClaim, ...] = ()
 
+    @staticmethod
+    def normalised(fields: dict[str, Any]) -> dict[str, Any]:
+        """Only its `head_sha` is guaranteed, so nothing else is read back."""
+        return {}
+
 
 class Gate(StrEnum):
     """The adversarial check's verdict on the claim's latest fix."""

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ..model.reviews import RanAt, SuiteStatus, SuiteVerdict
 from ..text import plural, some_of
 
 WHOLE = 0.95  # the share of a suite's tests that must pass on the base
-PASS, FAIL, UNKNOWN = "pass", "fail", "unknown"
-HERE, CI = "here", "ci"
 _NEVER_FAILS = "the tests still pass when the source is broken on purpose, so they vouch for nothing"
 
 
@@ -52,19 +51,8 @@ class SuiteFacts:
 
 
 @dataclass(frozen=True)
-class SuiteVerdict:
-    """An item of review.md's `suites`."""
-
-    name: str
-    status: str
-    passed: int  # here
-    source: str
-    why: str = ""  # why a run here is not the evidence
-
-
-@dataclass(frozen=True)
 class Readiness:
-    status: str
+    status: SuiteStatus
     suites: tuple[SuiteVerdict, ...]
     missing: str = ""  # for `unknown`: what is lacking, and why
     remedy: str = ""
@@ -75,18 +63,20 @@ def judge(suites: Sequence[SuiteFacts], *, has_red_job: bool = False, unchecked:
     """`unchecked` lists anything else that lacks evidence, such as a file that may not parse."""
     shown = [suite for suite in suites if suite.is_needed or _has_spoken(suite)]
     verdicts = tuple(map(_judge_suite, shown))
-    if has_red_job or any(each.status == FAIL for each in verdicts):
-        return Readiness(FAIL, verdicts)
-    open_ones = [(suite, each) for suite, each in zip(shown, verdicts, strict=True) if each.status == UNKNOWN]
+    if has_red_job or any(each.status is SuiteStatus.FAIL for each in verdicts):
+        return Readiness(SuiteStatus.FAIL, verdicts)
+    open_ones = [
+        (suite, each) for suite, each in zip(shown, verdicts, strict=True) if each.status is SuiteStatus.UNKNOWN
+    ]
     reasons = [f"{each.name}: {each.why}" if len(suites) > 1 else each.why for _, each in open_ones]
     if not verdicts:
-        return Readiness(UNKNOWN, (), "".join(suite.why_not_here for suite in suites[:1]))
+        return Readiness(SuiteStatus.UNKNOWN, (), "".join(suite.why_not_here for suite in suites[:1]))
     if not (reasons or unchecked):
-        return Readiness(PASS, verdicts)
+        return Readiness(SuiteStatus.PASS, verdicts)
     more = f"; and {plural(len(reasons) - 3, 'more suite')}" if len(reasons) > 3 else ""
     remedy = _remedy(open_ones[0][0]) if open_ones else ""
     awaits_ci = any(suite.ci is CiResult.RUNNING for suite, _ in open_ones)
-    return Readiness(UNKNOWN, verdicts, "; ".join([*unchecked, *reasons[:3]]) + more, remedy, awaits_ci)
+    return Readiness(SuiteStatus.UNKNOWN, verdicts, "; ".join([*unchecked, *reasons[:3]]) + more, remedy, awaits_ci)
 
 
 def _has_spoken(suite: SuiteFacts) -> bool:
@@ -95,23 +85,23 @@ def _has_spoken(suite: SuiteFacts) -> bool:
 
 
 def needs_ci(suite: SuiteFacts) -> bool:
-    return suite.is_needed and _judge_suite(suite).status == UNKNOWN
+    return suite.is_needed and _judge_suite(suite).status is SuiteStatus.UNKNOWN
 
 
 def _judge_suite(suite: SuiteFacts) -> SuiteVerdict:
     here = suite.here
     doubt = _doubt(here) if here else suite.why_not_here
     if here and here.is_broken:
-        status, source = FAIL, HERE
+        status, source = SuiteStatus.FAIL, RanAt.HERE
     elif suite.ci is CiResult.FAILED:
-        status, source = FAIL, CI
+        status, source = SuiteStatus.FAIL, RanAt.CI
     elif here and not (doubt and suite.is_needed):
-        status, source = PASS, HERE
+        status, source = SuiteStatus.PASS, RanAt.HERE
     elif suite.ci is CiResult.PASSED and not (suite.changes_ci and suite.is_needed):
-        status, source = PASS, CI
+        status, source = SuiteStatus.PASS, RanAt.CI
     else:
-        status, source = UNKNOWN, HERE if here else CI
-    why = "" if source == HERE and status != UNKNOWN else doubt
+        status, source = SuiteStatus.UNKNOWN, RanAt.HERE if here else RanAt.CI
+    why = "" if source is RanAt.HERE and status is not SuiteStatus.UNKNOWN else doubt
     return SuiteVerdict(suite.name, status, here.passed if here else 0, source, why)
 
 

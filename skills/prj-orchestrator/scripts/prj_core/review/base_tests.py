@@ -13,7 +13,7 @@ from ..git.diffs import FileDiff
 from ..languages.failing_code import failing_when_called
 from ..languages.registry import ECOSYSTEMS
 from ..languages.runner_settings import with_base_settings
-from ..model.artifacts import Finding, Severity
+from ..model.artifacts import Finding, Severity, finding
 from ..model.results import EXPECTED_FAILURE, SKIPPED, SuiteResult, short_name, without_case
 from ..policy.blame import Fate
 from ..policy.comparison import compare
@@ -24,7 +24,6 @@ from ..testing.reruns import Examination, examine
 from ..testing.tallies import Attribution
 from ..testing.weakening import defined_test, only_adds_tests
 from ..text import code, plural
-from .inspection import finding
 
 HIDDEN_FAILURE, REWRITTEN_TEST = "hidden-failure", "rewritten-test"
 _LISTED, _MOST_SELECTED = 5, 100
@@ -140,12 +139,16 @@ def _hidden(
             hidden.append(name)
         elif name in head.passed:
             passing += [name] * (short not in rewritten)
-        elif name not in head.tests and short not in deleted and tests.defines(short):
+        elif name not in head.tests and short not in deleted and _is_defined(tests, short):
             is_moved_or_recased = short in running and any(
                 _loses_lines(file, places.file_of(name)) for file in tests.files
             )
             hidden += [name] * (not is_moved_or_recased)
     return hidden + (_cannot_fail(tests, passing[:_MOST_SELECTED]) if may_intervene else [])
+
+
+def _is_defined(tests: PullTests, short: str) -> bool:
+    return any(short in names for names in tests.suites.defined_tests(tests.change.merge.tree).values())
 
 
 def _loses_lines(file: FileDiff, test_file: str) -> bool:

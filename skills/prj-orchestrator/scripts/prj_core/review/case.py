@@ -46,9 +46,4 @@ class Case:
 
     def _tests(self, *, is_trusted: bool) -> PullTests:
         is_vouched_for = self.has_acked_dependencies or self.trusts(self.pull.author)
-        return PullTests(
-            self.suites.for_code(trusted=is_trusted),
-            self.change,
-            trusts_dependencies=is_vouched_for,
-            attempt=self.attempt,
-        )
+        return PullTests(self.suites, self.change, is_vouched_for, is_trusted, self.attempt)

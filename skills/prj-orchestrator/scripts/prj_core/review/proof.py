@@ -9,9 +9,11 @@ from functools import cache
 from ..git import paths
 from ..languages.behaviour import Coverage, Gap, Reach
 from ..languages.registry import ECOSYSTEMS
-from ..model.artifacts import Finding, Severity, StoredReview
+from ..model.artifacts import Finding, Severity, finding
+from ..model.artifacts import StoredReview as OldReview  # OLD
 from ..model.edits import Edit
 from ..model.results import FAILED, WHOLE_SUITE, SuiteResult, short_name, without_case
+from ..model.reviews import ProofLevel, StoredReview
 from ..policy.blame import Fate
 from ..policy.comparison import compare
 from ..testing.coverage import coverage_of, reach_of
@@ -20,18 +22,21 @@ from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination
 from ..testing.weakening import defined_test
 from ..text import code, some_of
-from .inspection import finding
 
-PROVEN, EXERCISED, UNEXERCISED, UNKNOWN = "proven", "exercised", "unexercised", "unknown"
 LACKS_PROOF, VACUOUS_TEST = "lacks-proof", "vacuous-test"  # categories of findings
-_ENOUGH = {"tests": (PROVEN, EXERCISED, UNEXERCISED, UNKNOWN), EXERCISED: (PROVEN, EXERCISED), PROVEN: (PROVEN,)}
+# The levels that satisfy each value of prj_ready_requires.
+_ENOUGH = {
+    "tests": tuple(ProofLevel),
+    "exercised": (ProofLevel.PROVEN, ProofLevel.EXERCISED),
+    "proven": (ProofLevel.PROVEN,),
+}
 _LISTED = 5
 _MOST_SELECTED = 200
 
 
 @dataclass(frozen=True)
 class Proof:
-    level: str = UNKNOWN
+    level: ProofLevel = ProofLevel.UNKNOWN
     note: str = ""  # a sentence; empty when there is no code to vouch for
     is_needed: bool = False  # a test fails without the change, whatever it leaves unexercised
 
@@ -68,29 +73,38 @@ def judge(needing: Sequence[str], coverage: Coverage) -> Proof:
     """`needing` are the tests that pass with the PR, and not on the base."""
     shown = f"{code(short_name(needing[0]), 120)} fails without this change" if needing else ""
     if coverage.gaps and coverage.is_complete and not (coverage.has_run or needing):
-        return Proof(UNEXERCISED, "No test runs the changed lines.")
+        return Proof(ProofLevel.UNEXERCISED, "No test runs the changed lines.")
     if coverage.gaps:
         missed = f"No test runs the changed lines {some_of(list(dict.fromkeys(map(_place, coverage.gaps))))}"
-        return Proof(UNEXERCISED, f"{missed}, though {shown}." if shown else f"{missed}.", bool(shown))
+        return Proof(ProofLevel.UNEXERCISED, f"{missed}, though {shown}." if shown else f"{missed}.", bool(shown))
     if shown:
-        return Proof(PROVEN, f"Proven: {shown}.", is_needed=True)
+        return Proof(ProofLevel.PROVEN, f"Proven: {shown}.", is_needed=True)
     if not coverage.is_complete:
         return NOT_RUN_HERE
     if coverage.has_run:
-        return Proof(EXERCISED, "Exercised: tests run the changed lines, and none was seen to fail without the change.")
+        return Proof(
+            ProofLevel.EXERCISED,
+            "Exercised: tests run the changed lines, and none was seen to fail without the change.",
+        )
     return Proof()
 
 
-def stored_proof(review: StoredReview) -> Proof:
+def stored_proof(review: StoredReview | OldReview) -> Proof:
     """Reads the proof from a stored review. One written by an earlier release has none."""
-    return Proof(review.proof, review.proof_note) if review.proof else NOT_RUN_HERE if review.tests_status else Proof()
+    return (
+        Proof(ProofLevel(review.proof), review.proof_note)
+        if review.proof
+        else NOT_RUN_HERE
+        if review.tests_status
+        else Proof()
+    )
 
 
 def lack_of_proof(required: str, proof: Proof, found: Sequence[Finding]) -> list[Finding]:
     """Enforces `prj_ready_requires`, unless a test already fails, when this finding would only be noise."""
     if not proof.note or proof.level in _ENOUGH[required] or any(each.category == "test-failure" for each in found):
         return []
-    wanted = "a test that fails without the change" if required == PROVEN else "tests that run the changed lines"
+    wanted = "a test that fails without the change" if required == "proven" else "tests that run the changed lines"
     return [finding(LACKS_PROOF, Severity.BLOCKER, None, None, f"This project asks for {wanted}. {proof.note}")]
 
 

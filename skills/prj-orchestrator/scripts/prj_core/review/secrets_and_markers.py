@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 from ..formats.markdown import fenced_lines
 from ..git import paths
 from ..git.diffs import FileDiff
+from ..model.artifacts import Finding, Severity
+from ..records import digest
 from ..text import SECRET_PATTERNS
 
-GUESSES = ("secret", "conflict-marker")  # categories
 MARKER = re.compile(r"(<{7}|>{7})( |\r?$)")
 _SECRETS = {name: re.compile(pattern) for name, pattern in SECRET_PATTERNS.items()}
 _ANY_SECRET = re.compile("|".join(SECRET_PATTERNS.values()))
@@ -33,20 +33,19 @@ _NEARBY_LINES = 10
 _OFTEN_PUBLIC = "Google API key"  # Firebase and Maps keys are shipped to browsers by design
 
 
-class Guess(NamedTuple):
-    category: str
-    line: int
-    text: str
-    claim: str
-    is_very_likely: bool
+def find_secrets_and_markers(files: Sequence[FileDiff]) -> Iterator[Finding]:
+    for file in files:
+        yield from _leftover_marker(file)
+        yield from _secrets(file)
 
 
-def find_guesses(file: FileDiff) -> Iterator[Guess]:
-    yield from _leftover_marker(file)
-    yield from _secrets(file)
+def _guess(category: str, file: FileDiff, line: int, text: str, claim: str, *, is_very_likely: bool) -> Finding:
+    """The id hashes the text, so that a dismissal does not carry over to other text in the same place."""
+    severity = Severity.BLOCKER if is_very_likely else Severity.MAJOR
+    return Finding(f"{category}-{digest(file.path, line, text)[:10]}", severity, file.path, line, claim, category)
 
 
-def _leftover_marker(file: FileDiff) -> Iterator[Guess]:
+def _leftover_marker(file: FileDiff) -> Iterator[Finding]:
     """In test data, in a long string and in an example in the docs, a marker is often there on purpose."""
     if not any(MARKER.match(line) for _, line in file.added):
         return
@@ -62,10 +61,10 @@ def _leftover_marker(file: FileDiff) -> Iterator[Guess]:
             places.append((is_fixture or is_quoted, number, line))
     may_be_meant, number, line = min(places)
     claim = "This looks like a conflict marker." if may_be_meant else "A conflict marker was left in."
-    yield Guess("conflict-marker", number, line, claim, not may_be_meant)
+    yield _guess("conflict-marker", file, number, line, claim, is_very_likely=not may_be_meant)
 
 
-def _secrets(file: FileDiff) -> Iterator[Guess]:
+def _secrets(file: FileDiff) -> Iterator[Finding]:
     added = file.added
     for index, (number, line) in enumerate(added):
         for match in _ANY_SECRET.finditer(line):
@@ -83,7 +82,9 @@ def _secrets(file: FileDiff) -> Iterator[Guess]:
             if _could_work(kind, text):
                 claim = f"This looks like a secret ({kind}). If it is real, revoke it: it stays in the history."
                 is_made_up = paths.is_test_material(file.path) or (is_key and paths.is_example(file.path))
-                yield Guess("secret", number, text, claim, not is_made_up and kind != _OFTEN_PUBLIC)
+                yield _guess(
+                    "secret", file, number, text, claim, is_very_likely=not is_made_up and kind != _OFTEN_PUBLIC
+                )
                 break
 
 

@@ -3,48 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from ..git import paths
-from ..model.artifacts import Finding, gravest_first
-from ..policy.blockers import find_blockers
-from .api_breaks import find_api_breaks
-from .base_tests import REWRITTEN_TEST
-from .behaviour_diff import find_differences
+from ..git.diffs import FileDiff
+from ..model.artifacts import Finding, Severity, finding, gravest_first
+from ..model.reviews import SuiteStatus
 from .case import Case
-from .differences import NEW_CRASH
-from .inspection import conflict_finding, inspect_diff
-from .project_checks import PROJECT_CHECK, Checked, CheckRun, find_failed_checks
-from .proof import NOT_RUN_HERE, Proof, find_proof
+from .proof import NOT_RUN_HERE, Proof
+from .registry import AFTER_THE_TESTS, FROM_THE_DIFF
+from .result import Review
+from .secrets_and_markers import MARKER
 from .suite_evidence import Tested, run_tests
 
-DEEPER = (NEW_CRASH, PROJECT_CHECK)  # the blockers that only `look_deeper` finds
 _MOST_FINDINGS = 200
 _MOST_CONFLICTS = 50
 
 
-class Review(NamedTuple):
-    findings: list[Finding]  # gravest first
-    tested: Tested | None  # None when only documents changed and no suite can run, or no tests were wanted
-    proof: Proof = Proof()
-    checks: tuple[CheckRun, ...] = ()
+def review_by_rules(case: Case) -> Review:
+    return look_deeper(case, review_as_ci_would(case))
 
 
-def review_by_rules(case: Case, *, with_tests: bool = True) -> Review:
-    return look_deeper(case, review_as_ci_would(case, with_tests=with_tests))
-
-
-def review_as_ci_would(case: Case, *, with_tests: bool = True) -> Review:
-    change = case.change
-    tested = run_tests(case.tests, case.pull, case.required_checks, case.red_on_base) if with_tests else None
-    is_prose = all(paths.is_documentation(path) for file in change.files for path in (file.path, file.old_path))
-    if (
-        tested
-        and is_prose
-        and not (tested.evidence.has_run or tested.base_works)
-        and tested.evidence.status == "unknown"
-    ):
-        tested = None
+def review_as_ci_would(case: Case) -> Review:
+    change, tested = case.change, _tested(case)
     conflicts = [
         conflict_finding(path, case.mirror.read_text(change.merge.tree, path) or "", case.pull.base_ref)
         for path in change.merge.conflicts[:_MOST_CONFLICTS]
@@ -55,23 +35,23 @@ def review_as_ci_would(case: Case, *, with_tests: bool = True) -> Review:
 
 
 def look_deeper(case: Case, review: Review) -> Review:
-    """Adds the findings that a green suite does not show, cheapest first."""
-    tests, found, proof = case.tests, list(review.findings), review.proof
-    checked = find_failed_checks(tests, case.pull) if review.tested else Checked([], [])
-    has_failed = review.tested is not None and review.tested.evidence.status == "fail"  # that covers test callers
-    found += [each for each in find_api_breaks(tests) if not (has_failed and paths.is_test_material(each.file or ""))]
-    found += checked.findings
-    tested = review.tested and review.tested.lacking(checked.missing)
-    if tested and (runs := tested.runs):
-        has_rewritten = any(each.category == REWRITTEN_TEST for each in found)
-        proof, vacuous = find_proof(tests, runs, may_run_edited=not has_rewritten)
-        found += vacuous
-        if is_worth_probing(case, found):
-            found += find_differences(tests, runs.head[0].traces or {}, case.probe_seconds)
-    return Review(gravest_first(found)[:_MOST_FINDINGS], tested, proof, tuple(checked.checks))
+    for step in AFTER_THE_TESTS.values():
+        review = step(case, review)
+    return review._replace(findings=gravest_first(review.findings)[:_MOST_FINDINGS])
 
 
-def is_worth_probing(case: Case, found: Sequence[Finding]) -> bool:
-    """False for a PR that is blocked anyway, unless by a project check: fixing that does not change behaviour."""
-    grave = [each for each in found if each.category != PROJECT_CHECK]
-    return not any(blocker.bars_ready for blocker in find_blockers(case.pull, case.maintainers, grave))
+def inspect_diff(files: Sequence[FileDiff]) -> list[Finding]:
+    return [each for find in FROM_THE_DIFF for each in find(files)]
+
+
+def conflict_finding(path: str, merged_text: str, base_ref: str) -> Finding:
+    line = next((number for number, text in enumerate(merged_text.split("\n"), 1) if MARKER.match(text)), 1)
+    return finding("conflict", Severity.BLOCKER, path, line, f"It conflicts with {base_ref}.")
+
+
+def _tested(case: Case) -> Tested | None:
+    """None where only documents changed and no suite can run, since such a PR needs no test evidence."""
+    tested = run_tests(case)
+    is_prose = all(paths.is_documentation(path) for file in case.change.files for path in (file.path, file.old_path))
+    cannot_run = not (tested.evidence.command or tested.base_works) and tested.evidence.status is SuiteStatus.UNKNOWN
+    return None if is_prose and cannot_run else tested

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ..errors import NotAllowed, TestsDeferred
 from ..git import paths
 from ..languages.behaviour import Reach
 from ..languages.ci_steps import Occasion
 from ..languages.suite_list import Suite
-from ..model.artifacts import Finding, Severity
-from ..model.pulls import PullRequest, RequiredChecks
+from ..model.artifacts import Finding, Severity, finding
 from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
+from ..model.reviews import EvidenceSource, RanAt, SuiteEvidence, SuiteStatus, SuiteVerdict
 from ..policy import readiness
 from ..policy.blame import Fate
-from ..policy.readiness import CiResult, SuiteFacts, SuiteVerdict
+from ..policy.readiness import CiResult, SuiteFacts
+from ..sandbox.caps import why_stopped
 from ..testing.ci import Ci
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination, examine, is_void
@@ -24,36 +26,19 @@ from ..testing.suite_facts import LocalRuns, SuiteMap
 from ..text import code, cut, one_line, some_of
 from . import suite_findings
 from .base_tests import BaseTests, run_base_tests
-from .inspection import finding
+from .case import Case
 from .loading import check_loading
 
 
-@dataclass(frozen=True)
-class SuiteEvidence:
-    """Stored as review.md's `tests`, from which the verdict says what was run."""
+class RepositoryProblem(NamedTuple):
+    """Why no PR can be tested until the operator acts."""
 
-    status: str = "unknown"  # pass, fail, unknown
-    source: str = "none"  # local, ci, none
-    why_not_here: str = ""
-    remedy: str = ""
-    command: str = ""
-    sandbox: str = ""
-    passed: int = 0
-    broken: int = 0
-    already_failing: tuple[str, ...] = ()
-    flaky: tuple[str, ...] = ()
-    checks: tuple[str, ...] = ()
-    skipped: int = 0
-    new_skipped: str = ""  # a sentence, where the PR adds tests and none of them ran
-    unloadable: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()  # submodules and LFS content that the run went without
-    no_environment: str = ""  # why the run had only what the machine has
-    ran: int = 0
-    total: int = 0
+    cause: str
+    advice: str = ""  # for the alert only: a deferred retest is tried again by itself
 
     @property
-    def has_run(self) -> bool:
-        return bool(self.command)
+    def message(self) -> str:
+        return f"{self.cause} {self.advice}".strip()
 
 
 @dataclass(frozen=True)
@@ -61,7 +46,7 @@ class Tested:
     evidence: SuiteEvidence
     findings: tuple[Finding, ...] = ()
     suites: tuple[SuiteVerdict, ...] = ()
-    repository_problem: str = ""  # no PR can be tested until the operator fixes this
+    repository_problem: RepositoryProblem | None = None
     output: str = ""
     needs_trust: bool = False
     base_works: bool = False
@@ -70,10 +55,10 @@ class Tested:
 
     def lacking(self, unchecked: Collection[str]) -> Tested:
         """Turns a pass into `unknown` if something found after the tests lacks evidence."""
-        if not unchecked or self.evidence.status != readiness.PASS:
+        if not unchecked or self.evidence.status is not SuiteStatus.PASS:
             return self
         why = "; ".join(each.rstrip(".") for each in unchecked)
-        return replace(self, evidence=replace(self.evidence, status=readiness.UNKNOWN, why_not_here=why))
+        return replace(self, evidence=replace(self.evidence, status=SuiteStatus.UNKNOWN, why_not_here=why))
 
 
 @dataclass(frozen=True)
@@ -82,27 +67,23 @@ class _Here:
 
     runs: Examination | None = None
     why_not: str = ""
-    problem: str = ""
+    problem: RepositoryProblem | None = None
     output: str = ""
     needs_trust: bool = False
     base_works: bool = False
 
 
-def run_tests(
-    tests: PullTests,
-    pull: PullRequest,
-    required_checks: Callable[[], RequiredChecks] | None = None,
-    red_on_base: Callable[[], Collection[str]] = frozenset,
-) -> Tested:
+def run_tests(case: Case) -> Tested:
     """Raises TestsDeferred when the trouble is the machine's or a registry's."""
+    tests = case.tests
     if not tests.change.is_testable:
         return Tested(SuiteEvidence(why_not_here="it cannot be merged into its base"))
     try:
         tests.require_permission()
-        here = _run_here(tests, pull.base_ref)
+        here = _run_here(tests, case.pull.base_ref)
     except NotAllowed as refusal:
-        here = _Here(why_not=refusal.why, problem=refusal.problem)
-    return _Judgement(tests, pull, here, required_checks or (lambda: pull.required_checks), red_on_base).conclude()
+        here = _Here(why_not=refusal.why, problem=RepositoryProblem(refusal.problem) if refusal.problem else None)
+    return _Judgement(case, here).conclude()
 
 
 def _run_here(tests: PullTests, base_ref: str) -> _Here:
@@ -110,28 +91,33 @@ def _run_here(tests: PullTests, base_ref: str) -> _Here:
         return _Here(why_not=f"no test runner was found on {base_ref}")
     before = tests.base(0)
     if before.stopped:  # every PR would take as long, and show as little
-        problem = (
-            f"`{runner.command}` does not finish on {base_ref} here: {tests.why_stopped(before)}. Raise that limit."
+        limit = why_stopped(before.stopped, tests.suites.config)
+        problem = RepositoryProblem(
+            f"`{runner.command}` does not finish on {base_ref} here: {limit}. Raise that limit."
         )
         return _Here(why_not=f"the tests do not finish here on {base_ref} either", problem=problem)
     if not before.passed and not tests.head(0).passed:
         cause = _why_no_test_passes(before)
-        problem = f"No test passes on {base_ref} here with `{runner.command}` ({cause}). Run `prj doctor`, mend it, then `prj run --retry-now`."
+        problem = RepositoryProblem(
+            f"No test passes on {base_ref} here with `{runner.command}` ({cause}).",
+            "Run `prj doctor`, mend it, then `prj run --retry-now`.",
+        )
         why = f"no test passes here on {base_ref} either" + "".join(f", without {gap}" for gap in before.missing)
         return _Here(why_not=why, problem=problem, output=before.output)
     if not before.passed:  # the PR fixes the base, or the trouble has gone since that run
-        tests.forget_runs_without_a_pass()
+        tests.suites.cache.forget_runs_without_a_pass()
         before = tests.base(0)
     runs = examine(tests, edits_tests=any(paths.is_test_material(file.path) for file in tests.files))
     after = runs.head[-1]
     if after.not_tested:
         return _Here(why_not=after.not_tested, needs_trust=after.needs_trust)
     if is_void(now := tests.base(1) if after.stopped else runs.base[-1], before):
-        tests.forget_runs_without_a_pass()
+        tests.suites.cache.forget_runs_without_a_pass()
         raise TestsDeferred(f"The tests no longer run on {base_ref} here ({_why_no_test_passes(now)})")
     if after.stopped:  # a test that our own limit cut short has not failed
         during = "".join(f" during {code(name, 160)}" for name in after.unfinished[:1])
-        why = f"with this PR the run was stopped{during}, because {tests.why_stopped(after)}, while the base's takes {now.seconds:.0f} s"
+        limit = why_stopped(after.stopped, tests.suites.config)
+        why = f"with this PR the run was stopped{during}, because {limit}, while the base's takes {now.seconds:.0f} s"
         return _Here(why_not=why, output=cut(after.output, 5000), base_works=True)
     if _reorganises_tests(tests, runs):
         return _Here(why_not="it changes the tests along with the way they are run, and the base's way no longer works")
@@ -156,20 +142,14 @@ def _why_no_test_passes(result: SuiteResult) -> str:
 class _Judgement:
     """Gathers each suite's facts, running the further experiments that they need."""
 
-    def __init__(
-        self,
-        tests: PullTests,
-        pull: PullRequest,
-        here: _Here,
-        required: Callable[[], RequiredChecks],
-        red_on_base: Callable[[], Collection[str]],
-    ) -> None:
+    def __init__(self, case: Case, here: _Here) -> None:
+        tests, pull = case.tests, case.pull
         self._tests, self._here = tests, here
         self._map = SuiteMap(tests, Occasion(pull.base_ref, labels=pull.labels))
         self._local = here.runs and LocalRuns(tests, self._map, here.runs)
-        self._ci = Ci(pull, required, tests.base_source)
+        self._ci = Ci(pull, case.required_checks or (lambda: pull.required_checks), tests.base_source)
         red = self._ci.red_checks()
-        excused = red_on_base() if red else ()
+        excused = case.red_on_base() if red else ()
         self._barring = [check for check in red if check.name not in excused]
 
     def conclude(self) -> Tested:
@@ -194,11 +174,12 @@ class _Judgement:
             *base_tests.findings,
             *(suite_findings.notes(tests, runs, not_the_prs, is_blamed=bool(blamed)) if runs else ()),
         ]
-        by_ci = [each for each in ready.suites if each.source == readiness.CI and each.status != readiness.UNKNOWN]
+        by_ci = [each for each in ready.suites if each.source is RanAt.CI and each.status is not SuiteStatus.UNKNOWN]
+        source = EvidenceSource.LOCAL if runs else EvidenceSource.CI if self._barring else EvidenceSource.NONE
         evidence = replace(
             self._counts(blamed),
             status=ready.status,
-            source="ci" if by_ci and not blamed else "local" if runs else "ci" if self._barring else "none",
+            source=EvidenceSource.CI if by_ci and not blamed else source,
             why_not_here=ready.missing or "; ".join(dict.fromkeys(each.why for each in by_ci if each.why)),
             remedy=ready.remedy,
             checks=tuple(check.name for check in self._ci.checks) if by_ci or self._barring else (),

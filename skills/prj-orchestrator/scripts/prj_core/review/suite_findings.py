@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..git.changes import Change
-from ..model.artifacts import Finding, Severity
+from ..model.artifacts import Finding, Severity, finding
 from ..model.results import SETUP, STEP, WHOLE_SUITE
 from ..policy.blame import Fate
 from ..policy.comparison import compare
@@ -15,7 +15,6 @@ from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination
 from ..testing.weakening import find_weakenings
 from ..text import plural, some_of
-from .inspection import finding
 
 _LISTED = 20
 _SUBJECTS = {WHOLE_SUITE: "The test run", SETUP: "Installing it"}

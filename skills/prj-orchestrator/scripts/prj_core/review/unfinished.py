@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..git.diffs import FileDiff
+from ..model.artifacts import Finding, Severity, finding
 
 UNFINISHED = "unfinished"
 # A placeholder stands in place of the title, or of a part of `type(scope): subject`. Among other words it is only mentioned.
@@ -29,13 +30,16 @@ def unfinished_title(title: str) -> str:
     return "Its title is still a template's text." if _TEMPLATE.fullmatch(title.strip()[:300]) else ""
 
 
-def unfinished_files(files: Sequence[FileDiff]) -> Iterator[tuple[FileDiff, str]]:
+def find_unfinished_files(files: Sequence[FileDiff]) -> Iterator[Finding]:
     are_endings_meant = _is_about_line_endings(files)
     for file in files:
         if file.status == "added" and _LEFTOVER.search(file.path) and "test" not in file.path.rpartition("/")[0]:
-            yield file, "It adds a file that an editor or a tool left behind."
+            yield finding(
+                UNFINISHED, Severity.MAJOR, file.path, 1, "It adds a file that an editor or a tool left behind."
+            )
         elif not are_endings_meant and (count := _lines_with_new_endings(file)):
-            yield file, f"It rewrites the line endings of {count} lines, which hides what really changes."
+            claim = f"It rewrites the line endings of {count} lines, which hides what really changes."
+            yield finding(UNFINISHED, Severity.MAJOR, file.path, 1, claim)
 
 
 def _is_about_line_endings(files: Sequence[FileDiff]) -> bool:

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ..git import paths
 from ..git.changes import Change
-from ..git.mirror import Mirror
 from ..model.recipes import Runner
 from ..model.results import SuiteResult
 from ..policy.bisection import find_cause
 from ..policy.blame import HEAD_RUNS
 from ..policy.comparison import Comparison, compare
 from ..queue.entries import Clash
+from .requests import Attempt, Origin, RunRequest
 from .suites import Suites
 
 _MOST_CAUSES = 5  # each costs a bisection
@@ -33,11 +33,12 @@ class BatchResult:
 class Batch:
     """`heads` are in the order of merging."""
 
-    def __init__(self, mirror: Mirror, suites: Suites, runner: Runner, base: str, heads: Mapping[int, str]) -> None:
-        self._mirror = mirror
+    def __init__(self, suites: Suites, runner: Runner, heads: Mapping[int, str], *, is_trusted: bool) -> None:
+        self._mirror = suites.revisions.mirror
         self._suites = suites
         self._runner = runner
-        self._base = base
+        self._base = runner.base
+        self._is_trusted = is_trusted
         self._heads = heads
         self._commits: dict[tuple[str, int], str | None] = {}
         self._causes_left = _MOST_CAUSES
@@ -45,7 +46,7 @@ class Batch:
 
     def run(self, suspects: Collection[tuple[int, int]] = ()) -> BatchResult:
         """`suspects` are pairs that have clashed before. A PR missing from the result was not shown to pass."""
-        before = self._suites.run(self._base, self._runner)
+        before = self._suites.run(RunRequest.of_base(self._runner))
         waiting = [number for number in self._heads if before.passed and not before.stopped and self._commit([number])]
         for pair in suspects:
             if set(pair) <= set(waiting) and (tests := self._steady_failures(pair)) and not self._fails_alone(pair):
@@ -111,14 +112,15 @@ class Batch:
 
     def _compare(self, numbers: Sequence[int], attempt: int = 0) -> Comparison:
         """Compares with the base. PRs that cannot be merged, or a run that a limit stopped, show no difference."""
-        before = self._suites.run(self._base, self._runner)
+        before = self._suites.run(RunRequest.of_base(self._runner))
         after = self._run(numbers, attempt) if numbers and self._commit(numbers) else before
         return compare(before, before if after.stopped else after)
 
     def _run(self, numbers: Sequence[int], attempt: int = 0) -> SuiteResult:
         tree = self._mirror.git("rev-parse", f"{self._commit(numbers)}^{{tree}}")
         # Tests may read the history, so it ends in a real commit. A PR by itself then reuses its review's run.
-        return self._suites.run(tree, replace(self._runner, head=self._heads[numbers[-1]]), attempt=attempt)
+        origin = Origin(self._is_trusted, self._heads[numbers[-1]])
+        return self._suites.run(RunRequest(tree, self._runner, origin, attempt=Attempt(repeat=attempt)))
 
     def _commit(self, numbers: Sequence[int]) -> str | None:
         commit: str | None = self._base

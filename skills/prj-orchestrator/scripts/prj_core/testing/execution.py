@@ -17,14 +17,15 @@ from ..files import remove_tree
 from ..git.layers import Layer
 from ..git.worktrees import Layout
 from ..languages.behaviour import ToolCall
-from ..languages.capture import Watch, capturing
+from ..languages.capture import capturing
 from ..languages.reports import join_steps, read_run
-from ..model.recipes import CHECK_TOOLS, Plan, Runner
+from ..model.recipes import CHECK_TOOLS, Plan
 from ..model.results import FAILED, SETUP, WHOLE_SUITE, SuiteResult
 from ..sandbox.process import Completed
 from ..sandbox.sandbox import Sandbox
 from ..sandbox.worktree import Worktree
 from ..text import cut, printable
+from .requests import RunRequest
 
 NOT_BUILT = "not built"  # why a tool's run was stopped
 # Only a setup command can fetch the release of pnpm that a project pins. The names are those of pnpm 10, and of later ones.
@@ -38,23 +39,22 @@ class Execution:
         self._environments = environments
         self._sandbox = sandbox
 
-    def run(self, revision: str, command: str, runner: Runner, watch: Watch | None = None) -> SuiteResult:
+    def run(self, request: RunRequest) -> SuiteResult:
         """Raises Deferred in an outage, and Damaged after evicting an environment that must be built again."""
+        command = request.line
         try:
-            with self._installed(revision, runner) as (worktree, plan, layout):
-                result = self._test(worktree, plan, command, runner, watch)
+            with self._installed(request) as (worktree, plan, layout):
+                result = self._test(worktree, plan, request)
         except BuildFailed as failure:
-            return failed_run(command, self._environments.attributed(failure, runner, revision))
-        if revision != runner.base and not result.passed and (why := build_logs.too_old_toolchain(result.output)):
+            return failed_run(command, self._environments.attributed(failure, request.runner, request.revision))
+        if not (request.is_base or result.passed) and (why := build_logs.too_old_toolchain(result.output)):
             return failed_run(command, BuildFailed(Fault.NOT_ITS_OWN, why, result.output))
         return replace(result, missing=layout.contents.gaps)
 
-    def run_tool(
-        self, revision: str, call: ToolCall, runner: Runner, timeout: float, tools: Environment | None = None
-    ) -> Completed:
+    def run_tool(self, request: RunRequest, call: ToolCall, tools: Environment | None) -> Completed:
         """Runs a tool, after the project's own build steps if it needs them. Raises as `run` does."""
         try:
-            with self._installed(revision, runner, tools, builds=call.needs_project) as (worktree, plan, _):
+            with self._installed(request, tools, builds=call.needs_project) as (worktree, plan, _):
                 for step in plan.prepare if call.needs_project else ():
                     self._sandbox.run(worktree, f"{plan.activate}\n{step}")
                 # Only the code's folder is sure to reach a container, and no PR can know this name.
@@ -63,21 +63,22 @@ class Execution:
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / name).write_text(text, encoding="utf-8", errors="replace")
                 line = f'{plan.activate}\nexport PRJ_FILES="$PWD/{folder.name}"\n{call.command}'
-                return self._sandbox.run(worktree, line, timeout=timeout)
+                return self._sandbox.run(worktree, line, timeout=request.timeout)
         except BuildFailed as failure:
             return Completed(1, failed_run(call.command, failure).output, 0, NOT_BUILT)
 
     @contextmanager
     def _installed(
-        self, revision: str, runner: Runner, tools: Environment | None = None, *, builds: bool = True
+        self, request: RunRequest, tools: Environment | None = None, *, builds: bool = True
     ) -> Iterator[tuple[Worktree, Plan, Layout]]:
-        built, is_trusted = self._environment(revision, runner), revision in (runner.base, *runner.vouched)
+        revision, runner = request.revision, request.runner
+        built, is_trusted = self._environment(request), request.is_base or revision in request.origin.vouched
         with self._environments.checking(built.environment if built else None), self._environments.checking(tools):
             if built:
                 layout, needs_install = self._environments.layout(built, runner.base, revision, is_trusted=is_trusted)
             else:
                 layout, needs_install = self._revisions.layout(revision, runner.base, is_trusted=is_trusted), False
-            layout = replace(layout, head="" if revision == runner.base else runner.head)
+            layout = replace(layout, head=request.head)
             self._check_submodules(layout, runner.base)
             with self._revisions.open(layout) as worktree:
                 plan = built.plan if built else Plan("")
@@ -86,7 +87,8 @@ class Execution:
                 self._install(worktree, plan if needs_install and builds else Plan(""), trusted=is_trusted)
                 yield worktree, plan, layout
 
-    def _environment(self, revision: str, runner: Runner) -> Built | None:
+    def _environment(self, request: RunRequest) -> Built | None:
+        revision, runner = request.revision, request.runner
         self._environments.require_toolchain(runner, revision)
         if not (recipe := runner.recipe):
             return None
@@ -94,7 +96,7 @@ class Execution:
             return None
         if runner.note:
             raise BuildFailed(Fault.NOT_ITS_OWN, f"it changes the dependencies, and here {runner.note}")
-        return self._environments.of_revision(recipe, runner.base, revision, runner.vouched)
+        return self._environments.of_revision(recipe, runner.base, revision, request.origin.vouched)
 
     def _check_submodules(self, layout: Layout, base: str) -> None:
         """Raises if the PR changes its submodules, and one cannot be fetched. Otherwise a missing one is only reported."""
@@ -116,7 +118,8 @@ class Execution:
                 Fault.NEEDS_TRUST if is_offline else Fault.BROKEN, "the project cannot be built", done
             )
 
-    def _test(self, worktree: Worktree, plan: Plan, command: str, runner: Runner, watch: Watch | None) -> SuiteResult:
+    def _test(self, worktree: Worktree, plan: Plan, request: RunRequest) -> SuiteResult:
+        command, runner, watch = request.line, request.runner, request.watch
         recipe = runner.recipe if command == runner.command else None
         checks = (*plan.prepare, *(recipe.checks if recipe else ()))
         env = {} if plan.activate or self._config.setup_command else _INSTALLED_PNPM
@@ -129,7 +132,7 @@ class Execution:
                 watch=None if step in checks else watch,
             )
             done = self._sandbox.run(
-                worktree, f"{plan.activate}\n{line}", env=env, afterwards=afterwards, timeout=runner.timeout
+                worktree, f"{plan.activate}\n{line}", env=env, afterwards=afterwards, timeout=request.timeout
             )
             if done.stopped == "timeout":  # what was reported until then names the test that hangs
                 done = replace(done, attachment=self._sandbox.run(worktree, ":", afterwards=afterwards).attachment)

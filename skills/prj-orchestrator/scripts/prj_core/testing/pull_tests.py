@@ -2,56 +2,58 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..environments.store import Environment
+from ..environments.store import BuildFailed, Environment
 from ..errors import NotAllowed
+from ..files import read_json
 from ..formats.source import Source
+from ..git import paths
 from ..git.changes import Change
 from ..git.diffs import FileDiff
+from ..git.layers import Damaged
 from ..languages.behaviour import ToolCall
-from ..languages.suite_list import Suite
-from ..model.recipes import Runner
-from ..model.results import SuiteResult
+from ..model.recipes import Runner, Unavailable
+from ..model.results import SETUP, SuiteResult
 from ..policy.comparison import Comparison
 from ..records import digest
 from ..sandbox.process import Completed
+from .cache import setup_digest, store
 from .coverage import watch_for
 from .edits import Edits, read_edits
-from .suites import Suites
+from .requests import FIRST, Attempt, Origin, RunRequest
+from .suites import Suites, experiment_seconds
 
 if TYPE_CHECKING:
     from ..languages.checks import Checker, Needs
 
-_MIXED_SECONDS = 30
+Files = Mapping[str, bytes | None]  # None deletes the file
+_SAYS_HOW_TO_TEST = re.compile(r"(?:^|/)(?:package\.json|(?:GNU)?[Mm]akefile|[^/]*\.sh|run[^/]*\.py)$")
 
 
+@dataclass(frozen=True, eq=False)
 class PullTests:
-    """Every run raises NotAllowed if the sandbox refuses the code."""
+    """Builds the requests for one PR's runs. Every run raises NotAllowed if its code may not run here."""
 
-    def __init__(self, suites: Suites, change: Change, *, trusts_dependencies: bool, attempt: int = 0) -> None:
-        self._attempt = attempt
-        self.change = change
-        self._real_base = change.base
-        self._suites = suites
-        self._trusts_dependencies = trusts_dependencies
-        self._trees: dict[str, str] = {}
+    suites: Suites
+    change: Change
+    trusts_dependencies: bool
+    is_trusted: bool = False
+    retest: int = 0
+    part_of: PullTests | None = None  # the real PR, when `change` is only a step within it
 
     @property
     def sandbox_description(self) -> str:
-        return self._suites.sandbox.description
+        return self.suites.sandbox.description
 
-    @cached_property
+    @property
     def runner(self) -> Runner | None:
-        change = self.change
-        runner = self._suites.runner(change.base)
-        if runner and self._trusts_dependencies:
-            runner = replace(runner, vouched=(self.merged, self.tree_of(change.head), self.tree_of(change.fork_point)))
-        return runner and replace(runner, head=change.head)
+        return self.suites.runner_of(self._real_base)
 
     @property
     def runner_if_allowed(self) -> Runner | None:
@@ -63,15 +65,15 @@ class PullTests:
 
     def require_permission(self) -> None:
         """Raises NotAllowed now if a run would raise it later."""
-        self._suites.sandbox.require_permission()
+        self.suites.require_permission(trusted=self.is_trusted)
 
     @property
     def base_source(self) -> Source:
-        return self._suites.revisions.source(self.change.base)
+        return self.suites.revisions.source(self.change.base)
 
     @property
     def merged_source(self) -> Source:
-        return self._suites.revisions.source(self.merged)
+        return self.suites.revisions.source(self.merged)
 
     @cached_property
     def files(self) -> list[FileDiff]:
@@ -85,99 +87,89 @@ class PullTests:
 
     @property
     def is_isolated(self) -> bool:
-        return self._suites.sandbox.may_run(trusted=False)
+        return self.suites.sandbox.may_run(trusted=False)
 
     @cached_property
     def pinned_files(self) -> Collection[str]:
-        return self._suites.pinned_files(self._key(self.merged), self.runner) if self.runner else ()
+        return self.suites.pinned_files(self._key(self.merged), self.runner) if self.runner else ()
 
     def head(self, count: int, only: Sequence[str] = ()) -> SuiteResult:
         """Runs the suite on the PR merged into its base. Each `count` is a separate, cached run."""
-        assert self.runner
-        watch = None if count else watch_for(self.edits)
-        return self._suites.run(self._key(self.merged), self.runner, only, attempt=self._numbered(count), watch=watch)
+        request = self._request(self._key(self.merged), Attempt(self.retest, count), only)
+        return self.suites.run(request if count else replace(request, watch=watch_for(self.edits)))
 
     def base(self, count: int, only: Sequence[str] = (), *, is_shared: bool = False) -> SuiteResult:
         """Runs the suite on the base. All PRs share count 0. Later ones are fresh for this PR, unless `is_shared`."""
-        assert self.runner
-        attempt = int(digest("" if is_shared else self.change.merge.tree, self._numbered(count)), 16) if count else 0
-        return self._suites.run(self.change.base, self.runner, only, attempt=attempt)
+        attempt = Attempt(self.retest, count, "any PR" if is_shared else self.change.merge.tree) if count else FIRST
+        return self.suites.run(self._request(self.change.base, attempt, only))
 
     def once_for_the_recipe(
-        self, subject: Sequence[str], files: Callable[[], Mapping[str, bytes]], read: Callable[[SuiteResult], list[str]]
+        self, subject: Sequence[str], files: Callable[[], Files], read: Callable[[SuiteResult], list[str]]
     ) -> list[str]:
-        """Runs the base with these files in place, and returns `read(result)`. Later bases reuse the answer."""
-        assert self.runner
-        return self._suites.try_on_base(self.runner, subject, files, read, attempt=self._attempt)
+        """Runs the base with these files in place, and returns `read(result)`.
 
-    def why_stopped(self, result: SuiteResult) -> str:
-        return self._suites.why_stopped(result)
-
-    @property
-    def base_suites(self) -> list[Suite]:
-        return self._suites.suites_of(self.change.base)
-
-    @property
-    def defined_on_base(self) -> Mapping[str, Sequence[str]]:
-        return self._suites.defined_tests(self.change.base)
+        Later bases reuse the answer, until the recipe, the test scripts or the test config change.
+        """
+        suites, runner = self.suites, self.runner
+        assert runner
+        entries, names = suites.revisions.entries(runner.base), suites.revisions.source(runner.base).files
+        scripts = [entries[path] for path in names if paths.is_test_config(path) or _SAYS_HOW_TO_TEST.search(path)]
+        how = (runner.command, runner.recipe, setup_digest(suites.config), scripts)
+        memory = suites.cache.recipe_file(f"{digest(subject, how)}.garbled")
+        if (known := read_json(memory)) or (known is not None and not self.retest):  # a retest doubts only a no
+            return list(known)
+        tree = self.change.mirror.with_files(runner.base, files())
+        request = RunRequest(tree, runner, Origin(self.is_trusted, vouched=(tree,)), attempt=Attempt(self.retest))
+        result = suites.run(
+            replace(request, command=runner.command, timeout=suites.time_limit(runner), scope="garbled")
+        )
+        if result.not_tested:
+            return []
+        found = read(result)
+        if not (result.stopped or SETUP in result.tests):
+            store(memory, found)
+        return found
 
     def between(self, before: str, after: str) -> PullTests:
         """Treats the change from `before` to `after` as if it were a PR. The environment stays the real base's."""
-        start = self.change.mirror.scratch_commit(before)
-        change = Change(self.change.mirror, start, self.change.mirror.scratch_commit(after, start))
-        step = PullTests(self._suites, change, trusts_dependencies=self._trusts_dependencies, attempt=self._attempt)
-        step.runner, step._real_base = self.runner, self._real_base
-        return step
-
-    def forget_runs_without_a_pass(self) -> None:
-        self._suites.forget_runs_without_a_pass()
-
-    def defines(self, test: str) -> bool:
-        """Whether the PR's code has a test of this short name."""
-        return any(test in names for names in self._suites.defined_tests(self.change.merge.tree).values())
+        mirror = self.change.mirror
+        start = mirror.scratch_commit(before)
+        change = Change(mirror, start, mirror.scratch_commit(after, start))
+        return replace(self, change=change, part_of=self.part_of or self)
 
     def suite(self, revision: str, only: Sequence[str] = ()) -> SuiteResult:
-        assert self.runner
-        return self._suites.run(self._key(revision), self.runner, only)
+        return self.suites.run(self._request(self._key(revision), only=only))
 
-    def mixed(
-        self, revision: str, files: Mapping[str, bytes | None], only: Sequence[str] = (), attempt: int = 0
-    ) -> SuiteResult:
-        """Runs with these files swapped in. Mismatched tests may hang, so they get a few times the base's time."""
-        assert self.runner
-        runner = replace(self.runner, timeout=_MIXED_SECONDS + 4 * round(self.base(0).seconds))
-        return self._suites.run(
-            self._key(self.change.mirror.with_files(revision, files)), runner, only, attempt=attempt
-        )
+    def mixed(self, revision: str, files: Files, only: Sequence[str] = (), attempt: int = 0) -> SuiteResult:
+        """Runs the suite with these files swapped in."""
+        tree = self._key(self.change.mirror.with_files(revision, files))
+        request = self._request(tree, Attempt(repeat=attempt), only)
+        return self.suites.run(replace(request, timeout=experiment_seconds(self.base(0))))
 
     def against(self, before: SuiteResult, revision: str) -> tuple[SuiteResult, Comparison]:
-        assert self.runner
-        return self._suites.run_against(before, self._key(revision), self.runner)
+        return self.suites.run_against(before, self._request(self._key(revision)))
 
-    def run(
-        self, revision: str, command: str, files: Mapping[str, bytes | None] | None = None, *, attempt: int = 0
-    ) -> SuiteResult:
+    def run(self, revision: str, command: str, files: Files | None = None, *, attempt: int = 0) -> SuiteResult:
         """Runs a command on the revision, with these files put in place first."""
         tree = self.change.mirror.with_files(revision, files) if files else self.tree_of(revision)
-        runner = self.runner or Runner("custom", command, self._real_base)
-        return self._suites.run_command(tree, command, runner, attempt=self._numbered(attempt))
+        return self.suites.run(self._request(tree, Attempt(self.retest, attempt), command=command))
 
     def run_tool(
         self, revision: str, call: ToolCall, *, event: str, timeout: float = 0, tools: Environment | None = None
     ) -> Completed:
-        runner = self.runner or Runner("custom", "", self._real_base)
-        return self._suites.run_tool(
-            self._key(revision), call, runner, event=event, timeout=timeout, attempt=self._attempt, tools=tools
-        )
+        request = self._request(self._key(revision), Attempt(self.retest), command=call.command)
+        return self.suites.run_tool(replace(request, timeout=timeout), call, event, tools)
 
     def tools_for(self, checker: Checker, needs: Needs, base_needs: Needs) -> Environment | None:
         """Returns a check's tools, or None on failure. Any that the PR changes are fetched as its dependencies are."""
         self.require_permission()
-        return self._suites.tools_for(
-            checker, needs, self._real_base, None if self._trusts_dependencies else base_needs
-        )
+        if self.suites.config.environment == "auto" and self.suites.sandbox.has_cache:
+            instead_of = None if self.trusts_dependencies else base_needs
+            with suppress(BuildFailed, Damaged, Unavailable):
+                return self.suites.environments.of_tools(checker, needs, self._real_base, instead_of)
+        return None
 
-    def passes(self, revision: str, command: str, files: Mapping[str, bytes | None] | None = None) -> bool:
+    def passes(self, revision: str, command: str, files: Files | None = None) -> bool:
         """Whether the command passes. False if the sandbox refuses to run it."""
         with suppress(NotAllowed):
             result = self.run(revision, command, files)
@@ -188,15 +180,40 @@ class PullTests:
         if revision not in self._trees:
             names = dict.fromkeys([revision, *([] if self._trees else [self.change.base, self.change.head])])
             trees = self.change.mirror.git("rev-parse", *(f"{name}^{{tree}}" for name in names)).split()
-            self._trees |= dict(zip(names, trees, strict=True)) | {tree: tree for tree in trees}
+            self._trees.update(dict(zip(names, trees, strict=True)) | {tree: tree for tree in trees})
         return self._trees[revision]
 
     @property
     def merged(self) -> str:
         return self.change.merged
 
-    def _numbered(self, count: int) -> int:
-        return 100 * self._attempt + count
+    @cached_property
+    def _trees(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def _real_base(self) -> str:
+        return (self.part_of or self).change.base
+
+    @cached_property
+    def _origin(self) -> Origin:
+        if self.part_of:
+            return self.part_of._origin
+        change = self.change
+        if not self.trusts_dependencies:
+            return Origin(self.is_trusted, change.head)
+        vouched = (self.merged, self.tree_of(change.head), self.tree_of(change.fork_point))
+        return Origin(self.is_trusted, change.head, vouched)
+
+    def _request(
+        self, revision: str, attempt: Attempt = FIRST, only: Sequence[str] = (), *, command: str | None = None
+    ) -> RunRequest:
+        self.require_permission()  # before the base's environment is built for nothing
+        if self.runner:
+            return RunRequest(revision, self.runner, self._origin, only, command, attempt)
+        assert command is not None, "the suite cannot be run without a runner"
+        bare = Runner("custom", command, self._real_base)
+        return RunRequest(revision, bare, Origin(self.is_trusted), command=command, attempt=attempt)
 
     def _key(self, revision: str) -> str:
         """Returns the cache key for a revision: its tree, since two commits often share one."""

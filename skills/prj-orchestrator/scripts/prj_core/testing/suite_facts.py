@@ -25,7 +25,7 @@ class SuiteMap:
 
     def __init__(self, tests: PullTests, occasion: Occasion) -> None:
         self._tests, self._occasion = tests, occasion
-        self._listed = tests.base_suites
+        self._listed = tests.suites.suites_of(tests.change.base)
         self.main = main_suite(self._listed, tests.runner_if_allowed)
 
     @cached_property
@@ -34,7 +34,7 @@ class SuiteMap:
 
     @cached_property
     def places(self) -> Attribution:
-        return Attribution(self._listed, self.main, self._tests.defined_on_base)
+        return Attribution(self._listed, self.main, self._tests.suites.defined_tests(self._tests.change.base))
 
     def files_seen_by(self, suite: Suite) -> list[FileDiff]:
         """Returns the changed files that this suite must vouch for. Documents need none, but can break tests."""

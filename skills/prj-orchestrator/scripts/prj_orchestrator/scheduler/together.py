@@ -14,7 +14,7 @@ from prj_core.context import Context
 from prj_core.errors import Outdated
 from prj_core.git.changes import Change, load_change
 from prj_core.git.mirror import Mirror, MissingRef
-from prj_core.model import artifacts
+from prj_core.model.reviews import EvidenceSource, StoredReview, SuiteStatus
 from prj_core.policy.readiness import WHOLE
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
@@ -22,6 +22,7 @@ from prj_core.queue.phases import REFRESH, RETEST, TOGETHER, Phase
 from prj_core.queue.state import State
 from prj_core.runtime.outcome import Outcome
 from prj_core.testing.batches import Batch, BatchResult
+from prj_core.testing.requests import RunRequest
 from prj_core.testing.suites import Suites
 from prj_core.text import plural
 
@@ -63,37 +64,37 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
             load_change(ctx.mirror, state, entry)
     present = ctx.mirror.resolve([base, *(entry.head_sha for entry in fit)])
     fit = [entry for entry in fit if entry.head_sha in present and base in present]
-    if not fit or not (runner := ctx.suites.runner(base)):
+    if not fit or not (runner := ctx.suites.runner_of(base)):
         return _Tried(entries, base, BatchResult())
     heads = {entry.pr_number: entry.head_sha for entry in fit}
     known = {(each.pr_number, clash.pr) for each in fit for clash in each.related.clashes if each.pr_number < clash.pr}
-    suites = ctx.suites.for_code(trusted=all(_is_trusted(ctx, entry) for entry in fit))
-    result = Batch(ctx.mirror, suites, runner, base, heads).run(sorted(known))
+    is_trusted = all(_is_trusted(ctx, entry) for entry in fit)
+    result = Batch(ctx.suites, runner, heads, is_trusted=is_trusted).run(sorted(known))
     moved = ((each, Change(ctx.mirror, base, each.head_sha)) for each in fit if each.verdict.tested_base != base)
     doubtful = (
         each.pr_number
         for each, change in moved
         if changes_nothing(change)
         or meets_the_base(change, each.verdict.tested_base)
-        or _vouches_for_less(suites, ctx.mirror, each.verdict.tested_base, base)
+        or _vouches_for_less(ctx.suites, ctx.mirror, each.verdict.tested_base, base)
     )
     return _Tried(entries, base, result, frozenset(doubtful))
 
 
 def _vouches_for_less(suites: Suites, mirror: Mirror, old: str, new: str) -> bool:
     """Whether the new base's suite is not whole and may have lost passing tests, on which a verdict may rest."""
-    now = (runner := suites.runner(new)) and suites.run(new, runner)
+    now = (runner := suites.runner_of(new)) and suites.run(RunRequest.of_base(runner))
     if now and len(now.passed) >= WHOLE * len(now.tests):
         return False
-    then = mirror.resolve([old]) and (runner := suites.runner(old)) and suites.run(old, runner)
+    then = mirror.resolve([old]) and (runner := suites.runner_of(old)) and suites.run(RunRequest.of_base(runner))
     return not (now and then and set(then.passed) <= set(now.passed))
 
 
 def _may_join(ctx: Context, entry: PrEntry) -> bool:
     """A PR may join a batch if its tests passed locally and it does not change how tests are run."""
-    review = artifacts.read_review(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha)
-    has_passed = review is not None and review.tests_status == "pass" and review.tests.get("source") == "local"
-    is_plain = review is not None and all(each.category != "test-config" for each in review.findings)
+    review = StoredReview.load(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha) or StoredReview()
+    has_passed = review.tests_status is SuiteStatus.PASS and review.tests.source is EvidenceSource.LOCAL
+    is_plain = all(each.category != "test-config" for each in review.findings)
     return has_passed and is_plain and ctx.sandbox.may_run(trusted=_is_trusted(ctx, entry))
 
 

@@ -1,0 +1,71 @@
+"""Every source of findings beside the merge and the tests. To add one, add a line to one of the two lists at the end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from ..git import paths
+from ..git.diffs import FileDiff
+from ..model.artifacts import Finding
+from ..model.reviews import CheckRun, SuiteStatus
+from ..policy.blockers import find_blockers
+from .api_breaks import API_BREAK, find_api_breaks
+from .base_tests import REWRITTEN_TEST
+from .behaviour_diff import find_differences
+from .case import Case
+from .differences import NEW_CRASH
+from .project_checks import PROJECT_CHECK, find_failed_checks
+from .proof import VACUOUS_TEST, find_proof
+from .result import Review
+from .secrets_and_markers import find_secrets_and_markers
+from .unfinished import find_unfinished_files
+from .weakened_tests import find_weakened_tests
+
+
+def _add_api_breaks(case: Case, review: Review) -> Review:
+    """Leaves out callers in tests when the tests fail, since their failure already says so."""
+    has_failed = review.tests_status is SuiteStatus.FAIL
+    breaks = find_api_breaks(case.tests)
+    return review.adding(each for each in breaks if not (has_failed and paths.is_test_material(each.file or "")))
+
+
+def _add_project_checks(case: Case, review: Review) -> Review:
+    if not review.tested:
+        return review
+    checked = find_failed_checks(case.tests, case.pull)
+    runs = tuple(CheckRun(each.name, each.version, each.why_not) for each in checked.checks)  # OLD
+    return review.adding(checked.findings)._replace(tested=review.tested.lacking(checked.missing), checks=runs)
+
+
+def _add_proof(case: Case, review: Review) -> Review:
+    if not (review.tested and review.tested.runs):
+        return review
+    proof, vacuous = find_proof(case.tests, review.tested.runs, may_run_edited=not review.has(REWRITTEN_TEST))
+    return review.adding(vacuous)._replace(proof=proof)
+
+
+def _add_differences(case: Case, review: Review) -> Review:
+    if not (review.tested and (runs := review.tested.runs) and is_worth_probing(case, review.findings)):
+        return review
+    return review.adding(find_differences(case.tests, runs.head[0].traces or {}, case.probe_seconds))
+
+
+def is_worth_probing(case: Case, found: Sequence[Finding]) -> bool:
+    """False for a PR that is blocked anyway, unless by a project check: fixing that does not change behaviour."""
+    grave = [each for each in found if each.category != PROJECT_CHECK]
+    return not any(blocker.bars_ready for blocker in find_blockers(case.pull, case.maintainers, grave))
+
+
+FROM_THE_DIFF: tuple[Callable[[Sequence[FileDiff]], Iterable[Finding]], ...] = (
+    find_secrets_and_markers,
+    find_unfinished_files,
+    find_weakened_tests,
+)
+# These follow the tests, cheapest first, and a retest with no news skips them. Each key is the category of the step's
+# gravest findings, so that such a retest does not take their absence for news.
+AFTER_THE_TESTS: dict[str, Callable[[Case, Review], Review]] = {
+    API_BREAK: _add_api_breaks,
+    PROJECT_CHECK: _add_project_checks,
+    VACUOUS_TEST: _add_proof,
+    NEW_CRASH: _add_differences,
+}

@@ -1,0 +1,28 @@
+"""What a review has found so far. Each of its steps takes one, and returns it with more in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ..model.artifacts import Finding
+from ..model.reviews import CheckRun, SuiteStatus
+from .proof import Proof
+from .suite_evidence import Tested
+
+
+class Review(NamedTuple):
+    findings: list[Finding]
+    tested: Tested | None  # None when only documents changed and no suite can run
+    proof: Proof = Proof()
+    checks: tuple[CheckRun, ...] = ()
+
+    @property
+    def tests_status(self) -> SuiteStatus | None:
+        return self.tested.evidence.status if self.tested else None
+
+    def has(self, category: str) -> bool:
+        return any(each.category == category for each in self.findings)
+
+    def adding(self, findings: Iterable[Finding]) -> Review:
+        return self._replace(findings=[*self.findings, *findings])

@@ -1,0 +1,89 @@
+"""Choosing how to test a base: by the project's own files and a trial run, or else by asking a model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ..config import Config
+from ..environments.builds import Environments
+from ..environments.recipe_selection import choose, runner_for
+from ..environments.revisions import Revisions
+from ..environments.store import BuildFailed
+from ..files import read_json
+from ..git.layers import Damaged
+from ..languages.runners import configured_runner, plain_runner, recipes
+from ..model.recipes import Recipe, Runner
+from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
+from ..records import digest
+from ..sandbox.sandbox import Sandbox
+from .cache import RunCache, setup_digest, store
+from .requests import FIRST, Attempt, RunRequest
+
+if TYPE_CHECKING:
+    from ..environments.recipe_prompt import Ask
+
+
+@dataclass(frozen=True)
+class RunnerChoice:
+    config: Config
+    sandbox: Sandbox
+    revisions: Revisions
+    environments: Environments
+    cache: RunCache
+    run: Callable[[RunRequest], SuiteResult]
+    ask: Ask | None
+
+    def candidates(self, base: str) -> tuple[list[Recipe], Runner | None]:
+        """Returns the recipes to try, and the runner to use without one. Runs nothing."""
+        source = self.revisions.source(base)
+        configured = configured_runner(self.config.test_runner, base) if self.config.test_runner else None
+        found = recipes(source, configured) if self._builds_environments else []
+        if self.sandbox.has_project_venv:
+            found = [recipe for recipe in found if recipe.ecosystem != "python"]
+        return found, configured or plain_runner(source, base)
+
+    def choose(self, base: str, attempt: Attempt = FIRST) -> Runner | None:
+        """Builds the environment and tries the base's suite in it. Only a first attempt reuses an earlier choice."""
+        runner = self._by_rules(base, attempt)
+        if self.ask and self._builds_environments and not self.config.test_runner:
+            return self._by_model(self.ask, runner, base, attempt) or runner
+        return runner
+
+    @property
+    def _builds_environments(self) -> bool:
+        return self.config.environment == "auto" and not self.config.setup_command and self.sandbox.has_cache
+
+    def _by_rules(self, base: str, attempt: Attempt) -> Runner | None:
+        found, plain = self.candidates(base)
+        if not found or found[0].is_idle:
+            return replace(plain, recipe=found[0]) if found and plain else plain
+        memory = self.cache.recipe_file(digest(found, setup_digest(self.config)))
+        if attempt == FIRST and (index := read_json(memory)) in range(len(found)):
+            with suppress(BuildFailed, Damaged):
+                self.environments.of_base(found[index], base)
+                return runner_for(found[index], base)
+        is_configured = bool(self.config.test_runner) or self.sandbox.runs_from_project_venv
+        choice = choose(
+            found, plain, base, lambda each: self.run(RunRequest.of_base(each, attempt)), is_configured=is_configured
+        )
+        if choice.is_settled and choice.runner.recipe:
+            store(memory, found.index(choice.runner.recipe))
+        return choice.runner
+
+    def _by_model(self, ask: Ask, ours: Runner | None, base: str, attempt: Attempt) -> Runner | None:
+        """Asks only if no test passes with our own runner. A proposal counts once a named test passes with it."""
+        result = self.run(RunRequest.of_base(ours, attempt)) if ours else SuiteResult("")
+        if result.passed or result.stopped or (attempt == FIRST and self.cache.has_no_recipe(base)):
+            return None
+        from ..environments.recipe_prompt import propose
+
+        source, failure = self.revisions.source(base), result.messages.get(SETUP, "")
+        if recipe := propose(ask, source, failure, self.config.agent_context_chars):
+            proposed = runner_for(recipe, base)
+            if set(self.run(RunRequest.of_base(proposed, attempt)).passed) - {WHOLE_SUITE}:
+                return proposed
+        self.cache.note_no_recipe(base)
+        return None
