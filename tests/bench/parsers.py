@@ -17,12 +17,12 @@ from prj_core.claims.reports.failures import read_failures  # noqa: E402
 from prj_core.claims.reports.soundness import contradiction, flaw  # noqa: E402
 from prj_core.git.diffs import parse_diff  # noqa: E402
 from prj_core.github.writes import fit_comment  # noqa: E402
-from prj_core.languages.reports import read_run  # noqa: E402
 from prj_core.model import artifacts  # noqa: E402
 from prj_core.model.pulls import Comment, Person, PullRequest, Source  # noqa: E402
 from prj_core.model.results import SuiteResult  # noqa: E402
 from prj_core.review.steps import inspect_diff  # noqa: E402
 from prj_core.sandbox.process import Completed  # noqa: E402
+from prj_core.testing.reports import read_run  # noqa: E402
 from prj_core.text.comments import parse_comment  # noqa: E402
 from prj_triage.comment_rules import classify  # noqa: E402
 from support.reproductions import found_in, project_of  # noqa: E402

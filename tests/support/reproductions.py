@@ -8,23 +8,16 @@ from prj_core.claims import Claim, Report
 from prj_core.claims.reports.reproductions import reproductions
 from prj_core.claims.reports.trial import BASE, try_reproduction
 from prj_core.formats.source import Source
-from prj_core.languages.project import Project
-from prj_core.languages.registry import command_for_file
-from prj_core.languages.reports import read_run
+from prj_core.languages.open_project import open_project
 from prj_core.languages.runners import plain_runner
 from prj_core.sandbox.process import Completed
+from prj_core.testing.reports import read_run
 
 from .projects import DROPS_GUARD, PROJECT
 
 
 def project_of(files, changed=("calc.py",)):
-    return Project(
-        list(files),
-        files.get,
-        plain_runner(Source.of_texts(files, files.get), ""),
-        list(changed),
-        commands=command_for_file,
-    )
+    return open_project(list(files), files.get, plain_runner(Source.of_texts(files, files.get), ""), list(changed))
 
 
 def found_in(text, project):
