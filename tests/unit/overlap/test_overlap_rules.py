@@ -2,15 +2,16 @@
 
 import pytest
 
+from prj_core.model.overlaps import OverlapVerdict
 from prj_core.queue.phases import TO_OVERLAP, Decision, Phase, Step
 from prj_core.queue.state import State
-from prj_detect_overlap.aims import Aim, Evidence, NewTest, Place, find_aims
 from prj_detect_overlap.candidates import is_ready
 from prj_detect_overlap.duplicate_links import settle
 from prj_detect_overlap.footprints import Card, Footprint
-from prj_detect_overlap.groups import Group, Health, Member, Score
+from prj_detect_overlap.group_ranking import Group, Health, Member, Score
 from prj_detect_overlap.pairs import Pair
-from prj_detect_overlap.rules import Cover, OverlapResult, OverlapVerdict, rule
+from prj_detect_overlap.shared_aims import Aim, Evidence, NewTest, Place, find_aims
+from prj_detect_overlap.verdict import Cover, OverlapResult, rule
 from support.entries import changed, make_entry
 
 NOW = "2026-01-01T00:00:00Z"

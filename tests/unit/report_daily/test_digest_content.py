@@ -1,8 +1,10 @@
 """What the digest and the page say, given a snapshot."""
 
 import json
+import re
 from dataclasses import replace
 from datetime import date, timedelta
+from html import escape
 from html.parser import HTMLParser
 
 import pytest
@@ -277,12 +279,17 @@ def test_evidence_that_is_stale_or_unreadable_is_never_shown_as_a_pass(tmp_path)
 
 
 def test_an_artifact_reads_as_it_was_written():
+    def as_html(markdown):
+        return prose.as_html(markdown).replace("\n", "")
+
     odd = "a_b *c* <d> @e `f` & g"
-    line, item, pre = prose.blocks(f"**{text.markdown(odd)}**\n\n- {text.code(odd)}\n{text.fenced('```' + odd)}")
-    assert {span.style for span in line.spans} == {"strong"} and "".join(span.text for span in line.spans) == odd
-    assert item == prose.Block("item", (("code", odd),)) and pre == prose.Block("pre", (("text", "```" + odd),))
-    head, row = prose.blocks(f"| PR | Why |\n|---|---|\n| | {text.markdown('a | b')} |")
-    assert len(head.cells) == 2 and ["".join(span.text for span in cell) for cell in row.cells] == ["", "a | b"]
+    assert as_html(f"**{text.markdown(odd)}**") == f"<p><strong>{escape(odd)}</strong></p>"
+    assert as_html(f"- {text.code(odd)}") == f'<div class="item"><code>{escape(odd)}</code></div>'
+    assert as_html(text.fenced("```" + odd)) == f"<pre>```{escape(odd)}</pre>"
+    table = as_html(f"| PR | Why |\n|---|---|\n| | {text.markdown('a | b')} |")
+    assert re.findall('<div class="cell">(.*?)</div>', table) == ["PR", "Why", "", "a | b"]
+    raw = Tags(as_html("[a](https://b.example) ![c](d) <img src=x> <https://e.example>"))
+    assert not raw.addresses and raw.names == Tags(as_html("tame")).names
 
 
 def test_the_chart_keeps_a_gap_for_a_day_off_and_survives_a_damaged_file(tmp_path):

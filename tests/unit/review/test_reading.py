@@ -2,10 +2,10 @@ import pytest
 
 from prj_core.git.diffs import FileDiff, Hunk
 from prj_core.model.artifacts import Finding, Severity
-from prj_review.behaviour import judged
+from prj_review.diff_budget import listing, pack, widen
+from prj_review.model_calls import judged
+from prj_review.model_review import MOST_FINDINGS, findings_of
 from prj_review.own_claims import claims_of
-from prj_review.packing import listing, pack, widen
-from prj_review.reading import MOST_FINDINGS, findings_of
 
 
 def added(path, count, **fields):

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from prj_core import clock
-from prj_core.claims import Claim, ClaimVerdict, load_claims
-from prj_core.claims.weighing import with_claims
+from prj_core.claims import Claim, load_claims
+from prj_core.claims.findings import weigh_findings
 from prj_core.config import Config
 from prj_core.files import read_lines
 from prj_core.model import artifacts
@@ -19,6 +19,7 @@ from prj_core.model.overlaps import OverlapVerdict, StoredOverlap
 from prj_core.model.pulls import PullRequest, read_stored
 from prj_core.model.reviews import StoredReview
 from prj_core.model.steps import (
+    ClaimVerdict,
     Classification,
     Gate,
     StoredAdversarial,
@@ -113,7 +114,7 @@ def read_inputs(
     listed = documents.verification.claims if documents.verification else ()
     if None in (*(claim.verdict for claim in claims), *(claim.verdict for claim in listed)):
         problems.append("a claim has not been checked yet")
-    findings = list(with_claims(review.findings, claims, _recorded_verdicts(documents.verification, claims)))
+    findings = list(weigh_findings(review.findings, claims, _recorded_verdicts(documents.verification, claims)))
     findings += lack_of_proof(config.ready_requires, stored_proof(review), findings)
     pull, maintainers = read_stored(folder), config.maintainer_logins
     if pull is None or pull.head_sha != entry.head_sha:
@@ -184,9 +185,9 @@ def _recorded_verdicts(verification: StoredVerification | None, claims: Sequence
     """The verdicts in verification.md. If it says `verified` and no claim bears that out, it stands for one claim."""
     if verification is None:
         return {}
-    recorded = {claim.id: ClaimVerdict(claim.verdict) for claim in verification.claims if claim.verdict}
+    recorded = {claim.id: claim.verdict for claim in verification.claims if claim.verdict}
     verdicts = recorded | {claim.id: claim.verdict for claim in claims if claim.verdict}
-    if verification.verdict.value == ClaimVerdict.VERIFIED and ClaimVerdict.VERIFIED not in verdicts.values():  # OLD
+    if verification.verdict is ClaimVerdict.VERIFIED and ClaimVerdict.VERIFIED not in verdicts.values():
         recorded["claim"] = ClaimVerdict.VERIFIED
     return recorded
 

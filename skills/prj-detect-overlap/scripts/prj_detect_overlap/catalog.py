@@ -14,9 +14,9 @@ from prj_core.queue.state import State
 from prj_core.workspace import Workspace
 
 from . import terms
-from .footprints import Card, Footprint, Reading, own_branch
+from .footprint_reader import fetch_and_read
+from .footprints import Card, Fingerprint, Footprint, own_branch
 from .index import Index, select_in
-from .reading import fetch_and_read
 from .terms import Terms, hashed
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class FingerprintCatalog:
                 unread.append(number)
             elif stamp.page != entry.fingerprint:
                 edited.append(number)
-        self._keep(self._readings(edited), {number: stamps[number].retry_at for number in edited})
+        self._keep(self._fingerprints(edited), {number: stamps[number].retry_at for number in edited})
         self._read(unread, {self._entries[own].base_ref: base})
 
     def catch_up(self, numbers: Iterable[int], base_ref: str, base: str) -> bool:
@@ -106,10 +106,10 @@ class FingerprintCatalog:
             self._trunks[base_ref] = branch
         return self._trunks[base_ref]
 
-    def _readings(self, numbers: Iterable[int]) -> dict[int, Reading]:
+    def _fingerprints(self, numbers: Iterable[int]) -> dict[int, Fingerprint]:
         cards = self.cards(numbers)
         rows = select_in(self._database, "pr, terms FROM diff_terms WHERE pr", cards)
-        return {number: Reading(cards[number].footprint, json.loads(found)) for number, found in rows}
+        return {number: Fingerprint(cards[number].footprint, json.loads(found)) for number, found in rows}
 
     def _read(self, numbers: Iterable[int], known_tips: Mapping[str, str]) -> None:
         tips = {**self._state.notes.base_tips, **known_tips}
@@ -121,14 +121,14 @@ class FingerprintCatalog:
                 heads = {number: self._entries[number].head_sha for number in group[start : start + _BATCH]}
                 found = fetch_and_read(self._mirror, base_ref, tips.get(base_ref), heads)
                 self._keep(
-                    {number: found.get(head) or Reading(Footprint(head), {}) for number, head in heads.items()},
+                    {number: found.get(head) or Fingerprint(Footprint(head), {}) for number, head in heads.items()},
                     {number: clock.stamp(_RETRY_SECONDS) for number, head in heads.items() if head not in found},
                 )
 
-    def _keep(self, readings: Mapping[int, Reading], retry_at: Mapping[int, str | None]) -> None:
+    def _keep(self, fingerprints: Mapping[int, Fingerprint], retry_at: Mapping[int, str | None]) -> None:
         members = {}
         with self._database as database:
-            for number, (footprint, of_diff) in readings.items():
+            for number, (footprint, of_diff) in fingerprints.items():
                 entry, pull = self._entries[number], read_stored(self._workspace.pr_dir(number))
                 card = Card(number, entry.base_ref, footprint, own_branch(pull))
                 page = entry.fingerprint

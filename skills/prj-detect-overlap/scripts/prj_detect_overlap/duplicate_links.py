@@ -14,7 +14,7 @@ from prj_core.queue.phases import TO_OVERLAP, Decision, Phase
 from prj_core.queue.state import State
 
 from .eligibility import is_present
-from .rules import OverlapResult
+from .verdict import OverlapResult
 
 _REMEMBERED = 100
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from prj_core.git import paths
+from prj_core.languages import paths
 from prj_core.model.pulls import read_stored
 from prj_core.model.reviews import StoredReview, SuiteStatus
 from prj_core.model.steps import ClaimVerdict, Classification, StoredTriage, StoredVerification
@@ -13,8 +13,8 @@ from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Decision, Phase
 
 from .footprints import Card
-from .groups import Health
-from .trials import PairTrials
+from .group_ranking import Health
+from .pair_trials import PairTrials
 
 
 def is_present(entry: PrEntry) -> bool:

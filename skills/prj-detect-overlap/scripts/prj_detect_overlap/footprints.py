@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from prj_core.git import paths
 from prj_core.git.branches import LASTING_BRANCHES
 from prj_core.git.diffs import FileDiff
+from prj_core.languages import paths
 from prj_core.records import digest
 
 from . import terms
@@ -67,7 +67,7 @@ class Card(NamedTuple):
     trunk: str = ""  # the branch that it finally merges into: its base, or the base of its stack
 
 
-class Reading(NamedTuple):
+class Fingerprint(NamedTuple):
     footprint: Footprint
     terms: Terms
 
@@ -86,7 +86,7 @@ def substance(files: Iterable[str]) -> list[str]:
 
 def take_footprint(
     origin: Footprint, touched: Sequence[Touched], bare: Sequence[FileDiff], wide: Sequence[FileDiff]
-) -> Reading:
+) -> Fingerprint:
     """`origin` names the commits. `wide` is the diff with context lines; `bare` has none, which keeps its hunk headings
     accurate. A PR too large to read has neither, and is known by its files alone.
     """
@@ -111,7 +111,7 @@ def take_footprint(
         sites=sites,
     )
     unlogged = [path for path in files if not is_bookkeeping(path)]
-    return Reading(footprint, terms.of_diff(unlogged, _telling(wide), essential) | {"passage": _passages(wide)})
+    return Fingerprint(footprint, terms.of_diff(unlogged, _telling(wide), essential) | {"passage": _passages(wide)})
 
 
 def own_branch(pull: PullRequest | None) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from prj_core.git import paths
+from prj_core.languages import paths
 from prj_core.model.overlaps import OverlapVerdict, RivalProof
 
 from .footprints import Card, is_bookkeeping

@@ -10,12 +10,12 @@ from prj_core.backlog.relations import account_of
 from prj_core.model.overlaps import Link, RelatedPr, StoredGroup, StoredOverlap
 from prj_core.text import one_line, templates
 
-from .aims import Place
 from .candidates import NEAREST
 from .footprints import Card
-from .groups import Group, reasons_for
+from .group_ranking import Group, reasons_for
 from .pairs import Pair, Stack
-from .rules import Cover, OverlapResult
+from .shared_aims import Place
+from .verdict import Cover, OverlapResult
 
 _ASSETS = templates.assets_of(__file__)
 _NAMED_FILES = 5

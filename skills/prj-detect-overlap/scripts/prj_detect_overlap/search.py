@@ -26,7 +26,7 @@ class Found(NamedTuple):
 def closest_pairs(workspace: Workspace, mirror: Mirror, log: RunLog, state: State, number: int, base: str) -> Found:
     if find_spec("_sqlite3") is None:
         raise Misconfigured("This Python was built without sqlite3. Use one that has it, as `uv run` does.")
-    from .storage import use_database
+    from .database import use_database
 
     return use_database(
         workspace,

@@ -22,18 +22,18 @@ from prj_core.text import plural
 from prj_core.workspace import Workspace
 
 from . import candidates, report
-from .covering import find_cover
 from .duplicate_links import settle
-from .examining import PairExaminer
+from .duplicate_proof import find_cover
 from .footprints import Card
-from .grouping import MOST_RUN, GroupFinder
-from .groups import Group
-from .rules import OverlapResult, rule
+from .group_finder import MOST_RUN, GroupFinder
+from .group_ranking import Group
+from .pair_evidence import PairExaminer
+from .pair_trials import PairTrials
 from .search import closest_pairs
-from .trials import PairTrials
+from .verdict import OverlapResult, rule
 
 if TYPE_CHECKING:
-    from prj_core.claims.accounting import Fails
+    from prj_core.claims.parts import Fails
 
 
 def _run(ctx: Context, request: Request) -> Outcome:

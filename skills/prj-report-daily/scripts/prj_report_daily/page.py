@@ -31,7 +31,7 @@ _RESULT_FIELDS = ("tests_status", "verdict", "classification", "tests")
 class ShownArtifact(NamedTuple):
     name: str
     result: str = ""
-    blocks: tuple[prose.Block, ...] = ()
+    html: str = ""
     problem: str = ""  # why it does not count
 
 
@@ -101,4 +101,4 @@ def _evidence(folder: Path, head_sha: str) -> Iterator[ShownArtifact]:
             yield ShownArtifact(name, problem=say("outdated", sha=artifact.head_sha))
         elif artifact:
             result = next(filter(None, map(artifact.fields.get, _RESULT_FIELDS)), "")
-            yield ShownArtifact(name, one_line(result, 30), tuple(prose.blocks(artifact.body)))
+            yield ShownArtifact(name, one_line(result, 30), prose.as_html(artifact.body))

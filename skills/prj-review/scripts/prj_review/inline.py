@@ -10,18 +10,17 @@ from prj_core.model.artifacts import Finding
 from prj_core.records import digest
 from prj_core.text import templates
 
+from .diff_budget import is_in_a_hunk
+
 _MOST_NOTES = 30
 _NUMBERED_ELSEWHERE = ("conflict", "deleted-test", "lost-tests")  # their line numbers are not the head's
 
 
 def inline_review(head_sha: str, files: Sequence[FileDiff], findings: Sequence[Finding]) -> PostReview:
-    hunks = {file.path: file.hunks for file in files}
-    on_lines = [
-        each
-        for each in findings
-        if each.category not in _NUMBERED_ELSEWHERE
-        and any(0 <= (each.line or 0) - hunk.new_start < hunk.new_count for hunk in hunks.get(each.file or "", ()))
-    ][:_MOST_NOTES]
+    by_path = {file.path: file for file in files}
+    numbered = [each for each in findings if each.category not in _NUMBERED_ELSEWHERE]
+    on_lines = [each for each in numbered if each.file in by_path and is_in_a_hunk(by_path[each.file], each.line or 0)]
+    on_lines = on_lines[:_MOST_NOTES]
     assets = templates.assets_of(__file__)
 
     def body(listed: Sequence[Finding]) -> str:

@@ -9,7 +9,7 @@ from prj_core.model.artifacts import Finding, Severity
 from prj_core.review.differences import NEW_CRASH
 from prj_core.text import one_line
 
-from .reading import CORRECTNESS
+from .model_review import CORRECTNESS
 
 
 def claims_of(findings: Sequence[Finding], head_sha: str, *, trusted: bool) -> list[Claim]:

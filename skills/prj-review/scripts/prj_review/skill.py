@@ -10,7 +10,7 @@ from pathlib import Path
 from prj_core import clock
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims import Claim, claim_files, claim_path, load_claims, next_step
-from prj_core.claims.issues import ISSUE_NOT_FIXED, IssueTrial
+from prj_core.claims.issues import ISSUE_NOT_FIXED
 from prj_core.config import Config
 from prj_core.context import Context
 from prj_core.errors import BadArgs, TestsDeferred
@@ -21,7 +21,7 @@ from prj_core.github.issues import claimed_issues, read_issues
 from prj_core.model import artifacts
 from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity
 from prj_core.model.pulls import PullRequest
-from prj_core.model.reviews import StoredReview, SuiteEvidence, SuiteStatus
+from prj_core.model.reviews import IssueTrial, StoredReview, SuiteEvidence, SuiteStatus
 from prj_core.model.steps import Classification, StoredTriage
 from prj_core.policy.blockers import count_findings
 from prj_core.queue import lifecycle
@@ -38,11 +38,11 @@ from prj_core.runtime.skill import Request, Skill
 from prj_core.testing.cache import setup_digest
 from prj_core.text import cut, plural, templates
 
-from .behaviour import may_run_calls, with_reading
 from .inline import inline_review
+from .linked_issues import look_closely, may_have_become_needless
+from .model_calls import may_run_calls, with_answer
+from .model_review import ModelReview, ask_for_review, earlier_answer
 from .own_claims import claims_of
-from .purpose import look_closely, may_have_become_needless
-from .reading import Reading, ask_for_reading, earlier_reading
 
 _WAIT_FOR_CI = timedelta(days=1)
 _CI_POLL_SECONDS = 3600  # a sweep that sees the checks finish ends the wait sooner
@@ -86,15 +86,18 @@ def _run(ctx: Context, request: Request) -> Outcome:
     if is_silent and not review.has(ALREADY_ON_BASE):
         return outcome
     tested, status = review.tested, review.tests_status  # a check with no evidence may have left the PR unsettled
-    reading = _reading(case, request, folder, review)
-    findings = with_reading(case, review, reading)
+    answer = _model_review(case, request, folder, review)
+    findings = with_answer(case, review, answer)
     has_blocker = bool(_blocking(findings))
     claims, claim_changes = _claims(folder, pull, claims_of(findings, pull.head_sha, trusted=case.trusts(pull.author)))
     outcome = replace(
         outcome,
         summary=_summary(status, findings),
         result={"tests_status": status, "findings": findings, "proof": review.proof.level},
-        files={artifacts.REVIEW: _artifact(case, review, reading, findings, issues), **claim_changes},
+        files={
+            artifacts.REVIEW: _artifact(case, review, answer or ModelReview(model=""), findings, issues),
+            **claim_changes,
+        },
     )
     if entry.phase in (Phase.DISCOVERED, Phase.TRIAGED):  # run by hand, ahead of its turn
         return replace(outcome, summary=f"{outcome.summary}; {entry.next_action} is still due")
@@ -130,17 +133,17 @@ def _is_no_news(earlier: StoredReview | None, status: SuiteStatus | None, blocki
 def _step(case: Case) -> tuple[list[Finding], list[Claim]]:
     """The findings, and the claims among them."""
     review, _ = look_closely(case, review_as_ci_would(case), case.pull.issues)
-    reading = _ask(case, review) if case.agent.enabled else None
-    findings = with_reading(case, review, reading)
+    answer = _ask(case, review) if case.agent.enabled else None
+    findings = with_answer(case, review, answer)
     return findings, claims_of(findings, case.pull.head_sha, trusted=case.trusts(case.pull.author))
 
 
-def _ask(case: Case, review: Review) -> Reading | None:
-    return ask_for_reading(case.agent, case.pull, case.change, review, runs_calls=may_run_calls(case, review))
+def _ask(case: Case, review: Review) -> ModelReview | None:
+    return ask_for_review(case.agent, case.pull, case.change, review, runs_calls=may_run_calls(case, review))
 
 
-def _reading(case: Case, request: Request, folder: Path, review: Review) -> Reading | None:
-    stored = earlier_reading(StoredReview.load(folder, case.pull.head_sha))
+def _model_review(case: Case, request: Request, folder: Path, review: Review) -> ModelReview | None:
+    stored = earlier_answer(StoredReview.load(folder, case.pull.head_sha))
     is_wanted = request.mode != RETEST.mode and (request.by_hand or not (stored or _is_definite_no(folder, case)))
     if not (is_wanted and case.agent.enabled):
         return stored
@@ -211,10 +214,9 @@ def _update_alert(config: Config, state: State, pull: PullRequest, change: Chang
 
 
 def _artifact(
-    case: Case, review: Review, reading: Reading | None, findings: list[Finding], issues: list[IssueTrial]
+    case: Case, review: Review, answer: ModelReview, findings: list[Finding], issues: list[IssueTrial]
 ) -> str:
     pull, change, tested = case.pull, case.change, review.tested
-    answer = reading or Reading("")
     stored = StoredReview(
         tests_status=review.tests_status,
         tests=tested.evidence if tested else SuiteEvidence(),
@@ -228,7 +230,7 @@ def _artifact(
         findings=tuple(findings),
         kind=kind_of(change.files),
         checks=review.checks,
-        issues=tuple(issues),  # type: ignore[arg-type]  # OLD
+        issues=tuple(issues),
         model=answer.model,
         summary=answer.summary,
         left_out=answer.left_out,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from ..model.reviews import ProofLevel
 from ..queue import lifecycle
 from ..queue.phases import Decision, Phase
 from ..queue.waiting_on import is_being_checked_again
@@ -13,7 +14,7 @@ from .facts import PrFacts
 from .relations import Group
 
 # Gains are in points. Merging a change with no test evidence is worth 1.5.
-_BY_PROOF = {"proven": 4.0, "exercised": 2.5}
+_BY_PROOF = {ProofLevel.PROVEN.value: 4.0, ProofLevel.EXERCISED.value: 2.5}
 _PLAIN_MERGE, _FIXED_ISSUE, _APPROVAL, _SETTLED_PR = 1.5, 2.0, 2.0, 1.5
 _LINES_A_MINUTE = {"documents": 80, "tests": 80, "dependencies": 200}
 _CODE_LINES_A_MINUTE = 25
@@ -71,12 +72,8 @@ def _tasks(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> Iterator[To
     left = {number: each for number, each in facts.items() if not each.entry.seen.draft}
     for group in groups:
         leader = left.get(group.recommended)
-        if (
-            leader
-            and not leader.may_be_needless
-            and (move := move_for(leader)) in (Move.MERGE, Move.REVIEW, Move.MERGE_FIX)
-        ):
-            assert move
+        move = move_for(leader) if leader and not leader.may_be_needless else None
+        if leader and move and move in (Move.MERGE, Move.REVIEW, Move.MERGE_FIX):
             others = [left.pop(number) for number in group.settles if number in left]
             yield TodoItem(move, left.pop(leader.pr), others, group)
     held = [each for each in left.values() if lifecycle.is_held_by_repository(each.entry)]
@@ -109,6 +106,6 @@ def move_for(facts: PrFacts) -> Move | None:
         return Move.REVIEW if facts.may_be_needless else None
     if is_being_checked_again(entry):
         return None
-    is_unvouched = not facts.kind and verdict.proof != "proven" and not (facts.approvals or facts.fixes)
+    is_unvouched = not facts.kind and verdict.proof != ProofLevel.PROVEN and not (facts.approvals or facts.fixes)
     has_doubt = entry.related.clashes or any(each.category != "ci-config" or not facts.is_bump for each in facts.majors)
     return Move.REVIEW if has_doubt or is_unvouched or facts.skipped_tests else Move.MERGE

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from ..git import paths
+from ..languages import paths
 from ..model.overlaps import Link, OverlapVerdict, StoredGroup, StoredOverlap
 from ..queue.entries import PrEntry
 from ..queue.phases import Phase

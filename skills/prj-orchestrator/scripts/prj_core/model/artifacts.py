@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import EnumType, StrEnum
 from pathlib import Path
 from typing import Any, Self, get_type_hints
@@ -54,22 +54,9 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class StoredReview:
-    """The fields of review.md that other steps read."""
-
-    base_sha: str = ""
-    tests_status: str | None = None
-    findings: tuple[Finding, ...] = ()
-    proof: str = ""
-    proof_note: str = ""
-    lines_changed: int | None = None  # outside tests, changelogs and lock files
-    kind: str = ""  # documents, tests or dependencies, if the PR changes nothing else
-    tests: Mapping[str, Any] = field(default_factory=dict)
-    issues: tuple[Mapping[str, Any], ...] = ()
-
-
-@dataclass(frozen=True)
 class Artifact:
+    """A file as parsed, for display. Logic reads a `FrontMatter` record instead."""
+
     fields: Mapping[str, Any]
     body: str = ""
 
@@ -166,28 +153,10 @@ def read(path: Path) -> Artifact | None:
         raise ValueError(error.strerror) from error
 
 
-def read_current(path: Path, head_sha: str) -> Artifact | None:
-    """Returns the artifact only if it is readable and was written for this head."""
-    try:
-        artifact = read(path)
-    except ValueError:
-        return None
-    return artifact if artifact and artifact.head_sha == head_sha else None
-
-
-def read_review(pr_dir: Path, head_sha: str) -> StoredReview | None:
-    review = read_current(pr_dir / REVIEW, head_sha)
-    try:
-        return from_json(StoredReview, review.fields) if review else None
-    except ValueError:
-        return None
-
-
 def command_answers(pr_dir: Path) -> list[str]:
     """Returns our answers to the last five commands, from decisions.log."""
-    return [str(line.get("answer")) for line in read_lines(pr_dir / DECISIONS_LOG) if line.get("kind") == "command"][
-        -5:
-    ]
+    commands = [line for line in read_lines(pr_dir / DECISIONS_LOG) if line.get("kind") == "command"]
+    return [str(line.get("answer")) for line in commands[-5:]]
 
 
 def _format(value: Any) -> str:

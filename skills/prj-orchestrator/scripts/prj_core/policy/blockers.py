@@ -53,7 +53,7 @@ class Blocker:
 class TestsShown:
     """The review's `tests_status`. It is None where only documents changed, and no suite can run."""
 
-    status: str | None = None  # OLD
+    status: SuiteStatus | None = None
     why_unknown: str = ""
 
 
@@ -190,9 +190,9 @@ def _from_review(pull: PullRequest, grave: Sequence[Finding]) -> Iterator[Blocke
 def _from_tests(pull: PullRequest, tests: TestsShown, known: Sequence[Blocker]) -> list[Blocker]:
     """A result other than a pass always blocks. It gets a blocker of its own unless another already explains it."""
     barring = {blocker.reason for blocker in known if blocker.bars_ready}
-    if tests.status == SuiteStatus.FAIL and barring.isdisjoint(("ci_failures", "review_finding")):
+    if tests.status is SuiteStatus.FAIL and barring.isdisjoint(("ci_failures", "review_finding")):
         return [Blocker(LOCAL_SUITE, BlockerKind.FINDING, "ci_failures", author_of(pull), "The tests fail.")]
-    if tests.status == SuiteStatus.UNKNOWN and "merge_conflicts" not in barring:
+    if tests.status is SuiteStatus.UNKNOWN and "merge_conflicts" not in barring:
         why = f": {one_line(tests.why_unknown, 400).rstrip('.')}" if tests.why_unknown else ""
         return [Blocker("untested", BlockerKind.DECISION, UNTESTED, MAINTAINERS, f"It is not shown to pass{why}.")]
     return []

@@ -30,7 +30,7 @@ class Failure(NamedTuple):
 
 
 def failure_of(result: SuiteResult, name: str) -> Failure:
-    """A step or unloadable file gets an empty Way: it stops at its first error, which hides any others."""
+    """A step or unloadable file gets an empty Failure: it stops at its first error, which hides any others."""
     if name in (WHOLE_SUITE, SETUP, *result.unloadable) or name.startswith(STEP):
         return Failure("")
     words = _INCIDENTAL.sub("", result.messages.get(name, "").replace(name, "").replace(short_name(name), ""))

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..git import paths
 from ..git.diffs import FileDiff
+from ..languages import paths
 from ..languages.failing_code import failing_when_called
-from ..languages.registry import ECOSYSTEMS
+from ..languages.registry import selects_by_file, with_earlier_tests
 from ..languages.runner_settings import with_base_settings
 from ..model.artifacts import Finding, Severity, finding
 from ..model.results import EXPECTED_FAILURE, SKIPPED, SuiteResult, short_name, without_case
@@ -65,9 +65,7 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
 
     kept = [path for path, content in files.items() if content is not None]
     is_by_file = all(paths.is_test_file(path) for path in files) and {*kept} <= set(map(places.file_of, base.tests))
-    restored = _Restored(
-        tests, files, sorted(kept) if is_by_file and tests.runner and tests.runner.kind == "pytest" else ()
-    )
+    restored = _Restored(tests, files, sorted(kept) if is_by_file and selects_by_file(tests.runner) else ())
     result = restored.head(0)
     unloadable = {places.file_of(name): name for name in result.unloadable if name not in base.unloadable}
     unloadable.pop("", None)
@@ -106,9 +104,8 @@ def _as_the_base_has_them(tests: PullTests, base_run: SuiteResult) -> Iterator[t
             elif content := with_base_settings(path, base, merged):
                 yield path, content
     for edit in tests.edits.code:
-        for ecosystem in ECOSYSTEMS.values():
-            if text := ecosystem.with_earlier_tests(edit):
-                yield edit.path, text.encode()
+        if text := with_earlier_tests(edit):
+            yield edit.path, text.encode()
 
 
 def _are_exact(files: Mapping[str, bytes | None], tests: PullTests) -> bool:
@@ -117,9 +114,8 @@ def _are_exact(files: Mapping[str, bytes | None], tests: PullTests) -> bool:
 
 
 def _is_prose(file: FileDiff, base_run: SuiteResult) -> bool:
-    return all(paths.is_documentation(path) for path in (file.path, file.old_path)) and not _has_doctests(
-        file.path, base_run
-    )
+    is_document = all(paths.is_documentation(path) for path in (file.path, file.old_path))
+    return is_document and not _has_doctests(file.path, base_run)
 
 
 def _has_doctests(path: str, base_run: SuiteResult) -> bool:
@@ -221,9 +217,8 @@ def _unexplained(tests: PullTests, lost: list[str], base: SuiteResult, head: Sui
 
 
 def _findings(tests: PullTests, category: str, failing: Mapping[str, str]) -> Iterator[Finding]:
-    names = list({without_case(name): name for name in reversed(list(failing))}.values())[
-        ::-1
-    ]  # one case for each test
+    one_case_each = {without_case(name): name for name in reversed(list(failing))}
+    names = list(reversed(one_case_each.values()))
     for index, name in enumerate(names[:_LISTED]):
         cause = f": {code(failing[name], 200)}." if failing[name] else "."
         rest = len(names) - _LISTED if index == _LISTED - 1 else 0

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from ..formats.source import Source
 from ..formats.tables import strings, table
 from ..formats.workflows import Job
-from ..git import paths
+from ..languages import paths
 from ..languages.calls import Calls
 from ..languages.ci_steps import CiStep, Occasion, ci_steps
 

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from ..git import paths
+from ..languages import paths
 from ..languages.behaviour import Coverage, Gap, Reach
-from ..languages.registry import ECOSYSTEMS
+from ..languages.registry import selects_by_file, with_earlier_tests
 from ..model.artifacts import Finding, Severity, finding
-from ..model.artifacts import StoredReview as OldReview  # OLD
 from ..model.edits import Edit
 from ..model.results import FAILED, WHOLE_SUITE, SuiteResult, short_name, without_case
 from ..model.reviews import ProofLevel, StoredReview
@@ -89,15 +88,9 @@ def judge(needing: Sequence[str], coverage: Coverage) -> Proof:
     return Proof()
 
 
-def stored_proof(review: StoredReview | OldReview) -> Proof:
+def stored_proof(review: StoredReview) -> Proof:
     """Reads the proof from a stored review. One written by an earlier release has none."""
-    return (
-        Proof(ProofLevel(review.proof), review.proof_note)
-        if review.proof
-        else NOT_RUN_HERE
-        if review.tests_status
-        else Proof()
-    )
+    return Proof(review.proof, review.proof_note) if review.proof else NOT_RUN_HERE if review.tests_status else Proof()
 
 
 def lack_of_proof(required: str, proof: Proof, found: Sequence[Finding]) -> list[Finding]:
@@ -140,8 +133,8 @@ def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult |
     merged = tests.merged_source
     files = {file.path: merged.content(file.path) for file in tests.files if paths.is_test_material(file.path)}
     files |= dict(_with_later_tests(tests.edits.code))
-    # By file for pytest, which runs nothing at all when one of the named tests cannot be collected.
-    wanted = dict.fromkeys(name.partition("::")[0] if tests.runner.kind == "pytest" else name for name in names)
+    # Some runners go by file, as they run nothing at all when one of the named tests cannot be collected.
+    wanted = dict.fromkeys(name.partition("::")[0] if selects_by_file(tests.runner) else name for name in names)
     selection = sorted(list(wanted)[:_MOST_SELECTED])
     if not files:
         return tests.base(1, selection) if set(names) & set(tests.base(0).failed) else None
@@ -152,9 +145,8 @@ def _with_later_tests(edits: Sequence[Edit]) -> Iterator[tuple[str, bytes]]:
     """For source files with inline tests, yields the old code with the new tests, by reversing the edit."""
     for edit in edits:
         backwards = Edit(edit.old_path, edit.path, edit.new, edit.old, edit.removed, edit.added)
-        for ecosystem in ECOSYSTEMS.values():
-            if (text := ecosystem.with_earlier_tests(backwards)) and text.split() != edit.new.split():
-                yield edit.old_path, text.encode()
+        if (text := with_earlier_tests(backwards)) and text.split() != edit.new.split():
+            yield edit.old_path, text.encode()
 
 
 def _vacuous(tests: PullTests, name: str) -> Finding:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from ..git import paths
 from ..git.diffs import FileDiff
+from ..languages import paths
 from ..model.artifacts import Finding
-from ..model.reviews import CheckRun, SuiteStatus
+from ..model.reviews import SuiteStatus
 from ..policy.blockers import find_blockers
 from .api_breaks import API_BREAK, find_api_breaks
 from .base_tests import REWRITTEN_TEST
@@ -33,8 +33,8 @@ def _add_project_checks(case: Case, review: Review) -> Review:
     if not review.tested:
         return review
     checked = find_failed_checks(case.tests, case.pull)
-    runs = tuple(CheckRun(each.name, each.version, each.why_not) for each in checked.checks)  # OLD
-    return review.adding(checked.findings)._replace(tested=review.tested.lacking(checked.missing), checks=runs)
+    tested = review.tested.lacking(checked.missing)
+    return review.adding(checked.findings)._replace(tested=tested, checks=tuple(checked.checks))
 
 
 def _add_proof(case: Case, review: Review) -> Review:

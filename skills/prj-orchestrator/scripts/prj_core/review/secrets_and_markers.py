@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ..formats.markdown import fenced_lines
-from ..git import paths
 from ..git.diffs import FileDiff
+from ..languages import paths
 from ..model.artifacts import Finding, Severity
 from ..records import digest
 from ..text import SECRET_PATTERNS

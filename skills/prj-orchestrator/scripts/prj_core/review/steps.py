@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..git import paths
 from ..git.diffs import FileDiff
+from ..languages import paths
 from ..model.artifacts import Finding, Severity, finding, gravest_first
 from ..model.reviews import SuiteStatus
 from .case import Case

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..errors import NotAllowed, TestsDeferred
-from ..git import paths
+from ..languages import paths
 from ..languages.behaviour import Reach
 from ..languages.ci_steps import Occasion
+from ..languages.registry import can_be_imported
 from ..languages.suite_list import Suite
 from ..model.artifacts import Finding, Severity, finding
 from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
@@ -250,7 +251,7 @@ class _Judgement:
             file.path
             for file in self._tests.files
             if local
-            and file.path.endswith((".py", ".js", ".mjs", ".cjs"))
+            and can_be_imported(file.path)
             and paths.is_product_code(file.path)
             and any(language and language.owns(file.path) for language in languages)
             and not any(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..git import paths
 from ..git.changes import Change
+from ..languages import paths
 from ..model.recipes import Runner
 from ..model.results import SuiteResult
 from ..policy.bisection import find_cause

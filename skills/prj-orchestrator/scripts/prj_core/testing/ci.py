@@ -9,8 +9,8 @@ from functools import cache
 
 from ..formats.source import Source
 from ..formats.workflows import Job
-from ..git import paths
 from ..git.diffs import FileDiff
+from ..languages import paths
 from ..languages.ci_tests import TestJob, test_jobs_of
 from ..languages.runner_settings import with_base_settings
 from ..languages.suite_list import Suite, is_under

@@ -18,13 +18,13 @@ from ..git.layers import Layer
 from ..git.worktrees import Layout
 from ..languages.behaviour import ToolCall
 from ..languages.capture import capturing
-from ..languages.reports import join_steps, read_run
 from ..model.recipes import CHECK_TOOLS, Plan
 from ..model.results import FAILED, SETUP, WHOLE_SUITE, SuiteResult
 from ..sandbox.process import Completed
 from ..sandbox.sandbox import Sandbox
 from ..sandbox.worktree import Worktree
 from ..text import cut, printable
+from .reports import join_steps, read_run
 from .requests import RunRequest
 
 NOT_BUILT = "not built"  # why a tool's run was stopped

@@ -13,10 +13,10 @@ from ..environments.store import BuildFailed, Environment
 from ..errors import NotAllowed
 from ..files import read_json
 from ..formats.source import Source
-from ..git import paths
 from ..git.changes import Change
 from ..git.diffs import FileDiff
 from ..git.layers import Damaged
+from ..languages import paths
 from ..languages.behaviour import ToolCall
 from ..model.recipes import Runner, Unavailable
 from ..model.results import SETUP, SuiteResult

@@ -99,10 +99,9 @@ class _Side:
             return True
         self.partial.append((run, set(doubted)))
         pairs = [(_seen(run, self.names[name]), _seen(self.whole[0], self.names[name])) for name in doubted]
-        is_base = (
-            self.whole[0] is not self.first
-        )  # on the PR, compare only statuses: its failure messages may hold random values
-        return all(_is_alike(*pair) if is_base else pair[0].status == pair[1].status for pair in pairs)
+        if self.whole[0] is self.first:  # on the PR, compare only statuses: its messages may hold random values
+            return all(alone.status == in_suite.status for alone, in_suite in pairs)
+        return all(_is_alike(*pair) for pair in pairs)
 
 
 def is_void(now: SuiteResult, earlier: SuiteResult) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from ..git import paths
 from ..git.diffs import FileDiff
+from ..languages import paths
 from ..languages.behaviour import Reach
 from ..languages.ci_steps import Occasion, starts
 from ..languages.suite_list import Suite, can_see, is_in_the_command, main_suite
@@ -70,24 +70,14 @@ class LocalRuns:
         """None for a suite that our command does not run."""
         tests, places, base = self._tests, self._suites.places, self._runs.base[-1]
         files = self._suites.files_seen_by(suite)
-        passed = len(
-            [
-                name
-                for name, status in self._on_head.get(suite.name, {}).items()
-                if status == PASSED and name != WHOLE_SUITE
-            ]
-        )
+        on_head = self._on_head.get(suite.name, {})
+        passed = sum(status == PASSED and name != WHOLE_SUITE for name, status in on_head.items())
         is_broken = any(places.suite_of(name) is suite for name in blamed)
         if suite.name not in self._on_base and not (passed or is_broken):
-            return (
-                LocalRun(0, 1, 1, was_seen_to_fail=True) if files and not blamed and self._runs_unnamed(suite) else None
-            )
+            is_run = files and not blamed and self._runs_unnamed(suite)
+            return LocalRun(0, 1, 1, was_seen_to_fail=True) if is_run else None
         own = self._on_base.get(suite.name)
-        tally = (
-            places.tally(suite, own, base)
-            if own
-            else places.tally(suite, self._on_head.get(suite.name, {}), self._runs.fullest)
-        )
+        tally = places.tally(suite, own, base) if own else places.tally(suite, on_head, self._runs.fullest)
         reach = {file.path: self.reach(file) for file in files}
         assert tests.runner
         return LocalRun(

@@ -121,7 +121,8 @@ class Suites:
         if runner.base in ("", revision):
             return {}
         base, source = map(self.revisions.source, (runner.base, revision))
-        return owner_of(runner.kind).pinned_files(base, source) | changed_test_scripts(runner.command, base, source)
+        pinned = owner_of(runner.kind).tests.pinned_files(base, source)
+        return pinned | changed_test_scripts(runner.command, base, source)
 
     def time_limit(self, runner: Runner) -> float:
         """Returns the timeout for a PR's run. It grows with the base's time, to leave room for new slow tests."""

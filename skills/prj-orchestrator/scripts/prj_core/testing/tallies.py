@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..git import paths
+from ..languages import paths
 from ..languages.suite_list import Suite, is_under
 from ..model.results import FAILED, PASSED, SKIPPED, STEP, WHOLE_SUITE, SuiteResult, short_name, without_case
 from ..text import code

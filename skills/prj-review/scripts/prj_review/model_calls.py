@@ -14,7 +14,7 @@ from prj_core.review.differences import BEHAVIOUR_CHANGE
 from prj_core.review.registry import is_worth_probing
 from prj_core.review.result import Review
 
-from .reading import Reading
+from .model_review import ModelReview
 
 # Errors that mean the base lacks what the call uses, as it does for every new feature.
 _IS_NEW = re.compile(
@@ -30,15 +30,15 @@ def may_run_calls(case: Case, review: Review) -> bool:
     return is_worth_probing(case, review.findings) and bool(probers_for(case.tests))
 
 
-def with_reading(case: Case, review: Review, reading: Reading | None) -> list[Finding]:
-    """Merges the model's reading into the review's findings, most severe first."""
-    if reading is None:
+def with_answer(case: Case, review: Review, answer: ModelReview | None) -> list[Finding]:
+    """Merges the model's answer into the review's findings, most severe first."""
+    if answer is None:
         return gravest_first(review.findings)
-    aims = {aim.id: aim.is_intended for aim in reading.aims}
+    aims = {aim.id: aim.is_intended for aim in answer.aims}
     found = [judged(each, aims[each.id]) if each.id in aims else each for each in review.findings]
-    if reading.calls and may_run_calls(case, review):
-        found += _tried(case, reading, review.findings)
-    return gravest_first([*found, *reading.findings])
+    if answer.calls and may_run_calls(case, review):
+        found += _tried(case, answer, review.findings)
+    return gravest_first([*found, *answer.findings])
 
 
 def judged(finding: Finding, is_intended: bool) -> Finding:
@@ -50,10 +50,10 @@ def judged(finding: Finding, is_intended: bool) -> Finding:
     return replace(finding, claim=f"{finding.claim} A model reads this as outside the PR's aim.")
 
 
-def _tried(case: Case, reading: Reading, known: Sequence[Finding]) -> list[Finding]:
+def _tried(case: Case, answer: ModelReview, known: Sequence[Finding]) -> list[Finding]:
     tests, found = case.tests, []
     changed = {edit.path for edit in tests.edits.code}
-    calls = [each for each in reading.calls if each.file in changed and all(each.program != old.call for old in known)]
+    calls = [each for each in answer.calls if each.file in changed and all(each.program != old.call for old in known)]
     for prober in probers_for(tests):
         probes = [Probe(each.program, each.file, each.line) for each in calls if each.file.endswith(prober.suffixes)]
         found += compare_calls(tests, prober, probes, case.probe_seconds)

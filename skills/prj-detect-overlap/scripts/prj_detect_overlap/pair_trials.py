@@ -6,19 +6,20 @@ import os
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from prj_core.git import paths
 from prj_core.git.changes import Change
 from prj_core.git.diffs import FileDiff
 from prj_core.git.mirror import Merge, Mirror
+from prj_core.languages import paths
+from prj_core.languages.registry import selects_by_file
 from prj_core.model.recipes import Runner
 from prj_core.model.results import SETUP, WHOLE_SUITE, SuiteResult
 from prj_core.policy.comparison import compare
 from prj_core.testing.requests import Origin, RunRequest
 from prj_core.testing.suites import Suites, experiment_seconds
 
-from .aims import Place
+from .footprint_reader import diff_with_headings
 from .footprints import Card, may_fix_more, substance
-from .reading import diff_with_headings
+from .shared_aims import Place
 
 _MOST_TESTS = 200
 
@@ -184,7 +185,7 @@ class PairTrials:
         # Tests that already fail on the base show no shared aim: any PR may fix them in passing.
         not_new = {*without.passed, *base.failed}
         needing = [name for name in with_change.passed if name not in not_new and SETUP not in without.tests]
-        if runner.kind == "pytest" and without.command != runner.command:
+        if selects_by_file(runner) and without.command != runner.command:
             needing = [name for name in needing if name.partition("::")[0] in card.footprint.files]
         needing = [name for name in needing if name != WHOLE_SUITE] or needing
         return NewTests(sorted({*needing, *compare(base, with_change).gained}), needing)
@@ -192,9 +193,9 @@ class PairTrials:
     def _run(
         self, revision: str, of: Card, tests: Sequence[str], runner: Runner, card: Card, timeout: float = 0
     ) -> SuiteResult:
-        """Runs with `of`'s test files. Selects by file for pytest, which runs nothing if a named test is missing."""
+        """Runs with `of`'s test files. Some runners select by file, as they run nothing if a named test is missing."""
         selection = sorted(set(tests))
-        if runner.kind == "pytest":
+        if selects_by_file(runner):
             files = {name.partition("::")[0] for name in tests}
             selection = sorted(files.intersection(of.footprint.files))
         only = selection if WHOLE_SUITE not in tests and len(selection) <= _MOST_TESTS else ()

@@ -11,19 +11,20 @@ from prj_core.github.commands import PREFER, ruling
 from prj_core.github.issues import claimed_issues, read_issues
 from prj_core.model.overlaps import RivalProof
 from prj_core.model.pulls import PullRequest, read_stored
+from prj_core.model.reviews import IssueResult
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.state import State
 from prj_core.review.case import Case
 from prj_core.runlog import RunLog
 from prj_core.workspace import Workspace
 
-from .aims import Aim, Evidence, NewTest, find_aims
 from .eligibility import health_of, is_available
-from .examining import skipping_trouble
 from .footprints import Card
-from .groups import Group, Member, Score
+from .group_ranking import Group, Member, Score
+from .pair_evidence import skipping_trouble
+from .pair_trials import PairTrials
 from .pairs import Pair
-from .trials import PairTrials
+from .shared_aims import Aim, Evidence, NewTest, find_aims
 
 MOST_RUN = 10  # PRs tested in one comparison; the number of runs grows quadratically
 
@@ -155,7 +156,7 @@ class GroupFinder:
         return set(tests.new) - {name for name in tests.needing if NewTest(owner.number, name) not in aim.tests}
 
     def _with_issue(self, group: Group, number: int) -> Group:
-        from prj_core.claims.issues import IssueResult, try_issue
+        from prj_core.claims.issues import try_issue
 
         results = {}
         for issue in read_issues(self._workspace.tree, [number]):

@@ -9,10 +9,11 @@ from functools import cache
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from prj_core.git import paths
-from prj_core.git.diffs import FileDiff, Hunk
+from prj_core.git.diffs import FileDiff
+from prj_core.languages import paths
 from prj_core.text import one_line, printable
 
+from .diff_budget import rows
 from .outlines import Span, outline
 
 _MOST_FILES, _MOST_NAMES, _MOST_EACH = 60, 60, 6
@@ -46,15 +47,16 @@ class Related:
             kept.update(range(span.first, span.last + 1))
         hunks = []
         for hunk in wide.hunks:
-            for is_kept, run in groupby(_rows(hunk), key=lambda row: row[0] in kept):
-                rows = list(run)
-                hunks += [replace(hunk, new_start=rows[0][0], lines=[line for _, line in rows])] if is_kept else []
+            for is_kept, run in groupby(rows(hunk), key=lambda row: row[0] in kept):
+                if is_kept:
+                    numbers, lines = zip(*run, strict=True)
+                    hunks.append(replace(hunk, new_start=numbers[0], lines=list(lines)))
         return replace(wide, hunks=hunks)
 
     def listings(self, files: Sequence[FileDiff], shown: Sequence[FileDiff], room: int) -> list[str]:
         """Alternates callers and definitions, so that neither takes all the room. `shown` is already in the prompt."""
         code = [file for file in files if paths.is_product_code(file.path)][:_MOST_FILES]
-        seen = {(file.path, number) for file in shown for hunk in file.hunks for number, _ in _rows(hunk)}
+        seen = {(file.path, number) for file in shown for hunk in file.hunks for number, _ in rows(hunk)}
         found = []
         for pair in zip_longest(self._callers(code, seen), self._definitions(code)):
             for path, why, numbers in filter(None, pair):
@@ -115,11 +117,11 @@ class Related:
         return sorted(found, key=lambda path: (path not in own, not paths.is_product_code(path)))[:_MOST_FILES]
 
     def _listing(self, path: str, why: str, numbers: Sequence[int]) -> str:
-        lines, rows = self._lines(path), [f"=== {one_line(path)} ({why})"]
+        lines, listed = self._lines(path), [f"=== {one_line(path)} ({why})"]
         for before, number in zip([numbers[0] - 1, *numbers], numbers, strict=False):
             if number <= len(lines):
-                rows += ["   ..."] * (number > before + 1) + [f"{number:>5}   {lines[number - 1][:400]}"]
-        return printable("\n".join(rows))
+                listed += ["   ..."] * (number > before + 1) + [f"{number:>5}   {lines[number - 1][:400]}"]
+        return printable("\n".join(listed))
 
 
 def _window(span: Span | None, number: int) -> tuple[int, ...]:
@@ -131,16 +133,8 @@ def _window(span: Span | None, number: int) -> tuple[int, ...]:
     return tuple(sorted({*near, *([first] if span else ())}))
 
 
-def _rows(hunk: Hunk) -> Iterator[tuple[int, str]]:
-    """Numbers lines as on the head. A removed line gets the number of the next line that remains."""
-    number = hunk.new_start
-    for line in hunk.lines:
-        yield number, line
-        number += line[0] != "-"
-
-
 def _changed_lines(file: FileDiff) -> set[int]:
-    return {number for hunk in file.hunks for number, line in _rows(hunk) if line[0] != " "}
+    return {number for hunk in file.hunks for number, line in rows(hunk) if line[0] != " "}
 
 
 def _stem(path: str) -> str:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from prj_core.git import paths
 from prj_core.git.diffs import FileDiff, Hunk
+from prj_core.languages import paths
 from prj_core.text import one_line, printable
 
 _GENERATED = re.compile(
@@ -60,12 +60,22 @@ def listing(file: FileDiff) -> str:
     return printable(f"=== {one_line(file.path)} ({status}{', mode changed' if file.mode_changed else ''})\n{hunks}")
 
 
-def _numbered(hunk: Hunk) -> Iterator[str]:
+def rows(hunk: Hunk) -> Iterator[tuple[int, str]]:
+    """Numbers lines as on the head. A removed line gets the number of the next line that remains."""
     number = hunk.new_start
     for line in hunk.lines:
+        yield number, line
+        number += line[0] != "-"
+
+
+def is_in_a_hunk(file: FileDiff, line: int) -> bool:
+    return any(0 <= line - hunk.new_start < hunk.new_count for hunk in file.hunks)
+
+
+def _numbered(hunk: Hunk) -> Iterator[str]:
+    for number, line in rows(hunk):
         text = line[1:_LINE_CHARS] + ("[…]" if len(line) > _LINE_CHARS else "")
         yield f"{'' if line[0] == '-' else number:>5} {line[0]} {text}"
-        number += line[0] != "-"
 
 
 def _is_worth_reading(file: FileDiff) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from prj_core.model.overlaps import OverlapVerdict
 
-from .groups import Group
+from .group_ranking import Group
 from .pairs import Pair
 
 

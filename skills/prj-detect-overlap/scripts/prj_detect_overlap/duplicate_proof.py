@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from prj_core.git import paths
+from prj_core.languages import paths
 from prj_core.model.overlaps import RivalProof
 from prj_core.runlog import RunLog
 
-from .examining import skipping_trouble
 from .footprints import Card, may_fix_more
-from .groups import Group, reasons_for
+from .group_ranking import Group, reasons_for
+from .pair_evidence import skipping_trouble
+from .pair_trials import PairTrials
 from .pairs import Pair
-from .rules import Cover
-from .trials import PairTrials
+from .verdict import Cover
 
 if TYPE_CHECKING:
-    from prj_core.claims.accounting import Fails
+    from prj_core.claims.parts import Fails
 
 # Given an issue and the other PR, returns the issue's reproduction as a test. Both PRs must fix the issue.
 IssueTest = Callable[[int, Card], "Fails | None"]
@@ -62,7 +62,7 @@ def _shared_tests(own: Card, other: Card, trials: PairTrials) -> Iterator[Fails]
 
 def _unaccounted(own: Card, pair: Pair, trials: PairTrials, checks: Sequence[Fails]) -> str:
     """What the other PR is not shown to do: a place, a test, or `history`. Empty when it does everything."""
-    from prj_core.claims.accounting import first_unaccounted
+    from prj_core.claims.parts import first_unaccounted
     from prj_core.git.branches import joins_history
 
     other, mirror = pair.other, trials.mirror
@@ -86,7 +86,7 @@ def _unaccounted(own: Card, pair: Pair, trials: PairTrials, checks: Sequence[Fai
 
 def _tests_accounted_for(own: Card, other: Card, trials: PairTrials) -> set[str]:
     """This PR's test files, except those that may be code and those whose new tests all pass on the base."""
-    from prj_core.claims.accounting import files_holding
+    from prj_core.claims.parts import files_holding
 
     footprint, tests = own.footprint, trials.tests_of(own)
     files = set(filter(paths.is_test, footprint.files)) - {*footprint.substance, *may_fix_more(footprint)}

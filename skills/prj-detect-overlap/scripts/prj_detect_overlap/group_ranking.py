@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from .aims import Aim
+from .shared_aims import Aim
 
 
 class Health(IntEnum):

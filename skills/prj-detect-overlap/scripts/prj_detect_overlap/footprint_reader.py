@@ -12,7 +12,7 @@ from prj_core.git.diffs import FileDiff, parse_diff
 from prj_core.git.mirror import Mirror, MissingRef
 from prj_core.text import templates
 
-from .footprints import MOST_FILES, Footprint, Reading, Touched, take_footprint
+from .footprints import MOST_FILES, Fingerprint, Footprint, Touched, take_footprint
 
 _BATCH = 100
 _CONTEXT = 3
@@ -24,8 +24,8 @@ _PATCH_FORMAT = ("-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color", "--
 _COMMIT_LINE = re.compile(r"^([0-9a-f]{40,64})\n", re.MULTILINE)
 
 
-def fetch_and_read(mirror: Mirror, base_ref: str, tip: str | None, heads: Mapping[int, str]) -> dict[str, Reading]:
-    """Returns the readings by head, for PRs on one base branch. PRs that cannot be fetched are left out."""
+def fetch_and_read(mirror: Mirror, base_ref: str, tip: str | None, heads: Mapping[int, str]) -> dict[str, Fingerprint]:
+    """Returns the fingerprints by head, for PRs on one base branch. PRs that cannot be fetched are left out."""
     if not base_ref:
         return {}
     branch = f"refs/heads/{base_ref}"
@@ -35,10 +35,10 @@ def fetch_and_read(mirror: Mirror, base_ref: str, tip: str | None, heads: Mappin
     return read_footprints(mirror, base, [head for head in heads.values() if head in present]) if base else {}
 
 
-def read_footprints(mirror: Mirror, base: str, heads: Sequence[str]) -> dict[str, Reading]:
-    """Returns the readings by head. A PR that git cannot read is left out, without affecting the others."""
+def read_footprints(mirror: Mirror, base: str, heads: Sequence[str]) -> dict[str, Fingerprint]:
+    """Returns the fingerprints by head. A PR that git cannot read is left out, without affecting the others."""
     unique = list(dict.fromkeys(heads))
-    found: dict[str, Reading] = {}
+    found: dict[str, Fingerprint] = {}
     batches = [unique[start : start + _BATCH] for start in range(0, len(unique), _BATCH)]
     while batches:
         batch = batches.pop()
@@ -52,7 +52,7 @@ def read_footprints(mirror: Mirror, base: str, heads: Sequence[str]) -> dict[str
     return found
 
 
-def footprints_from(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, Reading]:
+def footprints_from(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, Fingerprint]:
     touched = _touched(mirror, origins)
     weights = _weights(mirror, {head: rows for head, rows in touched.items() if 0 < len(rows) <= MOST_FILES})
     found = {}

@@ -1,14 +1,14 @@
-"""Whether the PR does what it is for, and whether that is still needed."""
+"""Whether the PR fixes the issues that it names, and whether the base still needs it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from prj_core.claims.issues import IssueResult, IssueTrial, issues_not_on_base, try_issues, unfixed_issues
+from prj_core.claims.issues import issues_not_on_base, try_issues, unfixed_issues
 from prj_core.claims.superseded import changes_nothing, find_superseded, meets_the_base
 from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, gravest_first
 from prj_core.model.pulls import Issue
-from prj_core.model.reviews import StoredReview
+from prj_core.model.reviews import IssueResult, IssueTrial, StoredReview
 from prj_core.review.case import Case
 from prj_core.review.proof import VACUOUS_TEST
 from prj_core.review.result import Review

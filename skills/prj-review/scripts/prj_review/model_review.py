@@ -18,8 +18,8 @@ from prj_core.review.result import Review
 from prj_core.text import one_line, printable, templates
 from prj_core.text.comments import description_for_model
 
-from .packing import Packed, listing, pack, widen
-from .related import Related
+from .diff_budget import Packed, is_in_a_hunk, listing, pack, widen
+from .related_code import Related
 
 MOST_FINDINGS = 10
 _MOST_CALLS, _LONGEST_CALL = 6, 2000
@@ -54,7 +54,7 @@ _MOST_WIDENED = 100
 
 
 @dataclass(frozen=True)
-class Reading:
+class ModelReview:
     model: str
     summary: str = ""
     findings: tuple[Finding, ...] = ()
@@ -63,9 +63,9 @@ class Reading:
     aims: tuple[Intent, ...] = ()
 
 
-def ask_for_reading(
+def ask_for_review(
     agent: Agent, pull: PullRequest, change: Change, review: Review | None = None, *, runs_calls: bool = False
-) -> Reading | None:
+) -> ModelReview | None:
     """Returns None when the PR has nothing that a model can read."""
     budget = agent.context_chars
     description = description_for_model(pull.body, budget // 15)
@@ -98,15 +98,15 @@ def ask_for_reading(
     answer = agent.ask(task, lambda answer: _misplaced(change, answer))
     aims = tuple({raw["id"]: Intent(**raw) for raw in answer["aims"] if raw["id"] in differences}.values())
     summary = one_line(answer["summary"], 1500)
-    return Reading(agent.name, summary, findings_of(answer), left_out, _calls(change, answer), aims)
+    return ModelReview(agent.name, summary, findings_of(answer), left_out, _calls(change, answer), aims)
 
 
-def earlier_reading(review: StoredReview | None) -> Reading | None:
-    """The reading from this round's earlier review. A new base or a finished check does not change the diff."""
+def earlier_answer(review: StoredReview | None) -> ModelReview | None:
+    """The answer from this round's earlier review. A new base or a finished check does not change the diff."""
     if review is None or not review.model:
         return None
     findings = tuple(each for each in review.findings if each.source == "model")
-    return Reading(review.model, review.summary, findings, review.left_out, review.calls, review.aims)
+    return ModelReview(review.model, review.summary, findings, review.left_out, review.calls, review.aims)
 
 
 def findings_of(answer: Answer) -> tuple[Finding, ...]:
@@ -131,8 +131,7 @@ def _calls(change: Change, answer: Answer) -> tuple[ProposedCall, ...]:
     for raw in answer["calls"]:
         program, file = raw["program"].strip(), files.get(raw["file"])
         if file and 0 < len(program) <= _LONGEST_CALL and printable(program) == program:
-            is_placed = any(0 <= raw["line"] - hunk.new_start < hunk.new_count for hunk in file.hunks)
-            line = raw["line"] if is_placed else file.first_line
+            line = raw["line"] if is_in_a_hunk(file, raw["line"]) else file.first_line
             calls.append(ProposedCall(program, file.path, line, raw["is_meant_to_change"]))
     return tuple(dict.fromkeys(calls))[:_MOST_CALLS]
 

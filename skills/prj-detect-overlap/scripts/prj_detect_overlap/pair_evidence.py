@@ -16,9 +16,9 @@ from prj_core.workspace import Workspace
 
 from .candidates import is_contender, is_ready
 from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen
-from .opinion import add_opinion, comparison_prompt
+from .model_comparison import add_opinion, comparison_prompt
+from .pair_trials import PairTrials
 from .pairs import Pair
-from .trials import PairTrials
 
 _BUDGET = {"merges": 10, "bookkeeping merges": 3, "tests": 4, "opinions": 3}  # in pairs
 

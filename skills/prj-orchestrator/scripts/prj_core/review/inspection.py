@@ -1,1 +1,0 @@
-from ..model.artifacts import finding as finding  # OLD
