@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .github.reader import PullReader
     from .github.transport import Transport
     from .model.pulls import Person, PullRequest
+    from .model.results import SuiteResult
     from .review.case import Case
     from .sandbox.sandbox import Sandbox
     from .testing.suites import Suites
@@ -47,6 +48,7 @@ class Context:
         agent: Agent | None = None,
     ) -> None:
         self.suite_slots = 1  # test runs allowed at once, over all processes; a drain has one for each job
+        self.longest_suite_seconds = 0.0
         self._transport = transport
         self._agent = agent
         self.workspace = workspace
@@ -111,7 +113,19 @@ class Context:
             from .agent.client import Agent
 
             ask = Agent(self.config, self.workspace, self.log, dry_run=False).ask  # never an agent that answers by hand
-        return Suites(self.config, self.workspace, self.mirror, self.sandbox, self.log, ask, slots=self.suite_slots)
+        return Suites(
+            self.config,
+            self.workspace,
+            self.mirror,
+            self.sandbox,
+            self.log,
+            ask,
+            slots=self.suite_slots,
+            on_run=self._note_run,
+        )
+
+    def _note_run(self, result: SuiteResult) -> None:
+        self.longest_suite_seconds = max(self.longest_suite_seconds, result.seconds)
 
     @cached_property
     def agent(self) -> Agent:
@@ -183,10 +197,6 @@ class Context:
         spent = dict(self.github.spent)
         self.github.spent.clear()
         return spent
-
-    @property
-    def longest_suite_seconds(self) -> float:
-        return self.suites.longest_seconds if "suites" in self.__dict__ else 0
 
     def twin(self, *, agent: Agent | None = None) -> Context:
         """Returns a copy with its own clients, for another thread or for another agent to answer model tasks."""

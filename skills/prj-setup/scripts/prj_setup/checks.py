@@ -23,7 +23,8 @@ from prj_core.github.replies import Refused
 from prj_core.model.recipes import Runner
 from prj_core.model.results import SuiteResult
 from prj_core.queue.lifecycle import TESTS_ALERT
-from prj_core.testing.suites import forget_runs_with_no_pass
+from prj_core.testing.cache import forget_failures
+from prj_core.testing.requests import Attempt, RunRequest
 from prj_core.text import plural
 
 from . import labels, suite_checks
@@ -60,7 +61,9 @@ class Probes:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._config = ctx.config
-        self._attempt = time.time_ns()  # unique, since a cached result says nothing about the machine today
+        self._attempt = Attempt(
+            retest=time.time_ns()
+        )  # unique, since a cached result says nothing about the machine today
         self.is_repository_unknown = False
         self.abilities = Abilities(
             ctx.reader, lambda: self._repository, publishes=ctx.config.publish, dry_run=ctx.dry_run
@@ -115,7 +118,7 @@ class Probes:
 
     def runner(self) -> Diagnosis:
         """Detects the test command without building or running anything."""
-        recipes, plain = self._ctx.suites.candidates(self._base) if self._base else ([], None)
+        recipes, plain = self._ctx.suites.choice.candidates(self._base) if self._base else ([], None)
         first = next((recipe for recipe in recipes if not recipe.is_idle), plain)
         if first is None:
             return WARN, "No test runner was found, so CI is the only evidence. Run `prj setup --test-runner COMMAND`."
@@ -213,13 +216,13 @@ class Probes:
 
     @cached_property
     def _runner(self) -> Runner | None:
-        forget_runs_with_no_pass(self._ctx.workspace)
-        return self._ctx.suites.runner(self._base, attempt=self._attempt) if self._base else None
+        forget_failures(self._ctx.workspace)
+        return self._ctx.suites.choice.choose(self._base, self._attempt) if self._base else None
 
     @cached_property
     def _result(self) -> SuiteResult:
         assert self._runner
-        return self._ctx.suites.run(self._base, self._runner, attempt=self._attempt)
+        return self._ctx.suites.run(RunRequest.of_base(self._runner, self._attempt))
 
 
 def version_of(program: str) -> str:

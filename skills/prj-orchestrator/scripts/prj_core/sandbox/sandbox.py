@@ -30,10 +30,9 @@ CA_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA
 class Sandbox:
     """Runs code in isolation, or refuses to. The one exception is trusted code, where prj_sandbox is `none`."""
 
-    def __init__(self, config: Config, workspace: Workspace, *, trusted: bool = True) -> None:
+    def __init__(self, config: Config, workspace: Workspace) -> None:
         self._config = config
         self._workspace = workspace
-        self._is_trusted = trusted
 
     @cached_property
     def kind(self) -> str:
@@ -74,10 +73,6 @@ class Sandbox:
     def may_run(self, *, trusted: bool) -> bool:
         return self.kind != "none" or (trusted and self._config.sandbox == "none")
 
-    def require_permission(self) -> None:
-        if not self.may_run(trusted=self._is_trusted):
-            raise NotAllowed(self.problem)
-
     @property
     def has_cache(self) -> bool:
         """Whether commands can see a worktree's cache folder."""
@@ -108,7 +103,8 @@ class Sandbox:
         The output of the shell line `afterwards` is returned separately, as `attachment`. This is how reports come
         back: only output is sure to reach us from a container, and we avoid opening files that the code controls.
         """
-        self.require_permission()
+        if not self.may_run(trusted=True):  # `Suites` knows whose code it is, and has refused a stranger's
+            raise NotAllowed(self.problem)
         paths = bubblewrap.INSIDE if self.kind == "bubblewrap" else worktree
         certificates = {name: os.environ[name] for name in CA_VARIABLES if network and name in os.environ}
         mark = "" if self.kind == "bubblewrap" else os.urandom(8).hex()

@@ -16,7 +16,7 @@ from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import AFTER_REVIEW, REFRESH, Decision, Phase
 from prj_core.runtime.outcome import Outcome
-from prj_core.text import one_line, templates
+from prj_core.text import code, one_line, templates
 
 
 def obey(entry: PrEntry, pull: PullRequest, folder: Path, maintainers: tuple[str, ...]) -> Outcome:
@@ -48,8 +48,17 @@ def has_effect(command: Command, entry: PrEntry, folder: Path) -> bool:
 
 
 def answer(command: Command, *, has_effect: bool) -> str:
-    near = get_close_matches(command.verb, commands.VERBS, n=1)
-    values = {"command": command, "has_effect": has_effect, "verbs": commands.VERBS, "near": near}
+    """One line, for the PR's comment and decisions.log."""
+    arguments = command.arguments[:3] if command.verb in (commands.DISMISS, commands.DUPLICATE_OF) else ()
+    given = code(" ".join(["/prj", command.verb, *arguments]), 120)
+    return one_line(
+        f"{given} from {command.comment.author.name}: {what_happened(command.verb, has_effect=has_effect)}", 500
+    )
+
+
+def what_happened(verb: str, *, has_effect: bool) -> str:
+    near = get_close_matches(verb, commands.VERBS, n=1)
+    values = {"verb": verb, "has_effect": has_effect, "verbs": commands.VERBS, "near": near}
     return one_line(templates.render(templates.assets_of(__file__), "command-answer.txt", **values), 500)
 
 

@@ -97,9 +97,9 @@ def runnable_work(ctx: Context, state: State, *, draining: bool = False) -> tupl
 def retry_now(ctx: Context) -> None:
     """Clears our own back-off, and makes failed tests run again. The client still enforces GitHub's limits."""
     from prj_core.model.reviews import StoredReview
-    from prj_core.testing.suites import forget_runs_with_no_pass
+    from prj_core.testing.cache import forget_failures
 
-    forget_runs_with_no_pass(ctx.workspace)
+    forget_failures(ctx.workspace)
     end_reservations(ctx.workspace)
     with ctx.store.transaction(by="release") as state:
         for entry in state.open_entries():
@@ -182,12 +182,12 @@ def _try_held_prs_again(store: Store, config: Config, workspace: Workspace) -> N
     state, now = store.read(), clock.now()
     if (alert := state.alert(lifecycle.TESTS_ALERT)) is None:
         return
-    from prj_core.testing.suites import forget_runs_with_no_pass, setup_digest
+    from prj_core.testing.cache import forget_failures, setup_digest
 
     is_reconfigured = alert.setup != setup_digest(config)
     if not is_reconfigured and clock.is_waiting(alert.not_before, now):
         return
-    forget_runs_with_no_pass(workspace)
+    forget_failures(workspace)
     with store.transaction(by="release") as current:
         has_changed = is_reconfigured or current.notes.base_tips.get(alert.base_ref, alert.base) != alert.base
         if not lifecycle.release_held(current, clock.iso(now)) and has_changed:
