@@ -114,8 +114,11 @@ def test_only_formats_and_the_languages_import_a_parser():
         if parts[1] not in ("formats", "payloads") and not language_folder(parts)
         if any(name[0] in PARSERS for name in imports(parts, tree))
     }
-    # The first names tree-sitter's node type, for three languages. The second edits the operator's own settings.
-    assert importers == {"prj_core.languages.braces", "prj_setup.toml_edit"}
+    assert importers <= {
+        "prj_core.languages.braces",  # names tree-sitter's node type, for three languages
+        "prj_setup.toml_edit",  # edits the operator's own settings
+        "prj_report_daily.prose",  # renders our own Markdown
+    }
 
 
 def test_policy_imports_nothing_that_does_io():
@@ -190,3 +193,15 @@ def test_a_new_language_is_one_folder_and_one_line(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env={"PATH": str(programs)}, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
+
+
+def test_a_languages_suffixes_are_named_only_in_its_folder():
+    suffixes = {suffix for language in ECOSYSTEMS.values() for suffix in language.suffixes}
+    naming = {
+        parts[-1]
+        for parts, tree in MODULES
+        if parts[1] not in ("formats", "payloads", "demo") and not language_folder(parts)
+        if any(isinstance(node, ast.Constant) and node.value in suffixes for node in ast.walk(tree))
+    }
+    # These still hold a rule for one language. The list may only shrink.
+    assert naming <= {"scope", "tallies", "secrets_and_markers", "pr_rules"}

@@ -1,4 +1,4 @@
-"""Cached views of revisions: as sources for ecosystems to read, and as layouts for worktrees."""
+"""Cached views of revisions: as sources for languages to read, and as layouts for worktrees."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -83,12 +84,7 @@ class Checker:
         return False
 
     def settings_in(self, source: Source, path: str) -> object:
-        name = path.rpartition("/")[2]
-        if name == "pyproject.toml":
-            return table(source.toml(path), "tool", self.program)
-        if name == "package.json":
-            return {key: value for key, value in source.json(path).items() if key.startswith(self.program)}
-        return source.content(path) if re.fullmatch(self.settings, name) else None
+        return source.content(path) if re.fullmatch(self.settings, posixpath.basename(path)) else None
 
     def needs(self, call: ProgramCall, source: Source) -> Needs:
         return Needs()

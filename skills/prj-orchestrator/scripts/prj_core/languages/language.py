@@ -9,8 +9,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from ..formats.source import Source
-from ..model.edits import Edit
 from .install import Installer
 from .tasks import Tasks
 from .tests import Tests
@@ -131,17 +129,3 @@ class Language:
     def _part(self, file: str, name: str, default: _Part) -> _Part:
         module = f"{__package__}.{self.ecosystem}.{file}"
         return getattr(import_module(module), name) if self.ecosystem and find_spec(module) else default
-
-    # OLD
-    def prober(self) -> Prober | None:
-        return self.probe
-
-    def with_earlier_tests(self, edit: Edit) -> str | None:
-        return self.tests.code.with_earlier_tests(edit)
-
-    def pinned_files(self, base: Source, source: Source) -> dict[str, str]:
-        return self.tests.pinned_files(base, source)
-
-    @property
-    def settings(self) -> tuple[str, ...]:
-        return self.install.packages.settings

@@ -12,9 +12,6 @@ from functools import cached_property
 from ..formats.source import Source
 from ..model.recipes import Runner
 
-PYTHON = (".py",)
-JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx")  # OLD
-
 
 @dataclass(frozen=True)
 class Watched:

@@ -81,6 +81,3 @@ def snippets_for(path: str) -> Snippets | None:
 def checkers() -> tuple[Checker, ...]:
     """Every language's linters, formatters and type checkers."""
     return tuple(checker for language in LANGUAGES for checker in language.lint)
-
-
-languages = all_snippets  # OLD

@@ -46,6 +46,9 @@ class Snippets:
     package_markers: ClassVar[tuple[str, ...]] = ()  # files in a folder of tests that hold none
     prompt: ClassVar[str] = "(?!)"  # matches the prompt of its REPL
     checks: ClassVar[str] = "(?!)"  # matches code that asserts something
+    test_start: ClassVar[str] = "(?!)"  # matches a line that defines a test
+    definition: ClassVar[str] = "(?!)"  # matches a line that defines a name, capturing it
+    keyword: ClassVar[str] = ""  # comes before a function's name where it is defined
     shows_any_value: ClassVar[bool] = False  # False where printing a call's result might not compile
     accidents: ClassVar[str] = "(?!)"  # matches the messages of errors that code does not raise on purpose
     equality: ClassVar[str] = ""  # a check that `expectations` can read, of a call and its value
@@ -60,11 +63,12 @@ class Snippets:
         return ""
 
     def defines_tests(self, code: str) -> bool:
-        return False
+        return bool(re.search(self.test_start, code, re.M))
 
     def only_quotes(self, code: str, project: Project) -> bool:
         """Whether the code redefines the project's own, as a proposed fix does. Running it would test the copy."""
-        return False
+        names = ["".join(match.groups("")) for match in re.finditer(self.definition, code, re.M)]
+        return project.defines(names, self.suffixes, self.keyword)
 
     def written_test(self, code: str, fence: str, name: str, project: Project) -> Reproduction | None:
         """Builds a test file from test functions, or from a script with its own assertions."""

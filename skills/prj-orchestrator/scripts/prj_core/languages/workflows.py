@@ -11,13 +11,10 @@ _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _NOT_THE_SUITE = re.compile(r"release|publish|deploy|nightly|bench|codspeed|downstream|third.party|fuzz|mutation", re.I)
 
 
-def workflow_files(source: Source) -> list[str]:
-    return sorted(filter(_WORKFLOW.fullmatch, source.files))[:40]
-
-
 def all_jobs(source: Source) -> list[Job]:
     """Returns every job. Those of a workflow that is only ever called are listed under each caller."""
-    found = (job for file in workflow_files(source) for job in read_jobs(file, source.text))
+    files = sorted(filter(_WORKFLOW.fullmatch, source.files))[:40]
+    found = (job for file in files for job in read_jobs(file, source.text))
     return [job for job in found if set(job.events) != {"workflow_call"}]
 
 

@@ -41,9 +41,6 @@ class Runner:
     base: str = ""  # the commit that it was detected on
     recipe: Recipe | None = None  # None runs with whatever the machine has
     note: str = ""  # why there is no environment, if one was wanted
-    timeout: float = 0  # in seconds, if the run gets less than the configured time
-    head: str = ""  # the PR's newest commit, whose history a worktree shows
-    vouched: tuple[str, ...] = ()  # revisions whose dependencies a trusted person wrote or acked
 
 
 @dataclass(frozen=True)

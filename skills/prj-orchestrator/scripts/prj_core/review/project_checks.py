@@ -21,7 +21,7 @@ from ..languages.tasks import ProgramCall
 from ..model.artifacts import Finding, Severity, finding, gravest_first
 from ..model.pulls import CheckState, PullRequest
 from ..model.results import STEP
-from ..model.reviews import CheckRun as CheckRun  # OLD
+from ..model.reviews import CheckRun
 from ..testing.pull_tests import PullTests
 from ..text import one_line, plural, printable
 from .changelog_rule import broken_rule

@@ -50,16 +50,13 @@ class GoSnippets(Snippets):
     fences = ("go", "golang")
     suffixes = patch_suffixes = (".go",)
     accidents = r"runtime error|out of (?:bounds|range)"
+    test_start = r"^[ \t]{0,40}func Test"
+    definition = r"^func (?:\([^()]{1,80}\) )?(\w+)"
+    keyword = "func "
     checks = r"\bt\.(?:Error|Fatal|Fail)|\b(?:assert|require)\.\w{1,30}\(t\b"
 
     def statements(self, code: str) -> list[Statement]:
         return braces.statements(code, _printed, ".go")
-
-    def defines_tests(self, code: str) -> bool:
-        return bool(re.search(r"^[ \t]{0,40}func Test", code, re.M))
-
-    def only_quotes(self, code: str, project: Project) -> bool:
-        return project.defines(re.findall(r"^func (?:\([^()]{1,80}\) )?(\w+)", code, re.M), self.suffixes, "func ")
 
     def written_test(self, code: str, fence: str, name: str, project: Project) -> Reproduction | None:
         if self.defines_tests(code):

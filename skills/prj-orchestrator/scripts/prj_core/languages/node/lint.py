@@ -32,8 +32,10 @@ class _NodeChecker(Checker):
         name, names_it = path.rpartition("/")[2], re.compile(rf"(?<![a-z]){self.installed_as or self.program}(?![a-z])")
         if name in LOCK_FILES:
             return list(filter(names_it.search, source.text(path).split("\n")))
-        own = super().settings_in(source, path)
-        manifest = source.json(path) if name == "package.json" else {}
+        if name != "package.json":
+            return super().settings_in(source, path)
+        manifest = source.json(path)
+        own = {key: value for key, value in manifest.items() if key.startswith(self.program)}
         releases = [
             each for field in DEPENDENCIES for each in table(manifest, field).items() if names_it.search(each[0])
         ]

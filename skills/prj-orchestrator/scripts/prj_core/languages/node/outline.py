@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ...formats.syntax import ancestors, child, code_lines, last_line_of, line_of, parse, parts, text_of, type_of, walk
-from . import SUFFIXES as SUFFIXES  # OLD
 from .typescript import ONLY_TYPES
 
 if TYPE_CHECKING:

@@ -31,16 +31,13 @@ class RustSnippets(Snippets):
     fences = ("rust", "rs")
     suffixes = (".rs",)
     accidents = r"attempt to |out of (?:bounds|range)|called `"
+    test_start = r"#\[test\]"
+    definition = r"^ {0,8}(?:pub )?fn (\w+)"
+    keyword = "fn "
     checks = r"\bassert(?:_eq|_ne)?!"
 
     def statements(self, code: str) -> list[Statement]:
         return braces.statements(_with_semicolons(code), _printed, ".rs")
-
-    def defines_tests(self, code: str) -> bool:
-        return "#[test]" in code
-
-    def only_quotes(self, code: str, project: Project) -> bool:
-        return project.defines(re.findall(r"^ {0,8}(?:pub )?fn (\w+)", code, re.M), self.suffixes, "fn ")
 
     def written_test(self, code: str, fence: str, name: str, project: Project) -> Reproduction | None:
         test = rust_test(code if self.defines_tests(code) else _as_test(code, name), name, project)

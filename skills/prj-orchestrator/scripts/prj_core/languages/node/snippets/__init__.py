@@ -38,6 +38,9 @@ class NodeSnippets(Snippets):
     suffixes = JAVASCRIPT
     patch_suffixes = (".js", ".mjs", ".cjs", ".ts")
     prompt = r" {0,8}> "
+    test_start = DEFINES_TESTS.pattern
+    definition = DEFINED.pattern
+    keyword = "function "
     checks = CHECKS.pattern
     shows_any_value = True
     accidents = (
@@ -59,13 +62,6 @@ class NodeSnippets(Snippets):
             is_silent = lines[-1].prints or lines[-1].assigns or not lines[-1].value
             found += answered(lines, answer.removesuffix("undefined").strip() if is_silent else answer)
         return found
-
-    def defines_tests(self, code: str) -> bool:
-        return bool(DEFINES_TESTS.search(code))
-
-    def only_quotes(self, code: str, project: Project) -> bool:
-        names = [first or second for first, second in DEFINED.findall(code)]
-        return project.defines(names, self.suffixes, "function ")
 
     def written_test(self, code: str, fence: str, name: str, project: Project) -> Reproduction | None:
         code = _with_real_asserts(textwrap.dedent(code).strip("\n")) + "\n"

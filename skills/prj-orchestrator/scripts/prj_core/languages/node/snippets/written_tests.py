@@ -148,8 +148,6 @@ def _missing(code: str, folder: str, project: Project) -> Iterator[tuple[str, st
 
 
 def _import_line(names: str, origin: str, is_module: bool) -> str:
-    return (
-        f'import {names} from "{origin}";\n'
-        if is_module
-        else f'const {names.removeprefix("* as ")} = require("{origin}");\n'
-    )
+    if is_module:
+        return f'import {names} from "{origin}";\n'
+    return f'const {names.removeprefix("* as ")} = require("{origin}");\n'

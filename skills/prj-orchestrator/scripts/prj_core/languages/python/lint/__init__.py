@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
@@ -35,6 +36,10 @@ class _PythonChecker(Checker):
         )
         sections = (table(source.toml("pyproject.toml"), "tool"), *shared)
         return bool(own) or any(self.program in each for each in sections)
+
+    def settings_in(self, source: Source, path: str) -> object:
+        is_shared = posixpath.basename(path) == "pyproject.toml"
+        return table(source.toml(path), "tool", self.program) if is_shared else super().settings_in(source, path)
 
     def needs(self, call: ProgramCall, source: Source) -> Needs:
         return releases.needs(self.program, self.companions, call, source)

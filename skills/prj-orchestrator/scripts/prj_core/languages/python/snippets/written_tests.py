@@ -97,10 +97,10 @@ def from_script(code: str, tree: ast.Module, name: str, project: Project) -> str
     leading = [node for node in leading if again.isdisjoint(_bound_by(alias)[0] for alias in node.names)]
     hoisted = [node for node in imports if node.lineno not in shared and (node in leading or node.names[0].name == "*")]
     lifted = {number for node in hoisted for number in range(node.lineno, (node.end_lineno or 0) + 1)}
-    body = "\n".join(line for number, line in enumerate(code.split("\n"), 1) if number not in lifted).strip("\n")
+    body = "\n".join(line for number, line in enumerate(code.split("\n"), 1) if number not in lifted).strip("\n") + "\n"
     body = re.sub(r"""^if __name__ == ["']__main__["']:""", "if True:", body, flags=re.M)
     head = "".join(f"{ast.unparse(node)}\n" for node in hoisted)
-    return f"{head}\n\n{as_test(body + chr(10), name, project)}".lstrip("\n")
+    return f"{head}\n\n{as_test(body, name, project)}".lstrip("\n")
 
 
 def as_test(body: str, name: str, project: Project) -> str:

@@ -1,3 +1,0 @@
-"""OLD."""
-
-from ..languages.paths import *  # noqa: F403

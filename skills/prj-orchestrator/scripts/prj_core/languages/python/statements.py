@@ -1,3 +1,0 @@
-"""OLD."""
-
-from .syntax import parse as parse

@@ -1,4 +1,0 @@
-"""OLD."""
-
-from ..testing.reports import join_steps as join_steps
-from ..testing.reports import read_run as read_run
