@@ -126,3 +126,24 @@ def test_a_suggestion_that_comes_after_the_verdict_is_taken_up(bench, github):
     github.reply(pull, thread, report(words="Like so:", suggestion=GUARD))
     bench.drain()
     assert bench.verdict(pull) == "request-changes" and len(fix_pulls(github)) == 1
+
+
+def test_a_fix_addresses_the_failing_test_that_it_mends_however_the_finding_is_worded(bench, github):
+    tests = (
+        "import unittest\n\nimport calc\n\n\nclass T(unittest.TestCase):\n"
+        "    def test_mended(self):\n        self.assertEqual(calc.mean([]), 0)\n\n"
+        "    def test_left(self):\n        self.assertEqual(calc.add(1, 1), 3)\n"
+    )
+    pull = github.open_pull("Simplify mean", DROPS_GUARD | {"tests/test_more.py": tests})
+    bench.drain()
+    review = bench.tree / f"prs/{pull.number}/review.md"
+    review.write_text(review.read_text().replace(" fails, and ", " is red, and "))
+    by_line = {
+        each["line"]: each for each in bench.artifact(pull, "review.md")["findings"] if " is red" in each["claim"]
+    }
+    assert sorted(by_line) == [7, 10]
+
+    github.inline(pull, "calc.py", 6, report(EMPTY_MEAN, suggestion=GUARD))
+    bench.drain()
+    addressed = bench.artifact(pull, "implementation.md")["addresses_finding"]
+    assert addressed == [claim_of(bench, pull).id, by_line[7]["id"]]

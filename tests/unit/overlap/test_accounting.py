@@ -1,6 +1,6 @@
 """Whether every part of a change is accounted for, on real git trees."""
 
-from prj_core.claims.accounting import first_unaccounted
+from prj_core.claims.parts import first_unaccounted
 
 START = """\
 import os

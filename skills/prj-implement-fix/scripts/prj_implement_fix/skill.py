@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from prj_core.claims.fix_history import FixHistory, OfferedFix
 from prj_core.claims.fix_subject import describe_fix, subject_line
 from prj_core.context import Context
 from prj_core.errors import PrjError
+from prj_core.git.changes import Change
 from prj_core.git.mirror import Mirror
 from prj_core.github.writes.pull_requests import OpenFixPull
 from prj_core.model import artifacts
@@ -23,6 +25,7 @@ from prj_core.queue.phases import AFTER_REVIEW, SETTLE_FIX
 from prj_core.review.case import Case
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
+from prj_core.testing.locations import locate_test
 from prj_core.text import one_line, templates
 
 from .patches import LONGEST_PATCH, patch_for_comment
@@ -52,9 +55,8 @@ def _offer(case: Case, claims: ClaimSet, history: FixHistory, claim: Claim, *, p
         )
     if lost := claims.replan_unless_in(mirror, claim):
         return lost
-    claim = replace(
-        claim, stage=Stage.DONE, offer=replace(claim.offer, addresses=_findings_mended(claims.folder, claim))
-    )
+    addresses = _findings_mended(claims.folder, case.change, claim)
+    claim = replace(claim, stage=Stage.DONE, offer=replace(claim.offer, addresses=addresses))
     earlier = history.still_open(claim)
     if still_open := next((fix for offer, fix in earlier if _still_fits(mirror, offer, claim)), None):
         outcome = _conclude(case, claims, _delivered(claim, Delivery.PULL, still_open))
@@ -177,12 +179,16 @@ def _carry_over(entry: PrEntry, still_open: FixPr) -> PrEntry:
     return entry.with_related(fix_prs=tuple(fixes))
 
 
-def _findings_mended(pr_dir: Path, claim: Claim) -> tuple[str, ...]:
-    """The review's findings about failing tests that pass with the fix."""
+def _findings_mended(pr_dir: Path, change: Change, claim: Claim) -> tuple[str, ...]:
+    """The review's findings about failing tests that pass with the fix.
+
+    A finding is matched by its test's place. Several tests can share one, and the fix must then mend as many.
+    """
     review = StoredReview.load(pr_dir, claim.head_sha)
-    openings = tuple(f"{name} fails" for name in claim.validation.mended_tests)
-    findings = review.findings if review else ()
-    return tuple(each.id for each in findings if each.category == "test-failure" and each.claim.startswith(openings))
+    failures = [each for each in (review.findings if review else ()) if each.category == "test-failure"]
+    failing = Counter((each.file, each.line) for each in failures)
+    mended = Counter(locate_test(change.mirror, change, name) for name in claim.validation.mended_tests if failures)
+    return tuple(each.id for each in failures if mended[each.file, each.line] >= failing[each.file, each.line])
 
 
 SKILL = Skill(

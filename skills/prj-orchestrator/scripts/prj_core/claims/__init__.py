@@ -10,8 +10,7 @@ from pathlib import Path
 
 from ..files import read_json
 from ..model.pulls import Comment, Person
-from ..model.steps import ClaimVerdict as ClaimVerdict
-from ..model.steps import Gate as Gate
+from ..model.steps import ClaimVerdict, Gate
 from ..queue.phases import TO_DECISION, TO_IMPLEMENT, TO_PLAN, TO_VALIDATE, TO_VERIFY, Step
 from ..records import from_json, stored_flat, to_json
 

@@ -11,8 +11,7 @@ from ..errors import NotAllowed
 from ..git.changes import Change
 from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity, finding
 from ..model.pulls import Comment, Issue, Source
-from ..model.reviews import IssueResult as IssueResult
-from ..model.reviews import IssueTrial as IssueTrial
+from ..model.reviews import IssueResult, IssueTrial
 from ..review.case import Case
 from ..text import one_line
 from ..text.comments import parse_comment

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from prj_core import pack
 from prj_core.claims import Claim, Offer, PlannedFix, Stage, Validation, load_claims, page_files
@@ -101,7 +101,7 @@ class Pipeline:
         """The review's findings and test status: without a model, for the current base and checks, claims included."""
         stored = StoredReview.load(self.session.pr_dir, self.pull.head_sha)
         if stored and stored.base_sha == self.pull.base_sha and self._has_the_queue_seen_the_checks:
-            findings, proof = list(stored.findings), stored_proof(cast(Any, stored))
+            findings, proof = list(stored.findings), stored_proof(stored)
             tests = TestsShown(stored.tests_status, stored.tests.why_not_here)
         else:
             review = review_by_rules(self.case)

@@ -1,3 +1,0 @@
-from .findings import weigh_findings as with_claims
-
-__all__ = ["with_claims"]
