@@ -70,11 +70,16 @@ class StoredOverlap(FrontMatter):
 
     def stored(self) -> dict[str, Any]:
         """Leaves out what is empty, and repeats the first group's keys at the top level."""
-        fields = to_json(self)
-        groups = [{key: value for key, value in each.items() if value} for each in fields["groups"]]
-        related = [{key: value for key, value in each.items() if value is not None} for each in fields["related"]]
-        fields |= {"related": related, "groups": groups, **(groups[0] if groups else {})}
-        return {key: value for key, value in fields.items() if value or key == "related"}
+        fields: dict[str, Any] = {}
+        for key, value in to_json(self).items():
+            if key == "related":
+                fields[key] = [{name: item for name, item in each.items() if item is not None} for each in value]
+            elif key == "groups" and value:
+                groups = [{name: item for name, item in each.items() if item} for each in value]
+                fields |= {**groups[0], key: groups}
+            elif value:
+                fields[key] = value
+        return fields
 
     @staticmethod
     def normalised(fields: dict[str, Any]) -> dict[str, Any]:
