@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from typing import Any
 
 from prj_core.agent import schemas
 from prj_core.agent.client import Agent
 from prj_core.agent.tasks import Task
-from prj_core.files import read_json, write_atomic
+from prj_core.files import read_json
 from prj_core.git.mirror import Mirror
 from prj_core.model.overlaps import OverlapVerdict, RivalProof
 from prj_core.model.pulls import read_stored
-from prj_core.records import digest
+from prj_core.records import digest, write_json
 from prj_core.text import one_line, templates
 from prj_core.workspace import Workspace
 
@@ -45,7 +44,7 @@ def add_opinion(agent: Agent, workspace: Workspace, own: Card, pair: Pair, promp
     answer = read_json(path)
     if schemas.violation(answer, SCHEMA):
         answer = agent.ask(Task("overlap", own.number, own.footprint.head, prompt, SCHEMA))
-        write_atomic(path, json.dumps(answer), durable=False)
+        write_json(path, answer, durable=False)
     verdict = OverlapVerdict(answer["verdict"])
     if verdict is OverlapVerdict.REDUNDANT and not is_whole:
         verdict = OverlapVerdict.COMPLEMENTARY  # the part that it did not see may be what sets them apart

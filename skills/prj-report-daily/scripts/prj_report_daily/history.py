@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from prj_core.files import read_json, write_atomic
+from prj_core.files import read_json
 from prj_core.queue import waiting_on
 from prj_core.queue.entries import PrEntry
+from prj_core.records import write_json
 
 HISTORY_FILE = "history.json"  # under reports/
 PARTIES = (waiting_on.MAINTAINER, waiting_on.CONTRIBUTOR, waiting_on.ANOTHER_PR, waiting_on.JANGLER)
@@ -43,7 +43,7 @@ def with_today(reports: Path, today: date, entries: Iterable[PrEntry]) -> Histor
 
 def record_today(reports: Path, today: date, entries: Iterable[PrEntry]) -> None:
     kept = sorted(with_today(reports, today, entries).items())[-KEPT_DAYS:]
-    write_atomic(reports / HISTORY_FILE, json.dumps(dict(kept)))
+    write_json(reports / HISTORY_FILE, dict(kept))
 
 
 def bars(history: History, today: date) -> list[Bar]:

@@ -83,7 +83,7 @@ def replay_on_parents(tests: PullTests, merge: str, files: Collection[str], seco
             step for step in steps if any(e.path in files and e.path.endswith(prober.suffixes) for e in step.edits.code)
         ]
         found = [search_calls(step, prober, step.head(0).traces or {}, seconds, files) for step in touching]
-        if probes := list({probe.call: probe for each in found for probe in each}.values()):
+        if probes := list({probe.call: probe for each in found for probe in each or ()}.values()):
             revisions = (change.fork_point, change.head, change.base, merge)
             runs = [replay_calls(tests, prober, probes, each, len(steps) * seconds) for each in revisions]
             for probe, *outcomes in zip(probes, *runs, strict=True):

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from ..config import Config
 from ..environments.store import EnvironmentStore
-from ..files import read_json, write_atomic
 from ..model.results import SuiteResult
-from ..records import digest, from_json, to_json
+from ..records import digest, read_record, write_json
 from ..workspace import Workspace
 from .requests import RunRequest
 
@@ -52,9 +50,8 @@ class RunCache:
 
     def recall(self, key: str, request: RunRequest) -> SuiteResult | None:
         no_pass = self._folder / f"{key}{_NO_PASS}"
-        if not (data := read_json(no_pass if _is_recent(no_pass) else self._folder / f"{key}.json")):
+        if not (result := read_record(SuiteResult, no_pass if _is_recent(no_pass) else self._folder / f"{key}.json")):
             return None
-        result = from_json(SuiteResult, data)
         # The limit may now be higher, as it can be for the same tree from another base.
         had_less_time = result.stopped == "timeout" and result.seconds < 0.9 * request.timeout
         lacks_traces = request.watch and result.watched != digest(request.watch)
@@ -86,7 +83,7 @@ class RunCache:
 
 
 def store(path: Path, value: object) -> None:
-    write_atomic(path, json.dumps(to_json(value)), durable=False)
+    write_json(path, value, durable=False)
 
 
 def _is_recent(path: Path) -> bool:

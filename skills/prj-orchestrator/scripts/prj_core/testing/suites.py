@@ -14,23 +14,21 @@ from ..environments.builds import Environments
 from ..environments.revisions import Revisions
 from ..environments.store import BuildFailed, Environment
 from ..errors import Deferred, NotAllowed
-from ..files import read_json
 from ..git.layers import Damaged
 from ..git.mirror import Mirror
 from ..languages.behaviour import ToolCall
 from ..languages.registry import command_for_tests, owner_of
 from ..languages.shell_scripts import changed_test_scripts
 from ..languages.suite_list import find_suites
-from ..model.recipes import Recipe, Runner
+from ..model.recipes import Runner
 from ..model.results import SuiteResult
 from ..policy.comparison import Comparison, compare
-from ..records import digest, from_json
+from ..records import digest, read_record
 from ..runlog import RunLog
 from ..sandbox.process import Completed
 from ..sandbox.sandbox import Sandbox
 from ..workspace import Workspace
-from .cache import RunCache, forget_failures, store
-from .cache import setup_digest as setup_digest
+from .cache import RunCache, setup_digest, store
 from .execution import NOT_BUILT, Execution, failed_run
 from .locations import defined_tests
 from .requests import Attempt, RunRequest
@@ -41,7 +39,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _TIMES_THE_BASE = 3
-forget_runs_with_no_pass = forget_failures  # OLD
 
 
 class Suites:
@@ -73,19 +70,9 @@ class Suites:
         self.suites_of = lru_cache(maxsize=2)(lambda base: find_suites(self.revisions.source(base)))
         self.defined_tests = lru_cache(maxsize=3)(lambda revision: defined_tests(mirror, revision))
         self._base_seconds = cache(lambda runner: self.run(RunRequest.of_base(runner)).seconds)
-        self.longest_seconds = 0.0  # OLD
 
-    def candidates(self, base: str) -> tuple[list[Recipe], Runner | None]:  # OLD
-        return self.choice.candidates(base)  # OLD
-
-    def runner(self, base: str, *, attempt: int = 0) -> Runner | None:  # OLD
-        return self.choice.choose(base, Attempt(attempt))  # OLD
-
-    def run(self, request: RunRequest | str, old: Runner | None = None, *, attempt: int = 0) -> SuiteResult:
+    def run(self, request: RunRequest) -> SuiteResult:
         """Raises NotAllowed if this code may not run here, and Deferred in an outage."""
-        if isinstance(request, str):  # OLD
-            assert old  # OLD
-            request = RunRequest.of_base(old, Attempt(attempt))  # OLD
         self.require_permission(trusted=request.origin.is_trusted)
         ready = self._as_suite_run(request) if request.command is None else request
         return _until_undamaged(lambda: self._recall_or_run(ready))
@@ -103,8 +90,8 @@ class Suites:
         self.require_permission(trusted=request.origin.is_trusted)
         how = (request.attempt, setup_digest(self.config), request.runner.recipe, tools and tools.layer.id)
         path = self.cache.tool_file(digest(request.revision, call, *how))
-        if data := read_json(path):
-            return from_json(Completed, data)
+        if known := read_record(Completed, path):
+            return known
         with self._slot():
             done = _until_undamaged(lambda: self._execution.run_tool(request, call, tools))
         if done.stopped != NOT_BUILT:
@@ -160,7 +147,6 @@ class Suites:
                 return result
             self.cache.keep(key, result)
         self._on_run(result)
-        self.longest_seconds = max(self.longest_seconds, result.seconds)  # OLD
         counts = {"seconds": result.seconds, "passed": len(result.passed), "failed": len(result.failed)}
         self._log.write("suite", revision=revision, command=command, scope=request.scope or "targeted", **counts)
         return result

@@ -17,8 +17,9 @@ from prj_core.records import to_json
 from prj_core.runtime.cli import Command, Invocation, Result, pr_number
 from prj_core.runtime.executor import commit
 from prj_core.runtime.outcome import Outcome
+from prj_core.runtime.skill import Request
 
-from ..scheduler.comment_commands import after_command, answer, has_effect, obey
+from ..scheduler.comment_commands import after_command, has_effect, obey, what_happened
 
 _OPERATOR = Person("the operator", association="OWNER")
 _DESCRIPTIONS = {
@@ -59,16 +60,15 @@ def _run(verb: str, call: Invocation) -> Result:
             order = Comment(Source.DISCUSSION, -serial, _OPERATOR, f"/prj {verb} {what}".strip(), clock.stamp())
             if getattr(call.args, "undo", False):
                 given, outcome = _undo(pull, verb, order)
-            elif has_effect(command := commands.Command(verb, (what,), order), entry, folder):
-                given = (*pull.orders, order)
+                done = outcome.summary
+            elif has_effect(commands.Command(verb, (what,), order), entry, folder):
+                given, done = (*pull.orders, order), what_happened(verb, has_effect=True)
                 outcome = obey(entry, replace(pull, orders=given), folder, ctx.config.maintainer_logins)
             else:
-                raise BadArgs(
-                    f"{answer(command, has_effect=False).partition(': ')[2].capitalize()} See `prj show {number}`."
-                )
+                raise BadArgs(f"{what_happened(verb, has_effect=False).capitalize()} See `prj show {number}`.")
             after = commit(ctx, OBEY, entry, replace(outcome, files={ORDERS_FILE: json.dumps(to_json(given))}))
     call.log.write(verb, pr=number)
-    summary = f"{outcome.summary.rpartition(': ')[2]} The next heartbeats bring GitHub up to date."
+    summary = f"{done} The next heartbeats bring GitHub up to date."
     if verb == commands.ACK:
         summary = f"carries on with {after.entry(number).next_action}"
     return {"status": "dry-run" if call.args.dry_run else "ok", "pr": number, "summary": summary}
@@ -77,8 +77,7 @@ def _run(verb: str, call: Invocation) -> Result:
 def _check(verb: str, entry: PrEntry) -> None:
     if verb == commands.ACK and entry.phase is not Phase.PLEASE_ADVISE:
         raise BadArgs(f"PR #{entry.pr_number} is in {entry.phase}, and asks nothing. `prj status` lists those that do.")
-    if not entry.is_open:
-        raise BadArgs(f"PR #{entry.pr_number} is {entry.seen.closed_as.lower() or 'closed'}. Name an open PR.")
+    Request(pr=entry).refuse_closed_pr()
 
 
 def _undo(pull: PullRequest, verb: str, order: Comment) -> tuple[tuple[Comment, ...], Outcome]:
