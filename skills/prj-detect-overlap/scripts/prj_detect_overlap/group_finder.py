@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations, product
 
 from prj_core.github.commands import PREFER, ruling
@@ -29,32 +29,24 @@ from .shared_aims import Aim, Evidence, NewTest, find_aims
 MOST_RUN = 10  # PRs tested in one comparison; the number of runs grows quadratically
 
 
+@dataclass(frozen=True)
 class GroupFinder:
-    def __init__(
-        self,
-        state: State,
-        workspace: Workspace,
-        trials: PairTrials,
-        maintainers: tuple[str, ...],
-        log: RunLog,
-        case_of: Callable[[PrEntry], Case],
-    ) -> None:
-        self._state = state
-        self._workspace = workspace
-        self._trials = trials
-        self._maintainers = maintainers
-        self._log = log
-        self._case_of = case_of
-        self._pulls: dict[int, PullRequest] = {}
+    state: State
+    workspace: Workspace
+    trials: PairTrials
+    maintainers: tuple[str, ...]
+    log: RunLog
+    case_of: Callable[[PrEntry], Case]
+    _pulls: dict[int, PullRequest] = field(default_factory=dict)
 
     def find(self, own: Card, pairs: Sequence[Pair]) -> list[Group]:
-        pairs = [pair for pair in pairs if pair.may_be_rivals and not self._state.summary(pair.number).draft]
+        pairs = [pair for pair in pairs if pair.may_be_rivals and not self.state.summary(pair.number).draft]
         if not (rivals := self._rivals(own, pairs)):
             return []
         cards = {own.number: own}
         for card in rivals[: MOST_RUN - 1]:
-            with skipping_trouble(self._log, card.number):
-                self._trials.tests_of(card)
+            with skipping_trouble(self.log, card.number):
+                self.trials.tests_of(card)
                 cards[card.number] = card
         aims = find_aims(self._evidence(own, cards, pairs))
         not_run = [card.number for card in rivals[MOST_RUN - 1 :]]
@@ -69,17 +61,17 @@ class GroupFinder:
         leaders = {leader for number in (own.number, *tied) for leader in self._leaders(number)}
 
         def turn(card: Card) -> tuple[bool, ...]:
-            is_out = not is_available(self._state.entry(card.number))
+            is_out = not is_available(self.state.entry(card.number))
             return is_out, card.number not in tied, not card.footprint.brings_test
 
         return sorted((pair.other for pair in pairs if leaders & self._leaders(pair.number)), key=turn)
 
     def _leaders(self, number: int) -> set[int]:
-        related = self._state.entry(number).related
+        related = self.state.entry(number).related
         return {number, *filter(None, (related.recommended, related.duplicate_of)), *related.also_recommended}
 
     def _evidence(self, own: Card, cards: Mapping[int, Card], pairs: Sequence[Pair]) -> Evidence:
-        trials = self._trials
+        trials = self.trials
         passers: defaultdict[NewTest, set[int]] = defaultdict(set)
         tried = [{own.number, pair.number} for pair in pairs if pair.passes_theirs or pair.passes_ours]
         for owner, card in product(cards.values(), repeat=2):
@@ -87,7 +79,7 @@ class GroupFinder:
                 for name in (self._passed(card, owner) or set()).intersection(trials.tests_of(owner).needing):
                     passers[NewTest(owner.number, name)].add(card.number)
         issues = {issue for number in cards for issue in self._issues(number)}
-        settled = [(number, self._state.summary(number).duplicate_of or 0) for number in cards if number != own.number]
+        settled = [(number, self.state.summary(number).duplicate_of or 0) for number in cards if number != own.number]
         judged = [(own.number, pair.number) for pair in pairs if pair.proof is RivalProof.MODEL]
         return Evidence(
             places={number: trials.places(card) for number, card in cards.items()},
@@ -109,24 +101,22 @@ class GroupFinder:
         )
 
     def _passed(self, card: Card, owner: Card) -> set[str] | None:
-        with skipping_trouble(self._log, card.number):
-            return self._trials.passed(card, of=owner)
+        with skipping_trouble(self.log, card.number):
+            return self.trials.passed(card, of=owner)
         return None
 
     def _group(self, aim: Aim, own: Card, cards: Mapping[int, Card], not_run: Sequence[int]) -> Group:
         cards = {number: card for number, card in cards.items() if number in aim.prs}
         members = {own.number: self._member(own, aim, cards, is_own=True)}
         for number in sorted(aim.prs - {own.number}):
-            with skipping_trouble(self._log, number):
+            with skipping_trouble(self.log, number):
                 members[number] = self._member(cards[number], aim, cards, is_own=False)
-        more = [
-            pr for pr in not_run if aim.issue in self._issues(pr) or self._state.summary(pr).duplicate_of in aim.prs
-        ]
+        more = [pr for pr in not_run if aim.issue in self._issues(pr) or self.state.summary(pr).duplicate_of in aim.prs]
         group = Group(aim, tuple(sorted([*aim.prs, *more])), members)
         return self._with_issue(group, aim.issue) if aim.issue else group
 
     def _member(self, card: Card, aim: Aim, cards: Mapping[int, Card], *, is_own: bool) -> Member:
-        entry, pull, trials = self._state.entry(card.number), self._pull(card.number), self._trials
+        entry, pull, trials = self.state.entry(card.number), self._pull(card.number), self.trials
         if is_own and (entry.related.duplicate_of or entry.related.waits_for):
             # Ignore its verdict, which came from the link that is now being checked.
             entry = entry.with_related(duplicate_of=None, waits_for=None).with_verdict(decision=None)
@@ -135,34 +125,34 @@ class GroupFinder:
             if (tests := self._tests_for(aim, owner)) and (passed := self._passed(card, owner)) is not None:
                 scores[owner.number] = Score(len(tests & passed), len(tests))
         proving, for_aim = set(trials.tests_of(card).needing), self._tests_for(aim, card)
-        order = ruling(pull, self._maintainers, PREFER)
+        order = ruling(pull, self.maintainers, PREFER)
         return Member(
             card.number,
-            health_of(entry, card, trials, self._workspace.pr_dir(card.number), self._maintainers),
+            health_of(entry, card, trials, self.workspace.pr_dir(card.number), self.maintainers),
             card.footprint.size,
             scores=scores,
             is_proven=bool(proving & for_aim),
             brings_test=bool(proving & for_aim) if proving else card.footprint.brings_test,
             drops_tests=bool(trials.lost(card)),
             does_more=bool(proving - for_aim),
-            approvals=len(pull.approvers(self._maintainers)),
+            approvals=len(pull.approvers(self.maintainers)),
             preferred_at=order.comment.created_at if order else "",
             is_only_a_duplicate=bool(entry.related.duplicate_of) and trials.is_testable(card),
         )
 
     def _tests_for(self, aim: Aim, owner: Card) -> set[str]:
         """Its new tests, except those that prove another aim. Those that pass on the base catch side effects."""
-        tests = self._trials.tests_of(owner)
+        tests = self.trials.tests_of(owner)
         return set(tests.new) - {name for name in tests.needing if NewTest(owner.number, name) not in aim.tests}
 
     def _with_issue(self, group: Group, number: int) -> Group:
         from prj_core.claims.issues import try_issue
 
         results = {}
-        for issue in read_issues(self._workspace.tree, [number]):
+        for issue in read_issues(self.workspace.tree, [number]):
             for pr in group.members:
-                with skipping_trouble(self._log, pr):
-                    results[pr] = try_issue(self._case_of(self._state.entry(pr)), issue).result
+                with skipping_trouble(self.log, pr):
+                    results[pr] = try_issue(self.case_of(self.state.entry(pr)), issue).result
         known = {IssueResult.FIXED: True, IssueResult.NOT_FIXED: False}
         members = {pr: replace(group.members[pr], fixes_issue=known.get(result)) for pr, result in results.items()}
         shows_bug = not {*known, IssueResult.UNSETTLED}.isdisjoint(results.values())
@@ -173,5 +163,5 @@ class GroupFinder:
 
     def _pull(self, number: int) -> PullRequest:
         if number not in self._pulls:
-            self._pulls[number] = read_stored(self._workspace.pr_dir(number)) or PullRequest(number, "")
+            self._pulls[number] = read_stored(self.workspace.pr_dir(number)) or PullRequest(number, "")
         return self._pulls[number]

@@ -23,9 +23,7 @@ SCHEMA = schemas.record(verdict=schemas.one_of(*map(str, OverlapVerdict)), ratio
 _DIFF_CHARS = 24_000
 
 
-def comparison_prompt(
-    workspace: Workspace, mirror: Mirror, own: Card, pair: Pair, room: int = 2 * _DIFF_CHARS
-) -> tuple[str, bool]:
+def comparison_prompt(workspace: Workspace, mirror: Mirror, own: Card, pair: Pair, room: int) -> tuple[str, bool]:
     """Returns the prompt, which is the same from either PR's side, and whether both diffs fit in it."""
     diff_chars = min(_DIFF_CHARS, room // 2)
     sides = [_side(workspace, mirror, own, pair.passes_theirs), _side(workspace, mirror, pair.other, pair.passes_ours)]

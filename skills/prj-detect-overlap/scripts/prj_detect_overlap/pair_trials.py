@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from prj_core.git.changes import Change
@@ -38,7 +39,7 @@ class PairTrials:
         self._trusts = trusts
         self.base = base
         self._changes: dict[str, Change] = {}
-        self._landed: dict[str, str] = {}
+        self._commit = cache(self.mirror.scratch_commit)
         self._new_tests: dict[str, NewTests] = {}
         self._code: dict[str, list[FileDiff]] = {}
 
@@ -212,11 +213,7 @@ class PairTrials:
         head = card.footprint.head
         if card.footprint.fork_point == self.base:
             return head
-        if not self.is_testable(card):
-            return None
-        if head not in self._landed:
-            self._landed[head] = self.mirror.scratch_commit(self._tested(card), self.base, head)
-        return self._landed[head]
+        return self._commit(self._tested(card), self.base, head) if self.is_testable(card) else None
 
     def _change(self, card: Card) -> Change:
         return self._changes.setdefault(card.footprint.head, Change(self.mirror, self.base, card.footprint.head))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..agent.client import Agent
@@ -38,12 +38,9 @@ class Case:
     @cached_property
     def tests(self) -> PullTests:
         """For the author's code alone."""
-        return self._tests(is_trusted=self.trusts(self.pull.author))
+        is_trusted = self.trusts(self.pull.author)
+        return PullTests(self.suites, self.change, is_trusted or self.has_acked_dependencies, is_trusted, self.attempt)
 
     def tests_with(self, *, trusted: bool) -> PullTests:
         """For the author's code together with a reporter's or a reviewer's, who may not be trusted."""
-        return self.tests if trusted else self._tests(is_trusted=False)
-
-    def _tests(self, *, is_trusted: bool) -> PullTests:
-        is_vouched_for = self.has_acked_dependencies or self.trusts(self.pull.author)
-        return PullTests(self.suites, self.change, is_vouched_for, is_trusted, self.attempt)
+        return self.tests if trusted else replace(self.tests, is_trusted=False)

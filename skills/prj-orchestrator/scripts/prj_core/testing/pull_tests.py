@@ -137,8 +137,8 @@ class PullTests:
         change = Change(mirror, start, mirror.scratch_commit(after, start))
         return replace(self, change=change, part_of=self.part_of or self)
 
-    def suite(self, revision: str, only: Sequence[str] = ()) -> SuiteResult:
-        return self.suites.run(self._request(self._key(revision), only=only))
+    def suite(self, revision: str) -> SuiteResult:
+        return self.suites.run(self._request(self._key(revision)))
 
     def mixed(self, revision: str, files: Files, only: Sequence[str] = (), attempt: int = 0) -> SuiteResult:
         """Runs the suite with these files swapped in."""
