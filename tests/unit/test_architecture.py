@@ -203,5 +203,4 @@ def test_a_languages_suffixes_are_named_only_in_its_folder():
         if parts[1] not in ("formats", "payloads", "demo") and not language_folder(parts)
         if any(isinstance(node, ast.Constant) and node.value in suffixes for node in ast.walk(tree))
     }
-    # These still hold a rule for one language. The list may only shrink.
-    assert naming <= {"scope", "tallies", "secrets_and_markers", "pr_rules"}
+    assert naming == set()

@@ -8,27 +8,10 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from prj_core.git.diffs import FileDiff
+from prj_core.languages.registry import LANGUAGES
 from prj_core.model.pulls import PullRequest
 
-# Where indentation and trailing space carry no meaning. Not Python, YAML, Make, shell or Markdown.
-_FREE_FORM = {
-    ".c",
-    ".h",
-    ".cc",
-    ".cpp",
-    ".hpp",
-    ".cs",
-    ".java",
-    ".go",
-    ".rs",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".ts",
-    ".css",
-    ".json",
-    ".txt",
-}
+_FREE_FORM = {".css", ".json", ".txt", *(suffix for each in LANGUAGES for suffix in each.free_form_suffixes)}
 _TEST_DATA = re.compile(r"test|fixture|snapshot|golden", re.I)  # often compared byte for byte
 _DIRECTIVE = re.compile(r'// ?(?:go:|\+build)|import "C"')  # in Go, a blank line beside one changes the build
 # A string that spans lines keeps its whitespace, in any language.

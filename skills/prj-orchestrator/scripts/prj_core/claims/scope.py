@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from io import BytesIO
 
 from ..git.diffs import FileDiff, Hunk
 from ..git.mirror import Mirror
+from ..languages.registry import code_of
 from ..text import plural, some_of
 from .checklist import Item, ItemResult
 
@@ -63,24 +62,10 @@ def spans_of(hunk: Hunk) -> tuple[slice, slice]:
 
 def only_explains(path: str, hunk: Hunk, with_it: bytes, without_it: bytes | None) -> bool:
     """Whether the hunk changes nothing but comments, docstrings and blank lines."""
-    if not path.endswith(".py"):
+    if not (meaning := code_of(path).meaning):
         return all(re.match(r"\s*(?://|$)", line[1:]) for line in hunk.lines)
-    meaning = _meaning(with_it)
-    return meaning is not None and meaning == _meaning(without_it or b"")
-
-
-def _meaning(source: bytes) -> str | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-        for node in ast.walk(tree):
-            if isinstance(
-                node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
-            ) and ast.get_docstring(node):
-                del node.body[0]
-        return ast.dump(tree)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+    after, before = (meaning(each.decode("utf-8-sig", "backslashreplace")) for each in (with_it, without_it or b""))
+    return after is not None and after == before
 
 
 def are_near(first: Hunk, second: Hunk) -> bool:

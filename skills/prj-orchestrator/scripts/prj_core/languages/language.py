@@ -70,6 +70,8 @@ class Language:
     ecosystem: str = ""  # its folder's name; empty for a language that we only recognise
     suffixes: tuple[str, ...] = ()
     non_source_suffixes: tuple[str, ...] = ()  # those of `suffixes` whose files are not reviewed as source code
+    free_form_suffixes: tuple[str, ...] = ()  # those in which indentation and trailing space carry no meaning
+    long_quote: str = ""  # opens and closes a string that may span lines
     manifests: str = "(?!)"  # a pattern for their file names
     other_files: str = "(?!)"  # the same, for its lock files and settings
     markers: tuple[str, ...] = ()  # with one of these files at the root, it is asked about a project before the others

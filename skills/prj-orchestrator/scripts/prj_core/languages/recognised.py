@@ -9,7 +9,7 @@ RECOGNISED = (
     Language(
         "Java",
         suffixes=(".java", ".kt", ".scala", ".groovy"),
-        non_source_suffixes=(".groovy",),
+        free_form_suffixes=(".java",),
         manifests=r"pom\.xml|(?:build|settings)\.(?:gradle(?:\.kts)?|sbt)",
         names=FileNames(dependency_lists=r"pom\.xml"),
         test_commands=r"\b(?:mvnw?|gradlew?|sbt)\b.*\b(?:test|check|verify|build|package)\b",
@@ -34,7 +34,7 @@ RECOGNISED = (
     Language(
         ".NET",
         suffixes=(".cs", ".fs"),
-        non_source_suffixes=(".fs",),
+        free_form_suffixes=(".cs",),
         manifests=r".+\.slnx?|.+\.[cf]sproj",
         test_commands=r"\bdotnet test\b",
         has_inline_tests=True,
@@ -47,7 +47,6 @@ RECOGNISED = (
     Language(
         "Dart",
         suffixes=(".dart",),
-        non_source_suffixes=(".dart",),
         manifests=r"pubspec\.yaml",
         test_commands=r"\b(?:dart|flutter) test\b",
     ),

@@ -11,6 +11,7 @@ from ..model.edits import Edit
 from ..model.recipes import Runner
 from .language import Language
 from .recognised import RECOGNISED
+from .tests import Code
 
 if TYPE_CHECKING:
     from .checks import Checker
@@ -61,7 +62,11 @@ def selects_by_file(runner: Runner | None) -> bool:
 
 def with_earlier_tests(edit: Edit) -> str | None:
     """Returns the new code with the old tests, if the edit rewrites tests that are inside a source file."""
-    return (language_of_source(edit.path) or _UNKNOWN).tests.code.with_earlier_tests(edit)
+    return code_of(edit.path).with_earlier_tests(edit)
+
+
+def code_of(path: str) -> Code:
+    return (language_of_source(path) or _UNKNOWN).tests.code
 
 
 def can_be_imported(path: str) -> bool:

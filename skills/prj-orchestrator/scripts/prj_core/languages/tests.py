@@ -72,6 +72,10 @@ class Code:
     # The file and the function that a runner's name for a test gives, if it does.
     file_of: Callable[[str, Callable[[str], bool]], str | None] = lambda test, exists: None
     function_of: Callable[[str], str | None] = lambda test: None
+    # The names by which a runner may refer to a test file, other than its path.
+    module_names: Callable[[str], Iterable[str]] = lambda path: ()
+    # A file's code without its comments, for comparing two versions. Without this, comments are lines that start with //.
+    meaning: Callable[[str], str | None] | None = None
     # The new code with the old tests, if the edit rewrites tests that are inside a source file.
     with_earlier_tests: Callable[[Edit], str | None] = lambda edit: None
     # Makes the functions that hold these lines raise, or all of them if none does. None if there is no function.

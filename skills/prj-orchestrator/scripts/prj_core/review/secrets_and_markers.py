@@ -9,6 +9,7 @@ from contextlib import suppress
 from ..formats.markdown import fenced_lines
 from ..git.diffs import FileDiff
 from ..languages import paths
+from ..languages.registry import language_of_source
 from ..model.artifacts import Finding, Severity
 from ..records import digest
 from ..text import SECRET_PATTERNS
@@ -23,7 +24,6 @@ _PLACEHOLDER = re.compile(
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{40}")
 # The redaction pattern takes any text after the prefix. A real token has numbers, then a random part.
 _SLACK_SHAPE = re.compile(r"xox.-(?:\d+-)+(?=\d*[A-Za-z])[A-Za-z0-9]{16}")
-_LONG_STRINGS = {"py": '"""', "js": "`", "ts": "`", "go": "`"}
 # An access key's id is not secret: every signed link has one. It is usable only with its secret beside it.
 _IDENTIFIER = "AWS access key"
 _ITS_SECRET = re.compile(
@@ -50,13 +50,14 @@ def _leftover_marker(file: FileDiff) -> Iterator[Finding]:
     if not any(MARKER.match(line) for _, line in file.added):
         return
     is_test, is_prose = paths.is_test_material(file.path), paths.is_documentation(file.path)
-    is_fixture = is_test and not file.path.endswith((".py", ".js", ".ts", ".go", ".rs"))
-    quote = _LONG_STRINGS.get(file.path.rpartition(".")[2], "\n")
+    language = language_of_source(file.path)
+    quote = language.long_quote if language else ""
+    is_fixture = is_test and not quote
     is_quoted, places, examples = False, [], set[int]()
     with suppress(ValueError):
         examples = fenced_lines("\n".join(line for _, line in file.added)) if is_prose else examples
     for index, (number, line) in enumerate(file.added):
-        is_quoted = index in examples if is_prose else is_quoted ^ (line.count(quote) % 2 == 1)
+        is_quoted = index in examples if is_prose else is_quoted ^ bool(quote and line.count(quote) % 2)
         if MARKER.match(line):
             places.append((is_fixture or is_quoted, number, line))
     may_be_meant, number, line = min(places)

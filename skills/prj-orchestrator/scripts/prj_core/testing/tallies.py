@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..languages import paths
+from ..languages.registry import code_of
 from ..languages.suite_list import Suite, is_under
 from ..model.results import FAILED, PASSED, SKIPPED, STEP, WHOLE_SUITE, SuiteResult, short_name, without_case
 from ..text import code
@@ -27,10 +28,9 @@ class Attribution:
         self._suites = [suite for suite in suites if not suite.own_job]
         self._by_file = {path: suite for suite in self._suites for path in suite.tests}
         self._by_module: dict[str, str] = {}
-        for path in sorted((path for path in self._by_file if path.endswith(".py")), key=lambda path: path.count("/")):
-            parts = path.removesuffix(".py").split("/")
-            for start in range(len(parts)):
-                self._by_module.setdefault(".".join(parts[start:]), path)
+        for path in sorted(self._by_file, key=lambda path: path.count("/")):
+            for module in code_of(path).module_names(path):
+                self._by_module.setdefault(module, path)
         self._by_name: dict[str, Suite] = {}
         for suite in (main, *self._suites):
             for name in (name for path in suite.tests for name in defined.get(path, ())):

@@ -11,6 +11,7 @@ LANGUAGE = Language(
     "C",
     "cmake",
     suffixes=(".c", ".h", ".cc", ".cpp", ".hpp", ".cxx"),
+    free_form_suffixes=(".c", ".h", ".cc", ".cpp", ".hpp"),
     manifests=r"CMakeLists\.txt|meson\.build|configure\.ac",
     markers=("CMakeLists.txt",),
     toolchain=Toolchain(("cmake", "ctest", "ninja")),

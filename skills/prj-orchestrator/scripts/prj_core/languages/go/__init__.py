@@ -6,6 +6,8 @@ LANGUAGE = Language(
     "Go",
     "go",
     suffixes=(".go",),
+    free_form_suffixes=(".go",),
+    long_quote="`",
     manifests=r"go\.mod",
     other_files=r"go\.(?:sum|work)",
     markers=("go.mod",),

@@ -8,6 +8,8 @@ LANGUAGE = Language(
     "JavaScript",
     "node",
     suffixes=(*SUFFIXES, ".vue", ".svelte"),
+    free_form_suffixes=(".js", ".mjs", ".cjs", ".ts"),
+    long_quote="`",
     manifests=r"package\.json|deno\.jsonc?",
     other_files=r"package-lock\.json|pnpm-[\w.]+|yarn\.lock|bun\.lockb?|tsconfig[\w.]*|\.npmrc",
     markers=("package.json",),

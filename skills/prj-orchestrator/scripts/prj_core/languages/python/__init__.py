@@ -7,6 +7,7 @@ LANGUAGE = Language(
     "python",
     suffixes=(".py", ".pyi", ".pyx"),
     non_source_suffixes=(".pyi",),
+    long_quote='"""',
     manifests=r"pyproject\.toml|setup\.(?:py|cfg)|Pipfile|manage\.py|requirements\.txt|pytest\.ini|tox\.ini",
     other_files=r"(?:uv|poetry|pdm|Pipfile)\.lock|[\w.-]*requirements[\w.-]*",
     markers=("pyproject.toml", "setup.py", "pytest.ini"),

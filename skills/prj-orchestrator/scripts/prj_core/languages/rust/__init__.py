@@ -6,6 +6,8 @@ LANGUAGE = Language(
     "Rust",
     "rust",
     suffixes=(".rs",),
+    free_form_suffixes=(".rs",),
+    long_quote='"',
     manifests=r"Cargo\.toml",
     other_files=r"Cargo\.lock",
     markers=("Cargo.toml",),

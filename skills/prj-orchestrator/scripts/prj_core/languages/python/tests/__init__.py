@@ -11,7 +11,7 @@ from dataclasses import replace
 from ....model.recipes import Runner
 from ....pack import PAYLOADS
 from ...tests import Code, Failures, Layout, Reports, Tests, around
-from ..syntax import parse
+from ..syntax import meaning, parse
 from . import commands, console
 
 # If the hook is not loaded, as under tox, -r makes pytest print a line for each test.
@@ -30,6 +30,12 @@ def _as_configured(runner: Runner) -> Runner:
     command = runner.command
     is_plain = "-m unittest" in command and not re.search(r"[;&|<>#]| -v| --verbose| -q", command)
     return replace(runner, command=f"{command} -v") if runner.kind == "unittest" and is_plain else runner
+
+
+def _module_names(path: str) -> list[str]:
+    """Any folder on the way to the file may be the one that is on the import path."""
+    parts = path.removesuffix(".py").split("/")
+    return [".".join(parts[start:]) for start in range(len(parts))]
 
 
 def _file_of(test: str, exists: Callable[[str], bool]) -> str | None:
@@ -73,6 +79,8 @@ TESTS = Tests(
         openings=("def {function}(",),
         skip=r"pytest\.(?:mark\.)?(?:skip|xfail|importorskip)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\bSkipTest\b",
         file_of=_file_of,
+        module_names=_module_names,
+        meaning=meaning,
         failing_when_called=_failing_when_called,
     ),
 )
