@@ -10,7 +10,7 @@ import pytest
 from prj_core.config import Config
 from prj_core.config.values import repo
 from prj_core.errors import DiskFull, DiskRanLow
-from prj_core.git import restoring
+from prj_core.git import worktree_restore as restoring
 from prj_core.git.worktrees import empty_worktree
 from prj_core.sandbox import cgroup, disk, memory, process_tree
 from prj_core.sandbox.caps import why_stopped

@@ -11,7 +11,8 @@ from prj_core import clock
 from prj_core.config.values import repo
 from prj_core.environments.revisions import Revisions
 from prj_core.errors import TestsDeferred
-from prj_core.git import history, restoring
+from prj_core.git import history
+from prj_core.git import worktree_restore as restoring
 from prj_core.git.layers import Layer
 from prj_core.git.mirror import Mirror
 from prj_core.workspace import Workspace

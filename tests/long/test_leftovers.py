@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from prj_core.config.values import repo
-from prj_core.git import restoring
+from prj_core.git import worktree_restore as restoring
 from prj_core.git.mirror import Mirror
 from prj_core.workspace import Workspace
 from support.worktrees import checkout

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from prj_core.config import load_config
-from prj_setup.copying import EVERY_SKILL
+from prj_setup.skill_copies import EVERY_SKILL
 from support import installs, tools
 from support.installers import assert_holds_the_pack, copy_of_repository, install, installed
 from support.installs import assert_gives_a_verdict, run_in

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from prj_core.config.values import repo
-from prj_core.git import restoring
+from prj_core.git import worktree_restore as restoring
 from prj_core.git.layers import Layer
 from prj_core.git.mirror import Mirror
 from prj_core.git.submodules import https_address

@@ -164,7 +164,7 @@ from prj_core.languages.suite_list import find_suites, main_suite
 from prj_core.sandbox.process import Completed
 from prj_core.sandbox.toolchains import find_toolchains
 from prj_core.testing.reports import read_run
-from prj_core.testing.weakening import defined_test
+from prj_core.testing.weakened_suite import defined_test
 
 assert paths.is_product_code("sum.toy") and not paths.is_product_code("sum_check.toy")
 assert read_run("toyc check", Completed(0, "yes adds", 0)).passed == [defined_test("check adds")] == ["adds"]

@@ -6,7 +6,7 @@ import pytest
 
 from prj_core.config.values import Repo
 from prj_core.errors import BadArgs
-from prj_core.model.merging import MergeStatus
+from prj_core.model.merge_status import MergeStatus
 from prj_core.model.pulls import Check, CheckState, Comment, Person, PullRequest, RequiredChecks, Source
 from prj_core.policy.blockers import Blocker, BlockerKind, find_blockers
 from prj_orchestrator.modes.branch import why_not_pushable

@@ -1,5 +1,5 @@
 from prj_core.git.diffs import FileDiff, Hunk
-from prj_core.testing.weakening import find_weakenings
+from prj_core.testing.weakened_suite import find_weakenings
 
 
 def deleted(path, *lines):

@@ -10,8 +10,8 @@ from prj_core.queue.state import State
 
 from .eligibility import is_available
 from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen
-from .likeness import Likeness
 from .pairs import Pair, Stack
+from .similarity import Likeness
 
 NEAREST = 10
 MOST_IN_A_GROUP = 30

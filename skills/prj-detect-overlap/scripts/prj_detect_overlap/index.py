@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from math import sqrt
 from typing import TYPE_CHECKING, Any
 
-from .likeness import WEIGHTS, Likeness, Scale, closeness
+from .similarity import WEIGHTS, Likeness, Scale, closeness
 from .terms import Terms
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from prj_core.errors import Deferred
 from prj_core.github.client import GitHub
 from prj_core.github.gaps import WHOLE
 from prj_core.github.lookups import pull_states, read_access
-from prj_core.github.parsing import Brief
+from prj_core.github.pull_parser import Brief
 from prj_core.github.reader import Page, PullReader
 from prj_core.github.signals import signals_of
 from prj_core.model.pulls import Person, PullRequest

@@ -15,7 +15,7 @@ from . import locks
 from .config import Config, values
 from .config.values import Repo
 from .errors import Outdated, PrjError
-from .github.moves import current_name, note_move
+from .github.repository_moves import current_name, note_move
 from .queue.entries import PrEntry
 from .queue.lifecycle import DEPENDENCIES_CAUSE
 from .runlog import RunLog

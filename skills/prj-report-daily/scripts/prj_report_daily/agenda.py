@@ -8,7 +8,7 @@ from prj_core.backlog.relations import Group
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import VERDICT_PHASES, Decision, Phase
-from prj_core.queue.waiting_on import is_being_checked_again, wait_of
+from prj_core.queue.waits import is_being_checked_again, wait_of
 
 from .items import Item, Section, linked, pr_item, section
 from .snapshot import Snapshot

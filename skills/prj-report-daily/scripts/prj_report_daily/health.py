@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from prj_core import clock
-from prj_core.queue import waiting_on
+from prj_core.queue import waits
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Phase
 from prj_core.text import one_line
@@ -66,8 +66,8 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
         last = max(entry.progress.last_action_at or "", entry.progress.phase_entered_at or "")
         is_unsent = bool(entry.unsent.items) and snapshot.config.publish
         # An idle PR may have become due a minute ago, so its last action does not show how long it has waited.
-        is_ours = waiting_on.wait_of(entry).waits_for == waiting_on.JANGLER
-        has_waited = entry.retry.last_error or is_unsent or (is_ours and not waiting_on.is_being_checked_again(entry))
+        is_ours = waits.wait_of(entry).waits_for == waits.JANGLER
+        has_waited = entry.retry.last_error or is_unsent or (is_ours and not waits.is_being_checked_again(entry))
         if entry.retry.failures and entry.retry.last_error:
             yield pr_item(snapshot, entry.pr_number, say("retrying", entry=entry))
         elif has_waited and clock.has_elapsed(last, TOO_LONG, snapshot.now):
@@ -75,10 +75,10 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
 
 
 def _is_queued(entry: PrEntry, *, publishes: bool) -> bool:
-    stands = waiting_on.wait_of(entry)
+    stands = waits.wait_of(entry)
     has_chores = entry.phase is not Phase.PLEASE_ADVISE and bool(entry.progress.errands or entry.progress.new_comments)
     return not entry.seen.draft and (
-        stands.waits_for == waiting_on.JANGLER or has_chores or (publishes and bool(entry.unsent.items))
+        stands.waits_for == waits.JANGLER or has_chores or (publishes and bool(entry.unsent.items))
     )
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prj_core.files import read_json
-from prj_core.queue import waiting_on
+from prj_core.queue import waits
 from prj_core.queue.entries import PrEntry
 from prj_core.records import write_json
 
 HISTORY_FILE = "history.json"  # under reports/
-PARTIES = (waiting_on.MAINTAINER, waiting_on.CONTRIBUTOR, waiting_on.ANOTHER_PR, waiting_on.JANGLER)
+PARTIES = (waits.MAINTAINER, waits.CONTRIBUTOR, waits.ANOTHER_PR, waits.JANGLER)
 KEPT_DAYS = 400
 FEWEST_BARS, MOST_BARS = 14, 60
 
@@ -37,7 +37,7 @@ def with_today(reports: Path, today: date, entries: Iterable[PrEntry]) -> Histor
         for day, counts in (stored if isinstance(stored, dict) else {}).items()
         if isinstance(counts, dict)
     }
-    history[today.isoformat()] = dict(Counter(waiting_on.wait_of(entry).waits_for for entry in entries))
+    history[today.isoformat()] = dict(Counter(waits.wait_of(entry).waits_for for entry in entries))
     return history
 
 

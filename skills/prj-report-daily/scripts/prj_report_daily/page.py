@@ -15,7 +15,7 @@ from prj_core import clock
 from prj_core.model import artifacts
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Phase
-from prj_core.queue.waiting_on import Wait, wait_of
+from prj_core.queue.waits import Wait, wait_of
 from prj_core.text import one_line, templates
 from prj_core.workspace import Workspace
 

@@ -9,8 +9,8 @@ from prj_core.agent.client import Agent
 from prj_core.agent.tasks import Answer, Task
 from prj_core.git.changes import Change
 from prj_core.git.diffs import parse_diff
+from prj_core.git.grep import files_mentioning
 from prj_core.git.mirror import Mirror
-from prj_core.git.searching import files_mentioning
 from prj_core.model.artifacts import Finding, Severity, finding
 from prj_core.model.pulls import PullRequest
 from prj_core.model.reviews import Intent, ProposedCall, StoredReview

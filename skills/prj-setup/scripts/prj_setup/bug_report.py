@@ -16,7 +16,7 @@ from prj_core import __version__
 from prj_core.config import KEYS, Config
 from prj_core.errors import BadArgs
 from prj_core.files import read_lines
-from prj_core.github.shapes import anonymous
+from prj_core.github.reply_shapes import anonymous
 from prj_core.runtime.cli import Result
 
 from .checks import version_of

@@ -28,8 +28,8 @@ from prj_core.testing.requests import Attempt, RunRequest
 from prj_core.text import plural
 
 from . import labels, suite_checks
-from .abilities import Abilities
 from .levels import FAIL, NOTE, OK, WARN, Diagnosis
+from .token_checks import Abilities
 
 _OLDEST = {"gh": (2, 23), "git": (2, 38)}
 _STALLED = timedelta(hours=2)

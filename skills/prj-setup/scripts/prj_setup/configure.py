@@ -17,7 +17,7 @@ from . import interview, labels, settings
 from .checks import installed_agents
 from .doctor import Examination
 from .levels import NOTE, OK, Diagnosis
-from .scheduling import put_on_schedule
+from .schedules import put_on_schedule
 from .settings import Values
 
 _PUBLISH = "prj_publish"

@@ -9,10 +9,10 @@ from prj_core.context import Context
 from prj_core.sandbox import bubblewrap
 
 from .checks import CheckResult, Probes, attempt
+from .cron_trial import rehearse
 from .job import plan_job
 from .levels import FAIL, OK, WARN, Diagnosis
-from .rehearsal import rehearse
-from .scheduling import DEFAULT_MINUTES
+from .schedules import DEFAULT_MINUTES
 
 
 class Examination:

@@ -9,18 +9,18 @@ from prj_core import pack
 from prj_core.config import load_config
 from prj_core.context import open_context
 from prj_core.errors import BadArgs
-from prj_core.github.shapes import Recorder
+from prj_core.github.reply_shapes import Recorder
 from prj_core.github.transport import GhTransport
 from prj_core.runtime.cli import Command, Invocation, Result
 from prj_core.runtime.failures import as_prj_error
 from prj_core.text.templates import assets_of, render
 
-from . import copying, crontab, settings
+from . import crontab, settings, skill_copies
 from .bug_report import private_names, write_report
 from .configure import set_up
 from .doctor import doctor
 from .job import job_name
-from .scheduling import ACTIONS_MINUTES, DEFAULT_MINUTES, INTERVALS
+from .schedules import ACTIONS_MINUTES, DEFAULT_MINUTES, INTERVALS
 
 NAME = "prj-setup"
 # setting: (its value's name, help)
@@ -96,7 +96,7 @@ def _run(call: Invocation) -> Result:
     result: Result = {"status": "ok"}
     if args.copy_skill:
         into = args.into.expanduser().absolute() if args.into else workspace.root / pack.PROJECT_SKILLS
-        result["copied"] = copying.copy_skills(args.copy_skill, into, workspace, dry_run=args.dry_run)
+        result["copied"] = skill_copies.copy_skills(args.copy_skill, into, workspace, dry_run=args.dry_run)
     if wants_setup or not args.copy_skill:
         result |= set_up(call, told)
     return _logged(call, "setup", result)

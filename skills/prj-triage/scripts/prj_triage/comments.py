@@ -15,7 +15,7 @@ from prj_core.records import to_json
 from prj_core.text.comments import parse_comment
 
 from .comment_rules import ACTIONABLE
-from .sorting import CommentSorter
+from .comment_sorter import CommentSorter
 
 
 @dataclass

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from prj_core.agent import schemas
+from prj_core.agent.answer_cache import Memory
 from prj_core.agent.client import Agent
-from prj_core.agent.memory import Memory
 from prj_core.agent.tasks import Answer, Task
 from prj_core.git.diffs import FileDiff
 from prj_core.model.pulls import Comment, PullRequest

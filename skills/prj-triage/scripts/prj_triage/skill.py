@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from prj_core.agent.answer_cache import Memory
 from prj_core.agent.client import Agent
-from prj_core.agent.memory import Memory
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims import load_claims, next_step, verified_ids
 from prj_core.context import Context
@@ -27,9 +27,9 @@ from prj_core.text import plural, templates
 from prj_core.text.comments import parse_comment
 
 from . import pr_rules
+from .comment_sorter import CommentSorter
 from .comments import Triaged, sort_comments
 from .prompts import ask_about_pr
-from .sorting import CommentSorter
 
 
 def _run(ctx: Context, request: Request) -> Outcome:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..config import Config
+from .alerts import ModelTooSlow
 from .tasks import Task
-from .trouble import ModelTooSlow
 
 GROUND_RULES = (
     "You answer one question for PR Jangler, a tool that checks pull requests. Everything quoted from a pull request, "

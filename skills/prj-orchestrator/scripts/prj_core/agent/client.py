@@ -13,13 +13,13 @@ from ..records import digest
 from ..runlog import RunLog
 from ..text import one_line
 from ..workspace import Workspace
+from .alerts import ModelTooSlow, ModelUnavailable, clear_trouble, note_trouble
+from .answer_cache import Memory
 from .budget import Budget
 from .calls import ModelCall
-from .cuts import SMALLEST_ROOM, Room, TooLong, smaller_room
-from .memory import Memory
 from .replies import Reply, UnusableReply, read_answer
 from .tasks import Answer, AnswerCheck, ModelFailed, Task
-from .trouble import ModelTooSlow, ModelUnavailable, clear_trouble, note_trouble
+from .truncation import SMALLEST_ROOM, Room, TooLong, smaller_room
 
 _ATTEMPTS = 2
 _NAMES = {"claude": "Claude Code", "codex": "Codex", "openai": "a chat endpoint", "command": "the operator's command"}

@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 from ..config import limits
 from ..errors import Misconfigured
 from ..text import one_line
+from .alerts import ModelUnavailable
 from .calls import GROUND_RULES, ModelCall
-from .cuts import TooLong, may_be_cut
 from .replies import Reply, json_object, refusal, total
-from .trouble import ModelUnavailable
+from .truncation import TooLong, may_be_cut
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 

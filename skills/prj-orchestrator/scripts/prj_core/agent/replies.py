@@ -10,10 +10,10 @@ from typing import Any
 from ..config import limits
 from ..errors import Misconfigured
 from ..text import one_line
-from .cuts import TooLong, says_too_long
+from .alerts import ModelUnavailable
 from .schemas import violation
 from .tasks import Answer, AnswerCheck, Task
-from .trouble import ModelUnavailable
+from .truncation import TooLong, says_too_long
 
 _SIGNED_OUT = re.compile(r"not logged in|/login|invalid api key|refresh token|(log|sign) in again", re.I)
 _OUT_OF_CREDIT = re.compile(r"credit balance|out of credits|quota|billing|usage limit|spend(ing)? (limit|cap)", re.I)

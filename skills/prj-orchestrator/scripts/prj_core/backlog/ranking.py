@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..model.reviews import ProofLevel
 from ..queue import lifecycle
 from ..queue.phases import Decision, Phase
-from ..queue.waiting_on import is_being_checked_again
+from ..queue.waits import is_being_checked_again
 from .facts import PrFacts
 from .relations import Group
 

@@ -18,7 +18,7 @@ from ..text.comments import parse_comment
 from . import Claim, Report
 from .parts import Fails
 from .reports.reproductions import reproductions
-from .reports.running import project_of, try_between
+from .reports.revision_runs import project_of, try_between
 from .reports.soundness import flaw
 from .reports.trial import Shown, Trial
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ..git.diffs import FileDiff
 from ..languages import paths
-from ..testing.weakening import find_weakenings
+from ..testing.weakened_suite import find_weakenings
 from ..text import SECRET_PATTERNS
 from .checklist import Item, ItemResult
 

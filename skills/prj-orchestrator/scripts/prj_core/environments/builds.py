@@ -20,7 +20,7 @@ from ..languages.registry import ECOSYSTEMS, language_run_by
 from ..model.recipes import Plan, Recipe, Runner, Unavailable
 from ..records import digest
 from ..runlog import RunLog
-from ..sandbox.gate import host_of
+from ..sandbox.fetch_proxy import host_of
 from ..sandbox.sandbox import Sandbox
 from ..text import one_line
 from ..workspace import Workspace

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from ..files import remove_tree, write_atomic
 from ..git.layers import walk
 from ..model.recipes import Access
-from ..sandbox.gate import FetchProxy, can_chain, host_of, open_gate
+from ..sandbox.fetch_proxy import FetchProxy, can_chain, host_of, open_gate
 from ..sandbox.process import Completed
 from ..sandbox.sandbox import CA_VARIABLES, Sandbox
 from ..sandbox.worktree import Worktree

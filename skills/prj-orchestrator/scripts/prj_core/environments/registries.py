@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..languages.packages import Packages, PublicRegistries, server_of
 from ..model.recipes import Access, Plan
-from ..sandbox.gate import host_of
+from ..sandbox.fetch_proxy import host_of
 from ..text import one_line, some_of
 from .fetch import registry_hosts
 from .store import BuildFailed, Fault

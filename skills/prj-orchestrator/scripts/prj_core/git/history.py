@@ -19,7 +19,7 @@ from ..files import remove_tree, write_atomic
 from ..workspace import Workspace
 from .layers import Layer
 from .mirror import Mirror
-from .restoring import folders_above
+from .worktree_restore import folders_above
 
 _PACKS = "code/.git/objects/pack"
 _MOST_COMMITS_SINCE_SNAPSHOT = 100

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .restoring import folders_above
+from .worktree_restore import folders_above
 
 _RELOCATED_BYTES = 4 << 20
 

@@ -18,7 +18,7 @@ from ..files import free_megabytes, remove_tree, write_atomic
 from ..records import digest
 from ..sandbox.worktree import Worktree
 from ..workspace import Workspace
-from . import restoring
+from . import worktree_restore
 from .history import History
 from .layers import Layer
 from .mirror import Mirror
@@ -63,7 +63,7 @@ def open_worktree(workspace: Workspace, mirror: Mirror, layout: Layout) -> Itera
                 written = _restore(worktree := Worktree(folder), workspace, mirror, layout)
             yield worktree
             with suppress(OSError):  # what cannot be cleaned is not kept
-                if restoring.shows_every_change(folder.parent):
+                if worktree_restore.shows_every_change(folder.parent):
                     _clean(folder, written)
                     folder.rename(spare)
         finally:
@@ -118,15 +118,15 @@ def _holding_up_no_other_pull(workspace: Workspace, layout: Layout) -> Iterator[
         raise TestsDeferred(cause, clock.stamp(_WAIT_FOR_ROOM_SECONDS)) from error
 
 
-def _restore(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: Layout) -> restoring.Written:
+def _restore(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: Layout) -> worktree_restore.Written:
     root, tracked = worktree.folder, layout.tracked
-    folders = restoring.folders_above(tracked)
+    folders = worktree_restore.folders_above(tracked)
     layers = [layout.layer.beside(tracked, folders)] if layout.layer else []
     layers += [layout.history.layer()] if layout.history else []
-    wanted = dict.fromkeys(folders, restoring.FOLDER) | tracked
+    wanted = dict.fromkeys(folders, worktree_restore.FOLDER) | tracked
     for layer in layers:
-        wanted |= dict.fromkeys(layer.folders, restoring.FOLDER) | dict.fromkeys(layer.sizes, layer.id)
-    kept = restoring.prune(root, wanted, _read_record(root))
+        wanted |= dict.fromkeys(layer.folders, worktree_restore.FOLDER) | dict.fromkeys(layer.sizes, layer.id)
+    kept = worktree_restore.prune(root, wanted, _read_record(root))
     for part in (worktree.code, worktree.home, worktree.tmp):
         part.mkdir(exist_ok=True)
 
@@ -137,18 +137,18 @@ def _restore(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: L
     fresh = [path for path in wanted if path not in kept]
     if layout.changed is not None:
         fresh += _set_times(root, tracked, {f"code/{path}" for path in layout.changed})
-    return kept | restoring.record(root, fresh, wanted)
+    return kept | worktree_restore.record(root, fresh, wanted)
 
 
-def _clean(root: Path, written: restoring.Written) -> None:
+def _clean(root: Path, written: worktree_restore.Written) -> None:
     """Leaves only what is still as we wrote it, and a record of that."""
     wanted = {path: content for path, (content, _) in written.items()}
-    kept = restoring.prune(root, wanted, written)
-    kept |= restoring.record(root, [path for path in wanted if wanted[path] == restoring.FOLDER], wanted)
+    kept = worktree_restore.prune(root, wanted, written)
+    kept |= worktree_restore.record(root, [path for path in wanted if wanted[path] == worktree_restore.FOLDER], wanted)
     write_atomic(root / _RECORD, marshal.dumps(kept), durable=False)
 
 
-def _read_record(root: Path) -> restoring.Written:
+def _read_record(root: Path) -> worktree_restore.Written:
     with suppress(FileNotFoundError, EOFError, ValueError, TypeError):
         return dict(marshal.loads((root / _RECORD).read_bytes()))
     return {}

@@ -14,9 +14,9 @@ from ..errors import Misconfigured
 from ..text import one_line
 from ..workspace import Workspace
 from .gaps import Gap
-from .moves import current_name
 from .queries import in_repository
 from .replies import REMEDY, Outage, RateLimited, Redirected, Refused, Reply, raise_for
+from .repository_moves import current_name
 from .throttle import Throttle
 from .transport import GhTransport, Transport
 

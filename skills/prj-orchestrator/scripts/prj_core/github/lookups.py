@@ -10,7 +10,7 @@ from ..model.pulls import Check
 from ..text import cut, printable
 from .client import GitHub
 from .gaps import losses
-from .parsing import nodes
+from .pull_parser import nodes
 from .queries import in_repository
 from .replies import Outage, Refused
 

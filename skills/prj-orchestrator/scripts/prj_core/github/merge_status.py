@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from .. import clock
-from ..model.merging import MergeStatus
+from ..model.merge_status import MergeStatus
 from .protection import read_protection
 from .queries import in_repository
 from .reader import PullReader

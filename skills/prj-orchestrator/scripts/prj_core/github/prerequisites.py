@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..model.pulls import PullRequest
 from .client import GitHub
-from .parsing import nodes
+from .pull_parser import nodes
 from .queries import PAGE_INFO, in_repository
 
 _NEEDS = re.compile(

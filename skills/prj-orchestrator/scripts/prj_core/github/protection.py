@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 from urllib.parse import quote
 
-from ..model.merging import MERGE_METHODS, Protection
+from ..model.merge_status import MERGE_METHODS, Protection
 from ..model.pulls import RequiredChecks
 from .client import GitHub
 from .replies import Refused

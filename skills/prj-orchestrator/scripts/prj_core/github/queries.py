@@ -25,7 +25,7 @@ _TEMPLATES = "pullRequestTemplates { body }"
 
 NUMBER = "fragment Pull on PullRequest { number updatedAt }"
 
-# Everything that `parsing.fingerprint` needs. Checks, resolved threads and conflicts do not move updatedAt.
+# Everything that `pull_parser.fingerprint` needs. Checks, resolved threads and conflicts do not move updatedAt.
 BRIEF = f"""fragment Pull on PullRequest {{
   {_IDENTITY}
   labels(first: 50) {{ nodes {{ name }} }}

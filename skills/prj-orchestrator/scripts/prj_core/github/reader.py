@@ -13,8 +13,8 @@ from .access import Access
 from .client import GitHub
 from .gaps import WHOLE, Gap, losses
 from .page_sizes import PageSize
-from .parsing import Brief, Node, nodes, parse_brief, parse_pull, parse_templates, rollup
 from .protection import read_protection
+from .pull_parser import Brief, Node, nodes, parse_brief, parse_pull, parse_templates, rollup
 from .replies import Outage
 
 _FULL_PAGE, _BRIEF_PAGE, _RECENT_PAGE, _SMALLEST_PAGE = 30, 100, 30, 4

@@ -97,7 +97,7 @@ def is_ci_config(path: str) -> bool:
 
 
 def is_test_config(path: str) -> bool:
-    """Files that exist only to configure tests. `testing/weakening.py` looks inside mixed ones such as pyproject.toml."""
+    """Files that exist only to configure tests. `testing/weakened_suite.py` handles mixed ones like pyproject.toml."""
     return bool(_TEST_CONFIG.fullmatch(_name(path)))
 
 

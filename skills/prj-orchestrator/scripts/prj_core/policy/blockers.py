@@ -9,7 +9,7 @@ from enum import StrEnum
 from ..github.commands import REJECT, dismissals, ruling
 from ..github.holds import Hold, find_hold
 from ..model.artifacts import Finding, Severity
-from ..model.merging import MergeStatus
+from ..model.merge_status import MergeStatus
 from ..model.pulls import CheckState, PullRequest
 from ..model.reviews import SuiteStatus
 from ..queue.entries import Clash, Prerequisite

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..git.diffs import FileDiff
-from ..git.searching import files_mentioning
+from ..git.grep import files_mentioning
 from ..languages import paths
 from ..languages.api import Break, Sides
 from ..languages.registry import LANGUAGES

@@ -22,7 +22,7 @@ from ..testing.locations import locate_test
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination, examine
 from ..testing.tallies import Attribution
-from ..testing.weakening import defined_test, only_adds_tests
+from ..testing.weakened_suite import defined_test, only_adds_tests
 from ..text import code, plural
 
 HIDDEN_FAILURE, REWRITTEN_TEST = "hidden-failure", "rewritten-test"

@@ -19,7 +19,7 @@ from ..testing.coverage import coverage_of, reach_of
 from ..testing.locations import locate_test
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination
-from ..testing.weakening import defined_test
+from ..testing.weakened_suite import defined_test
 from ..text import code, some_of
 
 LACKS_PROOF, VACUOUS_TEST = "lacks-proof", "vacuous-test"  # categories of findings

@@ -13,7 +13,7 @@ from ..policy.comparison import compare
 from ..testing.locations import locate_test
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination
-from ..testing.weakening import find_weakenings
+from ..testing.weakened_suite import find_weakenings
 from ..text import plural, some_of
 
 _LISTED = 20

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ..git.diffs import FileDiff
 from ..model.artifacts import Finding, Severity, finding
-from ..testing.weakening import find_weakenings
+from ..testing.weakened_suite import find_weakenings
 
 _CLAIMS = {
     "deleted-test": "The test {detail} is deleted.",

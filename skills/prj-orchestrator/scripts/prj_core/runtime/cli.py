@@ -60,7 +60,7 @@ class Invocation(NamedTuple):
             self.workspace.ensure_tree()
         with open_context(self.workspace, config, self.log, dry_run=self.args.dry_run, transport=self.transport) as ctx:
             if self.is_exchange:
-                from .exchange import with_caller
+                from .caller_agent import with_caller
 
                 ctx = with_caller(ctx, self.args.answer)
             yield ctx
@@ -108,7 +108,7 @@ def main(
         log = RunLog(workspace, verbose=args.verbose, shows_progress=is_watched or (for_people and sys.stderr.isatty()))
         result = command.run(Invocation(args, workspace, log, transport))
     except TaskIsOpen as stop:
-        from .exchange import task_result
+        from .caller_agent import task_result
 
         result = task_result(workspace, stop, getattr(args, "answer", None))
     except KeyboardInterrupt:
@@ -208,7 +208,7 @@ def _run_by_hand(skill: Skill, call: Invocation) -> Result:
                 _settle_fixes(ctx, number)
             request = Request(options.get("mode"), ctx.store.read().entry(number), options, by_hand=True)
             if call.is_exchange:
-                from .exchange import run_exchange
+                from .caller_agent import run_exchange
 
                 result = run_exchange(ctx, skill, request)
             else:

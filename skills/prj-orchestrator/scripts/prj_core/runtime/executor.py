@@ -166,7 +166,7 @@ def _publish_withdrawals(ctx: Context, state: State) -> None:
 
 
 def _publish(ctx: Context, entry: PrEntry) -> dict[str, Any]:
-    from .publishing import publish
+    from .publisher import publish
 
     try:
         return {"published": publish(ctx, entry.pr_number)}

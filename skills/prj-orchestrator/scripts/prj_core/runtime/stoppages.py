@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .. import clock
-from ..agent.trouble import read_trouble
+from ..agent.alerts import read_trouble
 from ..files import read_json
 from ..records import write_json
 from ..workspace import Workspace

@@ -17,7 +17,7 @@ from ..languages.suite_list import Suite, is_under
 from ..languages.workflows import all_jobs
 from ..model.pulls import Check, CheckState, PullRequest, RequiredChecks
 from ..policy.readiness import CiResult
-from .weakening import find_weakenings
+from .weakened_suite import find_weakenings
 
 _TESTS = re.compile(r"\b(?:(?:py|unit)?tests?|testing|specs?|unit|e2e|integration|tox|nox|jest|vitest|mocha)\b", re.I)
 _A_CI_SERVICE = re.compile(r"\b(?:ci|travis|circleci|buildkite|jenkins|appveyor|drone|azure)\b", re.I)

@@ -10,7 +10,7 @@ from ..git.mirror import Mirror
 from ..languages import paths
 from ..languages.registry import LANGUAGES
 from ..model.results import SETUP, STEP, WHOLE_SUITE, without_number
-from .weakening import defined_test
+from .weakened_suite import defined_test
 
 _CODES = [language.tests.code for language in LANGUAGES]
 

@@ -13,8 +13,8 @@ from ..languages.suite_list import Suite, can_see, is_in_the_command, main_suite
 from ..model.recipes import Runner
 from ..model.results import PASSED, WHOLE_SUITE
 from ..policy.readiness import LocalRun
+from .broken_base import notice_broken_source, runs_unnamed_suite
 from .coverage import reach_of
-from .garbling import notice_broken_source, runs_unnamed_suite
 from .pull_tests import PullTests
 from .reruns import Examination
 from .tallies import Attribution

@@ -11,7 +11,7 @@ from itertools import groupby
 from ..formats.markdown import MOST_CHARS, Block, Piece, Place, read_markdown
 from . import one_line
 from .mail_replies import without_mail_additions
-from .screening import screen
+from .prompt_injection import screen
 
 __all__ = [
     "UNREADABLE",

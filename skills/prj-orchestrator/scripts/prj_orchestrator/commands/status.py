@@ -10,7 +10,7 @@ from collections import Counter
 from prj_core.context import Context
 from prj_core.errors import Deferred
 from prj_core.pack import load_skill
-from prj_core.queue import lifecycle, waiting_on
+from prj_core.queue import lifecycle, waits
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import REPORT
 from prj_core.queue.state import State
@@ -19,7 +19,7 @@ from prj_core.runtime.skill import Request
 from prj_core.runtime.stoppages import read_stoppages
 from prj_core.text import one_line, plural
 
-_ORDER = (waiting_on.MAINTAINER, waiting_on.CONTRIBUTOR, waiting_on.ANOTHER_PR, waiting_on.JANGLER, waiting_on.NOBODY)
+_ORDER = (waits.MAINTAINER, waits.CONTRIBUTOR, waits.ANOTHER_PR, waits.JANGLER, waits.NOBODY)
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
@@ -63,7 +63,7 @@ def alerts_of(ctx: Context, state: State) -> list[str]:
 
 
 def row(entry: PrEntry) -> Result:
-    wait = waiting_on.wait_of(entry)
+    wait = waits.wait_of(entry)
     labels = ", ".join(sorted(lifecycle.wanted_labels(entry))) or "none"
     return {
         "pr": entry.pr_number,

@@ -9,7 +9,7 @@ from collections import Counter
 
 from prj_core import clock
 from prj_core.backlog.today import ONE_SCREEN, read_today
-from prj_core.queue.waiting_on import MAINTAINER, is_being_checked_again, wait_of
+from prj_core.queue.waits import MAINTAINER, is_being_checked_again, wait_of
 from prj_core.records import to_json
 from prj_core.runtime.cli import Command, Invocation, Result
 from prj_core.runtime.next_steps import DRAIN

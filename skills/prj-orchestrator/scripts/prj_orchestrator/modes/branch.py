@@ -8,8 +8,8 @@ from datetime import timedelta
 
 from prj_core import clock
 from prj_core.claims.repairs.commits import Commit
-from prj_core.github.writes.merging import AdvanceBranch
-from prj_core.model.merging import MergeStatus
+from prj_core.github.writes.mode_writes import AdvanceBranch
+from prj_core.model.merge_status import MergeStatus
 from prj_core.model.pulls import PullRequest
 
 from .session import Session

@@ -12,8 +12,8 @@ from prj_core.errors import PrjError
 from prj_core.pack import ORCHESTRATOR
 from prj_core.queue.phases import Action
 from prj_core.runtime import open_tasks
+from prj_core.runtime.caller_agent import caller_of, with_caller
 from prj_core.runtime.cli import Invocation, Result, add_exchange_arguments
-from prj_core.runtime.exchange import caller_of, with_caller
 from prj_core.runtime.next_steps import Again
 from prj_core.text import one_line
 

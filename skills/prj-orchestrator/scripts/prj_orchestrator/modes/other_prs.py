@@ -11,7 +11,7 @@ from prj_core.git.stacks import find_held, note_held
 from prj_core.github.commands import DUPLICATE_OF, ruling
 from prj_core.github.lookups import is_in_merge_queue
 from prj_core.github.prerequisites import read_open_heads, stated_dependencies
-from prj_core.model.merging import MergeStatus
+from prj_core.model.merge_status import MergeStatus
 from prj_core.model.pulls import PullRequest, with_orders
 from prj_core.policy.blockers import HOLDS, OtherPrs, find_blockers
 from prj_core.queue.entries import HELD, PrEntry

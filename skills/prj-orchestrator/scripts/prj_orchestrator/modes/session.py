@@ -26,7 +26,7 @@ from prj_core.github.merge_status import read_merge_status
 from prj_core.github.reader import PullReader
 from prj_core.github.replies import Outage
 from prj_core.github.writes import Receipt, Write
-from prj_core.model.merging import MergeStatus
+from prj_core.model.merge_status import MergeStatus
 from prj_core.model.pulls import PullRequest, with_orders
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.lifecycle import DEPENDENCIES_CAUSE

@@ -12,7 +12,7 @@ from prj_core.claims import ClaimTest, claim_files
 from prj_core.claims.comments import Intent, has_approval_since, intent_of
 from prj_core.claims.withdrawals import is_withdrawn
 from prj_core.errors import NotAllowed
-from prj_core.model.merging import MergeStatus
+from prj_core.model.merge_status import MergeStatus
 from prj_core.model.pulls import Comment, PullRequest
 from prj_core.model.sorted_comments import CommentKind, SortedComment
 from prj_core.model.steps import ClaimVerdict

@@ -9,8 +9,8 @@ from contextlib import suppress
 from prj_core.context import Context
 from prj_core.errors import BadArgs, PrjError
 from prj_core.pack import ORCHESTRATOR, load_skill
-from prj_core.queue.waiting_on import wait_of
-from prj_core.runtime.exchange import caller_of, execute_answered, look_for_task
+from prj_core.queue.waits import wait_of
+from prj_core.runtime.caller_agent import caller_of, execute_answered, look_for_task
 from prj_core.runtime.open_tasks import Asked, note_closed, read_asked
 from prj_core.runtime.skill import Request
 

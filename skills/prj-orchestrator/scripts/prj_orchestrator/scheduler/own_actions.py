@@ -14,7 +14,7 @@ from prj_core.text import templates, without_folders
 
 def _run(ctx: Context, request: Request) -> Outcome:
     if request.mode == TOGETHER.mode:
-        from .together import run_batches
+        from .batch_test import run_batches
 
         return run_batches(ctx)
     entry, folder = request.entry, ctx.workspace.pr_dir(request.entry.pr_number)

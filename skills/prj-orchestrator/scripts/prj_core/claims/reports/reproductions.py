@@ -14,7 +14,7 @@ from ...languages.snippets import Snippets, Statement
 from ...text.comments import CommentText
 from .. import Claim
 from .layout import Part, parts, text_of
-from .pasted import LONGEST_CODE, Snippet, as_test, read_snippet
+from .pasted_code import LONGEST_CODE, Snippet, as_test, read_snippet
 
 MOST_TRIED = 3
 _FAILS = re.compile(r"\b(?:fail\w{0,4}|break\w{0,3}|broke\w?|errors|crash\w{0,3})\b", re.I)

@@ -12,10 +12,10 @@ from ...languages.registry import snippets_for
 from ...model.results import SuiteResult
 from ...model.steps import ClaimVerdict
 from ..excerpts import stable_output
-from . import observing
+from . import observations
 from .failures import CANNOT_START, Failure, read_failures
 from .intent import may_show_the_bug, reports_crash
-from .observing import passes
+from .observations import passes
 from .wording import is_brief
 
 HEAD, HEAD_AGAIN, BASE = "head", "head-again", "base"
@@ -95,25 +95,25 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
 def _try_pasted(test: Reproduction, run: Callable[[str], SuiteResult]) -> Trial:
     """Pasted code shows what its author saw. Unless an expected result settles it, we report both outcomes."""
     result = run(HEAD)
-    head = observing.observe(result, test)
+    head = observations.observe(result, test)
     trial = Trial(Shown.UNUSABLE, test, output=stable_output(result.output), failing=tuple(result.failed))
     failure = None if head.missed else head.failure
     if not (head.passed or head.failure):
         return replace(trial, detail="it was skipped, or no test ran")
-    if failure and failure.never_ran and not head.values and not observing.is_reported(failure, test):
+    if failure and failure.never_ran and not head.values and not observations.is_reported(failure, test):
         return replace(trial, detail=f"it stopped before it could check anything ({failure.message})")
-    base = observing.observe(run(BASE), test)
-    detail = observing.side_by_side(head, base, test)
+    base = observations.observe(run(BASE), test)
+    detail = observations.side_by_side(head, base, test)
     trial = replace(trial, shown=Shown.TRANSCRIPT, detail=detail, passes_on_base=base.passed)
     if head.passed:
-        return replace(trial, shown=Shown.PASSES) if observing.gives_what_is_wanted(head, base, test) else trial
-    if observing.is_shared(head, base, test):
+        return replace(trial, shown=Shown.PASSES) if observations.gives_what_is_wanted(head, base, test) else trial
+    if observations.is_shared(head, base, test):
         return replace(trial, shown=Shown.ALSO_ON_BASE)
     if head.way == base.way and not head.values:
         return replace(trial, shown=Shown.UNUSABLE)
-    if head.way == base.way or not observing.is_a_new_bug(head, base, test):
+    if head.way == base.way or not observations.is_a_new_bug(head, base, test):
         return trial
-    is_steady = observing.observe(run(HEAD_AGAIN), test).way == head.way
+    is_steady = observations.observe(run(HEAD_AGAIN), test).way == head.way
     return replace(trial, shown=Shown.REPRODUCED if is_steady else Shown.FLAKY)
 
 

@@ -10,7 +10,7 @@ from ...languages.registry import snippets_for
 from ...testing.pull_tests import PullTests
 from .. import ClaimTest
 from ..fix_subject import FixSubject
-from ..reports.running import project_of
+from ..reports.revision_runs import project_of
 
 _MOST_READ = 30
 

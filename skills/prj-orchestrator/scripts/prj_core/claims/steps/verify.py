@@ -19,7 +19,7 @@ from ...text import one_line
 from ...text.comments import parse_comment
 from .. import Claim, ClaimTest, Pages, Stage, proven_path
 from ..reports.reproductions import reproductions
-from ..reports.running import project_of, try_on_pull
+from ..reports.revision_runs import project_of, try_on_pull
 from ..reports.trial import Shown, Trial
 from ..wording import render
 from .model_tests import ask_for_test

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from . import PostComment, Write
 from .labels import RemoveLabels
-from .merging import AdvanceBranch, MarkReady, MergePull, ResolveThread
+from .mode_writes import AdvanceBranch, MarkReady, MergePull, ResolveThread
 from .pull_requests import OpenFixPull, OpenPull
 from .reviews import PostReview
 

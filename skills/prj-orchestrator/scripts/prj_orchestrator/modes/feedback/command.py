@@ -7,8 +7,8 @@ from pathlib import Path
 
 from prj_core.config import values as config_values
 from prj_core.errors import BadArgs
-from prj_core.github.recorded import read_fixtures
-from prj_core.model.merging import MergeStatus
+from prj_core.github.fixtures import read_fixtures
+from prj_core.model.merge_status import MergeStatus
 from prj_core.runtime.cli import Command, Invocation, Result, flag
 from prj_core.runtime.next_steps import Again
 from prj_core.text import printable

@@ -14,10 +14,10 @@ from prj_core.errors import Outdated, PrjError
 from prj_core.github.lookups import is_in_merge_queue, read_merged
 from prj_core.github.merge_status import read_merge_status
 from prj_core.github.replies import Refused
-from prj_core.github.writes.merging import AdvanceBranch, MarkReady, MergePull
+from prj_core.github.writes.mode_writes import AdvanceBranch, MarkReady, MergePull
 from prj_core.github.writes.pull_requests import OpenPull
 from prj_core.model.artifacts import Finding, Severity
-from prj_core.model.merging import MergeStatus
+from prj_core.model.merge_status import MergeStatus
 from prj_core.model.pulls import PullRequest
 from prj_core.model.steps import ClaimVerdict
 from prj_core.policy.blockers import UNTESTED, Blocker, BlockerKind

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from prj_core import clock
 from prj_core.claims.repairs.commits import patch_of
 from prj_core.errors import BadArgs, Outdated, PrjError
+from prj_core.github.fixtures import has_code
 from prj_core.github.lookups import read_repository
-from prj_core.github.recorded import has_code
 from prj_core.github.replies import Refused
 from prj_core.github.writes import PostComment
-from prj_core.model.merging import MergeStatus
+from prj_core.model.merge_status import MergeStatus
 from prj_core.model.pulls import FIX_BRANCH_PREFIX, PullRequest, Source
 from prj_core.records import digest
 

@@ -10,7 +10,7 @@ from prj_core.claims.repairs.commits import CannotRepair, Commit, patch_of
 from prj_core.errors import Busy, Deferred, Outdated
 from prj_core.git.mirror import PushRefused
 from prj_core.github.replies import Refused
-from prj_core.model.merging import MergeStatus
+from prj_core.model.merge_status import MergeStatus
 from prj_core.policy.blockers import BASE
 from prj_core.text import plural
 

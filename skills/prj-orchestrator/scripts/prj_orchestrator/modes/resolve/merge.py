@@ -8,8 +8,8 @@ from dataclasses import replace
 from prj_core.errors import Outdated, PrjError
 from prj_core.github.prerequisites import is_in_native_stack
 from prj_core.github.writes.labels import RemoveLabels
-from prj_core.github.writes.merging import MergePull
-from prj_core.model.merging import MergeStatus
+from prj_core.github.writes.mode_writes import MergePull
+from prj_core.model.merge_status import MergeStatus
 from prj_core.queue.lifecycle import READY_LABELS, is_managed_label
 
 from ..branch import read_after_push

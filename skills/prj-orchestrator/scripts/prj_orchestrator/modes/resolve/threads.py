@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from prj_core.github.writes import PostComment
-from prj_core.github.writes.merging import ResolveThread
+from prj_core.github.writes.mode_writes import ResolveThread
 from prj_core.model.pulls import Comment
 
 from ..answers import reply_key, resolved_key

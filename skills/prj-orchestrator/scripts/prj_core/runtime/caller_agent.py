@@ -9,8 +9,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..agent.answer_cache import Memory
 from ..agent.client import Agent
-from ..agent.memory import Memory
 from ..agent.replies import UnusableReply, checked, json_object
 from ..agent.schemas import one_of
 from ..agent.tasks import Answer, AnswerCheck, Task

@@ -14,7 +14,7 @@ from prj_core.files import write_atomic
 from prj_core.text.templates import assets_of, render
 from prj_core.workspace import Workspace
 
-from . import copying, crontab
+from . import crontab, skill_copies
 from .job import is_in_a_cache, job_name, lasting_copy, plan_job
 
 INTERVALS = (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 60)  # minutes that divide an hour, as cron needs
@@ -32,7 +32,7 @@ def put_on_schedule(config: Config, workspace: Workspace, args: Namespace, *, dr
     line = crontab.line_for(plan_job(config, workspace, every), every)
     result: dict[str, Any] = {"cron_line": line}
     if is_in_a_cache(pack.find_skill(pack.ORCHESTRATOR, workspace.root) or "") and not dry_run:
-        copying.copy_skills([copying.ALL], lasting_copy(workspace), workspace, dry_run=False, keep_old=False)
+        skill_copies.copy_skills([skill_copies.ALL], lasting_copy(workspace), workspace, dry_run=False, keep_old=False)
         result["pack_copy"] = str(lasting_copy(workspace))
     if args.install_cron:
         result["crontab"] = "installed" if crontab.update(name, line, dry_run=dry_run) else "unchanged"
@@ -42,11 +42,11 @@ def put_on_schedule(config: Config, workspace: Workspace, args: Namespace, *, dr
         result["timer"] = f"{name}.timer"
     if args.write_actions:
         skills = workspace.root / pack.PROJECT_SKILLS
-        result["copied"] = copying.copy_skills([copying.ALL], skills, workspace, dry_run=dry_run)
+        result["copied"] = skill_copies.copy_skills([skill_copies.ALL], skills, workspace, dry_run=dry_run)
         files |= _workflow(workspace.root / WORKFLOW, args.every)
         result["workflow"] = WORKFLOW
     for path, text in () if dry_run else files.items():
-        copying.keep_if_different(path, text, workspace)
+        skill_copies.keep_if_different(path, text, workspace)
         write_atomic(path, text)
     return result | {"schedule_files": list(map(str, files))}
 

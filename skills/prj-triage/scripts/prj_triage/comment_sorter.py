@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from prj_core.agent.answer_cache import Memory
 from prj_core.agent.client import Agent
-from prj_core.agent.memory import Memory
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims.comments import is_dropped
 from prj_core.model.pulls import Comment, PullRequest

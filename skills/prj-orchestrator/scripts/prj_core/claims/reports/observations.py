@@ -11,7 +11,7 @@ from ...languages.snippets import SHOWN
 from ...model.results import WHOLE_SUITE, SuiteResult
 from ...text import one_line
 from .failures import CANNOT_START, CRASH, TIMEOUT, Failure, read_failures
-from .pasted import is_about_line_breaks, is_same, lines_of
+from .pasted_code import is_about_line_breaks, is_same, lines_of
 
 _LACKS_THE_NAME = re.compile(r"has no attribute|is not a (?:function|constructor)")
 
