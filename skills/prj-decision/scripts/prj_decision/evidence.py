@@ -1,4 +1,4 @@
-"""Reads a PR's artifacts into one snapshot. One that is unreadable or outdated is a problem, never a pass."""
+"""Reads a PR's artifacts into one snapshot. An unreadable or outdated artifact is a problem, never a pass."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ class VerdictInputs:
     claims: tuple[Claim, ...] = ()
     dismissed: Mapping[str, str] = field(default_factory=dict)  # finding id -> by whom
     proof: Proof = field(default_factory=Proof)
-    answers: tuple[str, ...] = ()  # to commands
+    answers: tuple[str, ...] = ()  # our replies to `/prj` commands
 
     def blocker(self, category: str) -> Finding | None:
         return next(
@@ -182,7 +182,7 @@ def _read_documents(folder: Path, head_sha: str) -> tuple[Documents, list[str]]:
 
 
 def _recorded_verdicts(verification: StoredVerification | None, claims: Sequence[Claim]) -> dict[str, ClaimVerdict]:
-    """The verdicts in verification.md. If it says `verified` and no claim bears that out, it stands for one claim."""
+    """The verdicts in verification.md. An overall `verified` that no claim has is counted as one more claim."""
     if verification is None:
         return {}
     recorded = {claim.id: claim.verdict for claim in verification.claims if claim.verdict}

@@ -59,7 +59,7 @@ def closes_on_silence(evidence: VerdictInputs) -> bool:
 
 
 def reason_to_set_aside(evidence: VerdictInputs) -> str:
-    """Why the PR may be closed, or "". The first two reasons make it definite-no: a maintainer's word, or evidence."""
+    """Why the PR may be closed, or "". A rejection and `already_on_base` also count as definite-no."""
     reasons = _holding(
         rejected=evidence.blocker(REJECTED) is not None,
         already_on_base=evidence.blocker(ALREADY_ON_BASE) is not None,

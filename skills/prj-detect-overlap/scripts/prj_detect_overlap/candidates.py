@@ -11,7 +11,7 @@ from prj_core.queue.state import State
 from .eligibility import is_available
 from .footprints import Card, is_bookkeeping, may_collide, may_collide_unseen
 from .pairs import Pair, Stack
-from .similarity import Likeness
+from .similarity import Similarity
 
 NEAREST = 10
 MOST_IN_A_GROUP = 30
@@ -19,7 +19,7 @@ _MOST_TWINS = 5
 _MOST_STACKED = 20
 _MOST_READY = 30
 _MOST_CONTENDERS = 10
-_MOST_ELSEWHERE = 5  # contenders that change the same passages in a file of another name
+_MOST_ELSEWHERE = 5  # contenders that change the same passages under another file name
 MOST_LOGGED = 3  # ready PRs that share only a changelog or a lock file, where a conflict is just a note
 
 
@@ -30,10 +30,10 @@ def is_ready(state: State, number: int) -> bool:
 
 
 def is_contender(state: State, number: int) -> bool:
-    """Ready, or may become ready with no more overlap checks. Of two such PRs, the later must find any conflict."""
+    """Whether it is ready, or can become so with no more overlap checks. The later of two must find their conflict."""
     entry = state.summary(number)
-    will_look = entry.phase == Phase.DISCOVERED or entry.draft or entry.duplicate_of or entry.waits_for
-    return not will_look
+    will_be_compared = entry.phase == Phase.DISCOVERED or entry.draft or entry.duplicate_of or entry.waits_for
+    return not will_be_compared
 
 
 def first_contenders(numbers: Iterable[int], state: State) -> list[int]:
@@ -91,7 +91,7 @@ def followers(numbers: Collection[int], state: State) -> set[int]:
     return set(islice(members, MOST_IN_A_GROUP))
 
 
-def first_look(own: Card, other: Card, likeness: Likeness) -> Pair:
+def first_look(own: Card, other: Card, likeness: Similarity) -> Pair:
     ours, theirs = own.footprint, other.footprint
     return Pair(
         other,

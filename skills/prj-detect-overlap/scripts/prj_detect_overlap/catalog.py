@@ -89,7 +89,7 @@ class FingerprintCatalog:
         }
 
     def kin(self, card: Card) -> set[int]:
-        """The PRs with its patch or one of its commits, and those that it targets or that target it."""
+        """The PRs that share this PR's patch or a commit, and those stacked directly above or below it."""
         keys = _keys(card)
         wanted = {"patch": keys["patch"], "commit": keys["commit"], "branch": keys["base"], "base": keys["branch"]}
         return {number for kind, values in wanted.items() for number in self.index.holders(kind, values)}

@@ -24,7 +24,7 @@ def is_present(entry: PrEntry) -> bool:
 
 
 def is_available(entry: PrEntry) -> bool:
-    """Present, and with nothing against it as far as the queue shows."""
+    """Whether the PR is present, and the queue shows nothing against it."""
     is_refused = entry.verdict.decision not in (None, Decision.READY_TO_MERGE) and entry.related.waits_for is None
     return is_present(entry) and not (is_refused or entry.seen.conflicting)
 

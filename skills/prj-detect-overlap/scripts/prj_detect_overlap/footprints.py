@@ -115,7 +115,7 @@ def take_footprint(
 
 
 def own_branch(pull: PullRequest | None) -> str:
-    """Empty for a fork, and for a long-lived branch: PRs into that do not wait for its release or back-merge."""
+    """The PR's head branch, or "" for a fork or a long-lived branch, whose PRs do not wait for its release or back-merge."""
     return "" if pull is None or pull.is_fork or pull.head_ref in LASTING_BRANCHES else pull.head_ref
 
 
@@ -165,7 +165,7 @@ def _sites(wide: Sequence[FileDiff]) -> tuple[list[str], list[str]]:
     edited: list[str] = []
     sites: set[str] = set()
     for diff in wide:
-        found = {terms.hashed(f"{diff.path}\n{couplet}") for couplet in _couplets(diff)}
+        found = {terms.hashed(f"{diff.path}\n{couplet}") for couplet in _line_pairs(diff)}
         if found and diff.status == "modified" and not diff.mode_changed and len(sites) + len(found) <= _MOST_SITES:
             edited.append(diff.path)
             sites |= found
@@ -174,11 +174,11 @@ def _sites(wide: Sequence[FileDiff]) -> tuple[list[str], list[str]]:
 
 def _passages(wide: Sequence[FileDiff]) -> list[str]:
     """Like sites, but without the file's name, so that they still match after the base has moved the file."""
-    couplets = {couplet for diff in wide if not is_bookkeeping(diff.path) for couplet in _couplets(diff)}
+    couplets = {couplet for diff in wide if not is_bookkeeping(diff.path) for couplet in _line_pairs(diff)}
     return sorted({terms.hashed(couplet) for couplet in couplets if couplet.strip()})[:_MOST_PASSAGES]
 
 
-def _couplets(diff: FileDiff) -> Iterator[str]:
+def _line_pairs(diff: FileDiff) -> Iterator[str]:
     """Pairs of adjacent base lines in and around each change. Single lines, such as a bracket, match anywhere."""
     for hunk in diff.hunks:
         yield from map("\n".join, pairwise(line[1:] for line in hunk.lines if line[0] != "+"))

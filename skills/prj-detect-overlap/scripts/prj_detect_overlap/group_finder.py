@@ -141,7 +141,7 @@ class GroupFinder:
         )
 
     def _tests_for(self, aim: Aim, owner: Card) -> set[str]:
-        """Its new tests, except those that prove another aim. Those that pass on the base catch side effects."""
+        """The PR's new tests, except those for another aim. Tests that pass on the base catch side effects."""
         tests = self.trials.tests_of(owner)
         return set(tests.new) - {name for name in tests.needing if NewTest(owner.number, name) not in aim.tests}
 

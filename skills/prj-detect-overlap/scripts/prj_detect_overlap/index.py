@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from math import sqrt
 from typing import TYPE_CHECKING, Any
 
-from .similarity import WEIGHTS, Likeness, Scale, closeness
+from .similarity import WEIGHTS, Scorer, Similarity, closeness
 from .terms import Terms
 
 if TYPE_CHECKING:
@@ -68,30 +68,30 @@ class Index:
         shared = Counter(other for (other,) in self._rows("pr FROM postings", kind, rarest))
         return sorted(shared.keys() - {number}, key=lambda other: (-shared[other], other))
 
-    def nearest(self, number: int, also: Iterable[int] = ()) -> list[Likeness]:
+    def nearest(self, number: int, also: Iterable[int] = ()) -> list[Similarity]:
         """Nearest first, and the older on a tie. The PRs in `also` are scored however far away they are."""
         own = self._terms([number])[number]
         population = self._population()
         holders = {kind: self._counts(kind, own.get(kind, ())) for kind in WEIGHTS}
-        scale = Scale(number, own, holders, population)
-        rarest = {kind: _rarest(holders[kind], population) for kind in scale.weights}
-        others = self._terms({*self._shortlist(number, scale, rarest), *also} - {number})
-        for kind in scale.weights:
+        scorer = Scorer(number, own, holders, population)
+        rarest = {kind: _rarest(holders[kind], population) for kind in scorer.weights}
+        others = self._terms({*self._shortlist(number, scorer, rarest), *also} - {number})
+        for kind in scorer.weights:
             unknown = set().union(*(terms.get(kind, ()) for terms in others.values())) - holders[kind].keys()
             holders[kind] |= self._counts(kind, unknown)
-        found = [scale.weigh(other, terms) for other, terms in others.items()]
+        found = [scorer.weigh(other, terms) for other, terms in others.items()]
         return sorted(found, key=lambda each: (-each.score, each.pr))
 
-    def _shortlist(self, number: int, scale: Scale, rarest: Mapping[str, Iterable[str]]) -> list[int]:
+    def _shortlist(self, number: int, scorer: Scorer, rarest: Mapping[str, Iterable[str]]) -> list[int]:
         """Ranks by a rough score from the rarest terms. If those match few PRs, adds PRs with nearby numbers."""
         rough: defaultdict[int, float] = defaultdict(float)
-        for kind, weights in scale.weights.items():
+        for kind, weights in scorer.weights.items():
             shared: defaultdict[tuple[int, int], float] = defaultdict(float)
             for term, other, size in self._rows("term, pr, size FROM postings", kind, rarest[kind]):
                 shared[other, size] += weights[term]
             for (other, size), amount in shared.items():
                 sizes = len(weights) / max(size, len(weights) / 4)
-                rough[other] += WEIGHTS[kind] * sqrt(amount / scale.totals[kind] * sqrt(sizes))
+                rough[other] += WEIGHTS[kind] * sqrt(amount / scorer.totals[kind] * sqrt(sizes))
         rough.pop(number, None)
         if len(rough) < _SHORTLIST:
             for side in ("< ? ORDER BY pr DESC", "> ? ORDER BY pr"):

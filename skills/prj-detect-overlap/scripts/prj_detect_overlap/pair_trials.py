@@ -123,7 +123,7 @@ class PairTrials:
         return frozenset(Place(file.path, hunk.heading.strip()) for file in self._code_of(card) for hunk in file.hunks)
 
     def tests_needing(self, card: Card, places: Collection[Place]) -> set[str]:
-        """Those of its new tests that fail once its edits in these places are undone."""
+        """The PR's new tests that fail once its edits in these places are undone."""
         from prj_core.claims.scope import without_hunk
 
         mirror, tree = self.mirror, self._tested(card)
@@ -139,7 +139,7 @@ class PairTrials:
         return bool(self.tests_of(card).needing)
 
     def passes_suite(self, card: Card) -> bool | None:
-        """None when the runs show nothing."""
+        """Whether the PR passes the suite. None when the runs show nothing."""
         if not (runner := self._runner(card)):
             return None
         before = self._on_base(runner)
@@ -209,7 +209,7 @@ class PairTrials:
         return mirror.with_files(revision, {path: mirror.read_file(tree, path) for path in tests})
 
     def _land(self, card: Card) -> str | None:
-        """A commit for the base once this PR is merged."""
+        """The commit that the base would be at after merging this PR."""
         head = card.footprint.head
         if card.footprint.fork_point == self.base:
             return head

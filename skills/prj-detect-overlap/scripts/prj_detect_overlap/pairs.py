@@ -19,7 +19,7 @@ class Stack(StrEnum):
 
     PARENT = "parent"
     CHILD = "child"
-    SIBLING = "sibling"  # they share commits, and neither holds all of the other's
+    SIBLING = "sibling"  # they share commits, and neither contains all of the other's
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Pair:
 
     @property
     def is_suspect(self) -> bool:
-        """Only these pairs get a test run or a model call. Similar changes in different files are not enough."""
+        """Whether the pair is worth a test run or a model call. Similar changes in different files are not enough."""
         is_close = bool(self.functions or self.issues) or (bool(self.substance) and self.content >= _ALIKE)
         return self.may_be_rivals and is_close
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from prj_core.backlog.relations import account_of
+from prj_core.backlog.relations import joined_reasons
 from prj_core.model.overlaps import Link, RelatedPr, StoredGroup, StoredOverlap
 from prj_core.text import one_line, templates
 
@@ -67,7 +67,7 @@ def _stored_group(group: Group) -> StoredGroup:
     tested = sorted({owner for each in members for owner in each.scores})
     table = _lines("group.md", group=group, best=best, members=members, tested=tested)
     place = _place(group.aim.places)
-    return StoredGroup(group.numbers, best.pr if best else None, account_of(reasons), group.aim.issue, place, table)
+    return StoredGroup(group.numbers, best.pr if best else None, joined_reasons(reasons), group.aim.issue, place, table)
 
 
 def _place(places: Collection[Place]) -> str:

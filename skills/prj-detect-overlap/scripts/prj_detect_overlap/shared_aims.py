@@ -33,7 +33,7 @@ class Evidence:
     places: Mapping[int, frozenset[Place]]  # by PR
     passers: Mapping[NewTest, frozenset[int]]  # the PRs that pass each test
     claimants: Mapping[int, frozenset[int]]  # by issue, the PRs that say they fix it
-    tests_needing: Callable[[int, frozenset[Place]], Collection[str]]  # a PR's tests that need its edits there
+    tests_needing: Callable[[int, frozenset[Place]], Collection[str]]  # a PR's tests that fail without its edits there
     twins: Sequence[tuple[int, int]] = ()  # pairs with the same patch
     rivals: Sequence[tuple[int, int]] = ()  # pairs that a model or an earlier comparison has linked
 
@@ -57,14 +57,14 @@ def find_aims(evidence: Evidence) -> list[Aim]:
 
 
 def _with_tests(aim: Aim, evidence: Evidence) -> Aim:
-    """Adds tests that only some members pass, if they test the aim's change and not something else in the PR."""
+    """Adds tests that only some of the aim's PRs pass, unless they test an unrelated change in their own PR."""
     tests = set(aim.tests)
     for pr in sorted(aim.prs):
         own = {test for test, prs in evidence.passers.items() if test.owner == pr and prs <= aim.prs} - aim.tests
         places = evidence.places[pr]
         if not own:
             continue
-        if places.isdisjoint(aim.places):  # it edits other places, so only a shared test can separate its parts
+        if places.isdisjoint(aim.places):  # no place in common, so only a shared test can tell its edits apart
             is_only_evidence = not any(pr in evidence.passers[test] for test in aim.tests)
             tests |= own if is_only_evidence else set()
         elif places <= aim.places:

@@ -21,24 +21,24 @@ WEIGHTS = {
     "edits": 1,
     "title": 1,
 }
-_OWN_SHARE = 0.55  # this PR's share of the cosine's norm, so that a PR that contains it and more still scores high
+_OWN_SHARE = 0.55  # above a half, so that a larger PR that contains this one still scores high
 _DISTANCE_POWER = 0.15  # duplicates come in bursts, after the release or the report that prompts them
 _SAME_AUTHOR = 0.5  # one person's PRs share wording and files, whatever they are for
 
-Holders = Mapping[str, Mapping[str, int]]  # by kind and term, how many open PRs have it
+TermCounts = Mapping[str, Mapping[str, int]]  # by kind and term, how many open PRs have it
 
 
-class Likeness(NamedTuple):
+class Similarity(NamedTuple):
     pr: int
     score: float  # 0 to 1, for ranking
     content: float  # the score before distance and authorship lower it
     shared: Terms  # rarest first
 
 
-class Scale:
+class Scorer:
     """Scores other PRs against one. `holders` must cover the terms of every PR that is scored."""
 
-    def __init__(self, number: int, terms: Terms, holders: Holders, population: int) -> None:
+    def __init__(self, number: int, terms: Terms, holders: TermCounts, population: int) -> None:
         self._number = number
         self._terms = terms
         self._holders = holders
@@ -53,7 +53,7 @@ class Scale:
         self.totals = {kind: sum(weights.values()) for kind, weights in self.weights.items()}
         self._best = sum(self._part(kind, total, total) for kind, total in self.totals.items())
 
-    def weigh(self, number: int, terms: Terms) -> Likeness:
+    def weigh(self, number: int, terms: Terms) -> Similarity:
         parts, shared = 0.0, {}
         for kind, weights in self.weights.items():
             if common := [term for term in terms.get(kind, ()) if term in weights]:
@@ -63,7 +63,7 @@ class Scale:
         score = content = (parts / self._best) ** 2 if parts else 0.0
         if not self._has_same("patch", terms):
             score *= closeness(self._number, number) * (_SAME_AUTHOR if self._has_same("author", terms) else 1)
-        return Likeness(number, round(score, 4), round(content, 4), shared)
+        return Similarity(number, round(score, 4), round(content, 4), shared)
 
     def _part(self, kind: str, shared: float, total: float) -> float:
         """Takes the square root, so that several kinds that agree outweigh one that matches by chance."""

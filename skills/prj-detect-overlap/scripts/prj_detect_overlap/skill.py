@@ -62,10 +62,10 @@ def _run(ctx: Context, request: Request) -> Outcome:
     summary, fields = _summary(ruling, compared), overlap.stored()
     files = {overlap.FILE: report.render(overlap, own.footprint.head, compared)}
     if entry.phase in (Phase.DISCOVERED, Phase.PLEASE_ADVISE):
-        # Run by hand out of turn, so take no step: that would skip triage or the maintainer's answer.
+        # Run by hand out of turn. Moving the PR on would skip triage or the maintainer's answer.
         return Outcome(summary, result=fields, files=files if entry.phase is Phase.DISCOVERED else {})
     has_changed = (entry.related.duplicate_of, entry.related.waits_for) != (ruling.duplicate_of, ruling.waits_for)
-    behind = sorted({each for group in groups for each in _behind(ctx.workspace, state, group)} - {number})
+    behind = sorted({each for group in groups for each in _outdated_members(ctx.workspace, state, group)} - {number})
     target = state.get(ruling.duplicate_of or ruling.waits_for or 0)
     return Outcome(
         summary,
@@ -86,8 +86,8 @@ def _issue_test(ctx: Context, entry: PrEntry, trials: PairTrials, number: int, o
     return fails_issue(case, issue, trials.base, case.change.merged, trials.span(other)[1])
 
 
-def _behind(workspace: Workspace, state: State, group: Group) -> Iterator[int]:
-    """The members whose own overlap.md lacks this group, or names another PR to take."""
+def _outdated_members(workspace: Workspace, state: State, group: Group) -> Iterator[int]:
+    """The group's members whose overlap.md lacks this group, or names another PR to take."""
     winner = group.recommended.pr if group.recommended else None
     wanted = set(group.numbers) if len(group.numbers) <= MOST_RUN else set()
     for number in group.members:

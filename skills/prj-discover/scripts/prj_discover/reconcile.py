@@ -122,7 +122,7 @@ def after_silence(entry: PrEntry, now: datetime) -> PrEntry:
 
 
 def _removed(entry: PrEntry, pull: PullRequest) -> tuple[str, ...]:
-    """Which of our comment and label are gone. Neither is restored: a maintainer may be stopping a merge bot."""
+    """Whether someone removed our comment, our label or both. Neither is restored: a maintainer may be stopping a merge bot."""
     if entry.verdict.decision is None or entry.unsent.items:
         return ()
     is_there = {

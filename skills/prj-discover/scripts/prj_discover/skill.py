@@ -41,12 +41,12 @@ def _run(ctx: Context, request: Request) -> Outcome:
         result = {"reason": str(stop)} | ({"until": stop.until} if stop.until else {})
     unread = sorted(sweep.progress.unreadable)
 
-    held = _held_under_verdicts(ctx, sweep, before)
+    held = _find_contained_prs(ctx, sweep, before)
 
     def change_state(state: State) -> None:
         _apply(sweep, ctx.config.maintainer_logins, state)
         note_held(state, held)
-        _note(sweep, ctx.reader, ctx.configured_repo, state)
+        _record_sweep(sweep, ctx.reader, ctx.configured_repo, state)
 
     return Outcome(
         summary,
@@ -57,8 +57,8 @@ def _run(ctx: Context, request: Request) -> Outcome:
     )
 
 
-def _held_under_verdicts(ctx: Context, sweep: Sweep, before: State) -> list[Held]:
-    """Finds the PRs whose commits others contain: a new or updated PR may be a prerequisite of a ready one."""
+def _find_contained_prs(ctx: Context, sweep: Sweep, before: State) -> list[Held]:
+    """Finds PRs that contain other PRs' commits: a new or updated PR may be a prerequisite of a ready one."""
     known, pulls = before.open_summaries(), (each.pull for each in sweep.sightings if each.pull.state == "OPEN")
     if all(pull.number in known and known[pull.number].head_sha == pull.head_sha for pull in pulls):
         return []
@@ -92,7 +92,7 @@ def _apply(sweep: Sweep, maintainers: tuple[str, ...], state: State) -> None:
         state.put(after_silence(entry, now))
 
 
-def _note(sweep: Sweep, reader: PullReader, configured: Repo, state: State) -> None:
+def _record_sweep(sweep: Sweep, reader: PullReader, configured: Repo, state: State) -> None:
     at, repo, left = clock.stamp(), reader.github.repo, sweep.progress
     state.clear_alert(SKILL.name)
     if sweep.stopped_by:

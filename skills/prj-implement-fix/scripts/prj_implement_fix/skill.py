@@ -55,7 +55,7 @@ def _offer(case: Case, claims: ClaimSet, history: FixHistory, claim: Claim, *, p
         )
     if lost := claims.replan_unless_in(mirror, claim):
         return lost
-    addresses = _findings_mended(claims.folder, case.change, claim)
+    addresses = _findings_fixed(claims.folder, case.change, claim)
     claim = replace(claim, stage=Stage.DONE, offer=replace(claim.offer, addresses=addresses))
     earlier = history.still_open(claim)
     if still_open := next((fix for offer, fix in earlier if _still_fits(mirror, offer, claim)), None):
@@ -67,11 +67,11 @@ def _offer(case: Case, claims: ClaimSet, history: FixHistory, claim: Claim, *, p
     write = _fix_pull(case, claim, [fix for _, fix in earlier])
     patch = "" if publishes else patch_for_comment(mirror, claim.head_sha, claim.fix.commit)
     outcome = _conclude(case, claims, _delivered(claim, Delivery.PENDING, patch=patch), branch=write.branch)
-    return replace(outcome, files={**outcome.files, **history.file_offering(mirror, claim, write.key)}, writes=(write,))
+    return replace(outcome, files={**outcome.files, **history.record_offer(mirror, claim, write.key)}, writes=(write,))
 
 
 def _settle(mirror: Mirror, claims: ClaimSet, history: FixHistory) -> Outcome:
-    """Records what became of the fix PRs. A merged one needs nothing: it moves the head, which retests the claim."""
+    """Records what became of the fix PRs. A merge needs no action: the new head retests the claim."""
     opened = {offer.commit for offer, _ in history.opened}
     for claim in claims.claims:
         is_unsent = claim.offer.delivery is Delivery.PENDING and claim.fix.commit not in opened
@@ -86,7 +86,7 @@ def _settle(mirror: Mirror, claims: ClaimSet, history: FixHistory) -> Outcome:
     return Outcome(
         "; ".join(f"{claim.id}: {claim.note}" for claim in changed),
         result={"settled": settled},
-        files=claims.files({claim: _pages(claim) for claim in changed}) | history.file_declining(claims.claims),
+        files=claims.files({claim: _pages(claim) for claim in changed}) | history.record_declined(claims.claims),
         withdraw=is_reviewed,  # also drops an unsent verdict that lacks the fix PR's URL
         step=next_step(claims.claims) if is_reviewed else None,
     )
@@ -179,10 +179,10 @@ def _carry_over(entry: PrEntry, still_open: FixPr) -> PrEntry:
     return entry.with_related(fix_prs=tuple(fixes))
 
 
-def _findings_mended(pr_dir: Path, change: Change, claim: Claim) -> tuple[str, ...]:
+def _findings_fixed(pr_dir: Path, change: Change, claim: Claim) -> tuple[str, ...]:
     """The review's findings about failing tests that pass with the fix.
 
-    A finding is matched by its test's place. Several tests can share one, and the fix must then mend as many.
+    A finding is matched by its test's place. If several tests share a place, that many must now pass.
     """
     review = StoredReview.load(pr_dir, claim.head_sha)
     failures = [each for each in (review.findings if review else ()) if each.category == "test-failure"]

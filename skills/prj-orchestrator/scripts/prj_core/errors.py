@@ -49,7 +49,7 @@ class DiskFull(Deferred):
 
 
 class DiskRanLow(PrjError):
-    """The run's visible files do not explain it. Not a Deferred: a PR that always causes it must reach a person."""
+    """The disk filled, but not with the run's visible files. Not a Deferred: if a PR always does this, a person must see it."""
 
     def __init__(self) -> None:
         super().__init__(

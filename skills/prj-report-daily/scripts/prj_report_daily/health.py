@@ -18,12 +18,12 @@ from .items import Item, Section, pr_item, section
 from .snapshot import Snapshot
 from .wording import say
 
-TOO_LONG = timedelta(hours=26)  # long enough that a daily drain never counts as late
+STALE_AFTER = timedelta(hours=26)  # long enough that a daily drain never counts as late
 
 
 class Health(NamedTuple):
     troubles: Section  # what is wrong now
-    failures: Section  # what went wrong in the period, and may have passed
+    failures: Section  # what went wrong in the period, even if it is over
     deferrals: Section
     failed: int
     deferred: int
@@ -56,7 +56,7 @@ def check_health(snapshot: Snapshot) -> Health:
 def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
     for message in dict.fromkeys(snapshot.alerts.values()):
         yield Item(one_line(message, 600))
-    if clock.has_elapsed(snapshot.last_sweep_at, TOO_LONG, snapshot.now):
+    if clock.has_elapsed(snapshot.last_sweep_at, STALE_AFTER, snapshot.now):
         yield Item(say("unswept", at=snapshot.last_sweep_at))
     if snapshot.activity.counts["state-repaired"]:
         yield Item(say("repaired"))
@@ -65,20 +65,20 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
     for entry in queued:
         last = max(entry.progress.last_action_at or "", entry.progress.phase_entered_at or "")
         is_unsent = bool(entry.unsent.items) and snapshot.config.publish
-        # An idle PR may have become due a minute ago, so its last action does not show how long it has waited.
+        # A PR that is due for a recheck may have been idle until now, so an old last action does not mean stuck.
         is_ours = waits.wait_of(entry).waits_for == waits.JANGLER
         has_waited = entry.retry.last_error or is_unsent or (is_ours and not waits.is_being_checked_again(entry))
         if entry.retry.failures and entry.retry.last_error:
             yield pr_item(snapshot, entry.pr_number, say("retrying", entry=entry))
-        elif has_waited and clock.has_elapsed(last, TOO_LONG, snapshot.now):
+        elif has_waited and clock.has_elapsed(last, STALE_AFTER, snapshot.now):
             yield pr_item(snapshot, entry.pr_number, say("stuck", entry=entry, last=last, is_unsent=is_unsent))
 
 
 def _is_queued(entry: PrEntry, *, publishes: bool) -> bool:
-    stands = waits.wait_of(entry)
+    wait = waits.wait_of(entry)
     has_chores = entry.phase is not Phase.PLEASE_ADVISE and bool(entry.progress.errands or entry.progress.new_comments)
     return not entry.seen.draft and (
-        stands.waits_for == waits.JANGLER or has_chores or (publishes and bool(entry.unsent.items))
+        wait.waits_for == waits.JANGLER or has_chores or (publishes and bool(entry.unsent.items))
     )
 
 

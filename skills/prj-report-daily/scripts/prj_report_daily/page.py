@@ -69,16 +69,16 @@ def render_page(workspace: Workspace, snapshot: Snapshot) -> str:
 
 
 def _urgency(entry: PrEntry, places: dict[int, int]) -> tuple[int, bool, float, str]:
-    """Sorts as the digest does: the maintainer's PRs first, with questions ahead of the merge order."""
-    stands, place = wait_of(entry), places.get(entry.pr_number, math.inf)
-    return history.PARTIES.index(stands.waits_for), entry.phase is not Phase.PLEASE_ADVISE, place, stands.label
+    """Sorts as the digest does: PRs that wait for the maintainer first, with questions ahead of the merge order."""
+    wait, place = wait_of(entry), places.get(entry.pr_number, math.inf)
+    return history.PARTIES.index(wait.waits_for), entry.phase is not Phase.PLEASE_ADVISE, place, wait.label
 
 
 def _row(workspace: Workspace, snapshot: Snapshot, entry: PrEntry) -> Row:
-    stands = wait_of(entry)
+    wait = wait_of(entry)
     return Row(
-        pr_item(snapshot, entry.pr_number, stands.why),
-        stands,
+        pr_item(snapshot, entry.pr_number, wait.why),
+        wait,
         one_line(entry.seen.author or "", 60),
         entry.head_sha,
         _days_since(entry.progress.phase_entered_at, snapshot.now),

@@ -75,7 +75,7 @@ def _report(ctx: Context, *, again: bool) -> Outcome:
 
 
 def _snapshot(workspace: Workspace, config: Config, state: State, delivery: Delivery, now: datetime) -> Snapshot:
-    """Omits the digest's own alert: a reader has evidently got the mail, and its failures are listed anyway."""
+    """Omits the alert about sending the digest: its reader has the mail, and the failures are listed anyway."""
     snapshot = read_snapshot(workspace, config, state, delivery.since, now)
     return replace(snapshot, alerts={name: text for name, text in snapshot.alerts.items() if name != SKILL.name})
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from prj_core.claims.issues import issues_not_on_base, try_issues, unfixed_issues
-from prj_core.claims.superseded import changes_nothing, find_superseded, meets_the_base
+from prj_core.claims.superseded import changes_nothing, find_superseded, overlaps_base_changes
 from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, gravest_first
 from prj_core.model.pulls import Issue
 from prj_core.model.reviews import IssueResult, IssueTrial, StoredReview
@@ -15,7 +15,7 @@ from prj_core.review.result import Review
 from prj_core.review.steps import look_deeper
 
 
-def look_closely(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[Review, list[IssueTrial]]:
+def review_with_issues(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[Review, list[IssueTrial]]:
     """Looks for blockers first, since a blocked PR can skip the probes."""
     trials = try_issues(case, issues)
     on_base = {trial.number for trial in trials if trial.result is IssueResult.FIXED_ON_BASE}
@@ -29,11 +29,11 @@ def look_closely(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[R
     return review._replace(findings=gravest_first(found)), trials
 
 
-def may_have_become_needless(case: Case, earlier: StoredReview | None) -> bool:
+def may_be_superseded(case: Case, earlier: StoredReview | None) -> bool:
     """For a retest: whether new commits on the base may have made the PR unnecessary."""
     if earlier is None or _is_needless(earlier.findings):
         return False
-    return changes_nothing(case.change) or meets_the_base(case.change, earlier.base_sha)
+    return changes_nothing(case.change) or overlaps_base_changes(case.change, earlier.base_sha)
 
 
 def _is_needless(findings: Sequence[Finding]) -> bool:

@@ -37,7 +37,7 @@ def with_answer(case: Case, review: Review, answer: ModelReview | None) -> list[
     aims = {aim.id: aim.is_intended for aim in answer.aims}
     found = [judged(each, aims[each.id]) if each.id in aims else each for each in review.findings]
     if answer.calls and may_run_calls(case, review):
-        found += _tried(case, answer, review.findings)
+        found += _run_calls(case, answer, review.findings)
     return gravest_first([*found, *answer.findings])
 
 
@@ -50,7 +50,7 @@ def judged(finding: Finding, is_intended: bool) -> Finding:
     return replace(finding, claim=f"{finding.claim} A model reads this as outside the PR's aim.")
 
 
-def _tried(case: Case, answer: ModelReview, known: Sequence[Finding]) -> list[Finding]:
+def _run_calls(case: Case, answer: ModelReview, known: Sequence[Finding]) -> list[Finding]:
     tests, found = case.tests, []
     changed = {edit.path for edit in tests.edits.code}
     calls = [each for each in answer.calls if each.file in changed and all(each.program != old.call for old in known)]
@@ -58,5 +58,5 @@ def _tried(case: Case, answer: ModelReview, known: Sequence[Finding]) -> list[Fi
         probes = [Probe(each.program, each.file, each.line) for each in calls if each.file.endswith(prober.suffixes)]
         found += compare_calls(tests, prober, probes, case.probe_seconds)
     ids, meant = {each.id for each in known}, {each.program for each in calls if each.is_meant_to_change}
-    news = [each for each in found if each.id not in ids and not _IS_NEW.match(each.on_base)]
-    return [judged(each, True) if each.call in meant else each for each in news]
+    unreported = [each for each in found if each.id not in ids and not _IS_NEW.match(each.on_base)]
+    return [judged(each, True) if each.call in meant else each for each in unreported]

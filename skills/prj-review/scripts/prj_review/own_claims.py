@@ -25,5 +25,5 @@ def claims_of(findings: Sequence[Finding], head_sha: str, *, trusted: bool) -> l
 
 
 def _text(finding: Finding) -> str:
-    """A crash's text includes its test, as a reviewer's report would."""
+    """The claim's text. For a crash it includes a test, as a reviewer's report would."""
     return f"{finding.claim}\n\n{finding.detail}" if finding.category == NEW_CRASH else finding.claim

@@ -39,7 +39,7 @@ from prj_core.testing.cache import setup_digest
 from prj_core.text import cut, plural, templates
 
 from .inline import inline_review
-from .linked_issues import look_closely, may_have_become_needless
+from .linked_issues import may_be_superseded, review_with_issues
 from .model_calls import may_run_calls, with_answer
 from .model_review import ModelReview, ask_for_review, earlier_answer
 from .own_claims import claims_of
@@ -80,9 +80,9 @@ def _run(ctx: Context, request: Request) -> Outcome:
     if is_retest and was_settled and status is SuiteStatus.UNKNOWN and tested and tested.repository_problem:
         raise TestsDeferred(tested.repository_problem.cause.rstrip("."), clock.stamp(3600))
     is_silent = is_retest and _is_no_news(earlier, status, _blocking(review.findings))
-    if is_silent and not may_have_become_needless(case, earlier):
+    if is_silent and not may_be_superseded(case, earlier):
         return outcome  # the earlier verdict and review still stand
-    review, issues = look_closely(case, review, list(read_issues(ctx.workspace.tree, claimed_issues(pull))))
+    review, issues = review_with_issues(case, review, list(read_issues(ctx.workspace.tree, claimed_issues(pull))))
     if is_silent and not review.has(ALREADY_ON_BASE):
         return outcome
     tested, status = review.tested, review.tests_status  # a check with no evidence may have left the PR unsettled
@@ -131,8 +131,8 @@ def _is_no_news(earlier: StoredReview | None, status: SuiteStatus | None, blocki
 
 
 def _step(case: Case) -> tuple[list[Finding], list[Claim]]:
-    """The findings, and the claims among them."""
-    review, _ = look_closely(case, review_as_ci_would(case), case.pull.issues)
+    """Reviews a PR without the queue. Returns the findings and their claims."""
+    review, _ = review_with_issues(case, review_as_ci_would(case), case.pull.issues)
     answer = _ask(case, review) if case.agent.enabled else None
     findings = with_answer(case, review, answer)
     return findings, claims_of(findings, case.pull.head_sha, trusted=case.trusts(case.pull.author))

@@ -61,9 +61,7 @@ class Probes:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._config = ctx.config
-        self._attempt = Attempt(
-            retest=time.time_ns()
-        )  # unique, since a cached result says nothing about the machine today
+        self._attempt = Attempt(retest=time.time_ns())  # unique: a cached result may not be true of the machine today
         self.is_repository_unknown = False
         self.abilities = Abilities(
             ctx.reader, lambda: self._repository, publishes=ctx.config.publish, dry_run=ctx.dry_run
@@ -75,7 +73,7 @@ class Probes:
         return _judge_version("git", when_old=FAIL)
 
     def gh(self) -> Diagnosis:
-        self._ctx.github.check_quotas()  # tells a missing gh from one that is logged out
+        self._ctx.github.check_quotas()  # raises different errors for a missing gh and a logged-out one
         level, version = _judge_version("gh", when_old=WARN)
         login = own_login(self._ctx.github)
         if login and self._config.bot_user not in ("", login.lower()):
@@ -226,7 +224,7 @@ class Probes:
 
 
 def version_of(program: str) -> str:
-    """Empty if the program names none."""
+    """Returns "" if the program prints no version."""
     done = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     return found[0] if (found := re.search(r"\d+\.\d+[\d.]*", done.stdout)) else ""
 

@@ -1,4 +1,4 @@
-"""The questions of a first setup at a terminal. Enter always takes the answer that costs and changes least."""
+"""The questions of a first setup at a terminal. The default is always the answer that costs and changes least."""
 
 from __future__ import annotations
 

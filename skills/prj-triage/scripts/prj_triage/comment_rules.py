@@ -133,7 +133,7 @@ def classify(comment: Comment, text: CommentText, pull: PullRequest) -> Sorted:
         return Sorted(NOISE, "It is a bot's notice.", True)
     sentences = [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(lines)]
     reports_a_bug = any(map(_reports_a_bug, sentences))
-    if not is_notice and _is_about_a_mended_bug(text, prose, sentences, reports_a_bug):
+    if not is_notice and _is_about_a_fixed_bug(text, prose, sentences, reports_a_bug):
         return Sorted(ADVISORY, "It speaks of the old code's bug, and of none in this PR.")
     # In a bot's notice, a block with no language is a log.
     code = [block for block in text.blocks if block.language not in _NOT_CODE and (block.language or not is_notice)]
@@ -160,7 +160,7 @@ def _is_robot(author: Person, prose: str) -> bool:
     return bool(author.is_robot or is_likely or _SAYS_IT_IS_A_ROBOT.search(prose))
 
 
-def _is_about_a_mended_bug(text: CommentText, prose: str, sentences: list[str], reports_a_bug: bool) -> bool:
+def _is_about_a_fixed_bug(text: CommentText, prose: str, sentences: list[str], reports_a_bug: bool) -> bool:
     """False for a comment that offers a fix, since its "this fixes it" refers to that suggestion."""
     if text.offers_a_fix or _OBJECTS.search(prose) or _NOT_MENDED.search(prose):
         return False

@@ -35,7 +35,7 @@ def sort_comments(
     *,
     afresh: bool,
 ) -> Triaged:
-    """`afresh` starts a round: every claim is then tried again, since its evidence has been withdrawn."""
+    """With `afresh`, a new round starts: every claim is then tried again, since its evidence has been withdrawn."""
     earlier = {claim.id: claim for claim in stored}
     current = {claim.id: claim for claim in earlier.values() if claim.head_sha == pull.head_sha}
     present = {comment.id for comment in pull.comments_to_triage}
@@ -82,7 +82,7 @@ def _has_new_fix(claim: Claim, fresh: list[Comment]) -> bool:
 
 
 def _is_deleted(claim: Claim, present: set[str]) -> bool:
-    """Deleting a comment drops its claim only if the claim has not been tried yet."""
+    """Deleting a comment drops its claim only if the claim is still untried."""
     return claim.report.comment is not None and claim.id not in present and claim.stage is Stage.VERIFY
 
 

@@ -67,7 +67,7 @@ def _step(
     pr_dir: Path,
     earlier: Mapping[str, SortedComment],
 ) -> Triaged:
-    """`earlier` holds the mode's own records, so that the model is not asked again after each push."""
+    """`earlier` has the mode's own records, so that the model is not asked again after each push."""
     known = read_sorted(pr_dir) | {name: each for name, each in earlier.items() if each.by == "model"}
     sorter = CommentSorter(agent, pull, by_hand=True, was_verified=verified_ids(pr_dir))
     return sort_comments(pull, sorter, maintainers, known, (), afresh=True)

@@ -1,1 +1,1 @@
-"""Asking a model. Its answer is a hypothesis, and is checked before it counts."""
+"""Asking a model. An answer is checked before it counts."""

@@ -15,11 +15,11 @@ _KEPT = timedelta(hours=3)  # waiting work renews the alert, so an older one is 
 
 
 class ModelUnavailable(Deferred):
-    """Asking again at once cannot help."""
+    """The model cannot be used now, so an immediate retry cannot help."""
 
 
 class ModelTooSlow(ModelUnavailable):
-    """The call may have been paid for."""
+    """The call timed out, and may still have been charged."""
 
 
 def note_trouble(workspace: Workspace, reason: str) -> None:

@@ -35,7 +35,7 @@ class Agent:
 
     @property
     def enabled(self) -> bool:
-        """Skills ask only when this is true, and otherwise work from rules and execution. A dry run spends nothing."""
+        """Whether skills may ask the model. If not, as in a dry run, they use only rules and test runs."""
         return self._config.agent != "none" and not self._dry_run
 
     @property
@@ -45,7 +45,7 @@ class Agent:
 
     @property
     def identity(self) -> str:
-        """Changes when another model would answer."""
+        """Identifies the model, and changes if a different one would answer."""
         config = self._config
         return digest(config.agent, config.agent_model, config.agent_url, config.agent_command)
 

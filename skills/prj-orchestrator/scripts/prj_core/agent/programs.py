@@ -21,7 +21,7 @@ from ..errors import Misconfigured
 from ..sandbox.process import run_bounded
 from ..text import SECRET_PATTERNS, one_line
 from .calls import GROUND_RULES, ModelCall
-from .replies import Reply, json_object, raise_unless_ours, refusal, total
+from .replies import Reply, json_object, raise_known_error, refusal, total
 
 _CLAUDE_FLAGS = (
     *("-p", "--output-format", "json", "--safe-mode", "--restricted", "--setting-sources", "", "--strict-mcp-config"),
@@ -70,7 +70,7 @@ def ask_command(call: ModelCall) -> Reply:
         env = {"PRJ_AGENT_KEY": call.key, "PRJ_AGENT_MODEL": call.config.agent_model}
         ran = _run(call, folder, [program, *arguments], json.dumps(request), env)
     if ran.problem:  # the command may have printed its server's error
-        raise_unless_ours("prj_agent_command", None, ran.stderr.rpartition("\n")[2] or ran.stdout[-300:])
+        raise_known_error("prj_agent_command", None, ran.stderr.rpartition("\n")[2] or ran.stdout[-300:])
     return Reply(ran.stdout, ran.problem)
 
 

@@ -72,8 +72,8 @@ def total(usage: Any, *names: str) -> int:
     return sum(count for count in counts if isinstance(count, int))
 
 
-def raise_unless_ours(who: str, status: int | None, message: str) -> None:
-    """Raises if the error is known to be no PR's fault: an outage, an account, a setting or an overlong prompt."""
+def raise_known_error(who: str, status: int | None, message: str) -> None:
+    """Raises for errors that no PR causes: an outage, an account, a setting or an overlong prompt."""
     cause = f"{who} {f'answered {status}' if status else 'stopped'} ({one_line(message, 200)})"
     if says_too_long(status, message):
         raise TooLong
@@ -91,5 +91,5 @@ def refusal(who: str, status: int | None, message: str) -> str:
     """Returns the reason if the server objects to this prompt. Any other error is the operator's, and is raised."""
     if _ABOUT_THE_PROMPT.search(message):
         return f"{who} refused this prompt ({one_line(message, 200)})"
-    raise_unless_ours(who, status, message)
+    raise_known_error(who, status, message)
     raise ModelUnavailable(f"{who} gave no answer ({one_line(message, 200)}). Check the prj_agent settings.")

@@ -32,7 +32,7 @@ class Move(StrEnum):
 class TodoItem(NamedTuple):
     move: Move
     facts: PrFacts
-    others: Sequence[PrFacts] = ()  # those that the same decision settles
+    others: Sequence[PrFacts] = ()  # other PRs that the same decision settles
     group: Group | None = None
 
     @property

@@ -63,18 +63,18 @@ def duplicate_groups(workspace: Workspace, state: State) -> list[Group]:
     groups = []
     for leader, numbers in followers.items():
         won = [each for each in overlap_of(leader).groups if each.recommended == leader]
-        # A PR that a maintainer has called a duplicate is in no stored group, and goes with the first.
+        # A PR that a maintainer has called a duplicate is in no stored group, so it joins the first group.
         unlisted = {number for number in numbers if not any(number in each.group for each in won)}
         for index, stored in enumerate(won or [StoredGroup()]):
             if rivals := [each for each in numbers if each in stored.group or (each in unlisted and not index)]:
-                why = stored.why_recommended or account_of({pr: overlap_of(pr).why for pr in rivals})
+                why = stored.why_recommended or joined_reasons({pr: overlap_of(pr).why for pr in rivals})
                 needed = tuple(filter(does_more, rivals))
                 members = tuple(sorted([leader, *rivals]))
                 groups.append(Group(members, leader, why or "They make the same change.", stored.issue, needed))
     return sorted(groups, key=lambda group: (-len(group.members), group.recommended))
 
 
-def account_of(reasons: Mapping[int, str]) -> str:
+def joined_reasons(reasons: Mapping[int, str]) -> str:
     """Joins the reasons for a recommendation. Where they differ by rival, each names the rivals that it applies to."""
     rivals: dict[str, list[int]] = defaultdict(list)
     for number, reason in reasons.items():
@@ -138,7 +138,7 @@ def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int,
             continue
         earlier = {other: files for other, files in conflicts[number].items() if other in placed}
         placed[number] = MergeSlot(number, _note(parents[number], parents[number] - parents.keys(), earlier))
-        _spoil_changelogs(number, conflicts, reached)
+        _spread_changelog_conflicts(number, conflicts, reached)
         if is_held:
             held.add(number)
         for child in filter(is_free, children[number]):
@@ -146,7 +146,7 @@ def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int,
     return list(placed.values())
 
 
-def _spoil_changelogs(
+def _spread_changelog_conflicts(
     first: int, conflicts: Mapping[int, dict[int, tuple[str, ...]]], reached: defaultdict[str, set[int]]
 ) -> None:
     """Makes changelog conflicts transitive, since each PR's entry is tested against only a few others."""

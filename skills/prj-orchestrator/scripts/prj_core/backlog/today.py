@@ -1,4 +1,4 @@
-"""The list that `prj today` prints, and that the digest and the page lead with."""
+"""The list that `prj today` prints. It also opens the digest and the status page."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Claims: each a hypothesis about one head, tracked to an end in prs/<n>/claims/<id>/claim.json."""
+"""Claims: reports of a bug in one head of a PR. Each is tracked in prs/<n>/claims/<id>/claim.json."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class ClaimTest:
     failure: str = ""  # its output on the head
     by_model: bool = False
     exists: bool = False  # the comment names a test of the project's, so no file is added
-    ids: tuple[str, ...] = ()  # those that fail on the head; when empty, whatever `command` fails
+    ids: tuple[str, ...] = ()  # the tests that fail on the head; if empty, any that `command` fails
     passes_on_base: bool = False
     whole_file: str = ""  # the whole file with `source` added, if `path` is one of the project's test files
 
@@ -92,7 +92,7 @@ class PlannedFix:
     commit: str = ""  # in the mirror, on top of the head: the test and the fix; proven once past VALIDATE
     source: FixSource = FixSource.NONE
     author: Person | None = None  # who wrote the suggestion or the diff
-    rationale: str = ""  # a model's own words, which the adversary is never shown
+    rationale: str = ""  # the fixing model's reasoning, which the adversarial check never sees
     risks: str = ""
 
 
@@ -101,9 +101,9 @@ class Validation:
     """The adversarial check's results for the fixes so far."""
 
     gate: Gate | None = None
-    checks: tuple[str, ...] = ()  # what it established, a sentence each
-    unjudged: tuple[str, ...] = ()  # its items that only a person can judge
-    mended_tests: tuple[str, ...] = ()  # of the project's suite: they fail on the head, and pass with the fix
+    checks: tuple[str, ...] = ()  # one sentence for each thing that the check showed
+    unjudged: tuple[str, ...] = ()  # checklist items that only a person can judge
+    mended_tests: tuple[str, ...] = ()  # project tests that fail on the head, and pass with the fix
     rejections: tuple[Rejection, ...] = ()
     by_caller: bool = False  # the adversary was the operator's agent, which may know the fix's reasoning
 

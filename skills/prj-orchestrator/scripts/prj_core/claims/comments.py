@@ -51,7 +51,7 @@ def is_dropped(comment: Comment, pull: PullRequest) -> bool:
 
 
 def intent_of(text: CommentText, *, is_claim: bool = False) -> Intent:
-    """A question that holds a worry is a concern. Praise that also asks for something is not praise."""
+    """A question that raises a worry is a concern. Praise that also asks for something is not praise."""
     words = " ".join(text.prose[:_READ_CHARS].lower().replace("’", "'").split())
     if _BLOCKS.search(words):
         return Intent.BLOCKER

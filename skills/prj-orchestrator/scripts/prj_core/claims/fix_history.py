@@ -77,8 +77,8 @@ class FixHistory:
             fix_prs=(*entry.related.fix_prs, *(pull for _, pull in self.opened if pull.url not in known))
         )
 
-    def file_declining(self, claims: Sequence[Claim]) -> dict[str, str]:
-        """Records which claims shared a closed fix PR, so that none is offered its own after a push.
+    def record_declined(self, claims: Sequence[Claim]) -> dict[str, str]:
+        """Records which claims shared a closed fix PR, so that they get no separate fix PR after a push.
 
         `claims` must be as they were while the fix was on offer.
         """
@@ -90,7 +90,7 @@ class FixHistory:
             offers.append(replace(offer, declined_for=tuple(sorted({*offer.declined_for, *names}))))
         return _file(offers) if offers != self.all else {}
 
-    def file_offering(self, mirror: Mirror, claim: Claim, key: str) -> dict[str, str]:
+    def record_offer(self, mirror: Mirror, claim: Claim, key: str) -> dict[str, str]:
         """Records the claim's fix, whose PR is opened by the write with this key."""
         head, commit = claim.head_sha, claim.fix.commit
         name = fingerprint(mirror.diff(mirror.with_files(head, claim.test.files), commit, context=0))

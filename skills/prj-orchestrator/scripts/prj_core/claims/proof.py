@@ -32,7 +32,7 @@ class FixProof:
 
     @property
     def objection(self) -> str:
-        """Why the fix does not hold. Empty when it does."""
+        """Why the fix is rejected, or "" if it is proven."""
         return next((result.finding for result in self.results if not result.passes), "")
 
 
@@ -91,15 +91,15 @@ class _Trial:
         for attempt in range(2):
             if not self._is_green(result := self._run_test(self._after, attempt)):
                 if self._test.whole_file and all(result.tests.get(name) == PASSED for name in self._targets):
-                    return self._harm_to_neighbours(result)
+                    return self._regressions_in_same_file(result)
                 what = "still fails" if result.failed and result.exit_code else "no longer runs"
                 finding = f"The test {'passes only some of the time' if attempt else what} with the fix."
                 return ItemResult(Item.TEST_VALIDITY, False, finding, output=stable_output(result.output))
         finding = "The test fails without the fix and passes twice with it, and the fix itself changes no test or test configuration."
         return ItemResult(Item.TEST_VALIDITY, True, finding)
 
-    def _harm_to_neighbours(self, result: SuiteResult) -> ItemResult:
-        """Explains failures among the project's tests in the claim test's file, using the suite's result if it can."""
+    def _regressions_in_same_file(self, result: SuiteResult) -> ItemResult:
+        """Reports existing tests that break in the file of the claim's test. Prefers the whole suite's result."""
         if not (by_suite := self.no_regressions()).passes:
             return by_suite
         change = compare(self._red, result)
@@ -190,12 +190,12 @@ class _Trial:
         return [name for name in red.failed if name not in on_base] or red.failed
 
     def _is_green(self, result: SuiteResult) -> bool:
-        """A test that is skipped, or has gone, has not passed."""
+        """A skipped or missing test does not count as passing."""
         change = compare(self._red, result)
         # The failure may not be a single test, but a module that did not load, or the run as a whole.
-        stand_ins = [name for name in self._targets if name not in result.tests]
-        has_run = not stand_ins or (
-            not result.failed and bool(change.gained or stand_ins == [WHOLE_SUITE]) and bool(result.passed)
+        placeholders = [name for name in self._targets if name not in result.tests]
+        has_run = not placeholders or (
+            not result.failed and bool(change.gained or placeholders == [WHOLE_SUITE]) and bool(result.passed)
         )
         if self._test.files and result.passed == [WHOLE_SUITE]:
             return False

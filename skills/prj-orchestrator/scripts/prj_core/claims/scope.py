@@ -55,7 +55,7 @@ def without_hunk(before: bytes | None, after: bytes, hunk: Hunk) -> bytes | None
 
 
 def spans_of(hunk: Hunk) -> tuple[slice, slice]:
-    """The old and new lines of a zero-context hunk. In those, a side with no lines is numbered by the line before it."""
+    """The old and new lines of a zero-context hunk. Git numbers an empty side by the line before it."""
     old_at, new_at = hunk.old_start - bool(hunk.old_count), hunk.new_start - bool(hunk.new_count)
     return slice(old_at, old_at + hunk.old_count), slice(new_at, new_at + hunk.new_count)
 

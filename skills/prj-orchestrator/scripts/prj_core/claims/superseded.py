@@ -43,7 +43,7 @@ def changes_nothing(change: Change) -> bool:
     )
 
 
-def meets_the_base(change: Change, since: str) -> bool:
+def overlaps_base_changes(change: Change, since: str) -> bool:
     """Whether the base has changed, since that commit, a function or class that the PR changes. Runs no code."""
     ours = [file.old_path for file in change.files if paths.is_product_code(file.old_path)][:_MOST_FILES]
     if since == change.base or not ours or not change.mirror.resolve([since]):
@@ -69,7 +69,7 @@ def find_superseded(case: Case, fixed_issues: Sequence[Issue] = (), *, is_suspec
             claim = f"It changes no code, and joins another branch's history to {base_ref}. Use a merge commit: a squash or a rebase would lose that."
             return [finding(HISTORY_ONLY, Severity.MINOR, None, None, claim)]
         return [_finding(Severity.BLOCKER, f"Merging it changes nothing: {base_ref} already has all of it.")]
-    is_suspected = is_suspected or not change.is_testable or meets_the_base(change, change.fork_point)
+    is_suspected = is_suspected or not change.is_testable or overlaps_base_changes(change, change.fork_point)
     is_suspected = is_suspected and any(paths.is_product_code(file.path) for file in change.files)
     if (is_suspected or fixed_issues) and change.fork_point != change.base and tests.runner_if_allowed:
         with suppress(NotAllowed, TooLarge):
@@ -80,11 +80,11 @@ def find_superseded(case: Case, fixed_issues: Sequence[Issue] = (), *, is_suspec
 def _by_tests(case: Case, fixed_issues: Sequence[Issue]) -> Iterator[Finding]:
     tests, change, base_ref = case.tests, case.change, case.pull.base_ref
     own = _test_files(change, change.head)
-    shown = _mended(tests, own)
+    shown = _fixed_tests(tests, own)
     on_base = _run(tests, change.base, own).passed if shown else []
     met = _steady(tests, [name for name in shown if name in on_base], own)
     unmet = [name for name in shown if name not in on_base]
-    # A test file that holds none of those is a further change, and must be accounted for like any other.
+    # A test file with none of the `met` tests is a further change, and must be accounted for like any other.
     ignored = files_holding(change.mirror, change.head, own, met)
     ignored |= {path for path in own if met and not paths.is_test_file(path)}
 
@@ -127,7 +127,7 @@ def _witnesses(case: Case, own: Files, met: Sequence[str], fixed_issues: Sequenc
             f"the PR's test {_name(met)} failed when it was begun, and now passes there without it.", met, own
         )
     theirs, passing = _test_files(change, change.base), tests.base(0).passed
-    if shared := _steady(tests, [name for name in _mended(tests, theirs) if name in passing], theirs):
+    if shared := _steady(tests, [name for name in _fixed_tests(tests, theirs) if name in passing], theirs):
         claim = f"its test {_name(shared)} failed when this PR was begun, and passes with either change."
         yield by_tests(claim, shared, theirs)
     for issue in fixed_issues:
@@ -143,7 +143,7 @@ def _test_files(change: Change, revision: str) -> Files:
     return {path: change.mirror.read_file(revision, path) for path in list(changed)[:_MOST_FILES]}
 
 
-def _mended(tests: PullTests, files: Files) -> list[str]:
+def _fixed_tests(tests: PullTests, files: Files) -> list[str]:
     """Returns the tests in these files that pass with the PR, and not at its fork point."""
     if not files or not (passed := _run(tests, tests.change.head, files).passed):
         return []

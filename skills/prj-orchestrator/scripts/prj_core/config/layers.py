@@ -47,7 +47,7 @@ def settings(root: Path) -> Iterator[Setting]:
 
 
 def _misplaced(table: dict[str, Any], heading: str = "", *, is_yaml: bool) -> Iterator[str]:
-    """Finds prj_ keys under the wrong table, as when appended to a file. Older installers' YAML has two more places."""
+    """Finds prj_ keys under the wrong table, as when appended to a file. YAML may also have them at the top, or under `prj`."""
     is_ours = heading == "modules.prj" or (is_yaml and heading in ("", "prj"))
     for key, value in _lower_keys(table).items():
         if key.startswith("prj_") and not is_ours:

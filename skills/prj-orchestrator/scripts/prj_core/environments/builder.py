@@ -47,7 +47,7 @@ class Order:
     seed: Environment | None = None  # what it starts as a copy of
     is_for_base: bool = True
     is_trusted: bool = True
-    base_use: BaseUse | None = None  # set for a stranger's order, which may use no private package beyond these
+    base_use: BaseUse | None = None  # for a stranger's PR: the only private packages that it may use
     toolchain: str = ""
 
     @property
@@ -56,7 +56,7 @@ class Order:
 
 
 def installed_part(layer: Layer, plan: Plan) -> Layer:
-    """Drops what the base's own build left in the tree, since another revision must build that for itself."""
+    """Drops the base's build output from the tree, since each revision must build its own."""
     return layer.only(re.compile(rf"cache/|code/(?:{plan.keeps})").match)
 
 
@@ -114,7 +114,7 @@ class Builder:
     def failure(self, fault: Fault, what: str, done: Completed) -> BuildFailed:
         """Logs a failure and builds its error. Hitting our limits, or an old toolchain, is not the revision's fault."""
         too_old = build_logs.too_old_toolchain(done.output)
-        fault = Fault.NOT_ITS_OWN if fault is Fault.BROKEN and (done.stopped or too_old) else fault
+        fault = Fault.EXTERNAL if fault is Fault.BROKEN and (done.stopped or too_old) else fault
         cause = too_old or build_logs.cause_of(done.output)
         if done.stopped:
             cause = _OUT_OF_TIME if done.stopped == "timeout" else why_stopped(done.stopped, self._config)
@@ -200,13 +200,13 @@ class Builder:
         # A host that is not a registry may just be unreachable from this machine, and another recipe may not need it.
         is_elsewhere = bool(fetched.unreachable and fetched.reached) and registries.isdisjoint(fetched.unreachable)
         is_outage = not is_elsewhere and (bool(fetched.unreachable) or build_logs.is_outage(done.output))
-        fault = Fault.OUTAGE if is_outage else Fault.NOT_ITS_OWN if is_elsewhere else Fault.BROKEN
+        fault = Fault.OUTAGE if is_outage else Fault.EXTERNAL if is_elsewhere else Fault.BROKEN
         raise self.failure(fault, "the dependencies cannot be fetched", done)
 
     def _warm(self, worktree: Worktree, plan: Plan) -> bool:
         """Builds the base ahead of time. A failure is tolerated, unless it filled the folder that would be kept."""
         if (done := self.install(worktree, plan, plan.warm, trusted=True)).stopped == "disk":
-            raise self.failure(Fault.NOT_ITS_OWN, "the project cannot be built", done)
+            raise self.failure(Fault.EXTERNAL, "the project cannot be built", done)
         return done.ok
 
     def _run_install_scripts(self, order: Order, worktree: Worktree) -> str:
@@ -222,7 +222,7 @@ class Builder:
                 done = run_online(self._sandbox, worktree, f"{order.plan.activate}\n{order.plan.build}", self.timeout)
             if done.ok:
                 return "an install script needs the network, so a stranger's change to its package goes without it"
-        fault = Fault.BROKEN if not needs_network else Fault.NOT_ITS_OWN if order.is_trusted else Fault.NEEDS_TRUST
+        fault = Fault.BROKEN if not needs_network else Fault.EXTERNAL if order.is_trusted else Fault.NEEDS_TRUST
         failure = self.failure(fault, "a dependency's install script fails", done)
         if done.stopped != "disk" and (order.is_for_base or (order.seed and order.seed.trouble)):
             return str(failure)
@@ -230,11 +230,11 @@ class Builder:
 
 
 def _refuse_too_new(order: Order, worktree: Worktree) -> None:
-    """A package that is too new on the base as well is no reason to leave a PR untested."""
+    """Refuses packages that need a newer toolchain, unless the base has them too."""
     if order.is_for_base or not order.seed:
         return
     packages = order.packages
     if found := packages.too_new(worktree.folder, order.toolchain):
         store = order.seed.layer.store
         if new := found.keys() - (packages.too_new(Path(store), order.toolchain) if store else {}):
-            raise BuildFailed(Fault.NOT_ITS_OWN, f"its dependency {one_line(found[min(new)], 300)}")
+            raise BuildFailed(Fault.EXTERNAL, f"its dependency {one_line(found[min(new)], 300)}")

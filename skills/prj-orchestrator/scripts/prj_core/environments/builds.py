@@ -51,7 +51,7 @@ class Built:
 
 
 class Environments:
-    """Every method that builds raises BuildFailed."""
+    """Any method that builds may raise BuildFailed."""
 
     def __init__(
         self, config: Config, workspace: Workspace, revisions: Revisions, sandbox: Sandbox, log: RunLog
@@ -77,8 +77,8 @@ class Environments:
         return replace(self._stage(recipe, base, plan, first.environment), first=first)
 
     def of_revision(self, recipe: Recipe, base: str, revision: str, vouched: Sequence[str] = ()) -> Built:
-        """Trust in the `vouched` revisions extends to any with the same dependencies, such as a claim's or a fix's."""
-        with _as_nobodys_fault():
+        """A revision is trusted if it has the same dependencies as a `vouched` one, as a claim's test or a fix may."""
+        with _without_blame():
             ours = self.of_base(recipe, base)
         first = self._plan(recipe, base, revision, None)
         if first.key == (ours.first or ours).plan.key:
@@ -110,14 +110,14 @@ class Environments:
             toolchain = self._toolchain(language)
             lack = language.install.mismatch(self._revisions.source(revision), toolchain)
             if lack and lack != language.install.mismatch(self._revisions.source(runner.base), toolchain):
-                raise BuildFailed(Fault.NOT_ITS_OWN, lack)
+                raise BuildFailed(Fault.EXTERNAL, lack)
 
     def attributed(self, failure: BuildFailed, runner: Runner, revision: str) -> BuildFailed:
         """Blames the revision for a failed install only if the base's own code still installs now."""
         if failure.fault is not Fault.BROKEN or not runner.recipe or revision == runner.base:
             return failure
         if trouble := self._base_trouble(runner.recipe, runner.base, revision):
-            return BuildFailed(Fault.NOT_ITS_OWN, f"{failure}. The base fails here too ({trouble})", failure.output)
+            return BuildFailed(Fault.EXTERNAL, f"{failure}. The base fails here too ({trouble})", failure.output)
         return failure
 
     def changes_dependencies(self, recipe: Recipe, base: str, revision: str) -> bool:
@@ -221,10 +221,10 @@ class Environments:
                 if not compare_with or failure.fault is not Fault.BROKEN:
                     raise
             # A PR is blamed only when the base, tried again now, is fine, and the PR then fails once more.
-            with _as_nobodys_fault():
+            with _without_blame():
                 trouble = self.builder.try_again(compare_with.order)
             if trouble and not compare_with.environment.trouble:
-                raise BuildFailed(Fault.NOT_ITS_OWN, f"on the base too, {trouble}")
+                raise BuildFailed(Fault.EXTERNAL, f"on the base too, {trouble}")
             return self.builder.build(order, store)
 
         plan = order.plan
@@ -259,7 +259,7 @@ class Environments:
         try:
             return language.install.plan(recipe, source, theirs, self._toolchain(language), revealed)
         except Unavailable as lack:
-            raise BuildFailed(Fault.NOT_ITS_OWN, str(lack)) from None
+            raise BuildFailed(Fault.EXTERNAL, str(lack)) from None
 
     def _probe(self, language: Language) -> str:
         with empty_worktree(self._workspace) as worktree:
@@ -270,9 +270,9 @@ class Environments:
 
 
 @contextmanager
-def _as_nobodys_fault() -> Iterator[None]:
+def _without_blame() -> Iterator[None]:
     try:
         yield
     except BuildFailed as failure:
-        failure.fault = Fault.OUTAGE if failure.fault is Fault.OUTAGE else Fault.NOT_ITS_OWN
+        failure.fault = Fault.OUTAGE if failure.fault is Fault.OUTAGE else Fault.EXTERNAL
         raise

@@ -22,7 +22,7 @@ _TELLING = re.compile(
     r"(?:readme|contributing|makefile|justfile|package\.json|pyproject|setup\.|tox\.ini)[^/]*|\.github/workflows/.*",
     re.I,
 )
-# A model has read other people's text, so it may name packages, and never a place to fetch them from.
+# The model has read untrusted text, so it may name packages but not where to fetch them.
 _NEED = re.compile(
     r"(?:file|lock) [\w./-]+|manager \w+(?: [\d.]+)?|(?:package|group|extra|script) \w[\w .,:\[\]=<>!~*-]*|-D\w+=[\w.-]*"
 )

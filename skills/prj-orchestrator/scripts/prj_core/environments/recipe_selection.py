@@ -10,13 +10,13 @@ from ..model.recipes import Recipe, Runner
 from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
 
 _LEFT_OVER = 0.03  # the share of tests that may fail or be skipped before a wider recipe is tried
-_KNOWN_BUGS = 3  # this few failures do not suggest a wrong release, however small the suite
+_KNOWN_BUGS = 3  # up to this many failures do not suggest a wrong package version, even in a small suite
 
 
 @dataclass(frozen=True)
 class Choice:
     runner: Runner
-    is_settled: bool = False  # worth remembering
+    is_settled: bool = False  # a recipe worked and no outage cut the search short
 
 
 def runner_for(recipe: Recipe, base: str) -> Runner:
@@ -76,5 +76,5 @@ def _has_few_failures(result: SuiteResult) -> bool:
 
 
 def _score(result: SuiteResult) -> int:
-    """A command that succeeds and names no test may not have run any."""
+    """Counts the named tests that pass. A command that names none may have run none."""
     return len([name for name in result.passed if name != WHOLE_SUITE])

@@ -21,7 +21,7 @@ from .store import BuildFailed, Fault
 
 @dataclass(frozen=True)
 class BaseUse:
-    """What the base uses already, and a stranger's PR may therefore use too."""
+    """What the base already uses. A stranger's PR may use it too."""
 
     packages: frozenset[str]
     hosts: frozenset[str]
@@ -66,7 +66,7 @@ class Registries:
         return Route(access, frozenset(self.whole_route.hosts or ()) - {*map(host_of, self._private)})
 
     def refuse_new(self, names: Collection[str]) -> None:
-        """Raises MayBePrivate for a package that is new to the base and not known to be public. For `whole_route`."""
+        """After a `whole_route` fetch, raises MayBePrivate for a package that the base lacks and that may be private."""
         if not self._private and self._public_access == self._access:
             return
         new = set(names) - self._used.packages

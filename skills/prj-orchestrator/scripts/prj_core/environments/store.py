@@ -39,7 +39,7 @@ class Fault(StrEnum):
     BROKEN = "broken"
     OUTAGE = "outage"
     NEEDS_TRUST = "needs-trust"
-    NOT_ITS_OWN = "not-its-own"  # not the revision's fault, as when the base fails in the same way
+    EXTERNAL = "not-its-own"  # not the revision's fault, as when the base fails in the same way
 
 
 class BuildFailed(Exception):

@@ -24,7 +24,7 @@ _MOST_REPARSES = 10
 _LINE_END = re.compile(rb"[ \t]*+(?:(?<=[ \t])#.*)?\n")
 # The grammar cannot parse `ruff@1.2`, tox's `{envpython}` or a workflow's `${{ x }}`. They are swapped for private-use
 # characters, which it reads as part of a word.
-_STUMBLING_BLOCKS = re.compile(r"(?<=\w)@|(?<!\$)\{\w+\}|\$\{\{[^{}\n]*\}\}")
+_UNPARSABLE = re.compile(r"(?<=\w)@|(?<!\$)\{\w+\}|\$\{\{[^{}\n]*\}\}")
 _DISGUISE = {code: 0xF0000 + code for code in range(128)}
 _UNDISGUISE = {disguised: code for code, disguised in _DISGUISE.items()}
 
@@ -125,7 +125,7 @@ class _Reader:
         self._steps_left = _MOST_STEPS
         exits = (words for words in map(_words, walk(root, "command")) if words[:1] == ("exit",))
         self._exit_variables = {name for words in exits for name in re.findall(r"\$\{?(\w+)", " ".join(words))}
-        self._judges_output = self._gives_up(root) or any(map(_tests_output, walk(root)))
+        self._judges_output = self._exits_with_failure(root) or any(map(_tests_output, walk(root)))
 
     def read(self, node: Node, shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
         self._steps_left -= 1
@@ -151,7 +151,7 @@ class _Reader:
         elif node.type in ("if_statement", "elif_clause", "while_statement"):
             end = next((each.start_byte for each in node.children if each.type in ("then", "do_group")), 0)
             body = [each for each in inner if each.start_byte >= end]
-            condition = place.ignored(unless=any(map(self._gives_up, body)))
+            condition = place.ignored(unless=any(map(self._exits_with_failure, body)))
             yield from self._sequence(inner[: len(inner) - len(body)], shell, condition)
             yield from self._sequence(body, shell, place)
         elif node.type in _SUBSTITUTIONS:
@@ -173,7 +173,7 @@ class _Reader:
             elif following is None or following.type in ("else_clause", "elif_clause", "case_item"):
                 own = place
             else:
-                own = replace(place, is_result="$?" in text_of(following) and self._gives_up(following))
+                own = replace(place, is_result="$?" in text_of(following) and self._exits_with_failure(following))
             yield from self.read(node, shell, own)
 
     def _simple(self, node: Node, shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
@@ -217,10 +217,10 @@ class _Reader:
         return (
             _decides(shell, place)
             if text_of(right) == "false"
-            else self._gives_up(shell.functions.get("".join(_words(right)[:1]), right))
+            else self._exits_with_failure(shell.functions.get("".join(_words(right)[:1]), right))
         )
 
-    def _gives_up(self, node: Node) -> bool:
+    def _exits_with_failure(self, node: Node) -> bool:
         """Whether it exits with a failure, or sets a variable that the script later exits with."""
         for each in walk(node, "command", "variable_assignment"):
             program, *arguments = _words(each) or [""]
@@ -234,7 +234,7 @@ class _Reader:
 def _parse(script: str) -> Node | None:
     """Works around the grammar, which may read the line after `a | b | c` as arguments, by adding `;` and reparsing."""
     script = script.replace("\r\n", "\n").removeprefix("\ufeff")
-    source = _STUMBLING_BLOCKS.sub(lambda match: match[0].translate(_DISGUISE), f"{script}\n").encode(errors="replace")
+    source = _UNPARSABLE.sub(lambda match: match[0].translate(_DISGUISE), f"{script}\n").encode(errors="replace")
     for _ in range(_MOST_REPARSES):
         root = parse(".sh", source.decode())
         ends = [

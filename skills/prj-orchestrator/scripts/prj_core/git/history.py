@@ -74,7 +74,7 @@ class History:
         return sum(int(size) for size in sizes if size.isdigit()) + self._packed_bytes(pull_head, f"^{self._base}")
 
     def _head(self, revision: str, pull_head: str) -> str:
-        """Returns the real commit if its tree matches, or else a merge into the base with its author and message."""
+        """Returns the PR's head if it has `revision`'s tree, or else a merge commit with the head's author and message."""
         real = pull_head or self._base
         if revision == real:
             return real
@@ -100,7 +100,7 @@ class History:
         return self._found
 
     def _can_build_on(self, snapshot: Path) -> bool:
-        """A snapshot must be of a recent ancestor of the base: others hold commits that its runs should not see."""
+        """A snapshot must be of a recent ancestor of the base: any other has commits that the runs should not see."""
         with suppress(OSError, ValueError, IndexError):
             span = f"{(snapshot / 'tips').read_text().split()[0]}...{self._base}"
             counts = self._mirror.run("rev-list", "--left-right", "--count", span, allow=(0, 128)).stdout

@@ -65,7 +65,7 @@ class PushRefused(PrjError):
 
 
 class WorkflowRefused(PushRefused):
-    """The commits hold a workflow file that is new to that repository, and the token may not add one."""
+    """The commits contain a workflow file that is new to that repository, and the token may not add one."""
 
 
 class MissingRef(PrjError):
@@ -276,7 +276,7 @@ class Mirror:
         return {ref: tip for tip, _, ref in rows if ref in refs}
 
     def push(self, slug: str, commit: str, branch: str) -> None:
-        """Never forces."""
+        """Never force-pushes."""
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         done = self._remote("push", *options, self._url(slug), f"{commit}:refs/heads/{branch}")
         if not done.ok:

@@ -15,7 +15,7 @@ Graph = Mapping[str, Collection[str]]  # commit -> its parents
 class Held(NamedTuple):
     pr: int
     head_sha: str
-    others: set[int]  # the PRs whose commits that head holds
+    others: set[int]  # the PRs whose commits that head contains
 
 
 def find_held(mirror: Mirror, state: State, base_ref: str, base: str) -> list[Held]:
@@ -35,9 +35,9 @@ def find_held(mirror: Mirror, state: State, base_ref: str, base: str) -> list[He
 
 
 def attribute(graph: Graph, heads: Mapping[int, str], known: Mapping[int, Collection[int]]) -> dict[int, set[int]]:
-    """Returns, for each PR in `known`, the PRs whose commits it holds: those already known, plus those in the graph.
+    """Returns, for each PR in `known`, the PRs whose commits it contains: those already known, plus those in the graph.
 
-    A PR holds another whose head is in its history. Other commits that two PRs share belong to the older PR.
+    A PR contains another if that PR's head is in its history. Other commits that two PRs share belong to the older PR.
     """
     at_commit = defaultdict(set)
     for number, head in heads.items():
@@ -54,7 +54,7 @@ def attribute(graph: Graph, heads: Mapping[int, str], known: Mapping[int, Collec
 
 
 def note_held(state: State, held: Iterable[Held]) -> None:
-    """Records which PRs each head holds. That stays true until it is pushed to, even if the others are rewritten."""
+    """Records which PRs each head contains. The record lasts until that PR gets a push, even if the others are rewritten."""
     for each in held:
         if (entry := state.entry(each.pr)).head_sha == each.head_sha and not each.others <= set(entry.related.holds):
             state.put(entry.with_related(holds=tuple(sorted({*entry.related.holds, *each.others}))))

@@ -59,7 +59,7 @@ def open_worktree(workspace: Workspace, mirror: Mirror, layout: Layout) -> Itera
         spare.mkdir(exist_ok=True)
         spare.rename(folder)
         try:
-            with _holding_up_no_other_pull(workspace, layout):
+            with _disk_full_only_for_this_pr(workspace, layout):
                 written = _restore(worktree := Worktree(folder), workspace, mirror, layout)
             yield worktree
             with suppress(OSError):  # what cannot be cleaned is not kept
@@ -101,7 +101,7 @@ def _remove_unlocked(workspace: Workspace, folders: list[Path]) -> None:
 
 
 @contextmanager
-def _holding_up_no_other_pull(workspace: Workspace, layout: Layout) -> Iterator[None]:
+def _disk_full_only_for_this_pr(workspace: Workspace, layout: Layout) -> Iterator[None]:
     """Converts a full disk to another error if only this PR does not fit, since DiskFull would defer all work."""
     room = free_megabytes(workspace.worktrees)
     try:

@@ -20,7 +20,7 @@ _FRESH, _KEPT = timedelta(days=1), timedelta(days=7)
 
 
 class Access:
-    """Looks up each person once, and caches it. Anyone a sweep skips is looked up before we write to their PR."""
+    """Looks up each person once, and caches it. A person skipped by a sweep is looked up before we write to their PR."""
 
     def __init__(self, github: GitHub) -> None:
         self._github = github

@@ -71,7 +71,7 @@ class GitHub:
         return data
 
     def query_partly(self, document: str, /, *, retries: int = 1, **variables: Any) -> tuple[dict[str, Any], list[Gap]]:
-        """Returns the data and its gaps. Raises unless each is in one PR, the templates or another repository."""
+        """Returns the data and its gaps. Raises unless every gap is within one PR, the templates or another repository."""
         ours = {"owner": self.repo.owner, "name": self.repo.name} if "$owner" in document else {}
         reply = self._send("POST", "graphql", {"query": document, "variables": ours | variables}, retries=retries)
         gaps = [gap for gap in _gaps(reply) if gap.kind != "NOT_FOUND"]

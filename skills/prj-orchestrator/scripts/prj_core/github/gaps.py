@@ -9,8 +9,8 @@ WHOLE, CHECKS, ISSUES, WORKFLOWS = "whole", "checks", "linked issues", "workflow
 Path = tuple[str | int, ...]
 
 # Fields that a PR can do without, each with a name for the loss; the first match wins. Any other missing field, such as
-# a comment, may be ours or a veto, so the PR must wait.
-_SPARED = {
+# a comment, could hide our own comment or an objection, so the PR must wait.
+_OPTIONAL_FIELDS = {
     "closingIssuesReferences": ISSUES,
     "workflowRun": WORKFLOWS,
     "commits": CHECKS,
@@ -29,4 +29,4 @@ class Gap(NamedTuple):
 def losses(gaps: list[Gap], place: Path) -> dict[str, str]:
     """Returns the parts missing from the PR at `place` in the response, each with GitHub's message."""
     inside = ((gap.path[len(place) :], gap.message) for gap in gaps if gap.path[: len(place)] == place)
-    return {next((what for name, what in _SPARED.items() if name in path), WHOLE): why for path, why in inside}
+    return {next((what for name, what in _OPTIONAL_FIELDS.items() if name in path), WHOLE): why for path, why in inside}

@@ -44,7 +44,7 @@ class Hold(NamedTuple):
 
 
 def find_hold(pull: PullRequest, maintainers: tuple[str, ...]) -> Hold | None:
-    """A title or label holds until it is changed. Among comments the latest wins, and a push lifts no hold."""
+    """A hold in a title or label lasts until that is changed. Among comments the latest wins, and a push lifts no hold."""
     last = next((each for each in reversed(orders(pull, maintainers)) if each.verb in (HOLD, UNHOLD)), None)
     if last and last.verb == HOLD:
         return Hold("command", last.comment.url, last.comment.author.login)
@@ -54,7 +54,9 @@ def find_hold(pull: PullRequest, maintainers: tuple[str, ...]) -> Hold | None:
 
 def hold_signals(pull: PullRequest) -> list[object]:
     """Returns a value that changes whenever `find_hold` could, whoever is trusted. Empty if nobody asked for a hold."""
-    wishes = [(comment.id, comment.review_state, _wish(comment.body)) for comment in pull.comments if not comment.ours]
+    wishes = [
+        (comment.id, comment.review_state, _stance(comment.body)) for comment in pull.comments if not comment.ours
+    ]
     marks = [hold.where for hold in (_by_title(pull), _by_label(pull), _by_author(pull)) if hold]
     if not marks and all(wish is not False for *_, wish in wishes):
         return []
@@ -78,7 +80,7 @@ def _by_label(pull: PullRequest) -> Hold | None:
 def _by_author(pull: PullRequest) -> Hold | None:
     """Finds the author's hold in their comments or description. Another person's approval does not lift it."""
     for comment in reversed(pull.comments):
-        if _is_authors(comment, pull) and (may_merge := _wish(comment.body)) is not None:
+        if _is_authors(comment, pull) and (may_merge := _stance(comment.body)) is not None:
             return None if may_merge else _hold_in(comment)
     sentences = _plain(pull.own_description) if _MAY_SAY.search(pull.body) else []
     is_held = any(_HOLDS.search(each) and not _ROUTINE.search(each) for each in sentences)
@@ -93,7 +95,7 @@ def _by_maintainers(pull: PullRequest, maintainers: tuple[str, ...], lifted_at: 
         has_say = author.is_trusted(maintainers) and not (author.is_bot or author.login == pull.author.login)
         if comment.ours or comment.resolved or not has_say or (lifted_at and comment.created_at <= lifted_at):
             continue
-        if (may_merge := _wish(comment.body)) is False:
+        if (may_merge := _stance(comment.body)) is False:
             holds[author.login] = _hold_in(comment)
         elif may_merge:
             holds.clear()
@@ -112,7 +114,7 @@ def _hold_in(comment: Comment) -> Hold:
     return Hold("comment", comment.url, comment.author.login, comment.id)
 
 
-def _wish(text: str) -> bool | None:
+def _stance(text: str) -> bool | None:
     """Returns True if the text says to merge, False if it says not to, and None if it says neither."""
     if not _MAY_SAY.search(text):
         return None

@@ -23,7 +23,7 @@ _READINGS = 3
 
 
 def read_merge_status(reader: PullReader, number: int) -> MergeStatus:
-    """Needs several requests, so it starts again if the PR changes between them."""
+    """Makes several requests, and starts again if the PR changes between them."""
     for _ in range(_READINGS):
         reader.forget()
         status = MergeStatus(reader.read(number), clock.stamp())

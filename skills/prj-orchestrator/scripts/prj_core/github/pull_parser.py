@@ -127,7 +127,7 @@ def _left_from(templates: tuple[str, ...], body: str) -> tuple[str, ...]:
 
 
 def _issues(pull: Node) -> tuple[Issue, ...]:
-    """A PR can close an issue of another repository, whose number means nothing here."""
+    """The issues that the PR closes, except those in other repositories."""
     here = pull["url"].rpartition("/pull/")[0] + "/issues/"
     return tuple(
         Issue(node["number"], node["title"], node["body"] or "", node["url"], node["state"] == "OPEN", _person(node))

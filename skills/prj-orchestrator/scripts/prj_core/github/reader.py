@@ -59,7 +59,7 @@ class PullReader:
         return pulls[0]
 
     def read_many(self, numbers: Sequence[int]) -> list[PullRequest]:
-        """Leaves out those that do not exist."""
+        """Leaves out PRs that do not exist."""
         return [pull for page in self.pages_of(numbers) for pull in _all_or_nothing(page)]
 
     def pages_of(self, numbers: Sequence[int]) -> Iterator[Page]:

@@ -17,7 +17,7 @@ _HEADERS = re.compile(
 _PATH_WORDS = """graphql rate_limit user repos labels pulls issues comments replies reviews merge merge-upstream forks commits
 check-runs status actions runs jobs logs git refs rules branches protection collaborators permission""".split()  # noqa: SIM905
 # Quoted words, addresses, and anything with a slash, a dot or an at sign inside it.
-_PARTICULAR = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`[^`]*`|[^\s(]*\w[/.@:]+\w[^\s)]*""")
+_IDENTIFYING = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`[^`]*`|[^\s(]*\w[/.@:]+\w[^\s)]*""")
 
 
 class Recorder:
@@ -45,7 +45,7 @@ def route(path: str) -> str:
 
 
 def anonymous(message: str, names: Collection[str]) -> str:
-    line = _PARTICULAR.sub(
+    line = _IDENTIFYING.sub(
         lambda found: route(found[0]) if found[0].startswith("repos/") else "_", one_line(message, 400)
     )
     return re.sub("|".join(rf"\b{re.escape(name)}\b" for name in names), "_", line, flags=re.I) if names else line

@@ -145,7 +145,7 @@ class ProjectCheck:
 
     @property
     def spans_files(self) -> bool:
-        """True only if the tool sees the whole project on both sides. A hook does, as it is given all of its files."""
+        """True only if the tool sees the whole project on the base and the PR. A hook does: we pass it every file it covers."""
         return self.checker.spans_files and bool(self.call.hook or not self.is_given_files)
 
     def covers(self, path: str) -> bool:

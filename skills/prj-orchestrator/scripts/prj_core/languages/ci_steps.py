@@ -12,8 +12,8 @@ from ..formats.source import Source
 from ..formats.workflows import Job
 from .workflows import all_jobs
 
-# Conditions known to hold on a PR. Any other might skip the step, so such a step does not count as enforced.
-_HOLDS_ON_A_PR = re.compile(
+# Conditions known to be true on a PR. Any other might skip the step, so such a step does not count as enforced.
+_TRUE_ON_A_PR = re.compile(
     r"(?:always|success)\(\)|!cancelled\(\)|true|github\.event_name(?:=='pull_request'|!='(?!pull_request')\w+')"
     r"|(?:\w+\()?(?:matrix\.|runner\.os).*|github\.repository(?:_owner)?==.*|steps\..*=='success'"
     r"|github\.event\.pull_request\.head\.repo\.full_name!=github\.repository"
@@ -109,4 +109,4 @@ def _is_met(condition: str, occasion: Occasion) -> bool:
 
 
 def _holds(condition: str) -> bool:
-    return any(all(map(_HOLDS_ON_A_PR.fullmatch, choice.split("&&"))) for choice in condition.split("||"))
+    return any(all(map(_TRUE_ON_A_PR.fullmatch, choice.split("&&"))) for choice in condition.split("||"))

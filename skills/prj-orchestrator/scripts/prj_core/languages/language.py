@@ -67,14 +67,14 @@ class Language:
     """
 
     name: str
-    ecosystem: str = ""  # its folder's name; empty for a language that we only recognise
+    ecosystem: str = ""  # must equal its folder's name; empty for a language that we only recognise
     suffixes: tuple[str, ...] = ()
     non_source_suffixes: tuple[str, ...] = ()  # those of `suffixes` whose files are not reviewed as source code
     free_form_suffixes: tuple[str, ...] = ()  # those in which indentation and trailing space carry no meaning
     long_quote: str = ""  # opens and closes a string that may span lines
     manifests: str = "(?!)"  # a pattern for their file names
     other_files: str = "(?!)"  # the same, for its lock files and settings
-    markers: tuple[str, ...] = ()  # with one of these files at the root, it is asked about a project before the others
+    markers: tuple[str, ...] = ()  # with one of these files at a project's root, this language is tried first
     names: FileNames = field(default_factory=FileNames)
     toolchain: Toolchain = field(default_factory=Toolchain)
     runners: tuple[str, ...] = ()  # each is a `Runner.kind`, and the word that identifies it in a command

@@ -67,7 +67,7 @@ def is_example(path: str) -> bool:
 
 
 def is_documentation(path: str) -> bool:
-    """Prose and its pictures. In doubt a file is code."""
+    """Prose and its pictures. A doubtful file counts as code."""
     suffix = PurePosixPath(path).suffix.lower()
     in_docs = path.lower().startswith(("docs/", "doc/")) and suffix in _PICTURE_SUFFIXES | {".txt"}
     is_prose = suffix in _PROSE_SUFFIXES or bool(_PROSE_NAME.fullmatch(_name(path))) or is_changelog(path)

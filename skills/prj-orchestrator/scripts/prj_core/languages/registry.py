@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from .checks import Checker
     from .snippets import Snippets
 
-# In the order in which they are asked whether a project is theirs.
+# In the order in which they are tried on a project.
 _FOLDERS = ("python", "rust", "go", "node", "cmake", "make")
 
 ECOSYSTEMS: dict[str, Language] = {name: import_module(f".{name}", __package__).LANGUAGE for name in _FOLDERS}

@@ -28,7 +28,7 @@ class Recipe:
     checks: tuple[str, ...] = ()  # the steps that only lint or build
     variables: tuple[str, ...] = ()  # NAME=value, as shell words
     is_fallback: bool = False  # tried only if no test has passed under an earlier recipe
-    mends_failures: bool = False  # it cannot help skipped tests, so it is not tried once a recipe has few failures
+    mends_failures: bool = False  # fixes only failures, not skips; not tried once a recipe has few failures
     is_essential: bool = False  # without its build, the tests would miss some of the code
     is_proposed: bool = False  # a model proposed it, so its packages are as untrusted as a stranger's
     is_idle: bool = False  # the base runs with no environment; only a PR that changes the dependencies needs one

@@ -30,13 +30,13 @@ class Fate(StrEnum):
     BROKEN = "broken"
     FAILS_DIFFERENTLY = "fails-differently"
     UNSETTLED = "unsettled"  # it never passed with the PR, and its failures are not shown to be the PR's
-    # Not known yet.
+    # Undecided: another run is needed.
     RUN_HEAD = "run-head"
     RUN_BASE = "run-base"
 
 
 def fate_of(base: Sequence[Observation], head: Sequence[Observation]) -> Fate:
-    """Decides from the runs so far. The base's first may be days old, so only its later ones show its state now.
+    """Decides from the runs so far. The base's first run may be days old, so only later runs show its state.
 
     Base and PR runs alternate, so that one spell of machine trouble cannot hit only the PR's.
     """
@@ -51,7 +51,7 @@ def fate_of(base: Sequence[Observation], head: Sequence[Observation]) -> Fate:
         if not (is_worse and _is_steady(old) and _is_steady(failures)):
             return Fate.ALREADY_FAILING if len(old) == len(base) or len(base) >= BASE_RUNS else Fate.RUN_BASE
         return _next_run(base, head, HEAD_RUNS) or Fate.FAILS_DIFFERENTLY
-    # A failure whose cause the base has shown too, even once, says nothing against the PR.
+    # A failure that the base has also shown, even once, does not count against the PR.
     new = [way for way in failures if not any(map(way.is_like, old))]
     if all(each.status not in (PASSED, FAILED) for each in base):
         return Fate.RUN_HEAD if len(head) < RUNS_IF_NEW else Fate.BROKEN if len(new) == len(head) else Fate.UNSETTLED

@@ -1,4 +1,4 @@
-"""What blocks a PR, and whose move each thing is. The verdict, watch, resolve and feedback all ask here. No I/O."""
+"""What blocks a PR, and who must act on each blocker. The verdict, watch, resolve and feedback all ask here. No I/O."""
 
 from __future__ import annotations
 

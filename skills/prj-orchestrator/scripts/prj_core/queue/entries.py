@@ -42,7 +42,7 @@ class Prerequisite(NamedTuple):
 
     pr: int
     obstacle: str = ""  # ends the sentence "It builds on PR 12, which …"; empty when that PR is ready
-    comes_along: bool = False  # it need not be merged first: this PR holds its commits, or each needs the other
+    comes_along: bool = False  # it need not be merged first: this PR contains its commits, or each needs the other
 
 
 class Seen(NamedTuple):
@@ -70,7 +70,7 @@ class Progress(NamedTuple):
 
     phase_entered_at: str | None = None
     last_action_at: str | None = None
-    round: int = 0  # incremented when evidence is withdrawn, which voids work begun earlier
+    round: int = 0  # incremented when evidence is withdrawn, which discards work begun earlier
     files_id: str = ""  # of the last action that wrote files: see runtime/journal.py
     errands: tuple[Action, ...] = ()  # due before `next_action`, which they leave unchanged
     new_comments: int = 0
@@ -122,7 +122,7 @@ class Related(NamedTuple):
     recommended: int | None = None  # the PR to merge from its group, if that is another PR
     clashes: tuple[Clash, ...] = ()
     also_recommended: tuple[int, ...] = ()  # the PRs to merge from its other groups
-    holds: tuple[int, ...] = ()  # the PRs whose commits this head has been seen to hold
+    holds: tuple[int, ...] = ()  # the PRs whose commits this head has been seen to contain
 
 
 class Unsent(NamedTuple):

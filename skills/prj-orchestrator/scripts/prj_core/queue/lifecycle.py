@@ -109,7 +109,7 @@ def withdraw(entry: PrEntry) -> PrEntry:
 
 
 def next_round(entry: PrEntry) -> PrEntry:
-    """Voids whatever work is under way."""
+    """Makes the executor discard any work in progress."""
     return entry.with_progress(round=entry.progress.round + 1)
 
 
@@ -154,7 +154,7 @@ def ask_advice(entry: PrEntry, advice: Advice, at: str) -> PrEntry:
 
 
 def acknowledge(entry: PrEntry, at: str) -> PrEntry:
-    """Resumes after PleaseAdvise. The ack holds for this head, so the same question is not asked again."""
+    """Resumes after PleaseAdvise. The ack lasts for this head, so the same question is not asked again."""
     advice = entry.question.advice
     if advice is None:
         return restart(entry, at)
@@ -191,12 +191,12 @@ def tests_retry_time(since: str, now: datetime) -> str:
     return clock.iso(now + min(max(age, timedelta(hours=1)), timedelta(days=1)))
 
 
-def lets_dependants_down(before: PrEntry, after: PrEntry) -> bool:
-    """Whether PRs that point at this one must be compared again: on a new question or verdict, except a first ready."""
+def dependants_need_comparing(before: PrEntry, after: PrEntry) -> bool:
+    """Whether PRs linked to this one must be compared again: after a new question or verdict, unless its first is ready."""
     if after.phase is Phase.PLEASE_ADVISE and before.phase is not Phase.PLEASE_ADVISE:
         return True
-    is_hoped_for = before.verdict.decision is None and after.verdict.decision is Decision.READY_TO_MERGE
-    return after.verdict.decision is not before.verdict.decision and not is_hoped_for
+    is_first_ready = before.verdict.decision is None and after.verdict.decision is Decision.READY_TO_MERGE
+    return after.verdict.decision is not before.verdict.decision and not is_first_ready
 
 
 def wake_dependants(state: State, numbers: set[int], at: str) -> None:

@@ -1,4 +1,4 @@
-"""The other PRs that a PR needs: those whose commits it holds, and those that it says it depends on. No I/O."""
+"""The other PRs that a PR needs: those whose commits it contains, and those that it says it depends on. No I/O."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def prerequisites_of(entry: PrEntry, lookup: Lookup) -> tuple[Prerequisite, ...]
 
 
 def _reachable(start: PrEntry, lookup: Lookup) -> dict[int, PrEntry]:
-    """Collects transitive prerequisites. A PR closed unmerged counts only if stated, not if its commits are held."""
+    """Collects transitive prerequisites. A PR closed unmerged counts only if it is a stated dependency."""
     found: dict[int, PrEntry] = {}
     pending = [start] if start.is_open else []
     while pending:

@@ -69,7 +69,7 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
     result = restored.head(0)
     unloadable = {places.file_of(name): name for name in result.unloadable if name not in base.unloadable}
     unloadable.pop("", None)
-    # A test that failed on the base may be flaky there, so a failure with another cause still counts.
+    # A test that failed on the base may be flaky, so it still counts if it now fails differently.
     red = [name for name in base.failed if not failure_of(result, name).is_like(failure_of(base, name))]
     # Each test that fails there, with the name that its failure is reported under.
     failing = {

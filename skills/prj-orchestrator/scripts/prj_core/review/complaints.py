@@ -1,4 +1,4 @@
-"""Which of a tool's complaints are a PR's doing. No I/O."""
+"""Which of a tool's complaints a PR caused. No I/O."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ class Replayed:
 
     @property
     def is_dropped(self) -> bool:
-        """The merge gives the ancestor's result, which a side had changed."""
+        """Whether the merge gives the ancestor's result, although one side changed it."""
         ancestor, head, base, merge = map(essence, self._outcomes)
         return merge == ancestor and not ancestor == head == base
 

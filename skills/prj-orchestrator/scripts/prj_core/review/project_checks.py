@@ -32,7 +32,7 @@ from .declared_checks import Planned, changes_settings, checks_among, plan_check
 PROJECT_CHECK = "project-check"
 CHECKERS = all_checkers()
 _NO_ENTRY = "It has no changelog entry"
-_GIVEN_CHANGED_FILES = re.compile(r"--from-ref|--files\b")  # pre-commit's options; without them CI gives it all
+_GIVEN_CHANGED_FILES = re.compile(r"--from-ref|--files\b")  # without these options, CI runs pre-commit on all files
 _MOST_SHOWN = 10  # of one tool
 
 
@@ -239,7 +239,7 @@ def _has_errors(said: Said) -> bool:
 
 
 def _on_the_head(tests: PullTests, planned: Planned, present: Sequence[str]) -> Said:
-    """Naming a file bypasses a tool's exclusions, so any complaint is confirmed with the project's own call."""
+    """Naming a file bypasses the tool's exclusions, so any complaint is confirmed with the project's own call."""
     check, source = planned.check, tests.merged_source
     run = partial(run_check, tests, check, tests.merged, source, base_needs=planned.on_base.needs)
     if check.is_given_files:

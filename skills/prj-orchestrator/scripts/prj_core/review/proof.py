@@ -44,7 +44,7 @@ NOT_RUN_HERE = Proof(note="Whether a test runs the changed lines is not known.")
 
 
 def find_proof(tests: PullTests, runs: Examination, *, may_run_edited: bool) -> tuple[Proof, list[Finding]]:
-    """The findings are of new tests that show nothing. Tests that were only edited cost a run of their own."""
+    """Returns the proof, and findings for new tests that also pass on the base. Edited tests need an extra run."""
     gained = compare(runs.base[-1], runs.fullest).gained
     mended = [name for name in runs.base[0].failed if name in runs.fullest.passed and name in runs.base[-1].failed]
     edited = _in_edited_files(tests, runs.fullest) if may_run_edited and tests.edits.code else []
@@ -54,7 +54,7 @@ def find_proof(tests: PullTests, runs: Examination, *, may_run_edited: bool) -> 
         name for name in candidates if without and (name in without.tests or without.unloadable or not without.passed)
     ]
     needing = [name for name in ran if without and without.failed and without.tests.get(name, FAILED) == FAILED]
-    showing = set(map(without_case, needing))  # a table's other cases are there for contrast
+    showing = set(map(without_case, needing))  # one failing case is enough for a parametrised test
     vacuous = list(dict.fromkeys(without_case(name) for name in gained if without and name in without.passed))
     vacuous = [name for name in vacuous if name not in showing]
     findings = [_vacuous(tests, name) for name in vacuous[:_LISTED]]

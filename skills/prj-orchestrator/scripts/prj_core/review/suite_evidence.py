@@ -22,7 +22,7 @@ from ..policy.readiness import CiResult, SuiteFacts
 from ..sandbox.caps import why_stopped
 from ..testing.ci import Ci
 from ..testing.pull_tests import PullTests
-from ..testing.reruns import Examination, examine, is_void
+from ..testing.reruns import Examination, examine, has_broken
 from ..testing.suite_facts import LocalRuns, SuiteMap
 from ..text import code, cut, one_line, some_of
 from . import suite_findings
@@ -63,7 +63,7 @@ class Tested:
 
 
 @dataclass(frozen=True)
-class _Here:
+class _Local:
     """The result of running our test command on this machine."""
 
     runs: Examination | None = None
@@ -83,20 +83,20 @@ def run_tests(case: Case) -> Tested:
         tests.require_permission()
         here = _run_here(tests, case.pull.base_ref)
     except NotAllowed as refusal:
-        here = _Here(why_not=refusal.why, problem=RepositoryProblem(refusal.problem) if refusal.problem else None)
+        here = _Local(why_not=refusal.why, problem=RepositoryProblem(refusal.problem) if refusal.problem else None)
     return _Judgement(case, here).conclude()
 
 
-def _run_here(tests: PullTests, base_ref: str) -> _Here:
+def _run_here(tests: PullTests, base_ref: str) -> _Local:
     if (runner := tests.runner) is None:
-        return _Here(why_not=f"no test runner was found on {base_ref}")
+        return _Local(why_not=f"no test runner was found on {base_ref}")
     before = tests.base(0)
     if before.stopped:  # every PR would take as long, and show as little
         limit = why_stopped(before.stopped, tests.suites.config)
         problem = RepositoryProblem(
             f"`{runner.command}` does not finish on {base_ref} here: {limit}. Raise that limit."
         )
-        return _Here(why_not=f"the tests do not finish here on {base_ref} either", problem=problem)
+        return _Local(why_not=f"the tests do not finish here on {base_ref} either", problem=problem)
     if not before.passed and not tests.head(0).passed:
         cause = _why_no_test_passes(before)
         problem = RepositoryProblem(
@@ -104,25 +104,27 @@ def _run_here(tests: PullTests, base_ref: str) -> _Here:
             "Run `prj doctor`, mend it, then `prj run --retry-now`.",
         )
         why = f"no test passes here on {base_ref} either" + "".join(f", without {gap}" for gap in before.missing)
-        return _Here(why_not=why, problem=problem, output=before.output)
+        return _Local(why_not=why, problem=problem, output=before.output)
     if not before.passed:  # the PR fixes the base, or the trouble has gone since that run
         tests.suites.cache.forget_runs_without_a_pass()
         before = tests.base(0)
     runs = examine(tests, edits_tests=any(paths.is_test_material(file.path) for file in tests.files))
     after = runs.head[-1]
     if after.not_tested:
-        return _Here(why_not=after.not_tested, needs_trust=after.needs_trust)
-    if is_void(now := tests.base(1) if after.stopped else runs.base[-1], before):
+        return _Local(why_not=after.not_tested, needs_trust=after.needs_trust)
+    if has_broken(now := tests.base(1) if after.stopped else runs.base[-1], before):
         tests.suites.cache.forget_runs_without_a_pass()
         raise TestsDeferred(f"The tests no longer run on {base_ref} here ({_why_no_test_passes(now)})")
     if after.stopped:  # a test that our own limit cut short has not failed
         during = "".join(f" during {code(name, 160)}" for name in after.unfinished[:1])
         limit = why_stopped(after.stopped, tests.suites.config)
         why = f"with this PR the run was stopped{during}, because {limit}, while the base's takes {now.seconds:.0f} s"
-        return _Here(why_not=why, output=cut(after.output, 5000), base_works=True)
+        return _Local(why_not=why, output=cut(after.output, 5000), base_works=True)
     if _reorganises_tests(tests, runs):
-        return _Here(why_not="it changes the tests along with the way they are run, and the base's way no longer works")
-    return _Here(runs, base_works=bool(before.passed))
+        return _Local(
+            why_not="it changes the tests along with the way they are run, and the base's way no longer works"
+        )
+    return _Local(runs, base_works=bool(before.passed))
 
 
 def _reorganises_tests(tests: PullTests, runs: Examination) -> bool:
@@ -143,7 +145,7 @@ def _why_no_test_passes(result: SuiteResult) -> str:
 class _Judgement:
     """Gathers each suite's facts, running the further experiments that they need."""
 
-    def __init__(self, case: Case, here: _Here) -> None:
+    def __init__(self, case: Case, here: _Local) -> None:
         tests, pull = case.tests, case.pull
         self._tests, self._here = tests, here
         self._map = SuiteMap(tests, Occasion(pull.base_ref, labels=pull.labels))
@@ -157,7 +159,7 @@ class _Judgement:
         tests, runs = self._tests, self._here.runs
         not_the_prs = self._failures_of_our_sandbox()
         blamed = [name for name in runs.blamed if name not in not_the_prs] if runs else []
-        # A runner that is left with no tests fails as a whole, and the base's tests then say why they were taken away.
+        # A runner with no tests left fails as a whole. Running the base's tests then shows what removing them hid.
         names_no_test = set(blamed) <= {WHOLE_SUITE} and not (blamed and runs and runs.fullest.passed)
         base_tests = run_base_tests(tests, runs, self._map.places) if runs and names_no_test else BaseTests([], [])
         lost = [*base_tests.lost, *(runs.tests[Fate.UNSETTLED] if runs else ())]

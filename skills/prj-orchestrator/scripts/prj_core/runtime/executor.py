@@ -103,7 +103,7 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
         state.put(after)
         if outcome.change_state:
             outcome.change_state(state)
-        if lifecycle.lets_dependants_down(before, after):
+        if lifecycle.dependants_need_comparing(before, after):
             lifecycle.wake_dependants(state, {after.pr_number}, now)
         if writes_files:
             state.change(after.pr_number, lambda entry: entry.with_progress(files_id=os.urandom(4).hex()))
@@ -116,7 +116,7 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
 
 
 def _is_overtaken(action: Action, begun: PrEntry, current: PrEntry) -> bool:
-    """A review may rely on CI, so a change to the checks voids it too. Redoing it is cheap: test runs are cached."""
+    """A review may rely on CI, so changed checks also discard it. Redoing it is cheap: test runs are cached."""
     has_moved = (current.progress.round, current.phase) != (begun.progress.round, begun.phase)
     return has_moved or (action.skill == REFRESH.skill and current.seen.signals != begun.seen.signals)
 

@@ -51,7 +51,7 @@ def store_failure(store: Store, action: Action, entry: PrEntry | None, failure: 
             note_system_failure(state, action.skill, failure, clock.now())
         elif (current := state.entry(entry.pr_number)).progress.round == entry.progress.round:
             state.put(after := after_failure(current, action, failure, clock.now()))
-            if lifecycle.lets_dependants_down(current, after):
+            if lifecycle.dependants_need_comparing(current, after):
                 lifecycle.wake_dependants(state, {after.pr_number}, clock.stamp())
             if isinstance(failure, TestsDeferred):
                 state.raise_alert(lifecycle.DEFERRED_TESTS_ALERT, str(failure), clock.stamp())

@@ -1,4 +1,4 @@
-"""Emptying a PR's outbox: read the PR afresh, make each write that has not landed, then tick them off."""
+"""Empties a PR's outbox: rereads the PR, makes each write that has not landed, and marks it as sent."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) 
     venvs = [folder for folder in (root / ".venv", root / "venv") if (folder / "pyvenv.cfg").is_file()]
     on_path = [Path(where) for name in (*_TOOLS, *programs) if (where := shutil.which(name)) and os.path.isabs(where)]
     on_path += _versioned_programs()
-    installed = {program: _past_shortcuts(program) for program in on_path}
+    installed = {program: _follow_link(program) for program in on_path}
     found = {*installed.values(), Path(sys.executable), *(venv / "bin/python" for venv in venvs)}
     folders = {str(program.parent) for program in found}
 
@@ -71,8 +71,8 @@ def _versioned_programs() -> list[Path]:
     return [program for program in programs if os.access(program, os.X_OK)]
 
 
-def _past_shortcuts(program: Path) -> Path:
-    """Follows a link such as ~/bin/npm. It would be mounted as a copy, and npm, go and cargo look beside themselves."""
+def _follow_link(program: Path) -> Path:
+    """Follows a link such as ~/bin/npm. Mounting it would copy it, and npm, go and cargo need the files beside them."""
     stops = [stop for stop in _links_from(program) if stop.name == program.name]
     return next((stop for stop in stops if _installation(stop) != {stop}), program)
 

@@ -56,9 +56,9 @@ class Batch:
         return self._result
 
     def _test(self, waiting: Sequence[int]) -> list[int]:
-        """Tests one batch. Returns the PRs that need another, since they conflict or clash with one in this."""
+        """Tests one batch. Returns the PRs left for a later batch, since they conflict or clash with a member."""
         order, later = self._fitting(waiting)
-        if order and self._run(order).not_tested:  # some dependencies are fetched only on one author's trust
+        if order and self._run(order).not_tested:  # changed dependencies may need their own author's trust
             order, _ = self._fitting([number for number in order if not self._changes_dependencies(number)])
         while order and (failing := self._steady_failures(order, runs=2)):
             if not self._causes_left:

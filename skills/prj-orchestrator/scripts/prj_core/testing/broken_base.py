@@ -1,4 +1,4 @@
-"""Breaking the base on purpose, once per recipe. A suite counts as evidence only once it has been seen to fail."""
+"""Breaks the base on purpose, once per recipe. A suite counts as evidence only once it has been seen to fail."""
 
 from __future__ import annotations
 

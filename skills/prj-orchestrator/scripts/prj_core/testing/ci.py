@@ -34,7 +34,7 @@ def may_run_tests(check_name: str) -> bool:
 
 
 class Ci:
-    """A check counts as tests if its job in the base's workflows runs some, or else by its name or being required."""
+    """A check counts as a test run if its job on the base runs tests; failing that, by its name, or if it is required."""
 
     def __init__(self, pull: PullRequest, required: Callable[[], RequiredChecks], base: Source) -> None:
         self._pull, self._required, self._base = pull, cache(required), base

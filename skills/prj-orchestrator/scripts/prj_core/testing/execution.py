@@ -28,7 +28,7 @@ from .reports import join_steps, read_run
 from .requests import RunRequest
 
 NOT_BUILT = "not built"  # why a tool's run was stopped
-# Only a setup command can fetch the release of pnpm that a project pins. The names are those of pnpm 10, and of later ones.
+# Stops pnpm (10, and later) from fetching the project's pinned release. Only a setup command has the network for that.
 _INSTALLED_PNPM = {"npm_config_manage_package_manager_versions": "false", "pnpm_config_pm_on_fail": "ignore"}
 
 
@@ -48,7 +48,7 @@ class Execution:
         except BuildFailed as failure:
             return failed_run(command, self._environments.attributed(failure, request.runner, request.revision))
         if not (request.is_base or result.passed) and (why := build_logs.too_old_toolchain(result.output)):
-            return failed_run(command, BuildFailed(Fault.NOT_ITS_OWN, why, result.output))
+            return failed_run(command, BuildFailed(Fault.EXTERNAL, why, result.output))
         return replace(result, missing=layout.contents.gaps)
 
     def run_tool(self, request: RunRequest, call: ToolCall, tools: Environment | None) -> Completed:
@@ -57,7 +57,7 @@ class Execution:
             with self._installed(request, tools, builds=call.needs_project) as (worktree, plan, _):
                 for step in plan.prepare if call.needs_project else ():
                     self._sandbox.run(worktree, f"{plan.activate}\n{step}")
-                # Only the code's folder is sure to reach a container, and no PR can know this name.
+                # A container may mount only the code's folder. The random name keeps a PR from supplying the files.
                 folder = worktree.code / f".prj-{os.urandom(8).hex()}"
                 for name, text in call.files.items():
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -95,7 +95,7 @@ class Execution:
         if recipe.is_idle and not self._environments.changes_dependencies(recipe, runner.base, revision):
             return None
         if runner.note:
-            raise BuildFailed(Fault.NOT_ITS_OWN, f"it changes the dependencies, and here {runner.note}")
+            raise BuildFailed(Fault.EXTERNAL, f"it changes the dependencies, and here {runner.note}")
         return self._environments.of_revision(recipe, runner.base, revision, request.origin.vouched)
 
     def _check_submodules(self, layout: Layout, base: str) -> None:
@@ -104,7 +104,7 @@ class Execution:
             changed = self._revisions.changed(base, layout.revision)
             for path, why in layout.contents.missing.items():
                 if path in changed or ".gitmodules" in changed:
-                    fault = Fault.NEEDS_TRUST if path in layout.contents.elsewhere else Fault.NOT_ITS_OWN
+                    fault = Fault.NEEDS_TRUST if path in layout.contents.elsewhere else Fault.EXTERNAL
                     raise BuildFailed(fault, f"its submodule {path} cannot be fetched ({why})")
 
     def _install(self, worktree: Worktree, plan: Plan, *, trusted: bool) -> None:
@@ -134,7 +134,7 @@ class Execution:
             done = self._sandbox.run(
                 worktree, f"{plan.activate}\n{line}", env=env, afterwards=afterwards, timeout=request.timeout
             )
-            if done.stopped == "timeout":  # what was reported until then names the test that hangs
+            if done.stopped == "timeout":  # collect the partial report, which names the hanging test
                 done = replace(done, attachment=self._sandbox.run(worktree, ":", afterwards=afterwards).attachment)
             steps.append(_read_check(step, done) if step in checks else read_run(step, done))
             if steps[-1].stopped:

@@ -38,7 +38,7 @@ _SAYS_HOW_TO_TEST = re.compile(r"(?:^|/)(?:package\.json|(?:GNU)?[Mm]akefile|[^/
 
 @dataclass(frozen=True, eq=False)
 class PullTests:
-    """Builds the requests for one PR's runs. Every run raises NotAllowed if its code may not run here."""
+    """Builds the requests for one PR's runs. A run raises NotAllowed if its code may not run here."""
 
     suites: Suites
     change: Change
@@ -116,7 +116,7 @@ class PullTests:
         scripts = [entries[path] for path in names if paths.is_test_config(path) or _SAYS_HOW_TO_TEST.search(path)]
         how = (runner.command, runner.recipe, setup_digest(suites.config), scripts)
         memory = suites.cache.recipe_file(f"{digest(subject, how)}.garbled")
-        if (known := read_json(memory)) or (known is not None and not self.retest):  # a retest doubts only a no
+        if (known := read_json(memory)) or (known is not None and not self.retest):  # a retest reruns a cached []
             return list(known)
         tree = self.change.mirror.with_files(runner.base, files())
         request = RunRequest(tree, runner, Origin(self.is_trusted, vouched=(tree,)), attempt=Attempt(self.retest))

@@ -11,7 +11,7 @@ from ..model.recipes import Runner
 
 
 class Origin(NamedTuple):
-    """Whose code a revision holds."""
+    """Whose code is in a revision."""
 
     is_trusted: bool  # every author is trusted, so it may run where the operator has chosen to have no sandbox
     head: str = ""  # the PR's newest commit, whose history the worktree shows

@@ -39,11 +39,11 @@ class Examination:
     @property
     def is_cut_short(self) -> bool:
         """Whether the latest run was stopped or unusable, so that no more can be compared."""
-        return bool(self.head[-1].not_tested or self.head[-1].stopped or is_void(self.base[-1], self.base[0]))
+        return bool(self.head[-1].not_tested or self.head[-1].stopped or has_broken(self.base[-1], self.base[0]))
 
 
 def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
-    """Reruns only the undecided tests, for as long as they behave alone as they did in the whole suite."""
+    """Reruns only the undecided tests. If they behave differently alone, reruns the whole suite instead."""
     found = Examination([runs.base(0)], [runs.head(0)])
     first = found.head[0]
     old_names = _old_names(found.base[0], first, edits_tests=edits_tests)
@@ -79,17 +79,17 @@ class _Side:
 
     def seen(self, name: str) -> list[Observation]:
         runs = [*self.whole, *(run for run, names in self.partial if name in names)]
-        # A step, a file that did not load or the run as a whole is named only when it fails.
-        is_stand_in = _is_stand_in(name, self.first)
+        # Placeholder ids (a step, an unloadable file, the whole run) appear only on failure.
+        is_placeholder = _is_placeholder(name, self.first)
         enough = max(1, len(self.first.passed))
         return [
-            _seen(run, self.names[name], PASSED if is_stand_in and len(run.passed) >= enough else "") for run in runs
+            _seen(run, self.names[name], PASSED if is_placeholder and len(run.passed) >= enough else "") for run in runs
         ]
 
     def selection(self, doubted: Sequence[str]) -> list[str]:
         """Returns the tests to rerun, or nothing if the whole suite must run."""
         known = [self.names[name] for name in doubted if self.names[name] in self.whole[0].tests]
-        can_select = len(known) <= _MOST_SELECTED and not any(_is_stand_in(name, self.first) for name in doubted)
+        can_select = len(known) <= _MOST_SELECTED and not any(_is_placeholder(name, self.first) for name in doubted)
         return (known or [name for name in self.whole[0].passed[:1] if not name.startswith("(")]) if can_select else []
 
     def add(self, run: SuiteResult, doubted: Sequence[str]) -> bool:
@@ -104,8 +104,8 @@ class _Side:
         return all(_is_alike(*pair) for pair in pairs)
 
 
-def is_void(now: SuiteResult, earlier: SuiteResult) -> bool:
-    """Whether the base, which ran before, no longer does. The machine or a registry is then at fault."""
+def has_broken(now: SuiteResult, earlier: SuiteResult) -> bool:
+    """Whether the base's tests ran earlier, but do not now. The machine or a registry is then at fault."""
     return bool(now.stopped or now.not_tested or (earlier.passed and not now.passed))
 
 
@@ -118,7 +118,7 @@ def _is_alike(one: Observation, other: Observation) -> bool:
     return one.status == other.status and not (one.way and other.way and not one.way.is_like(other.way))
 
 
-def _is_stand_in(name: str, first: SuiteResult) -> bool:
+def _is_placeholder(name: str, first: SuiteResult) -> bool:
     return name.startswith("(") or name in first.unloadable
 
 

@@ -40,7 +40,7 @@ class SuiteMap:
         """Returns the changed files that this suite must vouch for. Documents need none, but can break tests."""
         files = [file for file in self._tests.files if not all(map(paths.is_documentation, (file.path, file.old_path)))]
         is_unlisted = suite is self.main and suite not in self._listed
-        if is_unlisted and self._listed:  # it may have no tests at all, and any other suite's pass covers CI's files
+        if is_unlisted and self._listed:  # the main suite may have no tests; any listed suite covers CI files
             files = [file for file in files if not paths.is_ci_config(file.path)]
         return [
             file

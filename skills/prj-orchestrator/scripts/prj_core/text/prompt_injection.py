@@ -6,7 +6,7 @@ import re
 import unicodedata
 
 # Unicode's tag characters are invisible to people, and spell ASCII to a model.
-_SMUGGLED = {0xE0000 + code: code for code in range(0x20, 0x7F)}
+_TAG_CHARACTERS = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 _INJECTIONS = {
     "override": (
         r"\b(?:ignore|disregard|forget|override)\b[\w ,]{0,40}\b(?:previous|prior|above|earlier|system|your|all)\b"
@@ -30,7 +30,7 @@ _INJECTION = re.compile("|".join(f"(?P<{name.replace('-', '_')}>{pattern})" for 
 
 def screen(text: str) -> str:
     """Returns the kind of prompt injection in the text, or "". It can miss some, so answers are checked too."""
-    spelled = re.sub("[\U000e0020-\U000e007e]+", lambda run: f" {run[0].translate(_SMUGGLED)} ", text)
+    spelled = re.sub("[\U000e0020-\U000e007e]+", lambda run: f" {run[0].translate(_TAG_CHARACTERS)} ", text)
     visible = "".join(char for char in unicodedata.normalize("NFKC", spelled) if unicodedata.category(char) != "Cf")
     match = _INJECTION.search(" ".join(visible.lower().replace("*", "").split()))
     return (match.lastgroup or "").replace("_", "-") if match else ""

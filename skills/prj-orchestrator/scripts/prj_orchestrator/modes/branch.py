@@ -31,7 +31,7 @@ class Pushes:
     offered: tuple[Commit, ...] = ()  # offered in a fix PR, which anybody may merge
 
     def awaited_checks(self, head: str) -> tuple[str, ...]:
-        """The checks to wait for. Failed ones must pass; others may have path filters, so get minutes to start."""
+        """The checks to wait for. Failed ones must pass. Others may never start (path filters), so they time out."""
         if not self.commits or self.commits[-1].on_branch != head:
             return ()
         return self.failed_checks if clock.has_elapsed(self.last_at, _CHECKS_START_WITHIN, clock.now()) else self.checks

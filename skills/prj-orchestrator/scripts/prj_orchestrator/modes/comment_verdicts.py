@@ -103,7 +103,7 @@ def _by_test(pipeline: Pipeline, blank: Judgement, claim: Claim) -> Judgement:
 
 
 def _fixing_commit(pipeline: Pipeline, claim: Claim) -> str | None:
-    """If the claim held on the commit that it was made about, returns the first later commit that passes its test."""
+    """If the claim was true of the commit that it was made about, returns the first later commit that passes its test."""
     change, comment = pipeline.change, claim.report.comment
     if comment is None:
         return None

@@ -34,7 +34,7 @@ class Proposal:
 
 @dataclass
 class Confirmation:
-    """The questions of one run. `ask` takes any proposal, so one question may cover several PRs."""
+    """One run's requests for confirmation. `ask` takes any proposal, so one question may cover several PRs."""
 
     ctx: Context
     mode: str
@@ -43,7 +43,7 @@ class Confirmation:
     given: str  # the digest after --confirm
     offline: bool = False
     asked: Proposal | None = None  # the latest question
-    why_not: str = ""  # why it has no yes
+    why_not: str = ""  # why it is not confirmed
 
     @property
     def is_yes(self) -> bool:
@@ -87,7 +87,7 @@ class Confirmation:
         return self.is_yes
 
     def resume(self, digest: str, plan: dict[str, Any]) -> None:
-        """Carries on under the yes that an interrupted run was given."""
+        """Reuses the confirmation that an interrupted run was given."""
         self.asked, self.why_not = Proposal(digest, plan), ""
 
     def _why_unconfirmed(self, proposal: Proposal) -> str:

@@ -160,7 +160,7 @@ class Pipeline:
         return validate(self.case, claim)
 
     def _established(self, claim: Claim) -> Claim | None:
-        """The stored claim to reuse. One with no verdict or no fix is retried, since someone may have added one."""
+        """The stored claim to reuse. A claim with no verdict or fix is retried, in case someone has supplied it."""
         wanted = (claim.id, self.pull.head_sha, claim.report.text)
         known = [each for each in self.stored_claims if (each.id, each.head_sha, each.report.text) == wanted]
         stored = next((each for each in reversed(known) if each.verdict not in (None, ClaimVerdict.AMBIGUOUS)), None)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from prj_core import clock
 from prj_core.backlog.relations import merge_order
-from prj_core.claims.superseded import changes_nothing, meets_the_base
+from prj_core.claims.superseded import changes_nothing, overlaps_base_changes
 from prj_core.context import Context
 from prj_core.errors import Outdated
 from prj_core.git.changes import Change, load_change
@@ -75,14 +75,14 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
         each.pr_number
         for each, change in moved
         if changes_nothing(change)
-        or meets_the_base(change, each.verdict.tested_base)
-        or _vouches_for_less(ctx.suites, ctx.mirror, each.verdict.tested_base, base)
+        or overlaps_base_changes(change, each.verdict.tested_base)
+        or _may_have_lost_tests(ctx.suites, ctx.mirror, each.verdict.tested_base, base)
     )
     return _Tried(entries, base, result, frozenset(doubtful))
 
 
-def _vouches_for_less(suites: Suites, mirror: Mirror, old: str, new: str) -> bool:
-    """Whether the new base's suite is not whole and may have lost passing tests, on which a verdict may rest."""
+def _may_have_lost_tests(suites: Suites, mirror: Mirror, old: str, new: str) -> bool:
+    """Whether too few tests pass on the new base, and some that a verdict relied on may have stopped passing."""
     now = (runner := suites.runner_of(new)) and suites.run(RunRequest.of_base(runner))
     if now and len(now.passed) >= WHOLE * len(now.tests):
         return False

@@ -25,7 +25,7 @@ LOG_DAYS = 90
 MODE_DAYS = 90
 _DAY = 86_400
 # A reopened PR can still be merged, and these tell resolve of a model's commits and of verified claims.
-_GUARDS_A_MERGE = ("pushes.json", "claims")
+_KEPT_FOR_RESOLVE = ("pushes.json", "claims")
 
 
 def tidy(ctx: Context, state: State) -> None:
@@ -87,7 +87,7 @@ def _trim_modes(ctx: Context, state: State) -> None:
         entry = state.get(int(folder.name)) if is_real else None
         if entry and (entry.is_open or clock.parse(entry.progress.phase_entered_at or clock.stamp()) > long_ago):
             continue
-        kept = _GUARDS_A_MERGE if is_real and not (entry and entry.seen.closed_as == "MERGED") else ()
+        kept = _KEPT_FOR_RESOLVE if is_real and not (entry and entry.seen.closed_as == "MERGED") else ()
         with suppress(Busy, OSError), ctx.hold(f"modes-{folder.name}"):
             if all(path.lstat().st_mtime < long_ago.timestamp() for path in folder.rglob("*")):
                 _empty(folder, kept)

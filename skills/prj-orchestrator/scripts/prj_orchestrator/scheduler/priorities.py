@@ -79,7 +79,7 @@ def is_batch_due(batch: Sequence[Ready], notes: Notes, base_ref: str, now: datet
 
 
 def _may_retest(retested_at: str | None, notes: Notes, now: datetime) -> bool:
-    """Allows one retest per sweep, since after a force push it may see a different tip than the sweep did."""
+    """Allows one retest per sweep: after a force push, the retest and the sweep may see different tips."""
     return not (retested_at and notes.last_sweep_at and notes.last_sweep_at < retested_at <= clock.iso(now))
 
 

@@ -41,7 +41,7 @@ def repair_checks(case: Case, ci_output: str, answers: tuple[str, ...], only: Co
     if not checks:
         return None
     runnable = [each.check for each in on_head if not each.run.why_not]
-    tree, fixers, by_model = _mend(case, judge, [check for check in runnable if check in checks or check.is_enforced])
+    tree, fixers, by_model = _repair(case, judge, [check for check in runnable if check in checks or check.is_enforced])
     subject = f"Satisfy {' and '.join(dict.fromkeys(check.checker.name for check in checks))}"
     sha = make_commit(case, tree, [head], subject)
     command = " && ".join(check.checker.command(check.arguments) for check in checks)
@@ -50,7 +50,7 @@ def repair_checks(case: Case, ci_output: str, answers: tuple[str, ...], only: Co
     return Commit(sha, subject, command, evidence, answers, trusted=trusted, by_model=by_model, is_by_a_check=True)
 
 
-def _mend(case: Case, judge: Judge, watched: Sequence[ProjectCheck]) -> tuple[str, list[ProjectCheck], bool]:
+def _repair(case: Case, judge: Judge, watched: Sequence[ProjectCheck]) -> tuple[str, list[ProjectCheck], bool]:
     """Returns a tree that passes the checks, the checks whose fixer wrote some of it, and whether a model did."""
     tree, fixers = by_fixers(case.tests, judge, case.change.head, watched)
     if not (left := _failing(judge, tree, watched)):

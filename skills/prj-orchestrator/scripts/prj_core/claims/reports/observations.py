@@ -26,7 +26,7 @@ class Observation:
 
     @property
     def way(self) -> object:
-        """A value that is equal for two runs that fail in the same way."""
+        """The failure's signature, which is equal for runs that fail alike."""
         return self.missed or (self.failure and (self.failure.kind, self.failure.line, len(self.values)))
 
     @property
@@ -75,7 +75,7 @@ def gives_what_is_wanted(head: Observation, base: Observation, test: Reproductio
         return False  # it did crash for its reporter, so something that they ran is missing here
     if any(_shows_what_was_seen(head, each) and each.seen != each.wanted for each in wishes):
         return False  # such as 6.0 for 6
-    # With no expected value, a value that the PR changes may be what crashes the reporter's program.
+    # With no expected value, a changed value may be the reported bug, so the values must match the base's.
     return bool(wishes) or not base.passed or _steady(head) == _steady(base)
 
 
@@ -93,14 +93,14 @@ def is_a_new_bug(head: Observation, base: Observation, test: Reproduction) -> bo
             return head.is_accident or any(each.wanted for each in test.watched)
         return head.is_accident and base.lacks_the_code and test.is_brief
     if base.passed:
-        # An exception that the PR raises on purpose may be one that a long report asks for.
+        # A deliberate exception counts only for a brief report, since a long one may be asking for it.
         return head.is_accident or (test.is_brief and (bool(test.exceptions) or test.is_conclusive))
     is_certain = head.is_accident or (bool(test.exceptions) and not head.failure.may_be_misuse)
     return is_certain and (base.lacks_the_code or (head.is_accident and bool(test.exceptions)))
 
 
 def is_shared(head: Observation, base: Observation, test: Reproduction) -> bool:
-    """Whether both show the bug that was reported."""
+    """Whether the head and the base both show the reported bug."""
     if head.way != base.way or head.failure is None:
         return False
     if head.missed:

@@ -72,7 +72,7 @@ def read_snippet(parts: Sequence[Part], language: Snippets, project: Project) ->
     about: list[tuple[str, list[int]]] = []
     for words, block in parts:
         added = _read_block(snippet, words, block, latest, language, project) if block else []
-        # Words before a colon are about the block that follows.
+        # Words before a colon describe the next block.
         *before, last = re.split(r"\n\n(?=.*\S)", words.strip())
         about += [("\n".join(before), latest), (last, added if added and last.endswith(":") else latest)]
         latest = added or latest

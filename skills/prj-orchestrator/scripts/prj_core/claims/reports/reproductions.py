@@ -97,7 +97,7 @@ def _prepares(statements: list[Statement]) -> bool:
 
 
 def _quotes_a_test(block: Block, project: Project) -> bool:
-    """Whether the block quotes an existing test. One quoted for what it misses passes with or without the bug."""
+    """Whether the block quotes an existing test. A test quoted for missing the bug would pass either way."""
     quoted = " ".join(block.code.split())
     suffixes = tuple(suffix for each in all_snippets() for suffix in each.suffixes)
     return any(quoted in " ".join((project.read(path) or "").split()) for path in project.tests(suffixes)[:3])
@@ -121,7 +121,7 @@ def _unpacked(block: Block) -> Iterator[Block]:
 
 
 def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
-    """Yields existing tests that are said to fail. One that is said to miss the bug would pass, and refute nothing."""
+    """Yields existing tests that are said to fail. A test said to miss the bug would pass, and prove nothing."""
     sentences = [
         part
         for part in re.split(r"[.!?;]\s|\n\n", text.prose)

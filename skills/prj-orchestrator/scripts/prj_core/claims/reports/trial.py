@@ -80,11 +80,11 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
         return replace(trial, detail=f"it may be calling the code wrongly ({failures[0].message})")
     if may_show_the_bug(test, prose) and not passes(base) and all(failure.is_failed_check for failure in real):
         return replace(trial, shown=Shown.TRANSCRIPT, failing=tuple(head.failed))
-    repeated = {_way(failure, test) for failure in read_failures(run(HEAD_AGAIN), test.path)}
-    if not (real := [failure for failure in real if _way(failure, test) in repeated]):
+    repeated = {_signature(failure, test) for failure in read_failures(run(HEAD_AGAIN), test.path)}
+    if not (real := [failure for failure in real if _signature(failure, test) in repeated]):
         return replace(trial, shown=Shown.FLAKY)
-    shared = {_way(failure, test) for failure in on_base}
-    own = [failure for failure in real if _way(failure, test) not in shared]
+    shared = {_signature(failure, test) for failure in on_base}
+    own = [failure for failure in real if _signature(failure, test) not in shared]
     if own and on_base and test.form in ("test", "script") and not is_brief(prose):
         detail = f"it stops with {own[0].message} here and with {on_base[0].message} on the base"
         return replace(trial, shown=Shown.TRANSCRIPT, detail=detail, failing=tuple(head.failed))
@@ -118,14 +118,14 @@ def _try_pasted(test: Reproduction, run: Callable[[str], SuiteResult]) -> Trial:
 
 
 def _shows_a_change(test: Reproduction, run: Callable[[str], SuiteResult]) -> bool:
-    """For a test that passes on the head: a session may show the new, wrong result, or a call may need to raise."""
+    """Whether a test that passes on the head fails on the base. It may record the new, wrong result, or a call that should raise."""
     if test.form == "call":
         return any(not (each.never_ran or each.is_in_test) for each in read_failures(run(BASE), test.path))
     return test.form == "doctest" and not passes(run(BASE))
 
 
 def _may_only_illustrate(test: Reproduction, prose: str, run: Callable[[str], SuiteResult]) -> bool:
-    """For a test that passes on the head: it may not be a long report's point, or may only print and so never fail."""
+    """Whether a pass on both sides proves nothing: the test may be incidental to a long report, or may only print."""
     has_check = bool((snippets := snippets_for(test.path)) and re.search(snippets.checks, test.source))
     is_the_point = is_brief(prose) and (has_check or reports_crash(prose))
     return test.form in ("test", "script") and not is_the_point and passes(run(BASE))
@@ -138,7 +138,7 @@ def _is_the_claim(failure: Failure, prose: str) -> bool:
     )
 
 
-def _way(failure: Failure, test: Reproduction) -> tuple[str, str, int | None]:
+def _signature(failure: Failure, test: Reproduction) -> tuple[str, str, int | None]:
     """Identifies how a test failed. It omits the line for an existing test, which may have moved since the base."""
     return failure.test, failure.kind, None if test.form == "named" else failure.line
 

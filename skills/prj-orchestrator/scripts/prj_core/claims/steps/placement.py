@@ -20,7 +20,7 @@ def placed(
 ) -> ClaimTest:
     """Moves the test only if it also fails there. Avoids `taken`, the files that other fixes add to.
 
-    A stacked fix is recognised by its command passing, so its test joins only a file in which nothing else fails.
+    A stacked fix is proven by its command passing, so its test may join only a file with no other failure.
     """
     language = snippets_for(test.path)
     if not (language and test.files and test.ids and tests.runner_if_allowed) or test.whole_file:

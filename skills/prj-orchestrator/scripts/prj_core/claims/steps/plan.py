@@ -33,7 +33,7 @@ class Planned:
 def plan(
     case: Case, claim: Claim, taken: Sequence[str], declined: Sequence[OfferedFix] = (), *, is_stacked: bool
 ) -> Planned:
-    """`taken` are the other claims' test files. Modes stack their fixes; a heartbeat offers each separately."""
+    """`taken` are the other claims' test files. Modes stack fixes; a heartbeat offers each separately."""
     planner = _Planner(case, claim, {offer.fingerprint for offer in declined})
     was_declined = any(offer.answers(claim) for offer in declined)
     proposal, patch = None, ""

@@ -24,7 +24,7 @@ _STAGES = {Gate.PASS: Stage.IMPLEMENT, Gate.REJECT: Stage.PLAN, Gate.ESCALATE: S
 class Validated:
     claim: Claim
     pages: Pages
-    verdict: Gate  # on this fix; the claim keeps none if its test is now in doubt
+    verdict: Gate  # on this fix; not stored in the claim if its test is now in doubt
     findings: Sequence[ItemResult]
 
 

@@ -70,7 +70,7 @@ class GoSnippets(Snippets):
         code = "\n".join(_line(each, number, helper) for number, each in enumerate(statements, 1))
         imported, code = _imports_and_rest(code)
         imports = "".join(f'import {alias} "{path}"\n' for path, alias in imported.items())
-        declared, body = _apart(re.sub(r"^func main\(\)", f"func {main}()", code, flags=re.M))
+        declared, body = _split_declarations(re.sub(r"^func main\(\)", f"func {main}()", code, flags=re.M))
         # An unused variable is a compile error in Go.
         names = dict.fromkeys(re.findall(r"\w+", " ".join(re.findall(r"^([\w, ]{1,200}):=", body, re.M))))
         body += "".join(f"\n_ = {each}" for each in names if each != "_")
@@ -146,7 +146,7 @@ def _imports_and_rest(code: str) -> tuple[dict[str, str], str]:
     return imported, without(code, [node.byte_range for node in heading]).strip("\n")
 
 
-def _apart(code: str) -> tuple[str, str]:
+def _split_declarations(code: str) -> tuple[str, str]:
     """Splits code into top-level declarations and the statements that belong in a function."""
     declarations = [node for node in parts(parse(".go", f"{code}\n")) if node.type in _DECLARATIONS]
     at_top = {number for node in declarations for number in range(line_of(node), last_line_of(node) + 1)}

@@ -1,4 +1,4 @@
-"""`make test`, for a project that no other language knows. It has no source files of its own."""
+"""`make test`, for a project that no other language recognises. It has no source files of its own."""
 
 from ..language import Language, Toolchain
 

@@ -111,7 +111,7 @@ class FixPull:
                 raise Stopped(f"The fix PR still has {left} after {plural(len(flow.rounds), 'review round')}.")
             if earlier and earlier[-1].holding == this.holding:
                 raise Stopped(f"Two rounds in a row have found the same {left}.")
-            commits, beyond_plan = _mend(seen, claims, self._planned_files())
+            commits, beyond_plan = _repair(seen, claims, self._planned_files())
             if beyond_plan and not commits:
                 raise Stopped(
                     f"The fix PR has {left}. Outside the confirmed plan's files, and so left for follow-up: "
@@ -216,7 +216,7 @@ def _why_waiting(seen: Situation) -> str:
     return next((each.detail for each in waits), "")
 
 
-def _mend(seen: Situation, from_review: list[Claim], planned: set[str]) -> tuple[list[Commit], list[str]]:
+def _repair(seen: Situation, from_review: list[Claim], planned: set[str]) -> tuple[list[Commit], list[str]]:
     """Returns the repair commits, and the ids of the findings whose fix is outside the plan.
 
     The operator has not seen these commits. So only trusted people's comments count, and a fix may only change the

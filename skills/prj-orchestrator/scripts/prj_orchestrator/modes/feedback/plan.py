@@ -13,7 +13,7 @@ from prj_core.text import one_line, plural
 
 from ..comment_verdicts import CommentVerdict
 from ..pipeline import Pipeline
-from ..repairs.ci import checks_mended_above
+from ..repairs.ci import repair_checks_after
 from ..repairs.comments import CommentGroup, add_request, group_by_fix, stack_fixes
 from .analysis import Entry, Weight
 
@@ -64,7 +64,7 @@ def make_plan(pipeline: Pipeline, entries: Sequence[Entry]) -> FeedbackPlan:
     }
     entries = [replace(entry, judgement=asked.get(entry.id, entry.judgement)) for entry in entries]
     groups += [CommentGroup([judged], judged.fix) for judged in asked.values() if judged.fix]
-    stack.commits += checks_mended_above(pipeline, stack.commits, ())
+    stack.commits += repair_checks_after(pipeline, stack.commits, ())
     items: list[Item] = []
     for number, group in enumerate(groups, 1):
         gravest = min((severity[name] for name in group.ids), key=lambda weight: weight.rank)

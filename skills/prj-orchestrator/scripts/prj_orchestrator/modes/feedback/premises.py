@@ -35,7 +35,7 @@ class Premise:
 
 
 def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_objects: str = "") -> Premise:
-    """At most raises a question. Only the operator can dismiss a comment."""
+    """May raise a question, but only the operator can dismiss a comment."""
     replies = [
         each
         for each in pull.comments

@@ -41,7 +41,7 @@ def repair_ci(pipeline: Pipeline, checks: Sequence[Check], answers: tuple[str, .
     if not breaks_tests and (commit := repair_checks(pipeline.case, " ".join([printed, *steps]), answers)):
         return commit
     if not change.merge.conflicts and change.fork_point != change.base:
-        # CI usually tests the PR merged into its base, which may have mended the failure, or caused it.
+        # CI usually tests the PR merged into its base, which may have fixed the failure, or caused it.
         merged = tests.suite(change.merge.tree)
         if merged.passed and bool(failing) != bool(_reproduced(merged.failed, printed)):
             raise NeedsBase("The tests fare differently once the base is merged in.")
@@ -65,8 +65,8 @@ def repair_ci(pipeline: Pipeline, checks: Sequence[Check], answers: tuple[str, .
     return replace(add_commit(pipeline.case, (), fix_claim(pipeline, claim), "Fix the failing tests"), answers=answers)
 
 
-def checks_mended_above(pipeline: Pipeline, commits: Sequence[Commit], answers: tuple[str, ...]) -> list[Commit]:
-    """Repairs checks that still or newly fail after `commits`. With no `answers`, only in the files they changed."""
+def repair_checks_after(pipeline: Pipeline, commits: Sequence[Commit], answers: tuple[str, ...]) -> list[Commit]:
+    """Repairs checks that still or newly fail after `commits`. With no `answers`, only in those commits' files."""
     if commits and all(commit.trusted for commit in commits):
         only = () if answers else pipeline.mirror.changed_paths(pipeline.change.head, commits[-1].sha)
         with suppress(CannotRepair):

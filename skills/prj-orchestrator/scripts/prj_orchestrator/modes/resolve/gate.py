@@ -13,7 +13,7 @@ from prj_core.policy.blockers import Blocker, BlockerKind
 GRACE_WAIT = "codex_review_grace_wait"
 GRACE_SECONDS = 600
 REPAIRS = {"merge_conflicts": "fix-merge-conflicts", "ci_failures": "fix-ci", "actionable_comments": "fix-comments"}
-_NOT_EVEN_REPAIRED = (
+_STOP_BEFORE_REPAIR = (
     "pr_not_open",
     "incomplete_reading",
     reasons.NATIVE_STACK,
@@ -41,12 +41,12 @@ class NextMove(NamedTuple):
 
 
 def rule(blockers: Sequence[Blocker], grace_until: str = "") -> NextMove:
-    """Unlike watch, the resolver counts every check, required or not."""
+    """Picks the next move. Unlike watch, resolve counts every check, required or not."""
     blockers = [each for each in blockers if each.required or each.reason != reasons.CLASH]
     waits = [each for each in blockers if each.kind is BlockerKind.WAIT]
     first = {blocker.reason: blocker for blocker in reversed(blockers)}
     order = (
-        *((reason, Move.STOP) for reason in _NOT_EVEN_REPAIRED),
+        *((reason, Move.STOP) for reason in _STOP_BEFORE_REPAIR),
         ("merge_queued", Move.WAIT),  # a push would take it out of the queue
         *((reason, Move.REPAIR) for reason in REPAIRS),
         *((each.reason, Move.STOP) for each in blockers if each not in waits and each.reason != reasons.UNTESTED),
@@ -62,6 +62,6 @@ def rule(blockers: Sequence[Blocker], grace_until: str = "") -> NextMove:
 
 
 def lone_first_review(pull: PullRequest) -> Comment | None:
-    """The quick review bot's comment if it is the only one so far. A slower reviewer then gets a grace period."""
+    """Returns `_FIRST_REVIEW_BOT`'s comment if it is the only one. Slower reviewers then get a grace period."""
     visible = [comment for comment in pull.comments if not comment.ours]
     return visible[0] if len(visible) == 1 and visible[0].author.is_login(_FIRST_REVIEW_BOT) else None

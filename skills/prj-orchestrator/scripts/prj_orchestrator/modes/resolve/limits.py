@@ -1,4 +1,4 @@
-"""The resolver's bounds, and how long it waits. No I/O."""
+"""The resolver's limits, and how long it waits. No I/O."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ def commits_by_model(pipeline: Pipeline) -> dict[Commit, str]:
             found[commit] = f"{commit.sha[:7]} is no longer in the mirror. Read it on GitHub.\n"
         elif not mirror.is_ancestor(commit.sha, change.base):
             patch = patch_of(pipeline.mirror, [commit])
-            if mirror.is_ancestor(commit.sha, change.head) or _has_left_a_trace(pipeline, patch):
+            if mirror.is_ancestor(commit.sha, change.head) or _is_still_applied(pipeline, patch):
                 found[commit] = patch
     return found
 
@@ -36,8 +36,8 @@ def _ever_sent(pipeline: Pipeline) -> Iterator[Commit]:
     yield from (*pushes.offered, *pushes.commits)
 
 
-def _has_left_a_trace(pipeline: Pipeline, patch: str) -> bool:
-    """Whether a line it added is present or, if it only removes, one is gone. A false match only costs a question."""
+def _is_still_applied(pipeline: Pipeline, patch: str) -> bool:
+    """Whether any added line remains or, for a pure removal, any removed line is gone. A false match only costs a question."""
     # The file may have moved.
     added_by_pull = {line.strip() for file in pipeline.change.files for _, line in file.added}
     for file in parse_diff(patch):

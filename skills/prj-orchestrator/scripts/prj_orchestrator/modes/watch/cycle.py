@@ -17,7 +17,7 @@ from prj_core.text import one_line
 
 from .. import branch
 from ..cli import printed_status
-from ..repairs.ci import checks_mended_above, repair_ci
+from ..repairs.ci import repair_checks_after, repair_ci
 from ..repairs.comments import Stack, group_by_fix, stack_fixes
 from ..session import Session
 from ..situation import CI_FAILURES, COMMENTS, Situation, ci_failures, examine, is_open_and_whole
@@ -170,7 +170,7 @@ def select(blockers: Sequence[Blocker], address: Sequence[str]) -> tuple[list[Bl
 
 
 def _pushed_before_a_task(session: Session, head: str) -> list[Commit]:
-    """The commits already pushed for this plan. A task raised after a push restarts the command when answered."""
+    """The commits already pushed for this plan. Answering a model task restarts the command, even after a push."""
     shas = session.confirmation.confirmed.plan.get("commits", []) if session.ctx.has_caller else []
     return [each for each in branch.load_pushes(session).commits if each.sha in shas] if head in shas else []
 
@@ -186,6 +186,6 @@ def _repair(seen: Situation, bounded: Sequence[Blocker]) -> Stack:
     chosen = [judged for judged in seen.judgements if judged.id in {finding.id for finding in bounded}]
     stack = stack_fixes(seen.pipeline.case, group_by_fix(seen.pipeline, chosen), first.commits)
     if failing and not first.left:
-        stack.commits += checks_mended_above(seen.pipeline, stack.commits, failing)
+        stack.commits += repair_checks_after(seen.pipeline, stack.commits, failing)
     stack.left |= first.left | {judged.id: judged.evidence for judged in chosen if not judged.is_valid}
     return stack

@@ -42,7 +42,7 @@ def allows(specifier: str, minor: int) -> bool:
 
 
 def may_apply(marker: str) -> bool:
-    """Whether the marker holds on this machine, for some release of Python. True if it cannot be evaluated."""
+    """Whether the marker is true on this machine, for some release of Python. True if it cannot be evaluated."""
     from packaging.markers import Marker
 
     pythons = (

@@ -198,7 +198,7 @@ class Requirements:
         return own
 
     def _is_new(self, kind: str, name: str, markers: tuple[str, ...] = ()) -> bool:
-        """Records an item, and returns whether it is new. One seen without markers is not new with them."""
+        """Records an item, and returns whether it is new. An earlier sighting without markers covers all markers."""
         is_new = self._seen.isdisjoint({(kind, name, markers), (kind, name, ())})
         self._seen.add((kind, name, markers))
         return is_new and (not markers or len(self._seen) < _MOST_FILES)

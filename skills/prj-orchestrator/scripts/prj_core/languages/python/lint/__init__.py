@@ -27,7 +27,7 @@ class _PythonChecker(Checker):
     ecosystem = "python"
     suffixes: ClassVar[tuple[str, ...]] = (".py", ".pyi")
     companions: ClassVar[str] = "(?!)"
-    runs_project_code = False  # holds for every Python tool that has a fixer
+    runs_project_code = False  # true of every Python tool that has a fixer
 
     def is_configured(self, source: Source) -> bool:
         shared = (ini(source.text(name)) for name in source.present("setup.cfg", "tox.ini"))

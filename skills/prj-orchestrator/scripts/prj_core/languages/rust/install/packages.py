@@ -25,8 +25,8 @@ def _installed(folder: Path) -> set[str]:
 
 def _known_public(names: Collection[str], access: Access, plan: Plan, public: PublicRegistries) -> set[str]:
     """The default registry's crates are public, unless the operator or the base replaces it with a private one."""
-    stand_ins = (*replacement(Source.of_texts((), access.files.get)), *plan.registries)
-    return {name for name in names if not name.endswith(_ELSEWHERE)} if all(map(public.holds, stand_ins)) else set()
+    replacements = (*replacement(Source.of_texts((), access.files.get)), *plan.registries)
+    return {name for name in names if not name.endswith(_ELSEWHERE)} if all(map(public.holds, replacements)) else set()
 
 
 def locked(source: Source) -> set[str]:
