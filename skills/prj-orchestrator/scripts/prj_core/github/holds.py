@@ -54,9 +54,7 @@ def find_hold(pull: PullRequest, maintainers: tuple[str, ...]) -> Hold | None:
 
 def hold_signals(pull: PullRequest) -> list[object]:
     """Returns a value that changes whenever `find_hold` could, whoever is trusted. Empty if nobody asked for a hold."""
-    wishes = [
-        (comment.id, comment.review_state, _stance(comment.body)) for comment in pull.comments if not comment.ours
-    ]
+    wishes = [(each.id, each.review_state, _stance(each.body)) for each in pull.comments if not each.ours]
     marks = [hold.where for hold in (_by_title(pull), _by_label(pull), _by_author(pull)) if hold]
     if not marks and all(wish is not False for *_, wish in wishes):
         return []
