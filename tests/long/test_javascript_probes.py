@@ -1,6 +1,8 @@
 """The behaviour diff, the proof and the rewritten tests on JavaScript and TypeScript, as a maintainer sees them."""
 
 import json
+import shlex
+from pathlib import Path
 
 import pytest
 
@@ -111,6 +113,22 @@ def test_a_new_crash_in_a_private_helper_becomes_a_verified_claim(bench, start, 
     assert bench.verdict(pull) == "request-changes"
 
 
+@pytest.mark.parametrize("has_python", [True, False])
+def test_under_a_prefix_the_review_says_when_there_is_no_python_to_compare_with(bench, start, has_python):
+    """The prefix shows only the system's folders, as a container would."""
+    shown = [word for path in ("/usr", "/bin", "/lib", "/lib64", "/etc") for word in ("--ro-bind-try", path, path)]
+    if not has_python:
+        pythons = [path for folder in ("/bin", "/usr/bin", "/usr/local/bin") for path in Path(folder).glob("python3*")]
+        shown += [word for path in pythons if not path.is_symlink() for word in ("--ro-bind", "/dev/null", str(path))]
+    box = f"bwrap --unshare-all {shlex.join(shown)} --proc /proc --dev /dev --tmpfs /tmp"
+    bench.configure(sandbox=f"{box} --bind {{worktree}} /work --chdir /work")
+    pull = bench.github.open_pull("Tidy", start(common())(*CRASH))
+    bench.drain()
+    findings = found(bench.artifact(pull, "review.md"), "new-crash", "not-compared")
+    assert [each["category"] for each in findings] == ["new-crash" if has_python else "not-compared"]
+    assert ("needs Python 3.8" in bench.verdict_comment(pull)) is not has_python
+
+
 def test_a_throw_on_purpose_is_shown_and_does_not_block(bench, start):
     guard = '  if (!numbers.length) throw new TypeError("empty");\n  return numbers.reduce'
     (change,) = found(review_of(bench, start(common())("  return numbers.reduce", guard)))
@@ -126,6 +144,27 @@ def test_a_method_is_reached_through_the_object_that_a_test_builds(bench, start)
 def test_an_option_that_no_test_passes(bench, start):
     (change,) = found(review_of(bench, start(common())("Math.round", "Math.floor")))
     assert "{ rounded: " in change["call"]
+
+
+def library(code, call):
+    test = f'require("node:test").test("it", () => void require("..").{call});\n'
+    return {"index.js": code, "test/index.test.js": test} | manifest()
+
+
+def test_an_endless_loop_is_stopped_and_named(bench, start):
+    code = "exports.countdown = (start) => {\n  while (start > 0) start -= 2;\n  return start;\n};\n"
+    (change,) = found(review_of(bench, start(library(code, "countdown(4)"))("> 0", "!== 0")))
+    assert (change["severity"], change["on_head"]) == ("major", "does not finish")
+
+
+def test_a_pattern_outside_any_function_is_probed_and_the_projects_output_does_no_harm(bench, start):
+    code = (
+        "const NAME = /^\\w+$/;\n"
+        + "\n" * 10
+        + 'exports.isName = (text) => process.stdout.write("{") && NAME.test(text);\n'
+    )
+    (change,) = found(review_of(bench, start(library(code, 'isName("ab")'))("w+", "w*")))
+    assert (change["call"].endswith('isName("")'), change["on_base"], change["on_head"]) == (True, "false", "true")
 
 
 def test_chance_private_fields_and_a_refactoring_are_no_difference(bench, start):

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..languages.behaviour import CallOutcome, Probe, Prober, Traces
+from ..languages.behaviour import CallOutcome, Probe, Prober, ToolCall, Traces
 from ..languages.registry import ECOSYSTEMS
-from ..model.artifacts import Finding, Severity, gravest_first
+from ..model.artifacts import Finding, Severity, finding, gravest_first
 from ..records import from_json
 from ..testing.edits import with_suffixes
 from ..testing.pull_tests import PullTests
@@ -19,11 +19,18 @@ from .differences import NEW_CRASH, difference, steady
 _MOST_REPLAYED, _MOST_SHOWN, _MOST_MINOR = 8, 4, 2
 _FOR_THE_SEARCH, _FOR_A_REPLAY = 0.6, 0.15  # shares of the time
 _GRACE_SECONDS = 2
+_NO_PYTHON = 97  # an exit code
+_FIND_PYTHON = f"python3 -c 'import sys; sys.exit(sys.hexversion < 0x03080000)' || exit {_NO_PYTHON}"
+_NOT_COMPARED = (
+    "Behaviour was not compared with the base's: that needs Python 3.8 or later as `python3` in the sandbox."
+)
 
 
 def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[Finding]:
     """Fuzzed arguments can make even sound code do harm, so this runs only in a sandbox, whoever wrote the code."""
-    probers = probers_for(tests) if seconds and tests.is_isolated else []
+    probers = _probers_of_the_edits(tests) if seconds and tests.is_isolated else []
+    if probers and _lacks_python(tests):
+        return [finding("not-compared", Severity.MINOR, None, None, _NOT_COMPARED)]
     by_results: dict[object, Finding] = {}  # calls with the same results are reported once
     for prober in probers:
         share = seconds / len(probers)
@@ -35,6 +42,20 @@ def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[F
 
 
 def probers_for(tests: PullTests) -> list[Prober]:
+    """Returns those that can compare some of the edited code here."""
+    probers = _probers_of_the_edits(tests)
+    return [] if probers and _lacks_python(tests) else probers
+
+
+def _lacks_python(tests: PullTests) -> bool:
+    """The search runs on Python in every language. Our own sandboxes show ours, but a container may have none."""
+    if tests.suites.sandbox.kind != "prefix":
+        return False
+    done = tests.run_tool(tests.change.base, ToolCall(_FIND_PYTHON, needs_project=False), event="probe")
+    return done.exit_code == _NO_PYTHON
+
+
+def _probers_of_the_edits(tests: PullTests) -> list[Prober]:
     probers = filter(None, (ecosystem.probe for ecosystem in ECOSYSTEMS.values())) if tests.edits.code else ()
     return [prober for prober in probers if with_suffixes(tests.edits.code, prober.suffixes)]
 
@@ -42,7 +63,7 @@ def probers_for(tests: PullTests) -> list[Prober]:
 def search_calls(
     tests: PullTests, prober: Prober, traces: Traces, seconds: float, only: Collection[str] = ()
 ) -> list[Probe]:
-    """Calls that may differ. `only` narrows it to the edits of some files."""
+    """Returns calls that may differ. `only` narrows it to the edits of some files."""
     code, test_code = (with_suffixes(edits, prober.suffixes) for edits in tests.edits[:2])
     code = [edit for edit in code if edit.path in only or not only]
     if not (search := prober.search(code, test_code, traces, tests.merged_source, _FOR_THE_SEARCH * seconds)):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from ...formats.source import Source
 from ...model.edits import Edit
@@ -24,6 +24,7 @@ _NAMED = re.compile(r"[._-](?:test|spec)\.")
 class NodeProber(Prober):
     suffixes = SUFFIXES
     fence = "js"
+    programs = PROGRAMS
 
     def search(
         self, edits: Sequence[Edit], test_edits: Sequence[Edit], traces: Traces, head: Source, seconds: float
@@ -35,24 +36,17 @@ class NodeProber(Prober):
         job = {
             "seconds": seconds,
             "changes": changes,
+            "first_lines": {change["file"]: change["lines"][0] for change in changes},
             "tests": tests,
             "editedTests": edited,
             "earlier": {path: edit.old for edit in edits if edit.old for path in (edit.path, edit.old_path)},
         }
-        return _program("search.cjs", job)
-
-    def replay(self, calls: Sequence[str]) -> ToolCall:
-        return _program("replay.cjs", list(calls))
+        return self._running("search", job)
 
     def test_for(self, call: str, wanted: CallOutcome) -> str:
         """The test only checks that the call no longer throws, whatever it returns."""
         *before, last = call.split("\n")
         return "\n".join([*before, f"await assert.doesNotReject(async () => {last});", ""])
-
-
-def _program(name: str, job: object) -> ToolCall:
-    files = {path.name: path.read_text(encoding="utf-8") for path in PROGRAMS.glob("*.cjs")}
-    return ToolCall(f'node "$PRJ_FILES/{name}"', files | {"job.json": json.dumps(job)})
 
 
 def _alters_code(edit: Edit) -> bool:
@@ -66,7 +60,7 @@ def _alters_code(edit: Edit) -> bool:
     )
 
 
-def _change(edit: Edit) -> dict[str, object]:
+def _change(edit: Edit) -> dict[str, Any]:
     """Describes an edit for the search. For a pure deletion, `lines` has the lines just above and below it."""
     outline, old, new = Outline(edit.path, edit.new), edit.old.split("\n"), edit.new.split("\n")
     lines = set(outline.code_among(edit.added))

@@ -33,10 +33,9 @@ function importOf({ file, name, exported }) {
   return `import ${exported === "default" ? name : `{ ${name} }`} from ${quoted(`./${file}`)};`;
 }
 
-function programOf(call, awaits = false) {
-  const lines = linesOf(call);
+function programOf(call) {
   const made = [...argumentsOf(call)].flatMap(({ tree }) => tree.imports || []);
-  return [...new Set([importOf(call), ...made]), ...lines.slice(0, -1), (awaits ? "await " : "") + lines.at(-1)].join("\n");
+  return [...new Set([importOf(call), ...made]), ...linesOf(call)].join("\n");
 }
 
 // Names the function that a step calls. Steps with the same name are taken to accept the same argument types.

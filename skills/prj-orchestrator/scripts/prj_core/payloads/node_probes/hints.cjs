@@ -13,15 +13,15 @@ function constantsIn(text) {
   const ofPatterns = all(text, /[=(,:!&|]\s*\/((?:\\.|[^/\\\n])+)\//g).flatMap((each) => all(each, /(\\[ux]\w{2,4}|\\.|\w+|[^^$*+?()[\]{}|])/g));
   const numbers = all(text, /(?<![\w.])(0x[\da-f]+|\d[\d_]*(?:\.\d+)?(?:e\d+)?)/gi).map((each) => Number(each.replace(/_/g, "")));
   return {
-    strings: few([...strings, ...ofPatterns].map(unescaped).filter((each) => each.length < 40)),
-    numbers: few(numbers.filter(Number.isFinite).flatMap((each) => [each, each - 1, each + 1, -each])),
+    strings: few([...strings, ...ofPatterns].map(unescaped).filter((each) => each && each.length < 40)),
+    numbers: few(numbers.filter(Number.isFinite).flatMap((each) => [each, -each])),
     words: few(all(text, /([A-Za-z_]\w{2,})/g)),
     options: few(all(text, /\b\w*(?:opt|conf|setting|param)\w*\??\.([A-Za-z]\w*)\b(?!\()/gi)),
   };
 }
 
-// Hints from the changed lines themselves are listed twice, so that they are picked more often.
+// Hints from the changed lines themselves come first.
 exports.hintsOf = (changes) => {
   const [own, around] = ["text", "around"].map((part) => constantsIn(changes.map((change) => change[part]).join("\n")));
-  return Object.fromEntries(Object.keys(own).map((kind) => [kind, [...own[kind], ...own[kind], ...around[kind]]]));
+  return Object.fromEntries(Object.keys(own).map((kind) => [kind, few([...own[kind], ...around[kind]])]));
 };

@@ -1,15 +1,18 @@
-// Runs one pasteable program and describes its outcome. Both the search and the replay use this.
+// Runs pasteable programs and describes their outcomes. See `Outcome` in probe_search/trials.py.
 "use strict";
 const path = require("path");
 const { format } = require("util");
 const vm = require("vm");
-const { isOwn, load, root } = require("./loading.cjs");
-const { shown } = require("./showing.cjs");
+const { isOwn, load, root } = require("./modules.cjs");
+const { shown } = require("./display.cjs");
 const { quoted } = require("./values.cjs");
 
 const IMPORT = /^(?:import (\{ )?([\w$]+)(?: \})? from (".*");|const ([\w$]+) = require\((".*")\);)$/;
 const CALL = "the-call";
-const UNUSABLE = { kind: "unusable" }; // a bad call, or one stuck waiting: it says nothing about the project
+const LOST = { kind: "lost" }; // a bad call, or one stuck waiting: it says nothing about the project
+const SHARED_MILLISECONDS = 20;
+const MOST_STUCK = 3; // in one batch, after which the rest is skipped
+const secondsSince = (usage) => process.cpuUsage(usage).user / 1e6;
 const { setTimeout, clearTimeout } = globalThis;
 const constructed = new WeakSet();
 const modules = new Map();
@@ -53,7 +56,7 @@ function raised(error) {
   const frames = String(error.stack).split("\n").filter((line) => /^\s+at /.test(line));
   const files = frames.map((line) => /(the-call|\/[^():]+):\d+:\d+\)?$/.exec(line)?.[1].replace(/^\/+/, "/")).filter(Boolean);
   const places = files.filter((file) => file === CALL || decodeURIComponent(file).startsWith(root)).map(decodeURIComponent);
-  if (isNative && (places[0] === CALL || places[0]?.startsWith(__dirname))) return UNUSABLE;
+  if (isNative && (places[0] === CALL || places[0]?.startsWith(__dirname))) return LOST;
   const isAccident = isNative && places.some(isOwn);
   return { kind: "raises", text: String(error.name), message: String(error.message).slice(0, 300), is_accident: isAccident, aside };
 }
@@ -75,38 +78,66 @@ async function compiled(program) {
 const cell = vm.createContext({});
 const runCell = new vm.Script("run()");
 
-// Throws ERR_SCRIPT_EXECUTION_TIMEOUT, even from an infinite loop. The timeout costs a thread; 0 turns it off.
+// Throws ERR_SCRIPT_EXECUTION_TIMEOUT, even from an infinite loop.
 function within(milliseconds, run) {
-  if (!milliseconds) return run();
   cell.run = run;
   return runCell.runInContext(cell, { timeout: milliseconds, displayErrors: false });
 }
 
+// Resolves to undefined if the promise takes too long.
 async function settled(promise, milliseconds) {
   let timer;
-  const late = new Promise((resolve) => (timer = setTimeout(resolve, milliseconds, UNUSABLE)));
+  const late = new Promise((resolve) => (timer = setTimeout(resolve, milliseconds)));
   return Promise.race([promise, late]).finally(() => clearTimeout(timer));
 }
 
-async function outcomeOf(program, { run, limit: milliseconds, mayHang = true }) {
-  leaveToChance(run);
-  const call = await compiled(program).catch(() => null);
-  if (!call) return UNUSABLE;
-  leaveToChance(run);
+// Returns the outcome or, if the call gives a promise, a promise of it.
+function outcomeOf(call, { salt, seconds }) {
+  if (!call) return LOST;
+  leaveToChance(salt);
+  const [usage, started] = [process.cpuUsage(), performance.now()];
+  // CPU time includes the engine's other threads, and wall time includes waiting, so the lesser is nearer the truth.
+  const timed = (outcome) => ({ seconds: Math.min(secondsSince(usage), (performance.now() - started) / 1000), ...outcome });
   const returned = (value) => ({ kind: "returns", text: shown(value), aside });
-  const started = process.cpuUsage();
   try {
-    const outcome = within(mayHang ? milliseconds : 0, () => {
-      const value = call();
-      return typeof value?.then === "function" ? Promise.resolve(value) : returned(value);
-    });
-    if (!(outcome instanceof Promise)) return outcome;
-    return { ...(await settled(outcome.then(returned).catch(raised), milliseconds)), awaits: true };
+    const value = call();
+    if (typeof value?.then !== "function") return timed(returned(value));
+    const result = settled(Promise.resolve(value).then(returned).catch(raised), 1000 * seconds);
+    return result.then((outcome = { ...LOST, seconds }) => timed({ ...outcome, details: { awaits: true } }));
   } catch (error) {
-    if (error?.code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") return raised(error);
-    const wasBusy = process.cpuUsage(started).user / 1000 > milliseconds / 5; // rather than blocked or starved of CPU
-    return wasBusy ? { kind: "hangs" } : UNUSABLE;
+    return timed(raised(error));
   }
 }
 
-module.exports = { UNUSABLE, leaveToChance, outcomeOf, settled, within };
+// Yields the programs' outcomes, several at a time: each time limit costs a thread, so quick calls share one.
+// `reached` returns the lines that have run since it was last called.
+async function* outcomesOf(programs, options, reached = () => []) {
+  const calls = [];
+  leaveToChance(options.salt);
+  for (const program of programs) calls.push(await compiled(program).catch(() => null));
+  reached(); // lines run by loading do not count
+  let stuck = 0;
+  while (calls.length && stuck < MOST_STUCK) {
+    const [outcomes, started, end] = [[], process.cpuUsage(), performance.now() + SHARED_MILLISECONDS];
+    let last;
+    try {
+      within(1000 * options.seconds + SHARED_MILLISECONDS, () => {
+        last = outcomeOf(calls[0], options);
+        while (outcomes.length + 1 < calls.length && !(last instanceof Promise) && performance.now() < end) {
+          outcomes.push({ ...last, hits: reached() });
+          last = outcomeOf(calls[outcomes.length], options);
+        }
+      });
+    } catch {
+      const wasBusy = secondsSince(started) > options.seconds / 5; // rather than blocked, or starved of CPU
+      last = { kind: wasBusy ? "hangs" : LOST.kind, seconds: options.seconds };
+    }
+    outcomes.push({ ...(await last), hits: reached() });
+    stuck += outcomes.at(-1).seconds >= options.seconds;
+    calls.splice(0, outcomes.length);
+    yield outcomes;
+  }
+  yield calls.map(() => LOST);
+}
+
+module.exports = { leaveToChance, outcomesOf, settled, within };

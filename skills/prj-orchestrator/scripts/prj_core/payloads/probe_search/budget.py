@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 
 FOR_SEEDS, FOR_VARIATIONS, FOR_ALL = 0.35, 0.8, 1.0
+FOR_A_FIRST_FAMILY = 0.6  # the seeds go on until then if none has reached the change
+LEAST_FOR_SEEDS = 0.1  # however long it took to record them
 
 
 class Budget:

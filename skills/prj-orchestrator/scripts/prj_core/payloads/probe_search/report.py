@@ -34,7 +34,9 @@ class Report:
     def __iter__(self) -> Iterator[Reported]:
         groups: dict[object, list[Difference]] = {}
         for found in sorted(self._found, key=self._rank):
-            groups.setdefault(self._kind(found, found.trial), []).append(found)
+            needs_a_quote = self._runner.shows_tests_as_written and self._intent.asks_for(found)
+            if self._is_quoted(found) or not needs_a_quote:
+                groups.setdefault(self._kind(found, found.trial), []).append(found)
         reported: set[object] = set()
         for group in groups.values():
             if len(reported) >= _MOST_REPORTED or (reported and not self._has_time):
@@ -54,6 +56,10 @@ class Report:
         call = found.trial.call
         return self._intent.asks_for(found), found.contrast.gravity, call.distance, len(call.script)
 
+    def _is_quoted(self, found: Difference) -> bool:
+        """Whether it is to be reported by a test's own call."""
+        return self._runner.shows_tests_as_written and found.seed is not None and found.seed.is_from_new_test
+
     def _plain_kind(self, found: Difference, trial: Trial) -> tuple[object, ...]:
         return self._intent.asks_for(found), found.contrast.kinds, place_of(trial, self._runner.first_lines)
 
@@ -64,10 +70,14 @@ class Report:
 
     def _confirmed(self, found: Difference) -> Trial | None:
         """Returns the shortest trial that shows the difference on every run, if any does."""
+        self._runner.refresh()
         if not ((plain := self._made_plain(found)) and self._is_steady(plain.trial)):
             return None
-        small = self._shrunk(plain)
-        return small.trial if small is plain or self._is_steady(small.trial) else plain.trial
+        small = plain if self._is_quoted(found) else self._shrunk(plain)
+        if small is plain:
+            return plain.trial
+        self._runner.refresh()
+        return small.trial if self._is_steady(small.trial) else plain.trial
 
     def _made_plain(self, found: Difference) -> Difference | None:
         """Rewrites the call so that its last line evaluates to what differs."""

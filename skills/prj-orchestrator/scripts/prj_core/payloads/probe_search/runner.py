@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from random import Random
 from typing import Any, ClassVar
 
 from .budget import Budget
@@ -14,7 +13,11 @@ from .workers import Options, Worker, run_on
 
 class Runner:
     types: ClassVar[Mapping[str, str]]  # a rough type's name -> a pattern for the start of such a value's text
-    constants: Constants  # those in and around the changed lines; needed once `seeds` has yielded
+    # For a runner that cannot afford to trace every call, so that coverage cannot say which variations to vary again.
+    # Chance then picks them, until this many have been tried.
+    wanders_for: ClassVar[int] = 0
+    shows_tests_as_written: ClassVar[bool] = False  # report an asked-for difference by the test's own call, unshrunk
+    constants: Constants  # those in and around the changed lines; set by the time that `seeds` returns
 
     def __init__(self, job: Mapping[str, Any], base: Worker, head: Worker) -> None:
         self.first_lines: Mapping[str, int] = job["first_lines"]  # the first changed line of each changed file
@@ -36,8 +39,11 @@ class Runner:
         base, head = run_on([call.script for call in calls], (self._base, options), (self._head, options))
         return list(map(Trial, calls, base, head))
 
-    def slots(self, trial: Trial, random: Random) -> list[Slot]:
-        """Returns the places where the call can be varied. The trial was run `with_details`."""
+    def refresh(self) -> None:
+        """Drops what earlier calls have left behind, such as in a cache, unless `Options.is_alone` does."""
+
+    def slots(self, trial: Trial) -> list[Slot]:
+        """Returns the places where the call can be varied. The trial has its details, unless chance picked it."""
         raise NotImplementedError
 
     def edited(self, call: Call, edits: Sequence[Sequence[Change]]) -> list[Call]:

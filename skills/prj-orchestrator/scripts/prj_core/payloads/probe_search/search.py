@@ -8,10 +8,11 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from math import inf
 from random import Random
 from typing import NamedTuple
 
-from .budget import FOR_SEEDS, FOR_VARIATIONS, Budget
+from .budget import FOR_A_FIRST_FAMILY, FOR_SEEDS, FOR_VARIATIONS, LEAST_FOR_SEEDS, Budget
 from .intent import Intent
 from .runner import Runner
 from .trials import Call, Difference, Distance, Seed, Trial, contrast_of
@@ -38,13 +39,23 @@ class Search:
         self._seen: set[str] = set()
         self._paths: Counter[frozenset[str]] = Counter()
         self._families: deque[Family] = deque()
+        self._off_the_path: list[Trial] = []  # seeds that run no changed line
+        self._random, self._seeds_until = Random(0), FOR_SEEDS
         self._found: list[Difference] = []
         self._kinds: dict[object, int] = {}  # kind of difference -> how many calls it took to find
 
     def run(self) -> list[Difference]:
-        self._try_seeds(self._runner.seeds(self._budget))
+        seeds = self._runner.seeds(self._budget)
+        self._seeds_until = max(FOR_SEEDS, self._budget.spent + LEAST_FOR_SEEDS)
+        self._try_seeds(seeds)
         self._try_seeds(self._runner.guesses(), is_a_guess=True)
-        while self._families and self._budget.spent < FOR_VARIATIONS and not self._has_enough():
+        # A change outside any function, such as to a pattern, is on no call's path.
+        for trial in [] if self._paths else self._off_the_path[:_MOST_FAMILIES]:
+            self._start_a_family(trial, is_latent=True)
+        most_calls = len(self._seen) + (self._runner.wanders_for or inf)
+        while self._families and len(self._seen) < most_calls:
+            if self._budget.spent > FOR_VARIATIONS or self._is_stale():
+                break
             self._try_a_batch(self._families.popleft())
         return self._found
 
@@ -53,7 +64,7 @@ class Search:
         seeds = [seed for seed in {seed.call.script: seed for seed in seeds}.values() if self._is_new(seed.call)]
         reached = frozenset().union(*self._paths)
         for start in range(0, len(seeds), _SEEDS_IN_A_BATCH):
-            if start and self._budget.spent > FOR_SEEDS:
+            if start and self._budget.spent > (self._seeds_until if self._families else FOR_A_FIRST_FAMILY):
                 return
             batch = seeds[start : start + _SEEDS_IN_A_BATCH]
             trials = self._runner.run([seed.call for seed in batch], Options(with_views=True, with_details=True))
@@ -65,6 +76,8 @@ class Search:
                     self._intent.learn(self._with_all_hits(found), is_result_dropped=seed.is_result_dropped)
                 if (trial.path or found) and not trial.base.is_misuse:
                     self._adopt(trial)
+                elif trial.base.kind == "returns":
+                    self._off_the_path.append(trial)
                 follow_ups += self._runner.follow_ups(seed, trial, depth)
             self._try_seeds(follow_ups, depth=depth + 1)
 
@@ -80,11 +93,14 @@ class Search:
         novel = {trial.path: trial.call for trial in usual if trial.path and trial.path not in self._paths}
         for trial in self._runner.run(list(novel.values())[:5], Options(with_details=True)):
             self._adopt(trial)
+        valid = [trial for trial in batch if trial.base.kind == "returns"]
+        if self._runner.wanders_for and valid and len(self._families) < _MOST_FAMILIES:
+            self._start_a_family(self._random.choice(valid), is_latent=family.is_latent)
 
-    def _has_enough(self) -> bool:
+    def _is_stale(self) -> bool:
         """Whether no new kind of difference has appeared for a long time. Never true if the PR's tests show one."""
-        is_stale = bool(self._kinds) and len(self._seen) > max(self._kinds.values()) + _PATIENCE
-        return is_stale and not self._intent.asks_for_any
+        has_none_new = bool(self._kinds) and len(self._seen) > max(self._kinds.values()) + _PATIENCE
+        return has_none_new and not self._intent.asks_for_any
 
     def _is_new(self, call: Call) -> bool:
         """True only the first time that it is asked about a script."""
@@ -109,16 +125,19 @@ class Search:
     def _adopt(self, trial: Trial) -> None:
         self._paths[trial.path] += 1
         count = self._paths[trial.path]
-        is_wanted = count == 1 or (count <= _FOR_EACH_PATH and len(self._families) < _MOST_FAMILIES)
-        if is_wanted and trial.cost < _SLOW_SECONDS:
-            size = 40 if trial.cost < 0.003 else 10 if trial.cost < 0.02 else 2
+        if count == 1 or (count <= _FOR_EACH_PATH and len(self._families) < _MOST_FAMILIES):
             as_usual = trial._replace(call=trial.call._replace(distance=Distance.USUAL))
-            self._families.append(Family(self._variations(trial, size), size, not contrast_of(as_usual)))
+            self._start_a_family(trial, is_latent=not contrast_of(as_usual))
+
+    def _start_a_family(self, trial: Trial, *, is_latent: bool) -> None:
+        if trial.cost < _SLOW_SECONDS:
+            size = 40 if trial.cost < 0.003 else 10 if trial.cost < 0.02 else 2
+            self._families.append(Family(self._variations(trial, size), size, is_latent))
 
     def _variations(self, trial: Trial, at_a_time: int) -> Iterator[Call]:
         """Yields calls with one likely change, then a mix of less likely changes and combinations of likely ones."""
         random = Random(trial.call.script)
-        changes = changes_to(self._runner.slots(trial, random), self._runner.constants, random)
+        changes = changes_to(self._runner.slots(trial), self._runner.constants, random)
         likely = [change for change in changes if change.rank <= 1]
         later = [[change] for change in changes[len(likely) :]]
         for _ in range(_COMBINATIONS if likely else 0):

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 RESULT = " _"  # the view of a script's own value
-_QUICK_SECONDS = 0.01  # a timeout on the head counts as a hang only if the base was this quick
+_QUICK_SECONDS = 0.01  # a timeout counts as a hang only if the other side was this quick
 
 
 class Distance(IntEnum):
@@ -102,7 +102,7 @@ class Difference(NamedTuple):
 
 def contrast_of(trial: Trial) -> Contrast | None:
     call, base, head = trial
-    if LOST.kind in (base.kind, head.kind) or base.kind == "hangs" or base.is_misuse:
+    if LOST.kind in (base.kind, head.kind) or base.is_misuse:
         return None
     before, after = (side.text if side.kind == "raises" else side.kind for side in (base, head))
     kinds = before, after
@@ -112,9 +112,9 @@ def contrast_of(trial: Trial) -> Contrast | None:
         only_warns = base.text == head.text and "warns" in base.aside + head.aside
         gravity = Gravity.SLIGHT if only_warns else Gravity.RESULT
         return Contrast(kinds, gravity, tuple(dict.fromkeys(views))) if views else None
-    if base.essence == head.essence or (head.kind == "hangs" and base.seconds > _QUICK_SECONDS):
+    if base.essence == head.essence or ("hangs" in kinds and min(base.seconds, head.seconds) > _QUICK_SECONDS):
         return None
-    if base.is_accident:
+    if base.is_accident or before == "hangs":
         return Contrast(kinds, Gravity.MENDED) if after == "returns" and call.distance == Distance.USUAL else None
     if call.distance == Distance.GUESSED_TYPE:
         return None

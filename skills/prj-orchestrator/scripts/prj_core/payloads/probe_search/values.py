@@ -13,6 +13,9 @@ from .trials import Distance
 
 _BOUNDARIES = (10, 60, 100, 255, 256, 1000, 1024, 1024**2)
 _ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/")
+_PIECES = ("", " ", "a", "A", "0", "-1", "1.5", "é", "😀", "\n", ".", "/", "%", "a b")
+_PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)
+_SPLICES = 60
 
 
 class Constants(NamedTuple):
@@ -47,6 +50,7 @@ class Slot(NamedTuple):
     place: Any  # the runner's handle
     value: bool | float | str | Items | None  # None if the search cannot vary it
     offers: Sequence[Offer] = ()
+    samples: Sequence[str] = ()  # texts that the tests pass here, to take pieces from
     is_optional: bool = False  # the call omits it, and `value` is its default or a sample
     is_guessed: bool = False  # the value may be of a type that does not belong here
     rank: int = 0  # added to that of each change
@@ -66,7 +70,7 @@ def changes_to(slots: Sequence[Slot], constants: Constants, random: Random) -> l
     found = []
     for slot in slots:
         found += [Change(slot.place, offer, offer.distance, offer.rank + slot.rank) for offer in slot.offers]
-        for value, rank in _other_values(slot.value, constants, neighbours, random):
+        for value, rank in _other_values(slot, constants, neighbours, random):
             if value == slot.value or (slot.is_guessed and rank):
                 continue
             is_guessed = slot.is_guessed or _resizes_a_record(slot.value, value)
@@ -82,8 +86,9 @@ def _resizes_a_record(old: object, new: Any) -> bool:
 
 
 def _other_values(
-    value: object, constants: Constants, neighbours: Sequence[float], random: Random
+    slot: Slot, constants: Constants, neighbours: Sequence[float], random: Random
 ) -> Iterator[tuple[Any, int]]:
+    value = slot.value
     if isinstance(value, bool):
         yield not value, 0
     elif isinstance(value, (int, float)):
@@ -93,6 +98,9 @@ def _other_values(
             )
     elif isinstance(value, str):
         yield from _other_texts(value, constants.texts)
+        yield from (
+            (_spliced(value, slot.samples, constants.texts, random), 0) for _ in range(_SPLICES if slot.samples else 0)
+        )
     elif isinstance(value, Items):
         yield from ((value._replace(items=each), rank) for each, rank in _other_items(value, random))
 
@@ -122,6 +130,18 @@ def _other_texts(value: str, constants: Sequence[str]) -> Iterator[tuple[str, in
         yield from ((value[: number.start()] + each + value[number.end() :], 2) for each in ("0", "10", "01", "99"))
     if len(value) < 20:
         yield value * 30, 3
+
+
+def _spliced(value: str, samples: Sequence[str], constants: Sequence[str], random: Random) -> str:
+    """Cuts the text between two of its words, numbers or marks, or puts another piece there."""
+    pieces = _PIECE.findall(value)
+    sources = _PIECES, constants, constants, pieces, _PIECE.findall(random.choice(samples))
+    piece = random.choice(random.choice([each for each in sources if each]))
+    at = random.randint(0, len(pieces))
+    before, old, after = "".join(pieces[:at]), "".join(pieces[at : at + 1]), "".join(pieces[at + 1 :])
+    altered = str(random.choice((0, 1, int(old) + 1, int(old) * 10))) if old.isdecimal() else old.upper()
+    edits = [before + each + after for each in (piece + old, piece, altered, "")]
+    return random.choice([*edits, *edits[:2], before, old + after, piece + value, value + piece])
 
 
 def _other_items(value: Items, random: Random) -> Iterator[tuple[tuple[Any, ...], int]]:

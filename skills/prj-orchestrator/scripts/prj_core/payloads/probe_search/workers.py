@@ -34,6 +34,10 @@ class Worker:
         self._command, self._settings, self._variables, self._patience = command, settings, variables, patience
         self._process: subprocess.Popen[bytes] | None = None
 
+    def ask(self, verb: str, **given: object) -> Any:
+        self.send({"verb": verb, **given})
+        return self.receive()
+
     def send(self, request: object) -> None:
         if not self._process:
             self._start()

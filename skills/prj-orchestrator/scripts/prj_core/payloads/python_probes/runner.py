@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from random import Random
 from typing import Any, ClassVar
 
 from ..probe_search import commands
@@ -54,7 +53,7 @@ class PythonRunner(Runner):
     def follow_ups(self, seed: Seed, trial: Trial, depth: int) -> Iterator[Seed]:
         return self._objects.follow_ups(seed, trial.base.details, depth)
 
-    def slots(self, trial: Trial, random: Random) -> list[Slot]:
+    def slots(self, trial: Trial) -> list[Slot]:
         options = trial.base.details.get("options") or trial.head.details.get("options", ())  # none if it raises
         try:
             return list(slots_in(trial.call.script, options, self._keywords, set(self._job["words"])))

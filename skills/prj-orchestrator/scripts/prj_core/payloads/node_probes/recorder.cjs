@@ -3,7 +3,7 @@
 const path = require("path");
 const { types } = require("util");
 const { importOf, linesOf } = require("./calls.cjs");
-const { entriesOf, load, packageOf, root } = require("./loading.cjs");
+const { entriesOf, load, packageOf, root } = require("./modules.cjs");
 const { isName, treeOf } = require("./values.cjs");
 
 const MOST_STEPS = 8;

@@ -1,0 +1,55 @@
+"""The parts of the search that no language's stories single out."""
+
+import ast
+import sys
+from random import Random
+
+import pytest
+
+from prj_core.pack import PAYLOADS
+from prj_core.payloads.probe_search.trials import LOST, Call, Distance, Gravity, Outcome, Trial, contrast_of
+from prj_core.payloads.probe_search.values import Constants, Items, Shape, Slot, changes_to
+from prj_core.payloads.probe_search.workers import Options, Worker, run_on
+
+QUICK, SLOW, HANGS = Outcome("returns"), Outcome("returns", seconds=0.1), Outcome("hangs", seconds=0.2)
+ECHO = """\
+import json, socket, sys
+channel = socket.socket(fileno=int(sys.argv[1])).makefile("rw")
+channel.readline()
+for request in channel:
+    for script in json.loads(request)["scripts"]:
+        print(json.dumps({"kind": "returns", "text": str(eval(script))}), file=channel, flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "gravity"),
+    [(QUICK, HANGS, Gravity.CRASH), (HANGS, QUICK, Gravity.MENDED), (SLOW, HANGS, None), (HANGS, SLOW, None)],
+)
+def test_a_timeout_counts_only_beside_a_quick_result(base, head, gravity):
+    contrast = contrast_of(Trial(Call("f()"), base, head))
+    assert (contrast and contrast.gravity) == gravity
+
+
+def test_a_record_of_another_length_is_only_a_guess():
+    changes = changes_to([Slot("pair", Items((1, 2), Shape.RECORD))], Constants(), Random(0))
+    assert [each.value.items for each in changes if each.distance == Distance.USUAL] == [(2, 1)]
+
+
+def test_infinity_beside_an_integer_does_not_end_the_search():
+    changes = changes_to([Slot("count", 3), Slot("limit", float("inf"))], Constants(), Random(0))
+    assert {each.place for each in changes} == {"count", "limit"}
+
+
+@pytest.mark.parametrize("script", ["sys.exit()", "__import__('time').sleep(60)"])
+def test_a_worker_that_dies_or_falls_silent_loses_the_rest_of_its_batch_and_is_started_again(script):
+    worker = Worker([sys.executable, "-c", ECHO], {}, {}, patience=60)
+    assert run_on(["0"], (worker, Options())) == [[Outcome("returns", "0")]]
+    worker.send({"scripts": [script]})
+    assert worker.receive(patience=0.1) is None
+    assert run_on(["1", "sys.exit()", "2"], (worker, Options())) == [[Outcome("returns", "1"), LOST, LOST]]
+
+
+def test_what_runs_beside_javascript_keeps_to_the_syntax_of_an_old_python():
+    paths = [*PAYLOADS.glob("probe_search/*.py"), PAYLOADS / "node_probes/runner.py"]
+    assert all(ast.parse(path.read_text(), feature_version=(3, 8)) for path in paths)
