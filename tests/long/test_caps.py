@@ -10,7 +10,7 @@ import pytest
 from prj_core.config import Config
 from prj_core.config.values import repo
 from prj_core.errors import DiskFull, DiskRanLow
-from prj_core.git import worktree_restore as restoring
+from prj_core.git import worktree_restore
 from prj_core.git.worktrees import empty_worktree
 from prj_core.sandbox import cgroup, disk, memory, process_tree
 from prj_core.sandbox.caps import why_stopped
@@ -103,7 +103,7 @@ def test_what_only_looks_large_is_left_to_run(run, name):
 def test_the_files_that_a_run_is_given_do_not_count(run):
     def give(worktree):
         (worktree.cache / "library").write_bytes(bytes(20 << 20))
-        restoring.record(worktree.folder, ["cache/library"], {"cache/library": ""})
+        worktree_restore.record(worktree.folder, ["cache/library"], {"cache/library": ""})
 
     assert run("cat $PRJ_CACHE/library >/dev/null", before=give).ok
 

@@ -11,8 +11,7 @@ from prj_core import clock
 from prj_core.config.values import repo
 from prj_core.environments.revisions import Revisions
 from prj_core.errors import TestsDeferred
-from prj_core.git import history
-from prj_core.git import worktree_restore as restoring
+from prj_core.git import history, worktree_restore
 from prj_core.git.layers import Layer
 from prj_core.git.mirror import Mirror
 from prj_core.workspace import Workspace
@@ -83,7 +82,7 @@ def test_nothing_of_another_pr_or_branch_is_there_and_damage_does_not_last(proje
 
 
 def test_the_bulk_of_history_is_packed_and_copied_once_as_the_base_moves(project, tmp_path):
-    if not restoring.shows_every_change(tmp_path):
+    if not worktree_restore.shows_every_change(tmp_path):
         pytest.skip("no worktree is kept on this file system")
 
     def inodes():

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from prj_core.config.values import repo
-from prj_core.git import worktree_restore as restoring
+from prj_core.git import worktree_restore
 from prj_core.git.mirror import Mirror
 from prj_core.workspace import Workspace
 from support.worktrees import checkout
@@ -23,7 +23,7 @@ READ_ONLY_ACL = struct.pack("<I" + "HHi" * 3, 2, 0x01, 4, -1, 0x04, 0, -1, 0x20,
 
 @pytest.fixture
 def workspace(tmp_path):
-    if not restoring.shows_every_change(tmp_path):
+    if not worktree_restore.shows_every_change(tmp_path):
         pytest.skip("no worktree is kept on this file system")
     return Workspace.at(tmp_path)
 

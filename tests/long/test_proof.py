@@ -82,7 +82,7 @@ def test_a_test_that_is_only_reworded_is_no_finding(make_bench):
 
 
 def test_an_old_test_that_never_ends_on_the_new_code_is_stopped_early(make_bench, monkeypatch):
-    monkeypatch.setattr("prj_core.testing.pull_tests._MIXED_SECONDS", 3)
+    monkeypatch.setattr("prj_core.testing.suites._LEAST_EXPERIMENT_SECONDS", 3)
     waits = TEST + "    while total([1]) != 1:\n        pass\n"
     bench = make_bench(project=SHOP_PROJECT | {TESTS: waits}, test_timeout_seconds=3600)
     bench.in_process = True

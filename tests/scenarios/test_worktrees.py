@@ -5,7 +5,7 @@ import os
 import pytest
 
 from prj_core.config.values import repo
-from prj_core.git import worktree_restore as restoring
+from prj_core.git import worktree_restore
 from prj_core.git.layers import Layer
 from prj_core.git.mirror import Mirror
 from prj_core.git.submodules import https_address
@@ -115,7 +115,7 @@ def opened(tmp_path):
 
 
 def test_a_used_worktree_is_restored_by_writing_only_what_differs(opened, tmp_path):
-    if not restoring.shows_every_change(tmp_path):
+    if not worktree_restore.shows_every_change(tmp_path):
         pytest.skip("no worktree is kept on this file system")
     files = {"same": b"1", "edited": b"1", "changed": b"1", "linked/inner": b"1", "gone/inner": b"1"}
     (outside := tmp_path / "outside").mkdir()

@@ -1,5 +1,7 @@
+import pytest
+
 from prj_core.git.diffs import FileDiff, Hunk
-from prj_core.testing.weakened_suite import find_weakenings
+from prj_core.testing.weakened_suite import find_weakenings, only_adds_tests
 
 
 def deleted(path, *lines):
@@ -14,3 +16,21 @@ def test_a_rust_function_is_a_test_only_beside_its_attribute():
 
 def test_a_deleted_javascript_test_counts_whatever_its_title_says():
     assert deleted("a.test.js", "it('calls fn once', () => {})") == ["calls fn once"]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_harmless"),
+    [
+        ("    assert total([]) == 0", True),
+        ("        self.assertEqual(total([]), 0)", True),
+        ("  expect(total([])).toBe(0);", True),
+        ("    assert True; return", False),
+        ("    return", False),
+        ("    assertions = []", False),
+        ("    assert_total = print", False),
+        ("    self.assertEqual = print", False),
+    ],
+)
+def test_only_an_assertion_can_join_an_old_test_without_its_being_run_as_the_base_has_it(line, is_harmless):
+    file = FileDiff("tests/test_shop.py", "tests/test_shop.py", hunks=[Hunk(5, 0, 6, 1, "", [f"+{line}"])])
+    assert only_adds_tests(file) == is_harmless

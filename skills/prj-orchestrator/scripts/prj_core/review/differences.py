@@ -17,11 +17,11 @@ _LONGEST_CALL, _LONGEST_RESULT = 3000, 500
 
 def steady(runs: Sequence[CallOutcome]) -> CallOutcome | None:
     """None unless at least two runs agree, and none disagrees."""
-    return runs[0] if len(runs) > 1 and len({essence(run) for run in runs}) == 1 else None
+    return runs[0] if len(runs) > 1 and len({comparable(run) for run in runs}) == 1 else None
 
 
 def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | None:
-    if essence(base) == essence(head) or len(probe.call) > _LONGEST_CALL or base.is_misuse:
+    if comparable(base) == comparable(head) or len(probe.call) > _LONGEST_CALL or base.is_misuse:
         return None
     if not {base.kind, head.kind} <= {RETURNS, RAISES, HANGS}:
         return None
@@ -54,7 +54,7 @@ def _span(text: str, limit: int = 300) -> str:
     return code(re.sub(r" {2,}", lambda run: f"[{len(run[0])} spaces]", text), limit)
 
 
-def essence(outcome: CallOutcome) -> tuple[str, str, str]:
+def comparable(outcome: CallOutcome) -> tuple[str, str, str]:
     return outcome.kind, outcome.text, outcome.aside
 
 

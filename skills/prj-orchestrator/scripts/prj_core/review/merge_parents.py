@@ -9,7 +9,7 @@ from ..languages.behaviour import HANGS, RAISES, RETURNS, CallOutcome
 from ..testing.pull_tests import PullTests
 from ..text import code
 from .behaviour_diff import probers_for, replay_calls, search_calls
-from .differences import essence, in_words
+from .differences import comparable, in_words
 
 
 @dataclass(frozen=True)
@@ -29,24 +29,24 @@ class Replayed:
     @property
     def changed_by(self) -> str:
         """The one side that changes it, if only one does."""
-        ancestor, head, base, _ = map(essence, self._outcomes)
+        ancestor, head, base, _ = map(comparable, self._outcomes)
         return "" if (head == ancestor) == (base == ancestor) else "PR" if base == ancestor else "base"
 
     @property
     def is_dropped(self) -> bool:
         """Whether the merge gives the ancestor's result, although one side changed it."""
-        ancestor, head, base, merge = map(essence, self._outcomes)
+        ancestor, head, base, merge = map(comparable, self._outcomes)
         return merge == ancestor and not ancestor == head == base
 
     @property
     def is_alien(self) -> bool:
-        _, head, base, merge = map(essence, self._outcomes)
+        _, head, base, merge = map(comparable, self._outcomes)
         return head == base != merge
 
     @property
     def is_a_choice(self) -> bool:
         """Whether both sides change it, or the merge loses one side's result. Only a person can judge such a call."""
-        ancestor, head, base, merge = map(essence, self._outcomes)
+        ancestor, head, base, merge = map(comparable, self._outcomes)
         return len({ancestor, head, base}) == 3 or merge not in (head, base) or self.is_dropped
 
     @property
@@ -83,7 +83,7 @@ def replay_on_parents(tests: PullTests, merge: str, files: Collection[str], seco
             step for step in steps if any(e.path in files and e.path.endswith(prober.suffixes) for e in step.edits.code)
         ]
         found = [search_calls(step, prober, step.head(0).traces or {}, seconds, files) for step in touching]
-        if probes := list({probe.call: probe for each in found for probe in each or ()}.values()):
+        if probes := list({probe.call: probe for each in found for probe in each}.values()):
             revisions = (change.fork_point, change.head, change.base, merge)
             runs = [replay_calls(tests, prober, probes, each, len(steps) * seconds) for each in revisions]
             for probe, *outcomes in zip(probes, *runs, strict=True):

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _TIMES_THE_BASE = 3
+_LEAST_EXPERIMENT_SECONDS = 30
 
 
 class Suites:
@@ -163,7 +164,7 @@ class Suites:
 
 def experiment_seconds(base: SuiteResult) -> int:
     """The timeout for code with mismatched tests, or with a part removed, which may never finish."""
-    return 30 + 4 * round(base.seconds)
+    return _LEAST_EXPERIMENT_SECONDS + 4 * round(base.seconds)
 
 
 def _until_undamaged(run: Callable[[], T]) -> T:

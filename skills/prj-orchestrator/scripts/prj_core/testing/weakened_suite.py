@@ -13,6 +13,7 @@ from ..languages.registry import LANGUAGES, in_any_language, language_of_source
 _DEFINITION = in_any_language(lambda language: language.tests.code.definition)
 _SKIP = in_any_language(lambda language: language.tests.code.skip)
 _SAYS_NOTHING = re.compile(r"\s*(?:$|#(?!\[)|//|import |from \S+ import |use |[(){}\[\],; ]+$)")
+_ONE_ASSERTION = re.compile(r"\s*(?:self\.)?(?:assert |assert[\w.]*!?\(|expect\()[^;]*;?\s*$")
 _SINGLES_OUT = in_any_language(lambda language: language.tests.code.singles_out)
 _MIXED_CONFIG = {name for language in LANGUAGES for name in language.tests.shared_files}
 _ABOUT_TESTS = in_any_language(lambda language: language.tests.settings_line)
@@ -57,11 +58,14 @@ def defined_test(line: str) -> str | None:
 
 
 def only_adds_tests(file: FileDiff) -> bool:
-    """Whether the diff only adds tests, and leaves the existing ones as the base has them."""
+    """Whether the diff only adds tests and assertions, so that whatever failed before would still fail."""
     if paths.is_test_config(file.path) or not paths.is_test_material(file.path):
         return False
     in_new_tests = _lines_of_new_tests(file, set())
-    changed = [*file.removed, *(each for each in file.added if each[0] not in in_new_tests)]
+    changed = [
+        *file.removed,
+        *(each for each in file.added if not (each[0] in in_new_tests or _ONE_ASSERTION.match(each[1]))),
+    ]
     is_plain_edit = file.status == "modified" and not file.binary and paths.is_source(file.path)
     return file.status == "added" or (is_plain_edit and all(_SAYS_NOTHING.match(line) for _, line in changed))
 

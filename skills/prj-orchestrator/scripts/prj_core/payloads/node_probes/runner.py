@@ -108,7 +108,7 @@ class NodeRunner(Runner):
             return True
         if about["controls"]:
             ((of_list, of_nothing),) = run_on(about["controls"], (self._base, Options()))
-            return of_list.essence == trial.base.essence != of_nothing.essence
+            return of_list.comparable == trial.base.comparable != of_nothing.comparable
         is_crash = contrast.gravity == Gravity.CRASH and trial.head.is_accident
         return is_crash or (trial.base.kind == "returns" and not about["hasStrayNull"])
 

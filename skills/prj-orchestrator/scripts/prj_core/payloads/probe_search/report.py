@@ -90,7 +90,8 @@ class Report:
     def _is_steady(self, trial: Trial) -> bool:
         reruns = (self._runner.run([trial.call], Options(is_alone=True, salt=salt))[0] for salt in (1, 2))
         return all(
-            (each.base.essence, each.head.essence) == (trial.base.essence, trial.head.essence) for each in reruns
+            (each.base.comparable, each.head.comparable) == (trial.base.comparable, trial.head.comparable)
+            for each in reruns
         )
 
     def _shrunk(self, first: Difference) -> Difference:

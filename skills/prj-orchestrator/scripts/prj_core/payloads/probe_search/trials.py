@@ -57,7 +57,7 @@ class Outcome(NamedTuple):
     details: Mapping[str, Any] = {}  # for the language's own runner
 
     @property
-    def essence(self) -> tuple[str, str, str]:
+    def comparable(self) -> tuple[str, str, str]:
         return self.kind, self.text, self.aside
 
 
@@ -107,12 +107,12 @@ def contrast_of(trial: Trial) -> Contrast | None:
     before, after = (side.text if side.kind == "raises" else side.kind for side in (base, head))
     kinds = before, after
     if base.kind == head.kind == "returns":
-        views = [RESULT] if base.essence != head.essence else []
+        views = [RESULT] if base.comparable != head.comparable else []
         views += [view for view, text in base.views.items() if head.views.get(view, text) != text]
         only_warns = base.text == head.text and "warns" in base.aside + head.aside
         gravity = Gravity.SLIGHT if only_warns else Gravity.RESULT
         return Contrast(kinds, gravity, tuple(dict.fromkeys(views))) if views else None
-    if base.essence == head.essence or ("hangs" in kinds and min(base.seconds, head.seconds) > _QUICK_SECONDS):
+    if base.comparable == head.comparable or ("hangs" in kinds and min(base.seconds, head.seconds) > _QUICK_SECONDS):
         return None
     if base.is_accident or before == "hangs":
         return Contrast(kinds, Gravity.MENDED) if after == "returns" and call.distance == Distance.USUAL else None
