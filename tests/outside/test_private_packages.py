@@ -189,3 +189,34 @@ def test_cargo_with_a_second_registry(make_project, registry, private):
     assert outcome(bench, review_of(bench, {"Cargo.toml": both})) == PASS
     renamed = 'plain = { package = "secret", version = "1", registry = "corp" }\n'
     waits(bench, {"Cargo.toml": manifest + renamed})
+
+
+TIES = {
+    "uv": '[[tool.uv.index]]\nname = "corp"\nurl = "{url}"\nexplicit = true\n[tool.uv.sources]\nhelper = {{index = "corp"}}\n',
+    "uv, by platform": (
+        '[[tool.uv.index]]\nname = "corp"\nurl = "{url}"\nexplicit = true\n'
+        '[[tool.uv.index]]\nname = "windows"\nurl = "{url}/nothing"\nexplicit = true\n[tool.uv.sources]\n'
+        """Helper = [{{index = "windows", marker = "os_name == 'nt'"}}, {{index = "corp", marker = "os_name != 'nt'"}}]\n"""
+    ),
+    "poetry": (
+        '[[tool.poetry.source]]\nname = "corp"\nurl = "{url}"\npriority = "explicit"\n'
+        '[tool.poetry.dependencies]\nhelper = {{source = "corp"}}\n'
+    ),
+}
+
+
+@pytest.mark.parametrize("tie", TIES.values(), ids=TIES)
+def test_a_package_that_is_tied_to_an_index_never_comes_from_its_public_namesake(make_project, registry, private, tie):
+    private.needs_login = False
+    private.add_wheel("helper", "7", "ANSWER = 1\n")
+    registry.add_wheel("helper", "9", "raise SystemExit('the namesake')\n")
+    bench = make_project(python_project("helper", more=tie.format(url=f"{private.url}/simple")))
+
+    assert outcome(bench, review_of(bench, {"README.md": "Words\n"})) == PASS
+    assert not [path for path, _ in registry.requests if "helper" in path]
+    assert not [path for path, _ in private.requests if "helper" not in path]
+
+    elsewhere = pyproject("helper", more=tie.format(url=f"{private.url}/elsewhere"))
+    status, why = outcome(bench, review_of(bench, {"pyproject.toml": elsewhere}))
+    assert status == "unknown" and "elsewhere" in why, why
+    assert not [path for path, _ in private.requests if "elsewhere" in path]

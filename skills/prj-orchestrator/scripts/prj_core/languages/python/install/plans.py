@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ....formats.source import Source, ini
 from ....formats.tables import strings, table
@@ -18,6 +18,7 @@ from ...install import refuse_changed_lock
 from ...toolchains import all_of, pinned, version_in
 from ..tasks import sessions
 from . import poetry
+from .indexes import Index, as_uv_project, tied_packages
 from .locks import LOCK_FILES, pins
 from .names import allows
 from .recipes import NAMES_ONLY, NO_INSTALL
@@ -66,7 +67,10 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
             name_of(line) if line in addresses else line for line in lines if line not in addresses or " @ " in line
         ]
     lists = {"tools": tools, "wanted": lines, "pins": [*wanted.constraints], "overrides": wanted.overrides}
-    sources = frozenset([*wanted.options, *(line for each in lists.values() for line in each if not is_plain(line))])
+    names = set(map(name_of, filter(is_plain, lines)))
+    tied = {name: index for name, index in tied_packages(source.toml("pyproject.toml")).items() if name in names}
+    indexes = [*wanted.options, *(index.url for index in tied.values())]
+    sources = frozenset([*indexes, *(line for each in lists.values() for line in each if not is_plain(line))])
     # The base's URL requirements are already installed, and asking for their URLs again would rebuild them.
     had = {*_gather(recipe, base, base, minor, "").lines} if sources and source is not base else set()
     careful = lists | {"wanted": [name_of(line) or "pytest" if line in had & sources else line for line in lines]}
@@ -82,12 +86,12 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
         *(f"export {variable}" for variable in recipe.variables),
     ]
     return Plan(
-        digest(pythons[minor], lists, [*wanted.options], read),
-        fetch=_fetch(pythons[minor], lists, wanted.options, dated),
-        careful_fetch=_fetch(pythons[minor], careful, wanted.options, _NO_BUILDS),
-        public_fetch=_fetch(pythons[minor], careful, (), _NO_BUILDS),
+        digest(pythons[minor], lists, [*wanted.options], read, *tied.items()),
+        fetch=_fetch(pythons[minor], lists, wanted.options, tied, dated),
+        careful_fetch=_fetch(pythons[minor], careful, wanted.options, tied, _NO_BUILDS),
+        public_fetch=_fetch(pythons[minor], careful, (), {}, _NO_BUILDS),
         names=frozenset(filter(None, map(name_of, filter(is_plain, [*tools, *lines])))),
-        registries=tuple(re.findall(r"\w+://\S+", " ".join(wanted.options))),
+        registries=tuple(re.findall(r"\w+://\S+", " ".join(indexes))),
         sources=sources,
         build='python -m compileall -q -j 0 "$VIRTUAL_ENV/lib" "$PRJ_CACHE/build" >/dev/null || :',
         warm=install if folders and not asks_first else "",
@@ -182,7 +186,9 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
     return wanted
 
 
-def _fetch(python: str, lists: dict[str, list[str]], options: Iterable[str], flags: str) -> str:
+def _fetch(
+    python: str, lists: dict[str, list[str]], options: Iterable[str], tied: Mapping[str, Index], flags: str
+) -> str:
     def listed(name: str) -> str:
         lines = [*(options if name in ("tools", "wanted") else ()), *lists[name]]
         return f"printf '%s\\n' {shlex.join(lines) or shlex.quote('')} >{name}.txt"
@@ -198,6 +204,9 @@ def _fetch(python: str, lists: dict[str, list[str]], options: Iterable[str], fla
     ]
     if lists["tools"]:
         steps.append(f'{install} --target "$PRJ_CACHE/build" -r tools.txt')
+    if tied:
+        steps.append(f"mkdir -p tied; printf %s {shlex.quote(as_uv_project(tied))} >tied/pyproject.toml")
+        install += " -r tied/pyproject.toml"
     if lists["wanted"]:  # last, since starting this Python afterwards would run the packages' .pth files
         steps.append(f"{install} --exact -r wanted.txt -c pins.txt --override overrides.txt")
     return "\n".join(["set -e", *steps])

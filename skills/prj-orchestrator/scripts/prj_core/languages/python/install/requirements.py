@@ -14,13 +14,13 @@ from ....formats.source import Source
 from ....formats.tables import Table, items, strings, table
 from ..syntax import parse
 from . import poetry
+from .indexes import PUBLIC_INDEX, declared_indexes
 from .names import may_apply, normal, parse_requirement
 
 _PLAIN_CHARACTERS = re.compile(r"[\w .,*+!=<>~()\[\];'\"-]+", re.ASCII)  # none can start a path or a variable
 _LOCAL = re.compile(r"(?:file:)?(\.[^\[; ]*|[\w-]+/[^\[;: ]*)(?:\[([\w ,.-]*)\])? *(?:;(.*)|#.*)?")
 _OF_EXTRA = re.compile(r"""extra *== *['"]([^'"]+)['"]""")
 _INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
-_DEFAULT_INDEX = re.compile(r"//pypi\.(?:\w+\.)?org/")  # dropped, so that it cannot bypass the operator's mirror
 _NOT_FOR_TESTS = re.compile(r"doc|lint|style|typing|bench|release|gpu|cuda")
 _MOST_FILES = 200
 
@@ -93,10 +93,9 @@ class Requirements:
         uv = table(self._project, "tool", "uv")
         self.overrides = strings(uv.get("override-dependencies"))
         self.constraints |= dict.fromkeys(strings(uv.get("constraint-dependencies")))
-        for index in (*items(uv.get("index")), *items(table(self._project, "tool", "poetry").get("source"))):
-            is_general = not (table(index).get("explicit") or table(index).get("priority") == "explicit")
-            if is_general and (url := table(index).get("url")) and not _DEFAULT_INDEX.search(str(url)):
-                self.options[f"--extra-index-url {url}"] = None
+        self.options |= {
+            f"--extra-index-url {index.url}": None for index in declared_indexes(self._project) if not index.is_explicit
+        }
 
     @property
     def for_building(self) -> list[str]:
@@ -156,7 +155,7 @@ class Requirements:
                 path = posixpath.join(files_from, plain(option[2]))
                 self.add_file(path, as_constraints="-c" in option[1])
             elif option:
-                if option[1] in _INDEX_OPTIONS and "://" in option[2] and not _DEFAULT_INDEX.search(option[2]):
+                if option[1] in _INDEX_OPTIONS and "://" in option[2] and not PUBLIC_INDEX.search(option[2]):
                     self.options[line] = None
             else:
                 self._add_requirement(line, folder, markers)

@@ -1,0 +1,59 @@
+"""The package indexes that pyproject.toml names, for uv or for Poetry."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from ....formats.tables import Table, items, table
+from .names import may_apply, normal
+
+PUBLIC_INDEX = re.compile(r"//pypi\.(?:\w+\.)?org/")  # dropped, so that it cannot bypass the operator's mirror
+
+
+class Index(NamedTuple):
+    name: str  # uv finds its login in variables that are named after this
+    url: str
+    is_explicit: bool  # it serves only the packages that are tied to it
+
+
+def declared_indexes(project: Table) -> list[Index]:
+    tool = table(project, "tool")
+    listed = map(table, (*items(table(tool, "uv").get("index")), *items(table(tool, "poetry").get("source"))))
+    return [
+        Index(str(each.get("name", "")), str(url), bool(each.get("explicit")) or each.get("priority") == "explicit")
+        for each in listed
+        if (url := each.get("url")) and not PUBLIC_INDEX.search(str(url))
+    ]
+
+
+def tied_packages(project: Table) -> dict[str, Index]:
+    """Returns the packages that must come from one index. In any other, the same name may be a stranger's package."""
+    by_name = {index.name: index for index in declared_indexes(project)}
+    tied: dict[str, Index] = {}
+    for package, index, marker in _ties(table(project, "tool")):
+        if index in by_name and may_apply(marker):
+            tied.setdefault(normal(package), by_name[index])
+    return tied
+
+
+def as_uv_project(tied: Mapping[str, Index]) -> str:
+    """Returns a pyproject.toml that holds only the ties, since a requirements file has no way to say them."""
+    import tomli_w
+
+    indexes = [{"name": each.name, "url": each.url, "explicit": True} for each in dict.fromkeys(tied.values())]
+    sources = {package: {"index": index.name} for package, index in tied.items()}
+    project = {"name": "prj-tied-packages", "version": "0", "dependencies": list(tied)}
+    return tomli_w.dumps({"project": project, "tool": {"uv": {"index": indexes, "sources": sources}}})
+
+
+def _ties(tool: Table) -> Iterator[tuple[str, str, str]]:
+    """Yields a package, its index's name, and the marker under which that holds."""
+    poetry = table(tool, "poetry")
+    groups = [table(group, "dependencies") for group in (poetry, *table(poetry, "group").values())]
+    for declared in (table(tool, "uv", "sources"), *groups, table(poetry, "dev-dependencies")):
+        for package, value in declared.items():
+            for each in map(table, items(value) or [value]):
+                if index := each.get("index") or each.get("source"):
+                    yield package, str(index), str(each.get("marker") or each.get("markers") or "")
