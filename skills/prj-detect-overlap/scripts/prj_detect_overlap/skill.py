@@ -45,7 +45,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
     state = ctx.store.read()
     own, pairs, compared = closest_pairs(ctx.workspace, ctx.mirror, ctx.log, state, number, base)
 
-    trials = PairTrials(ctx.suites, base, cache(partial(_is_trusted, ctx)))
+    trials = PairTrials(ctx.suites, base, cache(ctx.trusts_author_of))
     pairs = PairExaminer(state, own, trials, ctx.agent, ctx.workspace, ctx.log).examine(pairs)
     maintainers, pull = ctx.config.maintainer_logins, ctx.stored_pull(number)
     groups: list[Group] = []
@@ -94,11 +94,6 @@ def _outdated_members(workspace: Workspace, state: State, group: Group) -> Itera
         stored = stored_overlap(workspace, state.entry(number)).groups
         if not any(each.recommended == winner and wanted <= set(each.group) for each in stored):
             yield number
-
-
-def _is_trusted(ctx: Context, number: int) -> bool:
-    pull = ctx.stored_pull(number)
-    return pull is not None and ctx.trusts(pull.author)
 
 
 def _summary(ruling: OverlapResult, compared: int) -> str:

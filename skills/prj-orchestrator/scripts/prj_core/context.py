@@ -145,6 +145,11 @@ class Context:
     def trusts(self, person: Person) -> bool:
         return person.is_trusted(self.config.maintainer_logins)
 
+    def trusts_author_of(self, number: int) -> bool:
+        """False for a PR that is not stored."""
+        pull = self.stored_pull(number)
+        return pull is not None and self.trusts(pull.author)
+
     def stored_pull(self, number: int) -> PullRequest | None:
         from .model.pulls import read_stored
 

@@ -88,9 +88,7 @@ def _plain(value: Any, *, names_tuples: bool) -> Any:
     return value
 
 
-@cache
-def _fields(kind: Any) -> dict[str, Any]:
-    return typing.get_type_hints(kind)
+field_types: Callable[[Any], dict[str, Any]] = cache(typing.get_type_hints)
 
 
 @cache
@@ -105,7 +103,7 @@ def _reader(kind: Any) -> Reader:
     if kind in LAYOUTS:
         return _flat_reader(kind)
     if hasattr(kind, "__dataclass_fields__") or hasattr(kind, "_fields"):
-        fields = {name: _reader(hint) for name, hint in _fields(kind).items()}
+        fields = {name: _reader(hint) for name, hint in field_types(kind).items()}
         return lambda data: kind(**{name: fields[name](value) for name, value in data.items() if name in fields})
     if isinstance(kind, type) and issubclass(kind, Enum):
         return kind
@@ -115,10 +113,10 @@ def _reader(kind: Any) -> Reader:
 
 
 def _flat_reader(kind: Any) -> Reader:
-    parts, places = _fields(kind), {}
+    parts, places = field_types(kind), {}
     for key, path in LAYOUTS[kind].items():
         part, _, name = path.rpartition(".")
-        places[key] = part, name, _reader(_fields(parts[part] if part else kind)[name])
+        places[key] = part, name, _reader(field_types(parts[part] if part else kind)[name])
 
     def read(data: Any) -> Any:
         found: dict[str, dict[str, Any]] = {"": {}}

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from zlib import crc32
 
 from .language import NONSENSE
-from .registry import language_of_source
+from .registry import code_of, language_of_source
 
 
 def failing_on_load(path: str, content: bytes) -> bytes:
@@ -17,5 +17,4 @@ def failing_on_load(path: str, content: bytes) -> bytes:
 
 def failing_when_called(path: str, text: str, lines: Collection[int] = ()) -> str | None:
     """Makes the functions that hold these lines raise, or all of them if none does. None if there is no function."""
-    language = language_of_source(path)
-    return language.tests.code.failing_when_called(path, text, lines) if language else None
+    return code_of(path).failing_when_called(path, text, lines)

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import EnumType, StrEnum
 from pathlib import Path
-from typing import Any, Self, get_type_hints
+from typing import Any, Self
 
 from ..files import read_lines
-from ..records import digest, from_json, to_json
+from ..records import digest, field_types, from_json, to_json
 
 TRIAGE = "triage.md"
 OVERLAP = "overlap.md"
@@ -86,7 +86,7 @@ class FrontMatter:
         if artifact.head_sha != head_sha:
             raise ValueError("it is of another commit")
         fields = {key: value for key, value in artifact.fields.items() if value is not None}
-        for key, kind in get_type_hints(cls).items():
+        for key, kind in field_types(cls).items():
             if isinstance(kind, EnumType) and fields.get(key) not in (allowed := list[StrEnum](kind)):
                 raise ValueError(f"its {key} is not one of {', '.join(allowed)}")
         try:

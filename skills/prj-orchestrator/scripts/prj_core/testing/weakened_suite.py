@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..git.diffs import FileDiff
 from ..languages import paths
-from ..languages.registry import LANGUAGES, in_any_language, language_of_source
+from ..languages.registry import LANGUAGES, code_of, in_any_language
 
 _DEFINITION = in_any_language(lambda language: language.tests.code.definition)
 _SKIP = in_any_language(lambda language: language.tests.code.skip)
@@ -36,7 +36,7 @@ def find_weakenings(files: Sequence[FileDiff]) -> Iterator[Weakening]:
             yield Weakening("ci-config", file.path, file.first_line)
         elif _configures_tests(file):
             yield Weakening("test-config", file.path, file.first_line)
-        mark = language.tests.code.mark if (language := language_of_source(file.path)) else ""
+        mark = code_of(file.path).mark
         if not (paths.is_test(file.old_path) or mark):
             continue
         for number, line in file.removed if any(mark in text for _, text in file.removed) else ():

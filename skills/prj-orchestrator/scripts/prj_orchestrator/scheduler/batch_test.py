@@ -68,7 +68,7 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
         return _Tried(entries, base, BatchResult())
     heads = {entry.pr_number: entry.head_sha for entry in fit}
     known = {(each.pr_number, clash.pr) for each in fit for clash in each.related.clashes if each.pr_number < clash.pr}
-    is_trusted = all(_is_trusted(ctx, entry) for entry in fit)
+    is_trusted = all(ctx.trusts_author_of(entry.pr_number) for entry in fit)
     result = Batch(ctx.suites, runner, heads, is_trusted=is_trusted).run(sorted(known))
     moved = ((each, Change(ctx.mirror, base, each.head_sha)) for each in fit if each.verdict.tested_base != base)
     doubtful = (
@@ -95,12 +95,7 @@ def _may_join(ctx: Context, entry: PrEntry) -> bool:
     review = StoredReview.load(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha) or StoredReview()
     has_passed = review.tests_status is SuiteStatus.PASS and review.tests.source is EvidenceSource.LOCAL
     is_plain = all(each.category != "test-config" for each in review.findings)
-    return has_passed and is_plain and ctx.sandbox.may_run(trusted=_is_trusted(ctx, entry))
-
-
-def _is_trusted(ctx: Context, entry: PrEntry) -> bool:
-    pull = ctx.stored_pull(entry.pr_number)
-    return pull is not None and ctx.trusts(pull.author)
+    return has_passed and is_plain and ctx.sandbox.may_run(trusted=ctx.trusts_author_of(entry.pr_number))
 
 
 def _record(tried: Sequence[_Tried], state: State) -> None:
