@@ -2,6 +2,7 @@
 
 from prj_core.formats.source import Source
 from prj_core.git.submodules import https_address
+from prj_core.languages.install import CiJob
 from prj_core.languages.junit import read_junit
 from prj_core.languages.node.install import manifests
 from prj_core.languages.node.tests.reports import points
@@ -54,7 +55,7 @@ def test_cargos_older_tables_name_sources_too():
     rust, base = ECOSYSTEMS["rust"], source({"Cargo.toml": ""})
     for table in ('replace."a:1.0.0"', "dev_dependencies.a", "build_dependencies.a"):
         change = source({"Cargo.toml": f'[{table}]\ngit = "https://elsewhere.invalid/a"\n'})
-        plan = rust.install.plan(next(rust.install.recipes(base)), change, base, "rustc 1", None)
+        plan = rust.install.plan(next(rust.install.recipes(base, CiJob())), change, base, "rustc 1", None)
         assert plan.sources == {"https://elsewhere.invalid/a"}
 
 

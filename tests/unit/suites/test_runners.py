@@ -10,7 +10,9 @@ PLAIN = "import unittest\nclass T(unittest.TestCase): ...\n"
 
 
 def pinned_files(runner, read_base, read_ours):
-    return owner_of(runner.kind).tests.pinned_files(Source.of_texts((), read_base), Source.of_texts((), read_ours))
+    return owner_of(runner.kind).tests.pinned_files(
+        Source.of_texts((), read_base), Source.of_texts((), read_ours), runner.command
+    )
 
 
 def package(script):

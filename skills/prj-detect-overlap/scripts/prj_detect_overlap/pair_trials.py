@@ -156,7 +156,8 @@ class PairTrials:
 
     def _runner(self, *cards: Card) -> Runner | None:
         may_run = self._suites.sandbox.may_run(trusted=self._origin(*cards).is_trusted)
-        return self._suites.runner_of(self.base) if may_run and all(map(self.is_testable, cards)) else None
+        changed = {path for card in cards for path in card.footprint.files}
+        return self._suites.runner_of(self.base, changed) if may_run and all(map(self.is_testable, cards)) else None
 
     def _origin(self, *cards: Card) -> Origin:
         return Origin(all(self._trusts(card.number) for card in cards))

@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from prj_core import clock, mail, pack
@@ -25,7 +25,7 @@ from prj_core.model.results import SuiteResult
 from prj_core.queue.lifecycle import TESTS_ALERT
 from prj_core.testing.cache import forget_failures
 from prj_core.testing.requests import Attempt, RunRequest
-from prj_core.text import plural
+from prj_core.text import one_line, plural, some_of
 
 from . import labels, suite_checks
 from .levels import FAIL, NOTE, OK, WARN, Diagnosis
@@ -115,30 +115,38 @@ class Probes:
         return OK, f"tests run {sandbox.description}"
 
     def runner(self) -> Diagnosis:
-        """Detects the test command without building or running anything."""
-        recipes, plain = self._ctx.suites.choice.candidates(self._base) if self._base else ([], None)
-        first = next((recipe for recipe in recipes if not recipe.is_idle), plain)
-        if first is None:
+        """Detects the test commands without building or running anything."""
+        commands = suite_checks.likely_commands(self._ctx.suites, self._base) if self._base else []
+        if not commands:
             return WARN, "No test runner was found, so CI is the only evidence. Run `prj setup --test-runner COMMAND`."
-        return OK, f"`{first.command}`, {'from prj_test_runner' if self._config.test_runner else 'detected'}"
+        shown = some_of([f"`{one_line(each, 200)}`" for each in commands], 6)
+        return OK, f"{shown}, {'from prj_test_runner' if self._config.test_runner else 'detected'}"
 
     def recipe(self) -> Diagnosis:
-        return suite_checks.describe_recipe(self._ctx.suites, self._runner, self._config, self._ctx.sandbox)
+        ctx = self._ctx
+        describe = partial(suite_checks.describe_recipe, ctx.suites, config=self._config, sandbox=ctx.sandbox)
+        return suite_checks.of_each(self._runners, describe) if self._runners else describe(None)
 
     def suite(self) -> Diagnosis:
-        if self._runner is None:
+        if not self._runners:
             return NOTE, "not run, for want of a test runner"
-        level, message = suite_checks.judge_suite(self._result, self._repository.default_branch, self._config)
-        if level != OK and self._result.output:
-            message = f"{message.rstrip('.')}. The whole output is in {keep_log(self._ctx.workspace, 'doctor', self._result.output)}"
+        level, message = suite_checks.of_each(self._runners, self._judge_run)
         if level != FAIL and self._ctx.store.read().alert(TESTS_ALERT):
             message += ". `prj run --retry-now` releases the PRs that wait for this"
         return level, message
 
+    def _judge_run(self, runner: Runner) -> Diagnosis:
+        result = self._result(runner)
+        level, message = suite_checks.judge_suite(result, self._repository.default_branch, self._config)
+        if level != OK and result.output:
+            log = keep_log(self._ctx.workspace, f"doctor{self._runners.index(runner) or ''}", result.output)
+            message = f"{message.rstrip('.')}. The whole output is in {log}"
+        return level, message
+
     def ci(self) -> Diagnosis:
-        if self._runner is None:
+        if not self._runners:
             return NOTE, "not compared, for want of a test runner"
-        return suite_checks.compare_with_ci(self._ctx.suites, self._runner, self._result)
+        return suite_checks.compare_with_ci(self._ctx.suites, {each: self._result(each) for each in self._runners})
 
     def model(self) -> Diagnosis:
         config, root = self._config, self._ctx.workspace.root
@@ -213,14 +221,13 @@ class Probes:
         return self._ctx.mirror.resolve([ref])[ref]
 
     @cached_property
-    def _runner(self) -> Runner | None:
+    def _runners(self) -> tuple[Runner, ...]:
+        suites = self._ctx.suites
         forget_failures(self._ctx.workspace)
-        return self._ctx.suites.choice.choose(self._base, self._attempt) if self._base else None
+        return suites.runners_for(self._base, suites.map_of(self._base).usual, self._attempt) if self._base else ()
 
-    @cached_property
-    def _result(self) -> SuiteResult:
-        assert self._runner
-        return self._ctx.suites.run(RunRequest.of_base(self._runner, self._attempt))
+    def _result(self, runner: Runner) -> SuiteResult:
+        return self._ctx.suites.run(RunRequest.of_base(runner, self._attempt))
 
 
 def version_of(program: str) -> str:

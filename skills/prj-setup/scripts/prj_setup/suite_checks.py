@@ -2,24 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from prj_core.config import Config
 from prj_core.environments.build_logs import cause_of
 from prj_core.environments.store import BuildFailed
-from prj_core.languages.suite_list import is_in_the_command, main_suite
+from prj_core.languages.places import ROOT
+from prj_core.languages.suite_list import is_run_by
 from prj_core.model.recipes import Runner
 from prj_core.model.results import SETUP, WHOLE_SUITE, SuiteResult
 from prj_core.policy.readiness import WHOLE
 from prj_core.sandbox.caps import why_stopped
 from prj_core.sandbox.sandbox import Sandbox
 from prj_core.testing.suites import Suites
-from prj_core.testing.tallies import Attribution
 from prj_core.text import one_line, some_of
 
 from .levels import FAIL, NOTE, OK, WARN, Diagnosis
 
 _INSTALL_IT = "If the dependencies need other steps, give those as prj_setup_command"
+
+
+def likely_commands(suites: Suites, base: str) -> list[str]:
+    known, source, commands = suites.map_of(base), suites.revisions.source(base), []
+    places = [[ROOT]] if suites.choice.runs_one_command else [known.places_of(each, source) for each in known.usual]
+    for own in places:
+        found = (suites.choice.candidates(base, place) for place in own)
+        firsts = (
+            plain if plain and all(each.is_idle for each in recipes[:1]) else next(iter(recipes), None)
+            for recipes, plain in found
+        )
+        commands += [first.command for first in islice(filter(None, firsts), 1)]
+    return list(dict.fromkeys(commands))
+
+
+def of_each(runners: Sequence[Runner], diagnose: Callable[[Runner], Diagnosis]) -> Diagnosis:
+    """Gives a line for each runner. One that fails is only a warning while another works."""
+    found = list(map(diagnose, runners))
+    if len(found) == 1:
+        return found[0]
+    levels = {level for level, _ in found}
+    level = levels.pop() if len(levels) == 1 else WARN if levels & {WARN, FAIL} else OK
+    return level, "\n".join(
+        f"{some_of(runner.suites)}: {message}" for runner, (_, message) in zip(runners, found, strict=True)
+    )
 
 
 def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandbox: Sandbox) -> Diagnosis:
@@ -37,7 +64,9 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
         return NOTE, f"none: {next(reason for reason, holds in reasons.items() if holds)}"
     steps = f", as {' then '.join(f'`{step}`' for step in recipe.steps)}" if recipe.steps else ""
     needs = f" with {', '.join(recipe.needs)}" if recipe.needs else ""
-    message = f"{recipe.ecosystem}{needs}; `{recipe.command}`{steps}; from {', '.join(recipe.origin)}"
+    first = "".join(f"`{one_line(step, 100)}`, " for step in (*recipe.generate, *recipe.prepare))
+    message = f"{recipe.ecosystem}{needs}; {first}`{recipe.command}`{steps}; from {', '.join(recipe.origin)}"
+    message += f"; left out: {', '.join(recipe.left_out)}" if recipe.left_out else ""
     if mismatch := suites.environments.mismatch(recipe, runner.base):
         return WARN, f"{message}. But {mismatch}"
     with suppress(BuildFailed):  # the next check reports it
@@ -79,17 +108,21 @@ def judge_suite(result: SuiteResult, branch: str, config: Config) -> Diagnosis:
     return WARN if blame or gaps else OK, f"{'; '.join(counts)}.{blame}{gaps}"
 
 
-def compare_with_ci(suites: Suites, runner: Runner, result: SuiteResult) -> Diagnosis:
-    """Lists the repository's suites that our command does not run, or runs only in part."""
-    listed = suites.suites_of(runner.base)
-    places = Attribution(listed, main_suite(listed, runner), suites.defined_tests(runner.base))
-    ours, lacking = places.split(result), []
-    passing_files = set(map(places.file_of, result.passed))
-    for suite in listed:
-        if suite.name in ours:
-            if (tally := places.tally(suite, ours[suite.name], result)).passed < WHOLE * tally.total:
+def compare_with_ci(suites: Suites, results: Mapping[Runner, SuiteResult]) -> Diagnosis:
+    """Lists the repository's suites that we do not run, or run only in part."""
+    base, lacking = next(iter(results)).base, []
+    known = suites.map_of(base)
+    runs = [(suites.attribution(base, known, runner), result) for runner, result in results.items()]
+    splits = [places.split(result) for places, result in runs]
+    passing_files = {places.file_of(test) for places, result in runs for test in result.passed}
+    for suite in known.listed:
+        ran = zip(runs, splits, strict=True)
+        if tallies := [
+            places.tally(suite, split[suite.name], result) for (places, result), split in ran if suite.name in split
+        ]:
+            if (tally := max(tallies)).passed < WHOLE * tally.total:
                 lacking.append(f"{suite.name}, of which {tally.passed} of {tally.total} pass ({tally.shortfall})")
-        elif passing_files.isdisjoint(suite.tests) and not is_in_the_command(suite, runner.command):
+        elif passing_files.isdisjoint(suite.tests) and not any(is_run_by(suite, runner) for runner in results):
             calls = (
                 f" (`{one_line(job.calls[0].line, 100)}` in {job.job.file.rpartition('/')[2]})" for job in suite.jobs
             )

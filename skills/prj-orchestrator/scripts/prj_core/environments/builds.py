@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -26,6 +27,7 @@ from ..text import one_line
 from ..workspace import Workspace
 from .builder import Builder, Order, installed_part
 from .fetch import registry_hosts
+from .plans import for_the_recipe
 from .registries import BaseUse
 from .revisions import Revisions
 from .store import BuildFailed, Environment, EnvironmentStore, Fault
@@ -133,7 +135,7 @@ class Environments:
 
     def layout(self, built: Built, base: str, revision: str, *, is_trusted: bool) -> tuple[Layout, bool]:
         """What the worktree is to hold, and whether the revision's own code must still be installed there."""
-        environment, revisions = built.environment, self._revisions
+        environment, revisions, folder = built.environment, self._revisions, built.plan.folder
         if environment.commit not in ("", base) and not revisions.mirror.resolve([f"{environment.commit}^{{tree}}"]):
             raise Damaged(environment.commit)
         changed = revisions.changed(environment.commit or base, revision)
@@ -141,7 +143,9 @@ class Environments:
             environment.is_warm
             and environment.tags == digest(revisions.history(base).tags)
             and not built.order.language.install.needs_install(
-                revisions.source(environment.commit), revisions.source(revision), changed
+                revisions.source(environment.commit).under(folder),
+                revisions.source(revision).under(folder),
+                [posixpath.relpath(path, folder or ".") for path in changed],
             )
         )
         layer = environment.layer if is_current else installed_part(environment.layer, built.plan)
@@ -254,10 +258,12 @@ class Environments:
         return done.output
 
     def _make_plan(self, recipe: Recipe, base: str, revision: str, revealed: str | None) -> Plan:
-        language, theirs = ECOSYSTEMS[recipe.ecosystem], self._revisions.source(base)
-        source = theirs if revision == base else self._revisions.source(revision)
+        language, theirs = ECOSYSTEMS[recipe.ecosystem], self._revisions.source(base).under(recipe.folder)
+        source = theirs if revision == base else self._revisions.source(revision).under(recipe.folder)
         try:
-            return language.install.plan(recipe, source, theirs, self._toolchain(language), revealed)
+            return for_the_recipe(
+                language.install.plan(recipe, source, theirs, self._toolchain(language), revealed), recipe
+            )
         except Unavailable as lack:
             raise BuildFailed(Fault.EXTERNAL, str(lack)) from None
 

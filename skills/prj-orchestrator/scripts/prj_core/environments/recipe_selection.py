@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ..errors import Deferred
 from ..model.recipes import Recipe, Runner
-from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
+from ..model.results import SETUP, STEP, WHOLE_SUITE, SuiteResult, step_id
+from ..text import one_line
+from .build_logs import wants_network
 
 _LEFT_OVER = 0.03  # the share of tests that may fail or be skipped before a wider recipe is tried
 _KNOWN_BUGS = 3  # up to this many failures do not suggest a wrong package version, even in a small suite
+_NO_SERVER = re.compile(
+    r"[Cc]onnection ?(?:[Rr]efused|failed)|ECONNREFUSED|(?:[Cc]ould not|[Cc]an't|[Ff]ailed to) connect"
+)
+_LACKS_A_PACKAGE = re.compile(r"import|install|requir|need|missing|module|available|found|\bno |without|^$", re.I)
 
 
 @dataclass(frozen=True)
@@ -19,62 +27,98 @@ class Choice:
     is_settled: bool = False  # a recipe worked and no outage cut the search short
 
 
+class Trial(NamedTuple):
+    runner: Runner
+    result: SuiteResult
+    unreached: int = 0  # the suite's tests that the command never came to
+
+    @property
+    def score(self) -> int:
+        """Counts the named tests that pass. A command that names none may have run none."""
+        return len([name for name in self.result.passed if name != WHOLE_SUITE])
+
+
 def runner_for(recipe: Recipe, base: str) -> Runner:
     return Runner(recipe.kind, recipe.command, base, recipe)
 
 
-def is_complete(result: SuiteResult) -> bool:
-    left_over = len(result.tests) - len(result.passed)
-    return bool(result.passed) and not result.unloadable and left_over <= _LEFT_OVER * len(result.tests)
-
-
 def choose(
-    recipes: Sequence[Recipe],
-    plain: Runner | None,
-    base: str,
-    run: Callable[[Runner], SuiteResult],
-    *,
-    is_configured: bool,
+    recipes: Sequence[Recipe], plain: Runner | None, base: str, run: Callable[[Runner], Trial], *, is_configured: bool
 ) -> Choice:
     """If none works, returns the first recipe, since its failure is the one to show. Raises Deferred."""
-    tried: list[tuple[Runner, SuiteResult]] = []
+    tried: list[Trial] = []
     outage = None
     for recipe in recipes:
-        if recipe.is_fallback and any(_score(result) for _, result in tried):
-            continue
-        if recipe.mends_failures and any(_has_few_failures(result) for _, result in tried):
-            continue
         try:
-            result = run(runner := runner_for(recipe, base))
+            if not tried or _could_mend(recipe, tried):
+                tried.append(run(runner_for(recipe, base)))
         except Deferred as error:
             outage = error
             break
-        tried.append((runner, result))
-        if (is_complete(result) and _score(result)) or result.stopped:  # another recipe would only take as long again
-            break
-    if working := [each for each in tried if each[1].passed]:
-        return Choice(
-            max(working, key=lambda each: (_score(each[1]), -len(each[1].failed)))[0], is_settled=outage is None
-        )
+    if working := [each for each in tried if each.result.passed]:
+        return Choice(_without_failing_steps(_best(working), run), is_settled=outage is None)
 
-    if plain and not any(result.stopped for _, result in tried) and (is_configured or not recipes[0].is_essential):
-        why = str(outage) if outage else tried[0][1].messages.get(SETUP, "no test passes in it")
-        bare = run(runner := replace(plain, recipe=replace(recipes[0], is_idle=True), note=why))
-        if is_complete(bare) or (is_configured and bare.passed):
-            return Choice(runner)
+    if plain and not any(each.result.stopped for each in tried) and (is_configured or not recipes[0].is_essential):
+        why = str(outage) if outage else tried[0].result.messages.get(SETUP, "no test passes in it")
+        bare = run(replace(plain, recipe=replace(recipes[0], is_idle=True), note=why))
+        if bare.result.passed and (is_configured or _has_few(bare.result, _not_passing(bare.result))):
+            return Choice(bare.runner)
     if outage:
         raise outage
-    return Choice(tried[0][0])
+    return Choice(tried[0].runner)
 
 
-def _has_few_failures(result: SuiteResult) -> bool:
-    return (
-        bool(result.passed)
-        and not result.unloadable
-        and len(result.failed) <= max(_KNOWN_BUGS, _LEFT_OVER * len(result.tests))
-    )
+def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
+    """Whether this recipe might do better than the best so far, given why that one falls short."""
+    best, last = _best(tried), tried[-1].result
+    result = best.result
+    if last.stopped or _is_out_of_reach(last):  # another would only take as long again, to the same end
+        return False
+    if not best.score:
+        return True
+    is_new_command = all(recipe.command != each.runner.command for each in tried)
+    if is_new_command and best.unreached > _LEFT_OVER * (best.unreached + len(result.tests)):
+        return True
+    mendable = [name for name in _not_passing(result) if _may_lack_a_package(result, name)]
+    failed = [name for name in mendable if name in result.failed]
+    if recipe.mends_failures and not result.unloadable and len(failed) <= _KNOWN_BUGS:
+        return False
+    return not (recipe.is_fallback or _has_few(result, failed if recipe.mends_failures else mendable))
 
 
-def _score(result: SuiteResult) -> int:
-    """Counts the named tests that pass. A command that names none may have run none."""
-    return len([name for name in result.passed if name != WHOLE_SUITE])
+def _best(trials: Sequence[Trial]) -> Trial:
+    return max(trials, key=lambda each: (each.score, -len(each.result.failed)))
+
+
+def _not_passing(result: SuiteResult) -> list[str]:
+    return [name for name in (*result.failed, *result.skipped) if not name.startswith(STEP)]
+
+
+def _has_few(result: SuiteResult, names: Sequence[str]) -> bool:
+    return set(result.unloadable).isdisjoint(names) and len(names) <= _LEFT_OVER * len(result.tests)
+
+
+def _may_lack_a_package(result: SuiteResult, name: str) -> bool:
+    why = result.messages.get(name, "")
+    return not _needs_a_server(why) and (name in result.failed or bool(_LACKS_A_PACKAGE.search(why)))
+
+
+def _needs_a_server(text: str) -> bool:
+    return bool(_NO_SERVER.search(text)) or wants_network(text)
+
+
+def _is_out_of_reach(result: SuiteResult) -> bool:
+    """Whether the run ended, before any test, for want of a server or the network."""
+    return not result.passed and SETUP not in result.tests and _needs_a_server(result.output[-20_000:])
+
+
+def _without_failing_steps(trial: Trial, run: Callable[[Runner], Trial]) -> Runner:
+    """Leaves out CI's steps that cannot work here, unless tests then go missing. Each PR would have to rerun them."""
+    runner, recipe = trial.runner, trial.runner.recipe
+    failing = [step for step in (recipe.prepare if recipe else ()) if step_id(step) in trial.result.failed]
+    if not (recipe and failing):
+        return runner
+    kept = tuple(step for step in recipe.prepare if step not in failing)
+    left_out = (*recipe.left_out, *(f"{one_line(step, 80)} (it fails here)" for step in failing))
+    shorter = run(replace(runner, recipe=replace(recipe, prepare=kept, left_out=left_out)))
+    return shorter.runner if shorter.score >= trial.score and shorter.result.passed else runner

@@ -65,6 +65,38 @@ def and_chain(line: str) -> list[str]:
     return [source[start:end].decode().strip() for start, end in zip(starts, ends, strict=True)]
 
 
+def statements_of(script: str) -> list[str]:
+    """Splits a script into its top-level statements, and each `a && b` into two."""
+    root = _parse(script)
+    pending, found = [each for each in parts(root) if each.type != "comment"][::-1], []
+    while pending:
+        node = pending.pop()
+        if node.type == "list" and all(each.type != "||" for each in node.children):
+            pending += parts(node)[::-1]
+        else:
+            found.append(text_of(node).translate(_UNDISGUISE) + " &" * (type_of(node.next_sibling) == "&"))
+    return found
+
+
+def changes_the_shell(statement: str) -> bool:
+    """Whether a statement only sets the folder, an option, a variable or a function, for those after it."""
+    nodes = parts(_parse(statement))
+    is_a_setting = bool(nodes) and (nodes[0].type in _SIMPLE[1:] or nodes[0].type == "function_definition")
+    return is_a_setting or statement.partition(" ")[0] in _CHANGES_THE_SHELL
+
+
+def in_folder(folder: str, command: str) -> str:
+    """Returns a line that runs the command there. `split_folder` undoes it."""
+    inner, rest = split_folder(command)
+    folder = posixpath.normpath(posixpath.join(folder, inner))
+    return rest if folder == "." else f"cd {shlex.quote(f'./{folder}' if folder[0] == '-' else folder)} && {rest}"
+
+
+def split_folder(command: str) -> tuple[str, str]:
+    match = re.fullmatch(r"cd ([\w@%+=:,./-]+|'[^']+') && (.*)", command, re.S)
+    return (plain(match[1]), match[2]) if match else ("", command)
+
+
 def words(command: str) -> list[str]:
     """Returns one command's words without their quotes, or an empty list if a quote is not closed."""
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import tomllib
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Collection
@@ -20,10 +21,20 @@ ReadText = Callable[[str], str | None]
 class Source:
     files: Collection[str]
     content: Callable[[str], bytes | None]
+    whole: Source | None = None  # set in a view of one folder
+    folder: str = ""
 
     @classmethod
     def of_texts(cls, files: Collection[str], read: ReadText) -> Source:
         return cls(files, lambda path: None if (text := read(path)) is None else text.encode())
+
+    def under(self, folder: str) -> Source:
+        """The same revision, as if this folder were its root. A path may still lead out of it."""
+        whole, folder = self.whole or self, posixpath.normpath(posixpath.join(self.folder, folder))
+        if folder == ".":
+            return whole
+        inside = dict.fromkeys(path[len(folder) + 1 :] for path in whole.files if path.startswith(f"{folder}/"))
+        return Source(inside, lambda path: whole.content(posixpath.normpath(f"{folder}/{path}")), whole, folder)
 
     def text(self, path: str) -> str:
         content = self.content(path) or b""

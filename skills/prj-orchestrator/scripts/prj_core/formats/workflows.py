@@ -1,40 +1,62 @@
-"""Parses GitHub Actions workflows into jobs and steps, expanding local actions and local reusable workflows."""
+"""Parses GitHub Actions workflows into jobs, legs and steps, as a PR from a fork would run them."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import Any
 
-from .shell import commands_in
+from .expressions import EXPRESSION, Context, Opaque, filled, holds
+from .matrices import is_on_linux, legs_of
 from .tables import Table, items, strings, table
 from .yaml_data import read_yaml
 
-UNKNOWN = "$UNKNOWN"  # replaces an expression that only CI can evaluate
-_EXPRESSION = re.compile(r"\$\{\{.{0,300}?\}\}")
-_FROM_MATRIX = re.compile(r"\$\{\{ *matrix\.([\w.-]+) *\}\}")
-_FROM_ENV = re.compile(r"\$\{\{ *env\.(\w+) *\}\}")
-_MOST_JOBS, _MOST_STEPS, _MOST_LEGS = 100, 300, 30
+WORKSPACE = "$GITHUB_WORKSPACE"  # stands for the repository's root
+_MOST_JOBS, _MOST_STEPS, _MOST_LEGS, _DEEPEST = 100, 300, 30, 3
+_Read = Callable[[str], str]
 
 
 @dataclass(frozen=True)
 class Step:
-    """A workflow step. One that uses the matrix appears once for each value."""
+    """A step in one leg, with its expressions filled in. A local action is replaced by its steps."""
 
     run: str
     uses: str  # in lower case, without its version
     version: str
     inputs: Mapping[str, str]
     variables: Mapping[str, str]
+    own_variables: Mapping[str, str]  # those that its job does not set
     folder: str
-    conditions: tuple[str, ...]  # every `if:` that applies to it, except its job's
+    shell: str
     may_fail: bool
-    has_pipefail: bool  # set by `shell: bash`
+    conditions: tuple[str, ...]  # every `if:` that applies to it, except its job's
+    context: Context = field(default_factory=dict, compare=False, repr=False)  # for its conditions
+
+
+@dataclass(frozen=True)
+class Container:
+    """One of a job's `services:`."""
+
+    name: str
+    image: str
+    variables: Mapping[str, str]
+    ports: tuple[str, ...]
+    options: str
+
+
+@dataclass(frozen=True)
+class Leg:
+    """One combination of a job's matrix. It leaves out the steps whose condition is false."""
+
+    steps: tuple[Step, ...] = ()
+    services: tuple[Container, ...] = ()
+    image: str = ""  # the container that the job itself runs in
+    is_on_linux: bool = True
 
 
 @dataclass(frozen=True)
@@ -42,21 +64,28 @@ class Job:
     file: str
     name: str
     title: str = ""  # its `name:`, which may hold expressions
-    steps: tuple[Step, ...] = field(default=(), compare=False)
     events: Mapping[str, Mapping[str, list[str]]] = field(default_factory=dict, compare=False)  # event -> filters
     conditions: tuple[str, ...] = ()
     may_fail: bool = False
-    has_services: bool = False
-    scripts: tuple[str, ...] = field(default=(), compare=False)  # each step's `run:`, with no leg of the matrix chosen
+    expand: Callable[[], Iterator[Leg]] = field(default=lambda: iter(()), compare=False, repr=False)
+
+    @property
+    def label(self) -> str:
+        return f"{self.file} (job {self.name})"
 
     @cached_property
-    def commands(self) -> list[str]:
-        found = (command.words for script in self.scripts for command in commands_in(script))
-        return [" ".join(words) for words in found if words[0] != "echo"]
+    def legs(self) -> tuple[Leg, ...]:
+        """The newest stable leg on Linux comes first."""
+        return tuple(islice(self.expand(), _MOST_LEGS))
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """Those of all legs, each once."""
+        return tuple({repr(step): step for leg in self.legs for step in leg.steps}.values())[:_MOST_STEPS]
 
     def reports_as(self, check: str) -> bool:
         """Whether a check's name is this job's. GitHub appends matrix values in brackets, and `/ job` for a callee."""
-        parts = _EXPRESSION.split(self.title or self.name)
+        parts = EXPRESSION.split(self.title or self.name)[::2]
         if len(parts) == 1:
             return check == parts[0] or check.startswith((f"{parts[0]} (", f"{parts[0]} / "))
         words = [part.strip() for part in parts if re.search(r"\w\w", part)]
@@ -64,7 +93,35 @@ class Job:
         return has_words and bool(words or re.search(r"\d", check))
 
 
-def read_jobs(file: str, read: Callable[[str], str]) -> list[Job]:
+def on_a_pull_request(labels: Sequence[str] | None = None) -> Context:
+    """What expressions can know of a PR from a fork, once every earlier step and job has succeeded."""
+    unknown = {"*": Opaque.UNKNOWN}
+    pull = {
+        "draft": False,
+        "labels": Opaque.UNKNOWN if labels is None else [{"name": label} for label in labels],
+        "head": {"repo": {"full_name": Opaque.THEIRS, "fork": True}, **unknown},
+    }
+    github = {
+        **dict.fromkeys(("repository", "repository_owner"), Opaque.OURS),
+        "event_name": "pull_request",
+        "ref": "refs/pull/1/merge",
+        "token": "",
+        "workspace": WORKSPACE,
+        "event": {"pull_request": pull | unknown, "head_commit": None, "inputs": None, **unknown},
+    }
+    earlier = {"*": dict.fromkeys(("outcome", "conclusion", "result"), "success") | unknown}
+    runner = {"os": "Linux", "temp": "$TMPDIR", **unknown}
+    return {
+        "github": github | unknown,
+        "runner": runner,
+        "steps": earlier,
+        "needs": earlier,
+        "secrets": {},
+        "inputs": {},
+    }
+
+
+def read_jobs(file: str, read: _Read) -> list[Job]:
     """`read` returns any repository file's text. An unparsable workflow has no jobs, as on GitHub."""
     workflow = _load(read(file))
     declared = workflow.get("on")
@@ -72,11 +129,29 @@ def read_jobs(file: str, read: Callable[[str], str]) -> list[Job]:
         name: {key: strings(value) for key, value in table(declared, name).items()}
         for name in table(declared) or strings(declared)
     }
-    found = []
-    for job, called in _jobs(file, workflow, read):
-        inner = [each for each, _ in _jobs(file, _load(read(called[2:])), read)] if called.startswith("./") else []
-        found += [_called_by(job, each) for each in inner] or [job]
-    return [replace(job, events=events) for job in found]
+    return [replace(job, events=events) for job in _jobs(file, workflow, read, lambda: iter([on_a_pull_request()]))]
+
+
+@lru_cache(maxsize=64)
+def _load(text: str) -> Table:
+    with suppress(ValueError):
+        return table(read_yaml(text))
+    return {}
+
+
+def _jobs(
+    file: str, workflow: Table, read: _Read, outer: Callable[[], Iterator[Context]], depth: int = 0
+) -> Iterator[Job]:
+    """`outer` gives the contexts that the workflow is started with: one for each leg of its caller, if it has one."""
+    for name in islice(table(workflow, "jobs"), _MOST_JOBS):
+        written = table(workflow, "jobs", name)
+        job = Job(file, str(name), _text(written, "name"), {}, tuple(strings(written.get("if"))), _may_fail(written))
+        path = _text(written, "uses")
+        called = _load(read(path[2:])) if path.startswith("./") and depth < _DEEPEST else {}
+        inner = _jobs(file, called, read, partial(_calls, written, called, outer), depth + 1)
+        yield from [_called_by(job, each) for each in islice(inner, _MOST_JOBS)] or [
+            replace(job, expand=partial(_legs, workflow, written, read, outer))
+        ]
 
 
 def _called_by(caller: Job, job: Job) -> Job:
@@ -88,81 +163,98 @@ def _called_by(caller: Job, job: Job) -> Job:
     )
 
 
-@lru_cache(maxsize=64)
-def _load(text: str) -> Table:
-    with suppress(ValueError):
-        return table(read_yaml(text))
-    return {}
+def _contexts(job: Table, outer: Callable[[], Iterator[Context]]) -> Iterator[Context]:
+    for context in outer():
+        for leg in legs_of(job, context):
+            yield {**context, "matrix": leg}
 
 
-def _jobs(file: str, workflow: Table, read: Callable[[str], str]) -> Iterator[tuple[Job, str]]:
-    """Yields each job with the workflow that it calls, if any."""
-    for name in islice(table(workflow, "jobs"), _MOST_JOBS):
-        job = table(workflow, "jobs", name)
-        written = [inner for step in items(job.get("steps")) for inner in _inside(table(step), read)]
-        found = Job(
-            file,
-            str(name),
-            _text(job, "name"),
-            steps=tuple(islice(_steps(workflow, job, read), _MOST_STEPS)),
-            conditions=tuple(strings(job.get("if"))),
-            may_fail=_may_fail(job),
-            has_services=bool(job.get("services")),
-            scripts=tuple(_filled(step.get("run"), {}, {}) for step in written[:_MOST_STEPS]),
-        )
-        yield found, _text(job, "uses")
+def _calls(caller: Table, called: Table, outer: Callable[[], Iterator[Context]]) -> Iterator[Context]:
+    for context in _contexts(caller, outer):
+        yield _with_inputs(context, table(called, "on", "workflow_call"), caller)
 
 
-def _steps(workflow: Table, job: Table, read: Callable[[str], str]) -> Iterator[Step]:
+def _with_inputs(context: Context, callee: Table, caller: Table) -> Context:
+    defaults = {name: table(each).get("default") for name, each in table(callee, "inputs").items()}
+    return {**context, "inputs": _filled_table(defaults | table(caller, "with"), context)}
+
+
+def _legs(workflow: Table, job: Table, read: _Read, outer: Callable[[], Iterator[Context]]) -> Iterator[Leg]:
     defaults = table(workflow, "defaults", "run") | table(job, "defaults", "run")
-    for step in map(table, items(job.get("steps"))):
-        for inner in _inside(step, read):
-            variables = table(workflow, "env") | table(job, "env") | table(step, "env") | table(inner, "env")
-            folder = _text(defaults | inner, "working-directory") if "run" in inner else ""
-            action, _, version = _text(inner, "uses").partition("@")
-            for leg in _legs(job, f"{inner.get('run')}{inner.get('with')}{variables}{folder}"):
-                yield Step(
-                    _filled(inner.get("run"), leg, variables),
-                    action.lower(),
-                    version,
-                    {key: _filled(value, leg, variables) for key, value in table(inner, "with").items()},
-                    {key: _filled(value, leg, {}) for key, value in variables.items()},
-                    posixpath.normpath(_filled(folder, leg, variables)),
-                    tuple(dict.fromkeys([*strings(step.get("if")), *strings(inner.get("if"))])),
-                    _may_fail(step) or _may_fail(inner),
-                    _text(defaults | inner, "shell") == "bash",
+    for context in _contexts(job, outer):
+        for holder in (workflow, job, table(job, "container")):
+            context = _with_variables({**context, "job": _job_context(job, context)}, holder)
+        yield Leg(
+            tuple(islice(_steps(job, defaults, context, read), _MOST_STEPS)),
+            tuple(_services(job, context)),
+            filled(_text(job, "container") or _text(table(job, "container"), "image"), context),
+            is_on_linux(job, context),
+        )
+
+
+def _job_context(job: Table, context: Context) -> Table:
+    """CI picks a free port for a service that publishes none of its own. Here it keeps the port that it listens on."""
+    services = {
+        each.name: {
+            "ports": {port.rpartition(":")[2].partition("/")[0]: re.split("[:/]", port)[0] for port in each.ports}
+        }
+        for each in _services(job, context)
+    }
+    return {"services": services, "*": Opaque.UNKNOWN}
+
+
+def _services(job: Table, context: Context) -> Iterator[Container]:
+    for name, each in table(job, "services").items():
+        if image := filled(_text(table(each), "image") or "".join(strings(each)), context):
+            ports = tuple(filled(port, context) for port in strings(table(each).get("ports")))
+            options = filled(_text(table(each), "options"), context)
+            yield Container(name, image, _filled_table(table(each, "env"), context), ports, options)
+
+
+def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: int = 0) -> Iterator[Step]:
+    for step in map(table, items(holder.get("steps"))):
+        context, conditions = _with_variables(outer, step), tuple(strings(step.get("if")))
+        if any(holds(each, context) is False for each in conditions):
+            continue
+        uses, _, version = _text(step, "uses").partition("@")
+        paths = (posixpath.normpath(f"{uses}/action.{suffix}") for suffix in ("yml", "yaml"))
+        if uses.startswith("./") and depth < _DEEPEST and (action := _load(next(filter(None, map(read, paths)), ""))):
+            own = {
+                **_with_inputs(context, action, step),
+                "github": {**context["github"], "action_path": f"{WORKSPACE}/{uses[2:]}"},
+            }
+            for inner in _steps(table(action, "runs"), {}, own, read, depth + 1):
+                yield replace(
+                    inner, conditions=conditions + inner.conditions, may_fail=inner.may_fail or _may_fail(step)
                 )
+            continue
+        settings = defaults | step if "run" in step else {}
+        yield Step(
+            filled(_text(step, "run"), context).strip(),
+            uses.lower(),
+            version,
+            _filled_table(table(step, "with"), context),
+            context["env"],
+            _filled_table(table(step, "env"), context),
+            posixpath.normpath(filled(_text(settings, "working-directory"), context).replace(WORKSPACE, ".")),
+            _text(settings, "shell"),
+            _may_fail(step),
+            conditions,
+            context,
+        )
 
 
-def _inside(step: Table, read: Callable[[str], str]) -> list[Table]:
-    """Returns the steps of a local action, or else the step itself."""
-    folder = _text(step, "uses")
-    paths = (posixpath.normpath(f"{folder}/action.{suffix}") for suffix in ("yml", "yaml"))
-    text = next(filter(None, map(read, paths)), "") if folder.startswith("./") else ""
-    return list(map(table, items(table(_load(text), "runs").get("steps")))) if text else [step]
+def _with_variables(context: Context, holder: Table) -> Context:
+    return {**context, "env": {**context.get("env", {}), **_filled_table(table(holder, "env"), context)}}
 
 
-def _legs(job: Table, text: str) -> list[dict[str, str]]:
-    """Returns matrix combinations: each value of each key that the text uses, with the first value of the others."""
-    matrix = table(job, "strategy", "matrix")
-    values: dict[str, list[str]] = {}
-    for key in _FROM_MATRIX.findall(text):
-        name, _, inner = key.partition(".")
-        given = [*items(matrix.get(name)), *(table(row).get(name) for row in items(matrix.get("include")))]
-        values[key] = list(dict.fromkeys(strings([table(each).get(inner) if inner else each for each in given])))
-    first = {key: each[0] for key, each in values.items() if each}
-    return [first, *(first | {key: value} for key, each in values.items() for value in each[1:])][:_MOST_LEGS]
-
-
-def _filled(value: Any, leg: Mapping[str, str], variables: Table) -> str:
-    text = _FROM_ENV.sub(lambda match: _text(variables, match[1]) or match[0], "".join(strings(value)))
-    text = _FROM_MATRIX.sub(lambda match: leg.get(match[1], match[0]), text)
-    return _EXPRESSION.sub(UNKNOWN, text).strip()
+def _filled_table(values: Table, context: Context) -> dict[str, str]:
+    return {str(name): filled("".join(strings(value)), context).strip() for name, value in values.items()}
 
 
 def _may_fail(part: Table) -> bool:
     return _text(part, "continue-on-error").lower() not in ("", "false")
 
 
-def _text(part: Table, key: str) -> str:
-    return "".join(strings(part.get(key)))
+def _text(part: Any, key: str) -> str:
+    return "".join(strings(table(part).get(key)))

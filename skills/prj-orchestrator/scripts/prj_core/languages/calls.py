@@ -17,7 +17,7 @@ from .ci_steps import CiStep, Occasion
 from .registry import ECOSYSTEMS, in_any_language
 from .tasks import Hook, ProgramCall, option_values
 
-_FOR_CHECKING = re.compile(
+FOR_CHECKING = re.compile(
     r"lint|check|style|typ(?:e|ing)|format|fmt|prettier|vet|clippy|mypy|flake8|ruff|black|isort|tsc"
 )
 _WRAPPER = re.compile(rf"(?:\w+=\S*|env|time|exec|xargs|{in_any_language(lambda each: each.tasks.wrappers).pattern}) ")
@@ -60,7 +60,7 @@ class Calls:
         yield from self.of("pre-commit run", ProgramCall(pre_commit.CONFIG))
         lists = sorted((each for tasks in self._tasks for each in tasks.by_hand()), key=lambda each: each.rank)
         for _, origin, program, names in lists:
-            for name in sorted(filter(_FOR_CHECKING.search, names), key=len)[:20]:
+            for name in sorted(filter(FOR_CHECKING.search, names), key=len)[:20]:
                 yield from self.of(f"{program} {shlex.quote(name)}", ProgramCall(origin))
 
     def of(
@@ -79,7 +79,7 @@ class Calls:
                 is_read=outer.is_enforced and command.is_read,
                 is_compared=is_compared,
             )
-            if (call := _unwrapped(call)).words:
+            if (call := unwrapped(call)).words:
                 yield from self._follow(call, depth + 1)
 
     def _follow(self, call: ProgramCall, depth: int) -> Iterator[ProgramCall]:
@@ -123,7 +123,7 @@ def _as_command(step: CiStep) -> str:
     return template.format_map(given | {"version": shlex.quote(given.get("version", "").replace(" ", ""))})
 
 
-def _unwrapped(call: ProgramCall) -> ProgramCall:
+def unwrapped(call: ProgramCall) -> ProgramCall:
     """Strips wrappers such as `uv run`, `npx` and `python -m`, recording the variables and packages that they add."""
     words, installs, variables = list(call.words), list(call.installs), dict(call.variables)
     while wrapper := _WRAPPER.match(" ".join(word.replace(" ", "_") for word in words[:6])):

@@ -8,17 +8,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from ..formats.expressions import Context, holds
 from ..formats.source import Source
-from ..formats.workflows import Job
+from ..formats.workflows import Job, on_a_pull_request
 from .workflows import all_jobs
 
-# Conditions known to be true on a PR. Any other might skip the step, so such a step does not count as enforced.
-_TRUE_ON_A_PR = re.compile(
-    r"(?:always|success)\(\)|!cancelled\(\)|true|github\.event_name(?:=='pull_request'|!='(?!pull_request')\w+')"
-    r"|(?:\w+\()?(?:matrix\.|runner\.os).*|github\.repository(?:_owner)?==.*|steps\..*=='success'"
-    r"|github\.event\.pull_request\.head\.repo\.full_name!=github\.repository"
-    r"|!github\.event\.pull_request\.draft|github\.event\.pull_request\.draft==false|!contains\(github\.event\.head_commit.*"
-)
 _LABEL = r"contains\( *github\.event\.pull_request\.labels\.\*\.name *, *'([^']*)' *\)"
 _MOST, _MOST_STEPS = 100, 3000
 
@@ -26,10 +20,13 @@ _MOST, _MOST_STEPS = 100, 3000
 class Occasion(NamedTuple):
     """The facts about a PR that decide which workflows it starts."""
 
-    branch: str = ""
+    branch: str = ""  # empty for any
     paths: Sequence[str] = ()
     labels: Sequence[str] = ()
     checks: Sequence[str] = ()  # the names of the checks that have reported on the PR
+
+
+ANY_PR = Occasion()
 
 
 @dataclass(frozen=True)
@@ -81,8 +78,8 @@ def starts(job: Job, occasion: Occasion) -> bool:
         return any(matches(value, wanted) and not matches(value, unwanted) for value in values or [""])
 
     is_on_a_push = not {"opened", "synchronize"}.isdisjoint(filters.get("types", ["opened"]))
-    is_filtered_in = passes("branches", [occasion.branch]) and passes("paths", occasion.paths)
-    return is_on_a_push and is_filtered_in and all(_is_met(each, occasion) for each in job.conditions)
+    is_filtered_in = (not occasion.branch or passes("branches", [occasion.branch])) and passes("paths", occasion.paths)
+    return is_on_a_push and is_filtered_in and _are_met(job.conditions, on_a_pull_request(), occasion)
 
 
 def _steps(job: Job, occasion: Occasion) -> Iterator[CiStep]:
@@ -90,23 +87,17 @@ def _steps(job: Job, occasion: Occasion) -> Iterator[CiStep]:
     for step in job.steps:
         yield CiStep(
             job,
-            f"set -o pipefail\n{step.run}" if step.run and step.has_pipefail else step.run,
+            f"set -o pipefail\n{step.run}" if step.run and step.shell == "bash" else step.run,
             step.uses,
             step.inputs,
             step.variables,
             step.folder,
-            is_enforced and not step.may_fail and all(_is_met(each, occasion) for each in step.conditions),
+            is_enforced and not step.may_fail and _are_met(step.conditions, step.context, occasion),
             tuple(re.findall(_LABEL, " ".join(job.conditions + step.conditions))),
         )
 
 
-def _is_met(condition: str, occasion: Occasion) -> bool:
-    labels = {label.lower() for label in occasion.labels}
-    condition = re.sub(_LABEL, lambda match: str(match[1].lower() in labels).lower(), condition or "true")
-    condition = re.sub(r"\$\{\{|\}\}|\s", "", condition)
-    condition = re.sub(r"!false|false!=true|false==false", "true", condition)
-    return _holds(re.sub(r"(?<![\w!])\(([^()]*)\)", lambda group: str(_holds(group[1])).lower(), condition))
-
-
-def _holds(condition: str) -> bool:
-    return any(all(map(_TRUE_ON_A_PR.fullmatch, choice.split("&&"))) for choice in condition.split("||"))
+def _are_met(conditions: Sequence[str], context: Context, occasion: Occasion) -> bool:
+    """A condition that only CI can evaluate may be false, so it is not met."""
+    known = {**context, "github": on_a_pull_request(occasion.labels)["github"]}
+    return all(holds(each, known) for each in conditions)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
+from ..formats.expressions import UNKNOWN
 from ..formats.shell import commands_in, plain
 from ..formats.source import Source
-from ..formats.workflows import UNKNOWN, Job
+from ..formats.workflows import Job
 from . import paths
 from .calls import Calls
 from .language import Language
@@ -20,10 +21,14 @@ from .workflows import all_jobs
 
 BROWSER = "a browser"
 _TASK_RUNNERS = in_any_language(lambda language: language.tasks.opaque_runners)
-_INSTALLS = re.compile(
-    r"^(?:echo|printf)\b|\b(?:pip[3x]?|uv|npm|yarn|pnpm|apt(?:-get)?|playwright|cargo|go|gem)\b.* (?:install|add|sync)\b"
+INSTALLS = re.compile(
+    rf"{in_any_language(lambda language: language.install.commands).pattern}"
+    r"|(?:corepack|nvm|rustup|pyenv|conda|mamba|micromamba|mise|asdf) "
 )
-_ANY_RUNNER = re.compile(r"^(?:make|just|task|bazel|bats|prove)\b.*\b(?:tests?|check)\b")
+_NO_TEST = re.compile(
+    r"^(?:echo|printf|grep|ls|cat|cp|mv|rm|mkdir|chmod|which|git|sed|export)\b|\b(?:pip[3x]?|uv|npm|yarn|pnpm|apt(?:-get)?|playwright|cargo|go|gem)\b.* (?:install|add|sync)\b"
+)
+_ANY_RUNNER = re.compile(r"^(?:make|just|task|bazel|bats|prove)\b.*\b(?:tests?\b|check(?![\w-]))")
 _SELECTS = in_any_language(lambda language: language.widening_option)
 _INTERPRETERS = re.compile(r"(?:ba|z)?sh|node|python[\d.]*|ruby|perl|php")
 
@@ -35,6 +40,7 @@ class TestCall:
     folder: str | None  # empty for the root; None if only CI can tell
     paths: tuple[str, ...]  # the repository's files and folders among its arguments
     needs: str = ""  # what it needs beyond a plain run: a browser, or an option that selects more tests
+    start: str | None = None  # the folder of the workflow's own command, which may call this one in another
 
 
 @dataclass(frozen=True)
@@ -44,20 +50,20 @@ class TestJob:
 
 
 def test_jobs_of(source: Source) -> list[TestJob]:
-    reader = _Reader(source)
+    reader = TestCalls(source)
     found = (
-        TestJob(job, tuple(dict.fromkeys(call for step in job.steps for call in reader.calls(step.run, step.folder))))
+        TestJob(job, tuple(dict.fromkeys(call for step in job.steps for call in reader.of(step.run, step.folder))))
         for job in all_jobs(source)
     )
     return [job for job in found if job.calls]
 
 
-class _Reader:
+class TestCalls:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._calls = Calls(source)
         self._holds = cache(source.holds)
-        self.calls = cache(lambda script, folder: list(self._of_script(script, folder)))
+        self.of = cache(lambda script, folder: list(self._of_script(script, folder)))
 
     def _of_script(self, script: str, folder: str) -> Iterator[TestCall]:
         for command in commands_in(script, folder):
@@ -66,10 +72,10 @@ class _Reader:
             # A runner of any kind of task is judged by what it runs. Other test commands always count.
             is_explained = bool(inner) and _TASK_RUNNERS.search(line) and not _TASK_RUNNERS.search(inner[0].words[0])
             for call in (*([] if is_explained else [ProgramCall(words=command.words, folder=command.folder)]), *inner):
-                if found := self._as_test(call):
-                    yield found
+                if found := self.as_test(call):
+                    yield replace(found, start=None if UNKNOWN in command.folder else command.folder.removesuffix("."))
 
-    def _as_test(self, call: ProgramCall) -> TestCall | None:
+    def as_test(self, call: ProgramCall) -> TestCall | None:
         line, words = " ".join(call.words), [plain(word) for word in call.words]
         given = (posixpath.normpath(f"{call.folder}/{word.rpartition('=')[2].partition('::')[0]}") for word in words)
         named = tuple(path for path in given if path not in (".", call.folder) and self._holds(path))
@@ -80,7 +86,7 @@ class _Reader:
             f"{call.folder}/{words[-1 if len(words) < 2 else bool(_INTERPRETERS.fullmatch(words[0]))]}"
         )
         is_a_test_script = script in self._source.files and paths.is_test(script) and "bench" not in script
-        if _INSTALLS.search(line) or not (language or is_a_test_script or _ANY_RUNNER.search(line)):
+        if _NO_TEST.search(line) or not (language or is_a_test_script or _ANY_RUNNER.search(line)):
             return None
         option = selects[selects.lastindex or 0] if (selects := _SELECTS.search(line)) else ""
         folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")

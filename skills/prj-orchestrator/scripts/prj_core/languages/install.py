@@ -2,20 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..formats.source import Source
+from ..formats.workflows import Step
 from ..model.recipes import Plan, Recipe, Unavailable
 from .packages import Packages
+from .tasks import ProgramCall
+
+
+@dataclass(frozen=True)
+class CiJob:
+    """What a language needs to know of the job that tests a project. Folders are relative to where it is installed.
+
+    With no such job, only `folder` is set.
+    """
+
+    folder: str = ""  # the package to test, in a workspace
+    file: str = ""
+    actions: tuple[Step, ...] = ()  # its steps that use an action
+    installs: tuple[ProgramCall, ...] = ()  # the calls that match `Installer.commands`
+    prepares: tuple[ProgramCall, ...] = ()  # what else runs before the tests. Those steps are added to every recipe
+    calls: tuple[ProgramCall, ...] = ()  # the test programs that it finally runs
+    commands: tuple[tuple[str, str], ...] = ()  # the commands that start those, each after its folder
+    inside_tests: tuple[
+        str, ...
+    ] = ()  # what those commands prepare before they call a runner, from the repository's root
+    before_tests: tuple[str, ...] = ()  # its installing and preparing steps as written, from the repository's root
 
 
 @dataclass(frozen=True)
 class Installer:
     """The defaults build no environment. A `toolchain` is what `probe` printed."""
 
-    # The ways to install and test the project, likeliest first.
-    recipes: Callable[[Source], Iterable[Recipe]] = lambda source: ()
+    # The ways to install and test the project, likeliest first. Each `Source` here starts at the root of the
+    # package's workspace, or else at the package. So do a plan's lines and paths, and a recipe's commands.
+    recipes: Callable[[Source, CiJob], Iterable[Recipe]] = lambda source, ci: ()
     # Carries out a recipe for `source`. `revealed` is what `Plan.reveal` printed, if it has run. May raise Unavailable.
     plan: Callable[[Recipe, Source, Source, str, str | None], Plan] = lambda recipe, source, base, toolchain, revealed: (
         Plan("")
@@ -28,6 +51,8 @@ class Installer:
     # False if the install that `Plan.warm` made also serves a revision with these changed paths.
     needs_install: Callable[[Source, Source, Sequence[str]], bool] = lambda warmed, source, changed: True
     needs_help: str = ""  # tells a model what a recipe's `needs` may hold
+    commands: str = "(?!)"  # matches a command that fetches or installs packages
+    members: Callable[[Source], Collection[str]] = lambda source: ()  # the folders of a workspace's packages
     packages: Packages = field(default_factory=Packages)
 
 

@@ -52,7 +52,7 @@ def in_any_language(pattern_of: Callable[[Language], str], flags: int = 0) -> re
 
 def command_for_tests(runner: Runner, tests: Sequence[str]) -> str | None:
     """A command for just these tests, where the runner can select them."""
-    return owner_of(runner.kind).tests.select(runner, tests)
+    return None if runner.parts else owner_of(runner.kind).tests.command_for(runner, tests)
 
 
 def selects_by_file(runner: Runner | None) -> bool:

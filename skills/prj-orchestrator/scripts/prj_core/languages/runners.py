@@ -1,22 +1,26 @@
-"""Chooses a project's test command and recipes. Everything comes from config or the base, never from a PR."""
+"""Lists the recipes for a place, likeliest first. Everything comes from config or the base, never from a PR."""
 
 from __future__ import annotations
 
+import posixpath
 import re
-import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 
+from ..formats.shell import in_folder, words
 from ..formats.source import Source
 from ..model.recipes import Recipe, Runner
+from .ci_recipes import Followed, follow
+from .ci_tests import test_jobs_of
+from .install import CiJob
 from .language import Language
+from .places import ROOT, Place, install_folder
 from .registry import ECOSYSTEMS, owner_of
+from .tasks import exports
 
 
 def configured_runner(command: str, base: str) -> Runner:
-    words = [word.rpartition("/")[2] for word in shlex.split(command)]
-    # The first runner named wins: `make pytest` is of kind make.
-    kind = next((word for word in words if word in owner_of(word).runners), "custom")
-    return owner_of(kind).tests.as_configured(Runner(kind, command, base))
+    return owner_of(kind := _kind_of(command)).tests.as_configured(Runner(kind, command, base))
 
 
 def plain_runner(source: Source, base: str) -> Runner | None:
@@ -25,20 +29,103 @@ def plain_runner(source: Source, base: str) -> Runner | None:
     return next((replace(runner, base=base) for runner in runners if runner), None)
 
 
-def recipes(source: Source, configured: Runner | None = None) -> list[Recipe]:
-    """Returns the recipes of the project's main language, or of the one whose runner the operator configured."""
+def recipes(source: Source, configured: Runner | None = None, place: Place = ROOT) -> list[Recipe]:
+    """At the root, returns those of the main language, or of the one whose runner the operator configured."""
     named = [each for each in ECOSYSTEMS.values() if configured and re.search(each.test_commands, configured.command)]
     found: list[Recipe] = []
-    for language in (*named, *_likeliest_first(source)):
-        found = list(language.install.recipes(source))
+    for language in [place.language] if place.language else (*named, *_likeliest_first(source)):
+        found = list(_recipes(source, place._replace(language=language), language, configured))
         if found or (not configured and language.tests.runner(source)):
             break
-    if configured:
-        found = [replace(each, kind=configured.kind, command=configured.command, steps=(), checks=()) for each in found]
     distinct: dict[Recipe, Recipe] = {}
     for recipe in found:
-        distinct.setdefault(replace(recipe, is_fallback=False, mends_failures=False, origin=()), recipe)
+        distinct.setdefault(replace(recipe, is_fallback=False, mends_failures=False, origin=(), left_out=()), recipe)
     return list(distinct.values())
+
+
+def _recipes(source: Source, place: Place, language: Language, configured: Runner | None) -> Iterator[Recipe]:
+    """CI's way comes first. The ways that the manifests suggest follow, for whatever CI leaves unsaid or we cannot do."""
+    root = install_folder(source, language, place.folder)
+    own = source.under(root)
+    followed = follow(source, [place.job] if place.job else [each.job for each in test_jobs_of(source)], place, root)
+    ci = followed.ci if followed else CiJob(place.folder.removeprefix(root).lstrip("/"))
+    found = [_from_the_root(recipe, root) for recipe in language.install.recipes(own, ci)]
+    if configured:
+        found = [
+            replace(each, kind=configured.kind, command=configured.command, steps=(), checks=(), follows_ci=False)
+            for each in found
+        ]
+    if not (followed and found):
+        yield from () if place.job else found
+        return
+    first, *others = (_as_in_ci(recipe, followed) for recipe in found)
+    ways = [first] if configured else _ways_to_test(first, followed, language, is_a_job=place.job is not None)
+    for way in ways[:1] if place.job else ways:
+        yield from _orders_of_steps(way, followed)
+    if not place.job:
+        yield from (_orders_of_steps(recipe, followed)[0] for recipe in others)
+        yield replace(found[0], prepare=(), tools=first.tools, services=first.services, is_fallback=True)
+
+
+def _ways_to_test(first: Recipe, followed: Followed, language: Language, *, is_a_job: bool) -> list[Recipe]:
+    """A language's own command is best, since it can select tests. CI's steps as written keep what it may have missed."""
+    prepare, calls = (*followed.before_install, *followed.after_install), followed.ci.calls
+    lines = [in_folder(posixpath.join(first.folder, call.folder), " ".join(call.words)) for call in calls]
+    if is_a_job and any(re.search(language.widening_option, line) for line in lines):
+        return [_running(first, tuple(lines))]
+    as_written = _running(replace(first, prepare=prepare), followed.tests)
+    if first.follows_ci:
+        needs_network = any(re.search(language.tasks.opaque_runners, line) for line in followed.tests)
+        return [first] if needs_network else [first, as_written]
+    is_a_known_runner = any(re.search(language.test_commands, line) for line in lines)
+    return [first, as_written] if is_a_known_runner and not is_a_job else [as_written, first]
+
+
+def _from_the_root(recipe: Recipe, root: str) -> Recipe:
+    return replace(
+        recipe,
+        folder=root,
+        command=in_folder(root, recipe.command),
+        steps=tuple(in_folder(root, step) for step in recipe.steps),
+        checks=tuple(in_folder(root, step) for step in recipe.checks),
+        origin=tuple(posixpath.join(root, path) for path in recipe.origin),
+    )
+
+
+def _as_in_ci(recipe: Recipe, followed: Followed) -> Recipe:
+    prepare = (*followed.before_install, *followed.after_install)
+    return replace(
+        recipe,
+        origin=(followed.job.label, *recipe.origin),
+        variables=(*exports(followed.variables), *recipe.variables),
+        prepare=(*prepare, *recipe.prepare),
+        left_out=followed.left_out,
+        is_idle=recipe.is_idle and not (prepare or followed.variables),
+    )
+
+
+def _orders_of_steps(recipe: Recipe, followed: Followed) -> list[Recipe]:
+    """Steps that CI runs before it installs the project cost an install for each run, and only a build may need them."""
+    early = followed.before_install
+    generating = replace(recipe, generate=early, prepare=recipe.prepare[len(early) :])
+    first, second = (generating, recipe) if recipe.is_essential else (recipe, generating)
+    return [first, replace(second, is_fallback=True)]
+
+
+def _running(recipe: Recipe, steps: tuple[str, ...]) -> Recipe:
+    command = " && ".join(steps)
+    kind = _kind_of(command)
+    # A runner that selects tests must be called directly, and these steps may be any script.
+    kind = "custom" if kind in owner_of(kind).tests.by_file else kind
+    return replace(
+        recipe, kind=kind, command=command, steps=steps if len(steps) > 1 else (), checks=(), follows_ci=True
+    )
+
+
+def _kind_of(command: str) -> str:
+    """The first runner named wins: `make pytest` is of kind make."""
+    names = [word.rpartition("/")[2] for word in words(command)]
+    return next((name for name in names if name in owner_of(name).runners), "custom")
 
 
 def _likeliest_first(source: Source) -> list[Language]:

@@ -15,6 +15,7 @@ from ..model.recipes import Runner
 from . import paths
 from .ci_tests import BROWSER, TestCall, TestJob, test_jobs_of
 from .language import Language
+from .places import is_under
 from .registry import LANGUAGES, language_of, language_of_source, language_run_by
 
 # Tests in these folders are third-party code, or data for the project's own tests.
@@ -42,13 +43,12 @@ class Suite:
 _UNLISTED = Suite("the tests", None)
 
 
-def is_under(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(f"{folder}/")
-
-
-def is_in_the_command(suite: Suite, command: str) -> bool:
-    """Whether the command has the option that sets this job apart."""
-    return suite.needs.startswith("-") and " ".join(words(suite.needs)) in " ".join(words(command))
+def is_run_by(suite: Suite, runner: Runner) -> bool:
+    """Whether the runner has the option that sets this job's suite apart, or else follows that very job."""
+    if suite.needs.startswith("-"):
+        return " ".join(words(suite.needs)) in " ".join(words(runner.command))
+    job, recipe = suite.own_job, runner.recipe
+    return bool(job and recipe and recipe.follows_ci and job.label in recipe.origin) and suite.needs != BROWSER
 
 
 def find_suites(source: Source) -> list[Suite]:
@@ -200,7 +200,7 @@ def _reached(call: TestCall, suites: Sequence[Suite], source: Source) -> Sequenc
     reached = [suite for each in holders for suite in each]
     below = [suite for suite in suites if any(is_under(suite.folder, path) for path in call.paths or [call.folder])]
     if call.language and re.search(r"workspace|turbo|lerna|\bnx\b| -r\b", call.line):
-        members = call.language.tests.layout.members(source)
+        members = call.language.install.members(source)
         reached += [suite for suite in below if suite.folder in members]
     return reached or below
 
@@ -212,10 +212,14 @@ def _of_jobs(jobs: Sequence[TestJob], suites: Sequence[Suite], source: Source) -
         named = [path for call in job.calls for path in call.paths if paths.is_test(path) or paths.is_test(f"{path}/")]
         tests = tuple(path for path in source.files if any(is_under(path, each) for each in named)) if named else ()
         is_all_of_one = any(set(suite.tests) <= set(tests) for suite in shared)
-        has_plain_twin = any(not other.job.has_services for suite in shared for other in suite.jobs)
+        has_plain_twin = any(not _has_services(other) for suite in shared for other in suite.jobs)
         needs = next((call.needs for call in job.calls if call.needs), "")
-        needs = needs or ("services" if job.job.has_services and has_plain_twin else "")
+        needs = needs or ("services" if _has_services(job) and has_plain_twin else "")
         if needs or (tests and not is_all_of_one):
             like = shared[0] if len(shared) == 1 and needs != BROWSER else Suite("", None)
             name = f"{posixpath.basename(job.job.file)}'s job {job.job.name}"
             yield replace(like, name=name, tests=tests, jobs=(job,), own_job=job.job, needs=needs)
+
+
+def _has_services(job: TestJob) -> bool:
+    return any(leg.services for leg in job.job.legs)

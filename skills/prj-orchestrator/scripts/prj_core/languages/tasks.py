@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
+from ..formats.expressions import UNKNOWN
 from ..formats.source import Source
-from ..formats.workflows import Job
+from ..formats.workflows import WORKSPACE, Job
+
+# These variables would change how we install, or what the runners print.
+_NOT_FOR_US = re.compile(
+    r"(?:PRJ|PIP|UV|POETRY|YARN|NPM_CONFIG|COVERAGE|GITHUB)_.*|.*(?:COLORS?|_PROXY)|PATH|HOME|TMPDIR|CI|VIRTUAL_ENV|PYTEST_ADDOPTS|GOPROXY",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -100,3 +108,13 @@ def task_lines(lines: Iterable[str], call: ProgramCall) -> Iterator[Script]:
 def option_values(arguments: Sequence[str], *options: str) -> list[str]:
     spread = [part for word in arguments for part in re.split(r"(?<=^-[a-zA-Z])(?=\w)|=", word, maxsplit=1)]
     return [value for option, value in pairwise(spread) if option in options]
+
+
+def exports(variables: Mapping[str, str]) -> Iterator[str]:
+    """Yields `NAME=value` as shell words. A value that only CI knows is left unset."""
+    for name, value in variables.items():
+        if name.isidentifier() and not _NOT_FOR_US.fullmatch(name) and UNKNOWN not in value:
+            parts = filter(None, re.split(rf"({re.escape(WORKSPACE)}|\$TMPDIR)", value))
+            yield f"{name}=" + "".join(
+                f'"{part}"' if part in (WORKSPACE, "$TMPDIR") else shlex.quote(part) for part in parts
+            )

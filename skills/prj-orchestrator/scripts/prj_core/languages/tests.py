@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
+from ..formats.shell import in_folder, split_folder
 from ..formats.source import Source
 from ..model.edits import Edit
 from ..model.recipes import Runner
@@ -52,7 +53,6 @@ class Failures:
 class Layout:
     """What a package's manifest adds to the names of its files, for listing suites."""
 
-    members: Callable[[Source], Collection[str]] = lambda source: ()  # the folders of a workspace's packages
     # The files that the package in this folder runs as tests, whatever they are called.
     named_tests: Callable[[Source, str], list[str]] = lambda source, folder: []
     # Whether the package's runner may run these files although they are not named as tests.
@@ -92,7 +92,7 @@ class Tests:
     select: Callable[[Runner, Sequence[str]], str | None] = lambda runner, tests: None
     by_file: tuple[str, ...] = ()  # the runners that run nothing if a named test is missing, and so are given files
     # Files to restore, so that a PR cannot change what the test command runs.
-    pinned_files: Callable[[Source, Source], dict[str, str]] = lambda base, source: {}
+    pinned_files: Callable[[Source, Source, str], dict[str, str]] = lambda base, source, command: {}
     shared_files: tuple[str, ...] = ()  # files that hold the runner's settings among other things
     settings_line: str = "(?!)"  # matches a diff's line that starts or holds those settings
     # The paths of keys that lead to those settings, in one such file of the base.
@@ -101,6 +101,12 @@ class Tests:
     failures: Failures = field(default_factory=Failures)
     layout: Layout = field(default_factory=Layout)
     code: Code = field(default_factory=Code)
+
+    def command_for(self, runner: Runner, tests: Sequence[str]) -> str | None:
+        """`select`, for a command that may start in a folder. Tests are named from the repository's root."""
+        folder, command = split_folder(runner.command)
+        line = self.select(replace(runner, command=command), [test.removeprefix(f"{folder}/") for test in tests])
+        return line and in_folder(folder, line)
 
 
 def around(

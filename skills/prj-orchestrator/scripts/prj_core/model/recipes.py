@@ -16,6 +16,28 @@ class Unavailable(Exception):
 
 
 @dataclass(frozen=True)
+class Tool:
+    """A program that a project wants at some version."""
+
+    name: str  # as conda-forge names it, such as `nodejs`
+    versions: tuple[str, ...] = ()  # any of these will do, and the first is best; empty for any version
+    asked_by: str = ""  # the file or setting that names it
+
+
+@dataclass(frozen=True)
+class Service:
+    """A server that the tests expect on the loopback."""
+
+    kind: str  # such as `postgres`
+    version: str = ""
+    port: int = 0  # 0 for its usual one
+    user: str = ""
+    password: str = ""
+    database: str = ""
+    hosts: tuple[str, ...] = ()  # other names by which the tests reach it
+
+
+@dataclass(frozen=True)
 class Recipe:
     """One way to test a project, read from its base branch."""
 
@@ -27,6 +49,13 @@ class Recipe:
     steps: tuple[str, ...] = ()  # `command` split up, so that one failing step does not hide the rest
     checks: tuple[str, ...] = ()  # the steps that only lint or build
     variables: tuple[str, ...] = ()  # NAME=value, as shell words
+    folder: str = ""  # where it is installed. `needs` are relative to this, and commands to the repository's root
+    generate: tuple[str, ...] = ()  # steps that must run before the project's own code can be installed
+    prepare: tuple[str, ...] = ()  # steps that run after that, and before the tests
+    tools: tuple[Tool, ...] = ()  # those that the workflow or the operator names; version files are read later
+    services: tuple[Service, ...] = ()
+    left_out: tuple[str, ...] = ()  # the workflow's steps and services that we go without
+    follows_ci: bool = False  # `command` runs the test steps of the job in `origin`, directly or as they are written
     is_fallback: bool = False  # tried only if no test has passed under an earlier recipe
     mends_failures: bool = False  # fixes only failures, not skips; not tried once a recipe has few failures
     is_essential: bool = False  # without its build, the tests would miss some of the code
@@ -41,6 +70,8 @@ class Runner:
     base: str = ""  # the commit that it was detected on
     recipe: Recipe | None = None  # None runs with whatever the machine has
     note: str = ""  # why there is no environment, if one was wanted
+    suites: tuple[str, ...] = field(default=(), compare=False)  # the names of those that it was chosen for
+    parts: tuple[Runner, ...] = ()  # set if it stands for several runners. It then has the first one's recipe
 
 
 @dataclass(frozen=True)
@@ -64,6 +95,7 @@ class Plan:
     prepare: tuple[str, ...] = ()  # like `install`, but the tests run even if these fail
     activate: str = ""  # runs before every offline line
     keeps: str = "(?!)"  # matches those paths in the tree that hold dependencies
+    folder: str = ""  # the one that its language made it for
     tool: Plan | None = None  # installs a package manager that the machine lacks
     reveal: str = ""  # prints metadata that only the project's code can give; the plan is then remade with it
 

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ..text import one_line
+
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
 # Two more statuses that a report's reader may give. Each counts as a failure of its id.
 UNLOADABLE = "unloadable"  # a file or package whose tests never started
@@ -20,6 +22,10 @@ Row = tuple[str, str, str]  # what a report says of one test: its id, its status
 WHOLE_SUITE = "(whole suite)"
 SETUP = "(setup command)"  # the operator's setup command, or our own build
 STEP = "(step) "  # prefixes the command of a step that failed with no test to blame, such as a linter
+
+
+def step_id(command: str) -> str:
+    return STEP + one_line(command, 120)
 
 
 def without_number(test: str) -> str:

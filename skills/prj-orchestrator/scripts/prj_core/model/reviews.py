@@ -25,6 +25,8 @@ class SuiteVerdict:
     passed: int  # here
     source: RanAt
     why: str = ""  # why a run here is not the evidence
+    recipe_from: str = ""  # the workflow or the manifest
+    left_out: tuple[str, ...] = ()  # those of the workflow's steps and services that the run here went without
 
 
 class EvidenceSource(StrEnum):

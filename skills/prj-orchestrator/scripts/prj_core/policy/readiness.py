@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ..model.recipes import Recipe
 from ..model.reviews import RanAt, SuiteStatus, SuiteVerdict
 from ..text import plural, some_of
 
@@ -48,6 +49,7 @@ class SuiteFacts:
     why_not_here: str = ""
     ci: CiResult = CiResult.NONE
     changes_ci: str = ""  # a file by which the PR changes how CI runs it
+    recipe: Recipe | None = None  # what it was run with here
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,8 @@ def _judge_suite(suite: SuiteFacts) -> SuiteVerdict:
     else:
         status, source = SuiteStatus.UNKNOWN, RanAt.HERE if here else RanAt.CI
     why = "" if source is RanAt.HERE and status is not SuiteStatus.UNKNOWN else doubt
-    return SuiteVerdict(suite.name, status, here.passed if here else 0, source, why)
+    origin, left_out = (suite.recipe.origin[:1], suite.recipe.left_out) if suite.recipe else ((), ())
+    return SuiteVerdict(suite.name, status, here.passed if here else 0, source, why, "".join(origin), left_out)
 
 
 def _doubt(run: LocalRun) -> str:

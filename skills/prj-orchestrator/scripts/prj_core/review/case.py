@@ -9,6 +9,7 @@ from functools import cached_property
 from ..agent.client import Agent
 from ..git.changes import Change
 from ..git.mirror import Mirror
+from ..languages.ci_steps import Occasion
 from ..model.pulls import Person, PullRequest, RequiredChecks
 from ..testing.pull_tests import PullTests
 from ..testing.suites import Suites
@@ -39,7 +40,11 @@ class Case:
     def tests(self) -> PullTests:
         """For the author's code alone."""
         is_trusted = self.trusts(self.pull.author)
-        return PullTests(self.suites, self.change, is_trusted or self.has_acked_dependencies, is_trusted, self.attempt)
+        trusts_dependencies, occasion = (
+            is_trusted or self.has_acked_dependencies,
+            Occasion(self.pull.base_ref, labels=self.pull.labels),
+        )
+        return PullTests(self.suites, self.change, trusts_dependencies, is_trusted, self.attempt, occasion=occasion)
 
     def tests_with(self, *, trusted: bool) -> PullTests:
         """For the author's code together with a reporter's or a reviewer's, who may not be trusted."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from .. import pack
 from ..formats.source import Source
+from ..git.diffs import FileDiff
 from ..languages import paths
 from ..languages.behaviour import ToolCall
 from ..languages.load import Loader
@@ -38,9 +39,9 @@ class _Outcome(NamedTuple):
     missing_package: str = ""
 
 
-def check_loading(tests: PullTests, loadable: Collection[str]) -> Loaded:
+def check_loading(tests: PullTests, files: Sequence[FileDiff], loadable: Collection[str]) -> Loaded:
     """`loadable` are the changed files that our environment can load, and that no passing test is known to load."""
-    sources = [file for file in tests.files if paths.is_source(file.path) and not paths.is_test_material(file.path)]
+    sources = [file for file in files if paths.is_source(file.path) and not paths.is_test_material(file.path)]
     edits = [edit_of(file, tests.base_source, tests.merged_source) for file in sources[:_MOST_FILES]]
     suspects = {
         edit.path

@@ -12,8 +12,9 @@ from ..formats.workflows import Job
 from ..git.diffs import FileDiff
 from ..languages import paths
 from ..languages.ci_tests import TestJob, test_jobs_of
+from ..languages.places import is_under
 from ..languages.runner_settings import with_base_settings
-from ..languages.suite_list import Suite, is_under
+from ..languages.suite_list import Suite
 from ..languages.workflows import all_jobs
 from ..model.pulls import Check, CheckState, PullRequest, RequiredChecks
 from ..policy.readiness import CiResult

@@ -139,10 +139,8 @@ class Execution:
             steps.append(_read_check(step, done) if step in checks else read_run(step, done))
             if steps[-1].stopped:
                 break
-        traces = {
-            f"{index}-{name}": text for index, each in enumerate(steps) for name, text in (each.traces or {}).items()
-        }
-        return replace(join_steps(command, steps), traces=traces if watch else None)
+        result = join_steps(command, steps)
+        return result if watch else replace(result, traces=None)
 
 
 def _add_tools(worktree: Worktree, layer: Layer) -> None:

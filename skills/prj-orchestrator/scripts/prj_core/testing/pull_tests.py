@@ -18,6 +18,8 @@ from ..git.diffs import FileDiff
 from ..git.layers import Damaged
 from ..languages import paths
 from ..languages.behaviour import ToolCall
+from ..languages.ci_steps import ANY_PR, Occasion
+from ..languages.suite_map import SuiteMap
 from ..model.recipes import Runner, Unavailable
 from ..model.results import SETUP, SuiteResult
 from ..policy.comparison import Comparison
@@ -27,6 +29,7 @@ from .cache import setup_digest, store
 from .coverage import watch_for
 from .edits import Edits, read_edits
 from .requests import FIRST, Attempt, Origin, RunRequest
+from .several import as_one, runner_at
 from .suites import Suites, experiment_seconds
 
 if TYPE_CHECKING:
@@ -46,14 +49,37 @@ class PullTests:
     is_trusted: bool = False
     retest: int = 0
     part_of: PullTests | None = None  # the real PR, when `change` is only a step within it
+    occasion: Occasion = ANY_PR
+    also_changed: tuple[str, ...] = ()  # files beside the PR's whose suites are to be run, such as a fix's
+    only_runner: Runner | None = None  # set in the view of one of the PR's runners
 
     @property
     def sandbox_description(self) -> str:
         return self.suites.sandbox.description
 
-    @property
+    @cached_property
+    def suite_map(self) -> SuiteMap:
+        return self.suites.map_of(self._real_base, self.occasion)
+
+    @cached_property
     def runner(self) -> Runner | None:
-        return self.suites.runner_of(self._real_base)
+        """Runs every suite that can see the change."""
+        if self.only_runner:
+            return self.only_runner
+        files = (*self.files, *(self.part_of.files if self.part_of else ()))
+        changed = {*self.also_changed, *(path for file in files for path in (file.path, file.old_path))}
+        return as_one(self.suites.runners_for(self._real_base, self.suite_map.seeing(changed)))
+
+    @cached_property
+    def by_runner(self) -> list[PullTests]:
+        """A view for each environment that the PR is tested in."""
+        runner = self.runner_if_allowed
+        return [replace(self, only_runner=each) for each in runner.parts] if runner and runner.parts else [self]
+
+    def at(self, path: str) -> PullTests:
+        """The view whose environment this file belongs to."""
+        runner = runner_at(self.runner.parts, path) if len(self.by_runner) > 1 and self.runner else None
+        return next((each for each in self.by_runner if runner and each.runner == runner), self.by_runner[0])
 
     @property
     def runner_if_allowed(self) -> Runner | None:
@@ -79,7 +105,8 @@ class PullTests:
     def files(self) -> list[FileDiff]:
         """The diff from the base to the merge, so that line numbers match the code that is run."""
         change = self.change
-        return change.files if change.fork_point == change.base else change.mirror.diff(change.base, self.merged)
+        is_as_written = change.fork_point == change.base or not change.is_testable
+        return change.files if is_as_written else change.mirror.diff(change.base, self.merged)
 
     @cached_property
     def edits(self) -> Edits:
@@ -152,7 +179,9 @@ class PullTests:
     def run(self, revision: str, command: str, files: Files | None = None, *, attempt: int = 0) -> SuiteResult:
         """Runs a command on the revision, with these files put in place first."""
         tree = self.change.mirror.with_files(revision, files) if files else self.tree_of(revision)
-        return self.suites.run(self._request(tree, Attempt(self.retest, attempt), command=command))
+        is_the_suite = self.runner_if_allowed and command == self.runner_if_allowed.command
+        own = self.at(min(files)) if files and not is_the_suite else self
+        return self.suites.run(own._request(tree, Attempt(self.retest, attempt), command=command))
 
     def run_tool(
         self, revision: str, call: ToolCall, *, event: str, timeout: float = 0, tools: Environment | None = None

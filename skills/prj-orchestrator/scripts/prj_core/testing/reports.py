@@ -17,13 +17,13 @@ from ..model.results import (
     PASSED,
     PLACE_MARK,
     SKIPPED,
-    STEP,
     SUBTEST,
     UNFINISHED,
     UNLOADABLE,
     WHOLE_SUITE,
     Row,
     SuiteResult,
+    step_id,
 )
 from ..sandbox.process import Completed
 from ..text import cut, one_line, printable
@@ -61,17 +61,16 @@ def read_run(command: str, done: Completed) -> SuiteResult:
 
 
 def join_steps(command: str, steps: Sequence[SuiteResult]) -> SuiteResult:
+    traces = {f"{index}-{name}": text for index, each in enumerate(steps) for name, text in (each.traces or {}).items()}
     steps = [step for step in steps if step.tests or step.output] or steps[-1:]
     if len(steps) == 1 and (steps[0].command == command or WHOLE_SUITE not in steps[0].failed):
-        return replace(steps[0], command=command)
+        return replace(steps[0], command=command, traces=traces)
     result, seen = SuiteResult(command), Counter[str]()
     for step in steps:
         for name, status in step.tests.items():
             if name == WHOLE_SUITE and status == PASSED:
                 continue
-            unique = _unique(
-                STEP + one_line(step.command, 120) if name == WHOLE_SUITE and not step.stopped else name, seen
-            )
+            unique = _unique(step_id(step.command) if name == WHOLE_SUITE and not step.stopped else name, seen)
             result.tests[unique] = status
             if name in step.messages:
                 result.messages[unique] = step.messages[name]
@@ -89,6 +88,7 @@ def join_steps(command: str, steps: Sequence[SuiteResult]) -> SuiteResult:
         stopped=next((step.stopped for step in failed if step.stopped), ""),
         seconds=round(sum(step.seconds for step in steps), 2),
         output=cut(output, _KEPT_OUTPUT_CHARS),
+        traces=traces,
         unloadable=tuple(name for step in steps for name in step.unloadable),
     )
 

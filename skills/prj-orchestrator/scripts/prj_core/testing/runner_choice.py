@@ -1,4 +1,4 @@
-"""Choosing how to test a base: by the project's own files and a trial run, or else by asking a model."""
+"""Choosing how to test one place of a base: by the project's own files and a trial run, or else by asking a model."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 from ..config import Config
 from ..environments.builds import Environments
-from ..environments.recipe_selection import choose, runner_for
+from ..environments.recipe_selection import Trial, choose, runner_for
 from ..environments.revisions import Revisions
 from ..environments.store import BuildFailed
-from ..files import read_json
 from ..git.layers import Damaged
+from ..languages.places import ROOT, Place
 from ..languages.runners import configured_runner, plain_runner, recipes
 from ..model.recipes import Recipe, Runner
 from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
-from ..records import digest
+from ..records import digest, read_record
 from ..sandbox.sandbox import Sandbox
 from .cache import RunCache, setup_digest, store
 from .requests import FIRST, Attempt, RunRequest
@@ -34,21 +34,27 @@ class RunnerChoice:
     environments: Environments
     cache: RunCache
     run: Callable[[RunRequest], SuiteResult]
+    unreached: Callable[[str, Place, SuiteResult], int]  # counts the place's tests that a run of a base never came to
     ask: Ask | None
 
-    def candidates(self, base: str) -> tuple[list[Recipe], Runner | None]:
+    @property
+    def runs_one_command(self) -> bool:
+        """Whether the operator has said how to test, so that we look for no other suite to run."""
+        return bool(self.config.test_runner) or not self._builds_environments
+
+    def candidates(self, base: str, place: Place = ROOT) -> tuple[list[Recipe], Runner | None]:
         """Returns the recipes to try, and the runner to use without one. Runs nothing."""
         source = self.revisions.source(base)
         configured = configured_runner(self.config.test_runner, base) if self.config.test_runner else None
-        found = recipes(source, configured) if self._builds_environments else []
-        if self.sandbox.has_project_venv:
+        found = recipes(source, configured, place) if self._builds_environments else []
+        if self.sandbox.has_project_venv and place == ROOT:
             found = [recipe for recipe in found if recipe.ecosystem != "python"]
-        return found, configured or plain_runner(source, base)
+        return found, configured or (plain_runner(source, base) if place == ROOT else None)
 
-    def choose(self, base: str, attempt: Attempt = FIRST) -> Runner | None:
+    def choose(self, base: str, place: Place = ROOT, attempt: Attempt = FIRST) -> Runner | None:
         """Builds the environment and tries the base's suite in it. Only a first attempt reuses an earlier choice."""
-        runner = self._by_rules(base, attempt)
-        if self.ask and self._builds_environments and not self.config.test_runner:
+        runner = self._by_rules(base, place, attempt)
+        if self.ask and place == ROOT and not self.runs_one_command:
             return self._by_model(self.ask, runner, base, attempt) or runner
         return runner
 
@@ -56,21 +62,27 @@ class RunnerChoice:
     def _builds_environments(self) -> bool:
         return self.config.environment == "auto" and not self.config.setup_command and self.sandbox.has_cache
 
-    def _by_rules(self, base: str, attempt: Attempt) -> Runner | None:
-        found, plain = self.candidates(base)
-        if not found or found[0].is_idle:
-            return replace(plain, recipe=found[0]) if found and plain else plain
+    def _by_rules(self, base: str, place: Place, attempt: Attempt) -> Runner | None:
+        found, plain = self.candidates(base, place)
+        if not found:
+            return plain
+        if found[0].is_idle and not found[0].origin:
+            return replace(plain, recipe=found[0]) if plain else runner_for(found[0], base)
         memory = self.cache.recipe_file(digest(found, setup_digest(self.config)))
-        if attempt == FIRST and (index := read_json(memory)) in range(len(found)):
+        if attempt == FIRST and (known := read_record(Recipe, memory)):
             with suppress(BuildFailed, Damaged):
-                self.environments.of_base(found[index], base)
-                return runner_for(found[index], base)
+                if not known.is_idle:
+                    self.environments.of_base(known, base)
+                return runner_for(known, base)
+
+        def trial(runner: Runner) -> Trial:
+            result = self.run(RunRequest.of_base(runner, attempt))
+            return Trial(runner, result, self.unreached(base, place, result) if result.passed else 0)
+
         is_configured = bool(self.config.test_runner) or self.sandbox.runs_from_project_venv
-        choice = choose(
-            found, plain, base, lambda each: self.run(RunRequest.of_base(each, attempt)), is_configured=is_configured
-        )
+        choice = choose(found, plain, base, trial, is_configured=is_configured)
         if choice.is_settled and choice.runner.recipe:
-            store(memory, found.index(choice.runner.recipe))
+            store(memory, choice.runner.recipe)
         return choice.runner
 
     def _by_model(self, ask: Ask, ours: Runner | None, base: str, attempt: Attempt) -> Runner | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import posixpath
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -11,15 +12,20 @@ from typing import TYPE_CHECKING, TypeVar
 from .. import locks
 from ..config import Config
 from ..environments.builds import Environments
+from ..environments.recipe_selection import runner_for
 from ..environments.revisions import Revisions
 from ..environments.store import BuildFailed, Environment
 from ..errors import Deferred, NotAllowed
+from ..formats.shell import split_folder
 from ..git.layers import Damaged
 from ..git.mirror import Mirror
 from ..languages.behaviour import ToolCall
-from ..languages.registry import command_for_tests, owner_of
+from ..languages.ci_steps import ANY_PR, Occasion
+from ..languages.places import ROOT, Place
+from ..languages.registry import command_for_tests, language_run_by, owner_of
 from ..languages.shell_scripts import changed_test_scripts
-from ..languages.suite_list import find_suites
+from ..languages.suite_list import Suite, find_suites, main_suite
+from ..languages.suite_map import SuiteMap
 from ..model.recipes import Runner
 from ..model.results import SuiteResult
 from ..policy.comparison import Comparison, compare
@@ -31,8 +37,11 @@ from ..workspace import Workspace
 from .cache import RunCache, setup_digest, store
 from .execution import NOT_BUILT, Execution, failed_run
 from .locations import defined_tests
-from .requests import Attempt, RunRequest
+from .requests import FIRST, Attempt, RunRequest
 from .runner_choice import RunnerChoice
+from .several import as_one, join_runs, share_out
+from .suite_runners import SuiteRunners
+from .tallies import Attribution
 
 if TYPE_CHECKING:
     from ..environments.recipe_prompt import Ask
@@ -62,19 +71,54 @@ class Suites:
         self.cache = RunCache(workspace)
         self.revisions = Revisions(workspace, mirror)
         self.environments = Environments(config, workspace, self.revisions, sandbox, log)
-        self.choice = RunnerChoice(config, sandbox, self.revisions, self.environments, self.cache, self.run, ask)
+        self.choice = RunnerChoice(
+            config, sandbox, self.revisions, self.environments, self.cache, self.run, self._unreached, ask
+        )
         self._execution = Execution(config, self.revisions, self.environments, sandbox)
         self._locks, self._slots = workspace.locks, slots
         self._log, self._on_run = log, on_run
         # These depend only on their argument, and every PR on a base asks for them.
-        self.runner_of = cache(self.choice.choose)
-        self.suites_of = lru_cache(maxsize=2)(lambda base: find_suites(self.revisions.source(base)))
+        self._choose = cache(self.choice.choose)
+        self._listed = lru_cache(maxsize=2)(self._list_suites)
         self.defined_tests = lru_cache(maxsize=3)(lambda revision: defined_tests(mirror, revision))
         self._base_seconds = cache(lambda runner: self.run(RunRequest.of_base(runner)).seconds)
+
+    def map_of(self, base: str, occasion: Occasion = ANY_PR) -> SuiteMap:
+        return SuiteMap(*self._listed(base), occasion)
+
+    def runners_for(self, base: str, wanted: Sequence[Suite], attempt: Attempt = FIRST) -> tuple[Runner, ...]:
+        """Builds and tries what these suites need. Raises as `run` does."""
+        suites = self.map_of(base)
+        if self.choice.runs_one_command:
+            runner = self._choose(base, ROOT, attempt)
+            return (replace(runner, suites=(suites.main.name,)),) if runner else ()
+        return SuiteRunners(
+            suites,
+            self.revisions.source(base),
+            cache(lambda: self.attribution(base, suites)),
+            lambda place: self._choose(base, place, attempt),
+            lambda runner: self.run(RunRequest.of_base(runner, attempt)),
+        ).of(wanted)
+
+    def runner_of(self, base: str, changed: Collection[str]) -> Runner | None:
+        """One runner for all the suites that can see these paths."""
+        return as_one(self.runners_for(base, self.map_of(base).seeing(changed)))
+
+    def attribution(self, base: str, suites: SuiteMap, runner: Runner | None = None) -> Attribution:
+        """A test that names no file goes to the runner's own suite. So does every test of a job's runner."""
+        home = next((each for each in suites.all if runner and each.name in runner.suites), suites.main)
+        is_foreign = runner and home.language not in (None, language_run_by(runner))
+        return Attribution(
+            () if home.own_job else suites.listed,
+            suites.main if is_foreign and not home.own_job else home,
+            self.defined_tests(base),
+        )
 
     def run(self, request: RunRequest) -> SuiteResult:
         """Raises NotAllowed if this code may not run here, and Deferred in an outage."""
         self.require_permission(trusted=request.origin.is_trusted)
+        if request.runner.parts:
+            return self._run_each(request)
         ready = self._as_suite_run(request) if request.command is None else request
         return _until_undamaged(lambda: self._recall_or_run(ready))
 
@@ -89,6 +133,7 @@ class Suites:
     def run_tool(self, request: RunRequest, call: ToolCall, event: str, tools: Environment | None = None) -> Completed:
         """Runs something other than tests, such as a linter. It is cached as tests are, and logged under `event`."""
         self.require_permission(trusted=request.origin.is_trusted)
+        request = replace(request, runner=next(iter(request.runner.parts), request.runner))
         how = (request.attempt, setup_digest(self.config), request.runner.recipe, tools and tools.layer.id)
         path = self.cache.tool_file(digest(request.revision, call, *how))
         if known := read_record(Completed, path):
@@ -108,13 +153,45 @@ class Suites:
         """Returns the files to restore from the base, so that the PR cannot change what the test command does."""
         if runner.base in ("", revision):
             return {}
-        base, source = map(self.revisions.source, (runner.base, revision))
-        pinned = owner_of(runner.kind).tests.pinned_files(base, source)
-        return pinned | changed_test_scripts(runner.command, base, source)
+        if runner.parts:
+            return {path: text for each in runner.parts for path, text in self.pinned_files(revision, each).items()}
+        pinned: dict[str, str] = {}
+        steps = (runner.command, *(runner.recipe.steps if runner.recipe else ()))
+        for folder, command in map(split_folder, steps):
+            base, source = (self.revisions.source(each).under(folder) for each in (runner.base, revision))
+            own = owner_of(runner.kind).tests.pinned_files(base, source, command) | changed_test_scripts(
+                command, base, source
+            )
+            pinned |= {posixpath.join(folder, path): text for path, text in own.items()}
+        return pinned
 
     def time_limit(self, runner: Runner) -> float:
         """Returns the timeout for a PR's run. It grows with the base's time, to leave room for new slow tests."""
         return max(self.config.test_timeout_seconds, _TIMES_THE_BASE * self._base_seconds(runner))
+
+    def _list_suites(self, base: str) -> tuple[list[Suite], Suite]:
+        listed, (recipes, plain) = find_suites(self.revisions.source(base)), self.choice.candidates(base)
+        return listed, main_suite(listed, runner_for(recipes[0], base) if recipes else plain)
+
+    def _unreached(self, base: str, place: Place, result: SuiteResult) -> int:
+        suites = self.map_of(base)
+        own = (each for each in suites.listed if (each.language, each.folder) == place[:2] and not each.own_job)
+        suite = suites.main if place == ROOT else next(own, None)
+        return self.attribution(base, suites).unreached(suite, result) if suite and not place.job else 0
+
+    def _run_each(self, request: RunRequest) -> SuiteResult:
+        """A command of the caller's own goes to the first runner. One that passes nothing on the base is left out."""
+        whole = request.runner
+        if request.command not in (None, whole.command):
+            return self.run(replace(request, runner=whole.parts[0]))
+
+        def on_base(runner: Runner) -> SuiteResult:
+            return self.run(RunRequest.of_base(runner))
+
+        working = [each for each in whole.parts if on_base(each).passed] or whole.parts
+        shares = share_out(working, request.only, on_base) if request.only else {each: [] for each in working}
+        runs = [self.run(replace(request, runner=runner, only=only, command=None)) for runner, only in shares.items()]
+        return join_runs("; ".join(each.command for each in runs) if request.only else whole.command, runs)
 
     def _as_suite_run(self, request: RunRequest) -> RunRequest:
         """Fills in the suite's command. A PR's code also gets the base's test scripts, and a time limit."""

@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..languages import paths
+from ..languages.places import is_under
 from ..languages.registry import code_of
-from ..languages.suite_list import Suite, is_under
+from ..languages.suite_list import Suite
 from ..model.results import FAILED, PASSED, SKIPPED, STEP, WHOLE_SUITE, SuiteResult, short_name, without_case
 from ..text import code
 
@@ -77,6 +78,11 @@ class Attribution:
         return Tally(
             passed, passed + reasons.total(), "".join(f"{count} {why}" for why, count in reasons.most_common(1))
         )
+
+    def unreached(self, suite: Suite, run: SuiteResult) -> int:
+        """Counts the suite's tests in files that the run says nothing of."""
+        files = {test: self.file_of(test) for test in self.split(run).get(suite.name, ())}
+        return sum(len(self._defined[path]) for path in self._never_reached(suite, files))
 
     def _never_reached(self, suite: Suite, files: Mapping[str, str]) -> list[str]:
         holding = [path for path in suite.tests if self._defined.get(path)]

@@ -64,7 +64,8 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
             load_change(ctx.mirror, state, entry)
     present = ctx.mirror.resolve([base, *(entry.head_sha for entry in fit)])
     fit = [entry for entry in fit if entry.head_sha in present and base in present]
-    if not fit or not (runner := ctx.suites.runner_of(base)):
+    changed = {each.pr_number: [file.path for file in Change(ctx.mirror, base, each.head_sha).files] for each in fit}
+    if not fit or not (runner := ctx.suites.runner_of(base, {path for own in changed.values() for path in own})):
         return _Tried(entries, base, BatchResult())
     heads = {entry.pr_number: entry.head_sha for entry in fit}
     known = {(each.pr_number, clash.pr) for each in fit for clash in each.related.clashes if each.pr_number < clash.pr}
@@ -76,17 +77,19 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
         for each, change in moved
         if changes_nothing(change)
         or overlaps_base_changes(change, each.verdict.tested_base)
-        or _may_have_lost_tests(ctx.suites, ctx.mirror, each.verdict.tested_base, base)
+        or _may_have_lost_tests(ctx.suites, ctx.mirror, each.verdict.tested_base, base, changed[each.pr_number])
     )
     return _Tried(entries, base, result, frozenset(doubtful))
 
 
-def _may_have_lost_tests(suites: Suites, mirror: Mirror, old: str, new: str) -> bool:
+def _may_have_lost_tests(suites: Suites, mirror: Mirror, old: str, new: str, changed: Sequence[str]) -> bool:
     """Whether too few tests pass on the new base, and some that a verdict relied on may have stopped passing."""
-    now = (runner := suites.runner_of(new)) and suites.run(RunRequest.of_base(runner))
+    now = (runner := suites.runner_of(new, changed)) and suites.run(RunRequest.of_base(runner))
     if now and len(now.passed) >= WHOLE * len(now.tests):
         return False
-    then = mirror.resolve([old]) and (runner := suites.runner_of(old)) and suites.run(RunRequest.of_base(runner))
+    then = (
+        mirror.resolve([old]) and (runner := suites.runner_of(old, changed)) and suites.run(RunRequest.of_base(runner))
+    )
     return not (now and then and set(then.passed) <= set(now.passed))
 
 

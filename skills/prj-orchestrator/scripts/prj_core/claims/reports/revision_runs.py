@@ -18,7 +18,13 @@ def project_of(tests: PullTests, about: str | None = None) -> Project:
     change = tests.change
     changed = dict.fromkeys(filter(None, [about, *(file.path for file in change.files)]))
     read = cache(partial(change.mirror.read_text, change.head))
-    return open_project(change.mirror.list_files(change.head), read, tests.runner, list(changed), tests.base_source)
+    return open_project(
+        change.mirror.list_files(change.head),
+        read,
+        tests.at(next(iter(changed), "")).runner,
+        list(changed),
+        tests.base_source,
+    )
 
 
 def try_on_pull(tests: PullTests, project: Project, prose: str, test: Reproduction) -> Trial:

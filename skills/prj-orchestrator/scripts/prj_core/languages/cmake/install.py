@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from ...formats.source import Source
 from ...model.recipes import Plan, Recipe, Unavailable
 from ...records import digest
-from ..install import Installer
-from ..workflows import jobs
+from ..install import CiJob, Installer
 from .tests import BUILD, COMMAND
 
 _DEFINES_TESTS = re.compile(r"\b(?:enable_testing|add_test|include *\( *CTest|\w+_discover_tests)\b", re.I)
@@ -20,22 +19,17 @@ _NOT_THE_SUITE = re.compile(
 )
 
 
-def _recipes(source: Source) -> Iterator[Recipe]:
+def _recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     lists = [source.text(path) for path in source.named("CMakeLists.txt")[:100]]
     if "CMakeLists.txt" not in source.files or not any(map(_DEFINES_TESTS.search, lists)):
         return
     options = sorted({name for text in lists for name in _OPTION.findall(text) if not _NOT_THE_SUITE.search(name)})
     for_tests = tuple(f"-D{name}=ON" for name in options if re.search(r"TEST(S|ING)?$", name, re.I))
-    in_ci = [
-        (job.file, f"-D{name}=ON")
-        for job in jobs(source)
-        for name in re.findall(r"-D *(\w+)(?::BOOL)?=(?:ON|On|on|TRUE|1)\b", " ".join(job.commands))
-        if name in options
-    ]
-    needs = tuple(dict.fromkeys([*for_tests, *(option for _, option in in_ci)]))
-    origin = ("CMakeLists.txt", *dict.fromkeys(file for file, _ in in_ci))
-    yield Recipe("cmake", "ctest", COMMAND, needs, origin, is_essential=True)
-    yield Recipe("cmake", "ctest", COMMAND, for_tests, origin[:1], is_fallback=True, is_essential=True)
+    configured = " ".join(word for call in ci.installs for word in call.words)
+    in_ci = re.findall(r"-D *(\w+)(?::BOOL)?=(?:ON|On|on|TRUE|1)\b", configured)
+    needs = tuple(dict.fromkeys([*for_tests, *(f"-D{name}=ON" for name in in_ci if name in options)]))
+    yield Recipe("cmake", "ctest", COMMAND, needs, ("CMakeLists.txt",), is_essential=True)
+    yield Recipe("cmake", "ctest", COMMAND, for_tests, ("CMakeLists.txt",), is_fallback=True, is_essential=True)
 
 
 def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
@@ -51,5 +45,6 @@ INSTALLER = Installer(
     _plan,
     probe="cmake --version; cc --version; c++ --version",
     too_old=r'CMake [\d.]+ or higher is required|requires\s+the\s+language\s+dialect\s+"\w+"',
+    commands=r"(?:cmake|ninja)\b",
     needs_help="`-DNAME=VALUE`",
 )

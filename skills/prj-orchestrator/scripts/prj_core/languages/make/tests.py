@@ -18,7 +18,7 @@ def _runner(source: Source) -> Runner | None:
     return Runner("make", f"make {'test' if 'test' in targets else 'check'}") if targets else None
 
 
-def _pinned_files(base: Source, source: Source) -> dict[str, str]:
+def _pinned_files(base: Source, source: Source, command: str) -> dict[str, str]:
     original = next(filter(None, map(base.text, MAKEFILES)), "")
     used = next((name for name in MAKEFILES if source.content(name) is not None), "Makefile")
     rules = _test_rules(original)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -28,7 +29,7 @@ _DEEPEST, _MOST_STEPS = 6, 40
 
 
 def scripts_of(source: Source, folder: str = "") -> dict[str, str]:
-    declared = table(source.json(f"{folder}/package.json".lstrip("/")), "scripts")
+    declared = table(source.json(posixpath.normpath(posixpath.join(folder, "package.json"))), "scripts")
     return {name: line for name, line in declared.items() if isinstance(line, str)}
 
 
@@ -50,10 +51,13 @@ def reached(line: str, scripts: Scripts) -> list[str]:
     return found
 
 
-def test_scripts(scripts: Scripts) -> set[str]:
-    """Returns `test` and the scripts between it and a runner. Build scripts are left out, as code under test."""
-    called = reached("npm test", scripts)
-    leading = [name for name in called if "test" in name or RUNNERS.search(spelled_out(scripts[name], scripts))]
+def test_scripts(scripts: Scripts, command: str = "") -> set[str]:
+    """Returns the scripts between `test`, or the command, and a runner. Build scripts are code under test, and left out."""
+    leading = [
+        name
+        for name in reached(f"npm test\n{command}", scripts)
+        if "test" in name or RUNNERS.search(spelled_out(scripts[name], scripts))
+    ]
     return {"pretest", "test", "posttest", *leading}
 
 
@@ -73,7 +77,7 @@ def steps_of(manager: str, name: str, scripts: Scripts) -> list[str]:
 def _steps(manager: str, name: str, scripts: Scripts, depth: int) -> Iterator[str]:
     lines = [scripts[each] for each in (f"pre{name}", name, f"post{name}") if each in scripts]
     parts = [part for line in lines for part in and_chain(line)]
-    is_one_command = len(parts) == 1 and not _called(parts[0], scripts)
+    is_one_command = len(parts) == 1 and not called(parts[0], scripts)
     if (
         is_one_command
         or depth > _DEEPEST
@@ -82,14 +86,14 @@ def _steps(manager: str, name: str, scripts: Scripts, depth: int) -> Iterator[st
         yield run_script(manager, name)
         return
     for part in parts:
-        if called := _called(part, scripts):
-            for each in called:
+        if names := called(part, scripts):
+            for each in names:
                 yield from _steps(manager, each, scripts, depth + 1)
         else:
             yield part
 
 
-def _called(command: str, scripts: Scripts) -> list[str]:
+def called(command: str, scripts: Scripts) -> list[str]:
     """The scripts that a command runs, if it does nothing else."""
     call = _CALL.fullmatch(command)
     return [call[1]] if call and call[1] in scripts else run_all(command, scripts) or []

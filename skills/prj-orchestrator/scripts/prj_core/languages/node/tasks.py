@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,11 +11,12 @@ from itertools import dropwhile
 from typing import ClassVar
 
 from ...formats.shell import plain
-from ..tasks import ProgramCall, Script, TaskList, Tasks, task_lines
+from ..tasks import ProgramCall, Script, TaskList, Tasks, option_values, task_lines
 from . import LANGUAGE
 from .scripts import run_all, scripts_of
 from .workspaces import members
 
+_IN_A_FOLDER = ("--prefix", "--dir", "--cwd", "-C")
 _NOT_FOR_THE_SCRIPT = ("--", "--if-present", "--workspaces", "-ws", "--silent", "-s")
 
 
@@ -29,14 +32,19 @@ class NodeTasks(Tasks):
         if program in ("npm-run-all", "run-s", "run-p"):
             names = run_all(" ".join(call.words), scripts_of(self.source, call.folder.removesuffix("."))) or ()
             return [(f"npm run {shlex.quote(name)}", call) for name in names]
-        return self._script(call) if program in LANGUAGE.runners else None
+        is_an_install = re.match(LANGUAGE.install.commands, " ".join(call.words))
+        return self._script(call) if program in LANGUAGE.runners and not is_an_install else None
 
     def _script(self, call: ProgramCall) -> Iterator[Script]:
         manager, *given = call.words
+        if folders := option_values(list(map(plain, given)), *_IN_A_FOLDER):
+            call = replace(call, folder=posixpath.normpath(posixpath.join(call.folder, folders[0])))
+            given = [word for word in given if plain(word) != folders[0] and not word.startswith(_IN_A_FOLDER)]
         rest = list(dropwhile(lambda word: word in ("run", "run-script", "-s", "--silent", "-r", "--recursive"), given))
         is_for_each = bool({"-r", "--recursive", "--workspaces", "-ws"} & set(given))
         extra = [word for word in rest[1:] if word not in _NOT_FOR_THE_SCRIPT]
         name = plain("".join(rest[:1]))
+        name = "test" if name == "t" else name
         for folder in members(self.source) if is_for_each else [call.folder]:
             scripts, own = scripts_of(self.source, "" if folder == "." else folder), replace(call, folder=folder)
             if name in scripts:

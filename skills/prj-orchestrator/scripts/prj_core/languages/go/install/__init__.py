@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ....formats.source import Source
 from ....model.recipes import Plan, Recipe, Unavailable
 from ....records import digest
-from ...install import Installer
+from ...install import CiJob, Installer
 from ...toolchains import all_of, pinned, shortfall, version_in
 from ..tests import COMMAND
 from .packages import PACKAGES, required
@@ -22,7 +22,7 @@ _DOWNLOAD = "go mod download -modcacherw"
 _WARM_COVERAGE = "{ go tool -n covdata; go build runtime/coverage; } >/dev/null 2>&1"  # built once, not for each PR
 
 
-def _recipes(source: Source) -> Iterator[Recipe]:
+def _recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     if "go.mod" in source.files:
         yield Recipe("go", "go", COMMAND, ("modules",), source.present("go.mod", "go.sum"))
 
@@ -61,5 +61,6 @@ INSTALLER = Installer(
     mismatch=_mismatch,
     too_old=r"requires go >= ?[\d.]+|module requires Go [\d.]+",
     dependency_files=r"go\.(?:mod|sum|work)$",
+    commands=r"go (?:mod|get|install|work|version|env|build(?!.* -o ))\b",
     packages=PACKAGES,
 )

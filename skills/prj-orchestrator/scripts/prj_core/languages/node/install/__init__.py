@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from ....formats.shell import in_folder
 from ....formats.source import Source
 from ....model.recipes import AS_OF_THE_BASE, Plan, Recipe, Unavailable
 from ....records import digest
@@ -32,7 +33,7 @@ _BUILD_EACH = {
     "yarn": "npm run build --workspaces --if-present",
 }
 # npx and its like would otherwise wait a minute for a network that is not there.
-_OFFLINE = 'export PATH="$PWD/node_modules/.bin:$PATH" npm_config_fetch_retries=0; unset PYTHONPATH'
+_OFFLINE = 'export PATH="./node_modules/.bin:$PWD/node_modules/.bin:$PATH" npm_config_fetch_retries=0; unset PYTHONPATH'
 # Points yarn.lock at the operator's mirror. Yarn 1 would otherwise fetch from the host that the lock file names.
 _TO_THE_MIRROR = """[ ! -f yarn.lock ] || [ -z "$PRJ_NPM_REGISTRY" ] || for tool in npm yarn; do
   public=$(cd / && HOME="$TMPDIR" $tool config get registry) &&
@@ -72,9 +73,7 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
         sources=frozenset(manifests.sources(source, declared)),
         build=managers.rebuild(name, release) if is_needed else "",
         prepare=tuple(_own_steps(recipe, name, dialect, base)),
-        activate="\n".join(
-            [managers.activate(name, release), _OFFLINE, *(f"export {each}" for each in recipe.variables)]
-        ),
+        activate="\n".join([managers.activate(name, release), _OFFLINE]),
         keeps=r"(?:.*/)?node_modules/|\.yarn/|\.pnp\.|yarn\.lock$",
         tool=managers.tool(name, release, toolchain),
     )
@@ -90,7 +89,7 @@ def _own_steps(recipe: Recipe, manager: str, dialect: str, base: Source) -> Iter
             is_implied = name in ("preinstall", "postinstall") and "install" in scripts
             does_tests = "test" in reached(command, scripts)
             if name in scripts and not (is_implied or does_tests or _NOT_A_BUILD.fullmatch(scripts[name])):
-                yield f"cd {shlex.quote(folder)} && {command}" if folder else command
+                yield in_folder(folder, command)
     if "binding.gyp" in base.files and "install" not in scripts_of(base):
         yield managers.rebuild("npm", "")
     for need in recipe.needs:
@@ -106,5 +105,10 @@ INSTALLER = Installer(
     too_old=r'(?:error|ERR!) code EBAD(?:DEV)?ENGINES?|ERR_PNPM_UNSUPPORTED_ENGINE|error .{1,200}The engine "node" is incompatible',
     dependency_files=r"\.(?:json|yaml|lockb?|patch|tgz)$",
     needs_help="`manager npm`, or pnpm, yarn or bun; `script NAME`, which is run before the tests",
+    commands=(
+        r"(?:npm|pnpm|yarn|bun)(?:$| --(?:frozen|immutable|ignore)| (?:-\S+ )*"
+        r"(?:ci|i|install|clean-install|add|update|dedupe|link|rebuild|config|set|cache|store|audit)(?: |$))"
+    ),
+    members=members,
     packages=PACKAGES,
 )

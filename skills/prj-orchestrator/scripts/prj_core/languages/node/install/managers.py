@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Sequence
 
 from ....formats.source import Source
 from ....formats.tables import table
+from ....formats.workflows import Step
 from ....model.recipes import Plan
 
 PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
@@ -51,7 +53,7 @@ def by_lock_file(source: Source) -> str:
     return next((name for lock, name in PACKAGE_MANAGERS.items() if lock in source.files), "npm")
 
 
-def wanted(source: Source) -> tuple[str, str]:
+def wanted(source: Source, actions: Sequence[Step] = ()) -> tuple[str, str]:
     """Returns the manager's name, and the release that the project pins or that its lock file needs."""
     manifest = source.json("package.json")
     engine = table(manifest, "devEngines", "packageManager")
@@ -61,6 +63,9 @@ def wanted(source: Source) -> tuple[str, str]:
     name = "pnpm" if "pnpm-workspace.yaml" in source.files else by_lock_file(source)
     if name == "yarn":
         return name, "4" if "\n__metadata:" in source.text("yarn.lock") else "1"
+    set_up = (step.inputs.get("version", "") for step in actions if step.uses.startswith("pnpm/"))
+    if version := next(filter(None, (re.match(r"\d+(?:\.\d+){0,2}", each) for each in set_up)), None):
+        return "pnpm", version[0]
     lock = re.match(r"lockfileVersion: '?(\d+)", source.text("pnpm-lock.yaml"))
     return name, _PNPM_FOR_LOCK.get(lock[1], "") if lock else ""
 

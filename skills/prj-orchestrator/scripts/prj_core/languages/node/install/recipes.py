@@ -9,11 +9,12 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ....formats.shell import in_folder, split_folder
 from ....formats.source import Source
 from ....model.recipes import AS_OF_THE_BASE, Recipe
-from ...workflows import test_jobs
+from ...install import CiJob
 from .. import LANGUAGE
-from ..scripts import RUNNERS, Scripts, has_tests, reached, run_script, scripts_of, spelled_out, steps_of
+from ..scripts import RUNNERS, Scripts, called, has_tests, reached, run_script, scripts_of, spelled_out, steps_of
 from ..workspaces import WORKSPACE_FILE, members
 from . import managers, manifests
 
@@ -26,33 +27,33 @@ _IN_OTHER_PACKAGES = re.compile(
 _BUILD_SCRIPTS = ("build", "compile")
 
 
-def find_recipes(source: Source) -> Iterator[Recipe]:
+def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     if "package.json" not in source.files:
         return
-    name, release = managers.wanted(source)
-    scripts, folders = scripts_of(source), members(source)
-    if not (suites := list(_suites(source, name, scripts, folders))):
+    name, release = managers.wanted(source, ci.actions)
+    scripts, folders = scripts_of(source, ci.folder), [] if ci.folder else members(source)
+    suites = [
+        (in_folder(ci.folder, command), [in_folder(ci.folder, step) for step in steps])
+        for command, steps in _suites(source, name, scripts, folders)
+    ]
+    in_ci = list(_as_in_ci(source, name, ci))
+    if not (suites := [*in_ci, *suites]):
         return
     command, steps = suites[0]
-    build = next((each for each in _BUILD_SCRIPTS if each in scripts), "")
+    build = next((each for each in _BUILD_SCRIPTS if each in scripts_of(source)), "")
     if build in reached("\n".join([*steps, f"{name} run prepare"]), scripts):
         build = ""
-    elif not build and any("build" in scripts_of(source, folder) for folder in folders):
+    elif not build and any("build" in scripts_of(source, folder) for folder in members(source)):
         build = "workspaces"
-    ci = [
-        job
-        for job in test_jobs(source, LANGUAGE.test_commands)
-        if any(re.search(rf"\b{'build' if build == 'workspaces' else build}\b", each) for each in job.commands)
-    ]
-    builds_first = bool(build and (ci or _is_built_and_committed(source)))
+    builds_first = bool(build and not ci.prepares and _is_built_and_committed(source))
     has_dependencies = any(manifests.dependencies(manifests.declared(source)))
-    if not (has_dependencies or folders or build or len(steps) > 1 or "prepare" in scripts or not has_tests(scripts)):
-        yield Recipe("node", name, command, (f"manager {name} {release}".strip(),), is_idle=True)
+    is_plain = not (has_dependencies or members(source) or build or len(steps) > 1 or "prepare" in scripts)
+    if is_plain and has_tests(scripts) and not source.folder:
+        yield Recipe(
+            "node", name, command, (f"manager {name} {release}".strip(),), follows_ci=bool(in_ci), is_idle=True
+        )
         return
-    origin = (
-        *source.present("package.json", WORKSPACE_FILE, *managers.LOCK_FILES),
-        *(job.file for job in ci[:1] if build),
-    )
+    origin = source.present("package.json", WORKSPACE_FILE, *managers.LOCK_FILES)
 
     def recipe(
         suite: tuple[str, list[str]], *needs: str, builds: bool = builds_first, is_fallback: bool = True
@@ -60,11 +61,23 @@ def find_recipes(source: Source) -> Iterator[Recipe]:
         needs = (*(needs or [f"manager {name} {release}".strip()]), *([f"script {build}"] if builds else []))
         steps = () if suite[1] == [suite[0]] else tuple(suite[1])
         if managers.dialect(name, release) == "berry":  # only yarn can find what it has installed
-            steps = tuple(step if re.match(r"yarn |cd ", step) else f"yarn exec {shlex.quote(step)}" for step in steps)
+            steps = tuple(
+                in_folder(folder, step if step.startswith("yarn ") else f"yarn exec {shlex.quote(step)}")
+                for folder, step in map(split_folder, steps)
+            )
         checks = tuple(step for step in steps if _is_a_check(spelled_out(step, scripts)))
         checks = () if checks == steps else checks
         return Recipe(
-            "node", name, suite[0], needs, origin, steps, checks, is_fallback=is_fallback, is_essential=builds
+            "node",
+            name,
+            suite[0],
+            needs,
+            origin,
+            steps,
+            checks,
+            follows_ci=suite in in_ci,
+            is_fallback=is_fallback,
+            is_essential=builds,
         )
 
     yield recipe(suites[0], is_fallback=False)
@@ -83,6 +96,21 @@ def find_recipes(source: Source) -> Iterator[Recipe]:
     yield from map(recipe, suites[1:3])
 
 
+def _as_in_ci(source: Source, manager: str, ci: CiJob) -> Iterator[tuple[str, list[str]]]:
+    """Yields CI's test commands as one, with a script taken apart into its steps."""
+    commands, steps = [], []
+    for folder, command in ci.commands:
+        scripts = scripts_of(source, folder)
+        names = called(command.removesuffix(" --if-present"), scripts)
+        if not (names or re.match(rf"(?:{'|'.join(LANGUAGE.runners)}|npx|node) [^$\n]*$", command)):
+            return  # it is run as it is written
+        own = [step for name in names for step in steps_of(manager, name, scripts)] if names else [command]
+        commands += [in_folder(folder, run_script(manager, names[0]) if len(names) == 1 else command)] * bool(own)
+        steps += [in_folder(folder, step) for step in own]
+    if steps:
+        yield " && ".join(dict.fromkeys(commands)), list(dict.fromkeys(steps))
+
+
 def _suites(source: Source, manager: str, scripts: Scripts, folders: list[str]) -> Iterator[tuple[str, list[str]]]:
     """Yields test commands, each with its steps. A `test` script that only lints comes after ones that run tests."""
     names = [name for name in scripts if _TEST_SCRIPT.fullmatch(name) and not _NOT_THE_SUITE.search(name)]
@@ -95,9 +123,7 @@ def _suites(source: Source, manager: str, scripts: Scripts, folders: list[str]) 
     found = [(command, steps) for command, steps in found if steps]
     running = [each for each in found if RUNNERS.search(spelled_out("\n".join(each[1]), scripts))]
     in_members = [
-        f"cd {shlex.quote(folder)} && {run_script(manager, 'test')}"
-        for folder in folders
-        if has_tests(scripts_of(source, folder))
+        in_folder(folder, run_script(manager, "test")) for folder in folders if has_tests(scripts_of(source, folder))
     ]
     own = found[:1] if has_tests(scripts) else []
     is_only_checks = bool(own) and all(_is_a_check(spelled_out(step, scripts)) for step in own[0][1])

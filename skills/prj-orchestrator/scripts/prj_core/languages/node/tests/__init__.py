@@ -15,7 +15,6 @@ from ...shell_scripts import changed_test_scripts
 from ...tests import Code, Failures, Layout, ParsedReport, Reports, Tests, around
 from ..install.managers import by_lock_file
 from ..scripts import has_tests, run_script, scripts_of, test_scripts
-from ..workspaces import members
 from . import console, reports
 
 _NAME_EACH_TEST = {"jest": "--verbose", "vitest": "--reporter=verbose"}
@@ -40,9 +39,9 @@ def _runner(source: Source) -> Runner | None:
     return Runner(manager, f"{command}{' --' if manager == 'npm' else ''} {flag}" if flag else command)
 
 
-def _pinned_files(base: Source, source: Source) -> dict[str, str]:
+def _pinned_files(base: Source, source: Source, command: str) -> dict[str, str]:
     wanted, scripts, manifest = scripts_of(base), scripts_of(source), source.json("package.json")
-    names = test_scripts(wanted)
+    names = test_scripts(wanted, command)
     restored = {name: line for name, line in wanted.items() if name in names}
     pinned = changed_test_scripts("\n".join(restored.values()), base, source)
     is_readable = manifest or source.text("package.json").strip() == "{}"
@@ -111,7 +110,6 @@ TESTS = Tests(
         ),
     ),
     layout=Layout(
-        members,
         _named_tests,
         runs_any_name=lambda source, folder, files: any("test" in name for name in scripts_of(source, folder)),
     ),

@@ -11,8 +11,10 @@ from ....formats.tables import table
 from ... import paths
 from ...install import Installer
 from . import plans
+from .installers import COMMANDS
 from .packages import PACKAGES
 from .recipes import find_recipes
+from .requirements import members
 
 _COMPILES_PYTHON = re.compile(r"cython|mypy|pythran|nuitka|cffi", re.I)
 _PART_OF_A_BUILD = re.compile(r"setup|build|hatch|pdm|versioneer")
@@ -52,5 +54,7 @@ INSTALLER = Installer(
     dependency_files=r"\.(?:toml|txt|in|pip|lock|cfg|ini)$|(?:setup|noxfile)\.py$|Pipfile|\.python-version$",
     needs_install=_needs_install,
     needs_help="`package REQUIREMENT`, `file PATH`, `group NAME`, `extra NAME`, `lock PATH`",
+    commands=COMMANDS,
+    members=members,
     packages=PACKAGES,
 )

@@ -19,9 +19,10 @@ from ...toolchains import all_of, pinned, version_in
 from ..tasks import sessions
 from . import poetry
 from .indexes import Index, as_uv_project, tied_packages
+from .installers import NO_INSTALL
 from .locks import LOCK_FILES, pins
 from .names import allows
-from .recipes import NAMES_ONLY, NO_INSTALL
+from .recipes import NAMES_ONLY
 from .requirements import Requirements, is_dynamic, is_plain, name_of
 
 # pyenv's shims are skipped: one exists for every version that it knows, even if it would not start.
@@ -38,6 +39,10 @@ _NO_BUILDS = "--only-binary :all:"
 _VENV = '"$PRJ_CACHE/venv"'
 _UV_ON_PATH = 'export PATH="$PRJ_CACHE/uv/bin:$PATH" UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy'
 _BUILD_TOOLS = 'PYTHONPATH="$PRJ_CACHE/build"'
+# A project's scripts may start its programs through `poetry run` and the like. Here the environment is active already.
+_RUNNERS = """mkdir -p "$PRJ_CACHE/runners"; for tool in poetry pdm pipenv; do
+  printf '%s\\n' '#!/bin/sh' '[ "$1" != run ] || { shift; exec "$@"; }' >"$PRJ_CACHE/runners/$tool"; chmod +x "$PRJ_CACHE/runners/$tool"
+done"""
 _METADATA = """\
 import functools, importlib, os, sys, tempfile
 backend, *paths = sys.argv[1:]
@@ -59,7 +64,7 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     metadata = "\n".join(re.findall(r"^(?:Name|Requires-Dist): .*", revealed or "", re.M))
     wanted = _gather(recipe, source, base, minor, metadata)
     tools = wanted.for_building
-    folders = [] if NO_INSTALL in recipe.needs else list(wanted.folders)
+    folders = [folder for folder in wanted.folders if folder != "." or NO_INSTALL not in recipe.needs]
     lines = [] if asks_first else ["pytest", *wanted.lines]  # reproductions are run with pytest
     if NAMES_ONLY in recipe.needs:  # only the base's URLs become names, so a PR's is still vetted
         addresses = {line for line in _gather(recipe, base, base, minor, metadata).lines if not is_plain(line)}
@@ -81,9 +86,8 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     install = f"{_BUILD_TOOLS} uv pip install --no-config --offline --no-cache --no-deps --no-build-isolation --no-sources --reinstall {editable}"
     activate = [
         f"{_UV_ON_PATH} VIRTUAL_ENV={_VENV} UV_PROJECT_ENVIRONMENT={_VENV} UV_NO_SYNC=1",
-        'PATH="$VIRTUAL_ENV/bin:$PATH:$PRJ_CACHE/build/bin"',
-        *(["unset PYTHONPATH"] if "." in folders else []),
-        *(f"export {variable}" for variable in recipe.variables),
+        'PATH="$VIRTUAL_ENV/bin:$PATH:$PRJ_CACHE/build/bin:$PRJ_CACHE/runners"',
+        "unset PYTHONPATH" if "." in folders else 'export PYTHONPATH="$PWD/src:$PWD"',
     ]
     return Plan(
         digest(pythons[minor], lists, [*wanted.options], read, *tied.items()),
@@ -93,7 +97,7 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
         names=frozenset(filter(None, map(name_of, filter(is_plain, [*tools, *lines])))),
         registries=tuple(re.findall(r"\w+://\S+", " ".join(indexes))),
         sources=sources,
-        build='python -m compileall -q -j 0 "$VIRTUAL_ENV/lib" "$PRJ_CACHE/build" >/dev/null || :',
+        build=f'{_RUNNERS}\npython -m compileall -q -j 0 "$VIRTUAL_ENV/lib" "$PRJ_CACHE/build" >/dev/null || :',
         warm=install if folders and not asks_first else "",
         install=install if folders else "",
         activate="\n".join(activate),
@@ -162,10 +166,11 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
     wanted = Requirements(source, metadata)
     wanted.add_package(".")
     for kind, _, name in (need.partition(" ") for need in recipe.needs):
+        folder, _, inner = name.rpartition(":")
         if kind == "group":
-            wanted.add_group(name)
+            wanted.add_group(inner, folder or ".")
         elif kind == "extra":
-            wanted.add_package(".", [name])
+            wanted.add_package(folder or ".", [inner])
         elif (kind, name) == ("file", "Pipfile"):
             packages = table(source.toml(name), "packages") | table(source.toml(name), "dev-packages")
             wanted.add(poetry.main({"dependencies": packages}))
@@ -182,7 +187,8 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
         # If a PR changes a requirement but not the lock, the requirement wins and the lock is ignored.
         is_behind = source is not base and source.content(lock) == base.content(lock)
         if not (is_behind and {*wanted.lines} - {*_gather(recipe, base, base, minor, metadata).lines}):
-            wanted.constraints |= dict.fromkeys(pins(source, lock))
+            asked = {name_of(need[8:]) for need in recipe.needs if need.startswith("package ") and "=" in need}
+            wanted.constraints |= dict.fromkeys(pin for pin in pins(source, lock) if name_of(pin) not in asked)
     return wanted
 
 

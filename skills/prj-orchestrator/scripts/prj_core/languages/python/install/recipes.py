@@ -3,33 +3,25 @@
 from __future__ import annotations
 
 import re
-import shlex
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ....formats.shell import words
 from ....formats.source import Source
 from ....formats.tables import table
 from ....model.recipes import AS_OF_THE_BASE, Recipe, Runner
-from ...workflows import test_jobs
-from .. import LANGUAGE
-from ..tasks import sessions
-from ..tasks.session import Session, installed_by
+from ...install import CiJob
+from ...tasks import exports
+from ..tasks import TASKS, sessions
 from ..tests import commands
+from .installers import NO_INSTALL, default_groups, needs_of, scoped
 from .locks import LOCK_FILES
-from .requirements import extras_of, groups_of, is_dynamic, is_installable, is_plain, name_of, setup_argument
+from .requirements import extras_of, groups_of, is_dynamic, is_installable, setup_argument
 
-NO_INSTALL, NAMES_ONLY = "no-install", "registry-only"
+NAMES_ONLY = "registry-only"
 _FOR_TESTS = re.compile(r"(?:unit-?)?test(?:s|ing)?(?:-(?:core|base|common|extras?|utils))?|pytest")
 _FOR_DEVELOPERS = re.compile(r"dev(?:el|elop|elopment)?|ci")
 _REQUIREMENTS_FILE = re.compile(r"(?:(?:tests?|testing|ci|requirements|reqs)/)?[\w.-]*\.(?:txt|in|pip)")
-_INSTALLS = re.compile(
-    r"\b(?:pip3? install|uv sync|poetry (?:install|sync)|pdm (?:install|sync))\b(.*)|\buv run((?: -\S+(?: [\w,-]+(?= -| [\w-]+))?)*)"
-)
-_NOT_NEEDED = re.compile(
-    r"pip|uv|tox.*|nox.*|poetry.*|pdm|hatch|pipx|pipenv|codecov|coveralls|pre-commit|twine|virtualenv"
-)
 # Where a PR would put the first dependency of a project that has none.
 _USUAL_NEEDS = (
     *(f"{kind} {name}" for kind in ("group", "extra") for name in ("test", "tests", "dev")),
@@ -46,27 +38,31 @@ _PLUGINS = {
 }
 
 
-def find_recipes(source: Source) -> Iterator[Recipe]:
-    declared = sessions(source, sys.version_info.minor)
-    ci = _ci_session(source)
-    own_lines = [line for session in declared.values() for line in session.commands]
-    runners = [
-        commands.as_declared(source, own_lines) if own_lines else None,
-        commands.as_declared(source, ci.commands),
-    ]
-    if not (runner := next(filter(None, [*runners, commands.by_layout(source)]), None)):
+def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
+    package = source.under(ci.folder)
+    lines = [" ".join(call.words) for call in ci.calls]
+    has_sessions = not ci.file or any(
+        re.search(TASKS.opaque_runners, command) for command in (*lines, *(each for _, each in ci.commands))
+    )
+    declared = sessions(source, sys.version_info.minor) if not ci.folder else {}
+    usual = commands.of_sessions(source, declared.values())
+    by_layout = commands.inside(ci.folder, commands.by_layout(package))
+    steps = [] if has_sessions and usual else commands.as_in_ci(source, ci.calls)
+    if not (runner := commands.joined(steps) or usual or by_layout):
         return
-    named = _named(source, _FOR_TESTS) + [f"package {line}" for line in setup_argument(source, "tests_require")]
-    for_developers = _named(source, _FOR_DEVELOPERS) + [
-        f"file {path}" for path in source.present("requirements.txt", "Pipfile")
+    named = _named(source, ci.folder, _FOR_TESTS) + [
+        f"package {line}" for line in setup_argument(source, "tests_require")
     ]
-    from_ci = _needs_of(ci, source)
-    first = [*named, *declared, *from_ci]
+    for_developers = [*_named(source, ci.folder, _FOR_DEVELOPERS), *default_groups(source, ci.folder)]
+    for_developers += [f"file {path}" for path in source.present("requirements.txt", "Pipfile")]
+    from_ci = [need for call in ci.installs for need in needs_of(call, source)]
+    guessed = [*named, *declared]
     if not (named or any(each.lines or each.extras or each.groups for each in declared.values())):
-        first += for_developers
+        guessed += for_developers
     elif not is_installable(source):
-        first += [f"file {path}" for path in source.present("requirements.txt")]
-    if not (first or _declares_a_package(source)) and runner == commands.by_layout(source):
+        guessed += [f"file {path}" for path in source.present("requirements.txt")]
+    first = [*from_ci, *(declared if has_sessions else ())] if from_ci else guessed
+    if not (first or _declares_a_package(source) or source.folder) and runner == by_layout:
         yield Recipe("python", runner.kind, runner.command, _USUAL_NEEDS, is_idle=True)
         return
 
@@ -82,36 +78,50 @@ def find_recipes(source: Source) -> Iterator[Recipe]:
         *(session.file for session in declared.values()),
     ]
     is_compiled = is_installable(source) and any(path.endswith(_COMPILED) for path in source.files)
-    variables = tuple(_variables(declared))
+    in_sessions = {
+        name: value
+        for each in declared.values()
+        for name, value in each.variables.items()
+        if value and "{" not in value
+    }
+    variables = tuple(exports(in_sessions)) if has_sessions or not steps else ()
+    variables += tuple(commands.variables_of(ci.calls) if len(steps) == 1 else ())
+    own = [f"package ./{ci.folder}"] if ci.folder else []
 
     def recipe(*needs: str, runner: Runner = runner, is_fallback: bool = False) -> Recipe:
         read = [need.partition(" ")[2] for need in needs if need.startswith(("lock ", "file "))]
-        origin = tuple(dict.fromkeys([*files, *read, *([ci.file] if from_ci else [])]))
-        wanted = tuple(dict.fromkeys([*needs, *plugins]))
+        origin = tuple(dict.fromkeys([*files, *read]))
+        wanted = tuple(dict.fromkeys([*own, *needs, *plugins]))
         return Recipe(
             "python",
             runner.kind,
             runner.command,
             wanted,
             origin,
+            steps=tuple(each.command for each in steps) if len(steps) > 1 and runner == commands.joined(steps) else (),
             variables=variables,
+            prepare=ci.inside_tests,
+            follows_ci=bool(ci.file) and runner == (commands.joined(steps) or (has_sessions and usual)),
             is_fallback=is_fallback,
             is_essential=is_compiled,
         )
 
     yield recipe(*lock, *first)
+    yield recipe(*lock, *first, runner=by_layout or runner, is_fallback=True)
     if not lock:
         yield replace(recipe(*first, AS_OF_THE_BASE), mends_failures=True)
-    has_extras = is_dynamic(source) or extras_of(source.toml("pyproject.toml"))
+    has_extras = is_dynamic(source) or extras_of(package.toml("pyproject.toml"))
     if has_extras:
-        yield recipe(*lock, *first, *for_developers, "extra *")
-    yield recipe(*lock, *first, *for_developers, is_fallback=bool(has_extras))
+        yield recipe(*lock, *first, *guessed, *for_developers, f"extra {scoped(ci.folder, '*')}")
+    yield recipe(*lock, *first, *guessed, *for_developers, is_fallback=bool(has_extras))
     yield recipe(*lock, *first, NAMES_ONLY, is_fallback=True)  # its git hosts may be out of reach
-    for runner in dict.fromkeys(filter(None, [runner, commands.by_layout(source), Runner("pytest", commands.PYTEST)])):  # noqa: B020
-        yield recipe(*(named or for_developers), runner=runner, is_fallback=True)
-    yield recipe(is_fallback=True)
     if not is_compiled:
-        yield recipe(*(named or for_developers), NO_INSTALL, is_fallback=True)
+        yield recipe(*lock, *first, NO_INSTALL, is_fallback=True)
+    for each in dict.fromkeys(
+        filter(None, [runner, by_layout, commands.inside(ci.folder, Runner("pytest", commands.PYTEST))])
+    ):
+        yield recipe(*(named or for_developers), runner=each, is_fallback=True)
+    yield recipe(is_fallback=True)
 
 
 def _declares_a_package(source: Source) -> bool:
@@ -121,8 +131,8 @@ def _declares_a_package(source: Source) -> bool:
     return has_any or "build-system" in project or "setup.py" in source.files or bool(table(project, "tool", "poetry"))
 
 
-def _named(source: Source, purpose: re.Pattern[str]) -> list[str]:
-    project = source.toml("pyproject.toml")
+def _named(source: Source, folder: str, purpose: re.Pattern[str]) -> list[str]:
+    project = source.under(folder).toml("pyproject.toml")
     extras = list(extras_of(project))
     if is_dynamic(source):  # a wrong guess is harmless: an unknown extra adds nothing
         text = "\n".join(map(source.text, ("setup.py", "setup.cfg", "pyproject.toml")))
@@ -134,61 +144,8 @@ def _named(source: Source, purpose: re.Pattern[str]) -> list[str]:
         return "-".join(word for word in re.split(r"[/_.-]", path)[:-1] if not word.startswith("req"))
 
     return [
-        *(f"group {name}" for name in groups_of(project) if purpose.fullmatch(name)),
-        *(f"extra {name}" for name in dict.fromkeys(extras) if purpose.fullmatch(name)),
+        *(f"group {name}" for name in groups_of(source.toml("pyproject.toml")) if purpose.fullmatch(name)),
+        *(f"group {scoped(folder, name)}" for name in groups_of(project) if folder and purpose.fullmatch(name)),
+        *(f"extra {scoped(folder, name)}" for name in dict.fromkeys(extras) if purpose.fullmatch(name)),
         *(f"file {path}" for path in sorted(files) if purpose.fullmatch(subject(path))),
     ]
-
-
-def _ci_session(source: Source) -> Session:
-    """Reads the CI job that looks most like the main tests. Others may install old releases or another framework."""
-    jobs = test_jobs(source, rf"^(?!.*\binstall\b)(?:.*{LANGUAGE.test_commands}|make (?:test|cov|ci)|\S*scripts/test)")
-    jobs.sort(
-        key=lambda job: (
-            not re.search(r"test|ci|main|build", job.file.rpartition("/")[2]),
-            not re.fullmatch(r"(unit.?)?tests?|build|ci", job.name),
-        )
-    )
-    if not jobs:
-        return Session("")
-    session = Session(jobs[0].file, commands=list(jobs[0].commands))
-    for command in session.commands:
-        if match := _INSTALLS.search(command):
-            found = Session("")
-            installed_by(words(match[1] or match[2] or ""), found)
-            session.extras += found.extras
-            session.groups += found.groups
-            session.lines += found.lines if "pip" in match[0][:4] else []
-    return session
-
-
-def _needs_of(session: Session, source: Source) -> list[str]:
-    project = source.toml("pyproject.toml")
-    needs = [
-        f"extra {name}" for name in (*session.extras, *session.groups) if name == "*" or name in extras_of(project)
-    ]
-    needs += [f"group {name}" for name in session.groups if name in groups_of(project)]
-    for line in session.lines:
-        if extras := re.fullmatch(r"[^\[]*[./$][^\[]*\[([\w ,-]+)\]", line):
-            needs += [f"extra {name.strip()}" for name in extras[1].split(",")]
-        elif (
-            line.startswith(("-r", "--requirement"))
-            and (path := re.sub(r"^\S*-r(?:equirement)? *(?:\./)?", "", line)) in source.files
-        ):
-            needs.append(f"file {path}")
-        elif "$" in line and re.match(r"[\w.-]+[=~<>]=", line):
-            needs.append(f"package {name_of(line)}")
-        elif is_plain(line) and not _NOT_NEEDED.fullmatch(name_of(line)) and not line.endswith((".whl", ".gz", ".txt")):
-            needs.append(f"package {line}")
-    return needs
-
-
-def _variables(declared: dict[str, Session]) -> Iterator[str]:
-    for session in declared.values():
-        for name, value in session.variables.items():
-            if (
-                re.fullmatch(r"(?!COVERAGE|PIP_|UV_|PATH$|HOME$|PYTEST_ADDOPTS)[A-Z]\w*", name)
-                and value
-                and "{" not in value
-            ):
-                yield f"{name}={shlex.quote(value)}"

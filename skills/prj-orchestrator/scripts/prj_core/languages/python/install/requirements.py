@@ -38,7 +38,13 @@ def is_installable(source: Source, folder: str = ".") -> bool:
     project = source.toml(_inside(folder, "pyproject.toml"))
     is_declared = "project" in project or "build-system" in project or table(project, "tool", "poetry")
     is_refused = (
-        table(project, "tool", "poetry").get("package-mode") is False
+        (
+            "uv.lock" in source.files
+            and "build-system" not in project
+            and _inside(folder, "setup.py") not in source.files
+            and not table(project, "tool", "uv").get("package")
+        )
+        or table(project, "tool", "poetry").get("package-mode") is False
         or table(project, "tool", "uv").get("package") is False
     )
     return bool(is_declared or _inside(folder, "setup.py") in source.files) and not is_refused
@@ -77,6 +83,32 @@ def setup_argument(source: Source, name: str) -> list[str]:
     return [each for each in constants if isinstance(each, str) and is_plain(each)]
 
 
+def own_packages(source: Source) -> dict[str, str]:
+    """Maps the project's name, and those of its workspace's members and its path dependencies, to their folders."""
+    sources = table(source.toml("pyproject.toml"), "tool", "uv", "sources").values()
+    paths = [posixpath.normpath(path) for each in sources for path in strings(table(each).get("path"))]
+    own = {}
+    for folder in (".", *members(source), *paths):
+        project = source.toml(_inside(folder, "pyproject.toml"))
+        if name := table(project, "project").get("name") or table(project, "tool", "poetry").get("name"):
+            own[normal(str(name))] = folder
+    return own
+
+
+def members(source: Source) -> list[str]:
+    workspace = table(source.toml("pyproject.toml"), "tool", "uv", "workspace")
+    wanted, unwanted = (
+        [posixpath.normpath(each) for each in strings(workspace.get(key))] for key in ("members", "exclude")
+    )
+    folders = [posixpath.dirname(path) for path in source.named("pyproject.toml")] if wanted else []
+    return [
+        folder
+        for folder in folders
+        if any(fnmatchcase(folder, each) and folder.count("/") == each.count("/") for each in wanted)
+        and not any(fnmatchcase(folder, each) for each in unwanted)
+    ]
+
+
 class Requirements:
     """Gathers lines to fetch, and the folders of the project's own packages, which are installed offline."""
 
@@ -89,7 +121,7 @@ class Requirements:
         self._project = source.toml("pyproject.toml")
         self._metadata = HeaderParser().parsestr(metadata)
         self._seen: set[tuple[str, str, tuple[str, ...]]] = set()
-        self._own = self._own_packages()
+        self._own = own_packages(source) | ({normal(name): "."} if (name := self._metadata.get("Name")) else {})
         uv = table(self._project, "tool", "uv")
         self.overrides = strings(uv.get("override-dependencies"))
         self.constraints |= dict.fromkeys(strings(uv.get("constraint-dependencies")))
@@ -130,9 +162,13 @@ class Requirements:
                 if self._is_new(f"extra {name}", folder, markers):
                     self.add(known.get(name, ()), folder, markers=markers)
 
-    def add_group(self, name: str) -> None:
-        for entry in groups_of(self._project).get(normal(name), ()) if self._is_new("group", normal(name)) else ():
-            self.add([entry]) if isinstance(entry, str) else self.add_group(str(table(entry).get("include-group")))
+    def add_group(self, name: str, folder: str = ".") -> None:
+        groups = groups_of(self._source.toml(_inside(folder, "pyproject.toml")))
+        for entry in groups.get(normal(name), ()) if self._is_new(f"group {normal(name)}", folder) else ():
+            if isinstance(entry, str):
+                self.add([entry], folder)
+            else:
+                self.add_group(str(table(entry).get("include-group")), folder)
 
     def add_file(self, path: str, *, as_constraints: bool = False) -> None:
         if len(self._seen) < _MOST_FILES and self._is_new(f"file {as_constraints}", path := posixpath.normpath(path)):
@@ -179,22 +215,6 @@ class Requirements:
             self.lines[f"{name}{wanted}; {marker}" if marker else f"{name}{wanted}".strip()] = None
         else:
             self.lines[line] = None
-
-    def _own_packages(self) -> dict[str, str]:
-        uv = table(self._project, "tool", "uv")
-        patterns = [posixpath.normpath(each) for each in strings(table(uv, "workspace").get("members"))]
-        patterns += [
-            posixpath.normpath(path)
-            for each in table(uv, "sources").values()
-            for path in strings(table(each).get("path"))
-        ]
-        folders = [posixpath.dirname(path) for path in self._source.named("pyproject.toml")] if patterns else []
-        own = {normal(self._metadata.get("Name", "")): "."} if self._metadata.get("Name") else {}
-        for folder in (".", *(each for each in folders if any(fnmatchcase(each, pattern) for pattern in patterns))):
-            project = self._source.toml(_inside(folder, "pyproject.toml"))
-            if name := table(project, "project").get("name") or table(project, "tool", "poetry").get("name"):
-                own[normal(str(name))] = folder
-        return own
 
     def _is_new(self, kind: str, name: str, markers: tuple[str, ...] = ()) -> bool:
         """Records an item, and returns whether it is new. An earlier sighting without markers covers all markers."""

@@ -12,7 +12,7 @@ from dataclasses import replace
 from ...project import Project, Reproduction
 from ...snippets import MISSED, Snippets, Statement
 from ..syntax import parse
-from ..tests.commands import select
+from ..tests import TESTS
 from . import soundness
 from . import statements as reading
 from .written_tests import (
@@ -143,7 +143,7 @@ class PythonSnippets(Snippets):
             return shlex.join(["python3", "-m", "unittest", "discover", "-v", *where, "-p", name, *only])
         target = (path if path[0] != "-" else f"./{path}") + (f"::{test}" if test else "")
         arguments = ["-q", "--tb=short", target]
-        own = select(runner, arguments) if runner and runner.kind == "pytest" else None
+        own = TESTS.command_for(runner, arguments) if runner and runner.kind == "pytest" else None
         return own or f"python3 -m pytest {shlex.join(arguments)}"
 
 

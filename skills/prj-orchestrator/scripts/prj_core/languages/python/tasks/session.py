@@ -9,7 +9,17 @@ from ....formats.shell import split_options
 
 _TAKES_A_VALUE = (
     *("--python", "-p", "--no-binary", "--only-binary", "-i", "--index-url", "--extra-index-url", "-f", "--find-links"),
-    *("--resolution", "--upgrade-strategy", "--without", "--no-group", "--only", "-C"),
+    *(
+        "--resolution",
+        "--upgrade-strategy",
+        "--without",
+        "--no-group",
+        "--only",
+        "-C",
+        "--package",
+        "--project",
+        "--directory",
+    ),
 )
 
 
@@ -21,6 +31,7 @@ class Session:
     groups: list[str] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
+    folder: str = ""  # where its commands start
 
 
 def installed_by(arguments: list[str], session: Session) -> None:

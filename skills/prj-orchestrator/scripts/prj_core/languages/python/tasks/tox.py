@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, product
 
+from ....formats.shell import in_folder
 from ....formats.source import Source, ini
 from ....formats.tables import Table, items, strings, table
 from .session import Session
@@ -79,8 +80,7 @@ def _ini_environment(file: str, sections: _Sections, name: str) -> Session:
         own |= section if name in _named_by(title) else {}
     session = _read_ini(file, sections, own, {*name.split("-"), "linux"})
     excuse = "- " if own.get("ignore_outcome", "").lower() == "true" else ""
-    start = f"cd {_substitute(folder)} && " if (folder := own.get("changedir") or own.get("change_dir")) else ""
-    return replace(session, commands=[f"{excuse}{start}{command}" for command in session.commands])
+    return replace(session, commands=[excuse + in_folder(session.folder, command) for command in session.commands])
 
 
 def _read_ini(file: str, sections: _Sections, own: dict[str, str], factors: set[str]) -> Session:
@@ -103,7 +103,10 @@ def _read_ini(file: str, sections: _Sections, own: dict[str, str], factors: set[
     variables = {
         name.strip(): value.strip() for name, _, value in (line.partition("=") for line in lines("setenv", "set_env"))
     }
-    return Session(file, lines("deps"), names_in("extras"), names_in("dependency_groups"), lines("commands"), variables)
+    folder = "".join(each for each in lines("changedir", "change_dir")[-1:] if "{" not in each)
+    return Session(
+        file, lines("deps"), names_in("extras"), names_in("dependency_groups"), lines("commands"), variables, folder
+    )
 
 
 def _from_toml(file: str, settings: Table, *names: str) -> Session:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from ....formats.shell import split_options, words
+from ....formats.shell import in_folder, split_options, words
 from ....formats.source import Source
 from ....model.recipes import Runner
 from ....model.results import without_number
+from ...tasks import ProgramCall, exports
+from .. import LANGUAGE
+from ..tasks.session import Session
 
 PYTEST = "python3 -m pytest"
 _PYTEST_CONFIG = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements-dev.txt", "requirements-test.txt")
@@ -52,6 +56,39 @@ def by_layout(source: Source) -> Runner | None:
         if len(folders) == 1 and f"{min(folders)}/__init__.py" not in source.files:
             return Runner("unittest", f"python3 -m unittest discover -v -s {shlex.quote(folders.pop())}")
     return Runner("pytest", PYTEST)
+
+
+def inside(folder: str, runner: Runner | None) -> Runner | None:
+    return runner and replace(runner, command=in_folder(folder, runner.command))
+
+
+def of_sessions(source: Source, sessions: Collection[Session]) -> Runner | None:
+    folder = next((each.folder for each in sessions if each.commands), "")
+    lines = [line for each in sessions for line in each.commands]
+    return inside(folder, as_declared(source.under(folder), lines)) if lines else None
+
+
+def as_in_ci(source: Source, calls: Sequence[ProgramCall]) -> list[Runner]:
+    """Returns a runner for each folder and set of variables that CI tests with."""
+    groups: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for call in calls:
+        if re.search(LANGUAGE.test_commands, line := " ".join(call.words)) and call.words[0] not in ("tox", "nox"):
+            groups.setdefault((call.folder, variables_of([call])), []).append(line)
+    found = []
+    for (folder, variables), lines in groups.items():
+        if runner := as_declared(source.under(folder), lines):
+            command = " ".join([*(variables if len(groups) > 1 else ()), runner.command])
+            found.append(replace(runner, command=in_folder(folder, command)))
+    return found
+
+
+def variables_of(calls: Sequence[ProgramCall]) -> tuple[str, ...]:
+    own = {name: value for call in calls for name, value in call.variables.items() if not re.search(r"[$`{]", value)}
+    return tuple(exports(own))
+
+
+def joined(runners: Sequence[Runner]) -> Runner | None:
+    return replace(runners[0], command=" && ".join(each.command for each in runners)) if runners else None
 
 
 def as_declared(source: Source, declared: Iterable[str]) -> Runner | None:

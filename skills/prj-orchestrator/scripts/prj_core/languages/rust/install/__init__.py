@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
 
+from ....formats.shell import in_folder
 from ....formats.source import Source
 from ....formats.tables import table
 from ....model.recipes import Plan, Recipe, Unavailable
 from ....records import digest
-from ...install import Installer
+from ...install import CiJob, Installer
 from ...toolchains import all_of, pinned, shortfall, version_in
-from ...workflows import test_jobs
-from .. import LANGUAGE
 from ..tests import COMMAND
 from . import packages
 
@@ -37,15 +37,23 @@ mkdir -p "$PRJ_CACHE/cargo"
 cargo vendor --respect-source-config "$PRJ_CACHE/crates" >"$PRJ_CACHE/cargo/config.toml" """
 
 
-def _recipes(source: Source) -> Iterator[Recipe]:
+def _recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     if "Cargo.toml" not in source.files:
         return
-    command = COMMAND + (" --workspace" if "workspace" in source.toml("Cargo.toml") else "")
+    command = in_folder(ci.folder, COMMAND) + " --workspace" * (_is_a_workspace(source) and not ci.folder)
     origin = source.present("Cargo.toml", "Cargo.lock")
-    for job in test_jobs(source, rf"{LANGUAGE.test_commands}.*--all-features")[:1]:
-        yield Recipe("rust", "cargo", f"{command} --all-features", ("crates",), (*origin, job.file))
-    for each in (command, COMMAND):
+    if any("--all-features" in call.words for call in ci.calls):
+        yield Recipe("rust", "cargo", f"{command} --all-features", ("crates",), origin)
+    for each in (command, in_folder(ci.folder, COMMAND)):
         yield Recipe("rust", "cargo", each, ("crates",), origin, is_fallback=True)
+
+
+def _is_a_workspace(source: Source) -> bool:
+    return "workspace" in source.toml("Cargo.toml")
+
+
+def _members(source: Source) -> list[str]:
+    return [posixpath.dirname(path) for path in source.named("Cargo.toml")] if _is_a_workspace(source) else []
 
 
 def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
@@ -103,5 +111,7 @@ INSTALLER = Installer(
         r"|lock file version `?\d+`? (?:was found|requires)"
     ),
     dependency_files=r"Cargo\.(?:toml|lock)$",
+    commands=r"cargo (?:\+\S+ )?(?:fetch|install|binstall|update|build|check)\b",
+    members=_members,
     packages=packages.PACKAGES,
 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -78,7 +77,6 @@ TESTS = Tests(
     ),
     failures=Failures(r"---- (\S+) stdout", failed_check=r"panicked at .*\n(.*)", cannot_start="could not compile"),
     layout=Layout(
-        members=lambda source: [posixpath.dirname(path) for path in source.named("Cargo.toml")],
         runs_any_name=lambda source, folder, files: any(_MARK in source.text(path) for path in files[:200]),
     ),
     code=Code(

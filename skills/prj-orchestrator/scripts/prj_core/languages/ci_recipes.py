@@ -1,0 +1,280 @@
+"""Follows a CI job: sorts what it runs into installing, preparing and testing, and names what must be left out."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from ..formats.expressions import UNKNOWN, holds
+from ..formats.shell import changes_the_shell, commands_in, in_folder, plain, statements_of
+from ..formats.source import Source
+from ..formats.workflows import WORKSPACE, Job, Leg, Step, on_a_pull_request
+from ..text import one_line
+from .calls import FOR_CHECKING, Calls, unwrapped
+from .ci_tests import BROWSER, INSTALLS, TestCall, TestCalls
+from .install import CiJob
+from .places import Place, is_under, manifest_folder
+from .tasks import ProgramCall, exports
+
+_NOT_THE_SUITE = re.compile(r"release|publish|deploy|nightly|bench|codspeed|downstream|third.party|fuzz|mutation", re.I)
+_UNUSUAL_JOB = re.compile(
+    r"(?<![a-z])(?:debug|old|min|low|pre|dev|pypy|bun|deno|compat|docs?|examples?|e2e|smoke)", re.I
+)
+# These need the network, root or Docker, or wait for something that we do not start.
+_OUT_OF_REACH = re.compile(
+    r"(?:sudo|apt|apt-get|apk|yum|dnf|brew|choco|snap|docker|docker-compose|podman|curl|wget|gh|ssh|service|systemctl|sleep"
+    r"|wait[\w.-]*|nohup|playwright|cypress|codecov|coveralls|aws|gcloud|git (?:clone|fetch|pull|push|submodule|lfs))(?: |$)"
+)
+_ONLY_PRINTS = re.compile(
+    r"(?:echo|printf|ls|pwd|printenv|which|cat|tree|df|free|date|true|exit|git (?:diff|status|log))(?: [^>]*)?"
+    r"|.*(?: --version| -[vV]| version| freeze| list)|.*\$\{?GITHUB_(?:OUTPUT|STEP_SUMMARY).*"
+)
+_SETS_UP = re.compile(r"[ /](?:install|setup|bootstrap|deps)(?: |$)")  # a task that we cannot see into
+_BUILDS = re.compile(r"build|compile|generate|migrat|codegen")
+
+
+class _Kind(Enum):
+    INSTALL = auto()
+    PREPARE = auto()
+    TEST = auto()
+    LEFT_OUT = auto()
+    IDLE = auto()  # it changes nothing that tests could see
+
+
+@dataclass(frozen=True)
+class _Statement:
+    kind: _Kind
+    text: str
+    script: str  # runs it from the repository's root, after the lines of its step that set the shell up
+    folder: str
+    calls: tuple[ProgramCall, ...]  # the programs that it finally runs
+    tests: tuple[TestCall, ...]
+    step: Step
+
+
+@dataclass(frozen=True)
+class Followed:
+    """One leg of a job, as far as it concerns one place."""
+
+    job: Job
+    leg: Leg
+    ci: CiJob
+    variables: Mapping[str, str]
+    before_install: tuple[str, ...]
+    after_install: tuple[str, ...]
+    tests: tuple[str, ...]  # the test steps as they are written
+    left_out: tuple[str, ...]
+
+
+def follow(source: Source, jobs: Iterable[Job], place: Place, root: str) -> Followed | None:
+    """Picks the job that tests this place in the most ordinary way. `root` is where the place is installed."""
+    reader = _Reader(source, place)
+    usable = (job for job in jobs if not _NOT_THE_SUITE.search(f"{job.file} {job.name}") or job is place.job)
+    found = [each for job in usable if (each := reader.first_leg(job))]
+    return reader.followed(*min(found, key=lambda each: _rank(each[0], each[2], reader)), root) if found else None
+
+
+def _rank(job: Job, statements: Sequence[_Statement], reader: _Reader) -> tuple[bool, ...]:
+    tests = [test for each in statements if reader.is_ours(each) for test in each.tests]
+    return (
+        any(holds(each, on_a_pull_request(())) is False for each in job.conditions),
+        not {"pull_request", "push"} & set(job.events),
+        all(test.needs for test in tests),
+        bool(_UNUSUAL_JOB.search(f"{posixpath.basename(job.file)} {job.name}")),
+        job.may_fail,
+        all(test.paths for test in tests),
+        "pull_request" not in job.events,
+    )
+
+
+class _Reader:
+    def __init__(self, source: Source, place: Place) -> None:
+        self._source, self._place = source, place
+        self._tests = TestCalls(source)
+        self._calls = Calls(source)
+
+    def first_leg(self, job: Job) -> tuple[Job, Leg, list[_Statement]] | None:
+        for leg in (self._bound(leg) for leg in job.legs if leg.is_on_linux):
+            if any(self._tests.of(step.run, step.folder) for step in leg.steps):
+                statements = [each for step in leg.steps for each in self._statements(step)]
+                if any(map(self.is_ours, statements)) and self._sets_up_the_language(leg, statements):
+                    return job, leg, statements
+        return None
+
+    def is_ours(self, statement: _Statement) -> bool:
+        """Whether it runs the tests of our place."""
+        language, folder = self._place.language, self._place.folder
+        tests = [each for each in statement.tests if each.language in (language, None)]
+        if statement.kind is not _Kind.TEST or not tests:
+            return False
+        if is_under(statement.folder, folder):
+            return bool(self._place.job) or manifest_folder(self._source, language, statement.folder) in (folder, None)
+        return any(is_under(path, folder) for each in tests for path in (*each.paths, each.folder or ""))
+
+    def followed(self, job: Job, leg: Leg, statements: list[_Statement], root: str) -> Followed:
+        ours = list(filter(self.is_ours, statements))
+        earlier = statements[: statements.index(ours[0])]
+        installs = [call for each in (*earlier, *ours) for call in each.calls if self._installs(call)]
+        last = max((index for index, each in enumerate(earlier) if any(map(self._installs, each.calls))), default=0)
+        inner = [part for each in ours for part in self._parts(each)]
+        runs = [each for each in inner if each.kind is _Kind.TEST]
+        inside = inner[: inner.index(runs[0])] if runs else []
+        preparing = [each for each in earlier if each.kind is _Kind.PREPARE]
+
+        def moved(calls: Iterable[ProgramCall]) -> tuple[ProgramCall, ...]:
+            return tuple(replace(call, folder=posixpath.relpath(call.folder, root or ".")) for call in calls)
+
+        ci = CiJob(
+            self._place.folder.removeprefix(root).lstrip("/"),
+            job.file,
+            tuple(step for step in leg.steps if step.uses),
+            moved(installs),
+            moved(call for each in preparing for call in each.calls),
+            moved(call for each in runs for call in each.calls),
+            tuple((posixpath.relpath(each.folder or ".", root or "."), each.text) for each in ours),
+            _preparing(inside),
+            tuple(each.script for each in earlier if each.kind in (_Kind.INSTALL, _Kind.PREPARE)),
+        )
+        considered = statements[: statements.index(ours[-1]) + 1]
+        skipped = [
+            each
+            for each in considered
+            if each.kind is _Kind.LEFT_OUT or (each.kind is _Kind.PREPARE and each not in earlier)
+        ]
+        return Followed(
+            job,
+            leg,
+            ci,
+            ours[0].step.variables,
+            _preparing(earlier[:last]),
+            _preparing(earlier[last:]),
+            tuple(each.script for each in ours),
+            tuple(dict.fromkeys(one_line(each.text, 80) for each in skipped)),
+        )
+
+    def _installs(self, call: ProgramCall) -> bool:
+        language = self._place.language
+        return bool(language and re.match(language.install.commands, " ".join(call.words)))
+
+    def _sets_up_the_language(self, leg: Leg, statements: Sequence[_Statement]) -> bool:
+        """A command such as `make test` may test any language, so the rest of its job must show that it is ours."""
+        language = self._place.language
+        if not language or self._place.job or not language.ecosystem:
+            return True
+        words = {word for step in leg.steps for word in re.split(r"[/-]", step.uses)}
+        is_named = any(test.language is language for each in filter(self.is_ours, statements) for test in each.tests)
+        is_installed = any(self._installs(call) for each in statements for call in each.calls)
+        return is_named or is_installed or not words.isdisjoint(language.toolchain.programs) or not language.suffixes
+
+    def _bound(self, leg: Leg) -> Leg:
+        """Where CI works out a list of folders as it runs, as in `packages/$UNKNOWN`, puts our place's folder there."""
+        folder = self._place.folder
+        fitting = (step.folder for step in leg.steps if UNKNOWN in step.folder)
+        pattern = next(
+            (each for each in fitting if re.fullmatch(re.escape(each).replace(re.escape(UNKNOWN), ".+"), folder)), ""
+        )
+
+        def bind(step: Step) -> Step:
+            inputs = {name: value.replace(pattern, folder) for name, value in step.inputs.items()}
+            return replace(step, folder=step.folder.replace(pattern, folder), inputs=inputs)
+
+        return replace(leg, steps=tuple(map(bind, leg.steps))) if pattern else leg
+
+    def _statements(self, step: Step) -> Iterator[_Statement]:
+        """A statement that both installs and prepares, as a make target may, is replaced by what it runs."""
+        if step.shell.partition(" ")[0] not in ("", "bash", "sh") or UNKNOWN in step.folder:
+            yield _Statement(_Kind.LEFT_OUT, step.run, "", "", (), (), step)
+            return
+        setup: list[str] = []
+        for text in statements_of(step.run):
+            if changes_the_shell(text):
+                setup += [] if "activate" in text else [text]  # our environment is active already
+                continue
+            folder = commands_in("\n".join([*setup, "true"]), step.folder)[-1:]
+            start = ProgramCall(folder=folder[0].folder if folder else step.folder, variables=_assigned(setup))
+            whole = self._statement(
+                text, start, step, [each for each in setup if not each.startswith(("cd ", "pushd ", "popd"))]
+            )
+            parts = self._parts(whole) if whole.kind is _Kind.INSTALL else []
+            yield from (
+                parts
+                if len(parts) > 1 and any(each.kind is _Kind.PREPARE for each in parts) and "\n" not in text
+                else [whole]
+            )
+
+    def _parts(self, whole: _Statement) -> list[_Statement]:
+        parts, variables = [], dict[str, str]()
+        for call in whole.calls:
+            if changes_the_shell(text := " ".join(call.words)):
+                variables |= _assigned([text])
+                continue
+            own = replace(call, variables=variables | dict(call.variables))
+            setup = [f"export {each}" for each in exports(own.variables)]
+            tests = tuple(filter(None, [self._tests.as_test(own)]))
+            parts.append(self._sorted(text, own.folder, (own,), tests, whole.step, setup))
+        return parts
+
+    def _statement(self, text: str, start: ProgramCall, step: Step, setup: Sequence[str]) -> _Statement:
+        first = [replace(start, words=each.words, folder=each.folder) for each in commands_in(text, start.folder)]
+        wrappers = [each for each in first if self._installs(each) and unwrapped(each) != each]  # `uv run` installs too
+        calls = (*wrappers, *self._calls.of(text, start))
+        return self._sorted(text, start.folder, calls, tuple(self._tests.of(text, start.folder)), step, setup)
+
+    def _sorted(
+        self,
+        text: str,
+        folder: str,
+        calls: tuple[ProgramCall, ...],
+        tests: tuple[TestCall, ...],
+        step: Step,
+        setup: Sequence[str],
+    ) -> _Statement:
+        folder = posixpath.normpath(folder.replace(WORKSPACE, ".")).removesuffix(".")
+        script = "\n".join([*setup, text.replace(UNKNOWN, "")])
+        if setup or "\n" in text or re.search(r"[\[{|;&(]", text):  # it may be written for bash, and the sandbox has sh
+            script = f"bash {'-eo pipefail' if step.shell == 'bash' else '-e'} -c {shlex.quote(script)}"
+        return _Statement(_kind(text, calls, tests), text, in_folder(folder, script), folder, calls, tests, step)
+
+
+def _kind(text: str, calls: Sequence[ProgramCall], tests: Sequence[TestCall]) -> _Kind:
+    lines = [" ".join(call.words) for call in calls if unwrapped(call) == call]
+    written = [" ".join(command.words) for command in commands_in(text)]
+    is_out_of_reach = any(map(_OUT_OF_REACH.match, [*lines, *written])) or text.rstrip().endswith("&")
+    if tests:
+        is_in_docker = any(re.match(r"(?:sudo )?(?:docker|podman)", each.line) for each in tests)
+        return _Kind.LEFT_OUT if is_in_docker or all(each.needs == BROWSER for each in tests) else _Kind.TEST
+    is_opaque = lines in ([], written)
+    if any(map(INSTALLS.match, lines or written)) or (is_opaque and not is_out_of_reach and _SETS_UP.search(text)):
+        return _Kind.INSTALL
+    if _ONLY_PRINTS.fullmatch(text) and "GITHUB_ENV" not in text:
+        return _Kind.IDLE
+    is_a_check = FOR_CHECKING.search(text.partition("\n")[0]) and not _BUILDS.search(text) and text != "tsc"
+    return _Kind.LEFT_OUT if is_out_of_reach or is_a_check or UNKNOWN in text else _Kind.PREPARE
+
+
+def _preparing(statements: Sequence[_Statement]) -> tuple[str, ...]:
+    scripts = []
+    for each in (each for each in statements if each.kind is _Kind.PREPARE):
+        own = " ".join(exports(each.step.own_variables))
+        scripts.append(f"{f'export {own}; ' if own else ''}{each.script}{' || true' * each.step.may_fail}")
+    return tuple(scripts)
+
+
+def _assigned(lines: Iterable[str]) -> dict[str, str]:
+    """The variables that these lines export with a plain value."""
+    words = (
+        word
+        for line in lines
+        for command in commands_in(line)
+        if command.words[0] == "export"
+        for word in command.words[1:]
+    )
+    return {
+        name: plain(value)
+        for name, _, value in (word.partition("=") for word in words)
+        if not re.search(r"[$`]", value)
+    }

@@ -1,0 +1,68 @@
+"""Which of a base's suites can see a change, and the places from which each might be run."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from ..formats.source import Source
+from . import paths
+from .ci_steps import Occasion, starts
+from .ci_tests import BROWSER
+from .places import ROOT, Place, is_under, manifest_folder
+from .suite_list import Suite, can_see
+
+
+class SuiteMap:
+    """`main` also takes the tests and files that no other suite claims."""
+
+    def __init__(self, listed: Sequence[Suite], main: Suite, occasion: Occasion) -> None:
+        self.listed, self.main, self._occasion = listed, main, occasion
+
+    @cached_property
+    def all(self) -> list[Suite]:
+        return list({suite.name: suite for suite in (self.main, *self.listed)}.values())
+
+    @property
+    def usual(self) -> list[Suite]:
+        """Those that a PR to the project's own code could need."""
+        jobs = [each for each in self.listed if each.own_job and starts(each.own_job, self._occasion)]
+        own = [each for each in self.listed if not (each.own_job or paths.is_example(f"{each.folder}/"))]
+        return [*own, *jobs] if own else [self.main, *jobs]
+
+    def seeing(self, changed: Collection[str]) -> list[Suite]:
+        """The suite that sees the most comes first, and those that only a job defines come last."""
+        counts = {suite.name: sum(self.must_vouch(suite, path) for path in changed) for suite in self.all}
+        found = [suite for suite in self.all if counts[suite.name]]
+        return sorted(found, key=lambda suite: (suite.own_job is not None, -counts[suite.name]))
+
+    def must_vouch(self, suite: Suite, path: str) -> bool:
+        """Documents need no suite, though they can break tests. Nor do CI's files, where any suite is listed."""
+        is_unlisted = suite is self.main and suite not in self.listed
+        if paths.is_documentation(path) or (is_unlisted and self.listed and paths.is_ci_config(path)):
+            return False
+        if not is_unlisted and self._sees(suite, path):
+            return True
+        return suite is self.main and not any(self._sees(each, path) for each in self.listed if not each.own_job)
+
+    def places_of(self, suite: Suite, source: Source) -> list[Place]:
+        """Likeliest first: where CI starts it, then its own folder or its workspace's, then the root."""
+        if suite.own_job:
+            return [] if suite.needs == BROWSER else [Place(suite.language, suite.folder, suite.own_job)]
+        if suite is self.main and not suite.folder:
+            return [ROOT]
+        calls = (call for job in suite.jobs for call in job.calls if call.language is suite.language)
+        starts_in = (suite.folder if call.start is None else call.start for call in calls)
+        in_ci = [manifest_folder(source, suite.language, each) for each in starts_in if is_under(suite.folder, each)]
+        folders = [*(in_ci or [""] * suite.is_in_workspace), suite.folder]
+        above = manifest_folder(source, suite.language, suite.folder.rpartition("/")[0])
+        found = (Place(suite.language, folder) for folder in (*folders, above) if folder is not None)
+        return list(dict.fromkeys([*found, ROOT]))
+
+    def _sees(self, suite: Suite, path: str) -> bool:
+        job = suite.own_job
+        if paths.is_ci_config(path) or (
+            job and (job.may_fail or not starts(job, self._occasion._replace(paths=[path])))
+        ):
+            return False
+        return can_see(suite, path, self.listed)
