@@ -141,6 +141,7 @@ class Environments:
         changed = revisions.changed(environment.commit or base, revision)
         is_current = (
             environment.is_warm
+            and not (built.plan.generates and changed)
             and environment.tags == digest(revisions.history(base).tags)
             and not built.order.language.install.needs_install(
                 revisions.source(environment.commit).under(folder),

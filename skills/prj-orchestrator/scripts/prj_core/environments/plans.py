@@ -27,7 +27,14 @@ def for_the_recipe(plan: Plan, recipe: Recipe) -> Plan:
     if not (recipe.generate and plan.install):
         return replace(plan, activate=activate, prepare=(*plan.prepare, *recipe.generate, *recipe.prepare))
     install = " &&\n".join(f"({step})" for step in (*recipe.generate, plan.install))
-    return replace(plan, activate=activate, warm="", install=install, prepare=(*plan.prepare, *recipe.prepare))
+    return replace(
+        plan,
+        activate=activate,
+        warm=plan.warm and install,
+        install=install,
+        generates=True,
+        prepare=(*plan.prepare, *recipe.prepare),
+    )
 
 
 def _moved(plan: Plan, folder: str) -> Plan:

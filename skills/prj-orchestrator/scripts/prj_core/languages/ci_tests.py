@@ -26,7 +26,8 @@ INSTALLS = re.compile(
     r"|(?:corepack|nvm|rustup|pyenv|conda|mamba|micromamba|mise|asdf) "
 )
 _NO_TEST = re.compile(
-    r"^(?:echo|printf|grep|ls|cat|cp|mv|rm|mkdir|chmod|which|git|sed|export)\b|\b(?:pip[3x]?|uv|npm|yarn|pnpm|apt(?:-get)?|playwright|cargo|go|gem)\b.* (?:install|add|sync)\b"
+    r"^(?:echo|printf|grep|ls|cat|cp|mv|rm|mkdir|chmod|which|git|sed|export)\b"
+    r"|\b(?:pip[3x]?|uv|npm|yarn|pnpm|apt(?:-get)?|playwright|cargo|go|gem)\b.* (?:install|add|sync)\b"
 )
 _ANY_RUNNER = re.compile(r"^(?:make|just|task|bazel|bats|prove)\b.*\b(?:tests?\b|check(?![\w-]))")
 _SELECTS = in_any_language(lambda language: language.widening_option)

@@ -95,6 +95,7 @@ class Plan:
     prepare: tuple[str, ...] = ()  # like `install`, but the tests run even if these fail
     activate: str = ""  # runs before every offline line
     keeps: str = "(?!)"  # matches those paths in the tree that hold dependencies
+    generates: bool = False  # `install` makes files from others, so any change may need it again
     folder: str = ""  # the one that its language made it for
     tool: Plan | None = None  # installs a package manager that the machine lacks
     reveal: str = ""  # prints metadata that only the project's code can give; the plan is then remade with it
