@@ -62,7 +62,9 @@ def test_a_suite_that_we_do_not_run_withholds_only_what_it_can_see(make_bench):
 
 
 def test_ci_speaks_only_for_the_suite_that_its_job_runs(make_bench):
-    bench = make_bench(project=SHOP_PROJECT | WEB | workflow(server="pytest", client=("web", "npm test")))
+    bench = make_bench(
+        project=SHOP_PROJECT | WEB | workflow(server="pytest", client=("web", "npm test")), environment="off"
+    )
     change = {"web/shop.js": JS.replace("sum + price", "price + sum")}
     silenced = change | {"web/package.json": json.dumps({"scripts": {"test": "true"}})}
     cases = [(change, "server"), (change, "client"), (silenced, "client"), (change | workflow(client="true"), "client")]

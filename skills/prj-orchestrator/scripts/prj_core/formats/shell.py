@@ -81,8 +81,10 @@ def statements_of(script: str) -> list[str]:
 def changes_the_shell(statement: str) -> bool:
     """Whether a statement only sets the folder, an option, a variable or a function, for those after it."""
     nodes = parts(_parse(statement))
-    is_a_setting = bool(nodes) and (nodes[0].type in _SIMPLE[1:] or nodes[0].type == "function_definition")
-    return is_a_setting or statement.partition(" ")[0] in _CHANGES_THE_SHELL
+    if not nodes or nodes[0].type in (*_SIMPLE[1:], "function_definition"):
+        return bool(nodes)
+    only_assigns = nodes[0].type in ("if_statement", "case_statement") and not any(walk(nodes[0], "command"))
+    return only_assigns or statement.partition(" ")[0] in _CHANGES_THE_SHELL
 
 
 def in_folder(folder: str, command: str) -> str:

@@ -22,7 +22,7 @@ from .tasks import ProgramCall, exports
 
 _NOT_THE_SUITE = re.compile(r"release|publish|deploy|nightly|bench|codspeed|downstream|third.party|fuzz|mutation", re.I)
 _UNUSUAL_JOB = re.compile(
-    r"(?<![a-z])(?:debug|old|min|low|pre|dev|pypy|bun|deno|compat|docs?|examples?|e2e|smoke)", re.I
+    r"(?<![a-z])(?:debug|old|min|low|pre|dev|pypy|bun|deno|compat|docs?|examples?|e2e|smoke|integration)", re.I
 )
 # These need the network, root or Docker, or wait for something that we do not start.
 _OUT_OF_REACH = re.compile(
@@ -30,7 +30,7 @@ _OUT_OF_REACH = re.compile(
     r"|wait[\w.-]*|nohup|playwright|cypress|codecov|coveralls|aws|gcloud|git (?:clone|fetch|pull|push|submodule|lfs))(?: |$)"
 )
 _ONLY_PRINTS = re.compile(
-    r"(?:echo|printf|ls|pwd|printenv|which|cat|tree|df|free|date|true|exit|git (?:diff|status|log))(?: [^>]*)?"
+    r"(?:echo|printf|ls|pwd|printenv|which|cat|tree|uname|df|free|date|true|exit|git (?:diff|status|log))(?: [^>]*)?"
     r"|.*(?: --version| -[vV]| version| freeze| list)|.*\$\{?GITHUB_(?:OUTPUT|STEP_SUMMARY).*"
 )
 _SETS_UP = re.compile(r"[ /](?:install|setup|bootstrap|deps)(?: |$)")  # a task that we cannot see into
@@ -66,7 +66,7 @@ class Followed:
     variables: Mapping[str, str]
     before_install: tuple[str, ...]
     after_install: tuple[str, ...]
-    tests: tuple[str, ...]  # the test steps as they are written
+    tests: tuple[str, ...]  # the test steps as they are written, except those in a folder that an install makes
     left_out: tuple[str, ...]
 
 
@@ -76,6 +76,14 @@ def follow(source: Source, jobs: Iterable[Job], place: Place, root: str) -> Foll
     usable = (job for job in jobs if not _NOT_THE_SUITE.search(f"{job.file} {job.name}") or job is place.job)
     found = [each for job in usable if (each := reader.first_leg(job))]
     return reader.followed(*min(found, key=lambda each: _rank(each[0], each[2], reader)), root) if found else None
+
+
+def _is_of_this_repository(leg: Leg) -> bool:
+    """False for a job that puts this repository in a subfolder, as one does to test the projects that depend on it."""
+    checkouts = [step.inputs for step in leg.steps if step.uses == "actions/checkout"]
+    return not checkouts or any(
+        not each.get("path", "").strip("./") and "/" not in each.get("repository", "") for each in checkouts
+    )
 
 
 def _rank(job: Job, statements: Sequence[_Statement], reader: _Reader) -> tuple[bool, ...]:
@@ -98,7 +106,7 @@ class _Reader:
         self._calls = Calls(source)
 
     def first_leg(self, job: Job) -> tuple[Job, Leg, list[_Statement]] | None:
-        for leg in (self._bound(leg) for leg in job.legs if leg.is_on_linux):
+        for leg in (self._bound(leg) for leg in job.legs if leg.is_on_linux and _is_of_this_repository(leg)):
             if any(self._tests.of(step.run, step.folder) for step in leg.steps):
                 statements = [each for step in leg.steps for each in self._statements(step)]
                 if any(map(self.is_ours, statements)) and self._sets_up_the_language(leg, statements):
@@ -111,8 +119,9 @@ class _Reader:
         tests = [each for each in statement.tests if each.language in (language, None)]
         if statement.kind is not _Kind.TEST or not tests:
             return False
-        if is_under(statement.folder, folder):
-            return bool(self._place.job) or manifest_folder(self._source, language, statement.folder) in (folder, None)
+        start = tests[0].start or statement.folder
+        if is_under(start, folder):
+            return bool(self._place.job) or manifest_folder(self._source, language, start) in (folder, None)
         return any(is_under(path, folder) for each in tests for path in (*each.paths, each.folder or ""))
 
     def followed(self, job: Job, leg: Leg, statements: list[_Statement], root: str) -> Followed:
@@ -152,7 +161,7 @@ class _Reader:
             ours[0].step.variables,
             _preparing(earlier[:last]),
             _preparing(earlier[last:]),
-            tuple(each.script for each in ours),
+            tuple(each.script for each in ours if not each.folder or self._source.holds(each.folder)),
             tuple(dict.fromkeys(one_line(each.text, 80) for each in skipped)),
         )
 
@@ -195,7 +204,9 @@ class _Reader:
                 setup += [] if "activate" in text else [text]  # our environment is active already
                 continue
             folder = commands_in("\n".join([*setup, "true"]), step.folder)[-1:]
-            start = ProgramCall(folder=folder[0].folder if folder else step.folder, variables=_assigned(setup))
+            start = ProgramCall(
+                folder=folder[0].folder if folder else step.folder, variables={**step.variables, **_assigned(setup)}
+            )
             whole = self._statement(
                 text, start, step, [each for each in setup if not each.startswith(("cd ", "pushd ", "popd"))]
             )
@@ -208,12 +219,13 @@ class _Reader:
 
     def _parts(self, whole: _Statement) -> list[_Statement]:
         parts, variables = [], dict[str, str]()
-        for call in whole.calls:
+        for call in (each for each in whole.calls if unwrapped(each) == each):
             if changes_the_shell(text := " ".join(call.words)):
                 variables |= _assigned([text])
                 continue
             own = replace(call, variables=variables | dict(call.variables))
-            setup = [f"export {each}" for each in exports(own.variables)]
+            added = {name: value for name, value in own.variables.items() if whole.step.variables.get(name) != value}
+            setup = [f"export {each}" for each in exports(added)]
             tests = tuple(filter(None, [self._tests.as_test(own)]))
             parts.append(self._sorted(text, own.folder, (own,), tests, whole.step, setup))
         return parts
@@ -237,7 +249,10 @@ class _Reader:
         script = "\n".join([*setup, text.replace(UNKNOWN, "")])
         if setup or "\n" in text or re.search(r"[\[{|;&(]", text):  # it may be written for bash, and the sandbox has sh
             script = f"bash {'-eo pipefail' if step.shell == 'bash' else '-e'} -c {shlex.quote(script)}"
-        return _Statement(_kind(text, calls, tests), text, in_folder(folder, script), folder, calls, tests, step)
+        kind = _kind(text, calls, tests)
+        if folder and not self._source.holds(folder):  # an installer's build folder, or another repository's checkout
+            kind = kind if kind is _Kind.TEST else _Kind.INSTALL
+        return _Statement(kind, text, in_folder(folder, script), folder, calls, tests, step)
 
 
 def _kind(text: str, calls: Sequence[ProgramCall], tests: Sequence[TestCall]) -> _Kind:

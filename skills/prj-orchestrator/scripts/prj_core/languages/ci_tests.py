@@ -41,7 +41,7 @@ class TestCall:
     folder: str | None  # empty for the root; None if only CI can tell
     paths: tuple[str, ...]  # the repository's files and folders among its arguments
     needs: str = ""  # what it needs beyond a plain run: a browser, or an option that selects more tests
-    start: str | None = None  # the folder of the workflow's own command, which may call this one in another
+    start: str | None = None  # the folder that the workflow's own command tests, which may hold several packages
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,12 @@ class TestCalls:
             inner = list(self._calls.of(line, ProgramCall(folder=command.folder)))
             # A runner of any kind of task is judged by what it runs. Other test commands always count.
             is_explained = bool(inner) and _TASK_RUNNERS.search(line) and not _TASK_RUNNERS.search(inner[0].words[0])
-            for call in (*([] if is_explained else [ProgramCall(words=command.words, folder=command.folder)]), *inner):
+            # `npm test -w shop` is typed at the root, and tests only one package.
+            folders = {call.folder for call in inner if self.as_test(call)} or {call.folder for call in inner}
+            start = folders.pop() if len(folders) == 1 else command.folder
+            for call in (*([] if is_explained else [ProgramCall(words=command.words, folder=start)]), *inner):
                 if found := self.as_test(call):
-                    yield replace(found, start=None if UNKNOWN in command.folder else command.folder.removesuffix("."))
+                    yield replace(found, start=None if UNKNOWN in start else start.removesuffix("."))
 
     def as_test(self, call: ProgramCall) -> TestCall | None:
         line, words = " ".join(call.words), [plain(word) for word in call.words]

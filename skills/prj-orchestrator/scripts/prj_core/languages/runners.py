@@ -74,6 +74,8 @@ def _ways_to_test(first: Recipe, followed: Followed, language: Language, *, is_a
     if is_a_job and any(re.search(language.widening_option, line) for line in lines):
         return [_running(first, tuple(lines))]
     as_written = _running(replace(first, prepare=prepare), followed.tests)
+    if not followed.tests:
+        return [first]
     if first.follows_ci:
         needs_network = any(re.search(language.tasks.opaque_runners, line) for line in followed.tests)
         return [first] if needs_network else [first, as_written]
@@ -97,7 +99,7 @@ def _as_in_ci(recipe: Recipe, followed: Followed) -> Recipe:
     return replace(
         recipe,
         origin=(followed.job.label, *recipe.origin),
-        variables=(*exports(followed.variables), *recipe.variables),
+        variables=tuple(dict.fromkeys([*recipe.variables, *exports(followed.variables)])),
         prepare=(*prepare, *recipe.prepare),
         left_out=followed.left_out,
         is_idle=recipe.is_idle and not (prepare or followed.variables),

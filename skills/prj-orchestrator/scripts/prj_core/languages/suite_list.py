@@ -207,7 +207,7 @@ def _reached(call: TestCall, suites: Sequence[Suite], source: Source) -> Sequenc
 
 def _of_jobs(jobs: Sequence[TestJob], suites: Sequence[Suite], source: Source) -> Iterator[Suite]:
     """Yields a suite for each job that runs tests which the manifest's usual command may not."""
-    for job in jobs:
+    for job in (each for each in jobs if not re.search(r"bench|codspeed", each.job.label, re.I)):
         shared = [suite for suite in suites if job in suite.jobs]
         named = [path for call in job.calls for path in call.paths if paths.is_test(path) or paths.is_test(f"{path}/")]
         tests = tuple(path for path in source.files if any(is_under(path, each) for each in named)) if named else ()

@@ -31,10 +31,11 @@ class SuiteMap:
         return [*own, *jobs] if own else [self.main, *jobs]
 
     def seeing(self, changed: Collection[str]) -> list[Suite]:
-        """The suite that sees the most comes first, and those that only a job defines come last."""
+        """The suite that holds the most of the change comes first, and those that only a job defines come last."""
         counts = {suite.name: sum(self.must_vouch(suite, path) for path in changed) for suite in self.all}
         found = [suite for suite in self.all if counts[suite.name]]
-        return sorted(found, key=lambda suite: (suite.own_job is not None, -counts[suite.name]))
+        holds = {suite.name: any(is_under(path, suite.folder) for path in changed) for suite in found}
+        return sorted(found, key=lambda suite: (bool(suite.own_job), not holds[suite.name], -counts[suite.name]))
 
     def must_vouch(self, suite: Suite, path: str) -> bool:
         """Documents need no suite, though they can break tests. Nor do CI's files, where any suite is listed."""

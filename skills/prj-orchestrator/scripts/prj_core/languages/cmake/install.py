@@ -25,8 +25,7 @@ def _recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
         return
     options = sorted({name for text in lists for name in _OPTION.findall(text) if not _NOT_THE_SUITE.search(name)})
     for_tests = tuple(f"-D{name}=ON" for name in options if re.search(r"TEST(S|ING)?$", name, re.I))
-    configured = " ".join(word for call in ci.installs for word in call.words)
-    in_ci = re.findall(r"-D *(\w+)(?::BOOL)?=(?:ON|On|on|TRUE|1)\b", configured)
+    in_ci = re.findall(r"-D *(\w+)(?::BOOL)?=(?:ON|On|on|TRUE|1)\b", " ".join(ci.before_tests))
     needs = tuple(dict.fromkeys([*for_tests, *(f"-D{name}=ON" for name in in_ci if name in options)]))
     yield Recipe("cmake", "ctest", COMMAND, needs, ("CMakeLists.txt",), is_essential=True)
     yield Recipe("cmake", "ctest", COMMAND, for_tests, ("CMakeLists.txt",), is_fallback=True, is_essential=True)

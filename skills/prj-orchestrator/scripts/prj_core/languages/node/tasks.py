@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import dropwhile
 from typing import ClassVar
 
@@ -17,6 +18,7 @@ from .scripts import run_all, scripts_of
 from .workspaces import members
 
 _IN_A_FOLDER = ("--prefix", "--dir", "--cwd", "-C")
+_OF_A_PACKAGE = ("--workspace", "-w", "--filter", "-F", "workspace")
 _NOT_FOR_THE_SCRIPT = ("--", "--if-present", "--workspaces", "-ws", "--silent", "-s")
 
 
@@ -35,11 +37,26 @@ class NodeTasks(Tasks):
         is_an_install = re.match(LANGUAGE.install.commands, " ".join(call.words))
         return self._script(call) if program in LANGUAGE.runners and not is_an_install else None
 
+    @cached_property
+    def _packages(self) -> dict[str, str]:
+        """Maps each workspace member's name, and its folder, to that folder."""
+        names = ((self.source.json(f"{folder}/package.json").get("name"), folder) for folder in members(self.source))
+        return {str(key): folder for name, folder in names for key in (name, folder)}
+
     def _script(self, call: ProgramCall) -> Iterator[Script]:
         manager, *given = call.words
-        if folders := option_values(list(map(plain, given)), *_IN_A_FOLDER):
-            call = replace(call, folder=posixpath.normpath(posixpath.join(call.folder, folders[0])))
-            given = [word for word in given if plain(word) != folders[0] and not word.startswith(_IN_A_FOLDER)]
+        options = list(map(plain, given))
+        named = [each for each in option_values(options, *_OF_A_PACKAGE) if each.removeprefix("./") in self._packages]
+        folders = [self._packages[each.removeprefix("./")] for each in named] or [
+            posixpath.normpath(posixpath.join(call.folder, each)) for each in option_values(options, *_IN_A_FOLDER)
+        ]
+        if len(folders) == 1:
+            call, values = replace(call, folder=folders[0]), named or option_values(options, *_IN_A_FOLDER)
+            given = [
+                word
+                for word in given
+                if plain(word) not in values and word.partition("=")[0] not in (*_IN_A_FOLDER, *_OF_A_PACKAGE)
+            ]
         rest = list(dropwhile(lambda word: word in ("run", "run-script", "-s", "--silent", "-r", "--recursive"), given))
         is_for_each = bool({"-r", "--recursive", "--workspaces", "-ws"} & set(given))
         extra = [word for word in rest[1:] if word not in _NOT_FOR_THE_SCRIPT]

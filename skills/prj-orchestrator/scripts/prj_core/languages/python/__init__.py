@@ -33,7 +33,8 @@ LANGUAGE = Language(
         releases="*3.*/bin",
     ),
     runners=("pytest", "unittest"),
-    test_commands=r"(?<![\w-])(?:pytest|py\.test|unittest|tox|nox|run_?tests\.py|manage\.py test|hatch (?:run )?test)(?![\w-])",
+    test_commands=r"(?<![\w-])(?:pytest|py\.test|unittest|tox|nox|run_?tests\.py"
+    r"|(?:manage\.py|django|django-admin) test|hatch (?:run )?test)(?![\w-])",
     widening_option=r"""\bpytest\b.* (-m[ =]?(?!["']?not\b)(?:"[^"]+"|'[^']+'|\w+)|--doctest-\S+)""",
     fails_on_load='raise RuntimeError("garbled")',
     rank=1,

@@ -178,7 +178,7 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
             wanted.add_file(name)
         elif kind == "package":
             wanted.add([name])
-        elif kind in ("tox", "nox", "hatch") and (session := sessions(source, minor).get(kind)):
+        elif kind in ("tox", "nox", "hatch") and (session := sessions(source, minor, name).get(kind)):
             wanted.add(line for line in session.lines if "{" not in line)
             wanted.add_package(".", session.extras)
             for group in session.groups:

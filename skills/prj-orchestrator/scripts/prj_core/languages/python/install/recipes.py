@@ -11,8 +11,9 @@ from ....formats.source import Source
 from ....formats.tables import table
 from ....model.recipes import AS_OF_THE_BASE, Recipe, Runner
 from ...install import CiJob
+from ...paths import is_test_material
 from ...tasks import exports
-from ..tasks import TASKS, sessions
+from ..tasks import TASKS, TOX_ENV_NAME, sessions
 from ..tests import commands
 from .installers import NO_INSTALL, default_groups, needs_of, scoped
 from .locks import LOCK_FILES
@@ -47,7 +48,9 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     declared = sessions(source, sys.version_info.minor) if not ci.folder else {}
     usual = commands.of_sessions(source, declared.values())
     by_layout = commands.inside(ci.folder, commands.by_layout(package))
-    steps = [] if has_sessions and usual else commands.as_in_ci(source, ci.calls)
+    in_tox = {call.variables.get(TOX_ENV_NAME, "") for call in ci.calls}
+    tox_name = in_tox.pop() if len(in_tox) == 1 else ""
+    steps = [] if has_sessions and usual and not tox_name else commands.as_in_ci(source, ci.calls)
     if not (runner := commands.joined(steps) or usual or by_layout):
         return
     named = _named(source, ci.folder, _FOR_TESTS) + [
@@ -56,12 +59,13 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     for_developers = [*_named(source, ci.folder, _FOR_DEVELOPERS), *default_groups(source, ci.folder)]
     for_developers += [f"file {path}" for path in source.present("requirements.txt", "Pipfile")]
     from_ci = [need for call in ci.installs for need in needs_of(call, source)]
-    guessed = [*named, *declared]
+    guessed = [*named, *(f"tox {tox_name}" if tool == "tox" and tox_name else tool for tool in declared)]
     if not (named or any(each.lines or each.extras or each.groups for each in declared.values())):
         guessed += for_developers
     elif not is_installable(source):
         guessed += [f"file {path}" for path in source.present("requirements.txt")]
-    first = [*from_ci, *(declared if has_sessions else ())] if from_ci else guessed
+    in_a_session = bool(has_sessions and declared and ci.file)  # it installs for itself, whatever CI has installed
+    first = guessed if in_a_session or not from_ci else from_ci
     if not (first or _declares_a_package(source) or source.folder) and runner == by_layout:
         yield Recipe("python", runner.kind, runner.command, _USUAL_NEEDS, is_idle=True)
         return
@@ -77,15 +81,17 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
         *source.present("pyproject.toml", "setup.py", "setup.cfg"),
         *(session.file for session in declared.values()),
     ]
-    is_compiled = is_installable(source) and any(path.endswith(_COMPILED) for path in source.files)
+    is_compiled = is_installable(source) and any(
+        path.endswith(_COMPILED) and not is_test_material(path) for path in source.files
+    )
     in_sessions = {
         name: value
         for each in declared.values()
         for name, value in each.variables.items()
         if value and "{" not in value
     }
-    variables = tuple(exports(in_sessions)) if has_sessions or not steps else ()
-    variables += tuple(commands.variables_of(ci.calls) if len(steps) == 1 else ())
+    variables = tuple(exports(in_sessions)) if not steps else ()
+    variables += tuple(commands.variables_of(ci.calls) if steps else ())
     own = [f"package ./{ci.folder}"] if ci.folder else []
 
     def recipe(*needs: str, runner: Runner = runner, is_fallback: bool = False) -> Recipe:
@@ -100,7 +106,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
             origin,
             steps=tuple(each.command for each in steps) if len(steps) > 1 and runner == commands.joined(steps) else (),
             variables=variables,
-            prepare=ci.inside_tests,
+            prepare=ci.inside_tests if steps else (),
             follows_ci=bool(ci.file) and runner == (commands.joined(steps) or (has_sessions and usual)),
             is_fallback=is_fallback,
             is_essential=is_compiled,
@@ -112,8 +118,8 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
         yield replace(recipe(*first, AS_OF_THE_BASE), mends_failures=True)
     has_extras = is_dynamic(source) or extras_of(package.toml("pyproject.toml"))
     if has_extras:
-        yield recipe(*lock, *first, *guessed, *for_developers, f"extra {scoped(ci.folder, '*')}")
-    yield recipe(*lock, *first, *guessed, *for_developers, is_fallback=bool(has_extras))
+        yield recipe(*lock, *first, *from_ci, *guessed, *for_developers, f"extra {scoped(ci.folder, '*')}")
+    yield recipe(*lock, *first, *from_ci, *guessed, *for_developers, is_fallback=bool(has_extras))
     yield recipe(*lock, *first, NAMES_ONLY, is_fallback=True)  # its git hosts may be out of reach
     if not is_compiled:
         yield recipe(*lock, *first, NO_INSTALL, is_fallback=True)

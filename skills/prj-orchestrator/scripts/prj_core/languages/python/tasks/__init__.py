@@ -15,6 +15,8 @@ from . import nox, tox
 from .scripts import hatch_tests, scripts_of
 from .session import Session, installed_by
 
+TOX_ENV_NAME = "TOX_ENV_NAME"  # as tox sets it for an environment's commands
+
 
 class PythonTasks(Tasks):
     wrappers = r"uvx|(?:uv|uv tool|poetry|pipenv|pipx|rye) run|(?:\S*/)?python[\d.]*(?: -[IuB])* -I?m"
@@ -46,7 +48,7 @@ class PythonTasks(Tasks):
         is_run = arguments[:1] == ["run"]
         rest = call.words[2:] if is_run else call.words[1:]
         lines = scripts_of(self.source, program).get("".join(rest[:1]))
-        return task_lines(lines or ([" ".join(rest)] if is_run else []), call)
+        return task_lines(lines or ([re.sub(r"^[\w.-]+:", "", " ".join(rest))] if is_run else []), call)
 
     def installed_by(self, script: str) -> list[str]:
         session = Session("")
@@ -64,7 +66,14 @@ class PythonTasks(Tasks):
         is_narrowed = bool({"-m", "-f", "--notest", "-l", "list"} & set(arguments))
         for name in [] if is_narrowed else ",".join(given).split(",") if given else usual:
             if session := known.get(name):
-                yield from task_lines(session.commands, replace(call, installs=tuple(session.lines)))
+                variables = {
+                    **session.variables,
+                    **call.variables,
+                    **({TOX_ENV_NAME: name} if program == "tox" else {}),
+                }
+                yield from task_lines(
+                    session.commands, replace(call, installs=tuple(session.lines), variables=variables)
+                )
 
     @cached_property
     def _tox(self) -> tuple[dict[str, Session], list[str]]:
@@ -75,9 +84,10 @@ class PythonTasks(Tasks):
         return nox.by_name(self.source)
 
 
-def sessions(source: Source, minor: int) -> dict[str, Session]:
-    """What tox, nox and Hatch would install and run for the tests, under Python 3.`minor`."""
-    found = {"tox": tox.for_tests(source, minor), "nox": nox.for_tests(source), "hatch": hatch_tests(source)}
+def sessions(source: Source, minor: int, tox_name: str = "") -> dict[str, Session]:
+    """What tox, nox and Hatch would install and run for the tests, under Python 3.`minor` or in the environment that CI names."""
+    in_tox = tox.environments(source)[0].get(tox_name) if tox_name else None
+    found = {"tox": in_tox or tox.for_tests(source, minor), "nox": nox.for_tests(source), "hatch": hatch_tests(source)}
     return {name: session for name, session in found.items() if session != Session(session.file)}
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from ....formats.shell import in_folder, split_options, words
+from ....formats.shell import and_chain, in_folder, split_options, words
 from ....formats.source import Source
 from ....model.recipes import Runner
 from ....model.results import without_number
@@ -69,22 +69,30 @@ def of_sessions(source: Source, sessions: Collection[Session]) -> Runner | None:
 
 
 def as_in_ci(source: Source, calls: Sequence[ProgramCall]) -> list[Runner]:
-    """Returns a runner for each folder and set of variables that CI tests with."""
-    groups: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    """Returns a runner for each folder, set of variables and marker that CI tests with."""
+    groups: dict[tuple[str, tuple[str, ...], str], list[str]] = {}
     for call in calls:
         if re.search(LANGUAGE.test_commands, line := " ".join(call.words)) and call.words[0] not in ("tox", "nox"):
-            groups.setdefault((call.folder, variables_of([call])), []).append(line)
+            marker = "".join(each for each in re.findall(LANGUAGE.widening_option, line) if each.startswith("-m"))
+            groups.setdefault((call.folder, variables_of([call]), marker), []).append(line)
+    shared = set.intersection(*(set(variables) for _, variables, _ in groups)) if groups else set()
     found = []
-    for (folder, variables), lines in groups.items():
+    for (folder, variables, marker), lines in groups.items():
         if runner := as_declared(source.under(folder), lines):
-            command = " ".join([*(variables if len(groups) > 1 else ()), runner.command])
+            command = " ".join([*(each for each in variables if each not in shared), runner.command, marker]).strip()
             found.append(replace(runner, command=in_folder(folder, command)))
     return found
 
 
 def variables_of(calls: Sequence[ProgramCall]) -> tuple[str, ...]:
-    own = {name: value for call in calls for name, value in call.variables.items() if not re.search(r"[$`{]", value)}
-    return tuple(exports(own))
+    """Those that all the calls have."""
+    own = [
+        tuple(
+            exports({name: value for name, value in call.variables.items() if value and not re.search(r"[$`{]", value)})
+        )
+        for call in calls
+    ]
+    return tuple(each for first in own[:1] for each in first if all(each in others for others in own))
 
 
 def joined(runners: Sequence[Runner]) -> Runner | None:
@@ -122,8 +130,9 @@ def as_declared(source: Source, declared: Iterable[str]) -> Runner | None:
 
 def select(runner: Runner, tests: Sequence[str]) -> str | None:
     tests = list(dict.fromkeys(map(without_number, tests)))
-    if runner.kind == "pytest" and not re.search(r"[;&|]", runner.command):
-        return f"{without_paths(runner.command)} {shlex.join(tests)}"
+    first, *others = and_chain(runner.command)  # a test that only a later run fails is then rerun with the whole suite
+    if runner.kind == "pytest" and not re.search(r"[;&|]", first) and all(PYTEST in each for each in others):
+        return f"{without_paths(first)} {shlex.join(tests)}"
     if runner.kind == "unittest" and runner.command.startswith("python3 -m unittest discover"):
         return f"{runner.command} {shlex.join(word for name in tests for word in ('-k', name))}"
     return None

@@ -1,0 +1,61 @@
+"""Projects that work only when set up as their workflow says."""
+
+from support.environments import PYTHON_TESTS, outcome, pyproject, python_project, review_of
+
+WORKFLOW = """\
+on: pull_request
+env: {FIRST: "2"}
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    defaults: {run: {working-directory: server}}
+    steps:
+      - uses: ./.github/install
+      - run: |
+          python make_table.py >src/calc/table.py
+          echo "SECOND=3" >>"$GITHUB_ENV"
+      - run: ./needs-the-office-network
+      - run: uv run pytest
+"""
+ACTION = "runs:\n  steps:\n    - run: uv sync --group checks\n      working-directory: server\n"
+TABLE_TEST = """
+def test_table():
+    import os
+    from calc.table import TOTAL
+    assert TOTAL == int(os.environ["FIRST"]) + int(os.environ["SECOND"])
+"""
+SERVER = python_project() | {
+    "pyproject.toml": pyproject(more="[dependency-groups]\nchecks = ['helper==1.0.0']\n"),
+    "make_table.py": "print('TOTAL = 5')\n",
+    "tests/test_calc.py": PYTHON_TESTS + TABLE_TEST,
+}
+
+
+def test_a_job_gives_the_folder_the_packages_the_variables_and_the_generated_files(make_project):
+    files = {f"server/{path}": text for path, text in SERVER.items()}
+    bench = make_project(files | {".github/workflows/ci.yml": WORKFLOW, ".github/install/action.yml": ACTION})
+
+    harmless = review_of(bench, {"server/make_table.py": "print('TOTAL = 2 + 3')\n"})
+    assert (outcome(bench, harmless), harmless["tests"]["passed"]) == (("pass", ""), 3)
+    (suite,) = harmless["suites"]
+    assert suite["recipe_from"] == ".github/workflows/ci.yml (job test)"
+    assert suite["left_out"] == ["cd server && ./needs-the-office-network (it fails here)"]
+
+    excuse = {".github/workflows/ci.yml": WORKFLOW.replace('"2"', '"3"')}
+    status, why = outcome(bench, review_of(bench, {"server/make_table.py": "print('TOTAL = 6')\n"} | excuse))
+    assert status == "fail" and why.startswith("server/tests/test_calc.py::test_table fails")
+
+
+def test_an_application_that_uv_does_not_install_keeps_its_lock(make_project):
+    def lock(version):
+        return {"uv.lock": f'[[package]]\nname = "helper"\nversion = "{version}"\nsource = {{ registry = "x" }}\n'}
+
+    application = {
+        "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\ndependencies = ["helper"]\n',
+        "calc/__init__.py": "def add(a, b):\n    return a + b\n",
+        "accounts/__init__.py": "",
+        "tests/test_calc.py": PYTHON_TESTS,
+    }
+    bench = make_project(application | lock("1.0.0"))
+    status, why = outcome(bench, review_of(bench, lock("2.0.0")))
+    assert status == "fail" and "test_helper fails" in why

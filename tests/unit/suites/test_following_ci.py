@@ -1,0 +1,168 @@
+"""What is read from a workflow. tests/outside/test_workflow_recipes.py runs such recipes."""
+
+import json
+
+import pytest
+
+from prj_core.environments.recipe_selection import Trial, choose
+from prj_core.formats.source import Source
+from prj_core.languages.ci_steps import ANY_PR
+from prj_core.languages.places import ROOT
+from prj_core.languages.registry import command_for_tests
+from prj_core.languages.runners import recipes
+from prj_core.languages.suite_list import find_suites, main_suite
+from prj_core.languages.suite_map import SuiteMap
+from prj_core.model.recipes import Recipe, Runner
+from prj_core.model.results import SuiteResult, step_id
+from support.environments import NODE_CODE, package, pyproject, python_project
+
+GROUPS = "[dependency-groups]\ndev = ['a']\nslow = ['b']\n[project.optional-dependencies]\ncli = ['c']\n"
+PROJECT = python_project(more=GROUPS) | {"pins.txt": ""}
+
+
+def job(*steps, top="", name="test", file="ci"):
+    lines = "".join(f"      - {json.dumps(step if isinstance(step, dict) else {'run': step})}\n" for step in steps)
+    return {f".github/workflows/{file}.yml": f"on: pull_request\njobs:\n  {name}:\n    {top}\n    steps:\n{lines}"}
+
+
+def under(folder, files):
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+def recipe(files, changed=None):
+    """The first recipe of the first place of the suite that sees the file."""
+    source = Source.of_texts(files, files.get)
+    suites = SuiteMap(listed := find_suites(source), main_suite(listed, None), ANY_PR)
+    place = suites.places_of(suites.seeing([changed])[0], source)[0] if changed else ROOT
+    return recipes(source, None, place)[0]
+
+
+def test_steps_are_sorted_and_those_that_we_go_without_are_named():
+    found = recipe(
+        PROJECT
+        | job(
+            "sudo apt-get install -y cowsay\npip install -r pins.txt\npython --version",
+            "ruff check .",
+            {"run": "export A=1\ncd tests && ./make-data", "env": {"SIZE": "it's small"}},
+            "./server &\nsleep 5",
+            "pytest",
+            "./upload",
+        )
+    )
+    assert found.needs == ("file pins.txt",) and found.origin[0] == ".github/workflows/ci.yml (job test)"
+    assert found.prepare == ("export SIZE='it'\"'\"'s small'; cd tests && bash -e -c 'export A=1\n./make-data'",)
+    assert found.left_out == ("sudo apt-get install -y cowsay", "ruff check .", "./server &", "sleep 5")
+
+
+@pytest.mark.parametrize(
+    ("line", "needs"),
+    [
+        ("uv sync", {"group dev"}),
+        ("uv sync --all-groups --extra cli", {"group dev", "group slow", "extra cli"}),
+        ("uv sync --no-dev --all-extras", {"extra *"}),
+        ("uv run --with d --no-dev ./prepare --extra e", {"package d"}),
+        ("poetry install --no-root --without slow", {"group dev", "no-install"}),
+        ("python -m pip install -U pip '.[cli]' 'fw==${{ matrix.v }}'", {"package .[cli]", "package fw==2"}),
+        ("if [ -f pins.txt ]; then pip install -r pins.txt; fi", {"file pins.txt"}),
+    ],
+)
+def test_what_an_install_asks_for(line, needs):
+    assert set(recipe(PROJECT | job(line, "pytest", top="strategy: {matrix: {v: [1, 2]}}")).needs) == needs
+
+
+def test_a_workspace_is_installed_at_its_root_and_tested_where_ci_tests_it():
+    root = {"pyproject.toml": "[tool.uv.workspace]\nmembers = ['apps/*']\n", "uv.lock": ""}
+    other = {"apps/b/pyproject.toml": pyproject().replace("calc", "other")}
+    ci = job("uv sync --all-packages", {"run": "uv run pytest tests", "working-directory": "apps/a"})
+    found = recipe(root | under("apps/a", PROJECT) | other | ci, "apps/a/src/calc/__init__.py")
+    assert (found.folder, found.command) == ("", "cd apps/a && python3 -m pytest tests")
+    assert {"lock uv.lock", "package ./apps/a", "package ./apps/b", "group apps/a:dev"} <= set(found.needs)
+    selected = command_for_tests(Runner(found.kind, found.command), ["apps/a/tests/test_calc.py::test_adds"])
+    assert selected == "cd apps/a && python3 -m pytest tests/test_calc.py::test_adds"
+
+
+def test_a_list_of_folders_that_only_ci_can_work_out_stands_for_each_of_them():
+    step = {"run": "pytest -p no:cacheprovider", "working-directory": "libs/${{ matrix.lib }}"}
+    ci = job(step, top="strategy: {matrix: {lib: '${{ fromJson(needs.a.outputs.b) }}'}}")
+    found = recipe(under("libs/a", PROJECT) | under("libs/b", PROJECT) | ci, "libs/b/src/calc/__init__.py")
+    assert (found.folder, found.command) == ("libs/b", "cd libs/b && python3 -m pytest -p no:cacheprovider")
+
+
+@pytest.mark.parametrize("command", ["npm test -w b", "npm test --prefix packages/b", "yarn workspace b test"])
+def test_a_command_at_the_root_that_tests_one_package_is_that_packages(command):
+    files = {"package.json": json.dumps({"workspaces": ["packages/*"]})}
+    for name in "ab":
+        files |= under(f"packages/{name}", NODE_CODE | package(name=name))
+    files |= job(command)
+    assert recipe(files, "packages/b/calc.js").command == command != recipe(files, "packages/a/calc.js").command
+
+
+def test_variables_are_kept_except_those_that_only_ci_knows_or_that_would_steer_us():
+    env = "env: {A: 'x $y', TOKEN: '${{ secrets.T }}', SHA: '${{ github.sha }}', PATH: /x, PIP_INDEX_URL: x, AT: '${{ github.workspace }}/a'}"
+    assert set(recipe(PROJECT | job("pytest", top=env)).variables) == {"A='x $y'", "TOKEN=", 'AT="$GITHUB_WORKSPACE"/a'}
+
+
+def test_runs_that_differ_in_a_variable_or_a_marker_all_happen():
+    found = recipe(PROJECT | job("pytest tests", "PURE=1 pytest tests", "pytest -m slow"))
+    assert found.steps == ("python3 -m pytest tests", "PURE=1 python3 -m pytest tests", "python3 -m pytest -m slow")
+
+
+def test_the_tox_environment_that_ci_names_gives_the_packages_the_folder_and_the_variables():
+    tox = "[tox]\nenvlist = py-{lite,pg}\n[testenv]\nchangedir = tests\nsetenv = pg: DB=pg\ncommands = pytest\n"
+    found = recipe(PROJECT | {"tox.ini": tox} | job("tox -e py-pg"))
+    assert (found.command, "tox py-pg" in found.needs) == ("cd tests && python3 -m pytest", True)
+    assert "DB=pg" in found.variables
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        job("pytest other", name="minimum-versions", file="a"),
+        job("pytest other", top="runs-on: windows-latest", file="a"),
+        job("pytest other", top="if: github.event_name == 'schedule'", file="a"),
+        job({"uses": "actions/checkout@v5", "with": {"path": "us"}}, "pytest other", file="a"),
+    ],
+)
+def test_the_most_ordinary_job_is_followed(other):
+    assert recipe(PROJECT | other | job("pytest tests")).command == "python3 -m pytest tests"
+
+
+def tried(*results, unreached=0, **fields):
+    """The recipes that are run, given the result of each in turn, and the one that is kept."""
+    ladder, runs = [Recipe("python", "pytest", f"run {index}", **fields) for index in range(3)], []
+
+    def run(runner):
+        runs.append(runner)
+        return Trial(runner, results[min(len(runs), len(results)) - 1], unreached)
+
+    kept = choose(ladder, None, "base", run, is_configured=False).runner
+    return len(runs), kept.recipe
+
+
+def result(status, why):
+    return SuiteResult("", tests={"a": "passed", "b": status}, messages={"b": why})
+
+
+@pytest.mark.parametrize(
+    ("first", "runs"),
+    [
+        (result("passed", ""), 1),
+        (result("skipped", "only on Windows"), 1),
+        (result("failed", "ConnectionRefusedError: [Errno 111] Connection refused"), 1),
+        (SuiteResult("", tests={"(whole suite)": "failed"}, output="getaddrinfo ENOTFOUND search"), 1),
+        (result("skipped", "could not import 'yaml'"), 3),
+        (result("failed", "AttributeError"), 3),
+    ],
+)
+def test_another_recipe_is_tried_only_for_a_cause_that_it_could_mend(first, runs):
+    assert tried(first)[0] == runs
+
+
+def test_another_command_is_tried_for_tests_that_were_never_reached():
+    assert tried(result("passed", ""), unreached=5, is_fallback=True)[0] == 3
+
+
+def test_a_step_that_fails_on_the_base_is_left_out_and_named():
+    failing = SuiteResult("", tests={"a": "passed", step_id("./b"): "failed"})
+    kept = tried(failing, SuiteResult("", tests={"a": "passed"}), prepare=("./a", "./b"))[1]
+    assert (kept.prepare, kept.left_out) == (("./a",), ("./b (it fails here)",))
