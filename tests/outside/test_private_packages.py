@@ -17,6 +17,7 @@ from support.environments import (
     strangers_pull,
 )
 from support.installers import installed
+from support.installs import levels
 from support.registry import PASSWORD, serve_registry, write_settings
 
 SECRET = "the-private-source"
@@ -220,3 +221,37 @@ def test_a_package_that_is_tied_to_an_index_never_comes_from_its_public_namesake
     status, why = outcome(bench, review_of(bench, {"pyproject.toml": elsewhere}))
     assert status == "unknown" and "elsewhere" in why, why
     assert not [path for path, _ in private.requests if "elsewhere" in path]
+
+
+UV_PIP = "on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps: [run: uv pip install -r requirements.txt, run: pytest]\n"
+UV_INDEX = '[[tool.uv.index]]\nname = "corp"\nurl = "{url}"\n'
+# The files beside requirements.txt, the operator's uv.toml, and the release of `helper` that is due.
+INDEX_RULES = {
+    "pip": ({}, "", 2),
+    "uv pip in CI": ({".github/workflows/ci.yml": UV_PIP}, "", 1),
+    "uv": ({"pyproject.toml": UV_INDEX}, "", 1),
+    "uv, told to do as pip": (
+        {"pyproject.toml": f'[tool.uv]\nindex-strategy = "unsafe-best-match"\n{UV_INDEX}'},
+        "",
+        2,
+    ),
+    "poetry": ({"pyproject.toml": '[[tool.poetry.source]]\nname = "corp"\nurl = "{url}"\n'}, "", 1),
+    "the operator's own index": ({}, 'index-url = "{main}"\nextra-index-url = ["{url}"]\n', 1),
+    "the operator's mirror": ({}, '[[index]]\nurl = "{main}"\ndefault = true\n', 2),
+}
+
+
+@pytest.mark.parametrize(("files", "own", "release"), INDEX_RULES.values(), ids=INDEX_RULES)
+def test_among_indexes_a_release_is_chosen_as_the_projects_installer_would(
+    make_project, registry, private, files, own, release
+):
+    private.needs_login = False
+    private.add_wheel("helper", "1.0.0", "ANSWER = 1\n")
+    places = {"url": f"{private.url}/simple", "main": f"{registry.url}/simple"}
+    files = files | {"requirements.txt": "--extra-index-url {url}\nhelper\n"}
+    test = f"def test_it():\n    import helper\n    assert helper.ANSWER == {release}\n"
+    bench = make_project({path: text.format(**places) for path, text in files.items()} | {"test_it.py": test})
+    if files.get("pyproject.toml") == UV_INDEX:  # the operator's pip settings do not loosen it
+        bench.env["PIP_EXTRA_INDEX_URL"] = f"{private.url}/empty"
+    write_settings(bench, {".config/uv/uv.toml": own.format(**places)})
+    assert levels(bench.run("setup", "--doctor"))["tests"] == "ok"

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from ....formats.source import Source
 from ....formats.tables import Table, items, table
 from .names import may_apply, normal
 
 PUBLIC_INDEX = re.compile(r"//pypi\.(?:\w+\.)?org/")  # dropped, so that it cannot bypass the operator's mirror
+WITH_UV = "uv's index rule"  # a recipe's need, where CI installs with `uv pip`
+_AS_PIP = "unsafe-best-match"
 
 
 class Index(NamedTuple):
@@ -26,6 +29,24 @@ def declared_indexes(project: Table) -> list[Index]:
         for each in listed
         if (url := each.get("url")) and not PUBLIC_INDEX.search(str(url))
     ]
+
+
+def index_strategy(source: Source, options: Iterable[str], *, uses_uv: bool) -> str:
+    """Returns how uv is to choose among indexes, so that it does as the project's installer does. "" if it names none.
+
+    pip takes the best release of all. uv keeps to the first index that has the name, which keeps public namesakes out.
+    """
+    project = source.toml("pyproject.toml")
+    uv = source.toml("uv.toml") or table(project, "tool", "uv")
+    if (chosen := uv.get("index-strategy") or table(uv, "pip").get("index-strategy")) in (
+        "unsafe-first-match",
+        _AS_PIP,
+    ):
+        return str(chosen)
+    is_for_pip = not (uses_uv or uv or "uv.lock" in source.files or declared_indexes(project))
+    if not any(each.startswith("--extra-index-url") for each in options):
+        return ""
+    return _AS_PIP if is_for_pip else "first-index"
 
 
 def tied_packages(project: Table) -> dict[str, Index]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ....formats.source import Source, ini
-from ....formats.tables import items, strings, table
+from ....formats.tables import Table, items, strings, table
 from ....model.recipes import Access
 from ...packages import Packages, PublicRegistries, read_setting_file, with_logins
 from .names import normal
@@ -50,10 +50,12 @@ def _access(environ: Mapping[str, str], home: Path) -> Access:
     if not ("index" in own_file or own.keys() & {"UV_INDEX_URL", "UV_DEFAULT_INDEX"}):
         variables |= {_FROM_PIP[name]: value for name, value in pip.items() if name in _FROM_PIP}
         variables |= {"UV_FIND_LINKS": ",".join(pip["find-links"].split())} if "find-links" in pip else {}
-        variables |= {"UV_INDEX_STRATEGY": "unsafe-best-match"} if "extra-index-url" in pip else {}  # pip's own rule
+        variables |= {"UV_INDEX_STRATEGY": "unsafe-best-match"} if pip.get("extra-index-url") else {}  # pip's own rule
         if pip.get("no-index", "").lower() in ("1", "true", "yes", "on"):
             own_file = f"no-index = true\n{own_file}"
             variables = {name: value for name, value in variables.items() if not name.endswith("INDEX_URL")}
+    if strategy := _own_strategy(own, Source.of_texts((), lambda _: own_file).toml(_UV_FILE)):
+        variables["PRJ_INDEX_STRATEGY"] = strategy  # a plan prefers it to the project's own
     if "index-url" not in pip and (index := own.get("UV_DEFAULT_INDEX") or own.get("UV_INDEX_URL")):
         variables["PIP_INDEX_URL"] = index  # for installing uv itself
     variables |= own | ({"SSL_CERT_FILE": pip["cert"]} if "cert" in pip else {})
@@ -61,6 +63,17 @@ def _access(environ: Mapping[str, str], home: Path) -> Access:
     places = _PLACE.findall(" ".join([*naming, own_file]))
     secrets = tuple(value for name, value in own.items() if name.endswith("_PASSWORD"))
     return with_logins(Access(variables, {_UV_FILE: own_file}, (), tuple(places), secrets), environ, home)
+
+
+def _own_strategy(variables: Mapping[str, str], file: Table) -> str:
+    """Where the operator gives uv an extra index, no project's rule may let a public namesake outbid its packages."""
+    settings = {**file, **table(file, "pip")}
+    has_extra = (
+        variables.keys() & {"UV_INDEX", "UV_EXTRA_INDEX_URL"}
+        or settings.get("extra-index-url")
+        or not all(table(index).get("default") for index in items(settings.get("index")))
+    )
+    return variables.get("UV_INDEX_STRATEGY") or str(settings.get("index-strategy", "first-index" if has_extra else ""))
 
 
 def _public_access(environ: Mapping[str, str], home: Path, public: PublicRegistries) -> Access | None:

@@ -18,7 +18,7 @@ from ...install import refuse_changed_lock
 from ...toolchains import all_of, pinned, version_in
 from ..tasks import sessions
 from . import poetry
-from .indexes import Index, as_uv_project, tied_packages
+from .indexes import WITH_UV, Index, as_uv_project, index_strategy, tied_packages
 from .installers import NO_INSTALL
 from .locks import LOCK_FILES, pins
 from .names import allows
@@ -81,6 +81,10 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     careful = lists | {"wanted": [name_of(line) or "pytest" if line in had & sources else line for line in lines]}
     read = [source.text(path) for path in _metadata_files(source)] if asks_first else []
 
+    strategy = index_strategy(source, wanted.options, uses_uv=WITH_UV in recipe.needs)
+    rule = (
+        f'export UV_INDEX_STRATEGY="${{PRJ_INDEX_STRATEGY:-{strategy}}}"\n' if strategy else ""
+    )  # the operator's wins
     dated = '--exclude-newer "$PRJ_AS_OF"' if AS_OF_THE_BASE in recipe.needs and source is base else ""
     editable = shlex.join(word for folder in folders for word in ("-e", f"./{folder}"))
     install = f"{_BUILD_TOOLS} uv pip install --no-config --offline --no-cache --no-deps --no-build-isolation --no-sources --reinstall {editable}"
@@ -90,9 +94,9 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
         "unset PYTHONPATH" if "." in folders else 'export PYTHONPATH="$PWD/src:$PWD"',
     ]
     return Plan(
-        digest(pythons[minor], lists, [*wanted.options], read, *tied.items()),
-        fetch=_fetch(pythons[minor], lists, wanted.options, tied, dated),
-        careful_fetch=_fetch(pythons[minor], careful, wanted.options, tied, _NO_BUILDS),
+        digest(pythons[minor], lists, [*wanted.options], read, strategy, *tied.items()),
+        fetch=rule + _fetch(pythons[minor], lists, wanted.options, tied, dated),
+        careful_fetch=rule + _fetch(pythons[minor], careful, wanted.options, tied, _NO_BUILDS),
         public_fetch=_fetch(pythons[minor], careful, (), {}, _NO_BUILDS),
         names=frozenset(filter(None, map(name_of, filter(is_plain, [*tools, *lines])))),
         registries=tuple(re.findall(r"\w+://\S+", " ".join(indexes))),

@@ -15,6 +15,7 @@ from ...paths import is_test_material
 from ...tasks import exports
 from ..tasks import TASKS, TOX_ENV_NAME, sessions
 from ..tests import commands
+from .indexes import WITH_UV
 from .installers import NO_INSTALL, default_groups, needs_of, scoped
 from .locks import LOCK_FILES
 from .requirements import extras_of, groups_of, is_dynamic, is_installable, setup_argument
@@ -93,6 +94,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     variables = tuple(exports(in_sessions)) if not steps else ()
     variables += tuple(commands.variables_of(ci.calls) if steps else ())
     own = [f"package ./{ci.folder}"] if ci.folder else []
+    own += [WITH_UV] * any(re.match("uv pip (?!.*unsafe-)", " ".join(call.words)) for call in ci.installs)
 
     def recipe(*needs: str, runner: Runner = runner, is_fallback: bool = False) -> Recipe:
         read = [need.partition(" ")[2] for need in needs if need.startswith(("lock ", "file "))]
