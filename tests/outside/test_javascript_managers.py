@@ -1,4 +1,4 @@
-"""pnpm, yarn and bun, from their makers' packages, run a tiny project in the real sandbox. No package is downloaded."""
+"""npm 12, pnpm, yarn and bun, from their makers' packages, run a tiny project in the real sandbox."""
 
 import json
 import os
@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from prj_core.languages.node.install import managers
 from support import claims, tools
+from support.environments import NODE_CODE, outcome, package, put_on_path, review_of
 from support.installers import TOOLS, install, installed
 
 CALC = "exports.add = (a, b) => a + b;\nexports.half = (a) => a / 2;\n"
@@ -92,3 +94,50 @@ def test_pnpm_does_not_wait_for_the_network_to_fetch_a_pinned_release_or_an_unus
     pull = bench.github.open_pull("Swap", {"calc.js": CALC.replace("a + b", "b + a")})
     bench.drain()
     assert bench.verdict(pull) == "ready-to-merge", bench.state().get("alerts")
+
+
+BUN_IN_CI = (
+    "on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps: [run: bun install, run: bun test]\n"
+)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"package.json": "{}"}, {".github/workflows/ci.yml": BUN_IN_CI, "bun.lock": ""} | package({}, test="exit 0")],
+    ids=["no script", "CI passes the script by"],
+)
+def test_bun_test_needs_no_script(make_project, files):
+    tests = {"test/calc.test.js": suite("bun test", {"adds": "add(2, 3), 5", "is fine": "1, 1"})}
+    bench = make_project(files | tests | {"calc.js": CALC})
+    put_on_path(bench, installed("bun"))
+    review = review_of(bench, {"calc.js": CALC.replace("a + b", "a - b")})
+    status, why = outcome(bench, review)
+    assert (status, review["tests"]["command"]) == ("fail", "bun test") and "calc.test.js > adds fails" in why, why
+
+
+BUILDS = {"postinstall": "echo 'module.exports = 1;' >index.js"}
+
+
+def with_npm_12(make_project, files):
+    program = TOOLS / "npm12/node_modules/.bin/npm"
+    bench = make_project(files)
+    put_on_path(bench, program if program.exists() else tools.missing("npm 12"))
+    return bench
+
+
+def test_npm_12_builds_the_dependencies_and_keeps_to_a_projects_own_list(make_project, registry):
+    registry.add_npm_package("native", "1.0.0", "throw new Error('not built');", scripts=BUILDS)
+    registry.add_npm_package("unwanted", "1.0.0", "", scripts={"postinstall": "exit 1"})
+    used = {"helper": f"{registry.url}/npm/helper/-/helper-1.0.0.tgz", "native": "1"}
+    code = NODE_CODE | {"calc.js": f"require('native'); {NODE_CODE['calc.js']}"}
+    bench = with_npm_12(make_project, code | package(used))
+    listing = package(used | {"unwanted": "1"}, allowScripts={"native": True, "unwanted": False})
+    assert outcome(bench, review_of(bench, listing)) == ("pass", "")
+    assert [each["failed"] for each in bench.log("suite") if each["scope"] == "full"] == [0, 0]
+
+
+def test_npm_12_runs_the_script_that_puts_a_package_manager_in_place(make_project, registry):
+    registry.add_npm_package("bun", "1.0.0", "a placeholder", scripts=BUILDS)
+    bench = with_npm_12(make_project, {"README.md": ""})
+    install(bench, "env", f"PRJ_CACHE={bench.folder}", "sh", "-c", managers.tool("bun", "", "").fetch, online=True)
+    assert (bench.folder / "manager/node_modules/bun/index.js").read_text() == "module.exports = 1;\n"

@@ -22,7 +22,7 @@ OLD_RUNNERS = tools.TOOLS / "old-runners/node_modules"
 _BODY = """
 describe("calc", () => {
   it("works", () => { if (%s) throw new Error("boom"); });
-  it("works", () => {});
+  it("works", () => { if (/prj-|--bail=0|--reporter/.test(process.argv.slice(2))) throw new Error("our options show"); });
   %s("later", () => {});
 });
 """
@@ -61,9 +61,9 @@ def script(line):
 @pytest.mark.parametrize(
     "line",
     [
-        "NODE_OPTIONS=--no-warnings jest --bail",
+        "NODE_OPTIONS=--no-warnings jest --bail --runInBand",
         "vitest run --reporter dot",
-        "mocha -R dot --bail",
+        "mocha -R dot --bail --expose-gc",
         "$OLD/mocha --bail",
         "node wrap.js node_modules/.bin/mocha -R dot",
         "jasmine --random=false test/*.js",

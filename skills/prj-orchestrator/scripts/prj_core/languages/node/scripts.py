@@ -21,8 +21,11 @@ _OUT_OF_REACH = re.compile(
     r"\b(?:karma|playwright|cypress|wtr|web-test-runner|testem|wdio|deno|zuul|airtap|puppeteer|audit|codecov|coveralls)\b"
 )
 _CALL = re.compile(
-    r"(?:npm|pnpm|yarn|bun|node)(?: -s| --silent)? (?:(?:run|run-script|--run)(?: -s| --silent)? )?([\w:.@/-]+)"
+    r"(?!bun test\b)(?:npm|pnpm|yarn|bun|node)(?: -s| --silent)? (?:(?:run|run-script|--run)(?: -s| --silent)? )?([\w:.@/-]+)"
 )
+BUN_TEST = "bun test"  # bun's own runner, even where there is a `test` script
+_INSTALLED_RUNNERS = {"vitest": "npx vitest run", "jest": "npx jest", "mocha": "npx mocha"}
+_TEST_FILE = re.compile(r"(?:[._](?:test|spec)|(?:^|/)test/[^/]+)\.[cm]?[jt]sx?$")
 _RUN_ALL = ("npm-run-all", "run-s", "run-p", "npm-run-all2")
 _PNPM_PATTERN = re.compile(r"run /\^([\w:-]+)(?:\.[*+])?/")
 _DEEPEST, _MOST_STEPS = 6, 40
@@ -115,3 +118,17 @@ def run_all(line: str, scripts: Scripts) -> list[str] | None:
 
 def has_tests(scripts: Scripts) -> bool:
     return "test" in scripts and "no test specified" not in scripts["test"]
+
+
+def command_without_script(source: Source) -> str:
+    """The test command of a package with no `test` script: a runner that it installs, or the one that its tests import."""
+    files = [path for path in source.files if _TEST_FILE.search(path) and "node_modules/" not in path]
+    if has_tests(scripts_of(source)) or not files:
+        return ""
+    installed = table(source.json("package.json"), "devDependencies")
+    imported = set(re.findall(r"""["'](bun|node):test["']""", "".join(map(source.text, files[:5]))))
+    if "bun" not in imported and (runner := next((name for name in _INSTALLED_RUNNERS if name in installed), "")):
+        return _INSTALLED_RUNNERS[runner]
+    if imported == {"node"}:
+        return "node --test"
+    return BUN_TEST if imported or source.present("bun.lock", "bun.lockb", "bunfig.toml") else ""

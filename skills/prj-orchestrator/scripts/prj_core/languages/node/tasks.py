@@ -14,7 +14,7 @@ from typing import ClassVar
 from ...formats.shell import plain
 from ..tasks import ProgramCall, Script, TaskList, Tasks, option_values, task_lines
 from . import LANGUAGE
-from .scripts import run_all, scripts_of
+from .scripts import BUN_TEST, run_all, scripts_of
 from .workspaces import members
 
 _IN_A_FOLDER = ("--prefix", "--dir", "--cwd", "-C")
@@ -35,7 +35,8 @@ class NodeTasks(Tasks):
             names = run_all(" ".join(call.words), scripts_of(self.source, call.folder.removesuffix("."))) or ()
             return [(f"npm run {shlex.quote(name)}", call) for name in names]
         is_an_install = re.match(LANGUAGE.install.commands, " ".join(call.words))
-        return self._script(call) if program in LANGUAGE.runners and not is_an_install else None
+        is_builtin = is_an_install or " ".join(call.words[:2]) == BUN_TEST
+        return self._script(call) if program in LANGUAGE.runners and not is_builtin else None
 
     @cached_property
     def _packages(self) -> dict[str, str]:

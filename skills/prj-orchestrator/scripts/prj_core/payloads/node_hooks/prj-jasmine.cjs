@@ -1,5 +1,8 @@
 "use strict";
-const write = require("./prj-preload.cjs").writer();
+const { hideOptions, writer } = require("./prj-preload.cjs");
+
+hideOptions();
+const write = writer();
 
 jasmine.getEnv().addReporter({
   specDone({ filename, fullName, status, failedExpectations: [failure] }) {

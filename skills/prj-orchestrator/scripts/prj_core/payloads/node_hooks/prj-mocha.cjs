@@ -1,5 +1,7 @@
 "use strict";
-const { exitSoon, writer } = require("./prj-preload.cjs");
+const { exitSoon, hideOptions, writer } = require("./prj-preload.cjs");
+
+hideOptions();
 
 const mocha = require(process.env.PRJ_REPORTING.replace(/\/(bin|lib\/cli)\/[^/]*$/, ""));
 

@@ -4,6 +4,7 @@
 const fs = require("fs");
 const Module = require("module");
 const path = require("path");
+const vm = require("vm");
 
 const report = (suffix) => path.join(__dirname, "reports", `${Date.now()}${process.pid}.${suffix}`);
 const hook = (name) => path.join(__dirname, `prj-${name}.cjs`);
@@ -14,6 +15,22 @@ function setOptions(added, dropped = [], droppedFlags = []) {
   const isDropped = (word, at) =>
     dropped.includes(word.split("=")[0]) || dropped.includes(given[at - 1]) || droppedFlags.includes(word);
   process.argv.push(...given.filter((word, at) => !isDropped(word, at)), ...added, ...rest);
+}
+
+// Tests that run in the runner's own process may parse its arguments, so ours go once the runner has read them.
+function hideOptions() {
+  const isOurs = (word = "") => word.includes(path.join(__dirname, "prj-"));
+  const isAdded = (word, at, all) => isOurs(word) || word === "--bail=0" || (word === "--reporter" && isOurs(all[at + 1]));
+  process.argv.splice(0, Infinity, ...process.argv.filter((...each) => !isAdded(...each)));
+}
+
+// jest makes a context for each test file, and then copies `process` into it.
+function hideOptionsFromContexts() {
+  const { createContext } = vm;
+  vm.createContext = (...given) => {
+    hideOptions();
+    return createContext(...given);
+  };
 }
 
 function keepOutput(suffix) {
@@ -27,8 +44,10 @@ function keepOutput(suffix) {
 }
 
 const RUNNERS = [
-  [/\/(jest|jest-cli)\/bin\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/, () =>
-    setOptions([`--testResultsProcessor=${hook("jest")}`, "--bail=0"], ["--testResultsProcessor"], ["--bail", "-b"])],
+  [/\/(jest|jest-cli)\/bin\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/, () => {
+    setOptions([`--testResultsProcessor=${hook("jest")}`, "--bail=0"], ["--testResultsProcessor"], ["--bail", "-b"]);
+    hideOptionsFromContexts();
+  }],
   [/\/vitest\/vitest\.mjs$/, () =>
     setOptions(["--reporter=default", "--reporter=json", `--outputFile.json=${report("vitest.node")}`], ["--reporter", "--outputFile"])],
   [/\/mocha\/(bin\/_?mocha(\.[cm]?js)?|lib\/cli\/cli\.js)$/, () =>
@@ -73,6 +92,8 @@ lookAtProgram();
 // A server that a test left open would keep the runner alive until our time limit, with every result already in.
 // An exit code that the runner or the project has set is kept.
 exports.exitSoon = (hasPassed) => setTimeout(() => process.exit(process.exitCode || (hasPassed ? 0 : 1)), 3000).unref();
+
+exports.hideOptions = hideOptions;
 
 exports.writer = () => {
   const file = fs.openSync(report("node.jsonl"), "a");

@@ -64,6 +64,7 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
     if source is not base and (stale := manifests.realiased(base, declared)):
         fetch = f"rm -rf -- {shlex.join(stale)}\n{fetch}"
     is_needed = len(declared) > 1 or dialect == "berry" or any(manifests.dependencies(declared))
+    lists_scripts = "allowScripts" in declared["package.json"] or "allow-scripts" in base.text(".npmrc")
     return Plan(
         digest(node[0], declared, data, settings, is_unlocked),
         manifests.laid_over(base, source, declared) | (dict.fromkeys(managers.LOCK_FILES) if is_unlocked else {}),
@@ -71,7 +72,7 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
         names=frozenset(manifests.names(source, declared)),
         registries=tuple(manifests.registries(base, _SETTINGS_FILES)),
         sources=frozenset(manifests.sources(source, declared)),
-        build=managers.rebuild(name, release) if is_needed else "",
+        build=managers.rebuild(name, release, lists_scripts=lists_scripts) if is_needed else "",
         prepare=tuple(_own_steps(recipe, name, dialect, base)),
         activate="\n".join([managers.activate(name, release), _OFFLINE]),
         keeps=r"(?:.*/)?node_modules/|\.yarn/|\.pnp\.|yarn\.lock$",

@@ -10,6 +10,7 @@ from ....formats.source import Source
 from ....formats.tables import table
 from ....formats.workflows import Step
 from ....model.recipes import Plan
+from ..scripts import BUN_TEST, command_without_script, scripts_of
 
 PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 LOCK_FILES = (*PACKAGE_MANAGERS, "package-lock.json", "npm-shrinkwrap.json")
@@ -32,8 +33,14 @@ _SETTINGS = {
     "berry": 'export YARN_GLOBAL_FOLDER="$PRJ_CACHE/yarn" YARN_ENABLE_TELEMETRY=0 YARN_ENABLE_IMMUTABLE_INSTALLS=false YARN_ENABLE_HARDENED_MODE=0',
     "bun": ":",
 }
+# From release 12, npm runs only the install scripts that a project lists. Older releases ignore this variable.
+_ALL_SCRIPTS = "npm_config_dangerously_allow_all_scripts=true"
+# It also refuses git and tarball addresses, which we vet ourselves. An .npmrc that says otherwise still wins.
+_ANY_ADDRESS = """for key in allow-git allow-remote; do
+  grep -qs "^$key" "$HOME/.npmrc" || printf '\\n%s=all\\n' $key >>"$HOME/.npmrc"
+done"""
 _FETCH = {
-    "npm": "npm install --ignore-scripts --no-audit --no-fund --no-save",
+    "npm": f"{_ANY_ADDRESS}\nnpm install --ignore-scripts --no-audit --no-fund --no-save",
     "pnpm": "pnpm install --ignore-scripts --no-frozen-lockfile --config.confirmModulesPurge=false --package-import-method=copy",
     "yarn": "yarn install --ignore-scripts --non-interactive",
     "berry": "YARN_ENABLE_SCRIPTS=false yarn install --mode=skip-build",
@@ -50,7 +57,10 @@ _HEADERS = """headers=$(node -p 'path.resolve(process.execPath, "../..")')
 
 
 def by_lock_file(source: Source) -> str:
-    return next((name for lock, name in PACKAGE_MANAGERS.items() if lock in source.files), "npm")
+    """bun writes no lock file for a project without dependencies, so there the test command tells."""
+    if source.present(*LOCK_FILES):
+        return next((name for lock, name in PACKAGE_MANAGERS.items() if lock in source.files), "npm")
+    return "bun" if BUN_TEST in (scripts_of(source).get("test") or command_without_script(source)) else "npm"
 
 
 def wanted(source: Source, actions: Sequence[Step] = ()) -> tuple[str, str]:
@@ -82,8 +92,10 @@ def fetch(name: str, release: str, *, is_loose: bool) -> str:
     return f"{activate(name, release)}\n{_FETCH[dialect(name, release)]}{f' --{LOOSE}' if is_loose else ''}"
 
 
-def rebuild(name: str, release: str) -> str:
-    return f"{_HEADERS}\n{_REBUILD.get(dialect(name, release), 'npm rebuild')}"
+def rebuild(name: str, release: str, *, lists_scripts: bool = False) -> str:
+    """`lists_scripts` is set where the project tells npm whose install scripts to run."""
+    with_npm = "npm rebuild" if lists_scripts and name == "npm" else f"{_ALL_SCRIPTS} npm rebuild"
+    return f"{_HEADERS}\n{_REBUILD.get(dialect(name, release), with_npm)}"
 
 
 def tool(name: str, release: str, toolchain: str) -> Plan | None:
@@ -92,6 +104,6 @@ def tool(name: str, release: str, toolchain: str) -> Plan | None:
         return None
     package = "@yarnpkg/cli-dist" if dialect(name, release) == "berry" else name
     wanted = f"{package}@{release or ('10' if name == 'pnpm' else 'latest')}"
-    install = 'npm install --prefix "$PRJ_CACHE/manager" --no-audit --no-fund --no-package-lock --force'
+    install = f'{_ALL_SCRIPTS} npm install --prefix "$PRJ_CACHE/manager" --no-audit --no-fund --no-package-lock --force'
     choices = dict.fromkeys([wanted, re.sub(r"(?<=\d)\..*", "", wanted)])  # not every release is on npm
     return Plan(wanted, fetch='cd "$HOME"; ' + " || ".join(f"{install} {shlex.quote(each)}" for each in choices))

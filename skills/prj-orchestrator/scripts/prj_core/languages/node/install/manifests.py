@@ -19,7 +19,15 @@ from .managers import LOCK_FILES
 
 DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 _RANGES = (*DEPENDENCIES, "overrides", "resolutions", "catalog", "catalogs", "packageExtensions")
-_OTHER_FIELDS = ("name", "bin", "workspaces", "peerDependenciesMeta", "dependenciesMeta", "patchedDependencies")
+_OTHER_FIELDS = (
+    "name",
+    "bin",
+    "workspaces",
+    "peerDependenciesMeta",
+    "dependenciesMeta",
+    "patchedDependencies",
+    "allowScripts",
+)
 _PNPM_FIELDS = (
     *_RANGES,
     "packages",

@@ -14,7 +14,18 @@ from ....formats.source import Source
 from ....model.recipes import AS_OF_THE_BASE, Recipe
 from ...install import CiJob
 from .. import LANGUAGE
-from ..scripts import RUNNERS, Scripts, called, has_tests, reached, run_script, scripts_of, spelled_out, steps_of
+from ..scripts import (
+    RUNNERS,
+    Scripts,
+    called,
+    command_without_script,
+    has_tests,
+    reached,
+    run_script,
+    scripts_of,
+    spelled_out,
+    steps_of,
+)
 from ..workspaces import WORKSPACE_FILE, members
 from . import managers, manifests
 
@@ -34,7 +45,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     scripts, folders = scripts_of(source, ci.folder), [] if ci.folder else members(source)
     suites = [
         (in_folder(ci.folder, command), [in_folder(ci.folder, step) for step in steps])
-        for command, steps in _suites(source, name, scripts, folders)
+        for command, steps in _suites(source.under(ci.folder), name, scripts, folders)
     ]
     in_ci = list(_as_in_ci(source, name, ci))
     if not (suites := [*in_ci, *suites]):
@@ -48,7 +59,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     builds_first = bool(build and not ci.prepares and _is_built_and_committed(source))
     has_dependencies = any(manifests.dependencies(manifests.declared(source)))
     is_plain = not (has_dependencies or members(source) or build or len(steps) > 1 or "prepare" in scripts)
-    if is_plain and has_tests(scripts) and not source.folder:
+    if is_plain and has_tests(scripts) and not source.folder and name != "bun":
         yield Recipe(
             "node", name, command, (f"manager {name} {release}".strip(),), follows_ci=bool(in_ci), is_idle=True
         )
@@ -129,6 +140,8 @@ def _suites(source: Source, manager: str, scripts: Scripts, folders: list[str]) 
     is_only_checks = bool(own) and all(_is_a_check(spelled_out(step, scripts)) for step in own[0][1])
     each_member = [(f"{run_script(manager, 'test')}, in each package", in_members)] if in_members else []
     ordered = [*running, *each_member, *own] if is_only_checks else [*own, *running, *each_member]
+    if not ordered and (direct := command_without_script(source)):
+        yield direct, [direct]
     yield from {command: (command, steps) for command, steps in ordered}.values()
 
 

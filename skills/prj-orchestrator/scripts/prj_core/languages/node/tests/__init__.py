@@ -14,7 +14,7 @@ from ....pack import PAYLOADS
 from ...shell_scripts import changed_test_scripts
 from ...tests import Code, Failures, Layout, ParsedReport, Reports, Tests, around
 from ..install.managers import by_lock_file
-from ..scripts import has_tests, run_script, scripts_of, test_scripts
+from ..scripts import command_without_script, has_tests, run_script, scripts_of, test_scripts
 from . import console, reports
 
 _NAME_EACH_TEST = {"jest": "--verbose", "vitest": "--reporter=verbose"}
@@ -31,7 +31,8 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
 def _runner(source: Source) -> Runner | None:
     """Adds a verbose flag for jest and vitest, which otherwise print only files if our hook cannot be loaded."""
     if not has_tests(scripts := scripts_of(source)):
-        return None
+        direct = "package.json" in source.files and command_without_script(source)
+        return Runner(by_lock_file(source), direct) if direct else None
     manager = by_lock_file(source)
     last = re.split(r"[;&|]", scripts["test"])[-1].split()  # arguments reach only a script's last command
     flag = next((flag for program, flag in _NAME_EACH_TEST.items() if program in last), None)
