@@ -74,6 +74,7 @@ class Bench:
                 "publish": True,
                 "write_interval_seconds": 0,
                 "sandbox": sandbox,
+                "conda_channel": "off",  # no test may reach the real one
                 "probe_seconds": 0,  # the stories that are about probes turn them on
             }
             | settings

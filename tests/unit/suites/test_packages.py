@@ -11,12 +11,6 @@ from prj_core.languages.rust.install import packages as rust_packages
 from prj_core.model.recipes import Plan
 
 PUBLIC = PublicRegistries(("https://public.example",), ("https://corp.example/mirror/",))
-TOOLCHAINS = {
-    "node": "v22.5.1\n/usr/bin/npm\n",
-    "go": "go version go1.24.3 linux/amd64\n",
-    "rust": "rustc 1.85.0 (abc 2025-02-17)\nstable-x86_64 (default)\nnightly-2025-01-01-x86_64\n",
-    "python": "/usr/bin/python3.11\n/usr/bin/python3.12\n",
-}
 
 
 def source(files):
@@ -97,26 +91,3 @@ def test_names_are_those_of_the_packages_behind_them():
     assert go_packages.required(source({"go.mod": module})) == {"b.example/x", "c.example/y"}
     manifest = {"target": {"cfg(unix)": {"dev-dependencies": {"a": {"package": "b"}, "c": {"path": "c"}, "d": "1"}}}}
     assert set(rust_packages.asked_for(manifest)) == {"b", "d"}
-
-
-@pytest.mark.parametrize(
-    ("ecosystem", "file", "fits", "too_new"),
-    [
-        ("node", "package.json", '{"engines": {"node": ">=18 <30"}}', '{"engines": {"node": "^22.12 || >=24"}}'),
-        ("node", "package.json", '{"engines": {"node": "<30"}}', '{"devEngines": {"runtime": {"name": "node", "version": "24"}}}'),
-        ("node", ".nvmrc", "v22.99.0", "\ufeff24\r\n"),
-        ("node", ".tool-versions", "nodejs 20.1.0\npython 99\n", "ruby 3\nnodejs 24.0.0\n"),
-        ("go", "go.mod", "go 1.24\ntoolchain go1.24.9\n", "go 1.24.9\n"),
-        ("go", "go.work", "go 1.9\n", "go 1.24\ntoolchain go1.25.0\n"),
-        ("rust", "rust-toolchain", "1.80.0\n", "nightly\n"),
-        ("rust", "rust-toolchain", "nightly-2025-01-01\n", "nightly-2026-01-01\n"),
-        ("rust", "rust-toolchain.toml", '[toolchain]\nchannel = "stable"', '[toolchain]\nchannel = "1.100"'),
-        ("python", ".python-version", "3.9\n", "# The newest\n3.14\n"),
-        ("python", "mise.toml", '[tools]\npython = "3.12"', '[tools]\npython = "3.13.1"'),
-    ],
-)  # fmt: skip
-def test_a_toolchain_past_the_machines_is_noticed(ecosystem, file, fits, too_new):
-    said = [
-        ECOSYSTEMS[ecosystem].install.mismatch(source({file: text}), TOOLCHAINS[ecosystem]) for text in (fits, too_new)
-    ]
-    assert said[0] == "" and said[1].startswith(file)

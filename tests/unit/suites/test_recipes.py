@@ -7,13 +7,12 @@ import pytest
 from prj_core.environments.build_logs import cause_of, is_outage
 from prj_core.formats.source import Source
 from prj_core.languages.python.install import poetry
-from prj_core.languages.python.install.names import allows
 from prj_core.languages.python.tasks import sessions
 from prj_core.languages.registry import ECOSYSTEMS
 from prj_core.languages.runners import recipes
 from support.environments import package, pyproject, python_project
 
-TOOLCHAINS = {"python": "/a/python3.9\n/a/python3.11\n/a/python3.13\n/a/uv\n", "node": "v20.0.0\n/a/npm\n"}
+TOOLCHAINS = {"python": "/a/python3.11\n/a/uv\n", "node": "v20.0.0\n/a/npm\n"}
 
 
 def source(files):
@@ -84,12 +83,6 @@ commands =
 )
 def test_poetrys_ranges(theirs, ours):
     assert poetry.specifier(theirs) == ours
-
-
-def test_the_python_is_the_one_asked_for():
-    assert [minor for minor in range(8, 14) if allows(">=3.9.2, !=3.10.*, <3.13", minor)] == [9, 11, 12]
-    assert "/a/python3.13" in plan(python_project(more='requires-python = ">=3.12"\n')).fetch
-    assert "/a/python3.9" in plan(python_project() | {".python-version": "3.9.1\n"}).fetch
 
 
 @pytest.mark.parametrize(
@@ -192,11 +185,3 @@ def test_the_cause_is_not_the_last_line():
     assert cause_of(pip) == "ERROR: No matching distribution found for a"
     assert cause_of(npm) == "code ETARGET notarget No version for a@9."
     assert not is_outage(pip + "a==1.503 needs b") and is_outage("npm error code E503")
-
-
-def test_a_node_that_is_older_than_the_projects_is_noticed():
-    def said(files):
-        return ECOSYSTEMS["node"].install.mismatch(source(package() | files), "v20.1.0\n")
-
-    assert said({".nvmrc": "v22.3.0\n"}).startswith(".nvmrc asks for Node 22, and this is 20")
-    assert said(package(engines={"node": "^18.19 || >=22"})) == ""

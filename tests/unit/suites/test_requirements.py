@@ -2,8 +2,8 @@ import pytest
 from packaging.requirements import Requirement
 
 from prj_core.formats.source import Source
+from prj_core.formats.versions import allows
 from prj_core.languages.python.install import poetry
-from prj_core.languages.python.install.names import allows
 from prj_core.languages.python.install.requirements import Requirements, is_plain
 
 
@@ -24,7 +24,7 @@ def installed(lines, python):
     ],
 )
 def test_the_pythons_that_poetry_allows(constraint, minors):
-    assert [minor for minor in range(7, 12) if allows(poetry.specifier(constraint), minor)] == minors
+    assert [minor for minor in range(7, 12) if allows(constraint, f"3.{minor}.5")] == minors
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,10 @@ class Workspace(NamedTuple):
         return self.scratch / "environments"
 
     @property
+    def toolchains(self) -> Path:
+        return self.scratch / "toolchains"
+
+    @property
     def submodules(self) -> Path:
         return self.scratch / "submodules.git"
 

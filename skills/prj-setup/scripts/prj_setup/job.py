@@ -14,8 +14,10 @@ from typing import NamedTuple
 
 from prj_core import pack
 from prj_core.config import Config, resolve_words
+from prj_core.environments import conda
 from prj_core.errors import BadArgs, Misconfigured
 from prj_core.languages.registry import ECOSYSTEMS
+from prj_core.languages.toolchains import TOOLCHAINS
 from prj_core.records import digest
 from prj_core.sandbox.toolchains import find_toolchains
 from prj_core.workspace import Workspace
@@ -25,7 +27,8 @@ BARE_PATH = ("/usr/bin", "/bin")
 _CARRIED = (
     *("GH_CONFIG_DIR", "XDG_CONFIG_HOME", "VIRTUAL_ENV", "PYENV_ROOT", "RUSTUP_HOME", "UV_CACHE_DIR", "TZ"),
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "SSL_CERT_FILE", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
-    *("HTTP_PROXY", "http_proxy", "REQUESTS_CA_BUNDLE"),
+    *("HTTP_PROXY", "http_proxy", "REQUESTS_CA_BUNDLE", "ASDF_DATA_DIR", "MISE_DATA_DIR", *conda.VARIABLES),
+    *(home.variable for each in TOOLCHAINS for home in each.stores),
     *(name for ecosystem in ECOSYSTEMS.values() for name in ecosystem.install.packages.settings),
 )
 # Claude Code's plugin cache and uv's: an update or a clean-up removes the folder.

@@ -67,9 +67,12 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
     first = "".join(f"`{one_line(step, 100)}`, " for step in (*recipe.generate, *recipe.prepare))
     message = f"{recipe.ecosystem}{needs}; {first}`{recipe.command}`{steps}; from {', '.join(recipe.origin)}"
     message += f"; left out: {', '.join(recipe.left_out)}" if recipe.left_out else ""
-    if mismatch := suites.environments.mismatch(recipe, runner.base):
-        return WARN, f"{message}. But {mismatch}"
     with suppress(BuildFailed):  # the next check reports it
+        prefixes = suites.environments.prefixes(runner, runner.base)
+        places = {True: "conda-forge's", False: "this machine's"}
+        message += "".join(f"; {places[each.is_downloaded]} {each.name} {each.version}" for each in prefixes)
+        if unmet := [each.instead_of for each in prefixes if each.instead_of]:
+            return WARN, f"{message}. But {' and '.join(unmet)}, and none can be downloaded. Install it"
         if not recipe.is_idle and (trouble := suites.environments.of_base(recipe, runner.base).environment.trouble):
             return WARN, f"{message}. But {trouble}"
     return OK, message

@@ -61,6 +61,8 @@ class Config(NamedTuple):
     ready_requires: str = "tests"
     comment: str = "always"
     public_mirrors: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    conda_channel: str = ""
 
 
 # Fields that are not listed are plain text.
@@ -89,6 +91,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "sandbox": read.sandbox,
     "sandbox_paths": read.items,
     "public_mirrors": read.urls,
+    "tools": read.tools,
+    "conda_channel": read.conda_channel,
     "agent": read.choice("none", "claude", "codex", "openai", "command"),
     "agent_command": read.command,
     "agent_timeout_seconds": read.number(1),

@@ -8,5 +8,7 @@ OUTPUT_KILL_BYTES = 256 << 20
 REPORT_BYTES = 64 << 20  # of one command's test reports
 ENVIRONMENT_BYTES = 10 << 30  # for all environments; the least recently used are evicted first
 ENVIRONMENT_DAYS = 14
+TOOLCHAIN_BYTES = 5 << 30  # for all that were downloaded
+TOOLCHAIN_DAYS = 30  # since its last use
 MODEL_ANSWER_BYTES = 1 << 20
 CLAIMS_PER_HEAD = 20

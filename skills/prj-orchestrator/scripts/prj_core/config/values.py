@@ -111,6 +111,23 @@ def urls(value: Any) -> tuple[str, ...]:
     return items(value)
 
 
+def tools(value: Any) -> tuple[str, ...]:
+    for item in items(value):
+        if not re.fullmatch(r"[a-z\d][\w.+-]{0,60}(?::\d{1,9}(?:\.\d{1,9}){0,3})?", item.lower(), re.ASCII):
+            raise ValueError(
+                f"{item[:80]!r} is not a package of conda-forge's with an optional version, such as nodejs:22"
+            )
+    return tuple(item.lower() for item in items(value))
+
+
+def conda_channel(value: Any) -> str:
+    if str(value).strip().lower() in NO:
+        return "off"
+    if not re.fullmatch(r"https?://[^\s/]+\S*|(?:file://)?/.+", text(value)):
+        raise ValueError("expected the URL or the full path of a mirror of conda-forge, or off")
+    return text(value)
+
+
 def login(value: Any) -> str:
     """Lower case, without `@` or `[bot]`: REST and GraphQL spell one bot in two ways."""
     name = text(value).lower().removeprefix("@").removesuffix("[bot]")

@@ -48,7 +48,7 @@ def too_old_toolchain(output: str) -> str:
     """Returns the reason and the remedy if a tool has said that it is too old for the project, or else ""."""
     if not (said := _TOOLCHAIN_TOO_OLD.search(output[-200_000:])):
         return ""
-    return f"it needs a newer toolchain than this machine has ({one_line(said[0], 200)}). Put one first on PATH"
+    return f"it needs a newer toolchain than the project names ({one_line(said[0], 200)}). Name one in prj_tools"
 
 
 def wants_network(output: str) -> bool:

@@ -18,7 +18,7 @@ from ..git.layers import Damaged, Layer
 from ..git.worktrees import Layout, empty_worktree
 from ..languages.language import Language
 from ..languages.registry import ECOSYSTEMS, language_run_by
-from ..model.recipes import Plan, Recipe, Runner, Unavailable
+from ..model.recipes import Plan, Prefix, Recipe, Runner, Unavailable
 from ..records import digest
 from ..runlog import RunLog
 from ..sandbox.fetch_proxy import host_of
@@ -31,14 +31,12 @@ from .plans import for_the_recipe
 from .registries import BaseUse
 from .revisions import Revisions
 from .store import BuildFailed, Environment, EnvironmentStore, Fault
+from .toolchains import Toolchains
 
 if TYPE_CHECKING:
     from ..languages.checks import Checker, Needs
 
 _FORMAT = 2  # part of every key, so that environments which were built under earlier rules are not used
-_NAMES_A_TOOLCHAIN = re.compile(
-    r"\.(?:[\w-]+-versions?|nvmrc|toml|json|ya?ml|cfg|mod|work)$|^rust-toolchain$|^setup\.py$"
-)
 
 
 @dataclass(frozen=True)
@@ -59,12 +57,14 @@ class Environments:
         self, config: Config, workspace: Workspace, revisions: Revisions, sandbox: Sandbox, log: RunLog
     ) -> None:
         self.builder = Builder(config, workspace, revisions, sandbox, log)
+        self.toolchains = Toolchains(config, workspace, sandbox, log)
         self._store = EnvironmentStore(workspace)
         self._config = config
         self._workspace = workspace
         self._revisions = revisions
         self._sandbox = sandbox
         self._toolchain = cache(self._probe)
+        self._prefixes = lru_cache(maxsize=8)(self._provide)
         self._plan = lru_cache(maxsize=8)(self._make_plan)
         self._revealed = lru_cache(maxsize=8)(self._reveal)
         self._base_trouble = lru_cache(maxsize=8)(self._try_base_install)
@@ -89,30 +89,34 @@ class Environments:
         revealed = self._revealed(recipe, base, revision, is_trusted) if first.reveal else None
         return self._own(self._plan(recipe, base, revision, revealed), ours, is_trusted=is_trusted)
 
-    def of_tools(self, checker: Checker, needs: Needs, base: str, instead_of: Needs | None = None) -> Environment:
+    def of_tools(
+        self, checker: Checker, needs: Needs, recipe: Recipe | None, base: str, instead_of: Needs | None = None
+    ) -> Environment:
         """Returns an environment with a check's own packages, separate from the project's. Also raises Unavailable.
 
         `instead_of` is what the base asks for. If given, `needs` are a stranger's, and are fetched as untrusted.
         """
         language = ECOSYSTEMS[checker.ecosystem]
-        plan = checker.tools(needs, self._revisions.source(base), self._toolchain(language))
-        order = Order(self._key("check", plan.fetch), language, plan, seed=self._manager(language, plan))
+        prefixes = self._prefixes(language, recipe, base, base)
+        plan = checker.tools(needs, self._revisions.source(base), self._toolchain(language, prefixes))
+        plan = replace(plan, prefixes=prefixes)
+        order = Order(self._key("check", plan.fetch, prefixes), language, plan, seed=self._manager(language, plan))
         if instead_of is not None and (needs, needs.constraints) != (instead_of, instead_of.constraints):
-            ours = self.of_tools(checker, instead_of, base) if instead_of.packages else None
+            ours = self.of_tools(checker, instead_of, recipe, base) if instead_of.packages else None
             used = BaseUse(frozenset(ours.packages if ours else ()), frozenset(ours.hosts if ours else ()))
-            key = self._key("check", plan.fetch, ours and ours.key, self._config.public_mirrors)
+            key = self._key("check", order.key, ours and ours.key, self._config.public_mirrors)
             order = replace(order, key=key, is_trusted=False, base_use=used)
-        return self._get(order).environment
+        return replace(self._get(order).environment, prefixes=prefixes)
 
-    def require_toolchain(self, runner: Runner, revision: str) -> None:
-        """Raises BuildFailed where the revision asks for a toolchain that the machine lacks, and the base does not."""
-        language = language_run_by(runner)
-        changed = self._revisions.changed(runner.base, revision) if runner.base else []
-        if language.ecosystem and any(map(_NAMES_A_TOOLCHAIN.search, changed)):
-            toolchain = self._toolchain(language)
-            lack = language.install.mismatch(self._revisions.source(revision), toolchain)
-            if lack and lack != language.install.mismatch(self._revisions.source(runner.base), toolchain):
-                raise BuildFailed(Fault.EXTERNAL, lack)
+    def prefixes(self, runner: Runner, revision: str) -> tuple[Prefix, ...]:
+        """Returns the toolchains that the revision runs with."""
+        return self._prefixes(language_run_by(runner), runner.recipe, runner.base or revision, revision)
+
+    def is_needed(self, runner: Runner, recipe: Recipe, revision: str) -> bool:
+        """An idle recipe relies on what is installed for the machine's usual toolchain, and on the base's dependencies."""
+        ours, theirs = (self.prefixes(runner, each)[:1] for each in (revision, runner.base))
+        is_unusual = ours != theirs or (not runner.note and any(each.activate for each in ours))
+        return not recipe.is_idle or is_unusual or self._changes_dependencies(recipe, runner.base, revision)
 
     def attributed(self, failure: BuildFailed, runner: Runner, revision: str) -> BuildFailed:
         """Blames the revision for a failed install only if the base's own code still installs now."""
@@ -122,16 +126,12 @@ class Environments:
             return BuildFailed(Fault.EXTERNAL, f"{failure}. The base fails here too ({trouble})", failure.output)
         return failure
 
-    def changes_dependencies(self, recipe: Recipe, base: str, revision: str) -> bool:
+    def _changes_dependencies(self, recipe: Recipe, base: str, revision: str) -> bool:
         pattern = ECOSYSTEMS[recipe.ecosystem].install.dependency_files
         if any(re.search(pattern, path) for path in self._revisions.changed(base, revision)):
             with suppress(BuildFailed):
                 return self._plan(recipe, base, revision, None).key != self._plan(recipe, base, base, None).key
         return False
-
-    def mismatch(self, recipe: Recipe, base: str) -> str:
-        language = ECOSYSTEMS[recipe.ecosystem]
-        return language.install.mismatch(self._revisions.source(base), self._toolchain(language))
 
     def layout(self, built: Built, base: str, revision: str, *, is_trusted: bool) -> tuple[Layout, bool]:
         """What the worktree is to hold, and whether the revision's own code must still be installed there."""
@@ -183,9 +183,8 @@ class Environments:
         return self._stage(recipe, base, plan, self._manager(ECOSYSTEMS[recipe.ecosystem], plan))
 
     def _manager(self, language: Language, plan: Plan) -> Environment | None:
-        return (
-            self._get(Order(self._key("tool", plan.tool.key), language, plan.tool)).environment if plan.tool else None
-        )
+        tool = plan.tool and replace(plan.tool, prefixes=plan.prefixes)
+        return self._get(Order(self._key("tool", tool.key), language, tool)).environment if tool else None
 
     def _stage(self, recipe: Recipe, base: str, plan: Plan, seed: Environment | None) -> Built:
         key = self._key("base", plan.key, plan.fetch, plan.build, plan.warm, plan.tool and plan.tool.key)
@@ -214,7 +213,7 @@ class Environments:
             is_for_base=False,
             is_trusted=is_trusted,
             base_use=None if is_trusted else used,
-            toolchain=self._toolchain(language),
+            toolchain=self._toolchain(language, plan.prefixes),
         )
         return self._get(order, compare_with=ours)
 
@@ -253,7 +252,9 @@ class Environments:
             revision, base, installed_part(built.environment.layer, plan), is_trusted=is_trusted
         )
         with self.checking(built.environment), self._revisions.open(layout) as worktree:
-            done = self.builder.install(worktree, plan, command, trusted=revision == base)
+            done = self.builder.install(
+                worktree._replace(prefixes=plan.prefixes), plan, command, trusted=revision == base
+            )
         if not done.ok:
             raise self.builder.failure(Fault.BROKEN, "the project cannot be built", done)
         return done.output
@@ -261,16 +262,24 @@ class Environments:
     def _make_plan(self, recipe: Recipe, base: str, revision: str, revealed: str | None) -> Plan:
         language, theirs = ECOSYSTEMS[recipe.ecosystem], self._revisions.source(base).under(recipe.folder)
         source = theirs if revision == base else self._revisions.source(revision).under(recipe.folder)
+        prefixes = self._prefixes(language, recipe, base, revision)
         try:
-            return for_the_recipe(
-                language.install.plan(recipe, source, theirs, self._toolchain(language), revealed), recipe
-            )
+            plan = language.install.plan(recipe, source, theirs, self._toolchain(language, prefixes), revealed)
         except Unavailable as lack:
             raise BuildFailed(Fault.EXTERNAL, str(lack)) from None
+        key = digest(plan.key, [(each.program, each.version) for each in prefixes])
+        return for_the_recipe(replace(plan, key=key, prefixes=prefixes), recipe)
 
-    def _probe(self, language: Language) -> str:
+    def _provide(self, language: Language, recipe: Recipe | None, base: str, revision: str) -> tuple[Prefix, ...]:
+        source, theirs = (
+            self._revisions.source(each).under(recipe.folder if recipe else "") for each in (revision, base)
+        )
+        return self.toolchains.of_revision(language, recipe.tools if recipe else None, source, theirs)
+
+    def _probe(self, language: Language, prefixes: tuple[Prefix, ...]) -> str:
         with empty_worktree(self._workspace) as worktree:
-            return self._sandbox.run(worktree, f"{{ {language.install.probe}\n}} 2>/dev/null").output
+            script = f"{{ {language.install.probe}\n}} 2>/dev/null"
+            return self._sandbox.run(worktree._replace(prefixes=prefixes), script, names_paths=True).output
 
     def _key(self, kind: str, *parts: object) -> str:
         return f"{kind}-{digest(_FORMAT, self._config.sandbox, self._sandbox.kind, *parts)}"

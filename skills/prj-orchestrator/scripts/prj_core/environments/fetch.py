@@ -48,7 +48,7 @@ def fetch(
             bare = re.findall(r"^https://(?:.*@)?([\d.]+)(?:[:/]|$)", "\n".join(access.registries), re.M)
             variables |= dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(bare))
         lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items() if name.isidentifier()]
-        files = {**access.files, "certificates.pem": _certificates(variables)}
+        files = {**access.files, "certificates.pem": certificates(variables)}
         if files["certificates.pem"]:
             lines += [f'export {name}="$HOME/certificates.pem"' for name in _TRUSTING]
         if hosts is not None:
@@ -114,7 +114,7 @@ def _proxy_variables(gate: FetchProxy | None, proxies: Mapping[str, str]) -> dic
     }
 
 
-def _certificates(variables: Mapping[str, str]) -> str:
+def certificates(variables: Mapping[str, str]) -> str:
     """Returns one CA bundle for all tools: every authority that the operator has set for any, plus the system's."""
     named = [Path(each[name]) for each in (variables, os.environ) for name in _TRUSTING if each.get(name)]
     paths = dict.fromkeys([*named, *map(Path, _SYSTEM_BUNDLES)] if named else ())

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import StrEnum
@@ -16,6 +16,7 @@ from ..config import limits
 from ..errors import Busy
 from ..files import read_json, remove_tree, write_atomic
 from ..git.layers import Layer
+from ..model.recipes import Prefix
 from ..records import from_json, to_json
 from ..workspace import Workspace
 
@@ -33,6 +34,7 @@ class Environment:
     hosts: tuple[str, ...] = ()  # those that its fetch reached
     trouble: str = ""  # why its dependencies' install scripts fail offline
     packages: tuple[str, ...] = ()  # the names of the installed packages
+    prefixes: tuple[Prefix, ...] = ()  # for a check's tools: the toolchains that they were installed for
 
 
 class Fault(StrEnum):
@@ -62,21 +64,27 @@ class EnvironmentStore:
         with self._lock(key, wait_seconds):
             if found := self._load(key):
                 return found
-            note = self._folder / "failures" / f"{key}.json"
-            if (failed := read_json(note)) and clock.is_waiting(failed["until"], clock.now()):
-                raise BuildFailed(Fault(failed["fault"]), failed["cause"], failed["output"])
-            remove_tree(folder := self._folder / key)
-            try:
+            with self.remembering_failure(key):
+                remove_tree(folder := self._folder / key)
                 environment = build(folder / "files")
-            except BuildFailed as failure:
-                until = clock.iso(clock.now() + timedelta(minutes=4 if failure.fault is Fault.OUTAGE else 60))
-                record = {"fault": failure.fault, "cause": str(failure), "output": failure.output, "until": until}
-                write_atomic(note, json.dumps(record), durable=False)
-                raise
             write_atomic(folder / _USED, str(sum(environment.layer.sizes.values())), durable=False)
             write_atomic(folder / _RECORD, json.dumps(to_json(environment)))
         self.trim()
         return environment
+
+    @contextmanager
+    def remembering_failure(self, key: str) -> Iterator[None]:
+        """For a while after the block has failed, raises the same failure in place of running it."""
+        note = self._folder / "failures" / f"{key}.json"
+        if (failed := read_json(note)) and clock.is_waiting(failed["until"], clock.now()):
+            raise BuildFailed(Fault(failed["fault"]), failed["cause"], failed["output"])
+        try:
+            yield
+        except BuildFailed as failure:
+            until = clock.iso(clock.now() + timedelta(minutes=4 if failure.fault is Fault.OUTAGE else 60))
+            record = {"fault": failure.fault, "cause": str(failure), "output": failure.output, "until": until}
+            write_atomic(note, json.dumps(record), durable=False)
+            raise
 
     def note_file(self, key: str, name: str) -> Path:
         """Returns a path for data about an environment, which is deleted along with it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..formats.source import Source
@@ -44,8 +44,8 @@ class Installer:
         Plan("")
     )
     probe: str = ":"  # prints the toolchain that the sandbox has
-    # How the toolchain falls short of what the project asks for, if it does. The tests may still run.
-    mismatch: Callable[[Source, str], str] = lambda source, toolchain: ""
+    # The range of the toolchain's versions that each manifest allows.
+    limits: Callable[[Source], Mapping[str, str]] = lambda source: {}
     too_old: str = "(?!)"  # matches its tools' refusal of a project or a dependency that is newer than they are
     dependency_files: str = "(?!)"  # matches the paths that may declare dependencies
     # False if the install that `Plan.warm` made also serves a revision with these changed paths.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -42,21 +43,37 @@ class Home(NamedTuple):
     """A version manager's folder."""
 
     variable: str
-    default: str  # under the operator's home
-    shown: tuple[str, ...] = ()  # the only parts of it that a sandbox sees
+    default: str  # under the operator's home, unless it is absolute
+    shown: tuple[str, ...] = ()  # the only parts of it that a sandbox sees. For a store, globs of its `bin` folders
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Toolchain:
-    """What a sandbox must expose. `sandbox/toolchains.py` finds it on this machine."""
+    """A tool: how a project asks for a version of it, where a machine keeps it, and what a sandbox must show of it."""
 
-    programs: tuple[str, ...] = ()
-    versioned_programs: tuple[str, ...] = ()  # every copy on PATH is exposed, not only the first
+    programs: tuple[str, ...] = ()  # the first one tells its version
+    package: str = ""  # conda-forge's name for it; empty if we never provide it
+    names: tuple[str, ...] = ()  # what version managers and container images call it
+    version_option: str = "--version"
+    series: int = 2  # how many of a version's numbers name a series of releases
+    spelling: Callable[[str], str] = str  # turns a version that is written in another way into numbers
+    version_files: tuple[str, ...] = ()
+    actions: Mapping[str, str] = field(default_factory=dict)  # those that set it up, and their input for its version
+    versioned_actions: tuple[str, ...] = ()  # those of `actions` whose own version is the tool's
+    in_commands: str = "(?!)"  # captures a version that a step asks for in its script, or in a `NAME=value`
+    versioned_programs: tuple[str, ...] = ()  # other names that copies of it have on PATH
     homes: tuple[Home, ...] = ()  # the sandbox is given each one's variable
-    stores: tuple[Home, ...] = ()  # these hold releases that are not on PATH
-    releases: str = ""  # a glob for their `bin` folders in a store
+    stores: tuple[Home, ...] = ()  # these hold copies that are not on PATH. asdf's and mise's need no mention
     landmark: str = ""  # a file that only this toolchain's installation has
-    extra_parts: tuple[str, ...] = ()  # what such an installation needs beside the usual `bin`, `lib` and so on
+    extra_parts: tuple[str, ...] = ()  # globs for what that needs beside the usual `bin`, `lib` and so on
+    activate: str = ""  # a shell line for any copy but the usual one, which is at "$program"
+    conda_extras: tuple[str, ...] = ()  # packages to install beside it
+    conda_alone: bool = False  # it is installed without its dependencies, which another toolchain gives
+    companions: tuple[Toolchain, ...] = ()  # tools of the same language, which a recipe may ask for
+
+    @property
+    def all_names(self) -> tuple[str, ...]:
+        return (self.package, *self.names)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..formats.shell import in_folder, words
 from ..formats.source import Source
-from ..model.recipes import Recipe, Runner
+from ..model.recipes import Recipe, Runner, Tool
 from .ci_recipes import Followed, follow
 from .ci_tests import test_jobs_of
 from .install import CiJob
@@ -17,6 +17,7 @@ from .language import Language
 from .places import ROOT, Place, install_folder
 from .registry import ECOSYSTEMS, owner_of
 from .tasks import exports
+from .toolchains import tools_of_job
 
 
 def configured_runner(command: str, base: str) -> Runner:
@@ -58,7 +59,8 @@ def _recipes(source: Source, place: Place, language: Language, configured: Runne
     if not (followed and found):
         yield from () if place.job else found
         return
-    first, *others = (_as_in_ci(recipe, followed) for recipe in found)
+    tools = tools_of_job(followed.job, followed.leg, source)
+    first, *others = (_as_in_ci(recipe, followed, tools) for recipe in found)
     ways = [first] if configured else _ways_to_test(first, followed, language, is_a_job=place.job is not None)
     for way in ways[:1] if place.job else ways:
         yield from _orders_of_steps(way, followed)
@@ -94,13 +96,14 @@ def _from_the_root(recipe: Recipe, root: str) -> Recipe:
     )
 
 
-def _as_in_ci(recipe: Recipe, followed: Followed) -> Recipe:
+def _as_in_ci(recipe: Recipe, followed: Followed, tools: tuple[Tool, ...]) -> Recipe:
     prepare = (*followed.before_install, *followed.after_install)
     return replace(
         recipe,
         origin=(followed.job.label, *recipe.origin),
         variables=tuple(dict.fromkeys([*recipe.variables, *exports(followed.variables)])),
         prepare=(*prepare, *recipe.prepare),
+        tools=(*recipe.tools, *tools),
         left_out=followed.left_out,
         is_idle=recipe.is_idle and not (prepare or followed.variables),
     )

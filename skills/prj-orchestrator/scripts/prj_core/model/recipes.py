@@ -22,6 +22,20 @@ class Tool:
     name: str  # as conda-forge names it, such as `nodejs`
     versions: tuple[str, ...] = ()  # any of these will do, and the first is best; empty for any version
     asked_by: str = ""  # the file or setting that names it
+    limits: tuple[str, ...] = ()  # ranges that the manifests demand, all of which must hold
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """The copy of a tool that a run uses. The machine's usual copy needs no `activate` and no `mounts`."""
+
+    name: str
+    version: str
+    program: str  # its path inside the sandbox
+    activate: str = ""  # shell lines that put it on PATH
+    mounts: tuple[tuple[str, str], ...] = ()  # each path on this machine, and where the sandbox shows it
+    is_downloaded: bool = False
+    instead_of: str = field(default="", compare=False)  # the request that it does not meet
 
 
 @dataclass(frozen=True)
@@ -97,6 +111,7 @@ class Plan:
     keeps: str = "(?!)"  # matches those paths in the tree that hold dependencies
     generates: bool = False  # `install` makes files from others, so any change may need it again
     folder: str = ""  # the one that its language made it for
+    prefixes: tuple[Prefix, ...] = ()  # the toolchains that all its lines run with
     tool: Plan | None = None  # installs a package manager that the machine lacks
     reveal: str = ""  # prints metadata that only the project's code can give; the plan is then remade with it
 

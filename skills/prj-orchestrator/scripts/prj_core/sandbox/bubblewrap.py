@@ -53,6 +53,8 @@ def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], 
     holders = {*shown, *map(Path, _SYSTEM)}
     masked = [path for path in private if not holders.isdisjoint((path, *path.parents))]
     mounts = [(path, ["--ro-bind-try", str(path), str(path)]) for path in shown]
+    tools = (mount for each in worktree.prefixes for mount in each.mounts)
+    mounts += [(Path(inside), ["--ro-bind-try", path, inside]) for path, inside in tools]
     mounts += [(path, ["--tmpfs", str(path)]) for path in masked]
     argv += [word for _, words in sorted(mounts, key=lambda mount: len(mount[0].parts)) for word in words]
     argv += ["--bind", str(worktree.code), str(INSIDE.code), "--bind", str(worktree.home), str(INSIDE.home)]

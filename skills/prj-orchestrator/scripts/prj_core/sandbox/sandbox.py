@@ -87,6 +87,10 @@ class Sandbox:
     def runs_from_project_venv(self) -> bool:
         return any(venv.samefile(sys.prefix) for venv in self._toolchains.venvs)
 
+    def place_of_tool(self, folder: Path) -> Path:
+        """Where commands find a downloaded tool. Many tools break on a path with a space, as the project root may have."""
+        return bubblewrap.INSIDE.folder / "tools" / folder.name if self.kind == "bubblewrap" else folder
+
     def run(
         self,
         worktree: Worktree,
@@ -97,11 +101,13 @@ class Sandbox:
         readable: Sequence[Path] = (),
         afterwards: str = "",
         timeout: float = 0,
+        names_paths: bool = False,
     ) -> Completed:
         """Runs a shell command line in the worktree, within the caps. Raises NotAllowed, DiskFull and DiskRanLow.
 
         The output of the shell line `afterwards` is returned separately, as `attachment`. This is how reports come
         back: only output is sure to reach us from a container, and we avoid opening files that the code controls.
+        This machine's paths are taken out of the output, unless `names_paths` is set.
         """
         if not self.may_run(trusted=True):  # `Suites` knows whose code it is, and has refused a stranger's
             raise NotAllowed(self.problem)
@@ -132,6 +138,8 @@ class Sandbox:
             done = caps.judge(done)
         if afterwards:
             done = _with_attachment(done, side_file, marker)
+        if names_paths:
+            return done
         return replace(
             done, output=self._without_paths(done.output, paths), attachment=self._without_paths(done.attachment, paths)
         )
@@ -162,6 +170,7 @@ class Sandbox:
             f"unset {' '.join(prefix.HOST_VARIABLES)}",
             "export " + " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items()),
             f'export PATH="{installed}"{path} PYTHONPATH="{sources}"',
+            *(each.activate for each in worktree.prefixes),
             '[ -d "$HOME" ] || export HOME=/tmp TMPDIR=/tmp',
             f"PRJ_CACHE={shlex.quote(str(paths.cache))}",
             *([prefix.find_cache(self._prefix)] if self.kind == "prefix" and self.has_cache else []),
@@ -193,7 +202,8 @@ class Sandbox:
         if self.kind == "bubblewrap":
             return bubblewrap.wrapper(worktree, [*self._shown, *readable], self._private, network=network)
         if self.kind == "macos":
-            shown = (*self._toolchains.readable, *readable)
+            tools = (Path(path) for each in worktree.prefixes for path, _ in each.mounts)
+            shown = (*self._toolchains.readable, *readable, *tools)
             return ["sandbox-exec", "-p", macos.macos_profile(worktree, shown, self._private, network=network)]
         return prefix.wrapper(self._prefix, worktree, network=network) if self.kind == "prefix" else []
 

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..languages.language import Home
-from ..languages.registry import LANGUAGES
+from ..languages.language import Home, Toolchain
+from ..languages.toolchains import TOOLCHAINS
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
-_TOOLCHAINS = [language.toolchain for language in LANGUAGES]
-_TOOLS = (*(program for each in _TOOLCHAINS for program in each.programs), "git")
+_TOOLS = (*(program for each in TOOLCHAINS for program in each.programs), "git")
 # Only these parts of an installation are shown: ~/.cargo also holds credentials.toml, and ~/.local holds keyrings.
 _PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "shims", "versions", "version", "pyenv.d", "ssl")
+_MANAGERS = (Home("ASDF_DATA_DIR", ".asdf"), Home("MISE_DATA_DIR", ".local/share/mise"))
 
 
 class Toolchains(NamedTuple):
@@ -28,18 +30,15 @@ class Toolchains(NamedTuple):
 
 def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) -> Toolchains:
     venvs = [folder for folder in (root / ".venv", root / "venv") if (folder / "pyvenv.cfg").is_file()]
-    on_path = [Path(where) for name in (*_TOOLS, *programs) if (where := shutil.which(name)) and os.path.isabs(where)]
-    on_path += _versioned_programs()
-    installed = {program: _follow_link(program) for program in on_path}
+    installed = dict(filter(None, map(_on_path, (*_TOOLS, *programs))))
     found = {*installed.values(), Path(sys.executable), *(venv / "bin/python" for venv in venvs)}
     folders = {str(program.parent) for program in found}
 
     readable: set[Path] = set(extra)
     for program in found:
-        for link in _links_from(program):
-            readable |= _installation(link)
+        readable |= installation(program)
     env = {}
-    for home in (home for each in _TOOLCHAINS for home in each.homes):
+    for home in (home for each in TOOLCHAINS for home in each.homes):
         if (folder := _folder_of(home)).is_dir():
             env[home.variable] = str(folder)
             readable |= {folder / part for part in home.shown}
@@ -51,24 +50,64 @@ def find_toolchains(root: Path, programs: Iterable[str], extra: Iterable[Path]) 
         homes = [str(target.parent) for program, target in installed.items() if program.parent == folder]
         path += [*([str(folder)] if str(folder) in folders else []), *sorted(homes, key=SYSTEM_PATH.__contains__)]
     path += [str(folder / "bin") for folder in extra if (folder / "bin").is_dir()]
-    stores = {
-        _folder_of(home) / part: each.releases for each in _TOOLCHAINS for home in each.stores for part in home.shown
-    }
-    others = [
-        str(folder) for store, releases in stores.items() for folder in sorted(store.glob(releases), reverse=True)
-    ]
-    shown = tuple(sorted(filter(Path.exists, {*readable, *stores})))
-    return Toolchains(tuple(dict.fromkeys([*path, *SYSTEM_PATH, *others])), shown, env, tuple(venvs))
+    shown = tuple(sorted(filter(Path.exists, readable)))
+    return Toolchains(tuple(dict.fromkeys([*path, *SYSTEM_PATH])), shown, env, tuple(venvs))
+
+
+def other_copies(toolchain: Toolchain) -> list[Path]:
+    """Returns the tool's program in every folder of PATH, and in every release that a version manager has."""
+    installs = tuple(f"installs/{name}/*/{inner}bin" for name in toolchain.all_names for inner in ("", "*/"))
+    stores = (*toolchain.stores, *(home._replace(shown=installs) for home in _MANAGERS))
+    folders = [folder for home in stores for pattern in home.shown for folder in sorted(_folder_of(home).glob(pattern))]
+    on_path = [folder / name for folder in _path() for name in (toolchain.programs[0], *toolchain.versioned_programs)]
+    programs = [*on_path, *(folder / toolchain.programs[0] for folder in folders)]
+    usable = (
+        each for each in programs if os.access(each, os.X_OK) and each.parent.name != "shims" and not _manager(each)
+    )
+    return list(
+        dict.fromkeys(each.resolve() if each.name != toolchain.programs[0] else _follow_link(each) for each in usable)
+    )
+
+
+def installation(program: Path) -> set[Path]:
+    """Returns what a sandbox must show for the program to run."""
+    return {part for link in _links_from(program) for part in _installation(link)}
 
 
 def _folder_of(home: Home) -> Path:
-    return Path(os.environ.get(home.variable, Path.home() / home.default))
+    return Path(os.environ.get(home.variable) or Path.home() / home.default)
 
 
-def _versioned_programs() -> list[Path]:
-    folders = [Path(folder) for folder in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
-    programs = (folder / name for folder in folders for each in _TOOLCHAINS for name in each.versioned_programs)
-    return [program for program in programs if os.access(program, os.X_OK)]
+def _path() -> list[Path]:
+    return [Path(folder) for folder in os.environ.get("PATH", "").split(os.pathsep) if os.path.isabs(folder)]
+
+
+def _on_path(name: str) -> tuple[Path, Path] | None:
+    """Returns the program as PATH has it, and as it is installed. A shim needs its manager's settings, so we go round it."""
+    for program in (Path(where) for folder in _path() if (where := shutil.which(name, path=folder))):
+        if not (manager := _manager(program)):
+            return (program, _follow_link(program)) if program.is_absolute() else None
+        with suppress(OSError, subprocess.SubprocessError):
+            real = subprocess.check_output(
+                [manager, "which", name],
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                text=True,
+                timeout=30,
+            ).strip()
+            if os.path.isabs(real):
+                return program, _follow_link(Path(real))
+    return None
+
+
+def _manager(program: Path) -> str:
+    """Returns the command of mise, asdf or Volta, if the program is one of its shims."""
+    real = program.resolve()
+    if real.name in ("mise", "volta-shim") and real.name != program.name:
+        return str(real.with_name(real.name.removesuffix("-shim")))
+    is_asdf = program.parent == _folder_of(_MANAGERS[0]) / "shims"
+    return "asdf" if is_asdf else ""
 
 
 def _follow_link(program: Path) -> Path:
@@ -91,5 +130,5 @@ def _installation(program: Path) -> set[Path]:
         return {prefix}
     if program.parent.name not in ("bin", "shims") or prefix in (Path.home(), Path("/")):
         return {program}
-    extra = (part for each in _TOOLCHAINS for part in each.extra_parts if (prefix / each.landmark).is_file())
-    return {prefix / part for part in (*_PARTS, *extra)}
+    extra = (part for each in TOOLCHAINS for part in each.extra_parts if (prefix / each.landmark).is_file())
+    return {prefix / part for part in _PARTS} | {path for part in extra for path in prefix.glob(part)}

@@ -1,13 +1,16 @@
-"""The folders that one run may write to."""
+"""The folders that one run may write to, and the toolchains that it has."""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import NamedTuple
 
+from ..model.recipes import Prefix
+
 
 class Worktree(NamedTuple):
     folder: Path
+    prefixes: tuple[Prefix, ...] = ()  # shown read-only. A later one comes earlier on PATH
 
     @property
     def code(self) -> Path:

@@ -27,6 +27,8 @@ def setup_digest(config: Config) -> str:
         config.environment,
         config.sandbox,
         config.sandbox_paths,
+        config.tools,
+        config.conda_channel,
         config.test_timeout_seconds,
         config.build_timeout_seconds,
         config.test_memory_mb,

@@ -72,6 +72,7 @@ class Execution:
         self, request: RunRequest, tools: Environment | None = None, *, builds: bool = True
     ) -> Iterator[tuple[Worktree, Plan, Layout]]:
         revision, runner = request.revision, request.runner
+        prefixes = (*(tools.prefixes if tools else ()), *self._environments.prefixes(runner, revision))
         built, is_trusted = self._environment(request), request.is_base or revision in request.origin.vouched
         with self._environments.checking(built.environment if built else None), self._environments.checking(tools):
             if built:
@@ -80,7 +81,8 @@ class Execution:
                 layout, needs_install = self._revisions.layout(revision, runner.base, is_trusted=is_trusted), False
             layout = replace(layout, head=request.head)
             self._check_submodules(layout, runner.base)
-            with self._revisions.open(layout) as worktree:
+            with self._revisions.open(layout) as opened:
+                worktree = opened._replace(prefixes=tuple(dict.fromkeys(prefixes)))
                 plan = built.plan if built else Plan("")
                 if tools:
                     _add_tools(worktree, tools.layer)
@@ -89,10 +91,7 @@ class Execution:
 
     def _environment(self, request: RunRequest) -> Built | None:
         revision, runner = request.revision, request.runner
-        self._environments.require_toolchain(runner, revision)
-        if not (recipe := runner.recipe):
-            return None
-        if recipe.is_idle and not self._environments.changes_dependencies(recipe, runner.base, revision):
+        if not ((recipe := runner.recipe) and self._environments.is_needed(runner, recipe, revision)):
             return None
         if runner.note:
             raise BuildFailed(Fault.EXTERNAL, f"it changes the dependencies, and here {runner.note}")

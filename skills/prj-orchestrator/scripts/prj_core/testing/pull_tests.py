@@ -193,9 +193,10 @@ class PullTests:
         """Returns a check's tools, or None on failure. Any that the PR changes are fetched as its dependencies are."""
         self.require_permission()
         if self.suites.config.environment == "auto" and self.suites.sandbox.has_cache:
+            recipe = self.runner.recipe if self.runner else None
             instead_of = None if self.trusts_dependencies else base_needs
             with suppress(BuildFailed, Damaged, Unavailable):
-                return self.suites.environments.of_tools(checker, needs, self._real_base, instead_of)
+                return self.suites.environments.of_tools(checker, needs, recipe, self._real_base, instead_of)
         return None
 
     def passes(self, revision: str, command: str, files: Files | None = None) -> bool:

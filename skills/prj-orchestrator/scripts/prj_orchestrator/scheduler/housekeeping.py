@@ -69,9 +69,11 @@ def _trim_cache(cache: Path) -> None:
 
 
 def _trim_environments(workspace: Workspace) -> None:
+    from prj_core.environments import conda
     from prj_core.environments.store import EnvironmentStore
 
     EnvironmentStore(workspace).trim()
+    conda.trim(workspace)
     remove_idle_spares(workspace, SPARE_DAYS * _DAY)
     with suppress(FileNotFoundError):
         if time.time() - (workspace.submodules / "config").stat().st_mtime > CACHE_DAYS * _DAY:

@@ -14,7 +14,9 @@ LANGUAGE = Language(
     free_form_suffixes=(".c", ".h", ".cc", ".cpp", ".hpp"),
     manifests=r"CMakeLists\.txt|meson\.build|configure\.ac",
     markers=("CMakeLists.txt",),
-    toolchain=Toolchain(("cmake", "ctest", "ninja")),
+    toolchain=Toolchain(
+        ("cmake", "ctest", "ninja"), package="cmake", landmark="bin/cmake", extra_parts=("share/cmake*",)
+    ),
     runners=("ctest",),
     test_commands=r"(?<![\w-])ctest\b",
     other_test_commands=r"\bmeson test\b",

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 
 from ...formats.source import Source
-from ...model.recipes import Plan, Recipe, Unavailable
+from ...model.recipes import Plan, Recipe
 from ...records import digest
 from ..install import CiJob, Installer
 from .tests import BUILD, COMMAND
@@ -32,17 +32,21 @@ def _recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
 
 
 def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
-    if "cmake version" not in toolchain:
-        raise Unavailable("cmake is not on PATH. Install CMake 3.21 or later")
     options = shlex.join(need for need in recipe.needs if need.startswith("-D"))
     build = f'cmake -S . -B {BUILD} {options} && cmake --build {BUILD} --parallel "$(getconf _NPROCESSORS_ONLN)"'
     return Plan(digest(toolchain, options), warm=build, install=build, keeps=rf"{BUILD}/")
+
+
+def _limits(source: Source) -> dict[str, str]:
+    oldest = re.search(r"cmake_minimum_required\s*\(\s*VERSION\s+(\d+\.\d+)", source.text("CMakeLists.txt"), re.I)
+    return {"CMakeLists.txt": f">={oldest[1]}"} if oldest else {}
 
 
 INSTALLER = Installer(
     _recipes,
     _plan,
     probe="cmake --version; cc --version; c++ --version",
+    limits=_limits,
     too_old=r'CMake [\d.]+ or higher is required|requires\s+the\s+language\s+dialect\s+"\w+"',
     commands=r"(?:cmake|ninja)\b",
     needs_help="`-DNAME=VALUE`",

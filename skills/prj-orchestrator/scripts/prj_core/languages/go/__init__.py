@@ -1,6 +1,6 @@
 """Go."""
 
-from ..language import FileNames, Language, Toolchain
+from ..language import FileNames, Home, Language, Toolchain
 
 LANGUAGE = Language(
     "Go",
@@ -12,7 +12,17 @@ LANGUAGE = Language(
     other_files=r"go\.(?:sum|work)",
     markers=("go.mod",),
     names=FileNames(tests=r".*_test\.go", dependency_lists=r"go\.mod", locks=r"go\.sum", package_files=("go.mod",)),
-    toolchain=Toolchain(("go",), landmark="go.env", extra_parts=("pkg", "src", "api", "misc", "go.env", "VERSION")),
+    toolchain=Toolchain(
+        ("go",),
+        package="go",
+        names=("golang",),
+        version_option="version",
+        version_files=(".go-version",),
+        actions={"actions/setup-go": "go-version"},
+        stores=(Home("", "sdk", ("go*/bin",)), Home("GOENV_ROOT", ".goenv", ("versions/*/bin",))),
+        landmark="go.env",
+        extra_parts=("pkg", "src", "api", "misc", "go.env", "VERSION"),
+    ),
     runners=("go",),
     test_commands=r"\bgo test\b|\bgotestsum\b",
     widening_option=r"\bgo test\b.* (-tags[ =]\S+)",

@@ -1,8 +1,9 @@
 """JavaScript and TypeScript."""
 
-from ..language import FileNames, Language, Toolchain
+from ..language import FileNames, Home, Language, Toolchain
 
 SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+_LONG_TERM = {"gallium": "16", "hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24"}
 
 LANGUAGE = Language(
     "JavaScript",
@@ -21,7 +22,21 @@ LANGUAGE = Language(
         tooling=r"(?:^|/)node_modules/|\.config\.[cm]?[jt]s$|\.d\.[cm]?ts$|\.min\.js$",
         package_files=("package.json",),
     ),
-    toolchain=Toolchain(programs=("node", "npm", "pnpm", "yarn", "bun")),
+    toolchain=Toolchain(
+        programs=("node", "npm", "pnpm", "yarn", "bun"),
+        package="nodejs",
+        names=("node",),
+        series=1,
+        spelling=lambda text: _LONG_TERM.get(text.lower().removeprefix("lts/"), text),
+        version_files=(".nvmrc", ".node-version"),
+        actions={"actions/setup-node": "node-version", "pnpm/setup": "runtime", "volta-cli/action": "node-version"},
+        stores=(
+            Home("NVM_DIR", ".nvm", ("versions/node/*/bin",)),
+            Home("FNM_DIR", ".local/share/fnm", ("node-versions/*/installation/bin",)),
+            Home("VOLTA_HOME", ".volta", ("tools/image/node/*/bin",)),
+            Home("NODENV_ROOT", ".nodenv", ("versions/*/bin",)),
+        ),
+    ),
     runners=("npm", "pnpm", "yarn", "bun"),
     test_commands=(
         r"\b(?:npm|pnpm|yarn|bun)\b(?: \S+){0,3} (?:t|[\w:-]*(?:test|spec|unit|coverage)[\w:-]*)(?: |$)"

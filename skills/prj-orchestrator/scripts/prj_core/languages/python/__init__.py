@@ -22,15 +22,23 @@ LANGUAGE = Language(
     ),
     toolchain=Toolchain(
         programs=("python3", "python", "pytest", "tox", "uv"),
-        versioned_programs=tuple(f"python3.{minor}" for minor in range(8, 20)),
+        package="python",
+        version_files=(".python-version",),
+        actions=dict.fromkeys(
+            ("actions/setup-python", "astral-sh/setup-uv", "pdm-project/setup-pdm", "conda-incubator/setup-miniconda"),
+            "python-version",
+        ),
+        in_commands=(
+            r"(?:\buv (?:python (?:install|pin)|(?:sync|run|venv)(?: [^\s;&|]+){0,20}? (?:-p|--python))|\bUV_PYTHON)"
+            r"""[ =]["']?(3\.\d[\w.]*)"""
+        ),
+        versioned_programs=tuple(f"python3.{minor}" for minor in range(8, 30)),
         homes=(Home("PYENV_ROOT", ".pyenv"),),
         stores=(
-            Home("PYENV_ROOT", ".pyenv", ("versions",)),
-            Home("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", (".",)),
-            Home("ASDF_DATA_DIR", ".asdf", ("installs/python",)),
-            Home("MISE_DATA_DIR", ".local/share/mise", ("installs/python",)),
+            Home("PYENV_ROOT", ".pyenv", ("versions/3.*[0-9]/bin",)),
+            Home("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ("cpython-3.*[0-9]-*/bin",)),
         ),
-        releases="*3.*/bin",
+        activate='export PRJ_PYTHON="$program"',
     ),
     runners=("pytest", "unittest"),
     test_commands=r"(?<![\w-])(?:pytest|py\.test|unittest|tox|nox|run_?tests\.py"

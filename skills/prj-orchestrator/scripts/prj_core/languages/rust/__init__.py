@@ -17,7 +17,18 @@ LANGUAGE = Language(
         dependency_lists=r"cargo\.toml",
         package_files=("Cargo.toml",),
     ),
-    toolchain=Toolchain(("cargo",), homes=(Home("RUSTUP_HOME", ".rustup", ("toolchains", "settings.toml")),)),
+    toolchain=Toolchain(
+        ("cargo",),
+        package="rust",
+        version_files=("rust-toolchain", "rust-toolchain.toml"),
+        actions=dict.fromkeys(
+            ("dtolnay/rust-toolchain", "actions-rs/toolchain", "actions-rust-lang/setup-rust-toolchain"), "toolchain"
+        ),
+        versioned_actions=("dtolnay/rust-toolchain",),
+        in_commands=r"\brustup (?:default|override set) (\S+)",
+        homes=(Home("RUSTUP_HOME", ".rustup", ("toolchains", "settings.toml")),),
+        stores=(Home("RUSTUP_HOME", ".rustup", ("toolchains/*/bin",)),),
+    ),
     runners=("cargo",),
     test_commands=r"\bcargo (?:\+\S+ )?(?:test|nextest)\b",
     widening_option=r"\bcargo test\b.* (--(?:include-)?ignored|--all-features)",

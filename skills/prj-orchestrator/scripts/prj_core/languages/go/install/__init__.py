@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterator
 
 from ....formats.source import Source
-from ....model.recipes import Plan, Recipe, Unavailable
+from ....model.recipes import Plan, Recipe
 from ....records import digest
 from ...install import CiJob, Installer
-from ...toolchains import all_of, pinned, shortfall, version_in
 from ..tests import COMMAND
 from .packages import PACKAGES, required
 
@@ -28,8 +27,6 @@ def _recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
 
 
 def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
-    if "go version" not in toolchain:
-        raise Unavailable("go is not on PATH. Install Go")
     names = ("go.mod", "go.sum", "go.work", "go.work.sum")
     files = {path: source.content(path) for path in sorted({*source.named(*names), *base.named(*names)})}
     is_needed = "require" in source.text("go.mod") and "vendor/modules.txt" not in source.files
@@ -44,21 +41,20 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
     )
 
 
-def _mismatch(source: Source, toolchain: str) -> str:
-    """Compares the patch number only for a `go` line, since Go itself refuses one that is a patch ahead."""
-    asked = [(file, version_in(text)) for file, text in pinned(source, "go|golang", ".go-version").items()]
-    for file in source.present("go.mod", "go.work"):
-        for word, text in re.findall(r"^[ \t]*(go|toolchain)[ \t]+(\S+)", source.text(file), re.M):
-            asked.append((file, version_in(text, 3 if word == "go" else 2)))
-    ours = version_in(toolchain.partition("go version")[2], 3)
-    return all_of(*(shortfall(file, "Go", wanted, ours) for file, wanted in asked))
+def _limits(source: Source) -> dict[str, str]:
+    """Keeps the patch number only of a `go` line, since Go itself refuses one that is a patch ahead."""
+    oldest = r"^[ \t]*(?:go[ \t]+([\d.]+)|toolchain[ \t]+go(\d+\.\d+))"
+    return {
+        file: " ".join(f">={go or toolchain}" for go, toolchain in re.findall(oldest, source.text(file), re.M))
+        for file in source.present("go.mod", "go.work")
+    }
 
 
 INSTALLER = Installer(
     _recipes,
     _plan,
     probe="GOTOOLCHAIN=local go version",
-    mismatch=_mismatch,
+    limits=_limits,
     too_old=r"requires go >= ?[\d.]+|module requires Go [\d.]+",
     dependency_files=r"go\.(?:mod|sum|work)$",
     commands=r"go (?:mod|get|install|work|version|env|build(?!.* -o ))\b",

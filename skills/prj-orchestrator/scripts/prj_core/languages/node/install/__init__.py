@@ -16,7 +16,7 @@ from .. import LANGUAGE
 from ..scripts import reached, run_script, scripts_of
 from ..workspaces import WORKSPACE_FILE, members
 from . import managers, manifests
-from .engines import mismatch
+from .engines import limits
 from .packages import PACKAGES
 from .recipes import find_recipes
 
@@ -51,7 +51,7 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
         ([*need.split(), ""][1:3] for need in recipe.needs if need.startswith("manager ")), ["npm", ""]
     )
     if not (node := re.match(r"v\d+", toolchain)) or name not in LANGUAGE.runners:
-        raise Unavailable("node is not on PATH. Install Node.js")
+        raise Unavailable(f"{name[:40]} cannot be run here")
     if is_unlocked := managers.UNLOCKED in recipe.needs:
         refuse_changed_lock(source, base, managers.LOCK_FILES)
     dialect, declared = managers.dialect(name, release), manifests.declared(source)
@@ -102,7 +102,7 @@ INSTALLER = Installer(
     find_recipes,
     _plan,
     _PROBE,
-    mismatch,
+    limits,
     too_old=r'(?:error|ERR!) code EBAD(?:DEV)?ENGINES?|ERR_PNPM_UNSUPPORTED_ENGINE|error .{1,200}The engine "node" is incompatible',
     dependency_files=r"\.(?:json|yaml|lockb?|patch|tgz)$",
     needs_help="`manager npm`, or pnpm, yarn or bun; `script NAME`, which is run before the tests",

@@ -10,10 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from ....formats.tables import Table, json_table, table
+from ....formats.versions import dotted, floors, version_in
 from ...packages import Packages, read_fetched
-from ...toolchains import shortfall, version_in
 from . import access, managers
-from .engines import oldest_allowed
 
 _FOLDER = r"node_modules/((?:@[^/]+/)?[^/@.][^/]*)"
 _INSTALLED = re.compile(rf"/{_FOLDER}$")
@@ -25,12 +24,12 @@ _DEFAULT_REGISTRIES = f"""{managers.ON_PATH}; npm config get registry --globalco
 
 
 def _too_new(folder: Path, toolchain: str) -> dict[str, str]:
-    ours = version_in(toolchain.partition("\n")[0])
-    reasons = (
-        (name, shortfall(name, "Node", oldest_allowed(str(table(manifest, "engines").get("node", ""))), ours))
+    ours = version_in(toolchain)[:2]
+    return {
+        name: f"{name} asks for Node {dotted(oldest)}, and this is {dotted(ours)}. Name a newer one in prj_tools"
         for name, manifest in _manifests(folder)
-    )
-    return {name: reason for name, reason in reasons if reason}
+        if (oldest := min(floors(str(table(manifest, "engines").get("node", ""))))[:2]) > ours
+    }
 
 
 def _manifests(root: Path) -> Iterator[tuple[str, Table]]:

@@ -49,7 +49,7 @@ INSTALLER = Installer(
     find_recipes,
     plans.plan,
     plans.PROBE,
-    plans.mismatch,
+    plans.limits,
     too_old=r"does\s+not\s+satisfy\s+Python\s*[>~=]\S+|requires\s+Python\s*[>~=]\S+|no\s+wheels\s+with\s+a\s+matching\s+Python",
     dependency_files=r"\.(?:toml|txt|in|pip|lock|cfg|ini)$|(?:setup|noxfile)\.py$|Pipfile|\.python-version$",
     needs_install=_needs_install,

@@ -27,20 +27,6 @@ def parse_requirement(line: str) -> Requirement | None:
     return None
 
 
-def allows(specifier: str, minor: int) -> bool:
-    """Whether some release of Python 3.`minor` fits. `||` separates alternatives, and an invalid clause is ignored."""
-    from packaging.specifiers import InvalidSpecifier, Specifier
-
-    for alternative in specifier[:_LONGEST_LINE].split("||"):
-        releases = [f"3.{minor}.{patch}" for patch in _PATCHES]
-        for clause in alternative.split(","):
-            with suppress(InvalidSpecifier):
-                releases = list(Specifier(clause).filter(releases))
-        if releases:
-            return True
-    return False
-
-
 def may_apply(marker: str) -> bool:
     """Whether the marker is true on this machine, for some release of Python. True if it cannot be evaluated."""
     from packaging.markers import Marker

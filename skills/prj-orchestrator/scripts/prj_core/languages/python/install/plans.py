@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 import shlex
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 
 from ....formats.source import Source, ini
@@ -15,26 +14,17 @@ from ....formats.tables import strings, table
 from ....model.recipes import AS_OF_THE_BASE, CHECK_TOOLS, Plan, Recipe, Unavailable
 from ....records import digest
 from ...install import refuse_changed_lock
-from ...toolchains import all_of, pinned, version_in
 from ..tasks import sessions
 from . import poetry
 from .indexes import WITH_UV, Index, as_uv_project, index_strategy, tied_packages
 from .installers import NO_INSTALL
 from .locks import LOCK_FILES, pins
-from .names import allows
 from .recipes import NAMES_ONLY
 from .requirements import Requirements, is_dynamic, is_plain, name_of
 
-# pyenv's shims are skipped: one exists for every version that it knows, even if it would not start.
 PROBE = r"""command -v uv
-IFS=:; for folder in $PATH; do
-  case $folder in */shims) continue ;; esac
-  for python in "$folder"/python3.[7-9] "$folder"/python3.[1-9][0-9]; do
-    [ ! -x "$python" ] || set -- "$@" "$python"
-  done
-done
-[ $# = 0 ] || readlink -f "$@" """
-_REMEDY = "Install one, with `uv python install` or pyenv"
+"${PRJ_PYTHON:-python3}" -ISc 'import os, sys
+print(os.path.dirname(os.path.realpath(getattr(sys, "_base_executable", sys.executable))) + "/python%d.%d" % sys.version_info[:2])' """
 _NO_BUILDS = "--only-binary :all:"
 _VENV = '"$PRJ_CACHE/venv"'
 _UV_ON_PATH = 'export PATH="$PRJ_CACHE/uv/bin:$PATH" UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy'
@@ -56,8 +46,7 @@ with open(os.path.join(folder, hooks.prepare_metadata_for_build_wheel(folder), "
 
 
 def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
-    pythons = _pythons(toolchain)
-    minor = _choose_python(source, pythons)
+    python, minor = _python(toolchain)
     if not any(need.startswith("lock ") for need in recipe.needs):
         refuse_changed_lock(source, base, LOCK_FILES)
     asks_first = is_dynamic(source) and revealed is None
@@ -94,10 +83,10 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
         "unset PYTHONPATH" if "." in folders else 'export PYTHONPATH="$PWD/src:$PWD"',
     ]
     return Plan(
-        digest(pythons[minor], lists, [*wanted.options], read, strategy, *tied.items()),
-        fetch=rule + _fetch(pythons[minor], lists, wanted.options, tied, dated),
-        careful_fetch=rule + _fetch(pythons[minor], careful, wanted.options, tied, _NO_BUILDS),
-        public_fetch=_fetch(pythons[minor], careful, (), {}, _NO_BUILDS),
+        digest(python, lists, [*wanted.options], read, strategy, *tied.items()),
+        fetch=rule + _fetch(python, lists, wanted.options, tied, dated),
+        careful_fetch=rule + _fetch(python, careful, wanted.options, tied, _NO_BUILDS),
+        public_fetch=_fetch(python, careful, (), {}, _NO_BUILDS),
         names=frozenset(filter(None, map(name_of, filter(is_plain, [*tools, *lines])))),
         registries=tuple(re.findall(r"\w+://\S+", " ".join(indexes))),
         sources=sources,
@@ -110,10 +99,9 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     )
 
 
-def tools_plan(packages: Sequence[str], constraints: Sequence[str], base: Source, toolchain: str) -> Plan:
+def tools_plan(packages: Sequence[str], constraints: Sequence[str], toolchain: str) -> Plan:
     """Installs linters in their own environment, so that they cannot affect the tests."""
-    pythons = _pythons(toolchain)
-    python, venv = pythons[_choose_python(base, pythons)], f'"$PRJ_CACHE/{CHECK_TOOLS}"'
+    python, venv = _python(toolchain)[0], f'"$PRJ_CACHE/{CHECK_TOOLS}"'
     fetch = f"""set -e; {_UV_ON_PATH}; cd "$HOME"
 printf '%s\\n' {shlex.join(packages)} >wanted.txt
 printf '%s\\n' {shlex.join(["", *constraints])} >pins.txt
@@ -125,45 +113,22 @@ uv pip install --python {venv} -r wanted.txt -c pins.txt"""
     )
 
 
-def mismatch(source: Source, toolchain: str) -> str:
-    if not (pythons := _pythons(toolchain)):
-        return ""
-    try:
-        _choose_python(source, pythons)
-    except Unavailable as lack:
-        return str(lack)
-    return all_of(
-        *(
-            f"{file} asks for Python 3.{minor}, and this machine has none so new. {_REMEDY}"
-            for file, minor in _named_pythons(source).items()
-            if minor > max(pythons)
-        )
-    )
-
-
-def _pythons(toolchain: str) -> dict[int, str]:
-    return {int(match[1]): match[0] for match in reversed([*re.finditer(r"^/.*/python3\.(\d+)$", toolchain, re.M)])}
-
-
-def _choose_python(source: Source, pythons: dict[int, str]) -> int:
-    """Picks an allowed Python: the one that the project names, else the one closest to ours."""
+def limits(source: Source) -> dict[str, str]:
     project = source.toml("pyproject.toml")
     in_setup = re.search(r"""python_requires *= *["']([^"']+)""", source.text("setup.py"))
-    specifier = str(
-        table(project, "project").get("requires-python")
-        or poetry.specifier(str(table(project, "tool", "poetry", "dependencies").get("python", "")))
-        or ini(source.text("setup.cfg")).get("options", {}).get("python_requires")
-        or (in_setup[1] if in_setup else "")
-    )
-    if not (allowed := [minor for minor in pythons if allows(specifier, minor)]):
-        raise Unavailable(f"it needs Python {specifier[:80] or 3}, and this machine has none. {_REMEDY}")
-    named = _named_pythons(source).values()
-    return min(allowed, key=lambda minor: (minor not in named, abs(minor - sys.version_info.minor), -minor))
+    ranges = {
+        "pyproject.toml": table(project, "project").get("requires-python")
+        or table(project, "tool", "poetry", "dependencies").get("python"),
+        "setup.cfg": ini(source.text("setup.cfg")).get("options", {}).get("python_requires"),
+        "setup.py": in_setup and in_setup[1],
+    }
+    return next(({file: str(text)} for file, text in ranges.items() if text), {})
 
 
-def _named_pythons(source: Source) -> dict[str, int]:
-    versions = {file: version_in(text) for file, text in pinned(source, "python", ".python-version").items()}
-    return {file: version[1] for file, version in versions.items() if len(version) == 2 and version[0] == 3}
+def _python(toolchain: str) -> tuple[str, int]:
+    if not (found := re.search(r"^/.*/python3\.(\d+)$", toolchain, re.M)):
+        raise Unavailable("Python 3 does not start in the sandbox. Name a version in prj_tools, such as python:3.13")
+    return found[0], int(found[1])
 
 
 def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: str) -> Requirements:
@@ -227,7 +192,7 @@ def _uv(toolchain: str) -> Plan | None:
     if re.search(r"/uv$", toolchain, re.M):
         return None
     fetch = f"""set -e; cd "$HOME"
-for python in python3 {shlex.join(_pythons(toolchain).values())}; do
+for python in python3 {shlex.quote(_python(toolchain)[0])}; do
   "$python" -m pip -V >/dev/null 2>&1 || {{ "$python" -m venv --clear pip >/dev/null 2>&1 && python=pip/bin/python; }} || continue
   exec "$python" -m pip install --only-binary :all: --target "$PRJ_CACHE/uv" uv
 done

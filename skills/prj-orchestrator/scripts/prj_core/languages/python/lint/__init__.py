@@ -45,7 +45,7 @@ class _PythonChecker(Checker):
         return releases.needs(self.program, self.companions, call, source)
 
     def tools(self, needs: Needs, base: Source, toolchain: str) -> Plan:
-        return plans.tools_plan(needs.packages, needs.constraints, base, toolchain)
+        return plans.tools_plan(needs.packages, needs.constraints, toolchain)
 
     def before(self, call: ProgramCall) -> str:
         sees_project = self.needs_project and not (call.hook and call.hook.is_published)

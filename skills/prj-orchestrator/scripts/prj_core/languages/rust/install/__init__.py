@@ -8,11 +8,10 @@ from collections.abc import Iterator
 
 from ....formats.shell import in_folder
 from ....formats.source import Source
-from ....formats.tables import table
-from ....model.recipes import Plan, Recipe, Unavailable
+from ....formats.tables import strings, table
+from ....model.recipes import Plan, Recipe
 from ....records import digest
 from ...install import CiJob, Installer
-from ...toolchains import all_of, pinned, shortfall, version_in
 from ..tests import COMMAND
 from . import packages
 
@@ -57,8 +56,6 @@ def _members(source: Source) -> list[str]:
 
 
 def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed: str | None) -> Plan:
-    if "rustc " not in toolchain:
-        raise Unavailable("rustc is not on PATH. Install Rust")
     manifests = {path: source.toml(path) for path in source.named("Cargo.toml")}
     declared = {
         path: {key: each[key] for key in _ABOUT_DEPENDENCIES if key in each} for path, each in manifests.items()
@@ -83,29 +80,17 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
     )
 
 
-def _mismatch(source: Source, toolchain: str) -> str:
-    """Reports a pinned toolchain that rustup lacks. Cargo itself refuses a `rust-version` or edition too new."""
-    channels = {
-        file: str(table(source.toml(file), "toolchain").get("channel", text))
-        for file, text in pinned(source, "rust", "rust-toolchain", "rust-toolchain.toml").items()
-    }
-    ours = version_in(toolchain.partition("rustc ")[2])
-    return all_of(
-        *(
-            f"{file} asks for Rust {channel[:40]}, which is not installed. Run `rustup toolchain install` for it"
-            if channel.startswith(("nightly", "beta"))
-            else shortfall(file, "Rust", version_in(channel) if channel[:1].isdigit() else (), ours)
-            for file, channel in channels.items()
-            if not re.search(rf"^{re.escape(channel)}\b(?!-\d{{4}})", toolchain, re.M)
-        )
-    )
+def _limits(source: Source) -> dict[str, str]:
+    manifest = source.toml("Cargo.toml")
+    package = table(manifest, "workspace", "package") or table(manifest, "package")
+    return {"Cargo.toml": "".join(f">={oldest}" for oldest in strings(package.get("rust-version")))}
 
 
 INSTALLER = Installer(
     _recipes,
     _plan,
-    probe="rustc -V; rustup toolchain list",
-    mismatch=_mismatch,
+    probe="rustc -V",
+    limits=_limits,
     too_old=(
         r"requires rustc [\d.]+|feature `edition\d+` is required|version of Cargo is older than the `\d+` edition"
         r"|lock file version `?\d+`? (?:was found|requires)"

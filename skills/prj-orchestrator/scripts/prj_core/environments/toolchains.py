@@ -1,0 +1,168 @@
+"""Providing a tool at the version that is asked for: the machine's own copy if it has one, or else conda-forge's."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from ..config import Config
+from ..files import read_json, write_atomic
+from ..formats.source import Source
+from ..git.worktrees import empty_worktree
+from ..languages.language import Language, Toolchain
+from ..languages.toolchains import (
+    CHANNEL,
+    SETTING,
+    TOOLCHAINS,
+    best_version,
+    configured,
+    each_version,
+    fits,
+    request_in_words,
+    toolchain_named,
+    wanted,
+)
+from ..model.recipes import Prefix, Tool
+from ..records import digest
+from ..runlog import RunLog
+from ..sandbox.sandbox import Sandbox
+from ..sandbox.toolchains import SYSTEM_PATH, installation, other_copies
+from ..workspace import Workspace
+from .conda import Conda
+from .store import BuildFailed, Fault
+
+_SHOW_VERSION = """for program in {programs}; do
+  said=$("$program" {option} 2>&1) && printf '%s\\t%s\\n' "$program" "$(printf %s "$said" | tr '\\n\\t' '  ')"
+done"""
+
+
+class Toolchains:
+    """Raises BuildFailed, with the cause and the remedy, for a tool that cannot be had."""
+
+    def __init__(self, config: Config, workspace: Workspace, sandbox: Sandbox, log: RunLog) -> None:
+        self._config = config
+        self._workspace = workspace
+        self._sandbox = sandbox
+        self._conda = Conda(config, workspace, log)
+        self._ask_sandbox = cache(self._run)
+        self._provided: dict[Tool, Prefix] = {}
+
+    def of_revision(
+        self, language: Language, tools: Sequence[Tool] | None, source: Source, base: Source
+    ) -> tuple[Prefix, ...]:
+        """`tools` are a recipe's. With None there is no recipe, and only the operator may replace the machine's."""
+        own = [each.package for each in (language.toolchain, *language.toolchain.companions)]
+        settings = {tool.name: tool for tool in configured(self._config.tools)}
+        asked = {tool.name: tool for tool in (Tool(own[0]), *(tools or ()), *settings.values()) if tool.name}
+        prefixes = []
+        for name, tool in asked.items():
+            toolchain, tool = toolchain_named(name), Tool(name) if name in settings else tool
+            ours, theirs = wanted(tool, source, base), wanted(tool, base, base)
+            try:
+                if name in settings or tools is not None:
+                    prefixes.append(prefix := self.provide(settings.get(name, ours), toolchain))
+                elif ours == theirs:
+                    continue
+                else:
+                    prefix = self._usual(toolchain) or Prefix(name, "", "")
+                # The base makes do with another version. A PR that asks for a new one may well depend on it.
+                change = replace(ours, versions=()) if ours.versions == theirs.versions else ours
+                if name in own and ours != theirs and not fits(change, prefix.version):
+                    remedy = f"Change {SETTING}" if name in settings else "Put that version first on PATH"
+                    raise BuildFailed(
+                        Fault.EXTERNAL, f"{request_in_words(change)}, and this is {prefix.version}. {remedy}"
+                    )
+            except BuildFailed as failure:
+                if name in own or name in settings or failure.fault is Fault.OUTAGE:
+                    raise
+        return tuple(prefixes)
+
+    def provide(self, tool: Tool, toolchain: Toolchain) -> Prefix:
+        if tool not in self._provided:
+            self._provided[tool] = self._provide(tool, toolchain)
+        return self._provided[tool]
+
+    def _provide(self, tool: Tool, toolchain: Toolchain) -> Prefix:
+        failure = None
+        for each in each_version(tool):
+            try:
+                if found := self._on_the_machine(each, toolchain) or self._from_conda(each, toolchain):
+                    return found
+            except BuildFailed as error:
+                if error.fault is Fault.OUTAGE:
+                    raise
+                failure = failure or error
+        request = request_in_words(tool)
+        if self._may_install():
+            cause = failure or f"neither this machine nor conda-forge has it. Install it, or name another in {SETTING}"
+            raise BuildFailed(Fault.EXTERNAL, f"{request}, and {cause}", failure.output if failure else "")
+        nearest = self._on_the_machine(replace(tool, versions=()), toolchain) or self._usual(toolchain)
+        if nearest and tool.asked_by != SETTING:
+            return replace(nearest, instead_of=request)
+        why = "prj_conda_channel is off" if self._config.conda_channel == "off" else "prj_sandbox hides our toolchains"
+        raise BuildFailed(Fault.EXTERNAL, f"{request}, which is not here, and {why}. Install it")
+
+    def _on_the_machine(self, tool: Tool, toolchain: Toolchain) -> Prefix | None:
+        usual = self._usual(toolchain)
+        if usual and fits(tool, usual.version):
+            return usual
+        copies = {str(program): tuple(map(str, installation(program))) for program in other_copies(toolchain)}
+        shown = tuple(sorted({path for paths in copies.values() for path in paths}))
+        found = self._versions(toolchain, shlex.join(copies), shown) if copies else {}
+        if (version := best_version(tool, found, usual.version if usual else "", toolchain.series)) is None:
+            return None
+        return self._prefix(toolchain, version, found[version], tuple((each, each) for each in copies[found[version]]))
+
+    def _from_conda(self, tool: Tool, toolchain: Toolchain) -> Prefix | None:
+        """A choice is noted, so that it needs no network again, and no other PR's toolchain can change it."""
+        if not self._may_install():
+            return None
+        note = self._workspace.cache / "toolchains" / f"{digest(tool.name, tool.versions, tool.limits)}.json"
+        if not ((version := read_json(note)) and any(self._workspace.toolchains.glob(f"{tool.name}-{version}-*/size"))):
+            usual = self._usual(toolchain)
+            listed = self._conda.versions(tool.name)
+            if not (version := best_version(tool, listed, usual.version if usual else "", toolchain.series)):
+                return None
+            write_atomic(note, f'"{version}"', durable=False)
+        folder = self._conda.installed(toolchain, version, self._sandbox.place_of_tool)
+        inside = self._sandbox.place_of_tool(folder)
+        program = inside / "bin" / toolchain.programs[0]
+        return replace(
+            self._prefix(toolchain, version, str(program), ((str(folder), str(inside)),)), is_downloaded=True
+        )
+
+    def _prefix(self, toolchain: Toolchain, version: str, program: str, mounts: tuple[tuple[str, str], ...]) -> Prefix:
+        """Its folder goes last on PATH if it can, since it holds the programs of its dependencies too."""
+        folder = str(Path(program).parent)
+        is_first = folder not in SYSTEM_PATH and (toolchain in TOOLCHAINS or self._usual(toolchain))
+        path = f'{shlex.quote(folder)}:"$PATH"' if is_first else f'"$PATH":{shlex.quote(folder)}'
+        activate = f"program={shlex.quote(program)}; export PATH={path}\n{toolchain.activate}"
+        return Prefix(toolchain.package, version, program, activate, tuple(sorted(mounts)))
+
+    def _usual(self, toolchain: Toolchain) -> Prefix | None:
+        found = self._versions(toolchain, f'"$(command -v {shlex.quote(toolchain.programs[0])})"', ())
+        return next((Prefix(toolchain.package, version, program) for version, program in found.items()), None)
+
+    def _versions(self, toolchain: Toolchain, programs: str, shown: tuple[str, ...]) -> dict[str, str]:
+        """Maps each version to a program that has it. Only one that starts in the sandbox counts."""
+        found: dict[str, str] = {}
+        script = _SHOW_VERSION.format(programs=programs, option=toolchain.version_option)
+        for program, said in re.findall(r"^(/.*)\t(.*)", self._ask_sandbox(script, shown), re.M):
+            number = re.search(r"\d+(?:\.\d+)+", said := said.replace(program, "")) or re.search(r"\d+", said)
+            channel = re.findall(rf"\b{CHANNEL}", f"{program} {said}")[:1]
+            found.setdefault("-".join([toolchain.spelling(number[0]) if number else "", *channel]), program)
+        return found
+
+    def _may_install(self) -> bool:
+        if self._config.conda_channel == "off" or self._sandbox.kind != "prefix":
+            return self._config.conda_channel != "off"
+        (landmark := self._workspace.toolchains / ".conda").mkdir(parents=True, exist_ok=True)
+        return "seen" in self._ask_sandbox(f"[ -d {shlex.quote(str(landmark))} ] && echo seen", ())
+
+    def _run(self, script: str, shown: tuple[str, ...]) -> str:
+        with empty_worktree(self._workspace) as worktree:
+            return self._sandbox.run(worktree, script, readable=list(map(Path, shown)), names_paths=True).output
