@@ -106,7 +106,7 @@ class Conda:
                     r"(?<=//)[^/\s]*@|(?<=/t/)[^/\s]+", "", str(error.stderr or "it did not finish in time")
                 )
                 is_timeout = isinstance(error, subprocess.TimeoutExpired)
-                is_outage = is_timeout or any(map(build_logs.is_outage, (output, error.stdout)))
+                is_outage = is_timeout or any(map(build_logs.is_outage, (output, str(error.stdout))))
                 cause = f"{doing} fails: {one_line(build_logs.cause_of(output), 300)}"
                 fault, log = (
                     Fault.OUTAGE if is_outage else Fault.EXTERNAL,
