@@ -10,7 +10,10 @@ from prj_core.config.values import repo
 from prj_core.errors import NotAllowed
 from prj_core.git.worktrees import empty_worktree
 from prj_core.sandbox.sandbox import Sandbox
+from prj_core.sandbox.worktree import Worktree
+from prj_core.testing.suites import Suites
 from prj_core.workspace import Workspace
+from prj_orchestrator.demo.standin.world import MAINTAINER
 from support.claims import EMPTY_MEAN, claim_of, report
 from support.installs import levels, message, put_on_path
 from support.projects import DROPS_GUARD, PROJECT, feature
@@ -56,4 +59,18 @@ def test_only_the_operators_own_choice_lets_trusted_code_run_unconfined(tmp_path
         with pytest.raises(NotAllowed, match="is not on PATH"):
             auto.run(worktree, "touch fetched", network=True)
         assert not (worktree.code / "fetched").exists()
-        assert none.run(worktree, ":").ok and not none.problem and not none.may_run(trusted=False)
+        assert none.run(worktree, ":").ok and not none.problem
+        with pytest.raises(NotAllowed):
+            none.run(Worktree(worktree.folder), ">unmarked")
+        assert not (worktree.code / "unmarked").exists()
+
+
+def test_a_strangers_code_is_refused_even_where_no_caller_asks_first(make_bench, monkeypatch):
+    bench = make_bench(sandbox="none")
+    monkeypatch.setattr(Suites, "require_permission", lambda self, trusted: None)
+    test = {"tests/test_trace.py": f"open({str(trace := bench.folder / 'trace')!r}, 'w')\n"}
+    for options, has_run in (({"fork": True, "author": "stranger"}, False), ({"author": MAINTAINER}, True)):
+        pull = bench.github.open_pull("Add a test", test, **options)
+        bench.run("discover")
+        bench.run("review", "--pr", pull.number)
+        assert trace.exists() == has_run

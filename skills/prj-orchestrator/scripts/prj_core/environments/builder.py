@@ -139,7 +139,7 @@ class Builder:
             if order.seed and not order.base:
                 order.seed.layer.copy(order.seed.layer.sizes, worktree.folder)
             (worktree.cache / LANDMARK).touch()
-            yield worktree._replace(prefixes=order.plan.prefixes), tracked
+            yield worktree._replace(prefixes=order.plan.prefixes, is_trusted=order.base_use is None), tracked
 
     def _fetch(self, order: Order, worktree: Worktree) -> frozenset[str]:
         """Returns the hosts that were reached. Raises MayBePrivate too."""

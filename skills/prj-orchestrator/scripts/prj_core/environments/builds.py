@@ -251,10 +251,9 @@ class Environments:
         layout = self._revisions.layout(
             revision, base, installed_part(built.environment.layer, plan), is_trusted=is_trusted
         )
-        with self.checking(built.environment), self._revisions.open(layout) as worktree:
-            done = self.builder.install(
-                worktree._replace(prefixes=plan.prefixes), plan, command, trusted=revision == base
-            )
+        with self.checking(built.environment), self._revisions.open(layout) as opened:
+            worktree = opened._replace(prefixes=plan.prefixes, is_trusted=is_trusted or revision == base)
+            done = self.builder.install(worktree, plan, command, trusted=revision == base)
         if not done.ok:
             raise self.builder.failure(Fault.BROKEN, "the project cannot be built", done)
         return done.output

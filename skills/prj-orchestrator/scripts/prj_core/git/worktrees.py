@@ -74,7 +74,7 @@ def open_worktree(workspace: Workspace, mirror: Mirror, layout: Layout) -> Itera
 def empty_worktree(workspace: Workspace) -> Iterator[Worktree]:
     with _free_slot(workspace) as folder:
         remove_tree(folder)
-        worktree = Worktree(folder)
+        worktree = Worktree(folder, is_trusted=True)  # nobody's code is in it
         try:
             for part in (worktree.code, worktree.home, worktree.tmp):
                 part.mkdir(parents=True)

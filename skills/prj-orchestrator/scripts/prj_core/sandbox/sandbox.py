@@ -109,7 +109,7 @@ class Sandbox:
         back: only output is sure to reach us from a container, and we avoid opening files that the code controls.
         This machine's paths are taken out of the output, unless `names_paths` is set.
         """
-        if not self.may_run(trusted=True):  # `Suites` knows whose code it is, and has refused a stranger's
+        if not self.may_run(trusted=worktree.is_trusted):
             raise NotAllowed(self.problem)
         paths = bubblewrap.INSIDE if self.kind == "bubblewrap" else worktree
         certificates = {name: os.environ[name] for name in CA_VARIABLES if network and name in os.environ}

@@ -11,6 +11,7 @@ from ..model.recipes import Prefix
 class Worktree(NamedTuple):
     folder: Path
     prefixes: tuple[Prefix, ...] = ()  # shown read-only. A later one comes earlier on PATH
+    is_trusted: bool = False  # it holds no stranger's code. Without a sandbox, nothing is run in one that may
 
     @property
     def code(self) -> Path:

@@ -12,7 +12,7 @@ from ..environments import build_logs
 from ..environments.builds import Built, Environments
 from ..environments.revisions import Revisions
 from ..environments.store import BuildFailed, Environment, Fault
-from ..errors import TestsDeferred
+from ..errors import NotAllowed, TestsDeferred
 from ..files import remove_tree
 from ..git.layers import Layer
 from ..git.worktrees import Layout
@@ -82,7 +82,9 @@ class Execution:
             layout = replace(layout, head=request.head)
             self._check_submodules(layout, runner.base)
             with self._revisions.open(layout) as opened:
-                worktree = opened._replace(prefixes=tuple(dict.fromkeys(prefixes)))
+                worktree = opened._replace(
+                    is_trusted=request.origin.is_trusted, prefixes=tuple(dict.fromkeys(prefixes))
+                )
                 plan = built.plan if built else Plan("")
                 if tools:
                     _add_tools(worktree, tools.layer)
@@ -95,7 +97,12 @@ class Execution:
             return None
         if runner.note:
             raise BuildFailed(Fault.EXTERNAL, f"it changes the dependencies, and here {runner.note}")
-        return self._environments.of_revision(recipe, runner.base, revision, request.origin.vouched)
+        try:
+            return self._environments.of_revision(recipe, runner.base, revision, request.origin.vouched)
+        except NotAllowed:
+            raise BuildFailed(
+                Fault.NEEDS_TRUST, "it changes the dependencies, and there is no sandbox to build them in"
+            ) from None
 
     def _check_submodules(self, layout: Layout, base: str) -> None:
         """Raises if the PR changes its submodules, and one cannot be fetched. Otherwise a missing one is only reported."""
