@@ -166,3 +166,17 @@ def test_a_step_that_fails_on_the_base_is_left_out_and_named():
     failing = SuiteResult("", tests={"a": "passed", step_id("./b"): "failed"})
     kept = tried(failing, SuiteResult("", tests={"a": "passed"}), prepare=("./a", "./b"))[1]
     assert (kept.prepare, kept.left_out) == (("./a",), ("./b (it fails here)",))
+
+
+@pytest.mark.parametrize(
+    ("script", "command"),
+    [
+        ("jest --coverage", "cd web && npm test -- test/calc.test.js"),
+        ("eslint . && tsc && vitest run", "cd web && tsc && vitest run test/calc.test.js"),
+        ("jest --config other.js", None),
+        ("mocha test", None),
+    ],
+)
+def test_a_javascript_runner_that_takes_files_reruns_only_those(script, command):
+    found = recipe(under("web", NODE_CODE | package(test=script)), "web/calc.js")
+    assert command_for_tests(Runner(found.kind, found.command, "", found), ["web/test/calc.test.js > adds"]) == command

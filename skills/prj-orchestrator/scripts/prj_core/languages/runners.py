@@ -53,7 +53,15 @@ def _recipes(source: Source, place: Place, language: Language, configured: Runne
     found = [_from_the_root(recipe, root) for recipe in language.install.recipes(own, ci)]
     if configured:
         found = [
-            replace(each, kind=configured.kind, command=configured.command, steps=(), checks=(), follows_ci=False)
+            replace(
+                each,
+                kind=configured.kind,
+                command=configured.command,
+                steps=(),
+                checks=(),
+                for_files="",
+                follows_ci=False,
+            )
             for each in found
         ]
     if not (followed and found):
@@ -123,7 +131,13 @@ def _running(recipe: Recipe, steps: tuple[str, ...]) -> Recipe:
     # A runner that selects tests must be called directly, and these steps may be any script.
     kind = "custom" if kind in owner_of(kind).tests.by_file else kind
     return replace(
-        recipe, kind=kind, command=command, steps=steps if len(steps) > 1 else (), checks=(), follows_ci=True
+        recipe,
+        kind=kind,
+        command=command,
+        steps=steps if len(steps) > 1 else (),
+        checks=(),
+        for_files="",
+        follows_ci=True,
     )
 
 

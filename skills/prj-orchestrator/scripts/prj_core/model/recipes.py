@@ -69,6 +69,7 @@ class Recipe:
     tools: tuple[Tool, ...] = ()  # those that the workflow or the operator names; version files are read later
     services: tuple[Service, ...] = ()
     left_out: tuple[str, ...] = ()  # the workflow's steps and services that we go without
+    for_files: str = ""  # runs only the test files that are appended to it, from the folder that `command` starts in
     follows_ci: bool = False  # `command` runs the test steps of the job in `origin`, directly or as they are written
     is_fallback: bool = False  # tried only if no test has passed under an earlier recipe
     mends_failures: bool = False  # fixes only failures, not skips; not tried once a recipe has few failures

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from ....formats.source import Source
 from ....formats.syntax import child, last_line_of, line_of, parse, walk
@@ -38,6 +38,13 @@ def _runner(source: Source) -> Runner | None:
     flag = next((flag for program, flag in _NAME_EACH_TEST.items() if program in last), None)
     command = run_script(manager, "test")
     return Runner(manager, f"{command}{' --' if manager == 'npm' else ''} {flag}" if flag else command)
+
+
+def _select(runner: Runner, tests: Sequence[str]) -> str | None:
+    files = [_file_of(test, lambda path: True) or "" for test in tests]
+    start = runner.recipe.for_files if runner.recipe else ""
+    is_plain = all(re.fullmatch(r"\w[\w./-]*", file) for file in files)  # the runners read each as a pattern
+    return " ".join([start, *dict.fromkeys(files)]) if start and is_plain else None
 
 
 def _pinned_files(base: Source, source: Source, command: str) -> dict[str, str]:
@@ -89,6 +96,7 @@ def _failing_when_called(path: str, text: str, lines: Collection[int]) -> str | 
 
 TESTS = Tests(
     _runner,
+    select=_select,
     pinned_files=_pinned_files,
     shared_files=("package.json",),
     settings_line=r'"(?:pre|post)?test"\s*:|"jest"\s*: *\{',
