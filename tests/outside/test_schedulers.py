@@ -10,12 +10,13 @@ import sys
 import time
 from pathlib import Path
 
-from prj_core.workspace import TREE
+from prj_core.workspace import TREE, Workspace
+from prj_orchestrator.scheduler.actions_cache import trim
 from support import installs, tools
+from support.actions import Runner
 from support.claims import buggy_pull, fixes_for
-from support.installers import commit_all, install, installed
+from support.installers import commit_all, copy_of_repository, install, installed
 from support.installs import assert_gives_a_verdict, run_in
-from support.standin.tokens import ACTIONS, Token
 
 # In namespaces of its own, so this machine's crontabs are neither read nor written. All ends when stdin closes.
 PRIVATE_CRON = """set -e
@@ -75,39 +76,74 @@ def test_the_systemd_units_verify_and_their_command_gives_a_verdict(bench):
     assert_gives_a_verdict(bench, lambda: run_in(bench, *argv, cwd="/"))
 
 
-def test_the_workflow_passes_actionlint_works_with_its_own_permissions_and_losing_its_cache_repeats_no_comment(
-    bench, github
-):
-    workflow = bench.root / bench.run("setup", "--publish", "--write-actions")["workflow"]
+def test_the_workflow_installs_a_pinned_release_and_keeps_its_queue_and_environments(bench, github, registry):
+    source = copy_of_repository(bench)
+    install(bench, "git", "tag", "v1", cwd=source)
+    setup = bench.run("setup", "--publish", "--write-actions", "--release", f"{source.as_uri()}@v1")
+    assert setup["release"] == f"git+{source.as_uri()}@{install(bench, 'git', 'rev-parse', 'v1', cwd=source).strip()}"
+    registry.attach(bench)
     commit_all(bench, bench.root)
-    assert install(bench, installed("actionlint"), workflow) == ""
-    assert re.findall(r"(\S+): write", workflow.read_text()) == ["contents", "pull-requests"]
+    committed = install(bench, "git", "ls-files").split()
+    assert committed == [setup["workflow"], "_bmad/config.toml", "_bmad/custom/config.toml"]
+    assert install(bench, installed("actionlint"), setup["workflow"]) == ""
 
-    declared = dict(re.findall(r"^ +([a-z-]+): (read|write)\b", workflow.read_text(), re.M))
+    runner = Runner(bench, bench.root / setup["workflow"])
+    writes = {
+        name: [key for key, level in job["permissions"].items() if level == "write"]
+        for name, job in runner.jobs.items()
+    }
+    assert writes == {"heartbeat": ["contents", "pull-requests"], "tidy": ["actions"]}
     github.is_private = github.is_in_organization = True
-    github.use_token(Token(ACTIONS, permissions=declared))
     github.private_members = {"quiet"}
+    github.commit({"requirements.txt": "helper==1.0.0\n"})
     github.open_issue(90, "The mean is slow", "Very.")
     buggy = buggy_pull(github, "one", reporter="quiet", body="Fixes #90")
     github.check(buggy, "lint", "SUCCESS")
     github.check(buggy, "deploy", "SUCCESS", is_status=True)
-    steps = [line for line in re.findall(r"^ +run: (.*)", workflow.read_text(), re.M) if line != "|"]
-    path = f"{Path(sys.executable).parent}:{bench.env['PATH']}"
 
-    def run_on_a_new_machine(name, cache=None):
-        install(bench, "git", "clone", "-q", bench.root, machine := bench.folder / name)
-        if cache:
-            shutil.copytree(cache, machine / TREE)
-        done = run_in(bench, "sh", "-ec", "\n".join(steps), cwd=machine, env={"PATH": path})
-        assert (done["status"], done["failed"]) == ("ok", 0)
-        return done["actions"]
+    def run_on_a_new_machine():
+        steps = runner.run("heartbeat")
+        assert not json.loads((runner.checkout / TREE / "state.json").read_text()).get("alerts")
+        return [steps[name]["outcome"] == "success" for name in ("restore", "save")]
 
-    assert_gives_a_verdict(bench, lambda: run_on_a_new_machine("first"))
+    assert run_on_a_new_machine() == [True, True]
     assert [fix.head_repo for fix in fixes_for(github, buggy)] == [github.repo]
-    assert not json.loads((bench.folder / "first" / TREE / "state.json").read_text()).get("alerts")
+    run_on_a_new_machine()  # sees its own fix PR
+    writes, downloads = len(bench.api.writes), len(registry.requests)
+    assert run_on_a_new_machine() == [False, False] and len(bench.api.writes) == writes
+    assert_gives_a_verdict(bench, run_on_a_new_machine)
+    assert len(registry.requests) == downloads
+    assert len([each for each in github.caches if each["key"].startswith("prj-environments-")]) == 1
+
+    others = [
+        {"id": 98, "key": "pip-linux", "ref": runner.REF},
+        {"id": 99, "key": "pr-jangler-9", "ref": "refs/pull/1/merge"},
+    ]
+    github.caches += others
+    due = [github.caches[0], github.caches[-3], *others]
+    runner.run("tidy")
+    assert github.caches == due
+
+    github.caches.clear()
     writes = len(bench.api.writes)
-    assert run_on_a_new_machine("restored", bench.folder / "first" / TREE) == 1  # the sweep
-    assert len(bench.api.writes) == writes
-    assert run_on_a_new_machine("lost") > 1
-    # The comment quotes the new test run, whose timings may differ, so it may be edited in place.
-    assert [call.method for call in bench.api.writes[writes:]] in ([], ["PATCH"])
+    assert run_on_a_new_machine() == [True, True]
+    # A comment quotes the new test run, whose timings may differ, so it may be edited in place.
+    assert {call.method for call in bench.api.writes[writes:]} <= {"PATCH"}
+
+
+def test_the_actions_cache_keeps_what_was_used_last_and_nothing_that_took_a_login(tmp_path, monkeypatch):
+    workspace = Workspace.at(tmp_path)
+    for age, name in enumerate(["environments/base-new", "toolchains/nodejs-22", "environments/base-old"]):
+        (folder := workspace.tree / name).mkdir(parents=True)
+        (folder / "used").write_bytes(bytes(1000))
+        for path in (folder / "used", folder):
+            os.utime(path, (9000 - age, 9000 - age))
+
+    def kept():
+        return sorted(path.name for path in workspace.tree.glob("*/*"))
+
+    monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path)})
+    assert trim(workspace) != trim(workspace, 2500) == trim(workspace)
+    assert kept() == ["base-new", "nodejs-22"]
+    os.environ["UV_INDEX_CORP_PASSWORD"] = "a-password"
+    assert trim(workspace) and kept() == ["nodejs-22"]

@@ -12,6 +12,7 @@ from support.installs import levels, message, put_on_path
 from support.projects import feature
 
 # Keeps its table in the home folder, and words a missing one as Vixie cron does.
+RELEASE = f"https://example.org/pr-jangler@{'a' * 40}"
 CRONTAB = """if [ "$1" = - ]; then cat > "$HOME/table"; elif [ -e "$HOME/locked" ]; then echo denied >&2; exit 1
 elif [ -e "$HOME/table" ]; then cat "$HOME/table"; else echo no crontab for you >&2; exit 1; fi"""
 
@@ -144,9 +145,11 @@ def test_the_crontab_is_changed_on_request_and_only_our_line(bench):
     table = bench.folder / "home/table"
     table.write_text("@daily backup\n")
     everywhere = ("--install-cron", "--write-systemd", "--write-actions")
-    first = bench.run("setup", *everywhere, "--every", 10)
+    first = bench.run("setup", *everywhere, "--every", 10, "--release", RELEASE)
     assert first["cron_line"].startswith("*/10 ")
-    assert bench.run("setup", *everywhere)["crontab"] == "unchanged"  # the interval is an earlier choice too
+    assert (
+        bench.run("setup", *everywhere, "--release", RELEASE)["crontab"] == "unchanged"
+    )  # the interval is an earlier choice too
     assert table.read_text() == f"@daily backup\n{first['cron_line']}\n"
     assert len(first["schedule_files"]) == 3 and not (bench.tree / "replaced").exists()
 

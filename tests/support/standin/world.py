@@ -40,6 +40,7 @@ class World(world.World):
         self.is_read_only = False
         self.protection: dict[str, Json] = {}  # by branch, in the REST API's shape
         self.rules: dict[str, list[Json]] = {}
+        self.caches: list[Json] = []  # of GitHub Actions, oldest first
         self.merge_methods = {"merge", "squash", "rebase"}
         self.quota = {"core": 5000, "graphql": 5000}
         self._quota_resets_at = 0

@@ -41,10 +41,8 @@ def put_on_schedule(config: Config, workspace: Workspace, args: Namespace, *, dr
         files |= _systemd_units(config, workspace, args.every)
         result["timer"] = f"{name}.timer"
     if args.write_actions:
-        skills = workspace.root / pack.PROJECT_SKILLS
-        result["copied"] = skill_copies.copy_skills([skill_copies.ALL], skills, workspace, dry_run=dry_run)
-        files |= _workflow(workspace.root / WORKFLOW, args.every)
-        result["workflow"] = WORKFLOW
+        files |= _workflow(workspace.root / WORKFLOW, args.every, args.release)
+        result |= {"workflow": WORKFLOW, "release": args.release}
     for path, text in () if dry_run else files.items():
         skill_copies.keep_if_different(path, text, workspace)
         write_atomic(path, text)
@@ -54,7 +52,7 @@ def put_on_schedule(config: Config, workspace: Workspace, args: Namespace, *, dr
 def _systemd_units(config: Config, workspace: Workspace, every: int | None) -> dict[Path, str]:
     folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd/user"
     paths = {kind: folder / f"{job_name(workspace.root)}.{kind}" for kind in ("service", "timer")}
-    minutes = every or _interval_in(_text_of(paths["service"])) or DEFAULT_MINUTES
+    minutes = every or _interval_in(text_of(paths["service"])) or DEFAULT_MINUTES
     job = plan_job(config, workspace, minutes)
     values = {
         "command": " ".join(_unit_word(word).replace("$", "$$") for word in job.argv),
@@ -65,9 +63,9 @@ def _systemd_units(config: Config, workspace: Workspace, every: int | None) -> d
     return {path: render(_ASSETS, f"systemd.{kind}", **values) + "\n" for kind, path in paths.items()}
 
 
-def _workflow(path: Path, every: int | None) -> dict[Path, str]:
-    minutes = max(every or _interval_in(_text_of(path)) or ACTIONS_MINUTES, _SHORTEST_ON_ACTIONS)
-    return {path: render(_ASSETS, "actions-workflow.yml", minutes=minutes) + "\n"}
+def _workflow(path: Path, every: int | None, release: str) -> dict[Path, str]:
+    minutes = max(every or _interval_in(text_of(path)) or ACTIONS_MINUTES, _SHORTEST_ON_ACTIONS)
+    return {path: render(_ASSETS, "actions-workflow.yml", minutes=minutes, release=release) + "\n"}
 
 
 def _interval_in(earlier_schedule: str) -> int | None:
@@ -76,7 +74,7 @@ def _interval_in(earlier_schedule: str) -> int | None:
     return int(found[1]) if found and int(found[1]) in INTERVALS else None
 
 
-def _text_of(path: Path) -> str:
+def text_of(path: Path) -> str:
     return path.read_text(errors="replace") if path.is_file() else ""
 
 

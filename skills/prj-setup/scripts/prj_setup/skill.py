@@ -20,7 +20,8 @@ from .bug_report import private_names, write_report
 from .configure import set_up
 from .doctor import doctor
 from .job import job_name
-from .schedules import ACTIONS_MINUTES, DEFAULT_MINUTES, INTERVALS
+from .release import pinned_release
+from .schedules import ACTIONS_MINUTES, DEFAULT_MINUTES, INTERVALS, WORKFLOW, text_of
 
 NAME = "prj-setup"
 # setting: (its value's name, help)
@@ -61,8 +62,9 @@ def _add_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--install-cron", action="store_true", help="put the line in your crontab")
     group.add_argument("--remove-cron", action="store_true", help="take it out again, and do nothing else")
     group.add_argument("--write-systemd", action="store_true", help="write a systemd user timer")
+    group.add_argument("--write-actions", action="store_true", help="write a GitHub Actions workflow")
     group.add_argument(
-        "--write-actions", action="store_true", help="write a GitHub Actions workflow, and copy the pack"
+        "--release", default="", metavar="URL@TAG", help="what it installs (default: this copy's commit)"
     )
 
     group = parser.add_argument_group("single skills")
@@ -88,6 +90,10 @@ def _run(call: Invocation) -> Result:
     wants_setup = bool(told or args.install_cron or args.write_systemd or args.write_actions or args.test_mail)
     if args.into and not args.copy_skill:
         raise BadArgs("--into says where --copy-skill copies to. Add --copy-skill NAME.")
+    if args.write_actions:  # first, so that a refusal changes nothing
+        args.release = pinned_release(args.release, text_of(workspace.root / WORKFLOW))
+    elif args.release:
+        raise BadArgs("--release says what the Actions workflow installs. Add --write-actions.")
     if args.remove_cron:
         if wants_setup or args.copy_skill:
             raise BadArgs("--remove-cron goes alone. Run the rest as a second command.")

@@ -29,6 +29,23 @@ def _log(request: Request) -> str:
     return "".join(f"{check.started_at} {line}\n" for line in check.output.splitlines())
 
 
+@route("GET", "repos/{repo}/actions/caches")
+def _caches(request: Request) -> Json:
+    asked = request.query
+    assert (asked["sort"], asked["direction"]) == ("created_at", "desc")
+    caches = reversed(request.world.caches)
+    return {
+        "actions_caches": request.page(
+            [each for each in caches if each["key"].startswith(asked["key"]) and each["ref"] == asked["ref"]]
+        )
+    }
+
+
+@route("DELETE", "repos/{repo}/actions/caches/{id}")
+def _delete_cache(request: Request) -> None:
+    request.world.caches[:] = [each for each in request.world.caches if each["id"] != int(request.parts["id"])]
+
+
 @route("GET", "repos/{repo}/commits/{ref}/check-runs")
 def _of_a_commit(request: Request) -> Json:
     checks = [check for pull in request.world.pulls.values() for check in pull.checks.get(request.parts["ref"], ())]
