@@ -1,7 +1,7 @@
 """Ready PRs are tested merged into one tree."""
 
 from support.projects import CALC, PROJECT
-from support.shop import innocent
+from support.shop import BREAKS_JS, JS, NODE_HEAD, innocent, js_test
 
 USES_CLAMP = {
     "tests/test_clamp.py": "import unittest\n\nimport calc\n\n\nclass Test(unittest.TestCase):\n"
@@ -68,3 +68,18 @@ def test_a_test_that_vanishes_only_in_the_batch_is_no_pass_and_no_clash(make_ben
     pulls = [bench.github.open_pull(f"Add {name}", {f"{name}.py": "VALUE = 1\n"}) for name in ("one", "two")]
     bench.drain()
     assert [(bench.entry(pull)["batch"], bench.entry(pull).get("clashes")) for pull in pulls] == [(1, None)] * 2
+
+
+def test_a_retest_tells_apart_failing_tests_whose_titles_begin_alike(make_bench):
+    def shop(*titles):
+        return {"test/shop.test.js": NODE_HEAD + js_test("loads", "") + "".join(map(js_test, titles))}
+
+    bench = make_bench(
+        project={"package.json": '{"scripts": {"test": "node --test"}}', "shop.js": JS} | shop("total: two")
+    )
+    pull = bench.github.open_pull("Skip the first", BREAKS_JS)
+    bench.drain()
+    bench.github.commit(shop("total: a pair"))
+    bench.github.advance(days=2)
+    bench.drain()
+    assert "total: a pair" in bench.verdict_comment(pull)

@@ -13,6 +13,7 @@ from prj_core.testing.pull_tests import PullTests
 from support import tools
 from support.checks import stocked, workflow
 from support.environments import package, pyproject
+from support.shop import SHOP_PROJECT, findings, innocent
 
 CODE = "src/calc/__init__.py"
 ADD = "import os\n\n\ndef add(a: int, b: int) -> int:\n    return a + b\n"
@@ -154,3 +155,20 @@ def test_a_tools_own_fixer_mends_what_the_pr_brought(make_project, program, comm
         read = PullRequest(pull.number, pull.head_sha, base_ref="main")
         tree = repair_checks(Case(read, change, ctx.suites, ctx.agent, (), "bot"), "", ()).sha
         assert (ctx.mirror.changed_paths(pull.head_sha, tree), ctx.mirror.read_text(tree, path)) == ([path], mended)
+
+
+def test_a_ready_pr_that_a_new_base_stops_from_loading_or_from_passing_a_check_is_taken_back(make_project):
+    check = workflow(f"pip install ruff=={stocked('wheels/ruff-*')}", "ruff check .")
+    bench = make_project(SHOP_PROJECT | check | {"ruff.toml": 'lint.select = ["F"]\n', "rates.py": "VAT = 20\n"})
+    github = bench.github
+    imports = github.open_pull("Add a tax", {"tax.py": "from rates import VAT\n\nTAX = VAT\n"})
+    prints, other = github.open_pull("Greet", {"greet.py": "def greet():\n    print('Hello')\n"}), innocent(github)
+    github.check(prints, "lint", "SUCCESS")  # on the old base
+    bench.drain()
+    assert {bench.verdict(pull) for pull in (imports, prints, other)} == {"ready-to-merge"}
+
+    github.commit({"rates.py": "RATE = 20\n", "ruff.toml": 'lint.select = ["F", "T20"]\n'})
+    bench.drain()
+    assert [bench.verdict(pull) for pull in (imports, prints, other)] == [*["request-changes"] * 2, "ready-to-merge"]
+    assert ("does-not-load", "blocker") in findings(bench, imports)
+    assert ("project-check", "blocker") in findings(bench, prints)

@@ -29,6 +29,7 @@ from prj_core.queue.entries import Advice, PrEntry
 from prj_core.queue.phases import REFRESH, RETEST, TO_REVIEW, Phase
 from prj_core.queue.state import State
 from prj_core.review.case import Case
+from prj_core.review.project_checks import PROJECT_CHECK
 from prj_core.review.registry import AFTER_THE_TESTS
 from prj_core.review.result import Review
 from prj_core.review.steps import review_as_ci_would
@@ -79,14 +80,14 @@ def _run(ctx: Context, request: Request) -> Outcome:
     was_settled = earlier is not None and earlier.tests_status is not SuiteStatus.UNKNOWN
     if is_retest and was_settled and status is SuiteStatus.UNKNOWN and tested and tested.repository_problem:
         raise TestsDeferred(tested.repository_problem.cause.rstrip("."), clock.stamp(3600))
-    is_silent = is_retest and _is_no_news(earlier, status, _blocking(review.findings))
+    is_silent = is_retest and _is_no_news(earlier, AFTER_THE_TESTS[PROJECT_CHECK](case, review))
     if is_silent and not may_be_superseded(case, earlier):
         return outcome  # the earlier verdict and review still stand
     review, issues = review_with_issues(case, review, list(read_issues(ctx.workspace.tree, claimed_issues(pull))))
     if is_silent and not review.has(ALREADY_ON_BASE):
         return outcome
     tested, status = review.tested, review.tests_status  # a check with no evidence may have left the PR unsettled
-    answer = _model_review(case, request, folder, review)
+    answer = _model_review(case, request, folder, review, earlier_answer(earlier))
     findings = with_answer(case, review, answer)
     has_blocker = bool(_blocking(findings))
     claims, claim_changes = _claims(folder, pull, claims_of(findings, pull.head_sha, trusted=case.trusts(pull.author)))
@@ -119,15 +120,17 @@ def _summary(status: SuiteStatus | None, findings: Sequence[Finding]) -> str:
 def _blocking(findings: Sequence[Finding]) -> set[tuple[str, str | None, str]]:
     """Identifies blockers without their line numbers and messages, which a new base may change."""
     blockers = (each for each in findings if each.severity is Severity.BLOCKER)
-    return {(each.category, each.file, each.claim.partition(": ")[0]) for each in blockers}
+    return {(each.category, each.file, each.subject or each.claim) for each in blockers}
 
 
-def _is_no_news(earlier: StoredReview | None, status: SuiteStatus | None, blocking: object) -> bool:
+def _is_no_news(earlier: StoredReview | None, review: Review) -> bool:
+    """`review` has the merge, the tests and the project's checks, which are what a new base can make fail."""
+    status = review.tests_status
     earlier = earlier or StoredReview(tests_status=status)
     is_known = (status is SuiteStatus.UNKNOWN) == (earlier.tests_status is SuiteStatus.UNKNOWN)
-    not_looked_for = (*AFTER_THE_TESTS, ISSUE_NOT_FIXED, ALREADY_ON_BASE)
+    not_looked_for = {*AFTER_THE_TESTS, ISSUE_NOT_FIXED, ALREADY_ON_BASE} - {PROJECT_CHECK}
     retested = [each for each in earlier.findings if each.category not in not_looked_for]
-    return is_known and blocking == _blocking(retested)
+    return is_known and _blocking(review.findings) == _blocking(retested)
 
 
 def _step(case: Case) -> tuple[list[Finding], list[Claim]]:
@@ -142,8 +145,9 @@ def _ask(case: Case, review: Review) -> ModelReview | None:
     return ask_for_review(case.agent, case.pull, case.change, review, runs_calls=may_run_calls(case, review))
 
 
-def _model_review(case: Case, request: Request, folder: Path, review: Review) -> ModelReview | None:
-    stored = earlier_answer(StoredReview.load(folder, case.pull.head_sha))
+def _model_review(
+    case: Case, request: Request, folder: Path, review: Review, stored: ModelReview | None
+) -> ModelReview | None:
     is_wanted = request.mode != RETEST.mode and (request.by_hand or not (stored or _is_definite_no(folder, case)))
     if not (is_wanted and case.agent.enabled):
         return stored

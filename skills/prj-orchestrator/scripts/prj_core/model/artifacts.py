@@ -51,6 +51,7 @@ class Finding:
     on_base: str = ""
     on_head: str = ""
     unlisted: int = 0  # how many more of its kind were found, and are left out of the list
+    subject: str = ""  # the test that it is about, where the claim also quotes a message that may vary
 
 
 @dataclass(frozen=True)

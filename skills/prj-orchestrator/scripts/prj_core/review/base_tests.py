@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..git.diffs import FileDiff
@@ -228,4 +228,5 @@ def _findings(tests: PullTests, category: str, failing: Mapping[str, str]) -> It
         else:
             verb = "rewrites or removes" if short_name(name) in _deleted(tests.files) else "rewrites"
             severity, claim = Severity.MAJOR, f"It {verb} {code(name)}, which as the base has it fails here"
-        yield finding(category, severity, *locate_test(tests.change.mirror, tests.change, name), claim + cause + more)
+        made = finding(category, severity, *locate_test(tests.change.mirror, tests.change, name), claim + cause + more)
+        yield replace(made, subject=name)

@@ -161,7 +161,20 @@ def _judge_for_review(tests: PullTests, pull: PullRequest, planned: Planned, wit
     if not with_test_steps and check == planned.on_base and _is_among_the_tests(tests, check):
         return None
     judged = (_judge_whole_project if planned.is_changed else _judge)(tests, planned)
-    return judged._replace(blocks=judged.blocks and not has_passed(check.call.job, pull))
+    if judged.blocks and judged.errors and has_passed(check.call.job, pull):
+        return judged._replace(blocks=not planned.is_changed and _passes_unmerged(tests, planned))
+    return judged
+
+
+def _passes_unmerged(tests: PullTests, planned: Planned) -> bool:
+    """If it does, the complaint comes from merging with a newer base, which CI's pass does not speak for."""
+    change = tests.change
+    with suppress(NotRun):
+        return (
+            change.fork_point != change.base
+            and not _judge(tests.between(change.fork_point, change.head), planned).errors
+        )
+    return False
 
 
 def _is_among_the_tests(tests: PullTests, check: ProjectCheck) -> bool:

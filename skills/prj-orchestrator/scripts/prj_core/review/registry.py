@@ -61,8 +61,9 @@ FROM_THE_DIFF: tuple[Callable[[Sequence[FileDiff]], Iterable[Finding]], ...] = (
     find_unfinished_files,
     find_weakened_tests,
 )
-# These follow the tests, cheapest first, and an unchanged retest skips them. Each key is the category of the step's
-# most severe findings, so that a retest does not mistake a skipped step for a fixed problem.
+# These follow the tests, cheapest first, and an unchanged retest skips all but the project's checks.
+# Each key is the category of the step's most severe findings, so that a retest does not mistake a skipped
+# step for a fixed problem.
 AFTER_THE_TESTS: dict[str, Callable[[Case, Review], Review]] = {
     API_BREAK: _add_api_breaks,
     PROJECT_CHECK: _add_project_checks,

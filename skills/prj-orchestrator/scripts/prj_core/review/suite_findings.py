@@ -27,7 +27,7 @@ def failures(change: Change, found: Examination, blamed: Sequence[str]) -> Itera
         subject = _SUBJECTS.get(name) or (f"The step {name.removeprefix(STEP)}" if name.startswith(STEP) else name)
         claim = f"{subject} fails, and {_on_base(name, found, is_different=name in differing)}{f': {message}' if message else '.'}"
         made = finding("test-failure", Severity.BLOCKER, *locate_test(change.mirror, change, name), claim)
-        yield replace(made, unlisted=len(blamed) - index if index == _LISTED else 0)
+        yield replace(made, subject=name, unlisted=len(blamed) - index if index == _LISTED else 0)
 
 
 def _on_base(name: str, found: Examination, *, is_different: bool) -> str:

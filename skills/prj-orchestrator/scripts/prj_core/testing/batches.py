@@ -23,6 +23,7 @@ _MOST_BATCHES = 5
 @dataclass
 class BatchResult:
     passed: dict[int, int] = field(default_factory=dict)  # PR -> how many it passed with, itself included
+    merges: dict[str, list[int]] = field(default_factory=dict)  # each commit that passed, and the PRs in it
     clashes: dict[int, list[Clash]] = field(default_factory=dict)
 
     def add_clash(self, first: int, second: int, test: str, *, needs_others: bool = False) -> None:
@@ -71,6 +72,7 @@ class Batch:
             order, _ = self._fitting([number for number in order if number != cause.pr])
         if order and (self._passes(order, 0) or (self._failures(order) and self._passes(order, 1))):
             self._result.passed |= dict.fromkeys(order, len(order))
+            self._result.merges[self._commit(order) or self._base] = order
         return later
 
     def _fitting(self, numbers: Sequence[int]) -> tuple[list[int], list[int]]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,12 +15,16 @@ from prj_core.context import Context
 from prj_core.errors import Outdated
 from prj_core.git.changes import Change, load_change
 from prj_core.git.mirror import Mirror, MissingRef
+from prj_core.languages import paths
+from prj_core.languages.registry import can_be_imported
 from prj_core.model.reviews import EvidenceSource, StoredReview, SuiteStatus
 from prj_core.policy.readiness import WHOLE
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import REFRESH, RETEST, TOGETHER, Phase
 from prj_core.queue.state import State
+from prj_core.review.loading import check_loading
+from prj_core.review.project_checks import judge_checks
 from prj_core.runtime.outcome import Outcome
 from prj_core.testing.batches import Batch, BatchResult
 from prj_core.testing.requests import RunRequest
@@ -33,7 +38,7 @@ class _Tried(NamedTuple):
     entries: Sequence[PrEntry]
     base: str
     result: BatchResult
-    doubtful: frozenset[int] = frozenset()  # PRs that the new base may have made redundant, or less well tested
+    doubtful: frozenset[int] = frozenset()  # PRs that the new base may have made redundant, faulty or less well tested
 
 
 def run_batches(ctx: Context) -> Outcome:
@@ -79,7 +84,27 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
         or overlaps_base_changes(change, each.verdict.tested_base)
         or _may_have_lost_tests(ctx.suites, ctx.mirror, each.verdict.tested_base, base, changed[each.pr_number])
     )
-    return _Tried(entries, base, result, frozenset(doubtful))
+    rejected = (
+        number
+        for commit, numbers in result.merges.items()
+        if any(state.entry(each).verdict.tested_base != base for each in numbers)
+        for number in _rejected(ctx, state, Change(ctx.mirror, base, commit), {each: changed[each] for each in numbers})
+    )
+    return _Tried(entries, base, result, frozenset({*doubtful, *rejected}))
+
+
+def _rejected(ctx: Context, state: State, merged: Change, changed: Mapping[int, Sequence[str]]) -> Collection[int]:
+    """The PRs that may be why a file of their joint merge does not load, or why an enforced check fails on it."""
+    case = ctx.case(state.entry(min(changed, key=ctx.trusts_author_of)))  # the least trusted author's
+    case = replace(case, change=merged, pull=replace(case.pull, checks=()), has_acked_dependencies=False)
+    tests = case.tests
+    faulty = {error.file for each in judge_checks(tests, case.pull) if each.blocks for error in each.errors}
+    for part in tests.by_runner:
+        own = [file for file in tests.files if tests.at(file.path) is part]
+        loadable = [file.path for file in own if paths.is_product_code(file.path) and can_be_imported(file.path)]
+        faulty |= {found.file or "" for found in check_loading(part, own, loadable).findings}
+    is_elsewhere = faulty - {file.path for file in tests.files}  # as when a caller on the base no longer type-checks
+    return [number for number, own in changed.items() if is_elsewhere or faulty.intersection(own)]
 
 
 def _may_have_lost_tests(suites: Suites, mirror: Mirror, old: str, new: str, changed: Sequence[str]) -> bool:
