@@ -148,7 +148,8 @@ CASES = {
 
 
 def test_every_ecosystem_has_a_case():
-    assert {case.ecosystem for case in CASES.values()} == ECOSYSTEMS.keys()
+    in_test_own_installers = {"java", "ruby", "php"}
+    assert {case.ecosystem for case in CASES.values()} | in_test_own_installers == ECOSYSTEMS.keys()
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)

@@ -1,6 +1,7 @@
-"""A stand-in on loopback for PyPI, npm, Go's proxy and a Cargo registry, which the real package managers fetch from."""
+"""A stand-in on loopback for each language's registry, which the real package managers fetch from."""
 
 import base64
+import gzip
 import hashlib
 import io
 import json
@@ -21,6 +22,16 @@ from . import tools
 
 PASSWORD = "the-mirrors-password"
 _LOGINS = (f"Bearer {PASSWORD}", "Basic " + base64.b64encode(f"operator:{PASSWORD}".encode()).decode())
+_DEBIANS_JARS = Path("/usr/share/maven-repo")
+_MAVEN_SETTINGS = """<settings>
+<mirrors><mirror><id>ours</id><mirrorOf>*</mirrorOf><url>{url}/maven2</url></mirror></mirrors>
+<servers><server><id>ours</id><username>operator</username><password>{password}</password></server></servers>
+</settings>"""
+_GRADLE_SETTINGS = """allprojects {{ repositories.all {{ repository ->
+  repository.url = '{url}/maven2'
+  if (repository.hasProperty('allowInsecureProtocol')) repository.allowInsecureProtocol = true
+  repository.credentials {{ username = 'operator'; password = '{password}' }}
+}} }}"""
 
 
 def zipped(files):
@@ -83,6 +94,18 @@ class Registry:
             ".npmrc": f"registry={self.url}/npm/\nfetch-retries=0\n{token}",
             ".config/go/env": f"GOPROXY={self.url}/go\nGOSUMDB=off\n",
             ".cargo/config.toml": f'[source.crates-io]\nreplace-with = "ours"\n[source.ours]\nregistry = "sparse+{self.url}/cargo/"\n',
+            ".m2/settings.xml": _MAVEN_SETTINGS.format(url=self.url, password=PASSWORD),
+            ".gradle/init.d/mirror.gradle": _GRADLE_SETTINGS.format(url=self.url, password=PASSWORD),
+            ".bundle/config": f'---\nBUNDLE_MIRROR__ALL: "{place}/gems/"\nBUNDLE_RETRY: "0"\n',
+            ".composer/config.json": json.dumps(
+                {
+                    "config": {"secure-http": False},
+                    "repositories": [{"type": "composer", "url": f"{self.url}/composer"}, {"packagist.org": False}],
+                }
+            ),
+            ".composer/auth.json": json.dumps(
+                {"http-basic": {urlsplit(self.url).netloc: {"username": "operator", "password": PASSWORD}}}
+            ),
         }
         write_settings(bench, settings)
 
@@ -138,6 +161,44 @@ class Registry:
         self.pages[page] = self.pages.get(page, "") + json.dumps(line) + "\n"
         self.pages["/cargo/config.json"] = json.dumps({"dl": f"{self.url}/crates"})
         self.pages[f"/crates/{name}/{version}/download"] = crate
+
+    def add_real_jars(self):
+        """Maven's plugins and JUnit, as Debian packages them."""
+        if not (_DEBIANS_JARS / "org/apache/maven/plugins/maven-surefire-plugin").exists():
+            tools.missing("Debian's libsurefire-java")
+        for path in filter(Path.is_file, _DEBIANS_JARS.rglob("*")):
+            self.pages[f"/maven2/{path.relative_to(_DEBIANS_JARS)}"] = path
+
+    def add_jar(self, name, version, files):
+        start = f"/maven2/org/example/{name}/{version}/{name}-{version}"
+        names = f"<groupId>org.example</groupId><artifactId>{name}</artifactId><version>{version}</version>"
+        self.pages[f"{start}.pom"] = f"<project><modelVersion>4.0.0</modelVersion>{names}</project>"
+        self.pages[f"{start}.jar"] = zipped(files)
+
+    def add_gem(self, name, version, files):
+        metadata = (
+            f"--- !ruby/object:Gem::Specification\nname: {name}\nversion: !ruby/object:Gem::Version\n  version: {version}\n"
+            "platform: ruby\nauthors: [x]\nsummary: x\ndependencies: []\nrequire_paths: [lib]\nspecification_version: 4\n"
+        )
+        parts = {"metadata.gz": gzip.compress(metadata.encode()), "data.tar.gz": tarred("lib", files)}
+        with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w", format=tarfile.USTAR_FORMAT) as archive:
+            for part, content in parts.items():
+                (member := tarfile.TarInfo(part)).size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+        self.pages[f"/gems/gems/{name}-{version}.gem"] = gem = buffer.getvalue()
+        info = (
+            self.pages.get(f"/gems/info/{name}", "---\n") + f"{version} |checksum:{hashlib.sha256(gem).hexdigest()}\n"
+        )
+        self.pages[f"/gems/info/{name}"] = info
+        listed = self.pages.get("/gems/versions", "---\n")
+        self.pages["/gems/versions"] = f"{listed}{name} {version} {hashlib.md5(info.encode()).hexdigest()}\n"
+
+    def add_composer_package(self, name, version, files, **fields):
+        self.pages[place := f"/composer/{name}-{version}.zip"] = zipped(files)
+        release = {"name": name, "version": version, "dist": {"type": "zip", "url": self.url + place}} | fields
+        packages = json.loads(self.pages.get("/composer/packages.json", '{"packages": {}}'))
+        packages["packages"].setdefault(name, {})[version] = release
+        self.pages["/composer/packages.json"] = json.dumps(packages)
 
     def _add_tarball(self, manifest, content):
         name, version = manifest["name"], manifest["version"]
@@ -196,6 +257,9 @@ def serve_registry(authority=None):
             with suppress(OSError):
                 self.send_response(code)
                 self.send_header("Content-Type", "text/html" if path.startswith("/simple") else "application/json")
+                self.send_header("ETag", f'"{hashlib.md5(body).hexdigest()}"')
+                if code == 401:
+                    self.send_header("WWW-Authenticate", 'Basic realm="registry"')
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.connection.sendall(body if self.command == "GET" else b"")

@@ -30,6 +30,7 @@ _OUTAGE = re.compile(
     r"|(?:status|code|Code|got|HTTP|response|error| -)\W{1,3}(?:429|50\d)\b|tunnel error|too many 50\d"
 )
 _TOOLCHAIN_TOO_OLD = in_any_language(lambda language: language.install.too_old)
+_NOT_FETCHED = in_any_language(lambda language: language.install.not_fetched)
 
 
 def cause_of(output: str) -> str:
@@ -49,6 +50,12 @@ def too_old_toolchain(output: str) -> str:
     if not (said := _TOOLCHAIN_TOO_OLD.search(output[-200_000:])):
         return ""
     return f"it needs a newer toolchain than the project names ({one_line(said[0], 200)}). Name one in prj_tools"
+
+
+def not_fetched(output: str) -> str:
+    """Returns the reason if a tool that downloads as it goes has missed a package, or else ""."""
+    said = _NOT_FETCHED.search(output[-200_000:])
+    return f"it needs a package that the base's build did not download ({one_line(said[0], 200)})" if said else ""
 
 
 def wants_network(output: str) -> bool:

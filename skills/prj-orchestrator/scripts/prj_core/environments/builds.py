@@ -194,6 +194,11 @@ class Environments:
         """Returns a revision's own environment. It starts as a copy of the base's, so unchanged versions match."""
         if plan.key == ours.plan.key:
             return replace(ours, order=replace(ours.order, plan=plan))
+        if plan.runs_changed and not is_trusted:
+            changed = one_line(plan.runs_changed[0], 200)
+            raise BuildFailed(
+                Fault.NEEDS_TRUST, f"it changes {changed}, which its installer would run with the network"
+            )
         language = ours.order.language
         known = {*registry_hosts(language.install.packages.access(os.environ, Path.home())), *ours.environment.hosts}
         for source in () if is_trusted else sorted(plan.sources - ours.plan.sources):

@@ -18,6 +18,7 @@ from .calls import FOR_CHECKING, Calls, unwrapped
 from .ci_tests import BROWSER, INSTALLS, TestCall, TestCalls
 from .install import CiJob
 from .places import Place, is_under, manifest_folder
+from .registry import ANY_PROJECT
 from .tasks import ProgramCall, exports
 
 _NOT_THE_SUITE = re.compile(r"release|publish|deploy|nightly|bench|codspeed|downstream|third.party|fuzz|mutation", re.I)
@@ -116,7 +117,11 @@ class _Reader:
     def is_ours(self, statement: _Statement) -> bool:
         """Whether it runs the tests of our place."""
         language, folder = self._place.language, self._place.folder
-        tests = [each for each in statement.tests if each.language in (language, None)]
+        tests = [
+            each
+            for each in statement.tests
+            if each.language in (language, None) or (language is ANY_PROJECT and each.has_no_installer)
+        ]
         if statement.kind is not _Kind.TEST or not tests:
             return False
         start = tests[0].start or statement.folder
@@ -147,6 +152,7 @@ class _Reader:
             tuple((posixpath.relpath(each.folder or ".", root or "."), each.text) for each in ours),
             _preparing(inside),
             tuple(each.script for each in earlier if each.kind in (_Kind.INSTALL, _Kind.PREPARE)),
+            tuple(each.script for each in earlier if each.kind is _Kind.INSTALL),
         )
         considered = statements[: statements.index(ours[-1]) + 1]
         skipped = [
@@ -210,6 +216,9 @@ class _Reader:
             whole = self._statement(
                 text, start, step, [each for each in setup if not each.startswith(("cd ", "pushd ", "popd"))]
             )
+            if self._place.language is ANY_PROJECT and not whole.tests and any(map(self._installs, whole.calls)):
+                yield replace(whole, kind=_Kind.INSTALL)
+                continue
             parts = self._parts(whole) if whole.kind is _Kind.INSTALL else []
             yield from (
                 parts

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from ..formats.expressions import UNKNOWN
 from ..formats.shell import commands_in, plain
@@ -22,7 +22,7 @@ from .workflows import all_jobs
 BROWSER = "a browser"
 _TASK_RUNNERS = in_any_language(lambda language: language.tasks.opaque_runners)
 INSTALLS = re.compile(
-    rf"{in_any_language(lambda language: language.install.commands).pattern}"
+    rf"{in_any_language(lambda language: language.install.commands if language.suffixes else '(?!)').pattern}"
     r"|(?:corepack|nvm|rustup|pyenv|conda|mamba|micromamba|mise|asdf) "
 )
 _NO_TEST = re.compile(
@@ -30,6 +30,12 @@ _NO_TEST = re.compile(
     r"|\b(?:pip[3x]?|uv|npm|yarn|pnpm|apt(?:-get)?|playwright|cargo|go|gem)\b.* (?:install|add|sync)\b"
 )
 _ANY_RUNNER = re.compile(r"^(?:make|just|task|bazel|bats|prove)\b.*\b(?:tests?\b|check(?![\w-]))")
+# In a project whose runner we do not know: `busted`, `./run-tests.sh`, `zig build test`, `lua tests/all.lua`.
+_MAY_BE_A_TEST = re.compile(
+    r"(?!(?:test|sudo|docker|curl|wget|\S*(?:db|sql)) )(?:\S+ ){0,3}?\S*?"
+    r"(?<![a-z])(?:(?:run|unit|self)?tests?|specs?|busted|prove|bats|shellspec)(?![a-z])"
+)
+_NOT_A_RUN = re.compile(r"lint|format|fmt|shellcheck|luacheck|install|setup|prepare|upload|report|skip|-x ", re.I)
 _SELECTS = in_any_language(lambda language: language.widening_option)
 _INTERPRETERS = re.compile(r"(?:ba|z)?sh|node|python[\d.]*|ruby|perl|php")
 
@@ -42,6 +48,11 @@ class TestCall:
     paths: tuple[str, ...]  # the repository's files and folders among its arguments
     needs: str = ""  # what it needs beyond a plain run: a browser, or an option that selects more tests
     start: str | None = None  # the folder that the workflow's own command tests, which may hold several packages
+
+    @property
+    def has_no_installer(self) -> bool:
+        language = self.language
+        return not (language and language.ecosystem and re.search(language.test_commands, self.line))
 
 
 @dataclass(frozen=True)
@@ -60,11 +71,19 @@ def test_jobs_of(source: Source) -> list[TestJob]:
 
 
 class TestCalls:
-    def __init__(self, source: Source) -> None:
-        self._source = source
+    def __init__(self, source: Source, *, may_guess: bool = True) -> None:
+        self._source, self._may_guess = source, may_guess
         self._calls = Calls(source)
         self._holds = cache(source.holds)
         self.of = cache(lambda script, folder: list(self._of_script(script, folder)))
+
+    @cached_property
+    def _guesses(self) -> bool:
+        """Only where no job runs a test command that we know."""
+        if not self._may_guess:
+            return False
+        strict = TestCalls(self._source, may_guess=False)
+        return not any(strict.of(step.run, step.folder) for job in all_jobs(self._source) for step in job.steps)
 
     def _of_script(self, script: str, folder: str) -> Iterator[TestCall]:
         for command in commands_in(script, folder):
@@ -90,7 +109,9 @@ class TestCalls:
             f"{call.folder}/{words[-1 if len(words) < 2 else bool(_INTERPRETERS.fullmatch(words[0]))]}"
         )
         is_a_test_script = script in self._source.files and paths.is_test(script) and "bench" not in script
-        if _NO_TEST.search(line) or not (language or is_a_test_script or _ANY_RUNNER.search(line)):
+        is_known = language or is_a_test_script or _ANY_RUNNER.search(line)
+        may_be = _MAY_BE_A_TEST.match(line[:300]) and not (_NOT_A_RUN.search(line) or INSTALLS.match(line))
+        if _NO_TEST.search(line) or not (is_known or (may_be and self._guesses)):
             return None
         option = selects[selects.lastindex or 0] if (selects := _SELECTS.search(line)) else ""
         folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")

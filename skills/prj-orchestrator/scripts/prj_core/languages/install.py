@@ -30,6 +30,7 @@ class CiJob:
         str, ...
     ] = ()  # what those commands prepare before they call a runner, from the repository's root
     before_tests: tuple[str, ...] = ()  # its installing and preparing steps as written, from the repository's root
+    installing: tuple[str, ...] = ()  # those of them that install
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Installer:
     # The range of the toolchain's versions that each manifest allows.
     limits: Callable[[Source], Mapping[str, str]] = lambda source: {}
     too_old: str = "(?!)"  # matches its tools' refusal of a project or a dependency that is newer than they are
+    not_fetched: str = "(?!)"  # matches its tools' complaint that a package is missing, and that they are offline
     dependency_files: str = "(?!)"  # matches the paths that may declare dependencies
     # False if the install that `Plan.warm` made also serves a revision with these changed paths.
     needs_install: Callable[[Source, Source, Sequence[str]], bool] = lambda warmed, source, changed: True

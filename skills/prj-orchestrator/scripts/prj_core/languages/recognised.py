@@ -1,36 +1,12 @@
-"""Languages that we only recognise: their suites are listed, and only CI can vouch for them."""
+"""Languages that we only recognise: their suites are listed, and are run only as a workflow says."""
 
 from __future__ import annotations
 
-from .language import FileNames, Language
+from .language import Language
 
-OTHER_SOURCE_SUFFIXES = (".hxx", ".lua")  # source code that belongs to no suite
+# Source code that belongs to no suite.
+OTHER_SOURCE_SUFFIXES = (".hxx", ".lua", ".pm", ".zig", ".hs", ".ml", ".clj", ".erl", ".jl", ".nim", ".cr")
 RECOGNISED = (
-    Language(
-        "Java",
-        suffixes=(".java", ".kt", ".scala", ".groovy"),
-        free_form_suffixes=(".java",),
-        manifests=r"pom\.xml|(?:build|settings)\.(?:gradle(?:\.kts)?|sbt)",
-        names=FileNames(dependency_lists=r"pom\.xml"),
-        test_commands=r"\b(?:mvnw?|gradlew?|sbt)\b.*\b(?:test|check|verify|build|package)\b",
-        includes_nested=True,
-    ),
-    Language(
-        "Ruby",
-        suffixes=(".rb",),
-        manifests=r"Gemfile|.+\.gemspec",
-        other_files=r"Gemfile\.lock",
-        names=FileNames(dependency_lists="gemfile"),
-        test_commands=r"\b(?:rspec|rails test|rake(?: test| spec|$))",
-    ),
-    Language(
-        "PHP",
-        suffixes=(".php",),
-        manifests=r"composer\.json",
-        other_files=r"composer\.lock",
-        names=FileNames(dependency_lists=r"composer\.json", package_files=("composer.json",)),
-        test_commands=r"\b(?:phpunit|pest|artisan test|composer (?:run )?test)\b",
-    ),
     Language(
         ".NET",
         suffixes=(".cs", ".fs"),

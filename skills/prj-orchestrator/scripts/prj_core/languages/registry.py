@@ -18,9 +18,10 @@ if TYPE_CHECKING:
     from .snippets import Snippets
 
 # In the order in which they are tried on a project.
-_FOLDERS = ("python", "rust", "go", "node", "cmake", "make")
+_FOLDERS = ("python", "rust", "go", "node", "java", "ruby", "php", "cmake", "make")
 
 ECOSYSTEMS: dict[str, Language] = {name: import_module(f".{name}", __package__).LANGUAGE for name in _FOLDERS}
+ANY_PROJECT = ECOSYSTEMS["make"]  # follows the workflow of a project that no other can install
 LANGUAGES = tuple(sorted((*ECOSYSTEMS.values(), *RECOGNISED), key=lambda language: language.rank))
 _UNKNOWN = Language("a command")
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}

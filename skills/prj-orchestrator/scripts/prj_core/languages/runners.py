@@ -15,7 +15,7 @@ from .ci_tests import test_jobs_of
 from .install import CiJob
 from .language import Language
 from .places import ROOT, Place, install_folder
-from .registry import ECOSYSTEMS, owner_of
+from .registry import ANY_PROJECT, ECOSYSTEMS, owner_of
 from .tasks import exports
 from .toolchains import tools_of_job
 
@@ -34,7 +34,9 @@ def recipes(source: Source, configured: Runner | None = None, place: Place = ROO
     """At the root, returns those of the main language, or of the one whose runner the operator configured."""
     named = [each for each in ECOSYSTEMS.values() if configured and re.search(each.test_commands, configured.command)]
     found: list[Recipe] = []
-    for language in [place.language] if place.language else (*named, *_likeliest_first(source)):
+    for language in [place.language, ANY_PROJECT] if place.language else (*named, *_likeliest_first(source)):
+        if language is ANY_PROJECT and configured:
+            break
         found = list(_recipes(source, place._replace(language=language), language, configured))
         if found or (not configured and language.tests.runner(source)):
             break
@@ -86,6 +88,8 @@ def _ways_to_test(first: Recipe, followed: Followed, language: Language, *, is_a
     as_written = _running(replace(first, prepare=prepare), followed.tests)
     if not followed.tests:
         return [first]
+    if first.is_fallback:
+        return [replace(as_written, is_fallback=False), first]
     if first.follows_ci:
         needs_network = any(re.search(language.tasks.opaque_runners, line) for line in followed.tests)
         return [first] if needs_network else [first, as_written]

@@ -97,13 +97,14 @@ class Plan:
     """
 
     key: str  # the same for revisions that can share an environment
-    files: Mapping[str, bytes | None] = field(default_factory=dict)  # data only, never code or a tool's settings
+    files: Mapping[str, bytes | None] = field(default_factory=dict)  # data only, apart from `runs_changed`
     fetch: str = ""
     careful_fetch: str = ""  # used for an untrusted PR, if `fetch` could run code that the PR chooses
     public_fetch: str = ""  # `careful_fetch` without the base's own `registries`, if it names them
     names: frozenset[str] = frozenset()  # the packages that it requests by name
     registries: tuple[str, ...] = ()  # the registries that the base's own files name
     sources: frozenset[str] = frozenset()  # dependency sources other than a package name in a registry
+    runs_changed: tuple[str, ...] = ()  # files that differ from the base's, and that `fetch` would run as code
     build: str = ""  # runs the dependencies' own install scripts
     warm: str = ""  # run once on the base, for its build output and compiler caches
     install: str = ""  # installs the revision's own code; no test runs if this fails

@@ -21,7 +21,10 @@ def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapp
     base, before = tests.base_source, tests.base(0)
 
     def break_source() -> dict[str, bytes]:
-        seen = [path for path in base.files if any(can_see(suite, path, ours) for suite in ours)]
+        lists = (
+            tests.runner.recipe.origin if tests.runner and tests.runner.recipe else ()
+        )  # these would only break the fetch
+        seen = [path for path in base.files if path not in lists and any(can_see(suite, path, ours) for suite in ours)]
         own = [path for path in seen if paths.is_product_code(path) and _is_of(path, ours)]
         others = [path for path in seen if paths.is_source(path)] or list(filter(_may_be_a_program, seen))
         chosen = own or [path for path in others if not re.search(r"test|check|spec", path)] or others

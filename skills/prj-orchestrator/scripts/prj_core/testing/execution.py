@@ -47,7 +47,8 @@ class Execution:
                 result = self._test(worktree, plan, request)
         except BuildFailed as failure:
             return failed_run(command, self._environments.attributed(failure, request.runner, request.revision))
-        if not (request.is_base or result.passed) and (why := build_logs.too_old_toolchain(result.output)):
+        why = build_logs.too_old_toolchain(result.output) or build_logs.not_fetched(result.output)
+        if why and not (request.is_base or result.passed):
             return failed_run(command, BuildFailed(Fault.EXTERNAL, why, result.output))
         return replace(result, missing=layout.contents.gaps)
 

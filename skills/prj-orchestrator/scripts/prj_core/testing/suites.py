@@ -22,7 +22,7 @@ from ..git.mirror import Mirror
 from ..languages.behaviour import ToolCall
 from ..languages.ci_steps import ANY_PR, Occasion
 from ..languages.places import ROOT, Place
-from ..languages.registry import command_for_tests, language_run_by, owner_of
+from ..languages.registry import ANY_PROJECT, command_for_tests, language_run_by, owner_of
 from ..languages.shell_scripts import changed_test_scripts
 from ..languages.suite_list import Suite, find_suites, main_suite
 from ..languages.suite_map import SuiteMap
@@ -107,7 +107,10 @@ class Suites:
     def attribution(self, base: str, suites: SuiteMap, runner: Runner | None = None) -> Attribution:
         """A test that names no file goes to the runner's own suite. So does every test of a job's runner."""
         home = next((each for each in suites.all if runner and each.name in runner.suites), suites.main)
-        is_foreign = runner and home.language not in (None, language_run_by(runner))
+        is_own = (
+            runner and runner.recipe and language_run_by(runner) is ANY_PROJECT and runner.recipe.folder == home.folder
+        )
+        is_foreign = runner and not is_own and home.language not in (None, language_run_by(runner))
         return Attribution(
             () if home.own_job else suites.listed,
             suites.main if is_foreign and not home.own_job else home,

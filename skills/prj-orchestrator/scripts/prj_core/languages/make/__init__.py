@@ -1,4 +1,4 @@
-"""`make test`, for a project that no other language recognises. It has no source files of its own."""
+"""Any other project: its workflow's steps as they are written, or else `make test`. It has no source files of its own."""
 
 from ..language import Language, Toolchain
 
