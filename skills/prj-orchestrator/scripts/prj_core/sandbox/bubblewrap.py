@@ -39,12 +39,13 @@ def remedy() -> list[str]:
 
 def mount_points(readable: Iterable[Path], private: Sequence[Path]) -> list[Path]:
     """Returns the fewest mounts that expose `readable`, which must be sorted so that parents come first."""
+    settings = [path for folder in SETTINGS_FOLDERS for pattern in _ETC for path in folder.glob(pattern)]
     shown: list[Path] = []
-    for path in readable:
+    for path in (path for path in readable if not any(map(path.is_relative_to, settings))):  # as in /etc/alternatives
         holders = [holder for holder in (*map(Path, _SYSTEM), *shown) if path.is_relative_to(holder)]
         if not holders or any(path.is_relative_to(each) and each.is_relative_to(holders[-1]) for each in private):
             shown.append(path)
-    return [*shown, *(path for folder in SETTINGS_FOLDERS for pattern in _ETC for path in folder.glob(pattern))]
+    return [*shown, *settings]
 
 
 def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], *, network: bool) -> list[str]:
