@@ -77,7 +77,7 @@ class Toolchains:
                         Fault.EXTERNAL, f"{request_in_words(change)}, and this is {prefix.version}. {remedy}"
                     )
             except BuildFailed as failure:
-                if name in own or name in settings or failure.fault is Fault.OUTAGE:
+                if name == own[0] or name in settings or failure.fault is Fault.OUTAGE:
                     raise
         return tuple(prefixes)
 

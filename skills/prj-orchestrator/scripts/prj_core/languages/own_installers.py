@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..formats.shell import in_folder
 from ..formats.source import Source
-from ..model.recipes import Access, Plan, Recipe, Unavailable
+from ..model.recipes import Access, Plan, Recipe, Tool, Unavailable
 from ..records import digest
 from .install import CiJob, Installer
 from .packages import Packages, read_setting_file, with_logins
@@ -44,6 +44,7 @@ class Manager:
     install: str = ""
     keeps: str = ".*"  # must not match anything that the steps build from the project's own code
     wrapper: str = ""  # a script of the project's that downloads the program
+    tools: Callable[[Source], tuple[Tool, ...]] = lambda source: ()  # those that do not come with the language's own
 
 
 def own_installer(ecosystem: str, *managers: Manager, probe: str, commands: str, packages: Packages) -> Installer:
@@ -99,7 +100,9 @@ def _recipes(ecosystem: str, managers: Iterable[Manager], source: Source, ci: Ci
         if (origin := source.present(*manager.manifests)) and (command := manager.command(source) or as_written(ci)):
             needs = (manager.program, *(RUN + step for step in dict.fromkeys(manager.steps(source, ci))))
             is_fallback = bool(ci.commands) and not re.search(manager.narrows, lines)
-            yield Recipe(ecosystem, "custom", command, needs, origin, is_fallback=is_fallback)
+            yield Recipe(
+                ecosystem, "custom", command, needs, origin, tools=manager.tools(source), is_fallback=is_fallback
+            )
 
 
 def _plan(

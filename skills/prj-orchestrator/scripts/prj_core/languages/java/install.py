@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...formats.shell import in_folder
 from ...formats.source import Source
-from ...model.recipes import Access
+from ...model.recipes import Access, Tool
 from ...pack import PAYLOADS
 from ..install import CiJob
 from ..own_installers import Manager, operators_access, own_installer
@@ -21,7 +22,7 @@ _MAY_REACH_OUT = re.compile(r"(?:site-)?deploy|\w[\w.:-]*\w:(?!(?:check|report|g
 _ONLY_BUILDS = re.compile(r"-[PD].*|(?:[\w:-]*:)?(?:build|assemble|\w*[cC]heck)")
 # Their plugins' default versions differ by release, so the wrapper and the plain command must be the same one.
 _ONE_RELEASE = """export PRJ_WRAPPER="$PWD/{0}w"
-if [ -x "$HOME/bin/{0}" ]; then chmod +x {0}w; elif [ -f {0}w ]; then printf '#!/bin/sh\\nexec {0} "$@"\\n' >{0}w; fi"""
+if [ -f {0}w ]; then chmod +x {0}w; [ -x "$HOME/bin/{0}" ] || printf '#!/bin/sh\\nexec {0} "$@"\\n' >{0}w; fi"""
 _MAVEN_OFFLINE = """mkdir -p "$HOME/.m2"; echo '<settings><offline>true</offline></settings>' >"$HOME/.m2/settings.xml"
 echo 'MAVEN_OPTS="$MAVEN_OPTS -Duser.home=$HOME"' >"$HOME/.mavenrc" """
 
@@ -54,6 +55,12 @@ def _access(environ: Mapping[str, str], home: Path) -> Access:
     return replace(access, files={**access.files, **{f"prj/{path.name}": path.read_text() for path in _OURS.iterdir()}})
 
 
+def _as_in_the_wrapper(name: str, path: str, series: str, source: Source) -> tuple[Tool, ...]:
+    """The tool that serves if the wrapper cannot download its own."""
+    versions = re.findall(rf"^distributionUrl.*{name}-({series})", source.text(path), re.M)
+    return (Tool(name, (*versions[:1], ""), path if versions else ""),)
+
+
 def _fetch(tool: str) -> str:
     return f'tool={tool}; . "$HOME/prj/jvm.sh"; . "$HOME/prj/{tool}.sh"\n{{steps}} && keep_only_downloads'
 
@@ -69,6 +76,7 @@ _MAVEN = Manager(
     activate=f"{_ONE_RELEASE.format('mvn')}\n{_MAVEN_OFFLINE}",
     keeps=r"\.mvn/wrapper/",
     wrapper="mvnw",
+    tools=partial(_as_in_the_wrapper, "maven", ".mvn/wrapper/maven-wrapper.properties", r"\d+\.\d+"),
 )
 _GRADLE = Manager(
     "gradle",
@@ -81,6 +89,7 @@ _GRADLE = Manager(
     activate=f'{_ONE_RELEASE.format("gradle")}\nexport GRADLE_USER_HOME="$HOME/.gradle"',
     keeps="(?!)",
     wrapper="gradlew",
+    tools=partial(_as_in_the_wrapper, "gradle", "gradle/wrapper/gradle-wrapper.properties", r"\d+"),
 )
 
 INSTALLER = replace(

@@ -14,6 +14,11 @@ LANGUAGE = Language(
         dependency_lists=r"composer\.json",
         package_files=("composer.json",),
     ),
-    toolchain=Toolchain(("php", "composer")),
+    toolchain=Toolchain(
+        ("php", "composer"),
+        package="php",
+        version_files=(".php-version",),
+        actions={"shivammathur/setup-php": "php-version"},
+    ),
     test_commands=r"^(?!composer (?:req|rem|up|global)).*\b(?:phpunit|pest|paratest|artisan test|composer (?:run(?:-script)? )?tests?)(?![^ ])",
 )

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...formats.source import Source
+from ...formats.tables import table
 from ...model.recipes import Access
 from ..install import CiJob
 from ..own_installers import Manager, operators_access, own_installer
@@ -57,5 +58,6 @@ INSTALLER = replace(
         commands=r"composer (?:install|update|require|remove|config|global|self-update|validate)\b",
         packages=Packages(("COMPOSER_HOME",), _access),
     ),
+    limits=lambda source: {"composer.json": str(table(source.json("composer.json"), "require").get("php", ""))},
     too_old=r"your php version \(\S+\) does not satisfy that requirement",
 )

@@ -55,5 +55,6 @@ INSTALLER = replace(
         commands=r"bundle(?: (?:install|config|update|check|-)|$)|gem (?:install|update)",
         packages=Packages(("BUNDLE_USER_CONFIG",), _access),
     ),
+    limits=lambda source: {"Gemfile": "".join(re.findall(r"""^ruby ["']([^"']+)""", source.text("Gemfile"), re.M)[:1])},
     too_old=r"Your Ruby version is \S+ but your Gemfile specified \S+|requires ruby version >= \S+",
 )
