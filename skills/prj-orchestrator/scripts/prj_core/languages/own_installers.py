@@ -41,6 +41,7 @@ class Manager:
     fetch: str = "{steps}"  # a script around those
     narrows: str = "(?!)"  # matches a command that runs only some of the tests
     activate: str = ""
+    warm: str = ""
     install: str = ""
     keeps: str = ".*"  # must not match anything that the steps build from the project's own code
     wrapper: str = ""  # a script of the project's that downloads the program
@@ -71,10 +72,11 @@ def plan_of(manager: Manager, recipe: Recipe, source: Source, base: Source, tool
     variables = [f"export {each}" for each in recipe.variables]
     lines = "\n".join([*variables, manager.fetch.replace("{steps}", " &&\n".join(steps))])
     return Plan(
-        digest(toolchain, {path: content and content.hex() for path, content in files.items()}),
+        digest(toolchain, {path: content.hex() for path, content in files.items() if content is not None}),
         files,
         fetch=_FETCH.format(at_home=_AT_HOME, root=posixpath.relpath(".", recipe.folder or "."), lines=lines),
         runs_changed=tuple(path for path, content in files.items() if content != base.content(path)),
+        warm=manager.warm,
         install=manager.install,
         activate=f"{_AT_HOME}\n{manager.activate}",
         keeps=manager.keeps,

@@ -87,6 +87,7 @@ _GRADLE = Manager(
     _fetch("gradle"),
     narrows=r" --tests|\w:(?:test|check|build)\b",
     activate=f'{_ONE_RELEASE.format("gradle")}\nexport GRADLE_USER_HOME="$HOME/.gradle"',
+    warm="gradle --no-daemon help",  # compiles the build scripts
     keeps="(?!)",
     wrapper="gradlew",
     tools=partial(_as_in_the_wrapper, "gradle", "gradle/wrapper/gradle-wrapper.properties", r"\d+"),
