@@ -194,3 +194,27 @@ def test_an_exception_that_ends_tape_names_its_test(run):
 def test_lab(run):
     code = 'const { it } = (exports.lab = require("@hapi/lab").script());\nit("red", () => { null.x; });\nit("fine", () => {});\n'
     assert run("npm test", {"test/a.js": code} | script("lab -r json")).tests == {"red": "failed", "fine": "passed"}
+
+
+RUBY_CASES = """class Calc < {base}
+  def test_adds = assert_equal(5, 5)
+  def test_red = raise("a \\"boom\\"")
+  def test_later = {skip}
+end"""
+RSPEC = 'describe("Calc") { it("adds") {}; it("red") { raise "a \\"boom\\"" }; xit("later") {} }'
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "prefix"),
+    [
+        ("rspec", RSPEC, "spec/a_spec.rb > Calc "),
+        ("ruby -rminitest/autorun", RUBY_CASES.format(base="Minitest::Test", skip="skip"), "Calc > test_"),
+        ("ruby -rtest/unit", RUBY_CASES.format(base="Test::Unit::TestCase", skip="omit"), "Calc > test_"),
+    ],
+    ids=["rspec", "minitest", "test-unit"],
+)
+def test_rubys_runners_name_each_test(run, command, text, prefix):
+    tools.need(command.split()[0])
+    result = run(f"{command} spec/a_spec.rb", {"spec/a_spec.rb": text})
+    assert result.tests == {f"{prefix}adds": "passed", f"{prefix}red": "failed", f"{prefix}later": "skipped"}
+    assert 'a "boom"' in result.messages[f"{prefix}red"]

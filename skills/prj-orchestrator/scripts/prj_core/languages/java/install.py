@@ -103,5 +103,5 @@ INSTALLER = replace(
         packages=Packages(("GRADLE_USER_HOME",), _access),
     ),
     too_old=r"release version \d+ not supported|invalid (?:target|source) release: \d+",
-    not_fetched=r"in offline mode and the artifact \S+|No cached version (?:listing for|of) \S+",
+    not_fetched=r"in offline mode and the artifact \S+|No cached version (?:listing for|of) \S+|\.gradle/repository/\S+\.pom",
 )

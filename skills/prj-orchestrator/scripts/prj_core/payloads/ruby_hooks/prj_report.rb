@@ -31,13 +31,14 @@ module PrjReport
       known = result.faults.size
       super
       fault = result.faults.drop(known).find { |each| each.label != "Notification" }
-      status = fault.nil? ? "passed" : fault.critical? && fault.label != "Pending" ? "failed" : "skipped"
+      status = fault.nil? ? "passed" : %w[Omission Pending].include?(fault.label) ? "skipped" : "failed"
       PrjReport.write("#{self.class} > #{local_name}", status, fault&.message)
     end
   end
 
   HOOKS = { "RSpec::Core::Reporter" => Examples, "Minitest::CompositeReporter" => Results, "Test::Unit::TestCase" => Cases }
   NAME = Module.instance_method(:name)
+  HOOKS.each { |name, hook| Object.const_get(name).prepend(hook) if Object.const_defined?(name) } # loaded by `ruby -r`
   TracePoint.new(:end) do |point|
     hook = HOOKS.delete(NAME.bind(point.self).call)
     point.self.prepend(hook) if hook
