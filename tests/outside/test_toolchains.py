@@ -12,6 +12,7 @@ from prj_core.environments.conda import trim
 from prj_core.environments.store import BuildFailed, Fault
 from prj_core.environments.toolchains import Toolchains
 from prj_core.git.worktrees import empty_worktree
+from prj_core.languages.language import Toolchain
 from prj_core.languages.toolchains import toolchain_named
 from prj_core.model.recipes import Tool
 from support import conda, tools
@@ -220,3 +221,16 @@ def test_cmake_and_a_build_that_the_base_now_fails_too(make_project):
     assert outcome(bench, review_of(bench, {"CMakeLists.txt": f"{lists}nonsense(\n"}))[0] == "fail"
     (shown / "broken").touch()
     is_not_tested(bench, {"CMakeLists.txt": f"{lists}# A remark\n"}, "The base fails here too")
+
+
+def test_a_copy_behind_the_systems_links_is_found_when_the_usual_one_does_not_fit(make_project):
+    bench = make_project(None)
+    write_settings(bench, {"own/bin/awk": "#!/bin/sh\necho 999.0\n"})
+    (usual := Path(bench.env["HOME"], "own/bin/awk")).chmod(0o755)
+    bench.env["PATH"] = f"{usual.parent}:/usr/bin:/bin"
+    bench.configure(test_runner="awk")
+    awk = Toolchain(("awk",), package="awk", version_option="-W version </dev/null")
+    with bench.context() as ctx:
+        provider = Toolchains(ctx.config, ctx.workspace, ctx.sandbox, ctx.log)
+        found = [provider.provide(Tool("awk", (each,), "prj_tools"), awk).program for each in ("999", "<999")]
+    assert found == [str(usual), "/usr/bin/awk"]

@@ -157,6 +157,8 @@ def test_the_last_layer_wins_and_bmads_user_keys_are_read(load):
         (CLEAN.replace("example/project", "project"), "prj_repo = 'project': expected owner/name"),
         (CLEAN.replace("claude", "gpt"), "prj_agent = 'gpt': expected one of"),
         (CLEAN + 'prj_test_runner = "pytest \'"\n', "prj_test_runner"),
+        (CLEAN + 'prj_tools = ["nodejs:latest"]\n', "prj_tools = ['nodejs:latest']: 'nodejs:latest' is not a package"),
+        (CLEAN + 'prj_conda_channel = "mirror.example"\n', "prj_conda_channel = 'mirror.example': expected the URL"),
         (CLEAN + 'prj_public_mirrors = ["mirror.example"]\n', "expected URLs"),
         (CLEAN + 'prj_definite_no_patterns = ["title:("]\n', "regular expression"),
         (CLEAN.replace("[modules.prj]", "[prj]"), "outside [modules.prj]"),

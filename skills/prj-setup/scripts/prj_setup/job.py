@@ -92,10 +92,11 @@ def plan_job(config: Config, workspace: Workspace, every_minutes: int) -> Schedu
 
 def _environment(config: Config, root: Path) -> dict[str, str]:
     lines = (config.test_runner, config.setup_command, config.agent_command, config.sandbox)
-    programs = ["gh", "bwrap", "sandbox-exec", "op", config.agent]
+    programs = ["gh", "bwrap", "sandbox-exec", "op", "asdf", config.agent]
     programs += [resolve_words(line, root)[0] for line in lines if line]
     needed = set(find_toolchains(root, programs, ()).path)
-    folders = [folder for folder in os.environ.get("PATH", "").split(os.pathsep) if folder in needed]
+    on_path = os.environ.get("PATH", "").split(os.pathsep)
+    folders = [folder for folder in on_path if folder in needed or folder.endswith(("/shims", "volta/bin"))]
     env = {"PATH": os.pathsep.join(dict.fromkeys(each for each in (*folders, *BARE_PATH) if not is_in_a_cache(each)))}
     if str(Path.home()) != _account_home():
         env["HOME"] = str(Path.home())

@@ -53,9 +53,9 @@ class Conda:
         self._own = workspace.toolchains / ".conda"
 
     def versions(self, package: str) -> list[str]:
-        """Returns its stable releases, as listed within the last day."""
+        """Returns its stable releases, as listed within the last day, or earlier if they cannot be listed now."""
         note = self._own / f"{package}-{digest(self._channel)}.json"
-        with self._lock(package):
+        with self._lock(package), suppress(*([BuildFailed] if note.exists() else [])):
             if not note.exists() or time.time() - note.stat().st_mtime > _DAY:
                 with self._attempt(note.stem, f"looking for {package} on conda-forge"):
                     write_atomic(note, self._rattler(specs=[package]), durable=False)

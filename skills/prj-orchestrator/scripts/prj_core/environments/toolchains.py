@@ -68,7 +68,7 @@ class Toolchains:
                 elif ours == theirs:
                     continue
                 else:
-                    prefix = self._usual(toolchain) or Prefix(name, "", "")
+                    prefix = self._usual(toolchain) or Prefix(name, "none", "")
                 # The base makes do with another version. A PR that asks for a new one may well depend on it.
                 change = replace(ours, versions=()) if ours.versions == theirs.versions else ours
                 if name in own and ours != theirs and not fits(change, prefix.version):
@@ -164,5 +164,6 @@ class Toolchains:
         return "seen" in self._ask_sandbox(f"[ -d {shlex.quote(str(landmark))} ] && echo seen", ())
 
     def _run(self, script: str, shown: tuple[str, ...]) -> str:
+        copies = Prefix("", "", "", mounts=tuple((each, each) for each in shown))
         with empty_worktree(self._workspace) as worktree:
-            return self._sandbox.run(worktree, script, readable=list(map(Path, shown)), names_paths=True).output
+            return self._sandbox.run(worktree._replace(prefixes=(copies,)), script, names_paths=True).output

@@ -52,10 +52,16 @@ def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], 
     argv = [*base_command(), *(["--share-net"] if network else []), "--bind", str(worktree.tmp), "/tmp"]
     # Mount in order of depth: a private folder is masked inside a visible one, and may itself hold a toolchain.
     holders = {*shown, *map(Path, _SYSTEM)}
-    masked = [path for path in private if not holders.isdisjoint((path, *path.parents))]
+    # A link cannot be mounted over, so a path that is visible already is left alone.
+    tools = {
+        Path(inside): path
+        for each in worktree.prefixes
+        for path, inside in each.mounts
+        if holders.isdisjoint((Path(inside), *Path(inside).parents))
+    }
+    masked = [path for path in private if not (holders | tools.keys()).isdisjoint((path, *path.parents))]
     mounts = [(path, ["--ro-bind-try", str(path), str(path)]) for path in shown]
-    tools = (mount for each in worktree.prefixes for mount in each.mounts)
-    mounts += [(Path(inside), ["--ro-bind-try", path, inside]) for path, inside in tools]
+    mounts += [(inside, ["--ro-bind-try", path, str(inside)]) for inside, path in tools.items()]
     mounts += [(path, ["--tmpfs", str(path)]) for path in masked]
     argv += [word for _, words in sorted(mounts, key=lambda mount: len(mount[0].parts)) for word in words]
     argv += ["--bind", str(worktree.code), str(INSIDE.code), "--bind", str(worktree.home), str(INSIDE.home)]
