@@ -3,7 +3,6 @@
 import json
 import subprocess
 from pathlib import Path
-from unittest.mock import ANY
 
 from support import modes
 from support.model import ScriptedModel
@@ -105,13 +104,12 @@ def test_a_fix_goes_through_a_draft_pr_and_then_everyone_is_answered_once(bench,
     history = pull.repo.git("log", "-p", f"{base}..{pull.head_sha}").stdout.decode()
     assert name(thread) in fix_pr.body and SECRET_WORDS not in fix_pr.body + history
     assert result["fix"]["merge_sha"] == pull.head_sha == result["head_sha"] and result["fix"]["flow_status"] == "done"
-    assert result["replies"] == {"posted": 4, "escalated": [name(blocking), name(late[0])], "backlog": ANY}
-    assert {name(flagged), name(late[0])} <= set(result["replies"]["backlog"])
+    assert result["replies"] == {"posted": 4, "escalated": [name(blocking), name(late[0])], "backlog": []}
     assert {key: reply["disposition"] for key, reply in by_id(run, "reply").items() if reply["url"]} == {
         name(thread): "acted-on",
         f"r{review.id}": "dismissed-out-of-scope",
-        name(flagged): "dismissed-deprioritised",
-        name(late[0]): "dismissed-deprioritised",
+        name(flagged): "answered-disagree",
+        name(late[0]): "answered-disagree",
     }
     assert pull.head_sha in thread.comments[1].body and not thread.resolved
 

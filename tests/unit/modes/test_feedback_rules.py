@@ -113,8 +113,8 @@ def test_premises():
         (entry(CommentVerdict.DISAGREE), "answered-disagree"),
         (entry(CommentVerdict.DISAGREE, decision=Decision("i1", "dismiss", "One. Two! Three?")), "answered-disagree"),
         (entry(CommentVerdict.OUT_OF_SCOPE), "dismissed-out-of-scope"),
-        (entry(CommentVerdict.NEEDS_CLARIFICATION), "dismissed-deprioritised"),
-        (entry(CommentVerdict.UNVERIFIED), "dismissed-deprioritised"),
+        (entry(CommentVerdict.NEEDS_CLARIFICATION), "answered-disagree"),
+        (entry(CommentVerdict.UNVERIFIED), "answered-disagree"),
         (
             entry(CommentVerdict.VALID, decision=Decision("i1", "defer", "Later. See ``` it.")),
             "dismissed-deprioritised",

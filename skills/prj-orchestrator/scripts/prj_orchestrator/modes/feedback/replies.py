@@ -20,9 +20,8 @@ OUT_OF_SCOPE, DEPRIORITISED = "dismissed-out-of-scope", "dismissed-deprioritised
 _DISPOSITIONS = {
     "fixed": ACTED_ON,
     CommentVerdict.ALREADY_FIXED: ACTED_ON,
-    CommentVerdict.NOT_REPRODUCIBLE: DISAGREED,
-    CommentVerdict.DISAGREE: DISAGREED,
-    "dismissed": DISAGREED,
+    "deferred": DEPRIORITISED,
+    "unfixed": DEPRIORITISED,
     CommentVerdict.OUT_OF_SCOPE: OUT_OF_SCOPE,
     "praise": OUT_OF_SCOPE,  # a poor fit, but the nearest disposition
 }
@@ -56,7 +55,7 @@ def draft_replies(plan: FeedbackPlan, entries: Sequence[Entry], head: str, merge
         if problem := breach(text):
             raise PrjError(f"The reply to {entry.id} {problem}, so no reply was posted. Please report this.")
         escalate = entry.escalate or (is_late and entry.awaits_operator)
-        disposition = _DISPOSITIONS.get(case, DEPRIORITISED)  # what is not settled is left for follow-up
+        disposition = _DISPOSITIONS.get(case, DISAGREED)
         replies.append(Reply(entry.id, disposition, text, entry.comment.thread_root, escalate, not entry.escalate))
     return replies
 
