@@ -10,6 +10,7 @@ from prj_core.config import Config
 from prj_core.environments.build_logs import cause_of
 from prj_core.environments.store import BuildFailed
 from prj_core.languages.places import ROOT
+from prj_core.languages.services import as_configured
 from prj_core.languages.suite_list import is_run_by
 from prj_core.model.recipes import Runner
 from prj_core.model.results import SETUP, WHOLE_SUITE, SuiteResult
@@ -61,11 +62,14 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
             "the virtual environment in the project root is used": sandbox.has_project_venv,
             "the project declares nothing to install": True,
         }
-        return NOTE, f"none: {next(reason for reason, holds in reasons.items() if holds)}"
+        named = ", ".join(map(str, as_configured((), config)))
+        why = next(reason for reason, holds in reasons.items() if holds)
+        return NOTE, f"none: {why}{named and '; services: '}{named}"
     steps = f", as {' then '.join(f'`{step}`' for step in recipe.steps)}" if recipe.steps else ""
     needs = f" with {', '.join(recipe.needs)}" if recipe.needs else ""
     first = "".join(f"`{one_line(step, 100)}`, " for step in (*recipe.generate, *recipe.prepare))
     message = f"{recipe.ecosystem}{needs}; {first}`{recipe.command}`{steps}; from {', '.join(recipe.origin)}"
+    message += f"; services: {', '.join(map(str, recipe.services))}" if recipe.services else ""
     message += f"; left out: {', '.join(recipe.left_out)}" if recipe.left_out else ""
     with suppress(BuildFailed):  # the next check reports it
         prefixes = suites.environments.prefixes(runner, runner.base)

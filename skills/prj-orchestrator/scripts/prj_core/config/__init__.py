@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import Misconfigured
+from ..model.recipes import Service
 from . import values as read
 from .layers import BMAD_USER_KEYS, Setting, settings
 from .values import Repo
@@ -63,6 +64,8 @@ class Config(NamedTuple):
     public_mirrors: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     conda_channel: str = ""
+    services: tuple[Service, ...] | None = None  # None uses those that are found
+    test_env: tuple[tuple[str, str], ...] = ()
 
 
 # Fields that are not listed are plain text.
@@ -79,6 +82,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "max_writes_per_hour": read.whole(1),
     "test_runner": read.command,
     "setup_command": read.command,
+    "services": read.services,
+    "test_env": read.variables,
     "test_timeout_seconds": read.number(1),
     "environment": read.environment,
     "build_timeout_seconds": read.number(1),
@@ -145,7 +150,7 @@ def read_setting(setting: Setting) -> Any:
         reader: Callable[[Any], Any] = _READERS.get(KEYS[setting.key], read.text)
         return reader(setting.value)
     except ValueError as error:
-        may_be_secret = setting.key.endswith(("_ref", "_command")) or "://" in str(setting.value)
+        may_be_secret = setting.key.endswith(("_ref", "_command", "_env")) or "://" in str(setting.value)
         shown = "" if may_be_secret else f" = {setting.value!r:.80}"
         raise Misconfigured(f"{setting.file}: {setting.key}{shown}: {error}. Correct that value.") from None
 

@@ -8,6 +8,9 @@ import shlex
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..model.recipes import Service
+from ..model.services import EXTENSIONS, KINDS
+
 YES, NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _NOT_NAMES = {"and", "or", "etc", "none", "nobody", "null", "all", "everyone", "me", "true", "false", "yes", "no"}
 _REPO = re.compile(
@@ -126,6 +129,32 @@ def conda_channel(value: Any) -> str:
     if not re.fullmatch(r"https?://[^\s/]+\S*|(?:file://)?/.+", text(value)):
         raise ValueError("expected the URL or the full path of a mirror of conda-forge, or off")
     return text(value)
+
+
+def services(value: Any) -> tuple[Service, ...]:
+    found: dict[str, Service] = {}
+    for item in items(value):
+        name, colon, version = item.lower().partition(":")
+        if not (kind := next((kind for kind, each in KINDS.items() if re.fullmatch(each.names, name)), "")):
+            raise ValueError(f'"{name:.40}" is no service that can be started; expected one of {", ".join(KINDS)}')
+        if colon and not re.fullmatch(r"latest|[0-9]{1,4}(\.[0-9]{1,4})*", version):
+            raise ValueError(f'"{version:.40}" is no version; expected a number, as in postgres:16')
+        if KINDS[kind].family in found:
+            raise ValueError(f"{kind} and {found[KINDS[kind].family].kind} would share a port; expected only one")
+        extensions = (name,) if name in EXTENSIONS else ()
+        found[KINDS[kind].family] = Service(kind, version.removesuffix("latest"), extensions=extensions)
+    return tuple(found.values())
+
+
+def variables(value: Any) -> tuple[tuple[str, str], ...]:
+    """A value may hold commas, so text is split only before the next name. An error shows no value."""
+    is_text = isinstance(value, str) and not value.lstrip().startswith("[")
+    written = items(re.split(r"\n|,\s*(?=\w+=)", value) if is_text else value)
+    for position, item in enumerate(written, 1):
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*=[^\0]*", item):
+            what = f'"{item}"' if re.fullmatch(r"[\w -]{1,40}", item) else f"item {position}"
+            raise ValueError(f"expected NAME=value, with only letters, digits and _ in the name, and {what} is not")
+    return tuple((name, own) for name, _, own in (item.partition("=") for item in written))
 
 
 def login(value: Any) -> str:

@@ -65,7 +65,7 @@ class Conda:
         """Returns its files, which stay while this object lives. `seen_as` gives the path at which commands find them."""
         name = f"{toolchain.package}-{version}"
         # Packages have their own path written into them.
-        key = f"{name}-{digest(str(seen_as(self._workspace.toolchains / name)))[:8]}"
+        key = f"{name}-{digest(str(seen_as(self._workspace.toolchains / name)), *toolchain.conda_extras)[:8]}"
         folder = self._workspace.toolchains / key
         weakref.finalize(self, os.close, _flock(self._workspace, key, fcntl.LOCK_SH))
         with self._lock(key):

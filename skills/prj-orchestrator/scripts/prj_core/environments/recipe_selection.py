@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..errors import Deferred
-from ..model.recipes import Recipe, Runner
+from ..model.recipes import Recipe, Runner, Service
 from ..model.results import SETUP, STEP, WHOLE_SUITE, SuiteResult, step_id
 from ..text import one_line
 from .build_logs import wants_network
+from .missing_services import NO_SERVER, ServiceFailed, is_skipped_for_a_server
 
 _LEFT_OVER = 0.03  # the share of tests that may fail or be skipped before a wider recipe is tried
 _KNOWN_BUGS = 3  # up to this many failures do not suggest a wrong package version, even in a small suite
-_NO_SERVER = re.compile(
-    r"[Cc]onnection ?(?:[Rr]efused|failed)|ECONNREFUSED|(?:[Cc]ould not|[Cc]an't|[Ff]ailed to) connect"
-)
+_MOST_GUESSES = 5  # a server, then its user, then its database; and more than one server
 _LACKS_A_PACKAGE = re.compile(r"import|install|requir|need|missing|module|available|found|\bno |without|^$", re.I)
 
 
@@ -38,20 +37,36 @@ class Trial(NamedTuple):
         return len([name for name in self.result.passed if name != WHOLE_SUITE])
 
 
+Wanted = Callable[[Recipe, SuiteResult], tuple[Service, ...]]  # the services that a run shows the recipe to need
+
+
 def runner_for(recipe: Recipe, base: str) -> Runner:
     return Runner(recipe.kind, recipe.command, base, recipe)
 
 
 def choose(
-    recipes: Sequence[Recipe], plain: Runner | None, base: str, run: Callable[[Runner], Trial], *, is_configured: bool
+    recipes: Sequence[Recipe],
+    plain: Runner | None,
+    base: str,
+    run: Callable[[Runner], Trial],
+    wanted: Wanted,
+    *,
+    is_configured: bool,
 ) -> Choice:
     """If none works, returns the first recipe, since its failure is the one to show. Raises Deferred."""
     tried: list[Trial] = []
-    outage = None
+    outage, first = None, recipes[0]
     for recipe in recipes:
         try:
-            if not tried or _could_mend(recipe, tried):
-                tried.append(run(runner_for(recipe, base)))
+            if not tried:
+                tried.extend(_with_services(recipe, base, run, wanted))
+                first = tried[-1].runner.recipe or first
+            elif _could_mend(recipe, tried):
+                left_out = (*recipe.left_out, *first.left_out[len(recipes[0].left_out) :])
+                alike = replace(recipe, services=first.services, left_out=left_out)
+                tried.extend(_with_services(alike, base, run, wanted))
+        except ServiceFailed:
+            raise
         except Deferred as error:
             outage = error
             break
@@ -60,12 +75,35 @@ def choose(
 
     if plain and not any(each.result.stopped for each in tried) and (is_configured or not recipes[0].is_essential):
         why = str(outage) if outage else tried[0].result.messages.get(SETUP, "no test passes in it")
-        bare = run(replace(plain, recipe=replace(recipes[0], is_idle=True), note=why))
+        bare = run(replace(plain, recipe=replace(first, is_idle=True), note=why))
         if bare.result.passed and (is_configured or _has_few(bare.result, _not_passing(bare.result))):
             return Choice(bare.runner)
     if outage:
         raise outage
-    return Choice(tried[0].runner)
+    return Choice(runner_for(first, base))
+
+
+def _with_services(recipe: Recipe, base: str, run: Callable[[Runner], Trial], wanted: Wanted) -> Iterator[Trial]:
+    """Tries the recipe, and then again with each server or login that its tests lack. That takes no new build."""
+    absent = set()
+    for _ in range(len(recipe.services) + _MOST_GUESSES):
+        try:
+            trial = run(runner_for(recipe, base))
+        except ServiceFailed as failure:
+            if not failure.absent:
+                raise
+            absent.add(failure.absent.family)
+            lack = f"{failure.absent.kind} (a service that cannot be had here; install it and set prj_services)"
+            services = tuple(each for each in recipe.services if each.family not in absent)
+            recipe = replace(recipe, services=services, left_out=(*recipe.left_out, lack))
+            continue
+        yield trial
+        result = trial.result
+        if SETUP in result.tests or (result.passed and _has_few(result, _not_passing(result))):
+            return
+        if (services := tuple(each for each in wanted(recipe, result) if each.family not in absent)) == recipe.services:
+            return
+        recipe = replace(recipe, services=services)
 
 
 def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
@@ -87,7 +125,12 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
 
 
 def _best(trials: Sequence[Trial]) -> Trial:
-    return max(trials, key=lambda each: (each.score, -len(each.result.failed)))
+    """Of two that do alike, the one that says more of what it goes without."""
+
+    def merit(trial: Trial) -> tuple[int, ...]:
+        return trial.score, -len(trial.result.failed), len(trial.runner.recipe.left_out if trial.runner.recipe else ())
+
+    return max(trials, key=merit)
 
 
 def _not_passing(result: SuiteResult) -> list[str]:
@@ -100,11 +143,12 @@ def _has_few(result: SuiteResult, names: Sequence[str]) -> bool:
 
 def _may_lack_a_package(result: SuiteResult, name: str) -> bool:
     why = result.messages.get(name, "")
-    return not _needs_a_server(why) and (name in result.failed or bool(_LACKS_A_PACKAGE.search(why)))
+    is_for_a_package = bool(_LACKS_A_PACKAGE.search(why)) and not is_skipped_for_a_server(why)
+    return not _needs_a_server(why) and (name in result.failed or is_for_a_package)
 
 
 def _needs_a_server(text: str) -> bool:
-    return bool(_NO_SERVER.search(text)) or wants_network(text)
+    return bool(NO_SERVER.search(text)) or wants_network(text)
 
 
 def _is_out_of_reach(result: SuiteResult) -> bool:

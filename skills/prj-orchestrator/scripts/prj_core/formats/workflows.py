@@ -40,13 +40,14 @@ class Step:
 
 @dataclass(frozen=True)
 class Container:
-    """One of a job's `services:`."""
+    """One of a job's `services:`, or of a compose file's."""
 
     name: str
     image: str
     variables: Mapping[str, str]
     ports: tuple[str, ...]
-    options: str
+    options: str  # Docker's, or the server's own command line
+    mounts: tuple[str, ...] = ()  # `from:to`
 
 
 @dataclass(frozen=True)

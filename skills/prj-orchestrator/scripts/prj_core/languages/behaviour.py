@@ -24,6 +24,7 @@ class ToolCall:
     command: str
     files: Mapping[str, str] = field(default_factory=dict)
     needs_project: bool = True  # False if only its dependencies are needed, with no install or build
+    is_a_check: bool = False  # a linter, which gets no services
 
 
 class Gap(NamedTuple):

@@ -13,12 +13,14 @@ from ..formats.expressions import UNKNOWN, holds
 from ..formats.shell import changes_the_shell, commands_in, in_folder, plain, statements_of
 from ..formats.source import Source
 from ..formats.workflows import WORKSPACE, Job, Leg, Step, on_a_pull_request
+from ..model.recipes import Service
 from ..text import one_line
 from .calls import FOR_CHECKING, Calls, unwrapped
 from .ci_tests import BROWSER, INSTALLS, TestCall, TestCalls
 from .install import CiJob
 from .places import Place, is_under, manifest_folder
 from .registry import ANY_PROJECT
+from .services import as_a_client, services_of
 from .tasks import ProgramCall, exports
 
 _NOT_THE_SUITE = re.compile(r"release|publish|deploy|nightly|bench|codspeed|downstream|third.party|fuzz|mutation", re.I)
@@ -68,6 +70,7 @@ class Followed:
     before_install: tuple[str, ...]
     after_install: tuple[str, ...]
     tests: tuple[str, ...]  # the test steps as they are written, except those in a folder that an install makes
+    services: tuple[Service, ...]
     left_out: tuple[str, ...]
 
 
@@ -168,7 +171,7 @@ class _Reader:
             _preparing(earlier[:last]),
             _preparing(earlier[last:]),
             tuple(each.script for each in ours if not each.folder or self._source.holds(each.folder)),
-            tuple(dict.fromkeys(one_line(each.text, 80) for each in skipped)),
+            *services_of(self._source, leg, dict.fromkeys(one_line(each.text, 80) for each in skipped)),
         )
 
     def _installs(self, call: ProgramCall) -> bool:
@@ -205,7 +208,7 @@ class _Reader:
             yield _Statement(_Kind.LEFT_OUT, step.run, "", "", (), (), step)
             return
         setup: list[str] = []
-        for text in statements_of(step.run):
+        for text in map(as_a_client, statements_of(step.run)):
             if changes_the_shell(text):
                 setup += [] if "activate" in text else [text]  # our environment is active already
                 continue

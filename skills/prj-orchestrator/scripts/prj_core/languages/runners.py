@@ -116,8 +116,9 @@ def _as_in_ci(recipe: Recipe, followed: Followed, tools: tuple[Tool, ...]) -> Re
         variables=tuple(dict.fromkeys([*recipe.variables, *exports(followed.variables)])),
         prepare=(*prepare, *recipe.prepare),
         tools=(*recipe.tools, *tools),
+        services=followed.services,
         left_out=followed.left_out,
-        is_idle=recipe.is_idle and not (prepare or followed.variables),
+        is_idle=recipe.is_idle and not (prepare or followed.variables or followed.services),
     )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .services import KINDS
+
 # A recipe's need: for the base, fetch no release newer than its last commit. A fetch gets that time as $PRJ_AS_OF.
 AS_OF_THE_BASE = "releases as of the base"
 CHECK_TOOLS = "checks"  # the folder of $PRJ_CACHE that a linter is fetched into
@@ -49,6 +51,22 @@ class Service:
     password: str = ""
     database: str = ""
     hosts: tuple[str, ...] = ()  # other names by which the tests reach it
+    root_password: str = ""  # MySQL's, which is apart from its user's
+    takes_any_login: bool = False  # the tests' login is not known
+    replica_set: str = ""  # MongoDB's
+    extensions: tuple[str, ...] = ()  # conda-forge's packages, such as `pgvector`
+    scripts: tuple[str, ...] = ()  # run on its new database: SQL, or shell if they begin with #!
+
+    @property
+    def family(self) -> str:
+        return KINDS[self.kind].family
+
+    @property
+    def listens_on(self) -> int:
+        return self.port or KINDS[self.kind].port
+
+    def __str__(self) -> str:
+        return f"{self.kind}{self.version and ':'}{self.version} on port {self.listens_on}"
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def _run(
         f"echo '{_START}'",
         line,
     ]
-    call = ToolCall("\n".join(lines), needs_project=checker.needs_project)
+    call = ToolCall("\n".join(lines), needs_project=checker.needs_project, is_a_check=True)
     tools = tests.tools_for(checker, needs, base_needs) if needs.packages else None
     done = tests.run_tool(revision, call, event="check", tools=tools)
     before, is_started, output = done.output.partition(_START)

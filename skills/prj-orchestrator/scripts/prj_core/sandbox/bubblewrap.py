@@ -11,6 +11,7 @@ from .worktree import Worktree
 
 INSIDE = Worktree(Path("/prj"))
 RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_RUNNER = "1001"
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
 # Only the entries in _ETC are mounted: these folders hold package managers' tokens and, for root, password hashes.
 SETTINGS_FOLDERS = (
@@ -64,8 +65,24 @@ def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], 
     mounts += [(inside, ["--ro-bind-try", path, str(inside)]) for inside, path in tools.items()]
     mounts += [(path, ["--tmpfs", str(path)]) for path in masked]
     argv += [word for _, words in sorted(mounts, key=lambda mount: len(mount[0].parts)) for word in words]
+    argv += _for_services(worktree) if worktree.services else []
     argv += ["--bind", str(worktree.code), str(INSIDE.code), "--bind", str(worktree.home), str(INSIDE.home)]
     return [*argv, "--bind-try", str(worktree.cache), str(INSIDE.cache), "--chdir", str(INSIDE.code)]
+
+
+def _for_services(worktree: Worktree) -> list[str]:
+    """Gives the servers their host names. PostgreSQL refuses root, and a user who is not listed, so all run as CI's."""
+    names = ["localhost", os.uname().nodename, *(host for each in worktree.services for host in each.hosts)]
+    files = {
+        "hosts": f"127.0.0.1 {' '.join(names)}\n",
+        "passwd": f"root:x:0:0::/root:/bin/sh\nrunner:x:{_RUNNER}:{_RUNNER}::{INSIDE.home}:/bin/sh\n",
+        "group": f"root:x:0:\nrunner:x:{_RUNNER}:\n",
+    }
+    argv = ["--unshare-user", "--uid", _RUNNER, "--gid", _RUNNER]
+    for name, text in files.items():
+        (worktree.folder / name).write_text(text)
+        argv += ["--ro-bind", str(worktree.folder / name), f"/etc/{name}"]
+    return argv
 
 
 def base_command() -> list[str]:

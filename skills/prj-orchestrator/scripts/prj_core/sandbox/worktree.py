@@ -5,13 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from ..model.recipes import Prefix
+from ..model.recipes import Prefix, Service
 
 
 class Worktree(NamedTuple):
     folder: Path
     prefixes: tuple[Prefix, ...] = ()  # shown read-only. A later one comes earlier on PATH
     is_trusted: bool = False  # it holds no stranger's code. Without a sandbox, nothing is run in one that may
+    services: tuple[Service, ...] = ()  # those that its commands will start
 
     @property
     def code(self) -> Path:

@@ -25,6 +25,8 @@ def setup_digest(config: Config) -> str:
         config.test_runner,
         config.setup_command,
         config.environment,
+        config.services,
+        config.test_env,
         config.sandbox,
         config.sandbox_paths,
         config.tools,

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
 from ..config import Config
 from ..environments import build_logs
 from ..environments.builds import Built, Environments
 from ..environments.revisions import Revisions
+from ..environments.services import Services
 from ..environments.store import BuildFailed, Environment, Fault
 from ..errors import NotAllowed, TestsDeferred
 from ..files import remove_tree
@@ -18,12 +20,14 @@ from ..git.layers import Layer
 from ..git.worktrees import Layout
 from ..languages.behaviour import ToolCall
 from ..languages.capture import capturing
+from ..languages.services import as_configured
 from ..model.recipes import CHECK_TOOLS, Plan
 from ..model.results import FAILED, SETUP, WHOLE_SUITE, SuiteResult
 from ..sandbox.process import Completed
 from ..sandbox.sandbox import Sandbox
 from ..sandbox.worktree import Worktree
 from ..text import cut, printable
+from ..workspace import Workspace
 from .reports import join_steps, read_run
 from .requests import RunRequest
 
@@ -33,17 +37,21 @@ _INSTALLED_PNPM = {"npm_config_manage_package_manager_versions": "false", "pnpm_
 
 
 class Execution:
-    def __init__(self, config: Config, revisions: Revisions, environments: Environments, sandbox: Sandbox) -> None:
+    def __init__(
+        self, config: Config, workspace: Workspace, revisions: Revisions, environments: Environments, sandbox: Sandbox
+    ) -> None:
         self._config = config
         self._revisions = revisions
         self._environments = environments
         self._sandbox = sandbox
+        self._services = Services(config, workspace, sandbox, environments)
+        self._test_env = "".join(f"\nexport {name}={shlex.quote(value)}" for name, value in config.test_env)
 
     def run(self, request: RunRequest) -> SuiteResult:
         """Raises Deferred in an outage, and Damaged after evicting an environment that must be built again."""
         command = request.line
         try:
-            with self._installed(request) as (worktree, plan, layout):
+            with self._installed(request) as (bare, plan, layout), self._served(bare, plan, request) as worktree:
                 result = self._test(worktree, plan, request)
         except BuildFailed as failure:
             return failed_run(command, self._environments.attributed(failure, request.runner, request.revision))
@@ -55,16 +63,21 @@ class Execution:
     def run_tool(self, request: RunRequest, call: ToolCall, tools: Environment | None) -> Completed:
         """Runs a tool, after the project's own build steps if it needs them. Raises as `run` does."""
         try:
-            with self._installed(request, tools, builds=call.needs_project) as (worktree, plan, _):
+            with (
+                self._installed(request, tools, builds=call.needs_project) as (bare, plan, _),
+                self._served(bare, plan, request)
+                if call.needs_project and (plan.prepare or not call.is_a_check)
+                else nullcontext(bare) as worktree,
+            ):
                 for step in plan.prepare if call.needs_project else ():
-                    self._sandbox.run(worktree, f"{plan.activate}\n{step}")
+                    self._services.run(worktree, f"{plan.activate}{self._test_env}\n{step}", is_last=False)
                 # A container may mount only the code's folder. The random name keeps a PR from supplying the files.
                 folder = worktree.code / f".prj-{os.urandom(8).hex()}"
                 for name, text in call.files.items():
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / name).write_text(text, encoding="utf-8", errors="replace")
-                line = f'{plan.activate}\nexport PRJ_FILES="$PWD/{folder.name}"\n{call.command}'
-                return self._sandbox.run(worktree, line, timeout=request.timeout)
+                line = f'{plan.activate}{self._test_env}\nexport PRJ_FILES="$PWD/{folder.name}"\n{call.command}'
+                return self._services.run(bare if call.is_a_check else worktree, line, timeout=request.timeout)
         except BuildFailed as failure:
             return Completed(1, failed_run(call.command, failure).output, 0, NOT_BUILT)
 
@@ -91,6 +104,11 @@ class Execution:
                     _add_tools(worktree, tools.layer)
                 self._install(worktree, plan if needs_install and builds else Plan(""), trusted=is_trusted)
                 yield worktree, plan, layout
+
+    def _served(self, worktree: Worktree, plan: Plan, request: RunRequest) -> AbstractContextManager[Worktree]:
+        services = as_configured(recipe.services if (recipe := request.runner.recipe) else (), self._config)
+        needs_locale = "en_US" in f"{plan.activate}{self._test_env}{plan.prepare}{request.line}"
+        return self._services.added(worktree, services, needs_locale=needs_locale)
 
     def _environment(self, request: RunRequest) -> Built | None:
         revision, runner = request.revision, request.runner
@@ -131,15 +149,18 @@ class Execution:
         checks = (*plan.prepare, *(recipe.checks if recipe else ()))
         env = {} if plan.activate or self._config.setup_command else _INSTALLED_PNPM
         steps: list[SuiteResult] = []
-        for step in (*plan.prepare, *((recipe and recipe.steps) or [command])):
+        pending = [*plan.prepare, *((recipe and recipe.steps) or [command])]
+        while pending:
+            step = pending.pop(0)
             line, afterwards = capturing(
                 step,
                 os.urandom(4).hex(),
                 may_be_anything=runner.kind in ("custom", "make"),
                 watch=None if step in checks else watch,
             )
-            done = self._sandbox.run(
-                worktree, f"{plan.activate}\n{line}", env=env, afterwards=afterwards, timeout=request.timeout
+            line = f"{plan.activate}{self._test_env}\n{line}"
+            done = self._services.run(
+                worktree, line, is_last=not pending, env=env, afterwards=afterwards, timeout=request.timeout
             )
             if done.stopped == "timeout":  # collect the partial report, which names the hanging test
                 done = replace(done, attachment=self._sandbox.run(worktree, ":", afterwards=afterwards).attachment)

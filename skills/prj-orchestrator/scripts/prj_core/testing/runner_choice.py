@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..config import Config
 from ..environments.builds import Environments
+from ..environments.missing_services import with_what_is_missing
 from ..environments.recipe_selection import Trial, choose, runner_for
 from ..environments.revisions import Revisions
+from ..environments.services import NOT_UNDER_A_PREFIX
 from ..environments.store import BuildFailed
 from ..git.layers import Damaged
 from ..languages.places import ROOT, Place
 from ..languages.runners import configured_runner, plain_runner, recipes
-from ..model.recipes import Recipe, Runner
+from ..languages.services import as_configured, in_compose_files
+from ..model.recipes import Recipe, Runner, Service
 from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
 from ..records import digest, read_record
 from ..sandbox.sandbox import Sandbox
@@ -49,7 +53,9 @@ class RunnerChoice:
         found = recipes(source, configured, place) if self._builds_environments else []
         if self.sandbox.has_project_venv and place == ROOT:
             found = [recipe for recipe in found if recipe.ecosystem != "python"]
-        return found, configured or (plain_runner(source, base) if place == ROOT else None)
+        return list(map(self._with_services, found)), configured or (
+            plain_runner(source, base) if place == ROOT else None
+        )
 
     def choose(self, base: str, place: Place = ROOT, attempt: Attempt = FIRST) -> Runner | None:
         """Builds the environment and tries the base's suite in it. Only a first attempt reuses an earlier choice."""
@@ -61,6 +67,13 @@ class RunnerChoice:
     @property
     def _builds_environments(self) -> bool:
         return self.config.environment == "auto" and not self.config.setup_command and self.sandbox.has_cache
+
+    def _with_services(self, recipe: Recipe) -> Recipe:
+        services = as_configured(recipe.services, self.config)
+        if self.sandbox.kind != "prefix":
+            return replace(recipe, services=services)
+        lacking = (f"{each.kind} ({NOT_UNDER_A_PREFIX})" for each in services)
+        return replace(recipe, services=(), left_out=(*recipe.left_out, *lacking))
 
     def _by_rules(self, base: str, place: Place, attempt: Attempt) -> Runner | None:
         found, plain = self.candidates(base, place)
@@ -79,8 +92,13 @@ class RunnerChoice:
             result = self.run(RunRequest.of_base(runner, attempt))
             return Trial(runner, result, self.unreached(base, place, result) if result.passed else 0)
 
+        def wanted(recipe: Recipe, result: SuiteResult) -> tuple[Service, ...]:
+            declared = partial(in_compose_files, self.revisions.source(base), place.folder)
+            services = with_what_is_missing(recipe.services, result, declared)
+            return self._with_services(replace(recipe, services=services)).services
+
         is_configured = bool(self.config.test_runner) or self.sandbox.runs_from_project_venv
-        choice = choose(found, plain, base, trial, is_configured=is_configured)
+        choice = choose(found, plain, base, trial, wanted, is_configured=is_configured)
         if choice.is_settled and choice.runner.recipe:
             store(memory, choice.runner.recipe)
         return choice.runner

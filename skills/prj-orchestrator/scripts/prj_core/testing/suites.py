@@ -74,7 +74,7 @@ class Suites:
         self.choice = RunnerChoice(
             config, sandbox, self.revisions, self.environments, self.cache, self.run, self._unreached, ask
         )
-        self._execution = Execution(config, self.revisions, self.environments, sandbox)
+        self._execution = Execution(config, workspace, self.revisions, self.environments, sandbox)
         self._locks, self._slots = workspace.locks, slots
         self._log, self._on_run = log, on_run
         # These depend only on their argument, and every PR on a base asks for them.

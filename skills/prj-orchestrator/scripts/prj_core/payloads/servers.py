@@ -1,0 +1,338 @@
+"""Makes, starts and stops a run's servers, inside its sandbox: `servers.py make|start|stop`.
+
+It reads servers.json beside it, and keeps each server's files in a folder there. It uses only the standard library.
+"""
+
+import fcntl
+import getpass
+import json
+import os
+import re
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+HOST = "127.0.0.1"
+START_SECONDS, STOP_SECONDS = 120, 30
+CLIENTS = re.compile(r"psql|pg_\w+|(?:create|drop)(?:db|user)|(?:mysql|mariadb|redis-|valkey-|mongo).*")
+IS_ROOT = os.geteuid() == 0  # only where there is no sandbox
+
+
+class Server:
+    """`given` has the fields of a Service, its `program`, and whether the loopback and /tmp are `private` to the run."""
+
+    ready = ""  # what its log says once it serves
+    stop_signal = signal.SIGTERM
+
+    def __init__(self, given: dict[str, Any]) -> None:
+        self.given = given
+        self.program = Path(given["program"])
+        self.programs = self.program.resolve().parent
+        self.port = int(given["port"])
+        self.folder = HERE / str(self.port)
+        self.folder.mkdir(exist_ok=True)
+        self.data, self.log = self.folder / "data", self.folder / "log"
+        self.user, self.password, self.database = given["user"], given["password"], given["database"]
+        self.variables = {"PATH": f"{self.programs}:{os.environ['PATH']}"}
+
+    def command(self) -> list[Any]:
+        raise NotImplementedError
+
+    def create(self) -> None:
+        self.data.mkdir()
+
+    def fill(self) -> None:
+        """Adds the user and the database, once it runs."""
+
+    def link_clients(self) -> None:
+        """Its own folder stays off the front of PATH, since it holds other programs too."""
+        (HERE / "bin").mkdir(exist_ok=True)
+        for client in (each for each in self.programs.iterdir() if CLIENTS.fullmatch(each.name)):
+            with suppress(FileExistsError):
+                (HERE / "bin" / client.name).symlink_to(client)
+
+    def launch(self) -> None:
+        with self.log.open("w") as log:
+            fcntl.flock(log, fcntl.LOCK_EX)  # the server inherits this lock, and so holds it for as long as it lives
+            self.process = subprocess.Popen(
+                list(map(str, self.command())), cwd=self.data, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        (self.folder / "pid").write_text(str(self.process.pid))
+
+    def wait(self) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while not self.serves():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                sys.exit(self.log.read_text(errors="replace")[-20_000:] or f"{self.program.name} printed nothing")
+            time.sleep(0.01)
+
+    def serves(self) -> bool:
+        if not re.search(self.ready, self.log.read_text(errors="replace")):
+            return False
+        with socket.socket() as probe:
+            return probe.connect_ex((HOST, self.port)) == 0
+
+    def stop(self) -> None:
+        """Tests may have left it unable to stop, as when it cannot save. It is then killed."""
+        with suppress(OSError, ValueError), self.log.open() as log:
+            for each in (self.stop_signal, *[0] * (100 * STOP_SECONDS), signal.SIGKILL):
+                with suppress(BlockingIOError):
+                    fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    return
+                os.kill(int((self.folder / "pid").read_text()), each)
+                time.sleep(0.01)
+
+    def call(self, *argv: Any, text: str = "", check: bool = True) -> str:
+        done = subprocess.run(
+            list(map(str, argv)),
+            input=text,
+            cwd=self.folder,
+            env=os.environ | self.variables,
+            text=True,
+            capture_output=True,
+        )
+        if check and done.returncode:
+            sys.exit(done.stdout + done.stderr)
+        return done.stdout
+
+    def run_scripts(self, *client: Any) -> None:
+        """One that fails is passed over, since it may need more of its image than we have. The tests will tell."""
+        for script in self.given["scripts"]:
+            self.call(*(["bash", "-c", script] if script.startswith("#!") else client), text=script, check=False)
+
+
+class Postgres(Server):
+    ready = "ready to accept connections"
+    stop_signal = signal.SIGINT
+    # It refuses to run as root. This user keeps root's access to files, since its own lie under root's folders.
+    not_as_root = IS_ROOT * (
+        *("setpriv", "--reuid=65534", "--securebits=+no_setuid_fixup"),
+        *("--inh-caps=+dac_override", "--ambient-caps=+dac_override"),
+    )
+
+    def create(self) -> None:
+        self.user = self.user or "postgres"
+        (self.folder / "password").write_text(f"{self.password or 'unused'}\n")
+        locale = "en_US.utf8" if sys.platform == "linux" else "en_US.UTF-8"
+        initdb = [
+            *self.not_as_root,
+            "initdb",
+            "-D",
+            self.data,
+            "-U",
+            self.user,
+            "--pwfile=password",
+            "-N",
+            "-E",
+            "UTF8",
+        ]
+        self.call(*initdb, f"--locale={locale}", check=False)
+        if not (self.data / "PG_VERSION").exists():
+            self.call(*initdb, "--locale=C")
+        method = "md5" if self.password and not self.given["takes_any_login"] else "trust"
+        rules = (f"local {each} all trust\nhost {each} all all {method}\n" for each in ("all", "replication"))
+        (self.data / "pg_hba.conf").write_text("".join(rules))
+
+    def command(self) -> list[Any]:
+        self.data.chmod(0o700)
+        for path in [self.data, *self.data.rglob("*")] if IS_ROOT else ():
+            os.lchown(path, 65534, -1)
+        sockets = ["/tmp", "/var/run/postgresql"] if self.given["private"] else []
+        for folder in sockets:
+            os.makedirs(folder, exist_ok=True)
+        settings = [f"unix_socket_directories={','.join(sockets)}", "full_page_writes=off", "timezone=UTC"]
+        options = ["-D", self.data, "-h", HOST, "-p", self.port, "-F", *(f"--{each}" for each in settings)]
+        return [*self.not_as_root, self.program, *options]
+
+    def fill(self) -> None:
+        database = self.database or self.user
+        self.variables |= {"PGHOST": HOST, "PGPORT": str(self.port), "PGUSER": self.user, "PGPASSWORD": self.password}
+        self.variables |= {"POSTGRES_USER": self.user, "POSTGRES_PASSWORD": self.password, "POSTGRES_DB": database}
+        for role in {"postgres", getpass.getuser()} - {self.user} if self.given["takes_any_login"] else ():
+            self.call("createuser", "--superuser", "--", role)
+        # initdb lists only the locales that are installed for the whole machine.
+        for name in ("en_US", "en_US.utf8"):
+            collation = f"""CREATE COLLATION pg_catalog."{name}" (locale = 'en_US.UTF-8')"""
+            for each in ("template1", "postgres"):
+                self.call("psql", "-X", each, text=collation, check=False)
+        if database != "postgres":
+            self.call("createdb", "--", database)
+        self.variables["PGDATABASE"] = database
+        if "postgis" in self.given["extensions"]:
+            self.call("psql", "-X", "-c", "CREATE EXTENSION postgis", check=False)
+        self.run_scripts("psql", "-X")
+
+
+class MySql(Server):
+    ready = "ready for connections"
+    is_new = False
+
+    def options(self) -> list[str]:
+        small = ["--loose-innodb-redo-log-capacity=16M", "--loose-innodb-log-file-size=16M"]
+        return ["--no-defaults", f"--datadir={self.data}", *small, *["--user=root"] * IS_ROOT]
+
+    def create(self) -> None:
+        self.is_new = True
+        if self.program.name == "mariadbd":
+            self.call(
+                "mariadb-install-db", *self.options(), "--auth-root-authentication-method=normal", "--skip-test-db"
+            )
+        else:
+            self.call(self.program, *self.options(), "--initialize-insecure")
+
+    def command(self) -> list[Any]:
+        for usual in map(Path, ("/tmp/mysql.sock", "/var/run/mysqld/mysqld.sock") if self.given["private"] else ()):
+            usual.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                usual.symlink_to(self.data / "socket")
+        address = [f"--bind-address={HOST}", f"--port={self.port}", "--socket=socket", "--loose-mysqlx=OFF"]
+        quick = ["--skip-log-bin", "--innodb-flush-log-at-trx-commit=0", "--skip-innodb-doublewrite"]
+        if self.given["takes_any_login"] and not self.is_new:  # MySQL then refuses TCP, so we relay that
+            address += ["--skip-grant-tables", "--skip-networking"]
+            relay(self.port, self.data)
+        return [
+            self.program,
+            *self.options(),
+            *address,
+            *quick,
+            "--secure-file-priv=",
+            "--character-set-server=utf8mb4",
+        ]
+
+    def fill(self) -> None:
+        def quoted(text: str) -> str:
+            return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
+
+        name = "mariadb" if self.program.name == "mariadbd" else "mysql"
+        client = [name, "--no-defaults", "--socket=data/socket", "-uroot"]
+        database = "`" + self.database.replace("`", "``") + "`"
+        lines = [f"CREATE DATABASE IF NOT EXISTS {database};"] * bool(self.database)
+        logins = {"root": self.given["root_password"]} | ({self.user: self.password} if self.user else {})
+        logins["root"] = logins["root"] or self.given["root_password"]
+        for user, password in logins.items():
+            rights = "*.* TO {} WITH GRANT OPTION" if user == "root" or not self.database else "{1}.* TO {0}"
+            lines.append(f"CREATE USER {quoted(user)} IDENTIFIED BY {quoted(password)};")
+            lines.append(f"GRANT ALL ON {rights.format(quoted(user), database)};")
+        lines.append(f"ALTER USER root@localhost IDENTIFIED BY {quoted(logins['root'])};")
+        zones = "mariadb-tzinfo-to-sql" if name == "mariadb" else "mysql_tzinfo_to_sql"
+        self.call("sh", "-c", f'{zones} /usr/share/zoneinfo | "$@" mysql', "sh", *client, check=False)
+        self.call(*client, text="\n".join(lines))
+        self.variables |= {"MYSQL_PWD": logins["root"], "MYSQL_ROOT_PASSWORD": logins["root"]}
+        self.variables |= {"MYSQL_USER": self.user, "MYSQL_PASSWORD": self.password, "MYSQL_DATABASE": self.database}
+        self.run_scripts(*client, *[f"--database={self.database}"] * bool(self.database))
+
+
+class Redis(Server):
+    ready = "(?i)ready to accept connections"
+
+    def command(self) -> list[Any]:
+        password = ["--requirepass", self.password] * bool(self.password)
+        # With any rule for saving, it saves as it stops.
+        return [self.program, "--bind", HOST, "--port", self.port, "--save", "86400", "1", *password]
+
+
+class MongoDb(Server):
+    ready = "(?i)waiting for connections"
+    is_new = False
+
+    def create(self) -> None:
+        self.is_new = True
+        super().create()
+
+    def command(self) -> list[Any]:
+        replica_set = [f"--replSet={self.given['replica_set']}"] * bool(self.given["replica_set"])
+        small = "--wiredTigerEngineConfigString=log=(prealloc=false,file_max=10MB)"
+        address = ["--bind_ip", HOST, "--port", self.port, "--nounixsocket"]
+        return [self.program, "--dbpath", self.data, *address, "--wiredTigerCacheSizeGB=1", small, *replica_set]
+
+    def serves(self) -> bool:
+        return super().serves() and (self.is_new or b"\x08ismaster\0\x01" in self.ask({"isMaster": 1}))
+
+    def fill(self) -> None:
+        if name := self.given["replica_set"]:
+            self.ask({"replSetInitiate": {"_id": name, "members": [{"_id": 0, "host": f"localhost:{self.port}"}]}})
+        self.is_new = False
+        self.wait()
+        for database in {"admin", self.database or "admin"} if self.user and self.password else ():
+            self.ask(
+                {"createUser": self.user, "pwd": self.password, "roles": [{"role": "root", "db": "admin"}]}, database
+            )
+
+    def ask(self, command: dict[str, Any], database: str = "admin") -> bytes:
+        """Speaks the wire protocol, since MongoDB comes without a client."""
+        body = bytes(5) + bson(command | {"$db": database})
+        with socket.create_connection((HOST, self.port)) as connection, connection.makefile("rb") as reply:
+            connection.sendall(struct.pack("<4i", 16 + len(body), 1, 0, 2013) + body)
+            return reply.read(int.from_bytes(reply.read(4), "little") - 4)
+
+
+class Memcached(Server):
+    stop_signal = signal.SIGUSR1  # it then keeps its memory file for the next step
+
+    def command(self) -> list[Any]:
+        return [self.program, "-l", HOST, "-p", self.port, "-e", "memory", *["-u", "root"] * IS_ROOT]
+
+
+def bson(document: dict[str, Any]) -> bytes:
+    body = b""
+    for name, value in document.items():
+        if isinstance(value, str):
+            kind, data = 2, struct.pack("<i", len(value.encode()) + 1) + value.encode() + b"\0"
+        elif isinstance(value, int):
+            kind, data = 16, struct.pack("<i", value)
+        elif isinstance(value, list):
+            kind, data = 4, bson({str(index): each for index, each in enumerate(value)})
+        else:
+            kind, data = 3, bson(value)
+        body += bytes([kind]) + name.encode() + b"\0" + data
+    return struct.pack("<i", len(body) + 5) + body + b"\0"
+
+
+def relay(port: int, folder: Path) -> None:
+    """Leaves a process that joins each connection to the port with one to the folder's socket."""
+
+    def pump(source: socket.socket, sink: socket.socket) -> None:
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                sink.sendall(data)
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_WR)
+
+    with socket.create_server((HOST, port)) as listener:
+        if os.fork():
+            return
+        os.chdir(folder)
+        for descriptor in set(range(64)) - {listener.fileno()}:  # among them is the lock on the server's log
+            with suppress(OSError):
+                os.close(descriptor)
+        while True:
+            outer, inner = listener.accept()[0], socket.socket(socket.AF_UNIX)
+            outer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            inner.connect_ex("socket")
+            for ends in ((outer, inner), (inner, outer)):
+                threading.Thread(target=pump, args=ends).start()
+
+
+def main(verb: str) -> None:
+    families = {"postgres": Postgres, "mysql": MySql, "redis": Redis, "mongodb": MongoDb, "memcached": Memcached}
+    servers = [families[each["family"]](each) for each in json.loads((HERE / "servers.json").read_text())]
+    steps = {
+        "make": ("create", "launch", "wait", "fill", "stop"),
+        "start": ("launch", "link_clients", "wait"),
+        "stop": ("stop",),
+    }
+    for step in steps[verb]:
+        for server in servers:
+            getattr(server, step)()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,193 @@
+"""Real servers, started for each run."""
+
+import shlex
+import shutil
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from prj_core.errors import Misconfigured, TestsDeferred
+from prj_core.model.recipes import Recipe, Runner, Service
+from prj_core.testing.requests import Origin, RunRequest
+from support import tools
+from support.environments import outcome, python_project, review, review_of, strangers_pull
+from support.installs import message
+
+SERVERS = (tools.TOOLS / "servers").resolve()
+WORKFLOW = """\
+on: pull_request
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    env: {LANG: en_US.UTF-8, URL: "postgresql://app:secret@db:5433/shop", GREETING: hello}
+    services:
+      db:
+        image: postgres:16
+        env: {POSTGRES_USER: app, POSTGRES_PASSWORD: secret, POSTGRES_DB: shop}
+        ports: ["5433:5432"]
+    steps:
+      - run: docker compose up -d
+      - run: pip install -e .
+      - run: psql "$URL" -f schema.sql
+      - run: redis-cli -a hush incr runs
+      - run: pytest
+"""
+COMPOSE = "services:\n  kv: {image: redis, command: redis-server --requirepass hush}\n  mail: {image: mailpit}\n"
+TESTS = """\
+import locale, os
+from subprocess import getoutput
+
+import calc
+
+
+def test_stores():
+    sql = f"insert into sums values ({calc.add(2, 3)}); select sum(n) from sums"
+    assert getoutput(f'psql "$URL" -qAtc "{sql}"') == "5"
+
+
+def test_counts():
+    assert getoutput("redis-cli --no-auth-warning -a hush incr runs") == "2"
+
+
+def test_needs_the_password():
+    assert "authentication failed" in getoutput("psql postgresql://app:wrong@localhost:5433/shop")
+
+
+def test_surroundings():
+    assert (locale.setlocale(locale.LC_ALL, ""), os.environ["GREETING"]) == ("en_US.UTF-8", "it's $me")
+"""
+EDIT = {"src/calc/__init__.py": "def add(a, b):\n    return b + a\n"}
+
+
+@pytest.fixture
+def servers():
+    tools.need_bubblewrap()
+    return {"sandbox_paths": [str(SERVERS if SERVERS.exists() else tools.missing("the servers"))]}
+
+
+def builds(bench):
+    return [each for each in bench.log("environment") if each["key"].startswith("base")]
+
+
+def run_with(bench, service, *steps):
+    """Runs the steps on the base, as one run."""
+    with bench.context() as ctx:
+        return run_in(ctx, base_of(ctx), service, *steps)
+
+
+def base_of(ctx):
+    ctx.mirror.fetch(["refs/heads/main"])
+    return ctx.mirror.git("rev-parse", "main")
+
+
+def run_in(ctx, base, service, *steps):
+    command = " && ".join(steps)
+    recipe = Recipe("make", "custom", command, steps=steps, services=(service,), is_idle=True)
+    return ctx.suites.run(RunRequest(base, Runner("custom", command, base, recipe), Origin(is_trusted=True)))
+
+
+def test_each_run_gets_the_bases_services_with_clean_data(make_project, servers):
+    files = {".github/workflows/ci.yml": WORKFLOW, "compose.yml": COMPOSE, "schema.sql": "create table sums (n int);"}
+    bench = make_project(
+        python_project() | files | {"tests/test_calc.py": TESTS}, test_env=["GREETING=it's $me"], **servers
+    )
+    edits_the_services = {"compose.yml": COMPOSE.replace("hush", "other")}
+
+    harmless = review_of(bench, EDIT | edits_the_services)
+
+    assert (outcome(bench, harmless), harmless["tests"]["passed"]) == (("pass", ""), 4)
+    assert harmless["suites"][0]["left_out"] == ["mail (a service)"]
+    assert "postgres:16 on port 5433, redis on port 6379" in message(bench.prj("doctor", "--json"), "recipe")
+
+
+def test_a_server_that_nothing_declares_is_found_from_the_errors_with_one_build(make_project, servers):
+    tests = """import calc, subprocess
+def test_it():
+    said = subprocess.getoutput("psql postgresql://shop:any@localhost/orders -Atc 'select 5'")
+    assert said == str(calc.add(2, 3)), said
+"""
+    bench = make_project(python_project() | {"tests/test_calc.py": tests}, **servers)
+    assert outcome(bench, review_of(bench, EDIT)) == ("pass", "")
+    assert len(builds(bench)) == 1
+
+
+def test_a_server_that_will_not_start_is_the_operators_alert(make_project, tmp_path):
+    (program := tmp_path / "redis/bin/redis-server").parent.mkdir(parents=True)
+    program.write_text('#!/bin/sh\n[ "$1" = --version ] && echo 99.0.0 || { echo "out of luck"; exit 1; }\n')
+    program.chmod(0o755)
+    bench = make_project(python_project(), services=["redis:99"], sandbox_paths=[str(tmp_path / "redis")])
+    pull = strangers_pull(bench, EDIT)
+
+    bench.drain(troubled=True)
+
+    (alert,) = (each["message"] for each in bench.state()["alerts"].values() if "will not start" in each["message"])
+    log = alert.partition("Its log is ")[2].partition(". ")[0]
+    assert "redis:99" in alert and "out of luck" in (bench.root / log).read_text()
+    assert (bench.verdict(pull), len(builds(bench))) == (None, 1)
+
+
+def test_a_server_that_cannot_be_had_is_named_after_one_build(make_project):
+    if shutil.which("mongod"):
+        pytest.skip("this machine has MongoDB")
+    tests = "import pytest\ndef test_a(): pass\ndef test_b(): pytest.skip('needs MongoDB')\n"
+    files = {
+        "tests/test_calc.py": tests,
+        "requirements-dev.txt": "helper\npytest\n",
+        "requirements-test.txt": "pytest\n",
+    }
+    bench = make_project(python_project() | files)
+    fields = review(bench, strangers_pull(bench, EDIT))
+    assert fields["tests_status"] == "unknown" and fields["suites"][0]["left_out"][0].startswith("mongodb")
+    assert len(builds(bench)) == 1
+
+
+def test_configured_services_need_no_recipe(make_bench, servers):
+    url = "postgresql://me:pw@localhost:6543/mine"
+    bench = make_bench(setup_command=":", services=["postgres"], test_env=[f"URL={url}"], **servers)
+    with bench.context() as ctx:
+        runner = Runner("custom", "true", base := base_of(ctx))
+        command = 'psql "$URL" -Atc "select current_user, current_database()"'
+        assert "me|mine" in ctx.suites.run(RunRequest(base, runner, Origin(is_trusted=True), command=command)).output
+    bench.configure(sandbox="env")
+    with bench.context() as ctx, pytest.raises(Misconfigured, match=r"prj_services.*prj_sandbox"):
+        ctx.suites.run(RunRequest.of_base(runner))
+
+
+def test_a_run_that_wrecks_its_own_server_is_not_tested_and_raises_no_alert(make_bench, servers):
+    wreck = 'redis-cli shutdown nosave; rm -r "$PRJ_CACHE"/prj-services/6379/data'
+    assert "did not start" in run_with(make_bench(**servers), Service("redis"), wreck, "redis-cli ping").not_tested
+
+
+def test_mysql_and_memcached_keep_their_data_from_step_to_step(make_bench, servers):
+    bench = make_bench(**servers)
+    mysql = Service("mysql", user="u", password="it's", database="d", root_password="r")
+    fill = """mysql -h127.0.0.1 -uu "-pit's" d -e 'create table t (n int); insert into t values (41)'"""
+    assert "42" in run_with(bench, mysql, fill, "mysql -uroot -pr d -e 'select n + 1 from t'").output
+
+    Path("/usr/bin/memcached").exists() or tools.missing("memcached")
+    talk = "import socket, sys; s = socket.create_connection(('localhost', 11211)); s.send(sys.argv[1].encode()); print(s.recv(99))"
+    steps = (shlex.join([sys.executable, "-c", talk, line]) for line in ("set k 0 0 2\r\n41\r\n", "incr k 1\r\n"))
+    assert "b'42" in run_with(bench, Service("memcached"), *steps).output
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+def test_jobs_do_not_collide_with_each_other_or_the_host(make_bench, servers, sandbox):
+    bench = make_bench(sandbox=sandbox, **servers)
+    with socket.create_server(("127.0.0.1", 0)) as ours, bench.context() as ctx, ThreadPoolExecutor() as pool:
+        base, port = base_of(ctx), ours.getsockname()[1]
+        service = Service("postgres", "16", port)
+        create = f"psql -h localhost -p {port} -U postgres -c 'create table t ()' -c 'select pg_sleep(0.5)' -v ON_ERROR_STOP=1"
+        if sandbox == "none":
+            with pytest.raises(TestsDeferred, match=f"port {port}"):
+                run_in(ctx, base, service, create)
+            ours.close()
+        # Each has a context of its own, as a job does, and more slots than one.
+        with bench.context() as first, bench.context() as second:
+            for each in (first, second):
+                each.suites._slots = 2
+            runs = [pool.submit(run_in, each, base, service, f"{create} # {id(each)}") for each in (first, second)]
+            assert ["CREATE TABLE" in each.result().output for each in runs] == [True, True]
+    socket.create_server(("127.0.0.1", port)).close()  # no server is left on it
