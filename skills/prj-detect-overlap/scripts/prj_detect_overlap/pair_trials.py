@@ -86,7 +86,7 @@ class PairTrials:
         return set(essential).isdisjoint(self._changed(ours.tree, theirs.tree))
 
     def can_cross_test(self, *cards: Card) -> bool:
-        return any(card.footprint.brings_test for card in cards) and self._runner(*cards) is not None
+        return any(card.footprint.brings_test and self._runner(*cards, card) for card in cards)
 
     def passes_new_tests(self, card: Card, *, of: Card) -> bool | None:
         """Whether `card` passes `of`'s new tests that fail on the base. None if it has none, or they cannot run."""
@@ -146,7 +146,10 @@ class PairTrials:
         if not before.passed:
             return None
         after, comparison = self._suites.run_against(before, self._request(card, runner))
-        return None if after.not_tested else not comparison.broken and bool(after.passed or comparison.flaky)
+        is_partial = not (comparison.broken or all(self._on_base(each).passed for each in runner.parts))
+        return (
+            None if after.not_tested or is_partial else not comparison.broken and bool(after.passed or comparison.flaky)
+        )
 
     def _differ_in_what_may_be_code(self, own: Card, other: Card) -> bool:
         ours, theirs = may_fix_more(own.footprint), may_fix_more(other.footprint)
@@ -155,8 +158,9 @@ class PairTrials:
         return not {*ours, *theirs}.isdisjoint(self._changed(self.merged(own).tree, self.merged(other).tree))
 
     def _runner(self, *cards: Card) -> Runner | None:
+        """Runs the suites of the last of these PRs, whose tests are to be tried on the others."""
         may_run = self._suites.sandbox.may_run(trusted=self._origin(*cards).is_trusted)
-        changed = {path for card in cards for path in card.footprint.files}
+        changed = cards[-1].footprint.files
         return self._suites.runner_of(self.base, changed) if may_run and all(map(self.is_testable, cards)) else None
 
     def _origin(self, *cards: Card) -> Origin:

@@ -206,13 +206,14 @@ def _update_alert(config: Config, state: State, pull: PullRequest, change: Chang
     alert, now = state.alert(lifecycle.TESTS_ALERT), clock.now()
     if tested and tested.repository_problem:
         details = {"base_ref": pull.base_ref, "base": change.base, "setup": setup_digest(config)}
+        details["suite"] = tested.repository_problem.suite
         until = lifecycle.tests_retry_time(alert.since if alert else "", now)
         state.raise_alert(
             lifecycle.TESTS_ALERT, tested.repository_problem.message, clock.iso(now), not_before=until, **details
         )
     elif tested and tested.base_works:
         state.clear_alert(lifecycle.DEFERRED_TESTS_ALERT)
-        if alert and alert.base_ref in ("", pull.base_ref):
+        if alert and alert.base_ref in ("", pull.base_ref) and alert.suite in ("", *tested.working):
             state.clear_alert(lifecycle.TESTS_ALERT)
             lifecycle.release_held(state, clock.iso(now))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..errors import NotAllowed
@@ -82,6 +82,11 @@ class _Trial:
         self._tests, self._change, self._mirror = tests, tests.change, tests.change.mirror
         self._before, self._start, self._after, self._test = before, start, after, test
         self.files = self._mirror.diff(start, after, context=0)
+        self._touched = tuple(path for file in self.files for path in (file.path, file.old_path))
+        # The fix may touch a suite that the PR does not, and then both sides must run that one too.
+        self._suites = replace(
+            tests, also_changed=(*tests.also_changed, *self._mirror.changed_paths(tests.change.head, after))
+        )
         self.broken: tuple[str, ...] = ()
         self.mended: tuple[str, ...] = ()
 
@@ -126,11 +131,15 @@ class _Trial:
         return judge_fix(self._tests, self._pull, self._merged(before) or before, self._merged(after) or after)
 
     def no_regressions(self) -> ItemResult:
-        tests = self._tests
+        tests = self._suites
         if all(paths.is_documentation(file.path) for file in self.files) and not self._can_run_suite():
             return ItemResult(Item.REGRESSIONS, True, "It changes only documents.")
         if tests.runner is None:
             return _regression("No test runner was found, so nothing shows that the fix breaks nothing.")
+        if suite := tests.suite_not_run(self._touched):
+            return _regression(
+                f"The tests of {suite} cannot be run here, so nothing shows that the fix breaks nothing."
+            )
         if (fixed := self._merged(self._after)) is None:
             return _regression("With the fix, the PR would conflict with its base.")
         before = tests.suite(self._merged(self._before) or self._before)
@@ -164,7 +173,7 @@ class _Trial:
         """Runs the linters and the suite too, since a hunk may be needed only to keep one of those passing."""
         if not self._is_green(self._run_test(tree)) or any(each.errors for each in self._judged(self._after, tree)):
             return True
-        return bool(self._tests.against(self._tests.suite(self._after), tree)[1].broken)
+        return bool(self._suites.against(self._suites.suite(self._after), tree)[1].broken)
 
     def _can_run_suite(self) -> bool:
         return self._tests.runner_if_allowed is not None and bool(self._tests.suite(self._change.base).passed)

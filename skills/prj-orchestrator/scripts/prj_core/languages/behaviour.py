@@ -121,6 +121,6 @@ class Prober:
     def _running(self, verb: str, job: object) -> ToolCall:
         paths = sorted(path for folder in (PAYLOADS / "probe_search", self.programs) for path in folder.glob("[!.]*.*"))
         files = {f"prj_probes/{path.relative_to(PAYLOADS)}": path.read_text(encoding="utf-8") for path in paths}
-        variables = 'PYTHONPATH="$PYTHONPATH:$PRJ_FILES" PYTHONHASHSEED=0'
+        variables = 'PYTHONPATH="$PYTHONPATH${PRJ_FOLDER:+:$PWD/$PRJ_FOLDER}:$PRJ_FILES" PYTHONHASHSEED=0'
         command = f'{variables} python3 -m prj_probes.{self.programs.name}.runner {verb} "$PRJ_FILES/job.json"'
         return ToolCall(command, files | {"job.json": json.dumps(job)})

@@ -84,16 +84,18 @@ class Calls:
 
     def _follow(self, call: ProgramCall, depth: int) -> Iterator[ProgramCall]:
         program, *arguments = map(plain, call.words)
-        path = posixpath.normpath(
-            posixpath.join(call.folder, "".join(arguments[:1]) if program in ("sh", "bash") else program)
-        )
+        call, is_a_shell = replace(call, via=(*call.via, call)), program in ("sh", "bash")
+        given = next((word for word in arguments if word != "pipefail" and not word.startswith("-")), "")
+        path = posixpath.normpath(posixpath.join(call.folder, given if is_a_shell else program))
         expansions = (tasks.expand(call) for tasks in self._tasks)
         if (scripts := next((each for each in expansions if each is not None), None)) is not None:
             for script, inner in scripts:
                 yield from self.of(script, inner, depth, stops_at_failure=False)
         elif program in ("pre-commit", "prek") and arguments[:1] == ["run"]:
             yield from self._hooks(call, arguments[1:], depth)
-        elif path in self._source.files and re.match(r"#!.*sh\b", text := self._source.text(path)):
+        elif is_a_shell and "-c" in arguments:
+            yield from self.of(given, call, depth, stops_at_failure=arguments[0].startswith("-e"))
+        elif path in self._source.files and (re.match(r"#!.*sh\b", text := self._source.text(path)) or is_a_shell):
             yield from self.of(text, call, depth, stops_at_failure=bool(re.match(r"#!.* -\w*e", text)))
         else:
             yield replace(call, words=(posixpath.basename(program), *call.words[1:]))

@@ -7,6 +7,7 @@ import shlex
 from functools import cache
 from typing import NamedTuple
 
+from ..formats.shell import in_folder, split_folder
 from .registry import ECOSYSTEMS
 
 _SEPARATOR = "\n\x1e"
@@ -35,8 +36,10 @@ def capturing(command: str, name: str, *, may_be_anything: bool, watch: Watch | 
 
     The tree is searched for JUnit XML only if no hook reported, or if the command may also run other tests.
     """
+    start, command = split_folder(command)
     for language in ECOSYSTEMS.values():
         command = language.tests.reports.with_report(command)
+    command = in_folder(start, command) if start else command
     folder = _FOLDER.format(name)
     afterwards = [
         f"{folder}; pwd -P; found=",

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..formats.source import Source
@@ -51,6 +51,32 @@ class Project:
     changed_code: Sequence[str]  # those that still exist, and are not tests
     test_files: Sequence[str]
     commands: Callable[[str, str, str, Project], str | None]
+    runner_at: Callable[[str], Runner | None]  # the runner of a file's suite
+    folder: str = ""  # set in the view of one package, whose paths all start there
+
+    def under(self, folder: str, runner: Runner | None) -> Project:
+        """The package in this folder, as if it were the whole project."""
+
+        def inside(paths: Sequence[str]) -> list[str]:
+            return [path[len(folder) + 1 :] for path in paths if path.startswith(f"{folder}/")]
+
+        if not folder:
+            return replace(self, runner=runner)
+        return Project(
+            inside(self.files),
+            lambda path: self.read(f"{folder}/{path}"),
+            runner,
+            self.base.under(folder),
+            inside(self.changed),
+            inside(self.changed_code),
+            inside(self.test_files),
+            lambda path, source, test, _: self.command_for(f"{folder}/{path}", source, test),
+            lambda _: runner,
+            folder,
+        )
+
+    def from_the_root(self, path: str) -> str:
+        return posixpath.join(self.folder, path)
 
     @cached_property
     def file_set(self) -> frozenset[str]:

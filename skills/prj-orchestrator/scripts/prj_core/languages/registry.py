@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..model.edits import Edit
 from ..model.recipes import Runner
+from ..model.results import without_number
 from .language import Language
 from .recognised import RECOGNISED
 from .tests import Code
@@ -68,6 +69,12 @@ def with_earlier_tests(edit: Edit) -> str | None:
 
 def code_of(path: str) -> Code:
     return (language_of_source(path) or _UNKNOWN).tests.code
+
+
+def file_named_by(test: str, exists: Callable[[str], bool] = lambda path: True) -> str:
+    """The file that a test's id starts with, if any."""
+    name = without_number(test)
+    return next(filter(None, (each.tests.code.file_of(name, exists) for each in ECOSYSTEMS.values())), "")
 
 
 def can_be_imported(path: str) -> bool:

@@ -33,8 +33,8 @@ def _is_test_script(path: str, base: Source) -> bool:
         "." not in path.rpartition("/")[2] and _SHEBANG.match(base.text(path))
     )
     # A script among the tests is itself a test, which a PR may change along with the code.
-    return bool(is_shell) and not _is_one_test(path)
+    return bool(is_shell) and not is_one_test(path)
 
 
-def _is_one_test(path: str) -> bool:
+def is_one_test(path: str) -> bool:
     return paths.is_test(path) and not re.match(r"run|all\b", path.rpartition("/")[2])

@@ -104,6 +104,10 @@ class Snippets:
         """Returns an `existing` test file with this test added, named after the function that it is `about`."""
         return None
 
+    def starts_in(self, package: Project, path: str) -> str:
+        """The folder that `command` is run in, for a test file in this package. Both paths are from the root."""
+        return package.folder
+
     def command(self, path: str, source: str, test: str, project: Project) -> str | None:
         """Returns a command that runs one test file alone, or only `test` within it."""
         return None

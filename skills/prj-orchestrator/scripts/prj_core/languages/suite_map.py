@@ -9,15 +9,24 @@ from ..formats.source import Source
 from . import paths
 from .ci_steps import Occasion, starts
 from .ci_tests import BROWSER
+from .language import Language
 from .places import ROOT, Place, is_under, manifest_folder
+from .registry import language_of
 from .suite_list import Suite, can_see
 
 
-class SuiteMap:
-    """`main` also takes the tests and files that no other suite claims."""
+def nearest_suite(suites: Sequence[Suite], path: str, language: Language | None = None) -> Suite | None:
+    """The deepest around this path, of the given language or else the file's own. Any will do for a file of none."""
+    language = language or language_of(path)
+    around = (each for each in reversed(suites) if not each.own_job and is_under(path, each.folder))
+    return next((each for each in around if language in (None, each.language)), None)
 
-    def __init__(self, listed: Sequence[Suite], main: Suite, occasion: Occasion) -> None:
-        self.listed, self.main, self._occasion = listed, main, occasion
+
+class SuiteMap:
+    """`main` also takes the tests and files that no other suite claims, unless the root has no tests of its own."""
+
+    def __init__(self, listed: Sequence[Suite], main: Suite, occasion: Occasion, *, is_root_bare: bool = False) -> None:
+        self.listed, self.main, self._occasion, self.is_root_bare = listed, main, occasion, is_root_bare
 
     @cached_property
     def all(self) -> list[Suite]:
@@ -27,8 +36,11 @@ class SuiteMap:
     def usual(self) -> list[Suite]:
         """Those that a PR to the project's own code could need."""
         jobs = [each for each in self.listed if each.own_job and starts(each.own_job, self._occasion)]
-        own = [each for each in self.listed if not (each.own_job or paths.is_example(f"{each.folder}/"))]
-        return [*own, *jobs] if own else [self.main, *jobs]
+        return [*(self._own or [self.main]), *jobs]
+
+    @cached_property
+    def _own(self) -> list[Suite]:
+        return [each for each in self.listed if not (each.own_job or paths.is_example(f"{each.folder}/"))]
 
     def seeing(self, changed: Collection[str]) -> list[Suite]:
         """The suite that holds the most of the change comes first, and those that only a job defines come last."""
@@ -44,7 +56,11 @@ class SuiteMap:
             return False
         if not is_unlisted and self._sees(suite, path):
             return True
-        return suite is self.main and not any(self._sees(each, path) for each in self.listed if not each.own_job)
+        # A file outside every suite, such as a schema that they share, may then affect any of them.
+        takes_the_rest = (
+            suite in self._own and not paths.is_ci_config(path) if self.is_root_bare else suite is self.main
+        )
+        return takes_the_rest and not any(self._sees(each, path) for each in self.listed if not each.own_job)
 
     def places_of(self, suite: Suite, source: Source) -> list[Place]:
         """Likeliest first: where CI starts it, then its own folder or its workspace's, then the root."""

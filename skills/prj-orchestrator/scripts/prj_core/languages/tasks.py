@@ -56,6 +56,7 @@ class ProgramCall:
     hook: Hook | None = None
     installs: tuple[str, ...] = ()  # requirements-file lines installed before this call
     variables: Mapping[str, str] = field(default_factory=dict)
+    via: tuple[ProgramCall, ...] = field(default=(), compare=False, repr=False)  # the calls down to it, as written
 
 
 Script = tuple[str, ProgramCall]  # a line of shell, and the call that runs it

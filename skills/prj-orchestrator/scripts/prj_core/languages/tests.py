@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from ..formats.shell import in_folder, split_folder
 from ..formats.source import Source
 from ..model.edits import Edit
 from ..model.recipes import Runner
-from ..model.results import Row
+from ..model.results import Row, without_number
 
 _Function = TypeVar("_Function")
 
@@ -105,8 +106,16 @@ class Tests:
     def command_for(self, runner: Runner, tests: Sequence[str]) -> str | None:
         """`select`, for a command that may start in a folder. Tests are named from the repository's root."""
         folder, command = split_folder(runner.command)
-        line = self.select(replace(runner, command=command), [test.removeprefix(f"{folder}/") for test in tests])
+        names = list(map(without_number, tests))
+        if folder and runner.kind in self.by_file:
+            names = [_seen_from(folder, name) for name in names]
+        line = self.select(replace(runner, command=command), names)
         return line and in_folder(folder, line)
+
+
+def _seen_from(folder: str, test: str) -> str:
+    path, mark, rest = test.partition("::")
+    return test if test.startswith("-") else posixpath.relpath(path, folder) + mark + rest
 
 
 def around(

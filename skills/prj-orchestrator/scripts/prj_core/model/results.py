@@ -22,6 +22,7 @@ Row = tuple[str, str, str]  # what a report says of one test: its id, its status
 WHOLE_SUITE = "(whole suite)"
 SETUP = "(setup command)"  # the operator's setup command, or our own build
 STEP = "(step) "  # prefixes the command of a step that failed with no test to blame, such as a linter
+_ADDED = re.compile(r"(?: \(#\d+\)| \(in ([^()]{1,300})/\)){1,4}$")
 
 
 def step_id(command: str) -> str:
@@ -29,8 +30,17 @@ def step_id(command: str) -> str:
 
 
 def without_number(test: str) -> str:
-    """Strips the ` (#2)` that we add to a repeated test name, which its runner would not recognise."""
-    return re.sub(r" \(#\d+\)$", "", test)
+    """Strips what we add to tell namesakes apart, ` (#2)` and ` (in web/)`, which a runner would not recognise."""
+    return _ADDED.sub("", test)
+
+
+def with_folder(test: str, folder: str) -> str:
+    """For an id that names no file, from a command that starts in this folder."""
+    return f"{test} (in {folder}/)"
+
+
+def folder_named_by(test: str) -> str:
+    return (match[1] or "") if (match := _ADDED.search(test)) else ""
 
 
 def without_case(test: str) -> str:

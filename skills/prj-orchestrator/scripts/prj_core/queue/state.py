@@ -52,6 +52,7 @@ class Alert(NamedTuple):
     base_ref: str = ""
     base: str = ""
     setup: str = ""
+    suite: str = ""
 
 
 class Summary(NamedTuple):

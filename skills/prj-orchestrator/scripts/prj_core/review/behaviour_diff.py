@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from itertools import zip_longest
+from typing import Any, TypeVar
 
 from ..languages.behaviour import CallOutcome, Probe, Prober, ToolCall, Traces
 from ..languages.registry import ECOSYSTEMS
@@ -16,6 +17,7 @@ from ..testing.edits import with_suffixes
 from ..testing.pull_tests import PullTests
 from .differences import NEW_CRASH, difference, steady
 
+T = TypeVar("T")
 _MOST_REPLAYED, _MOST_SHOWN, _MOST_MINOR = 8, 4, 2
 _FOR_THE_SEARCH, _FOR_A_REPLAY = 0.6, 0.15  # shares of the time
 _GRACE_SECONDS = 2
@@ -64,20 +66,34 @@ def search_calls(
     tests: PullTests, prober: Prober, traces: Traces, seconds: float, only: Collection[str] = ()
 ) -> list[Probe]:
     """Returns calls that may differ. `only` narrows it to the edits of some files."""
-    code, test_code = (with_suffixes(edits, prober.suffixes) for edits in tests.edits[:2])
-    code = [edit for edit in code if edit.path in only or not only]
-    if not (search := prober.search(code, test_code, traces, tests.merged_source, _FOR_THE_SEARCH * seconds)):
-        return []
-    timeout = (1 - 2 * _FOR_A_REPLAY) * seconds + _GRACE_SECONDS
-    done = tests.run_tool(tests.merged, search, event="probe", timeout=timeout)
-    return _probes(done.output, {edit.path for edit in code})[:_MOST_REPLAYED]
+    wanted = [edit for edit in with_suffixes(tests.edits.code, prober.suffixes) if edit.path in only or not only]
+    groups, found = _by_view(tests, wanted, lambda edit: edit.path), []
+    for view, code in groups.items():
+        share, test_code = seconds / len(groups), with_suffixes(view.edits.tests, prober.suffixes)
+        if search := prober.search(code, test_code, traces, tests.merged_source, _FOR_THE_SEARCH * share):
+            timeout = (1 - 2 * _FOR_A_REPLAY) * share + _GRACE_SECONDS
+            done = view.run_tool(tests.merged, search, event="probe", timeout=timeout)
+            found.append(_probes(done.output, {edit.path for edit in code}))
+    return [probe for each in zip_longest(*found) for probe in each if probe][:_MOST_REPLAYED]
 
 
 def replay_calls(
     tests: PullTests, prober: Prober, probes: Sequence[Probe], revision: str, seconds: float
 ) -> list[CallOutcome | None]:
-    replay, timeout = prober.replay([probe.call for probe in probes]), _FOR_A_REPLAY * seconds + _GRACE_SECONDS
-    return _outcomes(tests.run_tool(revision, replay, event="probe", timeout=timeout).output, len(probes))
+    found: dict[Probe, CallOutcome | None] = {}
+    for view, own in _by_view(tests, probes, lambda probe: probe.file).items():
+        replay, timeout = prober.replay([probe.call for probe in own]), _FOR_A_REPLAY * seconds + _GRACE_SECONDS
+        output = view.run_tool(revision, replay, event="probe", timeout=timeout).output
+        found.update(zip(own, _outcomes(output, len(own)), strict=True))
+    return [found[probe] for probe in probes]
+
+
+def _by_view(tests: PullTests, things: Sequence[T], path_of: Callable[[T], str]) -> dict[PullTests, list[T]]:
+    """Code is called in the environment that its file belongs to."""
+    groups: dict[PullTests, list[T]] = {}
+    for each in things:
+        groups.setdefault(tests.view_of(path_of(each)), []).append(each)
+    return groups
 
 
 def compare_calls(tests: PullTests, prober: Prober, probes: Sequence[Probe], seconds: float) -> list[Finding]:

@@ -14,6 +14,8 @@ from ..environments.store import Environment
 from ..formats.source import Source
 from ..languages.behaviour import ToolCall
 from ..languages.checks import Complaint, Needs, ProjectCheck
+from ..languages.places import folders_around
+from ..languages.registry import ECOSYSTEMS
 from ..testing.execution import NOT_BUILT
 from ..testing.pull_tests import PullTests
 
@@ -38,6 +40,14 @@ class Said(NamedTuple):
 
 def fits(arguments: Sequence[str]) -> bool:
     return len(" ".join(arguments).encode(errors="replace")) < _LONGEST_LINE
+
+
+def view_for(tests: PullTests, check: ProjectCheck) -> PullTests:
+    """The environment of the first changed file that the check covers, or else of the check's folder."""
+    path = next((file.path for file in tests.files if check.covers(file.path)), check.folder)
+    language = ECOSYSTEMS[check.checker.ecosystem]
+    # A tool that is fetched by itself and reads only text is not worth building another suite's environment for.
+    return (tests.view_of if check.needs.packages and not check.checker.needs_project else tests.at)(path, language)
 
 
 def run_check(
@@ -99,6 +109,7 @@ def _run(
         line,
     ]
     call = ToolCall("\n".join(lines), needs_project=checker.needs_project, is_a_check=True)
+    tests = view_for(tests, check)
     tools = tests.tools_for(checker, needs, base_needs) if needs.packages else None
     done = tests.run_tool(revision, call, event="check", tools=tools)
     before, is_started, output = done.output.partition(_START)
@@ -111,5 +122,5 @@ def _run(
 
 def _located(name: str, folder: str, source: Source) -> str:
     """Resolves a reported name to a project path, or to "" for anything else, such as a build product."""
-    paths = (posixpath.normpath(posixpath.join(start, name)) for start in (folder, "."))
+    paths = (posixpath.normpath(posixpath.join(start, name)) for start in folders_around(folder))
     return next((path for path in paths if path in source.files), "")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,9 +12,10 @@ from ..git.diffs import FileDiff
 from ..languages.calls import Calls
 from ..languages.checks import Checker, ProjectCheck, has_option, without_options
 from ..languages.ci_steps import Occasion, ci_steps
+from ..languages.places import is_under
 from ..languages.tasks import ProgramCall
 
-_MOST_OF_A_TOOL = 4
+_MOST_OF_A_TOOL = 4  # in one folder
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ def plan_checks(
     for own in theirs:
         same_tool = [each for each in ours if each.checker is own.checker]
         earlier = min(same_tool, key=lambda each: (each != own, each in theirs, each.folder != own.folder))
-        is_same = earlier == own and not changes_settings(own.checker, base, merged, files)
+        is_same = earlier == own and not changes_settings(own, base, merged, files)
         if own.is_enforced and not (is_same and earlier.is_enforced):
             yield Planned(own, earlier, is_changed=True)
         elif earlier == own:
@@ -46,10 +48,13 @@ def plan_checks(
     yield from (Planned(each, each, why_not="this PR removes it") for each in ours if each.checker not in kept)
 
 
-def changes_settings(checker: Checker, base: Source, merged: Source, files: Sequence[FileDiff]) -> bool:
+def changes_settings(check: ProjectCheck, base: Source, merged: Source, files: Sequence[FileDiff]) -> bool:
+    """A tool that runs in a folder reads the settings inside and above it, and not those of its neighbours."""
+    checker, folder = check.checker, check.folder.removesuffix(".")
     return any(
         (checker.settings_in(base, file.old_path) or None) != (checker.settings_in(merged, file.path) or None)
         for file in files
+        if is_under(file.path, folder) or is_under(folder, posixpath.dirname(file.path))
     )
 
 
@@ -64,7 +69,9 @@ def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Check
         if not (own or is_replaced) and checker.is_configured(source):
             own = [_by_its_settings(checker, source)]
         enforced = [check for check in own if check.is_enforced]
-        found += list(dict.fromkeys(enforced))[:_MOST_OF_A_TOOL] or own[:1]
+        for folder in dict.fromkeys(check.folder for check in enforced):
+            found += list(dict.fromkeys(check for check in enforced if check.folder == folder))[:_MOST_OF_A_TOOL]
+        found += [] if enforced else own[:1]
     return found
 
 

@@ -21,10 +21,16 @@ class RepositoryProblem(NamedTuple):
 
     cause: str
     advice: str = ""  # for the alert only: a deferred retest is tried again by itself
+    suite: str = ""  # set where the PR's runner is for one suite of several
 
     @property
     def message(self) -> str:
         return f"{self.cause} {self.advice}".strip()
+
+
+class Ran(NamedTuple):
+    tests: PullTests  # the view of one runner
+    runs: Examination
 
 
 @dataclass(frozen=True)
@@ -44,11 +50,11 @@ def run_here(tests: PullTests, base_ref: str) -> Local:
         return Local(why_not=f"no test runner was found on {base_ref}")
     if (folder := folder_of(runner)) and not tests.merged_source.holds(folder):
         return Local(why_not=f"it removes {folder}, where the base's tests are started")
-    before = tests.base(0)
+    before, suite = tests.base(0), "".join(runner.suites[:1]) if len(tests.suite_map.all) > 1 else ""
     if before.stopped:  # every PR would take as long, and show as little
         limit = why_stopped(before.stopped, tests.suites.config)
         problem = RepositoryProblem(
-            f"`{runner.command}` does not finish on {base_ref} here: {limit}. Raise that limit."
+            f"`{runner.command}` does not finish on {base_ref} here: {limit}. Raise that limit.", suite=suite
         )
         return Local(why_not=f"the tests do not finish here on {base_ref} either", problem=problem)
     if not before.passed and not tests.head(0).passed:
@@ -56,6 +62,7 @@ def run_here(tests: PullTests, base_ref: str) -> Local:
         problem = RepositoryProblem(
             f"No test passes on {base_ref} here with `{runner.command}` ({cause}).",
             "Run `prj doctor`, mend it, then `prj run --retry-now`.",
+            suite,
         )
         why = f"no test passes here on {base_ref} either" + "".join(f", without {gap}" for gap in before.missing)
         return Local(why_not=why, problem=problem, output=before.output)

@@ -25,7 +25,7 @@ from ..model.reviews import CheckRun
 from ..testing.pull_tests import PullTests
 from ..text import one_line, plural, printable
 from .changelog_rule import broken_rule
-from .check_runs import NotRun, Said, Unreadable, fits, run_check
+from .check_runs import NotRun, Said, Unreadable, fits, run_check, view_for
 from .complaints import new_complaints
 from .declared_checks import Planned, changes_settings, checks_among, plan_checks
 
@@ -180,15 +180,16 @@ def _passes_unmerged(tests: PullTests, planned: Planned) -> bool:
 def _is_among_the_tests(tests: PullTests, check: ProjectCheck) -> bool:
     """Whether the test script runs this check, and no step that also fails on the base could hide its failure."""
     tests.require_permission()
-    if not (runner := tests.runner):
+    view = view_for(tests, check)
+    if not (runner := view.runner) or view not in tests.by_runner:
         return False
     script = "\n".join((runner.recipe and runner.recipe.steps) or [runner.command])
     source = tests.base_source
     calls = [call for line in script.split("\n") for call in Calls(source).of(line, ProgramCall(is_enforced=True))]
     if not any(each.is_enforced and each.folder == check.folder for each in checks_among(calls, check.checker, source)):
         return False
-    red = {name for name in tests.head(0).failed if name.startswith(STEP)}  # the review has made these runs
-    return not red or red.isdisjoint(tests.base(0).failed)
+    red = {name for name in view.head(0).failed if name.startswith(STEP)}  # the review has made these runs
+    return not red or red.isdisjoint(view.base(0).failed)
 
 
 def _judge(tests: PullTests, planned: Planned) -> Judged:
@@ -210,7 +211,7 @@ def _judge(tests: PullTests, planned: Planned) -> Judged:
         head.complaints,
         tests.files,
         spans_files=check.spans_files,
-        changes_settings=changes_settings(checker, base, merged, tests.files),
+        changes_settings=changes_settings(check, base, merged, tests.files),
     )
     lacks_packages = any(each.is_about_setup for each in (*before.complaints, *head.complaints))
     has_drifted = checker.drifts and _has_errors(before)

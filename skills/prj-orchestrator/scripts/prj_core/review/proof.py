@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from ..languages import paths
-from ..languages.behaviour import Coverage, Gap, Reach
+from ..languages.behaviour import Coverage, Gap, Reach, Traces
 from ..languages.registry import selects_by_file, with_earlier_tests
 from ..model.artifacts import Finding, Severity, finding
 from ..model.edits import Edit
@@ -21,6 +21,7 @@ from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination
 from ..testing.weakened_suite import defined_test
 from ..text import code, some_of
+from .local_tests import Ran
 
 LACKS_PROOF, VACUOUS_TEST = "lacks-proof", "vacuous-test"  # categories of findings
 # The levels that satisfy each value of prj_ready_requires.
@@ -43,8 +44,42 @@ class Proof:
 NOT_RUN_HERE = Proof(note="Whether a test runs the changed lines is not known.")
 
 
-def find_proof(tests: PullTests, runs: Examination, *, may_run_edited: bool) -> tuple[Proof, list[Finding]]:
+def find_proof(tests: PullTests, ran: Sequence[Ran], *, may_run_edited: bool) -> tuple[Proof, list[Finding]]:
     """Returns the proof, and findings for new tests that also pass on the base. Edited tests need an extra run."""
+    tried = [_try_without_the_change(*each, may_run_edited=may_run_edited) for each in ran]
+    vacuous = list(dict.fromkeys(name for _, names in tried for name in names))
+    findings = [_vacuous(tests, name) for name in vacuous[:_LISTED]]
+    if not tests.edits.code:
+        return Proof(), findings
+    return judge([name for names, _ in tried for name in names], _coverage(tests, ran)), findings
+
+
+def _coverage(tests: PullTests, ran: Sequence[Ran]) -> Coverage:
+    """A file is judged only if its own runner ran, since the others may never have loaded it."""
+    views = [each.tests for each in ran]
+    seen = tuple(edit for edit in tests.edits.code if tests.view_of(edit.path) in views)
+    coverage = coverage_of(tests.edits._replace(code=seen), traces_of(ran))
+    is_in_doubt = any(  # it may have been a failing test that ran the lines
+        runs.tests[Fate.ALREADY_FAILING] and reach_of(edit, runs.head) is not Reach.PASSING
+        for view, runs in ran
+        for edit in seen
+        if tests.view_of(edit.path) is view
+    )
+    return coverage._replace(is_complete=False) if is_in_doubt or seen != tests.edits.code else coverage
+
+
+def traces_of(ran: Sequence[Ran]) -> Traces:
+    return {
+        f"{index}-{name}": text
+        for index, each in enumerate(ran)
+        for name, text in (each.runs.head[0].traces or {}).items()
+    }
+
+
+def _try_without_the_change(
+    tests: PullTests, runs: Examination, *, may_run_edited: bool
+) -> tuple[list[str], list[str]]:
+    """Returns the tests that need the change, and the new ones that pass without it."""
     gained = compare(runs.base[-1], runs.fullest).gained
     mended = [name for name in runs.base[0].failed if name in runs.fullest.passed and name in runs.base[-1].failed]
     edited = _in_edited_files(tests, runs.fullest) if may_run_edited and tests.edits.code else []
@@ -56,16 +91,7 @@ def find_proof(tests: PullTests, runs: Examination, *, may_run_edited: bool) -> 
     needing = [name for name in ran if without and without.failed and without.tests.get(name, FAILED) == FAILED]
     showing = set(map(without_case, needing))  # one failing case is enough for a parametrised test
     vacuous = list(dict.fromkeys(without_case(name) for name in gained if without and name in without.passed))
-    vacuous = [name for name in vacuous if name not in showing]
-    findings = [_vacuous(tests, name) for name in vacuous[:_LISTED]]
-    if not tests.edits.code:
-        return Proof(), findings
-    coverage = coverage_of(tests.edits, runs.head[0].traces or {})
-    if runs.tests[Fate.ALREADY_FAILING] and any(
-        reach_of(edit, runs.head) is not Reach.PASSING for edit in tests.edits.code
-    ):
-        coverage = coverage._replace(is_complete=False)  # it may have been a failing test that ran the lines
-    return judge(needing, coverage), findings
+    return needing, [name for name in vacuous if name not in showing]
 
 
 def judge(needing: Sequence[str], coverage: Coverage) -> Proof:

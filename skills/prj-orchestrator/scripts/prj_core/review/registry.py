@@ -15,7 +15,7 @@ from .behaviour_diff import find_differences
 from .case import Case
 from .differences import NEW_CRASH
 from .project_checks import PROJECT_CHECK, find_failed_checks
-from .proof import VACUOUS_TEST, find_proof
+from .proof import VACUOUS_TEST, find_proof, traces_of
 from .result import Review
 from .secrets_and_markers import find_secrets_and_markers
 from .unfinished import find_unfinished_files
@@ -45,9 +45,9 @@ def _add_proof(case: Case, review: Review) -> Review:
 
 
 def _add_differences(case: Case, review: Review) -> Review:
-    if not (review.tested and (runs := review.tested.runs) and is_worth_probing(case, review.findings)):
+    if not (review.tested and review.tested.runs and is_worth_probing(case, review.findings)):
         return review
-    return review.adding(find_differences(case.tests, runs.head[0].traces or {}, case.probe_seconds))
+    return review.adding(find_differences(case.tests, traces_of(review.tested.runs), case.probe_seconds))
 
 
 def is_worth_probing(case: Case, found: Sequence[Finding]) -> bool:

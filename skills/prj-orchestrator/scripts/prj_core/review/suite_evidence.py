@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from ..errors import NotAllowed
 from ..languages import paths
 from ..languages.behaviour import Reach
-from ..languages.places import is_under
 from ..languages.registry import can_be_imported
-from ..languages.suite_list import Suite
+from ..languages.suite_list import Suite, find_suites
+from ..languages.suite_map import nearest_suite
 from ..model.artifacts import Finding, Severity, finding
 from ..model.results import SETUP, WHOLE_SUITE
 from ..model.reviews import EvidenceSource, RanAt, SuiteEvidence, SuiteStatus, SuiteVerdict
@@ -20,14 +20,17 @@ from ..policy.readiness import CiResult, SuiteFacts
 from ..testing.ci import Ci
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination
-from ..testing.several import join_examinations
+from ..testing.several import folder_of, join_examinations
 from ..testing.suite_facts import LocalRuns, files_seen_by
+from ..testing.tallies import Attribution
 from ..text import code, cut, some_of
 from . import suite_findings
 from .base_tests import BaseTests, run_base_tests
 from .case import Case
 from .loading import check_loading
-from .local_tests import Local, RepositoryProblem, run_here
+from .local_tests import Local, Ran, RepositoryProblem, run_here
+
+_IS_NEW = "this PR adds that suite, and only the base may say how one is run"
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,8 @@ class Tested:
     needs_trust: bool = False
     base_works: bool = False
     awaits_ci: bool = False
-    runs: Examination | None = None  # where the suite ran here, and broke nothing
+    runs: tuple[Ran, ...] = ()  # of each runner that ran here, if none of them broke
+    working: tuple[str, ...] = ()  # the suites whose base passes some test here
 
     def lacking(self, unchecked: Collection[str]) -> Tested:
         """Turns a pass into `unknown` if something found after the tests lacks evidence."""
@@ -66,8 +70,7 @@ class _Part:
         return [*self.base_tests.lost, *(self.here.runs.tests[Fate.UNSETTLED] if self.here.runs else ())]
 
     def is_for(self, suite: Suite) -> bool:
-        runner = self.tests.runner_if_allowed
-        return not runner or suite.name in runner.suites
+        return not self.tests.runner_if_allowed or self.tests.is_for(suite)
 
 
 def run_tests(case: Case) -> Tested:
@@ -95,13 +98,14 @@ class _Judgement:
         red = self._ci.red_checks()
         excused = case.red_on_base() if red else ()
         self._barring = [check for check in red if check.name not in excused]
-        self._has_run = any(here.runs for _, here in ran)
+        self._ran = [each for each, here in ran if here.runs]
         self._parts = [self._examine(*each) for each in ran]
         self._blamed = [name for part in self._parts for name in part.blamed]
 
     def conclude(self) -> Tested:
         parts, blamed = self._parts, self._blamed
-        facts = list(map(self._facts, self._map.all))
+        facts = [self._with_ci(suite, self._facts_here(suite)) for suite in self._map.all]
+        facts += [self._with_ci(suite, SuiteFacts(suite.name, True, None, _IS_NEW)) for suite in self._new_suites()]
         loaded = [] if blamed else list(self._loading(facts))
         unchecked = [clause for _, clauses in loaded for clause in clauses]
         ready = readiness.judge(facts, has_red_job=bool(self._barring), unchecked=unchecked)
@@ -124,7 +128,7 @@ class _Judgement:
         by_ci = [each for each in ready.suites if each.source is RanAt.CI and each.status is not SuiteStatus.UNKNOWN]
         source = EvidenceSource.LOCAL if runs else EvidenceSource.CI if self._barring else EvidenceSource.NONE
         evidence = replace(
-            self._counts(runs) if runs else SuiteEvidence(),
+            self._counts(runs, ready.suites) if runs else SuiteEvidence(),
             status=ready.status,
             source=EvidenceSource.CI if by_ci and not blamed else source,
             why_not_here=ready.missing or "; ".join(dict.fromkeys(each.why for each in by_ci if each.why)),
@@ -141,13 +145,23 @@ class _Judgement:
             any(part.here.needs_trust for part in parts),
             base_works=any(part.here.base_works for part in parts),
             awaits_ci=ready.awaits_ci,
-            runs=runs if not (runs and runs.blamed) else None,
+            runs=() if runs and runs.blamed else tuple(Ran(part.tests, each) for part, each in ran),
+            working=tuple(
+                name
+                for part in parts
+                if part.here.base_works and part.tests.runner
+                for name in part.tests.runner.suites
+            ),
         )
 
     def _examine(self, tests: PullTests, here: Local) -> _Part:
         if not (runs := here.runs):
             return _Part(tests, here)
         local = LocalRuns(tests, runs)
+        for fate in (Fate.BROKEN, Fate.FAILS_DIFFERENTLY):
+            runs.tests[fate] = [
+                name for name in runs.tests[fate] if not self._has_strayed(tests, local.places.suite_of(name))
+            ]
         not_the_prs = self._failures_of_our_sandbox(tests, runs, local)
         blamed = [name for name in runs.blamed if name not in not_the_prs]
         part = _Part(tests, here, local, blamed, not_the_prs)
@@ -155,13 +169,35 @@ class _Judgement:
         names_no_test = set(blamed) <= {WHOLE_SUITE} and not (blamed and runs.fullest.passed)
         return replace(part, base_tests=run_base_tests(tests, runs, local.places)) if names_no_test else part
 
+    def _has_strayed(self, tests: PullTests, suite: Suite) -> bool:
+        """Whether a command that we guessed has collected this suite, which another runner has the environment for."""
+        recipe, own = tests.runner and tests.runner.recipe, self._tests.view_of(suite.folder, suite.language)
+        is_its_own = own.runner and own.is_for(suite) and folder_of(own.runner) and not tests.is_for(suite)
+        return bool(is_its_own and recipe and not recipe.follows_ci)
+
+    def _new_suites(self) -> list[Suite]:
+        """Those that the PR adds in a folder, unless one of the base's commands runs them."""
+        tests, known = self._tests, {suite.name for suite in self._map.all}
+        if not any(file.status in ("added", "renamed") and "/" in file.path for file in tests.files):
+            return []
+        listed = find_suites(tests.merged_source)
+        new = [
+            each for each in listed if each.folder and each.has_manifest and not (each.own_job or each.name in known)
+        ]
+        if not (new := [each for each in new if not paths.is_example(f"{each.folder}/")]):
+            return []
+        places = Attribution(listed, self._map.main, tests.suites.defined_tests(tests.change.merge.tree))
+        ran = {name for part in self._parts if part.here.runs for name in places.split(part.here.runs.fullest)}
+        return [each for each in new if each.name not in ran]
+
     def _ci_of(self, suite: Suite) -> tuple[CiResult, str]:
         """Returns the suite's CI result, and the file (if any) by which the PR changes how CI runs it."""
         tests, checks = self._tests, self._ci.of_suite(suite, self._map.main)
         result = self._ci.result(checks, self._barring)
         if result is not CiResult.PASSED:
             return result, ""
-        pinned = next(iter(tests.pinned_files), "") if self._has_run else ""
+        ran = [each for each in self._ran if each.is_for(suite)] or self._ran
+        pinned = next((path for each in ran for path in each.pinned_files), "")
         return result, pinned or self._ci.changed_by(suite, checks, tests.files, tests.merged_source)
 
     def _failures_of_our_sandbox(self, tests: PullTests, runs: Examination, local: LocalRuns) -> list[str]:
@@ -181,8 +217,7 @@ class _Judgement:
                 found += [name for name in own if name in alone.failed or SETUP in alone.failed]
         return found
 
-    def _facts(self, suite: Suite) -> SuiteFacts:
-        facts = self._facts_here(suite)
+    def _with_ci(self, suite: Suite, facts: SuiteFacts) -> SuiteFacts:
         if not self._ci.checks and not readiness.needs_ci(facts):  # saves a request for the required checks
             return facts
         result, changed = self._ci_of(suite)
@@ -193,7 +228,8 @@ class _Judgement:
         own = [part for part in self._parts if part.is_for(suite)]
         why = "".join(part.here.why_not for part in own)
         why = why or (f"CI runs it with {suite.needs}, and we do not" if suite.needs else "our command does not run it")
-        facts = SuiteFacts(suite.name, bool(files_seen_by(suite, self._tests)), None, why)
+        recipe = next((runner.recipe for part in own if (runner := part.tests.runner_if_allowed)), None)
+        facts = SuiteFacts(suite.name, bool(files_seen_by(suite, self._tests)), None, why, recipe=recipe)
 
         def among(part: _Part, names: Sequence[str]) -> list[str]:
             return [name for name in names if part.local and part.local.places.suite_of(name) is suite]
@@ -211,7 +247,7 @@ class _Judgement:
         languages = {suite.language for suite in self._map.all if suite.name in ours}
         foreign = [suite for suite in self._map.all if suite.name not in ours and not suite.own_job]
         for part in self._parts:
-            own = [file for file in self._tests.files if self._tests.at(file.path) is part.tests]
+            own = [file for file in self._tests.files if self._tests.view_of(file.path) is part.tests]
             loadable = [
                 file.path
                 for file in own
@@ -219,16 +255,12 @@ class _Judgement:
                 and can_be_imported(file.path)
                 and paths.is_product_code(file.path)
                 and any(language and language.owns(file.path) for language in languages)
-                and self._nearest_suite(file.path) not in foreign
+                and nearest_suite(self._map.listed, file.path) not in foreign
                 and (part.lost or part.local.reach(file) is not Reach.PASSING)
             ]
             yield check_loading(part.tests, own, loadable)
 
-    def _nearest_suite(self, path: str) -> Suite | None:
-        around = [each for each in self._map.listed if each.language and each.language.owns(path) and not each.own_job]
-        return next((each for each in reversed(around) if is_under(path, each.folder)), None)
-
-    def _counts(self, runs: Examination) -> SuiteEvidence:
+    def _counts(self, runs: Examination, suites: Sequence[SuiteVerdict]) -> SuiteEvidence:
         base, after = runs.base[0], runs.fullest
         runners = [part.tests.runner for part in self._parts if part.here.runs and part.tests.runner]
         named = [name for name in after.tests if not name.startswith("(") and name not in after.unloadable]
@@ -238,7 +270,8 @@ class _Judgement:
         return SuiteEvidence(
             command="; ".join(each.command for each in runners),
             sandbox=self._tests.sandbox_description,
-            passed=len([name for name in after.passed if name != WHOLE_SUITE]),
+            # Two runners may run one test, and only its own suite counts it.
+            passed=sum(each.passed for each in suites) if len(runners) > 1 else len(set(after.passed) - {WHOLE_SUITE}),
             broken=len(self._blamed),
             already_failing=tuple(runs.tests[Fate.ALREADY_FAILING][:200]),
             flaky=tuple(runs.tests[Fate.FLAKY][:200]),

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from ..formats.source import Source
 from ..languages import paths
 from ..languages.failing_code import failing_on_load, failing_when_called
+from ..languages.places import is_under
 from ..languages.suite_list import Suite, can_see
 from ..model.results import WHOLE_SUITE, SuiteResult
 from .pull_tests import PullTests
@@ -18,13 +19,13 @@ _MOST_FILES = 2000
 
 def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapping[str, Collection[str]]) -> list[str]:
     """Breaks the source, and returns the names of the suites that notice. `by_suite` gives each suite's tests."""
-    base, before = tests.base_source, tests.base(0)
+    base, before, listed = tests.base_source, tests.base(0), tests.suite_map.listed
 
     def break_source() -> dict[str, bytes]:
-        lists = (
-            tests.runner.recipe.origin if tests.runner and tests.runner.recipe else ()
-        )  # these would only break the fetch
-        seen = [path for path in base.files if path not in lists and any(can_see(suite, path, ours) for suite in ours)]
+        recipe = tests.runner and tests.runner.recipe
+        lists = recipe.origin if recipe else ()  # these would only break the fetch
+        seen = [path for path in base.files if path not in lists and any(can_see(each, path, listed) for each in ours)]
+        seen.sort(key=lambda path: not any(is_under(path, suite.folder) for suite in ours))  # only so many are broken
         own = [path for path in seen if paths.is_product_code(path) and _is_of(path, ours)]
         others = [path for path in seen if paths.is_source(path)] or list(filter(_may_be_a_program, seen))
         chosen = own or [path for path in others if not re.search(r"test|check|spec", path)] or others

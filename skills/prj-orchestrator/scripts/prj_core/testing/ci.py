@@ -12,6 +12,7 @@ from ..formats.workflows import Job
 from ..git.diffs import FileDiff
 from ..languages import paths
 from ..languages.ci_tests import TestJob, test_jobs_of
+from ..languages.pinned_files import pinned_files
 from ..languages.places import is_under
 from ..languages.runner_settings import with_base_settings
 from ..languages.suite_list import Suite
@@ -82,6 +83,11 @@ class Ci:
         after = [_how_it_tests(job) for job in test_jobs_of(merged)] if jobs else []
         if changed := next((job for job in jobs if _how_it_tests(job) not in after), None):
             return next((file.path for file in files if file.path == changed.job.file), "the commands that it calls")
+        steps = (step for job in jobs for step in job.job.steps if step.run)
+        if script := next(
+            (path for each in steps for path in pinned_files(each.run, self._base, merged, each.folder)), ""
+        ):
+            return script
         called = {path for job in jobs for call in job.calls for path in call.paths if not paths.is_test(path)}
         skips = {
             each.file for each in find_weakenings(files) if each.kind == "skipped-test" and not each.replaces_a_skip

@@ -16,6 +16,7 @@ from ..environments.services import Services
 from ..environments.store import BuildFailed, Environment, Fault
 from ..errors import NotAllowed, TestsDeferred
 from ..files import remove_tree
+from ..formats.shell import split_folder
 from ..git.layers import Layer
 from ..git.worktrees import Layout
 from ..languages.behaviour import ToolCall
@@ -28,7 +29,7 @@ from ..sandbox.sandbox import Sandbox
 from ..sandbox.worktree import Worktree
 from ..text import cut, printable
 from ..workspace import Workspace
-from .reports import join_steps, read_run
+from .reports import join_steps, named_from_the_root, read_run
 from .requests import RunRequest
 
 NOT_BUILT = "not built"  # why a tool's run was stopped
@@ -165,6 +166,8 @@ class Execution:
             if done.stopped == "timeout":  # collect the partial report, which names the hanging test
                 done = replace(done, attachment=self._sandbox.run(worktree, ":", afterwards=afterwards).attachment)
             steps.append(_read_check(step, done) if step in checks else read_run(step, done))
+            if folder := split_folder(step)[0]:
+                steps[-1] = named_from_the_root(steps[-1], folder, self._revisions.source(request.revision).files)
             if steps[-1].stopped:
                 break
         result = join_steps(command, steps)

@@ -8,8 +8,8 @@ import re
 from ..git.changes import Change
 from ..git.mirror import Mirror
 from ..languages import paths
-from ..languages.registry import LANGUAGES
-from ..model.results import SETUP, STEP, WHOLE_SUITE, without_number
+from ..languages.registry import LANGUAGES, file_named_by
+from ..model.results import SETUP, STEP, WHOLE_SUITE, folder_named_by, without_number
 from .weakened_suite import defined_test
 
 _CODES = [language.tests.code for language in LANGUAGES]
@@ -20,13 +20,13 @@ def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, 
     first_change = (change.files[0].path, change.files[0].first_line) if change.files else (None, None)
     if name in (WHOLE_SUITE, SETUP) or name.startswith(STEP):
         return first_change
-    name = without_number(name)
+    folder, name = folder_named_by(name), without_number(name)
     plain = name.partition("[")[0]
 
     def exists(path: str) -> bool:
         return bool(mirror.resolve([f"{change.merge.tree}:{path}"]))
 
-    file = next(filter(None, (code.file_of(name, exists) for code in _CODES)), None)
+    file = file_named_by(name, exists)
     if file == plain:
         return file, 1
     function = next(filter(None, (code.function_of(name) for code in _CODES)), re.split(r"::|[. ]", plain)[-1])
@@ -36,7 +36,7 @@ def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, 
     places = []
     for tree in (change.merge.tree, change.base):
         options = ("-n", "-z", "-I", "-F", "--no-color", "--no-column", "-o")
-        found = mirror.run("grep", *options, *words, tree, "--", *filter(None, [file]), allow=(0, 1, 128))
+        found = mirror.run("grep", *options, *words, tree, "--", *filter(None, [file or folder]), allow=(0, 1, 128))
         rows = [row.split("\0") for row in os.fsdecode(found.stdout).split("\n")]
         places += [(row[0].removeprefix(f"{tree}:"), int(row[1])) for row in rows if len(row) > 2 and row[1].isdigit()]
     if places:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+import shlex
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +14,7 @@ from typing import TYPE_CHECKING
 from ..environments.store import BuildFailed, Environment
 from ..errors import NotAllowed
 from ..files import read_json
+from ..formats.shell import split_folder, words
 from ..formats.source import Source
 from ..git.changes import Change
 from ..git.diffs import FileDiff
@@ -19,7 +22,10 @@ from ..git.layers import Damaged
 from ..languages import paths
 from ..languages.behaviour import ToolCall
 from ..languages.ci_steps import ANY_PR, Occasion
-from ..languages.suite_map import SuiteMap
+from ..languages.language import Language
+from ..languages.registry import ECOSYSTEMS, language_of, language_run_by
+from ..languages.suite_list import Suite
+from ..languages.suite_map import SuiteMap, nearest_suite
 from ..model.recipes import Runner, Unavailable
 from ..model.results import SETUP, SuiteResult
 from ..policy.comparison import Comparison
@@ -29,7 +35,7 @@ from .cache import setup_digest, store
 from .coverage import watch_for
 from .edits import Edits, read_edits
 from .requests import FIRST, Attempt, Origin, RunRequest
-from .several import as_one, runner_at
+from .several import as_one, folder_of
 from .suites import Suites, experiment_seconds
 
 if TYPE_CHECKING:
@@ -76,10 +82,38 @@ class PullTests:
         runner = self.runner_if_allowed
         return [replace(self, only_runner=each) for each in runner.parts] if runner and runner.parts else [self]
 
-    def at(self, path: str) -> PullTests:
-        """The view whose environment this file belongs to."""
-        runner = runner_at(self.runner.parts, path) if len(self.by_runner) > 1 and self.runner else None
-        return next((each for each in self.by_runner if runner and each.runner == runner), self.by_runner[0])
+    def view_of(self, path: str, language: Language | None = None) -> PullTests:
+        """The one of `by_runner` that this path belongs to, or else one of its language, or else the first."""
+        if len(self.by_runner) == 1:
+            return self.by_runner[0]
+        suite, language = nearest_suite(self.suite_map.listed, path, language), language or language_of(path)
+        alike = (each for each in self.by_runner if each.runner and language_run_by(each.runner) is language)
+        return next((each for each in self.by_runner if each.is_for(suite)), next(alike, self.by_runner[0]))
+
+    def at(self, path: str, language: Language | None = None) -> PullTests:
+        """Like `view_of`, but builds the environment of the path's suite if the change needs none of its tests."""
+        suite, view = nearest_suite(self.suite_map.listed, path, language), self.view_of(path, language)
+        if suite and not view.is_for(suite) and self.suites.sandbox.may_run(trusted=self.is_trusted):
+            own = self.suites.runners_for(self._real_base, [suite])
+            return replace(self, only_runner=own[0]) if own and own[0] != view.runner else view
+        return view
+
+    def is_for(self, suite: Suite | None) -> bool:
+        runner = self.runner_if_allowed
+        return bool(suite and runner and any(suite.name in each.suites for each in runner.parts or [runner]))
+
+    def suite_not_run(self, changed: Iterable[str]) -> str:
+        """Names a suite that holds one of these paths, and that our runs leave out while they show others."""
+        for path in () if self.suites.choice.runs_one_command else changed:
+            suite, view = nearest_suite(self.suite_map.listed, path), self.view_of(path)
+            if suite and view.runner and self.suite_map.must_vouch(suite, path):
+                language = language_run_by(view.runner)
+                is_its_own = (
+                    language is suite.language or not language.suffixes or view.runner.kind in ("make", "custom")
+                )
+                if not (view.is_for(suite) and is_its_own and (view is self or view.suite(self._real_base).passed)):
+                    return suite.name
+        return ""
 
     @property
     def runner_if_allowed(self) -> Runner | None:
@@ -102,11 +136,26 @@ class PullTests:
         return self.suites.revisions.source(self.merged)
 
     @cached_property
-    def files(self) -> list[FileDiff]:
+    def all_files(self) -> list[FileDiff]:
         """The diff from the base to the merge, so that line numbers match the code that is run."""
         change = self.change
         is_as_written = change.fork_point == change.base or not change.is_testable
         return change.files if is_as_written else change.mirror.diff(change.base, self.merged)
+
+    @cached_property
+    def files(self) -> list[FileDiff]:
+        """`all_files`, less those that only other runners' suites can see."""
+        if not self.only_runner:
+            return self.all_files
+        own, others = list(filter(self.is_for, self.suite_map.all)), self.suite_map.all
+
+        def is_seen(file: FileDiff, suites: Sequence[Suite]) -> bool:
+            return any(self.must_vouch(suite, file) for suite in suites)
+
+        return [file for file in self.all_files if is_seen(file, own) or not is_seen(file, others)]
+
+    def must_vouch(self, suite: Suite, file: FileDiff) -> bool:
+        return any(self.suite_map.must_vouch(suite, path) for path in {file.path, file.old_path})
 
     @cached_property
     def edits(self) -> Edits:
@@ -179,13 +228,14 @@ class PullTests:
     def run(self, revision: str, command: str, files: Files | None = None, *, attempt: int = 0) -> SuiteResult:
         """Runs a command on the revision, with these files put in place first."""
         tree = self.change.mirror.with_files(revision, files) if files else self.tree_of(revision)
-        is_the_suite = self.runner_if_allowed and command == self.runner_if_allowed.command
-        own = self.at(min(files)) if files and not is_the_suite else self
-        return self.suites.run(own._request(tree, Attempt(self.retest, attempt), command=command))
+        return self.suites.run(self._running(command)._request(tree, Attempt(self.retest, attempt), command=command))
 
     def run_tool(
         self, revision: str, call: ToolCall, *, event: str, timeout: float = 0, tools: Environment | None = None
     ) -> Completed:
+        """$PRJ_FOLDER is where the tests start. The tool itself starts at the root."""
+        if folder := folder_of(self.runner) if self.runner_if_allowed and self.runner else "":
+            call = replace(call, command=f"PRJ_FOLDER={shlex.quote(folder)}\n{call.command}")
         request = self._request(self._key(revision), Attempt(self.retest), command=call.command)
         return self.suites.run_tool(replace(request, timeout=timeout), call, event, tools)
 
@@ -234,6 +284,18 @@ class PullTests:
             return Origin(self.is_trusted, change.head)
         vouched = (self.merged, self.tree_of(change.head), self.tree_of(change.fork_point))
         return Origin(self.is_trusted, change.head, vouched)
+
+    def _running(self, command: str) -> PullTests:
+        """The view that a command was written for, judging by its runner, its folder and the last path that it is given."""
+        for view in (self, *self.by_runner):
+            if (runner := view.runner_if_allowed) and runner.command == command:
+                return view
+        folder, line = split_folder(command)
+        language = next(
+            (each for each in ECOSYSTEMS.values() if re.match(rf"(?:\S+ ){{0,3}}(?:{each.test_commands})", line)), None
+        )
+        path = posixpath.normpath(posixpath.join(folder, "".join(words(line)[-1:]).partition("::")[0]))
+        return self.at(path, language) if language or folder else self
 
     def _request(
         self, revision: str, attempt: Attempt = FIRST, only: Sequence[str] = (), *, command: str | None = None

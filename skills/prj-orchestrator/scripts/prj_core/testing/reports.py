@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from ..languages.capture import split_reports
 from ..languages.junit import read_junit
-from ..languages.registry import ECOSYSTEMS, in_any_language
+from ..languages.registry import ECOSYSTEMS, file_named_by, in_any_language
 from ..model.results import (
     FAILED,
     PASSED,
@@ -24,10 +26,12 @@ from ..model.results import (
     Row,
     SuiteResult,
     step_id,
+    with_folder,
 )
 from ..sandbox.process import Completed
 from ..text import cut, one_line, printable
 
+T = TypeVar("T")
 _KEPT_OUTPUT_CHARS = 40_000
 _LINE_CHARS = 2000
 _INVISIBLE = re.compile(r"\x1b\[[\d;]{0,20}m|[\x00-\x08\x0b-\x1f]")
@@ -57,6 +61,30 @@ def read_run(command: str, done: Completed) -> SuiteResult:
     result = replace(result, traces={name: text for name, text in reports if name.endswith(".trace")} or None)
     return replace(
         result, exit_code=done.exit_code, stopped=done.stopped, seconds=round(done.seconds, 2), output=output
+    )
+
+
+def named_from_the_root(result: SuiteResult, folder: str, files: Collection[str]) -> SuiteResult:
+    """Renames the tests of a command that started in a folder, so that no other folder's can have the same id."""
+
+    def rooted(test: str) -> str:
+        if test == WHOLE_SUITE or test.startswith(f"{folder}/"):
+            return test
+        if not (path := file_named_by(test)):
+            return with_folder(test, folder)
+        whole = posixpath.normpath(posixpath.join(folder, path))
+        return test if path in files and whole not in files else whole + test.removeprefix(path)
+
+    def renamed(by_test: Mapping[str, T]) -> dict[str, T]:
+        return {rooted(test): value for test, value in by_test.items()}
+
+    return replace(
+        result,
+        tests=renamed(result.tests),
+        messages=renamed(result.messages),
+        subtests=renamed(result.subtests),
+        places=renamed(result.places),
+        unloadable=tuple(map(rooted, result.unloadable)),
     )
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
+import posixpath
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..formats.shell import split_folder
-from ..languages.places import is_under
-from ..languages.registry import language_of_source, language_run_by
+from ..languages.registry import file_named_by, language_run_by
+from ..languages.suite_list import Suite
+from ..languages.suite_map import nearest_suite
 from ..model.recipes import Runner
 from ..model.results import SuiteResult
 from .reports import join_steps
@@ -19,35 +20,24 @@ def as_one(runners: Sequence[Runner]) -> Runner | None:
     if len(runners) < 2:
         return next(iter(runners), None)
     kinds = {each.kind for each in runners}
-    command = "; ".join(f"({each.command})" for each in runners)
+    command = " && ".join(f"({each.command})" for each in runners)
     return replace(runners[0], kind=kinds.pop() if len(kinds) == 1 else "custom", command=command, parts=tuple(runners))
 
 
-def runner_at(runners: Sequence[Runner], path: str) -> Runner | None:
-    """The runner whose environment this file belongs to: of its language, and in the deepest folder around it."""
-    language = language_of_source(path)
-    own = [each for each in runners if language in (None, language_run_by(each)) and is_under(path, folder_of(each))]
-    return max(own, key=lambda each: len(folder_of(each)), default=None)
-
-
 def folder_of(runner: Runner) -> str:
-    """The folder that it is started in, or installed in if that holds more."""
-    start, installed = split_folder(runner.command)[0], runner.recipe.folder if runner.recipe else ""
+    """The folder that holds all of its steps, or where it is installed if that holds more."""
+    steps = (runner.recipe and runner.recipe.steps) or [runner.command]
+    start = posixpath.commonpath([split_folder(step)[0].lstrip("/") for step in steps])
+    installed = runner.recipe.folder if runner.recipe else ""
     return installed if start.endswith(("test", "tests")) else start or installed
 
 
-def share_out(
-    runners: Sequence[Runner], tests: Sequence[str], on_base: Callable[[Runner], SuiteResult]
-) -> dict[Runner, list[str]]:
-    """Gives each test to the runners that have it on the base, or else to its file's, or else to all."""
-    shares: dict[Runner, list[str]] = {}
-    known = {runner: on_base(runner).tests for runner in runners}
-    for test in tests:
-        path = re.split(r"::| > ", test)[0]
-        by_file = runner_at(runners, path) if language_of_source(path) else None
-        for runner in [each for each in runners if test in known[each]] or ([by_file] if by_file else runners):
-            shares.setdefault(runner, []).append(test)
-    return shares
+def files_for(runner: Runner, tests: Sequence[str], suites: Sequence[Suite]) -> list[str]:
+    """The files of these tests that belong to the runner's suites."""
+    files = dict.fromkeys(
+        test.partition("::")[0] for test in tests if language_run_by(runner).owns(file_named_by(test))
+    )
+    return [path for path in files if (suite := nearest_suite(suites, path)) and suite.name in runner.suites]
 
 
 def join_runs(command: str, runs: Sequence[SuiteResult]) -> SuiteResult:

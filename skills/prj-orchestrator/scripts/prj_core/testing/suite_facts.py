@@ -20,11 +20,7 @@ from .reruns import Examination
 
 def files_seen_by(suite: Suite, tests: PullTests) -> list[FileDiff]:
     """Returns the changed files that this suite must vouch for."""
-    return [
-        file
-        for file in tests.files
-        if any(tests.suite_map.must_vouch(suite, path) for path in {file.path, file.old_path})
-    ]
+    return [file for file in tests.all_files if tests.must_vouch(suite, file)]
 
 
 class LocalRuns:
@@ -54,8 +50,8 @@ class LocalRuns:
             *tally,
             is_broken=is_broken,
             may_stop_early=bool(base.exit_code) and _may_be_a_chain(self.runner),
-            was_seen_to_fail=bool(files and not is_blamed and tally.passed)
-            and (not own or suite.name in self._noticing),
+            # A PR that is blamed anyway is spared the experiment, and must not be told that this suite failed it.
+            was_seen_to_fail=is_blamed or bool(files and tally.passed and (not own or suite.name in self._noticing)),
             lost=[name for name in lost if places.suite_of(name) is suite],
             unreached=[path for path, each in reach.items() if each is not Reach.PASSING],
             only_failing_reach=[path for path, each in reach.items() if each is Reach.ONLY_FAILING],

@@ -27,14 +27,15 @@ class SuiteRunners:
         self._choose, self._on_base = choose, on_base
 
     def of(self, wanted: Sequence[Suite]) -> tuple[Runner, ...]:
-        """Each runner names the suites that it is for. With none to run, returns the main suite's."""
+        """Each runner names the suites that it is for. With none to run, returns the main suite's, or the first that works."""
         chosen: dict[Runner, tuple[str, ...]] = {}
         for suite in wanted:
             is_covered = suite.own_job and any(self._covers(each, suite) for each in chosen)
             if not is_covered and (runner := self._of(suite)):
                 chosen[runner] = (*chosen.get(runner, ()), suite.name)
-        if not chosen and (runner := self._of(self._suites.main)):
-            chosen[runner] = (self._suites.main.name,)
+        for suite in () if chosen else self._suites.usual if self._suites.is_root_bare else [self._suites.main]:
+            if (runner := self._of(suite)) and (suite is self._suites.main or self._on_base(runner).passed):
+                return (replace(runner, suites=(suite.name,)),)
         return tuple(replace(runner, suites=names) for runner, names in chosen.items())
 
     def _of(self, suite: Suite) -> Runner | None:

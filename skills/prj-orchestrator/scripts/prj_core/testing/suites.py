@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
@@ -16,14 +15,14 @@ from ..environments.recipe_selection import runner_for
 from ..environments.revisions import Revisions
 from ..environments.store import BuildFailed, Environment
 from ..errors import Deferred, NotAllowed
-from ..formats.shell import split_folder
 from ..git.layers import Damaged
 from ..git.mirror import Mirror
+from ..languages import paths
 from ..languages.behaviour import ToolCall
 from ..languages.ci_steps import ANY_PR, Occasion
+from ..languages.pinned_files import pinned_files
 from ..languages.places import ROOT, Place
-from ..languages.registry import ANY_PROJECT, command_for_tests, language_run_by, owner_of
-from ..languages.shell_scripts import changed_test_scripts
+from ..languages.registry import ANY_PROJECT, command_for_tests, language_run_by, selects_by_file
 from ..languages.suite_list import Suite, find_suites, main_suite
 from ..languages.suite_map import SuiteMap
 from ..model.recipes import Runner
@@ -39,7 +38,7 @@ from .execution import NOT_BUILT, Execution, failed_run
 from .locations import defined_tests
 from .requests import FIRST, Attempt, RunRequest
 from .runner_choice import RunnerChoice
-from .several import as_one, join_runs, share_out
+from .several import as_one, files_for, join_runs
 from .suite_runners import SuiteRunners
 from .tallies import Attribution
 
@@ -81,10 +80,12 @@ class Suites:
         self._choose = cache(self.choice.choose)
         self._listed = lru_cache(maxsize=2)(self._list_suites)
         self.defined_tests = lru_cache(maxsize=3)(lambda revision: defined_tests(mirror, revision))
+        self.pinned_files = lru_cache(maxsize=64)(self._pinned_files)
         self._base_seconds = cache(lambda runner: self.run(RunRequest.of_base(runner)).seconds)
 
     def map_of(self, base: str, occasion: Occasion = ANY_PR) -> SuiteMap:
-        return SuiteMap(*self._listed(base), occasion)
+        listed, main, is_root_bare = self._listed(base)
+        return SuiteMap(listed, main, occasion, is_root_bare=is_root_bare)
 
     def runners_for(self, base: str, wanted: Sequence[Suite], attempt: Attempt = FIRST) -> tuple[Runner, ...]:
         """Builds and tries what these suites need. Raises as `run` does."""
@@ -152,29 +153,32 @@ class Suites:
         if not self.sandbox.may_run(trusted=trusted):
             raise NotAllowed(self.sandbox.problem)
 
-    def pinned_files(self, revision: str, runner: Runner) -> dict[str, str]:
+    def _pinned_files(self, revision: str, runner: Runner) -> dict[str, str]:
         """Returns the files to restore from the base, so that the PR cannot change what the test command does."""
         if runner.base in ("", revision):
             return {}
-        if runner.parts:
-            return {path: text for each in runner.parts for path, text in self.pinned_files(revision, each).items()}
-        pinned: dict[str, str] = {}
-        steps = (runner.command, *(runner.recipe.steps if runner.recipe else ()))
-        for folder, command in map(split_folder, steps):
-            base, source = (self.revisions.source(each).under(folder) for each in (runner.base, revision))
-            own = owner_of(runner.kind).tests.pinned_files(base, source, command) | changed_test_scripts(
-                command, base, source
-            )
-            pinned |= {posixpath.join(folder, path): text for path, text in own.items()}
-        return pinned
+        base, source = map(self.revisions.source, (runner.base, revision))
+        runners = runner.parts or [runner]
+        steps = dict.fromkeys(
+            step for each in runners for step in (each.command, *(each.recipe.steps if each.recipe else ()))
+        )
+        return {path: text for step in steps for path, text in pinned_files(step, base, source).items()}
 
     def time_limit(self, runner: Runner) -> float:
         """Returns the timeout for a PR's run. It grows with the base's time, to leave room for new slow tests."""
         return max(self.config.test_timeout_seconds, _TIMES_THE_BASE * self._base_seconds(runner))
 
-    def _list_suites(self, base: str) -> tuple[list[Suite], Suite]:
+    def _list_suites(self, base: str) -> tuple[list[Suite], Suite, bool]:
         listed, (recipes, plain) = find_suites(self.revisions.source(base)), self.choice.candidates(base)
-        return listed, main_suite(listed, runner_for(recipes[0], base) if recipes else plain)
+        runner = runner_for(recipes[0], base) if recipes else plain
+        main, own = main_suite(listed, runner), [each for each in listed if not each.own_job]
+        # A runner found at the root may only have found the tests in the suites' folders.
+        is_theirs = any(
+            not runner or each.language is language_run_by(runner)
+            for each in own
+            if not paths.is_example(f"{each.folder}/")
+        )
+        return listed, main, is_theirs and main not in listed and not self.choice.runs_one_command
 
     def _unreached(self, base: str, place: Place, result: SuiteResult) -> int:
         suites = self.map_of(base)
@@ -188,13 +192,12 @@ class Suites:
         if request.command not in (None, whole.command):
             return self.run(replace(request, runner=whole.parts[0]))
 
-        def on_base(runner: Runner) -> SuiteResult:
-            return self.run(RunRequest.of_base(runner))
-
-        working = [each for each in whole.parts if on_base(each).passed] or whole.parts
-        shares = share_out(working, request.only, on_base) if request.only else {each: [] for each in working}
+        working = [each for each in whole.parts if self.run(RunRequest.of_base(each)).passed] or whole.parts
+        suites = self.map_of(whole.base).listed
+        # Only a file shows whose a new test is, so a runner that cannot be given its own files runs all that it has.
+        shares = {each: files_for(each, request.only, suites) if selects_by_file(each) else [] for each in working}
         runs = [self.run(replace(request, runner=runner, only=only, command=None)) for runner, only in shares.items()]
-        return join_runs("; ".join(each.command for each in runs) if request.only else whole.command, runs)
+        return join_runs(" && ".join(each.command for each in runs) if any(shares.values()) else whole.command, runs)
 
     def _as_suite_run(self, request: RunRequest) -> RunRequest:
         """Fills in the suite's command. A PR's code also gets the base's test scripts, and a time limit."""

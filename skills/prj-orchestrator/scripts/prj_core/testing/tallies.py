@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..languages import paths
 from ..languages.places import is_under
-from ..languages.registry import code_of
+from ..languages.registry import code_of, file_named_by
 from ..languages.suite_list import Suite
-from ..model.results import FAILED, PASSED, SKIPPED, STEP, WHOLE_SUITE, SuiteResult, short_name, without_case
+from ..languages.suite_map import nearest_suite
+from ..model.results import (
+    FAILED,
+    PASSED,
+    SKIPPED,
+    STEP,
+    WHOLE_SUITE,
+    SuiteResult,
+    folder_named_by,
+    short_name,
+    without_case,
+)
 from ..text import code
 
 
@@ -28,32 +39,34 @@ class Attribution:
         self._main, self._defined = main, defined
         self._suites = [suite for suite in suites if not suite.own_job]
         self._by_file = {path: suite for suite in self._suites for path in suite.tests}
-        self._by_module: dict[str, str] = {}
+        self._by_module = defaultdict[str, list[str]](list)
         for path in sorted(self._by_file, key=lambda path: path.count("/")):
             for module in code_of(path).module_names(path):
-                self._by_module.setdefault(module, path)
-        self._by_name: dict[str, Suite] = {}
+                self._by_module[module].append(path)
+        self._by_name = defaultdict[str, list[Suite]](list)
         for suite in (main, *self._suites):
-            for name in (name for path in suite.tests for name in defined.get(path, ())):
-                self._by_name.setdefault(name, suite)
+            for name in {name for path in suite.tests for name in defined.get(path, ())}:
+                self._by_name[name].append(suite)
 
     def file_of(self, test: str) -> str:
         """Empty where the runner does not say."""
+        if path := file_named_by(test):
+            return path
         first = re.split(r"::| > ", without_case(test), maxsplit=1)[0]
-        if re.fullmatch(r"\S+\.(?:py|[cm]?[jt]sx?)", first):
-            return first
         parts = first.rpartition("(")[2].rstrip(")").split(".")  # unittest says `setUpClass (module.Class)`
         modules = (".".join(parts[:end]) for end in range(len(parts), 0, -1))
-        return next(filter(None, map(self._by_module.get, modules)), "")
+        found = (path for module in modules for path in self._by_module.get(module, ()))
+        return next((path for path in found if is_under(path, folder_named_by(test))), "")
 
     def suite_of(self, test: str) -> Suite:
-        if not (path := self.file_of(test)):
-            holders = [each for each in self._suites if each.folder and is_under(test, each.folder)]  # a folder's id
-            return holders[-1] if holders else self._by_name.get(short_name(test), self._main)
-        around = [
-            each for each in self._suites if each.language and each.language.owns(path) and is_under(path, each.folder)
-        ]
-        return self._by_file.get(path) or (around[-1] if around else self._main)
+        if path := self.file_of(test):
+            return self._by_file.get(path) or nearest_suite(self._suites, path) or self._main
+        if holders := [each for each in self._suites if each.folder and is_under(test, each.folder)]:  # a folder's id
+            return holders[-1]
+        folder, language = folder_named_by(test), self._main.language
+        defining = (each for each in self._by_name.get(short_name(test), ()) if is_under(each.folder, folder))
+        around = nearest_suite(self._suites, folder, language) if folder and language else None
+        return next(defining, None) or around or self._main
 
     def split(self, run: SuiteResult) -> dict[str, dict[str, str]]:
         """Returns each suite's test statuses, by suite name. A failed step, such as a linter, is left out."""

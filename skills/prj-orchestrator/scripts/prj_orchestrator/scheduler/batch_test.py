@@ -17,6 +17,7 @@ from prj_core.git.changes import Change, load_change
 from prj_core.git.mirror import Mirror, MissingRef
 from prj_core.languages import paths
 from prj_core.languages.registry import can_be_imported
+from prj_core.model.results import SuiteResult
 from prj_core.model.reviews import EvidenceSource, StoredReview, SuiteStatus
 from prj_core.policy.readiness import WHOLE
 from prj_core.queue import lifecycle
@@ -69,8 +70,17 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
             load_change(ctx.mirror, state, entry)
     present = ctx.mirror.resolve([base, *(entry.head_sha for entry in fit)])
     fit = [entry for entry in fit if entry.head_sha in present and base in present]
-    changed = {each.pr_number: [file.path for file in Change(ctx.mirror, base, each.head_sha).files] for each in fit}
-    if not fit or not (runner := ctx.suites.runner_of(base, {path for own in changed.values() for path in own})):
+    diffs = {each.pr_number: Change(ctx.mirror, base, each.head_sha).files for each in fit}
+    changed = {number: [path for file in own for path in (file.path, file.old_path)] for number, own in diffs.items()}
+    # A batch says nothing of a suite that no longer runs, so a PR that needs one is left to its own retest.
+    fit = [
+        each
+        for each in fit
+        if all(run.passed and not run.stopped for run in _base_runs(ctx.suites, base, changed[each.pr_number]))
+    ]
+    if not fit or not (
+        runner := ctx.suites.runner_of(base, {path for each in fit for path in changed[each.pr_number]})
+    ):
         return _Tried(entries, base, BatchResult())
     heads = {entry.pr_number: entry.head_sha for entry in fit}
     known = {(each.pr_number, clash.pr) for each in fit for clash in each.related.clashes if each.pr_number < clash.pr}
@@ -100,7 +110,7 @@ def _rejected(ctx: Context, state: State, merged: Change, changed: Mapping[int, 
     tests = case.tests
     faulty = {error.file for each in judge_checks(tests, case.pull) if each.blocks for error in each.errors}
     for part in tests.by_runner:
-        own = [file for file in tests.files if tests.at(file.path) is part]
+        own = [file for file in tests.files if tests.view_of(file.path) is part]
         loadable = [file.path for file in own if paths.is_product_code(file.path) and can_be_imported(file.path)]
         faulty |= {found.file or "" for found in check_loading(part, own, loadable).findings}
     is_elsewhere = faulty - {file.path for file in tests.files}  # as when a caller on the base no longer type-checks
@@ -109,13 +119,18 @@ def _rejected(ctx: Context, state: State, merged: Change, changed: Mapping[int, 
 
 def _may_have_lost_tests(suites: Suites, mirror: Mirror, old: str, new: str, changed: Sequence[str]) -> bool:
     """Whether too few tests pass on the new base, and some that a verdict relied on may have stopped passing."""
-    now = (runner := suites.runner_of(new, changed)) and suites.run(RunRequest.of_base(runner))
-    if now and len(now.passed) >= WHOLE * len(now.tests):
+    now = _base_runs(suites, new, changed)
+    if now and all(len(run.passed) >= WHOLE * len(run.tests) for run in now):
         return False
-    then = (
-        mirror.resolve([old]) and (runner := suites.runner_of(old, changed)) and suites.run(RunRequest.of_base(runner))
-    )
-    return not (now and then and set(then.passed) <= set(now.passed))
+    then = _base_runs(suites, old, changed) if mirror.resolve([old]) else []
+    passed_then, passed_now = ({name for run in runs for name in run.passed} for runs in (then, now))
+    return not (now and then and passed_then <= passed_now)
+
+
+def _base_runs(suites: Suites, base: str, changed: Sequence[str]) -> list[SuiteResult]:
+    """One for each runner that these paths need."""
+    runners = suites.runners_for(base, suites.map_of(base).seeing(changed))
+    return [suites.run(RunRequest.of_base(runner)) for runner in runners]
 
 
 def _may_join(ctx: Context, entry: PrEntry) -> bool:

@@ -193,6 +193,6 @@ def _try_held_prs_again(store: Store, config: Config, workspace: Workspace) -> N
         if not lifecycle.release_held(current, clock.iso(now)) and has_changed:
             current.clear_alert(lifecycle.TESTS_ALERT)
             return
-        details = {"base_ref": alert.base_ref, "base": alert.base, "setup": setup_digest(config)}
+        details = {"base_ref": alert.base_ref, "base": alert.base, "suite": alert.suite, "setup": setup_digest(config)}
         until = lifecycle.tests_retry_time(alert.since, now)
         current.raise_alert(lifecycle.TESTS_ALERT, alert.message, alert.since, not_before=until, **details)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from ...agent.tasks import Answer
+from ...formats.shell import in_folder
 from ...git.changes import Change
 from ...languages import paths
 from ...languages.checks import ProjectCheck
@@ -44,7 +45,8 @@ def repair_checks(case: Case, ci_output: str, answers: tuple[str, ...], only: Co
     tree, fixers, by_model = _repair(case, judge, [check for check in runnable if check in checks or check.is_enforced])
     subject = f"Satisfy {' and '.join(dict.fromkeys(check.checker.name for check in checks))}"
     sha = make_commit(case, tree, [head], subject)
-    command = " && ".join(check.checker.command(check.arguments) for check in checks)
+    lines = [in_folder(check.folder, check.checker.command(check.arguments)) for check in checks]
+    command = " && ".join(f"({line})" if line.startswith("cd ") else line for line in lines)
     evidence = one_line(render("check-evidence.txt", fixers=fixers, head=head, sha=sha))
     trusted = case.trusts(case.pull.author) or not any(each.checker.runs_project_code for each in fixers)
     return Commit(sha, subject, command, evidence, answers, trusted=trusted, by_model=by_model, is_by_a_check=True)

@@ -66,6 +66,8 @@ def _resolve(case: Case, merge: Merge) -> Resolution:
         raise CannotRepair(f"{listed} truly conflicts. Resolve it by hand, or set prj_agent.")
     if case.tests.runner_if_allowed is None:
         raise CannotRepair("The tests cannot be run here, so no resolution can be proven.")
+    if suite := case.tests.suite_not_run(merge.conflicts):
+        raise CannotRepair(f"The tests of {suite} cannot be run here, so no resolution can be proven.")
     shown = excerpts_at(mirror, merge.tree, {path: _conflict_lines(text) for path, text in marked.items()}, budget // 2)
     if sum(len(_MARKER.findall(each.text)) for each in shown) < sum(len(_MARKER.findall(t)) for t in marked.values()):
         raise CannotRepair(

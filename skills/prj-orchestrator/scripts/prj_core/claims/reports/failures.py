@@ -67,7 +67,11 @@ def read_failures(result: SuiteResult, test_path: str) -> list[Failure]:
     lines = list(_without_expectations(line[:1000] for line in result.output.split("\n")))
     failures = [_read(name, section, test_path) for name, section in _sections(lines)]
     # When no single test failed, node reports the file as failed, and prints the cause above it.
-    failures = [failure for failure in failures if failure.kind != CRASH and not failure.test.endswith(test_path)]
+    failures = [
+        failure
+        for failure in failures
+        if failure.kind != CRASH and not failure.test.endswith(posixpath.basename(test_path))
+    ]
     return failures or [_read("", lines, test_path)]
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from ...languages.open_project import package_of
 from ...languages.project import Project, Reproduction, Watched
 from ...languages.snippets import Snippets, Statement
 from ...text.comments import Block
@@ -216,9 +217,10 @@ def as_test(snippet: Snippet, prose: str, name: str, language: Snippets, project
     runs = any(each.value for each in snippet.statements)
     if not (watched or snippet.has_wish or (snippet.crashes and runs)):
         return None
-    test = language.pasted_test(statements, snippet.fence, name, project)
-    if test is None:
+    package = package_of(project, language)
+    if (test := language.pasted_test(statements, snippet.fence, name, package)) is None:
         return None
+    test = replace(test, path=package.from_the_root(test.path))
     # A value pasted with no expected value may itself be the complaint.
     is_open = any(each.seen and not each.wanted for each in watched)
     if snippet.has_wish:

@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ...formats.markdown import Block
 from ...languages import paths
+from ...languages.open_project import package_of
+from ...languages.places import is_under
 from ...languages.project import Project, Reproduction
 from ...languages.registry import all_snippets, snippets_for
 from ...languages.snippets import Snippets, Statement
@@ -83,11 +86,12 @@ def _written(blocks: Sequence[Block], name: str, project: Project) -> Iterator[R
             continue
         key, has_tests = language.fences[0], language.defines_tests(code)
         if has_tests or re.search(language.checks, code):
+            package = package_of(project, language)
             tests = (
-                language.written_test(each, block.language, name, project) for each in (setup.get(key, "") + code, code)
+                language.written_test(each, block.language, name, package) for each in (setup.get(key, "") + code, code)
             )
             if test := next(filter(None, tests), None):
-                yield test
+                yield replace(test, path=package.from_the_root(test.path))
         elif not language.only_quotes(code, project) and _prepares(language.statements(code)):
             setup[key] = setup.get(key, "") + code
 
@@ -130,7 +134,7 @@ def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
     blocks = (block for block in text.blocks if block.language not in ("diff", "patch", "suggestion"))
     # A file in a traceback may be there for a test that only the reporter has.
     said = "\n".join([*sentences, *(line for block in blocks for line in block.lines if _RUNS_TESTS.search(line))])
-    wanted = [(path.removeprefix("./"), test) for path, test in _TEST_FILE.findall(said)]
+    wanted = [(_meant(path.removeprefix("./"), project), test) for path, test in _TEST_FILE.findall(said)]
     wanted = [(path, test) for path, test in wanted if path in project.file_set and paths.is_test(path)]
     names = set(re.findall(r"\b(?:test_|Test)\w{1,200}\b(?![./]\w)", "\n".join(sentences)))
     if names and not any(test for _, test in wanted):
@@ -140,9 +144,16 @@ def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
             yield Reproduction(path, f"{path}::{test}" if test else path, command, "named")
 
 
+def _meant(path: str, project: Project) -> str:
+    """People name a test as their runner does, from the folder of the package that they are working on."""
+    snippets = snippets_for(path)
+    inside = package_of(project, snippets).from_the_root(path) if snippets else path
+    return inside if inside in project.file_set else path
+
+
 def _defining(names: set[str], among: list[str], project: Project) -> Iterator[tuple[str, str]]:
     for language in all_snippets():
-        for path in [path for path in among or project.tests(language.suffixes) if path.endswith(language.suffixes)][
-            :200
-        ]:
+        found = [path for path in among or project.tests(language.suffixes) if path.endswith(language.suffixes)]
+        near = package_of(project, language).folder if project.sources(language.suffixes) else ""
+        for path in sorted(found, key=lambda path: not is_under(path, near))[:200]:
             yield from ((path, test) for test in language.tests_named(names, project.read(path) or ""))

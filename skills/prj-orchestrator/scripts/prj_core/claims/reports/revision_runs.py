@@ -21,9 +21,10 @@ def project_of(tests: PullTests, about: str | None = None) -> Project:
     return open_project(
         change.mirror.list_files(change.head),
         read,
-        tests.at(next(iter(changed), "")).runner,
+        tests.view_of(next(iter(changed), "")).runner,
         list(changed),
         tests.base_source,
+        cache(lambda path: tests.at(path).runner),
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from ...languages.open_project import package_of
 from ...languages.project import Project, Reproduction
 from ...languages.registry import snippets_for
 
@@ -17,7 +18,7 @@ def flaw(test: Reproduction, project: Project) -> str | None:
     if test.form == "model" and _READS_SOURCE.search(test.source):
         return "it reads the code's text and does not run it"
     snippets = snippets_for(test.path)
-    return snippets.flaw(test, project) if snippets else None
+    return snippets.flaw(test, package_of(project, snippets, test.path)) if snippets else None
 
 
 def contradiction(test: Reproduction, project: Project) -> str | None:

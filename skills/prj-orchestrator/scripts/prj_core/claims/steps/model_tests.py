@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ...agent import schemas
 from ...agent.tasks import Answer, ModelFailed, Task
 from ...languages import paths
+from ...languages.open_project import package_of
 from ...languages.project import Project, Reproduction
 from ...languages.registry import all_snippets, snippets_for
 from ...review.case import Case
@@ -59,8 +60,9 @@ def answer_problem(path: str, content: str, expected_failure: str, project: Proj
 
 def _task(case: Case, claim: Claim, project: Project) -> Task:
     language = next(filter(None, map(snippets_for, project.changed)), all_snippets()[0])
-    example = next(iter(project.tests(language.suffixes)), "")
-    path = language.new_test_path(test_name(claim), project)
+    package = package_of(project, language)
+    example = next(map(package.from_the_root, package.tests(language.suffixes)), "")
+    path = package.from_the_root(language.new_test_path(test_name(claim), package))
     budget = case.agent.context_chars
     return make_task(
         case,

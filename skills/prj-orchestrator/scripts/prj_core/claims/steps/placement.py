@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
+from ...languages.open_project import package_of
 from ...languages.project import Project
 from ...languages.registry import snippets_for
 from ...testing.pull_tests import PullTests
@@ -26,7 +27,8 @@ def placed(
     if not (language and test.files and test.ids and tests.runner_if_allowed) or test.whole_file:
         return test
     project, head = project_of(tests, subject.file), tests.change.head
-    if (path := _home(project, language.suffixes, subject)) is None or path in taken:
+    package = package_of(project, language, test.path)
+    if not (home := _home(package, language.suffixes, subject)) or (path := package.from_the_root(home)) in taken:
         return test
     existing = project.read(path) or ""
     text = language.added_to(existing, test.source, subject.function)

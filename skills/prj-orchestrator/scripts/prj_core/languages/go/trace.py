@@ -18,26 +18,33 @@ _UNSEEN = "unseen"
 _MOST_BLOCKS = 20_000
 # A shell function, so that a `go` which the tests start is unaffected. Releases without covdata are skipped, since they
 # run the init of every covered package in every test. -count is there because some leave cached results out of the
-# profile.
+# profile. Only the packages of the module that the command is in can be covered.
 _WITH_COVER = """prj_root=$PWD
 go() {
   case "$1: $* " in *" -cover"*|*" --cover"*|*" -C"*) ;; test:*)
-    if [ "$PWD" = "$prj_root" ] && command go tool -n covdata >/dev/null 2>&1; then
+    prj_packages=
+    for prj_folder in FOLDERS; do
+      prj_module=$prj_root${prj_folder:+/$prj_folder}; prj_folder=$prj_module/
+      while [ -n "$prj_module" ] && [ ! -f "$prj_module/go.mod" ]; do prj_module=${prj_module%/*}; done
+      [ "$prj_module" != "$PWD" ] || prj_packages="$prj_packages,./${prj_folder#"$PWD/"}"
+    done
+    if [ -n "$prj_packages" ] && command go tool -n covdata >/dev/null 2>&1; then
       shift
-      set -- test -count=1 -coverpkg=PACKAGES -coverprofile="$(mktemp "$PRJ_HOOKS/cover.XXXXXX")" "$@"
+      printf %s "${PWD#"$prj_root"}/" >"$PRJ_HOOKS/module"
+      set -- test -count=1 -coverpkg="${prj_packages#,}" -coverprofile="$(mktemp "$PRJ_HOOKS/cover.XXXXXX")" "$@"
     fi
   esac
   command go "$@"
 }"""
 _MERGE = f"""BEGIN {{ split(ENVIRON["files"], list, "\\n"); for (each in list) wanted[list[each]] }}
 index($1, module) == 1 {{
-  block = substr($1, length(module) + 1); file = block; sub(/:[^:]*$/, "", file)
+  block = substr(folder, 2) substr($1, length(module) + 1); file = block; sub(/:[^:]*$/, "", file)
   if (file in wanted) {{ count += !(block in ran); ran[block] += $3 }}
 }}
 END {{ if (count <= {_MOST_BLOCKS}) for (block in ran) print block, (ran[block] > 0) }}"""
 # A test binary that dies writes no profile, and a program that a test starts adds nothing to one.
 _FIND_UNSEEN = """grep -qs '"Action":"fail"' "$PRJ_HOOKS/reports/test.go" || [ ! -f "$PRJ_HOOKS/reports/test.go" ] ||
-  find . -name vendor -prune -o -name '*.go' -exec grep -lE '"os/exec"|/testscript"|/gexec"|/icmd"' {} + | grep -qi test"""
+  find ".$folder" -name vendor -prune -o -name '*.go' -exec grep -lE '"os/exec"|/testscript"|/gexec"|/icmd"' {} + | grep -qi test"""
 
 
 class GoTracer(Tracer):
@@ -45,14 +52,15 @@ class GoTracer(Tracer):
 
     def watching(self, edits: Sequence[Edit]) -> str:
         folders = sorted({posixpath.dirname(edit.path) for edit in edits})
-        packages = [f"./{folder}" for folder in folders if re.fullmatch(r"[\w./-]*", folder)]
-        return _WITH_COVER.replace("PACKAGES", ",".join(packages)) if packages else ""
+        packages = [folder for folder in folders if re.fullmatch(r"[\w./-]*", folder)]
+        return _WITH_COVER.replace("FOLDERS", shlex.join(packages)) if packages else ""
 
     def afterwards(self, edits: Sequence[Edit]) -> str:
         files = shlex.quote("\n".join(edit.path for edit in edits))
-        module = """$(awk '$1 == "module" { gsub(/["\\r]/, ""); print $2 }' go.mod)/"""
+        module = """$(awk '$1 == "module" { gsub(/["\\r]/, ""); print $2 }' ".${folder}go.mod")/"""
         return f"""{{
-cat "$PRJ_HOOKS"/cover.* | files={files} awk -v module="{module}" {shlex.quote(_MERGE)}
+folder=$(cat "$PRJ_HOOKS/module" || echo /)
+cat "$PRJ_HOOKS"/cover.* | files={files} awk -v folder="$folder" -v module="{module}" {shlex.quote(_MERGE)}
 if {_FIND_UNSEEN}; then echo {_UNSEEN}; fi
 }} >"$PRJ_HOOKS/reports/go.trace" """
 

@@ -41,10 +41,9 @@ def _rules_of(source: Source, folder: str) -> dict[str, list[str]]:
     rules: dict[str, list[str]] = {}
     for names, needs, lines in re.findall(r"^(\w[\w /-]*):(?!=)([^#\n]*).*((?:\n+\t.*)*)", text, re.M):
         own = [line.strip().replace("$$", "$") for line in lines.split("\n") if line.strip()]
+        first = needs.replace("|", " ").split() if re.match(r"[\w\s./|-]*\w\s*$", needs) else []
         for name in names.split():
-            rules.setdefault(name, []).extend(
-                [*([f"make {needs}"] if re.match(r"[\w\s./|-]*\w\s*$", needs) else []), *own]
-            )
+            rules.setdefault(name, []).extend([*(f"make {each}" for each in first), *own])
     return rules
 
 

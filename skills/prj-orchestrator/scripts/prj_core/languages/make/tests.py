@@ -4,30 +4,35 @@ from __future__ import annotations
 
 import re
 
+from ...formats.shell import words
 from ...formats.source import Source
 from ...model.recipes import Runner
 from ..shell_scripts import changed_test_scripts
 from ..tests import Tests
 
 MAKEFILES = ("GNUmakefile", "Makefile", "makefile")  # make uses the first that exists
-_RULE = re.compile(r"^(test|check)[ \t]*:(?!=).*(?:\n\t.*)*", re.M)
+_RULE = r"^(?:{})[ \t]*:(?!=).*(?:\n\t.*)*"
 
 
 def _runner(source: Source) -> Runner | None:
-    targets = {target for name in source.present(*MAKEFILES) for target in _RULE.findall(source.text(name))}
-    return Runner("make", f"make {'test' if 'test' in targets else 'check'}") if targets else None
+    text = "\n".join(map(source.text, source.present(*MAKEFILES)))
+    return next((Runner("make", f"make {target}") for target in ("test", "check") if _rules(text, [target])), None)
 
 
 def _pinned_files(base: Source, source: Source, command: str) -> dict[str, str]:
     original = next(filter(None, map(base.text, MAKEFILES)), "")
     used = next((name for name in MAKEFILES if source.content(name) is not None), "Makefile")
-    rules = _test_rules(original)
-    pinned = {used: original} if original and rules != _test_rules(source.text(used)) else {}
+    targets = ["test", "check", *words(command)[1:]]
+    rules = _rules(original, targets)
+    pinned = {used: original} if original and rules != _rules(source.text(used), targets) else {}
     return pinned | changed_test_scripts("\n".join(rules), base, source)
 
 
-def _test_rules(makefile: str) -> list[str]:
-    return [match[0] for match in _RULE.finditer(makefile)]
+def _rules(makefile: str, targets: list[str]) -> list[str]:
+    """These targets' rules, and the variables that stand for a whole command in them."""
+    rules = re.findall(_RULE.format("|".join(map(re.escape, targets))), makefile, re.M)
+    programs = re.findall(r"\t[@+-]*\$[({](\w+)", "".join(rules))
+    return rules + [line for name in programs for line in re.findall(rf"^{name} *[:?+]?=.*", makefile, re.M)]
 
 
 TESTS = Tests(_runner, pinned_files=_pinned_files, shared_files=MAKEFILES, settings_line=r"^.?(?:test|check)\s*:")

@@ -12,6 +12,7 @@ from ...formats.source import Source
 from ...formats.tables import items, table
 from ...model.recipes import CHECK_TOOLS, Plan
 from ..checks import Checker, Complaint, Needs, has_option, json_rows
+from ..places import folders_around
 from ..tasks import ProgramCall
 from . import LANGUAGE
 from .install.managers import LOCK_FILES
@@ -60,13 +61,14 @@ class _NodeChecker(Checker):
 
     def before(self, call: ProgramCall) -> str:
         """Finds the fetched copy or the project's. The machine's own is never used, since its release is arbitrary."""
-        folders = f'"$PRJ_CACHE/{CHECK_TOOLS}" {shlex.quote(call.folder)} .'
+        around = [f"./{each}" for each in folders_around(call.folder)]
+        folders = f'"$PRJ_CACHE/{CHECK_TOOLS}" {shlex.join(around)}'
         return f"""export NO_COLOR=1 FORCE_COLOR=0; found=
 for folder in {folders}; do
   [ -n "$found" ] || [ ! -x "$folder/node_modules/.bin/{self.program}" ] || found=$(cd "$folder" && pwd)
 done
 if [ -n "$found" ]; then PATH="$found/node_modules/.bin:$PATH"
-elif [ -f .pnp.cjs ]; then {self.program}() {{ yarn run -TB {self.program} "$@"; }}
+elif (for folder in {folders}; do [ ! -f "$folder/.pnp.cjs" ] || exit 0; done; exit 1); then {self.program}() {{ yarn run -TB {self.program} "$@"; }}
 else exit 127; fi"""
 
 

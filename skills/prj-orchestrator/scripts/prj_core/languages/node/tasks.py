@@ -12,6 +12,7 @@ from itertools import dropwhile
 from typing import ClassVar
 
 from ...formats.shell import plain
+from ..places import folders_around
 from ..tasks import ProgramCall, Script, TaskList, Tasks, option_values, task_lines
 from . import LANGUAGE
 from .scripts import BUN_TEST, run_all, scripts_of
@@ -38,17 +39,33 @@ class NodeTasks(Tasks):
         is_builtin = is_an_install or " ".join(call.words[:2]) == BUN_TEST
         return self._script(call) if program in LANGUAGE.runners and not is_builtin else None
 
+    def _members(self, folder: str) -> list[str]:
+        """The folders of the workspace that this folder is in."""
+        for root in folders_around(folder):
+            if root not in self._workspaces:
+                self._workspaces[root] = [
+                    posixpath.normpath(f"./{root}/{each}") for each in members(self.source.under(root))
+                ]
+            if self._workspaces[root]:
+                return self._workspaces[root]
+        return []
+
     @cached_property
-    def _packages(self) -> dict[str, str]:
-        """Maps each workspace member's name, and its folder, to that folder."""
-        names = ((self.source.json(f"{folder}/package.json").get("name"), folder) for folder in members(self.source))
-        return {str(key): folder for name, folder in names for key in (name, folder)}
+    def _workspaces(self) -> dict[str, list[str]]:
+        return {}
+
+    def _packages(self, folder: str) -> dict[str, str]:
+        """Maps each workspace member's name, and its path from this folder, to its own folder."""
+        names = ((self.source.json(f"{each}/package.json").get("name"), each) for each in self._members(folder))
+        return {str(key): each for name, each in names for key in (name, posixpath.relpath(each, folder or "."))}
 
     def _script(self, call: ProgramCall) -> Iterator[Script]:
         manager, *given = call.words
         options = list(map(plain, given))
-        named = [each for each in option_values(options, *_OF_A_PACKAGE) if each.removeprefix("./") in self._packages]
-        folders = [self._packages[each.removeprefix("./")] for each in named] or [
+        named = option_values(options, *_OF_A_PACKAGE)
+        packages = self._packages(call.folder) if named else {}
+        named = [each for each in named if each.removeprefix("./") in packages]
+        folders = [packages[each.removeprefix("./")] for each in named] or [
             posixpath.normpath(posixpath.join(call.folder, each)) for each in option_values(options, *_IN_A_FOLDER)
         ]
         if len(folders) == 1:
@@ -63,7 +80,7 @@ class NodeTasks(Tasks):
         extra = [word for word in rest[1:] if word not in _NOT_FOR_THE_SCRIPT]
         name = plain("".join(rest[:1]))
         name = "test" if name == "t" else name
-        for folder in members(self.source) if is_for_each else [call.folder]:
+        for folder in self._members(call.folder) if is_for_each else [call.folder]:
             scripts, own = scripts_of(self.source, "" if folder == "." else folder), replace(call, folder=folder)
             if name in scripts:
                 before, after = scripts.get(f"pre{name}", ""), scripts.get(f"post{name}", "")

@@ -6,6 +6,7 @@ V8's own coverage has one set of counters, which a project's coverage tool would
 from __future__ import annotations
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from ...model.edits import Edit
 from ...pack import PAYLOADS
 from ..behaviour import Coverage, Gap, Tracer, Traces
 from ..changed_lines import Line, summed_up
+from ..places import folders_around
 from . import SUFFIXES
 from .outline import Outline
 
@@ -23,7 +25,7 @@ _LONGEST_LIST = 25_000  # bytes of watched.json
 _FACT = re.compile(r"^(\w+) (\d+) (.*)$", re.M)
 _SURELY_CODE = re.compile(r"\s*(?:return\b|throw |await |(?:if|for|while|switch) ?\()")
 _START = r"""pwd -P >"$PRJ_HOOKS/root"
-if grep -Eqs '"[^"]*test[^"]*": *".*(bun test|deno test|karma|playwright|cypress)' package.json; then
+if grep -Eqs '"[^"]*test[^"]*": *".*(bun test|deno test|karma|playwright|cypress)' MANIFESTS; then
   echo 'unseen 0 ' >"$PRJ_HOOKS/reports/node.trace"
 fi
 export NODE_OPTIONS="--require \"$PRJ_HOOKS/prj-trace.cjs\" $NODE_OPTIONS" """
@@ -40,7 +42,9 @@ class NodeTracer(Tracer):
             return ""
         files = {name: (PROGRAMS / name).read_text(encoding="utf-8") for name in _TRACING} | {"watched.json": listed}
         writes = [f'printf %s {shlex.quote(text)} >"$PRJ_HOOKS/{name}"' for name, text in files.items()]
-        return "\n".join([*writes, _START])
+        folders = {folder for path in wanted for folder in folders_around(posixpath.dirname(path))}
+        manifests = shlex.join(f"./{folder}/package.json" for folder in sorted(folders))
+        return "\n".join([*writes, _START.replace("MANIFESTS", manifests)])
 
     def coverage(self, edits: Sequence[Edit], traces: Traces) -> Coverage | None:
         facts: dict[str, Facts] = {}

@@ -6,7 +6,7 @@ from .syntax import parse
 LOADER = Loader(
     (".py",),
     looks_malformed=lambda path, text: parse(text) is None,
-    interpreter="python3",
+    interpreter='PYTHONPATH="$PYTHONPATH${PRJ_FOLDER:+:$PWD/$PRJ_FOLDER}" python3',
     program="load.py",
     importable=(".py",),
     is_syntax_certain=True,

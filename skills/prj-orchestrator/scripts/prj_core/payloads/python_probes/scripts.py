@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 
 LONGEST = 6000
@@ -99,10 +100,11 @@ def uses_private_modules(script: str) -> bool:
 
 
 def module_of(path: str) -> str:
-    """Returns a file's module name, judging by the `__init__.py` files above it."""
+    """Returns a file's module name, judging by the `__init__.py` files above it, or else by the import path."""
     parts = path.removesuffix(".py").split("/")
     is_package = (os.path.exists("/".join([*parts[: index + 1], "__init__.py"])) for index in range(len(parts) - 1))
-    start = next((index for index, found in enumerate(is_package) if found), int(parts[0] == "src"))
+    roots = (index for index in range(len(parts)) if os.path.abspath("/".join(parts[:index])) in sys.path)
+    start = next((index for index, found in enumerate(is_package) if found), max([parts[0] == "src", *roots]))
     return ".".join(parts[start:]).removesuffix(".__init__")
 
 

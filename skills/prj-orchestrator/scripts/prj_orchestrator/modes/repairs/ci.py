@@ -49,6 +49,8 @@ def repair_ci(pipeline: Pipeline, checks: Sequence[Check], answers: tuple[str, .
         last_words = f" Its output ends: {one_line(printed[-200:])}" if printed.strip() else ""
         why = f"What the check reports does not fail here with {runner.command}.{last_words}"
         raise CannotRepair(why, may_pass=True)
+    holding = (each.runner for each in tests.by_runner if set(failing) <= set(each.suite(change.head).failed))
+    runner = next(holding, None) or runner
     command = (WHOLE_SUITE not in failing and command_for_tests(runner, failing)) or runner.command
     here = tests.run(change.head, command)
     if tests.passes(change.head, command):  # they fail only when run with the whole suite

@@ -10,11 +10,22 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from ... import braces
+from ...places import folders_around
 from ...project import Project, Reproduction
 from ...snippets import MISSED, Snippets, Statement, answered, exchanges
 from ..typescript import suffix_for
 from . import soundness
-from .written_tests import CHECKS, COMMANDS, DEFINED, DEFINES_TESTS, JAVASCRIPT, framework_of, script_of, test_file
+from .written_tests import (
+    CHECKS,
+    COMMANDS,
+    DEFINED,
+    DEFINES_TESTS,
+    JAVASCRIPT,
+    framework_of,
+    script_of,
+    scripted_folder,
+    test_file,
+)
 
 _LOADERS = re.compile(
     r"(?<!\S)(?:(?:--import|--loader|--require|-r)[= ][\w@./-]{1,100}|--experimental-(?:strip|transform)-types)"
@@ -85,6 +96,9 @@ class NodeSnippets(Snippets):
     def expectations(self, source: str) -> Iterator[tuple[str, object]]:
         return soundness.expectations(source)
 
+    def starts_in(self, package: Project, path: str) -> str:
+        return scripted_folder(package)
+
     def command(self, path: str, source: str, test: str, project: Project) -> str | None:
         framework = framework_of(project)
         if framework == "bun":
@@ -97,7 +111,9 @@ class NodeSnippets(Snippets):
         command = f"{program} {shlex.quote(path if path[0] != '-' else f'./{path}')}"
         # From release 2, yarn may keep packages where only it can find them.
         is_yarn = project.runner and project.runner.kind == "yarn"
-        return f"yarn {command}" if is_yarn and "\n__metadata:" in (project.read("yarn.lock") or "") else command
+        whole = project.base.whole or project.base
+        locks = (whole.text(posixpath.join(each, "yarn.lock")) for each in folders_around(project.folder))
+        return f"yarn {command}" if is_yarn and any("\n__metadata:" in lock for lock in locks) else command
 
 
 def _with_real_asserts(code: str) -> str:

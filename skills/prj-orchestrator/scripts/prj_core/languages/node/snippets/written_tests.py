@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from ....formats.syntax import child, parse, text_of, type_of, walk
 from ....formats.tables import Table, json_table
 from ... import paths
+from ...places import folders_around
 from ...project import Project, Reproduction
 from ..scripts import scripts_of
 from ..typescript import suffix_for, without_types
@@ -31,7 +32,13 @@ DEFINED = re.compile(
 
 def script_of(project: Project) -> str:
     """What `npm test` means on the base."""
-    return scripts_of(project.base).get("test", "")
+    return scripts_of(project.base.whole or project.base, scripted_folder(project)).get("test", "")
+
+
+def scripted_folder(project: Project) -> str:
+    """The nearest with a test script. A package of a workspace may leave its tests to the root's."""
+    whole = project.base.whole or project.base
+    return next((each for each in folders_around(project.folder) if "test" in scripts_of(whole, each)), project.folder)
 
 
 def framework_of(project: Project) -> str:

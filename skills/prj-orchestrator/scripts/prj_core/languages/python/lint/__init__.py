@@ -66,7 +66,9 @@ class RuffCheck(_PythonChecker):
     def is_enforced(self, call: ProgramCall, arguments: Sequence[str], source: Source) -> bool:
         if has_option(arguments, "--no-fix|--exit-non-zero-on-fix"):
             return call.is_enforced
-        return super().is_enforced(call, [*arguments, *["--fix"] * bool(_ruff_settings(source).get("fix"))], source)
+        return super().is_enforced(
+            call, [*arguments, *["--fix"] * bool(_ruff_settings(source.under(call.folder)).get("fix"))], source
+        )
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
         for each in json_rows(output):

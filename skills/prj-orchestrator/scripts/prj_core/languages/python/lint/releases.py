@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ....formats.source import Source
 from ...checks import Needs
+from ...places import folders_around
 from ...pre_commit import hooks
 from ...tasks import ProgramCall
 from ..install.locks import LOCK_FILES, pins
@@ -24,13 +25,17 @@ def needs(package: str, companions: str, call: ProgramCall, source: Source) -> N
         own = [line for line in lines if name_of(line) == package]
         wanted = tuple(filter(is_plain, [*([] if own else [package]), *lines]))
         return Needs(wanted, _exact("".join(own[:1])), is_exact=bool(own) and all(map(is_plain, lines)))
-    on_the_way = Requirements(source)
+    whole, around = source, [source.under(folder) for folder in folders_around(call.folder)]
+    on_the_way = Requirements(around[0])
+    naming_it = (each for each in around if any(package in map(name_of, lines) for _, lines in _lists(each)))
+    source = next(naming_it, whole)
+    locking = next((each for each in around if each.present(*LOCK_FILES)), whole)
     on_the_way.add(line for line in call.installs if "{" not in line and "$" not in line)
-    locked = [line for lock in source.present(*LOCK_FILES)[:1] for line in pins(source, lock)]
+    locked = [line for lock in locking.present(*LOCK_FILES)[:1] for line in pins(locking, lock)]
     lists = [("", [*on_the_way.lines]), *sorted(_lists(source), key=lambda each: len(each[1]))]
     naming = [(title, lines) for title, lines in lists if package in map(name_of, lines)]
     hooked = [
-        f"{package}=={hook.version}" for hook in hooks(source) if hook.version and hook.entry.split()[:1] == [package]
+        f"{package}=={hook.version}" for hook in hooks(whole) if hook.version and hook.entry.split()[:1] == [package]
     ]
     # In order of precedence: what CI installs by name, the lock file, the requirement lists, the hooks.
     known = [

@@ -9,6 +9,8 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from ....formats.shell import split_folder
+from ...places import is_under
 from ...project import Project, Reproduction
 from ...snippets import MISSED, Snippets, Statement
 from ..syntax import parse
@@ -128,10 +130,17 @@ class PythonSnippets(Snippets):
     def added_to(self, existing: str, test: str, about: str) -> str | None:
         return appended(existing, test, about)
 
+    def starts_in(self, package: Project, path: str) -> str:
+        """Where the suite starts, since that decides what can be imported."""
+        folder = split_folder(package.runner.command)[0] if package.runner else ""
+        return folder if is_under(path, folder) else package.folder
+
     def command(self, path: str, source: str, test: str, project: Project) -> str | None:
         runner = project.runner
         if uses_unittest(project) and "TestCase" in source and "pytest" not in source:
-            if runner and runner.kind == "django":  # only Django's runner sets up the settings and a database
+            if (
+                runner and runner.command and runner.kind == "django"
+            ):  # only Django's runner sets up the settings and a database
                 label = ".".join(filter(None, [path.removesuffix(".py").replace("/", "."), test.replace("::", ".")]))
                 return f"{runner.command} {shlex.quote(label.lstrip('-'))}"
             folder, name = posixpath.split(path)
@@ -143,7 +152,7 @@ class PythonSnippets(Snippets):
             return shlex.join(["python3", "-m", "unittest", "discover", "-v", *where, "-p", name, *only])
         target = (path if path[0] != "-" else f"./{path}") + (f"::{test}" if test else "")
         arguments = ["-q", "--tb=short", target]
-        own = TESTS.command_for(runner, arguments) if runner and runner.kind == "pytest" else None
+        own = TESTS.command_for(runner, arguments) if runner and runner.command and runner.kind == "pytest" else None
         return own or f"python3 -m pytest {shlex.join(arguments)}"
 
 

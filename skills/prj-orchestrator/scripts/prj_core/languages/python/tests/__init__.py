@@ -39,7 +39,7 @@ def _module_names(path: str) -> list[str]:
 
 
 def _file_of(test: str, exists: Callable[[str], bool]) -> str | None:
-    first = test.partition("[")[0].partition("::")[0]
+    first = re.split(r"\[|::| > ", test, maxsplit=1)[0]
     return first if re.fullmatch(r"[^:\s]+\.py", first) else None
 
 

@@ -12,7 +12,6 @@ from pathlib import PurePosixPath
 from ....formats.shell import and_chain, in_folder, split_options, words
 from ....formats.source import Source
 from ....model.recipes import Runner
-from ....model.results import without_number
 from ...tasks import ProgramCall, exports
 from .. import LANGUAGE
 from ..tasks.session import Session
@@ -129,7 +128,7 @@ def as_declared(source: Source, declared: Iterable[str]) -> Runner | None:
 
 
 def select(runner: Runner, tests: Sequence[str]) -> str | None:
-    tests = list(dict.fromkeys(map(without_number, tests)))
+    tests = list(dict.fromkeys(tests))
     first, *others = and_chain(runner.command)  # a test that only a later run fails is then rerun with the whole suite
     if runner.kind == "pytest" and not re.search(r"[;&|]", first) and all(PYTEST in each for each in others):
         return f"{without_paths(first)} {shlex.join(tests)}"
