@@ -188,3 +188,13 @@ def test_a_project_runs_with_no_configuration(make_project, registry, case):
         assert (status, why) == ("pass", "") and any("helper-2.0.0.jar" in each[0] for each in registry.requests)
     else:
         assert status == "fail" and "helper fails, and passes on the base" in why.lower(), why
+
+
+def test_an_exit_code_serves_where_there_is_no_report(make_project):
+    tools.need("prove")
+    code = "package Calc;\nsub add { $_[0] + $_[1] }\n1;\n"
+    test = "use Test::More tests => 1;\nuse Calc;\nis(Calc::add(2, 3), 5);\n"
+    bench = make_project({"lib/Calc.pm": code, "t/calc.t": test} | workflow("prove -l t"))
+
+    assert outcome(bench, review_of(bench, {"lib/Calc.pm": code.replace(" + ", " + 0 + ")})) == ("pass", "")
+    assert outcome(bench, review_of(bench, {"lib/Calc.pm": code.replace(" + ", " - ")}))[0] == "fail"

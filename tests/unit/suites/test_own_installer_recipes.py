@@ -44,6 +44,7 @@ def plan(base, revision=None, toolchain=INSTALLED):
         (RUBY, [], "bundle exec rspec"),
         (RUBY, ["bundle install", "bundle exec rake"], "bundle exec rake"),
         (RUBY, ["bin/rails db:test:prepare test"], "bin/rails db:test:prepare test"),
+        (RUBY | {"package.json": '{"scripts": {"build": "vite"}}'}, ["bundle exec rspec"], "bundle exec rspec"),
         (PHP, [], "vendor/bin/phpunit"),
         (PHP, ["composer require phpunit/phpunit", "php artisan test"], "php artisan test"),
         ({"a.lua": ""}, ["luarocks install busted", "luacheck spec", "busted -v"], "busted -v"),
