@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from prj_core.errors import Misconfigured, TestsDeferred
+from prj_core.languages.behaviour import ToolCall
 from prj_core.model.recipes import Recipe, Runner, Service
 from prj_core.testing.requests import Origin, RunRequest
 from support import tools
@@ -151,6 +152,11 @@ def test_configured_services_need_no_recipe(make_bench, servers):
         runner = Runner("custom", "true", base := base_of(ctx))
         command = 'psql "$URL" -Atc "select current_user, current_database()"'
         assert "me|mine" in ctx.suites.run(RunRequest(base, runner, Origin(is_trusted=True), command=command)).output
+        probe, linter = (ToolCall(command, is_a_check=each) for each in (False, True))
+        assert [ctx.suites.run_tool(RunRequest.of_base(runner), each, "tool").ok for each in (probe, linter)] == [
+            True,
+            False,
+        ]
     bench.configure(sandbox="env")
     with bench.context() as ctx, pytest.raises(Misconfigured, match=r"prj_services.*prj_sandbox"):
         ctx.suites.run(RunRequest.of_base(runner))

@@ -175,13 +175,17 @@ class MySql(Server):
     ready = "ready for connections"
     is_new = False
 
+    @property
+    def is_mariadb(self) -> bool:
+        return self.program.resolve().name == "mariadbd"  # it answers to mysqld too
+
     def options(self) -> list[str]:
         small = ["--loose-innodb-redo-log-capacity=16M", "--loose-innodb-log-file-size=16M"]
         return ["--no-defaults", f"--datadir={self.data}", *small, *["--user=root"] * IS_ROOT]
 
     def create(self) -> None:
         self.is_new = True
-        if self.program.name == "mariadbd":
+        if self.is_mariadb:
             self.call(
                 "mariadb-install-db", *self.options(), "--auth-root-authentication-method=normal", "--skip-test-db"
             )
@@ -211,7 +215,7 @@ class MySql(Server):
         def quoted(text: str) -> str:
             return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
-        name = "mariadb" if self.program.name == "mariadbd" else "mysql"
+        name = "mariadb" if self.is_mariadb else "mysql"
         client = [name, "--no-defaults", "--socket=data/socket", "-uroot"]
         database = "`" + self.database.replace("`", "``") + "`"
         lines = [f"CREATE DATABASE IF NOT EXISTS {database};"] * bool(self.database)
