@@ -171,7 +171,10 @@ def test_mysql_and_memcached_keep_their_data_from_step_to_step(make_bench, serve
     bench = make_bench(**servers)
     mysql = Service("mysql", user="u", password="it's", database="d", root_password="r")
     fill = """mysql -h127.0.0.1 -uu "-pit's" d -e 'create table t (n int); insert into t values (41)'"""
-    assert "42" in run_with(bench, mysql, fill, "mysql -uroot -pr d -e 'select n + 1 from t'").output
+    assert (
+        "42"
+        in run_with(bench, mysql, fill, "mysql -S /run/mysqld/mysqld.sock -uroot -pr d -e 'select n + 1 from t'").output
+    )
 
     Path("/usr/bin/memcached").exists() or tools.missing("memcached")
     talk = "import socket, sys; s = socket.create_connection(('localhost', 11211)); s.send(sys.argv[1].encode()); print(s.recv(99))"

@@ -73,7 +73,7 @@ def test_every_key_is_documented_with_its_default():
     rows = dict(re.findall(r"^\| `(\w+)` \| ([^|]*) \|", (MANUAL / "configuration.md").read_text(), re.MULTILINE))
     assert rows.keys() == KEYS.keys()
     for key, field in KEYS.items():
-        if (default := Config._field_defaults.get(field, "")) not in ("", ()):
+        if (default := Config._field_defaults.get(field, "")) not in ("", (), None):
             assert documented(rows[key]) == (
                 ", ".join(default) if isinstance(default, tuple) else str(default).lower()
             ), key

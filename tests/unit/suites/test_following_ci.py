@@ -135,7 +135,7 @@ def tried(*results, unreached=0, **fields):
         runs.append(runner)
         return Trial(runner, results[min(len(runs), len(results)) - 1], unreached)
 
-    kept = choose(ladder, None, "base", run, is_configured=False).runner
+    kept = choose(ladder, None, "base", run, lambda recipe, _: recipe.services, is_configured=False).runner
     return len(runs), kept.recipe
 
 

@@ -181,7 +181,13 @@ class MySql(Server):
 
     def options(self) -> list[str]:
         small = ["--loose-innodb-redo-log-capacity=16M", "--loose-innodb-log-file-size=16M"]
-        return ["--no-defaults", f"--datadir={self.data}", *small, *["--user=root"] * IS_ROOT]
+        return [
+            "--no-defaults",
+            f"--basedir={self.programs.parent}",
+            f"--datadir={self.data}",
+            *small,
+            *["--user=root"] * IS_ROOT,
+        ]
 
     def create(self) -> None:
         self.is_new = True
@@ -282,6 +288,8 @@ class Memcached(Server):
     stop_signal = signal.SIGUSR1  # it then keeps its memory file for the next step
 
     def command(self) -> list[Any]:
+        with suppress(FileNotFoundError):  # it discards what it saved within the same second
+            time.sleep(min(1.0, max(0.0, (self.data / "memory.meta").stat().st_mtime + 1 - time.time())))
         return [self.program, "-l", HOST, "-p", self.port, "-e", "memory", *["-u", "root"] * IS_ROOT]
 
 

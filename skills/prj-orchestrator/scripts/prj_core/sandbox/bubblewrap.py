@@ -78,7 +78,7 @@ def _for_services(worktree: Worktree) -> list[str]:
         "passwd": f"root:x:0:0::/root:/bin/sh\nrunner:x:{_RUNNER}:{_RUNNER}::{INSIDE.home}:/bin/sh\n",
         "group": f"root:x:0:\nrunner:x:{_RUNNER}:\n",
     }
-    argv = ["--unshare-user", "--uid", _RUNNER, "--gid", _RUNNER]
+    argv = ["--unshare-user", "--uid", _RUNNER, "--gid", _RUNNER, "--dir", "/run", "--symlink", "/run", "/var/run"]
     for name, text in files.items():
         (worktree.folder / name).write_text(text)
         argv += ["--ro-bind", str(worktree.folder / name), f"/etc/{name}"]
