@@ -4,6 +4,8 @@ import json
 
 from prj_core.claims.proof import prove_fix
 from prj_core.git.changes import load_change
+from prj_core.languages.registry import command_for_tests
+from prj_core.model.recipes import Runner
 from prj_core.testing.pull_tests import PullTests
 from support import tools
 from support.claims import claim_of, claims_of, fix_pulls, report
@@ -190,26 +192,21 @@ def test_go_and_rust_in_folders(make_project):
     project, go, rust = inside("svc", svc) | inside("engine", engine), "svc/calc/calc.go", "engine/src/lib.rs"
     bench = make_project(project)
 
-    result, fields, _ = reviewed(bench, broken(project, go, rust))
-    assert result == FAILS and blamed(fields) == {
-        "example.org/svc/calc.TestAdds (in svc/)": "svc/calc/calc_test.go",
-        "engine sums::adds (in engine/)": "engine/tests/sums.rs",
-    }
-    assert any("-run '^TestAdds$'" in run["command"] for run in bench.log("suite"))
-    result, fields, folders = reviewed(bench, edit(project, go, "a + a", "2 * a"))
-    assert (result, folders, fields["proof"]) == (PASSES, {"svc"}, "unexercised")
-
-    pull = bench.github.open_pull("Clamp", edit(project, go, "a*a/2 + b") | edit(project, rust, "a.abs() + b"))
-    bench.github.inline(
-        pull,
-        go,
-        4,
-        report(go=GO_TEST.partition('"testing"')[2].replace("Adds", "Negative").replace("2, 3", "-1, 6")),
-        author="maintainer",
-    )
+    changes = {go: GO.replace("a + b", "a*a/2 + b").replace("2 * a", "a + a")} | edit(project, rust, "a.abs() + b")
+    pull = bench.github.open_pull("Rework", changes)
+    negative = GO_TEST.partition('"testing"')[2].replace("Adds", "Negative").replace("2, 3", "-1, 6")
+    bench.github.inline(pull, go, 4, report(go=negative), author="maintainer")
     bench.github.inline(pull, rust, 2, report(rust="assert_eq!(add(-1, 1), 0);\n"), author="maintainer")
     bench.drain()
-    assert [claim.verdict for claim in claims_of(bench, pull)] == ["verified"] * 2
+
+    fields = bench.artifact(pull, "review.md")
+    assert suites(fields) == {"Go in svc": ("pass", 1), "Rust in engine": ("pass", 1)}
+    assert fields["proof"] == "unexercised" and f"{go}:8" in fields["proof_note"] and ":4" not in fields["proof_note"]
+    in_go, in_rust = sorted(claims_of(bench, pull), key=lambda claim: claim.test.path.endswith(".rs"))
+    assert (in_go.verdict, in_go.test.ids) == ("verified", ("example.org/svc/calc.TestNegative (in svc/)",))
+    assert in_rust.verdict == "verified" and in_rust.test.ids[0].endswith(" (in engine/)")
+    rerun = command_for_tests(Runner("go", "cd svc && go test -v ./..."), in_go.test.ids)
+    assert rerun == "cd svc && go test -v -run '^TestNegative$' ./..."
 
 
 def workspaces():
