@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..errors import Deferred
 from ..model.recipes import Recipe, Runner, Service
 from ..model.results import SETUP, STEP, WHOLE_SUITE, SuiteResult, step_id
+from ..policy.readiness import WHOLE
 from ..text import one_line
 from .build_logs import wants_network
 from .missing_services import NO_SERVER, ServiceFailed, is_skipped_for_a_server
@@ -117,6 +118,9 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
     is_new_command = all(recipe.command != each.runner.command for each in tried)
     if is_new_command and best.unreached > _LEFT_OVER * (best.unreached + len(result.tests)):
         return True
+    is_as_in_ci = best.runner.recipe and best.runner.recipe.follows_ci and not result.unloadable
+    if is_as_in_ci and len(result.passed) >= WHOLE * len(result.tests):  # CI has no more packages either
+        return False
     mendable = [name for name in _not_passing(result) if _may_lack_a_package(result, name)]
     failed = [name for name in mendable if name in result.failed]
     if recipe.mends_failures and not result.unloadable and len(failed) <= _KNOWN_BUGS:

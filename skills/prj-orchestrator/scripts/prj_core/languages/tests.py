@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -107,15 +108,15 @@ class Tests:
         """`select`, for a command that may start in a folder. Tests are named from the repository's root."""
         folder, command = split_folder(runner.command)
         names = list(map(without_number, tests))
-        if folder and runner.kind in self.by_file:
+        if folder and (runner.kind in self.by_file or (runner.recipe and runner.recipe.for_files)):
             names = [_seen_from(folder, name) for name in names]
         line = self.select(replace(runner, command=command), names)
         return line and in_folder(folder, line)
 
 
 def _seen_from(folder: str, test: str) -> str:
-    path, mark, rest = test.partition("::")
-    return test if test.startswith("-") else posixpath.relpath(path, folder) + mark + rest
+    path = re.split(r"::| > ", test)[0]
+    return test if test.startswith("-") else posixpath.relpath(path, folder) + test.removeprefix(path)
 
 
 def around(
