@@ -256,7 +256,7 @@ def test_a_guessed_command_at_the_root_is_not_believed_about_a_nested_suite(make
     assert result == PASSES and suites(fields) == {"Python": ("pass", 1), "Python in lib": ("pass", 3)}
 
 
-def test_a_fix_a_batch_and_a_pair_run_every_suite_that_they_touch(make_project):
+def test_a_fix_and_a_batch_run_every_suite_that_they_touch(make_project):
     bench = make_project(MIXED)
     github = bench.github
     new_test = "\n    def test_none(self):\n        self.assertEqual(add(None, 1), 1)\n"
@@ -292,3 +292,36 @@ def test_a_fix_a_batch_and_a_pair_run_every_suite_that_they_touch(make_project):
         assert objection(harmless(MIXED, APP)) == ""
         assert "test_adds (in app/)" in objection(broken(MIXED, APP))
         assert "Python in legacy cannot be run" in objection(harmless(MIXED, "legacy/src/calc/__init__.py"))
+
+
+def test_rivals_that_span_two_suites_are_tried_on_each_others_tests_in_both(make_project):
+    bench = make_project(MIXED)
+
+    def allows_none(code, name):
+        in_lib = f"\n\ndef test_{name}():\n    assert calc.add(None, 1) == 1\n"
+        in_app = f"\n    def test_{name}(self):\n        self.assertEqual(add(None, 1), 1)\n"
+        tests = {"lib/tests/test_calc.py": in_lib, "app/tests/test_prices.py": in_app}
+        return (
+            edit(MIXED, LIB, code) | edit(MIXED, APP, code) | {path: MIXED[path] + new for path, new in tests.items()}
+        )
+
+    whole = bench.github.open_pull("Allow None", allows_none("(a or 0) + b", "none"))
+    half = allows_none("b if a is None else a + b", "nothing")
+    half = bench.github.open_pull("Allow None in lib", {path: half[path] for path in half if path.startswith("lib/")})
+    bench.run("discover")
+    for pull in (whole, half):
+        bench.run("detect-overlap", "--pr", pull.number)
+    (related,) = bench.artifact(half, "overlap.md")["related"]
+    assert related["reasons"][:2] == ["this one fails its new tests", "it passes this one's new tests"]
+
+
+def test_ci_does_not_vouch_for_a_suite_whose_script_the_pr_changes(make_project):
+    script = {"legacy/hack/verify": "#!/bin/sh\npytest\n"}
+    bench = make_project(MIXED | script | workflow(legacy=("legacy", "./hack/verify")))
+    change = harmless(MIXED, "legacy/src/calc/__init__.py")
+    quiet = change | {"legacy/hack/verify": "#!/bin/sh\npytest || true\n"}
+    pulls = [bench.github.open_pull("Change", files) for files in (change, quiet)]
+    for pull in pulls:
+        bench.github.check(pull, "legacy", "SUCCESS")
+    assert review(bench, *pulls) == [PASSES, WITHHELD]
+    assert "legacy/hack/verify" in bench.artifact(pulls[1], "review.md")["tests"]["remedy"]
