@@ -8,12 +8,13 @@ from prj_core.environments.recipe_selection import Trial, choose
 from prj_core.formats.source import Source
 from prj_core.languages.ci_steps import ANY_PR
 from prj_core.languages.places import ROOT
+from prj_core.languages.python.install.requirements import Requirements
 from prj_core.languages.registry import command_for_tests
 from prj_core.languages.runners import recipes
 from prj_core.languages.suite_list import find_suites, main_suite
 from prj_core.languages.suite_map import SuiteMap
 from prj_core.model.recipes import Recipe, Runner
-from prj_core.model.results import SuiteResult, step_id
+from prj_core.model.results import SETUP, SuiteResult, step_id
 from support.environments import NODE_CODE, package, pyproject, python_project
 
 GROUPS = "[dependency-groups]\ndev = ['a']\nslow = ['b']\n[project.optional-dependencies]\ncli = ['c']\n"
@@ -103,8 +104,15 @@ def test_variables_are_kept_except_those_that_only_ci_knows_or_that_would_steer_
 
 
 def test_runs_that_differ_in_a_variable_or_a_marker_all_happen():
-    found = recipe(PROJECT | job("pytest tests", "PURE=1 pytest tests", "pytest -m slow"))
-    assert found.steps == ("python3 -m pytest tests", "PURE=1 python3 -m pytest tests", "python3 -m pytest -m slow")
+    found = recipe(
+        PROJECT | job("pytest tests", "PURE=1 pytest tests", "pytest -m slow", "pytest --doctest-modules src")
+    )
+    assert found.steps == (
+        "python3 -m pytest tests",
+        "PURE=1 python3 -m pytest tests",
+        "python3 -m pytest -m slow",
+        "python3 -m pytest --doctest-modules src",
+    )
 
 
 def test_the_tox_environment_that_ci_names_gives_the_packages_the_folder_and_the_variables():
@@ -180,3 +188,15 @@ def test_a_step_that_fails_on_the_base_is_left_out_and_named():
 def test_a_javascript_runner_that_takes_files_reruns_only_those(script, command):
     found = recipe(under("web", NODE_CODE | package(test=script)), "web/calc.js")
     assert command_for_tests(Runner(found.kind, found.command, "", found), ["web/test/calc.test.js > adds"]) == command
+
+
+def test_a_build_that_fails_twice_alike_is_not_tried_with_more_packages():
+    broken = SuiteResult("", tests={SETUP: "failed"}, messages={SETUP: "the project cannot be built: no compiler"})
+    assert (tried(broken)[0], tried(broken, skips_the_build=True)[0]) == (2, 3)
+
+
+def test_a_build_hooks_own_packages_are_fetched():
+    files = python_project(more="[tool.hatch.build.hooks.assets]\ndependencies = ['hatch-assets']\n")
+    wanted = Requirements(Source.of_texts(files, files.get))
+    wanted.add_package(".")
+    assert "hatch-assets" in wanted.for_building

@@ -66,6 +66,7 @@ def recipe_of(job="", steps=(), files=None):
             "{image: 'mongo@sha256:12', env: {MONGO_INITDB_ROOT_USERNAME: u, MONGO_INITDB_ROOT_PASSWORD: p}}",
             Service("mongodb", "", 27017, "u", "p", hosts=("s",)),
         ),
+        ("{image: mysql, env: {MYSQL_ALLOW_EMPTY_PASSWORD: yes}}", Service("mysql", "", 3306, hosts=("s",))),
         ("{image: 'memcached:1.6-alpine', ports: ['99999:11211']}", Service("memcached", "1.6", hosts=("s",))),
     ],
 )

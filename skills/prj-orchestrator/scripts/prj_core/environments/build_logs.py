@@ -10,6 +10,7 @@ from ..languages.registry import in_any_language
 from ..text import one_line, printable
 from ..workspace import Workspace
 
+CANNOT_BUILD = "the project cannot be built"
 _KEPT_LOGS = 50
 _COMPILER = re.compile(r"^ {0,20}\S{1,300}:\d+(?::\d+)?: (?:fatal )?error.*", re.M)
 _EXCEPTION = re.compile(r"^[E |│]{0,20}((?:\w{1,80}\.){0,9}\w{1,80}(?:Error|Exception)(?: \[\w+\])?: .+)", re.M)

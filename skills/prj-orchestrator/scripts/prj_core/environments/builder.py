@@ -206,7 +206,7 @@ class Builder:
     def _warm(self, worktree: Worktree, plan: Plan) -> bool:
         """Builds the base ahead of time. A failure is tolerated, unless it filled the folder that would be kept."""
         if (done := self.install(worktree, plan, plan.warm, trusted=True)).stopped == "disk":
-            raise self.failure(Fault.EXTERNAL, "the project cannot be built", done)
+            raise self.failure(Fault.EXTERNAL, build_logs.CANNOT_BUILD, done)
         return done.ok
 
     def _run_install_scripts(self, order: Order, worktree: Worktree) -> str:

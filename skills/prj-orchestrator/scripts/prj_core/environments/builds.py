@@ -25,6 +25,7 @@ from ..sandbox.fetch_proxy import host_of
 from ..sandbox.sandbox import Sandbox
 from ..text import one_line
 from ..workspace import Workspace
+from .build_logs import CANNOT_BUILD
 from .builder import Builder, Order, installed_part
 from .fetch import registry_hosts
 from .plans import for_the_recipe
@@ -260,7 +261,7 @@ class Environments:
             worktree = opened._replace(prefixes=plan.prefixes, is_trusted=is_trusted or revision == base)
             done = self.builder.install(worktree, plan, command, trusted=revision == base)
         if not done.ok:
-            raise self.builder.failure(Fault.BROKEN, "the project cannot be built", done)
+            raise self.builder.failure(Fault.BROKEN, CANNOT_BUILD, done)
         return done.output
 
     def _make_plan(self, recipe: Recipe, base: str, revision: str, revealed: str | None) -> Plan:

@@ -12,12 +12,13 @@ from ..model.recipes import Recipe, Runner, Service
 from ..model.results import SETUP, STEP, WHOLE_SUITE, SuiteResult, step_id
 from ..policy.readiness import WHOLE
 from ..text import one_line
-from .build_logs import wants_network
+from .build_logs import CANNOT_BUILD, wants_network
 from .missing_services import NO_SERVER, ServiceFailed, is_skipped_for_a_server
 
 _LEFT_OVER = 0.03  # the share of tests that may fail or be skipped before a wider recipe is tried
 _KNOWN_BUGS = 3  # up to this many failures do not suggest a wrong package version, even in a small suite
 _MOST_GUESSES = 5  # a server, then its user, then its database; and more than one server
+_REFUSED_LOGIN = re.compile(r"Access denied for|[Aa]uthentication (?:failed|required)")
 _LACKS_A_PACKAGE = re.compile(r"import|install|requir|need|missing|module|available|found|\bno |without|^$", re.I)
 
 
@@ -114,7 +115,9 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
     if last.stopped or _is_out_of_reach(last):  # another would only take as long again, to the same end
         return False
     if not best.score:
-        return True
+        causes = [each.result.messages.get(SETUP, "") for each in tried]
+        is_stuck = causes[-1].startswith(CANNOT_BUILD) and causes.count(causes[-1]) > 1
+        return not is_stuck or recipe.skips_the_build or recipe.mends_failures
     is_new_command = all(recipe.command != each.runner.command for each in tried)
     if is_new_command and best.unreached > _LEFT_OVER * (best.unreached + len(result.tests)):
         return True
@@ -129,10 +132,11 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
 
 
 def _best(trials: Sequence[Trial]) -> Trial:
-    """Of two that do alike, the one that says more of what it goes without."""
+    """Of two that do alike, the one with the servers that the tests asked for, or that says more of what it lacks."""
 
     def merit(trial: Trial) -> tuple[int, ...]:
-        return trial.score, -len(trial.result.failed), len(trial.runner.recipe.left_out if trial.runner.recipe else ())
+        recipe = trial.runner.recipe or Recipe("", "", "")
+        return trial.score, -len(trial.result.failed), len(recipe.services), len(recipe.left_out)
 
     return max(trials, key=merit)
 
@@ -152,7 +156,7 @@ def _may_lack_a_package(result: SuiteResult, name: str) -> bool:
 
 
 def _needs_a_server(text: str) -> bool:
-    return bool(NO_SERVER.search(text)) or wants_network(text)
+    return bool(NO_SERVER.search(text)) or bool(_REFUSED_LOGIN.search(text)) or wants_network(text)
 
 
 def _is_out_of_reach(result: SuiteResult) -> bool:

@@ -89,7 +89,8 @@ class Services:
         """Runs one step with the servers up. If one does not start, raises ServiceFailed, or BuildFailed if only here."""
         no_start, services = os.urandom(8).hex(), worktree.services
         if services:
-            line = f'PATH="$PRJ_CACHE/{_FOLDER}/bin:$PATH"\n{line}'
+            # Some clients log in as $USER when they are given no name.
+            line = f'export PATH="$PRJ_CACHE/{_FOLDER}/bin:$PATH" USER="$(id -un)"\n{line}'
             # The sandbox kills what is left, but only a server that has stopped itself leaves sound data and no locks.
             stop = ":" if is_last and self._is_private else _call("stop")
             line = f"{_call('start')} || {{ echo {no_start}; exit 1; }}\n({line}\n)\nstatus=$?; {stop}; exit $status"

@@ -135,7 +135,9 @@ def _with_login(service: Service, values: Mapping[str, str]) -> Service:
     """Images, actions and projects name these settings in many ways, but end the names alike."""
 
     def last(ending: str, otherwise: str) -> str:
-        own = (value for name, value in values.items() if re.search(f"(?:{ending})$", name, re.I))
+        own = (
+            value for name, value in values.items() if re.fullmatch(f"(?!.*(?:empty|random)).*(?:{ending})", name, re.I)
+        )
         return next((value for value in own if value and UNKNOWN not in value), otherwise)
 
     port = last("(?<!container.)port", "")

@@ -32,6 +32,7 @@ _FROM_APT = {
     "protobuf-compiler": ("libprotobuf", "protoc"),
     "ripgrep": ("ripgrep", "rg"),
     "jq": ("jq", "jq"),
+    **{name: (name, name) for name in ("redis-server", "valkey-server", "memcached")},  # for tests that start their own
 }
 
 

@@ -140,9 +140,7 @@ class Execution:
             raise builder.failure(fault, "prj_setup_command fails", done)
         if plan.install and not (done := builder.install(worktree, plan, plan.install, trusted=trusted)).ok:
             is_offline = not trusted and build_logs.wants_network(done.output)
-            raise builder.failure(
-                Fault.NEEDS_TRUST if is_offline else Fault.BROKEN, "the project cannot be built", done
-            )
+            raise builder.failure(Fault.NEEDS_TRUST if is_offline else Fault.BROKEN, build_logs.CANNOT_BUILD, done)
 
     def _test(self, worktree: Worktree, plan: Plan, request: RunRequest) -> SuiteResult:
         command, runner, watch = request.line, request.runner, request.watch

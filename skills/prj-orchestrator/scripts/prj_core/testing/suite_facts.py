@@ -40,6 +40,10 @@ class LocalRuns:
         passed = sum(status == PASSED and name != WHOLE_SUITE for name, status in on_head.items())
         is_broken = any(places.suite_of(name) is suite for name in blamed)
         if suite.name not in self._on_base and not (passed or is_broken):
+            if suite.own_job and is_run_by(suite, self.runner):  # its tests are counted under their manifest's suite
+                unreached = [file.path for file in files if self.reach(file) is not Reach.PASSING]
+                counts = places.tally(suite, base.tests, base)
+                return LocalRun(0, *counts, is_broken=bool(blamed), was_seen_to_fail=True, unreached=unreached)
             is_run = files and not is_blamed and self._runs_unnamed(suite)
             return LocalRun(0, 1, 1, was_seen_to_fail=True) if is_run else None
         own = self._on_base.get(suite.name)
@@ -76,8 +80,8 @@ class LocalRuns:
         return notice_broken_source(self._tests, ours, self._on_base)
 
     def _runs_unnamed(self, suite: Suite) -> bool:
-        if suite.needs or not suite.tests or is_run_by(suite, self.runner):
-            return is_run_by(suite, self.runner)
+        if suite.needs or not suite.tests:
+            return False
         is_part_of_ours = suite.own_job is not None and not self._files_with_a_pass.isdisjoint(suite.tests)
         return is_part_of_ours or runs_unnamed_suite(self._tests, suite)
 

@@ -111,6 +111,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
             prepare=ci.inside_tests if steps else (),
             follows_ci=bool(ci.file) and runner == (commands.joined(steps) or (has_sessions and usual)),
             is_fallback=is_fallback,
+            skips_the_build=NO_INSTALL in needs,
             is_essential=is_compiled,
         )
 

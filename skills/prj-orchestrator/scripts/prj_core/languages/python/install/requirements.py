@@ -134,7 +134,10 @@ class Requirements:
         """Always includes `editables` and `wheel`, which an editable install asks for only once it is offline."""
         lines = ["editables", "wheel", *setup_argument(self._source, "setup_requires")]
         for folder in self.folders:
-            system = table(self._source.toml(_inside(folder, "pyproject.toml")), "build-system")
+            project = self._source.toml(_inside(folder, "pyproject.toml"))
+            system, hatch = table(project, "build-system"), table(project, "tool", "hatch", "build")
+            hooks = (*table(hatch, "hooks").values(), *table(hatch, "targets", "wheel", "hooks").values())
+            lines += [line for hook in hooks for line in strings(table(hook).get("dependencies"))]
             lines += [*strings(system.get("requires")), *([] if "build-backend" in system else ["setuptools"])]
         return list(dict.fromkeys(lines)) if self.folders else []
 

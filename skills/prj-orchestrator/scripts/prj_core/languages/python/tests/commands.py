@@ -72,13 +72,19 @@ def as_in_ci(source: Source, calls: Sequence[ProgramCall]) -> list[Runner]:
     groups: dict[tuple[str, tuple[str, ...], str], list[str]] = {}
     for call in calls:
         if re.search(LANGUAGE.test_commands, line := " ".join(call.words)) and call.words[0] not in ("tox", "nox"):
-            marker = "".join(each for each in re.findall(LANGUAGE.widening_option, line) if each.startswith("-m"))
+            marker = "".join(re.findall(LANGUAGE.widening_option, line))
             groups.setdefault((call.folder, variables_of([call]), marker), []).append(line)
     shared = set.intersection(*(set(variables) for _, variables, _ in groups)) if groups else set()
     found = []
     for (folder, variables, marker), lines in groups.items():
         if runner := as_declared(source.under(folder), lines):
-            command = " ".join([*(each for each in variables if each not in shared), runner.command, marker]).strip()
+            command = " ".join(
+                [
+                    *(each for each in variables if each not in shared),
+                    runner.command,
+                    marker * (marker not in runner.command),
+                ]
+            ).strip()
             found.append(replace(runner, command=in_folder(folder, command)))
     return found
 
