@@ -200,3 +200,9 @@ def test_a_build_hooks_own_packages_are_fetched():
     wanted = Requirements(Source.of_texts(files, files.get))
     wanted.add_package(".")
     assert "hatch-assets" in wanted.for_building
+
+
+def test_optional_packages_that_ci_adds_between_two_runs_are_installed_at_once():
+    run = "`which django-admin` test tests"
+    found = recipe(PROJECT | job("pip install fw==2", run, "pip install optional", "pip install fw==1", run))
+    assert (found.command, found.needs) == ("python3 -m django test tests", ("package fw==2", "package optional"))

@@ -128,6 +128,7 @@ def _as_command(step: CiStep) -> str:
 def unwrapped(call: ProgramCall) -> ProgramCall:
     """Strips wrappers such as `uv run`, `npx` and `python -m`, recording the variables and packages that they add."""
     words, installs, variables = list(call.words), list(call.installs), dict(call.variables)
+    words = [re.sub(r"""^"?(?:`|\$\()(?:which|command -v) ([\w.-]+)[`)]"?$""", r"\1", word) for word in words]
     while wrapper := _WRAPPER.match(" ".join(word.replace(" ", "_") for word in words[:6])):
         variables |= dict(re.findall(r"^(\w+)=(.*)", plain(words[0])))
         del words[: wrapper[0].count(" ")]

@@ -135,7 +135,10 @@ class _Reader:
     def followed(self, job: Job, leg: Leg, statements: list[_Statement], root: str) -> Followed:
         ours = list(filter(self.is_ours, statements))
         earlier = statements[: statements.index(ours[0])]
-        installs = [call for each in (*earlier, *ours) for call in each.calls if self._installs(call)]
+        considered = statements[: statements.index(ours[-1]) + 1]
+        # Between two runs, a job adds optional packages, or swaps a version. One environment can follow only the first.
+        installing = (each for each in considered if each in (*earlier, *ours) or not re.search("[=<>]", each.text))
+        installs = [call for each in installing for call in each.calls if self._installs(call)]
         last = max((index for index, each in enumerate(earlier) if any(map(self._installs, each.calls))), default=0)
         inner = [part for each in ours for part in self._parts(each)]
         runs = [each for each in inner if each.kind is _Kind.TEST]
@@ -157,7 +160,6 @@ class _Reader:
             tuple(each.script for each in earlier if each.kind in (_Kind.INSTALL, _Kind.PREPARE)),
             tuple(each.script for each in earlier if each.kind is _Kind.INSTALL),
         )
-        considered = statements[: statements.index(ours[-1]) + 1]
         skipped = [
             each
             for each in considered
@@ -170,7 +172,7 @@ class _Reader:
             ours[0].step.variables,
             _preparing(earlier[:last]),
             _preparing(earlier[last:]),
-            tuple(each.script for each in ours if not each.folder or self._source.holds(each.folder)),
+            tuple(dict.fromkeys(each.script for each in ours if not each.folder or self._source.holds(each.folder))),
             *services_of(self._source, leg, dict.fromkeys(one_line(each.text, 80) for each in skipped)),
         )
 

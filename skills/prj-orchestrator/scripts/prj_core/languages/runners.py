@@ -92,9 +92,9 @@ def _ways_to_test(first: Recipe, followed: Followed, language: Language, *, is_a
         return [replace(as_written, is_fallback=False), first]
     if first.follows_ci:
         needs_network = any(re.search(language.tasks.opaque_runners, line) for line in followed.tests)
-        return [first] if needs_network else [first, as_written]
+        return [first] if needs_network else [first, replace(as_written, is_fallback=True)]
     is_a_known_runner = any(re.search(language.test_commands, line) for line in lines)
-    return [first, as_written] if is_a_known_runner and not is_a_job else [as_written, first]
+    return [first, replace(as_written, is_fallback=True)] if is_a_known_runner and not is_a_job else [as_written, first]
 
 
 def _from_the_root(recipe: Recipe, root: str) -> Recipe:

@@ -43,7 +43,8 @@ class LocalRuns:
             if suite.own_job and is_run_by(suite, self.runner):  # its tests are counted under their manifest's suite
                 unreached = [file.path for file in files if self.reach(file) is not Reach.PASSING]
                 counts = places.tally(suite, base.tests, base)
-                return LocalRun(0, *counts, is_broken=bool(blamed), was_seen_to_fail=True, unreached=unreached)
+                has_failed = is_blamed or bool(files and self._noticing)
+                return LocalRun(0, *counts, is_broken=bool(blamed), was_seen_to_fail=has_failed, unreached=unreached)
             is_run = files and not is_blamed and self._runs_unnamed(suite)
             return LocalRun(0, 1, 1, was_seen_to_fail=True) if is_run else None
         own = self._on_base.get(suite.name)

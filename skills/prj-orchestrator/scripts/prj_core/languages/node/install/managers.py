@@ -41,7 +41,9 @@ _ANY_ADDRESS = """for key in allow-git allow-remote; do
 done"""
 _FETCH = {
     "npm": f"{_ANY_ADDRESS}\nnpm install --ignore-scripts --no-audit --no-fund --no-save",
-    "pnpm": "pnpm install --ignore-scripts --no-frozen-lockfile --config.confirmModulesPurge=false --package-import-method=copy",
+    # From release 11, pnpm checks a lock file against metadata that a mirror may not keep.
+    "pnpm": "pnpm_config_trust_lockfile=true "
+    "pnpm install --ignore-scripts --no-frozen-lockfile --config.confirmModulesPurge=false --package-import-method=copy",
     "yarn": "yarn install --ignore-scripts --non-interactive",
     "berry": "YARN_ENABLE_SCRIPTS=false yarn install --mode=skip-build",
     "bun": "bun install --ignore-scripts --backend=copyfile",
