@@ -48,7 +48,7 @@ class _Kind(Enum):
     IDLE = auto()  # it changes nothing that tests could see
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Statement:
     kind: _Kind
     text: str
