@@ -181,7 +181,7 @@ def test_a_step_that_fails_on_the_base_is_left_out_and_named():
     [
         ("jest --coverage", "cd web && npm test -- test/calc.test.js"),
         ("eslint . && tsc && vitest run", "cd web && tsc && vitest run test/calc.test.js"),
-        ("jest --config other.js", None),
+        ("jest --reporters default", None),
         ("mocha test", None),
     ],
 )

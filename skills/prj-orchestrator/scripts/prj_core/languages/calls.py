@@ -18,7 +18,7 @@ from .registry import ECOSYSTEMS, in_any_language
 from .tasks import Hook, ProgramCall, option_values
 
 FOR_CHECKING = re.compile(
-    r"lint|check|style|typ(?:e|ing)|format|fmt|prettier|vet|clippy|mypy|flake8|ruff|black|isort|tsc"
+    r"lint|check|style|typ(?:e|ing)|format|fmt|prettier|vet|clippy|mypy|flake8|ruff|black|isort|tsc|biome|pyright"
 )
 _WRAPPER = re.compile(rf"(?:\w+=\S*|env|time|exec|xargs|{in_any_language(lambda each: each.tasks.wrappers).pattern}) ")
 _WRAPPER_OPTIONS = re.compile(r"--(?:with|from|spec|package|python|extra|(?:only-|no-)?group|with-requirements)|-p")

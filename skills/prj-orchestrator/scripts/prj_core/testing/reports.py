@@ -90,9 +90,10 @@ def named_from_the_root(result: SuiteResult, folder: str, files: Collection[str]
 
 def join_steps(command: str, steps: Sequence[SuiteResult]) -> SuiteResult:
     traces = {f"{index}-{name}": text for index, each in enumerate(steps) for name, text in (each.traces or {}).items()}
+    seconds = round(sum(step.seconds for step in steps), 2)
     steps = [step for step in steps if step.tests or step.output] or steps[-1:]
     if len(steps) == 1 and (steps[0].command == command or WHOLE_SUITE not in steps[0].failed):
-        return replace(steps[0], command=command, traces=traces)
+        return replace(steps[0], command=command, seconds=seconds, traces=traces)
     result, seen = SuiteResult(command), Counter[str]()
     for step in steps:
         for name, status in step.tests.items():
@@ -114,7 +115,7 @@ def join_steps(command: str, steps: Sequence[SuiteResult]) -> SuiteResult:
         result,
         exit_code=failed[0].exit_code if failed else 0,
         stopped=next((step.stopped for step in failed if step.stopped), ""),
-        seconds=round(sum(step.seconds for step in steps), 2),
+        seconds=seconds,
         output=cut(output, _KEPT_OUTPUT_CHARS),
         traces=traces,
         unloadable=tuple(name for step in steps for name in step.unloadable),
