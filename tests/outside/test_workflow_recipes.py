@@ -59,3 +59,22 @@ def test_an_application_that_uv_does_not_install_keeps_its_lock(make_project):
     bench = make_project(application | lock("1.0.0"))
     status, why = outcome(bench, review_of(bench, lock("2.0.0")))
     assert status == "fail" and "test_helper fails" in why
+
+
+def test_a_python_project_whose_job_builds_its_assets_with_npm(make_project):
+    build = "require('fs').writeFileSync('../bundle.txt', String(require('helper') + 4));\n"
+    steps = ["npm ci --prefix web", "pip install .", "cd web && npm run build", "pytest"]
+    files = python_project() | {
+        ".github/workflows/ci.yml": "on: pull_request\njobs:\n  test:\n    steps:\n"
+        + "".join(f"      - run: {step}\n" for step in steps),
+        "web/package.json": '{"scripts": {"build": "node build.js"}, "dependencies": {"helper": "1.0.0"}}',
+        "web/build.js": build,
+        "tests/test_bundle.py": "def test_bundle():\n    assert open('bundle.txt').read() == '5'\n",
+    }
+    bench = make_project(files)
+    status, why = outcome(bench, review_of(bench, {"web/build.js": build.replace("4", "5")}))
+    assert status == "fail" and "test_bundle fails, and passes on the base" in why
+    status, why = outcome(
+        bench, review_of(bench, {"web/package.json": files["web/package.json"].replace("1.0", "2.0")})
+    )
+    assert status == "unknown" and "build the assets" in why

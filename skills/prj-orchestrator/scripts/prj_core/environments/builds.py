@@ -28,7 +28,7 @@ from ..workspace import Workspace
 from .build_logs import CANNOT_BUILD
 from .builder import Builder, Order, installed_part
 from .fetch import registry_hosts
-from .plans import for_the_recipe
+from .plans import for_the_recipe, with_assets
 from .registries import BaseUse
 from .revisions import Revisions
 from .store import BuildFailed, Environment, EnvironmentStore, Fault
@@ -181,11 +181,14 @@ class Environments:
 
     def _first_stage(self, recipe: Recipe, base: str) -> Built:
         plan = self._plan(recipe, base, base, None)
-        return self._stage(recipe, base, plan, self._manager(ECOSYSTEMS[recipe.ecosystem], plan))
+        assets = self.of_base(recipe.for_assets, base).environment if recipe.for_assets else None
+        return self._stage(recipe, base, plan, self._manager(ECOSYSTEMS[recipe.ecosystem], plan, assets))
 
-    def _manager(self, language: Language, plan: Plan) -> Environment | None:
-        tool = plan.tool and replace(plan.tool, prefixes=plan.prefixes)
-        return self._get(Order(self._key("tool", tool.key), language, tool)).environment if tool else None
+    def _manager(self, language: Language, plan: Plan, seed: Environment | None = None) -> Environment | None:
+        if not plan.tool:
+            return seed
+        key = self._key("base", plan.tool.key, seed.key) if seed else self._key("tool", plan.tool.key)
+        return self._get(Order(key, language, replace(plan.tool, prefixes=plan.prefixes), seed=seed)).environment
 
     def _stage(self, recipe: Recipe, base: str, plan: Plan, seed: Environment | None) -> Built:
         key = self._key("base", plan.key, plan.fetch, plan.build, plan.warm, plan.tool and plan.tool.key)
@@ -273,13 +276,25 @@ class Environments:
         except Unavailable as lack:
             raise BuildFailed(Fault.EXTERNAL, str(lack)) from None
         key = digest(plan.key, [(each.program, each.version) for each in prefixes])
-        return for_the_recipe(replace(plan, key=key, prefixes=prefixes), recipe)
+        plan = for_the_recipe(replace(plan, key=key, prefixes=prefixes), recipe)
+        if not recipe.for_assets:
+            return plan
+        assets = self._plan(recipe.for_assets, base, base, None)
+        if self._plan(recipe.for_assets, base, revision, None).key != assets.key:
+            raise BuildFailed(
+                Fault.EXTERNAL, "it changes the packages that build the assets, and we have only the base's"
+            )
+        return with_assets(plan, assets)
 
     def _provide(self, language: Language, recipe: Recipe | None, base: str, revision: str) -> tuple[Prefix, ...]:
         source, theirs = (
             self._revisions.source(each).under(recipe.folder if recipe else "") for each in (revision, base)
         )
-        return self.toolchains.of_revision(language, recipe.tools if recipe else None, source, theirs)
+        own = self.toolchains.of_revision(language, recipe.tools if recipe else None, source, theirs)
+        if not (recipe and (assets := recipe.for_assets)):
+            return own
+        others = self._prefixes(ECOSYSTEMS[assets.ecosystem], assets, base, base)
+        return tuple({each.name: each for each in (*own, *others[:1])}.values())
 
     def _probe(self, language: Language, prefixes: tuple[Prefix, ...]) -> str:
         with empty_worktree(self._workspace) as worktree:

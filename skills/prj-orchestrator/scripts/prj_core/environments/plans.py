@@ -37,6 +37,17 @@ def for_the_recipe(plan: Plan, recipe: Recipe) -> Plan:
     )
 
 
+def with_assets(plan: Plan, assets: Plan) -> Plan:
+    """Makes the other plan's packages usable. They are fetched by that plan, in an environment that this one starts from."""
+    return replace(
+        plan,
+        key=digest(plan.key, assets.key),
+        activate=f"{assets.activate}\n{plan.activate}",
+        prepare=(*assets.prepare, *plan.prepare),
+        keeps=f"{plan.keeps}|{assets.keeps}",
+    )
+
+
 def _moved(plan: Plan, folder: str) -> Plan:
     enter = f"cd {shlex.quote(f'./{folder}')} || exit"
 

@@ -18,6 +18,7 @@ from ..text import one_line
 from .calls import FOR_CHECKING, Calls, unwrapped
 from .ci_tests import BROWSER, INSTALLS, TestCall, TestCalls
 from .install import CiJob
+from .language import Language
 from .places import Place, is_under, manifest_folder
 from .registry import ANY_PROJECT
 from .services import as_a_client, services_of
@@ -70,6 +71,7 @@ class Followed:
     before_install: tuple[str, ...]
     after_install: tuple[str, ...]
     tests: tuple[str, ...]  # the test steps as they are written, except those in a folder that an install makes
+    other_installs: tuple[ProgramCall, ...]  # those of other languages
     services: tuple[Service, ...]
     left_out: tuple[str, ...]
 
@@ -80,6 +82,11 @@ def follow(source: Source, jobs: Iterable[Job], place: Place, root: str) -> Foll
     usable = (job for job in jobs if not _NOT_THE_SUITE.search(f"{job.file} {job.name}") or job is place.job)
     found = [each for job in usable if (each := reader.first_leg(job))]
     return reader.followed(*min(found, key=lambda each: _rank(each[0], each[2], reader)), root) if found else None
+
+
+def is_set_up(language: Language, leg: Leg) -> bool:
+    """Whether an action of the leg is named for one of the language's programs."""
+    return any(word in language.toolchain.programs for step in leg.steps for word in re.split(r"[/-]", step.uses))
 
 
 def _is_of_this_repository(leg: Leg) -> bool:
@@ -173,6 +180,9 @@ class _Reader:
             _preparing(earlier[:last]),
             _preparing(earlier[last:]),
             tuple(dict.fromkeys(each.script for each in ours if not each.folder or self._source.holds(each.folder))),
+            tuple(
+                call for each in earlier if each.kind is _Kind.INSTALL for call in each.calls if call not in installs
+            ),
             *services_of(self._source, leg, dict.fromkeys(one_line(each.text, 80) for each in skipped)),
         )
 
@@ -185,10 +195,9 @@ class _Reader:
         language = self._place.language
         if not language or self._place.job or not language.ecosystem:
             return True
-        words = {word for step in leg.steps for word in re.split(r"[/-]", step.uses)}
         is_named = any(test.language is language for each in filter(self.is_ours, statements) for test in each.tests)
         is_installed = any(self._installs(call) for each in statements for call in each.calls)
-        return is_named or is_installed or not words.isdisjoint(language.toolchain.programs) or not language.suffixes
+        return is_named or is_installed or is_set_up(language, leg) or not language.suffixes
 
     def _bound(self, leg: Leg) -> Leg:
         """Where CI works out a list of folders as it runs, as in `packages/$UNKNOWN`, puts our place's folder there."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ..formats.source import Source
 from ..formats.workflows import Step
-from ..model.recipes import Plan, Recipe, Unavailable
+from ..model.recipes import Assets, Plan, Recipe, Unavailable
 from .packages import Packages
 from .tasks import ProgramCall
 
@@ -54,6 +54,8 @@ class Installer:
     needs_install: Callable[[Source, Source, Sequence[str]], bool] = lambda warmed, source, changed: True
     needs_help: str = ""  # tells a model what a recipe's `needs` may hold
     commands: str = "(?!)"  # matches a command that fetches or installs packages
+    # Installs its packages for a project in another language, which builds its assets with them.
+    for_assets: Callable[[Source, CiJob], Assets | None] = lambda source, ci: None
     members: Callable[[Source], Collection[str]] = lambda source: ()  # the folders of a workspace's packages
     packages: Packages = field(default_factory=Packages)
 

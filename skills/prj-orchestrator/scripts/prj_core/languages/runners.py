@@ -9,14 +9,14 @@ from dataclasses import replace
 
 from ..formats.shell import in_folder, words
 from ..formats.source import Source
-from ..model.recipes import Recipe, Runner, Tool
-from .ci_recipes import Followed, follow
+from ..model.recipes import Assets, Recipe, Runner, Tool
+from .ci_recipes import Followed, follow, is_set_up
 from .ci_tests import test_jobs_of
 from .install import CiJob
 from .language import Language
 from .places import ROOT, Place, install_folder
 from .registry import ANY_PROJECT, ECOSYSTEMS, owner_of
-from .tasks import exports
+from .tasks import exports, option_values
 from .toolchains import tools_of_job
 
 
@@ -71,12 +71,34 @@ def _recipes(source: Source, place: Place, language: Language, configured: Runne
         return
     tools = tools_of_job(followed.job, followed.leg, source)
     first, *others = (_as_in_ci(recipe, followed, tools) for recipe in found)
+    if assets := _assets(source, followed, language, root):
+        builders = "|".join(ECOSYSTEMS[assets.ecosystem].toolchain.programs)
+        if re.search(rf"\b(?:{builders})\b", " ".join(first.prepare)):
+            first, *others = (replace(each, assets=assets) for each in (first, *others))
+        else:  # the project's own build may call them
+            others.insert(0, replace(first, assets=assets, is_idle=False, is_fallback=True))
     ways = [first] if configured else _ways_to_test(first, followed, language, is_a_job=place.job is not None)
     for way in ways[:1] if place.job else ways:
         yield from _orders_of_steps(way, followed)
     if not place.job:
         yield from (_orders_of_steps(recipe, followed)[0] for recipe in others)
         yield replace(found[0], prepare=(), tools=first.tools, services=first.services, is_fallback=True)
+
+
+def _assets(source: Source, followed: Followed, own: Language, root: str) -> Assets | None:
+    """Returns another language's packages, if the job installs some."""
+    for language in (each for each in ECOSYSTEMS.values() if each is not own):
+        calls = (call for call in followed.other_installs if re.match(language.install.commands, " ".join(call.words)))
+        named = [
+            posixpath.join(call.folder, *option_values(call.words, *language.tasks.folder_options)) for call in calls
+        ]
+        folders = [posixpath.normpath(each).removesuffix(".") for each in named] or [root] * is_set_up(
+            language, followed.leg
+        )
+        for folder in (install_folder(source, language, each) for each in folders):
+            if assets := language.install.for_assets(source.under(folder), followed.ci):
+                return replace(assets, folder=folder)
+    return None
 
 
 def _ways_to_test(first: Recipe, followed: Followed, language: Language, *, is_a_job: bool) -> list[Recipe]:

@@ -70,6 +70,15 @@ class Service:
 
 
 @dataclass(frozen=True)
+class Assets:
+    """Another language's packages, with which a project builds its assets."""
+
+    ecosystem: str
+    needs: tuple[str, ...]
+    folder: str = ""
+
+
+@dataclass(frozen=True)
 class Recipe:
     """One way to test a project, read from its base branch."""
 
@@ -86,6 +95,7 @@ class Recipe:
     prepare: tuple[str, ...] = ()  # steps that run after that, and before the tests
     tools: tuple[Tool, ...] = ()  # those that the workflow or the operator names; version files are read later
     services: tuple[Service, ...] = ()
+    assets: Assets | None = None
     left_out: tuple[str, ...] = ()  # the workflow's steps and services that we go without
     for_files: str = ""  # runs only the test files that are appended to it, from the folder that `command` starts in
     follows_ci: bool = False  # `command` runs the test steps of the job in `origin`, directly or as they are written
@@ -95,6 +105,12 @@ class Recipe:
     is_essential: bool = False  # without its build, the tests would miss some of the code
     is_proposed: bool = False  # a model proposed it, so its packages are as untrusted as a stranger's
     is_idle: bool = False  # the base runs with no environment; only a PR that changes the dependencies needs one
+
+    @property
+    def for_assets(self) -> Recipe | None:
+        if not (assets := self.assets):
+            return None
+        return Recipe(assets.ecosystem, "", "", assets.needs, folder=assets.folder, tools=self.tools)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ..workspaces import WORKSPACE_FILE, members
 from . import managers, manifests
 from .engines import limits
 from .packages import PACKAGES
-from .recipes import find_recipes
+from .recipes import find_recipes, for_assets
 
 _ON_INSTALL = ("preinstall", "install", "postinstall", "prepare")
 _NOT_A_BUILD = re.compile(
@@ -110,6 +110,7 @@ INSTALLER = Installer(
         r"(?:npm|pnpm|yarn|bun)(?:$| --(?:frozen|immutable|ignore)| (?:-\S+ )*"
         r"(?:ci|i|install|clean-install|add|update|dedupe|link|rebuild|config|set|cache|store|audit)(?: |$))"
     ),
+    for_assets=for_assets,
     members=members,
     packages=PACKAGES,
 )

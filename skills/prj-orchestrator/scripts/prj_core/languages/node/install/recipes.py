@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from ....formats.shell import in_folder, split_folder
 from ....formats.source import Source
-from ....model.recipes import AS_OF_THE_BASE, Recipe
+from ....model.recipes import AS_OF_THE_BASE, Assets, Recipe
 from ...install import CiJob
 from .. import LANGUAGE
 from ..scripts import (
@@ -110,6 +110,11 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
         yield recipe(suites[0], f"manager {name} {older}".strip(), managers.UNLOCKED)
     yield replace(recipe(suites[0]), variables=("PRJ_REPORTING=off",))  # an old runner may refuse the hook's options
     yield from map(recipe, suites[1:3])
+
+
+def for_assets(source: Source, ci: CiJob) -> Assets | None:
+    name, release = managers.wanted(source, ci.actions)
+    return Assets("node", (f"manager {name} {release}".strip(),)) if "package.json" in source.files else None
 
 
 def _as_in_ci(source: Source, manager: str, ci: CiJob) -> Iterator[tuple[str, list[str]]]:
