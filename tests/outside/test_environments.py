@@ -326,7 +326,7 @@ def test_doctor_shows_the_recipe_the_counts_and_what_ci_runs_besides(make_projec
         "requirements-test.txt": "helper\n",
     }
     run = make_project(with_red_and_skipped(python_project()) | more).prj("doctor", "--json")
-    assert "file requirements-test.txt; `python3 -m pytest`; from pyproject.toml" in message(run, "recipe")
+    assert "file requirements-test.txt; `python3 -m pytest`; from .github/workflows/ci.yml" in message(run, "recipe")
     assert all(words in message(run, "tests") for words in ("2 passed", "1 skipped", "1 failed", "1 could not load"))
     assert levels(run)["ci"] == "warn" and "`npm test` in ci.yml" in message(run, "ci")
 

@@ -1,7 +1,7 @@
 """Projects that their own installer fetches, on the real tools: Java, Ruby, PHP, and a language that we do not know."""
 
 import json
-import shutil
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -156,8 +156,8 @@ def stock(registry, program):
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_a_project_runs_with_no_configuration(make_project, registry, case):
-    if case.program == "gradle" and not shutil.which("gradle"):
-        pytest.skip("Gradle is too slow for CI; put it on PATH to run this")
+    if case.program == "gradle" and not os.environ.get("PRJ_TEST_GRADLE"):
+        pytest.skip("Gradle takes six minutes; set PRJ_TEST_GRADLE=1 to run this")
     tools.need(case.program)
     stock(registry, case.program)
     registry.needs_login = case.program != "curl"

@@ -152,4 +152,4 @@ def test_the_recipe_under_which_most_tests_run_is_kept(make_project):
 def test_a_python_that_the_machine_lacks_is_named(make_project):
     bench = make_project(python_project(more='requires-python = ">=3.99"\n'))
     status, why = outcome(bench, review_of(bench, HARMLESS))
-    assert status == "unknown" and "it needs Python >=3.99" in why, why
+    assert status == "unknown" and "asks for python >=3.99" in why, why

@@ -82,6 +82,8 @@ def test_the_workflow_installs_a_pinned_release_and_keeps_its_queue_and_environm
     setup = bench.run("setup", "--publish", "--write-actions", "--release", f"{source.as_uri()}@v1")
     assert setup["release"] == f"git+{source.as_uri()}@{install(bench, 'git', 'rev-parse', 'v1', cwd=source).strip()}"
     registry.attach(bench)
+    for with_a_login in (".m2", ".gradle", ".composer"):  # no environment is kept where there is one
+        shutil.rmtree(Path(bench.env["HOME"], with_a_login))
     commit_all(bench, bench.root)
     committed = install(bench, "git", "ls-files").split()
     assert committed == [setup["workflow"], "_bmad/config.toml", "_bmad/custom/config.toml"]

@@ -185,3 +185,8 @@ def test_the_cause_is_not_the_last_line():
     assert cause_of(pip) == "ERROR: No matching distribution found for a"
     assert cause_of(npm) == "code ETARGET notarget No version for a@9."
     assert not is_outage(pip + "a==1.503 needs b") and is_outage("npm error code E503")
+
+
+def test_a_django_project_with_no_workflow_is_tested_by_its_own_script():
+    files = {"manage.py": "import django\n", "tests.py": "", "requirements.txt": "django\n"}
+    assert recipes(source(files))[0].command == "python3 manage.py test"

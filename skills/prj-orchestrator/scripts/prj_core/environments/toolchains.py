@@ -100,7 +100,7 @@ class Toolchains:
         if self._may_install():
             cause = failure or f"neither this machine nor conda-forge has it. Install it, or name another in {SETTING}"
             raise BuildFailed(Fault.EXTERNAL, f"{request}, and {cause}", failure.output if failure else "")
-        nearest = self._on_the_machine(replace(tool, versions=()), toolchain) or self._usual(toolchain)
+        nearest = self._on_the_machine(replace(tool, versions=()), toolchain)  # the manifest must still allow it
         if nearest and tool.asked_by != SETTING:
             return replace(nearest, instead_of=request)
         why = "prj_conda_channel is off" if self._config.conda_channel == "off" else "prj_sandbox hides our toolchains"

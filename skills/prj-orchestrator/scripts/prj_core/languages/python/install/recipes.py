@@ -52,7 +52,8 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     in_tox = {call.variables.get(TOX_ENV_NAME, "") for call in ci.calls}
     tox_name = in_tox.pop() if len(in_tox) == 1 else ""
     steps = [] if has_sessions and usual and not tox_name else commands.as_in_ci(source, ci.calls)
-    if not (runner := commands.joined(steps) or usual or by_layout):
+    by_script = commands.inside(ci.folder, commands.as_declared(package, ()))
+    if not (runner := commands.joined(steps) or usual or by_script or by_layout):
         return
     named = _named(source, ci.folder, _FOR_TESTS) + [
         f"package {line}" for line in setup_argument(source, "tests_require")
