@@ -102,10 +102,9 @@ class Conda:
             try:
                 yield
             except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
-                output = re.sub(
-                    r"(?<=//)[^/\s]*@|(?<=/t/)[^/\s]+", "", str(error.stderr or "it did not finish in time")
-                )
                 is_timeout = isinstance(error, subprocess.TimeoutExpired)
+                silence = "it did not finish in time" if is_timeout else "it crashed, and printed nothing"
+                output = re.sub(r"(?<=//)[^/\s]*@|(?<=/t/)[^/\s]+", "", str(error.stderr or silence))
                 is_outage = is_timeout or any(map(build_logs.is_outage, (output, str(error.stdout))))
                 cause = f"{doing} fails: {one_line(build_logs.cause_of(output), 300)}"
                 fault, log = (

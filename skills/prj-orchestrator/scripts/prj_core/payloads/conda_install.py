@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -31,4 +32,6 @@ async def main(job: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(json.load(sys.stdin)))
+    asyncio.new_event_loop().run_until_complete(main(json.load(sys.stdin)))
+    sys.stdout.flush()
+    os._exit(0)  # rattler's threads can crash the interpreter while it shuts down

@@ -1,4 +1,5 @@
 // A reporter for node:test. Events arrive in source order, each with its nesting depth.
+/* node:coverage disable */
 "use strict";
 const path = require("path");
 

@@ -1,5 +1,6 @@
 // Loaded into every node process of a test command. If the process is a test runner, this adds our reporter to it.
 // Processes that the tests start are not part of the suite, and are left alone.
+/* node:coverage disable */
 "use strict";
 const fs = require("fs");
 const Module = require("module");

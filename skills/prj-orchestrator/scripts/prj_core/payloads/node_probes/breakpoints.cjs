@@ -1,4 +1,5 @@
 // Sets breakpoints on the watched lines of the scripts that this thread compiles, following source maps.
+/* node:coverage disable */
 "use strict";
 const { existsSync, readFileSync, realpathSync } = require("fs");
 const { Session } = require("inspector");

@@ -1,6 +1,7 @@
 // Loaded into every node process and thread of a watched run. It writes each fact at once, since runners kill their workers.
 //   loaded: the file was compiled    code, ran: the line has a statement or call; one was reached
 //   exit, left: likewise, a return   tested: node ran a test file    unseen: code may have run out of sight
+/* node:coverage disable */
 "use strict";
 const { openSync, readFileSync, writeSync } = require("fs");
 const path = require("path");

@@ -1,4 +1,5 @@
 // Detects the ways in which changed code may run without hitting a breakpoint.
+/* node:coverage disable */
 "use strict";
 const children = require("child_process");
 const { syncBuiltinESMExports } = require("module");
