@@ -233,6 +233,8 @@ def _artifact(
         proof=review.proof.level,
         proof_note=review.proof.note,
         findings=tuple(findings),
+        changes=review.changes,
+        notes=review.notes,
         kind=kind_of(change.files),
         checks=review.checks,
         issues=tuple(issues),

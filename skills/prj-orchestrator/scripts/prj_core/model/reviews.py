@@ -6,6 +6,8 @@ from typing import Any
 
 from .artifacts import REVIEW, Finding, FrontMatter
 
+_LEFT_OUT_IF_EMPTY = ("changes", "notes", "kind", "checks", "issues", "calls", "aims", "output")
+
 
 class SuiteStatus(StrEnum):
     PASS = "pass"
@@ -123,6 +125,8 @@ class StoredReview(FrontMatter):
     proof: ProofLevel | None = None  # None in a review by an earlier release
     proof_note: str = ""
     findings: tuple[Finding, ...] = ()
+    changes: tuple[Finding, ...] = ()  # what the PR does on purpose
+    notes: tuple[str, ...] = ()
     kind: str = ""  # documents, tests or dependencies, if the PR changes nothing else
     checks: tuple[CheckRun, ...] = ()
     issues: tuple[IssueTrial, ...] = ()
@@ -138,7 +142,7 @@ class StoredReview(FrontMatter):
             return self.tests_status is not None
         if key in ("model", "summary", "left_out"):
             return bool(self.model)
-        return key not in ("kind", "checks", "issues", "calls", "aims", "output") or bool(getattr(self, key))
+        return key not in _LEFT_OUT_IF_EMPTY or bool(getattr(self, key))
 
     @staticmethod
     def normalised(fields: dict[str, Any]) -> dict[str, Any]:

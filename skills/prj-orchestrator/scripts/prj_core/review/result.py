@@ -16,6 +16,8 @@ class Review(NamedTuple):
     tested: Tested | None  # None when only documents changed and no suite can run
     proof: Proof = Proof()
     checks: tuple[CheckRun, ...] = ()
+    notes: tuple[str, ...] = ()  # sentences on what was measured, which ask nothing of anyone
+    changes: tuple[Finding, ...] = ()  # what the PR does on purpose
 
     @property
     def tests_status(self) -> SuiteStatus | None:
