@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .behaviour import Prober, Tracer
     from .checks import Checker
     from .load import Loader
+    from .mutants import Mutator
     from .snippets import Snippets
 
 NONSENSE = ")( garbled"  # a syntax error in every language
@@ -144,6 +145,10 @@ class Language:
     @cached_property
     def probe(self) -> Prober | None:
         return self._part("probe", "PROBER", None)
+
+    @cached_property
+    def mutate(self) -> Mutator | None:
+        return self._part("mutate", "MUTATOR", None)
 
     def _part(self, file: str, name: str, default: _Part) -> _Part:
         module = f"{__package__}.{self.ecosystem}.{file}"

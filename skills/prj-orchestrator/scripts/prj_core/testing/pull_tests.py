@@ -216,19 +216,24 @@ class PullTests:
     def suite(self, revision: str) -> SuiteResult:
         return self.suites.run(self._request(self._key(revision)))
 
-    def mixed(self, revision: str, files: Files, only: Sequence[str] = (), attempt: int = 0) -> SuiteResult:
+    def mixed(
+        self, revision: str, files: Files, only: Sequence[str] = (), attempt: int = 0, timeout: float = 0
+    ) -> SuiteResult:
         """Runs the suite with these files swapped in."""
         tree = self._key(self.change.mirror.with_files(revision, files))
         request = self._request(tree, Attempt(repeat=attempt), only)
-        return self.suites.run(replace(request, timeout=experiment_seconds(self.base(0))))
+        return self.suites.run(replace(request, timeout=timeout or experiment_seconds(self.base(0))))
 
     def against(self, before: SuiteResult, revision: str) -> tuple[SuiteResult, Comparison]:
         return self.suites.run_against(before, self._request(self._key(revision)))
 
-    def run(self, revision: str, command: str, files: Files | None = None, *, attempt: int = 0) -> SuiteResult:
+    def run(
+        self, revision: str, command: str, files: Files | None = None, *, attempt: int = 0, timeout: float = 0
+    ) -> SuiteResult:
         """Runs a command on the revision, with these files put in place first."""
         tree = self.change.mirror.with_files(revision, files) if files else self.tree_of(revision)
-        return self.suites.run(self._running(command)._request(tree, Attempt(self.retest, attempt), command=command))
+        request = self._running(command)._request(tree, Attempt(self.retest, attempt), command=command)
+        return self.suites.run(replace(request, timeout=timeout))
 
     def run_tool(
         self, revision: str, call: ToolCall, *, event: str, timeout: float = 0, tools: Environment | None = None

@@ -13,8 +13,8 @@ from ...model.edits import Edit
 from .syntax import parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_NEVER_UNDER_TEST = re.compile(r"(?:\w+\.)?TYPE_CHECKING|__name__ == '__main__'")
-_EXCUSED = re.compile(r"#\s*pragma:? no ?cover")
+NEVER_UNDER_TEST = re.compile(r"(?:\w+\.)?TYPE_CHECKING|__name__ == '__main__'")
+EXCUSED = re.compile(r"#\s*pragma:? no ?cover")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _MOST_RELATED = 40
 
@@ -54,7 +54,7 @@ def _compare(other_text: str, text: str, lines: frozenset[int]) -> ChangedCode |
     other, tree = parse(other_text), parse(text)
     if other is None or tree is None:
         return None
-    excused = {number for number, line in enumerate(text.split("\n"), 1) if _EXCUSED.search(line)}
+    excused = {number for number, line in enumerate(text.split("\n"), 1) if EXCUSED.search(line)}
     try:
         return _Comparison(_Bare().visit(other), _Bare().visit(tree), lines, excused).found
     except RecursionError:
@@ -77,7 +77,7 @@ class _Bare(_WithoutDocstrings):
         return ast.copy_location(ast.Assign([node.target], node.value or ast.Constant(...)), node)
 
     def visit_If(self, node: ast.If) -> ast.AST:
-        node.body = [] if _NEVER_UNDER_TEST.fullmatch(ast.unparse(node.test)) else node.body
+        node.body = [] if NEVER_UNDER_TEST.fullmatch(ast.unparse(node.test)) else node.body
         return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: Function) -> ast.AST | None:

@@ -67,12 +67,9 @@ class PythonTracer(Tracer):
             return Reach.PASSING
         if not ((code := changed_code(edit)) and code.spots and (removed := removed_code(edit))):
             return Reach.UNKNOWN
-        failing = set(map(_as_traced, failed))
-        passing = set(map(_as_traced, passed)) - failing
-        by_line: dict[str, set[str]] = {}
-        for row in rows_of(traces, _TESTS_TRACE):
-            if len(row) == 3 and row[0] == edit.path:
-                by_line.setdefault(str(row[1]), set()).add(_as_traced(str(row[2])))
+        failing = set(map(as_traced, failed))
+        passing = set(map(as_traced, passed)) - failing
+        by_line = tests_by_line(edit.path, traces)
         runners = [by_line.get(str(-spot.line if spot.is_entry else spot.line), set()) for spot in code.spots]
         unvouched = [tests for tests in runners if tests.isdisjoint(passing)]
         if any(tests & failing for tests in unvouched):
@@ -81,7 +78,15 @@ class PythonTracer(Tracer):
         return Reach.UNKNOWN if unvouched or loses_a_function else Reach.PASSING
 
 
-def _as_traced(test: str) -> str:
+def tests_by_line(path: str, traces: Traces) -> dict[str, set[str]]:
+    by_line: dict[str, set[str]] = {}
+    for row in rows_of(traces, _TESTS_TRACE):
+        if len(row) == 3 and row[0] == path:
+            by_line.setdefault(str(row[1]), set()).add(as_traced(str(row[2])))
+    return by_line
+
+
+def as_traced(test: str) -> str:
     """Drops the folders from a test's id, since pytest's root folder need not be the repository's."""
     path, separator, rest = without_number(test).partition("::")
     return path.rpartition("/")[2] + separator + rest

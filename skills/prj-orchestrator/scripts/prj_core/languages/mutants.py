@@ -1,0 +1,98 @@
+"""A language's `mutate` part: small edits to changed lines, and a quick way to learn which of them the tests notice."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from typing import ClassVar, NamedTuple
+
+from ..model.edits import Edit
+from ..model.results import SuiteResult
+from .behaviour import ToolCall
+
+# Names of what nobody writes a test for: logging, messages, cleaning up, tuning, and other platforms.
+_UNTESTED_WORDS = re.compile(
+    r"log|logger|logging|console|print|debug|trace|warn(?:ings?)?|deprecat\w+|msg|message|close|flush|sleep|gc"
+    r"|timeout|delay|memo|cached|platform|version"
+)
+
+
+class Kind(IntEnum):
+    """The most telling comes first."""
+
+    UNDO = auto()
+    BOUNDARY = auto()  # < for <=
+    CONDITION = auto()  # a part of one is made always true, or always false
+    GUARD = auto()  # something that tidies a value is left out, such as abs(), trim() or a fallback
+    NEGATION = auto()
+    ARITHMETIC = auto()
+    CONSTANT = auto()
+    REMOVAL = auto()  # of a statement, or of the value that it returns
+
+    @property
+    def must_never_differ(self) -> bool:
+        """Such an edit is often harmless where it does give another value: a shortcut is skipped, or two cases meet.
+
+        So it counts only if no test even gets another value from it.
+        """
+        return self in (Kind.BOUNDARY, Kind.CONDITION, Kind.GUARD)
+
+
+@dataclass(frozen=True)
+class Mutant:
+    path: str
+    line: int
+    kind: Kind
+    start: int  # in bytes of the PR's text
+    end: int
+    old: str
+    new: str
+
+
+class Bench(NamedTuple):
+    """What a screening may run."""
+
+    head: SuiteResult  # the PR's traced run
+    command_for: Callable[[Sequence[str]], str]  # runs these test files, or more
+    run_tool: Callable[[ToolCall], str]  # returns its output
+    run_tests: Callable[[Mapping[str, str]], SuiteResult]  # with these files swapped in
+
+
+class Screened(NamedTuple):
+    """A mutant in neither list was noticed, or is on a line that no test runs."""
+
+    unnoticed: Sequence[Mutant] = ()
+    undecided: Sequence[Mutant] = ()
+
+
+class Mutator:
+    suffixes: ClassVar[tuple[str, ...]] = ()
+
+    def mutants(self, edit: Edit) -> Iterable[Mutant]:
+        """Yields the edits that are worth trying in the PR's text. The caller keeps those on changed lines."""
+        raise NotImplementedError
+
+    def lines_worth_testing(self, path: str, text: str) -> Collection[int]:
+        """The lines in functions, less types, imports, logging and the like."""
+        raise NotImplementedError
+
+    def screen(self, mutants: Sequence[Mutant], edits: Mapping[str, Edit], bench: Bench) -> Screened:
+        """Tries many mutants in one run. It may be wrong, since a real run confirms whatever is reported."""
+        raise NotImplementedError
+
+
+def is_never_tested(name: str) -> bool:
+    """Goes by the words of a name, such as `self.logger.info` or `retryDelay`. `log` alone is a logarithm."""
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
+    return words not in (["log"], ["math", "log"]) and any(map(_UNTESTED_WORDS.fullmatch, words))
+
+
+def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    """Replaces byte ranges that do not overlap. Insertions at one place keep their order."""
+    source, pieces, done = text.encode(), [], 0
+    for start, end, new in sorted(changes, key=lambda change: change[0]):
+        pieces += [source[done:start].decode(), new]
+        done = end
+    return "".join([*pieces, source[done:].decode()])
