@@ -149,16 +149,9 @@ def test_an_exception_that_is_raised_on_purpose_is_no_crash(bench):
     )
 
 
-def test_what_the_prs_own_test_asks_for_does_not_lead(bench):
-    test = '\n\ndef test_nobody():\n    assert initial("") == "-"\n'
-    pull, found = reviewed(bench, '"?"', '"-"', {"tests/test_shop.py": TESTS + test})
-    assert [each["severity"] for each in found] == ["minor"]
-    assert "The tests pass. Proven: `test_nobody` fails without this change." in first_line(bench, pull)
-
-
 def test_a_difference_in_spaces_can_be_seen(bench):
     pull, found = reviewed(bench, '"?"', '"?   !"')
-    assert "?[3 spaces]!" in found[0]["claim"] and "with this PR: '?   !'" in bench.verdict_comment(pull)
+    assert "`'?   !'`" in found[0]["claim"] and "`'?   !'`" in first_line(bench, pull)
 
 
 def test_set_order_chance_time_and_addresses_are_no_difference(bench):

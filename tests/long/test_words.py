@@ -30,7 +30,7 @@ def test_a_fix_says_what_it_is_and_puts_its_test_with_the_others(bench, github):
     assert b"def test_mean_regression(self):" in github.repo.read(fix.head_sha, "tests/test_calc.py")
     comment = bench.verdict_comment(pull)
     assert "**Take the fix first**" in comment and "Ready to merge" not in comment
-    assert comment.index("Files behind this verdict</summary>") < comment.index("prs/1/review.md")
+    assert "prs/1" not in comment
 
 
 def test_with_findings_only_a_clean_pr_gets_its_label_alone(make_bench):

@@ -78,7 +78,7 @@ def test_a_flood_of_findings_keeps_the_worst():
 @pytest.mark.parametrize(
     ("category", "before", "is_intended", "after"),
     [
-        ("behaviour-change", "major", True, "minor"),
+        ("behaviour-change", "major", True, "nit"),
         ("behaviour-change", "major", False, "major"),
         ("new-crash", "blocker", True, "blocker"),
         ("api-break", "major", True, "major"),

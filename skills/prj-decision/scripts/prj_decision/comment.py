@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from prj_core.model.artifacts import ALREADY_ON_BASE, Severity
+from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity
 from prj_core.model.overlaps import OverlapVerdict, StoredOverlap
 from prj_core.model.reviews import ProofLevel, StoredReview
 from prj_core.model.steps import Classification, StoredTriage
-from prj_core.policy.blockers import CLASH, MERGE_OTHER_FIRST, NEEDS_OTHER, REJECTED, count_findings, may_dismiss
+from prj_core.policy.blockers import (
+    CLASH,
+    MERGE_OTHER_FIRST,
+    NEEDS_OTHER,
+    REJECTED,
+    VERIFIED_CLAIM,
+    count_findings,
+    may_dismiss,
+)
 from prj_core.queue.entries import PrEntry
-from prj_core.review.api_breaks import API_BREAK
-from prj_core.review.base_tests import REWRITTEN_TEST
 from prj_core.review.differences import BEHAVIOUR_CHANGE, NEW_CRASH
-from prj_core.review.unfinished import UNFINISHED
+from prj_core.review.project_checks import PROJECT_CHECK
+from prj_core.review.weakened_tests import DELETED_SAFEGUARD
 from prj_core.text import code, one_line, templates
 
 from .evidence import CANCELLED, HOLD, VerdictInputs
@@ -22,8 +30,10 @@ from .rubric import Recommendation, own_faults, without_a_fix
 
 _ASSETS = templates.assets_of(__file__)
 _SPAN_OR_TEST = re.compile(r"`[^`]{1,300}`|(?<!\S)([\w./-]{1,200}(?:::|\.test_)[\w:./\[\]-]{0,200}[\w\]])")
-# The finding categories that lead the summary of a PR whose tests pass, most important first.
-_LEADS = (CLASH, NEW_CRASH, ALREADY_ON_BASE, BEHAVIOUR_CHANGE, REWRITTEN_TEST, API_BREAK, UNFINISHED)
+# Among findings of one severity, these categories come first, in this order.
+_LEADS = (DELETED_SAFEGUARD, CLASH, NEW_CRASH, ALREADY_ON_BASE, BEHAVIOUR_CHANGE)
+_SHOWN_BY_GITHUB = ("check", "review")
+_MOST_SHOWN, _LONGEST_CALL_SHOWN = 3, 8  # findings above the fold, the headline's included; lines
 
 
 def summary(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendation) -> str:
@@ -50,19 +60,51 @@ def _with_code(sentence: str) -> str:
 
 def has_news(evidence: VerdictInputs, ruling: Recommendation) -> bool:
     """Whether the comment would say more than its label."""
-    overlap = evidence.documents.overlap
+    overlap, review = evidence.documents.overlap, evidence.documents.review
     has_doubt = ruling.ground != "clean" or evidence.proof.level is ProofLevel.UNEXERCISED or _merge_first(evidence)
     names_other_prs = overlap and (overlap.notes or overlap.groups)
-    return any((has_doubt, evidence.findings, evidence.claims, evidence.answers, names_other_prs))
+    return any(
+        (has_doubt, evidence.findings, evidence.claims, evidence.answers, names_other_prs, review and review.notes)
+    )
 
 
 def _merge_first(evidence: VerdictInputs) -> list[str]:
     return [each.detail for each in evidence.blockers if each.reason == MERGE_OTHER_FIRST]
 
 
+def _worst_first(findings: Sequence[Finding]) -> list[Finding]:
+    def rank(each: Finding) -> tuple[int, bool, int]:
+        lead = (
+            _LEADS.index(each.category) if each.category in _LEADS and each.severity is Severity.MAJOR else len(_LEADS)
+        )
+        return list(Severity).index(each.severity), each.category == PROJECT_CHECK, lead
+
+    return sorted(findings, key=rank)
+
+
+def _above_the_fold(findings: Sequence[Finding], lead: Finding | None) -> list[Finding]:
+    """The worst of each kind. Minors wait until nothing blocks, and what GitHub shows is not said again."""
+    is_blocked = any(each.severity is Severity.BLOCKER for each in findings)
+    severities = (
+        (Severity.BLOCKER, Severity.MAJOR) if is_blocked else (Severity.BLOCKER, Severity.MAJOR, Severity.MINOR)
+    )
+    kinds = {lead.category: lead} if lead else {}
+    for each in findings:
+        if each.severity in severities and (each.category not in _SHOWN_BY_GITHUB or each.severity is Severity.BLOCKER):
+            kinds.setdefault(
+                each.id if each.category == VERIFIED_CLAIM or each.source == "model" else each.category, each
+            )
+    return list({each.id: each for each in kinds.values()}.values())[:_MOST_SHOWN]
+
+
 def _values(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendation) -> dict[str, Any]:
-    findings = [finding for finding in without_a_fix(evidence) if finding.category not in (HOLD, REJECTED)]
-    majors = [finding for finding in findings if finding.severity is Severity.MAJOR]
+    findings = _worst_first([each for each in without_a_fix(evidence) if each.category not in (HOLD, REJECTED)])
+    majors = [each for each in findings if each.severity is Severity.MAJOR and each.category not in _SHOWN_BY_GITHUB]
+    blockers = _worst_first([each for each in own_faults(evidence) if each.severity is Severity.BLOCKER])
+    lead = next((each for each in majors if each.source != "model"), None) if ruling.ground == "clean" else None
+    if ruling.ground == "blockers":  # a linter's complaint is quickly mended, and must not hide what is deleted
+        is_only_lint = blockers[0].category == PROJECT_CHECK
+        lead = next((each for each in majors if is_only_lint and each.category == DELETED_SAFEGUARD), blockers[0])
     documents = evidence.documents
     review, fix = documents.review or StoredReview(), documents.implementation
     urls = [claim.offer.url for claim in evidence.claims if claim.offer.url and claim.id in evidence.fixable]
@@ -83,10 +125,11 @@ def _values(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendation) -> 
         "cancelled": evidence.blocker(CANCELLED),
         "set_aside": evidence.blocker(REJECTED) or evidence.blocker(ALREADY_ON_BASE),
         "hold": next((finding.claim for finding in evidence.findings if finding.category == HOLD), ""),
-        "blockers": [each for each in own_faults(evidence) if each.severity is Severity.BLOCKER],
+        "blockers": blockers,
         "majors": majors,
         "partly_done": next((each for each in majors if each.category == ALREADY_ON_BASE), None),
-        "lead": next((each for category in _LEADS for each in majors if each.category == category), None),
+        "lead": lead,
+        "shown": _above_the_fold(findings, lead),
+        "is_short": lambda call: call.count("\n") < _LONGEST_CALL_SHOWN,
         "fix_urls": list(dict.fromkeys(urls)) or ([fix.url] if fix and fix.url else []),
-        "cache_paths": [f"prs/{entry.pr_number}/{name}" for name in documents.names],
     }

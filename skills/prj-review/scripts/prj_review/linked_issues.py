@@ -10,7 +10,6 @@ from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, gravest
 from prj_core.model.pulls import Issue
 from prj_core.model.reviews import IssueResult, IssueTrial, StoredReview
 from prj_core.review.case import Case
-from prj_core.review.proof import VACUOUS_TEST
 from prj_core.review.result import Review
 from prj_core.review.steps import look_deeper
 
@@ -20,10 +19,11 @@ def review_with_issues(case: Case, review: Review, issues: Sequence[Issue]) -> t
     trials = try_issues(case, issues)
     on_base = {trial.number for trial in trials if trial.result is IssueResult.FIXED_ON_BASE}
     superseded = find_superseded(case, [issue for issue in issues if issue.number in on_base])
-    review = look_deeper(case, review._replace(findings=[*superseded, *unfixed_issues(trials), *review.findings]))
+    review = review._replace(findings=[*superseded, *unfixed_issues(trials), *review.findings])
+    review = look_deeper(case, review, issues)
     found = list(review.findings)
     if not (superseded or review.proof.is_needed):
-        if review.has(VACUOUS_TEST):
+        if review.proof.has_idle_test:
             superseded = find_superseded(case, is_suspected=True)
         found[:0] = superseded or issues_not_on_base(trials, case.pull.base_ref)
     return review._replace(findings=gravest_first(found)), trials

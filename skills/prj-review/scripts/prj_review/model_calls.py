@@ -11,6 +11,7 @@ from prj_core.model.artifacts import Finding, Severity, gravest_first
 from prj_core.review.behaviour_diff import compare_calls, probers_for
 from prj_core.review.case import Case
 from prj_core.review.differences import BEHAVIOUR_CHANGE
+from prj_core.review.intent import aims_of, without_the_intended
 from prj_core.review.registry import is_worth_probing
 from prj_core.review.result import Review
 
@@ -30,23 +31,34 @@ def may_run_calls(case: Case, review: Review) -> bool:
     return is_worth_probing(case, review.findings) and bool(probers_for(case.tests))
 
 
-def with_answer(case: Case, review: Review, answer: ModelReview | None) -> list[Finding]:
-    """Merges the model's answer into the review's findings, most severe first."""
+def with_answer(case: Case, review: Review, answer: ModelReview | None) -> Review:
+    """Merges the model's answer into the review."""
     if answer is None:
-        return gravest_first(review.findings)
+        return review
+    calls = (
+        _run_calls(case, answer, [*review.findings, *review.changes])
+        if answer.calls and may_run_calls(case, review)
+        else []
+    )
+    more = without_the_intended(
+        review._replace(findings=calls), aims_of(case.pull, case.change.files, case.pull.issues)
+    )
     aims = {aim.id: aim.is_intended for aim in answer.aims}
     found = [judged(each, aims[each.id]) if each.id in aims else each for each in review.findings]
-    if answer.calls and may_run_calls(case, review):
-        found += _run_calls(case, answer, review.findings)
-    return gravest_first([*found, *answer.findings])
+    return review._replace(
+        findings=gravest_first(
+            [*(each for each in found if each.severity is not Severity.NIT), *more.findings, *answer.findings]
+        ),
+        changes=(*more.changes, *(each for each in found if each.severity is Severity.NIT)),
+    )
 
 
 def judged(finding: Finding, is_intended: bool) -> Finding:
-    """The model may lower a major behaviour change to minor. It cannot change a blocker."""
+    """The model may say that a major behaviour change is intended. It cannot change a blocker."""
     if finding.category != BEHAVIOUR_CHANGE or finding.severity is not Severity.MAJOR:
         return finding
     if is_intended:
-        return replace(finding, severity=Severity.MINOR, claim=f"{finding.claim} A model reads this as the PR's aim.")
+        return replace(finding, severity=Severity.NIT, claim=f"{finding.claim} A model reads this as the PR's aim.")
     return replace(finding, claim=f"{finding.claim} A model reads this as outside the PR's aim.")
 
 

@@ -88,7 +88,8 @@ def _run(ctx: Context, request: Request) -> Outcome:
         return outcome
     tested, status = review.tested, review.tests_status  # a check with no evidence may have left the PR unsettled
     answer = _model_review(case, request, folder, review, earlier_answer(earlier))
-    findings = with_answer(case, review, answer)
+    review = with_answer(case, review, answer)
+    findings = review.findings
     has_blocker = bool(_blocking(findings))
     claims, claim_changes = _claims(folder, pull, claims_of(findings, pull.head_sha, trusted=case.trusts(pull.author)))
     outcome = replace(
@@ -137,7 +138,7 @@ def _step(case: Case) -> tuple[list[Finding], list[Claim]]:
     """Reviews a PR without the queue. Returns the findings and their claims."""
     review, _ = review_with_issues(case, review_as_ci_would(case), case.pull.issues)
     answer = _ask(case, review) if case.agent.enabled else None
-    findings = with_answer(case, review, answer)
+    findings = with_answer(case, review, answer).findings
     return findings, claims_of(findings, case.pull.head_sha, trusted=case.trusts(case.pull.author))
 
 

@@ -13,8 +13,8 @@ from ..model.pulls import PullRequest, read_stored
 from ..model.reviews import IssueResult, StoredReview
 from ..policy.blockers import find_dismissed
 from ..queue.entries import PrEntry
-from ..review.differences import ASKED_FOR
 from ..review.unfinished import UNFINISHED, unfinished_title
+from ..review.weakened_tests import CI_CONFIG, TEST_CONFIG
 
 _BUMP = re.compile(r"^(?:\S{0,30}[:\]] )?(?:bump|update|upgrade|pin)\b|^\w{1,10}\(deps(?:-dev)?\)|\bautoupdate\b", re.I)
 _NEWCOMERS = ("FIRST_TIME_CONTRIBUTOR", "FIRST_TIMER")
@@ -31,6 +31,7 @@ class PrFacts:
     is_bump: bool = False
     fixes: tuple[int, ...] = ()  # the issues whose reproduction it is shown to fix
     majors: tuple[Finding, ...] = ()
+    changes_the_checks: bool = False  # how CI or the tests run, which a person should read before merging
     unfinished: str = ""
     skipped_tests: str = ""  # an explanation, if none of the tests that it adds ran
     change: str = ""  # one call whose behaviour it was seen to change
@@ -61,7 +62,8 @@ def read_facts(pr_dir: Path, entry: PrEntry, maintainers: tuple[str, ...], now: 
         is_bump=has_only_dependencies and (pull.author.is_bot or bool(_BUMP.search(entry.seen.title))),
         fixes=tuple(each.number for each in review.issues if each.result is IssueResult.FIXED),
         majors=tuple(each for each in findings if each.severity is Severity.MAJOR),
+        changes_the_checks=any(each.category in (CI_CONFIG, TEST_CONFIG) for each in review.changes),
         unfinished=next(filter(None, marks), ""),
         skipped_tests=review.tests.new_skipped,
-        change=next((each.claim.removesuffix(ASKED_FOR) for each in findings if each.call), ""),
+        change=next((each.claim for each in review.changes if each.call), ""),
     )

@@ -107,5 +107,5 @@ def move_for(facts: PrFacts) -> Move | None:
     if is_being_checked_again(entry):
         return None
     is_unvouched = not facts.kind and verdict.proof != ProofLevel.PROVEN and not (facts.approvals or facts.fixes)
-    has_doubt = entry.related.clashes or any(each.category != "ci-config" or not facts.is_bump for each in facts.majors)
+    has_doubt = entry.related.clashes or facts.majors or (facts.changes_the_checks and not facts.is_bump)
     return Move.REVIEW if has_doubt or is_unvouched or facts.skipped_tests else Move.MERGE

@@ -57,7 +57,8 @@ class Probe:
     call: str  # a whole program, whose last line is the expression to look at
     file: str  # the changed code that it reaches
     line: int
-    has_usual_types: bool = False  # it uses public names, with arguments of the types that the project passes
+    # Whether it uses public names, with arguments of the types that the project passes. None for a model's call.
+    has_usual_types: bool | None = None
     is_asked_for: bool = False  # one of the PR's own tests shows the same difference
 
 

@@ -26,6 +26,7 @@ from ..testing.weakened_suite import defined_test, only_adds_tests
 from ..text import code, plural
 
 HIDDEN_FAILURE, REWRITTEN_TEST = "hidden-failure", "rewritten-test"
+REMOVES = "It removes"  # starts the claim for a test that is gone
 _LISTED, _MOST_SELECTED = 5, 100
 
 
@@ -226,7 +227,7 @@ def _findings(tests: PullTests, category: str, failing: Mapping[str, str]) -> It
         if category == HIDDEN_FAILURE:
             severity, claim = Severity.BLOCKER, f"It breaks {code(name)}, and its change to the tests only hides that"
         else:
-            verb = "rewrites or removes" if short_name(name) in _deleted(tests.files) else "rewrites"
-            severity, claim = Severity.MAJOR, f"It {verb} {code(name)}, which as the base has it fails here"
+            start = REMOVES if short_name(name) in _deleted(tests.files) else "It rewrites"
+            severity, claim = Severity.MAJOR, f"{start} {code(name)}, whose old version fails here"
         made = finding(category, severity, *locate_test(tests.change.mirror, tests.change, name), claim + cause + more)
         yield replace(made, subject=name)

@@ -18,7 +18,7 @@ from ..testing.pull_tests import PullTests
 from .differences import NEW_CRASH, difference, steady
 
 T = TypeVar("T")
-_MOST_REPLAYED, _MOST_SHOWN, _MOST_MINOR = 8, 4, 2
+_MOST_REPLAYED = 8
 _FOR_THE_SEARCH, _FOR_A_REPLAY = 0.6, 0.15  # shares of the time
 _GRACE_SECONDS = 2
 _NO_PYTHON = 97  # an exit code
@@ -38,9 +38,7 @@ def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[F
         share = seconds / len(probers)
         for each in compare_calls(tests, prober, search_calls(tests, prober, traces, share), share):
             by_results.setdefault((each.file, each.severity, each.on_base, each.on_head), each)
-    found = list(by_results.values())
-    minor = [each for each in found if each.severity is Severity.MINOR]
-    return gravest_first(each for each in found if each not in minor[_MOST_MINOR:])[:_MOST_SHOWN]
+    return gravest_first(by_results.values())
 
 
 def probers_for(tests: PullTests) -> list[Prober]:

@@ -11,7 +11,6 @@ from ..model.artifacts import Finding, Severity, finding
 from ..text import code, one_line, printable
 
 BEHAVIOUR_CHANGE, NEW_CRASH = "behaviour-change", "new-crash"
-ASKED_FOR = " A test of the PR's own shows a like change."
 _LONGEST_CALL, _LONGEST_RESULT = 3000, 500
 
 
@@ -21,6 +20,7 @@ def steady(runs: Sequence[CallOutcome]) -> CallOutcome | None:
 
 
 def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | None:
+    """A nit is nothing that anyone relied on, a minor is plainly deliberate, and a major may be neither."""
     if comparable(base) == comparable(head) or len(probe.call) > _LONGEST_CALL or base.is_misuse:
         return None
     if not {base.kind, head.kind} <= {RETURNS, RAISES, HANGS}:
@@ -29,15 +29,17 @@ def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | 
     is_mended = base.kind == HANGS or base.is_accident
     if is_mended and head.kind != RETURNS:
         return None
-    if probe.is_asked_for or is_mended:
+    is_crash = head.is_accident or head.kind == HANGS
+    if is_mended or (probe.has_usual_types is False and not is_crash):
+        category, severity = BEHAVIOUR_CHANGE, Severity.NIT
+    elif probe.is_asked_for or not (is_crash or _changes_a_result(base, head)):
         category, severity = BEHAVIOUR_CHANGE, Severity.MINOR
     elif base.kind == RETURNS and head.is_accident and probe.has_usual_types:
         category, severity = NEW_CRASH, Severity.BLOCKER
     else:
         category, severity = BEHAVIOUR_CHANGE, Severity.MAJOR
     now, before = _words(head, base, is_past=False), _words(base, head, is_past=True)
-    asked = ASKED_FOR if probe.is_asked_for else ""
-    claim = f"{_span(_subject(probe.call), 120)} now {now}; it {before}.{asked}"
+    claim = f"{code(_subject(probe.call), 120)} now {now}; it {before}."
     made = finding(category, severity, probe.file, probe.line, claim)
     return replace(made, call=printable(probe.call), on_base=in_words(base), on_head=in_words(head))
 
@@ -49,9 +51,10 @@ def _subject(call: str) -> str:
     return given[1] if given else last
 
 
-def _span(text: str, limit: int = 300) -> str:
-    """A code span with runs of spaces spelled out: Markdown collapses them, and they may be the whole difference."""
-    return code(re.sub(r" {2,}", lambda run: f"[{len(run[0])} spaces]", text), limit)
+def _changes_a_result(base: CallOutcome, head: CallOutcome) -> bool:
+    """False where the base refused the call, or the PR only adds or drops a warning."""
+    only_warns = base.text == head.text and "warns" in base.aside + head.aside
+    return base.kind == RETURNS and not only_warns
 
 
 def comparable(outcome: CallOutcome) -> tuple[str, str, str]:
@@ -78,7 +81,7 @@ def _telling_part(text: str, other: str, width: int = 80) -> str:
         min(len(text), len(other)),
     )
     start = shared - width // 3 if len(text) > width and shared > width * 2 // 3 else 0
-    return _span(f"{'…' * bool(start)}{text[start : start + width]}{'…' * (len(text) > start + width)}")
+    return code(f"{'…' * bool(start)}{text[start : start + width]}{'…' * (len(text) > start + width)}")
 
 
 def in_words(outcome: CallOutcome) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from ..languages import paths
@@ -30,7 +30,6 @@ _ENOUGH = {
     "exercised": (ProofLevel.PROVEN, ProofLevel.EXERCISED),
     "proven": (ProofLevel.PROVEN,),
 }
-_LISTED = 5
 _MOST_SELECTED = 200
 
 
@@ -39,19 +38,21 @@ class Proof:
     level: ProofLevel = ProofLevel.UNKNOWN
     note: str = ""  # a sentence; empty when there is no code to vouch for
     is_needed: bool = False  # a test fails without the change, whatever it leaves unexercised
+    has_idle_test: bool = False  # a new test, or a new case of one, also passes without the change
 
 
 NOT_RUN_HERE = Proof(note="Whether a test runs the changed lines is not known.")
 
 
 def find_proof(tests: PullTests, ran: Sequence[Ran], *, may_run_edited: bool) -> tuple[Proof, list[Finding]]:
-    """Returns the proof, and findings for new tests that also pass on the base. Edited tests need an extra run."""
+    """Returns the proof, and a finding if no new test needs the change. Edited tests need an extra run."""
     tried = [_try_without_the_change(*each, may_run_edited=may_run_edited) for each in ran]
-    vacuous = list(dict.fromkeys(name for _, names in tried for name in names))
-    findings = [_vacuous(tests, name) for name in vacuous[:_LISTED]]
-    if not tests.edits.code:
-        return Proof(), findings
-    return judge([name for names, _ in tried for name in names], _coverage(tests, ran)), findings
+    needing, idle = ([name for each in tried for name in each[side]] for side in (0, 1))
+    proof = judge(needing, _coverage(tests, ran)) if tests.edits.code else Proof()
+    # Beside a test that proves the PR, one that passes either way is a control. So is a new case of an old test.
+    old = {without_case(name) for each in ran for name in each.runs.base[-1].tests}
+    vacuous = [] if needing else [name for name in idle if name not in old]
+    return replace(proof, has_idle_test=bool(idle)), [_vacuous(tests, name) for name in vacuous[:1]]
 
 
 def _coverage(tests: PullTests, ran: Sequence[Ran]) -> Coverage:
@@ -89,9 +90,7 @@ def _try_without_the_change(
         name for name in candidates if without and (name in without.tests or without.unloadable or not without.passed)
     ]
     needing = [name for name in ran if without and without.failed and without.tests.get(name, FAILED) == FAILED]
-    showing = set(map(without_case, needing))  # one failing case is enough for a parametrised test
-    vacuous = list(dict.fromkeys(without_case(name) for name in gained if without and name in without.passed))
-    return needing, [name for name in vacuous if name not in showing]
+    return needing, [without_case(name) for name in gained if without and name in without.passed]
 
 
 def judge(needing: Sequence[str], coverage: Coverage) -> Proof:

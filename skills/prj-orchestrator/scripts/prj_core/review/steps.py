@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from ..git.diffs import FileDiff
 from ..languages import paths
 from ..model.artifacts import Finding, Severity, finding, gravest_first
+from ..model.pulls import Issue
 from ..model.reviews import SuiteStatus
 from .case import Case
+from .intent import aims_of, without_the_intended
 from .proof import NOT_RUN_HERE, Proof
 from .registry import AFTER_THE_TESTS, FROM_THE_DIFF
 from .result import Review
@@ -34,10 +36,11 @@ def review_as_ci_would(case: Case) -> Review:
     return Review(gravest_first(found)[:_MOST_FINDINGS], tested, NOT_RUN_HERE if has_code else Proof())
 
 
-def look_deeper(case: Case, review: Review) -> Review:
+def look_deeper(case: Case, review: Review, issues: Sequence[Issue] = ()) -> Review:
     for step in AFTER_THE_TESTS.values():
         review = step(case, review)
-    return review._replace(findings=gravest_first(review.findings)[:_MOST_FINDINGS])
+    review = without_the_intended(review, aims_of(case.pull, case.change.files, issues or case.pull.issues))
+    return review._replace(findings=review.findings[:_MOST_FINDINGS], changes=review.changes[:_MOST_FINDINGS])
 
 
 def inspect_diff(files: Sequence[FileDiff]) -> list[Finding]:

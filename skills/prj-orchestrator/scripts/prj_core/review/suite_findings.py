@@ -15,6 +15,7 @@ from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination
 from ..testing.weakened_suite import find_weakenings
 from ..text import plural, some_of
+from .weakened_tests import LOST_TESTS, TEST_CONFIG
 
 _LISTED = 20
 _SUBJECTS = {WHOLE_SUITE: "The test run", SETUP: "Installing it"}
@@ -50,12 +51,12 @@ def notes(tests: PullTests, found: Examination, passed_in_ci: Sequence[str], *, 
     if (lost := comparison.lost) and not is_blamed:
         claim = f"{plural(len(lost), 'test')} that passed on the base no longer ran: {some_of(lost, 5)}"
         severity = Severity.MAJOR if len(lost) > len(comparison.gained) else Severity.MINOR
-        yield finding("lost-tests", severity, *locate_test(change.mirror, change, lost[0]), claim)
+        yield finding(LOST_TESTS, severity, *locate_test(change.mirror, change, lost[0]), claim)
     if old := [name for name in passed_in_ci if name in found.base[0].passed]:
         claim = f"CI passes, but here this PR fails {some_of(old)}, which the base passes."
         yield finding("fails-here", Severity.MAJOR, *locate_test(change.mirror, change, old[0]), claim)
-    reported = [each.file for each in find_weakenings(change.files) if each.kind == "test-config"]
+    reported = [each.file for each in find_weakenings(change.files) if each.kind == TEST_CONFIG]
     for file in change.files:
         if file.old_path in tests.pinned_files and file.path not in reported:
             claim = "It changes a script that the test command calls. The tests were run with the base's version."
-            yield finding("test-config", Severity.MAJOR, file.path, file.first_line, claim)
+            yield finding(TEST_CONFIG, Severity.MAJOR, file.path, file.first_line, claim)

@@ -23,6 +23,7 @@ _TERMINAL_ESCAPE = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PATH = re.compile(r"""(?<=['"])/(?:[^/'"\n]{1,255}/){2,60}|(?<![^\s=(])/(?:[^/\s'"]{1,255}/){2,60}""")
 _SPAN = re.compile(r"(?<!`)(`{1,20})(?!`)(.{1,300}?)(?<!`)\1(?!`)")
+_SPAN_OR_SPACE = re.compile(rf"{_SPAN.pattern}| {{2,}}")
 _JOINER = "\u2060"  # invisible, and stops GitHub from seeing a mention, a reference or a link
 
 
@@ -39,7 +40,17 @@ def printable(text: str) -> str:
 
 
 def one_line(text: object, limit: int = 300) -> str:
-    line = " ".join(printable(str(text).replace("\r", " ")).split())
+    """Collapses white space, but for the spaces in a code span: a call must stay one that can be pasted."""
+    line = _SPAN_OR_SPACE.sub(lambda found: found[0] if found[1] else " ", _unwrapped(text))
+    return _shortened(line, limit)
+
+
+def _unwrapped(text: object) -> str:
+    parts = re.split(r"[^\S ]", printable(str(text).replace("\r", "\n")))
+    return " ".join(filter(None, map(str.strip, parts)))
+
+
+def _shortened(line: str, limit: int) -> str:
     if len(line) <= limit:
         return line
     words = line[:limit].rpartition(" ")[0]
@@ -90,7 +101,7 @@ def html_with_code(text: str) -> str:
 
 def code(text: object, limit: int = 300) -> str:
     """An inline code span."""
-    line = _defuse(one_line(text, limit)) or " "
+    line = _defuse(_shortened(_unwrapped(text), limit)) or " "
     ticks = "`" * (_longest_ticks(line) + 1)
     return f"{ticks} {line} {ticks}" if len(ticks) > 1 else f"`{line}`"
 

@@ -137,7 +137,7 @@ def _may_join(ctx: Context, entry: PrEntry) -> bool:
     """A PR may join a batch if its tests passed locally and it does not change how tests are run."""
     review = StoredReview.load(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha) or StoredReview()
     has_passed = review.tests_status is SuiteStatus.PASS and review.tests.source is EvidenceSource.LOCAL
-    is_plain = all(each.category != "test-config" for each in review.findings)
+    is_plain = all(each.category != "test-config" for each in (*review.findings, *review.changes))
     return has_passed and is_plain and ctx.sandbox.may_run(trusted=ctx.trusts_author_of(entry.pr_number))
 
 

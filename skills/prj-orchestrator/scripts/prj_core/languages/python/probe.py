@@ -37,7 +37,7 @@ class PythonProber(Prober):
             "constants": _constants(known),
             "words": sorted(set(re.findall(r"[A-Za-z_]\w{0,60}", changed_lines)))[:2000],
             "new_test_lines": {edit.path: sorted(edit.added) for edit in test_edits},
-            "sightings": [row for row in rows_of(traces) if row[0] in ("call", "test")],
+            "sightings": [row for row in rows_of(traces) if row[0] in ("call", "test", "env")],
         }
         return self._running("search", job)
 

@@ -29,7 +29,6 @@ function described(call) {
     script: programOf(call),
     isUsual: usage.isUsual(call),
     hasStrayNull: nodes.some(isStray),
-    texts: nodes.filter(({ tree }) => tree.type === "string").map(({ tree }) => tree.code.slice(1, -1)),
     controls: iterator ? [iterator.tree.items, []].map((items) => programOf(iterator.put({ type: "array", items }))) : [],
   };
 }

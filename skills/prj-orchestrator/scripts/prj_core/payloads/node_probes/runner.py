@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, ClassVar
@@ -54,7 +55,7 @@ class NodeRunner(Runner):
         self.constants = Constants(learnt["hints"]["numbers"], learnt["hints"]["strings"])
         by_function: dict[str, list[Seed]] = {}
         for each, (_, file) in zip(learnt["calls"], recorded.values()):
-            seed = Seed(_call({**each, "isRecorded": True}), is_from_new_test=file in self._job["editedTests"])
+            seed = Seed(_call({**each, "isRecorded": True}), file in self._job["editedTests"], is_a_whole_test=True)
             by_function.setdefault(each["name"], []).append(seed)
         seeds = [seed for turn in zip_longest(*by_function.values()) for seed in turn if seed]
         differing = {trial.call.script for trial in trials if contrast_of(trial)}
@@ -126,8 +127,10 @@ class NodeRunner(Runner):
     def shorter(self, call: Call) -> list[Call]:
         return list(map(_call, self._editor.ask("shorter", call=call.structure["call"]) or ()))
 
-    def texts_in(self, call: Call) -> Iterator[str]:
-        yield from call.structure["texts"]
+    def beginnings(self, call: Call) -> list[Call]:
+        lines = call.script.split("\n")
+        made = (re.fullmatch(r"(?:const [\w$]+ = )?(?!import |require\()(.+);", line) for line in lines[:-1])
+        return [call._replace(script="\n".join([*lines[:at], each[1]])) for at, each in enumerate(made) if each]
 
     def printed(self, trial: Trial) -> str:
         setup, _, last = trial.call.script.rpartition("\n")

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .budget import FOR_ALL, Budget
-from .intent import Intent
+from .intent import Intent, inputs_of
 from .runner import Runner
 from .search import place_of
 from .trials import RESULT, Difference, Distance, Trial, contrast_of
 from .workers import Options
 
-_MOST_REPORTED = 5
+_MOST_REPORTED = 6
+_TYPES = inputs_of("f('x')")  # a change that is meant for text may reach other input too
 _MOST_SHORTER, _SHORTER_IN_A_BATCH = 120, 15
 
 
@@ -61,7 +62,8 @@ class Report:
         return self._runner.shows_tests_as_written and found.seed is not None and found.seed.is_from_new_test
 
     def _plain_kind(self, found: Difference, trial: Trial) -> tuple[object, ...]:
-        return self._intent.asks_for(found), found.contrast.kinds, place_of(trial, self._runner.first_lines)
+        place = place_of(trial, self._runner.first_lines)
+        return self._intent.asks_for(found), found.contrast.kinds, place, inputs_of(trial.call.script) & _TYPES
 
     def _kind(self, found: Difference, trial: Trial) -> tuple[object, ...]:
         """A latent difference is kept apart from a like one that a seed shows, since it may have another cause."""
@@ -81,6 +83,10 @@ class Report:
 
     def _made_plain(self, found: Difference) -> Difference | None:
         """Rewrites the call so that its last line evaluates to what differs."""
+        if "raises" in (found.trial.base.kind, found.trial.head.kind):
+            for trial in self._runner.run(self._runner.beginnings(found.trial.call), Options(is_alone=True)):
+                if "raises" in (trial.base.kind, trial.head.kind) and (contrast := contrast_of(trial)):
+                    return Difference(trial, contrast)
         for view in found.contrast.views[:3] or (RESULT,):
             (trial,) = self._runner.run([self._runner.looking_at(found.trial.call, view)], Options(is_alone=True))
             if contrast := contrast_of(trial):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from .budget import Budget
@@ -58,13 +58,9 @@ class Runner:
         """Returns a call whose value is this view of the call's outcome."""
         return call
 
-    def texts_in(self, call: Call) -> Iterator[str]:
-        """Yields the call's string arguments, escaped as in an outcome's text."""
+    def beginnings(self, call: Call) -> list[Call]:
+        """Returns a call that ends at each of this one's earlier statements, in order."""
         raise NotImplementedError
-
-    def adds_only_options(self, call: Call, other: Call) -> bool:
-        """Whether the call is `other` with more optional arguments."""
-        return False
 
     def is_public(self, call: Call) -> bool:
         """Whether a user of the project might make this call."""

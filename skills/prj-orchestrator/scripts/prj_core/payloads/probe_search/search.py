@@ -42,6 +42,8 @@ class Search:
         self._off_the_path: list[Trial] = []  # seeds that run no changed line
         self._random, self._seeds_until = Random(0), FOR_SEEDS
         self._found: list[Difference] = []
+        # Crashes that the base has too on nearby input, and those that show we left out some of a test's set-up.
+        self._not_the_prs: set[object] = set()
         self._kinds: dict[object, int] = {}  # kind of difference -> how many calls it took to find
 
     def run(self) -> list[Difference]:
@@ -57,7 +59,7 @@ class Search:
             if self._budget.spent > FOR_VARIATIONS or self._is_stale():
                 break
             self._try_a_batch(self._families.popleft())
-        return self._found
+        return [each for each in self._found if each.trial.head.crash not in self._not_the_prs]
 
     def _try_seeds(self, seeds: Sequence[Seed], *, is_a_guess: bool = False, depth: int = 0) -> None:
         """Runs the seeds unchanged. Each that reaches the change gets a family."""
@@ -73,7 +75,7 @@ class Search:
                 if is_a_guess and not _is_a_useful_guess(trial, reached):
                     continue
                 if (found := self._note(trial, seed=seed)) and seed.is_from_new_test:
-                    self._intent.learn(self._with_all_hits(found), is_result_dropped=seed.is_result_dropped)
+                    self._intent.learn(self._with_all_hits(found))
                 if (trial.path or found) and not trial.base.is_misuse:
                     self._adopt(trial)
                 elif trial.base.kind == "returns":
@@ -109,6 +111,7 @@ class Search:
         return is_new
 
     def _note(self, trial: Trial, *, seed: Seed | None = None, is_latent: bool = False) -> Difference | None:
+        self._not_the_prs.update(filter(None, [trial.base.crash, seed and seed.is_a_whole_test and trial.head.crash]))
         if not (contrast := contrast_of(trial)):
             return None
         self._found.append(Difference(trial, contrast, seed, is_latent))

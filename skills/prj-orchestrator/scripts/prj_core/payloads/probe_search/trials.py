@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -39,7 +40,7 @@ class Seed(NamedTuple):
 
     call: Call
     is_from_new_test: bool = False
-    is_result_dropped: bool = False  # its test makes the call but ignores the result
+    is_a_whole_test: bool = False  # it repeats all that a passing test does, as far as we can tell
 
 
 class Outcome(NamedTuple):
@@ -59,6 +60,12 @@ class Outcome(NamedTuple):
     @property
     def comparable(self) -> tuple[str, str, str]:
         return self.kind, self.text, self.aside
+
+    @property
+    def crash(self) -> tuple[str, ...] | None:
+        """What two calls share when they hit the same accident."""
+        message = re.sub(r"\d+", "", self.message)
+        return (self.text, message, self.details.get("raised_in", "")) if self.is_accident else None
 
 
 LOST = Outcome("lost", seconds=1)

@@ -111,6 +111,7 @@ def _other_numbers(
     yield from ((each, 0) for each in (0, 1, *neighbours, *constants[:6]))
     yield from ((each, 1) for each in (-1, 2, 3, value + 1, value - 1, -value, value * 2, value / 2, 0.5))
     yield from ((each + step, 1) for each in (*constants, *neighbours) for step in (-1, 0, 1))
+    yield from ((1000**power, 1) for power in range(2, 12) if abs(value) >= 1000**2)
     yield from ((each, 2) for each in (*_BOUNDARIES, 4, 5, *(2**each for each in neighbours if 0 < each < 17)))
 
 

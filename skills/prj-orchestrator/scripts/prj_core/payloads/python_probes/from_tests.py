@@ -22,15 +22,15 @@ _STAND_INS = {
 _LATER_CHECKS = 2
 
 
-def scripts_at(path: str, line: int, values: Values, case: str) -> Iterator[tuple[str, int, range]]:
-    """Yields a script for this line and for the next few checks, each with its line and its test's line range."""
+def scripts_at(path: str, line: int, values: Values, case: str) -> Iterator[tuple[str, range]]:
+    """Yields a script for this line and for the next few checks, each with its test's line range."""
     around = [node for node in ast.walk(_module(path)) if isinstance(node, ast.FunctionDef) and line in _span(node)]
     for test in around[:1]:
         later = sorted(node.lineno for node in ast.walk(test) if isinstance(node, ast.stmt) and _is_check(node))
         for target in [line, *[each for each in later if each > line][:_LATER_CHECKS]]:
             setup, last = _up_to(deepcopy(test.body), target, values)
             if last:
-                yield _whole(path, test, setup, last, values, case), target, _span(test)
+                yield _whole(path, test, setup, last, values, case), _span(test)
 
 
 def places_in(path: str, lines: Collection[int]) -> Iterator[tuple[int, Values, str]]:
@@ -53,13 +53,6 @@ def places_in(path: str, lines: Collection[int]) -> Iterator[tuple[int, Values, 
                 for values, check in islice(product(_cases(test, lines), checks[:6] or test.body[-1:]), 12):
                     line = check.body[-1].lineno if isinstance(check, ast.With) else check.lineno
                     yield line, values, case
-
-
-def drops_result(path: str, line: int) -> bool:
-    """Whether the statement at this line is a bare call."""
-    return any(
-        isinstance(node, ast.Expr) and line in _span(node) and not _is_check(node) for node in ast.walk(_module(path))
-    )
 
 
 def _cases(test: ast.FunctionDef, lines: Collection[int]) -> Iterator[Values]:

@@ -136,9 +136,8 @@ def _failure(error: BaseException) -> Outcome:
     message = ""
     with suppress(Exception):
         message = scrubbed(str(error))[:300]
-    return Outcome(
-        "raises", type(error).__name__, message, is_accident=is_inside and not is_meant, is_misuse=not is_inside
-    )
+    details = {"raised_in": known[-1].tb_frame.f_code.co_name} if is_inside else {}
+    return Outcome("raises", type(error).__name__, message, is_inside and not is_meant, not is_inside, details=details)
 
 
 def _is_own(path: str) -> bool:

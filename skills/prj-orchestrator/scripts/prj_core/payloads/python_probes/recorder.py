@@ -36,6 +36,7 @@ class Recorder:
         self._made: dict[int, tuple[int, str, set[str]]] = {}  # id(object) -> id(type), its source, its imports
         self._imports: set[str] = set()
         self._is_busy = False
+        self._environment = dict(os.environ)
 
     def born(self, path: str, line: int) -> None:
         if self._count(("born", path, line)) <= _MOST_BORN:
@@ -85,6 +86,10 @@ class Recorder:
         rows: list[object] = [["test", is_first, *place, *self._surroundings(test)]] if test else []
         calls = list(filter(None, map(self._program, own[:8] + own[8:][-2:])))
         rows += [["call", is_first, *place, call] for call in calls[:2] + calls[2:][-1:]]
+        changed = {name: value for name, value in os.environ.items() if self._environment.get(name) != value}
+        changed = {name: value[:_LONGEST] for name, value in changed.items() if not name.startswith("PYTEST_")}
+        if changed and self._count(("env", *place)) == 1:
+            self._write(["env", is_first, *place, changed])
         for row in (row for row in rows if self._count(repr(row)) == 1):
             self._count(("kept", spot))
             self._count(("kept", spot, place[0]))

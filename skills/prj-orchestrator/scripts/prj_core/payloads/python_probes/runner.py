@@ -16,7 +16,7 @@ from ..probe_search.workers import Worker
 from . import scripts
 from .objects import Objects
 from .seeds import find_seeds, guessed_seeds
-from .shorter import shorter
+from .shorter import beginnings, shorter
 from .slots import Keywords, apply, keywords_in, slots_in
 
 _PATIENCE = 600  # seconds; a worker stops its own scripts, and the sandbox stops the search
@@ -70,12 +70,8 @@ class PythonRunner(Runner):
         variable, _, expression = view.partition(" ")
         return call._replace(script=scripts.looking_at(call.script, variable, expression))
 
-    def texts_in(self, call: Call) -> Iterator[str]:
-        values = (node.value for node in ast.walk(ast.parse(call.script)) if isinstance(node, ast.Constant))
-        return (repr(value)[1:-1] for value in values if isinstance(value, str | bytes))
-
-    def adds_only_options(self, call: Call, other: Call) -> bool:
-        return scripts.adds_only_keywords(call.script, other.script)
+    def beginnings(self, call: Call) -> list[Call]:
+        return [call._replace(script=script) for script in beginnings(call.script)]
 
     def is_public(self, call: Call) -> bool:
         return not scripts.uses_private_modules(call.script)

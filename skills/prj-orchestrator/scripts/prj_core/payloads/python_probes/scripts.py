@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 LONGEST = 6000
+SETS_VARIABLES = "os.environ.update("  # starts the line that repeats a test's environment, which is never varied
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _OURS = ("copy", "itertools", "pickle", "asyncio")  # modules that a variation or a view may bring in
 
@@ -106,10 +107,3 @@ def module_of(path: str) -> str:
     roots = (index for index in range(len(parts)) if os.path.abspath("/".join(parts[:index])) in sys.path)
     start = next((index for index, found in enumerate(is_package) if found), max([parts[0] == "src", *roots]))
     return ".".join(parts[start:]).removesuffix(".__init__")
-
-
-def adds_only_keywords(script: str, other: str) -> bool:
-    tree, known = ast.parse(script), {node.arg for node in ast.walk(ast.parse(other)) if isinstance(node, ast.keyword)}
-    for call in calls_in(tree):
-        call.keywords = [each for each in call.keywords if each.arg in known]
-    return script != other and ast.dump(tree) == ast.dump(ast.parse(other))

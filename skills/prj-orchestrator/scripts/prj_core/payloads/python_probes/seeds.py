@@ -5,31 +5,44 @@ from __future__ import annotations
 import ast
 import doctest
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice, product, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..probe_search.trials import Call, Distance, Seed
-from .from_tests import Values, drops_result, places_in, scripts_at
-from .scripts import LONGEST, join, module_of, names_in, sliced, split, uses_private_names
+from .from_tests import Values, places_in, scripts_at
+from .scripts import LONGEST, SETS_VARIABLES, join, module_of, names_in, sliced, split, uses_private_names
 from .slots import samples_for
 
 _MOST = 400
 _UNREADABLE = (SyntaxError, ValueError, OSError, RecursionError, LookupError, TypeError, AttributeError)
 
 
+class _Tests(NamedTuple):
+    fresh: dict[str, set[int]]  # the lines that the PR adds to each file
+    variables: list[list[Any]]  # the recorder's `env` rows
+    words: set[str]  # those on the changed lines
+
+    def environment(self, path: str, lines: Collection[int]) -> str:
+        """Returns code that sets the variables which a test has set, and which the changed code names."""
+        seen: dict[str, str] = next((row[4] for row in self.variables if row[2] == path and row[3] in lines), {})
+        named = {name: value for name, value in seen.items() if name in self.words}
+        return f"import os\n{SETS_VARIABLES}{named!r})\n" if named else ""
+
+
 def find_seeds(job: Mapping[str, Any]) -> list[Seed]:
     """Takes from each source in turn, so that none crowds out another. First calls to reach a line come first."""
     fresh = {path: set(lines) for path, lines in job["new_test_lines"].items() if path.endswith(".py")}
     rows = sorted(job["sightings"], key=lambda row: (not row[1], row[2] not in fresh, len(str(row)) // 100))
+    tests = _Tests(fresh, [row for row in rows if row[0] == "env"], {*job["words"]})
     mentions = _mentions(job, sorted({row[2] for row in rows if row[2]}))
     sources = [
-        _guarded(_written(path, lines, fresh) for path, lines in fresh.items()),
-        _guarded(_calls(row, fresh) for row in rows if row[0] == "call"),
-        _guarded(_tests(*row[2:], fresh=fresh) for row in rows if row[0] == "test"),
+        _guarded(_written(path, lines, tests) for path, lines in fresh.items()),
+        _guarded(_calls(row, tests) for row in rows if row[0] == "call"),
+        _guarded(_tests(*row[2:], tests=tests) for row in rows if row[0] == "test"),
         _guarded(_doctests(file) for file in job["files"]),
-        _guarded(_written(path, {line}, fresh) for path, line in mentions),
+        _guarded(_written(path, {line}, tests) for path, line in mentions),
     ]
     found: dict[str, Seed] = {}
     for seed in islice(filter(None, (each for turn in zip_longest(*sources) for each in turn)), 2 * _MOST):
@@ -52,9 +65,9 @@ def _mentions(job: Mapping[str, Any], paths: list[str]) -> list[tuple[str, int]]
     return [(path, number) for _, path, number in sorted(found)[:25]]
 
 
-def _written(path: str, lines: set[int], fresh: dict[str, set[int]]) -> Iterator[Seed]:
+def _written(path: str, lines: set[int], tests: _Tests) -> Iterator[Seed]:
     for place in places_in(path, lines):
-        yield from _tests(path, *place, fresh=fresh)
+        yield from _tests(path, *place, tests=tests)
 
 
 def guessed_seeds(job: Mapping[str, Any]) -> list[Seed]:
@@ -70,16 +83,15 @@ def _guarded(sources: Iterator[Iterator[Seed]]) -> Iterator[Seed]:
                     yield seed
 
 
-def _calls(row: list[Any], fresh: dict[str, set[int]]) -> Iterator[Seed]:
+def _calls(row: list[Any], tests: _Tests) -> Iterator[Seed]:
     _, _, path, line, script = row
-    is_new = line in fresh.get(path, ())
-    yield Seed(Call(join(*split(script))), is_new, is_result_dropped=is_new and drops_result(path, line))
+    yield Seed(Call(join(*split(tests.environment(path, [line]) + script))), line in tests.fresh.get(path, ()))
 
 
-def _tests(path: str, line: int, values: Values, case: str, *, fresh: dict[str, set[int]]) -> Iterator[Seed]:
-    for script, target, lines in scripts_at(path, line, values, case):
-        is_new = not fresh.get(path, set()).isdisjoint(lines)
-        yield Seed(Call(script), is_new, is_result_dropped=is_new and drops_result(path, target))
+def _tests(path: str, line: int, values: Values, case: str, *, tests: _Tests) -> Iterator[Seed]:
+    for script, lines in scripts_at(path, line, values, case):
+        is_new = not tests.fresh.get(path, set()).isdisjoint(lines)
+        yield Seed(Call(join(*split(tests.environment(path, lines) + script))), is_new, is_a_whole_test=True)
 
 
 def _doctests(file: dict[str, Any]) -> Iterator[Seed]:

@@ -18,14 +18,20 @@ def shorter(script: str) -> Iterator[str]:
             yield join(*split(each))
 
 
+def beginnings(script: str) -> Iterator[str]:
+    setup, _ = split(script)
+    for index, statement in enumerate(setup):
+        if isinstance(statement, ast.Assign | ast.Expr):
+            yield join(setup[:index], statement.value)
+
+
 def _candidates(script: str) -> Iterator[str]:
     tree = ast.parse(script)
     setup = tree.body[:-1]
     yield re.sub(r"\b([a-z]\w*[a-z0-9])_\b", r"\1", script)
     yield re.sub(r"itertools\.islice\((.*), \d+\)", r"\1", script)
+    yield from beginnings(script)
     for index, statement in enumerate(setup):
-        if isinstance(statement, ast.Assign | ast.Expr):
-            yield join(setup[:index], statement.value)
         if isinstance(statement, ast.Assign) and isinstance(target := statement.targets[0], ast.Name):
             rest = "\n".join(map(ast.unparse, tree.body[index + 1 :]))
             use = re.compile(rf"(?<![\w.'\"]){target.id}\b(?!=)")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..probe_search.trials import Distance, Seed
 from ..probe_search.values import Change, Items, Offer, Shape, Slot
-from .scripts import calls_in, names_in
+from .scripts import SETS_VARIABLES, calls_in, names_in
 
 _SAMPLES = {
     "list|Sequence|Iterable|List|Collection": ["[3, 1, 2]", "['b', 'a']"],
@@ -73,7 +73,8 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], keywords: Keywords, 
         end = place_of(call).end - 1
         return Place(end, end, f", {name}=" if call.args or call.keywords else f"{name}=")
 
-    for node in list(_literals(tree))[-_MOST_LITERALS:]:
+    fixed = [number for number, line in enumerate(script.split("\n"), 1) if line.startswith(SETS_VARIABLES)]
+    for node in [each for each in _literals(tree) if each.lineno not in fixed][-_MOST_LITERALS:]:
         yield _slot(node, place_of(node))
     calls = list(calls_in(tree))
     for index, name, default, annotation in options:

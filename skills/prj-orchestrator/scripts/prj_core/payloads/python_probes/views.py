@@ -8,12 +8,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 from zlib import crc32
 
 _ROOT = os.getcwd() + os.sep
 _ITEMS, _LONGEST, _MOST_VIEWS = 25, 1000, 120
+_VERSION = re.compile(r"\b\d+(?:\.\w+){2,}(?:\+\w+(?:\.\w+)*)?")
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "frozenset({{{}}})"}
 
 
@@ -24,7 +25,24 @@ def show(value: Any) -> str:
 
 def scrubbed(text: str) -> str:
     text = re.sub(rf"{re.escape(tempfile.gettempdir())}(/tmp\w{{8}})?", "/tmp", text.replace(_ROOT, ""))
+    if _VERSION.search(text):
+        versions = _own_versions(len(sys.modules))
+        text = _VERSION.sub(lambda found: "…" if found[0] in versions else found[0], text)
     return re.sub(r"\b0x[0-9a-fA-F]{8,}\b|\bid='?\d{9,}|(?<=\.py\", line )\d+|(?<=\.py:)\d+", "…", text)
+
+
+@cache
+def _own_versions(_modules_loaded: int) -> set[str]:
+    """A version that is made from git differs on every commit. Only a package built from source records its URL."""
+    from importlib.metadata import distributions
+
+    own = [
+        each
+        for each in map(getattr, list(sys.modules.values()), repeat("__dict__"), repeat({}))
+        if str(each.get("__file__")).startswith(_ROOT) and "site-packages" not in each["__file__"]
+    ]
+    declared = {each["__version__"] for each in own if isinstance(each.get("__version__"), str)}
+    return declared | {each.version for each in distributions() if each.read_text("direct_url.json")}
 
 
 def _show(value: Any, depth: int) -> str:

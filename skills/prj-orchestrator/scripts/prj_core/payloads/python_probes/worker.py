@@ -101,10 +101,14 @@ class Side:
                 most = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 + _MEMORY_BYTES
                 resource.setrlimit(resource.RLIMIT_DATA, (most, most))
             sys.addaudithook(self._refuse)
+            environment = dict(os.environ)
             for script in scripts:
                 self._marks.lines, self._was_refused = {}, False
                 outcome = outcome_of(script, options)._replace(hits=tuple(self._marks.lines))
                 outcome = LOST._replace(seconds=0) if self._was_refused else outcome
+                if "environ" in script:
+                    os.environ.clear()
+                    os.environ.update(environment)
                 print(dumps(outcome._asdict()), file=pipe, flush=True)
         finally:
             leave(0)

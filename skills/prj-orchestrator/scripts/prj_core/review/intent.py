@@ -1,0 +1,115 @@
+"""What a PR does on purpose. That is no finding: it goes in the list of what the PR changes. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..git.diffs import FileDiff
+from ..languages import paths
+from ..model.artifacts import Finding, Severity, gravest_first
+from ..model.pulls import Issue, PullRequest
+from ..payloads.probe_search.intent import inputs_of
+from ..text.comments import parse_comment
+from .base_tests import REMOVES, REWRITTEN_TEST
+from .differences import BEHAVIOUR_CHANGE
+from .proof import VACUOUS_TEST
+from .result import Review
+from .weakened_tests import CI_CONFIG, DELETED_TEST, LOST_TESTS, SKIPPED_TEST, TEST_CONFIG
+
+_KEEPS_BEHAVIOUR = re.compile(
+    r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|extract|inlin|dedup|speed|faster|perf\b"
+    r"|perform|optimi[sz]|efficien|no functional|no behaviou?r)",
+    re.I,
+)
+_CHANGES_BEHAVIOUR = re.compile(
+    r"\b(?:(?:bug ?|hot)?fix|feat|add|support|allow|accept|handl|chang|correct|prevent|reject|rais|throw|deprecat"
+    r"|revert|implement|ensur|preserv|respect|hono|return|improv|make|stop|don'?t|do not|no longer|now\b)",
+    re.I,
+)
+_REMOVES = re.compile(r"\b(?:remov|drop|delet|deprecat|revert|replac|skip|disabl|obsolete|no longer)", re.I)
+_FEWEST_LETTERS = 3
+_MOST_DIFFERENCES = 2  # more are nearly always the same cause again
+
+
+@dataclass(frozen=True)
+class Aims:
+    """What a PR says of itself."""
+
+    title: str
+    words: str  # its title, its description, its issues and its lines in the changelog
+
+    @property
+    def intends_no_change(self) -> bool:
+        """Whether it calls itself a refactoring or a speed-up, and nothing else."""
+        rest = re.sub(r"(?i)\b(?:improv|make)\w*|\bno \w+ changes?", "", self.title)
+        return bool(_KEEPS_BEHAVIOUR.search(self.title)) and not _CHANGES_BEHAVIOUR.search(rest)
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        return set(re.findall(r"\w+", self.words.lower()))
+
+    def names(self, names: Iterable[str]) -> bool:
+        return any(len(name) >= _FEWEST_LETTERS and name.lower() in self._vocabulary for name in names)
+
+    def inputs_named(self, call: str) -> set[str]:
+        """The kinds of input that the call passes, and that the PR speaks of."""
+        return {kind for kind in inputs_of(call) if re.search(rf"(?i)\b(?:{kind})s?\b", self.words)}
+
+
+def aims_of(pull: PullRequest, files: Sequence[FileDiff], issues: Iterable[Issue]) -> Aims:
+    changelog = (line for file in files if paths.is_changelog(file.path) for _, line in file.added)
+    description = "" if pull.author.is_robot else parse_comment(pull.body).prose
+    words = [pull.title, description, *(f"{issue.title}\n{issue.body}" for issue in issues), *changelog]
+    return Aims(pull.title, "\n".join(words))
+
+
+def without_the_intended(review: Review, aims: Aims) -> Review:
+    """Moves what the PR does on purpose from its findings to its changes."""
+    differences = [each for each in review.findings if each.category == BEHAVIOUR_CHANGE]
+    is_one_described = any(aims.inputs_named(each.call) for each in differences)
+    findings, changes = list[Finding](), list(review.changes)
+    for each in review.findings:
+        if each.category != BEHAVIOUR_CHANGE:
+            (changes if _is_meant(each, aims, was_run=bool(review.tested and review.tested.runs)) else findings).append(
+                each
+            )
+        elif _is_asked_for(each, aims, has_proof=review.proof.is_needed, is_one_described=is_one_described):
+            changes.append(each)
+        elif sum(other.category == BEHAVIOUR_CHANGE for other in findings) < _MOST_DIFFERENCES:
+            findings.append(replace(each, severity=Severity.MAJOR))
+    changes = [replace(each, severity=Severity.NIT) for each in changes]
+    return review._replace(findings=gravest_first(findings), changes=tuple(changes))
+
+
+def _is_meant(finding: Finding, aims: Aims, *, was_run: bool) -> bool:
+    """For edits to the tests and their settings. Where the base's tests were run, that run says what was lost."""
+    removes = bool(_REMOVES.search(aims.words))
+    return {
+        CI_CONFIG: True,
+        TEST_CONFIG: was_run,
+        DELETED_TEST: was_run or removes,
+        SKIPPED_TEST: was_run or removes,
+        VACUOUS_TEST: aims.intends_no_change,
+        LOST_TESTS: removes or finding.severity is Severity.MINOR,
+        REWRITTEN_TEST: not aims.intends_no_change and (removes or not finding.claim.startswith(REMOVES)),
+    }.get(finding.category, False)
+
+
+def _is_asked_for(found: Finding, aims: Aims, *, has_proof: bool, is_one_described: bool) -> bool:
+    """`differences.py` gives the severity that this starts from."""
+    if found.severity is Severity.NIT or aims.intends_no_change:
+        return found.severity is Severity.NIT
+    if found.severity is Severity.MINOR:
+        return True
+    if is_one_described and not aims.inputs_named(found.call):
+        return False  # it speaks of one kind of input, and this is another
+    last = found.call.rpartition("\n")[2]
+    options, raised = re.findall(r"(\w+)[=:]", last), re.findall(r"^(\w+):", found.on_head)
+    if aims.names([*options, *raised]):
+        return True
+    # Tests say more exactly than words what a PR is for, so a name alone counts only where there are none.
+    is_announced = aims.names(re.findall(r"(\w+)\(", last)) or bool(_CHANGES_BEHAVIOUR.search(aims.title))
+    return is_announced and not has_proof

@@ -1,0 +1,100 @@
+"""What a PR does on purpose is listed and is no finding. What comes with it unasked is shown."""
+
+import pytest
+
+LIB = """\
+import os
+
+
+def words(value, form="%d"):
+    try:
+        value = int(value)
+    except ValueError:
+        return value
+    return form % value
+
+
+def home(name):
+    return name + "/"
+
+
+def size(text):
+    return len(text)
+
+
+class Box:
+    def __init__(self, width):
+        self.width = width
+
+    def area(self):
+        return self.width**2
+"""
+TESTS = """\
+import pytest
+
+from lib import *
+
+
+@pytest.mark.parametrize("value", [7, 5_000_000])
+def test_words(value):
+    assert words(value, "%d") == str(value)
+
+
+def test_other_text():
+    assert words("x") == "x" and words("2.0") in ("2", "2.0")
+
+
+def test_home():
+    assert home("a") == "a/"
+
+
+def test_size():
+    assert size("ab") == 2
+
+
+def test_box():
+    box = Box(2)
+    assert box.area() == 4
+"""
+
+
+@pytest.fixture
+def review(make_bench):
+    def reviewed(title, old, new, tests=TESTS):
+        assert old in LIB
+        bench = make_bench(project={"lib.py": LIB, "pytest.ini": "", "test_lib.py": TESTS}, probe_seconds=30)
+        pull = bench.github.open_pull(title, {"lib.py": LIB.replace(old, new), "test_lib.py": tests})
+        bench.drain()
+        fields = bench.artifact(pull, "review.md")
+        assert bench.verdict(pull) == "ready-to-merge"
+        found = [each for each in fields["findings"] if each["category"] != "weak-test"]
+        return found, fields.get("changes", []), bench.verdict_comment(pull)
+
+    return reviewed
+
+
+def test_a_fix_that_its_own_test_asks_for_is_only_listed_and_its_control_is_not_faulted(review):
+    more = "\n\ndef test_padded():\n    assert size(' a') == 1\n\n\ndef test_control():\n    assert size('a') == 1\n"
+    found, changes, comment = review("Ignore padding", "len(text)", "len(text.strip())", TESTS + more)
+    above, _, folded = comment.partition("<details>")
+    assert found == [] and changes and "size(" not in above and len(above.split()) < 50
+    assert folded.startswith("<summary>What it changes") and "size(" in folded and "prs/" not in comment
+
+
+def test_a_fix_for_text_that_changes_huge_numbers_shows_that_and_no_crash_that_the_base_shares(review):
+    found, changes, _ = review("fix: accept a decimal string in words()", "int(value)", "int(float(value))")
+    assert {each["category"] for each in found} == {"behaviour-change"}
+    assert "words(1000000000000000000000" in found[0]["call"] and any("words('" in each["call"] for each in changes)
+
+
+def test_a_call_is_replayed_with_the_variables_that_its_test_sets(review):
+    tests = TESTS.replace("def test_home():", "def test_home(monkeypatch):\n    monkeypatch.setenv('SEPARATOR', '/')")
+    found, _, _ = review("Read the separator", 'name + "/"', 'name + os.environ["SEPARATOR"]', tests)
+    assert found == []
+
+
+def test_the_statement_that_raises_is_the_one_named(review):
+    guard = "        if width < 0:\n            raise ValueError(width)\n        self.width = width"
+    more = "\n\ndef test_negative():\n    with pytest.raises(ValueError):\n        box = Box(-1)\n        box.area()\n"
+    found, changes, _ = review("Refuse a negative width", "        self.width = width", guard, TESTS + more)
+    assert found == [] and changes and all(each["claim"].startswith("`Box(") for each in changes)

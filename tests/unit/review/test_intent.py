@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import pytest
+
+from prj_core.git.diffs import FileDiff
+from prj_core.model.artifacts import Severity, finding
+from prj_core.model.pulls import Issue, PullRequest
+from prj_core.payloads.python_probes import views
+from prj_core.review.intent import Aims, aims_of, without_the_intended
+from prj_core.review.proof import Proof
+from prj_core.review.result import Review
+from prj_core.review.weakened_tests import find_weakened_tests
+from prj_core.text import markdown_with_code, one_line
+
+
+def differs(call, severity=Severity.MAJOR, on_head="2"):
+    return replace(finding("behaviour-change", severity, "a.py", 1, call), call=call, on_head=on_head)
+
+
+def kept(found, title, body="", *, has_proof=False, issues=()):
+    aims = aims_of(PullRequest(1, "a", title, body), [], issues)
+    review = without_the_intended(Review(found, None, Proof(is_needed=has_proof)), aims)
+    assert len(review.findings) + len(review.changes) == len(found)
+    return [each.claim for each in review.findings]
+
+
+@pytest.mark.parametrize(
+    ("title", "intends_none"),
+    [
+        ("Refactor the parser", True),
+        ("perf: cache the pattern", True),
+        ("Make parse() 3x faster", True),
+        ("Improve performance, with no functional change", True),
+        ("Fix rounding, and simplify it", False),
+        ("Round half up", False),
+    ],
+)
+def test_a_refactoring_or_speed_up_intends_no_change(title, intends_none):
+    assert Aims(title, title).intends_no_change is intends_none
+
+
+@pytest.mark.parametrize(
+    ("found", "title", "body", "has_proof", "is_a_finding"),
+    [
+        (differs("parse(1)"), "Update the module", "", False, True),
+        (differs("parse(1)"), "Update the module", "`parse` rounds up.", False, False),
+        (differs("parse(1)"), "Update the module", "> `parse` rounds up.", False, True),
+        (differs("parse(1)"), "Fix rounding", "", False, False),
+        (differs("parse(1)"), "Fix parse", "", True, True),
+        (differs("parse(1, strict=True)"), "Fix strict", "", True, False),
+        (differs("parse(1)", on_head="KeyError: 1"), "Raise KeyError", "", True, False),
+        (differs("parse(1)"), "Simplify parse", "", False, True),
+        (differs("parse(1)", Severity.MINOR), "Simplify parse", "", True, True),
+        (differs("parse(1)", Severity.MINOR), "Update the module", "", True, False),
+        (differs("parse(1)", Severity.NIT), "Simplify parse", "", False, False),
+    ],
+)
+def test_a_difference_is_a_finding_unless_it_is_asked_for(found, title, body, has_proof, is_a_finding):
+    assert bool(kept([found], title, body, has_proof=has_proof)) is is_a_finding
+
+
+def test_an_issue_can_ask_for_it():
+    assert kept([differs("parse(1)")], "Update the module", issues=[Issue(3, "parse() rounds down")]) == []
+
+
+def test_words_about_one_kind_of_input_do_not_ask_for_another():
+    assert kept([differs("parse(-1)"), differs("parse(5)")], "Fix parse for negative values") == ["parse(5)"]
+
+
+@pytest.mark.parametrize(
+    ("claim", "title", "is_a_finding"),
+    [
+        ("It rewrites `t`", "Round up", False),
+        ("It rewrites `t`", "Tidy", True),
+        ("It removes `t`", "Round up", True),
+        ("It removes `t`", "Drop the old option", False),
+    ],
+)
+def test_a_test_may_be_rewritten_with_the_behaviour_but_not_quietly_removed(claim, title, is_a_finding):
+    assert bool(kept([finding("rewritten-test", Severity.MAJOR, "t.py", 1, claim)], title)) is is_a_finding
+
+
+def test_deleted_workflows_and_policies_are_one_finding_unless_they_are_replaced():
+    gone = [*(f".github/workflows/{name}.yml" for name in "abc"), "SECURITY.md"]
+    files = [FileDiff(path, path, "deleted") for path in gone]
+    assert kept(list(find_weakened_tests(files)), "Update") == [
+        "It deletes 3 files of CI configuration, `SECURITY.md`."
+    ]
+    added = FileDiff(".github/workflows/all.yml", ".github/workflows/all.yml", "added")
+    assert kept(list(find_weakened_tests([*files[:3], added])), "Update") == []
+
+
+def test_the_projects_own_version_is_masked_and_no_other(monkeypatch):
+    monkeypatch.setattr(views, "__version__", "2.1.dev3+g1234abc.d20260101", raising=False)
+    monkeypatch.setattr(views, "_ROOT", views.__file__.rpartition("/")[0])
+    views._own_versions.cache_clear()
+    assert views.scrubbed("tool 2.1.dev3+g1234abc.d20260101 on 10.0.0.1") == "tool … on 10.0.0.1"
+
+
+def test_spaces_in_a_call_survive():
+    assert markdown_with_code(one_line("It   gives\n `f('a  b')`  now.")) == "It gives `f('a  b')` now."
