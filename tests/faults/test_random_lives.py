@@ -26,7 +26,8 @@ class Lives(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.stack = ExitStack()
-        self.bench = self.stack.enter_context(open_bench(Path(self.stack.enter_context(tempfile.TemporaryDirectory()))))
+        folder = Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
+        self.bench = self.stack.enter_context(open_bench(folder, in_process=True))
         self.github = self.bench.github
         self.content = {}
 

@@ -105,6 +105,7 @@ def test_a_pr_is_told_when_the_base_has_since_done_its_work(bench, github, files
 
 
 @pytest.mark.parametrize("is_fixed", [False, True])
+@pytest.mark.every_rerun
 def test_a_flaky_test_that_the_base_has_steadied_has_no_say_in_whether_a_pr_is_needed(make_bench, tmp_path, is_fixed):
     bench = make_bench(sandbox="env")
     pull = bench.github.open_pull("Swapped limits", {"calc.py": SORTS})

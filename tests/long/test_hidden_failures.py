@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support import tools
 from support.reviews import PASSES, WITHHELD, Reviewed, fields_of, review, review_changes, workflow
 from support.shop import BREAKS_IT, BREAKS_JS, JS, NODE_HEAD, SHOP, SHOP_PROJECT, TEST, js_test
@@ -110,6 +112,7 @@ def test_tests_that_are_made_from_files_follow_those_files(make_bench):
     assert review(bench, *pulls) == [PASSES] * 2
 
 
+@pytest.mark.every_rerun
 def test_a_skip_hides_no_failure_of_a_test_that_is_also_flaky(make_bench, tmp_path):
     flakes = (
         f"    import os\n    assert os.path.isdir({str(tmp_path / 'ran')!r}) or os.mkdir({str(tmp_path / 'ran')!r})\n"

@@ -10,6 +10,7 @@ from support.projects import PROJECT, UNITTEST, feature, guide
 from support.reviews import PASSES, WITHHELD, fields_of, review_changes
 from support.shop import SHOP, SHOP_PROJECT, TEST, findings, innocent, outcome
 
+pytestmark = pytest.mark.every_rerun
 READY = ("ready-to-merge", "pass")
 RED = "\n\ndef test_red():\n    assert total([]) == 1\n"
 

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support import tools
 from support.claims import claim_of
 from support.model import ScriptedModel
@@ -138,6 +140,7 @@ def test_in_javascript_a_namesake_or_a_later_red_line_excuses_nothing(make_bench
         assert [outcome(bench, broken), outcome(bench, harmless)] == [BLOCKED, READY]
 
 
+@pytest.mark.every_rerun
 def test_a_flake_in_the_bases_one_run_excuses_nothing_later(make_bench, tmp_path):
     flakes_once = (
         f"    import os\n    assert os.path.isdir({str(tmp_path / 'ran')!r}) or os.mkdir({str(tmp_path / 'ran')!r})\n"

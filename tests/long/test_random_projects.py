@@ -24,6 +24,7 @@ KINDS = (
 )
 CANNOT_VOUCH = ("red", "skipped", "skipped-majority", "unloadable", "table", "second-suite")
 FLAKE_RATE = 1 / 3
+pytestmark = pytest.mark.every_rerun
 FIRST_SEED = int(os.environ.get("PRJ_TEST_FIRST_SEED", 0))
 ROWS = "[(1, 1), (2, 3)]"  # the second is red
 FLAKY = """\

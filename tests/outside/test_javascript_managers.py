@@ -33,7 +33,7 @@ def bench_with(make_bench, manager, **options):
     tools.need_bubblewrap()
     berry = TOOLS / "yarn/node_modules/.bin/yarn"
     program = (berry if berry.exists() else tools.missing("Yarn 4")) if manager == "yarn4" else installed(manager)
-    bench = make_bench(project=None, test_timeout_seconds=30, **options)
+    bench = make_bench(project=None, in_process=True, test_timeout_seconds=30, **options)
     bench.env["PATH"] = os.pathsep.join([str(Path(program).parent), bench.env["PATH"]])
     return bench
 

@@ -12,6 +12,7 @@ import tarfile
 import threading
 import zipfile
 from contextlib import contextmanager, suppress
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -23,6 +24,11 @@ from . import tools
 PASSWORD = "the-mirrors-password"
 _LOGINS = (f"Bearer {PASSWORD}", "Basic " + base64.b64encode(f"operator:{PASSWORD}".encode()).decode())
 _DEBIANS_JARS = Path("/usr/share/maven-repo")
+# Hundreds of files that no test loads, and that each environment would otherwise unpack, compile and copy.
+_BALLAST = re.compile(
+    r"pygments/(?:lexers|styles)/(?!(?:__init__|_mapping|python|diff|special|default)\.py)"
+    r"|setuptools/(?:.*/)?tests/|django/(?:contrib/gis/|.*/locale/(?!en/)\w+/)"
+)
 _MAVEN_SETTINGS = """<settings>
 <mirrors><mirror><id>ours</id><mirrorOf>*</mirrorOf><url>{url}/maven2</url></mirror></mirrors>
 <servers><server><id>ours</id><username>operator</username><password>{password}</password></server></servers>
@@ -48,6 +54,23 @@ def tarred(folder, files):
             member.size = len(text.encode())
             archive.addfile(member, io.BytesIO(text.encode()))
     return buffer.getvalue()
+
+
+@cache
+def _without_ballast(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        if not any(map(_BALLAST.match, archive.namelist())):
+            return wheel
+        files = {name: archive.read(name) for name in archive.namelist() if not _BALLAST.match(name)}
+    record = next(name for name in files if re.fullmatch(r"[^/]+/RECORD", name))
+    return zipped(files | {record: "".join(f"{name},,\n" for name in files)})
+
+
+@cache
+def _manifest_and_content(tarball):
+    with tarfile.open(tarball) as archive:
+        member = next(each for each in archive if each.name == "package/package.json")
+        return json.load(archive.extractfile(member)), tarball.read_bytes()
 
 
 def write_settings(bench, files):
@@ -114,11 +137,9 @@ class Registry:
         if not (wheels and tarballs):
             tools.missing("the stand-in registry's stock")
         for path in wheels:
-            self.add_python_file(path.name, path)
+            self.add_python_file(path.name, _without_ballast(path))
         for path in tarballs:
-            with tarfile.open(path) as archive:
-                member = next(each for each in archive if each.name == "package/package.json")
-                self._add_tarball(json.load(archive.extractfile(member)), path.read_bytes())
+            self._add_tarball(*_manifest_and_content(path))
 
     def add_python_file(self, filename, content):
         page = f"/simple/{re.sub(r'[_.]+', '-', filename.partition('-')[0]).lower()}/"

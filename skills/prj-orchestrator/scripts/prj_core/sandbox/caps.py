@@ -16,7 +16,7 @@ from .process import LOOK_SECONDS, Completed
 from .process_tree import ProcessTree
 from .worktree import Worktree
 
-_WAIT_PER_SECOND_SPENT = 20  # measuring a large run is slow, so it is done less often
+_WAIT_PER_SECOND_SPENT = 50  # measuring a large run is slow, so it is done less often
 _LONGEST_WAIT_SECONDS = 1
 
 
@@ -53,6 +53,7 @@ class Caps:
         self._cgroup = cgroup
         checks: list[Callable[[int], str]] = [self._check_processes, self._check_memory, self._check_disk]
         self._due = dict.fromkeys(checks, time.monotonic() + LOOK_SECONDS)
+        self._due[self._check_disk] += _LONGEST_WAIT_SECONDS  # `judge` measures a short run, and `passed` a low disk
 
     @property
     def largest_file(self) -> int:
