@@ -18,11 +18,10 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "skills/prj-orchestrator/scripts")]
 
 from support.bench import open_bench  # noqa: E402
-from support.projects import PROJECT, UNITTEST, feature  # noqa: E402
+from support.projects import PROJECT, PYTEST_PROJECT, UNITTEST, feature  # noqa: E402
+from support.tools import newest_gh  # noqa: E402
 
-SLOW_PROJECT = PROJECT | {
-    "tests/test_calc.py": UNITTEST + "\n    def test_slow(self):\n        __import__('time').sleep(2)\n"
-}
+SLOW_PROJECT = PYTEST_PROJECT | {"tests/test_slow.py": "import time\n\n\ndef test_slow():\n    time.sleep(2)\n"}
 REWRITE = (
     "import json, sys; state = json.load(open(sys.argv[1])); open(sys.argv[1] + '.copy', 'w').write(json.dumps(state))"
 )
@@ -78,17 +77,32 @@ def requests():
         )
 
 
+def module_and_test(name):
+    return feature(name) | {f"tests/test_{name}.py": f"from {name} import {name}\n\n\ndef test_it():\n    assert {name}() == {name!r}\n"}
+
+
 def overhead():
-    with tempfile.TemporaryDirectory() as folder:
-        for name, content in SLOW_PROJECT.items():
-            (path := Path(folder, name)).parent.mkdir(exist_ok=True)
-            path.write_text(content)
-        suite = [sys.executable, "-m", "unittest", "discover", "-v"]
-        by_hand = sum(seconds(subprocess.run, suite, cwd=folder, capture_output=True, check=True) for _ in range(41))
-    for jobs in (1, 2):
-        with backlog(40, SLOW_PROJECT) as bench:
+    """40 PRs that each add a module and its test, with default settings. By hand is one run for each, and the base's."""
+    changes = [module_and_test(f"feature_{index}") for index in range(40)]
+    by_hand = 0
+    for change in ({}, *changes):
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in (SLOW_PROJECT | change).items():
+                (path := Path(folder, name)).parent.mkdir(exist_ok=True)
+                path.write_text(content)
+            by_hand += seconds(subprocess.run, [sys.executable, "-m", "pytest"], cwd=folder, capture_output=True, check=True)
+    for jobs, target in ((1, 1.25), (2, 0.7)):
+        with backlog(0, SLOW_PROJECT, gh=newest_gh()) as bench:
+            del bench.settings["prj_probe_seconds"]
+            bench.configure()
+            for index, change in enumerate(changes):
+                bench.github.open_pull(f"Add feature {index}", change).mergeable = "MERGEABLE"
             took = drain_seconds(bench, "--jobs", jobs)
-        print(f"40 PRs, {jobs} at a time: {took:.1f} s against {by_hand:.1f} s by hand, {took / by_hand:.2f}x")
+            runs = len(bench.log("suite"))
+        print(
+            f"40 PRs, {jobs} at a time: {runs} runs, {took:.1f} s against {by_hand:.1f} s by hand, "
+            f"{took / by_hand:.2f}x (target {target}x)"
+        )
 
 
 @contextmanager

@@ -2,11 +2,9 @@
 
 import json
 import os
-import shlex
 import shutil
 import socket
 import subprocess
-import sys
 import time
 import venv
 
@@ -25,6 +23,7 @@ from support.environments import (
     review,
     review_of,
     strangers_pull,
+    use_container,
     with_helper,
     with_red_and_skipped,
 )
@@ -245,17 +244,7 @@ def test_earlier_set_ups_build_nothing(make_project, registry, way):
 
 def test_under_a_prefix_it_is_built_in_the_folder_given_as_cache(make_project):
     bench = make_project(python_project())
-    shown = [
-        word
-        for path in ("/usr", "/bin", "/lib", "/lib64", "/etc", sys.prefix, sys.base_prefix)
-        for word in ("--ro-bind-try", path, path)
-    ]
-    (bench.root / "box.sh").write_text(
-        f'[ "$1" = none ] && net=--unshare-net; shift\nexec bwrap $net {shlex.join(shown)} --proc /proc --dev /dev --tmpfs /tmp "$@"\n'
-    )
-    bench.configure(
-        sandbox="sh {project-root}/box.sh {network} --bind {worktree} /work --bind {cache} /cache --chdir /work"
-    )
+    use_container(bench)
     assert outcome(bench, review_of(bench, EDIT)) == PASS
     assert "test_helper fails" in outcome(bench, review_of(bench, {"pyproject.toml": pyproject("helper==2.0.0")}))[1]
     assert kinds_built(bench) == ["base", "change"]

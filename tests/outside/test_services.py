@@ -14,7 +14,7 @@ from prj_core.languages.behaviour import ToolCall
 from prj_core.model.recipes import Recipe, Runner, Service
 from prj_core.testing.requests import Origin, RunRequest
 from support import tools
-from support.environments import outcome, python_project, review, review_of, strangers_pull
+from support.environments import outcome, python_project, review, review_of, strangers_pull, use_container
 from support.installs import message
 
 SERVERS = (tools.TOOLS / "servers").resolve()
@@ -90,11 +90,16 @@ def run_in(ctx, base, service, *steps):
     return ctx.suites.run(RunRequest(base, Runner("custom", command, base, recipe), Origin(is_trusted=True)))
 
 
-def test_each_run_gets_the_bases_services_with_clean_data(make_project, servers):
+@pytest.mark.parametrize("is_in_a_container", [False, True])
+def test_each_run_gets_the_bases_services_with_clean_data(make_project, servers, is_in_a_container):
     files = {".github/workflows/ci.yml": WORKFLOW, "compose.yml": COMPOSE, "schema.sql": "create table sums (n int);"}
+    if is_in_a_container:
+        files[".github/workflows/ci.yml"] = WORKFLOW.replace("@db:", "@localhost:")
     bench = make_project(
         python_project() | files | {"tests/test_calc.py": TESTS}, test_env=["GREETING=it's $me"], **servers
     )
+    if is_in_a_container:
+        use_container(bench, SERVERS)
     edits_the_services = {"compose.yml": COMPOSE.replace("hush", "other")}
 
     harmless = review_of(bench, EDIT | edits_the_services)
@@ -158,7 +163,7 @@ def test_configured_services_need_no_recipe(make_bench, servers):
             False,
         ]
     bench.configure(sandbox="env")
-    with bench.context() as ctx, pytest.raises(Misconfigured, match=r"prj_services.*prj_sandbox"):
+    with bench.context() as ctx, pytest.raises(Misconfigured, match=r"prj_services.*{cache}.*prj_sandbox"):
         ctx.suites.run(RunRequest.of_base(runner))
 
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+import sys
 from pathlib import Path
 
 PYTHON_TESTS = """\
@@ -65,6 +67,19 @@ def with_helper(registry):
 
 def put_on_path(bench, program):
     bench.env["PATH"] = os.pathsep.join([str(Path(program).parent), bench.env["PATH"]])
+
+
+def use_container(bench, *installed):
+    """Bubblewrap as a command prefix, which mounts the folders under other names and runs as another user."""
+    folders = ("/usr", "/bin", "/lib", "/lib64", "/etc", sys.prefix, sys.base_prefix, *map(str, installed))
+    shown = shlex.join(word for path in folders for word in ("--ro-bind-try", path, path))
+    (bench.root / "box.sh").write_text(
+        '[ "$1" = none ] && net=--unshare-net; shift\n'
+        f'exec bwrap $net --unshare-user --uid 65534 --tmpfs /tmp {shown} --proc /proc --dev /dev "$@"\n'
+    )
+    bench.configure(
+        sandbox="sh {project-root}/box.sh {network} --bind {worktree} /work --bind {cache} /cache --chdir /work"
+    )
 
 
 def strangers_pull(bench, files, **options):

@@ -7,7 +7,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
@@ -22,7 +22,8 @@ from ..model.recipes import Prefix, Service, Tool
 from ..model.services import EXTENSIONS, KINDS
 from ..pack import PAYLOADS
 from ..records import digest
-from ..sandbox.loopback import PortInUse, reserved
+from ..sandbox.loopback import reserved
+from ..sandbox.prefix import LANDMARK
 from ..sandbox.process import Completed
 from ..sandbox.sandbox import Sandbox
 from ..sandbox.worktree import Worktree
@@ -33,7 +34,6 @@ from .builds import Environments
 from .missing_services import ServiceFailed
 from .store import BuildFailed, Environment, EnvironmentStore, Fault
 
-NOT_UNDER_A_PREFIX = "services cannot be started under the command in prj_sandbox"
 _FOLDER = "prj-services"  # in $PRJ_CACHE
 _SETTINGS = "servers.json"
 _PROGRAM = PAYLOADS / "servers.py"
@@ -56,25 +56,23 @@ class Services:
         self._environments = environments
         self._patience = config.build_timeout_seconds
         self._are_configured = config.services is not None
+        self._setting = config.sandbox
         self._store = EnvironmentStore(workspace)
         self._program = cache(self._find_program)
 
     @contextmanager
     def added(self, worktree: Worktree, services: Sequence[Service], *, needs_locale: bool) -> Iterator[Worktree]:
         """Gives the worktree a clean copy of each server's data. Raises ServiceFailed."""
-        if services and self._sandbox.kind == "prefix":
-            raise Misconfigured(f"prj_services is set, but {NOT_UNDER_A_PREFIX}. Remove one of the two.")
-        if self._sandbox.kind == "prefix" or not (services or needs_locale):
+        if services and not self._sandbox.has_cache:
+            raise Misconfigured("prj_services keep their data in {cache}. Mount that in prj_sandbox's command.")
+        if not (self._sandbox.has_cache and (services or needs_locale)):
             yield worktree
             return
-        ports = [] if self._is_private else [each.listens_on for each in services]
-        try:
-            with reserved(ports, self._patience):
-                yield self._furnished(
-                    worktree, services, [*self._locale(services, needs_locale), *map(self._data, services)]
-                )
-        except PortInUse as error:
-            raise ServiceFailed(str(error)) from None
+        ports = [] if self._sandbox.has_own_loopback else [each.listens_on for each in services]
+        with reserved(ports, self._patience):
+            yield self._furnished(
+                worktree, services, [*self._locale(services, needs_locale), *map(self._data, services)]
+            )
 
     def run(
         self,
@@ -120,12 +118,12 @@ class Services:
         def make(store: Path) -> Environment:
             with self._alone(line, services, given) as worktree:
                 store.mkdir(parents=True)
-                others = {f"cache/{_FOLDER}/{name}" for name in (_SETTINGS, _PROGRAM.name)}
+                others = {f"cache/{LANDMARK}", *(f"cache/{_FOLDER}/{name}" for name in (_SETTINGS, _PROGRAM.name))}
                 others |= {path for each in given for path in each.layer.sizes}
                 return Environment(key, take_layer(worktree.folder, store, others, relocatable=False))
 
         programs = [(each.version, str(each.program)) for each in map(self._program, services)]
-        key = f"service-{digest(line, services, programs, _PROGRAM.read_text(), self._sandbox.kind)}"
+        key = f"service-{digest(line, services, programs, _PROGRAM.read_text(), self._sandbox.kind, self._setting)}"
         return self._store.get(key, make, self._patience)
 
     @contextmanager
@@ -146,6 +144,8 @@ class Services:
                 path.unlink()
         remove_tree(folder)
         folder.mkdir(parents=True)
+        with suppress(FileExistsError):  # made exclusively, so that no link is followed
+            (worktree.cache / LANDMARK).touch(exist_ok=False)
         for each in files:
             with self._environments.checking(each):
                 each.layer.copy(each.layer.sizes, worktree.folder)
@@ -201,4 +201,5 @@ def _nearest(version: str) -> tuple[str, ...]:
 
 
 def _call(verb: str) -> str:
-    return f'{shlex.quote(sys.executable)} -IS "$PRJ_CACHE/{_FOLDER}/{_PROGRAM.name}" {verb}'
+    """Our own Python may not be there under a command prefix."""
+    return f'"$(command -v {shlex.quote(sys.executable)} || echo python3)" -IS "$PRJ_CACHE/{_FOLDER}/{_PROGRAM.name}" {verb}'

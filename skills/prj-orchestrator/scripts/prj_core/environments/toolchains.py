@@ -112,10 +112,15 @@ class Toolchains:
             return usual
         copies = {str(program): tuple(map(str, installation(program))) for program in other_copies(toolchain)}
         shown = tuple(sorted({path for paths in copies.values() for path in paths}))
-        found = self._versions(toolchain, shlex.join(copies), shown) if copies else {}
+        words = [*map(shlex.quote, copies)]
+        if self._sandbox.kind == "prefix":  # another machine's folders, which only its own shell can list
+            stores = (f"{home.default}/{part}" for home in toolchain.stores for part in home.shown)
+            words += [f"{each}/{toolchain.programs[0]}" for each in stores if each.startswith("/")]
+        found = self._versions(toolchain, " ".join(words), shown) if words else {}
         if (version := best_version(tool, found, usual.version if usual else "", toolchain.series)) is None:
             return None
-        return self._prefix(toolchain, version, found[version], tuple((each, each) for each in copies[found[version]]))
+        mounts = tuple((each, each) for each in copies.get(found[version], ()))
+        return self._prefix(toolchain, version, found[version], mounts)
 
     def _from_conda(self, tool: Tool, toolchain: Toolchain) -> Prefix | None:
         """A choice is noted, so that it needs no network again, and no other PR's toolchain can change it."""

@@ -3,6 +3,9 @@
 It reads servers.json beside it, and keeps each server's files in a folder there. It uses only the standard library.
 """
 
+from __future__ import annotations
+
+import errno
 import fcntl
 import getpass
 import json
@@ -60,6 +63,11 @@ class Server:
                 (HERE / "bin" / client.name).symlink_to(client)
 
     def launch(self) -> None:
+        if any(is_taken(address, self.port) for address in (HOST, "0.0.0.0", "::1", "::")):
+            sys.exit(
+                f"another program listens on port {self.port}. "
+                "Stop it, or move the tests to another port with prj_services and a URL in prj_test_env"
+            )
         with self.log.open("w") as log:
             fcntl.flock(log, fcntl.LOCK_EX)  # the server inherits this lock, and so holds it for as long as it lives
             self.process = subprocess.Popen(
@@ -291,6 +299,16 @@ class Memcached(Server):
         with suppress(FileNotFoundError):  # it discards what it saved within the same second
             time.sleep(min(1.0, max(0.0, (self.data / "memory.meta").stat().st_mtime + 1 - time.time())))
         return [self.program, "-l", HOST, "-p", self.port, "-e", "memory", *["-u", "root"] * IS_ROOT]
+
+
+def is_taken(address: str, port: int) -> bool:
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind((address, port))
+    except OSError as error:
+        return error.errno == errno.EADDRINUSE
+    return False
 
 
 def bson(document: dict[str, Any]) -> bytes:

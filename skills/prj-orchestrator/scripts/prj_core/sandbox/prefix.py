@@ -9,14 +9,14 @@ from collections.abc import Sequence
 
 from .worktree import Worktree
 
-CACHE_TOKEN = "{cache}"
+CACHE_TOKEN, NETWORK_TOKEN = "{cache}", "{network}"
 # What docker, podman and ssh need to start. The script drops all but HOME again.
 HOST_VARIABLES = ("HOME", "DOCKER_HOST", "XDG_RUNTIME_DIR", "SSH_AUTH_SOCK")
 LANDMARK = ".prj-cache"
 
 
 def wrapper(words: Sequence[str], worktree: Worktree, *, network: bool) -> list[str]:
-    values = {"{worktree}": worktree.code, "{network}": "bridge" if network else "none", CACHE_TOKEN: worktree.cache}
+    values = {"{worktree}": worktree.code, NETWORK_TOKEN: "bridge" if network else "none", CACHE_TOKEN: worktree.cache}
     return [re.sub("|".join(map(re.escape, values)), lambda token: str(values[token[0]]), word) for word in words]
 
 

@@ -79,6 +79,11 @@ class Sandbox:
         return self.kind != "prefix" or prefix.CACHE_TOKEN in self._config.sandbox
 
     @property
+    def has_own_loopback(self) -> bool:
+        """Whether each run without the network has ports of its own."""
+        return self.kind == "bubblewrap" or (self.kind == "prefix" and prefix.NETWORK_TOKEN in self._config.sandbox)
+
+    @property
     def has_project_venv(self) -> bool:
         """Whether the project root has a venv. The one that we run from is ignored: it may hold only our packages."""
         return self.kind != "prefix" and any(not venv.samefile(sys.prefix) for venv in self._toolchains.venvs)

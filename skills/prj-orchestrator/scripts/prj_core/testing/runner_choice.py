@@ -13,7 +13,6 @@ from ..environments.builds import Environments
 from ..environments.missing_services import with_what_is_missing
 from ..environments.recipe_selection import Trial, choose, runner_for
 from ..environments.revisions import Revisions
-from ..environments.services import NOT_UNDER_A_PREFIX
 from ..environments.store import BuildFailed
 from ..git.layers import Damaged
 from ..languages.places import ROOT, Place
@@ -69,11 +68,7 @@ class RunnerChoice:
         return self.config.environment == "auto" and not self.config.setup_command and self.sandbox.has_cache
 
     def _with_services(self, recipe: Recipe) -> Recipe:
-        services = as_configured(recipe.services, self.config)
-        if self.sandbox.kind != "prefix":
-            return replace(recipe, services=services)
-        lacking = (f"{each.kind} ({NOT_UNDER_A_PREFIX})" for each in services)
-        return replace(recipe, services=(), left_out=(*recipe.left_out, *lacking))
+        return replace(recipe, services=as_configured(recipe.services, self.config))
 
     def _by_rules(self, base: str, place: Place, attempt: Attempt) -> Runner | None:
         found, plain = self.candidates(base, place)
