@@ -21,7 +21,7 @@ from prj_core.runtime.skill import Request, Skill
 
 from .comment import has_news, render_comment, summary
 from .evidence import VerdictInputs, read_inputs
-from .rubric import MATRIX, Recommendation, all_obstacles, closes_on_silence, decide, hard_obstacles
+from .rubric import MATRIX, Recommendation, all_obstacles, closes_on_silence, decide, hard_obstacles, without_a_fix
 
 PLEASE_ADVISE = "please-advise"
 
@@ -61,6 +61,19 @@ def _run(ctx: Context, request: Request) -> Outcome:
     ground = "overridden" if override == Decision.READY_TO_MERGE else ruling.ground
     outcome = verdict(replace(ruling, decision=Decision(override), ground=ground), rationale)
     return replace(outcome, audit=(record, *outcome.audit))
+
+
+def _step(ctx: Context, entry: PrEntry) -> dict[str, Any]:
+    """The verdict on a PR that is judged alone, with nothing stored or posted."""
+    evidence = read_inputs(ctx.workspace.pr_dir(entry.pr_number), entry, ctx.config, ())
+    ruling = decide(evidence, clock.now())
+    return {
+        "decision": ruling.decision,
+        "ground": ruling.ground,
+        "summary": summary(entry, evidence, ruling),
+        "findings": without_a_fix(evidence),
+        "comment": render_comment(entry, evidence, ruling),
+    }
 
 
 def _verdict(
@@ -136,4 +149,4 @@ def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--rationale", metavar="TEXT", help="why; it goes into the comment and decisions.log")
 
 
-SKILL = Skill("prj-decision", "Gives the verdict on a reviewed PR.", _run, add_arguments=_add_arguments)
+SKILL = Skill("prj-decision", "Gives the verdict on a reviewed PR.", _run, add_arguments=_add_arguments, step=_step)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +15,21 @@ class Workspace(NamedTuple):
     root: Path
     queue: Path  # holds state.json and prs/: the tree itself, unless this is a side queue
     scratch: Path  # holds the mirror, worktrees, caches and locks: the tree itself, unless this is a dry run
+    outside_tree: Path | None = None  # takes the tree's place, where nothing may be written under the root
 
     @classmethod
     def at(cls, root: Path) -> Workspace:
         return cls(root, root / TREE, root / TREE)
 
+    @classmethod
+    def in_user_cache(cls, name: str = "", root: Path | None = None) -> Workspace:
+        given = Path(os.environ.get("XDG_CACHE_HOME", ""))
+        tree = (given if given.is_absolute() else Path.home() / ".cache") / "pr-jangler" / name
+        return cls(root or tree, tree, tree, tree)
+
     @property
     def tree(self) -> Path:
-        return self.root / TREE
+        return self.outside_tree or self.root / TREE
 
     @property
     def state_file(self) -> Path:

@@ -28,13 +28,20 @@ _ALIASES = {
     **{name.removeprefix("prj-"): (name, []) for name in SKILLS if name != SKILL.name},
 }
 # verb: the module that holds its COMMAND
-_OWN = {"today": "commands.today", "status": "commands.status", "show": "commands.show", "demo": "demo.command"}
+_OWN = {
+    "check": "check.command",
+    "today": "commands.today",
+    "status": "commands.status",
+    "show": "commands.show",
+    "demo": "demo.command",
+}
 VERBS = (*_ALIASES, *_OWN, *commands.VERBS)
 
 USAGE = """\
 usage: prj VERB [N] [options]        (prj VERB --help for its options)
 
 Getting started
+  check       the verdict on your working tree, a commit or a PR, with no set-up
   demo        run the real pipeline on a made-up repository, offline
   setup       configure a repository and print the crontab line
   doctor      check gh, git, the sandbox, the tests and the mail

@@ -83,7 +83,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
     is_silent = is_retest and _is_no_news(earlier, AFTER_THE_TESTS[PROJECT_CHECK](case, review))
     if is_silent and not may_be_superseded(case, earlier):
         return outcome  # the earlier verdict and review still stand
-    review, issues = review_with_issues(case, review, list(read_issues(ctx.workspace.tree, claimed_issues(pull))))
+    review, issues = review_with_issues(case, review, list(read_issues(ctx.workspace.queue, claimed_issues(pull))))
     if is_silent and not review.has(ALREADY_ON_BASE):
         return outcome
     tested, status = review.tested, review.tests_status  # a check with no evidence may have left the PR unsettled

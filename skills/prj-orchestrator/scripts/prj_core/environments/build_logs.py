@@ -69,4 +69,4 @@ def keep_log(workspace: Workspace, name: str, output: str) -> Path:
     write_atomic(path := folder / f"{name}.log", printable(output), durable=False)
     for old in sorted(folder.glob("*.log"), key=lambda each: each.stat().st_mtime)[:-_KEPT_LOGS]:
         old.unlink(missing_ok=True)
-    return path.relative_to(workspace.root)
+    return path if workspace.outside_tree else path.relative_to(workspace.root)

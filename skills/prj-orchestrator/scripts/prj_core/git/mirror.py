@@ -275,6 +275,12 @@ class Mirror:
         rows = (line.partition("\t") for line in done.output.splitlines())
         return {ref: tip for tip, _, ref in rows if ref in refs}
 
+    def remote_default_branch(self) -> str:
+        done = self._remote("ls-remote", "--symref", self._url(self.repo.slug), "HEAD")
+        if not (found := re.search(r"^ref: refs/heads/(\S+)", done.output, re.M)):
+            raise Deferred(f"git could not read {self.repo} ({one_line(done.output)}). It will be tried again.")
+        return found[1]
+
     def push(self, slug: str, commit: str, branch: str) -> None:
         """Never force-pushes."""
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]

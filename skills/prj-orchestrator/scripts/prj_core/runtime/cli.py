@@ -80,6 +80,7 @@ class Command(NamedTuple):
     describe: Callable[[Result], str] | None = None
     route: Callable[[list[str]], tuple[Command, list[str]] | None] | None = None  # hands over to another command
     script: Next | None = None  # the run.py and flags that start this command, if its name does not imply them
+    workspace: Callable[[], Workspace] | None = None  # for a command that must not write under the project root
 
 
 def main(
@@ -103,7 +104,7 @@ def main(
         if command.add_arguments:
             command.add_arguments(parser)
         args = parser.parse_args(argv)
-        workspace = Workspace.at(find_root(args.project_root))
+        workspace = command.workspace() if command.workspace else Workspace.at(find_root(args.project_root))
         is_watched = getattr(args, "progress", False)
         log = RunLog(workspace, verbose=args.verbose, shows_progress=is_watched or (for_people and sys.stderr.isatty()))
         result = command.run(Invocation(args, workspace, log, transport))
@@ -116,7 +117,7 @@ def main(
     except Exception as error:
         from .failures import as_prj_error
 
-        log = log or RunLog(Workspace.at(likely_root(argv)))
+        log = log or RunLog(command.workspace() if command.workspace else Workspace.at(likely_root(argv)))
         failure = as_prj_error(error, log)
         result = {"status": failure.status, "reason": str(failure)}
         log.write("failure", skill=command.name, **result)

@@ -33,6 +33,15 @@ def parse_reference(text: str, repo: Repo) -> int | str:
     raise BadArgs(f"{one_line(text, 100)!r} names no PR. Give a number, #N, owner/repo#N, a URL or a branch.")
 
 
+def numbered_reference(text: str) -> tuple[Repo | None, int] | None:
+    """A PR's repository, if the text names one, and its number."""
+    if not (match := next(filter(None, (pattern.fullmatch(text) for pattern in _NUMBERED)), None)):
+        return None
+    parts, number = match.groupdict(), int(match["number"][:10])
+    host = parts.get("host", "github.com").lower().removeprefix("www.")
+    return (Repo(host, *parts["slug"].split("/")) if "slug" in parts else None, number) if 0 < number < 10**9 else None
+
+
 def pull_number(github: GitHub, text: str) -> int:
     """A branch resolves to its one open PR or, if none is open, to its latest."""
     reference = parse_reference(text, github.repo)

@@ -1,0 +1,1 @@
+"""`prj check`: the pipeline's verdict in any clone, with no set-up."""
