@@ -14,11 +14,11 @@ def logged(bench, pull):
 
 @pytest.fixture(params=["comment", "verb"])
 def order(request, bench):
-    def give(pull, verb, *rest):
+    def give(pull, verb, *rest, reason=""):
         if request.param == "comment":
-            bench.github.comment(pull, " ".join(["Right.\r\n/prj", verb, *map(str, rest)]))
+            bench.github.comment(pull, " ".join(["Right.\r\n/prj", verb, *map(str, rest), reason]))
         else:
-            assert bench.prj(verb, pull.number, *rest).code == 0
+            assert bench.prj(verb, pull.number, *rest, *(["--reason", reason] if reason else [])).code == 0
         bench.github.advance(minutes=1)
         bench.drain()
 
@@ -42,7 +42,8 @@ def test_each_command_acts_once_and_is_logged_and_answered(bench, github, order)
 
     order(pull, "duplicate-of", f"#{other.number}")
     assert f"prj/duplicate-of:{other.number}" in pull.labels and bench.verdict(pull) != "ready-to-merge"
-    order(pull, "reject")
+    order(pull, "reject", reason="We keep calc small, @everyone.")
+    assert "We keep calc small" in bench.verdict_comment(pull) and "@everyone" not in bench.verdict_comment(pull)
     assert "**Declined**" in bench.verdict_comment(pull) and f"prj/duplicate-of:{other.number}" not in pull.labels
     assert bench.prj("today", "--json")["items"][0]["action"] == "close"
     github.advance(days=31)
@@ -58,6 +59,14 @@ def test_a_reading_can_be_dismissed(bench, github, order):
     bench.drain()
     (finding,) = bench.artifact(pull, "review.md")["findings"]
     assert f"`/prj dismiss {finding['id']}`" in bench.verdict_comment(pull)
+    (item,) = bench.prj("today", "--json")["items"]
+    assert (item["action"], item["command"], item["url"]) == ("judge", f"prj dismiss 1 {finding['id']}", pull.url)
+    assert all(text in bench.prj("today").stdout for text in (item["command"], item["url"]))
+    bench.prj("status", "--html", "page.html")
+    digest = bench.prj("report-daily", "--dry-run", "--json")["text"]
+    assert all(
+        item["command"] in text and pull.url in text for text in (digest, (bench.root / "page.html").read_text())
+    )
     order(pull, "dismiss", finding["id"])
     assert bench.verdict(pull) == "ready-to-merge"
 

@@ -4,7 +4,7 @@ from prj_core.backlog.facts import PrFacts
 from prj_core.backlog.ranking import rank
 from prj_core.backlog.relations import Group
 from prj_core.github.issues import claimed_issues
-from prj_core.model.pulls import PullRequest
+from prj_core.model.pulls import Check, CheckState, PullRequest
 from prj_core.policy.bisection import find_cause
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import Decision, Phase
@@ -60,3 +60,16 @@ def test_only_an_issue_that_a_pr_says_it_fixes_counts():
 
 def test_a_line_is_cut_between_words():
     assert one_line("the quick brown foxes jump", 20) == "the quick brown…"
+
+
+def test_a_label_check_is_told_from_a_check_that_only_has_the_word():
+    names = [
+        "label",
+        "check-labels",
+        "Require PR label",
+        "enforce_label",
+        "build label-maker",
+        "test (labels)",
+        "check",
+    ]
+    assert [Check(name, CheckState.FAILED).asks_for_a_label for name in names] == [True] * 4 + [False] * 3

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from . import clock
@@ -14,6 +15,17 @@ from .files import append_line
 from .workspace import Workspace
 
 _PROGRESS_SECONDS = 15
+_PR: ContextVar[int | None] = ContextVar("pr", default=None)
+
+
+@contextmanager
+def working_on(pr: int | None) -> Iterator[None]:
+    """Makes this thread's progress lines name the PR."""
+    before = _PR.set(pr)
+    try:
+        yield
+    finally:
+        _PR.reset(before)
 
 
 class RunLog:
@@ -41,6 +53,7 @@ class RunLog:
         from threading import Event, Thread
 
         started, finished = time.monotonic(), Event()
+        doing = f"#{pr}: {doing}" if (pr := _PR.get()) else doing
 
         def report() -> None:
             pause = after_seconds

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _ALIASES = {
     "run": (SKILL.name, ["--progress"]),
     "next": (SKILL.name, ["--select-only"]),
+    "do": (SKILL.name, ["--do"]),
     "doctor": ("prj-setup", ["--doctor"]),
     **{mode: (SKILL.name, ["--mode", mode]) for mode in MODES},
     **{name.removeprefix("prj-"): (name, []) for name in SKILLS if name != SKILL.name},
@@ -48,6 +49,7 @@ Getting started
 
 Every day
   today       what to merge, close or answer first, and why
+  do [N ...]  merge and close as it advises, after one confirmation
   run         one heartbeat; with --drain, everything that is due
   next        what a heartbeat would do
   status      who waits for whom, and why; --html for a page

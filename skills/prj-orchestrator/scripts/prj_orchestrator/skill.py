@@ -8,13 +8,13 @@ from argparse import ArgumentParser, Namespace
 from prj_core.config import values as config_values
 from prj_core.context import Context
 from prj_core.errors import BadArgs
-from prj_core.runtime.cli import Command, Invocation, Result, add_exchange_arguments, describe_action, flag
+from prj_core.runtime.cli import Command, Invocation, Result, add_exchange_arguments, describe_action, flag, pr_number
 from prj_core.runtime.next_steps import Again
 
 from .scheduler.heartbeat import heartbeat, retry_now, select_only
 
 MODES = ("watch", "resolve", "feedback")
-_VIEWS = {"--status": "status", "--today": "today"}  # each is a module under commands/
+_OTHER_COMMANDS = {"--status": "commands.status", "--today": "commands.today", "--do": "modes.do.command"}  # modules
 _HOW_TO_PUBLISH = (
     "Publishing is off, so nothing is written to GitHub. `prj setup --publish` turns it on (prj_publish = true)."
 )
@@ -31,21 +31,24 @@ def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=flag(config_values.whole(1, 64)), metavar="J", help="work on this many PRs at once"
     )
+    parser.add_argument("--pr", type=pr_number, metavar="N", help="take only this PR to its verdict")
     parser.add_argument("--retry-now", action="store_true", help="ignore our own back-off, never GitHub's")
     parser.add_argument(
         "--progress", action="store_true", help="report each action of a drain on stderr, as at a terminal"
     )
     add_exchange_arguments(parser)
     parser.epilog = (
-        f"{' and '.join(_VIEWS)} show the backlog. A person can also start --mode {{{','.join(MODES)}}} --pr N. "
+        f"--status and --today show the backlog. A person can also start --do, or --mode {{{','.join(MODES)}}} --pr N. "
         "Add --help to one for its flags."
     )
 
 
 def _run(call: Invocation) -> Result:
     args = call.args
-    if (args.jobs or args.max_minutes) and not args.drain:
-        raise BadArgs("--jobs and --max-minutes belong to a drain. Add --drain.")
+    if (args.jobs or args.max_minutes or args.pr) and not args.drain:
+        raise BadArgs("--jobs, --max-minutes and --pr belong to a drain. Add --drain.")
+    if args.pr and args.dry_run:
+        raise BadArgs(f"A dry run makes one heartbeat, on any PR. Try `prj review {args.pr} --dry-run`.")
     if call.is_exchange and (not args.drain or args.dry_run or (args.jobs or 1) > 1):
         raise BadArgs("--emit-task and --answer need --mode, or --drain with neither --dry-run nor --jobs.")
     with call.context(read_only=args.select_only) as ctx:
@@ -68,7 +71,9 @@ def _drain(ctx: Context, args: Namespace) -> Result:
     from .scheduler.drain import drain
 
     show_progress = args.progress or args.verbose or sys.stderr.isatty()
-    run = partial(drain, ctx, jobs=args.jobs or 1, max_minutes=args.max_minutes, show_progress=show_progress)
+    run = partial(
+        drain, ctx, jobs=args.jobs or 1, max_minutes=args.max_minutes, show_progress=show_progress, only=args.pr
+    )
     if not ctx.has_caller:
         return run()
     from .scheduler.agent_drain import drain_with_caller
@@ -96,8 +101,8 @@ def _command_in(module: str) -> Command:
 
 def _route(argv: list[str]) -> tuple[Command, list[str]] | None:
     words = [part for word in argv for part in (word.split("=", 1) if word.startswith("--mode=") else [word])]
-    if view := next((word for word in words if word in _VIEWS), None):
-        return _command_in(f"commands.{_VIEWS[view]}"), [word for word in argv if word != view]
+    if other := next((word for word in words if word in _OTHER_COMMANDS), None):
+        return _command_in(_OTHER_COMMANDS[other]), [word for word in argv if word != other]
     if "--mode" not in words:
         return None
     at = words.index("--mode")

@@ -32,7 +32,11 @@ def needs(snapshot: Snapshot, *, every_flag: bool = False) -> list[Section]:
 
 
 def today(snapshot: Snapshot) -> Section:
-    return section("today", (pr_item(snapshot, each.pr, each.reason, each.action) for each in snapshot.today.items))
+    items = (
+        pr_item(snapshot, each.pr, each.reason, each.action)._replace(command=each.command)
+        for each in snapshot.today.items
+    )
+    return section("today", items)
 
 
 def changes(snapshot: Snapshot) -> Section:

@@ -22,6 +22,7 @@ class Item(NamedTuple):
     link_url: str = ""
     rivals: tuple[Item, ...] = ()
     more_rivals: int = 0
+    command: str = ""
 
 
 class Section(NamedTuple):

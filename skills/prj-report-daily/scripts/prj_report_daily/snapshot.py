@@ -76,7 +76,7 @@ def read_snapshot(workspace: Workspace, config: Config, state: State, since: str
         alerts=alerts,
         last_sweep_at=state.notes.last_sweep_at,
         activity=read_activity(workspace.logs, since, clock.iso(now)),
-        today=read_today(workspace, state, config.maintainer_logins, now),
+        today=read_today(workspace, state, config, now),
     )
 
 

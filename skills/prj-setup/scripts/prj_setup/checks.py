@@ -19,13 +19,15 @@ from prj_core.environments.build_logs import keep_log
 from prj_core.errors import Deferred, Misconfigured, PrjError
 from prj_core.git.mirror import MissingRef
 from prj_core.github.lookups import Repository, own_login, read_repository
+from prj_core.github.prerequisites import read_open_heads
 from prj_core.github.replies import Refused
 from prj_core.model.recipes import Runner
 from prj_core.model.results import SuiteResult
 from prj_core.queue.lifecycle import TESTS_ALERT
+from prj_core.queue.waits import JANGLER, wait_of
 from prj_core.testing.cache import forget_failures
 from prj_core.testing.requests import Attempt, RunRequest
-from prj_core.text import one_line, plural, some_of
+from prj_core.text import duration, one_line, plural, some_of
 
 from . import labels, suite_checks
 from .levels import FAIL, NOTE, OK, WARN, Diagnosis
@@ -33,6 +35,7 @@ from .token_checks import Abilities
 
 _OLDEST = {"gh": (2, 23), "git": (2, 38)}
 _STALLED = timedelta(hours=2)
+_OWN_SECONDS = 3  # for each PR: git, linters and GitHub
 
 
 class CheckResult(NamedTuple):
@@ -147,6 +150,21 @@ class Probes:
         if not self._runners:
             return NOTE, "not compared, for want of a test runner"
         return suite_checks.compare_with_ci(self._ctx.suites, {each: self._result(each) for each in self._runners})
+
+    def backlog(self) -> Diagnosis:
+        state, heads = self._ctx.store.read(), list(read_open_heads(self._ctx.github))
+        settled = {
+            (each.pr_number, each.head_sha) for each in state.open_entries() if wait_of(each).waits_for != JANGLER
+        }
+        if not (count := sum((each.number, each.head_sha) not in settled for each in heads)):
+            return NOTE, "no open PR waits for a verdict"
+        suite = sum(self._result(each).seconds for each in self._runners)
+        # Besides its own run, a PR may need reruns, a proof, comparing with rivals, and the searches.
+        plain, thorough = suite + _OWN_SECONDS, 3 * (suite + _OWN_SECONDS) + self._config.probe_seconds
+        return NOTE, (
+            f"{plural(count, 'open PR')} to judge: about {duration(count * plain)} at one run of the tests each, "
+            f"and {duration(count * thorough)} if each needs every check. `prj run --drain --jobs J` shares the work"
+        )
 
     def model(self) -> Diagnosis:
         config, root = self._config, self._ctx.workspace.root

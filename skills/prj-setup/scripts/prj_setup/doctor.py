@@ -51,6 +51,7 @@ class Examination:
             self.check("recipe", probes.recipe, needs=["runner"])
             self.check("tests", probes.suite, needs=["recipe"])
             self.check("ci", probes.ci, needs=["tests"])
+            self.check("backlog", probes.backlog, needs=["tests", "queries"], at_worst=WARN)
         self.check("model", probes.model)
         # Mail blocks no other work, so a mail problem is only a warning, unless a test mail was asked for.
         self.check("mail", probes.test_mail if test_mail else probes.mail, at_worst=FAIL if test_mail else WARN)

@@ -51,6 +51,14 @@ def _get(request: Request) -> Json:
     return pull_json(request.pull)
 
 
+@route("PATCH", "repos/{repo}/pulls/{number}")
+def _close(request: Request) -> Json:
+    assert request.body == {"state": "closed"}
+    if request.pull.state == "OPEN":
+        request.world.close(request.pull)
+    return pull_json(request.pull)
+
+
 @route("POST", "repos/{repo}/pulls")
 def _create(request: Request) -> Json:
     request.require("head", "base")

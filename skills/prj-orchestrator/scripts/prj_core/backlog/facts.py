@@ -11,8 +11,9 @@ from .. import clock
 from ..model.artifacts import ALREADY_ON_BASE, Finding, Severity
 from ..model.pulls import PullRequest, read_stored
 from ..model.reviews import IssueResult, StoredReview
-from ..policy.blockers import find_dismissed
-from ..queue.entries import PrEntry
+from ..policy.blockers import NEEDS_LABEL, find_blockers, find_dismissed, may_dismiss
+from ..queue.entries import FixPr, PrEntry
+from ..review.project_checks import PROJECT_CHECK
 from ..review.unfinished import UNFINISHED, unfinished_title
 from ..review.weakened_tests import CI_CONFIG, TEST_CONFIG
 
@@ -35,6 +36,13 @@ class PrFacts:
     unfinished: str = ""
     skipped_tests: str = ""  # an explanation, if none of the tests that it adds ran
     change: str = ""  # one call whose behaviour it was seen to change
+    own_blockers: tuple[Finding, ...] = ()  # those that rest on our judgement, unless a plain fact blocks it too
+    needs_label: str = ""  # a sentence, if a check fails for want of one
+
+    @property
+    def waiting_fix(self) -> FixPr | None:
+        fixes = self.entry.related.fix_prs
+        return next((fix for fix in fixes if fix.state == "OPEN" and fix.head_sha == self.entry.head_sha), None)
 
     @property
     def may_be_needless(self) -> bool:
@@ -52,6 +60,8 @@ def read_facts(pr_dir: Path, entry: PrEntry, maintainers: tuple[str, ...], now: 
     findings = [each for each in review.findings if each.id not in dismissed]
     has_only_dependencies = review.kind == "dependencies" or (review.lines_changed is None and pull.author.is_bot)
     marks = [unfinished_title(entry.seen.title), *(each.claim for each in findings if each.category == UNFINISHED)]
+    grave = [each for each in findings if each.severity is Severity.BLOCKER and each.category != PROJECT_CHECK]
+    blockers = find_blockers(pull, maintainers) if pull.failed_checks else []
     return PrFacts(
         entry,
         lines=review.lines_changed,
@@ -66,4 +76,6 @@ def read_facts(pr_dir: Path, entry: PrEntry, maintainers: tuple[str, ...], now: 
         unfinished=next(filter(None, marks), ""),
         skipped_tests=review.tests.new_skipped,
         change=next((each.claim for each in review.changes if each.call), ""),
+        own_blockers=tuple(grave) if all(map(may_dismiss, grave)) else (),
+        needs_label=next((each.detail for each in blockers if each.reason == NEEDS_LABEL), ""),
     )

@@ -27,6 +27,10 @@ class Move(StrEnum):
     CLOSE = "close"
     ANSWER = "answer"
     SEND_BACK = "send-back"
+    JUDGE = "judge"  # we have blocked it on our own evidence, which a maintainer may dismiss
+
+
+_BY_MOVE = {Move.MERGE_FIX: 4.0, Move.CLOSE: 1.0, Move.ANSWER: 2.5, Move.SEND_BACK: 0.4, Move.JUDGE: 1.0}
 
 
 class TodoItem(NamedTuple):
@@ -36,9 +40,23 @@ class TodoItem(NamedTuple):
     group: Group | None = None
 
     @property
+    def parts(self) -> list[TodoItem]:
+        """A group is one decision. Bumps only share an item, so each is a decision of its own."""
+        if self.group:
+            return [self]
+        return [TodoItem(move, each) for each in (self.facts, *self.others) if (move := move_for(each))]
+
+    @property
+    def can_be_done(self) -> bool:
+        """Whether `prj do` can carry out this part."""
+        if self.move is Move.REVIEW:
+            return self.facts.entry.verdict.decision is Decision.READY_TO_MERGE
+        return self.move in (Move.MERGE, Move.CLOSE) or (self.move is Move.MERGE_FIX and bool(self.facts.waiting_fix))
+
+    @property
     def gain(self) -> float:
         facts = self.facts
-        gain = {Move.MERGE_FIX: 4.0, Move.CLOSE: 1.0, Move.ANSWER: 2.5, Move.SEND_BACK: 0.4}.get(self.move)
+        gain = _BY_MOVE.get(self.move)
         if gain is None:
             gain = _BY_PROOF.get(facts.entry.verdict.proof, _PLAIN_MERGE) + _FIXED_ISSUE * bool(facts.fixes)
             gain += _APPROVAL * min(facts.approvals, 2)
@@ -98,14 +116,14 @@ def move_for(facts: PrFacts) -> Move | None:
         return None
     if verdict.decision is Decision.CLOSE_AS_NOT_NOW or verdict.awaits_silence:
         return Move.CLOSE
-    if verdict.has_fix or any(fix.state == "OPEN" and fix.head_sha == entry.head_sha for fix in entry.related.fix_prs):
+    if verdict.has_fix or facts.waiting_fix:
         return Move.MERGE_FIX
     if facts.unfinished:
         return Move.SEND_BACK
     if verdict.decision is not Decision.READY_TO_MERGE:
-        return Move.REVIEW if facts.may_be_needless else None
+        return Move.REVIEW if facts.may_be_needless else Move.JUDGE if facts.own_blockers else None
     if is_being_checked_again(entry):
         return None
     is_unvouched = not facts.kind and verdict.proof != ProofLevel.PROVEN and not (facts.approvals or facts.fixes)
     has_doubt = entry.related.clashes or facts.majors or (facts.changes_the_checks and not facts.is_bump)
-    return Move.REVIEW if has_doubt or is_unvouched or facts.skipped_tests else Move.MERGE
+    return Move.REVIEW if has_doubt or is_unvouched or facts.skipped_tests or facts.needs_label else Move.MERGE

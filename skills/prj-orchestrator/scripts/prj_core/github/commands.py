@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..model.pulls import Comment, PullRequest
 from ..records import digest
+from ..text import one_line
 from ..text.comments import parse_comment
 
 RETEST, ACK, HOLD, UNHOLD, DISMISS = "retest", "ack", "hold", "unhold", "dismiss"
@@ -21,6 +22,7 @@ class Command(NamedTuple):
     verb: str
     arguments: tuple[str, ...]
     comment: Comment
+    words: str = ""  # the rest of its line, as written
 
     @property
     def id(self) -> str:
@@ -67,4 +69,5 @@ def _read(comments: Iterable[Comment]) -> Iterator[Command]:
     for comment in comments:
         if not comment.ours and "/prj" in comment.body.lower():
             for verb, rest in _COMMAND.findall(parse_comment(comment.body).prose)[:_MOST_IN_A_COMMENT]:
-                yield Command(verb.lower(), tuple(re.findall(r"\w[\w-]*", rest)), comment)
+                words = one_line(rest.lstrip(" :,.-"), 200)
+                yield Command(verb.lower(), tuple(re.findall(r"\w[\w-]*", rest)), comment, words)

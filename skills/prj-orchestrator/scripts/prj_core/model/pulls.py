@@ -18,6 +18,7 @@ _MARKER = re.compile(r"\s*<!-- prj:([\w:./-]+) -->")
 _ROBOT_NAME = re.compile(
     r"(?:^|[-_])(?:bot|robot|ci|cicd|automation|jenkins|buildbot|commenter|codecov|coveralls|sonar\w{0,9}|cla-?assistant)\d{0,3}(?:$|[-_])"
 )
+_LABEL_CHECK = re.compile(r"(?:check|require[ds]?|enforce|ensure|verify|validate|has|pr|pull|request|[\W_])*", re.I)
 
 
 def marker(key: str) -> str:
@@ -118,6 +119,12 @@ class Check:
     run_id: int | None = None  # None for a commit status
     was_cancelled: bool = False  # it has not passed, and shows nothing about the code
     event: str = ""  # the event that started it, for a GitHub Actions run that the token can see
+
+    @property
+    def asks_for_a_label(self) -> bool:
+        """Whether its name says that and nothing else, as "Require PR label" does and "build label-maker" does not."""
+        rest, count = re.subn("labels?", "", self.name, flags=re.I)
+        return bool(count and _LABEL_CHECK.fullmatch(rest))
 
 
 @dataclass(frozen=True)

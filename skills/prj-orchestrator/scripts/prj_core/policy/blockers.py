@@ -20,6 +20,7 @@ BASE, LOCAL_SUITE = "base", "suite"  # ids; the others are a comment's or a find
 HOLDS = ("author_hold", "hold")  # reasons
 REJECTED, UNTESTED, NATIVE_STACK = "rejected", "tests_unknown", "native_stack"  # reasons
 DUPLICATE, CLASH, NEEDS_OTHER, MERGE_OTHER_FIRST = "duplicate", "clash", "depends_on", "merge_order"  # reasons
+NEEDS_LABEL = "label_required"  # a reason
 VERIFIED_CLAIM = "verified-claim"  # a category
 _FACTS = ("test-failure", "ci-failure", "conflict", VERIFIED_CLAIM, "lacks-proof")  # categories
 _GITHUB_WOULD_MERGE = ("CLEAN", "HAS_HOOKS", "UNSTABLE")
@@ -156,6 +157,11 @@ def _from_checks(pull: PullRequest, grave: Sequence[Finding], awaited: Sequence[
             yield Blocker(
                 f"check:{name}", BlockerKind.DECISION, "ci_cancelled", MAINTAINERS, detail, required, check.url
             )
+        elif check.state is CheckState.FAILED and check.asks_for_a_label and not stands_in_for_tests:
+            detail = f"The {kind} {name} fails until a maintainer sets a label."
+            yield Blocker(
+                f"check:{name}", BlockerKind.PROTECTION, NEEDS_LABEL, MAINTAINERS, detail, required, check.url
+            )
         elif check.state is CheckState.FAILED:
             detail = f"The {kind} {name} fails."
             required = required or stands_in_for_tests
@@ -224,9 +230,8 @@ def _from_people(pull: PullRequest, maintainers: tuple[str, ...], answered: set[
         yield Blocker("draft", BlockerKind.DECISION, "draft", author_of(pull), "It is a draft.")
     if order := ruling(pull, maintainers, REJECT):
         name = order.comment.author.name
-        yield Blocker(
-            REJECTED, BlockerKind.DECISION, REJECTED, name, f"It was declined by {name}.", url=order.comment.url
-        )
+        detail = f"It was declined by {name}" + (f": {order.words}" if order.words else ".")
+        yield Blocker(REJECTED, BlockerKind.DECISION, REJECTED, name, detail, url=order.comment.url)
     if (hold := find_hold(pull, maintainers)) and hold.comment_id not in answered:
         is_authors = hold.where not in ("label", "command") and hold.by in ("", pull.author.login)
         reason, owner = ("author_hold", author_of(pull)) if is_authors else ("hold", hold.by or MAINTAINERS)

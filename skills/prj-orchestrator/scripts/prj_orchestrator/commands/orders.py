@@ -18,6 +18,7 @@ from prj_core.runtime.cli import Command, Invocation, Result, pr_number
 from prj_core.runtime.executor import commit
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request
+from prj_core.text import one_line
 
 from ..scheduler.comment_commands import after_command, has_effect, obey, what_happened
 
@@ -44,6 +45,8 @@ def _add_arguments(verb: str, parser: ArgumentParser) -> None:
         parser.add_argument("what", metavar="FINDING-ID", help="as `prj show N` lists it")
     if verb == commands.DUPLICATE_OF:
         parser.add_argument("what", type=pr_number, metavar="M", help="the PR to take in its place")
+    if verb == commands.REJECT:
+        parser.add_argument("--reason", dest="what", type=one_line, default="", metavar="TEXT", help="for its author")
     if verb in (*commands.RULINGS, commands.DISMISS):
         parser.add_argument("--undo", action="store_true", help="take back what this verb did earlier")
 
@@ -81,7 +84,10 @@ def _check(verb: str, entry: PrEntry) -> None:
 
 
 def _undo(pull: PullRequest, verb: str, order: Comment) -> tuple[tuple[Comment, ...], Outcome]:
-    kept = tuple(each for each in pull.orders if each.body != order.body)
+    def is_taken_back(body: str) -> bool:
+        return body.startswith("/prj reject") if verb == commands.REJECT else body == order.body  # whatever its reason
+
+    kept = tuple(each for each in pull.orders if not is_taken_back(each.body))
     if kept == pull.orders:
         raise BadArgs(f"`prj {verb}` was not given so on PR #{pull.number}. To take back a comment, delete it.")
     record = {"kind": "command", "command": verb, "by": _OPERATOR.name, "answer": f"`{order.body}` was taken back."}

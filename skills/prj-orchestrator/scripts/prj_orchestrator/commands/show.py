@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from prj_core.context import Context
 from prj_core.files import read_lines
 from prj_core.model import artifacts
 from prj_core.queue import lifecycle
@@ -17,20 +18,24 @@ from .status import row
 
 def _run(call: Invocation) -> Result:
     with call.context(read_only=True) as ctx:
-        entry = ctx.store.read().entry(call.args.pr)
-        folder = ctx.workspace.pr_dir(entry.pr_number)
-        payloads = [outbox.load(folder, item) for item in entry.unsent.items if item != lifecycle.key_of(item)]
-        return {
-            "status": "ok",
-            **row(entry),
-            "url": f"{ctx.config.repo.url}/pull/{entry.pr_number}",
-            "folder": str(folder),
-            "artifacts": {
-                name: _artifact(folder / name, entry.head_sha) for name in artifacts.ALL if (folder / name).exists()
-            },
-            "decisions": read_lines(folder / artifacts.DECISIONS_LOG),
-            "unsent_text": {write.key: getattr(write, "body", "") for write in payloads},
-        }
+        return read_evidence(ctx, call.args.pr)
+
+
+def read_evidence(ctx: Context, number: int) -> Result:
+    entry = ctx.store.read().entry(number)
+    folder = ctx.workspace.pr_dir(entry.pr_number)
+    payloads = [outbox.load(folder, item) for item in entry.unsent.items if item != lifecycle.key_of(item)]
+    return {
+        "status": "ok",
+        **row(entry),
+        "url": f"{ctx.config.repo.url}/pull/{entry.pr_number}",
+        "folder": str(folder),
+        "artifacts": {
+            name: _artifact(folder / name, entry.head_sha) for name in artifacts.ALL if (folder / name).exists()
+        },
+        "decisions": read_lines(folder / artifacts.DECISIONS_LOG),
+        "unsent_text": {write.key: getattr(write, "body", "") for write in payloads},
+    }
 
 
 def _artifact(path: Path, head_sha: str) -> Result:

@@ -27,7 +27,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 def _run(call: Invocation) -> Result:
     with call.context(read_only=True) as ctx:
         state = ctx.store.read()
-        today = read_today(ctx.workspace, state, ctx.config.maintainer_logins, clock.now())
+        today = read_today(ctx.workspace, state, ctx.config, clock.now())
         listed = {number for item in today.items for number in (item.pr, *item.settles)}
         rest = Counter(wait_of(entry).waits_for for entry in state.open_entries() if entry.pr_number not in listed)
         summary = f"{plural(len(today.items), 'thing')} to do, for {len(listed)} of {plural(len(listed) + rest.total(), 'open PR')}"
@@ -60,6 +60,9 @@ def describe(result: Result) -> str:
             " " * margin + part
             for part in textwrap.wrap(item["reason"], width - margin, break_long_words=False, break_on_hyphens=False)
         ]
+        lines.append(f"{'':{margin}}{item['command']}    {item['url']}")
+    if any(item["action"] in ("merge", "merge-fix", "close") for item in result["items"]):
+        lines += ["", "`prj do` does the merging and closing, after one confirmation."]
     if more := Counter(item["action"] for item in result["items"][len(items) :]):
         counts = ", ".join(f"{count} to {action.replace('-', ' ')}" for action, count in more.items())
         lines += ["", f"And {counts}: `prj today --all`."]

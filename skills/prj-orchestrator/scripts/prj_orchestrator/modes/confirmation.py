@@ -107,9 +107,14 @@ def operator_name() -> str:
         return f"uid {os.getuid()}"
 
 
+def is_at_a_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
 def _says_yes_at_the_terminal(proposal: Proposal) -> bool:
     """Asks only at a terminal, so that `yes | prj …` cannot confirm."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+    if not is_at_a_terminal():
         return False
     print(f"{proposal.preview}\n\nGo ahead? [yes/no] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    answers = filter(None, (line.strip().lower() for line in sys.stdin))  # Enter alone is no answer
+    return next(answers, "") in ("y", "yes")

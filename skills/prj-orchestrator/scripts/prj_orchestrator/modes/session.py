@@ -183,11 +183,11 @@ class Session:
             receipt = write.perform(to or self.remote, self.remote.reader.read(pull.number))
         outbox.save_receipts(self.own_folder, {write.key: receipt})
         outbox.discard_unlisted(self.own_folder, ())
-        self._ask_for_a_sweep()
+        self.ask_for_a_sweep()
         self.ctx.log.write("mode-write", mode=self.mode, pr=self.number, key=write.key)
         return receipt
 
-    def _ask_for_a_sweep(self) -> None:
+    def ask_for_a_sweep(self) -> None:
         """Marks the PR's entry stale after a write. The write is already made, so queue errors are ignored."""
         with suppress(PrjError):
             if self.ctx.store.read().get(self.number):

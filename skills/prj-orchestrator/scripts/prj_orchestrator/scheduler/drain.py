@@ -9,13 +9,19 @@ from collections import Counter
 from collections.abc import Callable
 
 from prj_core.context import Context
-from prj_core.errors import DiskFull
+from prj_core.errors import BadArgs, DiskFull
+from prj_core.queue import lifecycle
+from prj_core.queue.phases import DISCOVER, RETEST
+from prj_core.queue.prerequisites import prerequisites_of
+from prj_core.queue.state import State
+from prj_core.queue.waits import wait_of
 from prj_core.runtime.cli import describe_action
 from prj_core.runtime.failures import as_prj_error
 from prj_core.runtime.next_steps import TODAY, Again
 
 from .heartbeat import Result, heartbeat, report_if_due, sweep
 from .priorities import Due
+from .progress import Progress, waiting_for_us
 
 # Stops an endless loop caused by a bug. Twenty claims, each planned twice, need fewer repeats than this.
 _MOST_REPEATS = 60
@@ -25,12 +31,13 @@ _SLOW_SUITE_SECONDS = 1.5  # for a faster suite, a second thread costs as much a
 class _Drain:
     """A worker needs one of `jobs` turns to act. It yields the turn while writing to GitHub, which mostly waits."""
 
-    def __init__(self, deadline: float, on_action: Callable[[Result], None], jobs: int) -> None:
+    def __init__(self, deadline: float, on_action: Callable[[Result], None], jobs: int, only: int | None) -> None:
         self.results: list[Result] = []
         self.fatal: Result | None = None
         self.not_installed: list[str] = []
         self.left_to_others = ""  # why the remaining work was left to another process or an agent
         self._deadline = deadline
+        self._only = only
         self._on_action = on_action
         self._repeats: Counter[tuple[object, ...]] = Counter()
         self._working = 0
@@ -89,7 +96,7 @@ class _Drain:
                 self._working += 1
                 seen = len(self.results)
             try:
-                result = heartbeat(ctx, draining=True, skip=self._is_looping)
+                result = heartbeat(ctx, draining=True, skip=self._to_skip(ctx))
             except Exception as error:
                 failure = as_prj_error(error, ctx.log)
                 result = self.fatal = {"status": failure.status, "reason": str(failure)}
@@ -107,6 +114,12 @@ class _Drain:
                     self.left_to_others = result["summary"] if result["status"] == "busy" else ""
                     return
 
+    def _to_skip(self, ctx: Context) -> Callable[[Due], bool]:
+        if self._only is None:
+            return self._is_looping
+        wanted = _with_prerequisites(ctx.store.read(), self._only)
+        return lambda due: self._is_looping(due) or not (due.pr in wanted or due.action == DISCOVER)
+
     def _is_looping(self, due: Due) -> bool:
         return self._repeats[due.action.skill, due.action.mode, due.pr] >= _MOST_REPEATS
 
@@ -117,16 +130,26 @@ def drain(
     jobs: int,
     max_minutes: float | None,
     show_progress: bool,
+    only: int | None = None,
     begin: Callable[[Context], Result] = sweep,
 ) -> Result:
+    """With `only`, works on that PR alone, and on those whose verdicts its own needs."""
+    progress = Progress()
+
     def on_action(result: Result) -> None:
         # Other errors are reported in the drain's own result.
         if show_progress or (result["status"] == "error" and result.get("pr")):
-            print(f"[{len(run.results)}] {describe_action(result)}", file=sys.stderr)
+            waiting = waiting_for_us(state := ctx.store.read())
+            waiting &= _with_prerequisites(state, only) if only else waiting
+            print(
+                f"[{progress.describe(waiting, time.monotonic() - started)}] {describe_action(result)}", file=sys.stderr
+            )
 
     ctx.suite_slots, started = jobs, time.monotonic()
-    run = _Drain(started + (max_minutes or float("inf")) * 60, on_action, jobs)
+    run = _Drain(started + (max_minutes or float("inf")) * 60, on_action, jobs, only)
     run.note(begin(ctx))
+    if only and not run.fatal:
+        _retest_alone(ctx, only)
     for _ in range(jobs - 1):
         run.add_helper(ctx)
     run.work(ctx)
@@ -134,7 +157,27 @@ def drain(
         helper.join()
     if run.fatal and run.fatal["status"] == "misconfigured" and run.fatal.get("skill"):
         report_if_due(ctx)  # the digest tells the operator about the misconfiguration
-    return run.fatal or _sum_up(run, time.monotonic() - started)
+    result = run.fatal or _sum_up(run, time.monotonic() - started)
+    return result | _standing(ctx.store.read(), only) if only and result["status"] == "ok" else result
+
+
+def _with_prerequisites(state: State, number: int) -> set[int]:
+    entry = state.get(number)
+    return {number, *(each.pr for each in (prerequisites_of(entry, state.get) if entry else ()))}
+
+
+def _retest_alone(ctx: Context, number: int) -> None:
+    """Once the base has moved, a ready PR would otherwise wait to be retested with the others."""
+    if (entry := ctx.store.read().get(number)) and entry.verdict.awaits_retest:
+        with ctx.store.transaction() as state:
+            state.change(number, lambda current: lifecycle.add_errand(current, RETEST))
+
+
+def _standing(state: State, number: int) -> Result:
+    if (entry := state.get(number)) is None:
+        raise BadArgs(f"#{number} is not an open PR of {state.notes.repo}. Check the number.")
+    wait = wait_of(entry)
+    return {"pr": number, "decision": entry.verdict.decision, "summary": f"#{number} {wait.label}: {wait.why}"}
 
 
 def _sum_up(run: _Drain, seconds: float) -> Result:

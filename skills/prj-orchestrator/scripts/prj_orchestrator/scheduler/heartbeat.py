@@ -14,7 +14,7 @@ from prj_core.pack import ORCHESTRATOR, find_skill, how_to_install, load_skill
 from prj_core.queue import lifecycle
 from prj_core.queue.phases import DISCOVER, REFRESH, REPORT, TO_OVERLAP, Action, Phase
 from prj_core.queue.state import State
-from prj_core.runlog import RunLog
+from prj_core.runlog import RunLog, working_on
 from prj_core.runtime import next_steps
 from prj_core.runtime.open_tasks import end_reservations, read_asked
 from prj_core.runtime.skill import Request
@@ -167,7 +167,8 @@ def _dispatch(ctx: Context, due: Due, state: State) -> Result:
 
     name = due.action.skill
     skill = OWN_ACTIONS if name == OWN_ACTIONS.name else load_skill(name, ctx.workspace.root)
-    return execute(ctx, skill, Request(due.action.mode, state.entry(due.pr) if due.pr else None))
+    with working_on(due.pr):
+        return execute(ctx, skill, Request(due.action.mode, state.entry(due.pr) if due.pr else None))
 
 
 def _rest(log: RunLog, reserved: dict[Due, str], *, is_busy: bool) -> Result:

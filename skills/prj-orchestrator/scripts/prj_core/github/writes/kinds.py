@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from . import PostComment, Write
 from .labels import RemoveLabels
-from .mode_writes import AdvanceBranch, MarkReady, MergePull, ResolveThread
+from .mode_writes import AdvanceBranch, ClosePull, MarkReady, MergePull, ResolveThread
 from .pull_requests import OpenFixPull, OpenPull
 from .reviews import PostReview
 
@@ -17,6 +17,7 @@ KINDS: dict[str, type[Write]] = {
     "merging.ResolveThread": ResolveThread,
     "merging.MarkReady": MarkReady,
     "merging.MergePull": MergePull,
+    "merging.ClosePull": ClosePull,
     "labels.RemoveLabels": RemoveLabels,
 }
 

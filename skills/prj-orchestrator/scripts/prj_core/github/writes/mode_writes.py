@@ -1,4 +1,4 @@
-"""The writes that only a person's command makes: adding to a PR's own branch, resolving, marking ready and merging.
+"""The writes that only a person's command makes: adding to a PR's own branch, resolving, marking ready, merging, closing.
 
 No skill returns one of these in an outcome, so none reaches the queue's outbox.
 """
@@ -58,6 +58,15 @@ class MarkReady(Write):
                 id=pull.node_id,
             )
         return Receipt(pull.url)
+
+
+@dataclass(frozen=True)
+class ClosePull(Write):
+    def perform(self, ctx: WriteContext, pull: PullRequest) -> Receipt:
+        if pull.state == "OPEN":
+            path = f"repos/{ctx.github.repo.slug}/pulls/{pull.number}"
+            ctx.github.write("PATCH", path, {"state": "closed"}, is_made=lambda body: has("state")(body) == "closed")
+        return Receipt(pull.url, state="CLOSED")
 
 
 @dataclass(frozen=True)

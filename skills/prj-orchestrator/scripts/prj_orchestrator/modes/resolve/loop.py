@@ -29,7 +29,7 @@ from .repairs import prepare_repair
 from .result import Disposition, Ending, Status, blocked, exhausted, failed, handed_back
 
 _GRACE_FILE = "resolve/grace.json"
-_UNAVAILABLE, _PENDING = "github_unavailable", "merge_pending"
+UNAVAILABLE, _PENDING = "github_unavailable", "merge_pending"
 
 
 @dataclass(frozen=True)
@@ -40,13 +40,14 @@ class Options:
     classify_only: bool = False
     allow_model_commits: bool = False
     parent: str = ""
+    may_repair: bool = True  # unlike with `gate_only`, it still waits
 
 
 class Resolver:
-    def __init__(self, session: Session, options: Options) -> None:
+    def __init__(self, session: Session, options: Options, grant: Grant | None = None) -> None:
         self.session = session
         self.options = options
-        self.grant = Grant(session)
+        self.grant = grant or Grant(session)
         self.seen: Situation | None = None
         self.history: list[dict[str, str]] = []
         self.pushed: list[Commit] = []
@@ -68,7 +69,7 @@ class Resolver:
             except Outdated as moved:
                 ending = self._wait(NextMove(Move.WAIT, "pr_changed", str(moved)))
             except Deferred as trouble:
-                ending = self._wait(NextMove(Move.WAIT, _UNAVAILABLE, str(trouble), trouble.until or ""))
+                ending = self._wait(NextMove(Move.WAIT, UNAVAILABLE, str(trouble), trouble.until or ""))
             except Busy as busy:
                 ending = self._wait(NextMove(Move.WAIT, Busy.status, str(busy)))
             if ending:
@@ -87,7 +88,7 @@ class Resolver:
         self.history.append({"at": status.read_at, "head_sha": status.pull.head_sha, "reason": next_move.reason})
         if self.grant.is_given and not status.gaps and not self.grant.covers(status.pull, self._plan(status)):
             return blocked("head_changed", "Someone else has pushed to the PR, or changed its base or its rules.")
-        if next_move.move is Move.STOP:
+        if next_move.move is Move.STOP or (next_move.move is Move.REPAIR and not options.may_repair):
             return blocked(next_move.reason, next_move.detail)
         if next_move.move is Move.WAIT and options.parent and not options.classify_only:
             return self._wait(next_move)
@@ -143,7 +144,7 @@ class Resolver:
 
     def _wait(self, next_move: NextMove) -> Ending | None:
         options, limits, now = self.options, self.options.limits, clock.now()
-        is_failure = next_move.reason in (_UNAVAILABLE, Busy.status)
+        is_failure = next_move.reason in (UNAVAILABLE, Busy.status)
         is_single_check = options.classify_only or (options.gate_only and not self._has_asked_to_merge)
         if is_failure and (options.parent or is_single_check or not self.grant.is_given):
             return failed(next_move.reason, next_move.detail)  # a failure is never reported as a wait

@@ -1,0 +1,1 @@
+"""`prj do`: the merges, fixes and closings of `prj today`, under one confirmation."""
