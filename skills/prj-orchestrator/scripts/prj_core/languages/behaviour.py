@@ -106,9 +106,19 @@ class Prober:
     programs: ClassVar[Path]  # a folder in `payloads/`, with a `runner.py` for `probe_search`
 
     def search(
-        self, edits: Sequence[Edit], test_edits: Sequence[Edit], traces: Traces, head: Source, seconds: float
+        self,
+        edits: Sequence[Edit],
+        test_edits: Sequence[Edit],
+        traces: Traces,
+        head: Source,
+        seconds: float,
+        *,
+        is_thorough: bool,
     ) -> ToolCall | None:
-        """Returns a search to run on the head within `seconds`, or None if the edits change no existing code."""
+        """Returns a search to run on the head within `seconds`, or None if it has nothing to try.
+
+        A thorough one also looks for crashes in added code, and times the calls.
+        """
         raise NotImplementedError
 
     def replay(self, calls: Sequence[str]) -> ToolCall:

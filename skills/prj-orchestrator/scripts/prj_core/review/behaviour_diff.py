@@ -64,15 +64,33 @@ def search_calls(
     tests: PullTests, prober: Prober, traces: Traces, seconds: float, only: Collection[str] = ()
 ) -> list[Probe]:
     """Returns calls that may differ. `only` narrows it to the edits of some files."""
+    found = [_records(Probe, lines, changed) for lines, changed in _searches(tests, prober, traces, seconds, only)]
+    return [probe for each in zip_longest(*found) for probe in each if probe][:_MOST_REPLAYED]
+
+
+def also_found(
+    key: str, kind: type[T], tests: PullTests, traces: Traces, seconds: float
+) -> Iterator[tuple[Prober, list[T]]]:
+    """Yields what the searches of `find_differences` printed under this key. Their runs are cached, so this runs none."""
+    probers = probers_for(tests) if seconds and tests.is_isolated else []
+    for prober in probers:
+        for lines, changed in _searches(tests, prober, traces, seconds / len(probers)):
+            yield prober, _records(kind, [each.get(key) for each in lines if isinstance(each, dict)], changed)
+
+
+def _searches(
+    tests: PullTests, prober: Prober, traces: Traces, seconds: float, only: Collection[str] = ()
+) -> Iterator[tuple[list[Any], set[str]]]:
+    """Yields what each environment's search printed, and the files that it was about."""
     wanted = [edit for edit in with_suffixes(tests.edits.code, prober.suffixes) if edit.path in only or not only]
-    groups, found = _by_view(tests, wanted, lambda edit: edit.path), []
+    groups, is_a_whole_pr = _by_view(tests, wanted, lambda edit: edit.path), not tests.part_of
     for view, code in groups.items():
         share, test_code = seconds / len(groups), with_suffixes(view.edits.tests, prober.suffixes)
-        if search := prober.search(code, test_code, traces, tests.merged_source, _FOR_THE_SEARCH * share):
+        head, limit = tests.merged_source, _FOR_THE_SEARCH * share
+        if search := prober.search(code, test_code, traces, head, limit, is_thorough=is_a_whole_pr):
             timeout = (1 - 2 * _FOR_A_REPLAY) * share + _GRACE_SECONDS
             done = view.run_tool(tests.merged, search, event="probe", timeout=timeout)
-            found.append(_probes(done.output, {edit.path for edit in code}))
-    return [probe for each in zip_longest(*found) for probe in each if probe][:_MOST_REPLAYED]
+            yield list(_json_lines(done.output)), {edit.path for edit in code}
 
 
 def replay_calls(
@@ -112,12 +130,13 @@ def _json_lines(output: str) -> Iterator[Any]:
             yield json.loads(line)
 
 
-def _probes(output: str, changed: set[str]) -> list[Probe]:
-    probes = []
-    for data in _json_lines(output):
+def _records(kind: type[T], lines: Sequence[Any], changed: set[str]) -> list[T]:
+    found = []
+    for data in lines:
         with suppress(ValueError):
-            probes.append(from_json(Probe, data))
-    return [probe for probe in probes if probe.file in changed]
+            record = from_json(kind, data)
+            found += [record] if data["file"] in changed else []
+    return found
 
 
 def _outcomes(output: str, count: int) -> list[CallOutcome | None]:

@@ -39,12 +39,12 @@ def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | 
     else:
         category, severity = BEHAVIOUR_CHANGE, Severity.MAJOR
     now, before = _words(head, base, is_past=False), _words(base, head, is_past=True)
-    claim = f"{code(_subject(probe.call), 120)} now {now}; it {before}."
+    claim = f"{code(subject_of(probe.call), 120)} now {now}; it {before}."
     made = finding(category, severity, probe.file, probe.line, claim)
     return replace(made, call=printable(probe.call), on_base=in_words(base), on_head=in_words(head))
 
 
-def _subject(call: str) -> str:
+def subject_of(call: str) -> str:
     """Returns the call's last line or, if that is only a name, the expression assigned to it."""
     last = call.rpartition("\n")[2]
     given = last.isidentifier() and re.search(rf"\b{last} = (.+?);?\n{last}\Z", call)

@@ -9,15 +9,18 @@ from ..languages import paths
 from ..model.artifacts import Finding
 from ..model.reviews import SuiteStatus
 from ..policy.blockers import find_blockers
+from . import budget
 from .api_breaks import API_BREAK, find_api_breaks
 from .base_tests import REWRITTEN_TEST
-from .behaviour_diff import find_differences
+from .behaviour_diff import also_found, find_differences
 from .case import Case
 from .differences import NEW_CRASH
+from .new_code_crashes import CRASH_IN_NEW_CODE, find_crashes
 from .project_checks import PROJECT_CHECK, find_failed_checks
 from .proof import VACUOUS_TEST, find_proof, traces_of
 from .result import Review
 from .secrets_and_markers import find_secrets_and_markers
+from .slowdowns import SLOWDOWN, Timing, claims_speed, judge
 from .unfinished import find_unfinished_files
 from .weakened_tests import find_weakened_tests
 
@@ -47,7 +50,24 @@ def _add_proof(case: Case, review: Review) -> Review:
 def _add_differences(case: Case, review: Review) -> Review:
     if not (review.tested and review.tested.runs and is_worth_probing(case, review.findings)):
         return review
-    return review.adding(find_differences(case.tests, traces_of(review.tested.runs), case.probe_seconds))
+    return review.adding(
+        find_differences(case.tests, traces_of(review.tested.runs), case.probe_seconds * budget.PROBES)
+    )
+
+
+def _add_crashes(case: Case, review: Review) -> Review:
+    if not (review.tested and review.tested.runs and is_worth_probing(case, review.findings)):
+        return review
+    return review.adding(find_crashes(case.tests, traces_of(review.tested.runs), case.probe_seconds * budget.PROBES))
+
+
+def _add_slowdowns(case: Case, review: Review) -> Review:
+    if not (review.tested and review.tested.runs and is_worth_probing(case, review.findings)):
+        return review
+    found = also_found("timing", Timing, case.tests, traces_of(review.tested.runs), case.probe_seconds * budget.PROBES)
+    is_claimed = claims_speed(case.pull.title, case.pull.body)
+    findings, notes = judge([timing for _, timings in found for timing in timings], is_claimed=is_claimed)
+    return review.adding(findings)._replace(notes=(*review.notes, *notes))
 
 
 def is_worth_probing(case: Case, found: Sequence[Finding]) -> bool:
@@ -69,4 +89,6 @@ AFTER_THE_TESTS: dict[str, Callable[[Case, Review], Review]] = {
     PROJECT_CHECK: _add_project_checks,
     VACUOUS_TEST: _add_proof,
     NEW_CRASH: _add_differences,
+    CRASH_IN_NEW_CODE: _add_crashes,
+    SLOWDOWN: _add_slowdowns,
 }

@@ -12,6 +12,7 @@ from ...model.edits import Edit
 from .. import paths
 from ..behaviour import CallOutcome, Prober, ToolCall, Traces
 from . import SUFFIXES
+from .hinted import hinted_calls
 from .outline import Outline
 from .trace import PROGRAMS
 
@@ -27,16 +28,29 @@ class NodeProber(Prober):
     programs = PROGRAMS
 
     def search(
-        self, edits: Sequence[Edit], test_edits: Sequence[Edit], traces: Traces, head: Source, seconds: float
+        self,
+        edits: Sequence[Edit],
+        test_edits: Sequence[Edit],
+        traces: Traces,
+        head: Source,
+        seconds: float,
+        *,
+        is_thorough: bool,
     ) -> ToolCall | None:
-        changes = [_change(edit) for edit in edits if edit.new and _alters_code(edit)]
+        altered = [edit for edit in edits if edit.new and _alters_code(edit)]
+        changes = [_change(edit) for edit in edits if edit in altered or (is_thorough and _adds_code(edit))]
+        hinted = [call for edit in edits for call in hinted_calls(edit)] if is_thorough and changes else []
         edited = [edit.path for edit in test_edits if edit.new]
-        if not changes or not (tests := _test_files(head, edits, edited)):
+        tests = [path for path in _test_files(head, edits, edited) if altered or path in edited] if changes else []
+        if not (tests or hinted):
             return None
         job = {
             "seconds": seconds,
             "changes": changes,
-            "first_lines": {change["file"]: change["lines"][0] for change in changes},
+            "first_lines": {change["file"]: change["lines"][0] for change in changes if altered},
+            "is_thorough": is_thorough,
+            "new_files": [edit.path for edit in edits if not edit.old],
+            "hinted": hinted,
             "tests": tests,
             "editedTests": edited,
             "earlier": {path: edit.old for edit in edits if edit.old for path in (edit.path, edit.old_path)},
@@ -47,6 +61,10 @@ class NodeProber(Prober):
         """The test only checks that the call no longer throws, whatever it returns."""
         *before, last = call.split("\n")
         return "\n".join([*before, f"await assert.doesNotReject(async () => {last});", ""])
+
+
+def _adds_code(edit: Edit) -> bool:
+    return bool(Outline(edit.path, edit.new).code_among(edit.added))
 
 
 def _alters_code(edit: Edit) -> bool:

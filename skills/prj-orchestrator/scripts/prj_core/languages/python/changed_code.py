@@ -31,6 +31,7 @@ class ChangedCode:
     related: list[Spot] = field(default_factory=list)  # unchanged functions that lead to the change
     classes: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)  # existing names that are changed or removed
+    added: set[str] = field(default_factory=set)  # functions that the other version lacks
 
 
 def changed_code(edit: Edit) -> ChangedCode | None:
@@ -103,6 +104,7 @@ class _Comparison:
                 self._add(name, node)
                 overrides = owner in known and (owner in heirs or short.startswith("__"))
                 self.found.names |= {name} if name in known or overrides else set()
+                self.found.added |= {name} if name not in known and isinstance(node, Function) else set()
         self.found.names |= {name for name, node in before if (name, _shape(node)) not in has}
         self.found.names -= {"__all__", "__version__"}
         classes = {name for name, node in after if isinstance(node, ast.ClassDef)}

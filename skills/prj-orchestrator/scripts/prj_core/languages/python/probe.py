@@ -24,16 +24,27 @@ class PythonProber(Prober):
     programs = PROGRAMS
 
     def search(
-        self, edits: Sequence[Edit], test_edits: Sequence[Edit], traces: Traces, head: Source, seconds: float
+        self,
+        edits: Sequence[Edit],
+        test_edits: Sequence[Edit],
+        traces: Traces,
+        head: Source,
+        seconds: float,
+        *,
+        is_thorough: bool,
     ) -> ToolCall | None:
         known = [(edit, now, then) for edit in edits if (now := changed_code(edit)) and (then := removed_code(edit))]
-        if not any(now.names and edit.old and edit.new for edit, now, _ in known):
+        alters = any(now.names and edit.old and edit.new for edit, now, _ in known)
+        if not (alters or (is_thorough and any(now.added for _, now, _ in known))):
             return None
         changed_lines = "\n".join(line for edit in edits for line in _changed_lines(edit))
         job = {
             "seconds": seconds,
             "files": [_file(*each) for each in known],
-            "first_lines": {edit.path: _first_line(edit) for edit, now, _ in known if now.names},
+            "first_lines": {edit.path: _first_line(edit) for edit, now, _ in known if now.names and alters},
+            "is_thorough": is_thorough,
+            "new_files": [edit.path for edit in edits if not edit.old],
+            "helpers": _helpers(known, test_edits),
             "constants": _constants(known),
             "words": sorted(set(re.findall(r"[A-Za-z_]\w{0,60}", changed_lines)))[:2000],
             "new_test_lines": {edit.path: sorted(edit.added) for edit in test_edits},
@@ -60,8 +71,18 @@ def _file(edit: Edit, now: ChangedCode, then: ChangedCode) -> dict[str, Any]:
         "is_gone": not edit.new or edit.path != edit.old_path,
         "classes": sorted(now.classes),
         "names": sorted(now.names),
+        "added": sorted(now.added),
         "users": [spot.function for spot in now.related],
     }
+
+
+def _helpers(known: Sequence[tuple[Edit, ChangedCode, ChangedCode]], test_edits: Sequence[Edit]) -> list[str]:
+    """Returns the added functions that the project's own code calls, and the edited tests do not name."""
+    trees = (parse(edit.new) or ast.Pass() for edit, _, _ in known)
+    calls = (node.func for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call))
+    called = {getattr(each, "id", getattr(each, "attr", "")) for each in calls}
+    added = {name.rpartition(".")[2] for _, now, _ in known for name in now.added}
+    return sorted((added & called).difference(*(re.findall(r"\w+", edit.new) for edit in test_edits)))
 
 
 def _first_line(edit: Edit) -> int:

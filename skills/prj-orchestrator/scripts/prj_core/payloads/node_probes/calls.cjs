@@ -33,9 +33,9 @@ function importOf({ file, name, exported }) {
   return `import ${exported === "default" ? name : `{ ${name} }`} from ${quoted(`./${file}`)};`;
 }
 
-function programOf(call) {
+function programOf(call, setup = []) {
   const made = [...argumentsOf(call)].flatMap(({ tree }) => tree.imports || []);
-  return [...new Set([importOf(call), ...made]), ...linesOf(call)].join("\n");
+  return [...new Set([importOf(call), ...made]), ...setup, ...linesOf(call)].join("\n");
 }
 
 // Names the function that a step calls. Steps with the same name are taken to accept the same argument types.

@@ -2,6 +2,7 @@
 "use strict";
 const { argumentsOf, nameOf, programOf, withArgs } = require("./calls.cjs");
 const { hintsOf } = require("./hints.cjs");
+const { scaled } = require("./scaling.cjs");
 const { serve } = require("./serve.cjs");
 const { Usage } = require("./usage.cjs");
 const { childrenOf, leaf, withChild } = require("./values.cjs");
@@ -74,6 +75,7 @@ function slotsOf(call) {
     value: tree.type === "boolean" ? tree.code === "true" : tree.value,
     length: tree.items?.length ?? tree.entries?.length,
     isMapping: Boolean(tree.entries),
+    isWhole: !place.includes("/"),
     samples: usage.samples(place).filter((each) => each.type === "string").map((each) => each.value),
     offers: otherTrees(tree, place),
   }));
@@ -129,6 +131,7 @@ serve(({ changes }) => {
     },
     slots: ({ call }, answer) => answer(slotsOf(call)),
     edited: ({ call, edits }, answer) => answer(edits.map((each) => described(edited(call, each)))),
+    scaled: ({ call, scale }, answer) => answer(scaled(call, scale)),
     shorter: ({ call }, answer) => answer([...shorter(call)].map(described)),
   };
 });

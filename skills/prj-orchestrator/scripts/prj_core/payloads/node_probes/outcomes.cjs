@@ -5,6 +5,7 @@ const { format } = require("util");
 const vm = require("vm");
 const { isOwn, load, root } = require("./modules.cjs");
 const { shown } = require("./display.cjs");
+const { LARGE, secondsFor } = require("./scaling.cjs");
 const { quoted } = require("./values.cjs");
 
 const IMPORT = /^(?:import (\{ )?([\w$]+)(?: \})? from (".*");|const ([\w$]+) = require\((".*")\);)$/;
@@ -57,10 +58,12 @@ function raised(error) {
   const files = frames.map((line) => /(the-call|\/[^():]+):\d+:\d+\)?$/.exec(line)?.[1].replace(/^\/+/, "/")).filter(Boolean);
   const places = files.filter((file) => file === CALL || decodeURIComponent(file).startsWith(root)).map(decodeURIComponent);
   if (isNative && (places[0] === CALL || places[0]?.startsWith(__dirname))) return LOST;
+  const site = /[^(\s]+(?=\)?$)/.exec(frames.find((line) => line.includes(root) && !line.includes("node_modules")) || "")?.[0] || "";
   const isAccident = isNative && places.some(isOwn);
-  return { kind: "raises", text: String(error.name), message: String(error.message).slice(0, 300), is_accident: isAccident, aside };
+  return { kind: "raises", text: String(error.name), message: String(error.message).slice(0, 300), is_accident: isAccident, aside, site };
 }
 
+// Returns a function that builds any enlarged arguments, and returns a function that makes the call.
 async function compiled(program) {
   const lines = program.split("\n");
   const bound = new Map();
@@ -71,7 +74,8 @@ async function compiled(program) {
     bound.set(match[2] || match[4], match[4] ? whole : names[match[1] ? match[2] : "default"]);
   }
   const last = lines.pop().replace(/^await /, "");
-  const body = `"use strict";\n${lines.join("\n")}\nreturn ${last};`;
+  const given = lines.splice(0, lines.findLastIndex((line) => line.startsWith(LARGE)) + 1);
+  const body = `"use strict";\n${given.join("\n")}\nreturn () => {\n${lines.join("\n")}\nreturn ${last};\n};`;
   return vm.compileFunction(body, [...bound.keys()], { filename: CALL }).bind(null, ...bound.values());
 }
 
@@ -92,15 +96,17 @@ async function settled(promise, milliseconds) {
 }
 
 // Returns the outcome or, if the call gives a promise, a promise of it.
-function outcomeOf(call, { salt, seconds }) {
-  if (!call) return LOST;
+function outcomeOf(prepare, { salt, seconds, is_timed: isTimed }) {
+  if (!prepare) return LOST;
   leaveToChance(salt);
   const [usage, started] = [process.cpuUsage(), performance.now()];
   // CPU time includes the engine's other threads, and wall time includes waiting, so the lesser is nearer the truth.
   const timed = (outcome) => ({ seconds: Math.min(secondsSince(usage), (performance.now() - started) / 1000), ...outcome });
   const returned = (value) => ({ kind: "returns", text: shown(value), aside });
   try {
-    const value = call();
+    const value = prepare()();
+    if (isTimed && typeof value?.then === "function") return LOST; // most of its work may be yet to come
+    if (isTimed) return { ...returned(value), seconds: secondsSince(usage) > seconds / 4 ? timed().seconds : secondsFor(prepare) };
     if (typeof value?.then !== "function") return timed(returned(value));
     const result = settled(Promise.resolve(value).then(returned).catch(raised), 1000 * seconds);
     return result.then((outcome = { ...LOST, seconds }) => timed({ ...outcome, details: { awaits: true } }));

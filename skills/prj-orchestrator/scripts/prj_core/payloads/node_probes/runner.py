@@ -36,6 +36,8 @@ class NodeRunner(Runner):
         "text": r'"|prints |$',
         "function": r"\[Function\]$",
     }
+    slips = r"TypeError: Cannot (read|set|destructure)|ReferenceError"
+    refusals = r"RangeError: Maximum call stack"
     wanders_for = 8000
     shows_tests_as_written = True
 
@@ -58,8 +60,16 @@ class NodeRunner(Runner):
             seed = Seed(_call({**each, "isRecorded": True}), file in self._job["editedTests"], is_a_whole_test=True)
             by_function.setdefault(each["name"], []).append(seed)
         seeds = [seed for turn in zip_longest(*by_function.values()) for seed in turn if seed]
-        differing = {trial.call.script for trial in trials if contrast_of(trial)}
+        added = {trial.call.script for trial in trials if trial.base.kind == LOST.kind}
+        differing = added.union(trial.call.script for trial in trials if contrast_of(trial))
         return sorted(seeds, key=lambda seed: (seed.call.script not in differing, seed.call.distance))
+
+    def hinted(self) -> list[Call]:
+        calls = (self._head.ask("hinted", wanted=self._job["hinted"]) if self._job["hinted"] else None) or []
+        return list(map(_call, self._editor.ask("learn", calls=calls, returned=[True] * len(calls))["calls"]))
+
+    def scaled(self, call: Call, scale: int) -> list[Call]:
+        return list(map(Call, self._editor.ask("scaled", call=call.structure["call"], scale=scale) or ()))
 
     def _record(self, budget: Budget) -> dict[str, tuple[object, str]]:
         """Maps each script that the tests run to its call, and to the test file that makes it first."""
@@ -161,7 +171,8 @@ def _slot(found: Mapping[str, Any]) -> Slot:
         value = float(value)  # so that fractions are tried
     offers = [Offer(json.dumps(each), rank=0) for each in found.get("offers", ())]
     rank = 2 if found.get("isKey") else 0
-    return Slot(json.dumps(found["place"]), value, offers, samples=found.get("samples", ()), rank=rank)
+    place, is_detail = json.dumps(found["place"]), not found.get("isWhole")
+    return Slot(place, value, offers, samples=found.get("samples", ()), rank=rank, is_detail=is_detail)
 
 
 def _is_finite(value: object) -> bool:

@@ -38,6 +38,14 @@ serve(({ earlier, changes, isReplay }) => {
       answer([...calls].slice(0, MOST_CALLS));
     },
 
+    // Only calls to public names are recorded.
+    async hinted({ wanted }, answer) {
+      const calls = [];
+      const recorded = require("./recorder.cjs").recorder((call) => calls.push(call));
+      for (const { file, name, args } of wanted) await recorded(`${root}/${file}`).then(({ names }) => names[name](...args)).catch(() => {});
+      answer(calls);
+    },
+
     async run({ scripts, options }, answer) {
       // A replay, which has one script, shows what a person who pastes it would see.
       const isLeftPending = (outcome) => isReplay && outcome.details?.awaits && !/\nawait .*$/.test(scripts[0]);

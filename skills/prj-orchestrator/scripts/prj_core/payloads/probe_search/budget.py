@@ -7,6 +7,7 @@ import time
 FOR_SEEDS, FOR_VARIATIONS, FOR_ALL = 0.35, 0.8, 1.0
 FOR_A_FIRST_FAMILY = 0.6  # the seeds go on until then if none has reached the change
 LEAST_FOR_SEEDS = 0.1  # however long it took to record them
+FOR_CRASHES, FOR_TIMING = 0.2, 0.15  # at most, between the seeds and their variations
 
 
 class Budget:

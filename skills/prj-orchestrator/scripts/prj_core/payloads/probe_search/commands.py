@@ -9,11 +9,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from .budget import Budget
+from .budget import FOR_CRASHES, FOR_TIMING, Budget
+from .crashes import Crashes
 from .intent import Intent
 from .report import Report
 from .runner import Runner
 from .search import Search
+from .timing import find_timings
 from .workers import Options, Worker, run_on
 
 
@@ -23,15 +25,24 @@ def main(make_runner: Callable[[Mapping[str, Any]], Runner], replay_calls: Calla
     if verb == "replay":
         replay_calls(job)
     else:
-        search(make_runner(job), Budget(job["seconds"]))
+        search(make_runner(job), Budget(job["seconds"]), is_thorough=job["is_thorough"])
 
 
-def search(runner: Runner, budget: Budget) -> None:
+def search(runner: Runner, budget: Budget, *, is_thorough: bool) -> None:
     """Prints each difference as soon as it is ready, in case the sandbox's own limit ends the run."""
     with closing(runner):
         intent = Intent(runner)
-        found = Search(runner, budget, intent).run()
-        for each in Report(runner, budget, intent, found):
+        search = Search(runner, budget, intent)
+        search.start()
+        if is_thorough:
+            for crash in Crashes(runner, Budget(FOR_CRASHES * budget.seconds)).find(search.tried):
+                print(json.dumps({"crash": crash}), flush=True)
+        if not runner.first_lines:
+            return  # the PR only adds code
+        if is_thorough:
+            for timing in find_timings(runner, Budget(FOR_TIMING * budget.seconds), search.tried):
+                print(json.dumps({"timing": timing}), flush=True)
+        for each in Report(runner, budget, intent, search.run()):
             print(json.dumps(each._asdict()), flush=True)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 from .budget import Budget
-from .trials import Call, Seed, Trial
+from .trials import Call, Outcome, Seed, Trial
 from .values import Change, Constants, Slot
 from .workers import Options, Worker, run_on
 
@@ -17,11 +17,17 @@ class Runner:
     # Chance then picks them, until this many have been tried.
     wanders_for: ClassVar[int] = 0
     shows_tests_as_written: ClassVar[bool] = False  # report an asked-for difference by the test's own call, unshrunk
+    # Patterns for `Type: message`. A slip is never how a function turns down its input, and a refusal always is.
+    slips: ClassVar[str]
+    refusals: ClassVar[str]
+    always_wrong: ClassVar[Sequence[str]] = ()  # exceptions that no input excuses
     constants: Constants  # those in and around the changed lines; set by the time that `seeds` returns
 
     def __init__(self, job: Mapping[str, Any], base: Worker, head: Worker) -> None:
         self.first_lines: Mapping[str, int] = job["first_lines"]  # the first changed line of each changed file
+        self.new_files: Sequence[str] = job["new_files"]
         self._base, self._head = base, head
+        self.timers = base, head  # workers whose code is not slowed by tracing
 
     def seeds(self, budget: Budget) -> list[Seed]:
         """Returns the calls that the project is known to make, the most promising first."""
@@ -38,6 +44,25 @@ class Runner:
     def run(self, calls: Sequence[Call], options: Options) -> list[Trial]:
         base, head = run_on([call.script for call in calls], (self._base, options), (self._head, options))
         return list(map(Trial, calls, base, head))
+
+    def on_head(self, calls: Sequence[Call]) -> list[Outcome]:
+        return run_on([call.script for call in calls], (self._head, Options()))[0]
+
+    def hinted(self) -> list[Call]:
+        """Returns calls to added functions, with arguments of their declared types."""
+        raise NotImplementedError
+
+    def finished(self, trial: Trial) -> Call:
+        """Returns a call that also does the work which this one puts off, as a generator does."""
+        return trial.call
+
+    def scaled(self, call: Call, scale: int) -> list[Call]:
+        """Returns the call with larger arguments, in the same ways and order at every scale."""
+        raise NotImplementedError
+
+    def is_an_entry(self, call: Call) -> bool:
+        """Whether it is public, and no mere helper, whose callers may check what they pass."""
+        return self.is_public(call)
 
     def refresh(self) -> None:
         """Drops what earlier calls have left behind, such as in a cache, unless `Options.is_alone` does."""
@@ -71,5 +96,5 @@ class Runner:
         return trial.call.script
 
     def close(self) -> None:
-        self._base.stop()
-        self._head.stop()
+        for worker in (self._base, self._head, *self.timers):
+            worker.stop()

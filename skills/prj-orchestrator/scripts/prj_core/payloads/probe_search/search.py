@@ -15,7 +15,7 @@ from typing import NamedTuple
 from .budget import FOR_A_FIRST_FAMILY, FOR_SEEDS, FOR_VARIATIONS, LEAST_FOR_SEEDS, Budget
 from .intent import Intent
 from .runner import Runner
-from .trials import Call, Difference, Distance, Seed, Trial, contrast_of
+from .trials import LOST, Call, Difference, Distance, Seed, Trial, contrast_of
 from .values import changes_to
 from .workers import Options
 
@@ -44,12 +44,15 @@ class Search:
         self._found: list[Difference] = []
         # Crashes that the base has too on nearby input, and those that show we left out some of a test's set-up.
         self._not_the_prs: set[object] = set()
+        self.tried: list[Trial] = []  # the seeds, apart from guesses
         self._kinds: dict[object, int] = {}  # kind of difference -> how many calls it took to find
 
-    def run(self) -> list[Difference]:
+    def start(self) -> None:
         seeds = self._runner.seeds(self._budget)
         self._seeds_until = max(FOR_SEEDS, self._budget.spent + LEAST_FOR_SEEDS)
         self._try_seeds(seeds)
+
+    def run(self) -> list[Difference]:
         self._try_seeds(self._runner.guesses(), is_a_guess=True)
         # A change outside any function, such as to a pattern, is on no call's path.
         for trial in [] if self._paths else self._off_the_path[:_MOST_FAMILIES]:
@@ -74,9 +77,10 @@ class Search:
             for seed, trial in zip(batch, trials):  # noqa: B905
                 if is_a_guess and not _is_a_useful_guess(trial, reached):
                     continue
+                self.tried += [trial] * (not is_a_guess)
                 if (found := self._note(trial, seed=seed)) and seed.is_from_new_test:
                     self._intent.learn(self._with_all_hits(found))
-                if (trial.path or found) and not trial.base.is_misuse:
+                if (trial.path or found) and not (trial.base.is_misuse or trial.base.kind == LOST.kind):
                     self._adopt(trial)
                 elif trial.base.kind == "returns":
                     self._off_the_path.append(trial)

@@ -56,6 +56,7 @@ class Outcome(NamedTuple):
     hits: tuple[str, ...] = ()  # `file:line` of the changed lines that it ran. A negated line is only near the change.
     views: Mapping[str, str] = {}  # a variable's name, a space and an expression with `_` for it -> the value's text
     details: Mapping[str, Any] = {}  # for the language's own runner
+    site: str = ""  # the place in the project's code where it raised
 
     @property
     def comparable(self) -> tuple[str, str, str]:

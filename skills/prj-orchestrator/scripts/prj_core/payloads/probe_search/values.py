@@ -54,6 +54,7 @@ class Slot(NamedTuple):
     is_optional: bool = False  # the call omits it, and `value` is its default or a sample
     is_guessed: bool = False  # the value may be of a type that does not belong here
     rank: int = 0  # added to that of each change
+    is_detail: bool = False  # an option, a key or an item, rather than a whole positional argument
 
 
 class Change(NamedTuple):

@@ -21,6 +21,7 @@ class Options(NamedTuple):
     is_alone: bool = False  # keep the scripts from affecting each other, where that is cheap
     with_views: bool = False
     with_details: bool = False  # what the runner needs to vary the call
+    is_timed: bool = False  # the outcome's `seconds` is the mean of several runs, less the making of enlarged arguments
 
 
 class Worker:

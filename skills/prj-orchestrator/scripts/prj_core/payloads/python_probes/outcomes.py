@@ -19,6 +19,7 @@ from typing import Any
 
 from ..probe_search.trials import Outcome
 from ..probe_search.workers import Options
+from .scaling import timed
 from .scripts import calls_in, names_in
 from .views import attributes, is_made_by_the_project, is_the_projects, scrubbed, show, views
 
@@ -58,6 +59,9 @@ def outcome_of(script: str, options: Options) -> Outcome:
         warnings.simplefilter("always")
         try:
             with _limited(options.seconds):
+                if options.is_timed:
+                    value, seconds = timed(script, _SCRIPT)
+                    return Outcome("returns", show(value), seconds=seconds)
                 outcome = _result(script, options, lambda: _aside(printed, warned))
         except (Stopped, MemoryError):
             outcome = Outcome("hangs")
@@ -136,8 +140,10 @@ def _failure(error: BaseException) -> Outcome:
     message = ""
     with suppress(Exception):
         message = scrubbed(str(error))[:300]
+    site = f"{known[-1].tb_frame.f_code.co_filename.removeprefix(_ROOT)}:{known[-1].tb_lineno}" if is_inside else ""
     details = {"raised_in": known[-1].tb_frame.f_code.co_name} if is_inside else {}
-    return Outcome("raises", type(error).__name__, message, is_inside and not is_meant, not is_inside, details=details)
+    is_accident = is_inside and not is_meant
+    return Outcome("raises", type(error).__name__, message, is_accident, not is_inside, details=details, site=site)
 
 
 def _is_own(path: str) -> bool:

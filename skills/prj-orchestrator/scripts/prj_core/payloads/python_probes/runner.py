@@ -14,7 +14,9 @@ from ..probe_search.trials import Call, Seed, Trial
 from ..probe_search.values import Change, Constants, Slot
 from ..probe_search.workers import Worker
 from . import scripts
+from .hinted import hinted_scripts
 from .objects import Objects
+from .scaling import scaled
 from .seeds import find_seeds, guessed_seeds
 from .shorter import beginnings, shorter
 from .slots import Keywords, apply, keywords_in, slots_in
@@ -32,11 +34,17 @@ class PythonRunner(Runner):
         "bytes": r"b['\"]",
         "function": r"<function>$",
     }
+    slips = r"(Index|ZeroDivision|Name|UnboundLocal|Syntax)Error|.*'NoneType'"
+    refusals = r"RecursionError|\w+: ('?pop.* empty|\[Errno)"
+    always_wrong = ("NameError",)
 
     def __init__(self, job: Mapping[str, Any]) -> None:
         super().__init__(job, _worker("base", job["files"]), _worker("head", job["files"]))
         self._job, self._objects = job, Objects(job["files"])
         self._keywords: Keywords = {}
+        no_marks: dict[str, object] = {"lines": [], "entries": []}
+        unmarked = [file | no_marks | {"old_marks": file["old_marks"] | no_marks} for file in job["files"]]
+        self.timers = _worker("base", unmarked), _worker("head", unmarked)
         values = [ast.literal_eval(each) for each in job["constants"]]
         values = [each.decode("latin-1") if isinstance(each, bytes) else each for each in values]
         texts = [each for each in values if isinstance(each, str)]
@@ -49,6 +57,22 @@ class PythonRunner(Runner):
 
     def guesses(self) -> list[Seed]:
         return guessed_seeds(self._job)
+
+    def hinted(self) -> list[Call]:
+        return [Call(script) for file in self._job["files"] if file["added"] for script in hinted_scripts(file)]
+
+    def finished(self, trial: Trial) -> Call:
+        if trial.head.details.get("is_coroutine"):
+            return self.looking_at(trial.call, " asyncio.run(_)")
+        is_lazy = trial.head.text == "<iterator>"
+        return self.looking_at(trial.call, " list(itertools.islice(_, 9999))") if is_lazy else trial.call
+
+    def scaled(self, call: Call, scale: int) -> list[Call]:
+        return list(map(Call, scaled(call.script, scale)))
+
+    def is_an_entry(self, call: Call) -> bool:
+        called = {ast.unparse(each.func).rpartition(".")[2] for each in scripts.calls_in(ast.parse(call.script))}
+        return self.is_public(call) and called.isdisjoint(self._job["helpers"])
 
     def follow_ups(self, seed: Seed, trial: Trial, depth: int) -> Iterator[Seed]:
         return self._objects.follow_ups(seed, trial.base.details, depth)

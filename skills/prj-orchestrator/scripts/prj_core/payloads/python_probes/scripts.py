@@ -82,6 +82,16 @@ def calls_in(tree: ast.AST) -> Iterator[ast.Call]:
     return (node for node in ast.walk(tree) if isinstance(node, ast.Call))
 
 
+def arguments_in(node: ast.AST) -> Iterator[ast.expr]:
+    """Yields, in source order, what a script passes by position or assigns, but not the items of a collection."""
+    given = node.args if isinstance(node, ast.Call) else [node.value] if isinstance(node, ast.Assign) else []
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.expr) and child in given:
+            yield child
+        if not isinstance(child, ast.List | ast.Tuple | ast.Set | ast.Dict | ast.Lambda | ast.FunctionDef):
+            yield from arguments_in(child)
+
+
 def uses_private_names(script: str) -> bool:
     """Whether the script uses private names, whose behaviour is free to change. Its own definitions do not count."""
     tree = ast.parse(script)

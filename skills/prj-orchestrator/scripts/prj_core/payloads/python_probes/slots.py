@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..probe_search.trials import Distance, Seed
 from ..probe_search.values import Change, Items, Offer, Shape, Slot
-from .scripts import SETS_VARIABLES, calls_in, names_in
+from .scripts import SETS_VARIABLES, arguments_in, calls_in, names_in
 
 _SAMPLES = {
     "list|Sequence|Iterable|List|Collection": ["[3, 1, 2]", "['b', 'a']"],
@@ -36,7 +36,7 @@ class Place(NamedTuple):
 def samples_for(annotation: str) -> list[tuple[str, bool]]:
     """Returns sample values as source, each with whether it is known to match the annotation."""
     outer = re.sub(r"\b\w+\.|Optional\[|Union\[|['\"]", "", annotation)
-    item = re.search(r"\[(int|str)\b", outer)
+    item = re.search(r"\[(int|float|str)\b", outer)
     for names, samples in _SAMPLES.items():
         if re.match(rf"(?:None \| )?(?:{names})\b", outer):
             if "list" in names and item:
@@ -74,8 +74,9 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], keywords: Keywords, 
         return Place(end, end, f", {name}=" if call.args or call.keywords else f"{name}=")
 
     fixed = [number for number, line in enumerate(script.split("\n"), 1) if line.startswith(SETS_VARIABLES)]
+    whole = set(arguments_in(tree))
     for node in [each for each in _literals(tree) if each.lineno not in fixed][-_MOST_LITERALS:]:
-        yield _slot(node, place_of(node))
+        yield _slot(node, place_of(node))._replace(is_detail=node not in whole)
     calls = list(calls_in(tree))
     for index, name, default, annotation in options:
         for slot in _option(place_for(calls[index], name), default, annotation):
@@ -83,7 +84,7 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], keywords: Keywords, 
     for call in calls:
         given, known = {each.arg for each in call.keywords}, keywords.get(_callee(call), {})
         for name, source in [each for each in known if each[0] not in given][:_MOST_BORROWED]:
-            yield Slot(place_for(call, name), None, [Offer(source, rank=known[name, source])])
+            yield Slot(place_for(call, name), None, [Offer(source, rank=known[name, source])], is_optional=True)
 
 
 def apply(script: str, changes: Iterable[Change]) -> str:
