@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from prj_core.claims.examples import find_false_examples
 from prj_core.claims.issues import issues_not_on_base, try_issues, unfixed_issues
 from prj_core.claims.superseded import changes_nothing, find_superseded, overlaps_base_changes
 from prj_core.model.artifacts import ALREADY_ON_BASE, Finding, Severity, gravest_first
@@ -19,8 +20,8 @@ def review_with_issues(case: Case, review: Review, issues: Sequence[Issue]) -> t
     trials = try_issues(case, issues)
     on_base = {trial.number for trial in trials if trial.result is IssueResult.FIXED_ON_BASE}
     superseded = find_superseded(case, [issue for issue in issues if issue.number in on_base])
-    review = review._replace(findings=[*superseded, *unfixed_issues(trials), *review.findings])
-    review = look_deeper(case, review, issues)
+    blocking = [*superseded, *unfixed_issues(trials), *find_false_examples(case)]
+    review = look_deeper(case, review._replace(findings=[*blocking, *review.findings]), issues)
     found = list(review.findings)
     if not (superseded or review.proof.is_needed):
         if review.proof.has_idle_test:

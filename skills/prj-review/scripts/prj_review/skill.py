@@ -10,6 +10,7 @@ from pathlib import Path
 from prj_core import clock
 from prj_core.agent.tasks import ModelFailed, may_go_without_model
 from prj_core.claims import Claim, claim_files, claim_path, load_claims, next_step
+from prj_core.claims.examples import EXAMPLE_FAILS
 from prj_core.claims.issues import ISSUE_NOT_FIXED
 from prj_core.config import Config
 from prj_core.context import Context
@@ -129,7 +130,7 @@ def _is_no_news(earlier: StoredReview | None, review: Review) -> bool:
     status = review.tests_status
     earlier = earlier or StoredReview(tests_status=status)
     is_known = (status is SuiteStatus.UNKNOWN) == (earlier.tests_status is SuiteStatus.UNKNOWN)
-    not_looked_for = {*AFTER_THE_TESTS, ISSUE_NOT_FIXED, ALREADY_ON_BASE} - {PROJECT_CHECK}
+    not_looked_for = {*AFTER_THE_TESTS, ISSUE_NOT_FIXED, ALREADY_ON_BASE, EXAMPLE_FAILS} - {PROJECT_CHECK}
     retested = [each for each in earlier.findings if each.category not in not_looked_for]
     return is_known and _blocking(review.findings) == _blocking(retested)
 

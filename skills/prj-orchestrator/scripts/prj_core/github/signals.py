@@ -18,7 +18,8 @@ def signals_of(pull: PullRequest) -> str:
     people = {pull.author, *(comment.author for comment in pull.comments)}
     access = sorted(f"{person.login} {signal}" for person in people for signal in person.access_signal)
     unseen = access + ["?"] * pull.may_hide_failure
-    return digest(failed, passed, requests, *skipped, *hold_signals(pull), *commands, *unseen)
+    examples = [pull.body] if "`" in pull.body or ">>>" in pull.body else []  # mending a false one lifts its block
+    return digest(failed, passed, requests, *skipped, *hold_signals(pull), *commands, *unseen, *examples)
 
 
 def events_since(pull: PullRequest, last_seen_id: str) -> tuple[Event, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import ClassVar, NamedTuple
@@ -55,16 +55,16 @@ class Bench(NamedTuple):
     """What a screening may run."""
 
     head: SuiteResult  # the PR's traced run
+    test_files: Sequence[str]  # as many as there is time for, where nothing shows which reach a line
     command_for: Callable[[Sequence[str]], str]  # runs these test files, or more
-    run_tool: Callable[[ToolCall], str]  # returns its output
-    run_tests: Callable[[Mapping[str, str]], SuiteResult]  # with these files swapped in
+    run: Callable[[ToolCall, Mapping[str, str]], str]  # with these files swapped in. Returns the output
 
 
 class Screened(NamedTuple):
-    """A mutant in neither list was noticed, or is on a line that no test runs."""
+    """A mutant in neither was noticed, or is on a line that no test runs."""
 
-    unnoticed: Sequence[Mutant] = ()
-    undecided: Sequence[Mutant] = ()
+    unnoticed: Sequence[Mutant]
+    undecided: Mapping[Mutant, Sequence[str]]  # each with the test files that reach it, if they are known
 
 
 class Mutator:
@@ -74,8 +74,8 @@ class Mutator:
         """Yields the edits that are worth trying in the PR's text. The caller keeps those on changed lines."""
         raise NotImplementedError
 
-    def lines_worth_testing(self, path: str, text: str) -> Collection[int]:
-        """The lines in functions, less types, imports, logging and the like."""
+    def logic(self, path: str, text: str) -> list[str]:
+        """Is equal for two texts whose functions differ only in layout, types, imports, logging and the like."""
         raise NotImplementedError
 
     def screen(self, mutants: Sequence[Mutant], edits: Mapping[str, Edit], bench: Bench) -> Screened:

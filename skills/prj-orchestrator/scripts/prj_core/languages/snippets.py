@@ -58,6 +58,10 @@ class Snippets:
         """Returns an empty list if the text is not code."""
         return []
 
+    def docstrings(self, path: str, source: str) -> Iterable[tuple[int, str]]:
+        """Yields the first line and the text of each piece of documentation in a source file."""
+        return ()
+
     def call_in(self, traceback: str) -> str:
         """Returns the line of the reporter's own code that a traceback shows, if any."""
         return ""

@@ -22,6 +22,7 @@ from .result import Review
 from .secrets_and_markers import find_secrets_and_markers
 from .slowdowns import SLOWDOWN, Timing, claims_speed, judge
 from .unfinished import find_unfinished_files
+from .weak_tests import WEAK_TEST, add_weak_tests
 from .weakened_tests import find_weakened_tests
 
 
@@ -70,6 +71,10 @@ def _add_slowdowns(case: Case, review: Review) -> Review:
     return review.adding(findings)._replace(notes=(*review.notes, *notes))
 
 
+def _add_weak_tests(case: Case, review: Review) -> Review:
+    return add_weak_tests(case, review) if is_worth_probing(case, review.findings) else review
+
+
 def is_worth_probing(case: Case, found: Sequence[Finding]) -> bool:
     """False for a PR that is blocked anyway, unless by a project check: fixing that does not change behaviour."""
     grave = [each for each in found if each.category != PROJECT_CHECK]
@@ -91,4 +96,5 @@ AFTER_THE_TESTS: dict[str, Callable[[Case, Review], Review]] = {
     NEW_CRASH: _add_differences,
     CRASH_IN_NEW_CODE: _add_crashes,
     SLOWDOWN: _add_slowdowns,
+    WEAK_TEST: _add_weak_tests,
 }

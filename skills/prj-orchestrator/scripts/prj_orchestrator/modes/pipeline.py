@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from prj_core import pack
 from prj_core.claims import Claim, Offer, PlannedFix, Stage, Validation, load_claims, page_files
+from prj_core.claims.examples import EXAMPLE_FAILS
 from prj_core.claims.findings import weigh_findings
 from prj_core.claims.issues import ISSUE_NOT_FIXED
 from prj_core.claims.reports.trial import Shown
@@ -33,7 +34,7 @@ from prj_core.review.steps import review_by_rules
 from .session import Session
 
 _SKILLS = {Stage.VERIFY: "prj-verify-claim", Stage.PLAN: "prj-plan-fix", Stage.VALIDATE: "prj-validate-adversarial"}
-_FOUND_BY_THE_SKILL = (ISSUE_NOT_FIXED, ALREADY_ON_BASE)  # prj-review adds these to what `review_by_rules` finds
+_FOUND_BY_THE_SKILL = (ISSUE_NOT_FIXED, ALREADY_ON_BASE, EXAMPLE_FAILS)  # `review_by_rules` does not find these
 
 
 class Triage(NamedTuple):

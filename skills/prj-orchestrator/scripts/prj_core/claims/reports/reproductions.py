@@ -38,13 +38,13 @@ def reproductions(claim: Claim, project: Project) -> list[Reproduction]:
         Part(words, None if block and is_about_coverage and _quotes_a_test(block, project) else block)
         for words, block in parts(text)
     ]
-    language = _language_of(text.blocks, project)
+    language = language_of_blocks(text.blocks, project)
     snippet = read_snippet(report, language, project)
     pasted = as_test(snippet, text.prose, name, language, project)
     blocks = [each for _, block in report if block for each in _unpacked(block) if len(each.code) <= LONGEST_CODE]
     if pasted and _says_more_than_its_checks(snippet, language):
         blocks = [
-            block for block in blocks if _language_of([block], project).defines_tests(textwrap.dedent(block.code))
+            block for block in blocks if language_of_blocks([block], project).defines_tests(textwrap.dedent(block.code))
         ]
     elif any(re.search(language.checks, each.code) for each in snippet.statements):
         pasted = None
@@ -58,7 +58,7 @@ def reproductions(claim: Claim, project: Project) -> list[Reproduction]:
     return list(dict.fromkeys([*found[: MOST_TRIED - 1], pasted] if pasted and is_needed else found))[:MOST_TRIED]
 
 
-def _language_of(blocks: Sequence[Block], project: Project) -> Snippets:
+def language_of_blocks(blocks: Sequence[Block], project: Project) -> Snippets:
     """Picks the language that a fence names, else the one that the PR changes, else the project's most common."""
     known = all_snippets()
     present = [each for each in known if any(path.endswith(each.suffixes) for path in project.files)]
@@ -81,7 +81,7 @@ def _written(blocks: Sequence[Block], name: str, project: Project) -> Iterator[R
     """Yields a test for each block that checks something, prefixed with the setup from earlier blocks."""
     setup: dict[str, str] = {}
     for block in blocks:
-        language, code = _language_of([block], project), textwrap.dedent(block.code)
+        language, code = language_of_blocks([block], project), textwrap.dedent(block.code)
         if block.language not in (*language.fences, "") or re.search(f"^{language.prompt}", code, re.M):
             continue
         key, has_tests = language.fences[0], language.defines_tests(code)

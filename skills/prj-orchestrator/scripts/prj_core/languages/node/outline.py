@@ -11,7 +11,7 @@ from .typescript import ONLY_TYPES
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_FUNCTIONS = (
+FUNCTIONS = (
     *("function_declaration", "generator_function_declaration", "method_definition"),
     *("function_expression", "generator_function", "arrow_function"),
 )
@@ -33,8 +33,8 @@ class Outline:
         self._code: dict[int, Node | None] = dict(code_lines(root, _never_runs)) if root else dict.fromkeys(unparsed)
         self._names: dict[int, str] = {}
         self._body_ends: dict[int, int] = {}  # the line that opens a body -> its last line
-        for node in walk(root, *_FUNCTIONS, *_CONDITIONAL, *_CASES, "switch_statement") if root else ():
-            if node.type in _FUNCTIONS and (name := _name(node)):
+        for node in walk(root, *FUNCTIONS, *_CONDITIONAL, *_CASES, "switch_statement") if root else ():
+            if node.type in FUNCTIONS and (name := _name(node)):
                 self._names |= dict.fromkeys(range(line_of(node), last_line_of(node) + 1), name)
             if node.type in _CASES:
                 self._body_ends[line_of(node)] = last_line_of(node.parent or node)  # it may fall through
@@ -62,7 +62,7 @@ class Outline:
             if line_of(node) == number:
                 continue
             is_optional = node.type == "ternary_expression" or text_of(child(node, "operator")) in ("&&", "||", "??")
-            if is_optional or node.type in _FUNCTIONS or node.type.endswith(("_statement", "_block", "_body")):
+            if is_optional or node.type in FUNCTIONS or node.type.endswith(("_statement", "_block", "_body")):
                 return
             if node.type in _OPEN_A_VALUE:
                 yield (number := line_of(node))

@@ -9,6 +9,7 @@ import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from ....formats.syntax import line_of, parse, text_of, walk
 from ... import braces
 from ...places import folders_around
 from ...project import Project, Reproduction
@@ -73,6 +74,13 @@ class NodeSnippets(Snippets):
             is_silent = lines[-1].prints or lines[-1].assigns or not lines[-1].value
             found += answered(lines, answer.removesuffix("undefined").strip() if is_silent else answer)
         return found
+
+    def docstrings(self, path: str, source: str) -> Iterator[tuple[int, str]]:
+        """An `@example` with no fence of its own is code, up to the next tag."""
+        for node in walk(root, "comment") if (root := parse(path, source)) else ():
+            if text_of(node).startswith("/**"):
+                text = re.sub(r"^[ \t]*\* ?", "", text_of(node)[3:-2], flags=re.M)
+                yield line_of(node), re.sub(r"(?m)^@example.*\n((?:(?!@|```).*\n)++)(?!```)", r"```js\n\1```\n", text)
 
     def written_test(self, code: str, fence: str, name: str, project: Project) -> Reproduction | None:
         code = _with_real_asserts(textwrap.dedent(code).strip("\n")) + "\n"

@@ -6,6 +6,7 @@ import ast
 import posixpath
 import re
 import shlex
+import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -71,6 +72,13 @@ class PythonSnippets(Snippets):
 
     def statements(self, code: str) -> list[Statement]:
         return reading.statements(code)
+
+    def docstrings(self, path: str, source: str) -> Iterator[tuple[int, str]]:
+        for node in ast.walk(parse(source) or ast.Pass()):
+            match node:
+                case ast.Expr(ast.Constant(str(text))):
+                    first, _, rest = text.partition("\n")
+                    yield node.lineno, f"{first}\n{textwrap.dedent(rest)}"
 
     def call_in(self, traceback: str) -> str:
         own = re.search(r", in <module>\n {1,40}(?!File )(.{1,300})|^-{2,4}> \d{1,4} (\S.{0,300})", traceback, re.M)
