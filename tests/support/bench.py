@@ -76,6 +76,7 @@ class Bench:
                 "sandbox": sandbox,
                 "conda_channel": "off",  # no test may reach the real one
                 "probe_seconds": 0,  # the stories that are about probes turn them on
+                "batch_seconds": 10**6,  # else a busy machine would decide which suites are slow
             }
             | settings
         )

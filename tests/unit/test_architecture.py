@@ -16,7 +16,7 @@ ORDER = """errors clock files locks records workspace runlog pack payloads forma
 git github agent policy environments testing review backlog mail context runtime claims launch""".split()  # noqa: SIM905
 RAW_STATE = {"data", "raw_entries", "alerts"}
 PARSERS = {"yaml", "markdown_it", "packaging", "tomlkit", "griffe", "tree_sitter"}
-PARTS = {"install", "tests", "tasks", "lint", "load", "api", "snippets", "trace", "probe", "mutate"}
+PARTS = {"install", "tests", "tasks", "lint", "load", "api", "snippets", "trace", "map", "probe", "mutate"}
 
 
 def modules():

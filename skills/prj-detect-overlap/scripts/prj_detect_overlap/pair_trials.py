@@ -15,6 +15,7 @@ from prj_core.languages.registry import selects_by_file
 from prj_core.model.recipes import Runner
 from prj_core.model.results import SETUP, WHOLE_SUITE, SuiteResult
 from prj_core.policy.comparison import compare
+from prj_core.testing.pull_tests import PullTests
 from prj_core.testing.requests import Origin, RunRequest
 from prj_core.testing.suites import Suites, experiment_seconds
 
@@ -31,12 +32,15 @@ class NewTests(NamedTuple):
 
 
 class PairTrials:
-    """`trusts` tells whether a PR's author is trusted."""
+    """`trusts` tells whether a PR's author is trusted, and `reviewed` gives the runs of its review."""
 
-    def __init__(self, suites: Suites, base: str, trusts: Callable[[int], bool]) -> None:
+    def __init__(
+        self, suites: Suites, base: str, trusts: Callable[[int], bool], reviewed: Callable[[int], PullTests]
+    ) -> None:
         self.mirror = suites.revisions.mirror
         self._suites = suites
         self._trusts = trusts
+        self._reviewed = cache(reviewed)
         self.base = base
         self._changes: dict[str, Change] = {}
         self._commit = cache(self.mirror.scratch_commit)
@@ -113,7 +117,7 @@ class PairTrials:
         """The tests that pass on the base, and that it deletes or skips."""
         if not any(map(paths.is_test, card.footprint.files)) or not (runner := self._runner(card)):
             return set()
-        return set(compare(self._on_base(runner), self._suites.run(self._request(card, runner))).lost)
+        return set(compare(self._on_base(runner), self._own_run(card, runner)).lost)
 
     def failure_check(self, card: Card, of: Card, tests: Collection[str]) -> Callable[[str], bool]:
         """Returns a function that tells whether a tree derived from `card` fails one of these tests."""
@@ -164,7 +168,12 @@ class PairTrials:
         return self._suites.runner_of(self.base, changed) if may_run and all(map(self.is_testable, cards)) else None
 
     def _origin(self, *cards: Card) -> Origin:
-        return Origin(all(self._trusts(card.number) for card in cards))
+        return Origin(all(self._trusts(card.number) for card in cards), cards[-1].footprint.head)
+
+    def _own_run(self, card: Card, runner: Runner) -> SuiteResult:
+        tests = self._reviewed(card.number)
+        is_the_same = (tests.change.head, tests.runner_if_allowed) == (card.footprint.head, runner)
+        return tests.head(0) if is_the_same else self._suites.run(self._request(card, runner))
 
     def _request(self, card: Card, runner: Runner) -> RunRequest:
         return RunRequest(self._tested(card), runner, self._origin(card))
@@ -186,7 +195,7 @@ class PairTrials:
         return set(self._run(tree, of, self.tests_of(of).new, runner, card, timeout).passed)
 
     def _find_tests(self, card: Card, runner: Runner) -> NewTests:
-        with_change, base = self._suites.run(self._request(card, runner)), self._on_base(runner)
+        with_change, base = self._own_run(card, runner), self._on_base(runner)
         without = self._run(self.base, card, with_change.passed, runner, card)
         # Tests that already fail on the base show no shared aim: any PR may fix them in passing.
         not_new = {*without.passed, *base.failed}

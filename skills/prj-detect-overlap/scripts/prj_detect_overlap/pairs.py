@@ -39,6 +39,7 @@ class Pair:
     has_other_base: bool = False
     has_other_trunk: bool = False
     stack: Stack | None = None
+    is_early: bool = False  # one of them is not yet reviewed, so they are not examined as rivals
 
     # Results of runs. None if not run, or if the PR has no new test that fails on the base.
     conflicts: Sequence[str] | None = None
@@ -54,7 +55,7 @@ class Pair:
 
     @property
     def may_be_rivals(self) -> bool:
-        return not (self.stack or self.has_other_base) and bool(self.other.footprint.patch)
+        return not (self.stack or self.has_other_base or self.is_early) and bool(self.other.footprint.patch)
 
     @property
     def lands_alongside(self) -> bool:

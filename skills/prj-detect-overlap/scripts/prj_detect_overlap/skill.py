@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
@@ -13,11 +14,14 @@ from prj_core.errors import BadArgs
 from prj_core.github import commands
 from prj_core.github.issues import read_issues
 from prj_core.model.overlaps import OverlapVerdict
+from prj_core.model.reviews import StoredReview
 from prj_core.queue.entries import PrEntry
-from prj_core.queue.phases import TO_REVIEW, Phase
+from prj_core.queue.phases import COMPARE, TO_REVIEW, Phase
 from prj_core.queue.state import State
+from prj_core.review.first_review import as_reviewed
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request, Skill
+from prj_core.testing.pull_tests import PullTests
 from prj_core.text import plural
 from prj_core.workspace import Workspace
 
@@ -45,7 +49,13 @@ def _run(ctx: Context, request: Request) -> Outcome:
     state = ctx.store.read()
     own, pairs, compared = closest_pairs(ctx.workspace, ctx.mirror, ctx.log, state, number, base)
 
-    trials = PairTrials(ctx.suites, base, cache(ctx.trusts_author_of))
+    is_early = not (request.by_hand or StoredReview.load(ctx.workspace.pr_dir(number), entry.head_sha))
+    patch = own.footprint.patch
+    is_put_off = is_early and any(pair.is_suspect or pair.other.footprint.patch == patch for pair in pairs)
+    if not request.by_hand:  # the later of two reviews leads to their comparison, which then reuses both PRs' runs
+        pairs = [replace(pair, is_early=is_early or not _was_reviewed(ctx.workspace, pair.number)) for pair in pairs]
+
+    trials = PairTrials(ctx.suites, base, cache(ctx.trusts_author_of), partial(_tests_of, ctx, state))
     pairs = PairExaminer(state, own, trials, ctx.agent, ctx.workspace, ctx.log).examine(pairs)
     maintainers, pull = ctx.config.maintainer_logins, ctx.stored_pull(number)
     groups: list[Group] = []
@@ -72,10 +82,22 @@ def _run(ctx: Context, request: Request) -> Outcome:
         result=fields,
         files=files,
         withdraw=has_changed,
-        update=lambda current: current.with_related(duplicate_of=ruling.duplicate_of, waits_for=ruling.waits_for),
-        step=TO_REVIEW,
+        update=lambda current: current.with_related(
+            duplicate_of=ruling.duplicate_of, waits_for=ruling.waits_for, awaits_comparison=is_put_off
+        ),
+        step=None if request.mode == COMPARE.mode else TO_REVIEW,
         change_state=lambda current: settle(current, number, ruling, target, clock.stamp(), behind),
     )
+
+
+def _was_reviewed(workspace: Workspace, number: int) -> bool:
+    """On any head. Otherwise each push to a PR would set its duplicates free for a while."""
+    return (workspace.pr_dir(number) / StoredReview.FILE).exists()
+
+
+def _tests_of(ctx: Context, state: State, number: int) -> PullTests:
+    entry = state.entry(number)
+    return as_reviewed(ctx.case(entry), StoredReview.load(ctx.workspace.pr_dir(number), entry.head_sha))
 
 
 def _issue_test(ctx: Context, entry: PrEntry, trials: PairTrials, number: int, other: Card) -> Fails | None:
@@ -105,5 +127,9 @@ def _summary(ruling: OverlapResult, compared: int) -> str:
 
 
 SKILL = Skill(
-    "prj-detect-overlap", "Finds a PR's duplicates, stack and conflicts among the open PRs.", _run, asks_model=True
+    "prj-detect-overlap",
+    "Finds a PR's duplicates, stack and conflicts among the open PRs.",
+    _run,
+    modes=(COMPARE.mode or "",),
+    asks_model=True,
 )

@@ -27,9 +27,10 @@ from prj_core.model.steps import Classification, StoredTriage
 from prj_core.policy.blockers import count_findings
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import Advice, PrEntry
-from prj_core.queue.phases import REFRESH, RETEST, TO_REVIEW, Phase
+from prj_core.queue.phases import COMPARE, REFRESH, RETEST, TO_REVIEW, Phase
 from prj_core.queue.state import State
 from prj_core.review.case import Case
+from prj_core.review.first_review import review_or_wait
 from prj_core.review.project_checks import PROJECT_CHECK
 from prj_core.review.registry import AFTER_THE_TESTS
 from prj_core.review.result import Review
@@ -40,6 +41,7 @@ from prj_core.runtime.skill import Request, Skill
 from prj_core.testing.cache import setup_digest
 from prj_core.text import cut, plural, templates
 
+from .batch_wait import may_wait, waiting
 from .inline import inline_review
 from .linked_issues import may_be_superseded, review_with_issues
 from .model_calls import may_run_calls, with_answer
@@ -59,13 +61,16 @@ def _run(ctx: Context, request: Request) -> Outcome:
     if request.by_hand and earlier and not request.mode:
         entry = lifecycle.want_fresh_tests(entry)
     case = ctx.case(entry)
+    is_allowed = earlier is None and may_wait(ctx.store.read(), request)
+    if not (reviewed := review_or_wait(case, earlier, may_wait=is_allowed, is_red=entry.seen.checks_red)):
+        return waiting(case, folder)
+    case, review = reviewed
     pull, change = case.pull, case.change
-    review = review_as_ci_would(case)
     tested, status = review.tested, review.tests_status
 
     def record(current: PrEntry) -> PrEntry:
         verdict = current.verdict
-        return current.with_progress(test_attempt=case.attempt).with_verdict(
+        return current.with_progress(test_attempt=case.attempt, batch_by=None).with_verdict(
             tested_base=change.base,
             batch=verdict.batch if verdict.tested_base == change.base else min(verdict.batch, 1),
             retested_at=clock.stamp() if is_retest else verdict.retested_at,
@@ -112,6 +117,8 @@ def _run(ctx: Context, request: Request) -> Outcome:
     lacks_evidence = status is SuiteStatus.UNKNOWN and not has_blocker
     may_ask = lacks_evidence and not _is_definite_no(folder, case)
     held = _without_evidence(entry, tested, outcome) if tested and may_ask else None
+    if not held and entry.related.awaits_comparison:
+        outcome = replace(outcome, update=lambda current: lifecycle.add_errand(record(current), COMPARE))
     return held or replace(outcome, step=next_step(claims))
 
 

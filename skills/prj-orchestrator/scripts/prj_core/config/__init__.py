@@ -59,6 +59,7 @@ class Config(NamedTuple):
     environment: str = "auto"
     build_timeout_seconds: float = 1800
     probe_seconds: float = 30
+    batch_seconds: float = 3
     ready_requires: str = "tests"
     comment: str = "always"
     public_mirrors: tuple[str, ...] = ()
@@ -87,6 +88,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "test_timeout_seconds": read.number(1),
     "environment": read.environment,
     "build_timeout_seconds": read.number(1),
+    "batch_seconds": read.number(0),
     "probe_seconds": read.number(0, 3600),
     "ready_requires": read.choice("tests", "exercised", "proven"),
     "comment": read.choice("always", "findings"),

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .behaviour import Prober, Tracer
     from .checks import Checker
     from .load import Loader
+    from .mapping import Mapper
     from .mutants import Mutator
     from .snippets import Snippets
 
@@ -141,6 +142,10 @@ class Language:
     @cached_property
     def trace(self) -> Tracer | None:
         return self._part("trace", "TRACER", None)
+
+    @cached_property
+    def map(self) -> Mapper | None:
+        return self._part("map", "MAPPER", None)
 
     @cached_property
     def probe(self) -> Prober | None:

@@ -59,6 +59,8 @@ class SuiteEvidence:
     no_environment: str = ""  # why the run had only what the machine has
     ran: int = 0
     total: int = 0
+    selected: int = 0  # how many tests were run on the PR alone, if that was not the whole suite
+    batch: int = 0  # with `selected`: how many PRs, this one included, were in the tree where the whole suite passed
 
 
 class ProofLevel(StrEnum):

@@ -77,6 +77,8 @@ class Progress(NamedTuple):
     needs_retriage: bool = False
     test_attempt: int = 0  # incremented when someone asks for a retest, so that stored results are not reused
     obeyed: tuple[str, ...] = ()  # the ids of the commands already handled
+    batch_by: str | None = None  # its selected tests pass, and its review waits for a batch, which starts by then
+    batch_waits: int = 0  # how often this head has done so
 
 
 class Retry(NamedTuple):
@@ -123,6 +125,7 @@ class Related(NamedTuple):
     clashes: tuple[Clash, ...] = ()
     also_recommended: tuple[int, ...] = ()  # the PRs to merge from its other groups
     holds: tuple[int, ...] = ()  # the PRs whose commits this head has been seen to contain
+    awaits_comparison: bool = False  # it may have rivals, which are examined once its review is in
 
 
 class Unsent(NamedTuple):
@@ -183,6 +186,9 @@ class Unsent(NamedTuple):
     has_fix="verdict.has_fix",
     obeyed="progress.obeyed",
     recommended="related.recommended",
+    batch_by="progress.batch_by",
+    batch_waits="progress.batch_waits",
+    awaits_comparison="related.awaits_comparison",
     clashes="related.clashes",
     also_recommended="related.also_recommended",
     checks_running="seen.checks_running",
@@ -210,6 +216,10 @@ class PrEntry(NamedTuple):
     @property
     def is_open(self) -> bool:
         return self.phase is not Phase.ARCHIVED
+
+    @property
+    def awaits_batch(self) -> bool:
+        return bool(self.progress.batch_by) and self.phase is Phase.REVIEWING and not self.seen.stale
 
     @property
     def depends_on(self) -> tuple[int, ...]:

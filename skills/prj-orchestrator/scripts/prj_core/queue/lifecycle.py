@@ -121,7 +121,7 @@ def restart(entry: PrEntry, at: str) -> PrEntry:
     """Withdraws all evidence, and drops the unsent writes that were based on it."""
     entry = next_round(withdraw(entry))._replace(retry=Retry())
     entry = (
-        entry.with_progress(errands=())
+        entry.with_progress(errands=(), batch_by=None, batch_waits=0)
         .with_question(advice=None)
         .with_verdict(reason="", tested_base="")
         .with_seen(closed_as="")

@@ -42,6 +42,8 @@ def _wait_of(entry: PrEntry) -> Wait:
         return Wait("Draft", CONTRIBUTOR, "It is a draft.")
     if entry.phase is Phase.PLEASE_ADVISE:
         return Wait(label, MAINTAINER, entry.verdict.reason or "It needs a look, then the label prj/user-ack.")
+    if entry.awaits_batch:
+        return Wait(label, JANGLER, "The tests that reach its change pass. Next: the whole suite, with other PRs.")
     if entry.next_action or entry.verdict.decision is None:
         retry = (
             f" Retry after {entry.retry.not_before}: {entry.retry.last_error}"

@@ -11,7 +11,7 @@ from ..git.changes import Change
 from ..git.mirror import Mirror
 from ..languages.ci_steps import Occasion
 from ..model.pulls import Person, PullRequest, RequiredChecks
-from ..testing.pull_tests import PullTests
+from ..testing.pull_tests import PullTests, Selected
 from ..testing.suites import Suites
 
 
@@ -28,6 +28,7 @@ class Case:
     required_checks: Callable[[], RequiredChecks] | None = None  # asks GitHub, if `pull` lacks them
     probe_seconds: float = 0
     red_on_base: Callable[[], Collection[str]] = frozenset  # asks GitHub for the base's failing checks
+    selected: Selected | None = None  # stands in for the suite, once a batch has passed or to show a failure
 
     @property
     def mirror(self) -> Mirror:
@@ -44,7 +45,15 @@ class Case:
             is_trusted or self.has_acked_dependencies,
             Occasion(self.pull.base_ref, labels=self.pull.labels),
         )
-        return PullTests(self.suites, self.change, trusts_dependencies, is_trusted, self.attempt, occasion=occasion)
+        return PullTests(
+            self.suites,
+            self.change,
+            trusts_dependencies,
+            is_trusted,
+            self.attempt,
+            occasion=occasion,
+            selected=self.selected,
+        )
 
     def tests_with(self, *, trusted: bool) -> PullTests:
         """For the author's code together with a reporter's or a reviewer's, who may not be trusted."""

@@ -1,9 +1,10 @@
-"""Testing ready PRs merged into one tree. It blames nobody: a PR that seems to fail alone is left to its own review."""
+"""Testing PRs merged into one tree. It blames nobody: a PR that seems to fail alone is left to its own review."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ..git.changes import Change
 from ..languages import paths
@@ -25,6 +26,7 @@ class BatchResult:
     passed: dict[int, int] = field(default_factory=dict)  # PR -> how many it passed with, itself included
     merges: dict[str, list[int]] = field(default_factory=dict)  # each commit that passed, and the PRs in it
     clashes: dict[int, list[Clash]] = field(default_factory=dict)
+    runs: dict[int, SuiteResult] = field(default_factory=dict)  # PR -> the run that it passed in
 
     def add_clash(self, first: int, second: int, test: str, *, needs_others: bool = False) -> None:
         for one, other in ((first, second), (second, first)):
@@ -32,15 +34,18 @@ class BatchResult:
 
 
 class Batch:
-    """`heads` are in the order of merging."""
+    """`heads` are in the order of merging. A tree with less than `fewest` PRs is not worth a run of the whole suite."""
 
-    def __init__(self, suites: Suites, runner: Runner, heads: Mapping[int, str], *, is_trusted: bool) -> None:
+    def __init__(
+        self, suites: Suites, runner: Runner, heads: Mapping[int, str], *, is_trusted: bool, fewest: int = 1
+    ) -> None:
         self._mirror = suites.revisions.mirror
         self._suites = suites
         self._runner = runner
         self._base = runner.base
         self._is_trusted = is_trusted
         self._heads = heads
+        self._fewest = fewest
         self._commits: dict[tuple[str, int], str | None] = {}
         self._causes_left = _MOST_CAUSES
         self._result = BatchResult()
@@ -59,21 +64,36 @@ class Batch:
     def _test(self, waiting: Sequence[int]) -> list[int]:
         """Tests one batch. Returns the PRs left for a later batch, since they conflict or clash with a member."""
         order, later = self._fitting(waiting)
-        if order and self._run(order).not_tested:  # changed dependencies may need their own author's trust
+        if (
+            len(order) >= self._fewest and self._run(order).not_tested
+        ):  # changed dependencies may need their own author's trust
             order, _ = self._fitting([number for number in order if not self._changes_dependencies(number)])
-        while order and (failing := self._steady_failures(order, runs=2)):
+        while len(order) >= self._fewest and (failing := self._steady_failures(order, runs=2)):
             if not self._causes_left:
                 return []
             self._causes_left -= 1
-            cause = find_cause(order, lambda some: not failing.isdisjoint(self._failures(some)))
-            if cause.partner is not None and (tests := self._steady_failures(cause.failing)):
+            only = self._enough_to_show(order, failing)
+            cause = find_cause(order, partial(self._fails_any, failing, only))
+            if cause.partner is not None and (tests := self._steady_failures(cause.failing, only=only)):
                 self._result.add_clash(cause.partner, cause.pr, min(tests), needs_others=len(cause.failing) > 2)
                 later.append(cause.pr)
             order, _ = self._fitting([number for number in order if number != cause.pr])
-        if order and (self._passes(order, 0) or (self._failures(order) and self._passes(order, 1))):
+        if len(order) >= self._fewest and self._passes(order, attempt := 1 if self._failures(order) else 0):
             self._result.passed |= dict.fromkeys(order, len(order))
+            self._result.runs |= dict.fromkeys(order, self._run(order, attempt))
             self._result.merges[self._commit(order) or self._base] = order
         return later
+
+    def _enough_to_show(self, order: Sequence[int], failing: Collection[str]) -> Sequence[str]:
+        """One of the base's tests that fails here by itself too, to bisect with. Without one, the whole suite is run."""
+        before = self._suites.run(RunRequest.of_base(self._runner))
+        only = sorted(name for name in failing if name in before.passed and not name.startswith("("))[:1]
+        alone = (
+            name
+            for name in only
+            if name in self._suites.run(replace(RunRequest.of_base(self._runner), only=only)).passed
+        )
+        return [name for name in alone if name in self._failures(order, only=only)]
 
     def _fitting(self, numbers: Sequence[int]) -> tuple[list[int], list[int]]:
         fitted: list[int] = []
@@ -86,13 +106,16 @@ class Batch:
                 left.append(number)
         return fitted, left
 
+    def _fails_any(self, tests: set[str], only: Sequence[str], numbers: Sequence[int]) -> bool:
+        return not tests.isdisjoint(self._failures(numbers, only=only))
+
     def _fails_alone(self, numbers: Sequence[int]) -> bool:
         return any(self._failures([number]) for number in numbers)
 
-    def _steady_failures(self, numbers: Sequence[int], runs: int = HEAD_RUNS) -> set[str]:
-        failing = self._failures(numbers)
+    def _steady_failures(self, numbers: Sequence[int], runs: int = HEAD_RUNS, only: Sequence[str] = ()) -> set[str]:
+        failing = self._failures(numbers, only=only)
         for attempt in range(1, runs):
-            failing &= self._failures(numbers, attempt) if failing else set()
+            failing &= self._failures(numbers, attempt, only) if failing else set()
         return failing
 
     def _passes(self, numbers: Sequence[int], attempt: int) -> bool:
@@ -109,20 +132,20 @@ class Batch:
                 return True
         return False
 
-    def _failures(self, numbers: Sequence[int], attempt: int = 0) -> set[str]:
-        return set(self._compare(numbers, attempt).broken)
+    def _failures(self, numbers: Sequence[int], attempt: int = 0, only: Sequence[str] = ()) -> set[str]:
+        return set(self._compare(numbers, attempt, only).broken)
 
-    def _compare(self, numbers: Sequence[int], attempt: int = 0) -> Comparison:
+    def _compare(self, numbers: Sequence[int], attempt: int = 0, only: Sequence[str] = ()) -> Comparison:
         """Compares with the base. PRs that cannot be merged, or a run that a limit stopped, show no difference."""
         before = self._suites.run(RunRequest.of_base(self._runner))
-        after = self._run(numbers, attempt) if numbers and self._commit(numbers) else before
+        after = self._run(numbers, attempt, only) if numbers and self._commit(numbers) else before
         return compare(before, before if after.stopped else after)
 
-    def _run(self, numbers: Sequence[int], attempt: int = 0) -> SuiteResult:
+    def _run(self, numbers: Sequence[int], attempt: int = 0, only: Sequence[str] = ()) -> SuiteResult:
         tree = self._mirror.git("rev-parse", f"{self._commit(numbers)}^{{tree}}")
         # Tests may read the history, so it ends in a real commit. A PR by itself then reuses its review's run.
-        origin = Origin(self._is_trusted, self._heads[numbers[-1]])
-        return self._suites.run(RunRequest(tree, self._runner, origin, attempt=Attempt(repeat=attempt)))
+        origin = Origin(self._is_trusted, self._heads[max(numbers)])
+        return self._suites.run(RunRequest(tree, self._runner, origin, only, attempt=Attempt(repeat=attempt)))
 
     def _commit(self, numbers: Sequence[int]) -> str | None:
         commit: str | None = self._base

@@ -30,7 +30,7 @@ from ..sandbox.worktree import Worktree
 from ..text import cut, printable
 from ..workspace import Workspace
 from .reports import join_steps, named_from_the_root, read_run
-from .requests import RunRequest
+from .requests import MAPPING, SELECTED, RunRequest
 
 NOT_BUILT = "not built"  # why a tool's run was stopped
 # Stops pnpm (10, and later) from fetching the project's pinned release. Only a setup command has the network for that.
@@ -145,17 +145,19 @@ class Execution:
     def _test(self, worktree: Worktree, plan: Plan, request: RunRequest) -> SuiteResult:
         command, runner, watch = request.line, request.runner, request.watch
         recipe = runner.recipe if command == runner.command else None
-        checks = (*plan.prepare, *(recipe.checks if recipe else ()))
+        # Selected tests stand in for the suite's test steps only, so its linters and builds still run.
+        beside = runner.recipe.checks if runner.recipe and request.scope == SELECTED else ()
+        checks = (*plan.prepare, *(recipe.checks if recipe else beside))
         env = {} if plan.activate or self._config.setup_command else _INSTALLED_PNPM
         steps: list[SuiteResult] = []
-        pending = [*plan.prepare, *((recipe and recipe.steps) or [command])]
+        pending = [*plan.prepare, *beside, *((recipe and recipe.steps) or [command])]
         while pending:
             step = pending.pop(0)
             line, afterwards = capturing(
                 step,
                 os.urandom(4).hex(),
                 may_be_anything=runner.kind in ("custom", "make"),
-                watch=None if step in checks else watch,
+                watch=None if step in checks and request.scope != MAPPING else watch,
             )
             line = f"{plan.activate}{self._test_env}\n{line}"
             done = self._services.run(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..environments.store import BuildFailed, Environment
 from ..errors import NotAllowed
@@ -21,6 +21,7 @@ from ..git.diffs import FileDiff
 from ..git.layers import Damaged
 from ..languages import paths
 from ..languages.behaviour import ToolCall
+from ..languages.capture import Watch
 from ..languages.ci_steps import ANY_PR, Occasion
 from ..languages.language import Language
 from ..languages.registry import ECOSYSTEMS, language_of, language_run_by
@@ -34,7 +35,7 @@ from ..sandbox.process import Completed
 from .cache import setup_digest, store
 from .coverage import watch_for
 from .edits import Edits, read_edits
-from .requests import FIRST, Attempt, Origin, RunRequest
+from .requests import FIRST, SELECTED, Attempt, Origin, RunRequest
 from .several import as_one, folder_of
 from .suites import Suites, experiment_seconds
 
@@ -43,6 +44,17 @@ if TYPE_CHECKING:
 
 Files = Mapping[str, bytes | None]  # None deletes the file
 _SAYS_HOW_TO_TEST = re.compile(r"(?:^|/)(?:package\.json|(?:GNU)?[Mm]akefile|[^/]*\.sh|run[^/]*\.py)$")
+
+
+class Selected(NamedTuple):
+    """A run of only the tests that reach a PR's change."""
+
+    tree: str
+    runner: Runner
+    command: str
+    result: SuiteResult  # with the base's results for the other tests
+    ran: int
+    passed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +70,7 @@ class PullTests:
     occasion: Occasion = ANY_PR
     also_changed: tuple[str, ...] = ()  # files beside the PR's whose suites are to be run, such as a fix's
     only_runner: Runner | None = None  # set in the view of one of the PR's runners
+    selected: Selected | None = None  # stands in for the first run of the suite
 
     @property
     def sandbox_description(self) -> str:
@@ -171,8 +184,20 @@ class PullTests:
 
     def head(self, count: int, only: Sequence[str] = ()) -> SuiteResult:
         """Runs the suite on the PR merged into its base. Each `count` is a separate, cached run."""
+        if (
+            (first := self.selected)
+            and not (count or only)
+            and (first.tree, first.runner) == (self.merged, self.runner)
+        ):
+            return first.result
         request = self._request(self._key(self.merged), Attempt(self.retest, count), only)
         return self.suites.run(request if count else replace(request, watch=watch_for(self.edits)))
+
+    def run_selection(self, command: str, watch: Watch) -> SuiteResult:
+        request = self._request(self._key(self.merged), Attempt(self.retest), command=command)
+        return self.suites.run(
+            replace(request, watch=watch, scope=SELECTED, timeout=self.suites.time_limit(request.runner))
+        )
 
     def base(self, count: int, only: Sequence[str] = (), *, is_shared: bool = False) -> SuiteResult:
         """Runs the suite on the base. All PRs share count 0. Later ones are fresh for this PR, unless `is_shared`."""

@@ -27,6 +27,7 @@ class Attempt(NamedTuple):
 
 
 FIRST = Attempt()
+MAPPING, SELECTED = "mapping", "selected"  # scopes: a slice of the suite on the base, and a PR's share of the slices
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from ..languages.suite_map import SuiteMap
 from ..model.recipes import Runner
 from ..model.results import SuiteResult
 from ..policy.comparison import Comparison, compare
+from ..policy.selection import ReachMap
 from ..records import digest, read_record
 from ..runlog import RunLog
 from ..sandbox.process import Completed
@@ -36,6 +37,7 @@ from ..workspace import Workspace
 from .cache import RunCache, setup_digest, store
 from .execution import NOT_BUILT, Execution, failed_run
 from .locations import defined_tests
+from .mapping import make_map
 from .requests import FIRST, Attempt, RunRequest
 from .runner_choice import RunnerChoice
 from .several import as_one, files_for, join_runs
@@ -81,6 +83,7 @@ class Suites:
         self._listed = lru_cache(maxsize=2)(self._list_suites)
         self.defined_tests = lru_cache(maxsize=3)(lambda revision: defined_tests(mirror, revision))
         self.pinned_files = lru_cache(maxsize=64)(self._pinned_files)
+        self.reach_map = lru_cache(maxsize=2)(self._reach_map)
         self._base_seconds = cache(lambda runner: self.run(RunRequest.of_base(runner)).seconds)
 
     def map_of(self, base: str, occasion: Occasion = ANY_PR) -> SuiteMap:
@@ -163,6 +166,12 @@ class Suites:
             step for each in runners for step in (each.command, *(each.recipe.steps if each.recipe else ()))
         )
         return {path: text for step in steps for path, text in pinned_files(step, base, source).items()}
+
+    def _reach_map(self, runner: Runner) -> ReachMap | None:
+        base, mapper = self.revisions.source(runner.base), language_run_by(runner).map
+        places = self.attribution(runner.base, self.map_of(runner.base), runner)
+        files = base.present(*set(map(places.file_of, self.run(RunRequest.of_base(runner)).tests)))
+        return make_map(self.run, runner, mapper, base, files) if mapper else None
 
     def time_limit(self, runner: Runner) -> float:
         """Returns the timeout for a PR's run. It grows with the base's time, to leave room for new slow tests."""

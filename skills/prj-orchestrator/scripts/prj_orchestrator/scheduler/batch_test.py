@@ -1,7 +1,8 @@
-"""The action that tests the ready PRs together, which is also their retest once the base has moved."""
+"""The action that tests PRs together: for their first verdicts, once they are ready, and when the base has moved."""
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,18 +18,22 @@ from prj_core.git.changes import Change, load_change
 from prj_core.git.mirror import Mirror, MissingRef
 from prj_core.languages import paths
 from prj_core.languages.registry import can_be_imported
+from prj_core.model.recipes import Runner
 from prj_core.model.results import SuiteResult
 from prj_core.model.reviews import EvidenceSource, StoredReview, SuiteStatus
+from prj_core.policy.comparison import compare
 from prj_core.policy.readiness import WHOLE
 from prj_core.queue import lifecycle
 from prj_core.queue.entries import PrEntry
 from prj_core.queue.phases import REFRESH, RETEST, TOGETHER, Phase
 from prj_core.queue.state import State
+from prj_core.review.first_review import note_batch
 from prj_core.review.loading import check_loading
 from prj_core.review.project_checks import judge_checks
 from prj_core.runtime.outcome import Outcome
 from prj_core.testing.batches import Batch, BatchResult
 from prj_core.testing.requests import RunRequest
+from prj_core.testing.selection import run_selected
 from prj_core.testing.suites import Suites
 from prj_core.text import plural
 
@@ -44,6 +49,8 @@ class _Tried(NamedTuple):
 
 def run_batches(ctx: Context) -> Outcome:
     state = ctx.store.read()
+    if waiting := [entry for entry in state.open_entries() if entry.awaits_batch]:
+        return _first_batches(ctx, waiting)
     places = {slot.pr: place for place, slot in enumerate(merge_order(ctx.workspace, state))}
     tried = []
     for base_ref, batch in state.ready_batches().items():
@@ -59,6 +66,35 @@ def run_batches(ctx: Context) -> Outcome:
     summary = f"{len(passed)} of {plural(sum(len(each.entries) for each in tried), 'ready PR')} passed in a batch"
     summary += "".join(f"; {first} and {second} fail together" for first, second in clashes[:5])
     return Outcome(summary, result={"passed": passed, "clashes": clashes}, change_state=partial(_record, tried))
+
+
+def _first_batches(ctx: Context, waiting: Sequence[PrEntry]) -> Outcome:
+    """Every PR then goes back to its review, which runs it whole unless it passed here."""
+    groups: defaultdict[Runner, dict[int, PrEntry]] = defaultdict(dict)
+    for entry in waiting:
+        with suppress(Outdated, MissingRef):
+            tests = ctx.case(entry).tests
+            if tests.change.base == entry.verdict.tested_base and (runner := tests.runner_if_allowed):
+                groups[runner][entry.pr_number] = entry
+    passed = []
+    for runner, entries in groups.items():
+        heads = {number: entries[number].head_sha for number in sorted(entries)}
+        result = Batch(ctx.suites, runner, heads, is_trusted=all(map(ctx.trusts_author_of, heads)), fewest=2).run()
+        for number, entry in entries.items():
+            tests, run = ctx.case(entry).tests, result.runs.get(number)
+            # Its own new tests must have passed there too, and no other member may have made a test vanish.
+            found = compare(alone.result, run) if run and (alone := run_selected(tests)) else None
+            has_passed = bool(found and not (found.lost or found.broken))
+            note_batch(tests, result.passed[number] if has_passed else 0)
+            passed += [number] * has_passed
+
+    def release(state: State) -> None:
+        state.clear_alert(TOGETHER.skill)
+        for entry in waiting:
+            state.change(entry.pr_number, lambda current: current.with_progress(batch_by=None))
+
+    summary = f"{len(passed)} of {plural(len(waiting), 'waiting PR')} passed the whole suite together"
+    return Outcome(summary, result={"passed": passed, "released": len(waiting)}, change_state=release)
 
 
 def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _Tried:

@@ -19,6 +19,7 @@ from prj_core.queue.phases import (
     REPORT,
     RETEST,
     RETESTED_PHASES,
+    TO_REVIEW,
     TOGETHER,
     TRIAGE_COMMENTS,
     TRIAGE_PR,
@@ -32,8 +33,10 @@ COMMANDS = 900
 DAILY_REPORT = 700
 SWEEP = 500
 UNSENT_WRITES = 400
+OVERDUE_BATCH = 200
 STARTED_PR = 150
 NEW_PR = 100
+FIRST_BATCH = 90  # once no other PR could still join it
 READY_RETEST = 30  # alone or together
 REPORT_IN_A_DRAIN = 20  # last, so that it covers the drain's work
 IDLE_RETEST = 10
@@ -52,8 +55,13 @@ class Due(NamedTuple):
 
 def due_work(state: State, config: Config, now: datetime, *, draining: bool = False) -> list[Due]:
     notes = state.notes
-    awake = state.not_at_rest(publishes=config.publish)
+    awake = list(state.not_at_rest(publishes=config.publish))
     work = [due for entry in awake if (due := _due_for(entry, config, notes, now))]
+    waiting = {entry.pr_number: entry.progress.batch_by for entry in awake if entry.awaits_batch}
+    if waiting and not _is_backing_off(state, TOGETHER, now):  # if batches fail, each review goes on by itself
+        work = [due for due in work if not (due.action == TO_REVIEW.action and due.pr in waiting)]
+        priority = FIRST_BATCH if all(clock.is_waiting(each, now) for each in waiting.values()) else OVERDUE_BATCH
+        work.append(Due(priority, TOGETHER, None, "PRs wait for the whole suite to be run on them together"))
     batches = state.ready_batches()
     batched = {each.pr for batch in batches.values() for each in batch}
     work = [due for due in work if not (due.priority == READY_RETEST and due.pr in batched)]

@@ -36,7 +36,7 @@ _IN_OTHER_PACKAGES = re.compile(
     r"^(?=.*(?:\b(?:turbo|lerna|nx|workspaces?|cd) | (?:-[wrFC]|--(?:ws|work|rec|filter|prefix|cwd)))).*[ :]test", re.M
 )
 _TAKES_FILES = re.compile(
-    r"(?:(?:npx|pnpm|yarn|c8|nyc|cross-env|\w+=\S+) )*(?:jest|vitest)(?: run)?"
+    r"(?:(?:npx|pnpm|yarn|c8|nyc|cross-env|\w+=\S+) )*(?:(?:jest|vitest)(?: run)?|node --test)"
     r"(?: --(?:coverage|ci|verbose|run|runInBand|[\w.-]+=\S+|(?:config|dir|root) [\w./-]+))*"
 )
 _BUILD_SCRIPTS = ("build", "compile")

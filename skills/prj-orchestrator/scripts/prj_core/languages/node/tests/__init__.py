@@ -18,7 +18,7 @@ from ..scripts import command_without_script, has_tests, run_script, scripts_of,
 from . import console, reports
 
 _NAME_EACH_TEST = {"jest": "--verbose", "vitest": "--reporter=verbose"}
-_FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition")
+FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition")
 _CAPTURE = """if command -v node >"$PRJ_HOOKS/node-path"; then
   cp "$PRJ_HOOKS/prj-node.sh" "$PRJ_HOOKS/bin/node" && chmod +x "$PRJ_HOOKS/bin/node" && PATH="$PRJ_HOOKS/bin:$PATH"
 fi
@@ -84,7 +84,7 @@ def _file_of(test: str, exists: Callable[[str], bool]) -> str | None:
 
 def _failing_when_called(path: str, text: str, lines: Collection[int]) -> str | None:
     root = parse(path, text)
-    functions = list(walk(root, *_FUNCTIONS)) if root else []
+    functions = list(walk(root, *FUNCTIONS)) if root else []
     chosen = around(functions, lambda node: range(line_of(node), last_line_of(node) + 1), lines)
     source, pieces, done = text.encode(), [], 0
     for body in filter(None, (child(each, "body") for each in chosen)):

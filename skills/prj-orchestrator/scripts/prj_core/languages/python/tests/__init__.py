@@ -32,12 +32,6 @@ def _as_configured(runner: Runner) -> Runner:
     return replace(runner, command=f"{command} -v") if runner.kind == "unittest" and is_plain else runner
 
 
-def _module_names(path: str) -> list[str]:
-    """Any folder on the way to the file may be the one that is on the import path."""
-    parts = path.removesuffix(".py").split("/")
-    return [".".join(parts[start:]) for start in range(len(parts))]
-
-
 def _file_of(test: str, exists: Callable[[str], bool]) -> str | None:
     first = re.split(r"\[|::| > ", test, maxsplit=1)[0]
     return first if re.fullmatch(r"[^:\s]+\.py", first) else None
@@ -79,7 +73,7 @@ TESTS = Tests(
         openings=("def {function}(",),
         skip=r"pytest\.(?:mark\.)?(?:skip|xfail|importorskip)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\bSkipTest\b",
         file_of=_file_of,
-        module_names=_module_names,
+        module_names=commands.module_names,
         meaning=meaning,
         failing_when_called=_failing_when_called,
     ),

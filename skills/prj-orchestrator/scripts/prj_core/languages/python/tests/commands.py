@@ -139,8 +139,32 @@ def select(runner: Runner, tests: Sequence[str]) -> str | None:
     if runner.kind == "pytest" and not re.search(r"[;&|]", first) and all(PYTEST in each for each in others):
         return f"{without_paths(first)} {shlex.join(tests)}"
     if runner.kind == "unittest" and runner.command.startswith("python3 -m unittest discover"):
-        return f"{runner.command} {shlex.join(word for name in tests for word in ('-k', name))}"
+        by_test = ([f"{each}.*" for each in module_names(name)] if name.endswith(".py") else [name] for name in tests)
+        return f"{runner.command} {shlex.join(word for names in by_test for name in names for word in ('-k', name))}"
     return None
+
+
+def for_files(runner: Runner, source: Source, files: Sequence[str]) -> str | None:
+    """Unlike `select`, it keeps every option, so that a test has all the ways to fail that it has in the suite."""
+    if re.search(r"[;&|<>#\n]", runner.command):
+        return None
+    if runner.kind == "unittest" and " -k" not in runner.command:
+        return select(runner, files)
+    if runner.kind != "pytest" or not (program := re.match(r".*?\bpy\.?test(?= |$)", runner.command)):
+        return None
+    valued = (*_KEPT_OPTIONS, *_SETTINGS, *_TAKES_A_VALUE)
+    kept = [
+        word
+        for previous, word in pairwise(["", *words(runner.command[program.end() :])])
+        if previous in valued or not (word == "." or source.holds(word.removeprefix("./")))
+    ]
+    return f"{program[0]} {shlex.join([*kept, *files])}"
+
+
+def module_names(path: str) -> list[str]:
+    """Any folder on the way to the file may be the one that is on the import path."""
+    parts = path.removesuffix(".py").split("/")
+    return [".".join(parts[start:]) for start in range(len(parts))]
 
 
 def without_paths(command: str) -> str:

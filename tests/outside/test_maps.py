@@ -1,0 +1,98 @@
+"""With each language's real runner, a PR gets the tests that reach its change, by any route, and no others."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from prj_core.testing.selection import run_selected
+from support import tools
+from support.backlogs import batching
+
+pytestmark = pytest.mark.usefixtures(batching.__name__)
+RUNNERS = tools.TOOLS / "runners/node_modules"
+NAMES = ("one", "two", "three", "four")
+
+
+def selection(bench, files):
+    """The tests that a PR's selected run fails, and how many it ran. None if it must run whole."""
+    pull = bench.github.open_pull("Change", files)
+    bench.run("discover")
+    with bench.context() as ctx:
+        selected = run_selected(ctx.case(ctx.store.read().entry(pull.number)).tests)
+    return selected and (len(selected.result.failed), selected.ran)
+
+
+def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench):
+    project = {f"{name}.py": "def value():\n    return 1\n" for name in NAMES} | {
+        f"tests/test_{name}.py": f"import {name}\n\n\ndef test_it():\n    assert {name}.value() == 1\n" for name in NAMES
+    }
+    project |= {
+        "conftest.py": "import pytest, one\n\n\n@pytest.fixture(scope='session')\ndef kept():\n    return one.value()\n",
+        "tests/test_early.py": "def test_it(kept):\n    pass\n",
+        "tests/test_late.py": "def test_it(kept):\n    assert kept == 1\n    assert open('README.md').read() == 'Hi'\n",
+        "README.md": "Hi",
+    }
+    bench = make_bench(project=project, batch_seconds=0, test_runner="python3 -m pytest -Werror -q tests")
+    assert selection(bench, {"one.py": "def value():\n    return 2\n"}) == (2, 3)
+    assert selection(bench, {"two.py": "def value():\n    __import__('warnings').warn('old')\n    return 1\n"}) == (1, 1)
+    assert selection(bench, {"README.md": "Bye"}) == (1, 1)
+    assert selection(bench, {"data.json": "{}"}) is None
+
+
+@pytest.mark.parametrize(
+    ("runner", "head"),
+    [
+        ("node --test", 'import { it } from "node:test";\n'),
+        ("vitest run", 'import { it } from "vitest";\n'),
+        ("jest", ""),
+    ],
+)
+def test_javascript(make_bench, runner, head):
+    def code(body, needs=""):
+        taken = f'import {{ value as other }} from "./{needs}.js";\n' if head else f'const other = require("./{needs}.js").value;\n'
+        return taken * bool(needs) + ("export function value() " if head else "exports.value = () => ") + f"{{ return {body}; }}\n"
+
+    project = {"package.json": json.dumps({"type": "module" if head else "commonjs", "scripts": {"test": runner}})}
+    for name in NAMES:
+        taken = f'import {{ value }} from "../{name}.js";' if head else f'const {{ value }} = require("../{name}.js");'
+        check = 'it("is one", () => { if (value() !== 1) throw new Error("no"); });'
+        project |= {f"{name}.js": code(1), f"test/{name}.test.js": f"{head}{taken}\n{check}\n"}
+    project["two.js"] = code("other()", "one")
+    shown = [str(RUNNERS)] if RUNNERS.exists() else tools.missing("the JavaScript runners")
+    setup = f"mkdir -p node_modules; ln -sf {RUNNERS}/* {RUNNERS}/.bin node_modules"
+    settings = {} if runner == "node --test" else {"sandbox_paths": shown, "setup_command": setup}
+    bench = make_bench(project=project, batch_seconds=0, **settings)
+    assert selection(bench, {"one.js": code(2)}) == (2, 2)
+    assert selection(bench, {"three.js": code(1) + "globalThis.mode = 1;\n"}) is None
+
+
+def test_go(make_bench):
+    tools.need("go")
+
+    def code(name, body, head=""):
+        return f"package {name}\n\n{head}\nfunc Value() int {{ return {body} }}\n"
+
+    project = {"go.mod": "module example.test/shop\n\ngo 1.20\n"}
+    for name in NAMES:
+        test = f'package {name}\n\nimport "testing"\n\nfunc TestIt(t *testing.T) {{\n\tif Value() != 1 {{\n\t\tt.Fail()\n\t}}\n}}\n'
+        project |= {f"{name}/a.go": code(name, 1), f"{name}/a_test.go": test}
+    project["two/a.go"] = code("two", "one.Value()", 'import "example.test/shop/one"\n')
+    bench = make_bench(project=project, batch_seconds=0)
+    assert selection(bench, {"one/a.go": code("one", 2)}) == (2, 2)
+    assert selection(bench, {"five/a.go": code("five", 1)}) is None
+
+
+def test_rust(make_bench):
+    tools.need("cargo")
+    code = "pub fn value() -> i32 {{ {} }}\n\n#[test]\nfn is_one() {{ assert_eq!(value(), 1); }}\n"
+    project = {"Cargo.toml": f"[workspace]\nmembers = {json.dumps(NAMES)}\n"}
+    for name in NAMES:
+        manifest = f'[package]\nname = "{name}"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'
+        project |= {f"{name}/Cargo.toml": manifest, f"{name}/src/lib.rs": code.format(1)}
+    project["two/Cargo.toml"] += '[dependencies]\none = { path = "../one" }\n'
+    project["two/src/lib.rs"] = code.format("one::value()")
+    bench = make_bench(project=project, batch_seconds=0)
+    bench.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    assert selection(bench, {"one/src/lib.rs": code.format(2)}) == (2, 2)
