@@ -78,7 +78,9 @@ def requests():
 
 
 def module_and_test(name):
-    return feature(name) | {f"tests/test_{name}.py": f"from {name} import {name}\n\n\ndef test_it():\n    assert {name}() == {name!r}\n"}
+    return feature(name) | {
+        f"tests/test_{name}.py": f"from {name} import {name}\n\n\ndef test_it():\n    assert {name}() == {name!r}\n"
+    }
 
 
 def overhead():
@@ -90,7 +92,9 @@ def overhead():
             for name, content in (SLOW_PROJECT | change).items():
                 (path := Path(folder, name)).parent.mkdir(exist_ok=True)
                 path.write_text(content)
-            by_hand += seconds(subprocess.run, [sys.executable, "-m", "pytest"], cwd=folder, capture_output=True, check=True)
+            by_hand += seconds(
+                subprocess.run, [sys.executable, "-m", "pytest"], cwd=folder, capture_output=True, check=True
+            )
     for jobs, target in ((1, 1.25), (2, 0.7)):
         with backlog(0, SLOW_PROJECT, gh=newest_gh()) as bench:
             del bench.settings["prj_probe_seconds"]

@@ -68,7 +68,9 @@ def make_pair(rng, index, route):
     files = {"A.py": PLAIN, "B.py": PLAIN, "shared.py": IMPORTS + route.shared}
     files |= {f"tests/test_a{index}.py": checks("shared", route.early, "import A, B\n")}
     files |= {late: checks("shared", "shared.total() == 2")}
-    breaking, cancelling = ({path: PLAIN.replace("return 1", body)} for path, body in zip(("A.py", "B.py"), route.faults, strict=True))
+    breaking, cancelling = (
+        {path: PLAIN.replace("return 1", body)} for path, body in zip(("A.py", "B.py"), route.faults, strict=True)
+    )
     weakening = {late: files[late].replace("== 2", "> 0")}
     hiding = rng.choice([cancelling] * 4 + [weakening, {late: None}])
     return [{named(path): text and named(text) for path, text in each.items()} for each in (files, breaking, hiding)]
@@ -101,7 +103,10 @@ def test_a_batch_calls_no_pr_ready_that_a_whole_run_of_its_own_would_not(make_be
     bench.drain()
     sizes = []
     for pull, files in zip(pulls, changes, strict=True):
-        tests, is_sound = bench.artifact(pull, "review.md")["tests"], passes_whole(tmp_path / f"pr{pull.number}", project | files, command)
+        tests, is_sound = (
+            bench.artifact(pull, "review.md")["tests"],
+            passes_whole(tmp_path / f"pr{pull.number}", project | files, command),
+        )
         print("COUNT", command, routes, *files, is_sound, bench.verdict(pull), tests["selected"], tests["batch"])
         assert (bench.verdict(pull) == "ready-to-merge") == is_sound, (routes, files, tests)
         sizes.append(tests["batch"])

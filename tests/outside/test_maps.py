@@ -26,7 +26,8 @@ def selection(bench, files):
 
 def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench):
     project = {f"{name}.py": "def value():\n    return 1\n" for name in NAMES} | {
-        f"tests/test_{name}.py": f"import {name}\n\n\ndef test_it():\n    assert {name}.value() == 1\n" for name in NAMES
+        f"tests/test_{name}.py": f"import {name}\n\n\ndef test_it():\n    assert {name}.value() == 1\n"
+        for name in NAMES
     }
     project |= {
         "conftest.py": "import pytest, one\n\n\n@pytest.fixture(scope='session')\ndef kept():\n    return one.value()\n",
@@ -36,7 +37,10 @@ def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench):
     }
     bench = make_bench(project=project, batch_seconds=0, test_runner="python3 -m pytest -Werror -q tests")
     assert selection(bench, {"one.py": "def value():\n    return 2\n"}) == (2, 3)
-    assert selection(bench, {"two.py": "def value():\n    __import__('warnings').warn('old')\n    return 1\n"}) == (1, 1)
+    assert selection(bench, {"two.py": "def value():\n    __import__('warnings').warn('old')\n    return 1\n"}) == (
+        1,
+        1,
+    )
     assert selection(bench, {"README.md": "Bye"}) == (1, 1)
     assert selection(bench, {"data.json": "{}"}) is None
 
@@ -51,8 +55,16 @@ def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench):
 )
 def test_javascript(make_bench, runner, head):
     def code(body, needs=""):
-        taken = f'import {{ value as other }} from "./{needs}.js";\n' if head else f'const other = require("./{needs}.js").value;\n'
-        return taken * bool(needs) + ("export function value() " if head else "exports.value = () => ") + f"{{ return {body}; }}\n"
+        taken = (
+            f'import {{ value as other }} from "./{needs}.js";\n'
+            if head
+            else f'const other = require("./{needs}.js").value;\n'
+        )
+        return (
+            taken * bool(needs)
+            + ("export function value() " if head else "exports.value = () => ")
+            + f"{{ return {body}; }}\n"
+        )
 
     project = {"package.json": json.dumps({"type": "module" if head else "commonjs", "scripts": {"test": runner}})}
     for name in NAMES:
