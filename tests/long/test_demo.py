@@ -16,6 +16,7 @@ def test_the_demo_tells_the_whole_story_with_neither_gh_nor_bubblewrap(bench):
         10,
         14,
         15,
+        16,
     ]
     assert [number for number in sorted(rows) if rows[number]["decision"] == "request-changes"] == [2, 4, 7, 9, 12, 13]
     assert (rows[5]["decision"], rows[6]["standing"]) == ("close-as-not-now", "Draft")
@@ -23,6 +24,8 @@ def test_the_demo_tells_the_whole_story_with_neither_gh_nor_bubblewrap(bench):
     assert [reply["pr"] for reply in run["replies"]] == [8]
     assert "rejected" in rows[9]["why"]
     assert "`badge('')` now raises IndexError" in rows[12]["why"]
+    found = {(each["pr"], each["category"]): each["claim"] for each in run["in_added_code"]}
+    assert "`max(0, wanted - stock)`" in found[1, "weak-test"] and "ZeroDivisionError" in found[16, "crash-in-new-code"]
     assert "PR 10 does all" in rows[11]["why"]
     assert "does not fix issue 40" in rows[13]["why"] and run["today"]["clashes"] == [[14, 15]]
     assert [run["today"]["items"][0][key] for key in ("pr", "action", "settles")] == [10, "merge", [11, 13]]

@@ -28,7 +28,7 @@ def test_each_finding_of_a_run_has_its_file_and_line_even_on_a_red_base(make_ben
     other = UNITTEST.replace("import calc", "import calc\nimport helper").replace("calc.add(2, 3)", "helper.five")
     red = other + extra_test("known_bug", "self.fail()")
     bench = make_bench(project=PROJECT | {"helper.py": "five = 5\n", "tests/test_a.py": red})
-    new_tests = extra_test("clamp", "self.assertEqual(calc.clamp(9, 0, 5), 5)") + extra_test("two", "calc.TWO")
+    new_test = extra_test("clamp", "self.assertEqual(calc.clamp(9, 0, 5), 5)")
     cases = [
         (BREAKS_ADD, [("test-failure", "blocker", TESTS, 7)]),
         (
@@ -39,11 +39,8 @@ def test_each_finding_of_a_run_has_its_file_and_line_even_on_a_red_base(make_ben
             {"calc.py": f"import os\nos._exit(0)\n{CALC}"},
             [("does-not-load", "blocker", "calc.py", 1), ("lost-tests", "major", "tests/test_a.py", 8)],
         ),
-        (
-            {TESTS: UNITTEST.partition("\n    def test_mean")[0]},
-            [("lost-tests", "major", TESTS, 10), ("deleted-test", "major", TESTS, 10)],
-        ),
-        ({"calc.py": CALC + "\nTWO = 2\n", TESTS: UNITTEST + new_tests}, [("vacuous-test", "minor", TESTS, 13)]),
+        ({TESTS: UNITTEST.partition("\n    def test_mean")[0]}, [("lost-tests", "major", TESTS, 10)]),
+        ({"calc.py": CALC + "\nTWO = 2\n", TESTS: UNITTEST + new_test}, [("vacuous-test", "minor", TESTS, 13)]),
         ({"README.md": "# ours\n"}, [("conflict", "blocker", "README.md", 1)]),
         ({"calc.py": CALC.replace("a + b", "b + a")}, []),
     ]

@@ -67,11 +67,13 @@ def _step(ctx: Context, entry: PrEntry) -> dict[str, Any]:
     """The verdict on a PR that is judged alone, with nothing stored or posted."""
     evidence = read_inputs(ctx.workspace.pr_dir(entry.pr_number), entry, ctx.config, ())
     ruling = decide(evidence, clock.now())
+    review = evidence.documents.review
+    kinds = {each.id: each.category for each in (review.findings if review else ())}  # which say more than "verified"
     return {
         "decision": ruling.decision,
         "ground": ruling.ground,
         "summary": summary(entry, evidence, ruling),
-        "findings": without_a_fix(evidence),
+        "findings": [replace(each, category=kinds.get(each.id, each.category)) for each in without_a_fix(evidence)],
         "comment": render_comment(entry, evidence, ruling),
     }
 

@@ -14,7 +14,12 @@ from prj_core.runtime.next_steps import Again
 from .scheduler.heartbeat import heartbeat, retry_now, select_only
 
 MODES = ("watch", "resolve", "feedback")
-_OTHER_COMMANDS = {"--status": "commands.status", "--today": "commands.today", "--do": "modes.do.command"}  # modules
+_OTHER_COMMANDS = {  # flag: the module that holds its COMMAND
+    "--status": "commands.status",
+    "--today": "commands.today",
+    "--check": "check.command",
+    "--do": "modes.do.command",
+}
 _HOW_TO_PUBLISH = (
     "Publishing is off, so nothing is written to GitHub. `prj setup --publish` turns it on (prj_publish = true)."
 )
@@ -38,7 +43,8 @@ def _add_arguments(parser: ArgumentParser) -> None:
     )
     add_exchange_arguments(parser)
     parser.epilog = (
-        f"--status and --today show the backlog. A person can also start --do, or --mode {{{','.join(MODES)}}} --pr N. "
+        "--status and --today show the backlog, and --check judges a change in a clone. "
+        f"A person can also start --do, or --mode {{{','.join(MODES)}}} --pr N. "
         "Add --help to one for its flags."
     )
 

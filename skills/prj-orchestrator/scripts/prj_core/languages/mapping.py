@@ -5,24 +5,15 @@ from __future__ import annotations
 import posixpath
 import shlex
 from collections.abc import Collection, Sequence
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from ..formats.source import Source
-from ..model.edits import Edit
+from ..model.edits import Edit, Touch
 from ..model.recipes import Runner
 from ..pack import PAYLOADS
-from . import paths
 
 # Its name sorts first, so output that is cut short loses the results before it loses any of this.
 TRACE = "0.map.trace"
-
-
-class Touch(NamedTuple):
-    """What one changed file could disturb, as the trace words it."""
-
-    facts: Collection[str]  # a run with any of these must be repeated
-    seen_by: str = ""  # if no run has this fact, the file is used in a way that the trace does not show
-    part: str = ""  # to run even if the base has no such part, as for a new test file
 
 
 class Mapper:
@@ -64,10 +55,10 @@ def readers(path: str, *, is_new: bool) -> set[str]:
     return {f"reads {path}", *([f"asks {path}", "lists .", *(f"lists {each}" for each in folders)] if is_new else ())}
 
 
-def touch_of_tests(edit: Edit) -> Touch | None:
+def touch_of_tests(edit: Edit) -> Touch:
     """For a test file, in a language where each is a part. Other tests may call its helpers."""
     facts = readers(edit.path, is_new=not edit.old) | {f"calls {edit.path}"}
-    return Touch(facts, part=edit.path) if paths.is_test_file(edit.path) else None
+    return Touch(facts, part=edit.path)
 
 
 def seen_from(folder: str, parts: Sequence[str]) -> list[str]:

@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from ..languages.mapping import Touch
+from ..model.edits import Touch
 
 BLIND = "blind"
 _MOST_OF_THE_TIME = 0.75  # a larger share saves less than its place in a batch costs

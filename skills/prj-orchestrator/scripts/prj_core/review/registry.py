@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 from ..git.diffs import FileDiff
 from ..languages import paths
+from ..languages.behaviour import Traces
 from ..model.artifacts import Finding
 from ..model.reviews import SuiteStatus
 from ..policy.blockers import find_blockers
+from ..testing.pull_tests import PullTests
 from . import budget
 from .api_breaks import API_BREAK, find_api_breaks
 from .base_tests import REWRITTEN_TEST
@@ -48,18 +50,13 @@ def _add_proof(case: Case, review: Review) -> Review:
     return review.adding(vacuous)._replace(proof=proof)
 
 
-def _add_differences(case: Case, review: Review) -> Review:
-    if not (review.tested and review.tested.runs and is_worth_probing(case, review.findings)):
-        return review
-    return review.adding(
-        find_differences(case.tests, traces_of(review.tested.runs), case.probe_seconds * budget.PROBES)
-    )
+def _searching(find: Callable[[PullTests, Traces, float], Iterable[Finding]]) -> Callable[[Case, Review], Review]:
+    def add(case: Case, review: Review) -> Review:
+        if not (review.tested and review.tested.runs and is_worth_probing(case, review.findings)):
+            return review
+        return review.adding(find(case.tests, traces_of(review.tested.runs), case.probe_seconds * budget.PROBES))
 
-
-def _add_crashes(case: Case, review: Review) -> Review:
-    if not (review.tested and review.tested.runs and is_worth_probing(case, review.findings)):
-        return review
-    return review.adding(find_crashes(case.tests, traces_of(review.tested.runs), case.probe_seconds * budget.PROBES))
+    return add
 
 
 def _add_slowdowns(case: Case, review: Review) -> Review:
@@ -93,8 +90,8 @@ AFTER_THE_TESTS: dict[str, Callable[[Case, Review], Review]] = {
     API_BREAK: _add_api_breaks,
     PROJECT_CHECK: _add_project_checks,
     VACUOUS_TEST: _add_proof,
-    NEW_CRASH: _add_differences,
-    CRASH_IN_NEW_CODE: _add_crashes,
+    NEW_CRASH: _searching(find_differences),
+    CRASH_IN_NEW_CODE: _searching(find_crashes),
     SLOWDOWN: _add_slowdowns,
     WEAK_TEST: _add_weak_tests,
 }

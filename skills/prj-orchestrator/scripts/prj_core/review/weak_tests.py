@@ -17,6 +17,7 @@ from ..testing.pull_tests import PullTests
 from ..text import code, cut, printable
 from . import budget
 from .case import Case
+from .intent import aims_of
 from .local_tests import Ran
 from .mutation import hunks, mutants_of, one_a_line, undoings
 from .result import Review
@@ -35,6 +36,8 @@ def add_weak_tests(case: Case, review: Review) -> Review:
         case.probe_seconds and review.tested and review.tests_status is SuiteStatus.PASS and case.tests.is_isolated
     ):
         return review
+    if aims_of(case.pull, case.change.files, ()).intends_no_change:
+        return review  # the gaps in the tests were there before
     # A test that the PR adds, and that is skipped here, may be the one that would notice.
     runs = [each for each in review.tested.runs if set(each.runs.head[0].skipped) <= each.runs.base[0].tests.keys()]
     seconds = budget.MUTANTS * case.probe_seconds / max(1, len(runs))

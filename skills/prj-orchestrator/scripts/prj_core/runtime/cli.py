@@ -16,7 +16,7 @@ from ..config import load_config
 from ..context import Context, open_context
 from ..errors import EXIT_CODES, BadArgs
 from ..pack import SKILLS, find_skill, load_skill
-from ..queue.phases import SETTLE_FIX, Action
+from ..queue.phases import DISCOVER, SETTLE_FIX, Action
 from ..runlog import RunLog
 from ..workspace import Workspace, find_root
 from . import next_steps
@@ -191,7 +191,15 @@ def skill_command(skill: Skill) -> Command:
         if skill.add_arguments:
             skill.add_arguments(parser)
 
-    return Command(skill.name, skill.description, lambda call: _run_by_hand(skill, call), add_arguments)
+    return Command(skill.name, skill.description, lambda call: _run_by_hand(skill, call), add_arguments, _describe_step)
+
+
+def _describe_step(result: Result) -> str:
+    from ..text.terminal import describe_finding
+
+    if result["status"] in EXIT_CODES:
+        return ""
+    return "\n\n".join([describe_action(result), *map(describe_finding, result.get("findings", ()))])
 
 
 def _run_by_hand(skill: Skill, call: Invocation) -> Result:
@@ -203,6 +211,8 @@ def _run_by_hand(skill: Skill, call: Invocation) -> Result:
             with ctx.hold(skill.name):
                 result = execute(ctx, skill, Request(options.get("mode"), None, options, by_hand=True))
             return result | ({"next": next_steps.DRAIN} if result.get("added") or result.get("updated") else {})
+        if failure := _discover(ctx, options["pr"]):
+            return failure
         number = ctx.store.read().entry(options["pr"]).pr_number  # an unknown PR leaves no lock file behind
         with ctx.hold(number):
             if skill.name != SETTLE_FIX.skill and not (call.is_exchange or ctx.dry_run):
@@ -223,6 +233,21 @@ def _run_by_hand(skill: Skill, call: Invocation) -> Result:
         if ctx.config.publish and (why := next_steps.why_unpublished(entry)):
             result["summary"] = f"{result['summary'].rstrip('.')}. {why}"
         return result | {"next": next_steps.after_step(entry, publishes=ctx.config.publish)}
+
+
+def _discover(ctx: Context, number: int) -> Result | None:
+    """Sweeps until the queue has this PR, or GitHub has no more. Returns the result of a sweep that failed."""
+    from .executor import execute
+
+    root = ctx.workspace.root
+    while not (ctx.dry_run or ctx.store.read().get(number)) and find_skill(DISCOVER.skill, root):
+        with ctx.hold(DISCOVER.skill):
+            result = execute(ctx, load_skill(DISCOVER.skill, root), Request(by_hand=True))
+        if result["status"] != "ok":
+            return result
+        if not result["added"]:
+            break
+    return None
 
 
 def _settle_fixes(ctx: Context, number: int) -> None:

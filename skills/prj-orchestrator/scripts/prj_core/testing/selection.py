@@ -8,8 +8,9 @@ from ..git.diffs import FileDiff
 from ..languages import paths
 from ..languages.capture import Watch
 from ..languages.language import Language
-from ..languages.mapping import Touch, readers
+from ..languages.mapping import readers
 from ..languages.registry import language_of_source, language_run_by
+from ..model.edits import Touch
 from ..model.results import SuiteResult
 from ..policy.comparison import compare
 from .coverage import watch_for

@@ -131,6 +131,7 @@ def build(github: World) -> None:
     _behind_a_green_suite(github)
     _only_says_so(github)
     _clash(github)
+    _added_code(github)
 
 
 def _plain_changes(github: World) -> None:
@@ -194,3 +195,10 @@ def _clash(github: World) -> None:
     github.open_pull("Rename money to dollars", {"shop/money.py": MONEY.replace("money", "dollars")})
     test = _tests(line='from shop.receipts import line\n\n        self.assertEqual(line("tea", 250), "tea: $2.50")')
     github.open_pull("Print receipt lines", {"shop/receipts.py": RECEIPTS, "tests/test_receipts.py": test})
+
+
+def _added_code(github: World) -> None:
+    """Its test passes, and tries only the ordinary case."""
+    code = "def saving(old, new):\n    return round(100 * (old - new) / old)\n"
+    test = _tests(saving="from shop.offers import saving\n\n        self.assertEqual(saving(80, 60), 25)")
+    github.open_pull("Show the saving as a percentage", {"shop/offers.py": code, "tests/test_offers.py": test})

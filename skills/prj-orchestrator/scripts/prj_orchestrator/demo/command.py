@@ -17,6 +17,9 @@ from prj_core.config import Config
 from prj_core.config.values import repo
 from prj_core.errors import BadArgs, Misconfigured, PrjError
 from prj_core.model.pulls import marker_key
+from prj_core.model.reviews import StoredReview
+from prj_core.review.new_code_crashes import CRASH_IN_NEW_CODE
+from prj_core.review.weak_tests import WEAK_TEST
 from prj_core.runtime.cli import Command, Invocation, Result
 from prj_core.sandbox.sandbox import Sandbox
 from prj_core.text import templates
@@ -66,6 +69,13 @@ def _run(call: Invocation) -> Result:
         "today": first,
         "folder": str(folder),
         "stood_in": ["github", *([] if gh else ["gh"]), *([] if has_sandbox else ["sandbox"])],
+        "in_added_code": [
+            {"pr": pull.number, "category": each.category, "claim": each.claim}
+            for pull in api.world.pulls.values()
+            if (review := StoredReview.load(workspace.pr_dir(pull.number), pull.head_sha))
+            for each in review.findings
+            if each.category in (WEAK_TEST, CRASH_IN_NEW_CODE)
+        ],
         "fix_prs": [
             {"pr": pull.number, "title": pull.title}
             for pull in api.world.pulls.values()

@@ -9,9 +9,9 @@ from collections.abc import Collection, Sequence
 
 from ...formats.shell import in_folder
 from ...formats.source import Source
-from ...model.edits import Edit
+from ...model.edits import Edit, Touch
 from ...model.recipes import Runner
-from ..mapping import TRACE, Mapper, Touch, seen_from
+from ..mapping import TRACE, Mapper, seen_from
 
 _LEFT_OUT = re.compile(r"(?:^|/)(?:testdata/|vendor/|[._])")  # as by `./...`
 # These start programs, or read source as data.

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from ...formats.source import Source
 from ...formats.syntax import child, parse, walk
-from ...model.edits import Edit
+from ...model.edits import Edit, Touch
 from ...model.recipes import Runner
 from .. import paths
-from ..mapping import Mapper, Touch, installing, readers, touch_of_tests
+from ..mapping import Mapper, installing, readers, touch_of_tests
 from .tests import FUNCTIONS, TESTS
 
 
@@ -26,7 +26,8 @@ class NodeMapper(Mapper):
 
     def touch(self, edit: Edit, base: Source) -> Touch | None:
         path, loads = edit.path, f"loads {edit.path}"
-        if tests := touch_of_tests(edit):
+        if paths.is_test_file(path):
+            tests = touch_of_tests(edit)
             return tests._replace(facts={*tests.facts, loads})
         if path not in base.files:  # it may take the place of a namesake, as `a.js` does of `a.ts` or `a/index.js`
             stem = posixpath.splitext(path)[0]

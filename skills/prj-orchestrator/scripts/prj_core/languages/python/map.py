@@ -7,10 +7,10 @@ import posixpath
 from collections.abc import Iterator, Sequence
 
 from ...formats.source import Source
-from ...model.edits import Edit
+from ...model.edits import Edit, Touch
 from ...model.recipes import Runner
 from .. import paths
-from ..mapping import Mapper, Touch, installing, readers, touch_of_tests
+from ..mapping import Mapper, installing, readers, touch_of_tests
 from .changed_code import Function
 from .syntax import parse
 from .tests import commands

@@ -10,10 +10,10 @@ from collections.abc import Collection, Sequence
 from ...formats.shell import in_folder
 from ...formats.source import Source
 from ...formats.tables import table
-from ...model.edits import Edit
+from ...model.edits import Edit, Touch
 from ...model.recipes import Runner
 from .. import paths
-from ..mapping import TRACE, Mapper, Touch, seen_from
+from ..mapping import TRACE, Mapper, seen_from
 from ..places import folders_around
 
 # A program that is started, or a file that is taken from outside its package.
