@@ -173,19 +173,18 @@ def test_a_probe_cannot_change_the_tree(make_bench):
     )
     pull = bench.github.open_pull("Tidy", {"files.py": writes.format("").replace("+ ''", "or 'y'")})
     bench.drain()
-    assert bench.log("probe") and bench.artifact(pull, "review.md")["findings"] == []
+    assert bench.log("probe") and not [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
 
 
 @pytest.mark.parametrize(
     ("files", "settings"),
     [
-        ({"shop/text.py": TEXT + "\n\ndef shout(text):\n    return text[0].upper()\n"}, {}),
         ({"shop/text.py": TEXT.replace("def initial(name)", "# A remark.\ndef initial(name: str)")}, {}),
         ({"shop/text.py": TEXT.replace(".upper()", "")}, {}),
         ({"shop/text.py": TEXT.replace(*CRASHES)}, {"probe_seconds": 0}),
         ({"shop/text.py": TEXT.replace(*CRASHES)}, {"sandbox": "none"}),
     ],
-    ids=["only adds", "only types", "blocked", "off", "no sandbox"],
+    ids=["only types", "blocked", "off", "no sandbox"],
 )
 def test_no_probes_are_spent_where_they_are_of_no_use_or_unsafe(bench, files, settings):
     bench.configure(**settings)

@@ -54,7 +54,10 @@ MANY_SLEEPERS = "for n in $(seq 40); do (setsid sleep 120 &); done; sleep 120"
 TOO_MUCH = {
     "four processes": ("memory", FOUR_SMALL_HOGS),
     "a shared mapping": ("memory", python(f"shared = mmap.mmap(-1, 120 * MB)\n{fills('shared')}{WAIT}")),
-    "a memfd": ("memory", python(f"file = open(os.memfd_create('m'), 'wb')\n{fills('file')}{WAIT}")),
+    "a memfd": (
+        "memory",
+        python(f"file = open(__import__('ctypes').CDLL(None).memfd_create(b'm', 0), 'wb')\n{fills('file')}{WAIT}"),
+    ),
     "a closed file in /dev/shm": ("memory", "head -c 120M /dev/zero >/dev/shm/big; sleep 120"),
     "a file in the root tmpfs": ("memory", "head -c 120M /dev/zero >/big; sleep 120"),
     "with its output closed": ("memory", f"exec >&- 2>&-; {FOUR_SMALL_HOGS}"),

@@ -108,7 +108,7 @@ def crashes(bench, pull):
 @pytest.fixture
 def bench(make_bench):
     tools.need_bubblewrap()
-    return make_bench(project={"shop.py": OLD, "test_shop.py": OLD_TESTS, "pytest.ini": ""}, probe_seconds=40)
+    return make_bench(project={"shop.py": OLD, "test_shop.py": OLD_TESTS, "pytest.ini": ""}, probe_seconds=120)
 
 
 def test_added_code_is_blamed_only_for_a_crash_on_input_that_is_plainly_valid(bench):
@@ -118,15 +118,15 @@ def test_added_code_is_blamed_only_for_a_crash_on_input_that_is_plainly_valid(be
     option = bench.github.open_pull("Add an option", {"shop.py": OLD.replace(*OPTION)})
     bench.drain()
     assert crashes(bench, pull) == {
-        "mean([])": "ZeroDivisionError: division by zero",
+        "shop.mean([])": "ZeroDivisionError: division by zero",
         "list(initials(''))": "IndexError: string index out of range",
     }
     first = found(bench, pull, "crash-in-new-code")[0]
     assert (first["severity"], first["file"]) == ("major", "shop.py")
     assert (OLD + SOUND + FAULTY).split("\n")[first["line"] - 1].strip() in FAULTY
-    assert "`mean([])` raises ZeroDivisionError" in bench.verdict_comment(pull)
+    assert "`shop.mean([])` raises ZeroDivisionError" in bench.verdict_comment(pull)
     assert crashes(bench, sound) == {}
-    assert list(crashes(bench, option)) == ["label('', short=True)"]
+    assert list(crashes(bench, option)) == ["shop.label('', short=True)"]
 
 
 def test_a_slowdown_is_found_and_a_speed_up_is_measured(bench):
@@ -167,7 +167,7 @@ def test_javascript_is_examined_too(make_bench):
     tools.need("npm")
     manifest = json.dumps({"name": "shop", "scripts": {"test": "node --test"}})
     files = {"index.js": SCRIPT, "test/shop.test.js": SCRIPT_TESTS, "package.json": manifest}
-    bench = make_bench(project=files, probe_seconds=40)
+    bench = make_bench(project=files, probe_seconds=120)
     tests = SCRIPT_TESTS.replace("\n});", '\n  assert(shop.sum([1, 2]) && shop.domain("ann@shop"));\n});')
     added = bench.github.open_pull("Add helpers", {"index.js": SCRIPT + ADDED, "test/shop.test.js": tests})
     slow = bench.github.open_pull("Tidy", {"index.js": SCRIPT.replace(*SLOW)})

@@ -28,8 +28,8 @@ def marked(mark):
     }
 
 
-def categories(bench, number):
-    return {each["category"] for each in fields_of(bench, number)["findings"]}
+def categories(bench, number, among="findings"):
+    return {each["category"] for each in fields_of(bench, number)[among]}
 
 
 def test_a_failure_that_the_pr_only_hides_is_a_blocker(make_bench):
@@ -85,7 +85,8 @@ def test_a_test_or_fixture_that_the_pr_rewrites_or_deletes_is_only_shown(make_be
         {"conftest.py": fixture.replace("3", "2")},
     ]
     assert review_changes(bench, *(BREAKS_IT | way for way in ways)) == [PASSES] * 3
-    assert all("rewritten-test" in categories(bench, number) for number in (1, 2, 3))
+    assert "rewritten-test" in categories(bench, 2)  # nothing says that a test was to go
+    assert all("rewritten-test" in categories(bench, number, "changes") for number in (1, 3))
 
 
 def test_a_test_that_stops_running_is_never_blamed(make_bench):

@@ -8,7 +8,6 @@ import pytest
 
 from support import tools
 from support.claims import claim_of
-from support.environments import review_of
 from support.projects import PROJECT
 
 RUNNERS = tools.TOOLS / "runners/node_modules"
@@ -92,10 +91,14 @@ def start(bench):
     return start
 
 
-def found(fields, *categories):
-    return [
-        each for each in fields["findings"] if each["category"] in (categories or ("new-crash", "behaviour-change"))
-    ]
+def review_of(bench, files, title="Tidy"):
+    pull = bench.github.open_pull(title, files, fork=True, author="stranger")
+    bench.drain()
+    return bench.artifact(pull, "review.md")
+
+
+def found(fields, *categories, among="findings"):
+    return [each for each in fields[among] if each["category"] in (categories or ("new-crash", "behaviour-change"))]
 
 
 @pytest.mark.parametrize("kind", ["common", "module", "typescript"])
@@ -177,10 +180,10 @@ def test_chance_private_fields_and_a_refactoring_are_no_difference(bench, start)
 def test_an_edited_assertion_is_a_rewritten_test_and_asks_for_its_change(bench, start):
     files = start(common())("a + b, 0)", "a + b, 1)")
     files["test/stats.test.js"] = common()["test/stats.test.js"].replace("3]), 6", "3]), 7")
-    fields = review_of(bench, files)
-    (rewritten,), (change,) = found(fields, "rewritten-test"), found(fields)
+    fields = review_of(bench, files, "Start from one")
+    (rewritten,), (change,) = found(fields, "rewritten-test", among="changes"), found(fields, among="changes")
     assert "test/stats.test.js > totals" in rewritten["claim"]
-    assert (change["severity"], change["on_base"], change["on_head"]) == ("minor", "6", "7")
+    assert (found(fields), change["on_base"], change["on_head"]) == ([], "6", "7")
 
 
 def test_an_updated_snapshot_is_a_rewritten_test(bench, start):

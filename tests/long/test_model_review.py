@@ -40,7 +40,7 @@ def test_an_invented_blocker_is_never_reported_as_real_and_a_true_one_is(bench, 
     assert bench.verdict(sound) == "ready-to-merge"
     assert "Unconfirmed" in comment and comment.count("a model's reading") == 2
     assert not any(words in comment for words in ("**blocker**", "(reproduced)", "@maintainer"))
-    assert bench.verdict(buggy) == "request-changes" and "**blocker** (reproduced)" in bench.verdict_comment(buggy)
+    assert bench.verdict(buggy) == "request-changes" and "Reproduced: mean(" in bench.verdict_comment(buggy)
     assert not github.pushes
 
 
@@ -142,5 +142,5 @@ def test_a_proposed_call_counts_only_if_it_differs_and_the_models_word_is_shown_
 
     rows = (bench.tree / f"prs/{pull.number}/review.md").read_text().split("\n- ")[1:]
     assert any("**major**" in row and "9000" in row and "7042" in row for row in rows)
-    assert any("**minor**" in row and "8000" in row and "A model reads this" in row for row in rows)
+    assert any("**" not in row and "8000" in row and "A model reads this" in row for row in rows)
     assert not any("404" in row or "NEW" in row for row in rows)

@@ -110,7 +110,7 @@ def test_every_failing_test_is_counted(make_bench):
     bench.drain()
     comment = bench.verdict_comment(pull)
     assert "(And 59 more.)" in bench.entry(pull)["reason"]
-    assert f"- And {60 - comment.count('- **blocker**')} more." in comment
+    assert f"- And {59 - comment.count('- **blocker**')} more." in comment  # the headline has the first
     assert "(And 59 more.)" in start(bench, "watch", pull)["result"]["blockers"][0]["detail"]
 
 

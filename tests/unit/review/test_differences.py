@@ -25,7 +25,7 @@ USUAL = Probe("f(1)", "a.py", 1, has_usual_types=True)
         (USUAL, CallOutcome("raises", "ImportError", is_misuse=True), ONE, None),
         (USUAL, ONE, CallOutcome("lost"), None),
         (Probe("f(None)", "a.py", 1, False), ONE, CRASH, "behaviour-change major"),
-        (Probe("f(None)", "a.py", 1, False), ONE, TWO, "behaviour-change nit"),
+        (Probe("f(None)", "a.py", 1, False), ONE, TWO, "behaviour-change minor"),
         (Probe("f(1)", "a.py", 1, True, is_asked_for=True), ONE, CRASH, "behaviour-change minor"),
     ],
 )

@@ -20,7 +20,7 @@ def steady(runs: Sequence[CallOutcome]) -> CallOutcome | None:
 
 
 def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | None:
-    """A nit is nothing that anyone relied on, a minor is plainly deliberate, and a major may be neither."""
+    """A nit is nothing that anyone relied on, a minor matters only in a refactoring, and a major may in any PR."""
     if comparable(base) == comparable(head) or len(probe.call) > _LONGEST_CALL or base.is_misuse:
         return None
     if not {base.kind, head.kind} <= {RETURNS, RAISES, HANGS}:
@@ -30,9 +30,10 @@ def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | 
     if is_mended and head.kind != RETURNS:
         return None
     is_crash = head.is_accident or head.kind == HANGS
-    if is_mended or (probe.has_usual_types is False and not is_crash):
+    is_far_fetched = probe.has_usual_types is False
+    if is_mended or (is_far_fetched and not (is_crash or base.kind == head.kind == RETURNS)):
         category, severity = BEHAVIOUR_CHANGE, Severity.NIT
-    elif probe.is_asked_for or not (is_crash or _changes_a_result(base, head)):
+    elif probe.is_asked_for or not (is_crash or (_changes_a_result(base, head) and not is_far_fetched)):
         category, severity = BEHAVIOUR_CHANGE, Severity.MINOR
     elif base.kind == RETURNS and head.is_accident and probe.has_usual_types:
         category, severity = NEW_CRASH, Severity.BLOCKER

@@ -6,6 +6,7 @@ import linecache
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from .budget import Budget
@@ -17,7 +18,7 @@ from .values import Change, Slot
 from .workers import Options
 
 _MOST_SEEDS, _FOR_EACH_PATH, _MOST_OLD_SEEDS, _MOST_GUESSES = 40, 4, 10, 60
-_MOST_REPORTED, _MOST_SHORTER, _MOST_CONFIRMED = 3, 60, 3
+_MOST_PLACES, _MOST_REPORTED, _MOST_SHORTER, _MOST_CONFIRMED = 10, 3, 60, 3
 _SLOW_SECONDS = 0.05
 _DETAILS = Options(with_details=True)
 
@@ -46,10 +47,11 @@ class Crashes:
             if self._budget.spent < 1:
                 self._vary(self._finished(trial))
         left = [suspects for kind, suspects in self._suspects.items() if kind not in self._refusals]
-        for suspects in left[:_MOST_REPORTED]:
-            suspects.sort(key=lambda each: (each.edge.is_odd, len(each.call.script)))
-            if found := next(filter(None, map(self._confirmed, suspects[:_MOST_CONFIRMED])), None):
-                yield found
+        yield from islice(filter(None, map(self._first_confirmed, left[:_MOST_PLACES])), _MOST_REPORTED)
+
+    def _first_confirmed(self, suspects: Sequence[Suspect]) -> dict[str, Any] | None:
+        plainest = sorted(suspects, key=lambda each: (each.edge.is_odd, len(each.call.script)))[:_MOST_CONFIRMED]
+        return next(filter(None, map(self._confirmed, plainest)), None)
 
     def _untested(self, tried: Sequence[Trial]) -> list[Call]:
         """Returns calls made from type hints, and the tests' calls with a parameter that the base lacks."""
