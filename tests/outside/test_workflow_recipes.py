@@ -14,6 +14,8 @@ jobs:
       - run: |
           python make_table.py >src/calc/table.py
           echo "SECOND=3" >>"$GITHUB_ENV"
+      - run: chmod +x tools/no-shebang
+      - run: tools/no-shebang
       - run: ./needs-the-office-network
       - run: uv run pytest
 """
@@ -22,10 +24,12 @@ TABLE_TEST = """
 def test_table():
     import os
     from calc.table import TOTAL
+    assert os.path.exists("by-bash")
     assert TOTAL == int(os.environ["FIRST"]) + int(os.environ["SECOND"])
 """
 SERVER = python_project() | {
     "pyproject.toml": pyproject(more="[dependency-groups]\nchecks = ['helper==1.0.0']\n"),
+    "tools/no-shebang": "touch by-{bash,nothing-else}\n",
     "make_table.py": "print('TOTAL = 5')\n",
     "tests/test_calc.py": PYTHON_TESTS + TABLE_TEST,
 }

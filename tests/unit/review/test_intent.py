@@ -84,7 +84,7 @@ def test_deleted_workflows_and_policies_are_one_finding_unless_they_are_replaced
     gone = [*(f".github/workflows/{name}.yml" for name in "abc"), "SECURITY.md"]
     files = [FileDiff(path, path, "deleted") for path in gone]
     assert kept(list(find_weakened_tests(files)), "Update") == [
-        "It deletes 3 files of CI configuration, `SECURITY.md`."
+        "It deletes 3 files of CI configuration and `SECURITY.md`."
     ]
     added = FileDiff(".github/workflows/all.yml", ".github/workflows/all.yml", "added")
     assert kept(list(find_weakened_tests([*files[:3], added])), "Update") == []

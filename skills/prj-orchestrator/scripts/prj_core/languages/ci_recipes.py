@@ -270,7 +270,9 @@ class _Reader:
     ) -> _Statement:
         folder = posixpath.normpath(folder.replace(WORKSPACE, ".")).removesuffix(".")
         script = "\n".join([*setup, text.replace(UNKNOWN, "")])
-        if setup or "\n" in text or re.search(r"[\[{|;&(]", text):  # it may be written for bash, and the sandbox has sh
+        # It may be written for bash, and the sandbox has sh. A script with no #! line is run by the calling shell.
+        program = self._source.text(posixpath.normpath(posixpath.join(folder, text.partition(" ")[0])))
+        if setup or "\n" in text or re.search(r"[\[{|;&(]", text) or program[:2] not in ("", "#!"):
             script = f"bash {'-eo pipefail' if step.shell == 'bash' else '-e'} -c {shlex.quote(script)}"
         kind = _kind(text, calls, tests)
         if folder and not self._source.holds(folder):  # an installer's build folder, or another repository's checkout

@@ -9,7 +9,7 @@ from ..git.diffs import FileDiff
 from ..languages import paths
 from ..model.artifacts import Finding, Severity, finding
 from ..testing.weakened_suite import find_weakenings
-from ..text import code, plural, some_of
+from ..text import code, plural
 
 DELETED_TEST, SKIPPED_TEST, LOST_TESTS = "deleted-test", "skipped-test", "lost-tests"
 TEST_CONFIG, CI_CONFIG, DELETED_SAFEGUARD = "test-config", "ci-config", "deleted-safeguard"
@@ -28,7 +28,7 @@ def find_weakened_tests(files: Sequence[FileDiff]) -> Iterator[Finding]:
         policies = [code(path) for path in deleted if _POLICY.fullmatch(path)]
         ci = [code(path) for path in deleted if not _POLICY.fullmatch(path)]
         named = [*([f"{plural(len(ci), 'file')} of CI configuration"] if len(ci) > 2 else ci), *policies]
-        yield finding(DELETED_SAFEGUARD, Severity.MAJOR, deleted[0], 1, f"It deletes {some_of(named, 5)}.")
+        yield finding(DELETED_SAFEGUARD, Severity.MAJOR, deleted[0], 1, f"It deletes {' and '.join(named)}.")
     for weak in find_weakenings([file for file in files if file.path not in deleted]):
         claim = "A test's skip is changed: {detail}" if weak.replaces_a_skip else _CLAIMS[weak.kind]
         yield finding(weak.kind, Severity.MAJOR, weak.file, weak.line, claim.format(detail=weak.detail))
