@@ -24,7 +24,7 @@ def selection(bench, files):
     return selected and (len(selected.result.failed), selected.ran)
 
 
-def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench):
+def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench, tmp_path):
     project = {f"{name}.py": "def value():\n    return 1\n" for name in NAMES} | {
         f"tests/test_{name}.py": f"import {name}\n\n\ndef test_it():\n    assert {name}.value() == 1\n"
         for name in NAMES
@@ -36,6 +36,9 @@ def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench):
         "README.md": "Hi",
     }
     bench = make_bench(project=project, batch_seconds=0, test_runner="python3 -m pytest -Werror -q tests")
+    (plugins := tmp_path / "plugins").mkdir()  # a program that only a plug-in starts hides nothing from the map
+    (plugins / "reporter.py").write_text("def pytest_sessionfinish():\n    __import__('os').system('true')\n")
+    bench.configure(sandbox_paths=[str(plugins)], test_env=["PYTEST_PLUGINS=reporter", f"PYTHONPATH={plugins}"])
     assert selection(bench, {"one.py": "def value():\n    return 2\n"}) == (2, 3)
     assert selection(bench, {"two.py": "def value():\n    __import__('warnings').warn('old')\n    return 1\n"}) == (
         1,

@@ -90,8 +90,16 @@ class _Tracer:
             words = [str(word) for word in words] if isinstance(words, (list, tuple)) else [""]
             is_kept = _HERE in str((os.environ if variables is None else variables).get("PYTHONPATH"))
             if not (is_kept and words[:1] == [sys.executable]) or {"-I", "-E", "-S"} & set(words):
-                self._note("blind")
+                self._lose_sight()
         elif event in ("os.system", "os.spawn"):
+            self._lose_sight()
+
+    def _lose_sight(self) -> None:
+        """A runner's plug-in may start a program for its report, such as git. No test depends on that."""
+        from traceback import walk_stack
+
+        is_the_projects = any(self._inside(frame.f_code.co_filename).endswith(".py") for frame, _ in walk_stack(None))
+        if is_the_projects or "PYTEST_CURRENT_TEST" in os.environ or "_pytest" not in sys.modules:
             self._note("blind")
 
     def _used(self, verb: str, file: Any) -> None:
