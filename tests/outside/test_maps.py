@@ -32,7 +32,7 @@ def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench, tmp_
     project |= {
         "conftest.py": "import pytest, one\n\n\n@pytest.fixture(scope='session')\ndef kept():\n    return one.value()\n",
         "tests/test_early.py": "def test_it(kept):\n    pass\n",
-        "tests/test_late.py": "def test_it(kept):\n    assert kept == 1\n    assert open('README.md').read() == 'Hi'\n",
+        "tests/test_late.py": "def test_it(kept):\n    assert kept == 1\n    assert __import__('pathlib').Path('README.md').read_text() == 'Hi'\n",
         "README.md": "Hi",
     }
     bench = make_bench(project=project, batch_seconds=0, test_runner="python3 -m pytest -Werror -q tests")
