@@ -66,6 +66,13 @@ def test_hooks_run_at_their_release_and_only_what_is_new_counts(make_project, re
     assert rows == [] and "99.0.0 could not be fetched" in runs["ruff check"]
 
 
+@pytest.mark.parametrize(("on_the_base", "severity"), [("", "blocker"), ("import sys\n", "minor")])
+def test_a_tool_with_no_pinned_release_blocks_only_if_the_base_passes_it(make_project, on_the_base, severity):
+    files = {CODE: on_the_base} | workflow("pip install ruff && ruff check --select F")
+    rows, _ = checked(make_project(PYTHON | files), {"src/calc/new.py": "import os\n"})
+    assert places(rows) == [(severity, "src/calc/new.py", 1)]
+
+
 def test_a_tool_that_cannot_be_had_is_nobodys_fault(make_project, registry):
     bench = make_project(PYTHON | ruff_hooks("0.0.999") | workflow("pre-commit run --all-files"))
     registry.is_down = True

@@ -214,7 +214,9 @@ def _judge(tests: PullTests, planned: Planned) -> Judged:
         changes_settings=changes_settings(check, base, merged, tests.files),
     )
     lacks_packages = any(each.is_about_setup for each in (*before.complaints, *head.complaints))
-    has_drifted = checker.drifts and _has_errors(before)
+    # A newer release has new rules. If the base breaks them too, they are not what the project works to.
+    is_unpinned = checker.drifts or bool(check.needs.packages and not check.needs.version)
+    has_drifted = is_unpinned and _has_errors(before)
     is_like_ci = head.is_exact and not (lacks_packages or has_drifted)
     return Judged(planned, CheckRun(checker.name, head.version), new, check.is_enforced and is_like_ci)
 
