@@ -32,6 +32,7 @@ class Timing:
     scale: int  # how many times larger its input is than the test's
     rounds: tuple[tuple[float, ...], ...]  # seconds on the base, then on the head
     is_stopped: bool = False  # the head had not finished by then
+    runs_the_change: bool = True  # False if it was timed only because the change is outside any function
 
     @property
     def ratios(self) -> list[float]:
@@ -62,7 +63,7 @@ def judge(timings: Sequence[Timing], *, is_claimed: bool) -> tuple[list[Finding]
         )  # times vary; ids must not
         times = _duration(worst.seconds(0)), f"{'over ' * worst.is_stopped}{_duration(worst.seconds(1))}"
         return [replace(made, claim=claim, call=printable(worst.call), on_base=times[0], on_head=times[1])], ()
-    shown = dict.fromkeys([best, *[worst] * is_slower]) if is_claimed else ()
+    shown = dict.fromkeys([best, *[worst] * is_slower]) if is_claimed and (is_faster or best.runs_the_change) else ()
     return [], tuple(f"Measured: {_measured(each)}." for each in shown)
 
 

@@ -14,7 +14,7 @@ from ..text import code, plural
 DELETED_TEST, SKIPPED_TEST, LOST_TESTS = "deleted-test", "skipped-test", "lost-tests"
 TEST_CONFIG, CI_CONFIG, DELETED_SAFEGUARD = "test-config", "ci-config", "deleted-safeguard"
 _CLAIMS = {
-    DELETED_TEST: "The test {detail} is deleted.",
+    DELETED_TEST: "The test {name} is deleted.",
     SKIPPED_TEST: "A test is newly skipped, or singled out: {detail}",
     TEST_CONFIG: "It changes how the tests run.",
     CI_CONFIG: "It changes CI configuration.",
@@ -31,7 +31,7 @@ def find_weakened_tests(files: Sequence[FileDiff]) -> Iterator[Finding]:
         yield finding(DELETED_SAFEGUARD, Severity.MAJOR, deleted[0], 1, f"It deletes {' and '.join(named)}.")
     for weak in find_weakenings([file for file in files if file.path not in deleted]):
         claim = "A test's skip is changed: {detail}" if weak.replaces_a_skip else _CLAIMS[weak.kind]
-        yield finding(weak.kind, Severity.MAJOR, weak.file, weak.line, claim.format(detail=weak.detail))
+        yield finding(weak.kind, Severity.MAJOR, weak.file, weak.line, claim.format(detail=weak.detail, name=code(weak.detail)))
 
 
 def _deleted_safeguards(files: Sequence[FileDiff]) -> list[str]:

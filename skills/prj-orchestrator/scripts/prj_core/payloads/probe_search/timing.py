@@ -57,6 +57,7 @@ def find_timings(runner: Runner, budget: Budget, tried: Sequence[Trial]) -> Iter
                 "scale": first.scale,
                 "rounds": [[pair.base, pair.head] for pair in rounds if pair],
                 "is_stopped": first.is_stopped,
+                "runs_the_change": bool(first.seed.path),
             }
 
 
