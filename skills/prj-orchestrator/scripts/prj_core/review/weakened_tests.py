@@ -31,7 +31,9 @@ def find_weakened_tests(files: Sequence[FileDiff]) -> Iterator[Finding]:
         yield finding(DELETED_SAFEGUARD, Severity.MAJOR, deleted[0], 1, f"It deletes {' and '.join(named)}.")
     for weak in find_weakenings([file for file in files if file.path not in deleted]):
         claim = "A test's skip is changed: {detail}" if weak.replaces_a_skip else _CLAIMS[weak.kind]
-        yield finding(weak.kind, Severity.MAJOR, weak.file, weak.line, claim.format(detail=weak.detail, name=code(weak.detail)))
+        yield finding(
+            weak.kind, Severity.MAJOR, weak.file, weak.line, claim.format(detail=weak.detail, name=code(weak.detail))
+        )
 
 
 def _deleted_safeguards(files: Sequence[FileDiff]) -> list[str]:

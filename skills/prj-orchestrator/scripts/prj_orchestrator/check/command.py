@@ -71,7 +71,10 @@ def _check(call: Invocation) -> Result:
     )
     tidy(ctx, ctx.store.read())
     if clone and args.merged:
-        changes = [_replay(ctx, each) for each in merged_changes(clone, ctx.mirror, args.merged, args.base)]
+        subjects, changes = merged_changes(clone, ctx.mirror, args.merged, args.base), list[Result]()
+        for each in subjects:
+            changes.append(change := _replay(ctx, each))
+            _say(f"[{len(changes)}/{len(subjects)}] {change['decision'] or 'not judged'}: {change['summary']}")
         ready = sum(each["decision"] == Decision.READY_TO_MERGE for each in changes)
         summary = f"{ready} of {plural(len(changes), 'change')} would have been called ready."
         return {"status": "ok", "summary": summary, "merged": changes, "exit_code": NOT_READY * (ready < len(changes))}
