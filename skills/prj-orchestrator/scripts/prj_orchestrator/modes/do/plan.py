@@ -9,6 +9,7 @@ from enum import StrEnum
 from prj_core import clock
 from prj_core.backlog.facts import PrFacts
 from prj_core.backlog.ranking import Move, TodoItem
+from prj_core.backlog.relations import stored_overlap
 from prj_core.backlog.today import as_item, read_tasks
 from prj_core.claims.fix_history import FixHistory
 from prj_core.context import Context
@@ -131,9 +132,8 @@ def _steps(ctx: Context, state: State, part: TodoItem, why: str) -> Iterator[Ste
     else:
         yield replace(_step(ctx, Act.MERGE, entry), why=why)
         losers = (each.entry for each in part.others if HELD not in each.entry.verdict.obstacles)
-        yield from (
-            _closing(ctx, each, entry.pr_number, entry, part.group.why if part.group else "") for each in losers
-        )
+        for each in losers:
+            yield _closing(ctx, each, entry.pr_number, entry, stored_overlap(ctx.workspace, each).why)
 
 
 def _step(ctx: Context, action: Act, entry: PrEntry) -> Step:
