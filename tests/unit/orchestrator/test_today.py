@@ -33,6 +33,10 @@ def test_a_group_is_one_item_and_gains_by_what_it_settles():
     assert order(pr(1), pr(2), pr(3), groups=[Group((2, 3), 2, "")]) == [2, 1]
 
 
+def test_a_rival_that_is_still_needed_comes_after_the_one_to_take():
+    assert order(pr(1, lines=2), pr(2, lines=900), groups=[Group((1, 2), 2, "", still_needed=(1,))]) == [2, 1]
+
+
 def test_bumps_are_one_item_led_by_one_that_passes_and_a_contributors_move_is_left_out():
     failing = {"decision": Decision.REQUEST_CHANGES}
     bump = {"is_bump": True, "kind": "dependencies"}

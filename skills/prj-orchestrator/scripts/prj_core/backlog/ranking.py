@@ -75,12 +75,14 @@ class TodoItem(NamedTuple):
 
 
 def rank(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> list[TodoItem]:
-    """Sorts by gain per minute, except that a PR comes after its prerequisites."""
+    """Sorts by gain per minute, except that a PR comes after its prerequisites, and after a rival that beats it."""
     tasks = sorted(_tasks(facts, groups), key=lambda task: (-task.gain / task.minutes, task.facts.pr))
     places = {task.facts.pr: place for place, task in enumerate(tasks)}
 
     def turn(task: TodoItem) -> tuple[int, int]:
-        needed = [places[each.pr] for each in task.facts.entry.verdict.prerequisites if each.pr in places]
+        winners = [group.recommended for group in groups if task.facts.pr in set(group.members) - {group.recommended}]
+        earlier = [*winners, *(each.pr for each in task.facts.entry.verdict.prerequisites)]
+        needed = [places[number] for number in earlier if number in places]
         return max([places[task.facts.pr], *needed]), len(needed)
 
     return sorted(tasks, key=turn)
