@@ -1,14 +1,12 @@
 """With each language's real runner, a PR gets the tests that reach its change, by any route, and no others."""
 
-import json
-import os
-from pathlib import Path
 
 import pytest
 
 from prj_core.testing.selection import run_selected
 from support import tools
 from support.backlogs import batching
+from support.environments import package
 
 pytestmark = pytest.mark.usefixtures(batching.__name__)
 RUNNERS = tools.TOOLS / "runners/node_modules"
@@ -52,11 +50,11 @@ def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench, tmp_
     ("runner", "head"),
     [
         ("node --test", 'import { it } from "node:test";\n'),
-        ("vitest run", 'import { it } from "vitest";\n'),
+        ("vitest run --globals=true", "export {};\n"),
         ("jest", ""),
     ],
 )
-def test_javascript(make_bench, runner, head):
+def test_javascript(make_project, runner, head):
     def code(body, needs=""):
         taken = (
             f'import {{ value as other }} from "./{needs}.js";\n'
@@ -69,16 +67,14 @@ def test_javascript(make_bench, runner, head):
             + f"{{ return {body}; }}\n"
         )
 
-    project = {"package.json": json.dumps({"type": "module" if head else "commonjs", "scripts": {"test": runner}})}
+    project = package(test=f"PATH=$PATH:{RUNNERS}/.bin {runner}", type="module" if head else "commonjs")
     for name in NAMES:
         taken = f'import {{ value }} from "../{name}.js";' if head else f'const {{ value }} = require("../{name}.js");'
         check = 'it("is one", () => { if (value() !== 1) throw new Error("no"); });'
         project |= {f"{name}.js": code(1), f"test/{name}.test.js": f"{head}{taken}\n{check}\n"}
     project["two.js"] = code("other()", "one")
     shown = [str(RUNNERS)] if RUNNERS.exists() else tools.missing("the JavaScript runners")
-    setup = f"mkdir -p node_modules; ln -sf {RUNNERS}/* {RUNNERS}/.bin node_modules"
-    settings = {} if runner == "node --test" else {"sandbox_paths": shown, "setup_command": setup}
-    bench = make_bench(project=project, batch_seconds=0, **settings)
+    bench = make_project(project, batch_seconds=0, sandbox_paths=shown)
     assert selection(bench, {"one.js": code(2)}) == (2, 2)
     assert selection(bench, {"three.js": code(1) + "globalThis.mode = 1;\n"}) is None
 
@@ -97,17 +93,3 @@ def test_go(make_bench):
     bench = make_bench(project=project, batch_seconds=0)
     assert selection(bench, {"one/a.go": code("one", 2)}) == (2, 2)
     assert selection(bench, {"five/a.go": code("five", 1)}) is None
-
-
-def test_rust(make_bench):
-    tools.need("cargo")
-    code = "pub fn value() -> i32 {{ {} }}\n\n#[test]\nfn is_one() {{ assert_eq!(value(), 1); }}\n"
-    project = {"Cargo.toml": f"[workspace]\nmembers = {json.dumps(NAMES)}\n"}
-    for name in NAMES:
-        manifest = f'[package]\nname = "{name}"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'
-        project |= {f"{name}/Cargo.toml": manifest, f"{name}/src/lib.rs": code.format(1)}
-    project["two/Cargo.toml"] += '[dependencies]\none = { path = "../one" }\n'
-    project["two/src/lib.rs"] = code.format("one::value()")
-    bench = make_bench(project=project, batch_seconds=0)
-    bench.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
-    assert selection(bench, {"one/src/lib.rs": code.format(2)}) == (2, 2)

@@ -240,7 +240,8 @@ def test_workspaces(make_project):
     weakened = edit(project, "js/packages/ui/package.json", "true", f"{runners}/.bin/jest")
     result, fields, folders = reviewed(bench, harmless(project, core, ui, forms) | weakened)
     assert (result, folders, fields["proof"]) == (PASSES, {"py/core", "py/api", "js"}, "exercised")
-    assert suites(fields)["JavaScript in js/packages/ui"] == ("pass", 1) and claims(fields, "test-config")
+    assert suites(fields)["JavaScript in js/packages/ui"] == ("pass", 1)
+    assert "test-config" in [each["category"] for each in fields["changes"]]
 
     result, fields, _ = reviewed(bench, {"rates.json": "[]\n"})  # any of them might read it
     assert (result, len(fields["suites"]), fields["tests"]["passed"]) == (PASSES, 4, 5)
