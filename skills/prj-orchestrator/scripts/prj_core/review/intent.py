@@ -111,5 +111,5 @@ def _is_asked_for(found: Finding, aims: Aims, *, has_proof: bool, is_one_describ
     if aims.names([*options, *raised]):
         return True
     # Tests say more exactly than words what a PR is for, so a name alone counts only where there are none.
-    is_announced = aims.names(re.findall(r"(\w+)\(", last)) or bool(_CHANGES_BEHAVIOUR.search(aims.title))
+    is_announced = aims.names(re.findall(r"(\w+)\(", last)) or bool(aims.inputs_named(found.call))
     return is_announced and not has_proof
