@@ -1,6 +1,5 @@
 """With each language's real runner, a PR gets the tests that reach its change, by any route, and no others."""
 
-
 import pytest
 
 from prj_core.testing.selection import run_selected

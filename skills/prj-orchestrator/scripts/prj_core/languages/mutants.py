@@ -69,6 +69,7 @@ class Screened(NamedTuple):
 
 class Mutator:
     suffixes: ClassVar[tuple[str, ...]] = ()
+    screens_undoings: ClassVar[bool] = False  # otherwise each undone hunk takes a run of its own
 
     def mutants(self, edit: Edit) -> Iterable[Mutant]:
         """Yields the edits that are worth trying in the PR's text. The caller keeps those on changed lines."""

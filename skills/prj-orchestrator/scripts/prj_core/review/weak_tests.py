@@ -53,18 +53,21 @@ def _find(whole: PullTests, ran: Ran, seconds: float, *, is_needed: bool) -> Ite
     edits = {edit.path: edit for edit in tests.edits.code if edit.added and whole.view_of(edit.path) is tests}
     search = _Search(tests, head, edits, seconds)
     unnoticed, undecided = list[Mutant](), dict[Mutant, Sequence[str]]()
-    for mutator in dict.fromkeys(filter(None, map(_mutator_of, edits))):
-        own = [edit for edit in edits.values() if _mutator_of(edit.path) is mutator]
-        if mutants := mutants_of(own, mutator, is_needed=is_needed)[: round(_SCREENED_A_SECOND * seconds) + 1]:
-            screened = mutator.screen(mutants, {edit.path: edit for edit in own}, search.bench)
-            unnoticed += screened.unnoticed
-            undecided |= {each: files for each, files in screened.undecided.items() if not each.kind.must_never_differ}
     # If no test needs the change, the proof says so already. If it is one hunk, undoing that has been tried.
     if is_needed and sum(len(list(hunks(edit))) for edit in tests.edits.code) > 1:
         gaps = coverage_of(tests.edits, head.traces or {}).gaps
         for path, edit in edits.items():
             unrun = [gap.line for gap in gaps if gap.file == path]
             undecided |= dict.fromkeys(undoings(edit, _mutator_of(path), unrun), ())
+    for mutator in dict.fromkeys(filter(None, map(_mutator_of, edits))):
+        own = {path: edit for path, edit in edits.items() if _mutator_of(path) is mutator}
+        undone = [each for each in undecided if mutator.screens_undoings and each.path in own]
+        mutants = [*undone, *mutants_of(list(own.values()), mutator, is_needed=is_needed)]
+        if mutants := mutants[: round(_SCREENED_A_SECOND * seconds) + 1]:
+            screened = mutator.screen(mutants, own, search.bench)
+            unnoticed += screened.unnoticed
+            undecided = {each: files for each, files in undecided.items() if each not in mutants}
+            undecided |= {each: files for each, files in screened.undecided.items() if not each.kind.must_never_differ}
     for mutant in search.confirmed(unnoticed, undecided):
         yield _finding(mutant, edits[mutant.path])
 

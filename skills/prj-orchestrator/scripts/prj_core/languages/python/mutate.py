@@ -33,6 +33,7 @@ Change = tuple[Kind, ast.stmt | ast.expr, ast.AST]  # a node, and what replaces 
 
 class PythonMutator(Mutator):
     suffixes = (".py",)
+    screens_undoings = True
 
     def mutants(self, edit: Edit) -> Iterator[Mutant]:
         source = edit.new.encode()
@@ -62,7 +63,7 @@ class PythonMutator(Mutator):
         for mutant in mutants:
             statement = statements[mutant.path].get(mutant.line, 0)
             reaching = traced[mutant.path].get(str(statement), set())
-            if tests := sorted(reaching & passed.keys()):
+            if (tests := sorted(reaching & passed.keys())) or mutant.kind is Kind.UNDO:
                 files[mutant] = sorted({passed[name].partition("::")[0] for name in tests})
             if tests and statement > 0:  # a default is worked out on import, before any fork
                 has_more = len(reaching) >= _MOST_TRACED
@@ -93,6 +94,8 @@ class PythonMutator(Mutator):
 
 def _trial(mutant: Mutant) -> str:
     """The text to screen. It has as many lines as the old, so that no other function moves."""
+    if mutant.kind is Kind.UNDO:
+        return mutant.new
     if mutant.kind.must_never_differ:
         return f"__prj_same__(({mutant.old}), ({mutant.new}))"
     return f"({mutant.new}{chr(10) * mutant.old.count(chr(10))})"
