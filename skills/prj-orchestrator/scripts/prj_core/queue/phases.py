@@ -59,6 +59,7 @@ OBEY = Action("prj-orchestrator", "commands")  # a trusted person has written `/
 TOGETHER = Action("prj-orchestrator", "together")  # PRs that wait for a batch, or the ready ones, merged into one tree
 TRIAGE_PR = Action("prj-triage", "pr")
 TRIAGE_COMMENTS = Action("prj-triage", "comment")
+REVIEW_PR = Action("prj-review")
 RETEST = Action("prj-review", "retest")  # the base has moved under a verdict
 REFRESH = Action("prj-review", "refresh")  # checks or reviews have changed on the same head
 COMPARE = Action("prj-detect-overlap", "rivals")  # its review is in, so its runs can be reused
@@ -66,7 +67,7 @@ SETTLE_FIX = Action("prj-implement-fix", "settle")  # one of our fix PRs was ope
 
 TO_TRIAGE = Step(Phase.DISCOVERED, TRIAGE_PR)
 TO_OVERLAP = Step(Phase.TRIAGED, Action("prj-detect-overlap"))
-TO_REVIEW = Step(Phase.REVIEWING, Action("prj-review"))
+TO_REVIEW = Step(Phase.REVIEWING, REVIEW_PR)
 TO_VERIFY = Step(Phase.VERIFY_CLAIM, Action("prj-verify-claim"))
 TO_PLAN = Step(Phase.FIX_PLAN, Action("prj-plan-fix"))
 TO_VALIDATE = Step(Phase.ADVERSARIAL_CHECK, Action("prj-validate-adversarial"))

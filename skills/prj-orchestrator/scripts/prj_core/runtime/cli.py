@@ -16,7 +16,7 @@ from ..config import load_config
 from ..context import Context, open_context
 from ..errors import EXIT_CODES, BadArgs
 from ..pack import SKILLS, find_skill, load_skill
-from ..queue.phases import DISCOVER, SETTLE_FIX, Action
+from ..queue.phases import DISCOVER, REVIEW_PR, SETTLE_FIX, Action
 from ..runlog import RunLog
 from ..workspace import Workspace, find_root
 from . import next_steps
@@ -211,7 +211,7 @@ def _run_by_hand(skill: Skill, call: Invocation) -> Result:
             with ctx.hold(skill.name):
                 result = execute(ctx, skill, Request(options.get("mode"), None, options, by_hand=True))
             return result | ({"next": next_steps.DRAIN} if result.get("added") or result.get("updated") else {})
-        if failure := _discover(ctx, options["pr"]):
+        if skill.name == REVIEW_PR.skill and (failure := _discover(ctx, options["pr"])):
             return failure
         number = ctx.store.read().entry(options["pr"]).pr_number  # an unknown PR leaves no lock file behind
         with ctx.hold(number):
