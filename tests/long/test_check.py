@@ -143,7 +143,9 @@ def test_two_checks_share_an_empty_cache_and_ctrl_c_leaves_nothing_behind(bench)
     assert [json.loads(each.communicate()[0])["decision"] for each in both] == [NOT_READY, READY]
 
     clone.write({"calc.py": f"import os\n\nos.system('exec sleep 86.026')\n{CALC}"})
-    before, process = clone.contents(), bench.start("--check")
+    before = clone.contents()
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    process = bench.start("--check", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_until(lambda: running_with("sleep", "86.026"))
     process.send_signal(signal.SIGINT)
     said = process.communicate()[1]

@@ -89,9 +89,9 @@ class Bench:
     def argv(self, skill, *args):
         return [sys.executable, str(tools.SKILLS / f"prj-{skill}/scripts/run.py"), *map(str, args)]
 
-    def start(self, *args, skill="orchestrator"):
+    def start(self, *args, skill="orchestrator", **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(self.argv(skill, *args), cwd=self.root, env=self.env, text=True, **pipes)
+        return subprocess.Popen(self.argv(skill, *args), cwd=self.root, env=self.env, text=True, **pipes, **options)
 
     def _finish(self, argv, env=None):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": self.timeout}
