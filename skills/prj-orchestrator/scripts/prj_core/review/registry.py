@@ -50,19 +50,24 @@ def _add_proof(case: Case, review: Review) -> Review:
     return review.adding(vacuous)._replace(proof=proof)
 
 
+def _traces_to_search(case: Case, review: Review) -> Traces | None:
+    runs = review.tested.runs if review.tested else ()
+    return traces_of(runs) if runs and is_worth_probing(case, review.findings) else None
+
+
 def _searching(find: Callable[[PullTests, Traces, float], Iterable[Finding]]) -> Callable[[Case, Review], Review]:
     def add(case: Case, review: Review) -> Review:
-        if not (review.tested and review.tested.runs and is_worth_probing(case, review.findings)):
+        if (traces := _traces_to_search(case, review)) is None:
             return review
-        return review.adding(find(case.tests, traces_of(review.tested.runs), case.probe_seconds * budget.PROBES))
+        return review.adding(find(case.tests, traces, case.probe_seconds * budget.PROBES))
 
     return add
 
 
 def _add_slowdowns(case: Case, review: Review) -> Review:
-    if not (review.tested and review.tested.runs and is_worth_probing(case, review.findings)):
+    if (traces := _traces_to_search(case, review)) is None:
         return review
-    found = also_found("timing", Timing, case.tests, traces_of(review.tested.runs), case.probe_seconds * budget.PROBES)
+    found = also_found("timing", Timing, case.tests, traces, case.probe_seconds * budget.PROBES)
     is_claimed = claims_speed(case.pull.title, case.pull.body)
     findings, notes = judge([timing for _, timings in found for timing in timings], is_claimed=is_claimed)
     return review.adding(findings)._replace(notes=(*review.notes, *notes))

@@ -86,14 +86,11 @@ class Batch:
 
     def _enough_to_show(self, order: Sequence[int], failing: Collection[str]) -> Sequence[str]:
         """One of the base's tests that fails here by itself too, to bisect with. Without one, the whole suite is run."""
-        before = self._suites.run(RunRequest.of_base(self._runner))
-        only = sorted(name for name in failing if name in before.passed and not name.startswith("("))[:1]
-        alone = (
-            name
-            for name in only
-            if name in self._suites.run(replace(RunRequest.of_base(self._runner), only=only)).passed
-        )
-        return [name for name in alone if name in self._failures(order, only=only)]
+        on_base = RunRequest.of_base(self._runner)
+        passed = self._suites.run(on_base).passed
+        only = sorted(name for name in failing if name in passed and not name.startswith("("))[:1]
+        passes_alone = only and only[0] in self._suites.run(replace(on_base, only=only)).passed
+        return only if passes_alone and only[0] in self._failures(order, only=only) else []
 
     def _fitting(self, numbers: Sequence[int]) -> tuple[list[int], list[int]]:
         fitted: list[int] = []

@@ -30,6 +30,7 @@ from prj_core.queue.state import State
 from prj_core.review.first_review import note_batch
 from prj_core.review.loading import check_loading
 from prj_core.review.project_checks import judge_checks
+from prj_core.review.weakened_tests import TEST_CONFIG
 from prj_core.runtime.outcome import Outcome
 from prj_core.testing.batches import Batch, BatchResult
 from prj_core.testing.requests import RunRequest
@@ -173,7 +174,7 @@ def _may_join(ctx: Context, entry: PrEntry) -> bool:
     """A PR may join a batch if its tests passed locally and it does not change how tests are run."""
     review = StoredReview.load(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha) or StoredReview()
     has_passed = review.tests_status is SuiteStatus.PASS and review.tests.source is EvidenceSource.LOCAL
-    is_plain = all(each.category != "test-config" for each in (*review.findings, *review.changes))
+    is_plain = all(each.category != TEST_CONFIG for each in (*review.findings, *review.changes))
     return has_passed and is_plain and ctx.sandbox.may_run(trusted=ctx.trusts_author_of(entry.pr_number))
 
 
