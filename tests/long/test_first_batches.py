@@ -39,6 +39,6 @@ def test_a_backlog_shares_one_run_and_a_failing_pr_hears_first(make_bench):
     ]
     assert findings(bench, pulls[3]) == [("test-failure", "blocker")]
     assert bench.artifact(pulls[3], "review.md")["tests"]["passed"] == 0
-    assert [each["pr"] for each in bench.log("action") if each["skill"] == "prj-decision"] == [4, 5, 6, 1, 2, 3]
+    assert [each["pr"] for each in bench.log("action") if each["skill"] == "prj-decision"] == [4, 6, 1, 2, 3, 5]
     # The base, the PR that runs on import, the batch, and all the ready PRs together.
     assert run_counts(bench) >= Counter(mapping=PARTS) and run_counts(bench)["full"] == 4

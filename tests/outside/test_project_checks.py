@@ -97,6 +97,14 @@ def test_a_type_checker_sees_the_dependencies_and_the_callers(make_project):
     rows, runs = checked(bench, {CODE: ADD.replace("b: int", "b: int, c: int")})
     assert (places(rows), runs) == ([("blocker", "src/calc/use.py", 4)], {"mypy": version})
 
+    # Later PRs start from the base's cache, which neither hides an edit of the same size nor holds the first PR's.
+    (cache,) = bench.tree.glob("**/cache-*/files")
+    kept = {path: path.read_bytes() for path in cache.rglob("*") if path.is_file()}
+    assert kept and checked(bench, {"src/calc/old.py": "x  =  2\n"})[0] == []
+    rows, _ = checked(bench, {CODE: ADD.replace("b: int) -> int", "b: int) -> str")})
+    assert places(rows) == [("blocker", CODE, 5)]
+    assert kept == {path: path.read_bytes() for path in cache.rglob("*") if path.is_file()}
+
 
 @pytest.mark.parametrize("is_a_test_step", [False, True])
 def test_a_package_script_keeps_to_its_folders_and_is_not_reported_twice(make_project, is_a_test_step):

@@ -4,6 +4,7 @@ from unittest import mock
 import pytest
 
 from prj_core.config.values import repo
+from prj_core.errors import PrjError
 from prj_core.git.mirror import Mirror
 from prj_core.workspace import Workspace
 
@@ -17,12 +18,38 @@ def commit(mirror, files):
     return mirror.scratch_commit(mirror.with_files(mirror.git("mktree"), files))
 
 
-def test_git_is_asked_once_about_an_object(mirror):
-    head = commit(mirror, {"a file": b"one"})
-    with mock.patch("subprocess.run", wraps=subprocess.run) as run:
+def test_git_is_started_once_for_all_objects_and_once_for_a_listing(mirror):
+    head = commit(mirror, {"a file": b"one", "b": b""})
+    with mock.patch("subprocess.Popen", wraps=subprocess.Popen) as start:
         for _ in range(3):
-            assert (mirror.read_file(head, "a file"), mirror.list_files(head)) == (b"one", ["a file"])
-    assert run.call_count == 2
+            assert [mirror.read_file(head, name) for name in mirror.list_files(head)] == [b"one", b""]
+            assert mirror.resolve([head, "refs/heads/none"]) == {head: head}
+    assert start.call_count == 2
+
+
+@pytest.mark.parametrize("name", ["none", "in", "two\nlines", "x\n" + "0" * 40 + " blob 3\n", "../up", "./a", "nul\0"])
+def test_what_is_no_file_reads_as_none_and_does_not_disturb_the_next_read(mirror, name):
+    head = commit(mirror, {"a": b"one", "in/side\nit": b"two\n"})
+    assert mirror.read_file(head, name) is None
+    assert (mirror.read_file(head, "a"), mirror.read_file(head, "in/side\nit")) == (b"one", b"two\n")
+
+
+def test_objects_are_still_read_after_they_are_packed(mirror):
+    for content in (b"one", b"two", b"three"):
+        mirror.git("update-ref", "refs/heads/main", commit(mirror, {"a": content}))
+        mirror.git("gc", "--quiet", "--prune=now")
+        assert mirror.read_file("refs/heads/main", "a") == content
+
+
+def test_a_reader_that_was_killed_is_an_error_and_not_a_missing_file(mirror):
+    head = commit(mirror, {"a": b"one"})
+    mirror.read_file(head, "a")
+    (git,) = mirror.objects._running
+    git.kill()
+    git.wait()
+    with pytest.raises(PrjError):
+        mirror.read_file(head, "a")
+    assert mirror.read_file(head, "a") == b"one"
 
 
 def test_a_ref_is_read_afresh(mirror):

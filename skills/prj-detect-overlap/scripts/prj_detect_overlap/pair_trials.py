@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -70,12 +69,10 @@ class PairTrials:
     def displaced(self, cards: Sequence[Card]) -> set[int]:
         """The PRs that edit a file which the base has since moved, so that other PRs have it under another name."""
         behind = [card for card in cards if card.footprint.fork_point != self.base]
-        edits = [(card.number, path) for card in behind for path in card.footprint.edited if "\n" not in path]
-        if not edits:
-            return set()
-        names = os.fsencode("".join(f"{self.base}:{path}\n" for _, path in edits))
-        answers = self.mirror.run("cat-file", "--batch-check=%(objecttype)", stdin=names).stdout.split(b"\n")
-        return {number for (number, _), answer in zip(edits, answers, strict=False) if answer != b"blob"}
+        edits = ((card.number, f"{self.base}:{path}") for card in behind for path in card.footprint.edited)
+        return {
+            number for number, name in edits if not (found := self.mirror.objects.find(name)) or found.kind != "blob"
+        }
 
     def is_same_patch(self, own: Card, other: Card) -> bool:
         """Compares the merged results too, since identical edits may have been made in different places."""

@@ -6,7 +6,7 @@ A skill's entry point takes the Context, and hands the functions below it only w
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,6 +51,7 @@ class Context:
         self.longest_suite_seconds = 0.0
         self._transport = transport
         self._agent = agent
+        self._last_change: Change | None = None
         self.workspace = workspace
         self.configured_repo = config.repo  # as written in prj_repo; `config.repo` follows renames
         self.config = config._replace(repo=current_name(workspace, config.repo))
@@ -164,7 +165,10 @@ class Context:
     def change(self, entry: PrEntry) -> Change:
         from .git.changes import load_change
 
-        return load_change(self.mirror, self.store.read(), entry)
+        change = load_change(self.mirror, self.store.read(), entry)
+        if change != self._last_change:  # a PR's actions follow each other, and would each ask git for the same diff
+            self._last_change = change
+        return self._last_change
 
     def case(self, entry: PrEntry) -> Case:
         from .github.base_checks import red_checks
@@ -203,6 +207,10 @@ class Context:
         self.github.spent.clear()
         return spent
 
+    def close(self) -> None:
+        if "mirror" in self.__dict__:
+            self.mirror.objects.close()
+
     def twin(self, *, agent: Agent | None = None) -> Context:
         """Returns a copy with its own clients, for another thread or for another agent to answer model tasks."""
         twin = Context(
@@ -218,10 +226,9 @@ def open_context(
     workspace: Workspace, config: Config, log: RunLog, *, dry_run: bool, transport: Transport | None = None
 ) -> Iterator[Context]:
     """A dry run fetches and tests in a temporary folder."""
-    if not dry_run:
-        yield Context(workspace, config, log, transport=transport)
-        return
-    from tempfile import TemporaryDirectory
+    with ExitStack() as stack:
+        if dry_run:
+            from tempfile import TemporaryDirectory
 
-    with TemporaryDirectory(prefix="prj-dry-run-") as scratch:
-        yield Context(workspace._replace(scratch=Path(scratch)), config, log, dry_run=True, transport=transport)
+            workspace = workspace._replace(scratch=Path(stack.enter_context(TemporaryDirectory(prefix="prj-dry-run-"))))
+        yield stack.enter_context(closing(Context(workspace, config, log, dry_run=dry_run, transport=transport)))

@@ -33,6 +33,10 @@ def may_wait(state: State, request: Request) -> bool:
     return len(first) == _FEWEST_PRS or any(each.awaits_batch for each in first)
 
 
+def others_wait(state: State) -> bool:
+    return any(each.awaits_batch for each in state.not_at_rest(publishes=False))
+
+
 def waiting(case: Case, folder: Path) -> Outcome:
     until = clock.stamp(max(_SUITES_TO_WAIT * case.tests.base(0).seconds, _LEAST_WAIT_SECONDS))
     # Other members may become ready before it does, and then it must be checked for conflicts with them.
@@ -42,4 +46,4 @@ def waiting(case: Case, folder: Path) -> Outcome:
         entry = entry.with_progress(batch_by=until, batch_waits=entry.progress.batch_waits + 1)
         return entry.with_verdict(tested_base=case.change.base).with_related(awaits_comparison=was_compared)
 
-    return Outcome("the tests that reach its change pass; the whole suite will be run in a batch", update=wait)
+    return Outcome("it goes on once the whole suite has been run on a batch", update=wait)

@@ -41,7 +41,7 @@ from prj_core.runtime.skill import Request, Skill
 from prj_core.testing.cache import setup_digest
 from prj_core.text import cut, plural, templates
 
-from .batch_wait import may_wait, waiting
+from .batch_wait import may_wait, others_wait, waiting
 from .inline import inline_review
 from .linked_issues import may_be_superseded, review_with_issues
 from .model_calls import may_run_calls, with_answer
@@ -61,8 +61,10 @@ def _run(ctx: Context, request: Request) -> Outcome:
     if request.by_hand and earlier and not request.mode:
         entry = lifecycle.want_fresh_tests(entry)
     case = ctx.case(entry)
-    is_allowed = earlier is None and may_wait(ctx.store.read(), request)
-    if not (reviewed := review_or_wait(case, earlier, may_wait=is_allowed, is_red=entry.seen.checks_red)):
+    state = ctx.store.read()
+    is_allowed = earlier is None and may_wait(state, request)
+    waits = {"may_wait": is_allowed, "others_wait": is_allowed and others_wait(state)}
+    if not (reviewed := review_or_wait(case, earlier, is_red=entry.seen.checks_red, **waits)):
         return waiting(case, folder)
     case, review = reviewed
     pull, change = case.pull, case.change

@@ -22,7 +22,7 @@ class Revisions:
         self._workspace = workspace
         self._submodules = Submodules(workspace, mirror)
         self.entries = lru_cache(maxsize=3)(mirror.list_entries)
-        self._blob = lru_cache(maxsize=1000)(lambda name: mirror.run("cat-file", "blob", name).stdout)
+        self._blob = lru_cache(maxsize=1000)(mirror.content)
         self.history = lru_cache(maxsize=2)(lambda base: History(workspace, mirror, base))
         self.changed = lru_cache(maxsize=8)(lambda old, new: [] if old == new else mirror.changed_paths(old, new))
 

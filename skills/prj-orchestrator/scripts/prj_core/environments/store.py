@@ -59,10 +59,10 @@ class EnvironmentStore:
 
     def get(self, key: str, build: Callable[[Path], Environment], wait_seconds: float) -> Environment:
         """Loads or builds the environment. `build` gets the folder to fill, and its failure is cached for a while."""
-        if found := self._load(key):
+        if found := self.load(key):
             return found
         with self._lock(key, wait_seconds):
-            if found := self._load(key):
+            if found := self.load(key):
                 return found
             with self.remembering_failure(key):
                 remove_tree(folder := self._folder / key)
@@ -120,7 +120,7 @@ class EnvironmentStore:
                 if time.time() - note.stat().st_mtime > 90 * _DAY:
                     note.unlink()
 
-    def _load(self, key: str) -> Environment | None:
+    def load(self, key: str) -> Environment | None:
         folder = self._folder / key
         with suppress(OSError, ValueError):
             version = (key, (folder / _RECORD).stat().st_mtime_ns)

@@ -78,8 +78,8 @@ class History:
         real = pull_head or self._base
         if revision == real:
             return real
-        tree = self._mirror.git("rev-parse", f"{revision}^{{tree}}")
-        headers, _, message = self._mirror.run("cat-file", "commit", real).stdout.partition(b"\n\n")
+        tree = self._mirror.tree_of(revision)
+        headers, _, message = self._mirror.content(real).partition(b"\n\n")
         if headers.startswith(f"tree {tree}".encode()):
             return real
         lines = [f"tree {tree}".encode(), *(f"parent {each}".encode() for each in dict.fromkeys((self._base, real)))]

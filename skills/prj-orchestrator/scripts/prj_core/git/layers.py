@@ -70,11 +70,13 @@ class Layer:
             os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def take_layer(root: Path, store: Path, tracked: Collection[str], *, relocatable: bool) -> Layer:
-    """Moves every untracked file of the worktree's code and cache to `store`."""
+def take_layer(
+    root: Path, store: Path, tracked: Collection[str], *, relocatable: bool, tops: Iterable[str] = ("cache", "code")
+) -> Layer:
+    """Moves every untracked file under these folders of the worktree to `store`."""
     sizes: dict[str, int] = {}
     folders, located = [], []
-    for path, status in walk(root, ("cache", "code"), skip=("code/.git",)):
+    for path, status in walk(root, tops, skip=("code/.git",)):
         source = f"{root}/{path}"
         if stat.S_ISDIR(status.st_mode):
             folders.append(path)

@@ -22,6 +22,7 @@ from ..sandbox.process import Completed, run_bounded
 from ..text import one_line
 from ..workspace import Workspace
 from .diffs import FileDiff, parse_diff
+from .objects import ObjectReader
 
 # The user's config is honoured (proxies, insteadOf, credentials), except where it would change what we read or run.
 _OVERRIDES = (
@@ -54,9 +55,7 @@ _ACCESS_DENIED = (
 )
 _NETWORK_SECONDS = 1800
 # A command that reads objects by id always gives the same answer. Refs can move, so a name never matches.
-_READS_BY_ID = re.compile(
-    r"(?:cat-file (?:blob|commit)|rev-parse|merge-base|ls-tree|diff-tree)(?: --?[a-z-]+)*(?: [0-9a-f]{40}(?:\^\{tree\}|:.+)?)+"
-)
+_READS_BY_ID = re.compile(r"(?:merge-base|ls-tree|diff-tree)(?: --?[a-z-]+)*(?: [0-9a-f]{40})+")
 _MOST_REMEMBERED, _LARGEST_REMEMBERED_BYTES = 256, 1 << 16
 
 
@@ -95,6 +94,7 @@ class Mirror:
         if program is None:
             raise Misconfigured("git is not on PATH. Install git 2.38 or later, or add its folder to cron's PATH.")
         self._argv = [program, f"--git-dir={self.path}", *(word for setting in _OVERRIDES for word in ("-c", setting))]
+        self.objects = ObjectReader(self._argv, self._env, self.path)
         if not self.path.is_dir():
             self._create(program)
 
@@ -123,19 +123,26 @@ class Mirror:
         return os.fsdecode(self.run(*arguments, stdin=stdin, env=env).stdout).strip()
 
     def resolve(self, names: Sequence[str]) -> dict[str, str]:
-        """Object ids of those names that exist, in one call."""
-        answers = self.git(
-            "cat-file", "--batch-check=%(objectname)", stdin="".join(f"{name}\n" for name in names).encode()
-        )
-        return {name: answer for name, answer in zip(names, answers.splitlines(), strict=False) if " " not in answer}
+        """Object ids of those names that exist."""
+        return {name: found.id for name in names if (found := self.objects.find(name))}
+
+    def tree_of(self, revision: str) -> str:
+        if not (found := self.objects.find(f"{revision}^{{tree}}")):
+            raise PrjError(f"git has no tree for {revision}. If this persists, delete mirror.git; it is fetched again.")
+        return found.id
+
+    def content(self, object_id: str) -> bytes:
+        if not (found := self.objects.find(object_id, with_content=True)):
+            raise PrjError(f"git has no object {object_id}. If this persists, delete mirror.git; it is fetched again.")
+        return found.content
 
     def is_whole(self, commits: Sequence[str]) -> bool:
         walk = ("rev-list", "--objects", "--quiet", "--stdin", "--not", "--all", "--alternate-refs")
         return self.run(*walk, stdin="\n".join(commits).encode(), allow=(0, 1, 128)).returncode == 0
 
     def read_file(self, revision: str, path: str) -> bytes | None:
-        done = self.run("cat-file", "blob", f"{revision}:{path}", allow=(0, 128))
-        return done.stdout if done.returncode == 0 else None
+        found = self.objects.find(f"{revision}:{path}", with_content=True)
+        return found.content if found and found.kind == "blob" else None
 
     def read_text(self, revision: str, path: str) -> str | None:
         content = self.read_file(revision, path)

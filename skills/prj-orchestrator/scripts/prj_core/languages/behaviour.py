@@ -25,6 +25,7 @@ class ToolCall:
     files: Mapping[str, str] = field(default_factory=dict)
     needs_project: bool = True  # False if only its dependencies are needed, with no install or build
     is_a_check: bool = False  # a linter, which gets no services
+    cache: str = ""  # names what a run on the base leaves in $PRJ_CACHE/check-cache, of which later runs get a copy
 
 
 class Gap(NamedTuple):

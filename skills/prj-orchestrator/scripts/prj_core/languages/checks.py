@@ -63,6 +63,7 @@ class Checker:
     setup_rules: ClassVar[str] = "(?!)"  # matches the rules that mean a package is missing
     spans_files: ClassVar[bool] = False  # an edit to one file can cause errors in another
     drifts: ClassVar[bool] = False  # we run the machine's release, trusted to match CI's only if the base passes
+    has_cache: ClassVar[bool] = False  # its `flags` name CHECK_CACHE, and it checks by content what it finds there
     takes_files: ClassVar[bool] = True
     needs_project: ClassVar[bool] = False  # the project must be installed and built
 

@@ -11,6 +11,7 @@ from .services import KINDS
 # A recipe's need: for the base, fetch no release newer than its last commit. A fetch gets that time as $PRJ_AS_OF.
 AS_OF_THE_BASE = "releases as of the base"
 CHECK_TOOLS = "checks"  # the folder of $PRJ_CACHE that a linter is fetched into
+CHECK_CACHE = "check-cache"  # and the one for what it has worked out before
 
 
 class Unavailable(Exception):

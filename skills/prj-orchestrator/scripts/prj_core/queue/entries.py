@@ -77,7 +77,7 @@ class Progress(NamedTuple):
     needs_retriage: bool = False
     test_attempt: int = 0  # incremented when someone asks for a retest, so that stored results are not reused
     obeyed: tuple[str, ...] = ()  # the ids of the commands already handled
-    batch_by: str | None = None  # its selected tests pass, and its review waits for a batch, which starts by then
+    batch_by: str | None = None  # its review waits for a batch, which starts by then
     batch_waits: int = 0  # how often this head has done so
 
 

@@ -43,7 +43,7 @@ def _wait_of(entry: PrEntry) -> Wait:
     if entry.phase is Phase.PLEASE_ADVISE:
         return Wait(label, MAINTAINER, entry.verdict.reason or "It needs a look, then the label prj/user-ack.")
     if entry.awaits_batch:
-        return Wait(label, JANGLER, "The tests that reach its change pass. Next: the whole suite, with other PRs.")
+        return Wait(label, JANGLER, "Its review goes on once the whole suite has been run on a batch of PRs.")
     if entry.next_action or entry.verdict.decision is None:
         retry = (
             f" Retry after {entry.retry.not_before}: {entry.retry.last_error}"

@@ -108,7 +108,8 @@ def _run(
         f"echo '{_START}'",
         line,
     ]
-    call = ToolCall("\n".join(lines), needs_project=checker.needs_project, is_a_check=True)
+    cache = " ".join([checker.name, check.folder, *check.arguments]) if checker.has_cache else ""
+    call = ToolCall("\n".join(lines), needs_project=checker.needs_project, is_a_check=True, cache=cache)
     tests = view_for(tests, check)
     tools = tests.tools_for(checker, needs, base_needs) if needs.packages else None
     done = tests.run_tool(revision, call, event="check", tools=tools)

@@ -17,11 +17,15 @@ from .steps import review_as_ci_would
 
 
 def review_or_wait(
-    case: Case, earlier: StoredReview | None, *, may_wait: bool, is_red: bool
+    case: Case, earlier: StoredReview | None, *, may_wait: bool, others_wait: bool, is_red: bool
 ) -> tuple[Case, Review] | None:
-    """None if the PR is to wait for a batch. Without a batch's pass, selected tests can only ever fail a PR."""
-    batch = _batch_of(case.tests) if case.tests.change.is_testable and case.tests.runner_if_allowed else None
-    may_wait = may_wait and batch is None
+    """None if the PR is to wait for a batch. Without a batch's pass, selected tests can only ever fail a PR.
+
+    One that needs a whole run of its own waits too while others do, or it would use up their time for gathering more.
+    """
+    can_run = bool(case.tests.change.is_testable and case.tests.runner_if_allowed)
+    batch = _batch_of(case.tests) if can_run else None
+    may_wait = may_wait and can_run and batch is None
     if (batch or may_wait or _was_selected(case, earlier)) and (selected := run_selected(case.tests)):
         is_failing = bool(compare(case.tests.base(0), selected.result).broken)
         if batch or is_failing or is_red:
@@ -30,6 +34,8 @@ def review_or_wait(
                 return shorter, _saying_what_ran(review, selected, batch or 0)
         if may_wait and not is_failing:
             return None
+    elif may_wait and others_wait and not is_red:
+        return None
     return case, review_as_ci_would(case)
 
 

@@ -198,6 +198,9 @@ def _judge(tests: PullTests, planned: Planned) -> Judged:
     present = [path for path in _covered(tests, check) if path in merged.files]
     if not (present or check.spans_files):
         raise NotRun("none of its files is added or edited")
+    if checker.has_cache and check.spans_files:  # only the base may fill the cache, so it goes first
+        with suppress(NotRun):
+            _on_the_base(tests, planned, present)
     head = _on_the_head(tests, planned, present)
     if not any(check.spans_files or each.file in present for each in head.complaints):
         return Judged(planned, CheckRun(checker.name, head.version))

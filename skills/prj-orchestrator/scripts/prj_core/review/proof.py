@@ -8,7 +8,7 @@ from functools import cache
 
 from ..languages import paths
 from ..languages.behaviour import Coverage, Gap, Reach, Traces
-from ..languages.registry import selects_by_file, with_earlier_tests
+from ..languages.registry import file_named_by, selects_by_file, with_earlier_tests
 from ..model.artifacts import Finding, Severity, finding
 from ..model.edits import Edit
 from ..model.results import FAILED, WHOLE_SUITE, SuiteResult, short_name, without_case
@@ -135,7 +135,10 @@ def _in_edited_files(tests: PullTests, head: SuiteResult) -> list[str]:
     edits = [edit for edit in tests.edits.tests if edit.added and edit.old]
     is_held = cache(lambda short: any(short in edit.new for edit in edits))
     touched = {name for edit in edits for name in _tests_that_gain_lines(edit)}
+    # A namesake in a file that the PR leaves alone is another test.
+    others = set(tests.base_source.files).difference(edit.path for edit in edits)
     held = [name for name in head.passed if name != WHOLE_SUITE and is_held(short_name(name))]
+    held = [name for name in held if file_named_by(name) not in others]
     return sorted(held, key=lambda name: short_name(name) not in touched)
 
 

@@ -53,7 +53,7 @@ class Batch:
     def run(self, suspects: Collection[tuple[int, int]] = ()) -> BatchResult:
         """`suspects` are pairs that have clashed before. A PR missing from the result was not shown to pass."""
         before = self._suites.run(RunRequest.of_base(self._runner))
-        waiting = [number for number in self._heads if before.passed and not before.stopped and self._commit([number])]
+        waiting = list(self._heads) if before.passed and not before.stopped else []
         for pair in suspects:
             if set(pair) <= set(waiting) and (tests := self._steady_failures(pair)) and not self._fails_alone(pair):
                 self._result.add_clash(*pair, min(tests))
@@ -139,7 +139,7 @@ class Batch:
         return compare(before, before if after.stopped else after)
 
     def _run(self, numbers: Sequence[int], attempt: int = 0, only: Sequence[str] = ()) -> SuiteResult:
-        tree = self._mirror.git("rev-parse", f"{self._commit(numbers)}^{{tree}}")
+        tree = self._mirror.tree_of(self._commit(numbers) or self._base)
         # Tests may read the history, so it ends in a real commit. A PR by itself then reuses its review's run.
         origin = Origin(self._is_trusted, self._heads[max(numbers)])
         return self._suites.run(RunRequest(tree, self._runner, origin, only, attempt=Attempt(repeat=attempt)))

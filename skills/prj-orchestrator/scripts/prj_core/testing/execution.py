@@ -7,23 +7,25 @@ import shlex
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from pathlib import Path
 
 from ..config import Config
 from ..environments import build_logs
 from ..environments.builds import Built, Environments
 from ..environments.revisions import Revisions
 from ..environments.services import Services
-from ..environments.store import BuildFailed, Environment, Fault
+from ..environments.store import BuildFailed, Environment, EnvironmentStore, Fault
 from ..errors import NotAllowed, TestsDeferred
 from ..files import remove_tree
 from ..formats.shell import split_folder
-from ..git.layers import Layer
+from ..git.layers import Layer, take_layer
 from ..git.worktrees import Layout
 from ..languages.behaviour import ToolCall
 from ..languages.capture import capturing
 from ..languages.services import as_configured
-from ..model.recipes import CHECK_TOOLS, Plan
+from ..model.recipes import CHECK_CACHE, CHECK_TOOLS, Plan
 from ..model.results import FAILED, SETUP, WHOLE_SUITE, SuiteResult
+from ..records import digest
 from ..sandbox.process import Completed
 from ..sandbox.sandbox import Sandbox
 from ..sandbox.worktree import Worktree
@@ -45,6 +47,7 @@ class Execution:
         self._revisions = revisions
         self._environments = environments
         self._sandbox = sandbox
+        self._store = EnvironmentStore(workspace)
         self._services = Services(config, workspace, sandbox, environments)
         self._test_env = "".join(f"\nexport {name}={shlex.quote(value)}" for name, value in config.test_env)
 
@@ -78,9 +81,30 @@ class Execution:
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / name).write_text(text, encoding="utf-8", errors="replace")
                 line = f'{plan.activate}{self._test_env}\nexport PRJ_FILES="$PWD/{folder.name}"\n{call.command}'
-                return self._services.run(bare if call.is_a_check else worktree, line, timeout=request.timeout)
+                with self._with_cache(bare, request, call.cache, tools) if call.cache else nullcontext():
+                    return self._services.run(bare if call.is_a_check else worktree, line, timeout=request.timeout)
         except BuildFailed as failure:
             return Completed(1, failed_run(call.command, failure).output, 0, NOT_BUILT)
+
+    @contextmanager
+    def _with_cache(
+        self, worktree: Worktree, request: RunRequest, name: str, tools: Environment | None
+    ) -> Iterator[None]:
+        """Only the base's is kept, so no PR can change what another is told."""
+        key = f"cache-{digest(name, tools and tools.layer.id, request.runner.recipe)}"
+
+        def keep(store: Path) -> Environment:
+            store.mkdir(parents=True)
+            return Environment(
+                key, take_layer(worktree.folder, store, (), relocatable=False, tops=[f"cache/{CHECK_CACHE}"])
+            )
+
+        if kept := self._store.load(key):
+            with self._environments.checking(kept):
+                _add_folder(worktree, kept.layer, CHECK_CACHE)
+        yield
+        if request.is_base and (worktree.cache / CHECK_CACHE).is_dir():
+            self._store.get(key, keep, self._config.build_timeout_seconds)
 
     @contextmanager
     def _installed(
@@ -102,7 +126,7 @@ class Execution:
                 )
                 plan = built.plan if built else Plan("")
                 if tools:
-                    _add_tools(worktree, tools.layer)
+                    _add_folder(worktree, tools.layer, CHECK_TOOLS)
                 self._install(worktree, plan if needs_install and builds else Plan(""), trusted=is_trusted)
                 yield worktree, plan, layout
 
@@ -174,10 +198,10 @@ class Execution:
         return result if watch else replace(result, traces=None)
 
 
-def _add_tools(worktree: Worktree, layer: Layer) -> None:
-    """Call before the revision's code runs. Removes any link that an install script left in the tools' place."""
-    own = layer.only(lambda path: path.startswith(f"cache/{CHECK_TOOLS}/"))
-    if (folder := worktree.cache / CHECK_TOOLS).is_symlink() or folder.is_file():
+def _add_folder(worktree: Worktree, layer: Layer, name: str) -> None:
+    """Copies one folder of the layer's cache. Removes any link that an install script left in its place."""
+    own = layer.only(lambda path: path.startswith(f"cache/{name}/"))
+    if (folder := worktree.cache / name).is_symlink() or folder.is_file():
         folder.unlink()
     remove_tree(folder)
     own.copy(own.sizes, worktree.folder)

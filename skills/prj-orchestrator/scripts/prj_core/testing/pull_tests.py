@@ -256,7 +256,7 @@ class PullTests:
         self, revision: str, command: str, files: Files | None = None, *, attempt: int = 0, timeout: float = 0
     ) -> SuiteResult:
         """Runs a command on the revision, with these files put in place first."""
-        tree = self.change.mirror.with_files(revision, files) if files else self.tree_of(revision)
+        tree = self.change.mirror.with_files(revision, files) if files else self.change.mirror.tree_of(revision)
         request = self._running(command)._request(tree, Attempt(self.retest, attempt), command=command)
         return self.suites.run(replace(request, timeout=timeout))
 
@@ -286,20 +286,9 @@ class PullTests:
             return result.exit_code == 0 and not result.stopped and bool(result.passed)
         return False
 
-    def tree_of(self, revision: str) -> str:
-        if revision not in self._trees:
-            names = dict.fromkeys([revision, *([] if self._trees else [self.change.base, self.change.head])])
-            trees = self.change.mirror.git("rev-parse", *(f"{name}^{{tree}}" for name in names)).split()
-            self._trees.update(dict(zip(names, trees, strict=True)) | {tree: tree for tree in trees})
-        return self._trees[revision]
-
     @property
     def merged(self) -> str:
         return self.change.merged
-
-    @cached_property
-    def _trees(self) -> dict[str, str]:
-        return {}
 
     @property
     def _real_base(self) -> str:
@@ -312,7 +301,7 @@ class PullTests:
         change = self.change
         if not self.trusts_dependencies:
             return Origin(self.is_trusted, change.head)
-        vouched = (self.merged, self.tree_of(change.head), self.tree_of(change.fork_point))
+        vouched = (self.merged, *map(change.mirror.tree_of, (change.head, change.fork_point)))
         return Origin(self.is_trusted, change.head, vouched)
 
     def _running(self, command: str) -> PullTests:
@@ -339,5 +328,5 @@ class PullTests:
 
     def _key(self, revision: str) -> str:
         """Returns the cache key for a revision: its tree, since two commits often share one."""
-        base = self._real_base
-        return base if revision == base or self.tree_of(revision) == self.tree_of(base) else self.tree_of(revision)
+        base, tree_of = self._real_base, self.change.mirror.tree_of
+        return base if tree_of(revision) == tree_of(base) else tree_of(revision)

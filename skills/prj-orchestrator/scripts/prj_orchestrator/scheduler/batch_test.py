@@ -75,8 +75,8 @@ def _first_batches(ctx: Context, waiting: Sequence[PrEntry]) -> Outcome:
     for entry in waiting:
         with suppress(Outdated, MissingRef):
             tests = ctx.case(entry).tests
-            if tests.change.base == entry.verdict.tested_base and (runner := tests.runner_if_allowed):
-                groups[runner][entry.pr_number] = entry
+            if tests.change.base == entry.verdict.tested_base and (alone := run_selected(tests)):
+                groups[alone.runner][entry.pr_number] = entry
     passed = []
     for runner, entries in groups.items():
         heads = {number: entries[number].head_sha for number in sorted(entries)}
@@ -94,7 +94,7 @@ def _first_batches(ctx: Context, waiting: Sequence[PrEntry]) -> Outcome:
         for entry in waiting:
             state.change(entry.pr_number, lambda current: current.with_progress(batch_by=None))
 
-    summary = f"{len(passed)} of {plural(len(waiting), 'waiting PR')} passed the whole suite together"
+    summary = f"{len(passed)} of {plural(sum(map(len, groups.values())), 'waiting PR')} passed the whole suite together"
     return Outcome(summary, result={"passed": passed, "released": len(waiting)}, change_state=release)
 
 

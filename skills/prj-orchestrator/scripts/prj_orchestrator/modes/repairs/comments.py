@@ -43,7 +43,7 @@ def fix_claim(pipeline: Pipeline, claim: Claim) -> Fix:
     if proven.stage is not Stage.IMPLEMENT:
         raise CannotRepair(one_line(proven.note or "No fix passed the adversarial check.", 400))
     return Fix(
-        pipeline.case.tests.tree_of(proven.fix.commit),
+        pipeline.case.mirror.tree_of(proven.fix.commit),
         proven.test.command,
         all(map(pipeline.case.trusts, proven.contributors)),
         proven.is_by_model,

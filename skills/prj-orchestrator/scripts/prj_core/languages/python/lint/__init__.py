@@ -8,13 +8,14 @@ from typing import ClassVar
 
 from ....formats.source import Source, ini
 from ....formats.tables import Table, table
-from ....model.recipes import CHECK_TOOLS, Plan
+from ....model.recipes import CHECK_CACHE, CHECK_TOOLS, Plan
 from ...checks import Checker, Complaint, Needs, has_option, json_rows, number
 from ...tasks import ProgramCall
 from ..install import plans
 from . import releases
 
 _VENV = f'"$PRJ_CACHE/{CHECK_TOOLS}"'
+_CACHE = f'"$PRJ_CACHE/{CHECK_CACHE}"'
 _STUBS = r"types-.*|.*-stubs|.*-types|mypy-.*"
 # Puts the project's packages on a type checker's path, after its own.
 _WITH_THE_PROJECT = f"""for site in {_VENV}/lib/*/site-packages; do
@@ -126,12 +127,17 @@ class Mypy(_PythonChecker):
     settings = r"\.?mypy\.ini|setup\.cfg"
     companions = _STUBS
     # Its JSON is only in recent releases.
-    flags = "--no-pretty --no-color-output --show-error-codes --cache-dir=/dev/null"
+    flags = f"--no-pretty --no-color-output --show-error-codes --cache-dir={_CACHE}"
     dropped = r"--(?:pretty|color-output|install-types|non-interactive|hide-error-codes)"
     dropped_with_value = r"--cache-dir|--output|-O|--junit-xml|--[\w-]+-report"
     complaint = r"^(?P<file>.+?):(?P<line>\d{1,9})(?::\d+)*: error: (?P<message>.*?)(?:  \[(?P<rule>[\w-]+)\])?$"
     setup_rules = "import.*"
-    spans_files = needs_project = True
+    spans_files = needs_project = has_cache = True
+
+    def before(self, call: ProgramCall) -> str:
+        """It takes a file for unchanged if its size and time are. So the cache gets a time that no later file has."""
+        dating = f"[ -d {_CACHE} ] || find . -name '*.py*' -exec touch -t 200001010000 {{}} +"
+        return f"{super().before(call)}\n{dating}"
 
 
 class Pyright(_PythonChecker):
