@@ -1,7 +1,7 @@
-"""What batches save. Usage: python tests/bench/batches.py slow | map | real CLONE FILES [PROBE_SECONDS] -- COMMAND...
+"""What batches save. Usage: python tests/bench/batches.py slow | map | real CLONE FILES COMMAND... | memory
 
 `slow` has default settings. `real` edits the functions in FILES, a glob, of a clone, whose own COMMAND must already work in it.
-That command is run by hand for each PR, with no network.
+That command is run by hand for each PR, with no network. The backlog is drained with the searches off, and then on.
 """
 
 import ast
@@ -39,30 +39,39 @@ def by_hand(project, change, command):
         return time.perf_counter() - started, done.returncode == 0
 
 
-def compare(files, changes, command, *, at_once=1, probe_seconds=None):
-    with tempfile.TemporaryDirectory() as name:
-        for path, content in files.items():
-            (file := Path(name, "plain", path)).parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        with open_bench(Path(name), project=files, gh=newest_gh(), max_writes_per_hour=10**6) as bench:
-            del bench.settings["prj_probe_seconds"], bench.settings["prj_batch_seconds"]
-            bench.configure(**({} if probe_seconds is None else {"probe_seconds": probe_seconds}))
-            bench.api.check_query, bench.timeout = (lambda document: []), None
-            bench.env |= registry_env()
-            pulls = [bench.github.open_pull(f"Tidy {min(each)} ({at})", each) for at, each in enumerate(changes)]
-            started = time.perf_counter()
-            bench.drain()
-            took, verdicts = time.perf_counter() - started, list(map(bench.verdict, pulls))
-            runs, spent = Counter(), Counter()
-            for line in (line for event in ("suite", "probe", "mutants", "check") for line in bench.log(event)):
-                runs[line.get("scope", line["event"])] += 1
-                spent[line.get("scope", line["event"])] += line["seconds"]
+def drained(files, changes, **settings):
+    """Returns the seconds and the verdicts."""
+    with (
+        tempfile.TemporaryDirectory() as name,
+        open_bench(Path(name), project=files, gh=newest_gh(), max_writes_per_hour=10**6) as bench,
+    ):
+        del bench.settings["prj_probe_seconds"], bench.settings["prj_batch_seconds"]
+        bench.configure(**settings)
+        bench.api.check_query, bench.timeout = (lambda document: []), None
+        bench.env |= registry_env()
+        pulls = [bench.github.open_pull(f"Tidy {min(each)} ({at})", each) for at, each in enumerate(changes)]
+        started = time.perf_counter()
+        bench.drain()
+        took, runs, spent = time.perf_counter() - started, Counter(), Counter()
+        for line in (
+            line for event in ("environment", "suite", "probe", "mutants", "check") for line in bench.log(event)
+        ):
+            runs[line.get("scope", line["event"])] += 1
+            spent[line.get("scope", line["event"])] += line["seconds"]
         print(f"{took:.0f} s:", ", ".join(f"{runs[kind]} {kind} in {spent[kind]:.0f} s" for kind in runs), flush=True)
-        with ThreadPoolExecutor(at_once) as pool:
-            results = list(pool.map(lambda change: by_hand(Path(name, "plain"), change, command), changes))
-    total, pairs = sum(seconds for seconds, _ in results), zip(results, verdicts, strict=True)
-    print(f"{len(changes)} PRs against {total:.0f} s by hand: {took / total:.2f}x")
-    print("(passes by hand, verdict):", dict(Counter((has_passed, verdict) for (_, has_passed), verdict in pairs)))
+        return took, [(bench.artifact(pull, "review.md")["tests_status"], bench.verdict(pull)) for pull in pulls]
+
+
+def compare(files, changes, command, *, at_once=1, variants=({},)):
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(at_once) as pool:
+        for path, content in files.items():
+            (file := Path(name, path)).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        seconds, passes = zip(*pool.map(lambda change: by_hand(name, change, command), changes), strict=True)
+    for settings in variants:
+        took, verdicts = drained(files, changes, **settings)
+        print(f"{len(changes)} PRs with {settings} against {sum(seconds):.0f} s by hand: {took / sum(seconds):.2f}x")
+        print("(passes by hand, (tests, verdict)):", dict(Counter(zip(passes, verdicts, strict=True))), flush=True)
 
 
 def slow():
@@ -77,7 +86,11 @@ def slow():
     compare(files, changes, [sys.executable, "-m", "pytest"], at_once=10)
 
 
-def real(clone, pattern, *rest):
+def real(clone, pattern, *command):
+    compare(*edits_to(clone, pattern), command, variants=({"probe_seconds": 0}, {}))
+
+
+def edits_to(clone, pattern):
     """100 PRs, each to another function. Every tenth makes it raise, and the others give its result a name."""
     listing = subprocess.check_output(["git", "ls-files", "-z"], cwd=clone, text=True).split("\0")
     files = {path: Path(clone, path).read_bytes() for path in listing if Path(clone, path).is_file()}
@@ -94,8 +107,7 @@ def real(clone, pattern, *rest):
         named = f"{lines[last.lineno - 1].replace('return', 'found =', 1)}\n{indent}return found"
         lines[last.lineno - 1] = named if index % 10 else named.replace("return found", "raise RuntimeError(found)")
         changes.append({path: "\n".join(lines)})
-    at = rest.index("--")
-    compare(files, changes, rest[at + 1 :], probe_seconds=float(rest[0]) if at else None)
+    return files, changes
 
 
 def map_():

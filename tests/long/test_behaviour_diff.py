@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from support import tools
+from support.backlogs import checks
 from support.checks import stocked, workflow
 from support.claims import claims_of
 
@@ -115,6 +117,25 @@ def test_a_crash_in_a_private_helper_is_reached_through_its_caller_and_becomes_a
     assert "`initial('')` now raises IndexError; it returned `'?'`" in first_line(bench, pull)
     (claim,) = claims_of(bench, pull)
     assert (claim.verdict, bench.verdict(pull)) == ("verified", "request-changes") and "== '?'" in claim.test.source
+
+
+def test_a_project_on_the_oldest_python_is_probed_and_one_key_is_tried_twice(make_bench):
+    if not (folder := tools.TOOLS / "python38/bin").is_dir():
+        tools.missing(folder)
+    code = "def pairs(first, second):\n    found = {first: 1}\n    found[second] = 2\n    return found\n"
+    condition = "store.pairs('north', 'east') and sys.version_info[:2] == (3, 8)"
+    files = {".python-version": "3.8\n", "store.py": code, "test_store.py": checks("store", condition, "import sys\n")}
+    bench = make_bench(project=files, probe_seconds=30)
+    bench.env["PATH"] = f"{bench.env['PATH']}:{folder}"
+    change = {
+        "store.py": code.replace(
+            "found[second] = 2", "found.setdefault(second, 2) if len(first) > 1 else found.update({second: 2})"
+        )
+    }
+    pull = bench.github.open_pull("Tidy", change)
+    bench.drain()
+    (found,) = [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
+    assert found["claim"] == "`store.pairs('north', 'north')` now returns `{'north': 1}`; it returned `{'north': 2}`."
 
 
 def test_the_call_can_be_pasted_and_shows_what_a_copy_loses(bench, tmp_path):

@@ -60,6 +60,31 @@ def test_a_difference_is_a_finding_unless_it_is_asked_for(found, title, body, ha
     assert bool(kept([found], title, body, has_proof=has_proof)) is is_a_finding
 
 
+def test_one_cause_is_one_finding():
+    removed = [finding("rewritten-test", Severity.MAJOR, "t.py", line, f"It removes `t{line}`") for line in (1, 2)]
+    assert kept([*removed, finding("lost-tests", Severity.MAJOR, "t.py", 1, "2 tests")], "Round up") == [
+        "It removes `t1`"
+    ]
+    found = [differs("parse(1)"), differs("parse(2)"), replace(differs("parse(3)"), line=2)]
+    review = without_the_intended(Review(found, None, Proof()), Aims("Update", "Update"))
+    assert [each.claim for each in review.findings] == ["parse(1)", "parse(3)"]
+
+
+@pytest.mark.parametrize(
+    ("category", "severity", "claim", "title", "is_a_finding"),
+    [
+        ("project-check", Severity.MINOR, "It has no changelog entry", "Tidy", False),
+        ("project-check", Severity.MINOR, "It has no changelog entry", "Round up", True),
+        ("project-check", Severity.BLOCKER, "It has no changelog entry", "Tidy", True),
+        ("project-check", Severity.MINOR, "ruff reports", "Tidy", True),
+        ("vacuous-test", Severity.MINOR, "It passes", "Remove the old names", False),
+        ("vacuous-test", Severity.MINOR, "It passes", "Round up", True),
+    ],
+)
+def test_nobody_is_asked_for_what_their_change_cannot_have(category, severity, claim, title, is_a_finding):
+    assert bool(kept([finding(category, severity, "a.py", 1, claim)], title)) is is_a_finding
+
+
 def test_an_issue_can_ask_for_it():
     assert kept([differs("parse(1)")], "Update the module", issues=[Issue(3, "parse() rounds down")]) == []
 

@@ -16,6 +16,11 @@ from ..pack import PAYLOADS
 Traces = Mapping[str, str]  # name -> text of the $PRJ_HOOKS/reports/*.trace files that a traced run wrote
 RETURNS, RAISES, HANGS = "returns", "raises", "hangs"
 
+# The search writes code, which takes Python 3.10. Where the project's is older, only its calls are run on that one.
+_FIND_PYTHON = """python=$(IFS=:; for folder in $PATH; do
+  "$folder/python3" -IS -c 'import sys; sys.exit(sys.hexversion < 0x030A0000)' 2>/dev/null && echo "$folder/python3" && exit
+done; echo python3)"""
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -134,5 +139,5 @@ class Prober:
         paths = sorted(path for folder in (PAYLOADS / "probe_search", self.programs) for path in folder.glob("[!.]*.*"))
         files = {f"prj_probes/{path.relative_to(PAYLOADS)}": path.read_text(encoding="utf-8") for path in paths}
         variables = 'PYTHONPATH="$PYTHONPATH${PRJ_FOLDER:+:$PWD/$PRJ_FOLDER}:$PRJ_FILES" PYTHONHASHSEED=0'
-        command = f'{variables} python3 -m prj_probes.{self.programs.name}.runner {verb} "$PRJ_FILES/job.json"'
+        command = f'{_FIND_PYTHON}\n{variables} "$python" -m prj_probes.{self.programs.name}.runner {verb} "$PRJ_FILES/job.json"'
         return ToolCall(command, files | {"job.json": json.dumps(job)})

@@ -92,7 +92,7 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
     ]
     explained, deleted = {*result.passed, *reruns.tests[Fate.FLAKY], *shown, *hidden}, _deleted(tests.files)
     lost = [name for name in lost if name not in explained and (name in head.tests or short_name(name) not in deleted)]
-    lost = _unexplained(tests, lost, base, head if restored.selection else result)
+    lost = _unexplained(tests, lost, base, head if restored.selection or not result.passed else result)
     return BaseTests(found, list(dict.fromkeys([*lost, *unsettled])))
 
 

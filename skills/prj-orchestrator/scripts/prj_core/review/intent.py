@@ -15,6 +15,7 @@ from ..payloads.probe_search.intent import inputs_of
 from ..text.comments import parse_comment
 from .base_tests import REMOVES, REWRITTEN_TEST
 from .differences import BEHAVIOUR_CHANGE
+from .project_checks import PROJECT_CHECK, is_a_tools_complaint
 from .proof import VACUOUS_TEST
 from .result import Review
 from .weakened_tests import CI_CONFIG, DELETED_TEST, LOST_TESTS, SKIPPED_TEST, TEST_CONFIG
@@ -31,7 +32,7 @@ _CHANGES_BEHAVIOUR = re.compile(
 )
 _REMOVES = re.compile(r"\b(?:remov|drop|delet|deprecat|revert|replac|skip|disabl|obsolete|no longer)", re.I)
 _FEWEST_LETTERS = 3
-_MOST_DIFFERENCES = 2  # more are nearly always the same cause again
+_MOST_DIFFERENCES = 2
 
 
 @dataclass(frozen=True)
@@ -71,17 +72,26 @@ def without_the_intended(review: Review, aims: Aims) -> Review:
     differences = [each for each in review.findings if each.category == BEHAVIOUR_CHANGE]
     is_one_described = any(aims.inputs_named(each.call) for each in differences)
     findings, changes = list[Finding](), list(review.changes)
+    was_run = bool(review.tested and review.tested.runs)
     for each in review.findings:
         if each.category != BEHAVIOUR_CHANGE:
-            (changes if _is_meant(each, aims, was_run=bool(review.tested and review.tested.runs)) else findings).append(
-                each
-            )
+            (changes if _is_meant(each, aims, was_run=was_run) else findings).append(each)
         elif _is_asked_for(each, aims, has_proof=review.proof.is_needed, is_one_described=is_one_described):
             changes.append(each)
-        elif sum(other.category == BEHAVIOUR_CHANGE for other in findings) < _MOST_DIFFERENCES:
+        elif _is_another_cause(each, findings):
             findings.append(replace(each, severity=Severity.MAJOR))
+    # Tests that a PR takes away are one matter, however many they are. A test that would fail says it best.
+    if first := next((each for each in findings if each.category == REWRITTEN_TEST), None):
+        alike = [each for each in findings if each.category in (REWRITTEN_TEST, LOST_TESTS) and each is not first]
+        findings, changes = [each for each in findings if each not in alike], changes + alike
     changes = [replace(each, severity=Severity.NIT) for each in changes]
     return review._replace(findings=gravest_first(findings), changes=tuple(changes))
+
+
+def _is_another_cause(difference: Finding, found: Sequence[Finding]) -> bool:
+    """Differences that start at one line are nearly always one cause, and so are any beyond the first few."""
+    places = [(each.file, each.line) for each in found if each.category == BEHAVIOUR_CHANGE]
+    return len(places) < _MOST_DIFFERENCES and (difference.file, difference.line) not in places
 
 
 def _is_meant(finding: Finding, aims: Aims, *, was_run: bool) -> bool:
@@ -92,7 +102,10 @@ def _is_meant(finding: Finding, aims: Aims, *, was_run: bool) -> bool:
         TEST_CONFIG: was_run,
         DELETED_TEST: was_run or removes,
         SKIPPED_TEST: was_run or removes,
-        VACUOUS_TEST: aims.intends_no_change,
+        VACUOUS_TEST: aims.intends_no_change or bool(_REMOVES.search(aims.title)),  # no test can need what is gone
+        PROJECT_CHECK: aims.intends_no_change
+        and finding.severity is Severity.MINOR
+        and not is_a_tools_complaint(finding),
         LOST_TESTS: removes or finding.severity is Severity.MINOR,
         REWRITTEN_TEST: not aims.intends_no_change and (removes or not finding.claim.startswith(REMOVES)),
     }.get(finding.category, False)

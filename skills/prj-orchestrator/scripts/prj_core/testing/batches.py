@@ -68,11 +68,13 @@ class Batch:
             len(order) >= self._fewest and self._run(order).not_tested
         ):  # changed dependencies may need their own author's trust
             order, _ = self._fitting([number for number in order if not self._changes_dependencies(number)])
-        while len(order) >= self._fewest and (failing := self._steady_failures(order, runs=2)):
+        while len(order) >= self._fewest and (failing := self._failures(order)):
+            only = self._enough_to_show(order, failing)  # which is then seen to fail a second time
+            if not (only or (failing := self._steady_failures(order, runs=2))):
+                break
             if not self._causes_left:
                 return []
             self._causes_left -= 1
-            only = self._enough_to_show(order, failing)
             cause = find_cause(order, partial(self._fails_any, failing, only))
             if cause.partner is not None and (tests := self._steady_failures(cause.failing, only=only)):
                 self._result.add_clash(cause.partner, cause.pr, min(tests), needs_others=len(cause.failing) > 2)
@@ -85,12 +87,17 @@ class Batch:
         return later
 
     def _enough_to_show(self, order: Sequence[int], failing: Collection[str]) -> Sequence[str]:
-        """One of the base's tests that fails here by itself too, to bisect with. Without one, the whole suite is run."""
+        """One test that fails here by itself too, to bisect with. Without one, the whole suite is run."""
         on_base = RunRequest.of_base(self._runner)
-        passed = self._suites.run(on_base).passed
-        only = sorted(name for name in failing if name in passed and not name.startswith("("))[:1]
-        passes_alone = only and only[0] in self._suites.run(replace(on_base, only=only)).passed
-        return only if passes_alone and only[0] in self._failures(order, only=only) else []
+        known = self._suites.run(on_base).tests
+        named = sorted(
+            (name for name in failing if not name.startswith("(")), key=lambda name: (name not in known, name)
+        )
+        if not (only := named[:1]) or (
+            only[0] in known and only[0] not in self._suites.run(replace(on_base, only=only)).passed
+        ):
+            return []
+        return only if only[0] in self._failures(order, only=only) else []
 
     def _fitting(self, numbers: Sequence[int]) -> tuple[list[int], list[int]]:
         fitted: list[int] = []

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import time
 
-FOR_SEEDS, FOR_VARIATIONS, FOR_ALL = 0.35, 0.8, 1.0
-FOR_A_FIRST_FAMILY = 0.6  # the seeds go on until then if none has reached the change
-LEAST_FOR_SEEDS = 0.1  # however long it took to record them
-FOR_CRASHES, FOR_TIMING = 0.2, 0.15  # at most, between the seeds and their variations
+FOR_SEEDS, FOR_FIRST_VARIATIONS, FOR_VARIATIONS, FOR_ALL = 0.25, 0.55, 0.8, 1.0
+FOR_A_FIRST_FAMILY = 0.5  # the seeds go on until then if none has reached the change
+LEAST_FOR_A_STAGE = 0.1  # however long those before it took
+FOR_CRASHES, FOR_TIMING = 0.24, 0.1  # at most, in the middle of the variations. Half of the first is for shrinking
 
 
 class Budget:

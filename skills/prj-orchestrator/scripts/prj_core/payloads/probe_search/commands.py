@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from .budget import FOR_CRASHES, FOR_TIMING, Budget
+from .budget import FOR_ALL, FOR_CRASHES, FOR_FIRST_VARIATIONS, FOR_TIMING, FOR_VARIATIONS, LEAST_FOR_A_STAGE, Budget
 from .crashes import Crashes
 from .intent import Intent
 from .report import Report
@@ -34,15 +34,19 @@ def search(runner: Runner, budget: Budget, *, is_thorough: bool) -> None:
         intent = Intent(runner)
         search = Search(runner, budget, intent)
         search.start()
+        if runner.first_lines:  # or the PR only adds code
+            search.guess()
+            search.vary(until=max(FOR_FIRST_VARIATIONS, budget.spent + LEAST_FOR_A_STAGE))
         if is_thorough:
-            for crash in Crashes(runner, Budget(FOR_CRASHES * budget.seconds)).find(search.tried):
+            share = FOR_CRASHES if runner.first_lines else FOR_ALL - min(budget.spent, FOR_VARIATIONS)
+            for crash in Crashes(runner, Budget(share * budget.seconds / 2)).find(search.tried):
                 print(json.dumps({"crash": crash}), flush=True)
         if not runner.first_lines:
-            return  # the PR only adds code
+            return
         if is_thorough:
             for timing in find_timings(runner, Budget(FOR_TIMING * budget.seconds), search.tried):
                 print(json.dumps({"timing": timing}), flush=True)
-        for each in Report(runner, budget, intent, search.run()):
+        for each in Report(runner, budget, intent, search.vary(until=FOR_VARIATIONS)):
             print(json.dumps(each._asdict()), flush=True)
 
 

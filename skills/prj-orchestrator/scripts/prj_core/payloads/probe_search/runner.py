@@ -29,7 +29,7 @@ class Runner:
         self._base, self._head = base, head
         self.timers = base, head  # workers whose code is not slowed by tracing
 
-    def seeds(self, budget: Budget) -> list[Seed]:
+    def seeds(self, budget: Budget) -> Iterable[Seed]:
         """Returns the calls that the project is known to make, the most promising first."""
         raise NotImplementedError
 
@@ -37,8 +37,8 @@ class Runner:
         """Returns calls for code that no test calls. One is kept only if it returns on the base."""
         return []
 
-    def follow_ups(self, seed: Seed, trial: Trial, depth: int) -> Iterable[Seed]:
-        """Returns seeds that go on to use what this one made. `depth` counts the follow-ups that led to it."""
+    def follow_ups(self, seed: Seed, trial: Trial) -> Iterable[Seed]:
+        """Returns seeds that go on to use what this one made."""
         return ()
 
     def run(self, calls: Sequence[Call], options: Options) -> list[Trial]:
@@ -52,9 +52,13 @@ class Runner:
         """Returns calls to added functions, with arguments of their declared types."""
         raise NotImplementedError
 
+    def awaited(self, trial: Trial) -> Call:
+        """Returns a call that runs the coroutine which this one only makes, or else this one."""
+        return trial.call
+
     def finished(self, trial: Trial) -> Call:
         """Returns a call that also does the work which this one puts off, as a generator does."""
-        return trial.call
+        return self.awaited(trial)
 
     def scaled(self, call: Call, scale: int) -> list[Call]:
         """Returns the call with larger arguments, in the same ways and order at every scale."""

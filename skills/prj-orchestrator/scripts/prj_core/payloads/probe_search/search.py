@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, count, islice
 from math import inf
 from random import Random
 from typing import NamedTuple
 
-from .budget import FOR_A_FIRST_FAMILY, FOR_SEEDS, FOR_VARIATIONS, LEAST_FOR_SEEDS, Budget
+from .budget import FOR_A_FIRST_FAMILY, FOR_SEEDS, LEAST_FOR_A_STAGE, Budget
 from .intent import Intent
 from .runner import Runner
 from .trials import LOST, Call, Difference, Distance, Seed, Trial, contrast_of
@@ -20,8 +20,10 @@ from .values import changes_to
 from .workers import Options
 
 _MOST_FAMILIES, _FOR_EACH_PATH = 120, 25
-_SEEDS_IN_A_BATCH, _COMBINATIONS = 20, 150
+_SEEDS_IN_A_BATCH, _FOLLOW_UPS_IN_A_BATCH, _MOST_GUESSES, _COMBINATIONS = 20, 8, 60, 150
+_TURNS_FOR_SEEDS = 3  # they get one turn in so many
 _SLOW_SECONDS, _HANG_SECONDS = 0.1, 0.15
+_IN_FULL = Options(with_views=True, with_details=True)
 _PATIENCE = 4000  # calls to try after the last new kind of difference
 
 
@@ -40,56 +42,84 @@ class Search:
         self._paths: Counter[frozenset[str]] = Counter()
         self._families: deque[Family] = deque()
         self._off_the_path: list[Trial] = []  # seeds that run no changed line
-        self._random, self._seeds_until = Random(0), FOR_SEEDS
+        self._seeds: Iterator[Seed] = iter(())
+        self._follow_ups: deque[Iterator[Seed]] = deque()
+        self._random, self._varied = Random(0), 0
         self._found: list[Difference] = []
-        # Crashes that the base has too on nearby input, and those that show we left out some of a test's set-up.
-        self._not_the_prs: set[object] = set()
+        self._of_the_base: set[object] = set()  # crashes that it has too, on nearby input
+        self._of_our_making: set[object] = set()  # those that show we left out some of a test's set-up
         self.tried: list[Trial] = []  # the seeds, apart from guesses
         self._kinds: dict[object, int] = {}  # kind of difference -> how many calls it took to find
 
     def start(self) -> None:
-        seeds = self._runner.seeds(self._budget)
-        self._seeds_until = max(FOR_SEEDS, self._budget.spent + LEAST_FOR_SEEDS)
-        self._try_seeds(seeds)
+        """Tries seeds until their share of the time is up. It is larger while none has reached the change."""
+        self._seeds = iter(self._runner.seeds(self._budget))
+        until = max(FOR_SEEDS, self._budget.spent + LEAST_FOR_A_STAGE)
+        while self._try_next_seeds() and self._budget.spent < (until if self._families else FOR_A_FIRST_FAMILY):
+            pass
 
-    def run(self) -> list[Difference]:
-        self._try_seeds(self._runner.guesses(), is_a_guess=True)
+    def guess(self) -> None:
+        """Adds families where the seeds leave the change, or part of it, untried."""
+        self._try_seeds(self._runner.guesses()[:_MOST_GUESSES], is_a_guess=True)
         # A change outside any function, such as to a pattern, is on no call's path.
         for trial in [] if self._paths else self._off_the_path[:_MOST_FAMILIES]:
             self._start_a_family(trial, is_latent=True)
-        most_calls = len(self._seen) + (self._runner.wanders_for or inf)
-        while self._families and len(self._seen) < most_calls:
-            if self._budget.spent > FOR_VARIATIONS or self._is_stale():
-                break
-            self._try_a_batch(self._families.popleft())
-        return [each for each in self._found if each.trial.head.crash not in self._not_the_prs]
 
-    def _try_seeds(self, seeds: Sequence[Seed], *, is_a_guess: bool = False, depth: int = 0) -> None:
+    def vary(self, until: float) -> list[Difference]:
+        """The families take turns, and so do the seeds that are left. Returns all that has been found so far."""
+        for turn in count(1):
+            if self._varied >= (self._runner.wanders_for or inf) or self._budget.spent > until or self._is_stale():
+                break
+            if self._families and turn % _TURNS_FOR_SEEDS:
+                self._try_a_batch(self._families.popleft())
+            elif not (self._try_next_seeds() or self._families):
+                break
+        return [each for each in self._found if self._is_the_prs(each.trial)]
+
+    def _is_the_prs(self, trial: Trial) -> bool:
+        """An iterator in place of a list holds values that are known to be valid, so no neighbour excuses a crash."""
+        is_excused = trial.head.crash in self._of_the_base and trial.call.distance != Distance.OTHER_TYPE
+        return not (trial.head.crash and (is_excused or trial.head.crash in self._of_our_making))
+
+    def _try_next_seeds(self) -> bool:
+        """False once there are none. The project's own calls have most of each batch, and follow-ups the rest."""
+        batch = list(islice(self._next_follow_ups(), _FOLLOW_UPS_IN_A_BATCH))
+        batch += islice(chain(self._seeds, self._next_follow_ups()), _SEEDS_IN_A_BATCH - len(batch))
+        self._try_seeds(batch)
+        return bool(batch)
+
+    def _next_follow_ups(self) -> Iterator[Seed]:
+        while self._follow_ups:
+            if seed := next(self._follow_ups[0], None):
+                yield seed
+            else:
+                self._follow_ups.popleft()
+
+    def _try_seeds(self, seeds: Sequence[Seed], *, is_a_guess: bool = False) -> None:
         """Runs the seeds unchanged. Each that reaches the change gets a family."""
-        seeds = [seed for seed in {seed.call.script: seed for seed in seeds}.values() if self._is_new(seed.call)]
+        seeds = [seed for seed in seeds if self._is_new(seed.call)]
         reached = frozenset().union(*self._paths)
-        for start in range(0, len(seeds), _SEEDS_IN_A_BATCH):
-            if start and self._budget.spent > (self._seeds_until if self._families else FOR_A_FIRST_FAMILY):
-                return
-            batch = seeds[start : start + _SEEDS_IN_A_BATCH]
-            trials = self._runner.run([seed.call for seed in batch], Options(with_views=True, with_details=True))
-            follow_ups: list[Seed] = []
-            for seed, trial in zip(batch, trials):  # noqa: B905
-                if is_a_guess and not _is_a_useful_guess(trial, reached):
-                    continue
-                self.tried += [trial] * (not is_a_guess)
-                if (found := self._note(trial, seed=seed)) and seed.is_from_new_test:
-                    self._intent.learn(self._with_all_hits(found))
-                if (trial.path or found) and not (trial.base.is_misuse or trial.base.kind == LOST.kind):
-                    self._adopt(trial)
-                elif trial.base.kind == "returns":
-                    self._off_the_path.append(trial)
-                follow_ups += self._runner.follow_ups(seed, trial, depth)
-            self._try_seeds(follow_ups, depth=depth + 1)
+        trials = self._runner.run([seed.call for seed in seeds], _IN_FULL)
+        for seed, trial in zip(seeds, map(self._awaited, trials)):  # noqa: B905
+            if is_a_guess and not _is_a_useful_guess(trial, reached):
+                continue
+            self.tried += [trial] * (not is_a_guess)
+            if (found := self._note(trial, seed=seed)) and seed.is_from_new_test:
+                self._intent.learn(self._with_all_hits(found))
+            if (trial.path or found) and not (trial.base.is_misuse or trial.base.kind == LOST.kind):
+                self._adopt(trial)
+            elif trial.base.kind == "returns":
+                self._off_the_path.append(trial)
+            self._follow_ups.append(iter(self._runner.follow_ups(seed, trial)))
+
+    def _awaited(self, trial: Trial) -> Trial:
+        call = self._runner.awaited(trial)
+        return trial if call is trial.call else self._runner.run([call], _IN_FULL)[0]
 
     def _try_a_batch(self, family: Family) -> None:
         """Runs the family's next variations. One that covers a new set of lines starts a family of its own."""
         batch = self._runner.run(list(islice(family.calls, family.batch_size)), Options(with_views=True))
+        self._varied += len(batch)
         hangs = sum(trial.cost > _HANG_SECONDS for trial in batch)
         if batch and (hangs < 2 or family.batch_size > 2):
             self._families.append(family._replace(batch_size=max(2, family.batch_size // (1 + 3 * hangs))))
@@ -115,7 +145,8 @@ class Search:
         return is_new
 
     def _note(self, trial: Trial, *, seed: Seed | None = None, is_latent: bool = False) -> Difference | None:
-        self._not_the_prs.update(filter(None, [trial.base.crash, seed and seed.is_a_whole_test and trial.head.crash]))
+        self._of_the_base.add(trial.base.crash)
+        self._of_our_making.add(trial.head.crash if seed and seed.is_a_whole_test else None)
         if not (contrast := contrast_of(trial)):
             return None
         self._found.append(Difference(trial, contrast, seed, is_latent))
@@ -131,8 +162,8 @@ class Search:
 
     def _adopt(self, trial: Trial) -> None:
         self._paths[trial.path] += 1
-        count = self._paths[trial.path]
-        if count == 1 or (count <= _FOR_EACH_PATH and len(self._families) < _MOST_FAMILIES):
+        alike = self._paths[trial.path]
+        if alike == 1 or (alike <= _FOR_EACH_PATH and len(self._families) < _MOST_FAMILIES):
             as_usual = trial._replace(call=trial.call._replace(distance=Distance.USUAL))
             self._start_a_family(trial, is_latent=not contrast_of(as_usual))
 

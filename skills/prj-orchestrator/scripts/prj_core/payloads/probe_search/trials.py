@@ -41,6 +41,7 @@ class Seed(NamedTuple):
     call: Call
     is_from_new_test: bool = False
     is_a_whole_test: bool = False  # it repeats all that a passing test does, as far as we can tell
+    depth: int = 0  # the follow-ups that led to it
 
 
 class Outcome(NamedTuple):

@@ -68,8 +68,13 @@ def changes_to(slots: Sequence[Slot], constants: Constants, random: Random) -> l
     """Returns each way to change one slot, by rank."""
     numbers = [slot.value for slot in slots if type(slot.value) in (int, float) and not slot.is_optional]
     neighbours: list[Any] = list(dict.fromkeys(numbers))[:6]
+    # Two arguments that are equal, such as one key used twice, take paths that no other pair does.
+    texts = list(dict.fromkeys(slot.value for slot in slots if isinstance(slot.value, str) and not slot.is_optional))
     found = []
     for slot in slots:
+        if slot.value in texts and not slot.is_optional:
+            at = texts.index(slot.value)
+            found += [Change(slot.place, each, Distance.USUAL, 1) for each in texts[max(0, at - 2) : at]]
         found += [Change(slot.place, offer, offer.distance, offer.rank + slot.rank) for offer in slot.offers]
         for value, rank in _other_values(slot, constants, neighbours, random):
             if value == slot.value or (slot.is_guessed and rank):

@@ -24,30 +24,28 @@ class Objects:
         self._methods = {name.rpartition(".")[2] for file in files for name in (*file["names"], *file["users"])}
         self._used: Counter[tuple[str, int]] = Counter()  # by class and by the rough length of the script
 
-    def follow_ups(self, seed: Seed, details: Mapping[str, Any], depth: int) -> Iterator[Seed]:
-        if depth == 0 and (details.get("is_coroutine") or (self._classes and self._used.total() < _MOST_OBJECTS)):
-            yield from _made_on_the_way(seed, details)
-        for thing in details.get("objects", ()) if depth < 2 else ():
+    def follow_ups(self, seed: Seed, details: Mapping[str, Any]) -> Iterator[Seed]:
+        if seed.depth == 0 and self._classes and self._used.total() < _MOST_OBJECTS:
+            yield from (Seed(call, depth=1) for call in _made_on_the_way(seed.call, details))
+        for thing in details.get("objects", ()) if seed.depth < 2 else ():
             kind = thing["classes"][0], len(seed.call.script) // 40
             has_room = self._used[kind] < _MOST_ALIKE and self._used.total() < _MOST_OBJECTS
             if has_room and self._classes & set(thing["classes"]):
                 self._used[kind] += 1
-                yield from _uses_of(seed.call, thing, self._methods)
+                yield from (Seed(call, depth=seed.depth + 1) for call in _uses_of(seed.call, thing, self._methods))
 
 
-def _made_on_the_way(seed: Seed, details: Mapping[str, Any]) -> Iterator[Seed]:
-    """Yields scripts that end at an intermediate object of this one, or that run the coroutine that it returns."""
-    script, distance, _ = seed.call
+def _made_on_the_way(made: Call, details: Mapping[str, Any]) -> Iterator[Call]:
+    """Yields scripts that end at an intermediate object of this one."""
+    script, distance, _ = made
     tree = ast.parse(script)
     calls = list(calls_in(tree))
     for call in (calls[index] for index in details.get("makers", ())[:3]):
         earlier = [each for each in tree.body if (each.end_lineno or 0) < call.lineno]
-        yield Seed(Call(join(earlier, call), distance))
-    if details.get("is_coroutine"):
-        yield seed._replace(call=Call(looking_at(script, "", "asyncio.run(_)"), distance))
+        yield Call(join(earlier, call), distance)
 
 
-def _uses_of(call: Call, thing: Mapping[str, Any], changed_methods: set[str]) -> Iterator[Seed]:
+def _uses_of(call: Call, thing: Mapping[str, Any], changed_methods: set[str]) -> Iterator[Call]:
     uses = [(view, "", True) for view in (*_COPIES, *_PROTOCOLS)]
     for view, value in thing["settings"][:6]:
         others = {"None": ("True", "False"), "True": ("False",), "False": ("True",)}.get(value, (f"{value} * 2",))
@@ -58,4 +56,4 @@ def _uses_of(call: Call, thing: Mapping[str, Any], changed_methods: set[str]) ->
     for view, before, is_typed in uses:
         with suppress(SyntaxError):
             script = looking_at(call.script, thing["variable"], view, before)
-            yield Seed(Call(script, call.distance if is_typed else Distance.OTHER_TYPE))
+            yield Call(script, call.distance if is_typed else Distance.OTHER_TYPE)

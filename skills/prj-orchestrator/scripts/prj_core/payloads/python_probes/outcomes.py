@@ -51,11 +51,8 @@ def outcome_of(script: str, options: Options) -> Outcome:
     printed = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", write_through=True)
     random.seed(options.salt)
     started = time.process_time()
-    with (
-        warnings.catch_warnings(record=True) as warned,
-        redirect_stdout(printed),
-        redirect_stderr(io.TextIOWrapper(io.BytesIO())),
-    ):
+    unseen = io.TextIOWrapper(io.BytesIO())
+    with warnings.catch_warnings(record=True) as warned, redirect_stdout(printed), redirect_stderr(unseen):
         warnings.simplefilter("always")
         try:
             with _limited(options.seconds):
@@ -74,7 +71,8 @@ def _result(script: str, options: Options, read_aside: Callable[[], str]) -> Out
     module = sys.modules["__main__"] = ModuleType("__main__")  # pickle looks for the script's own classes there
     scope = vars(module)
     tree: Any = ast.parse(script)
-    variables, callees = sorted(names_in(tree.body[-1])), dict[int, Any]()
+    variables = sorted(names_in(tree.body[-1]))
+    callees: dict[int, Any] = {}
     calls = _note_callees(tree, scope, callees) if options.with_details else []
     last = compile(ast.Expression(tree.body.pop().value), _SCRIPT, "eval")
     exec(compile(tree, _SCRIPT, "exec"), scope)
@@ -84,9 +82,9 @@ def _result(script: str, options: Options, read_aside: Callable[[], str]) -> Out
         value.close()
         details["is_coroutine"] = True
     aside, text = read_aside(), show(value)  # in this order, since showing a value runs the project's code
-    values = {"": value} | {name: scope[name] for name in variables if _is_data(scope.get(name))}
+    values = {"": value, **{name: scope[name] for name in variables if _is_data(scope.get(name))}}
     if options.with_details:
-        details |= {"options": list(_options(calls, callees)), "objects": list(_objects(values))}
+        details.update(options=list(_options(calls, callees)), objects=list(_objects(values)))
         details["makers"] = [at for at, each in callees.items() if isinstance(each, type) and is_the_projects(each)]
     viewed = values if options.with_views else {}
     found = {f"{name} {view}": shown for name, each in viewed.items() for view, shown in views(each).items()}
@@ -140,7 +138,7 @@ def _failure(error: BaseException) -> Outcome:
     message = ""
     with suppress(Exception):
         message = scrubbed(str(error))[:300]
-    site = f"{known[-1].tb_frame.f_code.co_filename.removeprefix(_ROOT)}:{known[-1].tb_lineno}" if is_inside else ""
+    site = f"{known[-1].tb_frame.f_code.co_filename[len(_ROOT) :]}:{known[-1].tb_lineno}" if is_inside else ""
     details = {"raised_in": known[-1].tb_frame.f_code.co_name} if is_inside else {}
     is_accident = is_inside and not is_meant
     return Outcome("raises", type(error).__name__, message, is_accident, not is_inside, details=details, site=site)
@@ -172,7 +170,7 @@ def _options(calls: list[ast.Call], callees: dict[int, Any]) -> Iterator[list[An
     for index, callee in callees.items():
         with suppress(TypeError, ValueError):
             call = calls[index]
-            is_open = any(isinstance(each, ast.Starred | ast.GeneratorExp) for each in call.args)
+            is_open = any(isinstance(each, (ast.Starred, ast.GeneratorExp)) for each in call.args)
             if is_the_projects(getattr(callee, "__func__", callee)) and not is_open:
                 given = {each.arg for each in call.keywords}
                 for place, each in enumerate(inspect.signature(callee).parameters.values()):

@@ -42,11 +42,11 @@ class Recorder:
         if self._count(("born", path, line)) <= _MOST_BORN:
             self._safely(self._note_birth, sys._getframe(1))
 
-    def sight(self, spot: tuple[str, int], is_first: bool) -> None:
+    def sight(self, spot: tuple[str, int], is_first: bool, is_changed: bool) -> None:
         """Samples the call stack. The more often a spot is reached, the less often it is sampled."""
         count = self._count(spot)
         if count % (count // 150 + 1) == 0 and self._counts.get(("kept", spot), 0) < _MOST_FOR_A_SPOT:
-            self._safely(self._note_stack, sys._getframe(1), spot, is_first)
+            self._safely(self._note_stack, sys._getframe(1), spot, is_first, is_changed)
 
     def _count(self, key: object) -> int:
         self._counts[key] = count = self._counts.get(key, 0) + 1
@@ -70,7 +70,9 @@ class Recorder:
             source = self._call(frame, [])
             self._made[id(made)] = id(type(made)), source, self._imports
 
-    def _note_stack(self, frame: FrameType | None, spot: tuple[str, int], is_first: bool) -> None:
+    def _note_stack(self, frame: FrameType | None, spot: tuple[str, int], is_first: bool, is_changed: bool) -> None:
+        """A row's second item is its worth: most if it runs changed code, and more if it is the first to get there."""
+        worth = 2 * is_changed + is_first
         own, test = [], None
         while frame and not (test and test.f_code.co_name.startswith("test")):
             path = frame.f_code.co_filename
@@ -83,13 +85,13 @@ class Recorder:
         is_crowded = self._counts.get(("kept", spot, place[0]), 0) >= _MOST_FOR_A_FILE
         if not is_first and (is_crowded or (test and self._count((spot, *place)) > _MOST_FOR_A_TEST)):
             return
-        rows: list[object] = [["test", is_first, *place, *self._surroundings(test)]] if test else []
+        rows: list[object] = [["test", worth, *place, *self._surroundings(test)]] if test else []
         calls = list(filter(None, map(self._program, own[:8] + own[8:][-2:])))
-        rows += [["call", is_first, *place, call] for call in calls[:2] + calls[2:][-1:]]
+        rows += [["call", worth, *place, call] for call in calls[:2] + calls[2:][-1:]]
         changed = {name: value for name, value in os.environ.items() if self._environment.get(name) != value}
         changed = {name: value[:_LONGEST] for name, value in changed.items() if not name.startswith("PYTEST_")}
         if changed and self._count(("env", *place)) == 1:
-            self._write(["env", is_first, *place, changed])
+            self._write(["env", worth, *place, changed])
         for row in (row for row in rows if self._count(repr(row)) == 1):
             self._count(("kept", spot))
             self._count(("kept", spot, place[0]))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -19,7 +18,7 @@ from .objects import Objects
 from .scaling import scaled
 from .seeds import find_seeds, guessed_seeds
 from .shorter import beginnings, shorter
-from .slots import Keywords, apply, keywords_in, slots_in
+from .slots import Keywords, apply, note_keywords, slots_in
 
 _PATIENCE = 600  # seconds; a worker stops its own scripts, and the sandbox stops the search
 _REPLAYS, _SECONDS_FOR_A_REPLAY = 3, 0.6
@@ -39,21 +38,22 @@ class PythonRunner(Runner):
     always_wrong = ("NameError",)
 
     def __init__(self, job: Mapping[str, Any]) -> None:
-        super().__init__(job, _worker("base", job["files"]), _worker("head", job["files"]))
+        files = [file | {"old_module": scripts.module_of(file["old_path"])} for file in job["files"]]
+        super().__init__(job, _worker("base", files), _worker("head", files))
         self._job, self._objects = job, Objects(job["files"])
         self._keywords: Keywords = {}
         no_marks: dict[str, object] = {"lines": [], "entries": []}
-        unmarked = [file | no_marks | {"old_marks": file["old_marks"] | no_marks} for file in job["files"]]
+        unmarked = [file | no_marks | {"old_marks": file["old_marks"] | no_marks} for file in files]
         self.timers = _worker("base", unmarked), _worker("head", unmarked)
         values = [ast.literal_eval(each) for each in job["constants"]]
         values = [each.decode("latin-1") if isinstance(each, bytes) else each for each in values]
         texts = [each for each in values if isinstance(each, str)]
         self.constants = Constants([each for each in values if each not in texts], texts)
 
-    def seeds(self, budget: Budget) -> list[Seed]:
-        seeds = find_seeds(self._job)
-        self._keywords = keywords_in(seeds)
-        return seeds
+    def seeds(self, budget: Budget) -> Iterator[Seed]:
+        for seed in find_seeds(self._job):
+            note_keywords(seed, self._keywords)
+            yield seed
 
     def guesses(self) -> list[Seed]:
         return guessed_seeds(self._job)
@@ -61,11 +61,12 @@ class PythonRunner(Runner):
     def hinted(self) -> list[Call]:
         return [Call(script) for file in self._job["files"] if file["added"] for script in hinted_scripts(file)]
 
+    def awaited(self, trial: Trial) -> Call:
+        return self.looking_at(trial.call, " asyncio.run(_)") if trial.head.details.get("is_coroutine") else trial.call
+
     def finished(self, trial: Trial) -> Call:
-        if trial.head.details.get("is_coroutine"):
-            return self.looking_at(trial.call, " asyncio.run(_)")
         is_lazy = trial.head.text == "<iterator>"
-        return self.looking_at(trial.call, " list(itertools.islice(_, 9999))") if is_lazy else trial.call
+        return self.looking_at(trial.call, " list(itertools.islice(_, 9999))") if is_lazy else self.awaited(trial)
 
     def scaled(self, call: Call, scale: int) -> list[Call]:
         return list(map(Call, scaled(call.script, scale)))
@@ -74,8 +75,8 @@ class PythonRunner(Runner):
         called = {ast.unparse(each.func).rpartition(".")[2] for each in scripts.calls_in(ast.parse(call.script))}
         return self.is_public(call) and called.isdisjoint(self._job["helpers"])
 
-    def follow_ups(self, seed: Seed, trial: Trial, depth: int) -> Iterator[Seed]:
-        return self._objects.follow_ups(seed, trial.base.details, depth)
+    def follow_ups(self, seed: Seed, trial: Trial) -> Iterator[Seed]:
+        return self._objects.follow_ups(seed, trial.base.details)
 
     def slots(self, trial: Trial) -> list[Slot]:
         options = trial.base.details.get("options") or trial.head.details.get("options", ())  # none if it raises
@@ -102,7 +103,7 @@ class PythonRunner(Runner):
 
 
 def _worker(side: str, files: Sequence[object] = (), hash_seed: int = 0) -> Worker:
-    command = [sys.executable, "-c", f"from {__package__}.worker import main; main()"]
+    command = ["python3", "-c", f"from {__package__}.worker import main; main()"]
     return Worker(command, [side, files], {"PYTHONHASHSEED": str(hash_seed)}, _PATIENCE)
 
 

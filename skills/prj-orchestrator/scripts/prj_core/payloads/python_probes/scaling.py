@@ -66,22 +66,26 @@ def _cpu_seconds() -> float:
 def timed(script: str, filename: str) -> tuple[Any, float]:
     """Returns the script's value, and the CPU time of one run. Each run gets its own copy of the enlarged arguments."""
     setup, last = split(script)
-    given = [each for each in setup if ast.unparse(each).startswith(("import ", "from ", _LARGE))]
+    lines = script.split("\n")
+    given = [each for each in setup if lines[each.lineno - 1].startswith(("import ", "from ", _LARGE))]
     scope: dict[str, Any] = {"__name__": "__main__"}
-    exec("\n".join(map(ast.unparse, given)), scope)
-    lines = [*(ast.unparse(each) for each in setup if each not in given), f"_ = {ast.unparse(last)}"]
-    body = compile("\n".join(lines), filename, "exec")
+    exec(compile(ast.Module(given, []), filename, "exec"), scope)
+    rest = [*(each for each in setup if each not in given), ast.Assign([ast.Name("_", ast.Store())], last)]
+    body = compile(ast.fix_missing_locations(ast.Module(rest, [])), filename, "exec")
     large = [name for name in scope if name.startswith(_LARGE)]
     gc.freeze()  # or a collection would go through all that was imported, on one side and not the other
 
+    def fresh() -> dict[str, Any]:
+        return {**scope, **{name: copy(scope[name]) for name in large}}
+
     def run(repeats: int) -> float:
-        scopes = [scope | {name: copy(scope[name]) for name in large} for _ in range(repeats)]
+        scopes = [fresh() for _ in range(repeats)]
         started = _cpu_seconds()
         for each in scopes:
             exec(body, each)
         return _cpu_seconds() - started
 
-    exec(body, first := scope | {name: copy(scope[name]) for name in large})  # it may import or compile something
+    exec(body, first := fresh())  # it may import or compile something
     repeats = 1
     while (seconds := run(repeats)) < _ENOUGH_SECONDS and repeats < _MOST_REPEATS:
         repeats *= 4

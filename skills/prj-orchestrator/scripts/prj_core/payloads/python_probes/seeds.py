@@ -31,10 +31,10 @@ class _Tests(NamedTuple):
         return f"import os\n{SETS_VARIABLES}{named!r})\n" if named else ""
 
 
-def find_seeds(job: Mapping[str, Any]) -> list[Seed]:
-    """Takes from each source in turn, so that none crowds out another. First calls to reach a line come first."""
+def find_seeds(job: Mapping[str, Any]) -> Iterator[Seed]:
+    """Takes from each source in turn, so that none crowds out another. Each seed is written only when it is wanted."""
     fresh = {path: set(lines) for path, lines in job["new_test_lines"].items() if path.endswith(".py")}
-    rows = sorted(job["sightings"], key=lambda row: (not row[1], row[2] not in fresh, len(str(row)) // 100))
+    rows = sorted(job["sightings"], key=lambda row: (-row[1], row[2] not in fresh, len(str(row)) // 100))
     tests = _Tests(fresh, [row for row in rows if row[0] == "env"], {*job["words"]})
     mentions = _mentions(job, sorted({row[2] for row in rows if row[2]}))
     sources = [
@@ -44,10 +44,7 @@ def find_seeds(job: Mapping[str, Any]) -> list[Seed]:
         _guarded(_doctests(file) for file in job["files"]),
         _guarded(_written(path, {line}, tests) for path, line in mentions),
     ]
-    found: dict[str, Seed] = {}
-    for seed in islice(filter(None, (each for turn in zip_longest(*sources) for each in turn)), 2 * _MOST):
-        found.setdefault(seed.call.script, seed)
-    return list(found.values())[:_MOST]
+    return islice(filter(None, (each for turn in zip_longest(*sources) for each in turn)), 2 * _MOST)
 
 
 def _mentions(job: Mapping[str, Any], paths: list[str]) -> list[tuple[str, int]]:

@@ -45,16 +45,13 @@ def samples_for(annotation: str) -> list[tuple[str, bool]]:
     return [(each, False) for each in ("'Two words'", "3", "[3, 1, 2]", "{'a': 1, 'b': 2}", "True")]
 
 
-def keywords_in(seeds: Iterable[Seed]) -> Keywords:
+def note_keywords(seed: Seed, found: Keywords) -> None:
     """Collects keyword arguments from the tests, to try in other calls of the same function. The PR's go first."""
-    found: Keywords = {}
-    for seed in sorted(seeds, key=lambda seed: not seed.is_from_new_test):
-        for call in calls_in(ast.parse(seed.call.script)):
-            known = found.setdefault(_callee(call), {})
-            for each in call.keywords:
-                if each.arg and not names_in(each.value):
-                    known.setdefault((each.arg, ast.unparse(each.value)), 0 if seed.is_from_new_test else 2)
-    return found
+    for call in calls_in(ast.parse(seed.call.script)):
+        known = found.setdefault(_callee(call), {})
+        for each in call.keywords:
+            if each.arg and not names_in(each.value):
+                known.setdefault((each.arg, ast.unparse(each.value)), 0 if seed.is_from_new_test else 2)
 
 
 def slots_in(script: str, options: Iterable[Sequence[Any]], keywords: Keywords, words: set[str]) -> Iterator[Slot]:
@@ -83,7 +80,9 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], keywords: Keywords, 
             yield slot._replace(is_optional=True, rank=0 if name in words else 2)
     for call in calls:
         given, known = {each.arg for each in call.keywords}, keywords.get(_callee(call), {})
-        for name, source in [each for each in known if each[0] not in given][:_MOST_BORROWED]:
+        for name, source in [each for each in sorted(known, key=known.__getitem__) if each[0] not in given][
+            :_MOST_BORROWED
+        ]:
             yield Slot(place_for(call, name), None, [Offer(source, rank=known[name, source])], is_optional=True)
 
 
@@ -158,7 +157,8 @@ def _literals(node: ast.AST) -> Iterator[ast.expr]:
     ):
         yield node
     for name, child in ast.iter_fields(node):
-        if name not in ("annotation", "returns", "slice") and not isinstance(node, ast.JoinedStr):
+        is_a_position = name == "slice" and not isinstance(getattr(child, "value", None), str)
+        if name not in ("annotation", "returns") and not is_a_position and not isinstance(node, ast.JoinedStr):
             for each in child if isinstance(child, list) else [child]:
                 is_docstring = isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)
                 yield from _literals(each) if isinstance(each, ast.AST) and not is_docstring else ()

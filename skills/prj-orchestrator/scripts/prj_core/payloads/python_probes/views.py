@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import islice, repeat
 from typing import Any
 from zlib import crc32
@@ -31,7 +31,7 @@ def scrubbed(text: str) -> str:
     return re.sub(r"\b0x[0-9a-fA-F]{8,}\b|\bid='?\d{9,}|(?<=\.py\", line )\d+|(?<=\.py:)\d+", "…", text)
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _own_versions(_modules_loaded: int) -> set[str]:
     """A version that is made from git differs on every commit. Only a package built from source records its URL."""
     from importlib.metadata import distributions
@@ -70,7 +70,7 @@ def _show(value: Any, depth: int) -> str:
     return repr(value)
 
 
-@cache
+@lru_cache(maxsize=4096)
 def is_the_projects(thing: Any) -> bool:
     """Whether the project defines this class or function. A script's subclass of a project class counts."""
     for each in getattr(thing, "__mro__", [thing]):
@@ -92,7 +92,7 @@ def attributes(value: Any) -> list[str]:
     return sorted({name for name in found if isinstance(name, str) and name.isidentifier() and name[0] != "_"})[:40]
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _descriptors(kind: type) -> list[str]:
     members = [item for each in kind.__mro__ if is_the_projects(each) for item in vars(each).items()]
     return [name for name, member in members if hasattr(member, "__set__") or "property" in type(member).__name__]
@@ -142,7 +142,7 @@ def _parts(view: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _has_parts(value: Any) -> bool:
-    return isinstance(value, Iterator | list | tuple | dict) or is_made_by_the_project(value)
+    return isinstance(value, (Iterator, list, tuple, dict)) or is_made_by_the_project(value)
 
 
 class Raised:

@@ -75,6 +75,7 @@ class _Watcher:
         with open(os.path.join(_HERE, "marks.json")) as marks, open(os.path.join(_HERE, "trace")) as trace:
             self._files, self._trace = json.load(marks), trace.read()
         self._dumps, self._os = json.dumps, (os.open, os.write, os.close, os.fstat)
+        self._related = {(file["path"], -line) for file in self._files for line in file["related"]}
         self._seen: set[object] = set()
         self._tests_by_line: dict[object, set[str]] = {}
         self._variable = os.environ.get
@@ -98,11 +99,11 @@ class _Watcher:
         if (path, line) not in self._seen:
             self._once("hit", path, line)
             self._seen.add((path, line))
-            self._recorder.sight((path, line), is_first=True)
+            self._recorder.sight((path, line), is_first=True, is_changed=(path, line) not in self._related)
 
     def enter(self, path: str, line: int) -> None:
         self.hit(path, line)
-        self._recorder.sight((path, line), is_first=False)
+        self._recorder.sight((path, line), is_first=False, is_changed=(path, line) not in self._related)
 
     def _build(self, text: str, filename: str, file: dict[str, Any]) -> CodeType:
         self._once("watching")

@@ -1,4 +1,7 @@
-"""Runs one side of the comparison. It answers JSON lines, and runs the scripts in disposable child processes."""
+"""Runs one side of the comparison. It answers JSON lines, and runs the scripts in disposable child processes.
+
+It runs on the project's Python, 3.8 or later, and so do the modules that it imports.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,6 @@ from typing import Any, NoReturn
 from ..probe_search.trials import LOST
 from ..probe_search.workers import Options
 from .outcomes import Marks, outcome_of
-from .scripts import module_of
 from .watch import intercept, marked
 
 _MEMORY_BYTES = 1 << 30  # beyond what the imports take
@@ -49,8 +51,9 @@ _ESCAPES = (
 class Side:
     def __init__(self, name: str, files: list[dict[str, Any]]) -> None:
         self._marks = builtins.__prj__ = Marks()  # type: ignore[attr-defined]
-        self._name, self._imported = name, set[str]()
-        self._gone = {module_of(file["old_path"]): file for file in files if file["is_gone"]}
+        self._name = name
+        self._imported: set[str] = set()
+        self._gone = {file["old_module"]: file for file in files if file["is_gone"]}
         intercept([file for file in files if file["old"] or name == "head"], self._build)
         sys.meta_path += [self] if name == "base" else []
         self._was_refused = False
@@ -58,8 +61,8 @@ class Side:
     def _build(self, text: str, filename: str, file: dict[str, Any]) -> CodeType:
         """Compiles a changed file. Both sides use the head's tree, so the base substitutes the file's old text."""
         if self._name == "base":
-            return marked(file["old"], filename, file["old_marks"] | {"related": []})
-        return marked(text, filename, file | {"related": []})
+            return marked(file["old"], filename, {**file["old_marks"], "related": []})
+        return marked(text, filename, {**file, "related": []})
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         """Lets the base import a module that the PR deletes or moves."""
@@ -116,7 +119,7 @@ class Side:
     def _refuse(self, event: str, given: tuple[Any, ...]) -> None:
         """Blocks writes to the tree that both sides share. This is not a security boundary: the sandbox is."""
         is_write = event in _WRITES or (event == "open" and given[2] & (os.O_WRONLY | os.O_RDWR))
-        if is_write and isinstance(given[0], str | os.PathLike):
+        if is_write and isinstance(given[0], (str, os.PathLike)):
             path = os.path.abspath(given[0])
             is_relative_to_a_folder = (
                 event != "open" and isinstance(given[-1], int) and given[-1] >= 0 and event in _WRITES[:2]
