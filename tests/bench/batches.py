@@ -1,4 +1,4 @@
-"""What batches save. Usage: python tests/bench/batches.py slow | map | real CLONE FILES COMMAND... | memory
+"""What batches save. Usage: python tests/bench/batches.py slow | map | real CLONE FILES COMMAND... | memory [MINUTES]
 
 `slow` has default settings. `real` edits the functions in FILES, a glob, of a clone, whose own COMMAND must already work in it.
 That command is run by hand for each PR, with no network. The backlog is drained with the searches off, and then on.
@@ -6,6 +6,7 @@ That command is run by hand for each PR, with no network. The backlog is drained
 
 import ast
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -110,6 +111,33 @@ def edits_to(clone, pattern):
     return files, changes
 
 
+def memory(minutes="600"):
+    """1,000 one-line PRs on 200 modules with 100 tests each. The peak is that of the drain's own process."""
+    code = "".join(f"def double_{index}(n):\n    return n * 2\n\n\n" for index in range(5))
+    cases = "".join(
+        f"    def test_{n}(self):\n        assert part.double_{n % 5}({n}) == {2 * n}\n\n" for n in range(100)
+    )
+    test = "import time\nimport unittest\n\nimport part_{} as part\n\n\ndef setUpModule():\n    time.sleep(0.15)\n\n\n"
+    files = {"tests/__init__.py": ""} | {f"part_{index}.py": code for index in range(200)}
+    files |= {f"tests/test_{at}.py": f"{test.format(at)}class Test(unittest.TestCase):\n{cases}" for at in range(200)}
+    with (
+        tempfile.TemporaryDirectory() as name,
+        open_bench(Path(name), project=files, max_writes_per_hour=10**6, batch_seconds=3) as bench,
+    ):
+        bench.api.check_query, bench.github.quota = (lambda document: []), {"core": 10**6, "graphql": 10**6}
+        for at in range(1000):
+            edited = code.replace(f"_{at // 200}(n):\n    return n * 2", f"_{at // 200}(n):\n    return n + n")
+            bench.github.open_pull(f"Tidy double_{at // 200} in part_{at % 200}", {f"part_{at % 200}.py": edited})
+        started, drain = time.perf_counter(), bench.start("--drain", "--max-minutes", minutes)
+        while drain.poll() is None:
+            if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{drain.pid}/status").read_text()):
+                peak = int(found[1]) >> 10
+            time.sleep(0.2)
+        verdicts = Counter(map(bench.verdict, bench.github.pulls.values()))
+        runs = Counter(each["scope"] for each in bench.log("suite"))
+        print(f"{peak} MB at the most, in {time.perf_counter() - started:.0f} s: {dict(verdicts)}, {dict(runs)}")
+
+
 def map_():
     """Each of 64 slices calls a twentieth of the functions, of which there are half as many as tests."""
     for tests in (20_000, 200_000):
@@ -127,4 +155,4 @@ def map_():
 
 
 if __name__ == "__main__":
-    {"slow": slow, "map": map_, "real": real}[sys.argv[1]](*sys.argv[2:])
+    {"slow": slow, "map": map_, "real": real, "memory": memory}[sys.argv[1]](*sys.argv[2:])
