@@ -21,24 +21,21 @@ _BRANCH = re.compile(r"(?:[\w-]+:)?[^\s:~^?*\[\\#/-][^\s:~^?*\[\\]*")
 def parse_reference(text: str, repo: Repo) -> int | str:
     """A PR's number, or a branch, which may begin with `owner:`."""
     text = text.strip()
-    if match := next(filter(None, (pattern.fullmatch(text) for pattern in _NUMBERED)), None):
-        parts = match.groupdict()
-        host, slug = parts.get("host", repo.host).lower().removeprefix("www."), parts.get("slug", repo.slug)
-        if (host, slug.lower()) != (repo.host, repo.slug.lower()):
+    if found := numbered_reference(text, repo.host):
+        if str(found[0] or repo).lower() != str(repo).lower():
             raise BadArgs(f"{one_line(text, 100)} is not a PR of {repo}. Use that repository's own project root.")
-        if len(parts["number"]) < 10 and int(parts["number"]):
-            return int(parts["number"])
-    elif _BRANCH.fullmatch(text):
+        return found[1]
+    if _BRANCH.fullmatch(text) and not any(pattern.fullmatch(text) for pattern in _NUMBERED):
         return text
     raise BadArgs(f"{one_line(text, 100)!r} names no PR. Give a number, #N, owner/repo#N, a URL or a branch.")
 
 
-def numbered_reference(text: str) -> tuple[Repo | None, int] | None:
+def numbered_reference(text: str, host: str = "github.com") -> tuple[Repo | None, int] | None:
     """A PR's repository, if the text names one, and its number."""
     if not (match := next(filter(None, (pattern.fullmatch(text) for pattern in _NUMBERED)), None)):
         return None
     parts, number = match.groupdict(), int(match["number"][:10])
-    host = parts.get("host", "github.com").lower().removeprefix("www.")
+    host = parts.get("host", host).lower().removeprefix("www.")
     return (Repo(host, *parts["slug"].split("/")) if "slug" in parts else None, number) if 0 < number < 10**9 else None
 
 

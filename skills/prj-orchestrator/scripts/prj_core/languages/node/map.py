@@ -11,7 +11,8 @@ from ...model.edits import Edit, Touch
 from ...model.recipes import Runner
 from .. import paths
 from ..mapping import Mapper, installing, readers, touch_of_tests
-from .tests import FUNCTIONS, TESTS
+from .outline import FUNCTIONS
+from .tests import TESTS
 
 
 class NodeMapper(Mapper):

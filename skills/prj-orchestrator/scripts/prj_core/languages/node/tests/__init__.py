@@ -14,11 +14,11 @@ from ....pack import PAYLOADS
 from ...shell_scripts import changed_test_scripts
 from ...tests import Code, Failures, Layout, ParsedReport, Reports, Tests, around
 from ..install.managers import by_lock_file
+from ..outline import FUNCTIONS
 from ..scripts import command_without_script, has_tests, run_script, scripts_of, test_scripts
 from . import console, reports
 
 _NAME_EACH_TEST = {"jest": "--verbose", "vitest": "--reporter=verbose"}
-FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition")
 _CAPTURE = """if command -v node >"$PRJ_HOOKS/node-path"; then
   cp "$PRJ_HOOKS/prj-node.sh" "$PRJ_HOOKS/bin/node" && chmod +x "$PRJ_HOOKS/bin/node" && PATH="$PRJ_HOOKS/bin:$PATH"
 fi
