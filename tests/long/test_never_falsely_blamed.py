@@ -247,3 +247,21 @@ def test_the_time_limit_follows_the_base_and_a_test_that_it_cuts_short_has_not_f
     bench = make_bench(project=PROJECT | sleeping("old", 2.6), test_timeout_seconds=5)
     assert review_changes(bench, sleeping("new", 2.6), sleeping("endless", 600)) == [PASSES, WITHHELD]
     assert "test_endless" in fields_of(bench, 2)["tests"]["why_not_here"]
+
+
+@pytest.mark.parametrize(
+    "fault", ["def value():\n    return 2\n", "raise RuntimeError\n"], ids=["many fail", "none loads"]
+)
+def test_blame_for_a_whole_file_reruns_only_that_file(make_bench, fault):
+    cases = "import pytest\nfrom many import value\n\n\n@pytest.mark.parametrize('n', range(120))\ndef test_it(n):\n    assert value() == 1\n"
+    files = {
+        "many.py": "def value():\n    return 1\n",
+        "test_many.py": cases,
+        "test_other.py": "def test_it():\n    pass\n",
+    }
+    bench = make_bench(project=files)
+    pull = bench.github.open_pull("Change", {"many.py": fault})
+    bench.drain()
+    assert bench.artifact(pull, "review.md")["tests_status"] == "fail"
+    reruns = [each["command"] for each in bench.log("suite") if each["scope"] != "garbled"][2:]
+    assert set(reruns) == {"python3 -m pytest test_many.py"}

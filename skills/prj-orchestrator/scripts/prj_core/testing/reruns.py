@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from ..languages.registry import file_named_by
 from ..model.results import FAILED, PASSED, SuiteResult, short_name, without_case
 from ..policy.blame import Fate, Observation, fate_of
 from ..policy.failures import failure_of
@@ -78,19 +79,26 @@ class _Side:
     count: int = 0
 
     def seen(self, name: str) -> list[Observation]:
-        runs = [*self.whole, *(run for run, names in self.partial if name in names)]
         # Placeholder ids (a step, an unloadable file, the whole run) appear only on failure.
         is_placeholder = _is_placeholder(name, self.first)
-        enough = max(1, len(self.first.passed))
+        runs = [(run, max(1, len(self.first.passed))) for run in self.whole]
+        runs += [(run, 1) for run, names in self.partial if name in names]
         return [
-            _seen(run, self.names[name], PASSED if is_placeholder and len(run.passed) >= enough else "") for run in runs
+            _seen(run, self.names[name], PASSED if is_placeholder and len(run.passed) >= enough else "")
+            for run, enough in runs
         ]
 
     def selection(self, doubted: Sequence[str]) -> list[str]:
-        """Returns the tests to rerun, or nothing if the whole suite must run."""
-        known = [self.names[name] for name in doubted if self.names[name] in self.whole[0].tests]
-        can_select = len(known) <= _MOST_SELECTED and not any(_is_placeholder(name, self.first) for name in doubted)
-        return (known or [name for name in self.whole[0].passed[:1] if not name.startswith("(")]) if can_select else []
+        """Returns the tests to rerun, or their files if they are many or do not load. Nothing means the whole suite."""
+        wanted: Sequence[str] = [self.names[name] for name in doubted]
+        present: Collection[str] = self.whole[0].tests
+        if len(wanted) > _MOST_SELECTED or any(_is_placeholder(name, self.first) for name in doubted):
+            wanted, present = sorted(set(map(file_named_by, wanted))), set(map(file_named_by, present))
+        if not all(wanted) or len(wanted) > _MOST_SELECTED or any(name.startswith("(") for name in doubted):
+            return []
+        return [name for name in wanted if name in present] or [
+            name for name in self.whole[0].passed[:1] if not name.startswith("(")
+        ]
 
     def add(self, run: SuiteResult, doubted: Sequence[str]) -> bool:
         """Records a run. Returns False if tests that were run alone behaved differently than in the whole suite."""
