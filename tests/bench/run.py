@@ -97,7 +97,7 @@ def overhead():
             )
     for jobs, target in ((1, 1.25), (2, 0.7)):
         with backlog(0, SLOW_PROJECT, gh=newest_gh()) as bench:
-            del bench.settings["prj_probe_seconds"]
+            del bench.settings["prj_probe_seconds"], bench.settings["prj_batch_seconds"]
             bench.configure()
             for index, change in enumerate(changes):
                 bench.github.open_pull(f"Add feature {index}", change).mergeable = "MERGEABLE"

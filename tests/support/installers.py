@@ -9,6 +9,7 @@ from . import tools
 
 TOOLS = Path(os.environ.get("PRJ_TEST_TOOLS", tools.ROOT / ".tools"))
 _QUIET = {"DO_NOT_TRACK": "1", "DISABLE_TELEMETRY": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CI": "1"}
+_QUIET["PIP_COMPILE"] = "0"  # it would compile every package, and few are imported
 _REACH_THE_REGISTRY = ("PIP_", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_NATIVE_TLS", "SSL_CERT", "HTTPS_PROXY", "NO_PROXY")
 
 

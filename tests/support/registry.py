@@ -239,12 +239,19 @@ def _go_sum(files):
     return "h1:" + base64.b64encode(hashlib.sha256(lines.encode()).digest()).decode()
 
 
+@cache
+def _as_server(authority, host):
+    authority.issue_cert(host).configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+    return context
+
+
 @contextmanager
 def serve_registry(authority=None):
     """It also answers as a proxy would, whatever host is asked for. With a trustme authority, it speaks TLS."""
 
     class Handler(BaseHTTPRequestHandler):
         played_host = ""
+        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True  # Maven asks for hundreds of files in turn
 
         def do_CONNECT(self):
             if not registry.authority:
@@ -254,14 +261,14 @@ def serve_registry(authority=None):
             self.end_headers()
             self.played_host = self.path.rpartition(":")[0]
             registry.played_hosts.add(self.played_host)
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            registry.authority.issue_cert(self.played_host).configure_cert(context)
+            context = _as_server(registry.authority, self.played_host)
             with suppress(OSError), context.wrap_socket(self.connection, server_side=True) as tunnel:
                 self.connection = tunnel
                 self.rfile, self.wfile = tunnel.makefile("rb"), tunnel.makefile("wb", 0)
-                self.handle_one_request()
+                self.handle()
                 self.rfile.close()
                 self.wfile.close()
+            self.close_connection = True
             self.wfile = io.BytesIO()  # the server flushes it once more
 
         def do_GET(self):
@@ -293,8 +300,7 @@ def serve_registry(authority=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.socket.listen(128)
         if authority:
-            authority.issue_cert("127.0.0.1").configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
-            server.socket = context.wrap_socket(server.socket, server_side=True)
+            server.socket = _as_server(authority, "127.0.0.1").wrap_socket(server.socket, server_side=True)
         registry = Registry(f"{'https' if authority else 'http'}://127.0.0.1:{server.server_address[1]}")
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
