@@ -288,6 +288,8 @@ def serve_registry(authority=None):
                 self.send_header("ETag", f'"{hashlib.md5(body).hexdigest()}"')
                 if code == 401:
                     self.send_header("WWW-Authenticate", 'Basic realm="registry"')
+                if self.close_connection:
+                    self.send_header("Connection", "close")
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.connection.sendall(body if self.command == "GET" else b"")
