@@ -251,7 +251,7 @@ def serve_registry(authority=None):
 
     class Handler(BaseHTTPRequestHandler):
         played_host = ""
-        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True  # Maven asks for hundreds of files in turn
+        disable_nagle_algorithm = True
 
         def do_CONNECT(self):
             if not registry.authority:
@@ -263,7 +263,7 @@ def serve_registry(authority=None):
             registry.played_hosts.add(self.played_host)
             context = _as_server(registry.authority, self.played_host)
             with suppress(OSError), context.wrap_socket(self.connection, server_side=True) as tunnel:
-                self.connection = tunnel
+                self.connection, self.protocol_version = tunnel, "HTTP/1.1"  # Maven asks for hundreds of files in turn
                 self.rfile, self.wfile = tunnel.makefile("rb"), tunnel.makefile("wb", 0)
                 self.handle()
                 self.rfile.close()
