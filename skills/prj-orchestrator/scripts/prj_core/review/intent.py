@@ -120,8 +120,10 @@ def _is_asked_for(found: Finding, aims: Aims, *, has_proof: bool, is_one_describ
     if is_one_described and not aims.inputs_named(found.call):
         return False  # it speaks of one kind of input, and this is another
     last = found.call.rpartition("\n")[2]
-    options, raised = re.findall(r"(\w+)[=:]", last), re.findall(r"^(\w+):", found.on_head)
-    if aims.names([*options, *raised]):
+    options = re.findall(r"(\w+)[=:]", last)
+    # The exception, or a field that the result gains.
+    shown, was_shown = (set(re.findall(r"^\w+(?=:)|\w+(?==)", each)) for each in (found.on_head, found.on_base))
+    if aims.names([*options, *(shown - was_shown)]):
         return True
     # Tests say more exactly than words what a PR is for, so a name alone counts only where there are none.
     is_announced = aims.names(re.findall(r"(\w+)\(", last)) or bool(aims.inputs_named(found.call))
