@@ -133,6 +133,8 @@ def _place(gap: Gap) -> str:
 def _in_edited_files(tests: PullTests, head: SuiteResult) -> list[str]:
     """Returns the passing tests in edited files, those with added lines first, since only some may be run."""
     edits = [edit for edit in tests.edits.tests if edit.added and edit.old]
+    if not edits:
+        return []
     is_held = cache(lambda short: any(short in edit.new for edit in edits))
     touched = {name for edit in edits for name in _tests_that_gain_lines(edit)}
     # A namesake in a file that the PR leaves alone is another test.

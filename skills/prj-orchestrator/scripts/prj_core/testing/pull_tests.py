@@ -89,11 +89,15 @@ class PullTests:
         changed = {*self.also_changed, *(path for file in files for path in (file.path, file.old_path))}
         return as_one(self.suites.runners_for(self._real_base, self.suite_map.seeing(changed)))
 
-    @cached_property
+    @property
     def by_runner(self) -> list[PullTests]:
         """A view for each environment that the PR is tested in."""
+        return self._views or [self]  # if it kept itself, its results would stay in memory until a full collection
+
+    @cached_property
+    def _views(self) -> list[PullTests]:
         runner = self.runner_if_allowed
-        return [replace(self, only_runner=each) for each in runner.parts] if runner and runner.parts else [self]
+        return [replace(self, only_runner=each) for each in runner.parts] if runner else []
 
     def view_of(self, path: str, language: Language | None = None) -> PullTests:
         """The one of `by_runner` that this path belongs to, or else one of its language, or else the first."""

@@ -43,6 +43,8 @@ class Attribution:
         for path in sorted(self._by_file, key=lambda path: path.count("/")):
             for module in code_of(path).module_names(path):
                 self._by_module[module].append(path)
+        self._files: dict[str, str] = {}  # a review asks several times about each of many thousands of tests
+        self._is_the_only_suite = all(suite is main for suite in self._suites)
         self._by_name = defaultdict[str, list[Suite]](list)
         for suite in (main, *self._suites):
             for name in {name for path in suite.tests for name in defined.get(path, ())}:
@@ -50,6 +52,11 @@ class Attribution:
 
     def file_of(self, test: str) -> str:
         """Empty where the runner does not say."""
+        if test not in self._files:
+            self._files[test] = self._find_file(test)
+        return self._files[test]
+
+    def _find_file(self, test: str) -> str:
         if path := file_named_by(test):
             return path
         first = re.split(r"::| > ", without_case(test), maxsplit=1)[0]
@@ -59,6 +66,8 @@ class Attribution:
         return next((path for path in found if is_under(path, folder_named_by(test))), "")
 
     def suite_of(self, test: str) -> Suite:
+        if self._is_the_only_suite:
+            return self._main
         if path := self.file_of(test):
             return self._by_file.get(path) or nearest_suite(self._suites, path) or self._main
         if holders := [each for each in self._suites if each.folder and is_under(test, each.folder)]:  # a folder's id
