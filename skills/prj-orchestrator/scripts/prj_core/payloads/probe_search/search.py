@@ -77,7 +77,7 @@ class Search:
         return [each for each in self._found if self._is_the_prs(each.trial)]
 
     def _is_the_prs(self, trial: Trial) -> bool:
-        """An iterator in place of a list holds values that are known to be valid, so no neighbour excuses a crash."""
+        """No neighbour excuses a crash on another type, such as an iterator for a list. Such a crash never blocks."""
         is_excused = trial.head.crash in self._of_the_base and trial.call.distance != Distance.OTHER_TYPE
         return not (trial.head.crash and (is_excused or trial.head.crash in self._of_our_making))
 

@@ -80,9 +80,8 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], keywords: Keywords, 
             yield slot._replace(is_optional=True, rank=0 if name in words else 2)
     for call in calls:
         given, known = {each.arg for each in call.keywords}, keywords.get(_callee(call), {})
-        for name, source in [each for each in sorted(known, key=known.__getitem__) if each[0] not in given][
-            :_MOST_BORROWED
-        ]:
+        unused = sorted((each for each in known if each[0] not in given), key=known.__getitem__)
+        for name, source in unused[:_MOST_BORROWED]:
             yield Slot(place_for(call, name), None, [Offer(source, rank=known[name, source])], is_optional=True)
 
 
