@@ -33,6 +33,7 @@ def test_two_that_fail_only_together_are_known_before_either_is_merged(bench, gi
     other, uses = innocent(github, "two"), github.open_pull("Test clamp", USES_CLAMP)
     bench.drain()
     today = bench.prj("today", "--json")
+    assert any("test_clamp" in each["command"] for each in bench.log("suite")[-4:])  # the new test alone finds the pair
     assert today["clashes"] == [[renames.number, uses.number]]
     assert {item["action"] for item in today["items"] if item["pr"] in today["clashes"][0]} == {"review"}
     assert [bench.verdict(pull) for pull in (first, renames, other, uses)] == ["ready-to-merge"] * 4

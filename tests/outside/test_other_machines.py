@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from prj_core.git.worktrees import empty_worktree
+from prj_core.languages.behaviour import NO_PYTHON
+from prj_core.languages.registry import ECOSYSTEMS
 from support import tools
 from support.processes import running_with, wait_until
 from support.projects import BREAKS_ADD, PROJECT, feature
@@ -117,3 +119,20 @@ def test_a_second_run_goes_to_the_second_worker_and_ends_there_at_its_time_limit
                 break
         assert started.exists()
     wait_until(lambda: not running_with("sleep", seconds))
+
+
+def test_a_tool_can_keep_a_cache_under_a_prefix_that_does_not_mount_ours(bench):
+    tools.need_bubblewrap()
+    bench.configure(
+        sandbox="bwrap --unshare-all --ro-bind / / --tmpfs /tmp --bind {worktree} /tmp/work --chdir /tmp/work"
+    )
+    with bench.context() as ctx, empty_worktree(ctx.workspace) as worktree:
+        done = ctx.suites.sandbox.run(worktree, 'mkdir "$PRJ_CACHE/check-cache"')
+    assert done.ok, done.output
+
+
+@pytest.mark.parametrize(("language", "exit_code"), [("python", NO_PYTHON), ("node", 0)])
+def test_a_search_says_so_if_an_image_has_only_a_python_that_is_too_old_for_it(language, exit_code):
+    (folder := tools.TOOLS / "python38/bin").is_dir() or tools.missing(folder)
+    script = ECOSYSTEMS[language].probe.find_python()
+    assert subprocess.run(["/bin/sh", "-c", script], env={"PATH": str(folder)}).returncode == exit_code

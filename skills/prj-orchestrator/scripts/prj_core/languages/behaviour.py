@@ -16,10 +16,7 @@ from ..pack import PAYLOADS
 Traces = Mapping[str, str]  # name -> text of the $PRJ_HOOKS/reports/*.trace files that a traced run wrote
 RETURNS, RAISES, HANGS = "returns", "raises", "hangs"
 
-# The search writes code, which takes Python 3.10. Where the project's is older, only its calls are run on that one.
-_FIND_PYTHON = """python=$(IFS=:; for folder in $PATH; do
-  "$folder/python3" -IS -c 'import sys; sys.exit(sys.hexversion < 0x030A0000)' 2>/dev/null && echo "$folder/python3" && exit
-done; echo python3)"""
+NO_PYTHON = 97  # the exit code of a search that has no Python to run on
 
 
 @dataclass(frozen=True)
@@ -110,6 +107,7 @@ class Prober:
     suffixes: ClassVar[tuple[str, ...]] = ()
     fence: ClassVar[str] = ""
     programs: ClassVar[Path]  # a folder in `payloads/`, with a `runner.py` for `probe_search`
+    oldest_python: ClassVar[tuple[int, int]] = (3, 8)  # that the search runs on, whatever the project's language
 
     def search(
         self,
@@ -135,9 +133,15 @@ class Prober:
         """Returns the source of a test that passes when the call has this outcome, as a reporter would write it."""
         raise NotImplementedError
 
+    def find_python(self) -> str:
+        """Returns shell lines that set $python. The project's own may be too old, so they try the whole PATH."""
+        is_recent = f"\"$folder/python3\" -IS -c 'import sys; sys.exit(sys.version_info < {self.oldest_python})'"
+        first = f'IFS=:; for folder in $PATH; do {is_recent} 2>/dev/null && echo "$folder/python3" && exit; done'
+        return f"python=$({first}; exit 1) || exit {NO_PYTHON}"
+
     def _running(self, verb: str, job: object) -> ToolCall:
         paths = sorted(path for folder in (PAYLOADS / "probe_search", self.programs) for path in folder.glob("[!.]*.*"))
         files = {f"prj_probes/{path.relative_to(PAYLOADS)}": path.read_text(encoding="utf-8") for path in paths}
         variables = 'PYTHONPATH="$PYTHONPATH${PRJ_FOLDER:+:$PWD/$PRJ_FOLDER}:$PRJ_FILES" PYTHONHASHSEED=0'
-        command = f'{_FIND_PYTHON}\n{variables} "$python" -m prj_probes.{self.programs.name}.runner {verb} "$PRJ_FILES/job.json"'
+        command = f'{self.find_python()}\n{variables} "$python" -m prj_probes.{self.programs.name}.runner {verb} "$PRJ_FILES/job.json"'
         return ToolCall(command, files | {"job.json": json.dumps(job)})

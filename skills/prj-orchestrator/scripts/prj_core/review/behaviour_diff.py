@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, TypeVar
 
-from ..languages.behaviour import CallOutcome, Probe, Prober, ToolCall, Traces
+from ..languages.behaviour import NO_PYTHON, CallOutcome, Probe, Prober, ToolCall, Traces
 from ..languages.registry import ECOSYSTEMS
 from ..model.artifacts import Finding, Severity, finding, gravest_first
 from ..records import from_json
@@ -21,18 +21,15 @@ T = TypeVar("T")
 _MOST_REPLAYED = 8
 _FOR_THE_SEARCH, _FOR_A_REPLAY = 0.6, 0.15  # shares of the time
 _GRACE_SECONDS = 2
-_NO_PYTHON = 97  # an exit code
-_FIND_PYTHON = f"python3 -c 'import sys; sys.exit(sys.hexversion < 0x03080000)' || exit {_NO_PYTHON}"
-_NOT_COMPARED = (
-    "Behaviour was not compared with the base's: that needs Python 3.8 or later as `python3` in the sandbox."
-)
 
 
 def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[Finding]:
     """Fuzzed arguments can make even sound code do harm, so this runs only in a sandbox, whoever wrote the code."""
     probers = _probers_of_the_edits(tests) if seconds and tests.is_isolated else []
-    if probers and _lacks_python(tests):
-        return [finding("not-compared", Severity.MINOR, None, None, _NOT_COMPARED)]
+    if needed := [each.oldest_python for each in probers if _lacks_python(tests, each)]:
+        python = "Python {}.{} or later as `python3` in the sandbox".format(*max(needed))
+        claim = f"Behaviour was not compared with the base's: that needs {python}."
+        return [finding("not-compared", Severity.MINOR, None, None, claim)]
     by_results: dict[object, Finding] = {}  # calls with the same results are reported once
     for prober in probers:
         share = seconds / len(probers)
@@ -44,15 +41,15 @@ def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[F
 def probers_for(tests: PullTests) -> list[Prober]:
     """Returns those that can compare some of the edited code here."""
     probers = _probers_of_the_edits(tests)
-    return [] if probers and _lacks_python(tests) else probers
+    return [] if any(_lacks_python(tests, each) for each in probers) else probers
 
 
-def _lacks_python(tests: PullTests) -> bool:
+def _lacks_python(tests: PullTests, prober: Prober) -> bool:
     """The search runs on Python in every language. Our own sandboxes show ours, but a container may have none."""
     if tests.suites.sandbox.kind != "prefix":
         return False
-    done = tests.run_tool(tests.change.base, ToolCall(_FIND_PYTHON, needs_project=False), event="probe")
-    return done.exit_code == _NO_PYTHON
+    done = tests.run_tool(tests.change.base, ToolCall(prober.find_python(), needs_project=False), event="probe")
+    return done.exit_code == NO_PYTHON
 
 
 def _probers_of_the_edits(tests: PullTests) -> list[Prober]:

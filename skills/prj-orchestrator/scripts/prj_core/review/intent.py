@@ -18,11 +18,11 @@ from .differences import BEHAVIOUR_CHANGE
 from .project_checks import PROJECT_CHECK, is_a_tools_complaint
 from .proof import VACUOUS_TEST
 from .result import Review
+from .slowdowns import SPEED
 from .weakened_tests import CI_CONFIG, DELETED_TEST, LOST_TESTS, SKIPPED_TEST, TEST_CONFIG
 
-_KEEPS_BEHAVIOUR = re.compile(
-    r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|extract|inlin|dedup|speed|faster|perf\b"
-    r"|perform|optimi[sz]|efficien|no functional|no behaviou?r)",
+_REFACTORS = re.compile(
+    r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|extract|inlin|dedup|no functional|no behaviou?r)",
     re.I,
 )
 _CHANGES_BEHAVIOUR = re.compile(
@@ -46,7 +46,7 @@ class Aims:
     def intends_no_change(self) -> bool:
         """Whether it calls itself a refactoring or a speed-up, and nothing else."""
         rest = re.sub(r"(?i)\b(?:improv|make)\w*|\bno \w+ changes?", "", self.title)
-        return bool(_KEEPS_BEHAVIOUR.search(self.title)) and not _CHANGES_BEHAVIOUR.search(rest)
+        return bool(_REFACTORS.search(self.title) or SPEED.search(self.title)) and not _CHANGES_BEHAVIOUR.search(rest)
 
     @cached_property
     def _vocabulary(self) -> set[str]:

@@ -13,8 +13,8 @@ from ..text.comments import own_sentences
 from .differences import subject_of
 
 SLOWDOWN = "slowdown"
-_SPEED = re.compile(
-    r"\b(?:faster|quicker|speed(?:s|ing)?[ -]?up|sped up|perf|performance|optimi[sz](?:e[sd]?|ation))\b", re.I
+SPEED = re.compile(
+    r"\b(?:faster|quicker|speed(?:s|ing)?[ -]?up|sped up|perf|performance|optimi[sz]\w+|efficien\w+)\b", re.I
 )
 _DENIAL = re.compile(r"\b(?:no|not|never|without|slower|costs?|negligible)\b|n't\b", re.I)
 _SLOWDOWN, _AT_A_THOUSANDFOLD = 3, 10  # ratios; input that large is far from any that the tests show
@@ -44,7 +44,7 @@ class Timing:
 
 
 def claims_speed(title: str, body: str) -> bool:
-    return any(_SPEED.search(each) and not _DENIAL.search(each) for each in (title, *own_sentences(body)))
+    return any(SPEED.search(each) and not _DENIAL.search(each) for each in (title, *own_sentences(body)))
 
 
 def judge(timings: Sequence[Timing], *, is_claimed: bool) -> tuple[list[Finding], tuple[str, ...]]:

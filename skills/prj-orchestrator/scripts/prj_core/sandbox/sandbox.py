@@ -179,6 +179,7 @@ class Sandbox:
             '[ -d "$HOME" ] || export HOME=/tmp TMPDIR=/tmp',
             f"PRJ_CACHE={shlex.quote(str(paths.cache))}",
             *([prefix.find_cache(self._prefix)] if self.kind == "prefix" and self.has_cache else []),
+            *([] if self.has_cache else ["PRJ_CACHE=$TMPDIR"]),  # a tool must still have somewhere to write
         ]
         return "\n".join(lines)
 

@@ -22,6 +22,7 @@ class PythonProber(Prober):
     suffixes = (".py",)
     fence = "python"
     programs = PROGRAMS
+    oldest_python = (3, 10)  # it writes code. Only the calls are run on the project's own Python
 
     def search(
         self,
