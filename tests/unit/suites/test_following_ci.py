@@ -122,6 +122,18 @@ def test_the_tox_environment_that_ci_names_gives_the_packages_the_folder_and_the
     assert "DB=pg" in found.variables
 
 
+def test_a_job_whose_variable_picks_a_task_without_tests_is_no_suite():
+    tox = "[tox]\nenvlist = py311, style\n[testenv]\ncommands = pytest\n[testenv:style]\ncommands = black --check .\n"
+    files = PROJECT | {"tox.ini": tox} | job({"run": "tox", "env": {"TOXENV": "style"}}, name="style", file="a")
+    assert [suite.jobs for suite in find_suites(Source.of_texts(files, files.get))] == [()]
+
+
+@pytest.mark.parametrize(("action", "key"), [("nick-fields/retry@v3", "command"), ("coactions/setup-xvfb@v1", "run")])
+def test_a_command_that_an_action_only_wraps_is_followed(action, key):
+    found = recipe(PROJECT | job({"uses": action, "with": {key: "pytest -m quick"}}))
+    assert (found.command, found.follows_ci) == ("python3 -m pytest -m quick", True)
+
+
 @pytest.mark.parametrize(
     "other",
     [

@@ -18,6 +18,7 @@ from .yaml_data import read_yaml
 
 WORKSPACE = "$GITHUB_WORKSPACE"  # stands for the repository's root
 _MOST_JOBS, _MOST_STEPS, _MOST_LEGS, _DEEPEST = 100, 300, 30, 3
+_ONLY_WRAPS = re.compile(r"retry|xvfb|headless|wrap", re.I)  # actions that run a given command on the same machine
 _Read = Callable[[str], str]
 
 
@@ -230,8 +231,9 @@ def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: i
                 )
             continue
         settings = defaults | step if "run" in step else {}
+        wrapped = _text(table(step, "with"), "run") or _text(table(step, "with"), "command")
         yield Step(
-            filled(_text(step, "run"), context).strip(),
+            filled(wrapped if _ONLY_WRAPS.search(uses) else _text(step, "run"), context).strip(),
             uses.lower(),
             version,
             _filled_table(table(step, "with"), context),

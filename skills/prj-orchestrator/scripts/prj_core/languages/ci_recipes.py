@@ -118,7 +118,7 @@ class _Reader:
 
     def first_leg(self, job: Job) -> tuple[Job, Leg, list[_Statement]] | None:
         for leg in (self._bound(leg) for leg in job.legs if leg.is_on_linux and _is_of_this_repository(leg)):
-            if any(self._tests.of(step.run, step.folder) for step in leg.steps):
+            if any(map(self._tests.of_step, leg.steps)):
                 statements = [each for step in leg.steps for each in self._statements(step)]
                 if any(map(self.is_ours, statements)) and self._sets_up_the_language(leg, statements):
                     return job, leg, statements
@@ -257,7 +257,8 @@ class _Reader:
         first = [replace(start, words=each.words, folder=each.folder) for each in commands_in(text, start.folder)]
         wrappers = [each for each in first if self._installs(each) and unwrapped(each) != each]  # `uv run` installs too
         calls = (*wrappers, *self._calls.of(text, start))
-        return self._sorted(text, start.folder, calls, tuple(self._tests.of(text, start.folder)), step, setup)
+        tests = tuple(self._tests.of(text, start.folder, start.variables))
+        return self._sorted(text, start.folder, calls, tests, step, setup)
 
     def _sorted(
         self,

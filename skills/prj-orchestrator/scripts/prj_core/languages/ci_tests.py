@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from ..formats.expressions import UNKNOWN
 from ..formats.shell import commands_in, plain
 from ..formats.source import Source
-from ..formats.workflows import Job
+from ..formats.workflows import Job, Step
 from . import paths
 from .calls import Calls
 from .language import Language
@@ -64,7 +64,7 @@ class TestJob:
 def test_jobs_of(source: Source) -> list[TestJob]:
     reader = TestCalls(source)
     found = (
-        TestJob(job, tuple(dict.fromkeys(call for step in job.steps for call in reader.of(step.run, step.folder))))
+        TestJob(job, tuple(dict.fromkeys(call for step in job.steps for call in reader.of_step(step))))
         for job in all_jobs(source)
     )
     return [job for job in found if job.calls]
@@ -75,7 +75,14 @@ class TestCalls:
         self._source, self._may_guess = source, may_guess
         self._calls = Calls(source)
         self._holds = cache(source.holds)
-        self.of = cache(lambda script, folder: list(self._of_script(script, folder)))
+        self._known = cache(lambda script, folder, variables: list(self._of_script(script, folder, dict(variables))))
+
+    def of_step(self, step: Step) -> list[TestCall]:
+        return self.of(step.run, step.folder, step.variables)
+
+    def of(self, script: str, folder: str, variables: Mapping[str, str]) -> list[TestCall]:
+        """A variable may choose the task, as TOXENV does."""
+        return self._known(script, folder, tuple(variables.items()))
 
     @cached_property
     def _guesses(self) -> bool:
@@ -83,12 +90,12 @@ class TestCalls:
         if not self._may_guess:
             return False
         strict = TestCalls(self._source, may_guess=False)
-        return not any(strict.of(step.run, step.folder) for job in all_jobs(self._source) for step in job.steps)
+        return not any(strict.of_step(step) for job in all_jobs(self._source) for step in job.steps)
 
-    def _of_script(self, script: str, folder: str) -> Iterator[TestCall]:
+    def _of_script(self, script: str, folder: str, variables: Mapping[str, str]) -> Iterator[TestCall]:
         for command in commands_in(script, folder):
             line = " ".join(command.words)
-            inner = list(self._calls.of(line, ProgramCall(folder=command.folder)))
+            inner = list(self._calls.of(line, ProgramCall(folder=command.folder, variables=variables)))
             # A runner of any kind of task is judged by what it runs. Other test commands always count.
             is_explained = bool(inner) and _TASK_RUNNERS.search(line) and not _TASK_RUNNERS.search(inner[0].words[0])
             # `npm test -w shop` is typed at the root, and tests only one package.
