@@ -135,6 +135,18 @@ def test_a_command_that_an_action_only_wraps_is_followed(action, key):
 
 
 @pytest.mark.parametrize(
+    "steps",
+    [
+        ["echo 'READY=true' >> $GITHUB_ENV", {"if": "env.READY == 'true'", "run": "pytest"}],
+        [{"shell": 'script -q -c "bash -eo pipefail {0}"', "run": "pytest"}],
+        ["tox -e $(echo py3.11 | tr -d .)"],
+    ],
+)
+def test_a_job_is_followed_though_only_a_run_can_tell_how_its_test_step_starts(steps):
+    assert recipe(PROJECT | {"tox.ini": "[testenv]\ncommands = pytest\n"} | job(*steps)).follows_ci
+
+
+@pytest.mark.parametrize(
     "other",
     [
         job("pytest other", name="minimum-versions", file="a"),

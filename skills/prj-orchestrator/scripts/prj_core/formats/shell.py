@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -107,6 +108,7 @@ def words(command: str) -> list[str]:
         return []
 
 
+@lru_cache(maxsize=1024)  # each leg of a matrix repeats the same words
 def plain(word: str) -> str:
     """Returns a shell word without its quotes."""
     return "".join(words(word)[:1])
@@ -265,6 +267,7 @@ class _Reader:
         return False
 
 
+@lru_cache(maxsize=64)
 def _parse(script: str) -> Node | None:
     """Works around the grammar, which may read the line after `a | b | c` as arguments, by adding `;` and reparsing."""
     script = script.replace("\r\n", "\n").removeprefix("\ufeff")

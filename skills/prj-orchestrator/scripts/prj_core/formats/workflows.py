@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import Any
 
-from .expressions import EXPRESSION, Context, Opaque, filled, holds
+from .expressions import EXPRESSION, UNKNOWN, Context, Opaque, filled, holds
 from .matrices import is_on_linux, legs_of
 from .tables import Table, items, strings, table
 from .yaml_data import read_yaml
@@ -19,6 +19,7 @@ from .yaml_data import read_yaml
 WORKSPACE = "$GITHUB_WORKSPACE"  # stands for the repository's root
 _MOST_JOBS, _MOST_STEPS, _MOST_LEGS, _DEEPEST = 100, 300, 30, 3
 _ONLY_WRAPS = re.compile(r"retry|xvfb|headless|wrap", re.I)  # actions that run a given command on the same machine
+_WRITES_A_VARIABLE = re.compile(r"""\becho ["']?(\w+)=.*>> *"?\$\{?GITHUB_ENV""")
 _Read = Callable[[str], str]
 
 
@@ -245,6 +246,9 @@ def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: i
             conditions,
             context,
         )
+        # Only a run can tell what a step leaves in the variables of those after it.
+        written = dict.fromkeys(_WRITES_A_VARIABLE.findall(_text(step, "run")), UNKNOWN)
+        outer = {**outer, "env": {**outer["env"], **written}}
 
 
 def _with_variables(context: Context, holder: Table) -> Context:

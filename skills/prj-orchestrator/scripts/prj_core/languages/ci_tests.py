@@ -97,7 +97,8 @@ class TestCalls:
             line = " ".join(command.words)
             inner = list(self._calls.of(line, ProgramCall(folder=command.folder, variables=variables)))
             # A runner of any kind of task is judged by what it runs. Other test commands always count.
-            is_explained = bool(inner) and _TASK_RUNNERS.search(line) and not _TASK_RUNNERS.search(inner[0].words[0])
+            callers = " ".join(each.words[0] for call in inner for each in call.via[:-1])
+            is_explained = _TASK_RUNNERS.search(line) and _TASK_RUNNERS.search(callers)
             # `npm test -w shop` is typed at the root, and tests only one package.
             folders = {call.folder for call in inner if self.as_test(call)} or {call.folder for call in inner}
             start = folders.pop() if len(folders) == 1 else command.folder
