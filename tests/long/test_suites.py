@@ -116,6 +116,14 @@ def test_a_suite_that_is_not_whole_vouches_only_for_lines_that_its_passing_tests
     assert reason in fields_of(bench, 1)["tests"]["why_not_here"]
 
 
+def test_tests_that_are_expected_to_fail_leave_a_suite_whole(make_bench):
+    known = "import pytest\n\n\n@pytest.mark.xfail\ndef test_a_known_bug():\n    assert False\n"
+    bench = make_bench(project=SHOP_PROJECT | {"pytest.ini": "[pytest]\n", "tests/test_known.py": known})
+    pull = bench.github.open_pull("Add a module", feature("unused"))
+    bench.drain()
+    assert bench.verdict(pull) == "ready-to-merge"
+
+
 def test_the_verdict_says_how_many_passed_and_that_new_tests_were_skipped(make_bench):
     bench = make_bench(project=SHOP_PROJECT | {"tax.py": TAX, "tests/test_tax.py": NOT_RUN["refused"][0]})
     tidy = bench.github.open_pull("Tidy", TIDIES)

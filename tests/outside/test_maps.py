@@ -45,6 +45,16 @@ def test_pytest_follows_a_session_fixture_and_keeps_its_options(make_bench, tmp_
     assert selection(bench, {"data.json": "{}"}) is None
 
 
+def test_a_project_that_is_a_pytest_plug_in_is_mapped_by_function_too(make_bench):
+    code = "".join(f"def {name}():\n    return 1\n\n\n" for name in NAMES)
+    project = {
+        f"tests/test_{name}.py": f"import shop\n\n\ndef test_it():\n    assert shop.{name}() == 1\n" for name in NAMES
+    }
+    project |= {"shop.py": code, "pytest.ini": "[pytest]\naddopts = -p shop\n"}
+    bench = make_bench(project=project, batch_seconds=0)
+    assert selection(bench, {"shop.py": code.replace("1", "2", 1)}) == (1, 1)
+
+
 @pytest.mark.parametrize(
     ("runner", "head"),
     [

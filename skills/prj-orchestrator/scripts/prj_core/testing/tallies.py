@@ -13,6 +13,7 @@ from ..languages.registry import code_of, file_named_by
 from ..languages.suite_list import Suite
 from ..languages.suite_map import nearest_suite
 from ..model.results import (
+    EXPECTED_FAILURE,
     FAILED,
     PASSED,
     SKIPPED,
@@ -86,14 +87,17 @@ class Attribution:
         return found
 
     def tally(self, suite: Suite, tests: Mapping[str, str], run: SuiteResult) -> Tally:
-        """A file that did not load, or that the command never reached, counts for all the tests that it defines."""
+        """A file that did not load, or that the command never reached, counts for all the tests that it defines.
+
+        A test that is expected to fail counts for nothing, since it could not turn CI red either.
+        """
         reasons, files = Counter[str](), {test: self.file_of(test) for test in tests}
         for test, status in tests.items():
             is_whole_file = test in run.unloadable or test == files[test]
             weight = max(1, len(self._defined.get(files[test], ()))) if is_whole_file else 1
             verb = "not loaded" if test in run.unloadable else "skipped" if status == SKIPPED else "failed"
             cause = f": {code(run.messages[test], 120)}" if test in run.messages else ""
-            reasons[verb + cause] += 0 if status == PASSED else weight
+            reasons[verb + cause] += 0 if status == PASSED or run.messages.get(test) == EXPECTED_FAILURE else weight
         for path in (left := self._never_reached(suite, files)):
             reasons[f"not run by the command, as in {code(left[0])}"] += len(self._defined[path])
         passed = Counter(tests.values())[PASSED]

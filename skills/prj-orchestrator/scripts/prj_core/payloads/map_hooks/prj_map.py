@@ -42,8 +42,11 @@ class _Tracer:
         original = SourceFileLoader.get_code
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-            path = self._inside(loader.path)
-            return self._marked(loader.get_data(loader.path), loader.path, path) if path else original(loader, name)
+            if not self._inside(loader.path):
+                return original(loader, name)
+            import ast
+
+            return self._marked(ast.parse(loader.get_data(loader.path), loader.path), loader.path)
 
         def stat(path: Any, *arguments: Any, **options: Any) -> os.stat_result:
             self._used("asks", path)
@@ -57,19 +60,23 @@ class _Tracer:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         self._note(f"imports {name.rpartition('.')[2]}")
+        # pytest compiles tests and plug-ins itself. What we mark must stay out of its cache, which others may read.
+        if rewriter := sys.modules.get("_pytest.assertion.rewrite"):
+            vars(rewriter).update(compile=self._marked, _write_pyc=lambda *_: False)
 
-    def _marked(self, text: bytes, filename: str, path: str) -> CodeType:
+    def _marked(self, tree: Any, filename: str, mode: str = "exec", dont_inherit: bool = True) -> CodeType:
+        """Compiles the tree, so that each of the project's functions says when it is called."""
         import ast
 
-        self._note(f"loads {path}")
-        tree = ast.parse(text, filename)
-        for node in list(ast.walk(tree)):
+        if path := self._inside(filename):
+            self._note(f"loads {path}")
+        for node in list(ast.walk(tree)) if path else ():
             if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
                 mark = ast.parse(f"__prj_map__({f'calls {path}:{node.lineno}'!r})").body[0]
                 for each in ast.walk(mark):
                     ast.copy_location(each, node.body[0])
                 node.body.insert(ast.get_docstring(node, clean=False) is not None, mark)
-        code = compile(tree, filename, "exec", dont_inherit=True)
+        code: CodeType = compile(tree, filename, mode, dont_inherit=dont_inherit)
         self._ours.add(code)
         return code
 
