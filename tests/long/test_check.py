@@ -33,6 +33,16 @@ def test_the_working_tree_is_judged_from_any_folder_and_left_as_it_was(bench):
     assert clone.contents() == before and bench.api.calls == []
 
 
+def test_a_rule_that_a_label_may_waive_blocks_only_where_the_labels_are_known(bench, github):
+    step = "uses: dangoslen/changelog-enforcer@v3\n      with: {skipLabels: trivial}"
+    github.commit({".github/workflows/log.yml": f"on: pull_request\njobs:\n  log:\n    steps:\n    - {step}\n"})
+    pull = github.open_pull("Add more", feature("more"))
+    bench.drain()
+    clone = Clone(bench)
+    clone.commit(feature("more"), "Add more")
+    assert (bench.verdict(pull), judged(clone.check("--json"))) == (NOT_READY, (0, READY, ["project-check"]))
+
+
 def test_a_finding_has_its_place_and_call_in_every_format_and_is_the_pipelines_own(bench, github):
     pull = github.open_pull("Shorten mean", DROPS_GUARD)
     bench.configure(probe_seconds=30)

@@ -328,6 +328,6 @@ def _missing_entry(tests: PullTests, pull: PullRequest, occasion: Occasion) -> I
         claim = f"{_NO_ENTRY}{f' in {rule.place}' if rule.place else ''}, which {rule.origin} asks for."
         claim += f" CI enforces this ({rule.job.file})." if rule.job else ""
         claim += f" A maintainer can waive it with the label {rule.skip_labels[0]}." if rule.skip_labels else ""
-        yield finding(
-            PROJECT_CHECK, Severity.BLOCKER if rule.job else Severity.MINOR, file.path, file.first_line, claim
-        )
+        # A change that is no PR yet, or no longer, has no labels to show that the rule is waived.
+        blocks = rule.job and (pull.number or not rule.skip_labels)
+        yield finding(PROJECT_CHECK, Severity.BLOCKER if blocks else Severity.MINOR, file.path, file.first_line, claim)
