@@ -82,3 +82,19 @@ def test_a_python_project_whose_job_builds_its_assets_with_npm(make_project):
         bench, review_of(bench, {"web/package.json": files["web/package.json"].replace("1.0", "2.0")})
     )
     assert status == "unknown" and "build the assets" in why
+
+
+def test_the_locales_that_a_job_installs_are_there(make_project):
+    steps = "sudo apt-get install language-pack-de", "sudo locale-gen fr_FR.UTF-8", "pytest"
+    workflow = "on: pull_request\njobs:\n  test:\n    steps:\n" + "".join(f"    - run: {step}\n" for step in steps)
+    test = """
+def test_months():
+    import calendar, locale
+    for name, may in [("de_DE", "Mai"), ("fr_FR", "mai"), ("en_US", "May")]:
+        locale.setlocale(locale.LC_ALL, f"{name}.UTF-8")
+        assert calendar.month_name[5] == may
+"""
+    files = {".github/workflows/ci.yml": workflow, "tests/test_calc.py": PYTHON_TESTS + test}
+    bench = make_project(python_project() | files)
+    harmless = review_of(bench, {"src/calc/more.py": ""})
+    assert (outcome(bench, harmless), harmless["tests"]["already_failing"]) == (("pass", ""), [])

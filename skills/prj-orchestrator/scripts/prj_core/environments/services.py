@@ -43,10 +43,12 @@ _STORES = (
 )
 _STANDS_IN = {"mariadb": ("mysql", "8.0"), "mysql": ("mariadb", ""), "valkey": ("redis", ""), "redis": ("valkey", "")}
 _HAS_EXTENSION = ' && test -e "$("$(dirname "$(realpath "$program")")/pg_config" --sharedir)/extension/{}.control"'
-# CI's runners and the official images have this locale, and a small server often lacks it.
 _HAS_LOCALE = f'[ ! -d "$PRJ_CACHE/{_FOLDER}/locale" ] || export LOCPATH="$PRJ_CACHE/{_FOLDER}/locale"'
-_MAKE_LOCALE = f"""locale -a | grep -qix 'en_US.utf-*8' || {{ mkdir -p "$PRJ_CACHE/{_FOLDER}/locale" && cd "$PRJ_CACHE/{_FOLDER}/locale" &&
-{{ localedef -i en_US -f UTF-8 ./en_US.utf8 || {{ rm -rf en_US.utf8; cp -RL /usr/lib/locale/C.[uU]*8 en_US.utf8; }}; }}; }}; :"""
+# LOCPATH hides the machine's own locales, so if one is missing, all are made.
+_MAKE_LOCALES = f"""for name in $names; do locale -a | grep -qix "$name.utf-*8" || is_missing=1; done
+[ -z "$is_missing" ] || {{ mkdir -p "$PRJ_CACHE/{_FOLDER}/locale" && cd "$PRJ_CACHE/{_FOLDER}/locale" && {{
+for name in $names; do localedef -i "$name" -f UTF-8 "./$name.utf8" || rm -rf "$name.utf8"; done
+[ -d en_US.utf8 ] || cp -RL /usr/lib/locale/C.[uU]*8 en_US.utf8; }}; }}; :"""
 
 
 class Services:
@@ -61,18 +63,16 @@ class Services:
         self._program = cache(self._find_program)
 
     @contextmanager
-    def added(self, worktree: Worktree, services: Sequence[Service], *, needs_locale: bool) -> Iterator[Worktree]:
+    def added(self, worktree: Worktree, services: Sequence[Service], locales: Sequence[str]) -> Iterator[Worktree]:
         """Gives the worktree a clean copy of each server's data. Raises ServiceFailed."""
         if services and not self._sandbox.has_cache:
             raise Misconfigured("prj_services keep their data in {cache}. Mount that in prj_sandbox's command.")
-        if not (self._sandbox.has_cache and (services or needs_locale)):
+        if not (self._sandbox.has_cache and (services or locales)):
             yield worktree
             return
         ports = [] if self._sandbox.has_own_loopback else [each.listens_on for each in services]
         with reserved(ports, self._patience):
-            yield self._furnished(
-                worktree, services, [*self._locale(services, needs_locale), *map(self._data, services)]
-            )
+            yield self._furnished(worktree, services, [*self._locale(services, locales), *map(self._data, services)])
 
     def run(
         self,
@@ -105,9 +105,11 @@ class Services:
     def _is_private(self) -> bool:
         return self._sandbox.kind == "bubblewrap"
 
-    def _locale(self, services: Sequence[Service], is_wanted: bool = False) -> list[Environment]:
-        is_needed = is_wanted or any(each.kind == "postgres" for each in services)
-        return [self._kept(_MAKE_LOCALE, [], [])] if is_needed else []
+    def _locale(self, services: Sequence[Service], wanted: Sequence[str] = ()) -> list[Environment]:
+        """CI's runners and the official images have en_US, and a small server often lacks it."""
+        is_needed = wanted or any(each.kind == "postgres" for each in services)
+        names = " ".join(sorted({"en_US", *wanted}))
+        return [self._kept(f"names='{names}'\n{_MAKE_LOCALES}", [], [])] if is_needed else []
 
     def _data(self, service: Service) -> Environment:
         return self._kept(_call("make"), [service], self._locale([service]))

@@ -14,6 +14,7 @@ from .ci_recipes import Followed, follow, is_set_up
 from .ci_tests import test_jobs_of
 from .install import CiJob
 from .language import Language
+from .locales import locales_of
 from .places import ROOT, Place, install_folder
 from .registry import ANY_PROJECT, ECOSYSTEMS, owner_of
 from .tasks import exports, option_values
@@ -106,7 +107,7 @@ def _ways_to_test(first: Recipe, followed: Followed, language: Language, *, is_a
     prepare, calls = (*followed.before_install, *followed.after_install), followed.ci.calls
     lines = [in_folder(posixpath.join(first.folder, call.folder), " ".join(call.words)) for call in calls]
     if is_a_job and any(re.search(language.widening_option, line) for line in lines):
-        return [_running(first, tuple(lines))]
+        return [_running(first, tuple(dict.fromkeys(lines)))]  # a task runner repeats them for each version
     as_written = _running(replace(first, prepare=prepare), followed.tests)
     if not followed.tests:
         return [first]
@@ -139,6 +140,7 @@ def _as_in_ci(recipe: Recipe, followed: Followed, tools: tuple[Tool, ...]) -> Re
         prepare=(*prepare, *recipe.prepare),
         tools=(*recipe.tools, *tools),
         services=followed.services,
+        locales=locales_of(followed.leg),
         left_out=followed.left_out,
         is_idle=recipe.is_idle and not (prepare or followed.variables or followed.services),
     )

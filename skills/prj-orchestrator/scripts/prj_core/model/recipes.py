@@ -96,6 +96,7 @@ class Recipe:
     prepare: tuple[str, ...] = ()  # steps that run after that, and before the tests
     tools: tuple[Tool, ...] = ()  # those that the workflow or the operator names; version files are read later
     services: tuple[Service, ...] = ()
+    locales: tuple[str, ...] = ()
     assets: Assets | None = None
     left_out: tuple[str, ...] = ()  # the workflow's steps and services that we go without
     for_files: str = ""  # runs only the test files that are appended to it, from the folder that `command` starts in

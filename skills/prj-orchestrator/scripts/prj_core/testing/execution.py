@@ -22,6 +22,7 @@ from ..git.layers import Layer, take_layer
 from ..git.worktrees import Layout
 from ..languages.behaviour import ToolCall
 from ..languages.capture import capturing
+from ..languages.locales import locales_in
 from ..languages.services import as_configured
 from ..model.recipes import CHECK_CACHE, CHECK_TOOLS, Plan
 from ..model.results import FAILED, SETUP, WHOLE_SUITE, SuiteResult
@@ -132,8 +133,8 @@ class Execution:
 
     def _served(self, worktree: Worktree, plan: Plan, request: RunRequest) -> AbstractContextManager[Worktree]:
         services = as_configured(recipe.services if (recipe := request.runner.recipe) else (), self._config)
-        needs_locale = "en_US" in f"{plan.activate}{self._test_env}{plan.prepare}{request.line}"
-        return self._services.added(worktree, services, needs_locale=needs_locale)
+        named = locales_in(f"{plan.activate} {self._test_env} {plan.prepare} {request.runner.command}")
+        return self._services.added(worktree, services, (*named, *(recipe.locales if recipe else ())))
 
     def _environment(self, request: RunRequest) -> Built | None:
         revision, runner = request.revision, request.runner

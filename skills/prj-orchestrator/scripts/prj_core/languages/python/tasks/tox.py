@@ -167,7 +167,7 @@ def _if_wanted(line: str, factors: set[str]) -> str:
 
 def _substitute(text: str) -> str:
     for pattern, value in (
-        (r"\{(?:toxinidir|tox_root)\}", "."),
+        (r"\{(?:toxinidir|tox_root|envsitepackagesdir|env_site_packages_dir)\}", "."),
         (r"\{/\}", "/"),
         (r"\{:\}", ":"),
         (r"\{(?:envpython|env_python)\}", "python"),
