@@ -44,9 +44,10 @@ def proof(bench, pull):
     return bench.artifact(pull, "review.md")["proof"]
 
 
-@pytest.mark.parametrize("runner", ["unittest", "pytest"])
+@pytest.mark.parametrize("runner", ["unittest", "pytest", "pytest, with the project as a plug-in"])
 def test_an_edit_that_no_test_notices_is_shown_and_one_that_hangs_is_noticed(make_bench, runner):
-    bench = make_bench(project=PROJECT if runner == "unittest" else PYTEST_PROJECT, probe_seconds=120)
+    plug_in = {"pytest.ini": "[pytest]\naddopts = -p calc\n"} if "plug-in" in runner else {}
+    bench = make_bench(project=PROJECT if runner == "unittest" else PYTEST_PROJECT | plug_in, probe_seconds=120)
 
     def adding(checks):
         start = (

@@ -122,6 +122,11 @@ def test_the_tox_environment_that_ci_names_gives_the_packages_the_folder_and_the
     assert "DB=pg" in found.variables
 
 
+def test_a_folder_that_only_tox_makes_is_not_entered():
+    tox = "[testenv]\nchangedir = .tox\ncommands = pytest {envsitepackagesdir}/tests\n"
+    assert recipe(PROJECT | {"tox.ini": tox}).command == "python3 -m pytest ./tests"
+
+
 def test_a_job_whose_variable_picks_a_task_without_tests_is_no_suite():
     tox = "[tox]\nenvlist = py311, style\n[testenv]\ncommands = pytest\n[testenv:style]\ncommands = black --check .\n"
     files = PROJECT | {"tox.ini": tox} | job({"run": "tox", "env": {"TOXENV": "style"}}, name="style", file="a")

@@ -46,8 +46,8 @@ def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | 
 
 
 def subject_of(call: str) -> str:
-    """Returns the call's last line or, if that is only a name, the expression assigned to it."""
-    last = call.rpartition("\n")[2]
+    """Returns the call's last line that is not a bare literal or, if that is only a name, the expression assigned to it."""
+    last = next((line.strip() for line in reversed(call.split("\n")) if re.search(r"[^\W\d]", line)), call)
     given = last.isidentifier() and re.search(rf"\b{last} = (.+?);?\n{last}\Z", call)
     return given[1] if given else last
 

@@ -15,7 +15,7 @@ from ..model.results import SuiteResult
 from ..policy.selection import BLIND, ReachMap, Slice
 from .requests import MAPPING, Attempt, RunRequest
 
-_FEWEST_SLICES, _MOST_SLICES = 8, 64  # in between, one for each second of the suite, since each must start it anew
+_FEWEST_SLICES, _MOST_SLICES = 8, 64  # in between, two for each second of the suite, since each must start it anew
 _LONGEST_COMMAND = 20_000
 
 
@@ -25,7 +25,7 @@ def make_map(
     """None unless the slices together give just what the whole suite does: otherwise its tests depend on each other."""
     whole, folder = run(RunRequest.of_base(runner)), split_folder(runner.command)[0]
     parts = sorted(part for part in mapper.parts(base, test_files) if is_under(part, folder))
-    count = min(len(parts), _MOST_SLICES, max(_FEWEST_SLICES, round(whole.seconds)))
+    count = min(len(parts), _MOST_SLICES, max(_FEWEST_SLICES, round(2 * whole.seconds)))
     expected, found = _named(whole), ReachMap()
     for index in range(count if count > 1 else 0):
         own = parts[index * len(parts) // count : (index + 1) * len(parts) // count]

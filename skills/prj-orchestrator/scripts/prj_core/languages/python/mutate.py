@@ -152,7 +152,11 @@ def _is_about_the_machine(test: ast.expr) -> bool:
 
 def _conditions(node: ast.AST, parent: ast.AST) -> Iterator[Change]:
     if isinstance(node, ast.If | ast.IfExp | ast.While) and not isinstance(node.test, ast.Constant):
-        yield Kind.NEGATION, node.test, ast.UnaryOp(ast.Not(), node.test)
+        match node.test:
+            case ast.UnaryOp(ast.Not(), operand):
+                yield Kind.NEGATION, node.test, operand
+            case test:
+                yield Kind.NEGATION, test, ast.UnaryOp(ast.Not(), test)
         yield from _forced(node.test)
         # That a block is never run is already told by the proof. These are the choices that it cannot see.
         if isinstance(node, ast.IfExp):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from .trials import Distance
 
 _BOUNDARIES = (10, 60, 100, 255, 256, 1000, 1024, 1024**2)
-_ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/")
+_ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/", "{}{{x}}")
 _PIECES = ("", " ", "a", "A", "0", "-1", "1.5", "é", "😀", "\n", ".", "/", "%", "a b")
 _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)
 _SPLICES = 60

@@ -55,13 +55,21 @@ def intercept(files: list[dict[str, Any]], build: Callable[[str, str, dict[str, 
 
     original, names = SourceFileLoader.get_code, {os.path.basename(file["path"]) for file in files}
 
+    def ours(path: str, *, is_a_plug_in: bool = False) -> CodeType | None:
+        if os.path.basename(path) not in names:
+            return None
+        text = SourceFileLoader("", path).get_data(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        alike = [file for file in files if file["sum"] == crc32(text.encode())]
+        if not alike or "\ufffd" in text or (is_a_plug_in and "assert " in text):
+            return None
+        return build(text, path, max(alike, key=lambda file: path.endswith(file["path"])))
+
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
-        if os.path.basename(self.path) in names:
-            text = self.get_data(self.path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
-            alike = [file for file in files if file["sum"] == crc32(text.encode())]
-            if alike and "\ufffd" not in text:
-                return build(text, self.path, max(alike, key=lambda file: self.path.endswith(file["path"])))
-        return original(self, fullname)
+        # pytest compiles a plug-in itself, to reword its assertions. Where there are none, ours stands in for its cache.
+        rewriter = getattr(sys.modules.get("_pytest.assertion.rewrite"), "__dict__", {})
+        if (read := rewriter.get("_read_pyc")) and read.__globals__ is rewriter:
+            rewriter["_read_pyc"] = lambda path, *rest: ours(str(path), is_a_plug_in=True) or read(path, *rest)
+        return ours(self.path) or original(self, fullname)
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ def environments(source: Source) -> tuple[dict[str, Session], list[str]]:
         return found, [] if "gh" in settings else listed
     listed = _listed(sections)[:200]
     named = [name for title in sections for name in _named_by(title)][:200]
-    found = {name: _ini_environment(file, sections, name) for name in (*listed, *named)}
+    found = {name: _ini_environment(source, file, sections, name) for name in (*listed, *named)}
     chosen = sections.get("gh-actions") or sections.get("gh")  # tox-gh picks environments per Python
     picked = set(re.findall(r"[\w.]+", " ".join(chosen.values()))) if chosen else None
     return found, [name for name in listed if picked is None or picked & set(name.split("-"))]
@@ -47,7 +48,7 @@ def for_tests(source: Source, minor: int) -> Session:
         is_for_us = any(set(name.split("-")) <= factors for name in _named_by(title))
         if is_for_us or ("commands" not in own and re.match(r"testenv:(?:py\b|py\d|test|unit)", title)):
             own |= section
-    return _read_ini(file, sections, own, factors)
+    return _read_ini(source, file, sections, own, factors)
 
 
 def _ini_settings(source: Source) -> tuple[str, _Sections]:
@@ -74,16 +75,16 @@ def _named_by(title: str) -> list[str]:
     return _expand(title.removeprefix("testenv:")) if title.startswith("testenv:") else []
 
 
-def _ini_environment(file: str, sections: _Sections, name: str) -> Session:
+def _ini_environment(source: Source, file: str, sections: _Sections, name: str) -> Session:
     own = dict(sections.get("testenv", {}))
     for title, section in sections.items():
         own |= section if name in _named_by(title) else {}
-    session = _read_ini(file, sections, own, {*name.split("-"), "linux"})
+    session = _read_ini(source, file, sections, own, {*name.split("-"), "linux"})
     excuse = "- " if own.get("ignore_outcome", "").lower() == "true" else ""
     return replace(session, commands=[excuse + in_folder(session.folder, command) for command in session.commands])
 
 
-def _read_ini(file: str, sections: _Sections, own: dict[str, str], factors: set[str]) -> Session:
+def _read_ini(source: Source, file: str, sections: _Sections, own: dict[str, str], factors: set[str]) -> Session:
     def wanted(text: str, depth: int = 0) -> Iterator[str]:
         for line in text.replace("\\\n", " ").split("\n"):
             line = _if_wanted(line.strip(), factors)
@@ -103,7 +104,8 @@ def _read_ini(file: str, sections: _Sections, own: dict[str, str], factors: set[
     variables = {
         name.strip(): value.strip() for name, _, value in (line.partition("=") for line in lines("setenv", "set_env"))
     }
-    folder = "".join(each for each in lines("changedir", "change_dir")[-1:] if "{" not in each)
+    # A folder that tox makes only keeps the source off the import path.
+    folder = "".join(filter(source.holds, map(posixpath.normpath, lines("changedir", "change_dir")[-1:])))
     return Session(
         file, lines("deps"), names_in("extras"), names_in("dependency_groups"), lines("commands"), variables, folder
     )
