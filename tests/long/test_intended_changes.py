@@ -81,6 +81,19 @@ def test_a_fix_that_its_own_test_asks_for_is_only_listed_and_its_control_is_not_
     assert folded.startswith("<summary>What it changes") and "size(" in folded and "prs/" not in comment
 
 
+def test_a_row_in_a_table_of_cases_asks_for_a_change_as_a_new_test_does(make_bench):
+    tests = (
+        'import pytest\nfrom lib import size\n\nCASES = [(f" {word}", 2) for word in "ab"]\n\n\n'
+        '@pytest.mark.parametrize(("text", "length"), CASES)\ndef test_size(text, length):\n    assert size(text) == length\n'
+    )
+    bench = make_bench(project={"lib.py": LIB, "pytest.ini": "", "test_lib.py": tests}, probe_seconds=30)
+    files = {"lib.py": LIB.replace("len(text)", "len(text.strip())"), "test_lib.py": tests.replace("2)", "1)")}
+    pull = bench.github.open_pull("Ignore padding", files)
+    bench.drain()
+    fields = bench.artifact(pull, "review.md")
+    assert fields["findings"] == [] and any(each["call"] for each in fields["changes"])
+
+
 def test_a_fix_for_text_that_changes_huge_numbers_shows_that_and_no_crash_that_the_base_shares(review):
     found, changes, _ = review("fix: accept a decimal string in words()", "int(value)", "int(float(value))")
     assert {each["category"] for each in found} == {"behaviour-change"}

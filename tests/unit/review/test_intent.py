@@ -68,6 +68,13 @@ def test_a_difference_is_a_finding_unless_it_is_asked_for(found, title, body, ha
     assert bool(kept([found], title, body, has_proof=has_proof)) is is_a_finding
 
 
+def test_a_call_that_fails_for_a_removed_parameter_does_not_repeat_the_api_break():
+    gone = finding("api-break", Severity.MAJOR, "a.py", 1, "`a.parse()` no longer takes `base`.")
+    refused = differs("parse(1, base=2)", on_head="TypeError: parse() got an unexpected keyword argument 'base'")
+    review = without_the_intended(Review([gone, refused, differs("parse(2)")], None, Proof()), Aims("Update", "Update"))
+    assert {each.claim for each in review.findings} == {gone.claim, "parse(2)"}
+
+
 def test_one_cause_is_one_finding():
     removed = [finding("rewritten-test", Severity.MAJOR, "t.py", line, f"It removes `t{line}`") for line in (1, 2)]
     assert kept([*removed, finding("lost-tests", Severity.MAJOR, "t.py", 1, "2 tests")], "Round up") == [

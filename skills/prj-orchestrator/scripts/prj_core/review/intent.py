@@ -13,6 +13,7 @@ from ..model.artifacts import Finding, Severity, gravest_first
 from ..model.pulls import Issue, PullRequest
 from ..payloads.probe_search.intent import inputs_of
 from ..text.comments import parse_comment
+from .api_breaks import API_BREAK
 from .base_tests import REMOVES, REWRITTEN_TEST
 from .differences import BEHAVIOUR_CHANGE
 from .project_checks import PROJECT_CHECK, is_a_tools_complaint
@@ -78,7 +79,7 @@ def without_the_intended(review: Review, aims: Aims) -> Review:
             (changes if _is_meant(each, aims, was_run=was_run) else findings).append(each)
         elif _is_asked_for(each, aims, has_proof=review.proof.is_needed, is_one_described=is_one_described):
             changes.append(each)
-        elif _is_another_cause(each, findings):
+        elif _is_another_cause(each, findings) and not _follows_from_a_break(each, review.findings):
             findings.append(replace(each, severity=Severity.MAJOR))
     # Tests that a PR takes away are one matter, however many they are. A test that would fail says it best.
     if first := next((each for each in findings if each.category == REWRITTEN_TEST), None):
@@ -92,6 +93,13 @@ def _is_another_cause(difference: Finding, found: Sequence[Finding]) -> bool:
     """Differences that start at one line are nearly always one cause, and so are any beyond the first few."""
     places = [(each.file, each.line) for each in found if each.category == BEHAVIOUR_CHANGE]
     return len(places) < _MOST_DIFFERENCES and (difference.file, difference.line) not in places
+
+
+def _follows_from_a_break(difference: Finding, found: Sequence[Finding]) -> bool:
+    """Whether the call now fails for using a name that the PR is already told it has removed."""
+    breaks = " ".join(each.claim for each in found if each.category == API_BREAK)
+    unknown = re.findall(r"'(\w+)'", difference.on_head) if re.match(r"\w+Error: ", difference.on_head) else []
+    return any(re.search(rf"\b{name}`", breaks) for name in unknown)
 
 
 def _is_meant(finding: Finding, aims: Aims, *, was_run: bool) -> bool:

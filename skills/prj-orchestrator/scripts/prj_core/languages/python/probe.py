@@ -11,7 +11,7 @@ from typing import Any
 from ...formats.source import Source
 from ...model.edits import Edit
 from ..behaviour import CallOutcome, Prober, ToolCall, Traces
-from .changed_code import ChangedCode, changed_code, removed_code
+from .changed_code import ChangedCode, Function, changed_code, removed_code
 from .syntax import parse
 from .trace import PROGRAMS, marks, rows_of
 
@@ -48,7 +48,7 @@ class PythonProber(Prober):
             "helpers": _helpers(known, test_edits),
             "constants": _constants(known),
             "words": sorted(set(re.findall(r"[A-Za-z_]\w{0,60}", changed_lines)))[:2000],
-            "new_test_lines": {edit.path: sorted(edit.added) for edit in test_edits},
+            "new_test_lines": {edit.path: _new_test_lines(edit) for edit in test_edits},
             "sightings": [row for row in rows_of(traces) if row[0] in ("call", "test", "env")],
         }
         return self._running("search", job)
@@ -84,6 +84,26 @@ def _helpers(known: Sequence[tuple[Edit, ChangedCode, ChangedCode]], test_edits:
     called = {getattr(each, "id", getattr(each, "attr", "")) for each in calls}
     added = {name.rpartition(".")[2] for _, now, _ in known for name in now.added}
     return sorted((added & called).difference(*(re.findall(r"\w+", edit.new) for edit in test_edits)))
+
+
+def _new_test_lines(edit: Edit) -> list[int]:
+    """A test is edited too if the PR edits a table of cases that its decorator names."""
+    nodes, lines = list(ast.walk(parse(edit.new) or ast.Pass())), set(edit.added)
+    assignments = (each for each in nodes if isinstance(each, ast.Assign | ast.AnnAssign))
+    edited = (each for each in assignments if not lines.isdisjoint(_span(each)))
+    tables = {name for each in edited for name in _names(each, ast.Store)}
+    for test in (each for each in nodes if isinstance(each, Function)):
+        if any(tables & _names(each, ast.Load) for each in test.decorator_list):
+            lines.update(_span(test))
+    return sorted(lines)
+
+
+def _span(node: ast.stmt) -> range:
+    return range(node.lineno, (node.end_lineno or 0) + 1)
+
+
+def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, use)}
 
 
 def _first_line(edit: Edit) -> int:

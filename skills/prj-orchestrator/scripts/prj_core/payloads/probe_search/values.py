@@ -131,7 +131,7 @@ def _other_texts(value: str, constants: Sequence[str]) -> Iterator[tuple[str, in
         inserted = text + value, value[:middle] + text + value[middle:]
         yield from ((each, rank + 1) for each in (*inserted, value.replace(text, ""), value.replace(text, text * 2)))
     doubled_mark = re.sub(r"\W", r"\g<0>\g<0>", value, count=1)
-    yield from ((each, 1) for each in (" ", value[:-1], value[1:], value.title(), doubled_mark))
+    yield from ((each, 1) for each in (" ", "1", value[:-1], value[1:], value.title(), doubled_mark))
     yield from ((form.format(value), 1) for form in _ODD_TEXT)
     for number in list(re.finditer(r"\d+", value))[:4]:
         yield from ((value[: number.start()] + each + value[number.end() :], 2) for each in ("0", "10", "01", "99"))
