@@ -6,6 +6,7 @@ from prj_core.testing.selection import run_selected
 from support import tools
 from support.backlogs import batching
 from support.environments import package
+from support.reviews import fields_of, review_changes
 
 pytestmark = pytest.mark.usefixtures(batching.__name__)
 RUNNERS = tools.TOOLS / "runners/node_modules"
@@ -61,6 +62,7 @@ def test_a_project_that_is_a_pytest_plug_in_is_mapped_by_function_too(make_bench
         ("node --test", 'import { it } from "node:test";\n'),
         ("vitest run --globals=true", "export {};\n"),
         ("jest", ""),
+        ("mocha --exit test/*.js", ""),
     ],
 )
 def test_javascript(make_project, runner, head):
@@ -102,3 +104,16 @@ def test_go(make_bench):
     bench = make_bench(project=project, batch_seconds=0)
     assert selection(bench, {"one/a.go": code("one", 2)}) == (2, 2)
     assert selection(bench, {"five/a.go": code("five", 1)}) is None
+
+
+def test_a_file_that_leans_on_another_proves_nothing_by_failing_alone(make_project):
+    check = 'it("%s", () => same(require("../calc.js")(1, 1), 2));\n'
+    project = package(test=f"PATH=$PATH:{RUNNERS}/.bin mocha test/*.js") | {
+        "calc.js": "module.exports = (a, b) => a + b;\n",
+        "test/a-setup.js": 'global.same = require("assert").equal;\n',
+        "test/calc.js": check % "adds",
+    }
+    shown = [str(RUNNERS)] if RUNNERS.exists() else tools.missing("the JavaScript runners")
+    bench = make_project(project, sandbox_paths=shown)
+    review_changes(bench, {"calc.js": "module.exports = (a, b) => b + a;\n", "test/more.js": check % "adds again"})
+    assert fields_of(bench, 1)["proof"] == "exercised"

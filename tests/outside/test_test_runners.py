@@ -68,6 +68,7 @@ def script(line):
         "node wrap.js node_modules/.bin/mocha -R dot",
         "jasmine --random=false test/*.js",
         "node --test --test-reporter=spec",
+        "c8 node --test",
     ],
 )
 def test_javascript(run, line):

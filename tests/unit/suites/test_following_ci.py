@@ -211,7 +211,14 @@ def test_a_step_that_fails_on_the_base_is_left_out_and_named():
         ("jest --coverage", "cd web && npm test -- test/calc.test.js"),
         ("eslint . && tsc && vitest run", "cd web && tsc && vitest run test/calc.test.js"),
         ("jest --reporters default", None),
-        ("mocha test", None),
+        ("mocha -R dot --timeout 5000", "cd web && npm test -- test/calc.test.js"),
+        ("mocha -r ./setup --recursive test ./test/", "cd web && mocha -r ./setup --recursive test/calc.test.js"),
+        ("nyc --reporter text mocha 'test/**/*.js'", "cd web && nyc --reporter text mocha test/calc.test.js"),
+        ("mocha --ignore 'test/slow/*'", "cd web && npm test -- test/calc.test.js"),
+        ("tap --reporter=terse test/*.test.js", "cd web && tap --reporter=terse test/calc.test.js"),
+        ("c8 --100 node --import tsx --test", "cd web && npm test -- test/calc.test.js"),
+        ("mocha test | tee log", None),
+        ("tape test/*.js", None),
     ],
 )
 def test_a_javascript_runner_that_takes_files_reruns_only_those(script, command):

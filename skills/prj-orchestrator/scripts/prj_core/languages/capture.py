@@ -49,7 +49,7 @@ def capturing(command: str, name: str, *, may_be_anything: bool, watch: Watch | 
         'rm -rf "$PRJ_HOOKS"',
     ]
     watching = f'if [ -d "$PRJ_HOOKS" ]; then :\n{watch.before}\nfi\n' if watch else ""
-    return f"{folder}\n{_hooks()}\n{watching}{command}", "\n".join(afterwards)
+    return f"{folder}\n{installing_hooks()}\n{watching}{command}", "\n".join(afterwards)
 
 
 def split_reports(attachment: str) -> list[tuple[str, str]]:
@@ -61,7 +61,7 @@ def split_reports(attachment: str) -> list[tuple[str, str]]:
 
 
 @cache
-def _hooks() -> str:
+def installing_hooks() -> str:
     """Returns shell lines that install the hooks. If their folder is not writable, only the output is read."""
     lines = ['if mkdir -p "$PRJ_HOOKS/reports" "$PRJ_HOOKS/bin" 2>/dev/null; then']
     for reports in (language.tests.reports for language in ECOSYSTEMS.values()):

@@ -168,7 +168,12 @@ def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult |
     selection = sorted(list(wanted)[:_MOST_SELECTED])
     if not files:
         return tests.base(1, selection) if set(names) & set(tests.base(0).failed) else None
-    return tests.mixed(change.base, files, selection)
+    without = tests.mixed(change.base, files, selection)
+    # A file may lean on another that the runner loads beside it, and then fails by itself whatever the code.
+    is_by_itself = without.command != tests.runner.command and tests.runner.recipe and tests.runner.recipe.for_files
+    if is_by_itself and without.failed and not set(names) & set(tests.head(1, selection).passed):
+        return tests.mixed(change.base, files)
+    return without
 
 
 def _with_later_tests(edits: Sequence[Edit]) -> Iterator[tuple[str, bytes]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..config import Config
 from ..environments.store import EnvironmentStore
+from ..languages.capture import installing_hooks
 from ..model.results import SuiteResult
 from ..records import digest, read_record, write_json
 from ..workspace import Workspace
@@ -20,8 +21,9 @@ _NO_PASS, _NO_RECIPE, _SHORT_LIFE_SECONDS = ".no-pass.json", ".no-recipe.json", 
 
 
 def setup_digest(config: Config) -> str:
-    """Changes with any setting that could change a test result."""
+    """Changes with any setting that could change a test result, and with our hooks, which decide how tests are named."""
     return digest(
+        installing_hooks(),
         config.test_runner,
         config.setup_command,
         config.environment,

@@ -7,7 +7,8 @@ read -r node <"$hooks/node-path"
 esac
 [ -z "$PRJ_REPORTING" ] || exec "$node" "$@"
 case $NODE_OPTIONS in *prj-preload*) ;; *) export NODE_OPTIONS="--require \"$hooks/prj-preload.cjs\" $NODE_OPTIONS" ;; esac
-case " $* " in *" --test "*)
+# After a script's name, as in `c8 node --test`, the option is meant for another node.
+case "$* " in "--test "* | -*" --test "*)
   export PRJ_REPORTING=1
   "$node" --test-reporter=tap -e '' 2>/dev/null || exec "$node" "$@"
   ours="--test-reporter=$hooks/prj-node-test.cjs"

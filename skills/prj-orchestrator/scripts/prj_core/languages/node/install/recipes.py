@@ -6,7 +6,7 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ....formats.shell import in_folder, split_folder
@@ -26,6 +26,7 @@ from ..scripts import (
     spelled_out,
     steps_of,
 )
+from ..selecting import for_files
 from ..workspaces import WORKSPACE_FILE, members
 from . import managers, manifests
 
@@ -34,10 +35,6 @@ _NOT_THE_SUITE = re.compile(r"watch|dev|debug|update|snap|ui|e2e|browser|bench|p
 _CHECKS = re.compile(r"lint|prettier|standard|biome|\b(?:tsc|xo|tsd|build)\b")
 _IN_OTHER_PACKAGES = re.compile(
     r"^(?=.*(?:\b(?:turbo|lerna|nx|workspaces?|cd) | (?:-[wrFC]|--(?:ws|work|rec|filter|prefix|cwd)))).*[ :]test", re.M
-)
-_TAKES_FILES = re.compile(
-    r"(?:(?:npx|pnpm|yarn|c8|nyc|cross-env|\w+=\S+) )*(?:(?:jest|vitest)(?: run)?|node --test)"
-    r"(?: --(?:coverage|ci|verbose|run|runInBand|[\w.-]+=\S+|(?:config|dir|root) [\w./-]+))*"
 )
 _BUILD_SCRIPTS = ("build", "compile")
 
@@ -90,7 +87,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
             origin,
             steps,
             checks,
-            for_files=_for_files(source, steps or (suite[0],), checks),
+            for_files=for_files(source, steps or (suite[0],), checks),
             follows_ci=suite in in_ci,
             is_fallback=is_fallback,
             is_essential=builds,
@@ -153,24 +150,6 @@ def _suites(source: Source, manager: str, scripts: Scripts, folders: list[str]) 
     if not ordered and (direct := command_without_script(source)):
         yield direct, [direct]
     yield from {command: (command, steps) for command, steps in ordered}.values()
-
-
-def _for_files(source: Source, steps: Sequence[str], checks: Sequence[str]) -> str:
-    """Returns the steps that build and then test, if the last is a runner that takes the files to run."""
-    folders = {split_folder(step)[0] for step in steps}
-    scripts = scripts_of(source, min(folders))
-    lines = [split_folder(step)[1] for step in steps]
-    tests = [line for step, line in zip(steps, lines, strict=True) if step not in checks]
-    if len(folders) > 1 or len(tests) > 1 or not _TAKES_FILES.fullmatch(spelled_out(tests[0], scripts).split("\n")[-1]):
-        return ""
-    if len(reached(tests[0], scripts)) > 1:  # arguments do not reach a script that another calls
-        return ""
-    builds = [
-        line
-        for line in lines[: lines.index(tests[0])]
-        if re.search(r"build|compile|\btsc\b", spelled_out(line, scripts))
-    ]
-    return " && ".join([*builds, tests[0] + " --" * (tests[0].startswith("npm ") and " -- " not in tests[0])])
 
 
 def _is_a_check(text: str) -> bool:

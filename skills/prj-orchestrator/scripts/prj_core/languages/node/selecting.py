@@ -1,0 +1,50 @@
+"""Turns a suite's steps into a command that runs only the test files which are appended to it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from ...formats.shell import plain, split_folder
+from ...formats.source import Source
+from .scripts import reached, scripts_of, spelled_out
+
+_WORD = r"""(?:[^\s;&|<>()`'"]|'[^']*'|"[^"`]*")+"""
+_WRAPPERS = rf"(?:(?:npx|pnpm|yarn|cross-env|\w+=\S+) )*(?:(?:c8|nyc)(?: {_WORD})*? )?"
+# An option of jest or vitest may take a list, which would swallow the files. So only those known to take none pass.
+_TAKES_FILES = re.compile(
+    rf"{_WRAPPERS}(?:(?:jest|vitest)(?: run)?(?: --(?:coverage|ci|verbose|run|runInBand|[\w.-]+=\S+|(?:config|dir|root) [\w./-]+))*"
+    rf"|(?:_?mocha|tap|node(?: {_WORD})*? --test)(?: {_WORD})*)"
+)
+_TAKES_A_PATH = re.compile(r"-r|--[\w-]*(?:ignore|exclude|include|require|import|file|dir|root|spec|grep)")
+
+
+def for_files(source: Source, steps: Sequence[str], checks: Sequence[str]) -> str:
+    """Returns the steps that build and then test, or nothing if the runner cannot be given files."""
+    folders = {split_folder(step)[0] for step in steps}
+    scripts = scripts_of(source, min(folders))
+    lines = [split_folder(step)[1] for step in steps]
+    test, *others = [line for step, line in zip(steps, lines, strict=True) if step not in checks]
+    if others or len(folders) > 1 or len(reached(test, scripts)) > 1:  # arguments reach no script that another calls
+        return ""
+    call = spelled_out(test, scripts).split("\n")[-1].strip()
+    if not _TAKES_FILES.fullmatch(bare := _without_paths(call, source.under(min(folders)))):
+        return ""
+    if bare != call and source.present(".yarnrc.yml"):  # only yarn can find what it has installed
+        return ""
+    builds = [
+        line for line in lines[: lines.index(test)] if re.search(r"build|compile|\btsc\b", spelled_out(line, scripts))
+    ]
+    start = bare if bare != call else test + " --" * (test.startswith("npm ") and " -- " not in test)
+    return " && ".join([*builds, start])
+
+
+def _without_paths(call: str, source: Source) -> str:
+    """Drops the patterns and folders at the end of a runner's call, beside which a file would select nothing."""
+    while last := re.fullmatch(rf"(.*?(\S+)) +({_WORD})", call):
+        path = plain(last[3]).removeprefix("./")
+        is_many = "*" in path or (path not in source.files and source.holds(path))
+        if not is_many or path.startswith("-") or _TAKES_A_PATH.fullmatch(last[2]):
+            break
+        call = last[1]
+    return call
