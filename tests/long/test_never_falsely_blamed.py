@@ -250,9 +250,11 @@ def test_the_time_limit_follows_the_base_and_a_test_that_it_cuts_short_has_not_f
 
 
 @pytest.mark.parametrize(
-    "fault", ["def value():\n    return 2\n", "raise RuntimeError\n"], ids=["many fail", "none loads"]
+    ("fault", "rerun", "others"),
+    [("def value():\n    return 2\n", 20, ["100 other tests"]), ("raise RuntimeError\n", 1, [])],
+    ids=["many fail", "none loads"],
 )
-def test_blame_for_a_whole_file_reruns_only_that_file(make_bench, fault):
+def test_blame_for_many_failures_reruns_only_a_few(make_bench, fault, rerun, others):
     cases = "import pytest\nfrom many import value\n\n\n@pytest.mark.parametrize('n', range(120))\ndef test_it(n):\n    assert value() == 1\n"
     files = {
         "many.py": "def value():\n    return 1\n",
@@ -262,6 +264,8 @@ def test_blame_for_a_whole_file_reruns_only_that_file(make_bench, fault):
     bench = make_bench(project=files)
     pull = bench.github.open_pull("Change", {"many.py": fault})
     bench.drain()
-    assert bench.artifact(pull, "review.md")["tests_status"] == "fail"
+    review = bench.artifact(pull, "review.md")
+    assert (review["tests_status"], review["tests"]["broken"]) == ("fail", rerun)
+    assert [each["claim"][:15] for each in review["findings"] if each["category"] == "not-rerun"] == others
     reruns = [each["command"] for each in bench.log("suite") if each["scope"] != "garbled"][2:]
-    assert set(reruns) == {"python3 -m pytest test_many.py"}
+    assert {each.count("test_many.py") for each in reruns} == {rerun}

@@ -84,7 +84,7 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
     reruns = examine(restored) if hidden else Examination([], [])
     unsteady = {*runs.tests[Fate.FLAKY], *(name for run in runs.base for name in run.failed)}
     shown = [name for name in failing if name not in hidden and name not in unsteady]
-    unsettled = [name for name in hidden if failing[name] in reruns.tests[Fate.UNSETTLED]]
+    unsettled = [name for name in hidden if failing[name] in reruns.unsettled]
     hidden = [name for name in hidden if failing[name] in reruns.blamed]
     found = [
         *_findings(tests, HIDDEN_FAILURE, {name: result.messages.get(failing[name], "") for name in hidden}),

@@ -67,7 +67,7 @@ class _Part:
 
     @property
     def lost(self) -> list[str]:
-        return [*self.base_tests.lost, *(self.here.runs.tests[Fate.UNSETTLED] if self.here.runs else ())]
+        return [*self.base_tests.lost, *(self.here.runs.unsettled if self.here.runs else ())]
 
     def is_for(self, suite: Suite) -> bool:
         return not self.tests.runner_if_allowed or self.tests.is_for(suite)

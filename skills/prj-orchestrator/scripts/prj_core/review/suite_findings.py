@@ -52,6 +52,9 @@ def notes(tests: PullTests, found: Examination, passed_in_ci: Sequence[str], *, 
         claim = f"{plural(len(lost), 'test')} that passed on the base no longer ran: {some_of(lost, 5)}"
         severity = Severity.MAJOR if len(lost) > len(comparison.gained) else Severity.MINOR
         yield finding(LOST_TESTS, severity, *locate_test(change.mirror, change, lost[0]), claim)
+    if others := found.tests[Fate.NOT_RERUN]:
+        claim = f"{plural(len(others), 'other test')} failed in the first run too: {some_of(others)}"
+        yield finding("not-rerun", Severity.MINOR, *locate_test(change.mirror, change, others[0]), claim)
     if old := [name for name in passed_in_ci if name in found.base[0].passed]:
         claim = f"CI passes, but here this PR fails {some_of(old)}, which the base passes."
         yield finding("fails-here", Severity.MAJOR, *locate_test(change.mirror, change, old[0]), claim)

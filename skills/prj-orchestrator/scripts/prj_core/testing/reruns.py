@@ -13,6 +13,7 @@ from ..policy.blame import Fate, Observation, fate_of
 from ..policy.failures import failure_of
 
 _MOST_SELECTED = 100
+_MOST_WITNESSES = 20
 
 
 class Runs(Protocol):
@@ -38,6 +39,11 @@ class Examination:
         return [*self.tests[Fate.BROKEN], *self.tests[Fate.FAILS_DIFFERENTLY]]
 
     @property
+    def unsettled(self) -> list[str]:
+        """Those that never passed with the PR, and are not held against it."""
+        return [*self.tests[Fate.UNSETTLED], *self.tests[Fate.NOT_RERUN]]
+
+    @property
     def is_cut_short(self) -> bool:
         """Whether the latest run was stopped or unusable, so that no more can be compared."""
         return bool(self.head[-1].not_tested or self.head[-1].stopped or has_broken(self.base[-1], self.base[0]))
@@ -50,14 +56,22 @@ def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
     old_names = _old_names(found.base[0], first, edits_tests=edits_tests)
     base = _Side(found.base, first, {name: old_names.get(name, name) for name in first.failed})
     head = _Side(found.head, first, {name: name for name in first.failed})
-    may_select = True
+    may_select, witnesses = True, _witnesses(found.base[0], first)
     while True:
         found.tests.clear()
         for name in first.failed:
             found.tests[fate_of(base.seen(name), head.seen(name))].append(name)
-        if found.is_cut_short or not (doubted := found.tests[Fate.RUN_BASE] or found.tests[Fate.RUN_HEAD]):
+        if found.is_cut_short or not (undecided := [*found.tests[Fate.RUN_BASE], *found.tests[Fate.RUN_HEAD]]):
             return found
-        side = base if found.tests[Fate.RUN_BASE] else head
+        pending = witnesses.intersection(undecided)
+        if not pending and witnesses.intersection(found.blamed):
+            found.tests |= {Fate.NOT_RERUN: undecided, Fate.RUN_BASE: [], Fate.RUN_HEAD: []}
+            return found
+        on_base, on_head = (
+            [name for name in found.tests[fate] if name in pending or not pending]
+            for fate in (Fate.RUN_BASE, Fate.RUN_HEAD)
+        )
+        side, doubted = (base, on_base) if on_base else (head, on_head)
         only = side.selection(doubted) if may_select else []
         # One fresh run shows the base's state now. Further ones only look for a flake, so other PRs' runs can be
         # reused.
@@ -66,6 +80,15 @@ def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
         result = runs.base(count, only, is_shared=is_shared) if side is base else runs.head(count, only)
         if not side.add(result, doubted):
             may_select, base.partial, head.partial = False, [], []
+
+
+def _witnesses(base: SuiteResult, head: SuiteResult) -> set[str]:
+    """Of many new failures, a few in one file are rerun first: they are enough to blame the PR, and far quicker."""
+    new = [name for name in head.failed if base.tests.get(name) != FAILED and not name.startswith("(")]
+    if len(new) <= _MOST_WITNESSES:
+        return set()
+    file = file_named_by(min(new, key=lambda name: base.tests.get(name) != PASSED))
+    return set([name for name in new if file_named_by(name) == file][:_MOST_WITNESSES])
 
 
 @dataclass
