@@ -174,3 +174,9 @@ def test_a_terminal_gets_colour_unless_it_declines(bench, variables, is_coloured
     subprocess.run(argv, cwd=clone.top, env=env, stdout=theirs, check=True)
     screen = os.read(ours, 10_000)
     assert READY.encode() in screen and (b"\x1b[" in screen) == is_coloured
+
+
+def test_where_no_test_passes_on_the_base_it_says_why(make_bench):
+    clone = Clone(make_bench(project={"calc.py": CALC, "tests/test_calc.py": f"import absent_helper\n{UNITTEST}"}))
+    clone.write({"calc.py": f"{CALC}\nMORE = 1\n"})
+    assert "No module named 'absent_helper'" in " ".join(clone.check().stdout.split())

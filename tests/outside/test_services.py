@@ -205,3 +205,17 @@ def test_jobs_do_not_collide_with_each_other_or_the_host(make_bench, servers, sa
             runs = [pool.submit(run_in, each, base, service, f"{create} # {id(each)}") for each in (first, second)]
             assert ["CREATE TABLE" in each.result().output for each in runs] == [True, True]
     socket.create_server(("127.0.0.1", port)).close()  # no server is left on it
+
+
+def test_mongodb_starts_with_its_user_and_replica_set(make_bench, servers):
+    mongodb = (tools.TOOLS / "mongodb").resolve()
+    bench = make_bench(sandbox_paths=[str(mongodb if mongodb.exists() else tools.missing("MongoDB"))])
+    # The wire protocol's OP_MSG, since MongoDB comes without a client.
+    ask = """import socket, struct, sys
+field = b"\\x10%s\\0\\1\\0\\0\\0\\x02$db\\0\\6\\0\\0\\0admin\\0\\0" % sys.argv[1].encode()
+body = bytes(5) + struct.pack("<i", 4 + len(field)) + field
+(line := socket.create_connection(("localhost", 27017))).sendall(struct.pack("<4i", 16 + len(body), 1, 0, 2013) + body)
+print(line.recv(9999))"""
+    step = " && ".join(shlex.join([sys.executable, "-c", ask, command]) for command in ("hello", "usersInfo"))
+    said = run_with(bench, Service("mongodb", "8.0", user="shopper", password="pw", replica_set="tills"), step).output
+    assert "tills" in said and "admin.shopper" in said

@@ -242,3 +242,10 @@ def test_optional_packages_that_ci_adds_between_two_runs_are_installed_at_once()
     run = "`which django-admin` test tests"
     found = recipe(PROJECT | job("pip install fw==2", run, "pip install optional", "pip install fw==1", run))
     assert (found.command, found.needs) == ("python3 -m django test tests", ("package fw==2", "package optional"))
+
+
+@pytest.mark.parametrize("line", ["npm install-ci-test", "npm cit", "npm it"])
+def test_one_command_that_installs_and_tests_is_followed_as_two(line):
+    steps = ({"uses": "actions/setup-node@v4", "with": {"node-version": "22"}}, line)
+    found = recipe(NODE_CODE | package(test="mocha") | job(*steps))
+    assert (found.command, found.prepare, "22" in str(found.tools)) == ("npm test", (), True)

@@ -13,6 +13,7 @@ INSIDE = Worktree(Path("/prj"))
 RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _RUNNER = "1001"
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
+_PROCESSORS = "/sys/devices/system/cpu/possible"  # programs built with tcmalloc, such as MongoDB, abort without it
 # Only the entries in _ETC are mounted: these folders hold package managers' tokens and, for root, password hashes.
 SETTINGS_FOLDERS = (
     Path("/etc"),
@@ -87,7 +88,7 @@ def _for_services(worktree: Worktree) -> list[str]:
 
 def base_command() -> list[str]:
     argv = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    for path in _SYSTEM:
+    for path in (*_SYSTEM, _PROCESSORS):
         argv += ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind-try", path, path]
     # Run by root, the code would otherwise be allowed to write the kernel's settings.
     return [*argv, "--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from prj_core import __version__
+from prj_core.environments.build_logs import cause_of
 from prj_core.model.artifacts import Finding, Severity
 from prj_core.queue.phases import Decision
 from prj_core.records import from_json
@@ -26,6 +27,8 @@ def as_text(result: Result) -> str:
     parts = [wrap(_decision(result, f"{result['decision']}:"), result["summary"])]
     parts += map(describe_finding, result["findings"])
     tests = result["tests"]
+    if result["tests_status"] == "unknown" and result["output"]:
+        parts.append(wrap("", f"The run said: {cause_of(result['output'])}"))
     if result["tests_status"] == "unknown" and tests["remedy"]:
         parts.append(wrap("", tests["remedy"]))
     if tests["command"]:

@@ -23,6 +23,7 @@ _OUT_OF_REACH = re.compile(
 _CALL = re.compile(
     r"(?!bun test\b)(?:npm|pnpm|yarn|bun|node)(?: -s| --silent)? (?:(?:run|run-script|--run)(?: -s| --silent)? )?([\w:.@/-]+)"
 )
+INSTALLS_AND_TESTS = re.compile(r"npm (?:install(?:-ci)?-test|clean-install-test|[cs]?it)(?: |$)")
 BUN_TEST = "bun test"  # bun's own runner, even where there is a `test` script
 _INSTALLED_RUNNERS = {"vitest": "npx vitest run", "jest": "npx jest", "mocha": "npx mocha"}
 _TEST_FILE = re.compile(r"(?:[._](?:test|spec)|(?:^|/)test/[^/]+)\.[cm]?[jt]sx?$")

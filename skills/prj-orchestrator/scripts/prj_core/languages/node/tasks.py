@@ -15,7 +15,7 @@ from ...formats.shell import plain
 from ..places import folders_around
 from ..tasks import ProgramCall, Script, TaskList, Tasks, option_values, task_lines
 from . import LANGUAGE
-from .scripts import BUN_TEST, run_all, scripts_of
+from .scripts import BUN_TEST, INSTALLS_AND_TESTS, run_all, scripts_of
 from .workspaces import members
 
 _IN_A_FOLDER = ("--prefix", "--dir", "--cwd", "-C")
@@ -36,6 +36,8 @@ class NodeTasks(Tasks):
         if program in ("npm-run-all", "run-s", "run-p"):
             names = run_all(" ".join(call.words), scripts_of(self.source, call.folder.removesuffix("."))) or ()
             return [(f"npm run {shlex.quote(name)}", call) for name in names]
+        if INSTALLS_AND_TESTS.match(" ".join(call.words)):
+            return [("npm install", call), ("npm test", call)]
         is_an_install = re.match(LANGUAGE.install.commands, " ".join(call.words))
         is_builtin = is_an_install or " ".join(call.words[:2]) == BUN_TEST
         return self._script(call) if program in LANGUAGE.runners and not is_builtin else None

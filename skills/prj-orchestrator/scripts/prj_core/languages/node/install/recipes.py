@@ -15,6 +15,7 @@ from ....model.recipes import AS_OF_THE_BASE, Assets, Recipe
 from ...install import CiJob
 from .. import LANGUAGE
 from ..scripts import (
+    INSTALLS_AND_TESTS,
     RUNNERS,
     Scripts,
     called,
@@ -117,8 +118,8 @@ def for_assets(source: Source, ci: CiJob) -> Assets | None:
 def _as_in_ci(source: Source, manager: str, ci: CiJob) -> Iterator[tuple[str, list[str]]]:
     """Yields CI's test commands as one, with a script taken apart into its steps."""
     commands, steps = [], []
-    for folder, command in ci.commands:
-        scripts = scripts_of(source, folder)
+    for folder, written in ci.commands:
+        scripts, command = scripts_of(source, folder), "npm test" if INSTALLS_AND_TESTS.match(written) else written
         names = called(command.removesuffix(" --if-present"), scripts)
         if not (names or re.match(rf"(?:{'|'.join(LANGUAGE.runners)}|npx|node) [^$\n]*$", command)):
             return  # it is run as it is written
