@@ -99,13 +99,15 @@ def test_a_step_whose_condition_is_false_in_a_leg_is_not_in_it():
     assert first_leg("{v: [1, 2]}", "{run: x, if: 'matrix.v == 1'}").steps == ()
 
 
-def test_inputs_reach_a_called_workflow_and_a_local_action():
+@pytest.mark.parametrize("own", ["./", "$/"])
+def test_inputs_reach_a_called_workflow_and_a_local_action(own):
     files = {
         "main.yml": "jobs:\n  a:\n    strategy: {matrix: {v: [1, 2]}}\n    uses: ./b.yml\n    with:\n      v: ${{ matrix.v }}\n",
         "b.yml": "on: {workflow_call: {inputs: {v: {}, folder: {default: web}}}}\njobs:\n  b:\n    steps:\n"
         "      - uses: ./act\n        with:\n          words: ${{ inputs.v }} ${{ inputs.folder }}\n",
         "act/action.yml": "inputs: {how: {default: fast}}\nruns:\n  steps:\n    - run: t ${{ inputs.words }} ${{ inputs.how }}\n",
     }
+    files = {path: text.replace("uses: ./", f"uses: {own}") for path, text in files.items()}
     assert [step.run for step in jobs_of(files)["a / b"].steps] == ["t 2 web fast", "t 1 web fast"]
 
 

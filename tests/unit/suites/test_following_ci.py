@@ -217,6 +217,7 @@ def test_a_step_that_fails_on_the_base_is_left_out_and_named():
         ("mocha --ignore 'test/slow/*'", "cd web && npm test -- test/calc.test.js"),
         ("tap --reporter=terse test/*.test.js", "cd web && tap --reporter=terse test/calc.test.js"),
         ("c8 --100 node --import tsx --test", "cd web && npm test -- test/calc.test.js"),
+        ("mocha 'test/test_*' --exit", "cd web && mocha --exit test/calc.test.js"),
         ("mocha test | tee log", None),
         ("tape test/*.js", None),
     ],
@@ -249,3 +250,15 @@ def test_one_command_that_installs_and_tests_is_followed_as_two(line):
     steps = ({"uses": "actions/setup-node@v4", "with": {"node-version": "22"}}, line)
     found = recipe(NODE_CODE | package(test="mocha") | job(*steps))
     assert (found.command, found.prepare, "22" in str(found.tools)) == ("npm test", (), True)
+
+
+def test_parallel_steps_are_taken_in_turn_and_one_that_never_ends_is_left_out():
+    serve, make = ({"id": name, "run": f"./{name}", "background": True} for name in ("serve", "make-data"))
+    together = {"parallel": [{"run": "./make-more"}, {"run": "pytest -x"}]}
+    found = recipe(PROJECT | job("pip install .", serve, make, {"wait": "make-data"}, together, {"cancel": "serve"}))
+    assert (found.prepare, found.left_out) == (("./make-data", "./make-more"), ("./serve",))
+
+
+def test_tests_that_need_docker_are_reported_after_one_build():
+    said = "docker.errors.DockerException: Error while fetching server API version"
+    assert tried(result("failed", said))[0] == 1

@@ -74,6 +74,14 @@ def test_a_jobs_services(container, expected):
     assert recipe_of(f"services: {{s: {container}}}").services == (expected,)
 
 
+@pytest.mark.parametrize(("image", "version"), [("example.org/someone/postgres-ssl:17", "17"), ("lookalike:2.1", "")])
+def test_a_service_that_is_named_for_a_server_gets_it_whatever_its_image(image, version):
+    services = f"{{postgres: {{image: '{image}'}}, admin: {{image: postgres-viewer}}}}"
+    recipe = recipe_of(f"services: {services}")
+    assert recipe.services == (Service("postgres", version, 5432, hosts=("postgres",)),)
+    assert recipe.left_out == ("admin (a service)",)
+
+
 def test_a_job_in_a_container_reaches_a_service_by_name_and_one_that_we_lack_is_named():
     recipe = recipe_of(
         "container: python\n    services: {kv: {image: redis, ports: ['7000:6379']}, es: {image: elasticsearch}}"

@@ -19,6 +19,7 @@ _LEFT_OVER = 0.03  # the share of tests that may fail or be skipped before a wid
 _KNOWN_BUGS = 3  # up to this many failures do not suggest a wrong package version, even in a small suite
 _MOST_GUESSES = 5  # a server, then its user, then its database; and more than one server
 _REFUSED_LOGIN = re.compile(r"Access denied for|[Aa]uthentication (?:failed|required)")
+_NO_DOCKER = re.compile(r"DockerException|[Dd]ocker (?:daemon|environment)|container runtime")
 _LACKS_A_PACKAGE = re.compile(r"import|install|requir|need|missing|module|available|found|\bno |without|^$", re.I)
 
 
@@ -156,7 +157,7 @@ def _may_lack_a_package(result: SuiteResult, name: str) -> bool:
 
 
 def _needs_a_server(text: str) -> bool:
-    return bool(NO_SERVER.search(text)) or bool(_REFUSED_LOGIN.search(text)) or wants_network(text)
+    return any(each.search(text) for each in (NO_SERVER, _REFUSED_LOGIN, _NO_DOCKER)) or wants_network(text)
 
 
 def _is_out_of_reach(result: SuiteResult) -> bool:

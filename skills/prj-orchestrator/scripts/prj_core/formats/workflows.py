@@ -20,6 +20,7 @@ WORKSPACE = "$GITHUB_WORKSPACE"  # stands for the repository's root
 _MOST_JOBS, _MOST_STEPS, _MOST_LEGS, _DEEPEST = 100, 300, 30, 3
 _ONLY_WRAPS = re.compile(r"retry|xvfb|headless|wrap", re.I)  # actions that run a given command on the same machine
 _WRITES_A_VARIABLE = re.compile(r"""\becho ["']?(\w+)=.*>> *"?\$\{?GITHUB_ENV""")
+_LOCAL = ("./", "$/")  # the two ways to name an action or a workflow of the same repository
 _Read = Callable[[str], str]
 
 
@@ -37,6 +38,7 @@ class Step:
     shell: str
     may_fail: bool
     conditions: tuple[str, ...]  # every `if:` that applies to it, except its job's
+    never_ends: bool = False  # it runs in the background until another step cancels it
     context: Context = field(default_factory=dict, compare=False, repr=False)  # for its conditions
 
 
@@ -150,7 +152,7 @@ def _jobs(
         written = table(workflow, "jobs", name)
         job = Job(file, str(name), _text(written, "name"), {}, tuple(strings(written.get("if"))), _may_fail(written))
         path = _text(written, "uses")
-        called = _load(read(path[2:])) if path.startswith("./") and depth < _DEEPEST else {}
+        called = _load(read(path[2:])) if path.startswith(_LOCAL) and depth < _DEEPEST else {}
         inner = _jobs(file, called, read, partial(_calls, written, called, outer), depth + 1)
         yield from [_called_by(job, each) for each in islice(inner, _MOST_JOBS)] or [
             replace(job, expand=partial(_legs, workflow, written, read, outer))
@@ -215,13 +217,17 @@ def _services(job: Table, context: Context) -> Iterator[Container]:
 
 
 def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: int = 0) -> Iterator[Step]:
-    for step in map(table, items(holder.get("steps"))):
+    listed = [
+        table(inner) for each in items(holder.get("steps")) for inner in items(table(each).get("parallel")) or [each]
+    ]
+    cancelled = {name for step in listed for name in strings(step.get("cancel"))}
+    for step in listed:
         context, conditions = _with_variables(outer, step), tuple(strings(step.get("if")))
         if any(holds(each, context) is False for each in conditions):
             continue
         uses, _, version = _text(step, "uses").partition("@")
-        paths = (posixpath.normpath(f"{uses}/action.{suffix}") for suffix in ("yml", "yaml"))
-        if uses.startswith("./") and depth < _DEEPEST and (action := _load(next(filter(None, map(read, paths)), ""))):
+        paths = (posixpath.normpath(f"./{uses[2:]}/action.{suffix}") for suffix in ("yml", "yaml"))
+        if uses.startswith(_LOCAL) and depth < _DEEPEST and (action := _load(next(filter(None, map(read, paths)), ""))):
             own = {
                 **_with_inputs(context, action, step),
                 "github": {**context["github"], "action_path": f"{WORKSPACE}/{uses[2:]}"},
@@ -244,6 +250,7 @@ def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: i
             _text(settings, "shell"),
             _may_fail(step),
             conditions,
+            _text(step, "id") in cancelled,
             context,
         )
         # Only a run can tell what a step leaves in the variables of those after it.

@@ -215,7 +215,7 @@ class _Reader:
 
     def _statements(self, step: Step) -> Iterator[_Statement]:
         """A statement that both installs and prepares, as a make target may, is replaced by what it runs."""
-        if not re.search(r"^$|\b(?:ba)?sh\b", step.shell) or UNKNOWN in step.folder:
+        if not re.search(r"^$|\b(?:ba)?sh\b", step.shell) or UNKNOWN in step.folder or step.never_ends:
             yield _Statement(_Kind.LEFT_OUT, step.run, "", "", (), (), step)
             return
         setup: list[str] = []

@@ -156,9 +156,9 @@ def _with_login(service: Service, values: Mapping[str, str]) -> Service:
 def _of_container(source: Source, container: Container) -> Service | str:
     """Returns only its name if it is of no kind that we can start."""
     image, _, tag = container.image.partition("@")[0].rpartition("/")[2].partition(":")
-    if not (match := _IMAGE.fullmatch(image)):
+    if not (match := _IMAGE.fullmatch(image) or _IMAGE.fullmatch(container.name)):  # it may run someone's own build
         return one_line(container.name or image, 80)
-    kind = _kind(match[1])
+    kind, tag = _kind(match[1]), tag if match[1] in image else ""
     options = dict(re.findall(r"""--(requirepass|replSet|port)[ =]['"]?([^\s'"]+)""", container.options))
     inner = options.get("port", str(KINDS[kind].port))
     mappings = (each.partition("/")[0].split(":") for each in container.ports)

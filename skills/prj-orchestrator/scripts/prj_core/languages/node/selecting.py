@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from ...formats.shell import plain, split_folder
 from ...formats.source import Source
-from .scripts import reached, scripts_of, spelled_out
+from .scripts import RUNNERS, reached, scripts_of, spelled_out
 
 _WORD = r"""(?:[^\s;&|<>()`'"]|'[^']*'|"[^"`]*")+"""
 _WRAPPERS = rf"(?:(?:npx|pnpm|yarn|cross-env|\w+=\S+) )*(?:(?:c8|nyc)(?: {_WORD})*? )?"
@@ -16,7 +17,9 @@ _TAKES_FILES = re.compile(
     rf"{_WRAPPERS}(?:(?:jest|vitest)(?: run)?(?: --(?:coverage|ci|verbose|run|runInBand|[\w.-]+=\S+|(?:config|dir|root) [\w./-]+))*"
     rf"|(?:_?mocha|tap|node(?: {_WORD})*? --test)(?: {_WORD})*)"
 )
-_TAKES_A_PATH = re.compile(r"-r|--[\w-]*(?:ignore|exclude|include|require|import|file|dir|root|spec|grep)")
+_TAKES_A_PATH = re.compile(
+    r"-r|--[\w-]*(?:ignore|exclude|include|require|import|config|file|dir|root|spec|grep|filter|pattern|project|Projects)|-[fgt]"
+)
 
 
 def for_files(source: Source, steps: Sequence[str], checks: Sequence[str]) -> str:
@@ -40,11 +43,15 @@ def for_files(source: Source, steps: Sequence[str], checks: Sequence[str]) -> st
 
 
 def _without_paths(call: str, source: Source) -> str:
-    """Drops the patterns and folders at the end of a runner's call, beside which a file would select nothing."""
-    while last := re.fullmatch(rf"(.*?(\S+)) +({_WORD})", call):
-        path = plain(last[3]).removeprefix("./")
+    """Drops the patterns and folders from a runner's call, beside which a file would narrow nothing."""
+
+    def is_many_tests(before: str, word: str) -> bool:
+        path = plain(word).removeprefix("./")
         is_many = "*" in path or (path not in source.files and source.holds(path))
-        if not is_many or path.startswith("-") or _TAKES_A_PATH.fullmatch(last[2]):
-            break
-        call = last[1]
-    return call
+        return is_many and not re.match(r"-|\w+=", path) and not _TAKES_A_PATH.fullmatch(before)
+
+    if not (runner := RUNNERS.search(call)):
+        return call
+    given = [runner[0], *call[runner.end() :].split()]
+    kept = (word for before, word in pairwise(given) if not is_many_tests(before, word))
+    return " ".join([call[: runner.end()], *kept])
