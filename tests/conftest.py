@@ -2,6 +2,7 @@ import gc
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -23,12 +24,25 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "real_processes: starts run.py and gh, in a story that would run in process")
     config.addinivalue_line("markers", "every_rerun: blames a PR only after as many runs as the product makes")
+    config.addinivalue_line(
+        "markers", "on_disk: is about reused worktrees or the disk, so its files are never in memory"
+    )
 
 
 def pytest_collection_finish():
     """Otherwise each full collection of garbage walks every test's objects."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+@pytest.fixture
+def tmp_path(tmp_path, request):
+    """CI keeps the slow tests' files in memory, which saves a sixth of their time."""
+    if request.node.get_closest_marker("on_disk") or request.path.parent.name == "faults":
+        with TemporaryDirectory(prefix="prj-test-") as name:
+            yield Path(name).resolve()
+    else:
+        yield tmp_path
 
 
 @pytest.fixture

@@ -20,7 +20,10 @@ from support import tools
 from support.processes import running_with
 from support.projects import feature
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these programs use memfd, setsid and /dev/shm")
+pytestmark = [
+    pytest.mark.on_disk,
+    pytest.mark.skipif(sys.platform != "linux", reason="these programs use memfd, setsid and /dev/shm"),
+]
 CONFIG = Config(repo("a/b"), test_memory_mb=96, test_processes=24, test_disk_mb=16, test_timeout_seconds=60)
 HEADER = "import mmap, os, subprocess, tempfile, threading, time\nMB = 1 << 20\n"
 WAIT = "\ntime.sleep(120)"

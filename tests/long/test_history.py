@@ -17,6 +17,8 @@ from prj_core.git.mirror import Mirror
 from prj_core.workspace import Workspace
 from support.projects import PROJECT, feature
 
+pytestmark = pytest.mark.on_disk
+
 
 class Project:
     def __init__(self, folder):

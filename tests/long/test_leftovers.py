@@ -16,6 +16,8 @@ from prj_core.git.mirror import Mirror
 from prj_core.workspace import Workspace
 from support.worktrees import checkout
 
+pytestmark = pytest.mark.on_disk
+
 FILES = {"top": b"1", "src/a": b"1", "src/deep/b": b"1", "docs/c": b"1"}
 # As `setfacl -d -m u::r,g::-,o::-` stores it: a version, then a tag, permissions and an id for each entry.
 READ_ONLY_ACL = struct.pack("<I" + "HHi" * 3, 2, 0x01, 4, -1, 0x04, 0, -1, 0x20, 0, -1)

@@ -32,6 +32,8 @@ from support.model import ScriptedModel
 from support.projects import PROJECT
 from support.registry import PASSWORD, serve_registry
 
+pytestmark = pytest.mark.on_disk
+
 EDIT = {"src/calc/__init__.py": "def add(a, b):\n    return b + a\n"}
 PASS = ("pass", "")
 
