@@ -1,6 +1,7 @@
 """What is read from a workflow. tests/outside/test_workflow_recipes.py runs such recipes."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -14,7 +15,7 @@ from prj_core.languages.runners import recipes
 from prj_core.languages.suite_list import find_suites, main_suite
 from prj_core.languages.suite_map import SuiteMap
 from prj_core.model.recipes import Recipe, Runner
-from prj_core.model.results import SETUP, SuiteResult, step_id
+from prj_core.model.results import SETUP, UNFINISHED, SuiteResult, step_id
 from support.environments import NODE_CODE, package, pyproject, python_project
 
 GROUPS = "[dependency-groups]\ndev = ['a']\nslow = ['b']\n[project.optional-dependencies]\ncli = ['c']\n"
@@ -193,6 +194,13 @@ def result(status, why):
 )
 def test_another_recipe_is_tried_only_for_a_cause_that_it_could_mend(first, runs):
     assert tried(first)[0] == runs
+
+
+def test_a_test_that_hangs_with_todays_packages_is_tried_once_with_those_of_its_own_time():
+    hangs = replace(result("failed", UNFINISHED), stopped="timeout")
+    assert (tried(hangs)[0], tried(hangs, mends_failures=True)[0]) == (1, 2)
+    mended = SuiteResult("", tests={"a": "passed", "b": "passed"})
+    assert tried(hangs, mended, mends_failures=True)[1].command == "run 1"
 
 
 def test_another_command_is_tried_for_tests_that_were_never_reached():

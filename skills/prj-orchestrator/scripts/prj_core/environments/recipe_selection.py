@@ -113,7 +113,9 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
     """Whether this recipe might do better than the best so far, given why that one falls short."""
     best, last = _best(tried), tried[-1].result
     result = best.result
-    if last.stopped or _is_out_of_reach(last):  # another would only take as long again, to the same end
+    if stopped := [each.result for each in tried if each.result.stopped]:  # each further try may take as long again
+        return recipe.mends_failures and len(tried) == 1 and bool(stopped[0].unfinished)
+    if _is_out_of_reach(last):
         return False
     if not best.score:
         causes = [each.result.messages.get(SETUP, "") for each in tried]
