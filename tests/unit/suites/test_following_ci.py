@@ -217,7 +217,7 @@ def test_a_step_that_fails_on_the_base_is_left_out_and_named():
     ("script", "command"),
     [
         ("jest --coverage", "cd web && npm test -- test/calc.test.js"),
-        ("eslint . && tsc && vitest run", "cd web && tsc && vitest run test/calc.test.js"),
+        ("eslint . && tsc && vitest run", "cd web && tsc; vitest run test/calc.test.js"),
         ("jest --reporters default", None),
         ("mocha -R dot --timeout 5000", "cd web && npm test -- test/calc.test.js"),
         ("mocha -r ./setup --recursive test ./test/", "cd web && mocha -r ./setup --recursive test/calc.test.js"),

@@ -114,7 +114,7 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
     best, last = _best(tried), tried[-1].result
     result = best.result
     if stopped := [each.result for each in tried if each.result.stopped]:  # each further try may take as long again
-        return recipe.mends_failures and len(tried) == 1 and bool(stopped[0].unfinished)
+        return recipe.mends_failures and stopped == [last] and bool(last.unfinished)
     if _is_out_of_reach(last):
         return False
     if not best.score:

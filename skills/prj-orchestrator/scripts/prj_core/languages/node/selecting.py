@@ -39,7 +39,7 @@ def for_files(source: Source, steps: Sequence[str], checks: Sequence[str]) -> st
         line for line in lines[: lines.index(test)] if re.search(r"build|compile|\btsc\b", spelled_out(line, scripts))
     ]
     start = bare if bare != call else test + " --" * (test.startswith("npm ") and " -- " not in test)
-    return " && ".join([*builds, start])
+    return "; ".join([*builds, start])  # as in a whole run, a step that fails does not stop the tests
 
 
 def _without_paths(call: str, source: Source) -> str:
