@@ -270,3 +270,39 @@ def test_parallel_steps_are_taken_in_turn_and_one_that_never_ends_is_left_out():
 def test_tests_that_need_docker_are_reported_after_one_build():
     said = "docker.errors.DockerException: Error while fetching server API version"
     assert tried(result("failed", said))[0] == 1
+
+
+def test_a_suite_that_ci_splits_among_its_legs_is_run_whole():
+    sharded = job("npm ci", "npm test -- --shard=${{ matrix.n }}/2", top="strategy: {matrix: {n: [1, 2]}}")
+    found = recipe(NODE_CODE | package(test="jest") | sharded)
+    assert found.follows_ci and "shard" not in found.command
+
+
+@pytest.mark.parametrize(
+    ("top", "version"),
+    [
+        ("runs-on: ubuntu-24.04-arm", "3.12"),
+        (
+            "runs-on: ${{ matrix.os }}\n    strategy: {matrix: {include: [{os: a-arm, v: '3.14'}, {os: a, v: '3.13'}]}}",
+            "3.13",
+        ),
+    ],
+)
+def test_a_leg_on_arm_is_followed_where_there_is_no_other(top, version):
+    set_up = {"uses": "actions/setup-python@v5", "with": {"python-version": "${{ matrix.v || '3.12' }}"}}
+    assert recipe(PROJECT | job(set_up, "pytest", top=top)).tools[0].versions[0] == version
+
+
+def test_of_two_ordinary_jobs_the_one_with_more_legs_is_followed():
+    jobs = job("pytest", file="a") | job("pytest", file="b", top="strategy: {matrix: {v: [1, 2]}}")
+    assert "b.yml" in recipe(PROJECT | jobs).origin[0]
+
+
+def test_a_task_is_followed_through_its_tables_and_given_its_arguments():
+    tasks = """[tool.poe.tasks]
+install = "uv sync --no-dev"
+unit = {cmd = "pytest -p no:cacheprovider"}
+test = {sequence = [{ref = "unit"}, {shell = "echo done"}]}
+"""
+    found = recipe(python_project(more=GROUPS + tasks) | job("poe install --group slow", "poe test"))
+    assert (found.needs[0], found.command) == ("group slow", "python3 -m pytest -p no:cacheprovider")

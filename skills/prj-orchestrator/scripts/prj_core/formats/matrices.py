@@ -10,7 +10,8 @@ from .expressions import EXPRESSION, Context, Opaque, evaluate, filled
 from .tables import Table, items, leaves, table
 
 _MOST_COMBINATIONS = 256  # GitHub's own limit
-_ELSEWHERE = re.compile(r"windows|macos|\barm\b|arm64|aarch64", re.I)
+_ELSEWHERE = re.compile(r"windows|macos", re.I)
+_ON_ARM = re.compile(r"\barm\b|arm64|aarch64", re.I)
 _UNUSUAL = re.compile(
     r"(?<![a-z])(?:dev|alpha|beta|rc|nightly|canary|next|pre\w*|main|master|head|git|upstream|min\w*|low\w*|old\w*|pypy|graalpy"
     r"|[jt]\w*ruby|bun|deno|debug)(?![a-z])|\d(?:t|[ab]\d+)$",
@@ -35,7 +36,11 @@ def legs_of(job: Table, context: Context) -> list[Table]:
 
 
 def is_on_linux(job: Table, context: Context) -> bool:
-    return not any(_ELSEWHERE.search(filled(label, context)) for _, label in leaves(job.get("runs-on")))
+    return not _ELSEWHERE.search(_machine(job, context))
+
+
+def _machine(job: Table, context: Context) -> str:
+    return " ".join(filled(label, context) for _, label in leaves(job.get("runs-on")))
 
 
 def _resolved(value: Any, context: Context) -> Any:
@@ -74,6 +79,7 @@ def _rank(job: Table, leg: Table, context: Context) -> tuple[object, ...]:
     ]
     return (
         not is_on_linux(job, own),
+        bool(_ON_ARM.search(_machine(job, own))),
         is_optional,
         sum(bool(_UNUSUAL.search(value)) for value in values),
         not versions,

@@ -26,7 +26,9 @@ from .tasks import ProgramCall, exports
 
 _NOT_THE_SUITE = re.compile(r"release|publish|deploy|nightly|bench|codspeed|downstream|third.party|fuzz|mutation", re.I)
 _UNUSUAL_JOB = re.compile(
-    r"(?<![a-z])(?:debug|old|min|low|pre|dev|pypy|bun|deno|compat|docs?|examples?|e2e|smoke|integration)", re.I
+    r"(?<![a-z])(?:debug|old|min|low|pre|dev|pypy|bun|deno|compat|docs?|examples?|e2e|smoke|integration|arm|aarch)"
+    r"|wasm|emscripten|pyodide",
+    re.I,
 )
 # These need the network, root or Docker, or wait for something that we do not start.
 _OUT_OF_REACH = re.compile(
@@ -38,6 +40,7 @@ _ONLY_PRINTS = re.compile(
     r"|.*(?: --version| -[vV]| version| freeze| list)|.*\$\{?GITHUB_(?:OUTPUT|STEP_SUMMARY).*"
 )
 _SETS_UP = re.compile(r"[ /](?:install|setup|bootstrap|deps)(?: |$)")  # a task that we cannot see into
+_SHARD = re.compile(r" --shard[= ]\S+")  # CI splits the tests among its legs, and we follow one
 _BUILDS = re.compile(r"build|compile|generate|migrat|codegen")
 
 
@@ -97,7 +100,7 @@ def _is_of_this_repository(leg: Leg) -> bool:
     )
 
 
-def _rank(job: Job, statements: Sequence[_Statement], reader: _Reader) -> tuple[bool, ...]:
+def _rank(job: Job, statements: Sequence[_Statement], reader: _Reader) -> tuple[int, ...]:
     tests = [test for each in statements if reader.is_ours(each) for test in each.tests]
     return (
         any(holds(each, on_a_pull_request(())) is False for each in job.conditions),
@@ -107,6 +110,7 @@ def _rank(job: Job, statements: Sequence[_Statement], reader: _Reader) -> tuple[
         job.may_fail,
         all(test.paths for test in tests),
         "pull_request" not in job.events,
+        -len(job.legs),  # a project tries its main suite in the most ways
     )
 
 
@@ -219,7 +223,7 @@ class _Reader:
             yield _Statement(_Kind.LEFT_OUT, step.run, "", "", (), (), step)
             return
         setup: list[str] = []
-        for text in map(as_a_client, statements_of(step.run)):
+        for text in map(as_a_client, statements_of(_SHARD.sub("", step.run))):
             if changes_the_shell(text):
                 setup += [] if "activate" in text else [text]  # our environment is active already
                 continue

@@ -47,7 +47,8 @@ class PythonTasks(Tasks):
             return None
         is_run = arguments[:1] == ["run"]
         rest = call.words[2:] if is_run else call.words[1:]
-        lines = scripts_of(self.source, program).get("".join(rest[:1]))
+        lines = scripts_of(self.source, program).get("".join(rest[:1]), [])
+        lines = [" ".join([*lines, *rest[1:]])] if len(lines) == 1 else lines  # one command is given the arguments
         return task_lines(lines or ([re.sub(r"^[\w.-]+:", "", " ".join(rest))] if is_run else []), call)
 
     def installed_by(self, script: str) -> list[str]:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from ....formats.source import Source
 from ....formats.tables import items, strings, table
 from .session import Session
+
+_DEEPEST = 4
 
 
 def scripts_of(source: Source, program: str) -> dict[str, list[str]]:
@@ -23,16 +26,22 @@ def scripts_of(source: Source, program: str) -> dict[str, list[str]]:
         declared = table(tool, program, "tasks" if program == "poe" else "scripts")
     found = {}
     for name, given in declared.items():
-        inner = [table(given)[key] for key in ("cmd", "shell", "composite", "sequence") if key in table(given)]
-        lines = strings(inner[0] if inner else given) if not items(table(given).get("cmd")) else []
         prefix = "".join(name.rpartition(":")[:2])
         found[name] = [
             f"{program} run {prefix}{line}"
             if prefix + line in declared.keys() - {name}
             else re.sub(r"\{args:?([^{}]*)\}", r"\1", line)
-            for line in lines
+            for line in _lines(given)
         ]
     return found
+
+
+def _lines(task: Any, depth: int = 0) -> list[str]:
+    """A task is a line, a list of tasks, or a table that holds either."""
+    if items(table(task).get("cmd")) or depth > _DEEPEST:
+        return []
+    inner = [table(task)[key] for key in ("cmd", "shell", "ref", "composite", "sequence") if key in table(task)]
+    return [line for each in inner[:1] or items(task) for line in _lines(each, depth + 1)] or strings(task)
 
 
 def hatch_tests(source: Source) -> Session:
