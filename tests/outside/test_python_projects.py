@@ -131,6 +131,9 @@ def test_djangos_own_runner(make_project):
     broken = bench.artifact(pull, "review.md")
     assert broken["tests"]["command"] == "python3 manage.py test"
     assert outcome(bench, broken)[1].startswith("tests.T.test_it fails, and passes on the base: AssertionError: 6 != 5")
+    assert (1, "python3 manage.py test -k tests.T.test_it") in [
+        (run["passed"], run["command"]) for run in bench.log("suite")
+    ]
 
 
 def test_the_recipe_under_which_most_tests_run_is_kept(make_project):

@@ -84,6 +84,21 @@ def test_go_selects_a_subtest_by_its_parent():
     assert command == "go test -v -run '^TestA$|^TestB$' ./..."
 
 
+@pytest.mark.parametrize(
+    ("command", "selects"),
+    [
+        ("python3 -m unittest -v", True),
+        ("DB=lite python3 manage.py test shop", True),
+        ("python3 -m django test --settings=s", True),
+        ("python3 runtests.py", False),
+        ("python3 -m unittest a && python3 -m unittest b", False),
+    ],
+)
+def test_unittest_and_django_select_by_pattern(command, selects):
+    expected = f"{command} -k shop.tests.T.test_a" if selects else None
+    assert command_for_tests(Runner("unittest", command), ["shop.tests.T.test_a"]) == expected
+
+
 def test_a_pr_cannot_change_what_the_test_command_means():
     pinned = pinned_files(Runner("npm", "npm test"), package("jest").get, package("true").get)
     assert json.loads(pinned["package.json"])["scripts"] == {"test": "jest"}

@@ -158,7 +158,7 @@ def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult |
     changes_code = any(
         not paths.is_test_material(file.path) and not paths.is_documentation(file.path) for file in change.files
     )
-    if not (names and changes_code and tests.runner):
+    if not (names and changes_code and (runner := tests.runner)):
         return None
     merged = tests.merged_source
     files = {file.path: merged.content(file.path) for file in tests.files if paths.is_test_material(file.path)}
@@ -169,9 +169,9 @@ def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult |
     if not files:
         return tests.base(1, selection) if set(names) & set(tests.base(0).failed) else None
     without = tests.mixed(change.base, files, selection)
-    # A file may lean on another that the runner loads beside it, and then fails by itself whatever the code.
-    is_by_itself = without.command != tests.runner.command and tests.runner.recipe and tests.runner.recipe.for_files
-    if is_by_itself and without.failed and not set(names) & set(tests.head(1, selection).passed):
+    # Tests may fail by themselves whatever the code: a file may lean on another, or an old runner refuse to select.
+    is_in_doubt = without.failed == [WHOLE_SUITE] or (without.failed and runner.recipe and runner.recipe.for_files)
+    if is_in_doubt and without.command != runner.command and not set(names) & set(tests.head(1, selection).passed):
         return tests.mixed(change.base, files)
     return without
 

@@ -19,6 +19,9 @@ from ..tasks.session import Session
 PYTEST = "python3 -m pytest"
 _PYTEST_CONFIG = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements-dev.txt", "requirements-test.txt")
 _SCRIPT = re.compile(r"(?:\./)?((?:[\w-]+/)*(?:run_?tests|manage)\.py)")
+_SELECTS_BY_PATTERN = re.compile(
+    r"(?:\w+=\S+ )*python3 (?:-m unittest|(?:-m django|\S*manage\.py) test)(?: [^;&|<>#\n]*)?"
+)
 _KEPT_OPTIONS = ("-c", "-p", "-o", "--ds", "--ignore", "--ignore-glob", "--deselect", "--doctest-glob", "--import-mode")
 _SETTINGS = ("--rootdir", "--confcutdir", "--config-file", "--override-ini", "--asyncio-mode", "-W")
 _TAKES_A_VALUE = (
@@ -138,7 +141,7 @@ def select(runner: Runner, tests: Sequence[str]) -> str | None:
     first, *others = and_chain(runner.command)  # a test that only a later run fails is then rerun with the whole suite
     if runner.kind == "pytest" and not re.search(r"[;&|]", first) and all(PYTEST in each for each in others):
         return f"{without_paths(first)} {shlex.join(tests)}"
-    if runner.kind == "unittest" and runner.command.startswith("python3 -m unittest discover"):
+    if _SELECTS_BY_PATTERN.fullmatch(runner.command):
         by_test = ([f"{each}.*" for each in module_names(name)] if name.endswith(".py") else [name] for name in tests)
         return f"{runner.command} {shlex.join(word for names in by_test for name in names for word in ('-k', name))}"
     return None
