@@ -306,3 +306,8 @@ test = {sequence = [{ref = "unit"}, {shell = "echo done"}]}
 """
     found = recipe(python_project(more=GROUPS + tasks) | job("poe install --group slow", "poe test"))
     assert (found.needs[0], found.command) == ("group slow", "python3 -m pytest -p no:cacheprovider")
+
+
+def test_a_benchmark_that_is_named_like_a_test_makes_no_suite():
+    files = package(workspaces=["web"]) | under("web", NODE_CODE | package()) | {"tools/perf/test.js": ""}
+    assert [suite.folder for suite in find_suites(Source.of_texts(files, files.get))] == ["web"]

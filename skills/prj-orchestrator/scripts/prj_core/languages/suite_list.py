@@ -23,6 +23,7 @@ _NOT_THE_PROJECTS = re.compile(
     r"(?:^|/)_*(?:fixtures?|testdata|test[-_]data|mocks?|snapshots|vendor(?:ed)?|third[-_]?party|node_modules|templates?)_*/|\{\{",
     re.I,
 )
+_MEASURES_SPEED = re.compile(r"(?:^|/)(?:perf|bench(?:marks?|es)?)/")
 _FOLDER_OF_TESTS = re.compile(r"(?:.*[-_.])?(?:tests?|testing|specs?|e2e|integration)", re.I)
 
 
@@ -151,7 +152,8 @@ def _nearest(path: str, folders: set[str], *, is_outermost: bool) -> str | None:
 def _tests_among(files: list[str], language: Language, folder: str | None, source: Source) -> list[str]:
     """Keeps real tests. A script in a test folder may be another language's data, unless its manifest can run it."""
     has_runner = folder is not None and language.tests.layout.runs_any_name(source, folder, files)
-    is_aside = [paths.is_example(posixpath.dirname(path.removeprefix(folder or "")) + "/") for path in files]
+    inside = (posixpath.dirname(path.removeprefix(folder or "")) + "/" for path in files)
+    is_aside = [paths.is_example(each) or _MEASURES_SPEED.search(each) for each in inside]
     return [
         path
         for path, aside in zip(files, is_aside, strict=True)

@@ -40,7 +40,7 @@ LANGUAGE = Language(
         ),
         activate='export PRJ_PYTHON="$program"',
     ),
-    runners=("pytest", "unittest"),
+    runners=("pytest", "unittest", "django"),
     test_commands=r"(?<![\w-])(?:pytest|py\.test|unittest|tox|nox|run_?tests\.py"
     r"|(?:manage\.py|django|django-admin) test|hatch (?:run )?test)(?![\w-])",
     widening_option=r"""\bpytest\b.* (-m[ =]?(?!["']?not\b)(?:"[^"]+"|'[^']+'|\w+)|--doctest-\S+)""",
