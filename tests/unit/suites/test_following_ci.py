@@ -226,6 +226,7 @@ def test_a_step_that_fails_on_the_base_is_left_out_and_named():
         ("tap --reporter=terse test/*.test.js", "cd web && tap --reporter=terse test/calc.test.js"),
         ("c8 --100 node --import tsx --test", "cd web && npm test -- test/calc.test.js"),
         ("mocha 'test/test_*' --exit", "cd web && mocha --exit test/calc.test.js"),
+        ("vitest --project unit", "cd web && npm test -- test/calc.test.js"),
         ("mocha test | tee log", None),
         ("tape test/*.js", None),
     ],

@@ -12,10 +12,10 @@ from .scripts import RUNNERS, reached, scripts_of, spelled_out
 
 _WORD = r"""(?:[^\s;&|<>()`'"]|'[^']*'|"[^"`]*")+"""
 _WRAPPERS = rf"(?:(?:npx|pnpm|yarn|cross-env|\w+=\S+) )*(?:(?:c8|nyc)(?: {_WORD})*? )?"
-# An option of jest or vitest may take a list, which would swallow the files. So only those known to take none pass.
+# An option of jest may take a list, which would swallow the files. So only those known to take none pass.
 _TAKES_FILES = re.compile(
-    rf"{_WRAPPERS}(?:(?:jest|vitest)(?: run)?(?: --(?:coverage|ci|verbose|run|runInBand|[\w.-]+=\S+|(?:config|dir|root) [\w./-]+))*"
-    rf"|(?:_?mocha|tap|node(?: {_WORD})*? --test)(?: {_WORD})*)"
+    rf"{_WRAPPERS}(?:jest(?: --(?:coverage|ci|verbose|runInBand|[\w.-]+=\S+|config [\w./-]+))*"
+    rf"|(?:vitest|_?mocha|tap|node(?: {_WORD})*? --test)(?: {_WORD})*)"
 )
 _TAKES_A_PATH = re.compile(
     r"-r|--[\w-]*(?:ignore|exclude|include|require|import|config|file|dir|root|spec|grep|filter|pattern|project|Projects)|-[fgt]"
