@@ -250,11 +250,11 @@ def test_the_time_limit_follows_the_base_and_a_test_that_it_cuts_short_has_not_f
 
 
 @pytest.mark.parametrize(
-    ("fault", "rerun", "others"),
-    [("def value():\n    return 2\n", 20, ["100 other tests"]), ("raise RuntimeError\n", 1, [])],
+    ("fault", "rerun", "broken"),
+    [("def value():\n    return 2\n", 20, 120), ("raise RuntimeError\n", 1, 1)],
     ids=["many fail", "none loads"],
 )
-def test_blame_for_many_failures_reruns_only_a_few(make_bench, fault, rerun, others):
+def test_blame_for_many_failures_reruns_only_a_few(make_bench, fault, rerun, broken):
     cases = "import pytest\nfrom many import value\n\n\n@pytest.mark.parametrize('n', range(120))\ndef test_it(n):\n    assert value() == 1\n"
     files = {
         "many.py": "def value():\n    return 1\n",
@@ -265,7 +265,6 @@ def test_blame_for_many_failures_reruns_only_a_few(make_bench, fault, rerun, oth
     pull = bench.github.open_pull("Change", {"many.py": fault})
     bench.drain()
     review = bench.artifact(pull, "review.md")
-    assert (review["tests_status"], review["tests"]["broken"]) == ("fail", rerun)
-    assert [each["claim"][:15] for each in review["findings"] if each["category"] == "not-rerun"] == others
+    assert (review["tests_status"], review["tests"]["broken"]) == ("fail", broken)
     reruns = [each["command"] for each in bench.log("suite") if each["scope"] != "garbled"][2:]
     assert {each.count("test_many.py") for each in reruns} == {rerun}

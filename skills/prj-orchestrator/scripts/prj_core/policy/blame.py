@@ -30,7 +30,7 @@ class Fate(StrEnum):
     BROKEN = "broken"
     FAILS_DIFFERENTLY = "fails-differently"
     UNSETTLED = "unsettled"  # it never passed with the PR, and its failures are not shown to be the PR's
-    NOT_RERUN = "not-rerun"  # one of many failures, of which others were shown to be the PR's
+    NOT_RERUN = "not-rerun"  # one of many new failures, of which others were shown to be the PR's
     # Undecided: another run is needed.
     RUN_HEAD = "run-head"
     RUN_BASE = "run-base"

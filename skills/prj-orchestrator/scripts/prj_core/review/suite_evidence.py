@@ -272,7 +272,7 @@ class _Judgement:
             sandbox=self._tests.sandbox_description,
             # Two runners may run one test, and only its own suite counts it.
             passed=sum(each.passed for each in suites) if len(runners) > 1 else len(set(after.passed) - {WHOLE_SUITE}),
-            broken=len(self._blamed),
+            broken=len(self._blamed) + len(runs.tests[Fate.NOT_RERUN]) if self._blamed else 0,
             already_failing=tuple(runs.tests[Fate.ALREADY_FAILING][:200]),
             flaky=tuple(runs.tests[Fate.FLAKY][:200]),
             skipped=len(after.skipped),

@@ -23,12 +23,14 @@ _SUBJECTS = {WHOLE_SUITE: "The test run", SETUP: "Installing it"}
 
 def failures(change: Change, found: Examination, blamed: Sequence[str]) -> Iterator[Finding]:
     differing = found.tests[Fate.FAILS_DIFFERENTLY]
-    for index, name in enumerate(sorted(blamed, key=lambda name: name.startswith(STEP))[:_LISTED], 1):
+    listed = sorted(blamed, key=lambda name: name.startswith(STEP))[:_LISTED]
+    unlisted = len(blamed) - len(listed) + len(found.tests[Fate.NOT_RERUN])
+    for name in listed:
         message = next((run.messages[name] for run in found.head if name in run.messages), "")
         subject = _SUBJECTS.get(name) or (f"The step {name.removeprefix(STEP)}" if name.startswith(STEP) else name)
         claim = f"{subject} fails, and {_on_base(name, found, is_different=name in differing)}{f': {message}' if message else '.'}"
         made = finding("test-failure", Severity.BLOCKER, *locate_test(change.mirror, change, name), claim)
-        yield replace(made, subject=name, unlisted=len(blamed) - index if index == _LISTED else 0)
+        yield replace(made, subject=name, unlisted=unlisted if name == listed[-1] else 0)
 
 
 def _on_base(name: str, found: Examination, *, is_different: bool) -> str:
@@ -52,9 +54,6 @@ def notes(tests: PullTests, found: Examination, passed_in_ci: Sequence[str], *, 
         claim = f"{plural(len(lost), 'test')} that passed on the base no longer ran: {some_of(lost, 5)}"
         severity = Severity.MAJOR if len(lost) > len(comparison.gained) else Severity.MINOR
         yield finding(LOST_TESTS, severity, *locate_test(change.mirror, change, lost[0]), claim)
-    if others := found.tests[Fate.NOT_RERUN]:
-        claim = f"{plural(len(others), 'other test')} failed in the first run too: {some_of(others)}"
-        yield finding("not-rerun", Severity.MINOR, *locate_test(change.mirror, change, others[0]), claim)
     if old := [name for name in passed_in_ci if name in found.base[0].passed]:
         claim = f"CI passes, but here this PR fails {some_of(old)}, which the base passes."
         yield finding("fails-here", Severity.MAJOR, *locate_test(change.mirror, change, old[0]), claim)

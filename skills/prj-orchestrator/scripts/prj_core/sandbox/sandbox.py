@@ -176,7 +176,7 @@ class Sandbox:
             "export " + " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items()),
             f'export PATH="{installed}"{path} PYTHONPATH="{sources}"',
             *(each.activate for each in worktree.prefixes),
-            '[ -d "$HOME" ] || export HOME=/tmp TMPDIR=/tmp',
+            '[ -w "$HOME" ] || export HOME=/tmp TMPDIR=/tmp',
             f"PRJ_CACHE={shlex.quote(str(paths.cache))}",
             *([prefix.find_cache(self._prefix)] if self.kind == "prefix" and self.has_cache else []),
             *([] if self.has_cache else ["PRJ_CACHE=$TMPDIR"]),  # a tool must still have somewhere to write

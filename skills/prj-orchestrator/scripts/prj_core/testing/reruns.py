@@ -65,7 +65,10 @@ def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
             return found
         pending = witnesses.intersection(undecided)
         if not pending and witnesses.intersection(found.blamed):
-            found.tests |= {Fate.NOT_RERUN: undecided, Fate.RUN_BASE: [], Fate.RUN_HEAD: []}
+            for name in undecided:
+                was_red = found.base[0].tests.get(base.names[name]) == FAILED
+                found.tests[Fate.ALREADY_FAILING if was_red else Fate.NOT_RERUN].append(name)
+            del found.tests[Fate.RUN_BASE], found.tests[Fate.RUN_HEAD]
             return found
         on_base, on_head = (
             [name for name in found.tests[fate] if name in pending or not pending]
