@@ -12,7 +12,7 @@ from ...formats.source import Source
 from ...model.edits import Edit
 from ..behaviour import CallOutcome, Prober, ToolCall, Traces
 from .changed_code import ChangedCode, Function, changed_code, removed_code
-from .syntax import parse
+from .syntax import parse, span
 from .trace import PROGRAMS, marks, rows_of
 
 _MOST_CONSTANTS = 24
@@ -90,16 +90,12 @@ def _new_test_lines(edit: Edit) -> list[int]:
     """A test is edited too if the PR edits a table of cases that its decorator names."""
     nodes, lines = list(ast.walk(parse(edit.new) or ast.Pass())), set(edit.added)
     assignments = (each for each in nodes if isinstance(each, ast.Assign | ast.AnnAssign))
-    edited = (each for each in assignments if not lines.isdisjoint(_span(each)))
+    edited = (each for each in assignments if not lines.isdisjoint(span(each)))
     tables = {name for each in edited for name in _names(each, ast.Store)}
     for test in (each for each in nodes if isinstance(each, Function)):
         if any(tables & _names(each, ast.Load) for each in test.decorator_list):
-            lines.update(_span(test))
+            lines.update(span(test))
     return sorted(lines)
-
-
-def _span(node: ast.stmt) -> range:
-    return range(node.lineno, (node.end_lineno or 0) + 1)
 
 
 def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:

@@ -27,3 +27,8 @@ def meaning(source: str) -> str | None:
     with suppress(RecursionError):
         return ast.dump(tree)
     return None
+
+
+def span(node: ast.stmt) -> range:
+    """The numbers of a statement's lines."""
+    return range(node.lineno, (node.end_lineno or 0) + 1)

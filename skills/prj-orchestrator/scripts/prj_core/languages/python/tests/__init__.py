@@ -11,7 +11,7 @@ from dataclasses import replace
 from ....model.recipes import Runner
 from ....pack import PAYLOADS
 from ...tests import Code, Failures, Layout, Reports, Tests, around
-from ..syntax import meaning, parse
+from ..syntax import meaning, parse, span
 from . import commands, console
 
 # If the hook is not loaded, as under tox, -r makes pytest print a line for each test.
@@ -41,7 +41,7 @@ def _failing_when_called(path: str, text: str, lines: Collection[int]) -> str | 
     if not (path.endswith(".py") and (tree := parse(text))):
         return None
     functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
-    for function in around(functions, lambda node: range(node.lineno, (node.end_lineno or 0) + 1), lines):
+    for function in around(functions, span, lines):
         function.body.insert(0, ast.parse("raise RuntimeError('garbled')").body[0])
     return ast.unparse(tree) if functions else None
 
