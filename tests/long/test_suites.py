@@ -164,6 +164,18 @@ def test_a_command_that_cannot_fail_vouches_for_nothing(make_bench, files):
     assert outcome(bench, pull) == ("please-advise", "unknown") and "broken on purpose" in bench.verdict_comment(pull)
 
 
+def test_a_step_that_loads_the_source_and_runs_no_test_vouches_neither_here_nor_in_ci(make_bench):
+    tools.need("node")
+    scripts = {"test": "no-such-runner", "test:init": "node test/init.js"}
+    tests = {"test/init.js": "require('../shop').total([]);\n", "test/shop.spec.js": JS_HEAD + js_test("adds")}
+    project = {"package.json": json.dumps({"scripts": scripts}), "shop.js": JS} | tests
+    bench = make_bench(project=project | workflow(setup="npm run test:init"))
+    pulls = [bench.github.open_pull("Break it", BREAKS_JS) for _ in range(2)]
+    bench.github.check(pulls[1], "setup", "SUCCESS")
+    assert review(bench, *pulls) == [WITHHELD, WITHHELD]
+    assert "does not run it" in fields_of(bench, 1)["tests"]["why_not_here"]
+
+
 def test_being_seen_to_fail_costs_one_run_for_the_recipe(make_bench):
     tools.need("node")
     bench = make_bench(project=package("node test.js") | {"test.js": SCRIPT})

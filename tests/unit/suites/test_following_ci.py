@@ -312,3 +312,12 @@ test = {sequence = [{ref = "unit"}, {shell = "echo done"}]}
 def test_a_benchmark_that_is_named_like_a_test_makes_no_suite():
     files = package(workspaces=["web"]) | under("web", NODE_CODE | package()) | {"tools/perf/test.js": ""}
     assert [suite.folder for suite in find_suites(Source.of_texts(files, files.get))] == ["web"]
+
+
+@pytest.mark.parametrize("step", [{"run": "pytest", "working-directory": "user/app"}, "cd user/app && pytest"])
+def test_the_tests_of_another_repository_are_not_this_ones(step):
+    theirs = {"uses": "actions/checkout@v5", "with": {"repository": "user/app", "path": "./user/app"}}
+    files = PROJECT | job({"uses": "actions/checkout@v5"}, theirs, step, file="a") | job("pytest tests")
+    assert recipe(files).command == "python3 -m pytest tests"
+    (suite,) = find_suites(Source.of_texts(files, files.get))
+    assert [each.job.file for each in suite.jobs] == [".github/workflows/ci.yml"]

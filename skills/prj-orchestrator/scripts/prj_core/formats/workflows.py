@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
@@ -39,6 +39,7 @@ class Step:
     may_fail: bool
     conditions: tuple[str, ...]  # every `if:` that applies to it, except its job's
     never_ends: bool = False  # it runs in the background until another step cancels it
+    foreign_folders: tuple[str, ...] = ()  # where earlier steps have checked out other repositories
     context: Context = field(default_factory=dict, compare=False, repr=False)  # for its conditions
 
 
@@ -190,11 +191,19 @@ def _legs(workflow: Table, job: Table, read: _Read, outer: Callable[[], Iterator
         for holder in (workflow, job, table(job, "container")):
             context = _with_variables({**context, "job": _job_context(job, context)}, holder)
         yield Leg(
-            tuple(islice(_steps(job, defaults, context, read), _MOST_STEPS)),
+            tuple(_with_checkouts(islice(_steps(job, defaults, context, read), _MOST_STEPS))),
             tuple(_services(job, context)),
             filled(_text(job, "container") or _text(table(job, "container"), "image"), context),
             is_on_linux(job, context),
         )
+
+
+def _with_checkouts(steps: Iterable[Step]) -> Iterator[Step]:
+    folders: tuple[str, ...] = ()
+    for step in steps:
+        yield replace(step, foreign_folders=folders)
+        if step.uses == "actions/checkout" and "/" in step.inputs.get("repository", ""):
+            folders += (posixpath.normpath(step.inputs.get("path", "").replace(WORKSPACE, ".")),)
 
 
 def _job_context(job: Table, context: Context) -> Table:

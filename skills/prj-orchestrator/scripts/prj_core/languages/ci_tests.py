@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -15,6 +15,7 @@ from ..formats.workflows import Job, Step
 from . import paths
 from .calls import Calls
 from .language import Language
+from .places import is_under
 from .registry import LANGUAGES, in_any_language
 from .tasks import ProgramCall
 from .workflows import all_jobs
@@ -70,6 +71,11 @@ def test_jobs_of(source: Source) -> list[TestJob]:
     return [job for job in found if job.calls]
 
 
+def ours_among(calls: Iterable[TestCall], step: Step) -> list[TestCall]:
+    """Drops the tests of other repositories, such as those that depend on this one."""
+    return [call for call in calls if not any(is_under(call.folder or "", each) for each in step.foreign_folders)]
+
+
 class TestCalls:
     def __init__(self, source: Source, *, may_guess: bool = True) -> None:
         self._source, self._may_guess = source, may_guess
@@ -78,7 +84,7 @@ class TestCalls:
         self._known = cache(lambda script, folder, variables: list(self._of_script(script, folder, dict(variables))))
 
     def of_step(self, step: Step) -> list[TestCall]:
-        return self.of(step.run, step.folder, step.variables)
+        return ours_among(self.of(step.run, step.folder, step.variables), step)
 
     def of(self, script: str, folder: str, variables: Mapping[str, str]) -> list[TestCall]:
         """A variable may choose the task, as TOXENV does."""

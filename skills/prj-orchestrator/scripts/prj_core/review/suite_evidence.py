@@ -190,9 +190,10 @@ class _Judgement:
         ran = {name for part in self._parts if part.here.runs for name in places.split(part.here.runs.fullest)}
         return [each for each in new if each.name not in ran]
 
-    def _ci_of(self, suite: Suite) -> tuple[CiResult, str]:
+    def _ci_of(self, suite: Suite, idle_jobs: Collection[str] = ()) -> tuple[CiResult, str]:
         """Returns the suite's CI result, and the file (if any) by which the PR changes how CI runs it."""
         tests, checks = self._tests, self._ci.of_suite(suite, self._map.main)
+        checks = [check for check in checks if check in self._barring or not self._ci.is_of(check, idle_jobs)]
         result = self._ci.result(checks, self._barring)
         if result is not CiResult.PASSED:
             return result, ""
@@ -220,7 +221,10 @@ class _Judgement:
     def _with_ci(self, suite: Suite, facts: SuiteFacts) -> SuiteFacts:
         if not self._ci.checks and not readiness.needs_ci(facts):  # saves a request for the required checks
             return facts
-        result, changed = self._ci_of(suite)
+        # A job whose own steps were seen to run none of the suite's tests cannot vouch for it either.
+        missing = (part.local for part in self._parts if part.local and not facts.here and part.local.misses(suite))
+        idle = [recipe.origin[0] for each in missing if (recipe := each.runner.recipe) and recipe.follows_ci]
+        result, changed = self._ci_of(suite, idle)
         return replace(facts, ci=result, changes_ci=changed)
 
     def _facts_here(self, suite: Suite) -> SuiteFacts:

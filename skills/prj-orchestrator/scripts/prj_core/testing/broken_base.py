@@ -46,11 +46,17 @@ def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapp
 
 def runs_unnamed_suite(tests: PullTests, suite: Suite) -> bool:
     """Whether our command runs this suite without naming its tests: if so, it fails when those tests are broken."""
-    files, base = suite.tests, tests.base_source
+    files, base = defining_tests(tests, suite) or suite.tests, tests.base_source
     noticed = tests.once_for_the_recipe(
         ["tests", suite.name], lambda: _on_load(files, base), lambda after: [suite.name] * _turned_red(tests, after)
     )
     return bool(noticed)
+
+
+def defining_tests(tests: PullTests, suite: Suite) -> list[str]:
+    """Returns the suite's files that hold tests, without its helpers and scripts."""
+    defined = tests.suites.defined_tests(tests.change.base)
+    return [path for path in suite.tests if path in defined]
 
 
 def _turned_red(tests: PullTests, after: SuiteResult) -> bool:

@@ -100,6 +100,9 @@ class Ci:
                 return path
         return ""
 
+    def is_of(self, check: Check, labels: Collection[str]) -> bool:
+        return any(each.job.label in labels for each in self._jobs_of(check))
+
     def has_known_job(self, checks: Sequence[Check]) -> bool:
         return any(map(self._jobs_of, checks))
 

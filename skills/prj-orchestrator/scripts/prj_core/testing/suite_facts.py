@@ -12,7 +12,7 @@ from ..languages.suite_list import Suite, is_run_by
 from ..model.recipes import Runner
 from ..model.results import PASSED, WHOLE_SUITE
 from ..policy.readiness import LocalRun
-from .broken_base import notice_broken_source, runs_unnamed_suite
+from .broken_base import defining_tests, notice_broken_source, runs_unnamed_suite
 from .coverage import reach_of
 from .pull_tests import PullTests
 from .reruns import Examination
@@ -47,6 +47,8 @@ class LocalRuns:
                 return LocalRun(0, *counts, is_broken=bool(blamed), was_seen_to_fail=has_failed, unreached=unreached)
             is_run = files and not is_blamed and self._runs_unnamed(suite)
             return LocalRun(0, 1, 1, was_seen_to_fail=True) if is_run else None
+        if files and not is_blamed and self.misses(suite):
+            return None
         own = self._on_base.get(suite.name)
         tally = places.tally(suite, own, base) if own else places.tally(suite, on_head, self._runs.fullest)
         reach = {file.path: self.reach(file) for file in files}
@@ -61,6 +63,11 @@ class LocalRuns:
             unreached=[path for path, each in reach.items() if each is not Reach.PASSING],
             only_failing_reach=[path for path, each in reach.items() if each is Reach.ONLY_FAILING],
         )
+
+    def misses(self, suite: Suite) -> bool:
+        """Whether the command names no test and loads none of the suite's, as one that only sets up a database."""
+        is_unnamed = list(self._on_base.get(suite.name, ())) == [WHOLE_SUITE] and self._runs.base[-1].passed
+        return bool(is_unnamed and defining_tests(self._tests, suite)) and not runs_unnamed_suite(self._tests, suite)
 
     def reach(self, file: FileDiff) -> Reach:
         """Whether passing tests ran what the PR changes in this file."""
