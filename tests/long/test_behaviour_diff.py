@@ -1,5 +1,6 @@
 """Bugs behind a green suite, in Python projects, with no model."""
 
+import re
 import subprocess
 import sys
 
@@ -135,7 +136,7 @@ def test_a_project_on_the_oldest_python_is_probed_and_one_key_is_tried_twice(mak
     pull = bench.github.open_pull("Tidy", change)
     bench.drain()
     (found,) = [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
-    assert found["claim"] == "`store.pairs('north', 'north')` now returns `{'north': 1}`; it returned `{'north': 2}`."
+    assert re.fullmatch(r"`store.pairs\((.+), \1\)` now returns `{\1: 1}`; it returned `{\1: 2}`.", found["claim"])
 
 
 def test_the_call_can_be_pasted_and_shows_what_a_copy_loses(bench, tmp_path):

@@ -7,9 +7,11 @@ from random import Random
 import pytest
 
 from prj_core.pack import PAYLOADS
-from prj_core.payloads.probe_search.trials import LOST, Call, Distance, Gravity, Outcome, Trial, contrast_of
+from prj_core.payloads.probe_search.trials import LOST, Call, Distance, Gravity, Outcome, Seed, Trial, contrast_of
 from prj_core.payloads.probe_search.values import Constants, Items, Shape, Slot, changes_to
 from prj_core.payloads.probe_search.workers import Options, Worker, run_on
+from prj_core.payloads.python_probes.from_tests import places_in
+from prj_core.payloads.python_probes.slots import Usage, apply, slots_in
 
 QUICK, SLOW, HANGS = Outcome("returns"), Outcome("returns", seconds=0.1), Outcome("hangs", seconds=0.2)
 ECHO = """\
@@ -53,3 +55,22 @@ def test_a_worker_that_dies_or_falls_silent_loses_the_rest_of_its_batch_and_is_s
 def test_what_runs_beside_javascript_keeps_to_the_syntax_of_an_old_python():
     paths = [*PAYLOADS.glob("probe_search/*.py"), PAYLOADS / "node_probes/runner.py"]
     assert all(ast.parse(path.read_text(), feature_version=(3, 8)) for path in paths)
+
+
+@pytest.mark.parametrize(("names", "row"), [("'v'", "'a'"), ("('v',)", "('a',)"), ("['v']", "pytest.param('a')")])
+def test_a_table_of_cases_with_one_column_is_read_as_pytest_reads_it(tmp_path, names, row):
+    path = tmp_path / "test_a.py"
+    path.write_text(f"@pytest.mark.parametrize({names}, [{row}])\ndef test_it(v):\n    assert f(v)\n")
+    assert [values for _, values, _ in places_in(str(path), {1})] == [{"v": ["'a'", []]}]
+
+
+def test_two_options_for_a_call_with_no_arguments_give_valid_code():
+    slots = list(slots_in("f()", [(0, "a", "1", ""), (0, "b", "2", "")], Usage(), set()))
+    changes = {each.place: each for each in changes_to(slots, Constants(), Random(0))}
+    assert len(ast.parse(apply("f()", changes.values())).body[0].value.keywords) == 1
+
+
+def test_a_text_that_the_tests_pass_to_a_namesake_is_tried_whole():
+    (usage := Usage()).note(Seed(Call("strict.parse(':param')")))
+    changes = changes_to(list(slots_in("parse('words')", [], usage, set())), Constants(), Random(0))
+    assert "parse(':param')" in {apply("parse('words')", [each]) for each in changes}

@@ -22,6 +22,8 @@ USUAL = Probe("f(1)", "a.py", 1, has_usual_types=True)
         (USUAL, REFUSAL, ONE, "behaviour-change minor"),
         (USUAL, CRASH, ONE, "behaviour-change nit"),
         (USUAL, CRASH, REFUSAL, None),
+        (USUAL, CallOutcome("returns", "[<object>]"), CallOutcome("returns", "[Cart(1)]"), "behaviour-change nit"),
+        (USUAL, CallOutcome("returns", "[<object>]"), CallOutcome("returns", "[None]"), "behaviour-change major"),
         (USUAL, CallOutcome("raises", "ImportError", is_misuse=True), ONE, None),
         (USUAL, ONE, CallOutcome("lost"), None),
         (Probe("f(None)", "a.py", 1, False), ONE, CRASH, "behaviour-change major"),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import takewhile
 
 import pytest
 
@@ -321,3 +322,18 @@ def test_the_tests_of_another_repository_are_not_this_ones(step):
     assert recipe(files).command == "python3 -m pytest tests"
     (suite,) = find_suites(Source.of_texts(files, files.get))
     assert [each.job.file for each in suite.jobs] == [".github/workflows/ci.yml"]
+
+
+def test_the_jobs_variables_are_dropped_before_another_environment_is_built():
+    files = PROJECT | job("pytest tests", top="env: {SETTINGS: gone}")
+    found = recipes(Source.of_texts(files, files.get), None, ROOT)
+    same_build = list(takewhile(lambda each: each.needs == found[0].needs, found))
+    assert found[0].variables == ("SETTINGS=gone",) and () in [each.variables for each in same_build]
+
+
+def test_a_script_that_wants_the_network_is_followed_by_the_runner_itself():
+    ladder = [Recipe("python", "custom", "./tox.sh"), Recipe("python", "pytest", "pytest")]
+    offline = SuiteResult("", tests={"(whole suite)": "failed"}, output="Temporary failure in name resolution")
+    results = {"./tox.sh": offline, "pytest": result("passed", "")}
+    run = lambda runner: Trial(runner, results[runner.command])  # noqa: E731
+    assert choose(ladder, None, "base", run, lambda *_: (), is_configured=False).runner.command == "pytest"

@@ -115,8 +115,9 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
     result = best.result
     if stopped := [each.result for each in tried if each.result.stopped]:  # each further try may take as long again
         return recipe.mends_failures and stopped == [last] and bool(last.unfinished)
-    if _is_out_of_reach(last):
-        return False
+    if _is_out_of_reach(last):  # a task runner such as tox may have wanted the network only to install
+        was_a_script = tried[-1].runner.kind == "custom"
+        return was_a_script and recipe.kind != "custom" and wants_network(last.output)
     if not best.score:
         causes = [each.result.messages.get(SETUP, "") for each in tried]
         is_stuck = causes[-1].startswith(CANNOT_BUILD) and causes.count(causes[-1]) > 1

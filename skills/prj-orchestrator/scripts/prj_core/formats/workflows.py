@@ -39,8 +39,8 @@ class Step:
     may_fail: bool
     conditions: tuple[str, ...]  # every `if:` that applies to it, except its job's
     never_ends: bool = False  # it runs in the background until another step cancels it
-    foreign_folders: tuple[str, ...] = ()  # where earlier steps have checked out other repositories
     context: Context = field(default_factory=dict, compare=False, repr=False)  # for its conditions
+    foreign_folders: tuple[str, ...] = ()  # where earlier steps have checked out other repositories
 
 
 @dataclass(frozen=True)

@@ -82,6 +82,9 @@ def _recipes(source: Source, place: Place, language: Language, configured: Runne
     for way in ways[:1] if place.job else ways:
         yield from _orders_of_steps(way, followed)
     if not place.job:
+        # A task runner such as tox hides most of the job's variables from the tests. Trying that takes no new build.
+        own_variables = tuple(each for each in first.variables if each not in exports(followed.variables))
+        yield replace(_orders_of_steps(first, followed)[0], variables=own_variables, is_fallback=True)
         yield from (_orders_of_steps(recipe, followed)[0] for recipe in others)
         yield replace(found[0], prepare=(), tools=first.tools, services=first.services, is_fallback=True)
 

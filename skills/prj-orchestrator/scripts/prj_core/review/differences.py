@@ -26,7 +26,7 @@ def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | 
     if not {base.kind, head.kind} <= {RETURNS, RAISES, HANGS}:
         return None
     # A hang or an accidental exception on the base was never behaviour that anyone could rely on.
-    is_mended = base.kind == HANGS or base.is_accident
+    is_mended = base.kind == HANGS or base.is_accident or _gains_a_repr(base, head)
     if is_mended and head.kind != RETURNS:
         return None
     is_crash = head.is_accident or head.kind == HANGS
@@ -50,6 +50,13 @@ def subject_of(call: str) -> str:
     last = next((line.strip() for line in reversed(call.split("\n")) if re.search(r"[^\W\d]", line)), call)
     given = last.isidentifier() and re.search(rf"\b{last} = (.+?);?\n{last}\Z", call)
     return given[1] if given else last
+
+
+def _gains_a_repr(base: CallOutcome, head: CallOutcome) -> bool:
+    """Whether they differ only where the base has an object with no text of its own, and the head has one with some."""
+    first, *rest = base.text.split("<object>")
+    is_around = bool(rest) and head.text.startswith(first) and head.text.endswith(rest[-1])
+    return is_around and base.aside == head.aside and bool(re.match(r"<|[\w.]+\(", head.text[len(first) :]))
 
 
 def _changes_a_result(base: CallOutcome, head: CallOutcome) -> bool:

@@ -119,13 +119,14 @@ def _constants(known: Sequence[tuple[Edit, ChangedCode, ChangedCode]]) -> list[s
             starts = {spot.line for spot in code.spots}
             for statement in ast.walk(parse(text) or ast.Pass()):
                 if isinstance(statement, ast.stmt) and statement.lineno in starts:
-                    for node in filter(_is_telling, ast.walk(statement)):
+                    docstrings = [each.value for each in ast.walk(statement) if isinstance(each, ast.Expr)]
+                    for node in (each for each in ast.walk(statement) if _is_telling(each) and each not in docstrings):
                         (near if node.lineno in lines else far).append(ast.unparse(node))  # type: ignore[attr-defined]
     return list(dict.fromkeys([*near, *far]))[:_MOST_CONSTANTS]
 
 
 def _is_telling(node: ast.AST) -> bool:
-    """Whether the node is a short constant that is worth trying as an argument, unlike a message or a docstring."""
+    """Whether the node is a short constant that is worth trying as an argument, unlike a message."""
     value = node.value if isinstance(node, ast.Constant) else None
     if isinstance(value, str | bytes):
         return 0 < len(value) <= 30 and len(value.split()) <= 2

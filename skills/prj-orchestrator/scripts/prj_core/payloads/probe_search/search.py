@@ -33,6 +33,7 @@ class Family(NamedTuple):
     calls: Iterator[Call]
     batch_size: int
     is_latent: bool  # the call itself shows no difference
+    files: frozenset[str]  # the changed files that it reaches
 
 
 class Search:
@@ -41,6 +42,7 @@ class Search:
         self._seen: set[str] = set()
         self._paths: Counter[frozenset[str]] = Counter()
         self._families: deque[Family] = deque()
+        self._turns: Counter[frozenset[str]] = Counter()  # by `Family.files`
         self._off_the_path: list[Trial] = []  # seeds that run no changed line
         self._seeds: Iterator[Seed] = iter(())
         self._follow_ups: deque[Iterator[Seed]] = deque()
@@ -71,10 +73,17 @@ class Search:
             if self._varied >= (self._runner.wanders_for or inf) or self._budget.spent > until or self._is_stale():
                 break
             if self._families and turn % _TURNS_FOR_SEEDS:
-                self._try_a_batch(self._families.popleft())
+                self._try_a_batch(self._next_family())
             elif not (self._try_next_seeds() or self._families):
                 break
         return [each for each in self._found if self._is_the_prs(each.trial)]
+
+    def _next_family(self) -> Family:
+        """A change that few tests reach gets as many turns as one that many do."""
+        family = min(self._families, key=lambda each: self._turns[each.files])
+        self._families.remove(family)
+        self._turns[family.files] += 1
+        return family
 
     def _is_the_prs(self, trial: Trial) -> bool:
         """No neighbour excuses a crash on another type, such as an iterator for a list. Such a crash never blocks."""
@@ -106,7 +115,7 @@ class Search:
             self.tried += [trial] * (not is_a_guess)
             if (found := self._note(trial, seed=seed)) and seed.is_from_new_test:
                 self._intent.learn(self._with_all_hits(found))
-            if (trial.path or found) and not (trial.base.is_misuse or trial.base.kind == LOST.kind):
+            if (trial.path or found) and not _is_no_valid_call(trial):
                 self._adopt(trial)
             elif trial.base.kind == "returns":
                 self._off_the_path.append(trial)
@@ -170,7 +179,8 @@ class Search:
     def _start_a_family(self, trial: Trial, *, is_latent: bool) -> None:
         if trial.cost < _SLOW_SECONDS:
             size = 40 if trial.cost < 0.003 else 10 if trial.cost < 0.02 else 2
-            self._families.append(Family(self._variations(trial, size), size, is_latent))
+            files = frozenset(hit.rpartition(":")[0] for hit in trial.head.hits)
+            self._families.append(Family(self._variations(trial, size), size, is_latent, files))
 
     def _variations(self, trial: Trial, at_a_time: int) -> Iterator[Call]:
         """Yields calls with one likely change, then a mix of less likely changes and combinations of likely ones."""
@@ -184,6 +194,12 @@ class Search:
         edits = [[change] for change in likely] + later
         for start in range(0, len(edits), at_a_time):
             yield from filter(self._is_new, self._runner.edited(trial.call, edits[start : start + at_a_time]))
+
+
+def _is_no_valid_call(trial: Trial) -> bool:
+    """Its variations would be no more valid, and would use up the time."""
+    is_a_wrong_guess = trial.base.is_accident and trial.call.distance != Distance.USUAL
+    return is_a_wrong_guess or trial.base.is_misuse or trial.base.kind == LOST.kind
 
 
 def _is_a_useful_guess(trial: Trial, reached: frozenset[str]) -> bool:

@@ -15,7 +15,7 @@ _BOUNDARIES = (10, 60, 100, 255, 256, 1000, 1024, 1024**2)
 _ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/", "{}{{x}}")
 _PIECES = ("", " ", "a", "A", "0", "-1", "1.5", "é", "😀", "\n", ".", "/", "%", "a b")
 _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)
-_SPLICES = 60
+_SPLICES, _BORROWED = 60, 20
 
 
 class Constants(NamedTuple):
@@ -50,7 +50,7 @@ class Slot(NamedTuple):
     place: Any  # the runner's handle
     value: bool | float | str | Items | None  # None if the search cannot vary it
     offers: Sequence[Offer] = ()
-    samples: Sequence[str] = ()  # texts that the tests pass here, to take pieces from
+    samples: Sequence[str] = ()  # texts that the tests pass here, to try whole and to take pieces from
     is_optional: bool = False  # the call omits it, and `value` is its default or a sample
     is_guessed: bool = False  # the value may be of a type that does not belong here
     rank: int = 0  # added to that of each change
@@ -84,7 +84,12 @@ def changes_to(slots: Sequence[Slot], constants: Constants, random: Random) -> l
             found.append(Change(slot.place, value, distance, rank + slot.rank + slot.is_guessed))
     found = list(dict.fromkeys(found))
     random.shuffle(found)
-    return sorted(found, key=lambda change: change.rank)
+    return sorted(found, key=lambda change: (change.rank, not _is_empty(change.value)))
+
+
+def _is_empty(value: object) -> bool:
+    """An empty text, an empty collection or zero is the likeliest of all to have been forgotten."""
+    return not (value.items if isinstance(value, Items) else value)
 
 
 def _resizes_a_record(old: object, new: Any) -> bool:
@@ -104,6 +109,7 @@ def _other_values(
             )
     elif isinstance(value, str):
         yield from _other_texts(value, constants.texts)
+        yield from ((each, 1) for each in random.sample(slot.samples, min(len(slot.samples), _BORROWED)))
         yield from (
             (_spliced(value, slot.samples, constants.texts, random), 0) for _ in range(_SPLICES if slot.samples else 0)
         )

@@ -62,19 +62,19 @@ def _cases(test: ast.FunctionDef, lines: Collection[int]) -> Iterator[Values]:
         if isinstance(mark, ast.Call) and ast.unparse(mark.func).endswith("parametrize") and len(mark.args) > 1:
             names, rows = re.findall(r"\w+", ast.unparse(mark.args[0])), list(getattr(mark.args[1], "elts", ()))
             rows.sort(key=lambda row: not any(each in lines for each in range(row.lineno, row.end_lineno + 1)))
-            cells = (
-                row.args
-                if ast.unparse(row).startswith("pytest.param(")
-                else getattr(row, "elts", ())
-                if len(names) > 1
-                else [row]
-                for row in rows[:6]
-            )
+            is_bare = len(names) == 1 and isinstance(mark.args[0], ast.Constant)  # else each row is a tuple
+            cells = (_cells(row, is_bare=is_bare) for row in rows[:6])
             tables.append(
                 [{name: [ast.unparse(cell), []] for name, cell in zip(names, row, strict=False)} for row in cells]
                 or [{}]
             )
     return ({name: value for part in parts for name, value in part.items()} for parts in product(*tables))
+
+
+def _cells(row: Any, *, is_bare: bool) -> list[ast.expr]:
+    if ast.unparse(row).startswith("pytest.param("):
+        return list(row.args)
+    return [row] if is_bare else list(getattr(row, "elts", ()))
 
 
 @cache

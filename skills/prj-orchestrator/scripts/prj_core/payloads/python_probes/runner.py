@@ -18,7 +18,7 @@ from .objects import Objects
 from .scaling import scaled
 from .seeds import find_seeds, guessed_seeds
 from .shorter import beginnings, shorter
-from .slots import Keywords, apply, note_keywords, slots_in
+from .slots import Usage, apply, slots_in
 
 _PATIENCE = 600  # seconds; a worker stops its own scripts, and the sandbox stops the search
 _REPLAYS, _SECONDS_FOR_A_REPLAY = 3, 0.6
@@ -41,7 +41,7 @@ class PythonRunner(Runner):
         files = [file | {"old_module": scripts.module_of(file["old_path"])} for file in job["files"]]
         super().__init__(job, _worker("base", files), _worker("head", files))
         self._job, self._objects = job, Objects(job["files"])
-        self._keywords: Keywords = {}
+        self._usage = Usage()
         no_marks: dict[str, object] = {"lines": [], "entries": []}
         unmarked = [file | no_marks | {"old_marks": file["old_marks"] | no_marks} for file in files]
         self.timers = _worker("base", unmarked), _worker("head", unmarked)
@@ -52,7 +52,7 @@ class PythonRunner(Runner):
 
     def seeds(self, budget: Budget) -> Iterator[Seed]:
         for seed in find_seeds(self._job):
-            note_keywords(seed, self._keywords)
+            self._usage.note(seed)
             yield seed
 
     def guesses(self) -> list[Seed]:
@@ -81,7 +81,7 @@ class PythonRunner(Runner):
     def slots(self, trial: Trial) -> list[Slot]:
         options = trial.base.details.get("options") or trial.head.details.get("options", ())  # none if it raises
         try:
-            return list(slots_in(trial.call.script, options, self._keywords, set(self._job["words"])))
+            return list(slots_in(trial.call.script, options, self._usage, set(self._job["words"])))
         except (SyntaxError, ValueError, IndexError):
             return []
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -22,8 +23,6 @@ _SAMPLES = {
 }
 _INSTEAD_OF_NONE = [Offer(each, Distance.GUESSED_TYPE, 2) for each in ("0", "''", "1", "True")]
 _MOST_LITERALS, _MOST_BORROWED = 40, 8
-
-Keywords = dict[str, dict[tuple[str, str], int]]  # callee -> (name, value) -> rank
 
 
 class Place(NamedTuple):
@@ -45,16 +44,26 @@ def samples_for(annotation: str) -> list[tuple[str, bool]]:
     return [(each, False) for each in ("'Two words'", "3", "[3, 1, 2]", "{'a': 1, 'b': 2}", "True")]
 
 
-def note_keywords(seed: Seed, found: Keywords) -> None:
-    """Collects keyword arguments from the tests, to try in other calls of the same function. The PR's go first."""
-    for call in calls_in(ast.parse(seed.call.script)):
-        known = found.setdefault(_callee(call), {})
-        for each in call.keywords:
-            if each.arg and not names_in(each.value):
-                known.setdefault((each.arg, ast.unparse(each.value)), 0 if seed.is_from_new_test else 2)
+class Usage:
+    """What the tests pass to each function, by its name, to try in its other calls."""
+
+    def __init__(self) -> None:
+        self.keywords: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)  # (name, value) -> rank
+        self.texts: dict[str, dict[str, None]] = defaultdict(dict)
+
+    def note(self, seed: Seed) -> None:
+        """The keywords of the PR's own tests rank first."""
+        tree = ast.parse(seed.call.script)
+        texts = [each.value for each in _literals(tree) if isinstance(each, ast.Constant) and type(each.value) is str]
+        for call in calls_in(tree):
+            self.texts[_callee(call)].update(dict.fromkeys(texts))
+            for each in call.keywords:
+                if each.arg and not names_in(each.value):
+                    rank = 0 if seed.is_from_new_test else 2
+                    self.keywords[_callee(call)].setdefault((each.arg, ast.unparse(each.value)), rank)
 
 
-def slots_in(script: str, options: Iterable[Sequence[Any]], keywords: Keywords, words: set[str]) -> Iterator[Slot]:
+def slots_in(script: str, options: Iterable[Sequence[Any]], usage: Usage, words: set[str]) -> Iterator[Slot]:
     """`options` lists the parameters that the script's calls omit: call index, name, default, annotation.
 
     Those that are among `words`, the words on the changed lines, are tried first.
@@ -71,15 +80,15 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], keywords: Keywords, 
         return Place(end, end, f", {name}=" if call.args or call.keywords else f"{name}=")
 
     fixed = [number for number, line in enumerate(script.split("\n"), 1) if line.startswith(SETS_VARIABLES)]
-    whole = set(arguments_in(tree))
+    whole, calls = set(arguments_in(tree)), list(calls_in(tree))
+    samples = tuple(dict.fromkeys(text for call in calls for text in usage.texts[_callee(call)]))
     for node in [each for each in _literals(tree) if each.lineno not in fixed][-_MOST_LITERALS:]:
-        yield _slot(node, place_of(node))._replace(is_detail=node not in whole)
-    calls = list(calls_in(tree))
+        yield _slot(node, place_of(node))._replace(is_detail=node not in whole, samples=samples)
     for index, name, default, annotation in options:
         for slot in _option(place_for(calls[index], name), default, annotation):
             yield slot._replace(is_optional=True, rank=0 if name in words else 2)
     for call in calls:
-        given, known = {each.arg for each in call.keywords}, keywords.get(_callee(call), {})
+        given, known = {each.arg for each in call.keywords}, usage.keywords[_callee(call)]
         unused = sorted((each for each in known if each[0] not in given), key=known.__getitem__)
         for name, source in unused[:_MOST_BORROWED]:
             yield Slot(place_for(call, name), None, [Offer(source, rank=known[name, source])], is_optional=True)
@@ -92,7 +101,8 @@ def apply(script: str, changes: Iterable[Change]) -> str:
     for place, value, *_ in sorted(changes, key=lambda change: change.place[:3], reverse=True):
         if place.end <= limit:
             source = place.prefix + _source(value, place.kind)
-            data, limit = data[: place.start] + source.encode() + data[place.end :], place.start
+            data = data[: place.start] + source.encode() + data[place.end :]
+            limit = place.start - place.prefix[:1].isidentifier()  # a call has room for only one first argument
     return data.decode()
 
 
