@@ -111,3 +111,10 @@ def test_the_statement_that_raises_is_the_one_named(review):
     more = "\n\ndef test_negative():\n    with pytest.raises(ValueError):\n        box = Box(-1)\n        box.area()\n"
     found, changes, _ = review("Refuse a negative width", "        self.width = width", guard, TESTS + more)
     assert found == [] and changes and all(each["claim"].startswith("`Box(") for each in changes)
+
+
+def test_a_refusal_that_a_test_expects_is_meant_whatever_ran_before_it(review):
+    guard = "    for part in text:\n        if part == '-':\n            raise ValueError(part)\n        _ = part\n"
+    more = "\n\ndef test_hyphen():\n    with pytest.raises(ValueError):\n        size('-')\n"
+    found, changes, _ = review("Validate it", "    return len(text)", f"{guard}    return len(text)", TESTS + more)
+    assert found == [] and changes

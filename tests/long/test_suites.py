@@ -183,3 +183,9 @@ def test_being_seen_to_fail_costs_one_run_for_the_recipe(make_bench):
     bench.github.commit({"notes.txt": "More.\n"})
     assert review_changes(bench, {"b.js": "// Two.\n"}) == [PASSES]
     assert [run["scope"] for run in bench.log("suite")] == ["full", "full", "garbled", "full", "full"]
+
+
+def test_a_run_that_ends_before_any_test_is_told_with_its_exception(make_bench):
+    bench = make_bench(project=SHOP_PROJECT | {"tests/conftest.py": "import shop\n"})
+    assert review_changes(bench, {"shop.py": f"import no_such_module\n{SHOP}"}) == [FAILS]
+    assert "No module named 'no_such_module'" in fields_of(bench, 1)["findings"][0]["claim"]

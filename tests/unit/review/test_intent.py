@@ -1,4 +1,6 @@
+import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -140,3 +142,9 @@ def test_the_projects_own_version_is_masked_and_no_other(monkeypatch):
 
 def test_spaces_in_a_call_survive():
     assert markdown_with_code(one_line("It   gives\n `f('a  b')`  now.")) == "It gives `f('a  b')` now."
+
+
+def test_the_spelling_of_a_pattern_and_a_list_of_functions_are_no_behaviour(monkeypatch):
+    assert views.show([re.compile(r"'[^\s\S]", re.S), 1]) == views.show([re.compile("(?!)", re.S), 1])
+    monkeypatch.setattr(views, "is_the_projects", lambda kind: kind is SimpleNamespace)
+    assert list(views.views(SimpleNamespace(steps=[len], size=1))) == ["_", "_.size"]

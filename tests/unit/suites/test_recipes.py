@@ -10,6 +10,7 @@ from prj_core.languages.python.install import poetry
 from prj_core.languages.python.tasks import sessions
 from prj_core.languages.registry import ECOSYSTEMS
 from prj_core.languages.runners import recipes
+from prj_core.model.recipes import Unavailable
 from support.environments import package, pyproject, python_project
 
 TOOLCHAINS = {"python": "/a/python3.11\n/a/uv\n", "node": "v20.0.0\n/a/npm\n"}
@@ -190,3 +191,16 @@ def test_the_cause_is_not_the_last_line():
 def test_a_django_project_with_no_workflow_is_tested_by_its_own_script():
     files = {"manage.py": "import django\n", "tests.py": "", "requirements.txt": "django\n"}
     assert recipes(source(files))[0].command == "python3 manage.py test"
+
+
+def test_a_pr_that_moves_a_list_of_dependencies_is_not_tested_but_one_that_shortens_it_is():
+    base = python_project(more="[dependency-groups]\ntest = ['a', 'b']\n")
+    assert "b" not in plan(base, python_project(more="[dependency-groups]\ntest = ['a']\n")).names
+    with pytest.raises(Unavailable, match=r"removes a list of dependencies .*\(group test\)"):
+        plan(base, python_project(more="[dependency-groups]\nchecks = ['a', 'b']\n"))
+
+
+def test_a_hatch_environment_of_any_name_is_followed_through_its_matrix():
+    more = "[tool.hatch.envs.dev]\ndependencies = ['pytest', 'a']\nscripts.all = 'pytest tests'\n"
+    files = python_project(more=more) | workflow("hatch run +py=3.12 dev:all")
+    assert "a" in plan(files).names and recipes(source(files))[0].command == "python3 -m pytest tests"

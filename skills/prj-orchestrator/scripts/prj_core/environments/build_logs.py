@@ -38,8 +38,12 @@ def cause_of(output: str) -> str:
     """Picks the most informative error. The last line is usually just an upgrade notice or the path of a log."""
     text = _NOISE.sub("", printable(output[-200_000:]))
     complaints = _COMPLAINT.findall(text)
-    found = [*_COMPILER.findall(text)[:1], *_EXCEPTION.findall(text)[-1:], *complaints[:1]]
+    found = [*_COMPILER.findall(text)[:1], *filter(None, [last_exception(text)]), *complaints[:1]]
     return one_line(found[0] if found else text.strip()[-400:], 400) or "it printed nothing"
+
+
+def last_exception(output: str) -> str:
+    return "".join(_EXCEPTION.findall(output)[-1:])
 
 
 def is_outage(output: str) -> bool:

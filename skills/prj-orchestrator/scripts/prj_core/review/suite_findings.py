@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ..environments.build_logs import last_exception
 from ..git.changes import Change
 from ..model.artifacts import Finding, Severity, finding
 from ..model.results import SETUP, STEP, WHOLE_SUITE
@@ -14,7 +15,7 @@ from ..testing.locations import locate_test
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination
 from ..testing.weakened_suite import find_weakenings
-from ..text import plural, some_of
+from ..text import one_line, plural, some_of
 from .weakened_tests import LOST_TESTS, TEST_CONFIG
 
 _LISTED = 20
@@ -27,6 +28,8 @@ def failures(change: Change, found: Examination, blamed: Sequence[str]) -> Itera
     unlisted = len(blamed) - len(listed) + len(found.tests[Fate.NOT_RERUN])
     for name in listed:
         message = next((run.messages[name] for run in found.head if name in run.messages), "")
+        if name == WHOLE_SUITE and (exception := last_exception(found.head[0].output)):
+            message += f", after {one_line(exception, 200)}"
         subject = _SUBJECTS.get(name) or (f"The step {name.removeprefix(STEP)}" if name.startswith(STEP) else name)
         claim = f"{subject} fails, and {_on_base(name, found, is_different=name in differing)}{f': {message}' if message else '.'}"
         made = finding("test-failure", Severity.BLOCKER, *locate_test(change.mirror, change, name), claim)

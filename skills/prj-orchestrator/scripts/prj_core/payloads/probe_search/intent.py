@@ -33,6 +33,7 @@ class Intent:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._lines: dict[object, frozenset[str]] = {}  # for each sort of difference that a test shows
+        self._refusals: set[str] = set()  # the places where a test expects the new code to raise
 
     @property
     def asks_for_any(self) -> bool:
@@ -40,13 +41,14 @@ class Intent:
 
     def learn(self, found: Difference) -> None:
         """Notes a difference that a new or edited test shows."""
+        self._refusals |= {_refusal(found)} - {""}
         for view in found.contrast.views or ("",):
             for sort in (self._sort(found, view), self._sort(found, view, aspect="")):
                 self._lines[sort] = self._lines.get(sort, frozenset()) | found.trial.path
 
     def asks_for(self, found: Difference) -> bool:
         lines = self._lines.get(self._sort(found, "".join(found.contrast.views[:1])))
-        return lines is not None and found.trial.path <= lines
+        return lines is not None and (found.trial.path <= lines or _refusal(found) in self._refusals)
 
     def is_as_telling(self, smaller: Difference, found: Difference) -> bool:
         """Whether a shorter call still shows what was not asked for."""
@@ -61,6 +63,11 @@ class Intent:
 
     def _type_of(self, text: str) -> str:
         return next((name for name, pattern in self._runner.types.items() if re.match(pattern, text)), "object")
+
+
+def _refusal(found: Difference) -> str:
+    """Returns the place where the head raises on purpose, if it does."""
+    return "" if found.trial.head.is_accident else found.trial.head.site
 
 
 def _aspect(view: str) -> str:

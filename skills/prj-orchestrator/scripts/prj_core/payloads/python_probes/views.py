@@ -15,6 +15,7 @@ from zlib import crc32
 _ROOT = os.getcwd() + os.sep
 _ITEMS, _LONGEST, _MOST_VIEWS = 25, 1000, 120
 _VERSION = re.compile(r"\b\d+(?:\.\w+){2,}(?:\+\w+(?:\.\w+)*)?")
+_PATTERN = re.compile(r"""re\.compile\(b?(['"])(?:\\.|(?!\1)[^\\])*\1?""")
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "frozenset({{{}}})"}
 
 
@@ -28,6 +29,7 @@ def scrubbed(text: str) -> str:
     if _VERSION.search(text):
         versions = _own_versions(len(sys.modules))
         text = _VERSION.sub(lambda found: "…" if found[0] in versions else found[0], text)
+    text = _PATTERN.sub("re.compile(…", text)  # two spellings may match the same
     return re.sub(r"\b0x[0-9a-fA-F]{8,}\b|\bid='?\d{9,}|(?<=\.py\", line )\d+|(?<=\.py:)\d+", "…", text)
 
 
@@ -127,7 +129,7 @@ def _parts(view: str, value: Any) -> Iterator[tuple[str, Any]]:
         )
     for name in attributes(value) if is_own else ():
         try:
-            if not callable(inner := getattr(value, name)):
+            if not _is_wiring(inner := getattr(value, name)):
                 yield f"{view}.{name}", inner
         except Exception:
             continue
@@ -139,6 +141,11 @@ def _parts(view: str, value: Any) -> Iterator[tuple[str, Any]]:
         except Exception as error:
             items = error
         yield f"list(itertools.islice({view}, {_ITEMS + 1}))", Raised(items) if isinstance(items, Exception) else items
+
+
+def _is_wiring(value: Any) -> bool:
+    """Functions show nothing of what they do, and neither does a list of them."""
+    return callable(value) or (type(value) in (list, tuple) and any(map(callable, value)))
 
 
 def _has_parts(value: Any) -> bool:

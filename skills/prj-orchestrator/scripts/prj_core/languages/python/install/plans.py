@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from ....formats.source import Source, ini
 from ....formats.tables import strings, table
@@ -52,6 +53,8 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     asks_first = is_dynamic(source) and revealed is None
     metadata = "\n".join(re.findall(r"^(?:Name|Requires-Dist): .*", revealed or "", re.M))
     wanted = _gather(recipe, source, base, minor, metadata)
+    if source is not base:
+        _refuse_moved_lists(recipe, source, base, minor, wanted)
     tools = wanted.for_building
     folders = [folder for folder in wanted.folders if folder != "." or NO_INSTALL not in recipe.needs]
     lines = [] if asks_first else ["pytest", *wanted.lines]  # reproductions are run with pytest
@@ -159,6 +162,22 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
             asked = {name_of(need[8:]) for need in recipe.needs if need.startswith("package ") and "=" in need}
             wanted.constraints |= dict.fromkeys(pin for pin in pins(source, lock) if name_of(pin) not in asked)
     return wanted
+
+
+def _refuse_moved_lists(recipe: Recipe, source: Source, base: Source, minor: int, wanted: Requirements) -> None:
+    """Raises Unavailable if the PR does away with a whole list that the recipe installs.
+
+    It has most likely moved the list, and its tests would then fail here only because we follow the base's recipe.
+    """
+
+    def names(revision: Source, *needs: str) -> set[str]:
+        return set(map(name_of, _gather(replace(recipe, needs=needs), revision, revision, minor, "").lines))
+
+    if lost := names(base, *recipe.needs).difference(map(name_of, wanted.lines)):
+        for need in recipe.needs:
+            is_gone = need.removeprefix("file ") not in source.files and names(source, need) == names(source)
+            if is_gone and not lost.isdisjoint(names(base, need) - names(base)):
+                raise Unavailable(f"it removes a list of dependencies that the base's recipe installs ({need.strip()})")
 
 
 def _fetch(

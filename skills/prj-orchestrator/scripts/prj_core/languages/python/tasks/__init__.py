@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import dropwhile
 from typing import ClassVar
 
 from ....formats.shell import plain
@@ -46,7 +47,9 @@ class PythonTasks(Tasks):
         if program not in ("hatch", "pdm", "poe"):
             return None
         is_run = arguments[:1] == ["run"]
-        rest = call.words[2:] if is_run else call.words[1:]
+        rest = list(
+            dropwhile(lambda word: word.startswith("+"), call.words[1 + is_run :])
+        )  # Hatch's choice of a matrix
         lines = scripts_of(self.source, program).get("".join(rest[:1]), [])
         lines = [" ".join([*lines, *rest[1:]])] if len(lines) == 1 else lines  # one command is given the arguments
         return task_lines(lines or ([re.sub(r"^[\w.-]+:", "", " ".join(rest))] if is_run else []), call)

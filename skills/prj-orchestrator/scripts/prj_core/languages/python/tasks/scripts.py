@@ -47,8 +47,8 @@ def _lines(task: Any, depth: int = 0) -> list[str]:
 def hatch_tests(source: Source) -> Session:
     file = "hatch.toml" if "hatch.toml" in source.files else "pyproject.toml"
     environments = table(source.toml(file), *(("envs",) if file == "hatch.toml" else ("tool", "hatch", "envs")))
-    own = next(
-        (table(environments, name) for name in ("hatch-test", "test", "tests", "default") if name in environments), {}
-    )
+    with_pytest = [name for name in environments if "pytest" in str(table(environments, name).get("dependencies"))]
+    likeliest = ("hatch-test", "test", "tests", *sorted(with_pytest, key="default".__ne__), "default")
+    own = next((table(environments, name) for name in likeliest if name in environments), {})
     lines = [*strings(own.get("dependencies")), *strings(own.get("extra-dependencies"))]
     return Session(file, lines, strings(own.get("features")), strings(own.get("dependency-groups")))
