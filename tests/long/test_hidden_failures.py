@@ -123,3 +123,12 @@ def test_a_skip_hides_no_failure_of_a_test_that_is_also_flaky(make_bench, tmp_pa
     skips = {"tests/test_shop.py": tests.replace("def test_total", "@__import__('pytest').mark.skip\ndef test_total")}
     (found,) = review_changes(bench, BREAKS_IT | skips)
     assert found.blockers == ["hidden-failure"]
+
+
+def test_a_test_beside_an_import_that_the_pr_updates_is_not_hidden(make_bench):
+    old = SHOP + "\n\ndef gone():\n    return 1\n"
+    tests = TEST + OTHER
+    uses_it = f"from shop import gone\n{tests}\n\ndef test_gone():\n    assert gone()\n"
+    bench = make_bench(project=PROJECT | {"shop.py": old, "tests/test_shop.py": uses_it})
+    removes = {"shop.py": SHOP.replace("sum(prices)", "sum(prices, 0)"), "tests/test_shop.py": tests}
+    assert review_changes(bench, removes) == [PASSES]

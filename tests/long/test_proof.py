@@ -103,3 +103,17 @@ def test_a_test_at_the_end_of_a_long_file_still_proves_the_change(make_bench, ne
     pull = bench.github.open_pull("Guard mean", {"calc.py": CALC, "tests/test_calc.py": tests + check})
     bench.drain()
     assert bench.artifact(pull, "review.md")["proof"] == "proven"
+
+
+def test_a_new_test_that_passes_either_way_is_faulted_only_where_nothing_else_shows_the_change(make_bench):
+    control = f"{TEST}\n\ndef test_nothing():\n    assert not total([])\n"
+    doubled = SHOP.replace("sum(prices)", "2 * sum(prices)")
+    changes = [
+        {"shop.py": GUARDED, TESTS: control},
+        {"shop.py": f"# Sums.\n{SHOP}", TESTS: control},
+        {"shop.py": doubled, TESTS: control.replace("== 3", "== 6")},
+    ]
+    bench = make_bench(project=SHOP_PROJECT)
+    pulls = [bench.github.open_pull("Change the total", files) for files in changes]
+    bench.drain()
+    assert [("vacuous-test", "minor") in findings(bench, pull) for pull in pulls] == [True, False, False]

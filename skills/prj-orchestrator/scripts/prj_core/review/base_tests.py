@@ -80,7 +80,10 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
     }
     # A snapshot or other data can only change what a test expects. Code and settings can keep it from failing.
     may_intervene = any(paths.is_source(path) or not paths.is_test_material(path) for path in files)
-    hidden = _hidden(tests, list(failing), head, places, may_intervene=may_intervene)
+    # A test that passes once the PR has updated its own file's imports was never broken.
+    updated = {file.path for file in tests.files} & unloadable.keys()
+    suspects = [name for name in failing if name not in head.passed or places.file_of(name) not in updated]
+    hidden = _hidden(tests, suspects, head, places, may_intervene=may_intervene)
     reruns = examine(restored) if hidden else Examination([], [])
     unsteady = {*runs.tests[Fate.FLAKY], *(name for run in runs.base for name in run.failed)}
     shown = [name for name in failing if name not in hidden and name not in unsteady]

@@ -51,7 +51,9 @@ def find_proof(tests: PullTests, ran: Sequence[Ran], *, may_run_edited: bool) ->
     proof = judge(needing, _coverage(tests, ran)) if tests.edits.code else Proof()
     # Beside a test that proves the PR, one that passes either way is a control. So is a new case of an old test.
     old = {without_case(name) for each in ran for name in each.runs.base[-1].tests}
-    vacuous = [] if needing else [name for name in idle if name not in old]
+    # An old test that now fails shows a change as well, and an edit to comments has nothing to show.
+    has_nothing_to_show = needing or not may_run_edited or (tests.edits.code and not proof.note)
+    vacuous = [] if has_nothing_to_show else [name for name in idle if name not in old]
     return replace(proof, has_idle_test=bool(idle)), [_vacuous(tests, name) for name in vacuous[:1]]
 
 
