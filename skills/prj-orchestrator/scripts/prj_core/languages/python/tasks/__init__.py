@@ -47,9 +47,8 @@ class PythonTasks(Tasks):
         if program not in ("hatch", "pdm", "poe"):
             return None
         is_run = arguments[:1] == ["run"]
-        rest = list(
-            dropwhile(lambda word: word.startswith("+"), call.words[1 + is_run :])
-        )  # Hatch's choice of a matrix
+        # Hatch picks from its matrix with words such as `+py=3.12`.
+        rest = list(dropwhile(lambda word: word.startswith("+"), call.words[1 + is_run :]))
         lines = scripts_of(self.source, program).get("".join(rest[:1]), [])
         lines = [" ".join([*lines, *rest[1:]])] if len(lines) == 1 else lines  # one command is given the arguments
         return task_lines(lines or ([re.sub(r"^[\w.-]+:", "", " ".join(rest))] if is_run else []), call)
