@@ -1,6 +1,5 @@
 """Bugs behind a green suite, in Python projects, with no model."""
 
-import re
 import subprocess
 import sys
 
@@ -136,7 +135,7 @@ def test_a_project_on_the_oldest_python_is_probed_and_one_key_is_tried_twice(mak
     pull = bench.github.open_pull("Tidy", change)
     bench.drain()
     (found,) = [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
-    assert re.fullmatch(r"`store.pairs\((.+), \1\)` now returns `{\1: 1}`; it returned `{\1: 2}`.", found["claim"])
+    assert found["claim"] == "`store.pairs('east', 'east')` now returns `{'east': 1}`; it returned `{'east': 2}`."
 
 
 def test_the_call_can_be_pasted_and_shows_what_a_copy_loses(bench, tmp_path):

@@ -16,7 +16,7 @@ from ..formats.workflows import WORKSPACE, Job, Leg, Step, on_a_pull_request
 from ..model.recipes import Service
 from ..text import one_line
 from .calls import FOR_CHECKING, Calls, unwrapped
-from .ci_tests import BROWSER, INSTALLS, TestCall, TestCalls, ours_among
+from .ci_tests import BROWSER, INSTALLS, TestCall, TestCalls
 from .install import CiJob
 from .language import Language
 from .places import Place, is_under, manifest_folder
@@ -261,7 +261,7 @@ class _Reader:
         first = [replace(start, words=each.words, folder=each.folder) for each in commands_in(text, start.folder)]
         wrappers = [each for each in first if self._installs(each) and unwrapped(each) != each]  # `uv run` installs too
         calls = (*wrappers, *self._calls.of(text, start))
-        tests = tuple(ours_among(self._tests.of(text, start.folder, start.variables), step))
+        tests = tuple(self._tests.of(text, start.folder, start.variables, step.foreign_folders))
         return self._sorted(text, start.folder, calls, tests, step, setup)
 
     def _sorted(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -71,11 +71,6 @@ def test_jobs_of(source: Source) -> list[TestJob]:
     return [job for job in found if job.calls]
 
 
-def ours_among(calls: Iterable[TestCall], step: Step) -> list[TestCall]:
-    """Drops the tests of other repositories, such as those that depend on this one."""
-    return [call for call in calls if not any(is_under(call.folder or "", each) for each in step.foreign_folders)]
-
-
 class TestCalls:
     def __init__(self, source: Source, *, may_guess: bool = True) -> None:
         self._source, self._may_guess = source, may_guess
@@ -84,11 +79,12 @@ class TestCalls:
         self._known = cache(lambda script, folder, variables: list(self._of_script(script, folder, dict(variables))))
 
     def of_step(self, step: Step) -> list[TestCall]:
-        return ours_among(self.of(step.run, step.folder, step.variables), step)
+        return self.of(step.run, step.folder, step.variables, step.foreign_folders)
 
-    def of(self, script: str, folder: str, variables: Mapping[str, str]) -> list[TestCall]:
-        """A variable may choose the task, as TOXENV does."""
-        return self._known(script, folder, tuple(variables.items()))
+    def of(self, script: str, folder: str, variables: Mapping[str, str], foreign: Sequence[str]) -> list[TestCall]:
+        """A variable may choose the task, as TOXENV does. Tests in the `foreign` folders are another repository's."""
+        calls = self._known(script, folder, tuple(variables.items()))
+        return [call for call in calls if not any(is_under(call.folder or "", each) for each in foreign)]
 
     @cached_property
     def _guesses(self) -> bool:

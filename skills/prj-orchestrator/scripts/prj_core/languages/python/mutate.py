@@ -15,7 +15,7 @@ from ...pack import PAYLOADS
 from ..behaviour import ToolCall
 from ..mutants import Bench, Kind, Mutant, Mutator, Screened, is_never_tested
 from .changed_code import EXCUSED, NEVER_UNDER_TEST, Function
-from .syntax import parse
+from .syntax import parse, span
 from .trace import PROGRAMS, as_traced, tests_by_line
 
 _BOUNDARIES: dict[type, ast.cmpop] = {ast.Lt: ast.LtE(), ast.LtE: ast.Lt(), ast.Gt: ast.GtE(), ast.GtE: ast.Gt()}
@@ -39,7 +39,7 @@ class PythonMutator(Mutator):
         source = edit.new.encode()
         starts = [0, 0, *accumulate(map(len, source.splitlines(keepends=True)))]
         for node, parent in _worth_testing(edit.new):
-            if edit.added.isdisjoint(range(node.lineno, (node.end_lineno or 0) + 1)):
+            if edit.added.isdisjoint(span(node)):
                 continue
             for kind, old, new in (*_conditions(node, parent), *_values(node, parent)):
                 start, end = (
@@ -107,7 +107,7 @@ def _statements(text: str) -> dict[int, int]:
     for node in ast.walk(parse(text) or ast.Pass()):  # outer statements come first
         if isinstance(node, ast.stmt) and hasattr(node, "lineno"):
             number = -node.lineno if isinstance(node, Function) else node.lineno
-            found |= dict.fromkeys(range(node.lineno, (node.end_lineno or 0) + 1), number)
+            found |= dict.fromkeys(span(node), number)
     return found
 
 

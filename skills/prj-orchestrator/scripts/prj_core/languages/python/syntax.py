@@ -29,6 +29,6 @@ def meaning(source: str) -> str | None:
     return None
 
 
-def span(node: ast.stmt) -> range:
-    """The numbers of a statement's lines."""
+def span(node: ast.stmt | ast.expr) -> range:
+    """The numbers of the node's lines."""
     return range(node.lineno, (node.end_lineno or 0) + 1)

@@ -179,8 +179,7 @@ class Search:
     def _start_a_family(self, trial: Trial, *, is_latent: bool) -> None:
         if trial.cost < _SLOW_SECONDS:
             size = 40 if trial.cost < 0.003 else 10 if trial.cost < 0.02 else 2
-            files = frozenset(hit.rpartition(":")[0] for hit in trial.head.hits)
-            self._families.append(Family(self._variations(trial, size), size, is_latent, files))
+            self._families.append(Family(self._variations(trial, size), size, is_latent, trial.head.files))
 
     def _variations(self, trial: Trial, at_a_time: int) -> Iterator[Call]:
         """Yields calls with one likely change, then a mix of less likely changes and combinations of likely ones."""
@@ -212,5 +211,5 @@ def place_of(trial: Trial, first_lines: Mapping[str, int]) -> tuple[str, int]:
     if hits := [hit for hit in trial.head.hits if ":-" not in hit] or trial.head.hits:
         path, _, line = hits[-1].rpartition(":")
         return path, abs(int(line))
-    touched = {hit.rpartition(":")[0] for hit in trial.base.hits}
+    touched = trial.base.files
     return max(first_lines.items(), key=lambda each: each[0] in touched)

@@ -64,6 +64,11 @@ class Outcome(NamedTuple):
         return self.kind, self.text, self.aside
 
     @property
+    def files(self) -> frozenset[str]:
+        """The changed files that it ran."""
+        return frozenset(hit.rpartition(":")[0] for hit in self.hits)
+
+    @property
     def crash(self) -> tuple[str, ...] | None:
         """What two calls share when they hit the same accident."""
         message = re.sub(r"\d+", "", self.message)

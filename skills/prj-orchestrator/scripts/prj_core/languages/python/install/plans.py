@@ -53,8 +53,9 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     asks_first = is_dynamic(source) and revealed is None
     metadata = "\n".join(re.findall(r"^(?:Name|Requires-Dist): .*", revealed or "", re.M))
     wanted = _gather(recipe, source, base, minor, metadata)
-    if source is not base:
-        _refuse_moved_lists(recipe, source, base, minor, wanted)
+    on_base = {*_gather(recipe, base, base, minor, "").lines} if source is not base else set()
+    if lost := set(map(name_of, on_base)).difference(map(name_of, wanted.lines)):
+        _refuse_moved_lists(recipe, source, base, minor, lost)
     tools = wanted.for_building
     folders = [folder for folder in wanted.folders if folder != "." or NO_INSTALL not in recipe.needs]
     lines = [] if asks_first else ["pytest", *wanted.lines]  # reproductions are run with pytest
@@ -69,8 +70,7 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     indexes = [*wanted.options, *(index.url for index in tied.values())]
     sources = frozenset([*indexes, *(line for each in lists.values() for line in each if not is_plain(line))])
     # The base's URL requirements are already installed, and asking for their URLs again would rebuild them.
-    had = {*_gather(recipe, base, base, minor, "").lines} if sources and source is not base else set()
-    careful = lists | {"wanted": [name_of(line) or "pytest" if line in had & sources else line for line in lines]}
+    careful = lists | {"wanted": [name_of(line) or "pytest" if line in on_base & sources else line for line in lines]}
     read = [source.text(path) for path in _metadata_files(source)] if asks_first else []
 
     strategy = index_strategy(source, wanted.options, uses_uv=WITH_UV in recipe.needs)
@@ -164,8 +164,8 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
     return wanted
 
 
-def _refuse_moved_lists(recipe: Recipe, source: Source, base: Source, minor: int, wanted: Requirements) -> None:
-    """Raises Unavailable if the PR does away with a whole list that the recipe installs.
+def _refuse_moved_lists(recipe: Recipe, source: Source, base: Source, minor: int, lost: set[str]) -> None:
+    """Raises Unavailable if the PR does away with a whole list that the recipe installs `lost` packages from.
 
     It has most likely moved the list, and its tests would then fail here only because we follow the base's recipe.
     """
@@ -173,11 +173,11 @@ def _refuse_moved_lists(recipe: Recipe, source: Source, base: Source, minor: int
     def names(revision: Source, *needs: str) -> set[str]:
         return set(map(name_of, _gather(replace(recipe, needs=needs), revision, revision, minor, "").lines))
 
-    if lost := names(base, *recipe.needs).difference(map(name_of, wanted.lines)):
-        for need in recipe.needs:
-            is_gone = need.removeprefix("file ") not in source.files and names(source, need) == names(source)
-            if is_gone and not lost.isdisjoint(names(base, need) - names(base)):
-                raise Unavailable(f"it removes a list of dependencies that the base's recipe installs ({need.strip()})")
+    ours, theirs = names(source), names(base)  # what the project itself requires
+    for need in recipe.needs:
+        is_gone = need.removeprefix("file ") not in source.files and names(source, need) == ours
+        if is_gone and not lost.isdisjoint(names(base, need) - theirs):
+            raise Unavailable(f"it removes a list of dependencies that the base's recipe installs ({need.strip()})")
 
 
 def _fetch(
