@@ -1,6 +1,6 @@
 """Projects that work only when set up as their workflow says."""
 
-from support.environments import PYTHON_TESTS, outcome, pyproject, python_project, review_of
+from support.environments import NODE_CODE, PYTHON_TESTS, outcome, package, pyproject, python_project, review_of
 
 WORKFLOW = """\
 on: pull_request
@@ -98,3 +98,18 @@ def test_months():
     bench = make_project(python_project() | files)
     harmless = review_of(bench, {"src/calc/more.py": ""})
     assert (outcome(bench, harmless), harmless["tests"]["already_failing"]) == (("pass", ""), [])
+
+
+def test_a_developers_package_from_a_host_that_is_out_of_reach_is_left_out(make_project):
+    bench = make_project(NODE_CODE | package(devDependencies={"style": "git+file:///no/such/style.git"}))
+    fields = review_of(bench, {"calc.js": "module.exports = (a, b) => b + a;\n"})
+    assert (outcome(bench, fields), fields["suites"][0]["left_out"]) == (("pass", ""), ["the package style"])
+
+
+def test_a_runner_that_cannot_select_tests_reruns_only_the_file_in_doubt(make_project):
+    index = {"test/index.js": 'require("./calc.test.js");\nrequire("./other.test.js");\n'}
+    other = {"test/other.test.js": 'const test = require("node:test");\ntest("another one", () => {});\n'}
+    bench = make_project(NODE_CODE | index | other | package(test="node test/index.js"))
+    status, why = outcome(bench, review_of(bench, {"calc.js": "module.exports = (a, b) => a - b;\n"}))
+    assert status == "fail" and why.startswith("adds fails, and passes on the base")
+    assert [run["passed"] + run["failed"] for run in bench.log("suite")] == [3, 3, 2, 2]

@@ -16,7 +16,7 @@ from prj_core.languages.runners import recipes
 from prj_core.languages.suite_list import find_suites, main_suite
 from prj_core.languages.suite_map import SuiteMap
 from prj_core.model.recipes import Recipe, Runner
-from prj_core.model.results import SETUP, UNFINISHED, SuiteResult, step_id
+from prj_core.model.results import SETUP, UNFINISHED, WHOLE_SUITE, SuiteResult, step_id
 from support.environments import NODE_CODE, package, pyproject, python_project
 
 GROUPS = "[dependency-groups]\ndev = ['a']\nslow = ['b']\n[project.optional-dependencies]\ncli = ['c']\n"
@@ -337,3 +337,23 @@ def test_a_script_that_wants_the_network_is_followed_by_the_runner_itself():
     results = {"./tox.sh": offline, "pytest": result("passed", "")}
     run = lambda runner: Trial(runner, results[runner.command])  # noqa: E731
     assert choose(ladder, None, "base", run, lambda *_: (), is_configured=False).runner.command == "pytest"
+
+
+def test_the_options_that_a_project_adds_to_pytest_are_kept_when_tests_are_selected():
+    conftest = "def pytest_addoption(parser):\n    parser.addoption('--slow', action='store_true')\n    parser.addoption('--url')\n"
+    found = recipe(PROJECT | {"conftest.py": conftest} | job("pytest --slow tests --url x:1 --durations=3"))
+    assert found.command == "python3 -m pytest tests --slow --url=x:1"
+    assert command_for_tests(Runner("pytest", found.command), ["a.py"]) == "python3 -m pytest --slow --url=x:1 a.py"
+
+
+def test_a_command_that_passes_and_names_no_test_is_not_tried_with_other_packages():
+    tried = []
+
+    def run(runner):
+        tried.append(runner.recipe.needs)
+        return Trial(runner, SuiteResult(runner.command, tests={WHOLE_SUITE: "passed"}))
+
+    first = Recipe("node", "npm", "npm test", ("first",))
+    others = [replace(first, needs=("second",)), replace(first, command="npm run unit", needs=("third",))]
+    choose([first, *others], None, "base", run, lambda *_: (), is_configured=False)
+    assert tried == [("first",), ("third",)]

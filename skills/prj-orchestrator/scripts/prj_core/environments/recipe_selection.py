@@ -118,11 +118,13 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
     if _is_out_of_reach(last):  # a task runner such as tox may have wanted the network only to install
         was_a_script = tried[-1].runner.kind == "custom"
         return was_a_script and recipe.kind != "custom" and wants_network(last.output)
+    is_new_command = all(recipe.command != each.runner.command for each in tried)
+    if result.passed and not best.score:  # it passes and names no test, whatever is installed
+        return is_new_command
     if not best.score:
         causes = [each.result.messages.get(SETUP, "") for each in tried]
         is_stuck = causes[-1].startswith(CANNOT_BUILD) and causes.count(causes[-1]) > 1
         return not is_stuck or recipe.skips_the_build or recipe.mends_failures
-    is_new_command = all(recipe.command != each.runner.command for each in tried)
     if is_new_command and best.unreached > _LEFT_OVER * (best.unreached + len(result.tests)):
         return True
     is_as_in_ci = best.runner.recipe and best.runner.recipe.follows_ci and not result.unloadable

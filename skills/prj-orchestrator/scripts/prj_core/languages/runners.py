@@ -144,7 +144,7 @@ def _as_in_ci(recipe: Recipe, followed: Followed, tools: tuple[Tool, ...]) -> Re
         tools=(*recipe.tools, *tools),
         services=followed.services,
         locales=locales_of(followed.leg),
-        left_out=followed.left_out,
+        left_out=(*followed.left_out, *recipe.left_out),
         is_idle=recipe.is_idle and not (prepare or followed.variables or followed.services),
     )
 

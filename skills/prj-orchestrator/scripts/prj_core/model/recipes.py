@@ -10,6 +10,7 @@ from .services import KINDS
 
 # A recipe's need: for the base, fetch no release newer than its last commit. A fetch gets that time as $PRJ_AS_OF.
 AS_OF_THE_BASE = "releases as of the base"
+REGISTRY_ONLY = "registry-only"  # another: go without the base's packages from other hosts, which may be out of reach
 CHECK_TOOLS = "checks"  # the folder of $PRJ_CACHE that a linter is fetched into
 CHECK_CACHE = "check-cache"  # and the one for what it has worked out before
 

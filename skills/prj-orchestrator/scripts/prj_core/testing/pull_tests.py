@@ -24,7 +24,7 @@ from ..languages.behaviour import ToolCall
 from ..languages.capture import Watch
 from ..languages.ci_steps import ANY_PR, Occasion
 from ..languages.language import Language
-from ..languages.registry import ECOSYSTEMS, language_of, language_run_by
+from ..languages.registry import ECOSYSTEMS, command_for_tests, language_of, language_run_by
 from ..languages.suite_list import Suite
 from ..languages.suite_map import SuiteMap, nearest_suite
 from ..model.recipes import Runner, Unavailable
@@ -32,12 +32,14 @@ from ..model.results import SETUP, SuiteResult
 from ..policy.comparison import Comparison
 from ..records import digest
 from ..sandbox.process import Completed
+from ..text import plural
 from .cache import setup_digest, store
 from .coverage import watch_for
 from .edits import Edits, read_edits
 from .requests import FIRST, SELECTED, Attempt, Origin, RunRequest
 from .several import as_one, folder_of
 from .suites import Suites, experiment_seconds
+from .tallies import Attribution
 
 if TYPE_CHECKING:
     from ..languages.checks import Checker, Needs
@@ -195,7 +197,7 @@ class PullTests:
         ):
             return first.result
         request = self._request(self._key(self.merged), Attempt(self.retest, count), only)
-        return self.suites.run(request if count else replace(request, watch=watch_for(self.edits)))
+        return self._run_only(request if count else replace(request, watch=watch_for(self.edits)))
 
     def run_selection(self, command: str, watch: Watch) -> SuiteResult:
         request = self._request(self._key(self.merged), Attempt(self.retest), command=command)
@@ -206,7 +208,20 @@ class PullTests:
     def base(self, count: int, only: Sequence[str] = (), *, is_shared: bool = False) -> SuiteResult:
         """Runs the suite on the base. All PRs share count 0. Later ones are fresh for this PR, unless `is_shared`."""
         attempt = Attempt(self.retest, count, "any PR" if is_shared else self.change.merge.tree) if count else FIRST
-        return self.suites.run(self._request(self.change.base, attempt, only))
+        return self._run_only(self._request(self.change.base, attempt, only))
+
+    def _run_only(self, request: RunRequest) -> SuiteResult:
+        """Where the runner cannot select tests, empties the other test files. Deleting them would break their imports."""
+        runner, suites = request.runner, self.suites
+        if not request.only or command_for_tests(runner, request.only):
+            return suites.run(request)
+        places = Attribution(self.suite_map.listed, self.suite_map.main, suites.defined_tests(request.revision))
+        if not (others := places.files_without(request.only)):
+            return suites.run(request)
+        tree = self.change.mirror.with_files(request.revision, dict.fromkeys(others, b""))
+        origin = Origin(self.is_trusted, vouched=(tree,)) if request.is_base else request.origin
+        result = suites.run(replace(request, revision=tree, origin=origin))
+        return replace(result, command=f"{result.command} # without {plural(len(others), 'test file')}")
 
     def once_for_the_recipe(
         self, subject: Sequence[str], files: Callable[[], Files], read: Callable[[SuiteResult], list[str]]

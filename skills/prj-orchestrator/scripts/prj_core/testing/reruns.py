@@ -86,9 +86,10 @@ def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
 
 
 def _witnesses(base: SuiteResult, head: SuiteResult) -> set[str]:
-    """Of many new failures, a few in one file are rerun first: they are enough to blame the PR, and far quicker."""
-    new = [name for name in head.failed if base.tests.get(name) != FAILED and not name.startswith("(")]
-    if len(new) <= _MOST_WITNESSES:
+    """A few new failures in one file are enough to blame the PR, and far quicker to rerun than many, or than a step."""
+    failing = [name for name in head.failed if base.tests.get(name) != FAILED]
+    new = [name for name in failing if not name.startswith("(")]
+    if not new or (new == failing and len(new) <= _MOST_WITNESSES):
         return set()
     file = file_named_by(min(new, key=lambda name: base.tests.get(name) != PASSED))
     return set([name for name in new if file_named_by(name) == file][:_MOST_WITNESSES])

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ....formats.shell import in_folder
 from ....formats.source import Source
-from ....model.recipes import AS_OF_THE_BASE, Plan, Recipe, Unavailable
+from ....model.recipes import AS_OF_THE_BASE, REGISTRY_ONLY, Plan, Recipe, Unavailable
 from ....records import digest
 from ...install import Installer, refuse_changed_lock
 from .. import LANGUAGE
@@ -55,6 +55,9 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
     if is_unlocked := managers.UNLOCKED in recipe.needs:
         refuse_changed_lock(source, base, managers.LOCK_FILES)
     dialect, declared = managers.dialect(name, release), manifests.declared(source)
+    if REGISTRY_ONLY in recipe.needs:
+        elsewhere = manifests.from_elsewhere(base)
+        declared = {path: manifests.without(each, elsewhere) for path, each in declared.items()}
     data = {
         path: hashlib.sha256(content).hexdigest() for path, content in manifests.data_files(source, declared).items()
     }

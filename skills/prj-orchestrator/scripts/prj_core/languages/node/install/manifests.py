@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import product
 from urllib.parse import unquote
 
@@ -63,6 +63,22 @@ def declared(source: Source) -> dict[str, Table]:
             {"pnpm": own} if (own := _only(table(manifest, "pnpm"), _PNPM_FIELDS)) else {}
         )
     return found
+
+
+def from_elsewhere(source: Source) -> set[tuple[str, str]]:
+    """The name and range of each package for developers that npm's own registry does not serve."""
+    return {
+        (name, spec)
+        for path, name, spec in dependencies(declared(source), ["devDependencies"])
+        if "@jsr/" in f"{name} {spec}" or not (_IN_A_REGISTRY.fullmatch(spec) or _place_in_tree(path, spec))
+    }
+
+
+def without(manifest: Table, packages: Collection[tuple[str, str]]) -> Table:
+    kept = {
+        name: spec for name, spec in table(manifest, "devDependencies").items() if (name, str(spec)) not in packages
+    }
+    return {**manifest, "devDependencies": kept}
 
 
 def data_files(source: Source, manifests: dict[str, Table]) -> dict[str, bytes]:

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from ....formats.shell import in_folder, split_folder
 from ....formats.source import Source
-from ....model.recipes import AS_OF_THE_BASE, Assets, Recipe
+from ....model.recipes import AS_OF_THE_BASE, REGISTRY_ONLY, Assets, Recipe
 from ...install import CiJob
 from .. import LANGUAGE
 from ..scripts import (
@@ -97,6 +97,9 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     yield recipe(suites[0], is_fallback=False)
     if build:
         yield recipe(suites[0], builds=not builds_first, is_fallback=builds_first)
+    if elsewhere := manifests.from_elsewhere(source):
+        left_out = tuple(f"the package {package}" for package, _ in sorted(elsewhere))
+        yield replace(recipe(suites[0], f"manager {name} {release}".strip(), REGISTRY_ONLY), left_out=left_out)
     if name == "npm" and not source.present(*managers.LOCK_FILES):
         yield replace(recipe(suites[0], "manager npm", AS_OF_THE_BASE, is_fallback=False), mends_failures=True)
     if name == "pnpm":  # the newest releases want a newer node than many machines have

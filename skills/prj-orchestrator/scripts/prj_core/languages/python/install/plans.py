@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from ....formats.source import Source, ini
 from ....formats.tables import strings, table
-from ....model.recipes import AS_OF_THE_BASE, CHECK_TOOLS, Plan, Recipe, Unavailable
+from ....model.recipes import AS_OF_THE_BASE, CHECK_TOOLS, REGISTRY_ONLY, Plan, Recipe, Unavailable
 from ....records import digest
 from ...install import refuse_changed_lock
 from ..tasks import sessions
@@ -20,7 +20,6 @@ from . import poetry
 from .indexes import WITH_UV, Index, as_uv_project, index_strategy, tied_packages
 from .installers import NO_INSTALL
 from .locks import LOCK_FILES, pins
-from .recipes import NAMES_ONLY
 from .requirements import Requirements, is_dynamic, is_plain, name_of
 
 PROBE = r"""command -v uv
@@ -59,7 +58,7 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     tools = wanted.for_building
     folders = [folder for folder in wanted.folders if folder != "." or NO_INSTALL not in recipe.needs]
     lines = [] if asks_first else ["pytest", *wanted.lines]  # reproductions are run with pytest
-    if NAMES_ONLY in recipe.needs:  # only the base's URLs become names, so a PR's is still vetted
+    if REGISTRY_ONLY in recipe.needs:  # only the base's URLs become names, so a PR's is still vetted
         addresses = {line for line in _gather(recipe, base, base, minor, metadata).lines if not is_plain(line)}
         lines = [
             name_of(line) if line in addresses else line for line in lines if line not in addresses or " @ " in line

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ....formats.source import Source
 from ....formats.tables import table
-from ....model.recipes import AS_OF_THE_BASE, Recipe, Runner
+from ....model.recipes import AS_OF_THE_BASE, REGISTRY_ONLY, Recipe, Runner
 from ...install import CiJob
 from ...paths import is_test_material
 from ...tasks import exports
@@ -20,7 +20,6 @@ from .installers import NO_INSTALL, default_groups, needs_of, scoped
 from .locks import LOCK_FILES
 from .requirements import extras_of, groups_of, is_dynamic, is_installable, setup_argument
 
-NAMES_ONLY = "registry-only"
 _FOR_TESTS = re.compile(r"(?:unit-?)?test(?:s|ing)?(?:-(?:core|base|common|extras?|utils))?|pytest")
 _FOR_DEVELOPERS = re.compile(r"dev(?:el|elop|elopment)?|ci")
 _REQUIREMENTS_FILE = re.compile(r"(?:(?:tests?|testing|ci|requirements|reqs)/)?[\w.-]*\.(?:txt|in|pip)")
@@ -124,7 +123,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     if has_extras:
         yield recipe(*lock, *first, *from_ci, *guessed, *for_developers, f"extra {scoped(ci.folder, '*')}")
     yield recipe(*lock, *first, *from_ci, *guessed, *for_developers, is_fallback=bool(has_extras))
-    yield recipe(*lock, *first, NAMES_ONLY, is_fallback=True)  # its git hosts may be out of reach
+    yield recipe(*lock, *first, REGISTRY_ONLY, is_fallback=True)
     if not is_compiled:
         yield recipe(*lock, *first, NO_INSTALL, is_fallback=True)
     for each in dict.fromkeys(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import PurePosixPath
 
 from ....formats.shell import and_chain, in_folder, split_options, words
@@ -14,6 +15,7 @@ from ....formats.source import Source
 from ....model.recipes import Runner
 from ...tasks import ProgramCall, exports
 from .. import LANGUAGE
+from ..syntax import parse
 from ..tasks.session import Session
 
 PYTEST = "python3 -m pytest"
@@ -24,6 +26,7 @@ _SELECTS_BY_PATTERN = re.compile(
 )
 _KEPT_OPTIONS = ("-c", "-p", "-o", "--ds", "--ignore", "--ignore-glob", "--deselect", "--doctest-glob", "--import-mode")
 _SETTINGS = ("--rootdir", "--confcutdir", "--config-file", "--override-ini", "--asyncio-mode", "-W")
+_FOR_A_WHOLE_RUN = re.compile(r"--(?:cov|doctest|junit|pyargs|$)")
 _TAKES_A_VALUE = (
     "--cov",
     "--cov-config",
@@ -174,8 +177,12 @@ def without_paths(command: str) -> str:
     """Keeps pytest and the options that every run needs. Its paths are dropped, or the whole suite would run."""
     if not (program := re.match(r".*\bpy\.?test(?= |$)", command)):
         return command
-    rest = split_options(words(command[program.end() :]))
-    kept = [word for pair in pairwise(rest) if pair[0] in (*_KEPT_OPTIONS, *_SETTINGS) for word in pair]
+    given, valued = words(command[program.end() :]), (*_KEPT_OPTIONS, *_SETTINGS)
+    kept = [word for pair in pairwise(split_options(given)) if pair[0] in valued for word in pair]
+    last = list(takewhile(lambda word: word.startswith("--"), reversed(given)))  # no path is the value of these
+    kept += [
+        word for word in reversed(last) if word.partition("=")[0] not in valued and not _FOR_A_WHOLE_RUN.match(word)
+    ]
     return " ".join([program[0], *map(shlex.quote, kept)])
 
 
@@ -207,10 +214,24 @@ def _plain(arguments: list[str]) -> list[str]:
     return [word for word in words(line) if not re.search(r"[${]", word)]
 
 
+def _own_options(source: Source) -> dict[str, bool]:
+    """The options that the project adds to pytest, and whether each takes a value."""
+    trees = filter(None, (parse(source.text(path)) for path in source.named("conftest.py")))
+    calls = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return {
+        str(name.value): not re.search("store_(?:true|false|const)", ast.unparse(call))
+        for call in calls
+        if getattr(call.func, "attr", "") == "addoption"
+        for name in call.args
+        if isinstance(name, ast.Constant)
+    }
+
+
 def _pytest_arguments(source: Source, invocations: list[list[str]]) -> list[str]:
     """Merges several pytest invocations into one that runs all of their tests."""
     options: list[str] = []
     places: list[list[str]] = []
+    own, added = _own_options(source), []
     for arguments in invocations:
         rest = split_options(arguments)
         places.append([])
@@ -225,8 +246,11 @@ def _pytest_arguments(source: Source, invocations: list[list[str]]) -> list[str]
                 )
                 is_kept = is_first and (word in _KEPT_OPTIONS or leaves_out)
                 options += [word, value] if is_kept and not re.search(r"[${]", value) else []
-            elif word == "--doctest-modules" and is_first:
-                options.append(word)
+            elif own.get(word) and rest:
+                value = rest.pop(0)
+                added += [f"{word}={value}"] * (is_first and not re.search(r"[${]", value))
+            elif (word == "--doctest-modules" or word in own) and is_first:
+                (added if word in own else options).append(word)
             elif not word.startswith("-") and word and source.holds(word.removeprefix("./")):
                 places[-1].append(word)
-    return [*options, *(dict.fromkeys(place for each in places for place in each) if all(places) else ())]
+    return [*options, *(dict.fromkeys(place for each in places for place in each) if all(places) else ()), *added]
