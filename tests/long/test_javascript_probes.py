@@ -197,3 +197,8 @@ def test_an_updated_snapshot_is_a_rewritten_test(bench, start):
     fields = review_of(bench, changed | {path: snapshot.replace("`3`", "`4`")})
     (rewritten,) = found(fields, "rewritten-test")
     assert "test/stats.test.js > totals" in rewritten["claim"]
+
+
+def test_another_spelling_of_a_pattern_is_no_difference(bench, start):
+    propose = start(library("exports.whole = (word) => new RegExp(`^(?:${word})$`);\n", 'whole("a")'))
+    assert not found(review_of(bench, propose("(?:", "(?:(?:)")), "behaviour-change")

@@ -2,7 +2,9 @@
 
 import ast
 import sys
+from dataclasses import dataclass
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,8 +12,10 @@ from prj_core.pack import PAYLOADS
 from prj_core.payloads.probe_search.trials import LOST, Call, Distance, Gravity, Outcome, Seed, Trial, contrast_of
 from prj_core.payloads.probe_search.values import Constants, Items, Shape, Slot, changes_to
 from prj_core.payloads.probe_search.workers import Options, Worker, run_on
-from prj_core.payloads.python_probes.from_tests import places_in
+from prj_core.payloads.python_probes.from_tests import places_in, scripts_at
+from prj_core.payloads.python_probes.recorder import Recorder
 from prj_core.payloads.python_probes.slots import Usage, apply, slots_in
+from support.tools import ROOT
 
 QUICK, SLOW, HANGS = Outcome("returns"), Outcome("returns", seconds=0.1), Outcome("hangs", seconds=0.2)
 ECHO = """\
@@ -74,3 +78,59 @@ def test_a_text_that_the_tests_pass_to_a_namesake_is_tried_whole():
     (usage := Usage()).note(Seed(Call("strict.parse(':param')")))
     changes = changes_to(list(slots_in("parse('words')", [], usage, set())), Constants(), Random(0))
     assert "parse(':param')" in {apply("parse('words')", [each]) for each in changes}
+
+
+def test_two_texts_are_joined_at_a_mark_that_both_have():
+    (usage := Usage()).note(Seed(Call("parse('left = 1')")))
+    changes = changes_to(list(slots_in("parse('right = 2')", [], usage, set())), Constants(), Random(0))
+    assert {"left = 2", "right = 1"} <= {each.value for each in changes}
+
+
+HARNESS = """\
+import unittest
+from shop import price
+
+
+def check_price(text, wanted):
+    got = price(text)
+    assert got == wanted
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.tax = 2
+
+    def assertPrice(self, text, wanted):
+        self.assertEqual(price(text) + self.tax, wanted)
+"""
+
+
+@pytest.mark.parametrize(
+    ("test", "result"),
+    [
+        ("def test_it():\n    check_price('abc', 99)\n", 3),
+        ("class TestIt(Case):\n    def test_it(self):\n        self.assertPrice('abc', 99)\n", 5),
+    ],
+)
+def test_a_helper_from_another_test_file_gives_what_it_would_have_checked(tmp_path, monkeypatch, test, result):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "shop", SimpleNamespace(price=len))
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/harness.py").write_text(HARNESS)
+    (tmp_path / (path := f"tests/test_{result}.py")).write_text(f"from .harness import Case, check_price\n{test}")
+    (place,) = places_in(path, range(9))
+    setup, _, last = next(scripts_at(path, *place))[0].rpartition("\n")
+    exec(setup, scope := {})
+    assert eval(last, scope) == result
+
+
+def test_a_case_that_a_test_file_defines_is_written_by_its_fields(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    recorder = Recorder(print)
+    assert recorder._source(Case("a", [1])) == "SimpleNamespace(text='a', wanted=[1])"
+
+
+@dataclass
+class Case:
+    text: str
+    wanted: list

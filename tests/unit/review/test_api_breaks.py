@@ -10,14 +10,18 @@ from prj_core.languages.python import api as python
 from prj_core.review.api_breaks import as_findings
 
 
-def said(reader, base, changes):
+def found(reader, base, changes):
     head = {path: text for path, text in (base | changes).items() if text is not None}
 
     def mentioning(words):
-        return [path for path, text in head.items() if set(re.findall(r"\w+", text)) & set(words)]
+        return [path for path, text in head.items() if set(re.findall(r"\w+", text) + text.split()) & set(words)]
 
     sides = Sides(Source.of_texts(base, base.get), Source.of_texts(head, head.get), list(changes), mentioning)
-    return [each.claim.replace("`", "") for each in as_findings(reader.find_breaks(sides), [])]
+    return as_findings(reader.find_breaks(sides), [])
+
+
+def said(reader, base, changes):
+    return [each.claim.replace("`", "") for each in found(reader, base, changes)]
 
 
 F, K = "def f(a, b=1): ...\n", "class K:\n    def m(self, a): ...\n"
@@ -203,3 +207,18 @@ def test_a_caller_leads_lines_are_the_heads_and_the_rest_are_counted():
     found = as_findings([*gone, Break(Harm.LEFT_BEHIND, "z.py", 5, "Left.")], [diff])
     assert [(each.file, each.line) for each in found[:2]] == [("z.py", 5), ("b.py", 18)]
     assert (len(found), found[-1].claim) == (10, "Gone (and 3 more, not listed).")
+
+
+@pytest.mark.parametrize(
+    ("init", "readme", "severity"),
+    [
+        ("__all__ = ['g']", "", "minor"),
+        ("__all__ = ['g']", "from pkg.parts import f", "major"),
+        ("__all__ = ['parts']", "", "major"),
+        ("from .parts import f\n__all__ = ['f']", "", "major"),
+        ("", "", "major"),
+    ],
+)
+def test_a_break_is_a_minor_in_a_module_that_a_listed_api_and_the_documents_leave_out(init, readme, severity):
+    base = {"pkg/__init__.py": init, "pkg/parts.py": F, "README.md": readme}
+    assert [each.severity for each in found(python, base, {"pkg/parts.py": "def f(a): ..."})] == [severity]

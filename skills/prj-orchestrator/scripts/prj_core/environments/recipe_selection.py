@@ -20,6 +20,7 @@ _KNOWN_BUGS = 3  # up to this many failures do not suggest a wrong package versi
 _MOST_GUESSES = 5  # a server, then its user, then its database; and more than one server
 _REFUSED_LOGIN = re.compile(r"Access denied for|[Aa]uthentication (?:failed|required)")
 _NO_DOCKER = re.compile(r"DockerException|[Dd]ocker (?:daemon|environment)|container runtime")
+_NO_BROWSER = re.compile(r"browserType\.launch|BrowserType\.launch|Could not find Chrom|No binary for \w+ browser")
 _LACKS_A_PACKAGE = re.compile(r"import|install|requir|need|missing|module|available|found|\bno |without|^$", re.I)
 
 
@@ -158,16 +159,18 @@ def _has_few(result: SuiteResult, names: Sequence[str]) -> bool:
 def _may_lack_a_package(result: SuiteResult, name: str) -> bool:
     why = result.messages.get(name, "")
     is_for_a_package = bool(_LACKS_A_PACKAGE.search(why)) and not is_skipped_for_a_server(why)
-    return not _needs_a_server(why) and (name in result.failed or is_for_a_package)
+    return not _needs_more_than_packages(why) and (name in result.failed or is_for_a_package)
 
 
-def _needs_a_server(text: str) -> bool:
-    return any(each.search(text) for each in (NO_SERVER, _REFUSED_LOGIN, _NO_DOCKER)) or wants_network(text)
+def _needs_more_than_packages(text: str) -> bool:
+    return any(each.search(text) for each in (NO_SERVER, _REFUSED_LOGIN, _NO_DOCKER, _NO_BROWSER)) or wants_network(
+        text
+    )
 
 
 def _is_out_of_reach(result: SuiteResult) -> bool:
-    """Whether the run ended, before any test, for want of a server or the network."""
-    return not result.passed and SETUP not in result.tests and _needs_a_server(result.output[-20_000:])
+    """Whether the run ended, before any test, for want of a server, a browser or the network."""
+    return not result.passed and SETUP not in result.tests and _needs_more_than_packages(result.output[-20_000:])
 
 
 def _without_failing_steps(trial: Trial, run: Callable[[Runner], Trial]) -> Runner:

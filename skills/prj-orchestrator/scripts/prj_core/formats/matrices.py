@@ -13,7 +13,7 @@ _MOST_COMBINATIONS = 256  # GitHub's own limit
 _ELSEWHERE = re.compile(r"windows|macos", re.I)
 _ON_ARM = re.compile(r"\barm\b|arm64|aarch64", re.I)
 _UNUSUAL = re.compile(
-    r"(?<![a-z])(?:dev|alpha|beta|rc|nightly|canary|next|pre\w*|main|master|head|git|upstream|min\w*|low\w*|old\w*|pypy|graalpy"
+    r"(?<![a-z])(?:dev|devel\w*|alpha|beta|rc|nightly|canary|next|pre\w*|main|master|head|git|upstream|min\w*|low\w*|old\w*|pypy|graalpy"
     r"|[jt]\w*ruby|bun|deno|debug)(?![a-z])|\d(?:t|[ab]\d+)$",
     re.I,
 )

@@ -29,6 +29,7 @@ class Break(NamedTuple):
     line: int
     sentence: str
     is_on_base: bool = False  # `file` and `line` refer to the base
+    may_be_internal: bool = False  # it can be imported, but the project does not offer it to users
 
 
 class Sides(NamedTuple):

@@ -20,7 +20,7 @@ from .registry import LANGUAGES, language_of, language_of_source, language_run_b
 
 # Tests in these folders are third-party code, or data for the project's own tests.
 _NOT_THE_PROJECTS = re.compile(
-    r"(?:^|/)_*(?:fixtures?|testdata|test[-_]data|mocks?|snapshots|vendor(?:ed)?|third[-_]?party|node_modules|templates?)_*/|\{\{",
+    r"(?:^|/)_*(?:fixtures?|testdata|test[-_]data|mocks?|snapshots|vendor(?:ed)?|deps|extern(?:al)?|third[-_]?party|node_modules|templates?)_*/|\{\{",
     re.I,
 )
 _MEASURES_SPEED = re.compile(r"(?:^|/)(?:perf|bench(?:marks?|es)?)/")

@@ -31,7 +31,7 @@ def find_api_breaks(tests: PullTests) -> list[Finding]:
 
 def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Finding]:
     """Most harmful first. Callers in tests come last, since a run of the suite shows them anyway."""
-    ranked = sorted(breaks, key=lambda each: (paths.is_test_material(each.file), each.harm, each.file, each.line))
+    ranked = sorted(breaks, key=lambda each: (each.may_be_internal, paths.is_test_material(each.file), *each[:3]))
     by_old_path = {file.old_path: file for file in files}
     found = []
     for count, each in enumerate(ranked[:_MOST_SHOWN], 1):
@@ -39,7 +39,9 @@ def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Find
         path, line = (diff.path, _line_on_head(diff, each.line)) if diff else (each.file, each.line)
         rest = len(ranked) - count if count == _MOST_SHOWN else 0
         sentence = f"{each.sentence.removesuffix('.')} (and {rest} more, not listed)." if rest else each.sentence
-        found.append(finding(API_BREAK, Severity.MAJOR, path, line, sentence))
+        found.append(
+            finding(API_BREAK, Severity.MINOR if each.may_be_internal else Severity.MAJOR, path, line, sentence)
+        )
     return found
 
 

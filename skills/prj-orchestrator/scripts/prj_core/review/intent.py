@@ -73,7 +73,7 @@ def without_the_intended(review: Review, aims: Aims) -> Review:
     differences = [each for each in review.findings if each.category == BEHAVIOUR_CHANGE]
     is_one_described = any(aims.inputs_named(each.call) for each in differences)
     findings, changes = list[Finding](), list(review.changes)
-    was_run = bool(review.tested and review.tested.runs)
+    was_run = bool(review.tested and (review.tested.runs or review.tested.evidence.broken))
     for each in review.findings:
         if each.category != BEHAVIOUR_CHANGE:
             (changes if _is_meant(each, aims, was_run=was_run) else findings).append(each)

@@ -23,7 +23,8 @@ function shown(value, above = [], budget = { nodes: 2000 }) {
   if (types.isSet(value) || types.isMap(value)) return `${kind} ${list(value, (each) => each.sort())}`;
   if (value instanceof Error) return `${value.name}(${quoted(String(value.message))})`;
   if (value instanceof URL || value instanceof URLSearchParams) return `${kind}(${quoted(String(value))})`;
-  if (types.isDate(value) || types.isRegExp(value) || types.isBoxedPrimitive(value)) return inspect(value);
+  if (types.isRegExp(value)) return `/…/${value.flags}`; // two spellings may match the same
+  if (types.isDate(value) || types.isBoxedPrimitive(value)) return inspect(value);
   if (types.isTypedArray(value)) return `${kind} ${list(value)}`;
   if (typeof value.next === "function" && value[Symbol.iterator]) return `Iterator ${list(value)}`;
   const isInstance = kind && kind !== "Object";

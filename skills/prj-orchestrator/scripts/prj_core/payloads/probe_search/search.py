@@ -16,13 +16,14 @@ from .budget import FOR_A_FIRST_FAMILY, FOR_SEEDS, LEAST_FOR_A_STAGE, Budget
 from .intent import Intent
 from .runner import Runner
 from .trials import LOST, Call, Difference, Distance, Seed, Trial, contrast_of
-from .values import changes_to
+from .values import Change, changes_to
 from .workers import Options
 
 _MOST_FAMILIES, _FOR_EACH_PATH = 120, 25
 _SEEDS_IN_A_BATCH, _FOLLOW_UPS_IN_A_BATCH, _MOST_GUESSES, _COMBINATIONS = 20, 8, 60, 150
 _TURNS_FOR_SEEDS = 3  # they get one turn in so many
 _SLOW_SECONDS, _HANG_SECONDS = 0.1, 0.15
+_TO_TELL_IDLE = 3  # changes to one place
 _IN_FULL = Options(with_views=True, with_details=True)
 _PATIENCE = 4000  # calls to try after the last new kind of difference
 
@@ -179,12 +180,16 @@ class Search:
     def _start_a_family(self, trial: Trial, *, is_latent: bool) -> None:
         if trial.cost < _SLOW_SECONDS:
             size = 40 if trial.cost < 0.003 else 10 if trial.cost < 0.02 else 2
-            self._families.append(Family(self._variations(trial, size), size, is_latent, trial.head.files))
+            self._families.append(
+                Family(self._variations(trial, size, is_latent=is_latent), size, is_latent, trial.head.files)
+            )
 
-    def _variations(self, trial: Trial, at_a_time: int) -> Iterator[Call]:
+    def _variations(self, trial: Trial, at_a_time: int, *, is_latent: bool) -> Iterator[Call]:
         """Yields calls with one likely change, then a mix of less likely changes and combinations of likely ones."""
         random = Random(trial.call.script)
         changes = changes_to(self._runner.slots(trial), self._runner.constants, random)
+        idle = self._idle_places(trial.call, changes, is_latent=is_latent)
+        changes = [each for each in changes if each.place not in idle or each.value in self._runner.constants.texts]
         likely = [change for change in changes if change.rank <= 1]
         later = [[change] for change in changes[len(likely) :]]
         for _ in range(_COMBINATIONS if likely else 0):
@@ -193,6 +198,25 @@ class Search:
         edits = [[change] for change in likely] + later
         for start in range(0, len(edits), at_a_time):
             yield from filter(self._is_new, self._runner.edited(trial.call, edits[start : start + at_a_time]))
+
+    def _idle_places(self, call: Call, changes: Sequence[Change], *, is_latent: bool) -> set[object]:
+        """The texts that make no difference where others do, such as a case's title or the result that it expects."""
+        first: dict[object, list[Change]] = {}
+        for change in (each for each in changes if isinstance(each.value, str) and each.distance == Distance.USUAL):
+            first.setdefault(change.place, []).append(change)
+        tries = [change for own in first.values() for change in own[:_TO_TELL_IDLE]] if len(first) > 1 else []
+        if not tries:
+            return set()
+        calls = self._runner.edited(call, [[each] for each in tries])
+        usual, *trials = self._runner.run([call, *calls], Options(with_views=True))
+        for trial in (each for each in trials if self._is_new(each.call)):
+            self._note(trial, is_latent=is_latent)
+        telling = {change.place for change, trial in zip(tries, trials) if _seen(trial) != _seen(usual)}  # noqa: B905
+        return first.keys() - telling if telling else set()
+
+
+def _seen(trial: Trial) -> object:
+    return [(side.comparable, side.views, set(side.hits)) for side in (trial.base, trial.head)]
 
 
 def _is_no_valid_call(trial: Trial) -> bool:

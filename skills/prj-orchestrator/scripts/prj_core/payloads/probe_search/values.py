@@ -13,7 +13,7 @@ from .trials import Distance
 
 _BOUNDARIES = (10, 60, 100, 255, 256, 1000, 1024, 1024**2)
 _ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/", "{}{{x}}")
-_PIECES = ("", " ", "a", "A", "0", "-1", "1.5", "é", "😀", "\n", ".", "/", "%", "a b")
+_PIECES = ("", " ", "a", "A", "0", "-1", "1.5", "é", "😀", "\n", ".", "/", "%", "a b", "\\", "\\\\", "'", '"')
 _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)
 _SPLICES, _BORROWED = 60, 20
 
@@ -110,9 +110,9 @@ def _other_values(
     elif isinstance(value, str):
         yield from _other_texts(value, constants.texts)
         yield from ((each, 1) for each in random.sample(slot.samples, min(len(slot.samples), _BORROWED)))
-        yield from (
-            (_spliced(value, slot.samples, constants.texts, random), 0) for _ in range(_SPLICES if slot.samples else 0)
-        )
+        for _ in range(_SPLICES if slot.samples else 0):
+            yield _spliced(value, slot.samples, constants.texts, random), 0
+            yield _crossed(value, random.choice(slot.samples), random), 1
     elif isinstance(value, Items):
         yield from ((value._replace(items=each), rank) for each, rank in _other_items(value, random))
 
@@ -155,6 +155,16 @@ def _spliced(value: str, samples: Sequence[str], constants: Sequence[str], rando
     altered = str(random.choice((0, 1, int(old) + 1, int(old) * 10))) if old.isdecimal() else old.upper()
     edits = [before + each + after for each in (piece + old, piece, altered, "")]
     return random.choice([*edits, *edits[:2], before, old + after, piece + value, value + piece])
+
+
+def _crossed(value: str, other: str, random: Random) -> str:
+    """The start of one text and the end of another, cut at the same mark so that the join is likely to be valid."""
+    ours, theirs = (_PIECE.findall(each) for each in random.sample((value, random.choice((value, other, other))), 2))
+    if not (marks := sorted(set(ours) & set(theirs))):
+        return value + other
+    mark = random.choice([each for each in marks if not each.isalnum()] or marks)
+    start, end = (random.choice([at for at, each in enumerate(pieces) if each == mark]) for pieces in (ours, theirs))
+    return "".join([*ours[:start], *theirs[end:]])
 
 
 def _other_items(value: Items, random: Random) -> Iterator[tuple[tuple[Any, ...], int]]:

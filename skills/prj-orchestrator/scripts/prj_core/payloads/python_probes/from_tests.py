@@ -5,16 +5,17 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
-from functools import cache
+from functools import partial
 from itertools import islice, product
 from typing import Any
 
+from .checks import WithoutChecks, expects, globals_for, helpers_in, is_check, module_at, scope_of, subject_of
 from .scripts import bound_by, join, names_in, sliced
 
 Values = dict[str, Any]  # a variable's name -> its source, and the imports that it needs
-_EXPECTING = re.compile(r"\b(?:raises|warns|deprecated_call|assert\w+|subTest|catch_warnings)\(")
+Pick = Callable[[ast.stmt], ast.expr | None]  # gives the part of a statement to look at
 _STAND_INS = {
     "tmp_path": "import pathlib, tempfile\ntmp_path = pathlib.Path(tempfile.mkdtemp())",
     "monkeypatch": "import pytest\nmonkeypatch = pytest.MonkeyPatch()",
@@ -24,18 +25,30 @@ _LATER_CHECKS = 2
 
 def scripts_at(path: str, line: int, values: Values, case: str) -> Iterator[tuple[str, range]]:
     """Yields a script for this line and for the next few checks, each with its test's line range."""
-    around = [node for node in ast.walk(_module(path)) if isinstance(node, ast.FunctionDef) and line in _span(node)]
+    around = [node for node in ast.walk(module_at(path)) if isinstance(node, ast.FunctionDef) and line in _span(node)]
     for test in around[:1]:
-        later = sorted(node.lineno for node in ast.walk(test) if isinstance(node, ast.stmt) and _is_check(node))
-        for target in [line, *[each for each in later if each > line][:_LATER_CHECKS]]:
-            setup, last = _up_to(deepcopy(test.body), target, values)
+        later = sorted(node.lineno for node in ast.walk(test) if isinstance(node, ast.stmt) and is_check(node))
+        targets = [line, *[each for each in later if each > line][:_LATER_CHECKS]]
+        # A helper such as `assertRenders` may make the call itself, or only compare what it is given.
+        picks: tuple[Pick, ...] = (partial(_call_of_a_helper, path), subject_of)
+        for target, pick in product(targets, picks):
+            setup, last = _up_to(deepcopy(test.body), target, values, pick)
             if last:
                 yield _whole(path, test, setup, last, values, case), _span(test)
 
 
+def _call_of_a_helper(path: str, node: ast.AST) -> ast.expr | None:
+    call = node.value if isinstance(node, ast.Expr) else None
+    return (
+        call
+        if isinstance(call, ast.Call) and ast.unparse(call.func).removeprefix("self.") in helpers_in(path)
+        else None
+    )
+
+
 def places_in(path: str, lines: Collection[int]) -> Iterator[tuple[int, Values, str]]:
     """Yields (check's line, parameter values, class name) for the tests on these lines, without running them."""
-    module = _module(path)
+    module = module_at(path)
     classes = [(node.name, node.body) for node in module.body if isinstance(node, ast.ClassDef)]
     for case, body in [("", module.body), *classes]:
         for test in body:
@@ -47,7 +60,7 @@ def places_in(path: str, lines: Collection[int]) -> Iterator[tuple[int, Values, 
                 checks = [
                     node
                     for node in ast.walk(test)
-                    if isinstance(node, ast.stmt) and (_is_check(node) or _expects(node))
+                    if isinstance(node, ast.stmt) and (is_check(node) or expects(node) or _call_of_a_helper(path, node))
                 ]
                 checks.sort(key=lambda node: (not any(each in lines for each in _span(node)), node.lineno))
                 for values, check in islice(product(_cases(test, lines), checks[:6] or test.body[-1:]), 12):
@@ -77,86 +90,32 @@ def _cells(row: Any, *, is_bare: bool) -> list[ast.expr]:
     return [row] if is_bare else list(getattr(row, "elts", ()))
 
 
-@cache
-def _module(path: str) -> ast.Module:
-    """Parses a test file, and makes its imports absolute from the project's root."""
-    with open(path, "rb") as file:
-        tree = ast.parse(re.sub(rb"(?<![.\w'\"])__file__", lambda _: repr(path).encode(), file.read()))
-    folders = path.removeprefix("src/").split("/")[:-1]
-    for node in (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)):
-        if node.level or os.path.exists(os.path.join(os.path.dirname(path), f"{node.module}.py")):
-            above = folders[: len(folders) + 1 - max(1, node.level)]
-            node.module, node.level = ".".join([*above, *filter(None, [node.module])]), 0
-    return tree
-
-
 def _span(node: ast.stmt) -> range:
     return range(min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))), (node.end_lineno or 0) + 1)
 
 
-def _is_check(node: ast.stmt) -> bool:
-    is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
-    return isinstance(node, ast.Assert) or (
-        is_call and bool(_EXPECTING.search(ast.unparse(node).partition("(")[0] + "("))
-    )
-
-
-def _expects(node: ast.AST) -> bool:
-    return isinstance(node, ast.With) and bool(_EXPECTING.search(ast.unparse(node.items[0])))
-
-
-class _WithoutChecks(ast.NodeTransformer):
-    def visit(self, node: ast.AST) -> Any:
-        if isinstance(node, ast.stmt) and (_is_check(node) or _expects(node)):
-            return ast.Pass()
-        return node if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.expr) else self.generic_visit(node)
-
-
-def _up_to(body: list[ast.stmt], line: int, values: Values) -> tuple[list[ast.stmt], ast.expr | None]:
+def _up_to(
+    body: list[ast.stmt], line: int, values: Values, pick: Pick = subject_of
+) -> tuple[list[ast.stmt], ast.expr | None]:
     setup: list[ast.stmt] = []
     for node in body:
         if line not in _span(node):
-            setup.append(_WithoutChecks().visit(node))
+            setup.append(WithoutChecks().visit(node))
             continue
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             return [*setup, node], ast.Name(node.name, ast.Load())
         blocks = [getattr(node, name, []) for name in ("body", "orelse", "finalbody")]
         block = next((each for each in blocks if any(line in _span(inner) for inner in each)), None)
         if block is None:
-            return setup, _subject(node)
-        inner, last = _up_to(block, line, values)
+            return setup, pick(node)
+        inner, last = _up_to(block, line, values, pick)
         if isinstance(node, ast.For) and not names_in(node.target) <= set(values):
             setup += ast.parse(f"{ast.unparse(node.target)} = next(iter({ast.unparse(node.iter)}))").body
-        if isinstance(node, ast.With) and not _expects(node) and last:
+        if isinstance(node, ast.With) and not expects(node) and last:
             node.body = [*inner, ast.Assign([ast.Name("outcome", ast.Store())], last)]
             return [*setup, node], ast.Name("outcome", ast.Load())
         return [*setup, *inner], last
     return setup, None
-
-
-def _subject(node: Any) -> ast.expr | None:
-    """Returns the expression that a statement computes or checks, without the expected value."""
-    value = next(filter(None, (getattr(node, name, None) for name in ("test", "value", "iter"))), None)
-    if isinstance(node, ast.With):
-        return node.items[0].context_expr
-    candidates: list[Any] = [value]
-    if isinstance(value, ast.Call) and _is_check(node) and not isinstance(node, ast.Assert):
-        if re.search("raises|warns", name := ast.unparse(value.func), re.I):
-            function, *arguments = value.args[2 if "Regex" in name else 1 :] or [value]
-            return ast.Call(function, arguments, value.keywords)
-        candidates = value.args[:2]
-    elif isinstance(value, ast.Call) and ast.unparse(value.func) == "isinstance":
-        candidates = value.args[:1]
-    elif isinstance(value, ast.Compare):
-        candidates = [value.left, *value.comparators]
-    elif isinstance(value, ast.UnaryOp | ast.BoolOp):
-        candidates = getattr(value, "values", None) or [getattr(value, "operand", value)]
-    return max(filter(None, candidates), key=_likelihood, default=None)
-
-
-def _likelihood(node: ast.expr) -> tuple[bool, bool]:
-    names = names_in(node)
-    return bool(names) and not any("expect" in name for name in names), "(" in ast.unparse(node) and bool(names)
 
 
 class _WithoutSelf(ast.NodeTransformer):
@@ -169,12 +128,17 @@ class _WithoutSelf(ast.NodeTransformer):
 
 
 def _whole(path: str, test: ast.FunctionDef, setup: list[ast.stmt], last: ast.expr, values: Values, case: str) -> str:
-    module = _module(path)
-    classes = [
-        node for node in module.body if isinstance(node, ast.ClassDef) and (test in node.body or node.name == case)
-    ]
-    members = [each for node in classes for each in node.body]
-    for each in members:
+    module = scope_of(path)
+    names = {
+        case,
+        *(node.name for node in module_at(path).body if isinstance(node, ast.ClassDef) and test in node.body),
+    }
+    members: list[ast.stmt] = []
+    for node in reversed(module.body):  # a class comes after its bases
+        if isinstance(node, ast.ClassDef) and node.name in names:
+            names.update(map(ast.unparse, node.bases))
+            members = [*node.body, *members]
+    for each in reversed(members):
         if isinstance(each, ast.FunctionDef) and each.name in ("setUp", "setup_method", "setUpClass"):
             setup = [*_up_to(deepcopy(each.body), 0, {})[0], *setup]
     setup, last = [_WithoutSelf().visit(each) for each in setup], _WithoutSelf().visit(last)
@@ -186,8 +150,9 @@ def _whole(path: str, test: ast.FunctionDef, setup: list[ast.stmt], last: ast.ex
         for statement in _making(name, path, members, values, is_fixture=name in parameters)
     ]
     needed = names_in(last)
+    sliced([*given, *setup], needed)  # a helper comes first, and may need what `setUp` makes later
     setup = sliced([*given, *setup], needed)
-    return join([*_globals(module, needed.difference(*map(bound_by, setup))), *setup], last)
+    return join([*globals_for(module, needed.difference(*map(bound_by, setup))), *setup], last)
 
 
 def _making(
@@ -206,7 +171,7 @@ def _making(
     folders = path.split("/")[:-1]
     files = [path, *("/".join([*folders[:count], "conftest.py"]) for count in range(len(folders), -1, -1))]
     for file in filter(os.path.exists, files) if depth < 4 else ():
-        for node in (*members, *_module(file).body):
+        for node in (*members, *module_at(file).body):
             if isinstance(node, ast.FunctionDef) and node.name == name and node.decorator_list:
                 needs = [each.arg for each in node.args.args if each.arg != "self"]
                 body = [
@@ -215,7 +180,7 @@ def _making(
                     for part in _making(each, path, members, values, is_fixture=True, depth=depth + 1)
                 ]
                 body += _as_assignment(deepcopy(node.body), name)
-                return [*_globals(_module(file), set().union(*map(names_in, body)) - {name, *needs}), *body]
+                return [*globals_for(scope_of(file), set().union(*map(names_in, body)) - {name, *needs}), *body]
     return ast.parse(_STAND_INS.get(name, "")).body
 
 
@@ -225,7 +190,7 @@ def _as_global(member: ast.stmt, path: str, members: list[ast.stmt], values: Val
     if isinstance(member, ast.FunctionDef):
         member.name, member.decorator_list = f"{member.name}_", []
         member.args.args = [each for each in member.args.args if each.arg not in ("self", "cls")]
-        member.body = [_WithoutSelf().visit(_WithoutChecks().visit(each)) for each in member.body]
+        member.body = [_WithoutSelf().visit(each) for each in member.body]
     elif isinstance(member, ast.Assign):
         member.targets = [ast.Name(f"{name}_", ast.Store()) for name in sorted(bound_by(member))]
     needs = sorted(name for name in names_in(member) - bound_by(member) if name.endswith("_") and depth < 3)
@@ -241,11 +206,3 @@ def _as_assignment(body: list[ast.stmt], name: str) -> list[ast.stmt]:
         if isinstance(given, ast.Return | ast.Yield) and given.value:
             return [*body[:index], ast.Assign([ast.Name(name, ast.Store())], given.value)]
     return []
-
-
-def _globals(module: ast.Module, needed: set[str]) -> list[ast.stmt]:
-    wanted, kept = {"*", *needed}, list[ast.stmt]()
-    while new := [each for each in module.body if each not in kept and bound_by(each) & wanted]:
-        kept += new
-        wanted = wanted.union(*(names_in(each) for each in new))
-    return [each for each in module.body if each in kept]

@@ -10,7 +10,7 @@ from itertools import islice, product
 from typing import Any
 
 from ..probe_search.trials import Call, Distance, Seed
-from .scripts import calls_in, join, looking_at
+from .scripts import calls_in, join, looking_at, names_in, sliced
 from .slots import samples_for
 
 _COPIES = ("copy.copy(_)", "copy.deepcopy(_)", "pickle.loads(pickle.dumps(_))")
@@ -42,7 +42,7 @@ def _made_on_the_way(made: Call, details: Mapping[str, Any]) -> Iterator[Call]:
     calls = list(calls_in(tree))
     for call in (calls[index] for index in details.get("makers", ())[:3]):
         earlier = [each for each in tree.body if (each.end_lineno or 0) < call.lineno]
-        yield Call(join(earlier, call), distance)
+        yield Call(join(sliced(earlier, names_in(call)), call), distance)
 
 
 def _uses_of(call: Call, thing: Mapping[str, Any], changed_methods: set[str]) -> Iterator[Call]:

@@ -214,6 +214,12 @@ class Recorder:
             return f"{self._source(kind)}.{value._name_}"
         if issubclass(kind, type) or kind.__name__ in ("function", "builtin_function_or_method"):
             return self._name(value.__module__, value.__qualname__, value)
+        if fields := _fields(value):  # a record, whose constructor has no source for us to watch
+            given = ", ".join(f"{name}={self._source(each, depth + 1)}" for name, each in fields.items())
+            if is_test_file(str(vars(sys.modules[kind.__module__]).get("__file__"))[len(self._root) :]):
+                self._imports.add("from types import SimpleNamespace")
+                return _bounded(f"SimpleNamespace({given})")
+            return _bounded(f"{self._source(kind)}({given})")
         raise _Unwritable
 
     def _name(self, module: str, name: str, value: object) -> str:
@@ -232,6 +238,16 @@ def is_test_file(path: str) -> bool:
     *folders, name = path.split(os.sep)
     is_named_so = name.startswith(("test_", "tests.", "test.", "conftest.")) or name.endswith("_test.py")
     return is_named_so or "tests" in folders or "test" in folders
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    """Those of a named tuple or a dataclass, if they are all that it was made from."""
+    kind = type(value)
+    if issubclass(kind, tuple):
+        return dict(zip(_member(kind, "_fields") or (), tuple.__iter__(value)))  # noqa: B905
+    names = [name for name, each in (_member(kind, "__dataclass_fields__") or {}).items() if each.init]
+    own = object.__getattribute__(value, "__dict__") if names and _member(kind, "__dict__") else {}
+    return {name: own[name] for name in names if name in own} if not _member(kind, "__post_init__") else {}
 
 
 def _bounded(source: str) -> str:

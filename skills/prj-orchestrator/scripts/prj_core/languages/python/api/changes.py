@@ -34,8 +34,10 @@ class Comparison:
             return []
         found: dict[object, Break] = {}
         for path in self._public_modules():
-            for key, each in self._module_breaks(self._base.read(path)):
-                found.setdefault(key, each)
+            if own := list(self._module_breaks(module := self._base.read(path))):
+                is_unlisted = self._is_unlisted(module)
+                for key, each in own:
+                    found.setdefault(key, each._replace(may_be_internal=is_unlisted))
         users = [path for path in self._sides.mentioning(words) if path.endswith(".py")]
         modules = [self._head.read(path) for path in sorted(users, key=paths.is_test_material)[:_MOST_FILES]]
         classes = [each for module in modules for each in module.members.values() if isinstance(each, Class)]
@@ -84,6 +86,13 @@ class Comparison:
     def _is_public(self, path: str) -> bool:
         is_hidden = any(part[:1] == "_" or part in _PRIVATE_FOLDERS for part in self._base.place(path)[1].split("."))
         return paths.is_product_code(path) and self._base.is_importable(path) and not is_hidden
+
+    def _is_unlisted(self, module: Module) -> bool:
+        """Whether its package lists its API in `__all__`, and neither that nor any document names this module."""
+        top = self._base.module(module.path.partition(".")[0], file_of(module))
+        if not (isinstance(top, Module) and top.exports) or module.exports or module.path.split(".")[1] in top.exports:
+            return False
+        return not any(map(paths.is_example, self._sides.mentioning([module.path])))
 
     def _module_breaks(self, old: Module) -> _Keyed:
         base, head, path = self._base, self._head, file_of(old)
