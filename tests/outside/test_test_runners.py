@@ -219,3 +219,9 @@ def test_rubys_runners_name_each_test(run, command, text, prefix):
     result = run(f"{command} spec/a_spec.rb", {"spec/a_spec.rb": text})
     assert result.tests == {f"{prefix}adds": "passed", f"{prefix}red": "failed", f"{prefix}later": "skipped"}
     assert 'a "boom"' in result.messages[f"{prefix}red"]
+
+
+def test_node_ends_when_a_failed_test_leaves_something_open(run):
+    code = 'require("node:test")("leaks", () => { setInterval(() => {}, 1000); null.x; });\n'
+    result = run("npm test", {"test/a.js": code, "test/plain.js": ""} | script("node --test"))
+    assert (result.stopped, result.tests) == ("", {"test/a.js > leaks": "failed", "test/plain.js": "passed"})

@@ -357,3 +357,17 @@ def test_a_command_that_passes_and_names_no_test_is_not_tried_with_other_package
     others = [replace(first, needs=("second",)), replace(first, command="npm run unit", needs=("third",))]
     choose([first, *others], None, "base", run, lambda *_: (), is_configured=False)
     assert tried == [("first",), ("third",)]
+
+
+def test_a_nested_site_with_no_tests_hosts_those_of_the_project():
+    site = {"site/manage.py": "import django\n"}
+    assert (
+        recipe(PROJECT | site | job("cd site && python manage.py test calc")).command
+        == "cd site && python3 manage.py test calc"
+    )
+
+
+def test_a_leg_that_takes_packages_from_their_development_branches_comes_last():
+    matrix = "strategy: {matrix: {python: ['3.12', '3.13'], include: [{python: '3.13', deps: devel}]}}"
+    found = recipe(PROJECT | job({"run": "pytest", "env": {"V": "${{ matrix.python }}"}}, top=matrix))
+    assert found.variables == ("V=3.12",)

@@ -30,7 +30,7 @@ class Runs:
 @pytest.mark.parametrize(
     ("steady", "can_select", "blamed", "not_rerun"),
     [
-        ([*IN_A, *IN_B], True, IN_A[:20], [IN_A[20], *IN_B]),
+        ([*IN_A, *IN_B], True, IN_A[:5], [*IN_A[5:], *IN_B]),
         ([*IN_A, *IN_B], False, [*IN_A, *IN_B], []),
         (IN_B, True, IN_B, []),
         ([], True, [], []),

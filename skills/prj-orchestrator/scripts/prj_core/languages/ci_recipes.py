@@ -19,6 +19,7 @@ from .calls import FOR_CHECKING, Calls, unwrapped
 from .ci_tests import BROWSER, INSTALLS, TestCall, TestCalls
 from .install import CiJob
 from .language import Language
+from .paths import is_test
 from .places import Place, is_under, manifest_folder
 from .registry import ANY_PROJECT
 from .services import as_a_client, services_of
@@ -140,7 +141,10 @@ class _Reader:
             return False
         start = tests[0].start or statement.folder
         if is_under(start, folder):
-            return bool(self._place.job) or manifest_folder(self._source, language, start) in (folder, None)
+            # A nested project with no tests, such as a Django site, is only there to host those of the one around it.
+            nearest = manifest_folder(self._source, language, start) or folder
+            has_its_own = any(is_under(path, nearest) and is_test(path) for path in self._source.files)
+            return bool(self._place.job) or nearest == folder or not has_its_own
         return any(is_under(path, folder) for each in tests for path in (*each.paths, each.folder or ""))
 
     def followed(self, job: Job, leg: Leg, statements: list[_Statement], root: str) -> Followed:

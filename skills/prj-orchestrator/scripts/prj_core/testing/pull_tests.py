@@ -241,7 +241,7 @@ class PullTests:
         tree = self.change.mirror.with_files(runner.base, files())
         request = RunRequest(tree, runner, Origin(self.is_trusted, vouched=(tree,)), attempt=Attempt(self.retest))
         result = suites.run(
-            replace(request, command=runner.command, timeout=suites.time_limit(runner), scope="garbled")
+            replace(request, command=runner.command, timeout=experiment_seconds(self.base(0)), scope="garbled")
         )
         if result.not_tested:
             return []

@@ -13,7 +13,7 @@ from ..policy.blame import Fate, Observation, fate_of
 from ..policy.failures import failure_of
 
 _MOST_SELECTED = 100
-_MOST_WITNESSES = 20
+_MANY_FAILURES, _MOST_WITNESSES = 20, 5
 
 
 class Runs(Protocol):
@@ -89,7 +89,7 @@ def _witnesses(base: SuiteResult, head: SuiteResult) -> set[str]:
     """A few new failures in one file are enough to blame the PR, and far quicker to rerun than many, or than a step."""
     failing = [name for name in head.failed if base.tests.get(name) != FAILED]
     new = [name for name in failing if not name.startswith("(")]
-    if not new or (new == failing and len(new) <= _MOST_WITNESSES):
+    if not new or (new == failing and len(new) <= _MANY_FAILURES):
         return set()
     file = file_named_by(min(new, key=lambda name: base.tests.get(name) != PASSED))
     return set([name for name in new if file_named_by(name) == file][:_MOST_WITNESSES])

@@ -9,7 +9,7 @@ esac
 case $NODE_OPTIONS in *prj-preload*) ;; *) export NODE_OPTIONS="--require \"$hooks/prj-preload.cjs\" $NODE_OPTIONS" ;; esac
 # After a script's name, as in `c8 node --test`, the option is meant for another node.
 case "$* " in "--test "* | -*" --test "*)
-  export PRJ_REPORTING=1
+  export PRJ_REPORTING=1 PRJ_NODE_TEST_PID=$$
   "$node" --test-reporter=tap -e '' 2>/dev/null || exec "$node" "$@"
   ours="--test-reporter=$hooks/prj-node-test.cjs"
   case "$* $NODE_OPTIONS" in

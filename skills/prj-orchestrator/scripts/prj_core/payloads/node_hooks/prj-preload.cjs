@@ -94,6 +94,15 @@ lookAtProgram();
 // An exit code that the runner or the project has set is kept.
 exports.exitSoon = (hasPassed) => setTimeout(() => process.exit(process.exitCode || (hasPassed ? 0 : 1)), 3000).unref();
 
+// `node --test` gives each file a process. A test that fails there often skips its clean-up. A file that has not failed
+// is left to run, since it may have more tests to define.
+if (process.env.NODE_TEST_CONTEXT && process.env.PRJ_NODE_TEST_PID === String(process.ppid) && require("worker_threads").isMainThread) {
+  const { after, afterEach } = require("node:test");
+  let hasFailed = false;
+  afterEach((test) => void (hasFailed = hasFailed || test.passed === false));
+  after(() => void (hasFailed && exports.exitSoon(false)));
+}
+
 exports.hideOptions = hideOptions;
 
 exports.writer = () => {
