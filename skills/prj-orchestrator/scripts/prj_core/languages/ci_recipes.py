@@ -19,7 +19,7 @@ from .calls import FOR_CHECKING, Calls, unwrapped
 from .ci_tests import BROWSER, INSTALLS, TestCall, TestCalls
 from .install import CiJob
 from .language import Language
-from .paths import is_test
+from .paths import is_source, is_test
 from .places import Place, is_under, manifest_folder
 from .registry import ANY_PROJECT
 from .services import as_a_client, services_of
@@ -143,7 +143,9 @@ class _Reader:
         if is_under(start, folder):
             # A nested project with no tests, such as a Django site, is only there to host those of the one around it.
             nearest = manifest_folder(self._source, language, start) or folder
-            has_its_own = any(is_under(path, nearest) and is_test(path) for path in self._source.files)
+            has_its_own = any(
+                is_under(path, nearest) and is_test(path) and is_source(path) for path in self._source.files
+            )
             return bool(self._place.job) or nearest == folder or not has_its_own
         return any(is_under(path, folder) for each in tests for path in (*each.paths, each.folder or ""))
 
