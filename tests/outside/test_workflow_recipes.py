@@ -1,6 +1,8 @@
 """Projects that work only when set up as their workflow says."""
 
+from prj_core.workspace import Workspace
 from support.environments import NODE_CODE, PYTHON_TESTS, outcome, package, pyproject, python_project, review_of
+from support.standin.repositories import Repository
 
 WORKFLOW = """\
 on: pull_request
@@ -48,6 +50,35 @@ def test_a_job_gives_the_folder_the_packages_the_variables_and_the_generated_fil
     excuse = {".github/workflows/ci.yml": WORKFLOW.replace('"2"', '"3"')}
     status, why = outcome(bench, review_of(bench, {"server/make_table.py": "print('TOTAL = 6')\n"} | excuse))
     assert status == "fail" and why.startswith("server/tests/test_calc.py::test_table fails")
+
+
+def test_a_workflow_that_the_base_calls_in_another_repository_is_followed(make_project):
+    def calling(slug):
+        job = f"test: {{uses: {slug}/.github/workflows/outer.yml@main, with: {{first: 2}}}}"
+        return {".github/workflows/ci.yml": f"on: pull_request\njobs:\n  {job}\n"}
+
+    def shared(factor):
+        inner = "inner: {uses: ./.github/workflows/inner.yml, with: {first: '${{ inputs.first }}'}}"
+        env = f"env: {{FIRST: '${{{{ inputs.first }}}}', FACTOR: {factor}}}"
+        return {
+            ".github/workflows/outer.yml": f"on: workflow_call\njobs:\n  {inner}\n",
+            ".github/workflows/inner.yml": f"on: workflow_call\n{env}\njobs:\n  py:\n    steps:\n      - run: pytest\n",
+        }
+
+    test = "import calc, os\ndef test_sum():\n    assert calc.add(int(os.environ['FIRST']), 1) == int(os.environ['FACTOR'])\n"
+    bench = make_project(python_project() | {"tests/test_sum.py": test} | calling("org/ci"))
+    for slug, factor in (("org/ci", 3), ("stranger/ci", 2)):
+        bench.github.commit(shared(factor), repo=Repository(bench.github.folder, "github.com", slug))
+
+    harmless = review_of(bench, {"src/calc/__init__.py": "def add(a, b):\n    return b + a\n"})
+    assert (outcome(bench, harmless), harmless["tests"]["passed"]) == (("pass", ""), 3)
+    assert harmless["suites"][0]["recipe_from"] == ".github/workflows/ci.yml (job test / inner / py)"
+
+    broken = {"src/calc/__init__.py": "def add(a, b):\n    return a + b if b > 1 else a\n"}
+    status, why = outcome(bench, review_of(bench, broken | calling("stranger/ci")))
+    assert status == "fail" and why.startswith("tests/test_sum.py::test_sum fails")
+    kept = "".join(path.read_text() for path in Workspace.at(bench.root).cache.glob("workflows/*"))
+    assert "FACTOR: 3" in kept and "FACTOR: 2" not in kept
 
 
 def test_an_application_that_uv_does_not_install_keeps_its_lock(make_project):

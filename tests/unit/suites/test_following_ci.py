@@ -371,3 +371,23 @@ def test_a_leg_that_takes_packages_from_their_development_branches_comes_last():
     matrix = "strategy: {matrix: {python: ['3.12', '3.13'], include: [{python: '3.13', deps: devel}]}}"
     found = recipe(PROJECT | job({"run": "pytest", "env": {"V": "${{ matrix.python }}"}}, top=matrix))
     assert found.variables == ("V=3.12",)
+
+
+def test_a_step_that_only_clears_away_an_earlier_install_is_not_run():
+    steps = "npm install --production", "rm -rf node_modules", "rm calc.js", "npm install", "npm test"
+    assert recipe(NODE_CODE | package() | job(*steps)).prepare == ("rm calc.js",)
+
+
+@pytest.mark.parametrize("module", ["tests.everything", "tests"])
+def test_a_projects_own_runner_is_followed_as_a_module_too(module):
+    runners = {"tests/everything.py": "", "tests/__main__.py": ""}
+    ci = job("pip install .", f"python -m {module} .", file="test-and-deploy") | job(
+        "pytest tests/slow", file="nightly"
+    )
+    assert recipe(PROJECT | runners | ci).command == f"python -m {module} ."
+
+
+def test_a_job_that_only_checks_types_comes_after_one_that_tests():
+    files = NODE_CODE | package(scripts={"test:types": "tsc", "test:unit": "node --test"})
+    found = recipe(files | job("npm run test:types", file="a") | job("npm run test:unit", file="b"))
+    assert found.command == "npm run test:unit"

@@ -141,6 +141,8 @@ def guessed(port, kind):
         ("skipped", "Need a postgres instance", (DB, CACHE), [DB]),
         ("failed", "ConnectionRefusedError: [Errno 111] Connection refused", (DB, CACHE), [DB, CACHE]),
         ("failed", 'could not translate host name "db"', (DB,), [DB]),
+        ("failed", "The plugin 'redis' did not start in time", (DB, CACHE), [CACHE]),
+        ("failed", "Timeout of 2000ms exceeded", (DB, CACHE), []),
         ("skipped", "could not import 'redis'", (DB, CACHE), []),
         ("failed", "assert redis_url() == 'localhost:6379'", (DB, CACHE), []),
         ("failed", "Connection refused: localhost:9200", (), []),

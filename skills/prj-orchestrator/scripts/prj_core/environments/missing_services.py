@@ -18,6 +18,7 @@ NO_SERVER = re.compile(
 _UNKNOWN_HOST = re.compile(
     r"translate host name|resolve host|name resolution|service not known|getaddrinfo|server host"
 )
+_GAVE_UP = re.compile(r"timed? ?out|\bin time\b", re.I)  # a client that keeps retrying never says that it was refused
 _IS_A_PACKAGE = re.compile(r"import|install|module|package|driver", re.I)
 _SIGNS = {"postgres": r"PGSQL|psycopg|asyncpg", "mysql": r"mysqld?\.sock"}
 _PORT = re.compile(r"""(?:port[ =]|(?:localhost|127\.0\.0\.1|::1)['"]?(?::|, ))(\d{4,5})\b""")
@@ -49,7 +50,7 @@ def with_what_is_missing(
     failures = [*(result.messages.get(name, "") for name in result.failed), result.output[-50_000:]]
     skips = {why for name in result.skipped if not _IS_A_PACKAGE.search(why := result.messages.get(name, ""))}
     refusals = [text for text in dict.fromkeys([*failures, *skips]) if NO_SERVER.search(text)]
-    wanted = list(_wanted(refusals, sorted(skips)))
+    wanted = list(_wanted(refusals, sorted({*skips, *filter(_GAVE_UP.search, failures[:-1])})))
     is_unexplained = (refusals and not wanted) or any(map(_UNKNOWN_HOST.search, failures))
     known = declared() if wanted or is_unexplained else ()
     found = [_with_names(each, "\n".join([*failures, *sorted(skips)])) for each in services]
@@ -61,11 +62,11 @@ def with_what_is_missing(
     return tuple(found)
 
 
-def _wanted(refusals: Sequence[str], skips: Sequence[str]) -> Iterator[Service]:
+def _wanted(refusals: Sequence[str], hints: Sequence[str]) -> Iterator[Service]:
     for name, kind in KINDS.items():
         named = re.compile(rf"(?<![a-z])(?:{kind.names}|{_SIGNS.get(name, name)})", re.I)
         lines = [line for text in refusals for line in text.splitlines() if NO_SERVER.search(line)]
-        own = [text for text in (*lines, *skips) if named.search(text)]
+        own = [text for text in (*lines, *hints) if named.search(text)]
         ports = [int(port) for text in own for port in _PORT.findall(text) if 1024 <= int(port) < 65536]
         if any(re.search(rf"\b{kind.port}\b", text) for text in refusals):
             yield Service(name, port=kind.port, takes_any_login=True)

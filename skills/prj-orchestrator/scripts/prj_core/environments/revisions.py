@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import lru_cache
 
 from ..formats.source import Source
 from ..git.history import History
 from ..git.layers import Layer
 from ..git.mirror import Mirror
+from ..git.shared_workflows import SharedWorkflows
 from ..git.submodules import Submodules
 from ..git.worktrees import Layout, open_worktree
+from ..languages.workflows import all_jobs
 from ..sandbox.worktree import Worktree
 from ..workspace import Workspace
 
@@ -21,6 +24,7 @@ class Revisions:
         self.mirror = mirror
         self._workspace = workspace
         self._submodules = Submodules(workspace, mirror)
+        self._workflows = SharedWorkflows(workspace, mirror)
         self.entries = lru_cache(maxsize=3)(mirror.list_entries)
         self._blob = lru_cache(maxsize=1000)(mirror.content)
         self.history = lru_cache(maxsize=2)(lambda base: History(workspace, mirror, base))
@@ -29,8 +33,14 @@ class Revisions:
     def source(self, revision: str) -> Source:
         entries = self.entries(revision)
         return Source(
-            entries, lambda path: self._blob(entries[path][-40:]) if " blob " in entries.get(path, "") else None
+            entries,
+            lambda path: self._blob(entries[path][-40:]) if " blob " in entries.get(path, "") else None,
+            shared_workflow=self._workflows.stored,
         )
+
+    def fetch_workflows(self, base: str) -> None:
+        """Gets the workflows that the base calls in other repositories. Those that only a PR names are never fetched."""
+        all_jobs(replace(self.source(base), shared_workflow=self._workflows.fetched))
 
     def layout(
         self,

@@ -23,6 +23,7 @@ class Source:
     content: Callable[[str], bytes | None]
     whole: Source | None = None  # set in a view of one folder
     folder: str = ""
+    shared_workflow: Callable[[str], str] = lambda uses: ""  # the text of another repository's reusable workflow
 
     @classmethod
     def of_texts(cls, files: Collection[str], read: ReadText) -> Source:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from .expressions import EXPRESSION, UNKNOWN, Context, Opaque, filled, holds
 from .matrices import is_on_linux, legs_of
@@ -127,15 +127,31 @@ def on_a_pull_request(labels: Sequence[str] | None = None) -> Context:
     }
 
 
-def read_jobs(file: str, read: _Read) -> list[Job]:
-    """`read` returns any repository file's text. An unparsable workflow has no jobs, as on GitHub."""
+def read_jobs(file: str, read: _Read, shared: _Read = lambda uses: "") -> list[Job]:
+    """`read` returns a file's text, and `shared` that of another repository's workflow. An unparsable one has no jobs."""
     workflow = _load(read(file))
     declared = workflow.get("on")
     events = {
         name: {key: strings(value) for key, value in table(declared, name).items()}
         for name in table(declared) or strings(declared)
     }
-    return [replace(job, events=events) for job in _jobs(file, workflow, read, lambda: iter([on_a_pull_request()]))]
+    jobs = _jobs(_Files(file, read, shared), workflow, lambda: iter([on_a_pull_request()]))
+    return [replace(job, events=events) for job in jobs]
+
+
+class _Files(NamedTuple):
+    start: str
+    read: _Read
+    shared: _Read
+    home: str = ""  # the `uses:` of the workflow being read, if it is another repository's
+
+    def called(self, uses: str) -> tuple[_Files, Table]:
+        """A workflow's relative call stays in that workflow's own repository, at the same version."""
+        if uses.startswith(_LOCAL):
+            if not self.home:
+                return self, _load(self.read(uses[2:]))
+            uses = f"{self.home.partition('/.github/')[0]}/{uses[2:]}@{self.home.partition('@')[2]}"
+        return self._replace(home=uses), _load(self.shared(uses))
 
 
 @lru_cache(maxsize=64)
@@ -145,18 +161,16 @@ def _load(text: str) -> Table:
     return {}
 
 
-def _jobs(
-    file: str, workflow: Table, read: _Read, outer: Callable[[], Iterator[Context]], depth: int = 0
-) -> Iterator[Job]:
+def _jobs(files: _Files, workflow: Table, outer: Callable[[], Iterator[Context]], depth: int = 0) -> Iterator[Job]:
     """`outer` gives the contexts that the workflow is started with: one for each leg of its caller, if it has one."""
     for name in islice(table(workflow, "jobs"), _MOST_JOBS):
         written = table(workflow, "jobs", name)
-        job = Job(file, str(name), _text(written, "name"), {}, tuple(strings(written.get("if"))), _may_fail(written))
-        path = _text(written, "uses")
-        called = _load(read(path[2:])) if path.startswith(_LOCAL) and depth < _DEEPEST else {}
-        inner = _jobs(file, called, read, partial(_calls, written, called, outer), depth + 1)
+        conditions, uses = tuple(strings(written.get("if"))), _text(written, "uses")
+        job = Job(files.start, str(name), _text(written, "name"), {}, conditions, _may_fail(written))
+        theirs, called = files.called(uses) if uses and depth < _DEEPEST else (files, {})
+        inner = _jobs(theirs, called, partial(_calls, written, called, outer), depth + 1)
         yield from [_called_by(job, each) for each in islice(inner, _MOST_JOBS)] or [
-            replace(job, expand=partial(_legs, workflow, written, read, outer))
+            replace(job, expand=partial(_legs, workflow, written, files.read, outer))
         ]
 
 

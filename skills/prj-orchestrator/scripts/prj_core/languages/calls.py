@@ -20,6 +20,7 @@ from .tasks import Hook, ProgramCall, option_values
 FOR_CHECKING = re.compile(
     r"lint|check|style|typ(?:e|ing)|format|fmt|prettier|vet|clippy|mypy|flake8|ruff|black|isort|tsc|biome|pyright"
 )
+_INTERPRETER = re.compile(r"(?:ba|z)?sh|node|tsx|python[\d.]*|ruby|perl|php")
 _WRAPPER = re.compile(rf"(?:\w+=\S*|env|time|exec|xargs|{in_any_language(lambda each: each.tasks.wrappers).pattern}) ")
 _WRAPPER_OPTIONS = re.compile(r"--(?:with|from|spec|package|python|extra|(?:only-|no-)?group|with-requirements)|-p")
 _COMPARES_TREE = re.compile(r"git diff.* --(?:exit-code|quiet)")
@@ -139,3 +140,13 @@ def unwrapped(call: ProgramCall) -> ProgramCall:
         words[0] = pinned[1]
         installs += [pinned[1] + "==" * pinned[2][0].isdigit() + pinned[2]] if re.search(r"\d", pinned[2]) else []
     return replace(call, words=tuple(words), installs=tuple(installs), variables=variables)
+
+
+def script_of(call: ProgramCall, source: Source) -> str:
+    """Returns the repository's file that the call runs: the program itself, or an interpreter's file or module."""
+    program, *arguments = map(plain, call.words)
+    given = (word for word in arguments if not word.startswith("-"))
+    name = next(given, "") if _INTERPRETER.fullmatch(posixpath.basename(program)) else program
+    module = name.replace(".", "/") if "-m" in arguments or "." in name else ""
+    names = (name, f"{module}.py", f"{module}/__main__.py") if module else (name,)
+    return next(iter(source.present(*(posixpath.normpath(f"{call.folder or '.'}/{each}") for each in names))), "")

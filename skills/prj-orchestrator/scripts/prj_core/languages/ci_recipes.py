@@ -25,7 +25,8 @@ from .registry import ANY_PROJECT
 from .services import as_a_client, services_of
 from .tasks import ProgramCall, exports
 
-_NOT_THE_SUITE = re.compile(r"release|publish|deploy|nightly|bench|codspeed|downstream|third.party|fuzz|mutation", re.I)
+_NOT_THE_SUITE = re.compile(r"nightly|bench|codspeed|downstream|third.party|fuzz|mutation", re.I)
+_SHIPS = re.compile(r"release|publish|deploy", re.I)
 _UNUSUAL_JOB = re.compile(
     r"(?<![a-z])(?:debug|old|min|low|pre|dev|pypy|bun|deno|compat|docs?|examples?|e2e|smoke|integration|arm|aarch)"
     r"|wasm|emscripten|pyodide",
@@ -83,7 +84,7 @@ class Followed:
 def follow(source: Source, jobs: Iterable[Job], place: Place, root: str) -> Followed | None:
     """Picks the job that tests this place in the most ordinary way. `root` is where the place is installed."""
     reader = _Reader(source, place)
-    usable = (job for job in jobs if not _NOT_THE_SUITE.search(f"{job.file} {job.name}") or job is place.job)
+    usable = (job for job in jobs if _may_run_the_suite(job) or job is place.job)
     found = [each for job in usable if (each := reader.first_leg(job))]
     return reader.followed(*min(found, key=lambda each: _rank(each[0], each[2], reader)), root) if found else None
 
@@ -91,6 +92,12 @@ def follow(source: Source, jobs: Iterable[Job], place: Place, root: str) -> Foll
 def is_set_up(language: Language, leg: Leg) -> bool:
     """Whether an action of the leg is named for one of the language's programs."""
     return any(word in language.toolchain.programs for step in leg.steps for word in re.split(r"[/-]", step.uses))
+
+
+def _may_run_the_suite(job: Job) -> bool:
+    """A workflow that ships the project may also be the one that tests its PRs."""
+    shipping = job.name if "pull_request" in job.events else job.label
+    return not (_NOT_THE_SUITE.search(job.label) or _SHIPS.search(shipping))
 
 
 def _is_of_this_repository(leg: Leg) -> bool:
@@ -107,6 +114,7 @@ def _rank(job: Job, statements: Sequence[_Statement], reader: _Reader) -> tuple[
         any(holds(each, on_a_pull_request(())) is False for each in job.conditions),
         not {"pull_request", "push"} & set(job.events),
         all(test.needs for test in tests),
+        all(FOR_CHECKING.search(test.line) for test in tests),  # such as `npm run test:types`
         bool(_UNUSUAL_JOB.search(f"{posixpath.basename(job.file)} {job.name}")),
         job.may_fail,
         all(test.paths for test in tests),
@@ -187,7 +195,7 @@ class _Reader:
             leg,
             ci,
             ours[0].step.variables,
-            _preparing(earlier[:last]),
+            _preparing([each for each in earlier[:last] if not self._only_cleans(each)]),
             _preparing(earlier[last:]),
             tuple(dict.fromkeys(each.script for each in ours if not each.folder or self._source.holds(each.folder))),
             tuple(
@@ -195,6 +203,12 @@ class _Reader:
             ),
             *services_of(self._source, leg, dict.fromkeys(one_line(each.text, 80) for each in skipped)),
         )
+
+    def _only_cleans(self, statement: _Statement) -> bool:
+        """Whether it deletes only what earlier steps made. We install once, so it would delete our packages."""
+        words = statement.text.split()
+        paths = (posixpath.normpath(posixpath.join(statement.folder, each)) for each in words[1:])
+        return words[:1] == ["rm"] and len(statement.calls) == 1 and not any(map(self._source.holds, paths))
 
     def _installs(self, call: ProgramCall) -> bool:
         language = self._place.language

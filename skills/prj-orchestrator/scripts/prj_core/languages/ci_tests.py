@@ -13,7 +13,7 @@ from ..formats.shell import commands_in, plain
 from ..formats.source import Source
 from ..formats.workflows import Job, Step
 from . import paths
-from .calls import Calls
+from .calls import Calls, script_of
 from .language import Language
 from .places import is_under
 from .registry import LANGUAGES, in_any_language
@@ -38,7 +38,6 @@ _MAY_BE_A_TEST = re.compile(
 )
 _NOT_A_RUN = re.compile(r"lint|format|fmt|shellcheck|luacheck|install|setup|prepare|upload|report|skip|-x ", re.I)
 _SELECTS = in_any_language(lambda language: language.widening_option)
-_INTERPRETERS = re.compile(r"(?:ba|z)?sh|node|python[\d.]*|ruby|perl|php")
 
 
 @dataclass(frozen=True)
@@ -115,10 +114,8 @@ class TestCalls:
         in_a_browser = next((each for each in LANGUAGES if re.search(each.browser_test_commands, line)), None)
         testing = (each for each in LANGUAGES if re.search(f"{each.test_commands}|{each.other_test_commands}", line))
         language = in_a_browser or next(testing, None)
-        script = posixpath.normpath(
-            f"{call.folder}/{words[-1 if len(words) < 2 else bool(_INTERPRETERS.fullmatch(words[0]))]}"
-        )
-        is_a_test_script = script in self._source.files and paths.is_test(script) and "bench" not in script
+        script = script_of(call, self._source)
+        is_a_test_script = script and paths.is_test(script) and "bench" not in script
         is_known = language or is_a_test_script or _ANY_RUNNER.search(line)
         may_be = _MAY_BE_A_TEST.match(line[:300]) and not (_NOT_A_RUN.search(line) or INSTALLS.match(line))
         if _NO_TEST.search(line) or not (is_known or (may_be and self._guesses)):

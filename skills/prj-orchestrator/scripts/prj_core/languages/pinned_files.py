@@ -5,17 +5,16 @@ from __future__ import annotations
 import posixpath
 import re
 
-from ..formats.shell import plain, split_folder
+from ..formats.shell import split_folder
 from ..formats.source import Source
 from . import paths
-from .calls import Calls
+from .calls import Calls, script_of
 from .ci_tests import TestCalls
 from .registry import in_any_language, owner_of
 from .shell_scripts import changed_test_scripts, is_one_test
 from .tasks import ProgramCall
 
 _RUNS_TESTS = in_any_language(lambda language: language.test_commands)
-_INTERPRETER = re.compile(r"(?:ba|z)?sh|node|tsx|python[\d.]*|ruby|perl|php")
 
 
 def pinned_files(command: str, base: Source, source: Source, folder: str = ".") -> dict[str, str]:
@@ -28,14 +27,14 @@ def pinned_files(command: str, base: Source, source: Source, folder: str = ".") 
     pinned = _from_the_root(start, changed_test_scripts(rest, base.under(start), source.under(start)))
     tests, tasks = TestCalls(base), set[tuple[str, str]]()
     for last in Calls(base).of(command, ProgramCall(folder=folder)):
-        is_a_test = bool(tests.as_test(last)) or _starts_a_runner(_script_of(last.via[-1]), base)
+        is_a_test = bool(tests.as_test(last)) or _starts_a_runner(script_of(last.via[-1], base), base)
         for call, inner in zip(last.via, [*last.via[1:], last], strict=True):
             if (is_a_test or tests.as_test(call)) and owner_of(call.words[0]).tests.shared_files:
                 # A task runner may go to another folder for its task, as it does in a workspace.
                 tasks |= {(each, " ".join(call.words)) for each in (call.folder, inner.folder)}
-            path = _script_of(call)
+            path = script_of(call, base)
             is_a_script = call is not last.via[-1] or _starts_a_runner(path, base)
-            if is_a_test and is_a_script and path in base.files and base.text(path) != source.text(path):
+            if is_a_test and is_a_script and path and base.text(path) != source.text(path):
                 pinned |= {} if is_one_test(path) else {path: base.text(path)}
     for where, line in sorted(tasks):
         own = owner_of(line.partition(" ")[0]).tests.pinned_files(base.under(where), source.under(where), line)
@@ -47,14 +46,7 @@ def _from_the_root(folder: str, files: dict[str, str]) -> dict[str, str]:
     return {posixpath.normpath(f"{folder}/{path}"): text for path, text in files.items()}
 
 
-def _script_of(call: ProgramCall) -> str:
-    """The path of the program, or of the file that an interpreter is given."""
-    program, *arguments = map(plain, call.words)
-    given = (word for word in arguments if not word.startswith("-"))
-    return posixpath.normpath(f"{call.folder}/{next(given, '') if _INTERPRETER.fullmatch(program) else program}")
-
-
 def _starts_a_runner(path: str, base: Source) -> bool:
     """Judges a program that we cannot follow by its text. Tests and the product may mention a runner too."""
     is_a_tool = not paths.is_test_material(path) and re.search(r"(?:^|/)(?:scripts?|tools|\.?ci|\.github)/", path)
-    return bool(is_a_tool and path in base.files and _RUNS_TESTS.search(re.sub(r"""["',\[\]]""", "", base.text(path))))
+    return bool(is_a_tool and _RUNS_TESTS.search(re.sub(r"""["',\[\]]""", "", base.text(path))))

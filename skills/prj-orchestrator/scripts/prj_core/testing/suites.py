@@ -178,6 +178,7 @@ class Suites:
         return max(self.config.test_timeout_seconds, _TIMES_THE_BASE * self._base_seconds(runner))
 
     def _list_suites(self, base: str) -> tuple[list[Suite], Suite, bool]:
+        self.revisions.fetch_workflows(base)
         listed, (recipes, plain) = find_suites(self.revisions.source(base)), self.choice.candidates(base)
         runner = runner_for(recipes[0], base) if recipes else plain
         main, own = main_suite(listed, runner), [each for each in listed if not each.own_job]
