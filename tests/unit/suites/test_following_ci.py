@@ -124,6 +124,14 @@ def test_the_tox_environment_that_ci_names_gives_the_packages_the_folder_and_the
     assert "DB=pg" in found.variables
 
 
+def test_a_jobs_variable_picks_the_tox_environment_through_the_projects_table():
+    tox = "[tox]\nenvlist = py{311,312}-dj{5,main}-{pg,my}\n[testenv]\ncommands = pytest\n"
+    picks = "[gh-actions:env]\nDB =\n  postgres: pg\n  mysql: my\n"
+    assert (
+        "tox py312-dj5-pg" in recipe(PROJECT | {"tox.ini": tox + picks} | job("tox", top="env: {DB: postgres}")).needs
+    )
+
+
 def test_a_folder_that_only_tox_makes_is_not_entered():
     tox = "[testenv]\nchangedir = .tox\ncommands = pytest {envsitepackagesdir}/tests\n"
     assert recipe(PROJECT | {"tox.ini": tox}).command == "python3 -m pytest ./tests"

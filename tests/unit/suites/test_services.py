@@ -105,12 +105,12 @@ def test_a_job_in_a_container_reaches_a_service_by_name_and_one_that_we_lack_is_
             Service("mongodb", "7.0", replica_set="rs"),
         ),
         ("run: make up", CACHE),
+        ("run: bash start.sh", Service("mongodb")),
     ],
 )
 def test_a_step_that_starts_one_is_not_left_out(step, expected):
-    recipe = recipe_of(
-        steps=[step, "run: sleep 5"], files=COMPOSE | {"Makefile": "up:\n\tdocker-compose up -d cache\n"}
-    )
+    scripts = {"Makefile": "up:\n\tdocker-compose up -d cache\n", "start.sh": 'redis-server -v\nmongod "$@"\n'}
+    recipe = recipe_of(steps=[step, "run: sleep 5"], files=COMPOSE | scripts)
     assert (recipe.services, recipe.left_out) == ((expected,), ())
 
 

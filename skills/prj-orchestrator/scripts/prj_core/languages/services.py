@@ -22,12 +22,13 @@ from .calls import Calls
 from .tasks import ProgramCall, option_values
 
 _ANY_KIND = "|".join(kind.names for kind in KINDS.values())
+_SERVERS = "|".join(kind.program for kind in KINDS.values())
 _IMAGE = re.compile(rf"(?:docker-)?({_ANY_KIND})(?:-(?:server|stack|community|ha|alpine))*")
 _COMPOSE_UP = re.compile(r"(?:sudo )?(?:docker|podman)[ -]compose (?:.* )?up(?: |$)")
 _DOCKER_RUN = re.compile(r"(?:sudo )?(?:docker|podman) run ")
 _ON_THE_RUNNER = re.compile(
     rf"(?:sudo )?(?:systemctl (?:re)?start |service (?=\S+ (?:re)?start)|(?:/etc/init\.d/)?(?=\S+ (?:re)?start)"
-    rf"|(?=\S+ .*--(?:daemonize|fork)))({_ANY_KIND})\b"
+    rf"|(?=(?:{_SERVERS})(?: |$))(?!.* (?:--version|-[vV])$))({_ANY_KIND})\b"
 )
 _ONLY_TENDS_THEM = re.compile(
     r"(?:sudo )?(?:(?:docker|podman)(?:[ -]compose)? (?:.* )?(?:down|pull|ps|logs|stop)\b|sleep |wait|pg_isready)"

@@ -67,7 +67,8 @@ class PythonTasks(Tasks):
         ]
         given = option_values(arguments, *options) or from_variables
         is_narrowed = bool({"-m", "-f", "--notest", "-l", "list"} & set(arguments))
-        for name in [] if is_narrowed else ",".join(given).split(",") if given else usual:
+        names = ",".join(given).split(",") if given else tox.picked_by(call.variables, usual, self.source)
+        for name in [] if is_narrowed else names:
             if session := known.get(name):
                 variables = {
                     **session.variables,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice, product
 
@@ -37,6 +37,22 @@ def environments(source: Source) -> tuple[dict[str, Session], list[str]]:
     chosen = sections.get("gh-actions") or sections.get("gh")  # tox-gh picks environments per Python
     picked = set(re.findall(r"[\w.]+", " ".join(chosen.values()))) if chosen else None
     return found, [name for name in listed if picked is None or picked & set(name.split("-"))]
+
+
+def picked_by(variables: Mapping[str, str], names: list[str], source: Source) -> list[str]:
+    """Where tox-gh-actions picks environments by a job's variables, returns the most ordinary of those that it picks."""
+    sections = _ini_settings(source)[1]
+    given = {name.lower(): value for name, value in variables.items()}
+    rows = (
+        line.partition(":")[2].replace(",", " ").split()
+        for name, text in sections.get("gh-actions:env", {}).items()
+        for line in text.split("\n")
+        if line.partition(":")[0].strip() == given.get(name)
+    )
+    if not (wanted := list(rows)):
+        return names
+    picked = [name for name in names if all(set(factors) & set(name.split("-")) for factors in wanted)]
+    return sorted(picked, key=lambda name: not _UNUSUAL.search(name))[-1:]
 
 
 def for_tests(source: Source, minor: int) -> Session:
