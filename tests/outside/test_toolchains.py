@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from prj_core.environments.store import BuildFailed, Fault
 from prj_core.environments.toolchains import Toolchains
 from prj_core.git.worktrees import empty_worktree
 from prj_core.languages.language import Toolchain
+from prj_core.languages.node.install.managers import rebuild
 from prj_core.languages.toolchains import toolchain_named
 from prj_core.model.recipes import Tool
 from support import conda, tools
@@ -205,6 +207,23 @@ def test_node(make_project, registry):
     )
     is_not_tested(bench, package(used | {"helper": "3.0.0"}), "helper asks for Node 99")
     assert outcome(bench, review_of(bench, package(used | {"eager": "1.1.0"}))) == ("pass", "")
+
+
+def test_an_addon_compiles_where_libuvs_headers_are_beside_nodes_as_on_conda_forge(tmp_path):
+    tools.need("npm")
+    own, prefix = Path(shutil.which("node")).resolve().parents[1], tmp_path / "prefix"
+    shutil.copytree(own / "include/node", prefix / "include/node", ignore=shutil.ignore_patterns("openssl", "uv*"))
+    libuv = next(each for each in (own / "include/node", own / "include") if (each / "uv.h").exists())
+    shutil.copy(libuv / "uv.h", prefix / "include")
+    shutil.copytree(libuv / "uv", prefix / "include/uv")
+    (prefix / "bin").mkdir()
+    shutil.copy(own / "bin/node", prefix / "bin")
+    (tmp_path / "package.json").write_text('{"name": "addon", "version": "1.0.0"}')
+    (tmp_path / "binding.gyp").write_text('{"targets": [{"target_name": "addon", "sources": ["addon.c"]}]}')
+    (tmp_path / "addon.c").write_text("#include <uv.h>\n")
+    env = os.environ | {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    subprocess.run(rebuild("npm", ""), shell=True, cwd=tmp_path, env=env, check=True)
+    assert (tmp_path / "build/Release/addon.node").exists()
 
 
 def test_cmake_and_a_build_that_the_base_now_fails_too(make_project):

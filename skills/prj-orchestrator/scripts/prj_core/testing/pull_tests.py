@@ -199,6 +199,11 @@ class PullTests:
         request = self._request(self._key(self.merged), Attempt(self.retest, count), only)
         return self._run_only(request if count else replace(request, watch=watch_for(self.edits)))
 
+    def traced_without(self, files: Collection[str]) -> SuiteResult:
+        tree = self.change.mirror.with_files(self.merged, dict.fromkeys(files, b""))
+        request = self._request(tree, Attempt(self.retest))
+        return self.suites.run(replace(request, watch=watch_for(self.edits), timeout=experiment_seconds(self.base(0))))
+
     def run_selection(self, command: str, watch: Watch) -> SuiteResult:
         request = self._request(self._key(self.merged), Attempt(self.retest), command=command)
         return self.suites.run(

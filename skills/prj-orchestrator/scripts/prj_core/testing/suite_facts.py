@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from ..git.diffs import FileDiff
@@ -10,8 +11,8 @@ from ..languages import paths
 from ..languages.behaviour import Reach
 from ..languages.suite_list import Suite, is_run_by
 from ..model.recipes import Runner
-from ..model.results import PASSED, WHOLE_SUITE
-from ..policy.readiness import LocalRun
+from ..model.results import PASSED, STEP, WHOLE_SUITE, SuiteResult
+from ..policy.readiness import WHOLE, LocalRun
 from .broken_base import defining_tests, notice_broken_source, runs_unnamed_suite
 from .coverage import reach_of
 from .pull_tests import PullTests
@@ -51,7 +52,8 @@ class LocalRuns:
             return None
         own = self._on_base.get(suite.name)
         tally = places.tally(suite, own, base) if own else places.tally(suite, on_head, self._runs.fullest)
-        reach = {file.path: self.reach(file) for file in files}
+        is_needed = not is_blamed and tally.passed < WHOLE * tally.total  # a whole suite vouches without it
+        reach = {file.path: self.reach(file, may_rerun=is_needed) for file in files}
         return LocalRun(
             passed,
             *tally,
@@ -69,14 +71,27 @@ class LocalRuns:
         is_unnamed = list(self._on_base.get(suite.name, ())) == [WHOLE_SUITE] and self._runs.base[-1].passed
         return bool(is_unnamed and defining_tests(self._tests, suite)) and not runs_unnamed_suite(self._tests, suite)
 
-    def reach(self, file: FileDiff) -> Reach:
+    def reach(self, file: FileDiff, *, may_rerun: bool = False) -> Reach:
         """Whether passing tests ran what the PR changes in this file."""
         if edit := next((edit for edit in self._tests.edits.code if edit.path == file.path), None):
-            return reach_of(edit, self._runs.head)
+            found, first = reach_of(edit, self._runs.head), self._runs.head[0]
+            is_in_doubt = found is Reach.UNKNOWN and reach_of(edit, [replace(first, tests={})]) is Reach.PASSING
+            return reach_of(edit, self._without_failures) if may_rerun and is_in_doubt else found
         if paths.is_test_file(file.path) and file.status != "deleted" and self._files_with_a_pass:
             return Reach.PASSING if file.path in self._files_with_a_pass else Reach.UNKNOWN
         breaks_nothing = paths.is_test_file(file.path) or (file.status == "added" and paths.is_test_material(file.path))
         return Reach.PASSING if breaks_nothing or paths.is_ci_config(file.path) else Reach.UNKNOWN
+
+    @cached_property
+    def _without_failures(self) -> Sequence[SuiteResult]:
+        """Most tracers cannot say which test ran a line. So the suite is traced again, with the failing files emptied."""
+        failing = [name for name in self._runs.head[0].failed if not name.startswith(STEP)]
+        if not (files := self.places.files_with(failing)) or not all(map(paths.is_test, files)):
+            return self._runs.head
+        run = self._tests.traced_without(files)
+        # Some runners fail a file that holds no test.
+        tests = {name: status for name, status in run.tests.items() if self.places.file_of(name) not in files}
+        return self._runs.head if run.stopped or PASSED not in tests.values() else [replace(run, tests=tests)]
 
     @cached_property
     def _files_with_a_pass(self) -> set[str]:

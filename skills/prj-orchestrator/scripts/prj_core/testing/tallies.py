@@ -66,15 +66,21 @@ class Attribution:
         found = (path for module in modules for path in self._by_module.get(module, ()))
         return next((path for path in found if is_under(path, folder_named_by(test))), "")
 
-    def files_without(self, tests: Sequence[str]) -> list[str]:
-        """The test files that hold none of these tests. Empty if one of the tests cannot be found."""
-        kept = set[str]()
+    def files_with(self, tests: Sequence[str]) -> set[str]:
+        """The files that hold these tests. Empty if one of the tests cannot be found."""
+        files = set[str]()
         for test in tests:
             name, path = short_name(test), self.file_of(test)
             if not (found := [path] if path else [each for each, names in self._defined.items() if name in names]):
-                return []
-            kept.update(found)
-        return [path for path in self._by_file if path in self._defined and path not in kept and paths.is_test(path)]
+                return set()
+            files.update(found)
+        return files
+
+    def files_without(self, tests: Sequence[str]) -> list[str]:
+        """The other test files, or none if one of the tests cannot be found."""
+        kept = self.files_with(tests)
+        listed = (path for path in self._by_file if path in self._defined and paths.is_test(path))
+        return [path for path in listed if kept and path not in kept]
 
     def suite_of(self, test: str) -> Suite:
         if self._is_the_only_suite:

@@ -53,9 +53,10 @@ _REBUILD = {
     "pnpm": "pnpm_config_trust_lockfile=true pnpm_config_minimum_release_age=0 pnpm_config_fetch_retries=0 pnpm rebuild --recursive",
     "berry": "YARN_ENABLE_NETWORK=0 yarn rebuild",
 }
-# Points node-gyp at the headers that came with node, so that it does not download them.
+# Points node-gyp at the headers that came with node, so that it does not download them. conda-forge keeps libuv's apart.
 _HEADERS = """headers=$(node -p 'path.resolve(process.execPath, "../..")')
-[ ! -d "$headers/include/node" ] || export npm_config_nodedir="$headers" """
+[ ! -d "$headers/include/node" ] || export npm_config_nodedir="$headers"
+[ ! -f "$headers/include/uv.h" ] || export CPATH="$headers/include${CPATH:+:$CPATH}" """
 
 
 def by_lock_file(source: Source) -> str:
