@@ -120,6 +120,25 @@ def test_it():
     assert len(builds(bench)) == 1
 
 
+def test_tests_that_wait_for_a_server_are_stopped_early_and_slow_ones_are_not(make_project, servers, monkeypatch):
+    monkeypatch.setattr("prj_core.testing.runner_choice._FIRST_LOOK_SECONDS", 4)
+    waiting = """import calc, socket, time
+def test_connects():
+    try:
+        socket.create_connection(("localhost", 6379))
+    except OSError as error:
+        raise AssertionError(f"localhost:6379: {error}")
+def test_waits():
+    while socket.socket().connect_ex(("localhost", 6379)):
+        time.sleep(0.1)
+"""
+    for tests in (waiting, "import calc, time\ndef test_a(): pass\ndef test_b(): time.sleep(5)\n"):
+        bench = make_project(python_project() | {"tests/test_calc.py": tests}, **servers)
+        fields = review_of(bench, EDIT)
+        assert (outcome(bench, fields), fields["tests"]["passed"]) == (("pass", ""), 2)
+        assert [run["passed"] == 2 for run in bench.log("suite") if run["scope"] == "full"] == [False, True, True]
+
+
 def test_a_server_that_will_not_start_is_the_operators_alert(make_project, tmp_path):
     (program := tmp_path / "redis/bin/redis-server").parent.mkdir(parents=True)
     program.write_text('#!/bin/sh\n[ "$1" = --version ] && echo 99.0.0 || { echo "out of luck"; exit 1; }\n')

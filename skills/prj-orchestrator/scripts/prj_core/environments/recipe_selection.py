@@ -101,11 +101,14 @@ def _with_services(recipe: Recipe, base: str, run: Callable[[Runner], Trial], wa
             services = tuple(each for each in recipe.services if each.family not in absent)
             recipe = replace(recipe, services=services, left_out=(*recipe.left_out, lack))
             continue
-        yield trial
         result = trial.result
-        if SETUP in result.tests or (result.passed and _has_few(result, _not_passing(result))):
-            return
-        if (services := tuple(each for each in wanted(recipe, result) if each.family not in absent)) == recipe.services:
+        if SETUP in result.tests or (result.passed and _has_few(result, _not_passing(result)) and not result.stopped):
+            services = recipe.services
+        else:
+            services = tuple(each for each in wanted(recipe, result) if each.family not in absent)
+        if recipe.services or not (services and result.stopped):  # a run that only waited for its server tells nothing
+            yield trial
+        if services == recipe.services:
             return
         recipe = replace(recipe, services=services)
 

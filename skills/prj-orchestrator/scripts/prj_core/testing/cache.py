@@ -54,17 +54,18 @@ class RunCache:
         self._folder = workspace.cache / _FOLDER
         self._recipes = workspace.cache / "recipes"
 
-    def recall(self, key: str, request: RunRequest) -> SuiteResult | None:
+    def recall(self, key: str, request: RunRequest, usual_timeout: float) -> SuiteResult | None:
         no_pass = self._folder / f"{key}{_NO_PASS}"
         if not (result := read_record(SuiteResult, no_pass if _is_recent(no_pass) else self._folder / f"{key}.json")):
             return None
         # The limit may now be higher, as it can be for the same tree from another base.
-        had_less_time = result.stopped == "timeout" and result.seconds < 0.9 * request.timeout
+        had_less_time = result.stopped == "timeout" and result.seconds < 0.9 * (request.timeout or usual_timeout)
         lacks_traces = request.watch and result.watched != digest(request.watch)
         return None if had_less_time or lacks_traces else result
 
     def keep(self, key: str, result: SuiteResult) -> None:
         suffix = ".json" if result.passed and not result.stopped else _NO_PASS
+        (self._folder / f"{key}{_NO_PASS}").unlink(missing_ok=True)  # it would be recalled first
         store(self._folder / f"{key}{suffix}", result)
 
     def tool_file(self, key: str) -> Path:

@@ -28,6 +28,9 @@ from .requests import FIRST, Attempt, RunRequest
 if TYPE_CHECKING:
     from ..environments.recipe_prompt import Ask
 
+# Without its server, each test of a suite may wait half a minute. So a recipe's first run is looked at after this long.
+_FIRST_LOOK_SECONDS = 45
+
 
 @dataclass(frozen=True)
 class RunnerChoice:
@@ -84,7 +87,12 @@ class RunnerChoice:
                 return runner_for(known, base)
 
         def trial(runner: Runner) -> Trial:
-            result = self.run(RunRequest.of_base(runner, attempt))
+            request, first = RunRequest.of_base(runner, attempt), found[0]
+            is_a_first_look = runner.recipe == first and not first.services and self.config.services is None
+            seconds = min(_FIRST_LOOK_SECONDS, self.config.test_timeout_seconds)
+            result = self.run(replace(request, timeout=seconds) if is_a_first_look else request)
+            if is_a_first_look and result.stopped and not wanted(first, result):
+                result = self.run(request)
             return Trial(runner, result, self.unreached(base, place, result) if result.passed else 0)
 
         def wanted(recipe: Recipe, result: SuiteResult) -> tuple[Service, ...]:

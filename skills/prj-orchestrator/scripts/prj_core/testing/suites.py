@@ -233,7 +233,7 @@ class Suites:
         key = digest(revision, command, request.attempt, setup_digest(self.config), recipe, built, request.head)
         # Workers that want the same base wait for one run. Locks are shared between keys to bound their number.
         with locks.hold(self._locks / f"suite-{key[:2]}.lock", wait_seconds=self._patience, what="the same tests"):
-            if result := self.cache.recall(key, request):
+            if result := self.cache.recall(key, request, self.config.test_timeout_seconds):
                 return result
             with self._log.progress("running the tests", after_seconds=20), self._slot():
                 result = replace(self._execution.run(request), watched=digest(request.watch))
