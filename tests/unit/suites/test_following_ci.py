@@ -117,8 +117,11 @@ def test_runs_that_differ_in_a_variable_or_a_marker_all_happen():
     )
 
 
-def test_the_tox_environment_that_ci_names_gives_the_packages_the_folder_and_the_variables():
-    tox = "[tox]\nenvlist = py-{lite,pg}\n[testenv]\nchangedir = tests\nsetenv = pg: DB=pg\ncommands = pytest\n"
+@pytest.mark.parametrize("listed", ["py", "py312"])
+def test_the_tox_environment_that_ci_names_gives_the_packages_the_folder_and_the_variables(listed):
+    tox = (
+        f"[tox]\nenvlist = {listed}-{{lite,pg}}\n[testenv]\nchangedir = tests\nsetenv = pg: DB=pg\ncommands = pytest\n"
+    )
     found = recipe(PROJECT | {"tox.ini": tox} | job("tox -e py-pg"))
     assert (found.command, "tox py-pg" in found.needs) == ("cd tests && python3 -m pytest", True)
     assert "DB=pg" in found.variables

@@ -69,7 +69,7 @@ class PythonTasks(Tasks):
         is_narrowed = bool({"-m", "-f", "--notest", "-l", "list"} & set(arguments))
         names = ",".join(given).split(",") if given else tox.picked_by(call.variables, usual, self.source)
         for name in [] if is_narrowed else names:
-            if session := known.get(name):
+            if session := known.get(name) or (program == "tox" and tox.by_factors(self.source, name)):
                 variables = {
                     **session.variables,
                     **call.variables,
@@ -90,7 +90,7 @@ class PythonTasks(Tasks):
 
 def sessions(source: Source, minor: int, tox_name: str = "") -> dict[str, Session]:
     """What tox, nox and Hatch would install and run for the tests, under Python 3.`minor` or in the environment that CI names."""
-    in_tox = tox.environments(source)[0].get(tox_name) if tox_name else None
+    in_tox = tox.environments(source)[0].get(tox_name) or tox.by_factors(source, tox_name) if tox_name else None
     found = {"tox": in_tox or tox.for_tests(source, minor), "nox": nox.for_tests(source), "hatch": hatch_tests(source)}
     return {name: session for name, session in found.items() if session != Session(session.file)}
 

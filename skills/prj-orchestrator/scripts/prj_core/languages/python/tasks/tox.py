@@ -39,6 +39,13 @@ def environments(source: Source) -> tuple[dict[str, Session], list[str]]:
     return found, [name for name in listed if picked is None or picked & set(name.split("-"))]
 
 
+def by_factors(source: Source, name: str) -> Session | None:
+    """Returns an environment that is not listed, but that tox makes from listed factors, as for `py-django5`."""
+    file, sections = _ini_settings(source)
+    known, factors = {"py", *"-".join(_listed(sections)).split("-")}, name.split("-")
+    return _ini_environment(source, file, sections, name) if factors[1:] and known.issuperset(factors) else None
+
+
 def picked_by(variables: Mapping[str, str], names: list[str], source: Source) -> list[str]:
     """Where tox-gh-actions picks environments by a job's variables, returns the most ordinary of those that it picks."""
     sections = _ini_settings(source)[1]
