@@ -102,6 +102,7 @@ def test_git_knows_the_tags_and_the_files_and_nothing_of_other_prs(make_bench):
         self.assertRegex(git("describe --dirty"), r"^v1.2-2-g[0-9a-f]+$")
         self.assertIn("def add", git("show HEAD:calc.py"))
         self.assertIn("tests/test_git.py", git("ls-files"))
+        self.assertEqual(git("config remote.origin.url"), "https://github.com/{bench.github.repo.slug}")
         self.assertIn("fatal", git("cat-file -t {other.head_sha}"))
 """
     assert outcome(bench, review_of(bench, {"tests/test_git.py": HEADER + probe})) == ("pass", "")

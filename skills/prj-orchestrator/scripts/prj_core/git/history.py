@@ -64,7 +64,7 @@ class History:
         refs = {"refs/heads/main": head} | self.tags
         (folder / "packed-refs").write_bytes(os.fsencode("".join(f"{target} {ref}\n" for ref, target in refs.items())))
         (folder / "HEAD").write_text("ref: refs/heads/main\n")
-        (folder / "config").write_text(_CONFIG)
+        (folder / "config").write_text(f'{_CONFIG}[remote "origin"]\n\turl = {self._mirror.repo.url}\n')
         shutil.move(index, folder / "index")
 
     def bytes_added(self, revision: str, pull_head: str) -> int:
