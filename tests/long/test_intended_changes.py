@@ -118,3 +118,14 @@ def test_a_refusal_that_a_test_expects_is_meant_whatever_ran_before_it(review):
     more = "\n\ndef test_hyphen():\n    with pytest.raises(ValueError):\n        size('-')\n"
     found, changes, _ = review("Validate it", "    return len(text)", f"{guard}    return len(text)", TESTS + more)
     assert found == [] and changes
+
+
+@pytest.mark.parametrize(("listed", "count"), [("'size'", 1), ("'words'", 0)])
+def test_a_function_that_all_leaves_out_is_free_to_change(make_bench, listed, count):
+    lib, tests = f"__all__ = [{listed}]\n{LIB}", "from lib import size\ndef test_size():\n    assert size('ab') == 2\n"
+    bench = make_bench(project={"lib.py": lib, "pytest.ini": "", "test_lib.py": tests}, probe_seconds=30)
+    pull = bench.github.open_pull("Update", {"lib.py": lib.replace("len(text)", "len(text.strip())")})
+    bench.drain()
+    assert [each["category"] for each in bench.artifact(pull, "review.md")["findings"]].count(
+        "behaviour-change"
+    ) == count

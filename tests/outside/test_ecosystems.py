@@ -193,8 +193,9 @@ def test_conformance(make_project, registry, case):
 def test_javascript_is_vouched_for_by_the_files_that_pass_beside_one_that_fails(make_project):
     red = 'require("node:test")("red", () => { require("../calc.js")(1, 1); require("../other.js")(1); throw 1; });\n'
     code = "module.exports = function (a, b) {\n  return a + b;\n};\n"
-    bench = make_project(NODE_CODE | package() | {"calc.js": code, "other.js": code, "test/red.test.js": red})
+    bench = make_project(NODE_CODE | package() | {"calc.js": code, "other.js": code, "test/red.js": red})
     swapped = code.replace("a + b", "b + a")
     assert outcome(bench, review_of(bench, {"calc.js": swapped})) == ("pass", "")
     status, why = outcome(bench, review_of(bench, {"other.js": swapped}))
     assert status == "unknown" and "not seen to run its change to other.js" in why
+    assert outcome(bench, review_of(bench, {"test/red.js": red.replace("throw 1;", "")})) == ("pass", "")

@@ -129,6 +129,9 @@ def test_deleted_workflows_and_policies_are_one_finding_unless_they_are_replaced
     assert kept(list(find_weakened_tests(files)), "Update") == [
         "It deletes 3 files of CI configuration and `SECURITY.md`."
     ]
+    assert kept(list(find_weakened_tests(files[:1])), "Remove a") == []
+    for count, title in ((1, "Remove b"), (1, "Mend a"), (2, "Remove a"), (3, "Remove a"), (4, "Remove a")):
+        assert kept(list(find_weakened_tests(files[:count])), title)
     added = FileDiff(".github/workflows/all.yml", ".github/workflows/all.yml", "added")
     assert kept(list(find_weakened_tests([*files[:3], added])), "Update") == []
 

@@ -60,9 +60,10 @@ def _gains_a_repr(base: CallOutcome, head: CallOutcome) -> bool:
 
 
 def _changes_a_result(base: CallOutcome, head: CallOutcome) -> bool:
-    """False where the base refused the call, or the PR only adds or drops a warning."""
+    """False where the base refused the call or had no answer, or the PR only adds or drops a warning."""
     only_warns = base.text == head.text and "warns" in base.aside + head.aside
-    return base.kind == RETURNS and not only_warns
+    had_no_answer = base.text in ("None", "null", "undefined") and head.kind == RETURNS and base.aside == head.aside
+    return base.kind == RETURNS and not (only_warns or had_no_answer)
 
 
 def comparable(outcome: CallOutcome) -> tuple[str, str, str]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from ..git.diffs import FileDiff
 from ..languages import paths
@@ -20,7 +21,7 @@ from .project_checks import PROJECT_CHECK, is_a_tools_complaint
 from .proof import VACUOUS_TEST
 from .result import Review
 from .slowdowns import SPEED
-from .weakened_tests import CI_CONFIG, DELETED_TEST, LOST_TESTS, SKIPPED_TEST, TEST_CONFIG
+from .weakened_tests import CI_CONFIG, DELETED_SAFEGUARD, DELETED_TEST, LOST_TESTS, SKIPPED_TEST, TEST_CONFIG
 
 _REFACTORS = re.compile(
     r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|extract|inlin|dedup|no functional|no behaviou?r)",
@@ -107,6 +108,7 @@ def _is_meant(finding: Finding, aims: Aims, *, was_run: bool) -> bool:
     removes = bool(_REMOVES.search(aims.words))
     return {
         CI_CONFIG: True,
+        DELETED_SAFEGUARD: _title_removes(aims.title, finding),
         TEST_CONFIG: was_run,
         DELETED_TEST: was_run or removes,
         SKIPPED_TEST: was_run or removes,
@@ -117,6 +119,12 @@ def _is_meant(finding: Finding, aims: Aims, *, was_run: bool) -> bool:
         LOST_TESTS: removes or finding.severity is Severity.MINOR,
         REWRITTEN_TEST: not aims.intends_no_change and (removes or not finding.claim.startswith(REMOVES)),
     }.get(finding.category, False)
+
+
+def _title_removes(title: str, deletion: Finding) -> bool:
+    """Whether the title says that it removes the one file that is deleted."""
+    is_named = PurePosixPath(deletion.file or "").stem.lower() in re.findall(r"[\w-]+", title.lower())
+    return is_named and bool(_REMOVES.search(title)) and " and " not in deletion.claim and "`" in deletion.claim
 
 
 def _is_asked_for(found: Finding, aims: Aims, *, has_proof: bool, is_one_described: bool) -> bool:

@@ -77,8 +77,10 @@ class LocalRuns:
             found, first = reach_of(edit, self._runs.head), self._runs.head[0]
             is_in_doubt = found is Reach.UNKNOWN and reach_of(edit, [replace(first, tests={})]) is Reach.PASSING
             return reach_of(edit, self._without_failures) if may_rerun and is_in_doubt else found
+        if paths.is_test(file.path) and file.path in self._files_with_a_pass:
+            return Reach.PASSING
         if paths.is_test_file(file.path) and file.status != "deleted" and self._files_with_a_pass:
-            return Reach.PASSING if file.path in self._files_with_a_pass else Reach.UNKNOWN
+            return Reach.UNKNOWN
         breaks_nothing = paths.is_test_file(file.path) or (file.status == "added" and paths.is_test_material(file.path))
         return Reach.PASSING if breaks_nothing or paths.is_ci_config(file.path) else Reach.UNKNOWN
 

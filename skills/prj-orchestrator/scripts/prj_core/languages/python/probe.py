@@ -73,6 +73,7 @@ def _file(edit: Edit, now: ChangedCode, then: ChangedCode) -> dict[str, Any]:
         "classes": sorted(now.classes),
         "names": sorted(now.names),
         "added": sorted(now.added),
+        "unlisted": sorted(_unlisted(edit.new)),
         "users": [spot.function for spot in now.related],
     }
 
@@ -84,6 +85,17 @@ def _helpers(known: Sequence[tuple[Edit, ChangedCode, ChangedCode]], test_edits:
     called = {getattr(each, "id", getattr(each, "attr", "")) for each in calls}
     added = {name.rpartition(".")[2] for _, now, _ in known for name in now.added}
     return sorted((added & called).difference(*(re.findall(r"\w+", edit.new) for edit in test_edits)))
+
+
+def _unlisted(source: str) -> set[str]:
+    """Returns the functions that a module with a plain `__all__` leaves out of it."""
+    body = tree.body if (tree := parse(source)) else []
+    listing = [each for each in body if "__all__" in _names(each, ast.Store) | _names(each, ast.Load)]
+    if len(listing) != 1 or not isinstance(listed := getattr(listing[0], "value", None), ast.List | ast.Tuple):
+        return set()
+    return {each.name for each in body if isinstance(each, Function)} - {
+        getattr(each, "value", "") for each in listed.elts
+    }
 
 
 def _new_test_lines(edit: Edit) -> list[int]:

@@ -42,6 +42,7 @@ class PythonRunner(Runner):
         super().__init__(job, _worker("base", files), _worker("head", files))
         self._job, self._objects = job, Objects(job["files"])
         self._usage = Usage()
+        self._unlisted = {f"from {file['old_module']} import {name}" for file in files for name in file["unlisted"]}
         no_marks: dict[str, object] = {"lines": [], "entries": []}
         unmarked = [file | no_marks | {"old_marks": file["old_marks"] | no_marks} for file in files]
         self.timers = _worker("base", unmarked), _worker("head", unmarked)
@@ -99,7 +100,7 @@ class PythonRunner(Runner):
         return [call._replace(script=script) for script in beginnings(call.script)]
 
     def is_public(self, call: Call) -> bool:
-        return not scripts.uses_private_modules(call.script)
+        return not scripts.uses_private_modules(call.script) and self._unlisted.isdisjoint(call.script.split("\n"))
 
 
 def _worker(side: str, files: Sequence[object] = (), hash_seed: int = 0) -> Worker:
