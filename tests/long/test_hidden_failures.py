@@ -101,6 +101,13 @@ def test_a_test_that_stops_running_is_never_blamed(make_bench):
     assert review_changes(bench, *changes, {"shop.py": shop.replace("True", "False")}) == [PASSES] * 3 + [WITHHELD]
 
 
+def test_a_doctest_goes_with_its_function_and_not_alone(make_bench):
+    header, example = "\n\ndef _spare():\n", '    """\n    >>> _spare()\n    """\n'
+    settings = {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n"}
+    bench = make_bench(project=PROJECT | settings | {"shop.py": SHOP + header + example})
+    assert review_changes(bench, {"shop.py": SHOP}, {"shop.py": f"{SHOP}{header}    pass\n"}) == [PASSES, WITHHELD]
+
+
 def test_tests_that_are_made_from_files_follow_those_files(make_bench):
     tools.need("node")
     suite = (

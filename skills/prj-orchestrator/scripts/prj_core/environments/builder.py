@@ -198,7 +198,9 @@ class Builder:
         if hosts is not None and re.search(rf"{order.packages.no_binary}|transport '\w+' not allowed", done.output):
             raise self.failure(Fault.NEEDS_TRUST, "fetching its dependencies would run code that it chose", done)
         # A host that is not a registry may just be unreachable from this machine, and another recipe may not need it.
-        is_elsewhere = bool(fetched.unreachable and fetched.reached) and registries.isdisjoint(fetched.unreachable)
+        is_elsewhere = bool(fetched.unreachable and fetched.reached) and fetched.unreachable.isdisjoint(
+            {*registries, *fetched.reached}
+        )
         is_outage = not is_elsewhere and (bool(fetched.unreachable) or build_logs.is_outage(done.output))
         fault = Fault.OUTAGE if is_outage else Fault.EXTERNAL if is_elsewhere else Fault.BROKEN
         raise self.failure(fault, "the dependencies cannot be fetched", done)

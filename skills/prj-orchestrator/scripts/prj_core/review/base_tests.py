@@ -14,6 +14,7 @@ from ..languages.failing_code import failing_when_called
 from ..languages.registry import selects_by_file, with_earlier_tests
 from ..languages.runner_settings import with_base_settings
 from ..model.artifacts import Finding, Severity, finding
+from ..model.edits import Edit
 from ..model.results import EXPECTED_FAILURE, SKIPPED, SuiteResult, short_name, without_case
 from ..policy.blame import Fate
 from ..policy.comparison import compare
@@ -202,7 +203,7 @@ def _tests_with_edited_lines(tests: PullTests) -> Iterator[str]:
 
 
 def _unexplained(tests: PullTests, lost: list[str], base: SuiteResult, head: SuiteResult) -> list[str]:
-    """Filters `lost`, dropping expected failures and tests generated from a file that the PR renames or deletes."""
+    """Filters `lost`, dropping expected failures and tests generated from what the PR renames or deletes."""
     skipped = [name for name in lost if name in head.tests and head.messages.get(name) != EXPECTED_FAILURE]
     gone = [name for name in lost if name not in head.tests]
     stems = {
@@ -211,6 +212,7 @@ def _unexplained(tests: PullTests, lost: list[str], base: SuiteResult, head: Sui
         if file.status in ("deleted", "renamed")
     }
     gone = [name for name in gone if stems.isdisjoint(re.findall(r"[\w-]+", name))]
+    gone = [name for name in gone if not _loses_its_function(short_name(name), tests.edits.code)]
     others = set(map(without_case, head.passed))
     gone = [name for name in gone if without_case(name) not in others]
     gained = [name for name in head.passed if name not in base.tests]
@@ -218,6 +220,12 @@ def _unexplained(tests: PullTests, lost: list[str], base: SuiteResult, head: Sui
     now = tests.base(1, left if len(left) <= _MOST_SELECTED else ()) if left else base
     # The base may have come to skip a test since its first run, and then the PR is not the cause.
     return [name for name in left if now.tests.get(name, SKIPPED) != SKIPPED or not now.tests]
+
+
+def _loses_its_function(name: str, edits: Sequence[Edit]) -> bool:
+    """Whether the test is named for a function or class that the PR removes, as a doctest is."""
+    header = re.compile(rf"^ *(?:\w+ )+{re.escape(name)}[(:]", re.M)
+    return any(header.search(each.old) for each in edits) and not any(header.search(each.new) for each in edits)
 
 
 def _findings(tests: PullTests, category: str, failing: Mapping[str, str]) -> Iterator[Finding]:

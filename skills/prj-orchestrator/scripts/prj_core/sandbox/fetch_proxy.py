@@ -12,6 +12,7 @@ import socket
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 from urllib.parse import unquote, urlsplit
 
@@ -44,10 +45,18 @@ class FetchProxy(ThreadingTCPServer):
         self.reached: set[str] = set()
         self.refused: set[str] = set()
         self.unreachable: set[str] = set()
+        self._addresses = cache(socket.getaddrinfo)  # a resolver drops some of the hundreds of lookups of one install
 
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:{self.server_address[1]}"
+
+    def connect(self, name: str, port: int) -> socket.socket:
+        *others, last = (str(each[4][0]) for each in self._addresses(name, port, 0, socket.SOCK_STREAM))
+        for address in others:
+            with suppress(OSError):
+                return socket.create_connection((address, port), _IDLE_SECONDS)
+        return socket.create_connection((last, port), _IDLE_SECONDS)
 
 
 @contextmanager
@@ -94,13 +103,13 @@ class _Relay(StreamRequestHandler):
         upstream = proxies.get("https" if is_tunnel else "http") or proxies.get("all")
         if upstream and not proxy_bypass_environment(host, proxies):
             proxy = urlsplit(upstream if "://" in upstream else f"http://{upstream}")
-            remote = socket.create_connection((proxy.hostname, proxy.port or 80), _IDLE_SECONDS)
+            remote = self.server.connect(proxy.hostname or "", proxy.port or 80)
             if proxy.username:
                 login = base64.b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
                 headers = [*headers, f"Proxy-Authorization: Basic {login}"]
         else:
             name, _, port = host.rpartition(":")
-            remote = socket.create_connection((name, int(port)), _IDLE_SECONDS)
+            remote = self.server.connect(name, int(port))
             if is_tunnel:
                 self.wfile.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 return remote
