@@ -402,3 +402,18 @@ def test_a_job_that_only_checks_types_comes_after_one_that_tests():
     files = NODE_CODE | package(scripts={"test:types": "tsc", "test:unit": "node --test"})
     found = recipe(files | job("npm run test:types", file="a") | job("npm run test:unit", file="b"))
     assert found.command == "npm run test:unit"
+
+
+@pytest.mark.parametrize(
+    ("line", "tools"),
+    [
+        ("tox -e py-my", ["mariadb-connector-c"]),
+        ("tox -e py-pg", []),
+        ("pip install . psycopg2; pytest", ["libpq"]),
+    ],
+)
+def test_a_driver_with_no_wheel_gets_its_library(line, tools):
+    tox = (
+        "[tox]\nenvlist = py-{my,pg}\n[testenv]\ncommands = pytest\ndeps =\n  my: mysqlclient\n  pg: psycopg2-binary\n"
+    )
+    assert [each.name for each in recipe(PROJECT | {"tox.ini": tox} | job(line)).tools] == tools

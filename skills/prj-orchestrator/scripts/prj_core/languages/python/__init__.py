@@ -39,6 +39,22 @@ LANGUAGE = Language(
             Home("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ("cpython-3.*[0-9]-*/bin",)),
         ),
         activate='export PRJ_PYTHON="$program"',
+        # The database drivers that have no wheels are compiled against these.
+        companions=(
+            Toolchain(
+                ("mariadb_config",),
+                package="mariadb-connector-c",
+                version_option="--cc_version",
+                activate='export MYSQLCLIENT_CFLAGS="-I${program%/bin/*}/include/mariadb" '
+                'MYSQLCLIENT_LDFLAGS="-L${program%/bin/*}/lib/mariadb -lmariadb -Wl,-rpath,${program%/bin/*}/lib/mariadb"',
+            ),
+            Toolchain(
+                ("pg_config",),
+                package="libpq",
+                version_option='--version && test -e "$("$program" --includedir)/libpq-fe.h"',
+                activate='export LDFLAGS="$LDFLAGS -Wl,-rpath,${program%/bin/*}/lib"',
+            ),
+        ),
     ),
     runners=("pytest", "unittest", "django"),
     test_commands=r"(?<![\w-])(?:pytest|py\.test|unittest|tox|nox|run_?tests\.py"

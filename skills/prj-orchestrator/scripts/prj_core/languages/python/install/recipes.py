@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ....formats.source import Source
 from ....formats.tables import table
-from ....model.recipes import AS_OF_THE_BASE, REGISTRY_ONLY, Recipe, Runner
+from ....model.recipes import AS_OF_THE_BASE, REGISTRY_ONLY, Recipe, Runner, Tool
 from ...install import CiJob
 from ...paths import is_test_material
 from ...tasks import exports
@@ -29,6 +29,8 @@ _USUAL_NEEDS = (
     *(f"file requirements{suffix}.txt" for suffix in ("", "-test", "-dev")),
 )
 _COMPILED = (".c", ".cc", ".cpp", ".pyx", ".rs")
+# GitHub's runners have the libraries that these drivers are compiled against, so no workflow mentions them.
+_LIBRARIES = {r"\bmysqlclient\b": "mariadb-connector-c", r"\bpsycopg2(?![\w-])": "libpq"}
 # Plug-ins that these pytest settings require, though the project may not declare them.
 _PLUGINS = {
     r"addopts[^\n]*(?:\n[ \t].*){0,30}?--cov": "pytest-cov",
@@ -93,6 +95,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     }
     variables = tuple(exports(in_sessions)) if not steps else ()
     variables += tuple(commands.variables_of(ci.calls) if steps else ())
+    in_use = sessions(source, sys.version_info.minor, tox_name) if declared and tox_name else declared
     own = [f"package ./{ci.folder}"] if ci.folder else []
     own += [WITH_UV] * any(re.match("uv pip (?!.*unsafe-)", " ".join(call.words)) for call in ci.installs)
 
@@ -100,6 +103,8 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
         read = [need.partition(" ")[2] for need in needs if need.startswith(("lock ", "file "))]
         origin = tuple(dict.fromkeys([*files, *read]))
         wanted = tuple(dict.fromkeys([*own, *needs, *plugins]))
+        lists = (source.text(path) for path in origin if not path.endswith("tox.ini"))
+        listed = "\n".join([*wanted, *lists, *(line for each in in_use.values() for line in each.lines)])
         return Recipe(
             "python",
             runner.kind,
@@ -108,6 +113,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
             origin,
             steps=tuple(each.command for each in steps) if len(steps) > 1 and runner == commands.joined(steps) else (),
             variables=variables,
+            tools=tuple(Tool(name) for pattern, name in _LIBRARIES.items() if re.search(pattern, listed)),
             prepare=ci.inside_tests if steps else (),
             follows_ci=bool(ci.file) and runner == (commands.joined(steps) or (has_sessions and usual)),
             is_fallback=is_fallback,
