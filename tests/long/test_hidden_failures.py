@@ -83,9 +83,12 @@ def test_a_test_or_fixture_that_the_pr_rewrites_or_deletes_is_only_shown(make_be
         {"tests/test_shop.py": test.replace("wanted\n", "2\n") + OTHER},
         {"tests/test_shop.py": OTHER},
         {"conftest.py": fixture.replace("3", "2")},
+        {"tests/test_shop.py": test.replace("assert ", "") + OTHER},
     ]
-    assert review_changes(bench, *(BREAKS_IT | way for way in ways)) == [PASSES] * 3
-    assert "rewritten-test" in categories(bench, 2)  # nothing says that a test was to go
+    assert review_changes(bench, *(BREAKS_IT | way for way in ways)) == [PASSES] * 4
+    assert all(
+        "rewritten-test" in categories(bench, number) for number in (2, 4)
+    )  # nothing says that a check was to go
     assert all("rewritten-test" in categories(bench, number, "changes") for number in (1, 3))
 
 

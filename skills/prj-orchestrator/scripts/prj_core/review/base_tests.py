@@ -23,11 +23,11 @@ from ..testing.locations import locate_test
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination, examine
 from ..testing.tallies import Attribution
-from ..testing.weakened_suite import defined_test, only_adds_tests
+from ..testing.weakened_suite import ONE_ASSERTION, defined_test, only_adds_tests
 from ..text import code, plural
 
 HIDDEN_FAILURE, REWRITTEN_TEST = "hidden-failure", "rewritten-test"
-REMOVES = "It removes"  # starts the claim for a test that is gone
+REMOVES = "It removes"  # starts the claim for a test, or an assertion, that is gone
 _LISTED, _MOST_SELECTED = 5, 100
 
 
@@ -131,7 +131,7 @@ def _hidden(
     tests: PullTests, failing: list[str], head: SuiteResult, places: Attribution, *, may_intervene: bool
 ) -> list[str]:
     """Returns the failing tests that the PR keeps from failing, without rewriting or deleting them."""
-    deleted, rewritten = _deleted(tests.files), set(_tests_with_edited_lines(tests))
+    deleted, rewritten = _deleted(tests.files), {name for name, _, _ in _edited_lines(tests)}
     running = {short_name(name) for name in head.passed}
     hidden, passing = [], []
     for name in failing:
@@ -192,14 +192,22 @@ def _deleted(files: Sequence[FileDiff]) -> set[str]:
     return set(filter(None, before - after))
 
 
-def _tests_with_edited_lines(tests: PullTests) -> Iterator[str]:
+def _edited_lines(tests: PullTests) -> Iterator[tuple[str, str, int]]:
+    """Yields each line with the test that it is in, and 1 if it is added or -1 if it is removed."""
     for edit in (*tests.edits.tests, *tests.edits.code):
-        for text, changed in ((edit.old, edit.removed), (edit.new, edit.added)):
+        for text, changed, sign in ((edit.old, edit.removed, -1), (edit.new, edit.added, 1)):
             current = ""
             for number, line in enumerate(text.split("\n"), 1):
                 current = defined_test(line) or ("" if re.match(r"\w", line) else current)
                 if number in changed and line.strip():
-                    yield current
+                    yield current, line, sign
+
+
+def _what_befalls(test: str, tests: PullTests) -> str:
+    if test in _deleted(tests.files):
+        return REMOVES
+    gained = sum(sign for name, line, sign in _edited_lines(tests) if name == test and ONE_ASSERTION.match(line))
+    return f"{REMOVES} an assertion from" if gained < 0 else "It rewrites"
 
 
 def _unexplained(tests: PullTests, lost: list[str], base: SuiteResult, head: SuiteResult) -> list[str]:
@@ -238,7 +246,7 @@ def _findings(tests: PullTests, category: str, failing: Mapping[str, str]) -> It
         if category == HIDDEN_FAILURE:
             severity, claim = Severity.BLOCKER, f"It breaks {code(name)}, and its change to the tests only hides that"
         else:
-            start = REMOVES if short_name(name) in _deleted(tests.files) else "It rewrites"
+            start = _what_befalls(short_name(name), tests)
             severity, claim = Severity.MAJOR, f"{start} {code(name)}, whose old version fails here"
         made = finding(category, severity, *locate_test(tests.change.mirror, tests.change, name), claim + cause + more)
         yield replace(made, subject=name)

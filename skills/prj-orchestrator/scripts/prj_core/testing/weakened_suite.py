@@ -13,7 +13,7 @@ from ..languages.registry import LANGUAGES, code_of, in_any_language
 _DEFINITION = in_any_language(lambda language: language.tests.code.definition)
 _SKIP = in_any_language(lambda language: language.tests.code.skip)
 _SAYS_NOTHING = re.compile(r"\s*(?:$|#(?!\[)|//|import |from \S+ import |use |[(){}\[\],; ]+$)")
-_ONE_ASSERTION = re.compile(r"\s*(?:self\.)?(?:assert |assert[\w.]*!?\(|expect\()[^;]*;?\s*$")
+ONE_ASSERTION = re.compile(r"\s*(?:self\.)?(?:assert |assert[\w.]*!?\(|expect\()[^;]*;?\s*$")
 _SINGLES_OUT = in_any_language(lambda language: language.tests.code.singles_out)
 _MIXED_CONFIG = {name for language in LANGUAGES for name in language.tests.shared_files}
 _ABOUT_TESTS = in_any_language(lambda language: language.tests.settings_line)
@@ -64,7 +64,7 @@ def only_adds_tests(file: FileDiff) -> bool:
     in_new_tests = _lines_of_new_tests(file, set())
     changed = [
         *file.removed,
-        *(each for each in file.added if not (each[0] in in_new_tests or _ONE_ASSERTION.match(each[1]))),
+        *(each for each in file.added if not (each[0] in in_new_tests or ONE_ASSERTION.match(each[1]))),
     ]
     is_plain_edit = file.status == "modified" and not file.binary and paths.is_source(file.path)
     return file.status == "added" or (is_plain_edit and all(_SAYS_NOTHING.match(line) for _, line in changed))
