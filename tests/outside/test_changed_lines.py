@@ -188,6 +188,11 @@ def test_lines_with_no_statement_of_their_own(watch, was, now, expected):
     assert watch("mocha", {"src/sign.js": new, "test/a.js": REQUIRES}, old) == expected, watch.traces
 
 
+def test_a_return_of_a_bare_name_is_seen(watch):
+    new = COMMON.replace("  return WORDS.up;", "  const word = WORDS.up;\n  return word;")
+    assert watch("mocha", {"src/sign.js": new, "test/a.js": REQUIRES}, COMMON) == Coverage(True), watch.traces
+
+
 GO = {
     "inner/sign.go": """\
 package inner

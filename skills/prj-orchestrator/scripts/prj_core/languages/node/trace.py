@@ -84,7 +84,7 @@ def _has_run(number: int, outline: Outline, facts: Facts) -> bool | None:
         is_partly_run = ("exit", number) in facts and ("left", number) not in facts
         is_returning = outline.lines[number].lstrip().startswith("return")  # what it calls may throw
         return None if is_partly_run and not (is_returning or inside) else True
-    if ("ran", inside) in facts:
+    if ("ran", inside) in facts or (("left", number) in facts and ("code", number) not in facts):  # as `return x` is
         return True
     if ("code", number) in facts or ("code", inside) in facts:
         return False
