@@ -357,17 +357,18 @@ def test_the_options_that_a_project_adds_to_pytest_are_kept_when_tests_are_selec
     assert command_for_tests(Runner("pytest", found.command), ["a.py"]) == "python3 -m pytest --slow --url=x:1 a.py"
 
 
-def test_a_command_that_passes_and_names_no_test_is_not_tried_with_other_packages():
+@pytest.mark.parametrize("tests", [{WHOLE_SUITE: "passed"}, {step_id("./announce"): "failed"}])
+def test_a_command_that_passes_and_names_no_test_is_not_tried_with_other_packages(tests):
     tried = []
 
     def run(runner):
         tried.append(runner.recipe.needs)
-        return Trial(runner, SuiteResult(runner.command, tests={WHOLE_SUITE: "passed"}))
+        return Trial(runner, SuiteResult(runner.command, tests=tests))
 
-    first = Recipe("node", "npm", "npm test", ("first",))
+    first = Recipe("node", "npm", "npm test", ("first",), prepare=("./announce",))
     others = [replace(first, needs=("second",)), replace(first, command="npm run unit", needs=("third",))]
     choose([first, *others], None, "base", run, lambda *_: (), is_configured=False)
-    assert tried == [("first",), ("third",)]
+    assert list(dict.fromkeys(tried)) == [("first",), ("third",)]
 
 
 def test_a_nested_site_with_no_tests_hosts_those_of_the_project():
@@ -417,3 +418,9 @@ def test_a_driver_with_no_wheel_gets_its_library(line, tools):
         "[tox]\nenvlist = py-{my,pg}\n[testenv]\ncommands = pytest\ndeps =\n  my: mysqlclient\n  pg: psycopg2-binary\n"
     )
     assert [each.name for each in recipe(PROJECT | {"tox.ini": tox} | job(line)).tools] == tools
+
+
+def test_the_examples_of_a_workspace_are_not_among_its_tests():
+    members = under("packages/a", NODE_CODE | package()) | under("examples/b", NODE_CODE | package())
+    files = members | {"package.json": '{"workspaces": ["packages/*", "examples/*"]}'}
+    assert recipe(files).steps == ("cd packages/a && npm test",)

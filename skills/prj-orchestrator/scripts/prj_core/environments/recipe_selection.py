@@ -123,7 +123,8 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
         was_a_script = tried[-1].runner.kind == "custom"
         return was_a_script and recipe.kind != "custom" and wants_network(last.output)
     is_new_command = all(recipe.command != each.runner.command for each in tried)
-    if result.passed and not best.score:  # it passes and names no test, whatever is installed
+    only_preparing_fails = bool(result.failed) and {*result.failed} <= {*map(step_id, recipe.prepare)}
+    if (result.passed or only_preparing_fails) and not best.score:  # it passes and names no test, whatever is installed
         return is_new_command
     if not best.score:
         causes = [each.result.messages.get(SETUP, "") for each in tried]

@@ -13,6 +13,7 @@ from ....formats.shell import in_folder, split_folder
 from ....formats.source import Source
 from ....model.recipes import AS_OF_THE_BASE, REGISTRY_ONLY, Assets, Recipe
 from ...install import CiJob
+from ...paths import is_example
 from .. import LANGUAGE
 from ..scripts import (
     INSTALLS_AND_TESTS,
@@ -144,9 +145,8 @@ def _suites(source: Source, manager: str, scripts: Scripts, folders: list[str]) 
     ]
     found = [(command, steps) for command, steps in found if steps]
     running = [each for each in found if RUNNERS.search(spelled_out("\n".join(each[1]), scripts))]
-    in_members = [
-        in_folder(folder, run_script(manager, "test")) for folder in folders if has_tests(scripts_of(source, folder))
-    ]
+    tested = (folder for folder in folders if has_tests(scripts_of(source, folder)) and not is_example(f"{folder}/"))
+    in_members = [in_folder(folder, run_script(manager, "test")) for folder in tested]
     own = found[:1] if has_tests(scripts) else []
     is_only_checks = bool(own) and all(_is_a_check(spelled_out(step, scripts)) for step in own[0][1])
     each_member = [(f"{run_script(manager, 'test')}, in each package", in_members)] if in_members else []
