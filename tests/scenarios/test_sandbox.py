@@ -34,7 +34,7 @@ def test_a_prs_tests_find_no_token_home_state_mirror_or_network(bench, github):
             for path in {[f"{home}/.gitconfig", f"{home}/.config/gh", str(bench.tree), str(bench.root / "_bmad"), "/etc/shadow"]!r}:
                 self.assertFalse(os.path.exists(path), path)
             self.assertEqual(os.listdir(".git/objects"), ["pack"])
-            self.assertNotIn("remote", open(".git/config").read())
+            self.assertEqual(open(".git/config").read().partition("[remote")[2], ' "origin"]\\n\\turl = https://github.com/{github.repo.slug}\\n')
             self.assertEqual(os.listdir(os.path.expanduser("~")), [])
             self.assertEqual(sorted(os.listdir("..")), ["code", "home"])
             self.assertFalse(os.access(os.path.dirname(os.__file__), os.W_OK))

@@ -148,5 +148,5 @@ def script_of(call: ProgramCall, source: Source) -> str:
     given = (word for word in arguments if not word.startswith("-"))
     name = next(given, "") if _INTERPRETER.fullmatch(posixpath.basename(program)) else program
     module = name.replace(".", "/") if "-m" in arguments or "." in name else ""
-    names = (name, f"{module}.py", f"{module}/__main__.py") if module else (name,)
+    names = (name, *(each.format(module) for own in ECOSYSTEMS.values() for each in own.tasks.module_files if module))
     return next(iter(source.present(*(posixpath.normpath(f"{call.folder or '.'}/{each}") for each in names))), "")

@@ -76,6 +76,7 @@ class Tasks:
 
     wrappers: ClassVar[str] = "(?!)"  # matches the words before a program that only start it, such as `npx`
     opaque_runners: ClassVar[str] = "(?!)"  # matches a test command that counts only if what it runs is a test
+    module_files: ClassVar[tuple[str, ...]] = ()  # where a module that is run by its dotted name may be; {} is its path
     folder_options: ClassVar[tuple[str, ...]] = ()  # make its package managers work in another folder
     actions: ClassVar[Mapping[str, tuple[str, dict[str, str]]]] = {}  # an action's command, and its inputs' defaults
     hooks: ClassVar[Mapping[str, str]] = {}  # a published pre-commit hook's command, where that is not its id

@@ -21,6 +21,7 @@ TOX_ENV_NAME = "TOX_ENV_NAME"  # as tox sets it for an environment's commands
 
 class PythonTasks(Tasks):
     wrappers = r"uvx|(?:uv|uv tool|poetry|pipenv|pipx|rye) run|(?:\S*/)?python[\d.]*(?: -[IuB])* -I?m"
+    module_files = ("{}.py", "{}/__main__.py")
     opaque_runners = r"\b(?:tox|nox|hatch)\b"  # `tox -e lint` runs no tests
     actions: ClassVar = {
         "astral-sh/ruff-action": ("ruff@{version} {args} {src}", {"version": "", "args": "check", "src": "."}),
