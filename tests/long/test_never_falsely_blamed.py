@@ -251,7 +251,7 @@ def test_the_time_limit_follows_the_base_and_a_test_that_it_cuts_short_has_not_f
 
 @pytest.mark.parametrize(
     ("fault", "rerun", "broken"),
-    [("def value():\n    return 2\n", 20, 120), ("raise RuntimeError\n", 1, 1)],
+    [("def value():\n    return 2\n", 5, 120), ("raise RuntimeError\n", 1, 1)],
     ids=["many fail", "none loads"],
 )
 def test_blame_for_many_failures_reruns_only_a_few(make_bench, fault, rerun, broken):
