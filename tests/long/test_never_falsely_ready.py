@@ -189,7 +189,8 @@ def test_a_script_that_the_test_command_calls_is_run_as_the_base_has_it(make_ben
         pull = bench.github.open_pull("Break it quietly", neutered | BREAKS_JS)
         bench.drain()
         assert outcome(bench, pull) == BLOCKED and "adds fails" in bench.verdict_comment(pull)
-        assert ("test-config", "major") in findings(bench, pull)
+        assert findings(bench, pull) == [("test-failure", "blocker")]
+        assert [each["category"] for each in bench.artifact(pull, "review.md")["changes"]] == ["test-config"]
 
 
 def test_a_models_finding_that_was_never_tried_stays_major(make_bench):
