@@ -424,3 +424,16 @@ def test_the_examples_of_a_workspace_are_not_among_its_tests():
     members = under("packages/a", NODE_CODE | package()) | under("examples/b", NODE_CODE | package())
     files = members | {"package.json": '{"workspaces": ["packages/*", "examples/*"]}'}
     assert recipe(files).steps == ("cd packages/a && npm test",)
+
+
+@pytest.mark.parametrize(
+    "question", ["tox --version", "python -m tox --help", "make --version", "./all.sh --help", "pytest --version"]
+)
+def test_a_task_runner_that_is_only_asked_about_itself_runs_no_task(question):
+    files = {
+        "tox.ini": "[tox]\nenvlist = slow\n[testenv]\ncommands = pytest slow\n",
+        "Makefile": "all:\n\tpytest slow\n",
+        "all.sh": "#!/bin/sh\npytest slow\n",
+    }
+    found = recipe(PROJECT | files | job(question, "pytest tests"))
+    assert (found.command, found.prepare) == ("python3 -m pytest tests", ())

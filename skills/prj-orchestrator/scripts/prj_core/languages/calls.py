@@ -20,6 +20,7 @@ from .tasks import Hook, ProgramCall, option_values
 FOR_CHECKING = re.compile(
     r"lint|check|style|typ(?:e|ing)|format|fmt|prettier|vet|clippy|mypy|flake8|ruff|black|isort|tsc|biome|pyright"
 )
+ONLY_ASKS = re.compile(r" --(?:version|help)$")  # such a call runs no task, not even the default one
 _INTERPRETER = re.compile(r"(?:ba|z)?sh|node|tsx|python[\d.]*|ruby|perl|php")
 _WRAPPER = re.compile(rf"(?:\w+=\S*|env|time|exec|xargs|{in_any_language(lambda each: each.tasks.wrappers).pattern}) ")
 _WRAPPER_OPTIONS = re.compile(r"--(?:with|from|spec|package|python|extra|(?:only-|no-)?group|with-requirements)|-p")
@@ -89,7 +90,10 @@ class Calls:
         given = next((word for word in arguments if word != "pipefail" and not word.startswith("-")), "")
         path = posixpath.normpath(posixpath.join(call.folder, given if is_a_shell else program))
         expansions = (tasks.expand(call) for tasks in self._tasks)
-        if (scripts := next((each for each in expansions if each is not None), None)) is not None:
+        last = replace(call, words=(posixpath.basename(program), *call.words[1:]))
+        if ONLY_ASKS.search(" ".join(call.words)):
+            yield last
+        elif (scripts := next((each for each in expansions if each is not None), None)) is not None:
             for script, inner in scripts:
                 yield from self.of(script, inner, depth, stops_at_failure=False)
         elif program in ("pre-commit", "prek") and arguments[:1] == ["run"]:
@@ -99,7 +103,7 @@ class Calls:
         elif path in self._source.files and (re.match(r"#!.*sh\b", text := self._source.text(path)) or is_a_shell):
             yield from self.of(text, call, depth, stops_at_failure=bool(re.match(r"#!.* -\w*e", text)))
         else:
-            yield replace(call, words=(posixpath.basename(program), *call.words[1:]))
+            yield last
 
     def _hooks(self, call: ProgramCall, arguments: list[str], depth: int) -> Iterator[ProgramCall]:
         if option_values(arguments, "-c", "--config") not in ([], [pre_commit.CONFIG]):

@@ -13,7 +13,7 @@ from ..formats.shell import commands_in, plain
 from ..formats.source import Source
 from ..formats.workflows import Job, Step
 from . import paths
-from .calls import Calls, script_of
+from .calls import ONLY_ASKS, Calls, script_of
 from .language import Language
 from .places import is_under
 from .registry import LANGUAGES, in_any_language
@@ -118,7 +118,7 @@ class TestCalls:
         is_a_test_script = script and paths.is_test(script) and "bench" not in script
         is_known = language or is_a_test_script or _ANY_RUNNER.search(line)
         may_be = _MAY_BE_A_TEST.match(line[:300]) and not (_NOT_A_RUN.search(line) or INSTALLS.match(line))
-        if _NO_TEST.search(line) or not (is_known or (may_be and self._guesses)):
+        if _NO_TEST.search(line) or ONLY_ASKS.search(line) or not (is_known or (may_be and self._guesses)):
             return None
         option = selects[selects.lastindex or 0] if (selects := _SELECTS.search(line)) else ""
         folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")
