@@ -10,7 +10,7 @@ from prj_core.environments.recipe_selection import Trial, choose
 from prj_core.formats.source import Source
 from prj_core.languages.ci_steps import ANY_PR
 from prj_core.languages.places import ROOT
-from prj_core.languages.python.install.requirements import Requirements
+from prj_core.languages.python.install.requirements import Requirements, setup_argument
 from prj_core.languages.registry import command_for_tests
 from prj_core.languages.runners import recipes
 from prj_core.languages.suite_list import find_suites, main_suite
@@ -437,3 +437,32 @@ def test_a_task_runner_that_is_only_asked_about_itself_runs_no_task(question):
     }
     found = recipe(PROJECT | files | job(question, "pytest tests"))
     assert (found.command, found.prepare) == ("python3 -m pytest tests", ())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "pip install --progress-bar=off wanted",
+        "pip install --timeout 60 --trusted-host example.org wanted",
+        "pip install --an-option-of-next-year value --upgrade wanted",
+        "pip install -qU --no-cache-dir wanted -t build",
+        "pip install --no-binary other --user wanted -qr absent.in",
+        "uv pip install --prerelease allow --no-build-isolation-package other --system wanted",
+    ],
+)
+def test_the_value_of_an_option_is_never_fetched_as_a_package(line):
+    needs = recipe(PROJECT | job(line, "pytest")).needs
+    assert [need for need in needs if need.startswith("package ")] == ["package wanted"]
+
+
+@pytest.mark.parametrize(
+    ("argument", "packages"),
+    [
+        ("read('requirements-dev.txt')", []),
+        ("extras['testing'] + ['a']", ["a"]),
+        ("('a', 'b>=1') if 'test' in sys.argv else ['c']", ["a", "b>=1", "c"]),
+    ],
+)
+def test_only_what_setup_lists_is_fetched_as_a_package(argument, packages):
+    files = {"setup.py": f"setup(tests_require={argument})"}
+    assert setup_argument(Source.of_texts(files, files.get), "tests_require") == packages

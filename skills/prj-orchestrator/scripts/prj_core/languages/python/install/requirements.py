@@ -79,8 +79,19 @@ def setup_argument(source: Source, name: str) -> list[str]:
     """Returns the literal requirements in an argument of setup() that metadata omits, such as `tests_require`."""
     nodes = ast.walk(parse(source.text("setup.py")) or ast.Pass())
     argument = next((node.value for node in nodes if isinstance(node, ast.keyword) and node.arg == name), ast.Pass())
-    constants = (each.value for each in ast.walk(argument) if isinstance(each, ast.Constant))
-    return [each for each in constants if isinstance(each, str) and is_plain(each)]
+    return list(filter(is_plain, _listed(argument)))
+
+
+def _listed(node: ast.AST) -> list[str]:
+    """Leaves out the strings in a call, an index or a condition, since those name no packages."""
+    match node:
+        case ast.Constant(str(line)):
+            return [line]
+        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
+            return [line for part in parts for line in _listed(part)]
+        case ast.BinOp(left, ast.Add(), right) | ast.IfExp(_, left, right):
+            return _listed(left) + _listed(right)
+    return []
 
 
 def own_packages(source: Source) -> dict[str, str]:

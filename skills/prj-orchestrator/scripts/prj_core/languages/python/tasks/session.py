@@ -7,19 +7,11 @@ from dataclasses import dataclass, field
 
 from ....formats.shell import split_options
 
-_TAKES_A_VALUE = (
-    *("--python", "-p", "--no-binary", "--only-binary", "-i", "--index-url", "--extra-index-url", "-f", "--find-links"),
-    *(
-        "--resolution",
-        "--upgrade-strategy",
-        "--without",
-        "--no-group",
-        "--only",
-        "-C",
-        "--package",
-        "--project",
-        "--directory",
-    ),
+# Any other option is taken to have a value. Missing a package costs a try, but fetching a value runs a stranger's package.
+_SWITCH = re.compile(
+    r"-[qvUIne]+|--(?:no|ignore|disable|require|all)-(?!binary|group|extra$|.*-package$).*"
+    r"|--(?:upgrade|editable|user|system|pre|quiet|verbose|force|(?:force-)?reinstall|refresh|compile(?:-bytecode)?|dev"
+    r"|break-system-packages|prefer-binary|use-pep517|isolated|strict|exact|frozen|locked|active|native-tls)"
 )
 
 
@@ -45,9 +37,9 @@ def installed_by(arguments: list[str], session: Session) -> None:
             )
         elif word == "--all-extras":
             session.extras.append("*")
-        elif word in ("-r", "-c", "-Ur", "--requirement", "--constraint") and spread:
-            session.lines.append(f"{word.replace('U', '')} {spread.pop(0)}")
-        elif word in _TAKES_A_VALUE:
-            del spread[:1]
+        elif (file := re.fullmatch(r"-[qvU]*([rc])|--(r)equirements?|--(c)onstraints?", word)) and spread:
+            session.lines.append(f"-{file[file.lastindex or 0]} {spread.pop(0)}")
         elif word.startswith("-r") or not word.startswith("-"):
             session.lines.append(word)
+        elif spread and not (_SWITCH.fullmatch(word) or spread[0].startswith("-")):
+            del spread[0]
