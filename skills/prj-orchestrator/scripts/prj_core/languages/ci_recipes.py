@@ -39,7 +39,8 @@ _OUT_OF_REACH = re.compile(
 )
 _ONLY_PRINTS = re.compile(
     r"(?:echo|printf|ls|pwd|printenv|which|cat|tree|uname|df|free|date|true|exit|git (?:diff|status|log))(?: [^>]*)?"
-    r"|.*(?: -[vV]| version| freeze| list)|.*\$\{?GITHUB_(?:OUTPUT|STEP_SUMMARY).*"
+    rf"|.*(?:{ONLY_ASKS.pattern}| -[vV]| version| freeze| list)"
+    r"|.*\$\{?GITHUB_(?:OUTPUT|STEP_SUMMARY).*"
 )
 _SETS_UP = re.compile(r"[ /](?:install|setup|bootstrap|deps)(?: |$)")  # a task that we cannot see into
 _SHARD = re.compile(r" --shard[= ]\S+")  # CI splits the tests among its legs, and we follow one
@@ -315,7 +316,7 @@ def _kind(text: str, calls: Sequence[ProgramCall], tests: Sequence[TestCall]) ->
     is_opaque = lines in ([], written)
     if any(map(INSTALLS.match, lines or written)) or (is_opaque and not is_out_of_reach and _SETS_UP.search(text)):
         return _Kind.INSTALL
-    if (_ONLY_PRINTS.fullmatch(text) or ONLY_ASKS.search(text)) and "GITHUB_ENV" not in text:
+    if _ONLY_PRINTS.fullmatch(text) and "GITHUB_ENV" not in text:
         return _Kind.IDLE
     is_a_check = FOR_CHECKING.search(text.partition("\n")[0]) and not _BUILDS.search(text) and text != "tsc"
     return _Kind.LEFT_OUT if is_out_of_reach or is_a_check or UNKNOWN in text else _Kind.PREPARE

@@ -29,6 +29,7 @@ INSTALLS = re.compile(
 _NO_TEST = re.compile(
     r"^(?:echo|printf|grep|ls|cat|cp|mv|rm|mkdir|chmod|which|git|sed|export)\b"
     r"|\b(?:pip[3x]?|uv|npm|yarn|pnpm|apt(?:-get)?|playwright|cargo|go|gem)\b.* (?:install|add|sync)\b"
+    rf"|{ONLY_ASKS.pattern}"
 )
 _ANY_RUNNER = re.compile(r"^(?:make|just|task|bazel|bats|prove)\b.*\b(?:tests?\b|check(?![\w-]))")
 # In a project whose runner we do not know: `busted`, `./run-tests.sh`, `zig build test`, `lua tests/all.lua`.
@@ -118,7 +119,7 @@ class TestCalls:
         is_a_test_script = script and paths.is_test(script) and "bench" not in script
         is_known = language or is_a_test_script or _ANY_RUNNER.search(line)
         may_be = _MAY_BE_A_TEST.match(line[:300]) and not (_NOT_A_RUN.search(line) or INSTALLS.match(line))
-        if _NO_TEST.search(line) or ONLY_ASKS.search(line) or not (is_known or (may_be and self._guesses)):
+        if _NO_TEST.search(line) or not (is_known or (may_be and self._guesses)):
             return None
         option = selects[selects.lastindex or 0] if (selects := _SELECTS.search(line)) else ""
         folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")
