@@ -76,7 +76,7 @@ def builds(bench):
 def run_with(bench, service, *steps):
     """Runs the steps on the base, as one run."""
     with bench.context() as ctx:
-        return run_in(ctx, base_of(ctx), service, *steps)
+        return run_in(ctx, base_of(ctx), (service,), *steps)
 
 
 def base_of(ctx):
@@ -84,9 +84,9 @@ def base_of(ctx):
     return ctx.mirror.git("rev-parse", "main")
 
 
-def run_in(ctx, base, service, *steps):
+def run_in(ctx, base, services, *steps):
     command = " && ".join(steps)
-    recipe = Recipe("make", "custom", command, steps=steps, services=(service,), is_idle=True)
+    recipe = Recipe("make", "custom", command, steps=steps, services=services, is_idle=True)
     return ctx.suites.run(RunRequest(base, Runner("custom", command, base, recipe), Origin(is_trusted=True)))
 
 
@@ -132,11 +132,14 @@ def test_waits():
     while socket.socket().connect_ex(("localhost", 6379)):
         time.sleep(0.1)
 """
-    for tests in (waiting, "import calc, time\ndef test_a(): pass\ndef test_b(): time.sleep(5)\n"):
-        bench = make_project(python_project() | {"tests/test_calc.py": tests}, **servers)
+    slow = "import calc, time\ndef test_a(): pass\ndef test_b(): time.sleep(5)\n"
+    cannot_start = {".github/workflows/ci.yml": "on: push\njobs: {test: {steps: [run: pip install ., run: task test]}}"}
+    for tests, files in ((waiting, {}), (slow, {}), (waiting, cannot_start)):
+        bench = make_project(python_project() | files | {"tests/test_calc.py": tests}, **servers)
         fields = review_of(bench, EDIT)
         assert (outcome(bench, fields), fields["tests"]["passed"]) == (("pass", ""), 2)
-        assert [run["passed"] == 2 for run in bench.log("suite") if run["scope"] == "full"] == [False, True, True]
+        runs = [run for run in bench.log("suite") if run["scope"] == "full" and "pytest" in run["command"]]
+        assert [run["passed"] == 2 for run in runs] == [False, True, True]
 
 
 def test_a_server_that_will_not_start_is_the_operators_alert(make_project, tmp_path):
@@ -215,13 +218,13 @@ def test_jobs_do_not_collide_with_each_other_or_the_host(make_bench, servers, sa
         create = f"psql -h localhost -p {port} -U postgres -c 'create table t ()' -c 'select pg_sleep(0.5)' -v ON_ERROR_STOP=1"
         if sandbox == "none":
             with pytest.raises(TestsDeferred, match=f"port {port}"):
-                run_in(ctx, base, service, create)
+                run_in(ctx, base, (service,), create)
             ours.close()
         # Each has a context of its own, as a job does, and more slots than one.
         with bench.context() as first, bench.context() as second:
             for each in (first, second):
                 each.suites._slots = 2
-            runs = [pool.submit(run_in, each, base, service, f"{create} # {id(each)}") for each in (first, second)]
+            runs = [pool.submit(run_in, each, base, (service,), f"{create} # {id(each)}") for each in (first, second)]
             assert ["CREATE TABLE" in each.result().output for each in runs] == [True, True]
     socket.create_server(("127.0.0.1", port)).close()  # no server is left on it
 
@@ -238,3 +241,29 @@ print(line.recv(9999))"""
     step = " && ".join(shlex.join([sys.executable, "-c", ask, command]) for command in ("hello", "usersInfo"))
     said = run_with(bench, Service("mongodb", "8.0", user="shopper", password="pw", replica_set="tills"), step).output
     assert "tills" in said and "admin.shopper" in said
+
+
+def test_a_setting_that_a_step_gives_a_server_holds_in_the_next_steps(make_bench, servers):
+    bench = make_bench(**servers)
+    mysql = "mysql -h127.0.0.1 -uroot -pr -Ne "
+    steps = ["\"set global time_zone = '+02:00', global max_connections = 77\"", "'set global local_infile = on'"]
+    steps.append("'select concat_ws(0x2f, @@time_zone, @@max_connections, @@local_infile)'")
+    said = run_with(bench, Service("mysql", root_password="r"), *(mysql + step for step in steps)).output
+    assert "+02:00/77/1" in said
+
+    redis = 'redis-cli -a "it\'s so" config '
+    steps = [redis + "set maxmemory-policy allkeys-lru", redis + "get maxmemory-policy"]
+    assert "allkeys-lru" in run_with(bench, Service("redis", password="it's so"), *steps).output
+
+
+def test_redis_runs_as_a_cluster_and_as_a_sentinel(make_bench, servers):
+    services = (
+        Service("redis", port=26379, password="watch", replica_set="shop"),
+        Service("redis", port=7000, is_cluster=True),
+        Service("redis", port=6380, password="hush"),
+    )
+    master = "redis-cli -p 26379 -a watch sentinel master shop | grep -A1 -x 'port\\|flags' | xargs"
+    steps = ("redis-cli -p 7000 set k 41", f"redis-cli -p 7000 incr k; redis-cli -p 7000 cluster info; {master}")
+    with make_bench(**servers).context() as ctx:
+        said = run_in(ctx, base_of(ctx), services, *steps).output
+    assert "42\n" in said and "cluster_state:ok" in said and "port 6380 -- flags master" in said

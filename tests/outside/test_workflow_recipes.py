@@ -1,6 +1,9 @@
 """Projects that work only when set up as their workflow says."""
 
+import pytest
+
 from prj_core.workspace import Workspace
+from support import tools
 from support.environments import NODE_CODE, PYTHON_TESTS, outcome, package, pyproject, python_project, review_of
 from support.standin.repositories import Repository
 
@@ -144,3 +147,16 @@ def test_a_runner_that_cannot_select_tests_reruns_only_the_file_in_doubt(make_pr
     status, why = outcome(bench, review_of(bench, {"calc.js": "module.exports = (a, b) => a - b;\n"}))
     assert status == "fail" and why.startswith("adds fails, and passes on the base")
     assert [run["passed"] + run["failed"] for run in bench.log("suite")] == [3, 3, 2, 2]
+
+
+@pytest.mark.parametrize("command", ["jest", "vitest run --globals"])
+def test_a_runner_that_fails_an_emptied_file_does_not_end_such_a_rerun(make_project, command):
+    if not (runners := tools.TOOLS / "runners/node_modules").exists():
+        tools.missing("jest")
+    adds = 'test("adds", () => expect(require("../calc.js")(2, 3)).toBe(5));\n'
+    files = {"a/first.test.js": 'test("first", () => {});\n', "b/calc.test.js": adds, "calc.js": NODE_CODE["calc.js"]}
+    script = f"{runners}/.bin/{command} a/ && {runners}/.bin/{command} b/"
+    bench = make_project(files | package(test="sh all.sh") | {"all.sh": script}, sandbox_paths=[str(runners)])
+    status, why = outcome(bench, review_of(bench, {"calc.js": "module.exports = (a, b) => a - b;\n"}))
+    assert status == "fail" and "adds fails, and passes on the base" in why
+    assert [run["passed"] for run in bench.log("suite")] == [2, 1, 1, 0]  # a whole run would pass "first" too

@@ -466,3 +466,33 @@ def test_the_value_of_an_option_is_never_fetched_as_a_package(line):
 def test_only_what_setup_lists_is_fetched_as_a_package(argument, packages):
     files = {"setup.py": f"setup(tests_require={argument})"}
     assert setup_argument(Source.of_texts(files, files.get), "tests_require") == packages
+
+
+JUSTFILE = """\
+folder := "tests"
+
+[private]
+default:
+  @just --list
+
+install:
+    uv sync --group slow
+
+data size="10": install
+    ./make-data {{ size }}
+
+# Runs the tests
+test *args: data
+\tuv run pytest {{args}} {{folder}}/test_calc.py
+"""
+
+
+def test_a_justfile_is_followed_and_just_is_provided():
+    found = recipe(
+        PROJECT
+        | {"justfile": JUSTFILE, "make-data": "#!/usr/bin/env python\n"}
+        | job("just install", "just test -p no:cacheprovider")
+    )
+    assert found.command == "python3 -m pytest -p no:cacheprovider tests/test_calc.py"
+    assert "group slow" in found.needs and found.prepare == ("./make-data 10",)
+    assert "just" in [tool.name for tool in found.tools]

@@ -67,6 +67,14 @@ def recipe_of(job="", steps=(), files=None):
             Service("mongodb", "", 27017, "u", "p", hosts=("s",)),
         ),
         ("{image: mysql, env: {MYSQL_ALLOW_EMPTY_PASSWORD: yes}}", Service("mysql", "", 3306, hosts=("s",))),
+        (
+            "{image: bitnami/redis-sentinel, env: {REDIS_MASTER_SET: m, REDIS_SENTINEL_PASSWORD: p, REDIS_MASTER_PASSWORD: q}}",
+            Service("redis", "", 26379, password="p", hosts=("s",), replica_set="m"),
+        ),
+        (
+            "{image: 'grokzen/redis-cluster:7.0.10', ports: ['7000-7005:7000-7005']}",
+            Service("redis", "7.0", 7000, hosts=("s",), is_cluster=True),
+        ),
         ("{image: 'memcached:1.6-alpine', ports: ['99999:11211']}", Service("memcached", "1.6", hosts=("s",))),
     ],
 )
@@ -104,6 +112,7 @@ def test_a_job_in_a_container_reaches_a_service_by_name_and_one_that_we_lack_is_
             "{uses: supercharge/mongodb-github-action@1, with: {mongodb-version: '7.0', mongodb-replica-set: rs}}",
             Service("mongodb", "7.0", replica_set="rs"),
         ),
+        ("{name: Start MongoDB, uses: someone/tools@1, with: {version: '8.0'}}", Service("mongodb", "8.0")),
         ("run: make up", CACHE),
         ("run: bash start.sh", Service("mongodb")),
     ],
@@ -112,6 +121,11 @@ def test_a_step_that_starts_one_is_not_left_out(step, expected):
     scripts = {"Makefile": "up:\n\tdocker-compose up -d cache\n", "start.sh": 'redis-server -v\nmongod "$@"\n'}
     recipe = recipe_of(steps=[step, "run: sleep 5"], files=COMPOSE | scripts)
     assert (recipe.services, recipe.left_out) == ((expected,), ())
+
+
+@pytest.mark.parametrize("name", ["Install Redis dependencies", "Upload the MySQL logs", "Stop PostgreSQL"])
+def test_an_action_whose_title_only_mentions_a_server_starts_none(name):
+    assert recipe_of(steps=[f"{{name: {name}, uses: someone/tools@1}}"]).services == ()
 
 
 def test_compose_files_are_merged_and_filled_in():

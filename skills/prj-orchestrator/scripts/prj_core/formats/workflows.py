@@ -40,6 +40,7 @@ class Step:
     conditions: tuple[str, ...]  # every `if:` that applies to it, except its job's
     never_ends: bool = False  # it runs in the background until another step cancels it
     context: Context = field(default_factory=dict, compare=False, repr=False)  # for its conditions
+    title: str = field(default="", compare=False, repr=False)  # its `name:`
     foreign_folders: tuple[str, ...] = ()  # where earlier steps have checked out other repositories
 
 
@@ -275,6 +276,7 @@ def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: i
             conditions,
             _text(step, "id") in cancelled,
             context,
+            _text(step, "name"),
         )
         # Only a run can tell what a step leaves in the variables of those after it.
         written = dict.fromkeys(_WRITES_A_VARIABLE.findall(_text(step, "run")), UNKNOWN)

@@ -275,6 +275,9 @@ class _Reader:
             added = {name: value for name, value in own.variables.items() if whole.step.variables.get(name) != value}
             setup = [f"export {each}" for each in exports(added)]
             tests = tuple(filter(None, [self._tests.as_test(own)]))
+            written = call.via[-1].words[0] if call.via else ""
+            if "/" in written and posixpath.normpath(posixpath.join(call.folder, written)) in self._source.files:
+                text = " ".join([written, *call.words[1:]])  # the project's own program is not on PATH
             parts.append(self._sorted(text, own.folder, (own,), tests, whole.step, setup))
         return parts
 

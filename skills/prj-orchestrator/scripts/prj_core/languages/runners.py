@@ -174,9 +174,10 @@ def _running(recipe: Recipe, steps: tuple[str, ...]) -> Recipe:
 
 
 def _kind_of(command: str) -> str:
-    """The first runner named wins: `make pytest` is of kind make."""
+    """The first runner named wins: `make pytest` is of kind make. So is `just test`, since it too may run anything."""
     names = [word.rpartition("/")[2] for word in words(command)]
-    return next((name for name in names if name in owner_of(name).runners), "custom")
+    kind = next((name for name in names if name in owner_of(name).runners), "custom")
+    return "make" if kind in ANY_PROJECT.runners else kind
 
 
 def _likeliest_first(source: Source) -> list[Language]:

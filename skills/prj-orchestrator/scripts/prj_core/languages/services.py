@@ -23,7 +23,11 @@ from .tasks import ProgramCall, option_values
 
 _ANY_KIND = "|".join(kind.names for kind in KINDS.values())
 _SERVERS = "|".join(kind.program for kind in KINDS.values())
-_IMAGE = re.compile(rf"(?:docker-)?({_ANY_KIND})(?:-(?:server|stack|community|ha|alpine))*")
+_IMAGE = re.compile(rf"(?:docker-)?({_ANY_KIND})(?:-(?:server|stack|community|ha|alpine|cluster|sentinel))*")
+_ACTION = re.compile(rf"(?:(?:actions?|setup|start|github)-)*({_ANY_KIND})(?:-(?:github|actions?|setup))*")
+_STEP_TITLE = re.compile(
+    rf"(?:start|set ?up|launch) (?:an? |the )?({_ANY_KIND})(?: server| service| database| v?[\d$].*)?"
+)
 _COMPOSE_UP = re.compile(r"(?:sudo )?(?:docker|podman)[ -]compose (?:.* )?up(?: |$)")
 _DOCKER_RUN = re.compile(r"(?:sudo )?(?:docker|podman) run ")
 _ON_THE_RUNNER = re.compile(
@@ -42,6 +46,7 @@ _URL = re.compile(
     rf"(?:jdbc:)?({_ANY_KIND})(?:\+\w+)?://(?:([^:@/]*)(?::([^@/]*))?@)?([\w-]+|127\.0\.0\.1)(?::(\d+))?(?:/([\w.-]*))?(?:\?.*)?"
 )
 _SCRIPTS_FOLDER, _LONGEST_SCRIPT = "/docker-entrypoint-initdb.d", 1_000_000
+_SENTINEL_PORT = 26379
 
 
 class Found(NamedTuple):
@@ -150,7 +155,7 @@ def _with_login(service: Service, values: Mapping[str, str]) -> Service:
         password=last("(?<!root.)" * is_mysql + "pass(?:word)?", service.password),
         root_password=last("root.pass(?:word)?", service.root_password) if is_mysql else "",
         database=last("db|database|db.?name", service.database),
-        replica_set=last("repl(?:ica)?.?set(?:.name)?", service.replica_set),
+        replica_set=last("(?:repl(?:ica)?|master).?set(?:.name)?", service.replica_set),
     )
 
 
@@ -161,8 +166,10 @@ def _of_container(source: Source, container: Container) -> Service | str:
         return one_line(container.name or image, 80)
     kind, tag = _kind(match[1]), tag if match[1] in image else ""
     options = dict(re.findall(r"""--(requirepass|replSet|port)[ =]['"]?([^\s'"]+)""", container.options))
-    inner = options.get("port", str(KINDS[kind].port))
-    mappings = (each.partition("/")[0].split(":") for each in container.ports)
+    mappings = [re.sub(r"-\d+|/.*", "", each).split(":") for each in container.ports]  # of a range, the first
+    is_cluster, is_sentinel = (KINDS[kind].family == "redis" and word in image for word in ("cluster", "sentinel"))
+    usual = mappings[0][-1] if is_cluster and mappings else str(_SENTINEL_PORT if is_sentinel else KINDS[kind].port)
+    inner = options.get("port", usual)
     published = next((each[-2] for each in mappings if len(each) > 1 and each[-1] == inner), inner)
     service = Service(
         kind,
@@ -171,8 +178,14 @@ def _of_container(source: Source, container: Container) -> Service | str:
         extensions=tuple(name for name in EXTENSIONS if name in image),
         scripts=tuple(_scripts(source, container.mounts)),
         takes_any_login=container.variables.get("POSTGRES_HOST_AUTH_METHOD") == "trust",
+        replica_set="mymaster" * is_sentinel,
+        is_cluster=is_cluster,
     )
-    return _with_login(service, {"published port": published, **options, **container.variables})
+    # A sentinel's other variables hold its master's login.
+    own = {
+        name: value for name, value in container.variables.items() if not is_sentinel or re.search("SENTINEL|SET", name)
+    }
+    return _with_login(service, {"published port": published, **options, **own})
 
 
 def _scripts(source: Source, mounts: Iterable[str]) -> Iterator[str]:
@@ -194,11 +207,7 @@ def _of_action(source: Source, step: Step) -> list[Service | str]:
         files = [posixpath.normpath(path) for path in inputs.get("compose-file", "").split()]
         found = composed(source, files or default_files(source, ""), inputs.get("services", "").split(), step.variables)
         return [_of_container(source, each) for each in found]
-    if not (
-        match := re.fullmatch(
-            rf"(?:(?:actions?|setup|start|github)-)*({_ANY_KIND})(?:-(?:github|actions?|setup))*", name
-        )
-    ):
+    if not (name and (match := _ACTION.fullmatch(name) or _STEP_TITLE.fullmatch(step.title.lower()))):
         return []
     kind = _kind(match[1])
     kind = "mariadb" if inputs.get("distribution") == "mariadb" else kind

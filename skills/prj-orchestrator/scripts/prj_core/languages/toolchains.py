@@ -52,6 +52,7 @@ def tools_of_job(job: Job, leg: Leg, source: Source) -> tuple[Tool, ...]:
             tools.append(Tool(toolchain.package, tuple(dict.fromkeys([*best, *next_best])), job.file))
     scripts = "\n".join(step.run for step in leg.steps).replace("\\\n", " ")
     words = " ".join(re.findall(r"\bapt(?:-get)? .*", scripts)).split()
+    tools += [Tool("just", (), job.file)] * bool(re.search(r"^ *just\b", scripts, re.M))
     return (*tools, *(Tool(package, (), job.file) for name, (package, _) in _FROM_APT.items() if name in words))
 
 

@@ -55,7 +55,8 @@ class Service:
     hosts: tuple[str, ...] = ()  # other names by which the tests reach it
     root_password: str = ""  # MySQL's, which is apart from its user's
     takes_any_login: bool = False  # the tests' login is not known
-    replica_set: str = ""  # MongoDB's
+    replica_set: str = ""  # MongoDB's. A Redis that has one is a sentinel, and watches a master by this name
+    is_cluster: bool = False  # a Redis cluster, whose one node holds every slot
     extensions: tuple[str, ...] = ()  # conda-forge's packages, such as `pgvector`
     scripts: tuple[str, ...] = ()  # run on its new database: SQL, or shell if they begin with #!
 

@@ -18,6 +18,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,7 @@ class Server:
         self.folder = HERE / str(self.port)
         self.folder.mkdir(exist_ok=True)
         self.data, self.log = self.folder / "data", self.folder / "log"
+        self.is_new = not self.data.exists()
         self.user, self.password, self.database = given["user"], given["password"], given["database"]
         self.variables = {"PATH": f"{self.programs}:{os.environ['PATH']}"}
 
@@ -54,6 +56,12 @@ class Server:
 
     def fill(self) -> None:
         """Adds the user and the database, once it runs."""
+
+    def keep_settings(self) -> None:
+        """Notes what a step has set on the running server, which is restarted for the next."""
+
+    def restore_settings(self) -> None:
+        """Sets those again, unless the server reads them as it starts."""
 
     def link_clients(self) -> None:
         """Its own folder stays off the front of PATH, since it holds other programs too."""
@@ -181,11 +189,40 @@ class Postgres(Server):
 
 class MySql(Server):
     ready = "ready for connections"
-    is_new = False
 
     @property
     def is_mariadb(self) -> bool:
         return self.program.resolve().name == "mariadbd"  # it answers to mysqld too
+
+    @property
+    def client(self) -> list[str]:
+        return ["mariadb" if self.is_mariadb else "mysql", "--no-defaults", "--socket=data/socket", "-uroot"]
+
+    @property
+    def root_password(self) -> str:
+        return str((self.user == "root" and self.password) or self.given["root_password"])
+
+    def keep_settings(self) -> None:
+        value, changed = (
+            ("global_value", "information_schema.system_variables WHERE global_value_origin = 'SQL'")
+            if self.is_mariadb
+            else (
+                "variable_value",
+                "performance_schema.variables_info JOIN performance_schema.global_variables USING (variable_name) "
+                "WHERE variable_source = 'DYNAMIC'",
+            )
+        )
+        literal = f"IF({value} REGEXP '^[0-9.]+$', {value}, QUOTE({value}))"
+        query = f"SELECT CONCAT('SET GLOBAL ', variable_name, ' = ', {literal}, ';') FROM {changed}"
+        (self.folder / "settings.sql").write_text(self.as_root(query))
+
+    def restore_settings(self) -> None:
+        if (kept := self.folder / "settings.sql").exists():
+            self.as_root(kept.read_text())
+
+    def as_root(self, sql: str) -> str:
+        self.variables["MYSQL_PWD"] = self.root_password
+        return self.call(*self.client, "--force", "--raw", "--skip-column-names", text=sql, check=False)
 
     def options(self) -> list[str]:
         small = ["--loose-innodb-redo-log-capacity=16M", "--loose-innodb-log-file-size=16M"]
@@ -198,7 +235,6 @@ class MySql(Server):
         ]
 
     def create(self) -> None:
-        self.is_new = True
         if self.is_mariadb:
             self.call(
                 "mariadb-install-db", *self.options(), "--auth-root-authentication-method=normal", "--skip-test-db"
@@ -229,18 +265,16 @@ class MySql(Server):
         def quoted(text: str) -> str:
             return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"
 
-        name = "mariadb" if self.is_mariadb else "mysql"
-        client = [name, "--no-defaults", "--socket=data/socket", "-uroot"]
+        client = self.client
         database = "`" + self.database.replace("`", "``") + "`"
         lines = [f"CREATE DATABASE IF NOT EXISTS {database};"] * bool(self.database)
-        logins = {"root": self.given["root_password"]} | ({self.user: self.password} if self.user else {})
-        logins["root"] = logins["root"] or self.given["root_password"]
+        logins = ({self.user: self.password} if self.user else {}) | {"root": self.root_password}
         for user, password in logins.items():
             rights = "*.* TO {} WITH GRANT OPTION" if user == "root" or not self.database else "{1}.* TO {0}"
             lines.append(f"CREATE USER {quoted(user)} IDENTIFIED BY {quoted(password)};")
             lines.append(f"GRANT ALL ON {rights.format(quoted(user), database)};")
         lines.append(f"ALTER USER root@localhost IDENTIFIED BY {quoted(logins['root'])};")
-        zones = "mariadb-tzinfo-to-sql" if name == "mariadb" else "mysql_tzinfo_to_sql"
+        zones = "mariadb-tzinfo-to-sql" if self.is_mariadb else "mysql_tzinfo_to_sql"
         self.call("sh", "-c", f'{zones} /usr/share/zoneinfo | "$@" mysql', "sh", *client, check=False)
         self.call(*client, text="\n".join(lines))
         self.variables |= {"MYSQL_PWD": logins["root"], "MYSQL_ROOT_PASSWORD": logins["root"]}
@@ -249,21 +283,55 @@ class MySql(Server):
 
 
 class Redis(Server):
-    ready = "(?i)ready to accept connections"
+    ready = r"(?i)ready to accept connections|sentinel id is"
 
     def command(self) -> list[Any]:
+        if not (settings := self.data / "settings.conf").exists():
+            settings.write_text("\n".join(self.watching() if self.given["replica_set"] else ()))
         password = ["--requirepass", self.password] * bool(self.password)
+        cluster = ["--cluster-enabled", "yes", "--cluster-announce-ip", HOST] * self.given["is_cluster"]
         # With any rule for saving, it saves as it stops.
-        return [self.program, "--bind", HOST, "--port", self.port, "--save", "86400", "1", *password]
+        mode = ["--sentinel"] if self.given["replica_set"] else ["--save", "86400", "1", *cluster]
+        return [self.program, settings, "--bind", HOST, "--port", self.port, *password, *mode]
+
+    def watching(self) -> Iterator[str]:
+        """A sentinel's settings. Its master is the run's first plain Redis."""
+        name = json.dumps(self.given["replica_set"])
+        plain = [
+            each for each in listed() if each["family"] == "redis" and not (each["replica_set"] or each["is_cluster"])
+        ]
+        for master in plain[:1]:
+            yield f"sentinel monitor {name} {HOST} {master['port']} 1"
+            yield from [f"sentinel auth-pass {name} {json.dumps(master['password'])}"] * bool(master["password"])
+
+    def serves(self) -> bool:
+        is_ready = super().serves()
+        return is_ready and (
+            self.is_new or not self.given["is_cluster"] or b"cluster_state:ok" in self.ask("CLUSTER INFO")
+        )
+
+    def fill(self) -> None:
+        if self.given["is_cluster"]:
+            self.ask(f"CLUSTER ADDSLOTS {' '.join(map(str, range(8192)))}")  # in halves, to fit a line
+            self.ask(f"CLUSTER ADDSLOTS {' '.join(map(str, range(8192, 16384)))}")
+        (self.data / "settings.conf").unlink()  # a sentinel has written this worktree's paths there
+
+    def keep_settings(self) -> None:
+        with suppress(OSError):
+            self.ask("CONFIG REWRITE")
+
+    def ask(self, command: str) -> bytes:
+        login = [f"AUTH {json.dumps(self.password, ensure_ascii=False)}"] * bool(self.password)
+        with (
+            socket.create_connection((HOST, self.port), STOP_SECONDS) as connection,
+            connection.makefile("rb") as reply,
+        ):
+            connection.sendall("\r\n".join([*login, command, "QUIT", ""]).encode())
+            return reply.read()
 
 
 class MongoDb(Server):
     ready = "(?i)waiting for connections"
-    is_new = False
-
-    def create(self) -> None:
-        self.is_new = True
-        super().create()
 
     def command(self) -> list[Any]:
         replica_set = [f"--replSet={self.given['replica_set']}"] * bool(self.given["replica_set"])
@@ -351,13 +419,17 @@ def relay(port: int, folder: Path) -> None:
                 threading.Thread(target=pump, args=ends).start()
 
 
+def listed() -> list[dict[str, Any]]:
+    return list(json.loads((HERE / "servers.json").read_text()))
+
+
 def main(verb: str) -> None:
     families = {"postgres": Postgres, "mysql": MySql, "redis": Redis, "mongodb": MongoDb, "memcached": Memcached}
-    servers = [families[each["family"]](each) for each in json.loads((HERE / "servers.json").read_text())]
+    servers = [families[each["family"]](each) for each in listed()]
     steps = {
         "make": ("create", "launch", "wait", "fill", "stop"),
-        "start": ("launch", "link_clients", "wait"),
-        "stop": ("stop",),
+        "start": ("launch", "link_clients", "wait", "restore_settings"),
+        "stop": ("keep_settings", "stop"),
     }
     for step in steps[verb]:
         for server in servers:

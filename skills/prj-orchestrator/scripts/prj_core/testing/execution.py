@@ -174,6 +174,7 @@ class Execution:
         beside = runner.recipe.checks if runner.recipe and request.scope == SELECTED else ()
         checks = (*plan.prepare, *(recipe.checks if recipe else beside))
         env = {} if plan.activate or self._config.setup_command else _INSTALLED_PNPM
+        env = {**env, "PRJ_EMPTIED_TESTS": "1"} if request.has_emptied_tests else env
         steps: list[SuiteResult] = []
         pending = [*plan.prepare, *beside, *((recipe and recipe.steps) or [command])]
         while pending:

@@ -225,7 +225,7 @@ class PullTests:
             return suites.run(request)
         tree = self.change.mirror.with_files(request.revision, dict.fromkeys(others, b""))
         origin = Origin(self.is_trusted, vouched=(tree,)) if request.is_base else request.origin
-        result = suites.run(replace(request, revision=tree, origin=origin))
+        result = suites.run(replace(request, revision=tree, origin=origin, has_emptied_tests=True))
         return replace(result, command=f"{result.command} # without {plural(len(others), 'test file')}")
 
     def once_for_the_recipe(

@@ -40,6 +40,7 @@ class RunRequest:
     attempt: Attempt = FIRST
     timeout: float = 0  # in seconds; 0 for the usual limit
     watch: Watch | None = None  # the changed code to trace
+    has_emptied_tests: bool = False  # the runners' exit codes then mean nothing, since they may fail an empty file
     scope: str = ""  # the run log's word for it, if not `full` or `targeted`
 
     @classmethod

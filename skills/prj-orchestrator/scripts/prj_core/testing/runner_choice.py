@@ -28,7 +28,7 @@ from .requests import FIRST, Attempt, RunRequest
 if TYPE_CHECKING:
     from ..environments.recipe_prompt import Ask
 
-# Without its server, each test of a suite may wait half a minute. So a recipe's first run is looked at after this long.
+# Without its server, each test of a suite may wait half a minute. So until some test has passed, a run is looked at after this long.
 _FIRST_LOOK_SECONDS = 45
 
 
@@ -86,13 +86,17 @@ class RunnerChoice:
                     self.environments.of_base(known, base)
                 return runner_for(known, base)
 
+        has_tested = False
+
         def trial(runner: Runner) -> Trial:
-            request, first = RunRequest.of_base(runner, attempt), found[0]
-            is_a_first_look = runner.recipe == first and not first.services and self.config.services is None
+            nonlocal has_tested
+            request, recipe = RunRequest.of_base(runner, attempt), runner.recipe or found[0]
+            is_a_first_look = not (has_tested or recipe.services) and self.config.services is None
             seconds = min(_FIRST_LOOK_SECONDS, self.config.test_timeout_seconds)
             result = self.run(replace(request, timeout=seconds) if is_a_first_look else request)
-            if is_a_first_look and result.stopped and not wanted(first, result):
+            if is_a_first_look and result.stopped and not wanted(recipe, result):
                 result = self.run(request)
+            has_tested |= bool(result.passed)
             return Trial(runner, result, self.unreached(base, place, result) if result.passed else 0)
 
         def wanted(recipe: Recipe, result: SuiteResult) -> tuple[Service, ...]:

@@ -231,6 +231,7 @@ class Suites:
             except BuildFailed as failure:
                 return failed_run(command, failure)
         key = digest(revision, command, request.attempt, setup_digest(self.config), recipe, built, request.head)
+        key = digest(key, "emptied") if request.has_emptied_tests else key
         # Workers that want the same base wait for one run. Locks are shared between keys to bound their number.
         with locks.hold(self._locks / f"suite-{key[:2]}.lock", wait_seconds=self._patience, what="the same tests"):
             if result := self.cache.recall(key, request, self.config.test_timeout_seconds):

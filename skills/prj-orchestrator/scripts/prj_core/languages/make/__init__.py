@@ -2,4 +2,4 @@
 
 from ..language import Language, Toolchain
 
-LANGUAGE = Language("Make", "make", toolchain=Toolchain(("make",)), runners=("make",))
+LANGUAGE = Language("Make", "make", toolchain=Toolchain(("make",)), runners=("make", "just"))

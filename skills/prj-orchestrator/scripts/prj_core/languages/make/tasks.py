@@ -1,4 +1,4 @@
-"""What make runs for a target."""
+"""What make runs for a target, and just for a recipe."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from itertools import islice
 from ...formats.shell import plain
 from ...formats.source import Source
 from ..tasks import ProgramCall, Script, TaskList, Tasks, option_values, task_lines
+from . import just
 from .tests import MAKEFILES
 
 
@@ -20,6 +21,8 @@ class MakeTasks(Tasks):
 
     def expand(self, call: ProgramCall) -> Iterable[Script] | None:
         program, *arguments = map(plain, call.words)
+        if program == "just":
+            return just.expand(self.source, call)
         if program != "make":
             return None
         folders = option_values(arguments, "-C")

@@ -9,6 +9,7 @@ from ...formats.source import Source
 from ...model.recipes import Runner
 from ..shell_scripts import changed_test_scripts
 from ..tests import Tests
+from . import just
 
 MAKEFILES = ("GNUmakefile", "Makefile", "makefile")  # make uses the first that exists
 _RULE = r"^(?:{})[ \t]*:(?!=).*(?:\n\t.*)*"
@@ -20,6 +21,8 @@ def _runner(source: Source) -> Runner | None:
 
 
 def _pinned_files(base: Source, source: Source, command: str) -> dict[str, str]:
+    if words(command)[:1] == ["just"]:
+        return just.pinned_files(base, source, words(command)[1:])
     original = next(filter(None, map(base.text, MAKEFILES)), "")
     used = next((name for name in MAKEFILES if source.content(name) is not None), "Makefile")
     targets = ["test", "check", *words(command)[1:]]
@@ -35,4 +38,6 @@ def _rules(makefile: str, targets: list[str]) -> list[str]:
     return rules + [line for name in programs for line in re.findall(rf"^{name} *[:?+]?=.*", makefile, re.M)]
 
 
-TESTS = Tests(_runner, pinned_files=_pinned_files, shared_files=MAKEFILES, settings_line=r"^.?(?:test|check)\s*:")
+TESTS = Tests(
+    _runner, pinned_files=_pinned_files, shared_files=(*MAKEFILES, *just.NAMES), settings_line=r"^.?(?:test|check)\s*:"
+)

@@ -44,6 +44,17 @@ function keepOutput(suffix) {
   };
 }
 
+// A runner fails a file that has no test, and the script or task runner around it would then skip the later packages.
+function exitWithZero() {
+  const { emit, reallyExit } = process;
+  process.reallyExit = () => reallyExit.call(process, 0);
+  process.emit = function (name, ...rest) {
+    const wasHeard = emit.call(this, name, ...rest);
+    if (name === "exit") process.exitCode = 0;
+    return wasHeard;
+  };
+}
+
 const RUNNERS = [
   [/\/(jest|jest-cli)\/bin\/jest(\.js)?$|\/react-scripts\/scripts\/test\.js$/, () => {
     setOptions([`--testResultsProcessor=${hook("jest")}`, "--bail=0"], ["--testResultsProcessor"], ["--bail", "-b"]);
@@ -76,6 +87,7 @@ function lookAtProgram() {
   if (runner) {
     process.env.PRJ_REPORTING = program;
     process.env.NODE_OPTIONS = (process.env.NODE_OPTIONS || "").replace(/--require "[^"]*prj-preload\.cjs" ?/, "");
+    if (process.env.PRJ_EMPTIED_TESTS) exitWithZero();
     runner[1]();
   } else if (/\/yarn[^/]*$/.test(program)) {
     process.execPath = path.join(__dirname, "bin", "node"); // yarn links to execPath ahead of our `node` on PATH
