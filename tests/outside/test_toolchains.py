@@ -253,3 +253,19 @@ def test_a_copy_behind_the_systems_links_is_found_when_the_usual_one_does_not_fi
         provider = Toolchains(ctx.config, ctx.workspace, ctx.sandbox, ctx.log)
         found = [provider.provide(Tool("awk", (each,), "prj_tools"), awk).program for each in ("999", "<999")]
     assert found == [str(usual), "/usr/bin/awk"]
+
+
+def test_a_library_that_the_job_gets_from_apt_can_be_compiled_against(make_project, registry):
+    tools.need("cc")
+    steps = "[run: sudo apt-get install -y libshelf-dev, run: make test]"
+    files = {
+        ".github/workflows/ci.yml": f"on: pull_request\njobs: {{test: {{steps: {steps}}}}}",
+        "Makefile": "test:\n\tcc -o run test.c && ./run\n",
+        "add.c": "int add(int a, int b) { return a + b; }\n",
+        "test.c": '#include <shelf.h>\n#include "add.c"\nint main(void) { return add(2, 3) != FIVE; }\n',
+    }
+    bench = make_project(files)
+    conda.attach(bench, registry)
+    conda.add_package(registry, "libshelf", "1.0", {"include/shelf.h": "#define FIVE 5\n"})
+    fields = review_of(bench, {"add.c": files["add.c"].replace("a + b", "b + a")})
+    assert outcome(bench, fields) == ("pass", "")

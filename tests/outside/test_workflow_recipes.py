@@ -160,3 +160,11 @@ def test_a_runner_that_fails_an_emptied_file_does_not_end_such_a_rerun(make_proj
     status, why = outcome(bench, review_of(bench, {"calc.js": "module.exports = (a, b) => a - b;\n"}))
     assert status == "fail" and "adds fails, and passes on the base" in why
     assert [run["passed"] for run in bench.log("suite")] == [2, 1, 1, 0]  # a whole run would pass "first" too
+
+
+def test_the_checkout_is_named_for_the_repository_as_in_ci(make_project):
+    tools.need_bubblewrap()
+    named = "import os\ndef test_named():\n    assert os.path.basename(os.getcwd()) == 'project'\n"
+    bench = make_project(python_project() | {"tests/test_named.py": named})
+    fields = review_of(bench, {"src/calc/more.py": ""})
+    assert (outcome(bench, fields), fields["tests"]["already_failing"]) == (("pass", ""), [])

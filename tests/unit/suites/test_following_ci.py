@@ -6,6 +6,7 @@ from itertools import takewhile
 
 import pytest
 
+from prj_core.environments.build_logs import CANNOT_BUILD
 from prj_core.environments.recipe_selection import Trial, choose
 from prj_core.formats.source import Source
 from prj_core.languages.ci_steps import ANY_PR
@@ -496,3 +497,21 @@ def test_a_justfile_is_followed_and_just_is_provided():
     assert found.command == "python3 -m pytest -p no:cacheprovider tests/test_calc.py"
     assert "group slow" in found.needs and found.prepare == ("./make-data 10",)
     assert "just" in [tool.name for tool in found.tools]
+
+
+@pytest.mark.parametrize(
+    ("versions", "tried"), [("'3.9', '3.11', '3.13'", ["3.13", "3.11"]), ("'3.12.1'", ["3.12 >=3.12.1"])]
+)
+def test_an_older_leg_is_tried_when_the_newest_cannot_be_built(versions, tried):
+    setup = {"uses": "actions/setup-python@v5", "with": {"python-version": "${{ matrix.v }}"}}
+    files = PROJECT | job(setup, "pip install .", "pytest", top=f"strategy: {{matrix: {{v: [{versions}]}}}}")
+    seen = []
+
+    def run(runner):
+        seen.append(version := runner.recipe.tools[0].versions[0])
+        tests = {"a": "passed"} if version == "3.11" else {SETUP: "failed"}
+        return Trial(runner, SuiteResult("", tests=tests, messages={SETUP: f"{CANNOT_BUILD}: no wheel"}))
+
+    listed = recipes(Source.of_texts(files, files.get), None, ROOT)
+    choice = choose(listed, None, "base", run, lambda recipe, result: (), is_configured=False)
+    assert list(dict.fromkeys(seen)) == tried and choice.runner.recipe.tools[0].versions[0] == tried[-1]

@@ -302,7 +302,8 @@ class Environments:
             return self._sandbox.run(worktree._replace(prefixes=prefixes), script, names_paths=True).output
 
     def _key(self, kind: str, *parts: object) -> str:
-        return f"{kind}-{digest(_FORMAT, self._config.sandbox, self._sandbox.kind, *parts)}"
+        """An environment may hold the code's path, which ends with the repository's name."""
+        return f"{kind}-{digest(_FORMAT, self._config.sandbox, self._sandbox.kind, self._config.repo.name, *parts)}"
 
 
 @contextmanager

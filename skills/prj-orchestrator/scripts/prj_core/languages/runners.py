@@ -86,7 +86,19 @@ def _recipes(source: Source, place: Place, language: Language, configured: Runne
         own_variables = tuple(each for each in first.variables if each not in exports(followed.variables))
         yield replace(_orders_of_steps(first, followed)[0], variables=own_variables, is_fallback=True)
         yield from (_orders_of_steps(recipe, followed)[0] for recipe in others)
+        if (older := _on_an_older_leg(first.tools, language)) != first.tools:
+            yield replace(_orders_of_steps(first, followed)[0], tools=older, is_fallback=False, mends_failures=True)
         yield replace(found[0], prepare=(), tools=first.tools, services=first.services, is_fallback=True)
+
+
+def _on_an_older_leg(tools: tuple[Tool, ...], language: Language) -> tuple[Tool, ...]:
+    """Pinned packages often no longer build on the newest version that CI tests. The middle one is a safer bet."""
+
+    def older(tool: Tool) -> Tool:
+        series = list(dict.fromkeys(each.split()[0] for each in tool.versions))
+        return replace(tool, versions=tuple(series[len(series) // 2 :])) if len(series) > 1 else tool
+
+    return tuple(older(each) if each.name == language.toolchain.package else each for each in tools)
 
 
 def _assets(source: Source, followed: Followed, own: Language, root: str) -> Assets | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -34,11 +35,23 @@ _FROM_APT = {
     "jq": ("jq", "jq"),
     **{name: (name, name) for name in ("redis-server", "valkey-server", "memcached")},  # for tests that start their own
 }
+_FOR_COMPILERS = (
+    'home=${program%/bin/*}; export CPATH="$home/include${CPATH:+:$CPATH}" LDFLAGS="$LDFLAGS -L$home/lib -Wl,-rpath,$home/lib" '
+    'PKG_CONFIG_PATH="$home/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"'
+)
 
 
 def toolchain_named(name: str) -> Toolchain:
     known = (each for each in TOOLCHAINS if each.package and name in each.all_names)
-    return next(known, Toolchain((dict(_FROM_APT.values()).get(name, name),), package=name))
+    program = dict(_FROM_APT.values()).get(name)
+    is_a_library = name.startswith("lib") and not program
+    return next(known, _library(name) if is_a_library else Toolchain((program or name,), package=name))
+
+
+def _library(name: str) -> Toolchain:
+    """One that packages are compiled against. pkg-config knows the machine's, with or without its `lib`."""
+    option = f'--modversion {shlex.quote(name)} 2>/dev/null || "$program" --modversion {shlex.quote(name[3:])}'
+    return Toolchain(("pkg-config",), package=name, version_option=option, activate=_FOR_COMPILERS)
 
 
 def tools_of_job(job: Job, leg: Leg, source: Source) -> tuple[Tool, ...]:
@@ -46,14 +59,16 @@ def tools_of_job(job: Job, leg: Leg, source: Source) -> tuple[Tool, ...]:
     tools = []
     for toolchain in TOOLCHAINS:
         if own := [*_set_up(toolchain, leg, source)]:
-            others = (text for each in job.legs if each.is_on_linux for text in _set_up(toolchain, each, source))
+            tried = (text for each in job.legs if each.is_on_linux for text in _set_up(toolchain, each, source))
             best = next(filter(None, (_ranges(toolchain, text) for text in reversed(own))), ())
-            next_best = (each for text in others for each in _ranges(toolchain, text)) if best else ()
+            next_best = (each for text in tried for each in _ranges(toolchain, text)) if best else ()
             tools.append(Tool(toolchain.package, tuple(dict.fromkeys([*best, *next_best])), job.file))
     scripts = "\n".join(step.run for step in leg.steps).replace("\\\n", " ")
     words = " ".join(re.findall(r"\bapt(?:-get)? .*", scripts)).split()
-    tools += [Tool("just", (), job.file)] * bool(re.search(r"^ *just\b", scripts, re.M))
-    return (*tools, *(Tool(package, (), job.file) for name, (package, _) in _FROM_APT.items() if name in words))
+    others = [package for name, (package, _) in _FROM_APT.items() if name in words]
+    others += [word.removesuffix("-dev") for word in words if re.fullmatch(r"lib[a-z][a-z\d-]*-dev", word)]
+    others += ["just"] * bool(re.search(r"^ *just\b", scripts, re.M))
+    return (*tools, *(Tool(package, (), job.file) for package in dict.fromkeys(others)))
 
 
 def configured(settings: Iterable[str]) -> list[Tool]:

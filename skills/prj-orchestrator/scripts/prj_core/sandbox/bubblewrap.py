@@ -50,7 +50,14 @@ def mount_points(readable: Iterable[Path], private: Sequence[Path]) -> list[Path
     return [*shown, *settings]
 
 
-def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], *, network: bool) -> list[str]:
+def inside(repository: str) -> Worktree:
+    """Where commands find a worktree. As in CI, the code's folder is named for its repository: some tests rely on that."""
+    return INSIDE._replace(code_folder=f"code/{repository}")
+
+
+def wrapper(
+    worktree: Worktree, code: Path, shown: Sequence[Path], private: Sequence[Path], *, network: bool
+) -> list[str]:
     argv = [*base_command(), *(["--share-net"] if network else []), "--bind", str(worktree.tmp), "/tmp"]
     # Mount in order of depth: a private folder is masked inside a visible one, and may itself hold a toolchain.
     holders = {*shown, *map(Path, _SYSTEM)}
@@ -67,8 +74,8 @@ def wrapper(worktree: Worktree, shown: Sequence[Path], private: Sequence[Path], 
     mounts += [(path, ["--tmpfs", str(path)]) for path in masked]
     argv += [word for _, words in sorted(mounts, key=lambda mount: len(mount[0].parts)) for word in words]
     argv += _for_services(worktree) if worktree.services else []
-    argv += ["--bind", str(worktree.code), str(INSIDE.code), "--bind", str(worktree.home), str(INSIDE.home)]
-    return [*argv, "--bind-try", str(worktree.cache), str(INSIDE.cache), "--chdir", str(INSIDE.code)]
+    argv += ["--bind", str(worktree.code), str(code), "--bind", str(worktree.home), str(INSIDE.home)]
+    return [*argv, "--bind-try", str(worktree.cache), str(INSIDE.cache), "--chdir", str(code)]
 
 
 def _for_services(worktree: Worktree) -> list[str]:

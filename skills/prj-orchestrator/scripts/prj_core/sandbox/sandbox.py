@@ -33,6 +33,7 @@ class Sandbox:
     def __init__(self, config: Config, workspace: Workspace) -> None:
         self._config = config
         self._workspace = workspace
+        self._inside = bubblewrap.inside(config.repo.name)
 
     @cached_property
     def kind(self) -> str:
@@ -116,7 +117,7 @@ class Sandbox:
         """
         if not self.may_run(trusted=worktree.is_trusted):
             raise NotAllowed(self.problem)
-        paths = bubblewrap.INSIDE if self.kind == "bubblewrap" else worktree
+        paths = self._inside if self.kind == "bubblewrap" else worktree
         certificates = {name: os.environ[name] for name in CA_VARIABLES if network and name in os.environ}
         mark = "" if self.kind == "bubblewrap" else os.urandom(8).hex()
         script = self._script(worktree, paths, certificates | dict(env or {}) | ({MARK_VARIABLE: mark} if mark else {}))
@@ -164,7 +165,7 @@ class Sandbox:
 
     def _script(self, worktree: Worktree, paths: Worktree, env: Mapping[str, str]) -> str:
         """The shell preamble. It sets its own variables and uses $PWD, so that it also works inside a container."""
-        tmp = "/tmp" if paths is bubblewrap.INSIDE else str(paths.tmp)
+        tmp = "/tmp" if self.kind == "bubblewrap" else str(paths.tmp)
         variables = {"HOME": str(paths.home), "TMPDIR": tmp, "CI": "true", "LANG": "C.UTF-8"}
         variables |= self._toolchains.env | dict(env)
         # What a setup command installed comes first, then the worktree's own code, ahead of any installed copy.
@@ -206,7 +207,9 @@ class Sandbox:
 
     def _wrapper(self, worktree: Worktree, readable: Sequence[Path], *, network: bool) -> list[str]:
         if self.kind == "bubblewrap":
-            return bubblewrap.wrapper(worktree, [*self._shown, *readable], self._private, network=network)
+            return bubblewrap.wrapper(
+                worktree, self._inside.code, [*self._shown, *readable], self._private, network=network
+            )
         if self.kind == "macos":
             tools = (Path(path) for each in worktree.prefixes for path, _ in each.mounts)
             shown = (*self._toolchains.readable, *readable, *tools)

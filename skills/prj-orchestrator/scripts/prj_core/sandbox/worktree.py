@@ -13,10 +13,11 @@ class Worktree(NamedTuple):
     prefixes: tuple[Prefix, ...] = ()  # shown read-only. A later one comes earlier on PATH
     is_trusted: bool = False  # it holds no stranger's code. Without a sandbox, nothing is run in one that may
     services: tuple[Service, ...] = ()  # those that its commands will start
+    code_folder: str = "code"
 
     @property
     def code(self) -> Path:
-        return self.folder / "code"
+        return self.folder / self.code_folder
 
     @property
     def home(self) -> Path:
