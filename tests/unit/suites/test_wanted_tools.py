@@ -84,7 +84,8 @@ def test_ci_outranks_a_version_file_until_a_pr_changes_it_or_the_manifest_forbid
         ("steps: [{uses: dtolnay/rust-toolchain@1.80}]", {"rust": ("1.80",)}),
         ("steps: [{uses: dtolnay/rust-toolchain@v1}]", {"rust": ("1",)}),
         ("steps: [{uses: dtolnay/rust-toolchain@4305c38b25d97ef35a8ad1f985ccf2d2242004f2}]", {"rust": ()}),
-        ("container: 'docker.io/library/node:22-alpine', steps: [{run: sudo apt-get install -y gettext libfoo libbar-dev}]", {"nodejs": ("22",), "gettext": (), "libbar": ()}),
+        ("container: 'docker.io/library/node:22-alpine', steps: [{run: sudo apt-get install -y gettext libfoo}]", {"nodejs": ("22",), "gettext": ()}),
+        ("steps: [{run: sudo apt-get install libbar-dev}]", {"libbar": ()}),
     ],
 )  # fmt: skip
 def test_what_a_job_sets_up(job, expected):
