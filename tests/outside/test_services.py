@@ -135,7 +135,8 @@ def test_waits():
     slow = "import calc, time\ndef test_a(): pass\ndef test_b(): time.sleep(5)\n"
     cannot_start = {".github/workflows/ci.yml": "on: push\njobs: {test: {steps: [run: pip install ., run: task test]}}"}
     for tests, files in ((waiting, {}), (slow, {}), (waiting, cannot_start)):
-        bench = make_project(python_project() | files | {"tests/test_calc.py": tests}, **servers)
+        project = python_project(more='[tool.calc]\nstore = "redis"\n')
+        bench = make_project(project | files | {"tests/test_calc.py": tests}, **servers)
         fields = review_of(bench, EDIT)
         assert (outcome(bench, fields), fields["tests"]["passed"]) == (("pass", ""), 2)
         runs = [run for run in bench.log("suite") if run["scope"] == "full" and "pytest" in run["command"]]
@@ -267,3 +268,12 @@ def test_redis_runs_as_a_cluster_and_as_a_sentinel(make_bench, servers):
     with make_bench(**servers).context() as ctx:
         said = run_in(ctx, base_of(ctx), services, *steps).output
     assert "42\n" in said and "cluster_state:ok" in said and "port 6380 -- flags master" in said
+
+
+def test_a_slow_suite_whose_project_names_no_server_is_not_stopped_early(make_project, monkeypatch):
+    monkeypatch.setattr("prj_core.testing.runner_choice._FIRST_LOOK_SECONDS", 1)
+    bench = make_project(
+        python_project() | {"tests/test_calc.py": "import calc, time\ndef test_a(): time.sleep(1.1)\n"}
+    )
+    assert outcome(bench, review_of(bench, EDIT)) == ("pass", "")
+    assert [run["passed"] for run in bench.log("suite") if run["scope"] == "full"] == [1, 1]

@@ -15,13 +15,14 @@ from ..formats.expressions import UNKNOWN
 from ..formats.shell import plain, split_options, statements_of
 from ..formats.source import Source
 from ..formats.workflows import WORKSPACE, Container, Leg, Step
-from ..model.recipes import Service
+from ..model.recipes import Recipe, Service
 from ..model.services import EXTENSIONS, KINDS
 from ..text import one_line
 from .calls import Calls
 from .tasks import ProgramCall, option_values
 
 _ANY_KIND = "|".join(kind.names for kind in KINDS.values())
+_A_DRIVER = re.compile(rf"{_ANY_KIND}|psycopg|asyncpg|pgx|\bpg\b|\bpq\b", re.I)
 _SERVERS = "|".join(kind.program for kind in KINDS.values())
 _IMAGE = re.compile(rf"(?:docker-)?({_ANY_KIND})(?:-(?:server|stack|community|ha|alpine|cluster|sentinel))*")
 _ACTION = re.compile(rf"(?:(?:actions?|setup|start|github)-)*({_ANY_KIND})(?:-(?:github|actions?|setup))*")
@@ -85,6 +86,11 @@ def in_compose_files(source: Source, folder: str) -> tuple[Service, ...]:
     groups = [*for_tests, default_files(source, folder), *([path] for path in others)]
     found = ([_of_container(source, each) for each in composed(source, files, (), {})] for files in groups[:10])
     return next(filter(None, map(_one_on_each_port, found)), ())
+
+
+def may_use_a_server(source: Source, recipe: Recipe) -> bool:
+    """Whether the recipe's manifests name a server, or a driver for one."""
+    return any(_A_DRIVER.search(source.text(path)) for path in source.present(*recipe.origin))
 
 
 def as_a_client(statement: str) -> str:

@@ -17,7 +17,7 @@ from ..environments.store import BuildFailed
 from ..git.layers import Damaged
 from ..languages.places import ROOT, Place
 from ..languages.runners import configured_runner, plain_runner, recipes
-from ..languages.services import as_configured, in_compose_files
+from ..languages.services import as_configured, in_compose_files, may_use_a_server
 from ..model.recipes import Recipe, Runner, Service
 from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
 from ..records import digest, read_record
@@ -92,6 +92,7 @@ class RunnerChoice:
             nonlocal has_tested
             request, recipe = RunRequest.of_base(runner, attempt), runner.recipe or found[0]
             is_a_first_look = not (has_tested or recipe.services) and self.config.services is None
+            is_a_first_look = is_a_first_look and may_use_a_server(self.revisions.source(base), recipe)
             seconds = min(_FIRST_LOOK_SECONDS, self.config.test_timeout_seconds)
             result = self.run(replace(request, timeout=seconds) if is_a_first_look else request)
             if is_a_first_look and result.stopped and not wanted(recipe, result):
