@@ -121,6 +121,12 @@ def test_a_javascript_file_that_cannot_load_is_named(run, line):
     assert result.unloadable == ("test/a.test.js",), result.output
 
 
+def test_pytest_whose_settings_are_in_another_folder(run):
+    files = {"tests/pytest.ini": "[pytest]\n", "tests/test_a.py": "def test_it(): pass\n", "docs/index.md": ""}
+    assert run("pytest tests", files).tests == {"tests/test_a.py::test_it": "passed"}
+    assert run("(cd docs && pytest ../tests)", files).tests == {"tests/test_a.py::test_it": "passed"}
+
+
 def test_two_runs_of_pytest_and_one_of_unittest_in_one_command(run):
     case = "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): print('... FAILED')\n"
     files = {

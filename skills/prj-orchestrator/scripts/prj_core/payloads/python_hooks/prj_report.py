@@ -67,13 +67,13 @@ class _Report:
 
 class _PytestPlugin:
     def __init__(self, config: Any) -> None:
-        self._config, self._folder = config, os.getcwd()
+        self._root = str(getattr(config, "rootpath", None) or config.rootdir)  # the first is new in pytest 6.1
         self._report = _Report()
         self._outcomes: dict[str, tuple[str, str]] = {}
 
     def _id(self, nodeid: str) -> str:
-        path, separator, rest = self._config.cwd_relative_nodeid(nodeid).partition("::")
-        return str(os.path.normpath(os.path.join(self._folder, path)) + separator + rest)
+        path, separator, rest = nodeid.partition("::")
+        return str(os.path.normpath(os.path.join(self._root, path)) + separator + rest)
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed or report.skipped:
