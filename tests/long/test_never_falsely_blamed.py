@@ -7,7 +7,7 @@ import pytest
 from support.claims import claims_of
 from support.modes import require_checks
 from support.projects import PROJECT, UNITTEST, feature, guide
-from support.reviews import PASSES, WITHHELD, fields_of, review_changes
+from support.reviews import FAILS, PASSES, WITHHELD, fields_of, review_changes
 from support.shop import SHOP, SHOP_PROJECT, TEST, findings, innocent, outcome
 
 pytestmark = pytest.mark.every_rerun
@@ -247,6 +247,17 @@ def test_the_time_limit_follows_the_base_and_a_test_that_it_cuts_short_has_not_f
     bench = make_bench(project=PROJECT | sleeping("old", 2.6), test_timeout_seconds=5)
     assert review_changes(bench, sleeping("new", 2.6), sleeping("endless", 600)) == [PASSES, WITHHELD]
     assert "test_endless" in fields_of(bench, 2)["tests"]["why_not_here"]
+
+
+def test_a_test_that_fails_before_another_hangs_is_still_held_against_the_pr(make_bench):
+    tests = "from steps import size\ndef test_size():\n    assert size() == 1\n"
+    tests += "def test_walks():\n    __import__('time').sleep(600 * (1 - size()))\n"
+    files = {"steps.py": "def size():\n    return 1\n", "test_steps.py": tests}
+    bench = make_bench(project=files, test_timeout_seconds=5)
+    assert review_changes(bench, {"steps.py": "def size():\n    return 0\n"}) == [FAILS]
+    assert [each["claim"].partition(" fails")[0] for each in fields_of(bench, 1)["findings"]] == [
+        "test_steps.py::test_size"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -101,9 +101,9 @@ static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "fast", NULL, -1, NUL
 PyMODINIT_FUNC PyInit_fast(void) { PyObject *it = PyModule_Create(&module); PyModule_AddIntConstant(it, "FIVE", 5); return it; }
 """
     setup = 'from setuptools import Extension, setup\nsetup(name="fast", ext_modules=[Extension("fast", ["fast.c"])])\n'
-    bench = make_project(
-        {"setup.py": setup, "fast.c": source, "test_it.py": "import fast\ndef test_it():\n    assert fast.FIVE == 5\n"}
-    )
+    files = {"setup.py": setup, "fast.c": source, "util/refresh.py": "print('No test loads this.')\n"}
+    bench = make_project(files | {"test_it.py": "import fast\ndef test_it():\n    assert fast.FIVE == 5\n"})
+    assert outcome(bench, review_of(bench, {"fast.c": source.replace(", 5)", ", 2 + 3)")})) == ("pass", "")
     assert (
         "test_it.py::test_it fails" in outcome(bench, review_of(bench, {"fast.c": source.replace(", 5)", ", 6)")}))[1]
     )

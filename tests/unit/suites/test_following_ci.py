@@ -515,3 +515,10 @@ def test_an_older_leg_is_tried_when_the_newest_cannot_be_built(versions, tried):
     listed = recipes(Source.of_texts(files, files.get), None, ROOT)
     choice = choose(listed, None, "base", run, lambda recipe, result: (), is_configured=False)
     assert list(dict.fromkeys(seen)) == tried and choice.runner.recipe.tools[0].versions[0] == tried[-1]
+
+
+def test_a_task_that_only_cleans_is_not_run():
+    found = recipe(
+        PROJECT | {"Makefile": "clean:\n\tpython setup.py clean\n"} | job("make clean", "pip install .", "pytest")
+    )
+    assert (found.generate, found.prepare, found.left_out) == ((), (), ())

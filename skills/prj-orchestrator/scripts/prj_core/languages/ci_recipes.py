@@ -42,6 +42,7 @@ _ONLY_PRINTS = re.compile(
     rf"|.*(?:{ONLY_ASKS.pattern}| -[vV]| version| freeze| list)"
     r"|.*\$\{?GITHUB_(?:OUTPUT|STEP_SUMMARY).*"
 )
+_CLEANS = re.compile(r"\w+(?: run)? (?:dist)?clean")  # each run has a fresh checkout
 _SETS_UP = re.compile(r"[ /](?:install|setup|bootstrap|deps)(?: |$)")  # a task that we cannot see into
 _SHARD = re.compile(r" --shard[= ]\S+")  # CI splits the tests among its legs, and we follow one
 _BUILDS = re.compile(r"build|compile|generate|migrat|codegen")
@@ -319,7 +320,7 @@ def _kind(text: str, calls: Sequence[ProgramCall], tests: Sequence[TestCall]) ->
     is_opaque = lines in ([], written)
     if any(map(INSTALLS.match, lines or written)) or (is_opaque and not is_out_of_reach and _SETS_UP.search(text)):
         return _Kind.INSTALL
-    if _ONLY_PRINTS.fullmatch(text) and "GITHUB_ENV" not in text:
+    if (_ONLY_PRINTS.fullmatch(text) and "GITHUB_ENV" not in text) or _CLEANS.fullmatch(text):
         return _Kind.IDLE
     is_a_check = FOR_CHECKING.search(text.partition("\n")[0]) and not _BUILDS.search(text) and text != "tsc"
     return _Kind.LEFT_OUT if is_out_of_reach or is_a_check or UNKNOWN in text else _Kind.PREPARE

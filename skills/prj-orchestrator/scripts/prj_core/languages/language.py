@@ -101,6 +101,7 @@ class Language:
     other_test_commands: str = "(?!)"  # the same, for runners that we build no environment for
     browser_test_commands: str = "(?!)"
     widening_option: str = "(?!)"  # matches a test command, capturing an option that brings in more tests
+    extends_others: bool = False  # projects in other languages compile it into their packages
     fails_on_load: str = NONSENSE  # appended to break a file; if possible it still builds, and fails at run time
     has_inline_tests: bool = False  # its tests may be in any source file
     is_linked: bool = False  # other languages can link to it, so their tests may run it too

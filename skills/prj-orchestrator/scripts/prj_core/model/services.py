@@ -14,7 +14,9 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "postgres": Kind("postgres", 5432, "postgres", ("postgresql",), "postgres(?:ql)?|postgis|pgvector|timescaledb"),
+    "postgres": Kind(
+        "postgres", 5432, "postgres", ("postgresql", "tzdata"), "postgres(?:ql)?|postgis|pgvector|timescaledb"
+    ),
     "mysql": Kind("mysql", 3306, "mysqld", ("mysql-server", "mysql-client"), "mysql[2d]?|percona"),
     "mariadb": Kind("mysql", 3306, "mariadbd", ("mariadb-server",), "mariadb"),
     "redis": Kind("redis", 6379, "redis-server", ("redis-server",), "redis"),

@@ -9,6 +9,7 @@ from ..formats.source import Source
 from ..languages import paths
 from ..languages.failing_code import failing_on_load, failing_when_called
 from ..languages.places import is_under
+from ..languages.registry import language_of_source
 from ..languages.suite_list import Suite, can_see
 from ..model.results import WHOLE_SUITE, SuiteResult
 from .pull_tests import PullTests
@@ -27,6 +28,8 @@ def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapp
         seen = [path for path in base.files if path not in lists and any(can_see(each, path, listed) for each in ours)]
         seen.sort(key=lambda path: not any(is_under(path, suite.folder) for suite in ours))  # only so many are broken
         own = [path for path in seen if paths.is_product_code(path) and _is_of(path, ours)]
+        if own and before.passed != [WHOLE_SUITE]:  # the package may be an extension, and `own` only its tools
+            own += [path for path in seen if paths.is_product_code(path) and _is_an_extension(path) and path not in own]
         others = [path for path in seen if paths.is_source(path)] or list(filter(_may_be_a_program, seen))
         chosen = own or [path for path in others if not re.search(r"test|check|spec", path)] or others
         # A script that reports no test names may catch its own failures. Only code that fails when called reveals that.
@@ -72,6 +75,10 @@ def _turned_red(tests: PullTests, after: SuiteResult) -> bool:
 
 def _is_of(path: str, suites: Sequence[Suite]) -> bool:
     return any(suite.language is None or suite.language.owns(path) for suite in suites)
+
+
+def _is_an_extension(path: str) -> bool:
+    return bool((language := language_of_source(path)) and language.extends_others)
 
 
 def _may_be_a_program(path: str) -> bool:

@@ -189,7 +189,7 @@ class Execution:
             done = self._services.run(
                 worktree, line, is_last=not pending, env=env, afterwards=afterwards, timeout=request.timeout
             )
-            if done.stopped == "timeout":  # collect the partial report, which names the hanging test
+            if done.stopped in ("timeout", "memory"):  # collect the partial report, which names the test at fault
                 done = replace(done, attachment=self._sandbox.run(worktree, ":", afterwards=afterwards).attachment)
             steps.append(_read_check(step, done) if step in checks else read_run(step, done))
             if folder := split_folder(step)[0]:

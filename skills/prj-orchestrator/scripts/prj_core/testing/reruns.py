@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from ..languages.registry import file_named_by
-from ..model.results import FAILED, PASSED, SuiteResult, short_name, without_case
+from ..model.results import FAILED, PASSED, WHOLE_SUITE, SuiteResult, short_name, without_case
 from ..policy.blame import Fate, Observation, fate_of
 from ..policy.failures import failure_of
 
@@ -51,7 +51,17 @@ class Examination:
 
 def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
     """Reruns only the undecided tests. If they behave differently alone, reruns the whole suite instead."""
-    found = Examination([runs.base(0)], [runs.head(0)])
+    base, head = runs.base(0), runs.head(0)
+    finished = {name: status for name, status in head.tests.items() if name not in (WHOLE_SUITE, *head.unfinished)}
+    if head.stopped and any(status == FAILED and base.tests.get(name) == PASSED for name, status in finished.items()):
+        # A test that failed before the run was stopped can still be blamed, if it fails alone too.
+        found = _examined(runs, Examination([base], [replace(head, tests=finished, stopped="")]), edits_tests)
+        if found.blamed and not found.is_cut_short:
+            return found
+    return _examined(runs, Examination([base], [head]), edits_tests)
+
+
+def _examined(runs: Runs, found: Examination, edits_tests: bool) -> Examination:
     first = found.head[0]
     old_names = _old_names(found.base[0], first, edits_tests=edits_tests)
     base = _Side(found.base, first, {name: old_names.get(name, name) for name in first.failed})

@@ -20,6 +20,7 @@ LANGUAGE = Language(
     runners=("ctest",),
     test_commands=r"(?<![\w-])ctest\b",
     other_test_commands=r"\bmeson test\b",
+    extends_others=True,
     fails_on_load=_TRAP,
     is_linked=True,
     includes_nested=True,
