@@ -40,3 +40,12 @@ class Runs:
 def test_the_rest_are_rerun_unless_the_first_few_blame_the_pr(steady, can_select, blamed, not_rerun):
     found = examine(Runs(steady, can_select))
     assert (found.blamed, found.tests[Fate.NOT_RERUN]) == (blamed, not_rerun)
+
+
+def test_the_few_come_from_the_smallest_file():
+    class WithASmallFile(Runs):
+        def _run(self, only, failing):
+            run = super()._run(only, failing)
+            return SuiteResult(run.command, tests={name: run.tests[name] for name in run.tests if name not in IN_B[3:]})
+
+    assert examine(WithASmallFile([*IN_A, *IN_B], can_select=True)).blamed == IN_B[:3]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -101,7 +101,8 @@ def _witnesses(base: SuiteResult, head: SuiteResult) -> set[str]:
     new = [name for name in failing if not name.startswith("(")]
     if not new or (new == failing and len(new) <= _MANY_FAILURES):
         return set()
-    file = file_named_by(min(new, key=lambda name: base.tests.get(name) != PASSED))
+    sizes = Counter(map(file_named_by, head.tests))  # some runners can only rerun a whole file
+    file = file_named_by(min(new, key=lambda name: (base.tests.get(name) != PASSED, sizes[file_named_by(name)])))
     return set([name for name in new if file_named_by(name) == file][:_MOST_WITNESSES])
 
 
