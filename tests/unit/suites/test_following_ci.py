@@ -522,3 +522,9 @@ def test_a_task_that_only_cleans_is_not_run():
         PROJECT | {"Makefile": "clean:\n\tpython setup.py clean\n"} | job("make clean", "pip install .", "pytest")
     )
     assert (found.generate, found.prepare, found.left_out) == ((), (), ())
+
+
+def test_a_case_that_is_named_by_a_path_is_rerun_with_the_other_cases_of_its_test():
+    tests = ["t/[id]/test_a.py::test_it[t/1.txt]", "t/[id]/test_a.py::test_it[t/2.txt]", "t/test_b.py::test_it[1]"]
+    command = command_for_tests(Runner("pytest", "python3 -m pytest"), tests)
+    assert command == "python3 -m pytest 't/[id]/test_a.py::test_it' 't/test_b.py::test_it[1]'"

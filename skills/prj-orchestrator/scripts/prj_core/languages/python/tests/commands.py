@@ -143,7 +143,9 @@ def select(runner: Runner, tests: Sequence[str]) -> str | None:
     tests = list(dict.fromkeys(tests))
     first, *others = and_chain(runner.command)  # a test that only a later run fails is then rerun with the whole suite
     if runner.kind == "pytest" and not re.search(r"[;&|]", first) and all(PYTEST in each for each in others):
-        return f"{without_paths(first)} {shlex.join(tests)}"
+        # A case's id may have held an absolute path, which we take out of all output. So all its test's cases are run.
+        named = dict.fromkeys(re.sub(r"(::[^\[]*)\[.*/.*", r"\1", name) for name in tests)
+        return f"{without_paths(first)} {shlex.join(named)}"
     if _SELECTS_BY_PATTERN.fullmatch(runner.command):
         by_test = ([f"{each}.*" for each in module_names(name)] if name.endswith(".py") else [name] for name in tests)
         return f"{runner.command} {shlex.join(word for names in by_test for name in names for word in ('-k', name))}"
