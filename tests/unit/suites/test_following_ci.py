@@ -528,3 +528,11 @@ def test_a_case_that_is_named_by_a_path_is_rerun_with_the_other_cases_of_its_tes
     tests = ["t/[id]/test_a.py::test_it[t/1.txt]", "t/[id]/test_a.py::test_it[t/2.txt]", "t/test_b.py::test_it[1]"]
     command = command_for_tests(Runner("pytest", "python3 -m pytest"), tests)
     assert command == "python3 -m pytest 't/[id]/test_a.py::test_it' 't/test_b.py::test_it[1]'"
+
+
+@pytest.mark.parametrize(
+    ("scripts", "needs"),
+    [({"prepare": "yarn build", "build": "tsc"}, "manager yarn 1"), ({"docs": "yarn x"}, "manager npm")],
+)
+def test_with_no_lock_file_the_scripts_tell_the_manager(scripts, needs):
+    assert recipe(NODE_CODE | package(scripts=scripts)).needs[0] == needs

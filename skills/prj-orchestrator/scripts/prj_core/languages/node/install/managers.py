@@ -15,6 +15,7 @@ from ..scripts import BUN_TEST, command_without_script, scripts_of
 PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 LOCK_FILES = (*PACKAGE_MANAGERS, "package-lock.json", "npm-shrinkwrap.json")
 LOOSE, UNLOCKED = "legacy-peer-deps", "no lock file"
+_USUAL_SCRIPTS = ("prepare", "build", "pretest", "test")
 _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 
 ON_PATH = 'export PATH="$PRJ_CACHE/manager/node_modules/.bin:$PATH"'
@@ -60,10 +61,14 @@ _HEADERS = """headers=$(node -p 'path.resolve(process.execPath, "../..")')
 
 
 def by_lock_file(source: Source) -> str:
-    """bun writes no lock file for a project without dependencies, so there the test command tells."""
+    """With none, the scripts tell. bun writes none for a project without dependencies."""
     if source.present(*LOCK_FILES):
         return next((name for lock, name in PACKAGE_MANAGERS.items() if lock in source.files), "npm")
-    return "bun" if BUN_TEST in (scripts_of(source).get("test") or command_without_script(source)) else "npm"
+    scripts = scripts_of(source)
+    if BUN_TEST in (scripts.get("test") or command_without_script(source)):
+        return "bun"
+    called = re.search(r"(?:^|[;&|] *)(yarn|pnpm) ", "\n".join(scripts.get(name, "") for name in _USUAL_SCRIPTS), re.M)
+    return called[1] if called else "npm"
 
 
 def wanted(source: Source, actions: Sequence[Step] = ()) -> tuple[str, str]:
