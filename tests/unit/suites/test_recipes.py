@@ -96,7 +96,7 @@ def test_poetrys_ranges(theirs, ours):
             ("eslint .", "tsc", "jest"),
         ),
         ({"test": "run-s test:*", "test:a": "ava", "test:b": "tsd"}, ("npm run test:a", "npm run test:b")),
-        ({"test": 'pnpm run "/^test:.*/"', "test:a": "ava", "test:b": "tsd"}, ("npm run test:a", "npm run test:b")),
+        ({"test": 'pnpm run "/^test:.*/"', "test:a": "ava", "test:b": "tsd"}, ("pnpm run test:a", "pnpm run test:b")),
         ({"test": "echo 'a && b' && tap"}, ("echo 'a && b'", "tap")),
     ],
 )
