@@ -36,7 +36,7 @@ def test_a_prs_tests_find_no_token_home_state_mirror_or_network(bench, github):
             self.assertEqual(os.listdir(".git/objects"), ["pack"])
             self.assertEqual(open(".git/config").read().partition("[remote")[2], ' "origin"]\\n\\turl = https://github.com/{github.repo.slug}\\n')
             self.assertEqual(os.listdir(os.path.expanduser("~")), [])
-            self.assertEqual(sorted(os.listdir("..")), ["code", "home"])
+            self.assertEqual((os.listdir(".."), sorted(os.listdir("../.."))), (["project"], ["code", "home"]))
             self.assertFalse(os.access(os.path.dirname(os.__file__), os.W_OK))
             self.assertRaises(OSError, socket.create_connection, {ours.getsockname()!r}, 2)
             with socket.create_server(("127.0.0.1", 0)) as own:
