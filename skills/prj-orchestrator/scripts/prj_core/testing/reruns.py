@@ -52,13 +52,19 @@ class Examination:
 def examine(runs: Runs, *, edits_tests: bool = False) -> Examination:
     """Reruns only the undecided tests. If they behave differently alone, reruns the whole suite instead."""
     base, head = runs.base(0), runs.head(0)
-    finished = {name: status for name, status in head.tests.items() if name not in (WHOLE_SUITE, *head.unfinished)}
-    if head.stopped and any(status == FAILED and base.tests.get(name) == PASSED for name, status in finished.items()):
-        # A test that failed before the run was stopped can still be blamed, if it fails alone too.
-        found = _examined(runs, Examination([base], [replace(head, tests=finished, stopped="")]), edits_tests)
+    # A test that failed before the run was stopped can still be blamed, if it fails alone too.
+    finished = _before_the_stop(head) if head.stopped else None
+    if finished and any(base.tests.get(name) == PASSED for name in finished.failed):
+        found = _examined(runs, Examination([base], [finished]), edits_tests)
         if found.blamed and not found.is_cut_short:
             return found
     return _examined(runs, Examination([base], [head]), edits_tests)
+
+
+def _before_the_stop(run: SuiteResult) -> SuiteResult:
+    cut_short = {WHOLE_SUITE, *run.unfinished}
+    tests = {name: status for name, status in run.tests.items() if name not in cut_short}
+    return replace(run, tests=tests, stopped="")
 
 
 def _examined(runs: Runs, found: Examination, edits_tests: bool) -> Examination:
