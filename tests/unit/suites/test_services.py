@@ -75,6 +75,7 @@ def recipe_of(job="", steps=(), files=None):
             "{image: 'grokzen/redis-cluster:7.0.10', ports: ['7000-7005:7000-7005']}",
             Service("redis", "7.0", 7000, hosts=("s",), is_cluster=True),
         ),
+        ("{image: redis, env: {REDIS_MASTER_SET: m}}", Service("redis", "", 6379, hosts=("s",))),
         ("{image: 'memcached:1.6-alpine', ports: ['99999:11211']}", Service("memcached", "1.6", hosts=("s",))),
     ],
 )

@@ -154,6 +154,7 @@ def _with_login(service: Service, values: Mapping[str, str]) -> Service:
 
     port = last("(?<!container.)port", "")
     is_mysql = service.family == "mysql"
+    is_plain_redis = service.family == "redis" and not service.replica_set  # it may be given its sentinel's variables
     return replace(
         service,
         port=int(port) if re.fullmatch(r"[0-9]{4,5}", port) and 1024 <= int(port) < 65536 else service.port,
@@ -161,7 +162,7 @@ def _with_login(service: Service, values: Mapping[str, str]) -> Service:
         password=last("(?<!root.)" * is_mysql + "pass(?:word)?", service.password),
         root_password=last("root.pass(?:word)?", service.root_password) if is_mysql else "",
         database=last("db|database|db.?name", service.database),
-        replica_set=last("(?:repl(?:ica)?|master).?set(?:.name)?", service.replica_set),
+        replica_set="" if is_plain_redis else last("(?:repl(?:ica)?|master).?set(?:.name)?", service.replica_set),
     )
 
 
