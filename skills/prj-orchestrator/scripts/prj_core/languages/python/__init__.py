@@ -38,6 +38,8 @@ LANGUAGE = Language(
             Home("PYENV_ROOT", ".pyenv", ("versions/3.*[0-9]/bin",)),
             Home("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", ("cpython-3.*[0-9]-*/bin",)),
         ),
+        landmark="bin/python3",
+        extra_parts=("share/zoneinfo", "share/terminfo"),  # conda's Python looks for these only in its own folder
         activate='export PRJ_PYTHON="$program"',
         # The database drivers that have no wheels are compiled against these.
         companions=(
