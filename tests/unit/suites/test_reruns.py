@@ -1,5 +1,7 @@
 """Which tests are rerun when very many fail."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from prj_core.model.results import SuiteResult
@@ -49,3 +51,20 @@ def test_the_few_come_from_the_smallest_file():
             return SuiteResult(run.command, tests={name: run.tests[name] for name in run.tests if name not in IN_B[3:]})
 
     assert examine(WithASmallFile([*IN_A, *IN_B], can_select=True)).blamed == IN_B[:3]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_blamed"),
+    [
+        ("KeyError: 'No time zone'", "KeyError: 'No time zone'", False),
+        ("KeyError: 'No time zone'", "KeyError: 'price'", True),
+        ("AssertionError: assert False", "AssertionError: assert False", True),
+    ],
+)
+def test_a_new_test_is_not_blamed_for_the_very_error_that_stops_an_old_one(old, new, is_blamed):
+    def run(messages):
+        tests = {"t.py::fine": "passed"} | dict.fromkeys(messages, "failed")
+        return lambda *_, **__: SuiteResult("pytest", tests=tests, messages=messages)
+
+    found = examine(SimpleNamespace(base=run({"t.py::old": old}), head=run({"t.py::old": old, "t.py::new": new})))
+    assert (found.blamed, found.unsettled) == ((["t.py::new"], []) if is_blamed else ([], ["t.py::new"]))

@@ -21,6 +21,11 @@ class Failure(NamedTuple):
     def is_like(self, other: Failure) -> bool:
         return self.line == other.line if self.line and other.line else self.words == other.words
 
+    @property
+    def error(self) -> str:
+        """Its words, if they tell of an exception. Those of a failed assertion are too alike to show a shared cause."""
+        return self.words if re.match(r"(?![\w.]*Assert)[\w.]*(?:Error|Exception): \S", self.words) else ""
+
     def is_worse_than(self, before: Failure) -> bool:
         """Whether a new subtest fails, or the test fails differently. Failing at a later line is a partial fix."""
         if self.subtests or before.subtests:

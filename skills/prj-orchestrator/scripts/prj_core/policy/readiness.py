@@ -111,9 +111,7 @@ def _judge_suite(suite: SuiteFacts) -> SuiteVerdict:
 def _doubt(run: LocalRun) -> str:
     """Why a run with no new failure does not vouch for the change. Empty when it does."""
     if run.lost:
-        return (
-            f"with this PR, {plural(len(run.lost), 'test')} that passed on the base gave no result: {some_of(run.lost)}"
-        )
+        return f"with this PR, {plural(len(run.lost), 'test')} gave no result that can be compared with the base's: {some_of(run.lost)}"
     if not run.base_passed or (run.unreached and not run.is_whole):
         count = f"only {run.base_passed} of {plural(run.base_total, 'test')} can pass here ({run.shortfall})"
         count = count if run.base_passed < run.base_total else "the command fails on the base, so it may stop early"

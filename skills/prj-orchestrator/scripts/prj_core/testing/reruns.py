@@ -73,10 +73,14 @@ def _examined(runs: Runs, found: Examination, edits_tests: bool) -> Examination:
     base = _Side(found.base, first, {name: old_names.get(name, name) for name in first.failed})
     head = _Side(found.head, first, {name: name for name in first.failed})
     may_select, witnesses = True, _witnesses(found.base[0], first)
+    # A new test that meets the very error which already stops old ones says something of this machine, not of the PR.
+    errors = {failure_of(found.base[0], name).error for name in found.base[0].failed} - {""}
+    added = (name for name in first.failed if base.names[name] not in found.base[0].tests)
+    stopped = {name for name in added if failure_of(first, name).error in errors}
     while True:
         found.tests.clear()
         for name in first.failed:
-            found.tests[fate_of(base.seen(name), head.seen(name))].append(name)
+            found.tests[Fate.UNSETTLED if name in stopped else fate_of(base.seen(name), head.seen(name))].append(name)
         if found.is_cut_short or not (undecided := [*found.tests[Fate.RUN_BASE], *found.tests[Fate.RUN_HEAD]]):
             return found
         pending = witnesses.intersection(undecided)
