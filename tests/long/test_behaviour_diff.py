@@ -227,3 +227,57 @@ def test_a_linters_complaint_does_not_hide_a_crash(make_project):
     bench = make_project(PROJECT | checks, probe_seconds=30)
     pull, found = reviewed(bench, *CRASHES, {"shop/extra.py": "import os\n"})
     assert "F401" in bench.verdict_comment(pull) and found[0]["category"] == "new-crash"
+
+
+def changed(make_bench, code, condition, old, new):
+    files = {"store.py": code, "test_store.py": checks("store", condition)}
+    bench = make_bench(project=files, probe_seconds=30)
+    pull = bench.github.open_pull("Tidy", {"store.py": code.replace(old, new)})
+    bench.drain()
+    return [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
+
+
+def test_a_crash_is_shown_where_the_base_gives_a_random_result(make_bench):
+    code = "import random\n\n\ndef draw(names):\n    return random.random() / max(1, len(names))\n"
+    (found,) = changed(make_bench, code, "store.draw(['a']) < 1", "max(1, len(names))", "len(names)")
+    assert found["claim"] == "`store.draw([])` now raises ZeroDivisionError; it returned `<a value that varies>`."
+
+
+def test_a_field_that_differs_on_every_run_does_not_hide_one_that_the_pr_changes(make_bench):
+    code = (
+        "import uuid\n\n\nclass Order:\n    def __init__(self, note):\n"
+        "        self.a = self.b = self.c = uuid.uuid4()\n        self.note = note or 'none'\n"
+    )
+    (found,) = changed(make_bench, code, "store.Order('tea')", "note or 'none'", "note")
+    assert found["claim"].endswith("('').note` now returns `''`; it returned `'none'`.")
+
+
+def test_the_marks_of_a_changed_pattern_are_tried_in_the_text(make_bench):
+    code = "import re\n\n\ndef words(text):\n    return re.findall(r'(?:[^ ~]|abcdefghijklmnopqrstuvwxyz)+', text)\n"
+    (found,) = changed(make_bench, code, "store.words('an old hat')", "[^ ~]", "[^ ]")
+    assert "~" in found["call"]
+
+
+def test_an_iterators_end_that_escapes_a_parser_is_a_crash(make_bench):
+    code = (
+        "class Lines:\n    def __next__(self):\n        raise StopIteration\n\n\n"
+        "def title(text):\n    return text or next(Lines(), '')\n"
+    )
+    (found,) = changed(make_bench, code, "store.title('a')", "Lines(), ''", "Lines()")
+    assert found["category"] == "new-crash"
+
+
+def test_an_error_that_names_a_text_which_the_base_rejects_too_is_no_finding(make_bench):
+    code = "def read(data, encoding):\n    return data and _text(data, encoding)\n\n\ndef _text(data, encoding):\n"
+    code += "    return data.decode(encoding)\n"
+    new = "__import__('codecs').lookup(encoding) and data and _text"
+    assert (
+        changed(make_bench, code, "store.read(b'a', 'utf-8') and not store.read(b'', 'utf-8')", "data and _text", new)
+        == []
+    )
+
+
+def test_a_crash_on_a_text_that_we_made_up_does_not_block(make_bench):
+    code = "def width(text):\n    return len(text)\n"
+    (found,) = changed(make_bench, code, "store.width('tea')", "len(text)", "len(text.encode('ascii'))")
+    assert (found["category"], found["severity"]) == ("new-crash", "major")

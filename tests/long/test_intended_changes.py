@@ -81,6 +81,13 @@ def test_a_fix_that_its_own_test_asks_for_is_only_listed_and_its_control_is_not_
     assert folded.startswith("<summary>What it changes") and "size(" in folded and "prs/" not in comment
 
 
+def test_a_new_result_that_a_test_asks_for_is_meant_on_its_other_paths_too(review):
+    counts = "    text = text.strip()\n    if not text:\n        return -1\n    return len(text)"
+    more = "\n\ndef test_padded():\n    assert size(' a') == 1\n"
+    found, changes, _ = review("Ignore padding", "    return len(text)", counts, TESTS + more)
+    assert found == [] and changes
+
+
 def test_a_row_in_a_table_of_cases_asks_for_a_change_as_a_new_test_does(make_bench):
     tests = (
         'import pytest\nfrom lib import size\n\nCASES = [(f" {word}", 2) for word in "ab"]\n\n\n'
@@ -98,6 +105,17 @@ def test_a_fix_for_text_that_changes_huge_numbers_shows_that_and_no_crash_that_t
     found, changes, _ = review("fix: accept a decimal string in words()", "int(value)", "int(float(value))")
     assert {each["category"] for each in found} == {"behaviour-change"}
     assert "words(1000000000000000000000" in found[0]["call"] and any("words('" in each["call"] for each in changes)
+
+
+def test_a_text_that_a_test_passes_in_a_variable_does_not_hide_a_change_to_numbers(make_bench):
+    lib = "def words(value):\n    try:\n        return str(int(value))\n    except ValueError:\n        return value\n"
+    tests = "import pytest\nfrom lib import words\n\n\n@pytest.mark.parametrize('n', [5_000_000, *'123456789'])\n"
+    tests += "def test_words(n):\n    assert words(n) == str(n)\n"
+    bench = make_bench(project={"lib.py": lib, "pytest.ini": "", "test_lib.py": tests}, probe_seconds=30)
+    change = {"lib.py": lib.replace("int(value)", "int(float(value))")}
+    pull = bench.github.open_pull("fix: accept a decimal string in words()", change)
+    bench.drain()
+    assert "words(1000000000000000000000" in bench.artifact(pull, "review.md")["findings"][0]["call"]
 
 
 def test_a_call_is_replayed_with_the_variables_that_its_test_sets(review):

@@ -86,6 +86,26 @@ def test_two_texts_are_joined_at_a_mark_that_both_have():
     assert {"left = 2", "right = 1"} <= {each.value for each in changes}
 
 
+def test_marks_that_the_code_names_are_tried_side_by_side():
+    changes = changes_to([Slot("text", "say 'a'")], Constants(texts=["'", "\\"]), Random(0))
+    assert {"say 'a\\'", "say 'a\\\\'"} <= {each.value for each in changes}
+
+
+def test_a_slot_with_many_values_leaves_the_others_their_turn():
+    changes = changes_to([Slot("text", "a b", samples=["c d"]), Slot("flag", True, rank=2)], Constants(), Random(0))
+    assert "flag" in [each.place for each in changes[:4]] and len(changes) > 40
+
+
+def test_a_value_that_other_calls_have_often_had_comes_last():
+    assert changes_to([Slot("count", 7)], Constants(), Random(0), {0: 1000})[-1].value == 0
+
+
+def test_a_builtin_that_one_test_passes_by_keyword_is_tried_in_another():
+    (usage := Usage()).note(Seed(Call("option('a', type=bool)")))
+    changes = changes_to(list(slots_in("option('b')", [], usage, set())), Constants(), Random(0))
+    assert "option('b', type=bool)" in {apply("option('b')", [each]) for each in changes}
+
+
 HARNESS = """\
 import unittest
 from shop import price
@@ -97,8 +117,10 @@ def check_price(text, wanted):
 
 
 class Case(unittest.TestCase):
+    rate: int = 1
+
     def setUp(self):
-        self.tax = 2
+        self.tax = 2 * self.rate
 
     def assertPrice(self, text, wanted):
         self.assertEqual(price(text) + self.tax, wanted)

@@ -3,7 +3,7 @@ import pytest
 from prj_core.languages.behaviour import CallOutcome, Probe
 from prj_core.languages.python.changed_code import changed_code
 from prj_core.model.edits import Edit
-from prj_core.review.differences import difference, steady
+from prj_core.review.differences import VARIES, difference, steady
 from prj_core.text import html_with_code, markdown_with_code
 
 ONE, TWO = CallOutcome("returns", "1"), CallOutcome("returns", "2")
@@ -29,7 +29,10 @@ USUAL = Probe("f(1)", "a.py", 1, has_usual_types=True)
         (USUAL, CallOutcome("returns", "[<object>]"), CallOutcome("returns", "[None]"), "behaviour-change major"),
         (USUAL, CallOutcome("raises", "ImportError", is_misuse=True), ONE, None),
         (USUAL, ONE, CallOutcome("lost"), None),
-        (Probe("f(None)", "a.py", 1, False), ONE, CRASH, "behaviour-change major"),
+        (Probe("f(None)", "a.py", 1, False), ONE, CRASH, "new-crash major"),
+        (USUAL, VARIES, CRASH, "new-crash blocker"),
+        (USUAL, VARIES, ONE, None),
+        (USUAL, VARIES, REFUSAL, None),
         (Probe("f(None)", "a.py", 1, False), ONE, TWO, "behaviour-change minor"),
         (Probe("f(1)", "a.py", 1, True, is_asked_for=True), ONE, CRASH, "behaviour-change minor"),
     ],
@@ -41,6 +44,14 @@ def test_only_an_accident_on_usual_input_that_the_base_handled_blocks(probe, bas
 
 def test_an_outcome_counts_only_when_every_run_has_it():
     assert [steady(runs) for runs in ([ONE], [ONE, ONE], [ONE, ONE, TWO])] == [None, ONE, None]
+
+
+@pytest.mark.parametrize(
+    ("has_proof", "head", "severity"),
+    [(True, TWO, "minor"), (False, TWO, "major"), (True, REFUSAL, "major"), (True, CRASH, "blocker")],
+)
+def test_a_new_result_is_meant_if_a_test_needs_the_change_and_none_could_be_replayed(has_proof, head, severity):
+    assert difference(Probe("f(1)", "a.py", 1, True, None), ONE, head, has_proof=has_proof).severity == severity
 
 
 def test_long_values_are_shown_where_they_differ():

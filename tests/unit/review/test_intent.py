@@ -61,6 +61,9 @@ def test_a_refactoring_or_speed_up_intends_no_change(title, intends_none):
             True,
         ),
         (differs("parse(1)"), "Simplify parse", "", False, True),
+        (differs("parse(1, limit=2)"), "Fix a typo", "Improve parsing speed when a limit is set.", False, True),
+        (differs("parse(1)"), "Remove the unnecessary copy in parse", "", False, True),
+        (replace(differs("parse(iter([]))"), category="new-crash"), "Update parse", "", False, True),
         (differs("parse(1)", Severity.MINOR), "Simplify parse", "", True, True),
         (differs("parse(1)", Severity.MINOR), "Update the module", "", True, False),
         (differs("parse(1)", Severity.NIT), "Simplify parse", "", False, False),
@@ -75,6 +78,26 @@ def test_a_call_that_fails_for_a_removed_parameter_does_not_repeat_the_api_break
     refused = differs("parse(1, base=2)", on_head="TypeError: parse() got an unexpected keyword argument 'base'")
     review = without_the_intended(Review([gone, refused, differs("parse(2)")], None, Proof()), Aims("Update", "Update"))
     assert {each.claim for each in review.findings} == {gone.claim, "parse(2)"}
+
+
+@pytest.mark.parametrize(
+    ("claim", "title", "severity"),
+    [
+        ("`a.parse` is gone.", "Remove the deprecated parse()", "minor"),
+        ("`a.parse()` no longer takes `base`.", "Rename base to radix", "minor"),
+        ("`a.parse()` no longer takes `base`.", "Remove a copy in parse()", "major"),
+        ("`a.parse` is gone.", "Move parse. Remove a copy", "major"),
+        ("This still uses `a.parse`, which the PR removes.", "Remove parse", "major"),
+    ],
+)
+def test_a_break_in_the_api_that_the_pr_announces_is_a_minor(claim, title, severity):
+    found = [finding("api-break", Severity.MAJOR, "a.py", 1, claim)]
+    assert without_the_intended(Review(found, None, Proof()), Aims(title, title)).findings[0].severity == severity
+
+
+def test_many_deleted_tests_are_one_finding():
+    deleted = [finding("deleted-test", Severity.MAJOR, "t.py", line, f"t{line}") for line in (1, 2, 3)]
+    assert kept(deleted, "Round up") == ["t1"]
 
 
 def test_one_cause_is_one_finding():

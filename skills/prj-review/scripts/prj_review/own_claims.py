@@ -20,7 +20,7 @@ def claims_of(findings: Sequence[Finding], head_sha: str, *, trusted: bool) -> l
             report=Report(one_line(each.claim, 200), _text(each), None, trusted, each.file, each.line),
         )
         for each in findings
-        if each.category == NEW_CRASH or (each.category == CORRECTNESS and each.severity is Severity.MAJOR)
+        if (each.category, each.severity) in ((NEW_CRASH, Severity.BLOCKER), (CORRECTNESS, Severity.MAJOR))
     ]
 
 

@@ -62,7 +62,8 @@ class Probe:
     line: int
     # Whether it uses public names, with arguments of the types that the project passes. None for a model's call.
     has_usual_types: bool | None = None
-    is_asked_for: bool = False  # one of the PR's own tests shows the same difference
+    # Whether one of the PR's own tests shows the same difference. None if no test could be made to show any.
+    is_asked_for: bool | None = False
 
 
 @dataclass(frozen=True)

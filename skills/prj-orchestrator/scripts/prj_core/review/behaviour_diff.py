@@ -19,11 +19,11 @@ from .differences import NEW_CRASH, difference, steady
 
 T = TypeVar("T")
 _MOST_REPLAYED = 8
-_FOR_THE_SEARCH, _FOR_A_REPLAY = 0.6, 0.15  # shares of the time
+_FOR_THE_SEARCH, _FOR_A_REPLAY = 0.75, 0.1  # shares of the time
 _GRACE_SECONDS = 2
 
 
-def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[Finding]:
+def find_differences(tests: PullTests, traces: Traces, seconds: float, *, has_proof: bool = False) -> list[Finding]:
     """Fuzzed arguments can make even sound code do harm, so this runs only in a sandbox, whoever wrote the code."""
     probers = _probers_of_the_edits(tests) if seconds and tests.is_isolated else []
     if needed := [each.oldest_python for each in probers if _lacks_python(tests, each)]:
@@ -33,7 +33,9 @@ def find_differences(tests: PullTests, traces: Traces, seconds: float) -> list[F
     by_results: dict[object, Finding] = {}  # calls with the same results are reported once
     for prober in probers:
         share = seconds / len(probers)
-        for each in compare_calls(tests, prober, search_calls(tests, prober, traces, share), share):
+        for each in compare_calls(
+            tests, prober, search_calls(tests, prober, traces, share), share, has_proof=has_proof
+        ):
             by_results.setdefault((each.file, each.severity, each.on_base, each.on_head), each)
     return gravest_first(by_results.values())
 
@@ -91,13 +93,13 @@ def _searches(
 
 
 def replay_calls(
-    tests: PullTests, prober: Prober, probes: Sequence[Probe], revision: str, seconds: float
+    tests: PullTests, prober: Prober, probes: Sequence[Probe], revision: str, seconds: float, *, may_vary: bool = False
 ) -> list[CallOutcome | None]:
     found: dict[Probe, CallOutcome | None] = {}
     for view, own in _by_view(tests, probes, lambda probe: probe.file).items():
         replay, timeout = prober.replay([probe.call for probe in own]), _FOR_A_REPLAY * seconds + _GRACE_SECONDS
         output = view.run_tool(revision, replay, event="probe", timeout=timeout).output
-        found.update(zip(own, _outcomes(output, len(own)), strict=True))
+        found.update(zip(own, _outcomes(output, len(own), may_vary=may_vary), strict=True))
     return [found[probe] for probe in probes]
 
 
@@ -109,13 +111,16 @@ def _by_view(tests: PullTests, things: Sequence[T], path_of: Callable[[T], str])
     return groups
 
 
-def compare_calls(tests: PullTests, prober: Prober, probes: Sequence[Probe], seconds: float) -> list[Finding]:
+def compare_calls(
+    tests: PullTests, prober: Prober, probes: Sequence[Probe], seconds: float, *, has_proof: bool = False
+) -> list[Finding]:
     if not (probes := probes[:_MOST_REPLAYED]):
         return []
-    base, head = (replay_calls(tests, prober, probes, each, seconds) for each in (tests.change.base, tests.merged))
+    base = replay_calls(tests, prober, probes, tests.change.base, seconds, may_vary=True)
+    head = replay_calls(tests, prober, probes, tests.merged, seconds)
     found = {}
     for probe, before, after in zip(probes, base, head, strict=True):
-        if before and after and (made := difference(probe, before, after)):
+        if before and after and (made := difference(probe, before, after, has_proof=has_proof)):
             test = f"```{prober.fence}\n{prober.test_for(probe.call, before)}```" if made.category == NEW_CRASH else ""
             found[made.id] = replace(made, detail=test)
     return list(found.values())
@@ -136,11 +141,11 @@ def _records(kind: type[T], lines: Sequence[Any], changed: set[str]) -> list[T]:
     return found
 
 
-def _outcomes(output: str, count: int) -> list[CallOutcome | None]:
+def _outcomes(output: str, count: int, *, may_vary: bool) -> list[CallOutcome | None]:
     """Returns each call's outcome, or None where its runs disagree."""
     runs = []
     for data in _json_lines(output):
         with suppress(ValueError):
             if isinstance(data, list) and len(data) == count:
                 runs.append([from_json(CallOutcome, each) for each in data])
-    return [steady([run[index] for run in runs]) for index in range(count)]
+    return [steady([run[index] for run in runs], may_vary=may_vary) for index in range(count)]

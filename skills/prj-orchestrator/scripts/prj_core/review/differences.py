@@ -11,16 +11,24 @@ from ..model.artifacts import Finding, Severity, finding
 from ..text import code, one_line, printable
 
 BEHAVIOUR_CHANGE, NEW_CRASH = "behaviour-change", "new-crash"
+VARIES = CallOutcome(RETURNS, "<a value that varies>")
 _LONGEST_CALL, _LONGEST_RESULT = 3000, 500
 
 
-def steady(runs: Sequence[CallOutcome]) -> CallOutcome | None:
-    """None unless at least two runs agree, and none disagrees."""
-    return runs[0] if len(runs) > 1 and len({comparable(run) for run in runs}) == 1 else None
+def steady(runs: Sequence[CallOutcome], *, may_vary: bool = False) -> CallOutcome | None:
+    """None unless at least two runs agree, and none disagrees. With `may_vary`, they need only all return."""
+    if len(runs) > 1 and len({comparable(run) for run in runs}) == 1:
+        return runs[0]
+    return VARIES if may_vary and len(runs) > 1 and all(run.kind == RETURNS for run in runs) else None
 
 
-def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | None:
-    """A nit is nothing that anyone relied on, a minor matters only in a refactoring, and a major may in any PR."""
+def difference(probe: Probe, base: CallOutcome, head: CallOutcome, *, has_proof: bool = False) -> Finding | None:
+    """A nit is nothing that anyone relied on, a minor matters only in a refactoring, and a major may in any PR.
+
+    `has_proof` says that a test needs the change.
+    """
+    if base == VARIES and not head.is_accident:
+        return None
     if comparable(base) == comparable(head) or len(probe.call) > _LONGEST_CALL or base.is_misuse:
         return None
     if not {base.kind, head.kind} <= {RETURNS, RAISES, HANGS}:
@@ -31,16 +39,17 @@ def difference(probe: Probe, base: CallOutcome, head: CallOutcome) -> Finding | 
         return None
     is_crash = head.is_accident or head.kind == HANGS
     is_far_fetched = probe.has_usual_types is False
+    is_asked_for = has_proof and head.kind == RETURNS if probe.is_asked_for is None else probe.is_asked_for
     if is_mended or (is_far_fetched and not (is_crash or base.kind == head.kind == RETURNS)):
         category, severity = BEHAVIOUR_CHANGE, Severity.NIT
-    elif probe.is_asked_for or not (is_crash or (_changes_a_result(base, head) and not is_far_fetched)):
+    elif is_asked_for or not (is_crash or (_changes_a_result(base, head) and not is_far_fetched)):
         category, severity = BEHAVIOUR_CHANGE, Severity.MINOR
-    elif base.kind == RETURNS and head.is_accident and probe.has_usual_types:
-        category, severity = NEW_CRASH, Severity.BLOCKER
+    elif base.kind == RETURNS and head.is_accident:
+        category, severity = NEW_CRASH, Severity.BLOCKER if probe.has_usual_types else Severity.MAJOR
     else:
         category, severity = BEHAVIOUR_CHANGE, Severity.MAJOR
     now, before = _words(head, base, is_past=False), _words(base, head, is_past=True)
-    claim = f"{code(subject_of(probe.call), 120)} now {now}; it {before}."
+    claim = f"{code(subject_of(probe.call), 100)} now {now}; it {before}."
     made = finding(category, severity, probe.file, probe.line, claim)
     return replace(made, call=printable(probe.call), on_base=in_words(base), on_head=in_words(head))
 
@@ -83,7 +92,7 @@ def _words(outcome: CallOutcome, other: CallOutcome, *, is_past: bool) -> str:
     return f"{'returned' if is_past else 'returns'} {_telling_part(outcome.text, other.text)}"
 
 
-def _telling_part(text: str, other: str, width: int = 80) -> str:
+def _telling_part(text: str, other: str, width: int = 60) -> str:
     """Returns the part of `text` around its first difference from `other`, which may be far into a long value."""
     shared = next(
         (index for index, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]),

@@ -16,7 +16,7 @@ from ..payloads.probe_search.intent import inputs_of
 from ..text.comments import parse_comment
 from .api_breaks import API_BREAK
 from .base_tests import REMOVES, REWRITTEN_TEST
-from .differences import BEHAVIOUR_CHANGE
+from .differences import BEHAVIOUR_CHANGE, NEW_CRASH
 from .project_checks import PROJECT_CHECK, is_a_tools_complaint
 from .proof import VACUOUS_TEST
 from .result import Review
@@ -24,7 +24,8 @@ from .slowdowns import SPEED
 from .weakened_tests import CI_CONFIG, DELETED_SAFEGUARD, DELETED_TEST, LOST_TESTS, SKIPPED_TEST, TEST_CONFIG
 
 _REFACTORS = re.compile(
-    r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|extract|inlin|dedup|no functional|no behaviou?r)",
+    r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|extract|inlin|dedup|no functional|no behaviou?r"
+    r"|unnecessary|unneeded|redundant)",
     re.I,
 )
 _CHANGES_BEHAVIOUR = re.compile(
@@ -46,13 +47,16 @@ class Aims:
 
     @property
     def intends_no_change(self) -> bool:
-        """Whether it calls itself a refactoring or a speed-up, and nothing else."""
-        rest = re.sub(r"(?i)\b(?:improv|make)\w*|\bno \w+ changes?", "", self.title)
-        return bool(_REFACTORS.search(self.title) or SPEED.search(self.title)) and not _CHANGES_BEHAVIOUR.search(rest)
+        return _keeps_behaviour(self.title)
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        return re.split(r"\n|\.\s", self.words.lower())
 
     @cached_property
     def _vocabulary(self) -> set[str]:
-        return set(re.findall(r"\w+", self.words.lower()))
+        """A name in a sentence about tidying or speed says where the work is, and asks for no new result there."""
+        return {word for each in self.sentences if not _keeps_behaviour(each) for word in re.findall(r"\w+", each)}
 
     def names(self, names: Iterable[str]) -> bool:
         return any(len(name) >= _FEWEST_LETTERS and name.lower() in self._vocabulary for name in names)
@@ -60,6 +64,12 @@ class Aims:
     def inputs_named(self, call: str) -> set[str]:
         """The kinds of input that the call passes, and that the PR speaks of."""
         return {kind for kind in inputs_of(call) if re.search(rf"(?i)\b(?:{kind})s?\b", self.words)}
+
+
+def _keeps_behaviour(sentence: str) -> bool:
+    """Whether it speaks of a refactoring or a speed-up, and nothing else."""
+    rest = re.sub(r"(?i)\b(?:improv|make)\w*|\bno \w+ changes?", "", sentence)
+    return bool(_REFACTORS.search(sentence) or SPEED.search(sentence)) and not _CHANGES_BEHAVIOUR.search(rest)
 
 
 def aims_of(pull: PullRequest, files: Sequence[FileDiff], issues: Iterable[Issue]) -> Aims:
@@ -76,23 +86,26 @@ def without_the_intended(review: Review, aims: Aims) -> Review:
     findings, changes = list[Finding](), list(review.changes)
     was_run = bool(review.tested and (review.tested.runs or review.tested.evidence.broken))
     for each in review.findings:
-        if each.category != BEHAVIOUR_CHANGE:
+        if each.category == NEW_CRASH and each.severity is Severity.MAJOR:  # no words ask for an accident
+            findings += [each] * _is_another_cause(each, findings)
+        elif each.category == API_BREAK and _is_announced(each, aims):
+            findings.append(replace(each, severity=Severity.MINOR))  # still worth knowing when choosing a version
+        elif each.category != BEHAVIOUR_CHANGE:
             (changes if _is_meant(each, aims, was_run=was_run) else findings).append(each)
         elif _is_asked_for(each, aims, has_proof=review.proof.is_needed, is_one_described=is_one_described):
             changes.append(each)
         elif _is_another_cause(each, findings) and not _follows_from_a_break(each, review.findings):
             findings.append(replace(each, severity=Severity.MAJOR))
     # Tests that a PR takes away are one matter, however many they are. A test that would fail says it best.
-    if first := next((each for each in findings if each.category == REWRITTEN_TEST), None):
-        alike = [each for each in findings if each.category in (REWRITTEN_TEST, LOST_TESTS) and each is not first]
-        findings, changes = [each for each in findings if each not in alike], changes + alike
-    changes = [replace(each, severity=Severity.NIT) for each in changes]
+    alike = [each for kind in (REWRITTEN_TEST, LOST_TESTS, DELETED_TEST) for each in findings if each.category == kind]
+    findings = [each for each in findings if each not in alike[1:]]
+    changes = [replace(each, severity=Severity.NIT) for each in changes + alike[1:]]
     return review._replace(findings=gravest_first(findings), changes=tuple(changes))
 
 
 def _is_another_cause(difference: Finding, found: Sequence[Finding]) -> bool:
     """Differences that start at one line are nearly always one cause, and so are any beyond the first few."""
-    places = [(each.file, each.line) for each in found if each.category == BEHAVIOUR_CHANGE]
+    places = [(each.file, each.line) for each in found if each.category in (BEHAVIOUR_CHANGE, NEW_CRASH)]
     return len(places) < _MOST_DIFFERENCES and (difference.file, difference.line) not in places
 
 
@@ -101,6 +114,13 @@ def _follows_from_a_break(difference: Finding, found: Sequence[Finding]) -> bool
     breaks = " ".join(each.claim for each in found if each.category == API_BREAK)
     unknown = re.findall(r"'(\w+)'", difference.on_head) if re.match(r"\w+Error: ", difference.on_head) else []
     return any(re.search(rf"\b{name}`", breaks) for name in unknown)
+
+
+def _is_announced(api_break: Finding, aims: Aims) -> bool:
+    """Whether a sentence of the PR's says that it takes away or renames the very name that is gone."""
+    gone = {name.lower() for name in re.findall(r"\w+(?=` is gone)|(?<=no longer takes `)\w+", api_break.claim)}
+    said = (each for each in aims.sentences if _REMOVES.search(each) or re.search(r"\b(?:renam|breaking)", each))
+    return any(gone.intersection(re.findall(r"\w+", each)) for each in said)
 
 
 def _is_meant(finding: Finding, aims: Aims, *, was_run: bool) -> bool:

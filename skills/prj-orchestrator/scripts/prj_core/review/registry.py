@@ -10,7 +10,6 @@ from ..languages.behaviour import Traces
 from ..model.artifacts import Finding
 from ..model.reviews import SuiteStatus
 from ..policy.blockers import find_blockers
-from ..testing.pull_tests import PullTests
 from . import budget
 from .api_breaks import API_BREAK, find_api_breaks
 from .base_tests import REWRITTEN_TEST
@@ -55,13 +54,17 @@ def _traces_to_search(case: Case, review: Review) -> Traces | None:
     return traces_of(runs) if runs and is_worth_probing(case, review.findings) else None
 
 
-def _searching(find: Callable[[PullTests, Traces, float], Iterable[Finding]]) -> Callable[[Case, Review], Review]:
-    def add(case: Case, review: Review) -> Review:
-        if (traces := _traces_to_search(case, review)) is None:
-            return review
-        return review.adding(find(case.tests, traces, case.probe_seconds * budget.PROBES))
+def _add_differences(case: Case, review: Review) -> Review:
+    if (traces := _traces_to_search(case, review)) is None:
+        return review
+    seconds = case.probe_seconds * budget.PROBES
+    return review.adding(find_differences(case.tests, traces, seconds, has_proof=review.proof.is_needed))
 
-    return add
+
+def _add_crashes(case: Case, review: Review) -> Review:
+    if (traces := _traces_to_search(case, review)) is None:
+        return review
+    return review.adding(find_crashes(case.tests, traces, case.probe_seconds * budget.PROBES))
 
 
 def _add_slowdowns(case: Case, review: Review) -> Review:
@@ -95,8 +98,8 @@ AFTER_THE_TESTS: dict[str, Callable[[Case, Review], Review]] = {
     API_BREAK: _add_api_breaks,
     PROJECT_CHECK: _add_project_checks,
     VACUOUS_TEST: _add_proof,
-    NEW_CRASH: _searching(find_differences),
-    CRASH_IN_NEW_CODE: _searching(find_crashes),
+    NEW_CRASH: _add_differences,
+    CRASH_IN_NEW_CODE: _add_crashes,
     SLOWDOWN: _add_slowdowns,
     WEAK_TEST: _add_weak_tests,
 }

@@ -14,7 +14,9 @@ from .differences import subject_of
 
 SLOWDOWN = "slowdown"
 SPEED = re.compile(
-    r"\b(?:faster|quicker|speed(?:s|ing)?[ -]?up|sped up|perf|performance|optimi[sz]\w+|efficien\w+)\b", re.I
+    r"\b(?:faster|quicker|speed(?:s|ing)?[ -]?up|sped up|perf|performance|optimi[sz]\w+|efficien\w+"
+    r"|improve\w* (?:\S+ ){0,3}speed)\b",
+    re.I,
 )
 _DENIAL = re.compile(r"\b(?:no|not|never|without|slower|costs?|negligible)\b|n't\b", re.I)
 _SLOWDOWN, _AT_A_THOUSANDFOLD = 3, 10  # ratios; input that large is far from any that the tests show

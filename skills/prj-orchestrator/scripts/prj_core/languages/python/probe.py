@@ -6,6 +6,7 @@ import ast
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from math import inf
 from typing import Any
 
 from ...formats.source import Source
@@ -16,6 +17,9 @@ from .syntax import parse, span
 from .trace import PROGRAMS, marks, rows_of
 
 _MOST_CONSTANTS = 24
+_GROUP = re.compile(r"\(\?(?:P<\w+>|<?\W)")
+_MARKS = re.compile(r"(?:\\\W|[^\w\s.^$*+?{}\[\]|()\\])+")
+_IN_A_PATTERN = re.compile(r"\(\?|\\[dsw]|\[\^|[\].)][*+]")
 
 
 class PythonProber(Prober):
@@ -70,6 +74,7 @@ def _file(edit: Edit, now: ChangedCode, then: ChangedCode) -> dict[str, Any]:
         "old": edit.old,
         "old_marks": marks(edit, then),
         "is_gone": not edit.new or edit.path != edit.old_path,
+        "changes_globals": any(not spot.function for spot in (*now.spots, *then.spots)) or not now.spots,
         "classes": sorted(now.classes),
         "names": sorted(now.names),
         "added": sorted(now.added),
@@ -132,17 +137,20 @@ def _constants(known: Sequence[tuple[Edit, ChangedCode, ChangedCode]]) -> list[s
             for statement in ast.walk(parse(text) or ast.Pass()):
                 if isinstance(statement, ast.stmt) and statement.lineno in starts:
                     docstrings = [each.value for each in ast.walk(statement) if isinstance(each, ast.Expr)]
-                    for node in (each for each in ast.walk(statement) if _is_telling(each) and each not in docstrings):
-                        (near if node.lineno in lines else far).append(ast.unparse(node))  # type: ignore[attr-defined]
+                    for node in ast.walk(statement):
+                        if isinstance(node, ast.Constant) and node not in docstrings:
+                            (near if node.lineno in lines else far).extend(map(repr, _telling_parts(node.value)))
     return list(dict.fromkeys([*near, *far]))[:_MOST_CONSTANTS]
 
 
-def _is_telling(node: ast.AST) -> bool:
-    """Whether the node is a short constant that is worth trying as an argument, unlike a message."""
-    value = node.value if isinstance(node, ast.Constant) else None
-    if isinstance(value, str | bytes):
-        return 0 < len(value) <= 30 and len(value.split()) <= 2
-    return type(value) in (int, float) and len(str(value)) < 20
+def _telling_parts(value: object) -> list[object]:
+    """What is worth trying as an argument: a short constant, unlike a message, or the marks that a pattern matches."""
+    if not isinstance(value, str | bytes):
+        return [value] * (type(value) in (int, float) and len(str(value)) < 20 and value != inf)
+    text = value.decode("latin-1") if isinstance(value, bytes) else value
+    if _IN_A_PATTERN.search(text):
+        return [re.sub(r"\\(.)", r"\1", each) for each in _MARKS.findall(_GROUP.sub("(", text))]
+    return [value] * (0 < len(text) <= 30 and len(text.split()) <= 2)
 
 
 PROBER = PythonProber()

@@ -12,7 +12,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from ..probe_search import commands
 from ..probe_search.budget import Budget
@@ -29,13 +29,6 @@ _REPLAYS, _SECONDS_FOR_A_REPLAY = 2, 1
 
 
 class NodeRunner(Runner):
-    types: ClassVar = {
-        "none": r"(null|undefined)$",
-        "bool": r"(true|false)$",
-        "number": r"-?(\d|Infinity$|NaN$)",
-        "text": r'"|prints |$',
-        "function": r"\[Function\]$",
-    }
     slips = r"TypeError: Cannot (read|set|destructure)|ReferenceError"
     refusals = r"RangeError: Maximum call stack"
     wanders_for = 8000

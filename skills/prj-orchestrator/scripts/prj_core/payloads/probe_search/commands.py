@@ -31,7 +31,7 @@ def main(make_runner: Callable[[Mapping[str, Any]], Runner], replay_calls: Calla
 def search(runner: Runner, budget: Budget, *, is_thorough: bool) -> None:
     """Prints each difference as soon as it is ready, in case the sandbox's own limit ends the run."""
     with closing(runner):
-        intent = Intent(runner)
+        intent = Intent()
         search = Search(runner, budget, intent)
         search.start()
         if runner.first_lines:  # or the PR only adds code

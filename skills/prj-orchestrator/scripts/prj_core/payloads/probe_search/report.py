@@ -13,7 +13,7 @@ from .trials import RESULT, Difference, Distance, Trial, contrast_of
 from .workers import Options
 
 _MOST_REPORTED = 6
-_TYPES = inputs_of("f('x')")  # a change that is meant for text may reach other input too
+_TYPES = inputs_of("f('x', 1)")  # a change that is meant for text may reach numbers too
 _MOST_SHORTER, _SHORTER_IN_A_BATCH = 120, 15
 
 
@@ -24,7 +24,7 @@ class Reported(NamedTuple):
     file: str
     line: int
     has_usual_types: bool
-    is_asked_for: bool
+    is_asked_for: bool | None
 
 
 class Report:
@@ -55,7 +55,13 @@ class Report:
 
     def _rank(self, found: Difference) -> tuple[int, ...]:
         call = found.trial.call
-        return self._intent.asks_for(found), found.contrast.gravity, call.distance, len(call.script)
+        return (
+            self._intent.asks_for(found),
+            found.contrast.gravity,
+            call.distance,
+            call.has_made_up_text and found.trial.head.is_accident,
+            len(call.script),
+        )
 
     def _is_quoted(self, found: Difference) -> bool:
         """Whether it is to be reported by a test's own call."""
@@ -95,18 +101,14 @@ class Report:
 
     def _is_steady(self, trial: Trial) -> bool:
         reruns = (self._runner.run([trial.call], Options(is_alone=True, salt=salt))[0] for salt in (1, 2))
-        return all(
-            (each.base.comparable, each.head.comparable) == (trial.base.comparable, trial.head.comparable)
-            for each in reruns
-        )
+        return all(_what_must_repeat(each) == _what_must_repeat(trial) for each in reruns)
 
-    def _shrunk(self, first: Difference) -> Difference:
-        found = first
-        while "hangs" not in found.contrast.kinds and (smaller := next(self._smaller(found, first), None)):
+    def _shrunk(self, found: Difference) -> Difference:
+        while "hangs" not in found.contrast.kinds and (smaller := next(self._smaller(found), None)):
             found = smaller
         return found
 
-    def _smaller(self, found: Difference, first: Difference) -> Iterator[Difference]:
+    def _smaller(self, found: Difference) -> Iterator[Difference]:
         """Yields shorter calls with the same difference. None reaches a new changed line, which could have its own."""
         call, path = found.trial.call, found.trial.path
         shorter = {each.script: each for each in self._runner.shorter(call) if len(each.script) < len(call.script)}
@@ -118,10 +120,21 @@ class Report:
                 smaller = Difference(trial, found.contrast)
                 is_alike = contrast_of(trial) == found.contrast and trial.call.distance <= call.distance
                 is_on_the_path = trial.path <= path and bool(trial.path) == bool(path)
-                if is_alike and is_on_the_path and self._intent.is_as_telling(smaller, first):
+                if is_alike and is_on_the_path and self._intent.asks_for(smaller) == self._intent.asks_for(found):
                     yield smaller
 
     def _reported(self, found: Difference, trial: Trial) -> Reported:
         file, line = place_of(trial, self._runner.first_lines)
         is_usual = trial.call.distance == Distance.USUAL and self._runner.is_public(trial.call)
-        return Reported(self._runner.printed(trial), file, line, is_usual, self._intent.asks_for(found))
+        # A crash can block, so its input must be plainly valid. A text that we made up may have no meaning.
+        is_usual &= not (trial.head.is_accident and found.trial.call.has_made_up_text)
+        is_asked_for = self._intent.asks_for(found) if self._intent.asks_for_any else None
+        return Reported(self._runner.printed(trial), file, line, is_usual, is_asked_for)
+
+
+def _what_must_repeat(trial: Trial) -> object:
+    """Beside a crash, it is enough that the base gives some result."""
+    return (
+        trial.head.comparable,
+        "returns" if trial.head.is_accident and trial.base.kind == "returns" else trial.base.comparable,
+    )

@@ -12,7 +12,6 @@ from .workers import Options, Worker, run_on
 
 
 class Runner:
-    types: ClassVar[Mapping[str, str]]  # a rough type's name -> a pattern for the start of such a value's text
     # For a runner that cannot afford to trace every call, so that coverage cannot say which variations to vary again.
     # Chance then picks them, until this many have been tried.
     wanders_for: ClassVar[int] = 0
@@ -44,6 +43,9 @@ class Runner:
     def run(self, calls: Sequence[Call], options: Options) -> list[Trial]:
         base, head = run_on([call.script for call in calls], (self._base, options), (self._head, options))
         return list(map(Trial, calls, base, head))
+
+    def on_another_base(self, calls: Sequence[Call], options: Options) -> list[Outcome]:
+        return run_on([call.script for call in calls], (self.timers[0], options._replace(salt=1)))[0]
 
     def on_head(self, calls: Sequence[Call]) -> list[Outcome]:
         return run_on([call.script for call in calls], (self._head, Options()))[0]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from .budget import FOR_A_FIRST_FAMILY, FOR_SEEDS, LEAST_FOR_A_STAGE, Budget
 from .intent import Intent
 from .runner import Runner
-from .trials import LOST, Call, Difference, Distance, Seed, Trial, contrast_of
+from .trials import LOST, RESULT, Call, Difference, Distance, Seed, Trial, contrast_of, differing_views
 from .values import Change, changes_to
 from .workers import Options
 
@@ -23,6 +23,7 @@ _MOST_FAMILIES, _FOR_EACH_PATH = 120, 25
 _SEEDS_IN_A_BATCH, _FOLLOW_UPS_IN_A_BATCH, _MOST_GUESSES, _COMBINATIONS = 20, 8, 60, 150
 _TURNS_FOR_SEEDS = 3  # they get one turn in so many
 _SLOW_SECONDS, _HANG_SECONDS = 0.1, 0.15
+_SINGLES_BETWEEN = 3  # single changes between one combination and the next
 _TO_TELL_IDLE = 3  # changes to one place
 _IN_FULL = Options(with_views=True, with_details=True)
 _PATIENCE = 4000  # calls to try after the last new kind of difference
@@ -41,6 +42,8 @@ class Search:
     def __init__(self, runner: Runner, budget: Budget, intent: Intent) -> None:
         self._runner, self._budget, self._intent = runner, budget, intent
         self._seen: set[str] = set()
+        self._states: set[int] = set()
+        self._uses: Counter[object] = Counter()  # how often each value has been tried
         self._paths: Counter[frozenset[str]] = Counter()
         self._families: deque[Family] = deque()
         self._turns: Counter[frozenset[str]] = Counter()  # by `Family.files`
@@ -109,14 +112,16 @@ class Search:
         """Runs the seeds unchanged. Each that reaches the change gets a family."""
         seeds = [seed for seed in seeds if self._is_new(seed.call)]
         reached = frozenset().union(*self._paths)
-        trials = self._runner.run([seed.call for seed in seeds], _IN_FULL)
-        for seed, trial in zip(seeds, map(self._awaited, trials)):  # noqa: B905
+        trials = map(self._awaited, self._runner.run([seed.call for seed in seeds], _IN_FULL))
+        for seed, trial in zip(seeds, self._steadied(list(trials))):  # noqa: B905
             if is_a_guess and not _is_a_useful_guess(trial, reached):
                 continue
             self.tried += [trial] * (not is_a_guess)
             if (found := self._note(trial, seed=seed)) and seed.is_from_new_test:
                 self._intent.learn(self._with_all_hits(found))
-            if (trial.path or found) and not _is_no_valid_call(trial):
+            # A follow-up repeats its seed's arguments, so varying them again is of use only where it gets further.
+            is_of_use = found or (self._is_novel(trial) if seed.depth else trial.path)
+            if is_of_use and not _is_no_valid_call(trial):
                 self._adopt(trial)
             elif trial.base.kind == "returns":
                 self._off_the_path.append(trial)
@@ -126,8 +131,21 @@ class Search:
         call = self._runner.awaited(trial)
         return trial if call is trial.call else self._runner.run([call], _IN_FULL)[0]
 
+    def _steadied(self, trials: list[Trial]) -> list[Trial]:
+        """Marks what the base does not even share with itself. It would hide every real difference."""
+        differing = [each for each in trials if (contrast := contrast_of(each)) and contrast.views]
+        reruns = self._runner.on_another_base([each.call for each in differing], _IN_FULL)
+        unsteady = {
+            each.call.script: frozenset(differing_views(each.base, rerun) if rerun.kind == "returns" else ())
+            for each, rerun in zip(differing, reruns)  # noqa: B905
+        }
+        return [
+            each._replace(call=each.call._replace(unsteady=unsteady.get(each.call.script, frozenset())))
+            for each in trials
+        ]
+
     def _try_a_batch(self, family: Family) -> None:
-        """Runs the family's next variations. One that covers a new set of lines starts a family of its own."""
+        """Runs the family's next variations. One that takes the changed code somewhere new starts a family of its own."""
         batch = self._runner.run(list(islice(family.calls, family.batch_size)), Options(with_views=True))
         self._varied += len(batch)
         hangs = sum(trial.cost > _HANG_SECONDS for trial in batch)
@@ -136,12 +154,18 @@ class Search:
         for trial in batch:
             self._note(trial, is_latent=family.is_latent)
         usual = (trial for trial in batch if trial.call.distance == Distance.USUAL)
-        novel = {trial.path: trial.call for trial in usual if trial.path and trial.path not in self._paths}
-        for trial in self._runner.run(list(novel.values())[:5], Options(with_details=True)):
+        novel = {(trial.path, self._new_states(trial)): trial.call for trial in usual if self._is_novel(trial)}
+        for trial in self._runner.run(list(novel.values())[:5], _IN_FULL):
             self._adopt(trial)
         valid = [trial for trial in batch if trial.base.kind == "returns"]
         if self._runner.wanders_for and valid and len(self._families) < _MOST_FAMILIES:
             self._start_a_family(self._random.choice(valid), is_latent=family.is_latent)
+
+    def _new_states(self, trial: Trial) -> frozenset[int]:
+        return frozenset(trial.head.states if trial.base.kind == "returns" else ()) - self._states
+
+    def _is_novel(self, trial: Trial) -> bool:
+        return bool(trial.path) and (trial.path not in self._paths or bool(self._new_states(trial)))
 
     def _is_stale(self) -> bool:
         """Whether no new kind of difference has appeared for a long time. Never true if the PR's tests show one."""
@@ -171,33 +195,41 @@ class Search:
         return found._replace(trial=Trial(call, base, head))
 
     def _adopt(self, trial: Trial) -> None:
+        is_novel = trial.path not in self._paths or self._new_states(trial)
         self._paths[trial.path] += 1
-        alike = self._paths[trial.path]
-        if alike == 1 or (alike <= _FOR_EACH_PATH and len(self._families) < _MOST_FAMILIES):
+        self._states |= self._new_states(trial)
+        if is_novel or (self._paths[trial.path] <= _FOR_EACH_PATH and len(self._families) < _MOST_FAMILIES):
             as_usual = trial._replace(call=trial.call._replace(distance=Distance.USUAL))
             self._start_a_family(trial, is_latent=not contrast_of(as_usual))
 
     def _start_a_family(self, trial: Trial, *, is_latent: bool) -> None:
         if trial.cost < _SLOW_SECONDS:
-            size = 40 if trial.cost < 0.003 else 10 if trial.cost < 0.02 else 2
+            size = 40 if trial.cost < 0.005 else 15 if trial.cost < 0.02 else 4
             self._families.append(
                 Family(self._variations(trial, size, is_latent=is_latent), size, is_latent, trial.head.files)
             )
 
     def _variations(self, trial: Trial, at_a_time: int, *, is_latent: bool) -> Iterator[Call]:
-        """Yields calls with one likely change, then a mix of less likely changes and combinations of likely ones."""
+        """Yields calls with one change, the likeliest first, and among them some that combine likely changes."""
         random = Random(trial.call.script)
-        changes = changes_to(self._runner.slots(trial), self._runner.constants, random)
+        changes = changes_to(self._runner.slots(trial), self._runner.constants, random, self._uses)
         idle = self._idle_places(trial.call, changes, is_latent=is_latent)
         changes = [each for each in changes if each.place not in idle or each.value in self._runner.constants.texts]
         likely = [change for change in changes if change.rank <= 1]
-        later = [[change] for change in changes[len(likely) :]]
-        for _ in range(_COMBINATIONS if likely else 0):
-            later.append(random.sample(likely, min(len(likely), random.choice((2, 2, 3)))))
-        random.shuffle(later)
-        edits = [[change] for change in likely] + later
+        edits = [[change] for change in changes]
+        for turn in range(1, _COMBINATIONS if likely else 0):
+            early = likely[: 10 + turn * _SINGLES_BETWEEN]
+            edits.insert(turn * (_SINGLES_BETWEEN + 1), random.sample(early, min(len(early), random.choice((2, 2, 3)))))
         for start in range(0, len(edits), at_a_time):
-            yield from filter(self._is_new, self._runner.edited(trial.call, edits[start : start + at_a_time]))
+            self._uses.update(change.value for edit in edits[start : start + at_a_time] for change in edit)
+            yield from filter(self._is_new, self._edited(trial.call, edits[start : start + at_a_time]))
+
+    def _edited(self, call: Call, edits: Sequence[Sequence[Change]]) -> list[Call]:
+        are_made_up = (any(isinstance(each.value, str) and each.value.strip() for each in edit) for edit in edits)
+        return [
+            each._replace(unsteady=call.unsteady, has_made_up_text=call.has_made_up_text or is_made_up)
+            for each, is_made_up in zip(self._runner.edited(call, edits), are_made_up)  # noqa: B905
+        ]
 
     def _idle_places(self, call: Call, changes: Sequence[Change], *, is_latent: bool) -> set[object]:
         """The texts that make no difference where others do, such as a case's title or the result that it expects."""
@@ -207,7 +239,7 @@ class Search:
         tries = [change for own in first.values() for change in own[:_TO_TELL_IDLE]] if len(first) > 1 else []
         if not tries:
             return set()
-        calls = self._runner.edited(call, [[each] for each in tries])
+        calls = self._edited(call, [[each] for each in tries])
         usual, *trials = self._runner.run([call, *calls], Options(with_views=True))
         for trial in (each for each in trials if self._is_new(each.call)):
             self._note(trial, is_latent=is_latent)
@@ -216,7 +248,10 @@ class Search:
 
 
 def _seen(trial: Trial) -> object:
-    return [(side.comparable, side.views, set(side.hits)) for side in (trial.base, trial.head)]
+    sides = [{**side.views, RESULT: side.comparable} for side in (trial.base, trial.head)]
+    return trial.path, [
+        {view: text for view, text in side.items() if view not in trial.call.unsteady} for side in sides
+    ]
 
 
 def _is_no_valid_call(trial: Trial) -> bool:

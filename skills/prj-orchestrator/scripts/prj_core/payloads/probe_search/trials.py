@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -33,6 +33,8 @@ class Call(NamedTuple):
     script: str  # a whole program, whose last line is the expression to look at
     distance: Distance = Distance.USUAL
     structure: Any = None  # what a runner needs to edit the call, if it cannot parse the script
+    unsteady: frozenset[str] = frozenset()  # views that differ between two runs of the base, as a clock does
+    has_made_up_text: bool = False
 
 
 class Seed(NamedTuple):
@@ -58,6 +60,7 @@ class Outcome(NamedTuple):
     views: Mapping[str, str] = {}  # a variable's name, a space and an expression with `_` for it -> the value's text
     details: Mapping[str, Any] = {}  # for the language's own runner
     site: str = ""  # the place in the project's code where it raised
+    states: Sequence[int] = ()  # a number for each branch of a changed function, and each kind of value that it held
 
     @property
     def comparable(self) -> tuple[str, str, str]:
@@ -70,9 +73,12 @@ class Outcome(NamedTuple):
 
     @property
     def crash(self) -> tuple[str, ...] | None:
-        """What two calls share when they hit the same accident."""
-        message = re.sub(r"\d+", "", self.message)
-        return (self.text, message, self.details.get("raised_in", "")) if self.is_accident else None
+        """What two calls share when they hit the same accident.
+
+        An error such as `unknown encoding: x` is about the value that it names, wherever that is noticed.
+        """
+        words, _, value = re.sub(r"\d+", "", self.message).partition(":")
+        return (self.text, words, "" if value else self.details.get("raised_in", "")) if self.is_accident else None
 
 
 LOST = Outcome("lost", seconds=1)
@@ -92,14 +98,6 @@ class Trial(NamedTuple):
     def cost(self) -> float:
         return max(self.base.seconds, self.head.seconds)
 
-    def texts(self, view: str) -> tuple[str, str]:
-        """Returns a view's text on the base and the head. If the two results are equal, returns their output."""
-        if view != RESULT:
-            return self.base.views[view], self.head.views[view]
-        if self.base.text == self.head.text:
-            return self.base.aside, self.head.aside
-        return self.base.text, self.head.text
-
 
 class Contrast(NamedTuple):
     kinds: tuple[str, str]  # for the base and the head: `returns`, `hangs`, or the exception's type
@@ -114,6 +112,13 @@ class Difference(NamedTuple):
     is_latent: bool = False  # varied from a call that showed no difference, so it may have its own cause
 
 
+def differing_views(one: Outcome, other: Outcome) -> list[str]:
+    views = [RESULT] if one.comparable != other.comparable else []
+    return list(
+        dict.fromkeys(views + [view for view, text in one.views.items() if other.views.get(view, text) != text])
+    )
+
+
 def contrast_of(trial: Trial) -> Contrast | None:
     call, base, head = trial
     if LOST.kind in (base.kind, head.kind) or base.is_misuse:
@@ -121,11 +126,10 @@ def contrast_of(trial: Trial) -> Contrast | None:
     before, after = (side.text if side.kind == "raises" else side.kind for side in (base, head))
     kinds = before, after
     if base.kind == head.kind == "returns":
-        views = [RESULT] if base.comparable != head.comparable else []
-        views += [view for view, text in base.views.items() if head.views.get(view, text) != text]
+        views = [view for view in differing_views(base, head) if view not in call.unsteady]
         only_warns = base.text == head.text and "warns" in base.aside + head.aside
         gravity = Gravity.SLIGHT if only_warns else Gravity.RESULT
-        return Contrast(kinds, gravity, tuple(dict.fromkeys(views))) if views else None
+        return Contrast(kinds, gravity, tuple(views)) if views else None
     if base.comparable == head.comparable or ("hangs" in kinds and min(base.seconds, head.seconds) > _QUICK_SECONDS):
         return None
     if base.is_accident or before == "hangs":

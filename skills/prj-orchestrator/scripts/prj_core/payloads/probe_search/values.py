@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
+from itertools import permutations
 from random import Random
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ _BOUNDARIES = (10, 60, 100, 255, 256, 1000, 1024, 1024**2)
 _ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/", "{}{{x}}")
 _PIECES = ("", " ", "a", "A", "0", "-1", "1.5", "é", "😀", "\n", ".", "/", "%", "a b", "\\", "\\\\", "'", '"')
 _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)
-_SPLICES, _BORROWED = 60, 20
+_SPLICES, _BORROWED, _MOST_PAIRED = 60, 20, 5
 
 
 class Constants(NamedTuple):
@@ -64,8 +65,13 @@ class Change(NamedTuple):
     rank: int
 
 
-def changes_to(slots: Sequence[Slot], constants: Constants, random: Random) -> list[Change]:
-    """Returns each way to change one slot, by rank."""
+def changes_to(
+    slots: Sequence[Slot], constants: Constants, random: Random, uses: Mapping[object, int] = {}
+) -> list[Change]:
+    """Returns each way to change one slot. The slots take turns, since there is seldom time for more than a few.
+
+    A slot's likelier values tend to come first, unless `uses` shows that they have often been tried in other calls.
+    """
     numbers = [slot.value for slot in slots if type(slot.value) in (int, float) and not slot.is_optional]
     neighbours: list[Any] = list(dict.fromkeys(numbers))[:6]
     # Two arguments that are equal, such as one key used twice, take paths that no other pair does.
@@ -82,9 +88,18 @@ def changes_to(slots: Sequence[Slot], constants: Constants, random: Random) -> l
             is_guessed = slot.is_guessed or _resizes_a_record(slot.value, value)
             distance = Distance.GUESSED_TYPE if is_guessed else Distance.USUAL
             found.append(Change(slot.place, value, distance, rank + slot.rank + slot.is_guessed))
-    found = list(dict.fromkeys(found))
-    random.shuffle(found)
-    return sorted(found, key=lambda change: (change.rank, not _is_empty(change.value)))
+
+    def lateness(change: Change) -> float:
+        return (
+            random.random() * float(2**change.rank) * (0.1 if _is_empty(change.value) else 1)
+            + uses.get(change.value, 0) / 8
+        )
+
+    turns, order = {slot.place: 0.0 for slot in slots}, {}
+    for change in sorted(dict.fromkeys(found), key=lateness):
+        turns[change.place] += 2 ** (change.rank / 2)
+        order[change] = turns[change.place] + uses.get(change.value, 0) / 8
+    return sorted(order, key=order.__getitem__)
 
 
 def _is_empty(value: object) -> bool:
@@ -136,6 +151,10 @@ def _other_texts(value: str, constants: Sequence[str]) -> Iterator[tuple[str, in
         yield from ((each, rank) for each in (value + text, text, *recased))
         inserted = text + value, value[:middle] + text + value[middle:]
         yield from ((each, rank + 1) for each in (*inserted, value.replace(text, ""), value.replace(text, text * 2)))
+    # Code that names two marks, such as a quote and an escape, is about the places where they meet.
+    for mark, other in permutations(constants[:_MOST_PAIRED], 2):
+        before, found, after = value.rpartition(mark)
+        yield from ((before + each + after, 0) for each in (other + mark, other * 2 + mark, mark + other) if found)
     doubled_mark = re.sub(r"\W", r"\g<0>\g<0>", value, count=1)
     yield from ((each, 1) for each in (" ", "1", value[:-1], value[1:], value.title(), doubled_mark))
     yield from ((form.format(value), 1) for form in _ODD_TEXT)
@@ -146,14 +165,15 @@ def _other_texts(value: str, constants: Sequence[str]) -> Iterator[tuple[str, in
 
 
 def _spliced(value: str, samples: Sequence[str], constants: Sequence[str], random: Random) -> str:
-    """Cuts the text between two of its words, numbers or marks, or puts another piece there."""
+    """Cuts the text between two of its words, numbers or marks, or puts another piece there, or repeats a few."""
     pieces = _PIECE.findall(value)
     sources = _PIECES, constants, constants, pieces, _PIECE.findall(random.choice(samples))
     piece = random.choice(random.choice([each for each in sources if each]))
     at = random.randint(0, len(pieces))
     before, old, after = "".join(pieces[:at]), "".join(pieces[at : at + 1]), "".join(pieces[at + 1 :])
     altered = str(random.choice((0, 1, int(old) + 1, int(old) * 10))) if old.isdecimal() else old.upper()
-    edits = [before + each + after for each in (piece + old, piece, altered, "")]
+    run = "".join(pieces[max(0, at - random.randint(1, 3)) : at + 1])
+    edits = [before + each + after for each in (piece + old, piece, altered, "", old + run, piece * 2 + old)]
     return random.choice([*edits, *edits[:2], before, old + after, piece + value, value + piece])
 
 

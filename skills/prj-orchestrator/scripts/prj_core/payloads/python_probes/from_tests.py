@@ -191,8 +191,8 @@ def _as_global(member: ast.stmt, path: str, members: list[ast.stmt], values: Val
         member.name, member.decorator_list = f"{member.name}_", []
         member.args.args = [each for each in member.args.args if each.arg not in ("self", "cls")]
         member.body = [_WithoutSelf().visit(each) for each in member.body]
-    elif isinstance(member, ast.Assign):
-        member.targets = [ast.Name(f"{name}_", ast.Store()) for name in sorted(bound_by(member))]
+    elif isinstance(member, ast.Assign | ast.AnnAssign) and member.value:
+        member = ast.Assign([ast.Name(f"{name}_", ast.Store()) for name in sorted(bound_by(member))], member.value)
     needs = sorted(name for name in names_in(member) - bound_by(member) if name.endswith("_") and depth < 3)
     return [
         *(part for name in needs for part in _making(name, path, members, values, is_fixture=False, depth=depth + 1)),

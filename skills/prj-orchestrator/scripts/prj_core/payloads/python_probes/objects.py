@@ -37,7 +37,7 @@ class Objects:
 
 def _made_on_the_way(made: Call, details: Mapping[str, Any]) -> Iterator[Call]:
     """Yields scripts that end at an intermediate object of this one."""
-    script, distance, _ = made
+    script, distance = made.script, made.distance
     tree = ast.parse(script)
     calls = list(calls_in(tree))
     for call in (calls[index] for index in details.get("makers", ())[:3]):

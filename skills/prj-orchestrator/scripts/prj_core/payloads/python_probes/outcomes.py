@@ -37,17 +37,31 @@ class Marks:
 
     def __init__(self) -> None:
         self.lines: dict[str, None] = {}  # in the order in which they were first reached
+        self.states: set[object] = set()
 
     def hit(self, path: str, line: int) -> None:
-        self.lines[f"{path}:{line}"] = None
+        if (place := f"{path}:{line}") not in self.lines:
+            self.lines[place] = None
+            frame = sys._getframe(1)
+            self.states.update((frame.f_code.co_name, name, _kind_of(each)) for name, each in frame.f_locals.items())
 
     enter = hit
+
+    def branch(self, path: str, line: int) -> None:
+        self.states.add((path, line))
 
     def born(self, path: str, line: int) -> None:
         pass
 
 
-def outcome_of(script: str, options: Options) -> Outcome:
+def _kind_of(value: Any) -> tuple[str, int]:
+    """Its type, and roughly its size. This calls none of the project's code."""
+    kind = type(value)
+    size = len(value) if kind in (str, bytes, list, tuple, set, dict) else value if kind in (bool, int) else 0
+    return kind.__name__, max(-1, min(size, 2))
+
+
+def outcome_of(script: str, options: Options, is_worth_viewing: Callable[[], object] = lambda: True) -> Outcome:
     printed = io.TextIOWrapper(io.BytesIO(), "utf-8", "replace", write_through=True)
     random.seed(options.salt)
     started = time.process_time()
@@ -59,7 +73,7 @@ def outcome_of(script: str, options: Options) -> Outcome:
                 if options.is_timed:
                     value, seconds = timed(script, _SCRIPT)
                     return Outcome("returns", show(value), seconds=seconds)
-                outcome = _result(script, options, lambda: _aside(printed, warned))
+                outcome = _result(script, options, lambda: _aside(printed, warned), is_worth_viewing)
         except (Stopped, MemoryError):
             outcome = Outcome("hangs")
         except BaseException as error:
@@ -67,7 +81,9 @@ def outcome_of(script: str, options: Options) -> Outcome:
     return outcome._replace(seconds=time.process_time() - started)
 
 
-def _result(script: str, options: Options, read_aside: Callable[[], str]) -> Outcome:
+def _result(
+    script: str, options: Options, read_aside: Callable[[], str], is_worth_viewing: Callable[[], object]
+) -> Outcome:
     module = sys.modules["__main__"] = ModuleType("__main__")  # pickle looks for the script's own classes there
     scope = vars(module)
     tree: Any = ast.parse(script)
@@ -86,7 +102,7 @@ def _result(script: str, options: Options, read_aside: Callable[[], str]) -> Out
     if options.with_details:
         details.update(options=list(_options(calls, callees)), objects=list(_objects(values)))
         details["makers"] = [at for at, each in callees.items() if isinstance(each, type) and is_the_projects(each)]
-    viewed = values if options.with_views else {}
+    viewed = values if options.with_views and is_worth_viewing() else {}
     found = {f"{name} {view}": shown for name, each in viewed.items() for view, shown in views(each).items()}
     return Outcome("returns", text, aside=aside, views=found, details=details)
 
@@ -132,8 +148,11 @@ def _failure(error: BaseException) -> Outcome:
     paths = [each.tb_frame.f_code.co_filename for each in steps]
     known = [each for each, path in zip(steps, paths, strict=True) if path == _SCRIPT or _is_own(path)]
     is_inside = bool(known) and known[-1].tb_frame.f_code.co_filename != _SCRIPT
-    is_meant = is_inside and (
-        _is_a_raise(known[-1].tb_frame.f_code, known[-1].tb_lasti) or not isinstance(error, Exception)
+    # An iterator's end is meant for its consumer, and so is no refusal once it gets further than that.
+    is_meant = (
+        is_inside
+        and not (isinstance(error, StopIteration) and len(known) > 2)
+        and (_is_a_raise(known[-1].tb_frame.f_code, known[-1].tb_lasti) or not isinstance(error, Exception))
     )
     message = ""
     with suppress(Exception):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from ..probe_search import commands
 from ..probe_search.budget import Budget
@@ -25,14 +25,6 @@ _REPLAYS, _SECONDS_FOR_A_REPLAY = 3, 0.6
 
 
 class PythonRunner(Runner):
-    types: ClassVar = {
-        "none": r"None$",
-        "bool": r"(True|False)$",
-        "number": r"-?(\d|inf$|nan$)",
-        "text": r"['\"]|prints |$",
-        "bytes": r"b['\"]",
-        "function": r"<function>$",
-    }
     slips = r"(Index|ZeroDivision|Name|UnboundLocal|Syntax)Error|.*'NoneType'"
     refusals = r"RecursionError|\w+: ('?pop.* empty|\[Errno)"
     always_wrong = ("NameError",)
@@ -43,7 +35,7 @@ class PythonRunner(Runner):
         self._job, self._objects = job, Objects(job["files"])
         self._usage = Usage()
         self._unlisted = {f"from {file['old_module']} import {name}" for file in files for name in file["unlisted"]}
-        no_marks: dict[str, object] = {"lines": [], "entries": []}
+        no_marks: dict[str, object] = {"lines": [], "entries": [], "changes_globals": True}
         unmarked = [file | no_marks | {"old_marks": file["old_marks"] | no_marks} for file in files]
         self.timers = _worker("base", unmarked), _worker("head", unmarked)
         values = [ast.literal_eval(each) for each in job["constants"]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -58,7 +59,7 @@ class Usage:
         for call in calls_in(tree):
             self.texts[_callee(call)].update(dict.fromkeys(texts))
             for each in call.keywords:
-                if each.arg and not names_in(each.value):
+                if each.arg and names_in(each.value) <= vars(builtins).keys():
                     rank = 0 if seed.is_from_new_test else 2
                     self.keywords[_callee(call)].setdefault((each.arg, ast.unparse(each.value)), rank)
 

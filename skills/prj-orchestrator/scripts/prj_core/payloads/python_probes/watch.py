@@ -23,7 +23,10 @@ _SPAWNS = {"subprocess.Popen": (1, 3), "os.exec": (1, 2), "os.posix_spawn": (1, 
 
 
 def marked(text: str, filename: str, file: dict[str, Any]) -> CodeType:
-    """Compiles a file with calls to `__prj__`: a statement reports its line, and a function entry its line negated."""
+    """Compiles a file with calls to `__prj__`: a statement reports its line, and a function entry its line negated.
+
+    With `branches`, each block of a changed function reports too.
+    """
     import ast
 
     lines, entries = set(file["lines"]), {*file["entries"], *file["related"]}
@@ -35,6 +38,8 @@ def marked(text: str, filename: str, file: dict[str, Any]) -> CodeType:
         return statement
 
     tree = ast.parse(text, filename)
+    statements = (each for each in ast.walk(tree) if isinstance(each, ast.stmt)) if file.get("branches") else ()
+    inside = {node for each in statements if each.lineno in entries for node in ast.walk(each)}
     for node in list(ast.walk(tree)):
         for name in ("body", "orelse", "finalbody"):
             block = getattr(node, name, None)
@@ -42,6 +47,8 @@ def marked(text: str, filename: str, file: dict[str, Any]) -> CodeType:
                 is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
                 if statement.lineno in lines and not is_docstring:
                     block.insert(index, mark("hit", statement.lineno, statement))  # type: ignore[union-attr]
+            if node in inside and block and isinstance(block, list) and not hasattr(node, "decorator_list"):
+                block.insert(0, mark("branch", block[0].lineno, block[0]))
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             start = int(ast.get_docstring(node, clean=False) is not None)
             methods = ["born"] * (node.name == "__init__") + ["enter"] * (node.lineno in entries)

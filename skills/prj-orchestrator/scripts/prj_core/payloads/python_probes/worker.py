@@ -25,6 +25,7 @@ from .outcomes import Marks, outcome_of
 from .watch import intercept, marked
 
 _MEMORY_BYTES = 1 << 30  # beyond what the imports take
+_MOST_HANGS = 3  # in a batch, whose other scripts are then given up
 _WRITES = (
     "os.remove",
     "os.rmdir",
@@ -57,12 +58,14 @@ class Side:
         intercept([file for file in files if file["old"] or name == "head"], self._build)
         sys.meta_path += [self] if name == "base" else []
         self._was_refused = False
+        # A change outside any function has no mark that would tell whether a call depends on it.
+        self._is_all_marked = bool(files) and not any(file["changes_globals"] for file in files)
 
     def _build(self, text: str, filename: str, file: dict[str, Any]) -> CodeType:
         """Compiles a changed file. Both sides use the head's tree, so the base substitutes the file's old text."""
         if self._name == "base":
             return marked(file["old"], filename, {**file["old_marks"], "related": []})
-        return marked(text, filename, {**file, "related": []})
+        return marked(text, filename, {**file, "related": [], "branches": True})
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         """Lets the base import a module that the PR deletes or moves."""
@@ -105,16 +108,22 @@ class Side:
                 resource.setrlimit(resource.RLIMIT_DATA, (most, most))
             sys.addaudithook(self._refuse)
             environment = dict(os.environ)
+            marks, hangs = self._marks, 0
             for script in scripts:
-                self._marks.lines, self._was_refused = {}, False
-                outcome = outcome_of(script, options)._replace(hits=tuple(self._marks.lines))
+                marks.lines, marks.states, self._was_refused = {}, set(), False
+                outcome = LOST if hangs >= _MOST_HANGS else outcome_of(script, options, self._may_differ)
+                outcome = outcome._replace(hits=tuple(marks.lines), states=list(map(hash, marks.states)))
                 outcome = LOST._replace(seconds=0) if self._was_refused else outcome
+                hangs += outcome.kind == "hangs"
                 if "environ" in script:
                     os.environ.clear()
                     os.environ.update(environment)
                 print(dumps(outcome._asdict()), file=pipe, flush=True)
         finally:
             leave(0)
+
+    def _may_differ(self) -> bool:
+        return bool(self._marks.lines) or not self._is_all_marked
 
     def _refuse(self, event: str, given: tuple[Any, ...]) -> None:
         """Blocks writes to the tree that both sides share. This is not a security boundary: the sandbox is."""
