@@ -125,6 +125,13 @@ def test_nobody_is_asked_for_what_their_change_cannot_have(category, severity, c
     assert bool(kept([finding(category, severity, "a.py", 1, claim)], title)) is is_a_finding
 
 
+@pytest.mark.parametrize(("note", "count"), [("", 0), ("No test runs the changed lines.", 1)])
+def test_a_change_to_comments_alone_is_not_asked_for_a_changelog_entry(note, count):
+    found = [finding("project-check", Severity.MINOR, "a.py", 1, "It has no changelog entry")]
+    review = Review(found, SimpleNamespace(runs=[object()]), Proof(note=note))
+    assert len(without_the_intended(review, Aims("Explain it", "Explain it")).findings) == count
+
+
 def test_an_issue_can_ask_for_it():
     assert kept([differs("parse(1)")], "Update the module", issues=[Issue(3, "parse() rounds down")]) == []
 

@@ -85,13 +85,14 @@ def without_the_intended(review: Review, aims: Aims) -> Review:
     is_one_described = any(aims.inputs_named(each.call) for each in differences)
     findings, changes = list[Finding](), list(review.changes)
     was_run = bool(review.tested and (review.tested.runs or review.tested.evidence.broken))
+    only_comments = bool(review.tested and review.tested.runs) and not review.proof.note
     for each in review.findings:
         if each.category == NEW_CRASH and each.severity is Severity.MAJOR:  # no words ask for an accident
             findings += [each] * _is_another_cause(each, findings)
         elif each.category == API_BREAK and _is_announced(each, aims):
             findings.append(replace(each, severity=Severity.MINOR))  # still worth knowing when choosing a version
         elif each.category != BEHAVIOUR_CHANGE:
-            (changes if _is_meant(each, aims, was_run=was_run) else findings).append(each)
+            (changes if _is_meant(each, aims, was_run=was_run, only_comments=only_comments) else findings).append(each)
         elif _is_asked_for(each, aims, has_proof=review.proof.is_needed, is_one_described=is_one_described):
             changes.append(each)
         elif _is_another_cause(each, findings) and not _follows_from_a_break(each, review.findings):
@@ -123,7 +124,7 @@ def _is_announced(api_break: Finding, aims: Aims) -> bool:
     return any(gone.intersection(re.findall(r"\w+", each)) for each in said)
 
 
-def _is_meant(finding: Finding, aims: Aims, *, was_run: bool) -> bool:
+def _is_meant(finding: Finding, aims: Aims, *, was_run: bool, only_comments: bool) -> bool:
     """For edits to the tests and their settings. Where the base's tests were run, that run says what was lost."""
     removes = bool(_REMOVES.search(aims.words))
     return {
@@ -133,7 +134,7 @@ def _is_meant(finding: Finding, aims: Aims, *, was_run: bool) -> bool:
         DELETED_TEST: was_run or removes,
         SKIPPED_TEST: was_run or removes,
         VACUOUS_TEST: aims.intends_no_change or bool(_REMOVES.search(aims.title)),  # no test can need what is gone
-        PROJECT_CHECK: aims.intends_no_change
+        PROJECT_CHECK: (aims.intends_no_change or only_comments)
         and finding.severity is Severity.MINOR
         and not is_a_tools_complaint(finding),
         LOST_TESTS: removes or finding.severity is Severity.MINOR,
