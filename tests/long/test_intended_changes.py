@@ -88,6 +88,17 @@ def test_a_new_result_that_a_test_asks_for_is_meant_on_its_other_paths_too(revie
     assert found == [] and changes
 
 
+def test_an_attribute_that_the_prs_tests_leave_as_it_was_is_not_meant_to_change(make_bench):
+    lib = "class Box:\n    def __init__(self, width, unit='cm'):\n        self.width, self.unit = width, unit\n"
+    tests = "from lib import Box\n\n\ndef test_box():\n    assert Box({}).width == 2\n"
+    bench = make_bench(project={"lib.py": lib, "pytest.ini": "", "test_lib.py": tests.format(2)}, probe_seconds=30)
+    change = {"lib.py": lib.replace("= width, unit", "= abs(width), 'cm'"), "test_lib.py": tests.format(-2)}
+    pull = bench.github.open_pull("Ignore the sign", change)
+    bench.drain()
+    (found,) = [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
+    assert ".unit` now returns `'cm'`" in found["claim"]
+
+
 def test_a_row_in_a_table_of_cases_asks_for_a_change_as_a_new_test_does(make_bench):
     tests = (
         'import pytest\nfrom lib import size\n\nCASES = [(f" {word}", 2) for word in "ab"]\n\n\n'

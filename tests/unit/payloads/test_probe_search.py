@@ -14,7 +14,7 @@ from prj_core.payloads.probe_search.values import Constants, Items, Shape, Slot,
 from prj_core.payloads.probe_search.workers import Options, Worker, run_on
 from prj_core.payloads.python_probes.from_tests import places_in, scripts_at
 from prj_core.payloads.python_probes.recorder import Recorder
-from prj_core.payloads.python_probes.slots import Usage, apply, slots_in
+from prj_core.payloads.python_probes.slots import Usage, apply, samples_for, slots_in
 from support.tools import ROOT
 
 QUICK, SLOW, HANGS = Outcome("returns"), Outcome("returns", seconds=0.1), Outcome("hangs", seconds=0.2)
@@ -40,6 +40,20 @@ def test_a_timeout_counts_only_beside_a_quick_result(base, head, gravity):
 def test_a_record_of_another_length_is_only_a_guess():
     changes = changes_to([Slot("pair", Items((1, 2), Shape.RECORD))], Constants(), Random(0))
     assert [each.value.items for each in changes if each.distance == Distance.USUAL] == [(2, 1)]
+
+
+def test_a_record_whose_fields_change_places_cannot_block():
+    changes = changes_to(
+        [Slot("pair", Items((1, 2), Shape.RECORD)), Slot("all", Items((1, 2)))], Constants(), Random(0)
+    )
+    assert {(each.place, each.is_made_up) for each in changes} == {("pair", True), ("all", False)}
+
+
+@pytest.mark.parametrize(
+    ("annotation", "has_any"), [("", True), ("t.Any", True), ("_T", True), ("Path | str", True), ("Version", False)]
+)
+def test_no_sample_is_offered_for_a_type_that_it_is_known_not_to_have(annotation, has_any):
+    assert bool(samples_for(annotation)) is has_any
 
 
 def test_infinity_beside_an_integer_does_not_end_the_search():

@@ -222,3 +222,9 @@ def test_a_caller_leads_lines_are_the_heads_and_the_rest_are_counted():
 def test_a_break_is_a_minor_in_a_module_that_a_listed_api_and_the_documents_leave_out(init, readme, severity):
     base = {"pkg/__init__.py": init, "pkg/parts.py": F, "README.md": readme}
     assert [each.severity for each in found(python, base, {"pkg/parts.py": "def f(a): ..."})] == [severity]
+
+
+def test_a_method_that_several_classes_lose_is_one_finding():
+    old = "".join(f"class {name}:\n    def copy(self): ...\n" for name in "ABC")
+    new = "".join(f"class {name}: ...\n" for name in "ABC")
+    assert said(python, {"m.py": old}, {"m.py": new}) == ["m.A.copy is gone, as is the same name in 2 other places."]

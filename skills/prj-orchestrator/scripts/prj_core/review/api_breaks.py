@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from ..git.diffs import FileDiff
 from ..git.grep import files_mentioning
 from ..languages import paths
-from ..languages.api import Break, Sides
+from ..languages.api import Break, Harm, Sides
 from ..languages.registry import LANGUAGES
 from ..model.artifacts import Finding, Severity, finding
 from ..testing.pull_tests import PullTests
+from ..text import plural
 
 API_BREAK = "api-break"
 _MOST_SHOWN = 10
@@ -31,7 +33,10 @@ def find_api_breaks(tests: PullTests) -> list[Finding]:
 
 def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Finding]:
     """Most harmful first. Callers in tests come last, since a run of the suite shows them anyway."""
-    ranked = sorted(breaks, key=lambda each: (each.may_be_internal, paths.is_test_material(each.file), *each[:3]))
+    ranked = sorted(
+        _once_for_each_name(breaks),
+        key=lambda each: (each.may_be_internal, paths.is_test_material(each.file), *each[:3]),
+    )
     by_old_path = {file.old_path: file for file in files}
     found = []
     for count, each in enumerate(ranked[:_MOST_SHOWN], 1):
@@ -43,6 +48,17 @@ def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Find
             finding(API_BREAK, Severity.MINOR if each.may_be_internal else Severity.MAJOR, path, line, sentence)
         )
     return found
+
+
+def _once_for_each_name(breaks: Sequence[Break]) -> Iterator[Break]:
+    """A member that several classes of one file lose is one matter."""
+    alike: dict[object, list[Break]] = {}
+    for each in breaks:
+        member = re.search(r"\.\w+` is gone", each.sentence) if each.harm is Harm.NAME_REMOVED else None
+        alike.setdefault((each.file, each.may_be_internal, member[0]) if member else each, []).append(each)
+    for first, *rest in alike.values():
+        also = f", as is the same name in {plural(len(rest), 'other place')}."
+        yield first._replace(sentence=first.sentence.removesuffix(".") + also) if set(rest) - {first} else first
 
 
 def _line_on_head(file: FileDiff, line: int) -> int:

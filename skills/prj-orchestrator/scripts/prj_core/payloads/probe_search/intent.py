@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .trials import Difference, Gravity
+from .trials import Difference, Gravity, Trial
 
 # A kind of input, as a description would name it -> a pattern for such an argument in a call.
 INPUTS = {
@@ -32,22 +32,38 @@ class Intent:
     def __init__(self) -> None:
         self._lines: dict[tuple[str, str], frozenset[str]] = {}  # by `Contrast.kinds`
         self._refusals: set[str] = set()  # the places where a test expects the new code to raise
+        self._seen: set[str] = set()  # the attributes of what those tests make
+        self._changed: set[str] = set()  # those that differ
 
     @property
     def asks_for_any(self) -> bool:
         return bool(self._lines)
 
+    def see(self, trial: Trial) -> None:
+        """Notes what a new or edited test makes, whether or not it differs."""
+        self._seen.update(map(_attribute, trial.head.views))
+
     def learn(self, found: Difference) -> None:
         """Notes a difference that a new or edited test shows."""
         self._refusals |= {_refusal(found)} - {""}
+        self._changed.update(map(_attribute, found.contrast.views))
         self._lines[found.contrast.kinds] = self._lines.get(found.contrast.kinds, frozenset()) | found.trial.path
 
     def asks_for(self, found: Difference) -> bool:
-        """A test shows one case of a new result. Other cases run lines of their own, so one shared line is enough."""
+        """A test shows one case of a new result. Other cases run lines of their own, so one shared line is enough.
+
+        But the tests also show which attributes are to stay as they are.
+        """
+        if found.contrast.views and set(map(_attribute, found.contrast.views)) <= self._seen - self._changed - {""}:
+            return False
         if found.contrast.gravity == Gravity.RESULT and any(found.trial.path & each for each in self._lines.values()):
             return True
         lines = self._lines.get(found.contrast.kinds)
         return lines is not None and (found.trial.path <= lines or _refusal(found) in self._refusals)
+
+
+def _attribute(view: str) -> str:
+    return "".join(re.findall(r"\.(\w+)$", view))
 
 
 def _refusal(found: Difference) -> str:

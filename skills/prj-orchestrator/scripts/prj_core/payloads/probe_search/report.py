@@ -59,7 +59,7 @@ class Report:
             self._intent.asks_for(found),
             found.contrast.gravity,
             call.distance,
-            call.has_made_up_text and found.trial.head.is_accident,
+            call.is_made_up and found.trial.head.is_accident,
             len(call.script),
         )
 
@@ -126,8 +126,8 @@ class Report:
     def _reported(self, found: Difference, trial: Trial) -> Reported:
         file, line = place_of(trial, self._runner.first_lines)
         is_usual = trial.call.distance == Distance.USUAL and self._runner.is_public(trial.call)
-        # A crash can block, so its input must be plainly valid. A text that we made up may have no meaning.
-        is_usual &= not (trial.head.is_accident and found.trial.call.has_made_up_text)
+        # A crash can block, so its input must be plainly valid.
+        is_usual &= not (trial.head.is_accident and found.trial.call.is_made_up)
         is_asked_for = self._intent.asks_for(found) if self._intent.asks_for_any else None
         return Reported(self._runner.printed(trial), file, line, is_usual, is_asked_for)
 

@@ -117,6 +117,8 @@ class Search:
             if is_a_guess and not _is_a_useful_guess(trial, reached):
                 continue
             self.tried += [trial] * (not is_a_guess)
+            if seed.is_from_new_test:
+                self._intent.see(trial)
             if (found := self._note(trial, seed=seed)) and seed.is_from_new_test:
                 self._intent.learn(self._with_all_hits(found))
             # A follow-up repeats its seed's arguments, so varying them again is of use only where it gets further.
@@ -225,9 +227,9 @@ class Search:
             yield from filter(self._is_new, self._edited(trial.call, edits[start : start + at_a_time]))
 
     def _edited(self, call: Call, edits: Sequence[Sequence[Change]]) -> list[Call]:
-        are_made_up = (any(isinstance(each.value, str) and each.value.strip() for each in edit) for edit in edits)
+        are_made_up = (any(each.is_made_up for each in edit) for edit in edits)
         return [
-            each._replace(unsteady=call.unsteady, has_made_up_text=call.has_made_up_text or is_made_up)
+            each._replace(unsteady=call.unsteady, is_made_up=call.is_made_up or is_made_up)
             for each, is_made_up in zip(self._runner.edited(call, edits), are_made_up)  # noqa: B905
         ]
 

@@ -34,7 +34,7 @@ class Call(NamedTuple):
     distance: Distance = Distance.USUAL
     structure: Any = None  # what a runner needs to edit the call, if it cannot parse the script
     unsteady: frozenset[str] = frozenset()  # views that differ between two runs of the base, as a clock does
-    has_made_up_text: bool = False
+    is_made_up: bool = False  # it has a value that may mean nothing to the code, though its type is right
 
 
 class Seed(NamedTuple):

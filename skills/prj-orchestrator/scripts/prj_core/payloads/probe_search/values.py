@@ -64,6 +64,13 @@ class Change(NamedTuple):
     distance: Distance
     rank: int
 
+    @property
+    def is_made_up(self) -> bool:
+        """True of a new text, and of a record whose fields have moved."""
+        if isinstance(self.value, Items):
+            return self.value.shape is Shape.RECORD
+        return isinstance(self.value, str) and bool(self.value.strip())
+
 
 def changes_to(
     slots: Sequence[Slot], constants: Constants, random: Random, uses: Mapping[object, int] = {}

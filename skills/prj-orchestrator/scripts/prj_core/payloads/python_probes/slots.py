@@ -22,6 +22,7 @@ _SAMPLES = {
     "bool": ["True", "False"],
     "bytes": ["b'ab'"],
 }
+_OPEN_TO_ANY = re.compile(rf"^$|\b(?:Any\w*|object|Hashable|_?[A-Z]{{1,2}}|{'|'.join(_SAMPLES)})\b")
 _INSTEAD_OF_NONE = [Offer(each, Distance.GUESSED_TYPE, 2) for each in ("0", "''", "1", "True")]
 _MOST_LITERALS, _MOST_BORROWED = 40, 8
 
@@ -42,6 +43,8 @@ def samples_for(annotation: str) -> list[tuple[str, bool]]:
             if "list" in names and item:
                 return [(samples[item[1] == "str"], True)]
             return [(each, "[" not in outer) for each in samples]
+    if not _OPEN_TO_ANY.search(outer):
+        return []  # it asks for a type that we have no sample of
     return [(each, False) for each in ("'Two words'", "3", "[3, 1, 2]", "{'a': 1, 'b': 2}", "True")]
 
 
