@@ -56,6 +56,10 @@ def test_no_sample_is_offered_for_a_type_that_it_is_known_not_to_have(annotation
     assert bool(samples_for(annotation)) is has_any
 
 
+def test_only_the_plainest_numbers_can_block():
+    assert {each.value for each in changes_to([Slot("n", 7)], Constants(), Random(0)) if not each.is_made_up} == {0, 1}
+
+
 def test_infinity_beside_an_integer_does_not_end_the_search():
     changes = changes_to([Slot("count", 3), Slot("limit", float("inf"))], Constants(), Random(0))
     assert {each.place for each in changes} == {"count", "limit"}

@@ -228,3 +228,9 @@ def test_a_method_that_several_classes_lose_is_one_finding():
     old = "".join(f"class {name}:\n    def copy(self): ...\n" for name in "ABC")
     new = "".join(f"class {name}: ...\n" for name in "ABC")
     assert said(python, {"m.py": old}, {"m.py": new}) == ["m.A.copy is gone, as is the same name in 2 other places."]
+
+
+@pytest.mark.parametrize(("listing", "severity"), [("", "minor"), ("__all__ = ['word']\n", "major")])
+def test_a_compiled_pattern_is_internal_unless_it_is_listed(listing, severity):
+    old = f"import re\n{listing}word = re.compile('a')\n"
+    assert [each.severity for each in found(python, {"m.py": old}, {"m.py": "import re\n"})] == [severity]

@@ -40,3 +40,8 @@ SEEN = {
 )
 def test_a_tests_fate_follows_from_its_runs(base, head, fate):
     assert fate_of([SEEN[each] for each in base], [SEEN[each] for each in head]) is fate
+
+
+@pytest.mark.parametrize(("words", "is_alike"), [("assert '1.5' == '1,5'", True), ("assert False", False)])
+def test_a_rewritten_test_that_quotes_the_same_values_fails_as_before(words, is_alike):
+    assert Failure(words, line="self.check(a)").is_like(Failure(words, line="check(a)")) is is_alike

@@ -35,6 +35,8 @@ def kept(found, title, body="", *, has_proof=False, issues=()):
         ("Improve performance, with no functional change", True),
         ("Fix rounding, and simplify it", False),
         ("Round half up", False),
+        ("Inline the helper", True),
+        ("Turn a break in inline text into a space", False),
     ],
 )
 def test_a_refactoring_or_speed_up_intends_no_change(title, intends_none):

@@ -19,6 +19,8 @@ class Failure(NamedTuple):
     offset: int = 0
 
     def is_like(self, other: Failure) -> bool:
+        if self.words == other.words and re.search("['\"]", self.words):
+            return True  # it quotes the same values, though a rewritten test may fail on another line
         return self.line == other.line if self.line and other.line else self.words == other.words
 
     @property

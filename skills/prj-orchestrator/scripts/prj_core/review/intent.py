@@ -24,8 +24,8 @@ from .slowdowns import SPEED
 from .weakened_tests import CI_CONFIG, DELETED_SAFEGUARD, DELETED_TEST, LOST_TESTS, SKIPPED_TEST, TEST_CONFIG
 
 _REFACTORS = re.compile(
-    r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|extract|inlin|dedup|no functional|no behaviou?r"
-    r"|unnecessary|unneeded|redundant)",
+    r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|dedup|no functional|no behaviou?r"
+    r"|unnecessary|unneeded|redundant)|(?:^|: )(?:extract|inlin)",  # further on, these two mostly name a feature
     re.I,
 )
 _CHANGES_BEHAVIOUR = re.compile(

@@ -66,10 +66,12 @@ class Change(NamedTuple):
 
     @property
     def is_made_up(self) -> bool:
-        """True of a new text, and of a record whose fields have moved."""
+        """True of a new text, of a number that may be out of range, and of a record whose fields have moved."""
         if isinstance(self.value, Items):
             return self.value.shape is Shape.RECORD
-        return isinstance(self.value, str) and bool(self.value.strip())
+        if isinstance(self.value, str):
+            return bool(self.value.strip())
+        return not isinstance(self.value, Offer) and self.value not in (0, 1)
 
 
 def changes_to(

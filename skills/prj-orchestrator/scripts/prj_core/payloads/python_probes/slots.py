@@ -137,7 +137,10 @@ def _slot(node: ast.expr, place: Place) -> Slot:
     items = tuple(map(ast.unparse, node.elts)) if hasattr(node, "elts") else ("0", "1", "2", "3", "4")  # for a range
     if isinstance(node, ast.Tuple) and len(items) <= 3:
         return Slot(place, Items(items, Shape.RECORD))
-    return Slot(place, Items(items), [Offer(f"iter({ast.unparse(node)})", Distance.OTHER_TYPE, 0)] if items else [])
+    is_a_series = items and not isinstance(node, ast.Tuple)  # a long tuple is often a record too
+    return Slot(
+        place, Items(items), [Offer(f"iter({ast.unparse(node)})", Distance.OTHER_TYPE, 0)] if is_a_series else []
+    )
 
 
 def _source(value: Any, kind: type) -> str:
