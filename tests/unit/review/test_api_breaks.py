@@ -227,7 +227,10 @@ def test_a_break_is_a_minor_in_a_module_that_a_listed_api_and_the_documents_leav
 def test_a_method_that_several_classes_lose_is_one_finding():
     old = "".join(f"class {name}:\n    def copy(self): ...\n" for name in "ABC")
     new = "".join(f"class {name}: ...\n" for name in "ABC")
-    assert said(python, {"m.py": old}, {"m.py": new}) == ["m.A.copy is gone, as is the same name in 2 other places."]
+    assert said(python, {"m.py": old}, {"m.py": new}) == ["m.A.copy is gone, and likewise in 2 other places."]
+    assert said(python, {"m.py": old}, {"m.py": old.replace("self", "self, deep")}) == [
+        "m.A.copy() now requires deep, and likewise in 2 other places."
+    ]
 
 
 @pytest.mark.parametrize(("listing", "severity"), [("", "minor"), ("__all__ = ['word']\n", "major")])

@@ -51,13 +51,13 @@ def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Find
 
 
 def _once_for_each_name(breaks: Sequence[Break]) -> Iterator[Break]:
-    """A member that several classes of one file lose is one matter."""
+    """The same break to a member of several classes in one file is one matter."""
     alike: dict[object, list[Break]] = {}
     for each in breaks:
-        member = re.search(r"\.\w+` is gone", each.sentence) if each.harm is Harm.NAME_REMOVED else None
+        member = None if each.harm is Harm.LEFT_BEHIND else re.search(r"\.\w+(?:\(\))?` .*", each.sentence)
         alike.setdefault((each.file, each.may_be_internal, member[0]) if member else each, []).append(each)
     for first, *rest in alike.values():
-        also = f", as is the same name in {plural(len(rest), 'other place')}."
+        also = f", and likewise in {plural(len(rest), 'other place')}."
         yield first._replace(sentence=first.sentence.removesuffix(".") + also) if set(rest) - {first} else first
 
 
