@@ -197,9 +197,10 @@ class Search:
         return found._replace(trial=Trial(call, base, head))
 
     def _adopt(self, trial: Trial) -> None:
-        is_novel = trial.path not in self._paths or self._new_states(trial)
+        new_states = self._new_states(trial)
+        is_novel = trial.path not in self._paths or new_states
         self._paths[trial.path] += 1
-        self._states |= self._new_states(trial)
+        self._states |= new_states
         if is_novel or (self._paths[trial.path] <= _FOR_EACH_PATH and len(self._families) < _MOST_FAMILIES):
             as_usual = trial._replace(call=trial.call._replace(distance=Distance.USUAL))
             self._start_a_family(trial, is_latent=not contrast_of(as_usual))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 import griffe
@@ -38,9 +37,7 @@ class Comparison:
             if own := list(self._module_breaks(module := self._base.read(path))):
                 is_unlisted = self._is_unlisted(module)
                 for key, each in own:
-                    found.setdefault(
-                        key, each._replace(may_be_internal=is_unlisted or self._is_a_private_value(key, module))
-                    )
+                    found.setdefault(key, each._replace(may_be_internal=is_unlisted or _is_a_tool(key, module)))
         users = [path for path in self._sides.mentioning(words) if path.endswith(".py")]
         modules = [self._head.read(path) for path in sorted(users, key=paths.is_test_material)[:_MOST_FILES]]
         classes = [each for module in modules for each in module.members.values() if isinstance(each, Class)]
@@ -96,13 +93,6 @@ class Comparison:
         if not (isinstance(top, Module) and top.exports) or module.exports or module.path.split(".")[1] in top.exports:
             return False
         return not any(map(paths.is_example, self._sides.mentioning([module.path])))
-
-    def _is_a_private_value(self, member: object, module: Module) -> bool:
-        """A compiled pattern or a logger is a module's own tool, even with no underscore, unless `__all__` lists it."""
-        is_a_tool = isinstance(member, Attribute) and re.match(
-            r"(?:re\.compile|logging\.getLogger)\(", str(member.value)
-        )
-        return bool(is_a_tool) and getattr(member, "name", "") not in (module.exports or ())
 
     def _module_breaks(self, old: Module) -> _Keyed:
         base, head, path = self._base, self._head, file_of(old)
@@ -247,6 +237,13 @@ def _is_data(member: Member) -> bool:
         "Callable" not in str(member.annotation)
         and ("property" in member.labels or (isinstance(member.value, literals) and member.value != "None"))
     )
+
+
+def _is_a_tool(member: object, module: Module) -> bool:
+    """A compiled pattern or a logger is a module's own tool, even with no underscore, unless `__all__` lists it."""
+    if not isinstance(member, Attribute) or member.name in (module.exports or ()):
+        return False
+    return str(member.value).startswith(("re.compile(", "logging.getLogger("))
 
 
 def _is_method(member: Member) -> bool:
