@@ -1,4 +1,7 @@
-"""tox's environments. `tox config` would read them too, but it runs the project's plug-ins and may need the network."""
+"""tox's environments.
+
+`tox config` reads them too, but only once the project's plug-ins are fetched and run. We need the answer before anything is built.
+"""
 
 from __future__ import annotations
 
@@ -71,7 +74,7 @@ def for_tests(source: Source, minor: int) -> Session:
         is_for_us = any(set(name.split("-")) <= factors for name in _named_by(title))
         if is_for_us or ("commands" not in own and re.match(r"testenv:(?:py\b|py\d|test|unit)", title)):
             own |= section
-    return _read_ini(source, file, sections, own, factors)
+    return _read_ini(source, file, sections, own, factors, f"py3{minor}")
 
 
 def _ini_settings(source: Source) -> tuple[str, _Sections]:
@@ -102,21 +105,24 @@ def _ini_environment(source: Source, file: str, sections: _Sections, name: str) 
     own = dict(sections.get("testenv", {}))
     for title, section in sections.items():
         own |= section if name in _named_by(title) else {}
-    session = _read_ini(source, file, sections, own, {*name.split("-"), "linux"})
+    session = _read_ini(source, file, sections, own, {*name.split("-"), "linux"}, name)
     excuse = "- " if own.get("ignore_outcome", "").lower() == "true" else ""
     return replace(session, commands=[excuse + in_folder(session.folder, command) for command in session.commands])
 
 
-def _read_ini(source: Source, file: str, sections: _Sections, own: dict[str, str], factors: set[str]) -> Session:
+def _read_ini(
+    source: Source, file: str, sections: _Sections, own: dict[str, str], factors: set[str], name: str
+) -> Session:
+    variables: dict[str, str] = {}
+
     def wanted(text: str, depth: int = 0) -> Iterator[str]:
         for line in text.replace("\\\n", " ").split("\n"):
             line = _if_wanted(line.strip(), factors)
             if (other := _REFERENCE.fullmatch(line)) and depth < _DEEPEST:
                 yield from wanted(sections.get(other[1], {}).get(other[2], ""), depth + 1)
             elif line:
-                yield _substitute(
-                    _REFERENCE.sub(lambda other: sections.get(other[1], {}).get(other[2], "").strip(), line)
-                )
+                line = _REFERENCE.sub(lambda other: sections.get(other[1], {}).get(other[2], "").strip(), line)
+                yield _substitute(line, name, variables)
 
     def lines(*keys: str) -> list[str]:
         return list(islice(wanted(next((own[key] for key in keys if key in own), "")), _MOST))
@@ -124,9 +130,8 @@ def _read_ini(source: Source, file: str, sections: _Sections, own: dict[str, str
     def names_in(key: str) -> list[str]:
         return re.findall(r"[\w.-]+", " ".join(lines(key)))
 
-    variables = {
-        name.strip(): value.strip() for name, _, value in (line.partition("=") for line in lines("setenv", "set_env"))
-    }
+    for key, _, value in (line.partition("=") for line in lines("setenv", "set_env")):
+        variables[key.strip()] = value.strip()
     # A folder that tox makes only keeps the source off the import path.
     folder = "".join(filter(source.holds, map(posixpath.normpath, lines("changedir", "change_dir")[-1:])))
     return Session(
@@ -134,20 +139,21 @@ def _read_ini(source: Source, file: str, sections: _Sections, own: dict[str, str
     )
 
 
-def _from_toml(file: str, settings: Table, *names: str) -> Session:
+def _from_toml(file: str, settings: Table, name: str, *other_names: str) -> Session:
     own = table(settings, "env_run_base")
-    for name in names:
-        own = own | table(settings, "env", name)
+    for each in (name, *other_names):
+        own = own | table(settings, "env", each)
+
+    given = table(own, "set_env").items()
+    variables = {key: _substitute(value, name, {}) for key, value in given if isinstance(value, str)}
+
+    def words(value: object) -> list[str]:
+        return [_substitute(each, name, variables) for each in strings(value)]
 
     def spread(command: object) -> str:
-        return shlex.join(
-            _substitute(word) for part in items(command) for word in strings(table(part).get("default", part))
-        )
+        return shlex.join(word for part in items(command) for word in words(table(part).get("default", part)))
 
-    variables = {name: _substitute(value) for name, value in table(own, "set_env").items() if isinstance(value, str)}
-    lines, extras, groups = (
-        list(map(_substitute, strings(own.get(key)))) for key in ("deps", "extras", "dependency_groups")
-    )
+    lines, extras, groups = (words(own.get(key)) for key in ("deps", "extras", "dependency_groups"))
     return Session(file, lines, extras, groups, list(map(spread, items(own.get("commands")))), variables)
 
 
@@ -190,15 +196,16 @@ def _if_wanted(line: str, factors: set[str]) -> str:
     return (match[2] or match[4] or "") if is_wanted else ""
 
 
-def _substitute(text: str) -> str:
+def _substitute(text: str, name: str, variables: Mapping[str, str]) -> str:
+    """Fills in tox's placeholders. `name` is the environment's, and `variables` are those that it sets."""
+    text = re.sub(r"\{env_?name\}", lambda _: name, text)
     for pattern, value in (
         (r"\{(?:toxinidir|tox_root|envsitepackagesdir|env_site_packages_dir)\}", "."),
         (r"\{/\}", "/"),
         (r"\{:\}", ":"),
         (r"\{(?:envpython|env_python)\}", "python"),
-        (r"\{(?:envbindir|env_bin_dir)\}/", ""),
-        (r"\{env:\w+(?::([^{}]*))?\}", r"\1"),
-        (r"\{posargs(?::([^{}]*))?\}|(?<= )\[\]", r"\1"),
+        (r'"\{env_?bin_?dir\}"/|\{env_?bin_?dir\}/', ""),
     ):
         text = re.sub(pattern, value, text)
-    return text
+    text = re.sub(r"\{env:(\w+)(?::([^{}]*))?\}", lambda found: variables.get(found[1], found[2] or ""), text)
+    return re.sub(r"\{posargs(?::([^{}]*))?\}|(?<= )\[\]", r"\1", text)
