@@ -66,6 +66,13 @@ def test_hooks_run_at_their_release_and_only_what_is_new_counts(make_project, re
     assert rows == [] and "99.0.0 could not be fetched" in runs["ruff check"]
 
 
+def test_one_complaint_on_several_lines_of_a_file_is_one_finding(make_project):
+    bench = make_project(PYTHON | workflow("pip install ruff && ruff check --select W291"))
+    rows, _ = checked(bench, {"src/calc/new.py": "a = 1 \nb = 2 \nc = 3 \n", "src/calc/other.py": "d = 4 \n"})
+    assert places(rows) == [("blocker", "src/calc/new.py", 1), ("blocker", "src/calc/other.py", 1)]
+    assert ["2 more lines" in row[3] for row in rows] == [True, False]
+
+
 @pytest.mark.parametrize(("on_the_base", "severity"), [("", "blocker"), ("import sys\n", "minor")])
 def test_a_tool_with_no_pinned_release_blocks_only_if_the_base_passes_it(make_project, on_the_base, severity):
     files = {CODE: on_the_base} | workflow("pip install ruff && ruff check --select F")

@@ -66,6 +66,17 @@ def test_a_requirement_outranks_the_lock_that_a_pr_left_behind_and_a_dropped_one
     assert "No module named 'helper'" in outcome(bench, review_of(bench, {"pyproject.toml": pyproject()}))[1]
 
 
+def test_the_recipe_is_chosen_again_when_a_later_base_needs_more(make_project):
+    project = pyproject(more='[project.optional-dependencies]\nfast = ["helper==1.0.0"]\n')
+    simple = "from calc import add\n\ndef test_it():\n    assert add(1, 1) == 2\n"
+    bench = make_project(PYTHON_CODE | {"pyproject.toml": project, "tests/test_calc.py": simple})
+    assert review_of(bench, HARMLESS)["tests"]["passed"] == 1
+
+    bench.github.commit({"tests/test_more.py": f"import helper\n{simple}"})
+    later = review_of(bench, HARMLESS)
+    assert (outcome(bench, later), later["tests"]["passed"]) == (("pass", ""), 2)
+
+
 def test_the_project_is_really_installed_with_its_version_from_tags(make_project):
     project = (
         '[build-system]\nrequires = ["setuptools", "setuptools-scm"]\nbuild-backend = "setuptools.build_meta"\n'

@@ -7,17 +7,18 @@ from prj_core.git.diffs import FileDiff, Hunk
 from prj_core.languages.api import Break, Harm, Sides
 from prj_core.languages.node import api as node
 from prj_core.languages.python import api as python
+from prj_core.review.aims import Aims
 from prj_core.review.api_breaks import as_findings
 
 
-def found(reader, base, changes):
+def found(reader, base, changes, title=""):
     head = {path: text for path, text in (base | changes).items() if text is not None}
 
     def mentioning(words):
         return [path for path, text in head.items() if set(re.findall(r"\w+", text) + text.split()) & set(words)]
 
     sides = Sides(Source.of_texts(base, base.get), Source.of_texts(head, head.get), list(changes), mentioning)
-    return as_findings(reader.find_breaks(sides), [])
+    return as_findings(reader.find_breaks(sides), [], Aims(title, title))
 
 
 def said(reader, base, changes):
@@ -222,6 +223,29 @@ def test_a_caller_leads_lines_are_the_heads_and_the_rest_are_counted():
 def test_a_break_is_a_minor_in_a_module_that_a_listed_api_and_the_documents_leave_out(init, readme, severity):
     base = {"pkg/__init__.py": init, "pkg/parts.py": F, "README.md": readme}
     assert [each.severity for each in found(python, base, {"pkg/parts.py": "def f(a): ..."})] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("changes", "title", "severities"),
+    [
+        ({"a.py": ""}, "Remove the deprecated parse()", ["major", "minor"]),  # the caller that is left is still a major
+        ({"a.py": "", "b.py": ""}, "Remove the deprecated parse()", ["minor"]),
+        ({"a.py": "", "b.py": ""}, "Move parse. Remove a copy", ["major"]),
+        ({"a.py": "def parse(text, radix=10): ..."}, "Rename base to radix", ["minor"]),
+        ({"a.py": "def parse(text, radix=10): ..."}, "Remove a copy in parse()", ["major"]),
+        ({"index.js": "export function show() {}"}, "Drop parse", ["minor"]),
+        ({"index.js": "export function show() {}"}, "Drop a copy", ["major"]),
+    ],
+)
+def test_a_break_that_the_pr_announces_is_a_minor(changes, title, severities):
+    base = {
+        "a.py": "def parse(text, base=10): ...",
+        "b.py": "import a\na.parse('1')",
+        "package.json": '{"name": "p", "main": "index.js"}',
+        "index.js": "export function parse() {}\nexport function show() {}",
+    }
+    reader = node if "index.js" in changes else python
+    assert [each.severity for each in found(reader, base, changes, title)] == severities
 
 
 def test_a_method_that_several_classes_lose_is_one_finding():

@@ -8,7 +8,8 @@ from prj_core.git.diffs import FileDiff
 from prj_core.model.artifacts import Severity, finding
 from prj_core.model.pulls import Issue, PullRequest
 from prj_core.payloads.python_probes import views
-from prj_core.review.intent import Aims, aims_of, without_the_intended
+from prj_core.review.aims import Aims, aims_of
+from prj_core.review.intent import without_the_intended
 from prj_core.review.proof import Proof
 from prj_core.review.result import Review
 from prj_core.review.weakened_tests import find_weakened_tests
@@ -80,21 +81,6 @@ def test_a_call_that_fails_for_a_removed_parameter_does_not_repeat_the_api_break
     refused = differs("parse(1, base=2)", on_head="TypeError: parse() got an unexpected keyword argument 'base'")
     review = without_the_intended(Review([gone, refused, differs("parse(2)")], None, Proof()), Aims("Update", "Update"))
     assert {each.claim for each in review.findings} == {gone.claim, "parse(2)"}
-
-
-@pytest.mark.parametrize(
-    ("claim", "title", "severity"),
-    [
-        ("`a.parse` is gone.", "Remove the deprecated parse()", "minor"),
-        ("`a.parse()` no longer takes `base`.", "Rename base to radix", "minor"),
-        ("`a.parse()` no longer takes `base`.", "Remove a copy in parse()", "major"),
-        ("`a.parse` is gone.", "Move parse. Remove a copy", "major"),
-        ("This still uses `a.parse`, which the PR removes.", "Remove parse", "major"),
-    ],
-)
-def test_a_break_in_the_api_that_the_pr_announces_is_a_minor(claim, title, severity):
-    found = [finding("api-break", Severity.MAJOR, "a.py", 1, claim)]
-    assert without_the_intended(Review(found, None, Proof()), Aims(title, title)).findings[0].severity == severity
 
 
 def test_many_deleted_tests_are_one_finding():

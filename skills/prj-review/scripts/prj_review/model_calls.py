@@ -8,10 +8,11 @@ from dataclasses import replace
 
 from prj_core.languages.behaviour import Probe
 from prj_core.model.artifacts import Finding, Severity, gravest_first
+from prj_core.review.aims import aims_of
 from prj_core.review.behaviour_diff import compare_calls, probers_for
 from prj_core.review.case import Case
 from prj_core.review.differences import BEHAVIOUR_CHANGE
-from prj_core.review.intent import aims_of, without_the_intended
+from prj_core.review.intent import without_the_intended
 from prj_core.review.registry import is_worth_probing
 from prj_core.review.result import Review
 

@@ -1,4 +1,4 @@
-"""Size limits, all well above real use. The manual's configuration page lists them."""
+"""Size limits, all well above real use. The manual's configuration page lists those that a user can meet."""
 
 COMMENT_CHARS = 65_536  # GitHub's own limit, for what we read and what we post
 CHANGED_FILES = 20_000

@@ -28,8 +28,9 @@ _SOURCE = (
     *(suffix for each in LANGUAGES for suffix in each.suffixes if suffix not in each.non_source_suffixes),
     *OTHER_SOURCE_SUFFIXES,
 )
+_BENCHMARKS = r"bench(?:marks?|es)?"
 _AROUND_THE_PRODUCT = re.compile(
-    r"(?:^|/)(?:docs?|examples?|samples?|bench(?:marks?|es)?)/|^(?:scripts|tools|tasks|\.[\w-]+)/|(?:^|/)\.[^/]*$"
+    rf"(?:^|/)(?:docs?|examples?|samples?|{_BENCHMARKS})/|^(?:scripts|tools|tasks|\.[\w-]+)/|(?:^|/)\.[^/]*$"
 )
 _TOOLING = in_any_language(lambda language: language.names.tooling)
 _LOCK_FILE = in_any_language(lambda language: language.names.locks)
@@ -64,6 +65,10 @@ def is_product_code(path: str) -> bool:
 
 def is_example(path: str) -> bool:
     return is_documentation(path) or bool(_EXAMPLES.search(path))
+
+
+def is_benchmark(path: str) -> bool:
+    return bool(re.search(rf"(?:^|/)(?:perf|{_BENCHMARKS})/", path))
 
 
 def is_documentation(path: str) -> bool:

@@ -23,7 +23,6 @@ _NOT_THE_PROJECTS = re.compile(
     r"(?:^|/)_*(?:fixtures?|testdata|test[-_]data|mocks?|snapshots|vendor(?:ed)?|deps|extern(?:al)?|third[-_]?party|node_modules|templates?)_*/|\{\{",
     re.I,
 )
-_MEASURES_SPEED = re.compile(r"(?:^|/)(?:perf|bench(?:marks?|es)?)/")
 _FOLDER_OF_TESTS = re.compile(r"(?:.*[-_.])?(?:tests?|testing|specs?|e2e|integration)", re.I)
 
 
@@ -153,7 +152,7 @@ def _tests_among(files: list[str], language: Language, folder: str | None, sourc
     """Keeps real tests. A script in a test folder may be another language's data, unless its manifest can run it."""
     has_runner = folder is not None and language.tests.layout.runs_any_name(source, folder, files)
     inside = (posixpath.dirname(path.removeprefix(folder or "")) + "/" for path in files)
-    is_aside = [paths.is_example(each) or _MEASURES_SPEED.search(each) for each in inside]
+    is_aside = [paths.is_example(each) or paths.is_benchmark(each) for each in inside]
     return [
         path
         for path, aside in zip(files, is_aside, strict=True)

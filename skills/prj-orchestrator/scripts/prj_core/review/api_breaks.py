@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 from ..git.diffs import FileDiff
 from ..git.grep import files_mentioning
 from ..languages import paths
-from ..languages.api import Break, Harm, Sides
+from ..languages.api import Break, Sides
 from ..languages.registry import LANGUAGES
 from ..model.artifacts import Finding, Severity, finding
 from ..testing.pull_tests import PullTests
 from ..text import plural
+from .aims import Aims
 
 API_BREAK = "api-break"
 _MOST_SHOWN = 10
+_UNSAID = Aims("", "")
 
 
-def find_api_breaks(tests: PullTests) -> list[Finding]:
+def find_api_breaks(tests: PullTests, aims: Aims = _UNSAID) -> list[Finding]:
     changed = list(dict.fromkeys(path for file in tests.files for path in (file.old_path, file.path)))
     known = filter(None, (language.api for language in LANGUAGES if any(map(language.owns, changed))))
     readers = [reader for reader in known if any(path.endswith(reader.suffixes) for path in changed)]
@@ -28,14 +29,19 @@ def find_api_breaks(tests: PullTests) -> list[Finding]:
     sides = Sides(
         tests.base_source, tests.merged_source, changed, lambda words: files_mentioning(mirror, merged, words)
     )
-    return as_findings([each for reader in readers for each in reader.find_breaks(sides)], tests.files)
+    return as_findings([each for reader in readers for each in reader.find_breaks(sides)], tests.files, aims)
 
 
-def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Finding]:
+def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff], aims: Aims = _UNSAID) -> list[Finding]:
     """Most harmful first. Callers in tests come last, since a run of the suite shows them anyway."""
+
+    def is_minor(each: Break) -> bool:
+        """One that the PR announces is still worth knowing, when choosing a version."""
+        return each.may_be_internal or aims.announces_removal(each.lost)
+
     ranked = sorted(
         _once_for_each_name(breaks),
-        key=lambda each: (each.may_be_internal, paths.is_test_material(each.file), *each[:3]),
+        key=lambda each: (is_minor(each), paths.is_test_material(each.file), *each[:3]),
     )
     by_old_path = {file.old_path: file for file in files}
     found = []
@@ -44,9 +50,7 @@ def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff]) -> list[Find
         path, line = (diff.path, _line_on_head(diff, each.line)) if diff else (each.file, each.line)
         rest = len(ranked) - count if count == _MOST_SHOWN else 0
         sentence = f"{each.sentence.removesuffix('.')} (and {rest} more, not listed)." if rest else each.sentence
-        found.append(
-            finding(API_BREAK, Severity.MINOR if each.may_be_internal else Severity.MAJOR, path, line, sentence)
-        )
+        found.append(finding(API_BREAK, Severity.MINOR if is_minor(each) else Severity.MAJOR, path, line, sentence))
     return found
 
 
@@ -54,8 +58,8 @@ def _once_for_each_name(breaks: Sequence[Break]) -> Iterator[Break]:
     """The same break to a member of several classes in one file is one matter."""
     alike: dict[object, list[Break]] = {}
     for each in breaks:
-        member = None if each.harm is Harm.LEFT_BEHIND else re.search(r"\.\w+(?:\(\))?` .*", each.sentence)
-        alike.setdefault((each.file, each.may_be_internal, member[0]) if member else each, []).append(each)
+        key = (each.file, each.may_be_internal, each.sentence.replace(each.owner, "", 1)) if each.owner else each
+        alike.setdefault(key, []).append(each)
     for first, *rest in alike.values():
         also = f", and likewise in {plural(len(rest), 'other place')}."
         yield first._replace(sentence=first.sentence.removesuffix(".") + also) if set(rest) - {first} else first

@@ -310,12 +310,17 @@ def _findings(
 ) -> Iterator[Finding]:
     tool = f"{check.checker.name} {version}".strip()
     first_lines = {file.path: file.first_line for file in tests.files}
-    new = sorted(new, key=lambda each: each.is_warning)
-    for index, each in enumerate(new[:_MOST_SHOWN], 1):
+    alike: dict[tuple[str, str, str], list[Complaint]] = {}
+    for each in sorted(new, key=lambda each: each.is_warning):
+        alike.setdefault((each.file, each.rule, each.message), []).append(each)
+    groups = list(alike.values())
+    for index, (each, *repeats) in enumerate(groups[:_MOST_SHOWN], 1):
         said = one_line(f"{each.rule} {each.message}", 250).rstrip(".")
         claim = f"{tool} reports: {said}." if each.message else f"{tool} would reformat this file."
-        if index == _MOST_SHOWN < len(new):
-            claim += f" It has {plural(len(new) - index, 'more complaint')}."
+        if lines := {again.line for again in repeats} - {each.line}:
+            claim += f" It says so of {plural(len(lines), 'more line')} in this file."
+        if index == _MOST_SHOWN < len(groups):
+            claim += f" It has {plural(sum(map(len, groups[index:])), 'more complaint')}."
         is_blocker = blocks and not each.is_warning
         claim += f" CI enforces this ({check.call.origin})." if is_blocker else ""
         severity, line = Severity.BLOCKER if is_blocker else Severity.MINOR, each.line or first_lines.get(each.file, 1)

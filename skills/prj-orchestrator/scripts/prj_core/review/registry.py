@@ -11,6 +11,7 @@ from ..model.artifacts import Finding
 from ..model.reviews import SuiteStatus
 from ..policy.blockers import find_blockers
 from . import budget
+from .aims import aims_of
 from .api_breaks import API_BREAK, find_api_breaks
 from .base_tests import REWRITTEN_TEST
 from .behaviour_diff import also_found, find_differences
@@ -30,7 +31,7 @@ from .weakened_tests import find_weakened_tests
 def _add_api_breaks(case: Case, review: Review) -> Review:
     """Leaves out callers in tests when the tests fail, since their failure already says so."""
     has_failed = review.tests_status is SuiteStatus.FAIL
-    breaks = find_api_breaks(case.tests)
+    breaks = find_api_breaks(case.tests, aims_of(case.pull, case.change.files, case.pull.issues))
     return review.adding(each for each in breaks if not (has_failed and paths.is_test_material(each.file or "")))
 
 

@@ -9,8 +9,9 @@ from ..languages import paths
 from ..model.artifacts import Finding, Severity, finding, gravest_first
 from ..model.pulls import Issue
 from ..model.reviews import SuiteStatus
+from .aims import aims_of
 from .case import Case
-from .intent import aims_of, without_the_intended
+from .intent import without_the_intended
 from .proof import NOT_RUN_HERE, Proof
 from .registry import AFTER_THE_TESTS, FROM_THE_DIFF
 from .result import Review

@@ -16,8 +16,8 @@ from ..testing.coverage import coverage_of
 from ..testing.pull_tests import PullTests
 from ..text import code, cut, printable
 from . import budget
+from .aims import aims_of
 from .case import Case
-from .intent import aims_of
 from .local_tests import Ran
 from .mutation import hunks, mutants_of, one_a_line, undoings
 from .result import Review

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..config import Config
 from ..environments.builds import Environments
 from ..environments.missing_services import with_what_is_missing
-from ..environments.recipe_selection import Trial, choose, runner_for
+from ..environments.recipe_selection import Choice, Trial, choose, runner_for
 from ..environments.revisions import Revisions
-from ..environments.store import BuildFailed
-from ..git.layers import Damaged
 from ..languages.places import ROOT, Place
 from ..languages.runners import configured_runner, plain_runner, recipes
 from ..languages.services import as_configured, in_compose_files, may_use_a_server
@@ -80,12 +78,26 @@ class RunnerChoice:
         if found[0].is_idle and not found[0].origin:
             return replace(plain, recipe=found[0]) if plain else runner_for(found[0], base)
         memory = self.cache.recipe_file(digest(found, setup_digest(self.config)))
-        if attempt == FIRST and (known := read_record(Recipe, memory)):
-            with suppress(BuildFailed, Damaged):
-                if not known.is_idle:
-                    self.environments.of_base(known, base)
-                return runner_for(known, base)
+        known = read_record(Recipe, memory) if attempt == FIRST else None
+        search = partial(self._search, found, plain, base, place, attempt, memory)
+        return self._unless_outgrown(runner_for(known, base), search) if known else search().runner
 
+    def _unless_outgrown(self, known: Runner, search: Callable[[], Choice]) -> Runner:
+        """Keeps the recipe of an earlier base, unless this one cannot be installed or loaded with it and another does better."""
+        result = self.run(RunRequest.of_base(known))
+        lack = sorted({*result.unloadable, *({SETUP} & {*result.tests})})
+        searched = self.cache.recipe_file(digest(known.recipe, lack))
+        if not lack or searched.exists():
+            return known
+        choice = search()
+        if choice.is_settled:
+            store(searched, None)
+        does_better = len(self.run(RunRequest.of_base(choice.runner)).passed) > len(result.passed)
+        return choice.runner if choice.is_settled or does_better else known
+
+    def _search(
+        self, found: list[Recipe], plain: Runner | None, base: str, place: Place, attempt: Attempt, memory: Path
+    ) -> Choice:
         has_tested = False
 
         def trial(runner: Runner) -> Trial:
@@ -109,7 +121,7 @@ class RunnerChoice:
         choice = choose(found, plain, base, trial, wanted, is_configured=is_configured)
         if choice.is_settled and choice.runner.recipe:
             store(memory, choice.runner.recipe)
-        return choice.runner
+        return choice
 
     def _by_model(self, ask: Ask, ours: Runner | None, base: str, attempt: Attempt) -> Runner | None:
         """Asks only if no test passes with our own runner. A proposal counts once a named test passes with it."""

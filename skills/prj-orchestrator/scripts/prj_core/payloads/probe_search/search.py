@@ -136,7 +136,7 @@ class Search:
     def _steadied(self, trials: list[Trial]) -> list[Trial]:
         """Marks what the base does not even share with itself. It would hide every real difference."""
         differing = [each for each in trials if (contrast := contrast_of(each)) and contrast.views]
-        reruns = self._runner.on_another_base([each.call for each in differing], _IN_FULL)
+        reruns = self._runner.on_another_base([each.call for each in differing], Options(with_views=True))
         unsteady = {
             each.call.script: frozenset(differing_views(each.base, rerun) if rerun.kind == "returns" else ())
             for each, rerun in zip(differing, reruns)  # noqa: B905

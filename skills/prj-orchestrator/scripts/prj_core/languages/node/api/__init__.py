@@ -105,7 +105,7 @@ def _export_breaks(base: ScriptModules, head: ScriptModules, label: str, old_pat
             continue
         if _is_lost(base, head, old_path, new_path, name):
             sentence = f"{code(label, 120)} no longer {_exports(name)}."
-            yield sentence, Break(Harm.NAME_REMOVED, module.path, link.line, sentence, is_on_base=True)
+            yield sentence, Break(Harm.NAME_REMOVED, module.path, link.line, sentence, is_on_base=True, lost=(name,))
         elif name in after.names:
             was, now = base.declared(module, link), head.declared(*after.names[name])
             if was and now:
@@ -129,7 +129,12 @@ def _declaration_breaks(head: ScriptModules, label: str, was: Declared, now: Dec
             pairs.append((f"new {label}" if name == "constructor" else f"{label}.{name}", method, kept))
         elif head.lacks_method(now, name):
             sentence = f"The class {code(label, 80)} no longer has {code(name, 80)}."
-            yield method, Break(Harm.NAME_REMOVED, was.module.path, method.line, sentence, is_on_base=True)
+            yield (
+                method,
+                Break(
+                    Harm.NAME_REMOVED, was.module.path, method.line, sentence, True, owner=code(label, 80), lost=(name,)
+                ),
+            )
     # Signatures are compared only in TypeScript, since JavaScript lets a caller omit any argument.
     for name, old, new in pairs if was.module.path.endswith(_TYPED) and now.module.path.endswith(_TYPED) else ():
         if old.required is not None and new.required is not None and len(new.required) > len(old.required):

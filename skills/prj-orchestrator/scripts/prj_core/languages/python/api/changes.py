@@ -100,7 +100,8 @@ class Comparison:
         if new is Absent.MISSING and (offered or old.is_init_module):
             parent = old.path.rpartition(".")[0]
             if not (parent and head.module(parent, path) is Absent.MISSING):
-                yield old, Break(Harm.MODULE_REMOVED, path, 1, f"The module {code(old.path, 120)} is gone.", True)
+                sentence = f"The module {code(old.path, 120)} is gone."
+                yield old, Break(Harm.MODULE_REMOVED, path, 1, sentence, is_on_base=True, lost=(old.name,))
         if not isinstance(new, Module):
             return
         known = {name: was for name in offered if not isinstance(was := base.attribute(old, name), Absent)}
@@ -124,17 +125,18 @@ class Comparison:
 
     def _definition_breaks(self, label: str, was: Member, now: Member) -> _Keyed:
         if how := _changed_kind(was, now):
-            yield now, _changed(now, f"{code(label, 120)} {how}.")
+            yield now, _changed(now, label, how)
         before, after = signature(self._base, was), signature(self._head, now)
         is_affordable = before and after and self._base.spend(len(before.parameters) + len(after.parameters))
         if before and after and is_affordable and are_comparable(before, after) and (how := narrowing(before, after)):
-            yield after.defined_by, _changed(after.defined_by, f"{code(label + '()', 120)} {how}.")
+            gone = tuple(each.name for each in before.parameters if each.name not in after.names(*griffe.ParameterKind))
+            yield after.defined_by, _changed(after.defined_by, f"{label}()", how)._replace(lost=gone)
         if not (isinstance(was, Class) and isinstance(now, Class)):
             return
         if lost := self._lost_base(was, now):
             yield (
                 (lost, file_of(now)),
-                _changed(now, f"{code(label, 120)} is no longer a subclass of {code(lost, 80)}."),
+                _changed(now, label, f"is no longer a subclass of {code(lost, 80)}"),
             )
         for name, member in (was.members if lost else self._base.members_of(was)).items():
             is_public = member.public and (name[0] != "_" or name == "__call__")
@@ -256,9 +258,11 @@ def _name(ancestor: Ancestor) -> str:
     )
 
 
-def _changed(member: Member, sentence: str) -> Break:
-    return Break(Harm.SIGNATURE_CHANGED, file_of(member), line_of(member), sentence)
+def _changed(member: Member, label: str, how: str) -> Break:
+    sentence = f"{code(label, 120)} {how}."
+    return Break(Harm.SIGNATURE_CHANGED, file_of(member), line_of(member), sentence, owner=label.rpartition(".")[0])
 
 
 def _gone(label: str, path: str, line: int) -> Break:
-    return Break(Harm.NAME_REMOVED, path, line, f"{code(label, 120)} is gone.", is_on_base=True)
+    owner, _, name = label.rpartition(".")
+    return Break(Harm.NAME_REMOVED, path, line, f"{code(label, 120)} is gone.", True, owner=owner, lost=(name,))

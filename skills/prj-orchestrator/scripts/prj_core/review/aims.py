@@ -1,0 +1,74 @@
+"""What a PR says that it is for. No I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..git.diffs import FileDiff
+from ..languages import paths
+from ..model.pulls import Issue, PullRequest
+from ..payloads.probe_search.intent import inputs_of
+from ..text.comments import parse_comment
+from .slowdowns import SPEED
+
+_REFACTORS = re.compile(
+    r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|dedup|no functional|no behaviou?r"
+    r"|unnecessary|unneeded|redundant)|(?:^|: )(?:extract|inlin)",  # further on, these two mostly name a feature
+    re.I,
+)
+_CHANGES_BEHAVIOUR = re.compile(
+    r"\b(?:(?:bug ?|hot)?fix|feat|add|support|allow|accept|handl|chang|correct|prevent|reject|rais|throw|deprecat"
+    r"|revert|implement|ensur|preserv|respect|hono|return|improv|make|stop|don'?t|do not|no longer|now\b)",
+    re.I,
+)
+REMOVAL = re.compile(r"\b(?:remov|drop|delet|deprecat|revert|replac|skip|disabl|obsolete|no longer)", re.I)
+_FEWEST_LETTERS = 3
+
+
+@dataclass(frozen=True)
+class Aims:
+    """What a PR says of itself."""
+
+    title: str
+    words: str  # its title, its description, its issues and its lines in the changelog
+
+    @property
+    def intends_no_change(self) -> bool:
+        return _keeps_behaviour(self.title)
+
+    @cached_property
+    def _sentences(self) -> list[str]:
+        return re.split(r"\n|\.\s", self.words.lower())
+
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        """A name in a sentence about tidying or speed says where the work is, and asks for no new result there."""
+        return {word for each in self._sentences if not _keeps_behaviour(each) for word in re.findall(r"\w+", each)}
+
+    def names(self, names: Iterable[str]) -> bool:
+        return any(len(name) >= _FEWEST_LETTERS and name.lower() in self._vocabulary for name in names)
+
+    def announces_removal(self, names: Iterable[str]) -> bool:
+        """Whether one sentence says that the PR removes or renames one of these."""
+        said = (each for each in self._sentences if REMOVAL.search(each) or re.search(r"\b(?:renam|breaking)", each))
+        return not {word for each in said for word in re.findall(r"\w+", each)}.isdisjoint(map(str.lower, names))
+
+    def inputs_named(self, call: str) -> set[str]:
+        """The kinds of input that the call passes, and that the PR speaks of."""
+        return {kind for kind in inputs_of(call) if re.search(rf"(?i)\b(?:{kind})s?\b", self.words)}
+
+
+def _keeps_behaviour(sentence: str) -> bool:
+    """Whether it speaks of a refactoring or a speed-up, and nothing else."""
+    rest = re.sub(r"(?i)\b(?:improv|make)\w*|\bno \w+ changes?", "", sentence)
+    return bool(_REFACTORS.search(sentence) or SPEED.search(sentence)) and not _CHANGES_BEHAVIOUR.search(rest)
+
+
+def aims_of(pull: PullRequest, files: Sequence[FileDiff], issues: Iterable[Issue]) -> Aims:
+    changelog = (line for file in files if paths.is_changelog(file.path) for _, line in file.added)
+    description = "" if pull.author.is_robot else parse_comment(pull.body).prose
+    words = [pull.title, description, *(f"{issue.title}\n{issue.body}" for issue in issues), *changelog]
+    return Aims(pull.title, "\n".join(words))
