@@ -172,7 +172,8 @@ def test_conformance(make_project, registry, case):
     # The suite is not whole, and only in Python can the lines that the red test runs be told from the rest.
     status, why = outcome(bench, harmless)
     assert (status, why) == ("pass", "") if case.ecosystem == "python" else status == "unknown" and "2 of 4" in why, why
-    assert [run["passed"] < 2 for run in bench.log("suite") if run["scope"] == "garbled"] == [True]
+    noticed = [run["passed"] < 2 for run in bench.log("suite") if run["scope"] == "garbled"]
+    assert noticed == [True], "the tests must fail when the source is broken on purpose: see `Language.fails_on_load`"
     assert [harmless["tests"][key] for key in ("passed", "skipped")] == [2, 1]
     assert [name[-3:].lower() for name in harmless["tests"]["already_failing"]] == ["red"]
     assert registry.requests == []

@@ -7,6 +7,9 @@ import sys
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
+import pytest
+
+from prj_core.languages.failing_code import failing_on_load
 from prj_core.languages.registry import ECOSYSTEMS
 from support.tools import SKILLS
 
@@ -193,6 +196,11 @@ def test_a_new_language_is_one_folder_and_one_line(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env={"PATH": str(programs)}, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("path", ["run.sh", "Calc.java"])
+def test_a_script_that_exits_early_fails_once_broken_whether_or_not_we_know_its_language(path):
+    assert subprocess.run(["sh"], input=failing_on_load(path, b"exit 0\n"), capture_output=True).returncode
 
 
 def test_a_languages_suffixes_are_named_only_in_its_folder():

@@ -10,8 +10,9 @@ from .registry import code_of, language_of_source
 
 
 def failing_on_load(path: str, content: bytes) -> bytes:
-    if not (language := language_of_source(path)):  # a script may exit before it reads its last line
-        return f"{NONSENSE}\n".encode() + content
+    if not ((language := language_of_source(path)) and language.fails_on_load):
+        # At both ends: a script may exit before its last line, and PHP takes what comes before `<?php` as text.
+        return b"\n".join([NONSENSE.encode(), content, NONSENSE.encode(), b""])
     return content + f"\n{language.fails_on_load.format(id=crc32(path.encode()))}\n".encode()
 
 

@@ -82,27 +82,30 @@ class Toolchain:
 class Language:
     """A part is the file or sub-package of that name in the language's folder, and is imported on first use.
 
-    Parts read files and return shell lines. They run nothing, and keep no state.
+    Parts read files and return shell lines. They run nothing, and keep no state. Every part is optional, and so is every
+    field but the first three. A pattern's default, `(?!)`, matches nothing.
     """
 
     name: str
     ecosystem: str = ""  # must equal its folder's name; empty for a language that we only recognise
-    suffixes: tuple[str, ...] = ()
+    suffixes: tuple[str, ...] = ()  # of its source files, such as ".go"
     non_source_suffixes: tuple[str, ...] = ()  # those of `suffixes` whose files are not reviewed as source code
     free_form_suffixes: tuple[str, ...] = ()  # those in which indentation and trailing space carry no meaning
     long_quote: str = ""  # opens and closes a string that may span lines
-    manifests: str = "(?!)"  # a pattern for their file names
-    other_files: str = "(?!)"  # the same, for its lock files and settings
-    markers: tuple[str, ...] = ()  # with one of these files at a project's root, this language is tried first
-    names: FileNames = field(default_factory=FileNames)
+    manifests: str = "(?!)"  # a pattern for the names of the files that define a package, such as `go.mod`
+    other_files: str = "(?!)"  # a pattern for the names of its lock files and settings
+    markers: tuple[str, ...] = ()  # exact file names; with one at a project's root, this language is tried first
+    names: FileNames = field(default_factory=FileNames)  # tells its tests from its other files
     toolchain: Toolchain = field(default_factory=Toolchain)
     runners: tuple[str, ...] = ()  # each is a `Runner.kind`, and the word that identifies it in a command
     test_commands: str = "(?!)"  # matches a CI line that runs its tests
-    other_test_commands: str = "(?!)"  # the same, for runners that we build no environment for
-    browser_test_commands: str = "(?!)"
+    other_test_commands: str = "(?!)"  # matches a CI line whose test runner we build no environment for
+    browser_test_commands: str = "(?!)"  # matches a CI line whose tests need a browser
     widening_option: str = "(?!)"  # matches a test command, capturing an option that brings in more tests
     extends_others: bool = False  # projects in other languages compile it into their packages
-    fails_on_load: str = NONSENSE  # appended to break a file; if possible it still builds, and fails at run time
+    # We break the source on purpose, and believe only a suite that notices. This code is appended, so that a file still
+    # builds but fails when run. It is a format string with a unique `{id}`. Without it, the file gets a syntax error.
+    fails_on_load: str = ""
     has_inline_tests: bool = False  # its tests may be in any source file
     is_linked: bool = False  # other languages can link to it, so their tests may run it too
     includes_nested: bool = False  # its build includes the manifests in its subfolders
@@ -114,14 +117,17 @@ class Language:
 
     @cached_property
     def install(self) -> Installer:
+        """Recipes that install the dependencies."""
         return self._part("install", "INSTALLER", Installer())
 
     @cached_property
     def tests(self) -> Tests:
+        """The test command, and how to read its results."""
         return self._part("tests", "TESTS", Tests())
 
     @cached_property
     def tasks(self) -> type[Tasks]:
+        """The commands behind a task runner's names, such as `make test`."""
         return self._part("tasks", "TASKS", Tasks)
 
     @cached_property
@@ -130,6 +136,7 @@ class Language:
 
     @cached_property
     def load(self) -> Loader | None:
+        """Checks that a changed file parses and loads."""
         return self._part("load", "LOADER", None)
 
     @cached_property
@@ -138,18 +145,22 @@ class Language:
 
     @cached_property
     def snippets(self) -> Snippets | None:
+        """Makes tests from the code in bug reports."""
         return self._part("snippets", "SNIPPETS", None)
 
     @cached_property
     def trace(self) -> Tracer | None:
+        """Tells which changed lines the tests run."""
         return self._part("trace", "TRACER", None)
 
     @cached_property
     def map(self) -> Mapper | None:
+        """Tells which tests reach which code, for batches."""
         return self._part("map", "MAPPER", None)
 
     @cached_property
     def probe(self) -> Prober | None:
+        """The behaviour diff. It also needs a runner, like `payloads/node_probes/runner.py`."""
         return self._part("probe", "PROBER", None)
 
     @cached_property

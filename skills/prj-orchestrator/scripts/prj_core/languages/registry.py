@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .checks import Checker
     from .snippets import Snippets
 
-# In the order in which they are tried on a project.
+# In the order in which they are tried on a project. `make` comes last, since it takes any project.
 _FOLDERS = ("python", "rust", "go", "node", "java", "ruby", "php", "cmake", "make")
 
 ECOSYSTEMS: dict[str, Language] = {name: import_module(f".{name}", __package__).LANGUAGE for name in _FOLDERS}

@@ -113,7 +113,7 @@ class FrontMatter:
 def finding(
     category: str, severity: Severity, file: str | None, line: int | None, claim: str, detail: str = ""
 ) -> Finding:
-    """The id is the same whenever the same thing is found again."""
+    """`claim` is the sentence that people read. The id is the same whenever the same thing is found again."""
     return Finding(f"{category}-{digest(file, line, claim)[:6]}", severity, file, line, claim, category, detail=detail)
 
 

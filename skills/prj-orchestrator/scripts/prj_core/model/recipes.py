@@ -119,7 +119,7 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Runner:
-    kind: str  # pytest, unittest, django, npm, pnpm, yarn, bun, cargo, go, ctest, make or custom
+    kind: str  # one of a language's `runners`, such as pytest; or "custom" for any other command
     command: str
     base: str = ""  # the commit that it was detected on
     recipe: Recipe | None = None  # None runs with whatever the machine has

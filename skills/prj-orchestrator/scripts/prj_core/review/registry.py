@@ -1,4 +1,4 @@
-"""Every source of findings beside the merge and the tests. To add one, add a line to one of the two lists at the end."""
+"""Every source of findings beside the merge and the tests. To add one, add a line to `FROM_THE_DIFF` or `AFTER_THE_TESTS`."""
 
 from __future__ import annotations
 
