@@ -14,7 +14,7 @@ from ..model.steps import ClaimVerdict, Gate
 from ..queue.phases import TO_DECISION, TO_IMPLEMENT, TO_PLAN, TO_VALIDATE, TO_VERIFY, Step
 from ..records import from_json, stored_flat, to_json
 
-Pages = Mapping[str, str | None]  # an artifact's name -> its text about one claim, or None to remove that
+Pages = Mapping[str, str | None]  # an artifact's name -> its text about one claim, or None to delete the page
 
 
 class Stage(StrEnum):
@@ -68,28 +68,28 @@ class Report:
 
 @dataclass(frozen=True)
 class ClaimTest:
-    """The test that was run to settle a claim."""
+    """The test that was run to confirm or refute a claim."""
 
     path: str = ""
     command: str = ""
     source: str = ""
     failure: str = ""  # its output on the head
     by_model: bool = False
-    exists: bool = False  # the comment names a test of the project's, so no file is added
+    exists: bool = False  # the comment names an existing test, so no file is added
     ids: tuple[str, ...] = ()  # the tests that fail on the head; if empty, any that `command` fails
     passes_on_base: bool = False
     whole_file: str = ""  # the whole file with `source` added, if `path` is one of the project's test files
 
     @property
     def files(self) -> dict[str, bytes | None]:
-        """What it adds to the tree."""
+        """The files that the test adds to the tree."""
         is_added = self.path and self.source and not self.exists
         return {self.path: (self.whole_file or self.source).encode(errors="replace")} if is_added else {}
 
 
 @dataclass(frozen=True)
 class PlannedFix:
-    commit: str = ""  # in the mirror, on top of the head: the test and the fix; proven once past VALIDATE
+    commit: str = ""  # the test and the fix, committed on the head in the mirror; proven after VALIDATE
     source: FixSource = FixSource.NONE
     author: Person | None = None  # who wrote the suggestion or the diff
     rationale: str = ""  # the fixing model's reasoning, which the adversarial check never sees
@@ -115,7 +115,7 @@ class Offer:
     delivery: Delivery | None = None
     url: str = ""
     patch: str = ""  # set when the fix travels in the verdict comment, not as a PR
-    addresses: tuple[str, ...] = ()  # the review's findings that the fix settles too
+    addresses: tuple[str, ...] = ()  # the review's findings that the fix also resolves
 
 
 @stored_flat(
@@ -157,7 +157,7 @@ class Offer:
 )
 @dataclass(frozen=True)
 class Claim:
-    """Each of the four claim skills fills in one part after the report."""
+    """One report of a bug. The four claim skills fill in `test`, `fix`, `validation` and `offer`, in that order."""
 
     id: str  # a comment's id, or a review finding's
     head_sha: str
@@ -186,7 +186,7 @@ class Claim:
 
     @property
     def contributors(self) -> list[Person]:
-        """The people whose code is in the fix's commit: its test is the reporter's."""
+        """The people whose code is in the fix's commit: the reporter, for the test, and the fix's author."""
         return [person for person in (self.reporter, self.fix.author) if person]
 
 
@@ -218,12 +218,12 @@ def page_files(claim_id: str, pages: Pages) -> dict[str, str | None]:
 
 
 def proven_path(claim_id: str) -> str:
-    """The test that reproduced the claim. A separate file, since triage recreates the claim after a push."""
+    """Where the test that reproduced the claim is kept. It outlives claim.json, which triage resets after a push."""
     return f"{claim_dir(claim_id)}/proven.json"
 
 
 def load_claims(pr_dir: Path, head_sha: str | None) -> list[Claim]:
-    """The claims about this head, or about any with None. Raises ValueError when one is unreadable."""
+    """Returns the claims about this head, or all claims if it is None. Raises ValueError if one is unreadable."""
     claims = [from_json(Claim, read_json(path)) for path in sorted(pr_dir.glob(claim_path("*")))]
     return [claim for claim in claims if head_sha in (None, claim.head_sha)]
 

@@ -53,7 +53,7 @@ class ClaimSet:
             ) from None
 
     def due(self, stage: Stage, reopens: Callable[[Claim], bool] = lambda claim: False) -> Claim | None:
-        """Returns the next claim at this stage. A manual run with a model may also reopen one that lacked a model."""
+        """Returns the next claim at this stage. A manual run with a model may also get a done claim that `reopens`."""
         waiting = [claim for claim in self.claims if claim.stage is stage]
         ended = [claim for claim in self.claims if self._may_reopen and claim.stage is Stage.DONE and reopens(claim)]
         return next(iter(waiting + ended), None)
@@ -71,8 +71,8 @@ class ClaimSet:
         return self.conclude(replace(claim, stage=Stage.PLAN, note=note, fix=fix, validation=validation), {})
 
     def conclude(self, claim: Claim, pages: Pages, *, sharing: Sequence[Claim] = (), **result: Any) -> Outcome:
-        """Builds the outcome for the claim's new state. `sharing` lists other claims that its fix settles too."""
-        step, advice = self._route(self._with(claim, *sharing))
+        """Builds the outcome for the claim's new state. `sharing` lists other claims that the same fix resolves."""
+        step, advice = self._route(self._claims_with(claim, *sharing))
         return Outcome(
             f"{claim.id}: {claim.note}",
             result={"claim": claim.id, **result},
@@ -82,8 +82,8 @@ class ClaimSet:
         )
 
     def files(self, changed: Mapping[Claim, Pages]) -> dict[str, str | bytes | None]:
-        """Regenerates all four summaries each time, so that none describes a claim that is out of date."""
-        claims = [claim for claim in self._with(*changed) if claim.verdict]
+        """Returns the changed claims' files, and all four summaries, regenerated so that none is out of date."""
+        claims = [claim for claim in self._claims_with(*changed) if claim.verdict]
         written = {path: text for claim, pages in changed.items() for path, text in page_files(claim.id, pages).items()}
         files = claim_files(*changed) | written
         for name, summary in _summaries(claims).items():
@@ -97,11 +97,14 @@ class ClaimSet:
             return written.get(path)
         return (self.folder / path).read_text(encoding="utf-8", errors="replace")
 
-    def _with(self, *changed: Claim) -> list[Claim]:
+    def _claims_with(self, *changed: Claim) -> list[Claim]:
         return list({claim.id: claim for claim in (*self.claims, *changed)}.values())
 
     def _route(self, claims: Sequence[Claim]) -> tuple[Step | None, Advice | None]:
-        """Questions wait until every claim has ended, so that none delays a fix and one ack answers them all."""
+        """Returns the PR's next step, or a question for a maintainer.
+
+        Questions wait until every claim is done, so that none delays a fix and one ack answers them all.
+        """
         asked, acked = self.entry.question.advice, self.entry.question.acked
         asks_about_claims = asked is not None and asked.cause in (AMBIGUITY, ESCALATION)
         if self.entry.phase not in AFTER_REVIEW and not asks_about_claims:
@@ -117,7 +120,7 @@ class ClaimSet:
 
 
 def share_fix(case: Case, claim: Claim, fixed: Claim) -> Claim | None:
-    """Returns `claim` as settled if its test passes with `fixed`'s fix, so that one bug gets one fix PR."""
+    """Returns `claim` as done if its test passes with the fix for `fixed`, so that one bug gets one fix PR."""
     if not (claim.test.ids and fixed.has_fix_on_offer and case.mirror.resolve([fixed.fix.commit])):
         return None
     tests = case.tests_with(trusted=claim.report.trusted and fixed.report.trusted)

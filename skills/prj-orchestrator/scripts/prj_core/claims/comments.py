@@ -38,7 +38,7 @@ class Intent(StrEnum):
 
 
 def has_approval_since(comment: Comment, pull: PullRequest) -> bool:
-    """Whether the comment's author has approved since. An approval's own text and inline comments count as approved."""
+    """Whether the comment's author has approved the PR since, or in the review that contains the comment."""
     later = pull.comments[pull.comments.index(comment) :]
     return bool(comment.author.login) and any(
         each.review_state == "APPROVED" and each.author.login == comment.author.login for each in later
@@ -51,7 +51,7 @@ def is_dropped(comment: Comment, pull: PullRequest) -> bool:
 
 
 def intent_of(text: CommentText, *, is_claim: bool = False) -> Intent:
-    """A question that raises a worry is a concern. Praise that also asks for something is not praise."""
+    """Classifies a comment. A worried question is a concern. Praise that also asks for something is not praise."""
     words = " ".join(text.prose[:_READ_CHARS].lower().replace("’", "'").split())
     if _BLOCKS.search(words):
         return Intent.BLOCKER

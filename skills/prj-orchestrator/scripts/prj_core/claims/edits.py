@@ -1,4 +1,4 @@
-"""Editing files in memory. What does not fit exactly is refused, never guessed."""
+"""Editing files in memory. An edit that does not match the file exactly is refused."""
 
 from __future__ import annotations
 
@@ -56,7 +56,10 @@ class Draft:
 
 
 def read_plain_file(mirror: Mirror, revision: str, path: str) -> bytes | None:
-    """Raises UnusableEdit for a link, a submodule, a folder or a path below a file, since writing would replace it."""
+    """Returns the file's bytes, or None if it does not exist.
+
+    Raises UnusableEdit for a link, a submodule, a folder or a path below a file, since writing would replace it.
+    """
     parts = path.split("/")
     for depth in range(1, len(parts) + 1):
         mode = mirror.git("ls-tree", revision, "--", "/".join(parts[:depth]))[:3]
@@ -68,7 +71,7 @@ def read_plain_file(mirror: Mirror, revision: str, path: str) -> bytes | None:
 
 
 def replace_lines(draft: Draft, path: str, old: Sequence[str], new: Sequence[str], near: int | None = None) -> None:
-    """`near` is a line number, used only to choose between several matches."""
+    """Replaces the lines `old` with `new`. `near` is a line number, used only to choose between several matches."""
     source = draft.existing(path)
     starts = source.find(old)
     if len(starts) > 1 and near is not None and near - 1 in starts:
@@ -81,7 +84,7 @@ def replace_lines(draft: Draft, path: str, old: Sequence[str], new: Sequence[str
 
 
 def replace_text(draft: Draft, path: str, old: str, new: str) -> None:
-    """An empty `old` makes a new file."""
+    """Replaces the only occurrence of `old` with `new`. An empty `old` makes a new file."""
     old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     if not old:
         if draft.get(path) is not None:
@@ -93,9 +96,8 @@ def replace_text(draft: Draft, path: str, old: str, new: str) -> None:
         raise UnusableEdit(f"`old` must occur exactly once in {path}, and {old[:80]!r} occurs {count} times")
     at = text.index(old)
     begin = text.rfind("\n", 0, at) + 1
-    finish = text.find(
-        "\n", at + len(old) - (old.endswith("\n") and new[-1:] in ("", "\n") and bool(new or at == begin))
-    ) + 1 or len(text)
+    keeps_next_line = old.endswith("\n") and new[-1:] in ("", "\n") and bool(new or at == begin)
+    finish = text.find("\n", at + len(old) - (1 if keeps_next_line else 0)) + 1 or len(text)
     replaced = text[begin:at] + new + text[at + len(old) : finish]
     lines = replaced.removesuffix("\n").split("\n") if replaced else []
     draft.splice(path, text.count("\n", 0, begin), text.count("\n", 0, finish), lines)

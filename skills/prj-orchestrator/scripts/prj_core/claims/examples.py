@@ -28,7 +28,7 @@ from .reports.soundness import flaw
 from .reports.stated_results import contradicts, read_examples, sections
 
 EXAMPLE_FAILS = "example-fails"
-_TEXTS_A_SECOND = 2  # the work that the budget buys, so that a busy machine tries the same examples
+_TEXTS_A_SECOND = 2  # runs per second of budget; a count, so that a busy machine tries the same examples
 _GRACE_SECONDS = 5  # for a test runner to start
 _MAY_STATE_A_RESULT = re.compile(r">>>|^ *> |(?:#|//) .|\bassert|\bexpect\(|\)` ", re.M)
 # Any other exception more likely shows what this machine lacks: a file, a setting or the network.
@@ -38,11 +38,11 @@ _ABOUT_A_VALUE = re.compile(r"(?:Value|Type|Index|Range|ZeroDivision|Overflow|Un
 class _Text(NamedTuple):
     text: str
     path: str | None = None  # None for the description
-    lines: Sequence[tuple[int, str]] = ()  # those of it that the PR adds
+    lines: Sequence[tuple[int, str]] = ()  # the lines of the text that the PR adds
 
 
 def find_false_examples(case: Case) -> list[Finding]:
-    """Anyone may have written a description, so examples run only in a sandbox."""
+    """Runs the examples and reports the false ones. Needs a sandbox, since anyone may have written them."""
     tests, seconds = case.tests, budget.EXAMPLES * case.probe_seconds
     if not (seconds and tests.is_isolated and case.change.is_testable):
         return []
@@ -69,8 +69,8 @@ def _changed_texts(tests: PullTests) -> Iterator[_Text]:
 
 
 class _Outcome(NamedTuple):
-    held: set[int]  # the statements, by index, that did as the text says
-    false: dict[int, str]  # those that did not, and what they did
+    held: set[int]  # the indexes of the statements that behaved as the text says
+    false: dict[int, str]  # the index of each statement that did not -> what it did instead
 
 
 @dataclass
@@ -82,7 +82,7 @@ class _Runs:
     count: int = 0
 
     def run(self, statements: Sequence[Statement], language: Snippets, revision: str, attempt: int = 0) -> _Outcome:
-        """The test only prints the values, so that one that is not as stated does not hide the rest."""
+        """Runs the statements as a test that only prints their values, so that one wrong value hides no others."""
         shown = [replace(each, wanted="", output=None, value=each.value if each.wanted else "") for each in statements]
         package, outcome = package_of(self.project, language), _Outcome(set(), {})
         test = language.pasted_test(shown, language.fences[-1], "example", package)
@@ -125,7 +125,7 @@ def _first_false(text: _Text, runs: _Runs) -> list[Finding]:
     if not (claims := [index for index, line in lines.items() if line or not text.path]):
         return []
     statements = statements[: claims[-1] + 1]
-    for index, does in runs.run(statements, language, tests.merged).false.items():
+    for index, actual in runs.run(statements, language, tests.merged).false.items():
         # Other calls may stop the run on the base before it gets to this one.
         alone = [
             each for at, each in enumerate(statements[: index + 1]) if at == index or at not in lines or each.assigns
@@ -134,9 +134,9 @@ def _first_false(text: _Text, runs: _Runs) -> list[Finding]:
             index in claims
             and index not in runs.run(statements, language, tests.change.base).held
             and len(alone) - 1 not in runs.run(alone, language, tests.change.base).held
-            and runs.run(statements, language, tests.merged, attempt=1).false.get(index) == does
+            and runs.run(statements, language, tests.merged, attempt=1).false.get(index) == actual
         ):
-            return [_finding(text, lines[index], alone, does)]
+            return [_finding(text, lines[index], alone, actual)]
     return []
 
 
@@ -145,16 +145,16 @@ def _is_a_claim(statement: Statement, language: Snippets) -> bool:
 
 
 def _line_of(statement: Statement, text: _Text) -> int | None:
-    """The added line that has the call, or else its result. An example that the PR leaves alone is not its own."""
+    """Returns the number of the added line with the call, or else with its result. None if the PR added neither."""
     wanted = filter(None, (each.strip().partition("\n")[0] for each in (statement.code, statement.wanted)))
     return next((number for each in wanted for number, line in text.lines if each in line), None)
 
 
-def _finding(text: _Text, line: int | None, statements: Sequence[Statement], does: str) -> Finding:
+def _finding(text: _Text, line: int | None, statements: Sequence[Statement], actual: str) -> Finding:
     last = statements[-1]
     call = code(last.code if last.assigns else last.value or last.code, 100)
     stated = f", not {code(last.wanted, 100)}" if last.wanted else ""
-    claim = f"{'This example' if text.path else 'The example in the description'} is false: {call} {does}{stated}."
+    claim = f"{'This example' if text.path else 'The example in the description'} is false: {call} {actual}{stated}."
     made = finding(EXAMPLE_FAILS, Severity.MAJOR if text.path else Severity.BLOCKER, text.path, line, claim)
     program = "\n".join(each.code for each in statements if each.code.strip())
     return replace(made, detail=printable(cut(program, 2000)), subject=one_line(last.code))

@@ -21,8 +21,8 @@ _VARYING = (
     (re.compile(r"\b0x[0-9a-f]{6,16}\b"), "0x…"),
     (re.compile(r"(?<=/tmp/tmp)\w{8}|(?<= id=')\d{6,20}"), "…"),
 )
-_PLACE = re.compile(r'(?<![\w./-])([\w./-]{1,200}\.\w{1,4})(?:", line |:)(\d{1,7})')
-_AROUND = 60
+_FILE_AND_LINE = re.compile(r'(?<![\w./-])([\w./-]{1,200}\.\w{1,4})(?:", line |:)(\d{1,7})')
+_CONTEXT_LINES = 60
 _MOST_FILES = 12
 
 
@@ -46,18 +46,18 @@ def excerpts(change: Change, claim: Claim, budget: int, first: Sequence[str] = (
     focus: dict[str, list[int]] = {path: [] for path in first}
     if claim.report.file:
         focus.setdefault(claim.report.file, []).append(claim.report.line or 1)
-    for path, line in _PLACE.findall(claim.test.failure)[:40]:
+    for path, line in _FILE_AND_LINE.findall(claim.test.failure)[:40]:
         if not paths.is_test(path):
             focus.setdefault(path, []).append(int(line))
-    asides = (paths.is_test, paths.is_lock_file, paths.is_documentation)
+    not_shown = (paths.is_test, paths.is_lock_file, paths.is_documentation)
     for file in change.files:
-        if not (file.binary or any(is_aside(file.path) for is_aside in asides)):
+        if not (file.binary or any(matches(file.path) for matches in not_shown)):
             focus.setdefault(file.path, []).extend(hunk.new_start for hunk in file.hunks)
     return excerpts_at(change.mirror, change.head, focus, budget)
 
 
 def excerpts_at(mirror: Mirror, revision: str, focus: Mapping[str, Sequence[int]], budget: int) -> list[Excerpt]:
-    """`focus` has the lines of interest in each file."""
+    """Returns excerpts of at most `budget` characters in all. `focus` has the lines of interest in each file."""
     found: list[Excerpt] = []
     for path in [path for path in focus if paths.is_inside_tree(path)][:_MOST_FILES]:
         if (content := mirror.read_file(revision, path)) is None:
@@ -73,9 +73,9 @@ def excerpts_at(mirror: Mirror, revision: str, focus: Mapping[str, Sequence[int]
 
 def _windows(path: str, lines: Sequence[str], centres: Sequence[int]) -> list[Excerpt]:
     spans: list[list[int]] = []
-    for centre in sorted({1, *centres}):  # the top holds the imports
-        if spans and centre - _AROUND <= spans[-1][1]:
-            spans[-1][1] = centre + _AROUND
+    for centre in sorted({1, *centres}):  # line 1 too, to show the imports
+        if spans and centre - _CONTEXT_LINES <= spans[-1][1]:
+            spans[-1][1] = centre + _CONTEXT_LINES
         else:
-            spans.append([max(0, centre - _AROUND), centre + _AROUND])
+            spans.append([max(0, centre - _CONTEXT_LINES), centre + _CONTEXT_LINES])
     return [Excerpt(path, "\n".join(lines[start:end]), start + 1, False) for start, end in spans if lines[start:end]]

@@ -15,7 +15,10 @@ from . import Claim, Report
 def weigh_findings(
     findings: Iterable[Finding], claims: Sequence[Claim], recorded: Mapping[str, ClaimVerdict] | None = None
 ) -> Iterator[Finding]:
-    """Each reproduced claim is a blocker. `recorded` are verification.md's verdicts, which may have no claim file."""
+    """Yields the findings, with severities set by their claims' verdicts. Each reproduced claim is a blocker.
+
+    `recorded` has the verdicts in verification.md, some of which may have no claim file.
+    """
     verdicts = {**(recorded or {}), **{claim.id: claim.verdict for claim in claims if claim.verdict}}
     undecided = (claim for claim in claims if claim.verdict is ClaimVerdict.AMBIGUOUS)
     untried = {claim.id for claim in undecided if not (claim.test.command or claim.test.by_model)}

@@ -26,7 +26,7 @@ class OfferedFix:
     head_sha: str
     commit: str
     fingerprint: str
-    declined_for: tuple[str, ...] = ()  # digests of the other claims that shared it
+    declined_for: tuple[str, ...] = ()  # digests of the other claims that shared this fix when it was declined
     by_model: bool = False
 
     def answers(self, claim: Claim) -> bool:
@@ -63,7 +63,7 @@ class FixHistory:
 
     @property
     def declined(self) -> list[OfferedFix]:
-        """The offers whose PR was closed. Closing one that a later fix PR replaced does not count as declining."""
+        """The offers whose fix PR was closed, unless a later fix PR for the same claim replaced it."""
         latest = {offer.claim_id: (offer, pull) for offer, pull in self.opened}
         return [offer for offer, pull in latest.values() if pull.state == "CLOSED"]
 

@@ -9,7 +9,7 @@ from ..git.changes import Change
 from ..git.mirror import Mirror
 from ..languages import paths
 
-_DEFINITION = re.compile(
+_DEFINITION = re.compile(  # the first line of a function or class, in any supported language. Captures its name
     r"[ \t]{0,40}(?:(?:export|default|async|pub(?:\(\w+\))?|static) ){0,4}(?:def|function\*?|fn|class|func(?: \([^)]{1,80}\))?) (\w{1,60})"
     r"|(?:export )?(?:const |let |exports\.)(\w{1,60}) = (?:async )?(?:function|\()",
     re.ASCII,
@@ -30,7 +30,7 @@ class FixSubject(NamedTuple):
 
 
 def describe_fix(change: Change, fixed: str, failure: str) -> FixSubject:
-    """`fixed` is the head with the fix."""
+    """Names the file, function and exception that the fix is about. `fixed` is the head with the fix."""
     mirror = change.mirror
     files = [file for file in mirror.diff(change.head, fixed, context=0) if not paths.is_test_material(file.path)]
     if not files:

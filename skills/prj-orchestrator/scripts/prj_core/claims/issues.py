@@ -33,19 +33,24 @@ def try_issues(case: Case, issues: Iterable[Issue]) -> list[IssueTrial]:
 def try_issue(case: Case, issue: Issue) -> IssueTrial:
     found = [IssueTrial(issue.number)]
     with suppress(NotAllowed):
-        for between in _reproductions(case, issue):
-            found.append(IssueTrial(issue.number, *_try(case.change, between)))
+        for run_between in _reproductions(case, issue):
+            found.append(IssueTrial(issue.number, *_try(case.change, run_between)))
     # Take the best result: if one of an issue's tests is fixed and another is not, the other may be a feature request
     # or a mistake.
     return min(found, key=lambda each: list(IssueResult).index(each.result))
 
 
 def fails_issue(case: Case, issue: Issue, before: str, *fixes: str) -> Fails | None:
-    """Returns the issue's reproduction as a test of a tree, if it shows the bug on `before` and passes on `fixes`."""
+    """Returns a function that says whether a tree fails the issue's reproduction.
+
+    Returns None unless a reproduction shows the bug on `before` and passes on all of `fixes`.
+    """
     with suppress(NotAllowed):
-        for between in _reproductions(case, issue):
-            if _shows_the_bug(between, before) and all(between(before, fix).shown is Shown.PASSES for fix in fixes):
-                return lambda tree: between(before, tree).shown is not Shown.PASSES
+        for run_between in _reproductions(case, issue):
+            if _shows_the_bug(run_between, before) and all(
+                run_between(before, fix).shown is Shown.PASSES for fix in fixes
+            ):
+                return lambda tree: run_between(before, tree).shown is not Shown.PASSES
     return None
 
 
@@ -62,24 +67,24 @@ def _reproductions(case: Case, issue: Issue) -> Iterator[Callable[..., Trial]]:
             yield partial(try_between, tests, test, text.prose)
 
 
-def _shows_the_bug(between: Callable[..., Trial], revision: str) -> bool:
-    return between(revision, revision).shown is Shown.ALSO_ON_BASE
+def _shows_the_bug(run_between: Callable[..., Trial], revision: str) -> bool:
+    return run_between(revision, revision).shown is Shown.ALSO_ON_BASE
 
 
-def _try(change: Change, between: Callable[..., Trial]) -> tuple[IssueResult, str]:
-    if not _shows_the_bug(between, change.base):
-        if change.fork_point != change.base and _shows_the_bug(between, change.fork_point):
-            is_mended = between(change.fork_point, change.base).shown is Shown.PASSES
-            return IssueResult.FIXED_ON_BASE if is_mended else IssueResult.UNTRIED, ""
-        if between(change.base, change.base).shown is not Shown.PASSES:
+def _try(change: Change, run_between: Callable[..., Trial]) -> tuple[IssueResult, str]:
+    if not _shows_the_bug(run_between, change.base):
+        if change.fork_point != change.base and _shows_the_bug(run_between, change.fork_point):
+            is_fixed = run_between(change.fork_point, change.base).shown is Shown.PASSES
+            return IssueResult.FIXED_ON_BASE if is_fixed else IssueResult.UNTRIED, ""
+        if run_between(change.base, change.base).shown is not Shown.PASSES:
             return IssueResult.UNTRIED, ""
-        if change.is_testable and (trial := between(change.base, change.merged)).shown is Shown.REPRODUCED:
+        if change.is_testable and (trial := run_between(change.base, change.merged)).shown is Shown.REPRODUCED:
             return IssueResult.NOT_FIXED, trial.detail  # it brings the bug back
         return IssueResult.NOT_ON_BASE, ""
     if not change.is_testable:
         return IssueResult.UNSETTLED, ""
-    trial = between(change.base, change.merged)
-    if trial.shown is Shown.ALSO_ON_BASE and between(change.base, change.merged, attempt=1).shown is trial.shown:
+    trial = run_between(change.base, change.merged)
+    if trial.shown is Shown.ALSO_ON_BASE and run_between(change.base, change.merged, attempt=1).shown is trial.shown:
         return IssueResult.NOT_FIXED, trial.detail
     return (IssueResult.FIXED, "") if trial.shown is Shown.PASSES else (IssueResult.UNSETTLED, trial.detail)
 

@@ -13,7 +13,7 @@ from .checklist import Item, ItemResult
 
 MOST_HUNKS = 20
 MOST_CHARS = 20_000
-_KNOWS_OF_TESTS = re.compile(
+_DETECTS_TEST_RUN = re.compile(
     r"PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT|\bVITEST\b|\btesting\.Testing\(|\bSkipTest\b|\bos\._exit\("
     r"|['\"](?:_?pytest|unittest)['\"]|\b(?:import|from) (?:_?pytest|unittest)\b|\btest_claim_|\b(?:inspect\.stack|_getframe)\("
 )
@@ -21,7 +21,7 @@ _SECRET = re.compile("|".join(SECRET_PATTERNS.values()))
 
 
 def objections(files: Sequence[FileDiff], *, is_tidying: bool = False) -> Iterator[ItemResult]:
-    """`files` is the fix alone, without the claim's own test.
+    """Yields a failed checklist item for each objection. `files` is the fix alone, without the claim's test.
 
     Tidying, such as formatting or a rename, is not meant to make a test pass, so it may edit tests and be any size.
     """
@@ -47,7 +47,7 @@ def _objection_to(file: FileDiff, *, is_tidying: bool) -> tuple[Item, str] | Non
         if not (is_tidying and paths.is_source(weakening.file)):
             return Item.TEST_VALIDITY, f"It changes how the tests run, in {weakening.file}."
     for line, text in file.added:
-        if not paths.is_test(file.path) and _KNOWS_OF_TESTS.search(text):
+        if not paths.is_test(file.path) and _DETECTS_TEST_RUN.search(text):
             return Item.TEST_VALIDITY, f"At {file.path}:{line} it treats a test run specially."
     if any(_SECRET.search(text) for _, text in file.added):
         return Item.SCOPE, f"It adds what looks like a secret to {file.path}."

@@ -58,14 +58,14 @@ def first_unaccounted(
 
 
 def files_holding(mirror: Mirror, revision: str, files: Iterable[str], tests: Collection[str]) -> set[str]:
-    """Returns the files that mention one of these tests, or all of them if the runner reports no test names."""
+    """Returns the files that mention one of these tests, or every file if the runner reports no test names."""
     names = set(map(short_name, tests))
 
-    def holds(path: str) -> bool:
+    def mentions_a_test(path: str) -> bool:
         text = mirror.read_text(revision, path) or ""
         return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names)
 
-    return {path for path in files if tests and (WHOLE_SUITE in tests or holds(path))}
+    return {path for path in files if tests and (WHOLE_SUITE in tests or mentions_a_test(path))}
 
 
 def _parts(mirror: Mirror, start: str, end: str, other: str, path: str) -> Iterator[Part]:
@@ -79,7 +79,7 @@ def _parts(mirror: Mirror, start: str, end: str, other: str, path: str) -> Itera
         return
     old, new, their_lines = (BytesIO(each or b"").readlines() for each in (before, after, theirs))
     their_hunks = _diff(mirror, start, other, path).hunks
-    code, unshared, remarks = [], [], []
+    code, unshared, comment_parts = [], [], []
     for hunk in ours.hunks:
         removed, added = _sides(hunk, old, new)
         at = spans_of(hunk)[1].start
@@ -90,8 +90,11 @@ def _parts(mirror: Mirror, start: str, end: str, other: str, path: str) -> Itera
         for index, count, was in _edits(removed, added):
             now = added[index : index + count]
             undone = b"".join([*new[: at + index], *was, *new[at + index + count :]])
-            # A line that the PR deletes and the other rewrites is not the same edit.
-            is_shared = any(_holds(gone, was) and _holds(come, now) and bool(added or not come) for gone, come in near)
+            # If the PR deletes a line and the other revision rewrites it, that is not the same edit.
+            is_shared = any(
+                _contains(their_old, was) and _contains(their_new, now) and bool(added or not their_new)
+                for their_old, their_new in near
+            )
             part = Part(path, at + index + 1, undone, is_shared, can_be_tested=not paths.is_documentation(path))
             edit = Hunk(0, 0, 0, 0, "", [f" {line.decode(errors='replace')}" for line in (*was, *now)])
             if not (paths.is_source(path) and only_explains(path, edit, after, undone)):
@@ -99,24 +102,24 @@ def _parts(mirror: Mirror, start: str, end: str, other: str, path: str) -> Itera
                 unshared += [] if is_shared else [hunk]
                 yield part
             elif any(line.strip() for line in (*was, *now)) and not is_shared:
-                remarks.append((hunk, Part(path, part.line, can_be_tested=False)))
+                comment_parts.append((hunk, Part(path, part.line, can_be_tested=False)))
     for hunks in _related_hunks(unshared):
         content: bytes | None = after
         for hunk in reversed(hunks):
             content = without_hunk(before, content or b"", hunk)
         yield Part(path, max(1, hunks[-1].new_start), content)
-    for hunk, part in remarks:  # a comment goes with the code that it explains
+    for hunk, part in comment_parts:  # a comment near changed code is accounted for with that code
         if not any(are_near(hunk, each) or hunk.heading == each.heading != "" for each in code):
             yield part
 
 
-def _related_hunks(of_parts: Sequence[Hunk]) -> Iterator[list[Hunk]]:
+def _related_hunks(hunk_of_each_part: Sequence[Hunk]) -> Iterator[list[Hunk]]:
     """Yields groups of several parts: a hunk, a function's hunks, and a function's hunks plus the imports.
 
-    These are undone whole as well, since a file may not compile with half of a change undone, which fails every test.
+    Each group is also undone as a whole. With half of a change undone, a file may not compile, and every test fails.
     """
-    hunks = [hunk for hunk, _ in groupby(of_parts)]
-    yield from ([hunk] for hunk in hunks if of_parts.count(hunk) > 1)
+    hunks = [hunk for hunk, _ in groupby(hunk_of_each_part)]
+    yield from ([hunk] for hunk in hunks if hunk_of_each_part.count(hunk) > 1)
     imports = [hunk for hunk in hunks if _PREAMBLE.match(hunk.heading)]
     for heading, under_it in groupby(hunks, key=lambda hunk: hunk.heading):
         if len(function := list(under_it)) > 1:
@@ -173,7 +176,7 @@ def _overlap(first: Hunk, second: Hunk) -> bool:
     return bool(ours.start <= theirs.stop and theirs.start <= ours.stop)
 
 
-def _holds(lines: Lines, run: Lines) -> bool:
+def _contains(lines: Lines, run: Lines) -> bool:
     """Whether `run` occurs in `lines`, ignoring trailing space and blank lines but not indentation."""
     whole, wanted = (b"".join(b"\n" + line.rstrip() for line in each if line.strip()) for each in (lines, run))
     return wanted + b"\n" in whole + b"\n"

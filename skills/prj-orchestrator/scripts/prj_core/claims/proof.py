@@ -28,7 +28,7 @@ class FixProof:
     files: Sequence[FileDiff]  # the fix, without that test
     results: Sequence[ItemResult]
     broken: tuple[str, ...] = ()  # the project's tests that pass without the fix, and not with it
-    mended: tuple[str, ...] = ()  # those that fail without the fix, and pass with it
+    mended: tuple[str, ...] = ()  # the project's tests that fail without the fix, and pass with it
 
     @property
     def objection(self) -> str:
@@ -104,7 +104,7 @@ class _Trial:
         return ItemResult(Item.TEST_VALIDITY, True, finding)
 
     def _regressions_in_same_file(self, result: SuiteResult) -> ItemResult:
-        """Reports existing tests that break in the file of the claim's test. Prefers the whole suite's result."""
+        """Reports the existing tests that break: in the whole suite, or else in the file of the claim's test."""
         if not (by_suite := self.no_regressions()).passes:
             return by_suite
         change = compare(self._red, result)
@@ -170,7 +170,7 @@ class _Trial:
         return check_scope(self._mirror, self._start, self._after, self.files, self._fails)
 
     def _fails(self, tree: str) -> bool:
-        """Runs the linters and the suite too, since a hunk may be needed only to keep one of those passing."""
+        """Whether the tree fails the claim's test, a linter or the suite. A hunk may be needed for any of these."""
         if not self._is_green(self._run_test(tree)) or any(each.errors for each in self._judged(self._after, tree)):
             return True
         return bool(self._suites.against(self._suites.suite(self._after), tree)[1].broken)
@@ -187,7 +187,7 @@ class _Trial:
 
     @cached_property
     def _targets(self) -> Sequence[str]:
-        """The tests that the fix must make pass. Any that also fail on the base are left out, if others remain."""
+        """The tests that the fix must make pass. Leaves out tests that also fail on the base, unless all do."""
         red = self._red
         if self._test.ids:
             # An earlier release stored some ids without their file.
@@ -199,7 +199,7 @@ class _Trial:
         return [name for name in red.failed if name not in on_base] or red.failed
 
     def _is_green(self, result: SuiteResult) -> bool:
-        """A skipped or missing test does not count as passing."""
+        """Whether the target tests pass and no other test broke. A skipped or missing test has not passed."""
         change = compare(self._red, result)
         # The failure may not be a single test, but a module that did not load, or the run as a whole.
         placeholders = [name for name in self._targets if name not in result.tests]

@@ -18,30 +18,32 @@ _NEAR = 8  # lines between a comment and the change that it explains
 def check_scope(
     mirror: Mirror, start: str, fixed: str, files: Sequence[FileDiff], fails: Callable[[str], bool]
 ) -> ItemResult:
-    """`fails` says whether a test fails on a tree."""
+    """Passes if reverting any one hunk makes a test fail. `fails` says whether a test fails on a tree."""
     hunks = [(file, hunk) for file in files for hunk in file.hunks]
     if len(hunks) == 1:
         return ItemResult(Item.SCOPE, True, "It is one hunk, and the test fails without it.")
     needed: list[tuple[FileDiff, Hunk]] = []
-    spare: list[tuple[FileDiff, Hunk]] = []
-    remarks: list[tuple[FileDiff, Hunk]] = []
+    unneeded: list[tuple[FileDiff, Hunk]] = []
+    comment_hunks: list[tuple[FileDiff, Hunk]] = []
     for file, hunk in hunks:
         content = mirror.read_file(fixed, file.path) or b""
         reverted = without_hunk(mirror.read_file(start, file.path), content, hunk)
         if only_explains(file.path, hunk, content, reverted):
-            remarks.append((file, hunk))
+            comment_hunks.append((file, hunk))
         else:
-            (needed if fails(mirror.with_files(fixed, {file.path: reverted})) else spare).append((file, hunk))
-    spare += [
+            (needed if fails(mirror.with_files(fixed, {file.path: reverted})) else unneeded).append((file, hunk))
+    unneeded += [
         (file, hunk)
-        for file, hunk in remarks
+        for file, hunk in comment_hunks
         if not any(file is other and are_near(hunk, each) for other, each in needed)
     ]
-    if spare:
-        places = some_of([f"{file.path}:{max(1, hunk.new_start)}" for file, hunk in spare])
+    if unneeded:
+        places = some_of([f"{file.path}:{max(1, hunk.new_start)}" for file, hunk in unneeded])
         return ItemResult(Item.SCOPE, False, f"The change at {places} is not needed: the tests pass without it.")
-    aside = f", apart from {plural(len(remarks), 'comment')} beside them" if remarks else ""
-    return ItemResult(Item.SCOPE, True, f"Each of its hunks was reverted in turn, and a test failed each time{aside}.")
+    except_comments = f", apart from {plural(len(comment_hunks), 'comment')} beside them" if comment_hunks else ""
+    return ItemResult(
+        Item.SCOPE, True, f"Each of its hunks was reverted in turn, and a test failed each time{except_comments}."
+    )
 
 
 def without_hunk(before: bytes | None, after: bytes, hunk: Hunk) -> bytes | None:
@@ -56,7 +58,8 @@ def without_hunk(before: bytes | None, after: bytes, hunk: Hunk) -> bytes | None
 
 def spans_of(hunk: Hunk) -> tuple[slice, slice]:
     """The old and new lines of a zero-context hunk. Git numbers an empty side by the line before it."""
-    old_at, new_at = hunk.old_start - bool(hunk.old_count), hunk.new_start - bool(hunk.new_count)
+    old_at = hunk.old_start - 1 if hunk.old_count else hunk.old_start
+    new_at = hunk.new_start - 1 if hunk.new_count else hunk.new_start
     return slice(old_at, old_at + hunk.old_count), slice(new_at, new_at + hunk.new_count)
 
 

@@ -41,11 +41,12 @@ def apply_suggestion(mirror: Mirror, comment: Comment, lines: Lines, draft: Draf
 
 
 def has_been_taken(then: bytes, now: bytes, lines: Lines) -> bool:
+    """Whether the suggested lines occur more often in the file `now` than they did `then`."""
     return len(SourceText.of(now).find(lines)) > len(SourceText.of(then).find(lines))
 
 
 def difference_check(path: str, before: bytes, after: bytes) -> str:
-    """Returns a command that fails on `before` and passes on `after`. It may quote old code, never the comment's."""
+    """Returns a command that fails on `before` and passes on `after`. It never quotes the suggested code."""
     old, new, file = BytesIO(before).readlines(), BytesIO(after).readlines(), shlex.quote(f"./{path}")
     start = next((index for index, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), len(new))
     for line in (line.strip() for line in old[start : start + 50]):

@@ -49,19 +49,23 @@ def overlaps_base_changes(change: Change, since: str) -> bool:
     if since == change.base or not ours or not change.mirror.resolve([since]):
         return False
     with suppress(TooLarge):
-        return bool(_places(change, since, change.base, ours) & _places(change, change.fork_point, change.head, ours))
+        return bool(
+            _changed_definitions(change, since, change.base, ours)
+            & _changed_definitions(change, change.fork_point, change.head, ours)
+        )
     return False
 
 
-def _places(change: Change, old: str, new: str, files: Sequence[str]) -> set[tuple[str, str]]:
+def _changed_definitions(change: Change, old: str, new: str, files: Sequence[str]) -> set[tuple[str, str]]:
     diffs = parse_diff(change.mirror.diff_text(old, new, context=0, paths=files))
     return {(file.old_path, hunk.heading) for file in diffs for hunk in file.hunks}
 
 
 def find_superseded(case: Case, fixed_issues: Sequence[Issue] = (), *, is_suspected: bool = False) -> list[Finding]:
-    """`fixed_issues` are those that the base has fixed since the PR branched off.
+    """Returns a finding if the base already has some or all of the PR's change.
 
-    Tests run only for those, or if the PR and the base change the same code, or if the caller passes `is_suspected`.
+    `fixed_issues` are the issues that the base has fixed since the PR branched off. Tests run only if there are such
+    issues, if the PR and the base change the same code, or if the caller passes `is_suspected`.
     """
     tests, change, base_ref = case.tests, case.change, case.pull.base_ref
     if changes_nothing(change):
@@ -82,7 +86,7 @@ def _by_tests(case: Case, fixed_issues: Sequence[Issue]) -> Iterator[Finding]:
     own = _test_files(change, change.head)
     shown = _fixed_tests(tests, own)
     on_base = _run(tests, change.base, own).passed if shown else []
-    met = _steady(tests, [name for name in shown if name in on_base], own)
+    met = _without_flaky(tests, [name for name in shown if name in on_base], own)
     unmet = [name for name in shown if name not in on_base]
     # A test file with none of the `met` tests is a further change, and must be accounted for like any other.
     ignored = files_holding(change.mirror, change.head, own, met)
@@ -95,7 +99,7 @@ def _by_tests(case: Case, fixed_issues: Sequence[Issue]) -> Iterator[Finding]:
         if unmet:
             left = f"The PR's own {_name(unmet)} still fails there."
             break
-        place = first_unaccounted(
+        location = first_unaccounted(
             change.mirror,
             change.fork_point,
             change.head,
@@ -103,7 +107,7 @@ def _by_tests(case: Case, fixed_issues: Sequence[Issue]) -> Iterator[Finding]:
             lambda tree: any(each.fails(tree) for each in witnesses),
             ignored=ignored,
         )
-        left = place and f"Nothing shows that {base_ref} has its change at {code(place, 120)}."
+        left = location and f"Nothing shows that {base_ref} has its change at {code(location, 120)}."
         if not left:
             break
     if not witnesses:
@@ -127,7 +131,7 @@ def _witnesses(case: Case, own: Files, met: Sequence[str], fixed_issues: Sequenc
             f"the PR's test {_name(met)} failed when it was begun, and now passes there without it.", met, own
         )
     theirs, passing = _test_files(change, change.base), tests.base(0).passed
-    if shared := _steady(tests, [name for name in _fixed_tests(tests, theirs) if name in passing], theirs):
+    if shared := _without_flaky(tests, [name for name in _fixed_tests(tests, theirs) if name in passing], theirs):
         claim = f"its test {_name(shared)} failed when this PR was begun, and passes with either change."
         yield by_tests(claim, shared, theirs)
     for issue in fixed_issues:
@@ -159,7 +163,7 @@ def _fixed_tests(tests: PullTests, files: Files) -> list[str]:
     ]
 
 
-def _steady(tests: PullTests, names: Sequence[str], files: Files) -> list[str]:
+def _without_flaky(tests: PullTests, names: Sequence[str], files: Files) -> list[str]:
     """Drops flaky tests, since one that the base has made stable looks just like one that the PR fixes."""
     left = list(names)
     for revision, is_to_pass in ((tests.change.head, True), (tests.change.fork_point, False)):

@@ -39,7 +39,7 @@ class Piece:
                 line = next(kept)
                 new += [line] if each[0] == " " else []
             else:
-                new.append(_moved(each[1:], typed, real))
+                new.append(_reindented(each[1:], typed, real))
         return new
 
 
@@ -74,7 +74,7 @@ def read_pieces(lines: Sequence[str]) -> list[Piece]:
 def apply_diff(
     draft: Draft, lines: Sequence[str], likely_paths: Sequence[str], commented_line: int | None = None
 ) -> None:
-    """Skips pure additions to a test file: they are the reproduction, which gets a file of its own."""
+    """Applies the diff to the draft. Skips pure additions to a test file, since the reproduction gets its own file."""
     for piece in read_pieces(lines):
         old, new = piece.side("-"), piece.side("+")
         if piece.path and paths.is_test(piece.path) and not any(row[0] == "-" for row in piece.rows):
@@ -84,9 +84,9 @@ def apply_diff(
         elif not old:
             raise UnusableEdit("it does not show where its lines go")
         else:
-            path = piece.path or _holder(draft, old, likely_paths)
+            path = piece.path or _file_containing(draft, old, likely_paths)
             source = draft.existing(path)
-            starts = _places(source, old)
+            starts = _find_lines(source, old)
             line = commented_line if commented_line and path in likely_paths else 0
             near = piece.near or next((start + 1 for start in starts if start < line <= start + len(old)), None)
             if starts and not source.find(old):
@@ -98,13 +98,13 @@ def apply_diff(
             replace_lines(draft, path, old, new, near)
 
 
-def _places(source: SourceText, old: Sequence[str]) -> list[int]:
+def _find_lines(source: SourceText, old: Sequence[str]) -> list[int]:
     """Finds the lines exactly, or else ignoring indentation, which a hand-typed diff seldom gets right."""
-    flush = replace(source, lines=tuple(line.lstrip() for line in source.lines))
-    return source.find(old) or flush.find([line.lstrip() for line in old])
+    unindented = replace(source, lines=tuple(line.lstrip() for line in source.lines))
+    return source.find(old) or unindented.find([line.lstrip() for line in old])
 
 
-def _moved(line: str, typed: str, real: str) -> str:
+def _reindented(line: str, typed: str, real: str) -> str:
     if not line.strip():
         return ""
     return (
@@ -118,16 +118,16 @@ def _indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
-def _holder(draft: Draft, old: Sequence[str], likely_paths: Sequence[str]) -> str:
-    holders = []
+def _file_containing(draft: Draft, old: Sequence[str], likely_paths: Sequence[str]) -> str:
+    matching = []
     for path in likely_paths:
         try:
-            if _places(draft.existing(path), old):
-                holders.append(path)
+            if _find_lines(draft.existing(path), old):
+                matching.append(path)
         except UnusableEdit:
             continue
-    if len(holders) != 1:
+    if len(matching) != 1:
         raise UnusableEdit(
-            f"it names no file, and its lines are in {'several' if holders else 'none'} of those that the PR changes"
+            f"it names no file, and its lines are in {'several' if matching else 'none'} of those that the PR changes"
         )
-    return holders[0]
+    return matching[0]

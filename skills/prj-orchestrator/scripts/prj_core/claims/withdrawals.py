@@ -8,7 +8,7 @@ from functools import lru_cache
 from ..model.pulls import Comment, PullRequest
 from ..text.comments import own_sentences, parse_comment
 
-_OWN_CAUSE = (
+_OWN_CAUSE = (  # the reporter blames their own setup, as in "I was on an old version"
     r"(?:was|problem|issue|error|fault|something)(?: just| all)? (?:on|at) my (?:end|side|machine)"
     r"|my (?:own |local )?(?:env\w*|setup|checkout|venv|virtualenv|build|cache|config\w*|install\w*|copy) was"
     r"|was (?:just |only |caused by )?my (?:own |local |stale |old |broken )*(?:env\w*|setup|checkout|venv|cache|config\w*)"
@@ -26,10 +26,12 @@ _TAKES_BACK = re.compile(
 _DOUBTS = re.compile(
     r"\b(?:maybe|may|might|could|perhaps|probably|if|unless|whether|thought|not|never(?! ?mind))\b|n't"
 )
+# Words that keep a report alive, such as "still" or "the other point".
 _INSISTS = re.compile(r"\b(?:still|stands|remains|i meant|(?:first|second|other) (?:one|point|comment|report))\b")
 _REPORTS = re.compile(
     r"(?<!longer )\b(?:crashes|fails|raises|throws|breaks|panics|hangs|is (?:wrong|broken|real)|(?:crash|bug|error) (?:is|happens))\b"
 )
+# Words that explain a failure away, such as "on main too".
 _EXPLAINS = re.compile(rf"\b(?:because (?:i|my|of my)|(?:on|in) (?:main|master) (?:too|as well)|{_OWN_CAUSE})\b")
 _OF_A_BUG = re.compile(r"crash|bug|error|exception|fail|raise|throw|panic|break|broke|reproduc", re.I)
 _SUBJECT = re.compile(r"`([A-Za-z_][\w.]{0,80})|\b([A-Za-z_][\w.]{0,80})\(")

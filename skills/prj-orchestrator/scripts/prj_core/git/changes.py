@@ -51,16 +51,19 @@ def pull_ref(number: int) -> str:
 
 
 def load_change(mirror: Mirror, state: State, entry: PrEntry) -> Change:
-    """Uses the base tip that the last sweep saw. If a commit is missing, one fetch covers the whole queue."""
+    """Returns the PR's change against the base tip that the last sweep saw.
+
+    If a commit is missing from the mirror, fetches what every open PR needs at once.
+    """
     head_ref, branch = pull_ref(entry.pr_number), f"refs/heads/{entry.seen.base_ref}"
     swept_tip = state.notes.base_tips.get(entry.seen.base_ref, "")
     wanted = {head_ref: entry.head_sha, branch: swept_tip}
-    if missing := _lacking(mirror, wanted):
+    if missing := _missing_refs(mirror, wanted):
         try:
             fetch_missing(mirror, state, also=tuple(missing))
-        except MissingRef:  # possibly another PR's
+        except MissingRef:  # the missing ref may belong to another PR
             mirror.fetch(missing)
-        missing = _lacking(mirror, wanted)
+        missing = _missing_refs(mirror, wanted)
     if head_ref in missing:
         raise Outdated(f"PR #{entry.pr_number} has been pushed to since the last sweep.")
     return Change(mirror, mirror.resolve([branch])[branch] if missing else swept_tip, entry.head_sha)
@@ -69,9 +72,9 @@ def load_change(mirror: Mirror, state: State, entry: PrEntry) -> Change:
 def fetch_change(mirror: Mirror, number: int, head: str, base_ref: str, base: str) -> Change:
     """Returns the change at exactly this head and base, fetching if needed. Raises Outdated if either is gone."""
     wanted = {pull_ref(number): head, f"refs/heads/{base_ref}": base}
-    if _lacking(mirror, wanted):
+    if _missing_refs(mirror, wanted):
         mirror.fetch(wanted)
-        if _lacking(mirror, wanted):
+        if _missing_refs(mirror, wanted):
             raise Outdated(f"PR #{number} was pushed to while it was being read. Run the command again.")
     return Change(mirror, base, head)
 
@@ -81,21 +84,21 @@ def fetch_missing(mirror: Mirror, state: State, also: tuple[str, ...] = ()) -> N
     tips = state.notes.base_tips
     wanted: dict[str, str] = {}
     for entry in state.open_entries():
-        # Skip troubled PRs: one unfetchable ref fails the whole fetch.
+        # Skip PRs that have failed or wait on a question: one unfetchable ref fails the whole fetch.
         if entry.head_sha and not entry.retry.failures and entry.question.advice is None:
             wanted[pull_ref(entry.pr_number)] = entry.head_sha
         if entry.seen.base_ref in tips:
             wanted[f"refs/heads/{entry.seen.base_ref}"] = tips[entry.seen.base_ref]
-    if refs := {*_lacking(mirror, wanted), *also}:
+    if refs := {*_missing_refs(mirror, wanted), *also}:
         mirror.fetch(sorted(refs))
 
 
 def fetch_heads(mirror: Mirror, heads: dict[int, str]) -> None:
-    if refs := _lacking(mirror, {pull_ref(number): head for number, head in heads.items()}):
+    if refs := _missing_refs(mirror, {pull_ref(number): head for number, head in heads.items()}):
         mirror.fetch(refs)
 
 
-def _lacking(mirror: Mirror, wanted: dict[str, str]) -> list[str]:
+def _missing_refs(mirror: Mirror, wanted: dict[str, str]) -> list[str]:
     """Returns the refs to fetch. A commit may be present without its trees, after an interrupted fetch."""
     found = mirror.resolve([*wanted, *filter(None, wanted.values())])
     doubtful = {ref: commit for ref, commit in wanted.items() if found.get(ref) != commit}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ..languages import paths
 
+# `@@ -old_start,old_count +new_start,new_count @@ heading`. A count of 1 is left out.
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)", re.ASCII)
 
 
@@ -21,7 +22,7 @@ class Hunk:
     lines: list[str] = field(default_factory=list)  # each with its leading space, + or -
 
     def numbered(self, sign: str) -> Iterator[tuple[int, str]]:
-        """Added lines (+) by their new number, or removed lines (-) by their old."""
+        """Yields (line number, text) for the added ("+") or removed ("-") lines, numbered on their own side."""
         number = self.new_start if sign == "+" else self.old_start
         for line in self.lines:
             if line[:1] == sign:
@@ -59,12 +60,17 @@ class FileDiff:
 
 def lines_changed(files: Sequence[FileDiff]) -> int:
     """Counts the lines that a reviewer must read closely: not tests, changelogs or lock files."""
-    asides = (paths.is_test_material, paths.is_changelog, paths.is_lock_file)
-    return sum(len(file.added) + len(file.removed) for file in files if not any(each(file.path) for each in asides))
+    not_counted = (paths.is_test_material, paths.is_changelog, paths.is_lock_file)
+    return sum(
+        len(file.added) + len(file.removed) for file in files if not any(each(file.path) for each in not_counted)
+    )
 
 
 def kind_of(files: Sequence[FileDiff]) -> str:
-    """`documents`, `tests` or `dependencies`, for a change that holds nothing else."""
+    """Returns `documents`, `tests` or `dependencies` if only such files changed, and otherwise "".
+
+    Documentation is ignored when other files changed too.
+    """
     rest = [file.path for file in files if not paths.is_documentation(file.path)]
     if all(map(paths.is_test_material, rest)):
         return "tests" if rest else "documents"
@@ -105,12 +111,18 @@ def _read_header(file: FileDiff, line: str) -> None:
 
 
 def _header_path(names: str) -> str:
-    """Returns P from `a/P b/P`. Halving works even if P has spaces; a rename's paths come from later lines."""
+    """Returns the path from `a/<path> b/<path>`. Both paths are equal, so it cuts the text in the middle.
+
+    For a rename the result is wrong, and the later `rename from` and `rename to` lines replace it.
+    """
     return _unquote(names[: len(names) // 2])[2:]
 
 
 def _unquote(name: str) -> str:
-    """Git's C-style escapes are a subset of Python's. Half of a rename's header may end inside one."""
+    """Decodes a path that git has quoted with C-style escapes, which Python's own escapes include.
+
+    Errors are ignored, since `_header_path` may cut a rename's header in the middle of an escape.
+    """
     if not name.startswith('"'):
         return name
     unescaped = name[1:-1].encode(errors="surrogateescape").decode("unicode_escape", errors="ignore")

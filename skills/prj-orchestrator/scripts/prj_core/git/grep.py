@@ -11,7 +11,7 @@ _MOST_WORDS = 300
 
 
 def files_mentioning(mirror: Mirror, revision: str, words: Collection[str]) -> list[str]:
-    """The text files that hold one of these as a whole word, in the order of their paths."""
+    """Returns the text files that contain any of `words` as a whole word, sorted by path."""
     wanted = sorted(word for word in words if word and word.isprintable() and len(word) < 200)[:_MOST_WORDS]
     if not wanted:
         return []

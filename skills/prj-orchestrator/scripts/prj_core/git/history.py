@@ -48,13 +48,13 @@ class History:
         return dict(line.rpartition(" ")[::2] for line in listing.split("\n") if line)
 
     def layer(self) -> Layer:
-        """The snapshot's packs, for a worktree to hold before `write` is called."""
+        """Returns the snapshot's packs as a layer, which must be copied into a worktree before `write` is called."""
         snapshot = self._snapshot()
         sizes = {f"{_PACKS}/{path.name}": path.stat().st_size for path in (snapshot / _PACKS).iterdir()}
         return Layer(snapshot.name, str(snapshot), sizes, tuple(sorted(folders_above(sizes))))
 
     def write(self, folder: Path, revision: str, pull_head: str, index: Path) -> None:
-        """Writes the rest of `.git`, for a worktree that holds `revision`. `pull_head` is empty for the base alone."""
+        """Writes the rest of `.git`, for a checkout of `revision`. `pull_head` is empty for the base alone."""
         snapshot, head = self._snapshot(), self._head(revision, pull_head)
         packed = (snapshot / "tips").read_text().split()
         if tips := {head, self._base, *self.tags.values()}.difference(packed):
@@ -100,7 +100,7 @@ class History:
         return self._found
 
     def _can_build_on(self, snapshot: Path) -> bool:
-        """A snapshot must be of a recent ancestor of the base: any other has commits that the runs should not see."""
+        """Whether the snapshot is of a recent ancestor of the base. Any other has commits that runs must not see."""
         with suppress(OSError, ValueError, IndexError):
             span = f"{(snapshot / 'tips').read_text().split()[0]}...{self._base}"
             counts = self._mirror.run("rev-list", "--left-right", "--count", span, allow=(0, 128)).stdout
@@ -109,7 +109,7 @@ class History:
         return False
 
     def _take_snapshot(self) -> Path:
-        """The file `tips` lists the snapshot's commit and then its tags. It is written last, to mark completion."""
+        """Packs the base's history. The file `tips` lists its commit and tags, and is written last to mark success."""
         snapshot, tips = self._workspace.histories / os.urandom(8).hex(), [self._base, *self.tags.values()]
         fitting = (each for each in _FILTERS[:-1] if self._packed_bytes(each, self._base) <= _MOST_SNAPSHOT_BYTES)
         (snapshot / _PACKS).mkdir(parents=True)

@@ -33,7 +33,10 @@ class Layer:
         return replace(self, sizes=sizes, folders=tuple(sorted({*folders, *folders_above([*sizes, *folders])})))
 
     def beside(self, files: Collection[str], folders: Collection[str]) -> Layer:
-        """Drops entries that collide with a revision's paths, since its file might be a link out of the worktree."""
+        """Returns the layer without the entries that collide with a revision's files and folders.
+
+        A file of the revision might be a link out of the worktree, so nothing may be written through it.
+        """
         kept: dict[str, None] = {"": None}
         for path in self.folders:
             if path not in files and path.rpartition("/")[0] in kept:
@@ -84,20 +87,20 @@ def take_layer(
         elif path not in tracked and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
             if stat.S_ISREG(status.st_mode) and not status.st_mode & 0o400:
                 os.chmod(source, 0o600)
-            if relocatable and _holds(source, status, bytes(root)):
+            if relocatable and _mentions_folder(source, status, bytes(root)):
                 located.append(path)
             os.rename(source, f"{store}/{path}")
             sizes[path] = status.st_size
     # A folder that is there only for tracked files must go when a PR deletes them.
-    spare = folders_above(tracked) - folders_above(sizes)
-    kept = {*folders} - spare
+    only_for_tracked = folders_above(tracked) - folders_above(sizes)
+    kept = {*folders} - only_for_tracked
     return Layer(
         os.urandom(8).hex(), str(store), sizes, tuple(sorted(kept | folders_above(kept))), str(root), tuple(located)
     )
 
 
 def walk(root: Path, tops: Iterable[str], skip: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
-    """Yields parents first. Follows no link, and resets folder modes, since a build may have removed access."""
+    """Yields each path and its status, parents first, following no link. Resets folder modes, which builds change."""
     pending = [top for top in tops if os.path.lexists(f"{root}/{top}")]
     while pending:
         if (path := pending.pop()) in skip:
@@ -109,7 +112,7 @@ def walk(root: Path, tops: Iterable[str], skip: Collection[str] = ()) -> Iterato
         yield path, status
 
 
-def _holds(path: str, status: os.stat_result, folder: bytes) -> bool:
+def _mentions_folder(path: str, status: os.stat_result, folder: bytes) -> bool:
     """Whether a link or text file contains `folder`, as scripts and .pth files do. Binaries are left alone."""
     if stat.S_ISLNK(status.st_mode):
         return folder in os.fsencode(os.readlink(path))

@@ -54,7 +54,7 @@ _ACCESS_DENIED = (
     "error: 403",
 )
 _NETWORK_SECONDS = 1800
-# A command that reads objects by id always gives the same answer. Refs can move, so a name never matches.
+# Matches commands whose output can be cached: they name objects only by id, never by a ref, which could move.
 _READS_BY_ID = re.compile(r"(?:merge-base|ls-tree|diff-tree)(?: --?[a-z-]+)*(?: [0-9a-f]{40})+")
 _MOST_REMEMBERED, _LARGEST_REMEMBERED_BYTES = 256, 1 << 16
 
@@ -112,8 +112,8 @@ class Mirror:
                 raise DiskFull
             verb = next(word for word in arguments if not word.startswith("-"))
             raise PrjError(f"git {verb} failed: {message}. If this persists, delete mirror.git; it is fetched again.")
-        is_lasting = not (env or done.returncode) and _READS_BY_ID.fullmatch(" ".join(arguments))
-        if is_lasting and not stdin and len(done.stdout) <= _LARGEST_REMEMBERED_BYTES:
+        is_cacheable = not (env or done.returncode) and _READS_BY_ID.fullmatch(" ".join(arguments))
+        if is_cacheable and not stdin and len(done.stdout) <= _LARGEST_REMEMBERED_BYTES:
             if len(self._remembered) >= _MOST_REMEMBERED:
                 self._remembered.clear()
             self._remembered[arguments] = done
@@ -123,7 +123,7 @@ class Mirror:
         return os.fsdecode(self.run(*arguments, stdin=stdin, env=env).stdout).strip()
 
     def resolve(self, names: Sequence[str]) -> dict[str, str]:
-        """Object ids of those names that exist."""
+        """Maps each name to its object id, leaving out names that do not exist."""
         return {name: found.id for name in names if (found := self.objects.find(name))}
 
     def tree_of(self, revision: str) -> str:
@@ -137,6 +137,7 @@ class Mirror:
         return found.content
 
     def is_whole(self, commits: Sequence[str]) -> bool:
+        """Whether the mirror has every tree and file of these commits."""
         walk = ("rev-list", "--objects", "--quiet", "--stdin", "--not", "--all", "--alternate-refs")
         return self.run(*walk, stdin="\n".join(commits).encode(), allow=(0, 1, 128)).returncode == 0
 
@@ -149,7 +150,7 @@ class Mirror:
         return None if content is None else content.decode(errors="replace")
 
     def _rows(self, *arguments: str) -> list[str]:
-        """The output of a command that was given -z."""
+        """Runs a command that was given -z, and splits its output at the NULs."""
         return os.fsdecode(self.run(*arguments).stdout).split("\0")[:-1]
 
     def list_files(self, revision: str) -> list[str]:
@@ -183,7 +184,7 @@ class Mirror:
         return Merge(tree, tuple(dict.fromkeys(filter(None, conflicts))))
 
     def diff_text(self, old: str, new: str, *, context: int = 3, paths: Sequence[str] = ()) -> str:
-        """Undecodable bytes survive as surrogate escapes."""
+        """Returns the diff. Undecodable bytes are kept as surrogate escapes."""
         argv = [*self._argv, "diff-tree", "-r", "-p", "-M", f"-U{context}", *_DIFF_FORMAT, old, new, "--", *paths]
         with subprocess.Popen(
             argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=self._env, cwd=self.path
@@ -223,7 +224,7 @@ class Mirror:
             return self.git("write-tree", env=env)
 
     def commit(self, tree: str, parents: Sequence[str], message: str, *, author: str, date: str) -> str:
-        """The same arguments give the same commit, so a rerun after a crash pushes nothing new."""
+        """Makes a commit. The same arguments give the same commit, so a rerun after a crash pushes nothing new."""
         identity = {"NAME": author, "EMAIL": f"{author}@users.noreply.{self.repo.host}", "DATE": date}
         env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
         arguments = [word for parent in parents for word in ("-p", parent)]
@@ -232,7 +233,7 @@ class Mirror:
         )
 
     def scratch_commit(self, revision: str, *parents: str) -> str:
-        """A tree as a commit, which git needs for a merge. It is one object, however often it is made."""
+        """Wraps a tree in a commit, which git needs for a merge. Repeating the call gives the same commit."""
         return self.commit(f"{revision}^{{tree}}", parents, "-", author="prj", date="@1 +0000")
 
     def keep(self, pr_number: int, commit: str) -> None:
@@ -241,7 +242,7 @@ class Mirror:
             self.git("update-ref", f"refs/prj/{pr_number}/{commit}", commit)
 
     def fetch(self, refs: Iterable[str]) -> None:
-        """Heads come by `refs/pull/N/head`, never by branch name: a fork's branch may be called main."""
+        """Fetches the refs. Ask for a PR as `refs/pull/N/head`, never by branch: a fork's branch may be called main."""
         with self.locked(), tempfile.NamedTemporaryFile("w", prefix="prj-refs-") as listing:
             listing.write("".join(f"+{ref}:{ref}\n" for ref in refs))
             listing.flush()
@@ -274,7 +275,7 @@ class Mirror:
         return next((line.split("\t")[0] for line in done.output.splitlines() if line.endswith(f"\t{ref}")), None)
 
     def remote_branches(self, names: Iterable[str]) -> dict[str, str]:
-        """The tips of those of the repository's branches that exist, by ref."""
+        """Maps `refs/heads/NAME` to its tip, for each of these branches that exists on the remote."""
         refs = [f"refs/heads/{name}" for name in sorted(names)]
         done = self._remote("ls-remote", self._url(self.repo.slug), *refs)
         if not done.ok:
@@ -297,7 +298,7 @@ class Mirror:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Every ref is written under this lock, so a git lock file found here was left by a dead process."""
+        """Takes the lock for writing refs. Any git lock file found then was left by a dead process, and is removed."""
         unfinished = self.path / "prj-unfinished"
         with locks.hold(self._workspace.locks / "mirror.lock", wait_seconds=_NETWORK_SECONDS, what="the mirror"):
             if unfinished.exists():

@@ -25,7 +25,7 @@ class GitObject(NamedTuple):
 
 
 class ObjectReader:
-    """Git starts on first use. It looks again for whatever it does not find, so it sees later fetches."""
+    """Starts git on first use. Git rescans when an object is missing, so it also sees objects fetched later."""
 
     def __init__(self, git: Sequence[str], env: Mapping[str, str], folder: Path) -> None:
         self._argv, self._env, self._folder = [*git, "cat-file", "--batch-command", "-z"], env, folder
@@ -59,7 +59,8 @@ class ObjectReader:
             self.close()
             return None
         if not (found := _FOUND.fullmatch(header)):
-            for _ in range(name.count(b"\n") * header.startswith(name.partition(b"\n")[0])):  # it repeats the name
+            repeats_name = header.startswith(name.partition(b"\n")[0])  # as in `NAME missing`, which may span lines
+            for _ in range(name.count(b"\n") if repeats_name else 0):
                 git.stdout.readline()
             return None
         size = int(found[3]) + 1 if with_content else 0

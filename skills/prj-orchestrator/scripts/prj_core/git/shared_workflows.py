@@ -12,6 +12,7 @@ from ..records import digest, read_record, write_json
 from ..workspace import Workspace
 from .mirror import Mirror
 
+# OWNER/REPO/.github/workflows/FILE@VERSION.
 _USES = re.compile(r"(\w[\w.-]*/(?!\.+/)[\w.-]+)/(\.github/workflows/[\w.-]+)@(\w[\w./-]*)", re.ASCII)
 _FRESH_FOR = timedelta(hours=1)  # a branch or a tag may move
 
@@ -33,7 +34,7 @@ class SharedWorkflows:
         return self._copy(uses).text
 
     def fetched(self, uses: str) -> str:
-        """In an outage the last copy stays, so that the recipe does not change."""
+        """Returns the workflow, fetching it if our copy is stale. An outage keeps the old copy, and so the recipe."""
         copy, named = self._copy(uses), _USES.fullmatch(uses)
         if not (named and clock.has_elapsed(copy.asked_at, _FRESH_FOR, clock.now())):
             return copy.text

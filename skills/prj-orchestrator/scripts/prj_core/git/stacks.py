@@ -19,7 +19,10 @@ class Held(NamedTuple):
 
 
 def find_held(mirror: Mirror, state: State, base_ref: str, base: str) -> list[Held]:
-    """Covers the open PRs into this branch. Fetches nothing: a PR that the mirror lacks is known only by its head."""
+    """Finds the open PRs into this branch that contain other PRs' commits.
+
+    Fetches nothing, so a PR that the mirror lacks is known only by its head.
+    """
     summaries, notes = state.open_summaries(), state.notes
     heads = {number: each.head_sha for number, each in summaries.items() if each.head_sha}
     on_base = [number for number in heads if summaries[number].base_ref == base_ref]

@@ -18,7 +18,7 @@ from .mirror import Mirror
 GITLINK = "160000"
 _SKIPPED = "none"  # stands in for a URL: git does not check out a submodule with `update = none`
 _DEEPEST, _MOST = 4, 200
-_ADDRESS = re.compile(
+_ADDRESS = re.compile(  # an http, git or ssh URL, or `git@host:path`. Captures the host and the path
     r"(?:(?:https?|git|ssh)://(?:git@)?|git@)([\w.-]+)(?::\d+(?=/))?[:/]((?:[\w.~/+-]|%20)+)", re.ASCII
 )
 _OUTAGE = re.compile(
@@ -31,7 +31,7 @@ class Contents:
     entries: dict[str, str] = field(default_factory=dict)  # path -> `MODE TYPE ID`
     of_submodules: dict[str, str] = field(default_factory=dict)
     missing: dict[str, str] = field(default_factory=dict)  # a submodule's path -> why
-    elsewhere: set[str] = field(default_factory=set)  # those missing because the base does not use their host
+    elsewhere: set[str] = field(default_factory=set)  # submodules missing because the base does not use their host
     in_lfs: list[str] = field(default_factory=list)  # patterns
 
     @property
@@ -53,7 +53,10 @@ class Submodules:
         return Mirror(self._workspace, self._mirror.repo, self._workspace.submodules)
 
     def contents(self, entries: dict[str, str], revision: str, base: str, *, trusted: bool = False) -> Contents:
-        """A stranger's submodule must be on the repository's own host, or on one that the base uses."""
+        """Lists the revision's files, and fetches its submodules.
+
+        Unless `trusted`, a submodule must be on the repository's own host, or on a host that the base uses.
+        """
         found = Contents(entries)
         for path in [path for path in found.entries if path.endswith(".gitattributes")][:_MOST]:
             patterns = re.findall(r"^([^#\s]\S*)\s.*\bfilter=lfs\b", self._mirror.read_text(revision, path) or "", re.M)
@@ -112,15 +115,15 @@ class Submodules:
 
 
 def _ref(url: str, commit: str) -> str:
-    """Includes the URL, because a commit that came from one address does not show that another address has it."""
+    """The ref for a fetched commit. It includes the URL, since another URL may not have the same commit."""
     return f"refs/submodules/{commit}-{digest(url)}"
 
 
 def https_address(url: str, parent: str) -> str:
-    """Returns "" for anything but a plain web or ssh URL, since git would read local folders or run helpers."""
+    """Converts a web or ssh URL to https. Returns "" for others, since git would read local folders or run helpers."""
     if url.startswith(("./", "../")):
-        place = urlsplit(parent)
-        url = f"https://{place.netloc}{posixpath.normpath(f'{place.path}/{url}')}"
+        parent_url = urlsplit(parent)
+        url = f"https://{parent_url.netloc}{posixpath.normpath(f'{parent_url.path}/{url}')}"
     match = _ADDRESS.fullmatch(url)
     if not match or ".." in match[2]:
         return ""

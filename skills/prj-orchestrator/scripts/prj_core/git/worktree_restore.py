@@ -27,7 +27,7 @@ Written = dict[str, tuple[str, int]]  # path -> what we wrote there, and its cha
 def prune(root: Path, wanted: Mapping[str, str], written: Written) -> Written:
     """Removes everything that is unwanted or has changed, and returns the record of the files kept. Follows no link.
 
-    `wanted` has FOLDER for each folder. One that has changed is made anew, and its unchanged files are moved over.
+    `wanted` has FOLDER for each folder. A changed folder is recreated, and its unchanged files are moved into it.
     """
     kept: Written = {}
     replaced: list[str] = []
@@ -89,7 +89,7 @@ def record(root: Path, paths: Iterable[str], wanted: Mapping[str, str]) -> Writt
 
 @cache
 def shows_every_change(folder: Path) -> bool:
-    """Whether a write through a memory map moves a file's change time here. On tmpfs it need not."""
+    """Whether a write through a memory map updates a file's ctime in this folder. On tmpfs it may not."""
     with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
         file.write(b"1")
         before = os.fstat(file.fileno()).st_ctime_ns

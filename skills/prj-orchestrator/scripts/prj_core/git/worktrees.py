@@ -1,4 +1,4 @@
-"""Worktrees: private copies of a revision to run code in. A used one is cleaned, set aside, and restored for the next run."""
+"""Worktrees: private copies of a revision to run code in. After use, each is cleaned and kept for the next run."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def open_worktree(workspace: Workspace, mirror: Mirror, layout: Layout) -> Itera
             with _disk_full_only_for_this_pr(workspace, layout):
                 written = _restore(worktree := Worktree(folder), workspace, mirror, layout)
             yield worktree
-            with suppress(OSError):  # what cannot be cleaned is not kept
+            with suppress(OSError):  # a worktree that cannot be cleaned is deleted
                 if worktree_restore.shows_every_change(folder.parent):
                     _clean(folder, written)
                     folder.rename(spare)
@@ -84,7 +84,7 @@ def empty_worktree(workspace: Workspace) -> Iterator[Worktree]:
 
 
 def remove_abandoned(workspace: Workspace) -> None:
-    """A worktree whose lock is free belongs to a process that died."""
+    """Removes the worktrees that are not locked, since their process has died."""
     _remove_unlocked(workspace, list(workspace.worktrees.glob("*")))
 
 
@@ -172,7 +172,10 @@ def _export(worktree: Worktree, workspace: Workspace, mirror: Mirror, layout: La
 
 
 def _set_times(root: Path, tracked: Collection[str], changed: set[str]) -> list[str]:
-    """Dates changed files now and the rest long ago, and returns those touched. A submodule counts as all its files."""
+    """Sets the mtime of changed files to now, and of the rest to long ago. Returns the paths that it touched.
+
+    A changed submodule counts as a change to all of its files.
+    """
     touched, inside = [], tuple(f"{path}/" for path in changed if path not in tracked)
     for path in tracked:
         is_changed = path in changed or path.startswith(inside)
@@ -190,7 +193,7 @@ def _slot_lock(workspace: Workspace, name: str) -> Iterator[None]:
 
 @contextmanager
 def _free_slot(workspace: Workspace) -> Iterator[Path]:
-    """Numbered slots keep the set of lock files as small as the most worktrees ever used at once."""
+    """Locks the lowest free slot, and yields its folder. Reusing slots keeps the number of lock files small."""
     slot = 0
     with ExitStack() as stack:
         while True:

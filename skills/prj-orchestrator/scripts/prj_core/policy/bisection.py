@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 class Cause(NamedTuple):
     pr: int
-    partner: int | None = None  # an earlier PR, without which it passes
+    partner: int | None = None  # an earlier PR that `pr` fails with, if `pr` passes alone
     failing: tuple[int, ...] = ()  # the fewest PRs that were seen to fail
 
 
 def find_cause(order: Sequence[int], fails: Callable[[Sequence[int]], bool]) -> Cause:
-    """Requires that the base passes, and that the PRs fail when all are merged in this order."""
+    """Finds the PR or pair at fault. The base must pass, and the PRs must fail when all are merged in this order."""
     last = bisect_left(range(len(order) - 1), True, key=lambda index: fails(order[: index + 1]))
     culprit, before = order[last], order[:last]
     if not before or fails([culprit]):

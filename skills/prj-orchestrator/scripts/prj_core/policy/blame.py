@@ -1,4 +1,4 @@
-"""What must have been seen before a test is held against a PR, or excused."""
+"""Decides whether a failing test is the PR's fault, or whether more runs are needed to tell."""
 
 from __future__ import annotations
 
@@ -30,16 +30,16 @@ class Fate(StrEnum):
     BROKEN = "broken"
     FAILS_DIFFERENTLY = "fails-differently"
     UNSETTLED = "unsettled"  # it never passed with the PR, and its failures are not shown to be the PR's
-    NOT_RERUN = "not-rerun"  # one of many new failures, of which others were shown to be the PR's
+    NOT_RERUN = "not-rerun"  # skipped, since other new failures were already shown to be the PR's
     # Undecided: another run is needed.
     RUN_HEAD = "run-head"
     RUN_BASE = "run-base"
 
 
 def fate_of(base: Sequence[Observation], head: Sequence[Observation]) -> Fate:
-    """Decides from the runs so far. The base's first run may be days old, so only later runs show its state.
+    """Returns the test's fate, or which side to run next. The base's first run may be days old, so it is rerun.
 
-    Base and PR runs alternate, so that one spell of machine trouble cannot hit only the PR's.
+    Base and PR runs alternate, so that a temporary problem with the machine cannot affect only the PR.
     """
     failures = [each.way for each in head if each.way]
     if not failures or any(each.status == PASSED for each in head):
@@ -48,12 +48,12 @@ def fate_of(base: Sequence[Observation], head: Sequence[Observation]) -> Fate:
         return Fate.RUN_BASE
     old = [each.way for each in base if each.way]
     if all(each.status == FAILED for each in base[1:]):
-        is_worse = all(way.is_worse_than(each) for way in failures for each in old)
+        is_worse = all(failure.is_worse_than(each) for failure in failures for each in old)
         if not (is_worse and _is_steady(old) and _is_steady(failures)):
             return Fate.ALREADY_FAILING if len(old) == len(base) or len(base) >= BASE_RUNS else Fate.RUN_BASE
         return _next_run(base, head, HEAD_RUNS) or Fate.FAILS_DIFFERENTLY
     # A failure that the base has also shown, even once, does not count against the PR.
-    new = [way for way in failures if not any(map(way.is_like, old))]
+    new = [failure for failure in failures if not any(map(failure.is_like, old))]
     if all(each.status not in (PASSED, FAILED) for each in base):
         return Fate.RUN_HEAD if len(head) < RUNS_IF_NEW else Fate.BROKEN if len(new) == len(head) else Fate.UNSETTLED
     is_proven = len(new) >= (_FAILURES_BESIDE_A_FLAKE if old else HEAD_RUNS)
@@ -66,6 +66,6 @@ def _next_run(base: Sequence[Observation], head: Sequence[Observation], wanted: 
     return Fate.RUN_BASE if len(base) < BASE_RUNS else None
 
 
-def _is_steady(ways: Sequence[Failure]) -> bool:
-    """Whether all the failures match. One whose message varies, as with a time or random value, cannot be compared."""
-    return all(way.is_like(ways[0]) for way in ways)
+def _is_steady(failures: Sequence[Failure]) -> bool:
+    """Whether all the failures match. A message that varies, as with a time or random value, cannot be compared."""
+    return all(failure.is_like(failures[0]) for failure in failures)

@@ -1,4 +1,4 @@
-"""What blocks a PR, and who must act on each blocker. The verdict, watch, resolve and feedback all ask here. No I/O."""
+"""What blocks a PR, and who must act on each blocker. Shared by the verdict, watch, resolve and feedback. No I/O."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ..queue.entries import Clash, Prerequisite
 from ..text import code, one_line, plural
 
 OPERATOR, MAINTAINERS, CI, GITHUB = "operator", "maintainers", "CI", "GitHub"
-BASE, LOCAL_SUITE = "base", "suite"  # ids; the others are a comment's or a finding's id, check:NAME or review:LOGIN
+BASE, LOCAL_SUITE = "base", "suite"  # blocker ids, like a comment's or finding's id, check:NAME and review:LOGIN
 HOLDS = ("author_hold", "hold")  # reasons
 REJECTED, UNTESTED, NATIVE_STACK = "rejected", "tests_unknown", "native_stack"  # reasons
 DUPLICATE, CLASH, NEEDS_OTHER, MERGE_OTHER_FIRST = "duplicate", "clash", "depends_on", "merge_order"  # reasons
@@ -46,7 +46,7 @@ class Blocker:
 
     @property
     def bars_ready(self) -> bool:
-        """Waits and approvals do not bar a ready verdict: GitHub itself enforces them when a maintainer merges."""
+        """Whether it prevents a ready verdict. Waits and approvals do not, since GitHub enforces them on merging."""
         return self.required and self.kind not in (BlockerKind.WAIT, BlockerKind.PROTECTION)
 
 
@@ -62,7 +62,7 @@ class TestsShown:
 class OtherPrs:
     duplicate_of: int | None = None
     clashes: tuple[Clash, ...] = ()
-    queued: tuple[int, ...] = ()  # those that it clashes with, and that are in the merge queue
+    queued: tuple[int, ...] = ()  # the clashing PRs that are in the merge queue
     prerequisites: tuple[Prerequisite, ...] = ()
 
 
@@ -77,21 +77,23 @@ def find_blockers(
     comments: Sequence[Blocker] = (),
     awaited_checks: Sequence[str] = (),
 ) -> list[Blocker]:
-    """Empty only when nothing is known against the PR and, given its merge status, GitHub itself would merge it.
+    """Returns everything that blocks the PR. Given `status`, that includes any reason why GitHub would not merge it.
 
-    `findings` are the review's, with the reproduced claims. `comments` are those that still need an answer.
-    `awaited_checks` ran before our last push.
+    `findings` are the review's findings and the reproduced claims. `comments` are the comments that need an answer.
+    `awaited_checks` ran before our last push, so they are expected to run again.
     """
     if pull.state != "OPEN":
         return [Blocker("state", BlockerKind.DECISION, "pr_not_open", OPERATOR, f"The PR is {pull.state.lower()}.")]
     dismissed = find_dismissed(pull, maintainers, findings)
     answered = {blocker.id for blocker in comments}
-    grave = [each for each in findings if each.severity is Severity.BLOCKER and each.id not in {*dismissed, *answered}]
+    blocking = [
+        each for each in findings if each.severity is Severity.BLOCKER and each.id not in {*dismissed, *answered}
+    ]
     found = [
         *_from_status(status),
-        *_with_base(pull, grave, status),
-        *_from_checks(pull, grave, awaited_checks),
-        *_from_review(pull, grave),
+        *_with_base(pull, blocking, status),
+        *_from_checks(pull, blocking, awaited_checks),
+        *_from_review(pull, blocking),
         *(blocker for blocker in comments if blocker.id not in dismissed),
         *_from_people(pull, maintainers, answered),
         *_from_other_prs(pull, maintainers, others or OtherPrs()),
@@ -101,7 +103,7 @@ def find_blockers(
 
 
 def count_findings(findings: Iterable[Finding]) -> int:
-    """Including those that were left out of the list."""
+    """Counts the findings, including any that were left out of the list."""
     return sum(1 + finding.unlisted for finding in findings)
 
 
@@ -135,9 +137,13 @@ def _from_status(status: MergeStatus | None) -> Iterator[Blocker]:
         yield Blocker("stack", BlockerKind.DECISION, NATIVE_STACK, MAINTAINERS, detail)
 
 
-def _with_base(pull: PullRequest, grave: Sequence[Finding], status: MergeStatus | None) -> Iterator[Blocker]:
+def _with_base(pull: PullRequest, blocking: Sequence[Finding], status: MergeStatus | None) -> Iterator[Blocker]:
     base, merge_state = one_line(pull.base_ref, 100), status and status.merge_state
-    if pull.mergeable == "CONFLICTING" or merge_state == "DIRTY" or any(each.category == "conflict" for each in grave):
+    if (
+        pull.mergeable == "CONFLICTING"
+        or merge_state == "DIRTY"
+        or any(each.category == "conflict" for each in blocking)
+    ):
         yield Blocker(BASE, BlockerKind.CONFLICT, "merge_conflicts", author_of(pull), f"It conflicts with {base}.")
     elif merge_state == "BEHIND":
         detail = f"It is behind {base}, and protection wants it up to date."
@@ -147,8 +153,8 @@ def _with_base(pull: PullRequest, grave: Sequence[Finding], status: MergeStatus 
         yield Blocker("mergeability", BlockerKind.WAIT, "mergeability_unknown", GITHUB, detail)
 
 
-def _from_checks(pull: PullRequest, grave: Sequence[Finding], awaited: Sequence[str]) -> Iterator[Blocker]:
-    stands_in_for_tests = any(finding.category == "ci-failure" for finding in grave)
+def _from_checks(pull: PullRequest, blocking: Sequence[Finding], awaited: Sequence[str]) -> Iterator[Blocker]:
+    stands_in_for_tests = any(finding.category == "ci-failure" for finding in blocking)
     for check in pull.checks:
         name, required = one_line(check.name, 100), pull.required_checks.may_include(check.name)
         kind = "required check" if check.name in pull.required_checks.names else "check"
@@ -180,21 +186,21 @@ def _from_checks(pull: PullRequest, grave: Sequence[Finding], awaited: Sequence[
         yield Blocker(f"check:{name}", BlockerKind.WAIT, "ci_running", CI, f"The check {name} has not started.")
 
 
-def _from_review(pull: PullRequest, grave: Sequence[Finding]) -> Iterator[Blocker]:
-    if failures := [finding for finding in grave if finding.category == "test-failure"]:
+def _from_review(pull: PullRequest, blocking: Sequence[Finding]) -> Iterator[Blocker]:
+    if failures := [finding for finding in blocking if finding.category == "test-failure"]:
         more = f" (And {count - 1} more.)" if (count := count_findings(failures)) > 1 else ""
         detail = f"Here, {one_line(failures[0].claim, 240)}{more}"
         yield Blocker(LOCAL_SUITE, BlockerKind.FINDING, "ci_failures", author_of(pull), detail)
-    for finding in grave:
+    for finding in blocking:
         if finding.category not in ("conflict", "ci-failure", "test-failure"):
-            place = f"{one_line(finding.file, 200)}:{finding.line or 1}: " if finding.file else ""
+            location = f"{one_line(finding.file, 200)}:{finding.line or 1}: " if finding.file else ""
             more = f" (And {finding.unlisted} more.)" if finding.unlisted else ""
-            detail = f"{place}{one_line(finding.claim)}{more}"
+            detail = f"{location}{one_line(finding.claim)}{more}"
             yield Blocker(finding.id, BlockerKind.FINDING, "review_finding", author_of(pull), detail)
 
 
 def _from_tests(pull: PullRequest, tests: TestsShown, known: Sequence[Blocker]) -> list[Blocker]:
-    """A result other than a pass always blocks. It gets a blocker of its own unless another already explains it."""
+    """Returns a blocker for failed or unknown tests, unless a `known` blocker already explains that result."""
     barring = {blocker.reason for blocker in known if blocker.bars_ready}
     if tests.status is SuiteStatus.FAIL and barring.isdisjoint(("ci_failures", "review_finding")):
         return [Blocker(LOCAL_SUITE, BlockerKind.FINDING, "ci_failures", author_of(pull), "The tests fail.")]
@@ -213,7 +219,7 @@ def _from_other_prs(pull: PullRequest, maintainers: tuple[str, ...], others: Oth
         detail = (
             f"It passes alone, and so does PR {clash.pr}; once both are merged{rest}, {code(clash.test, 160)} fails."
         )
-        detail += f" PR {clash.pr} is already in the merge queue." * is_queued
+        detail += f" PR {clash.pr} is already in the merge queue." if is_queued else ""
         yield Blocker(f"{CLASH}:{clash.pr}", BlockerKind.DECISION, CLASH, MAINTAINERS, detail, required=is_queued)
     for needed in others.prerequisites:
         if (name := dependency_id(needed.pr)) in dismissals(pull, maintainers):

@@ -31,7 +31,7 @@ def compare(before: SuiteResult, after: SuiteResult, rerun: SuiteResult | None =
 
 
 def _passes(result: SuiteResult, name: str) -> bool:
-    """A name that is not a single test, such as a module that failed to load, passes when the whole run does."""
+    """Whether the test passed. A name that is no single test, such as an unloadable module, passes if the run does."""
     return result.tests.get(name) == PASSED or (
         name not in result.tests and result.exit_code == 0 and bool(result.passed)
     )
@@ -43,7 +43,10 @@ def _failed_before(before: SuiteResult, after: SuiteResult, name: str) -> bool:
 
 
 def _lost(before: SuiteResult, after: SuiteResult) -> tuple[str, ...]:
-    """Parameters may hold a time or an address, so a missing case is not lost if a new case took its place."""
+    """Returns the tests that passed before, and are now missing or skipped.
+
+    A parametrised case is not lost if a new case replaces it, since its id may contain a time or an address.
+    """
     new_cases = Counter(name.partition("[")[0] for name in after.passed if "[" in name and name not in before.tests)
     lost = []
     for name in before.passed:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..model.results import SETUP, STEP, WHOLE_SUITE, SuiteResult, short_name
 
-# Lines move, and addresses, times and temporary names differ, while the failure stays the same.
+# The parts of a message that vary while the failure stays the same: line numbers, addresses, times, temporary paths.
 _INCIDENTAL = re.compile(r"[\w./-]{1,200}\.\w{1,4}(?::\d+){1,2}|line \d+|0x[0-9a-f]+|[\d.]{1,20} ?m?s\b|/tmp/\S+")
 
 
@@ -25,7 +25,7 @@ class Failure(NamedTuple):
 
     @property
     def error(self) -> str:
-        """Its words, if they tell of an exception. Those of a failed assertion are too alike to show a shared cause."""
+        """The message, if it reports an exception. Assertion messages are too alike to show a shared cause."""
         return self.words if re.match(r"(?![\w.]*Assert)[\w.]*(?:Error|Exception): \S", self.words) else ""
 
     def is_worse_than(self, before: Failure) -> bool:
@@ -37,7 +37,7 @@ class Failure(NamedTuple):
 
 
 def failure_of(result: SuiteResult, name: str) -> Failure:
-    """A step or unloadable file gets an empty Failure: it stops at its first error, which hides any others."""
+    """Describes how the test failed. For a step or an unloadable file it is empty, as the first error hides others."""
     if name in (WHOLE_SUITE, SETUP, *result.unloadable) or name.startswith(STEP):
         return Failure("")
     words = _INCIDENTAL.sub("", result.messages.get(name, "").replace(name, "").replace(short_name(name), ""))

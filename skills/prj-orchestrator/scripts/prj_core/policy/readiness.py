@@ -1,4 +1,4 @@
-"""Whether the tests vouch for a PR. Each suite that can see its change must give positive evidence, here or in CI."""
+"""Whether the tests show that a PR works. Each suite that its change can affect must pass, here or in CI."""
 
 from __future__ import annotations
 
@@ -28,11 +28,11 @@ class LocalRun:
     passed: int  # with the PR
     base_passed: int
     base_total: int  # skipped, failing and unloadable tests included
-    shortfall: str = ""  # the commonest reason that the others do not pass, as a clause
+    shortfall: str = ""  # the commonest reason that tests do not pass on the base, as a clause
     is_broken: bool = False  # a failure has been proven against the PR
     may_stop_early: bool = False  # its command is red on the base, and may never reach its later steps
     was_seen_to_fail: bool = False
-    lost: Sequence[str] = ()  # they pass on the base, and neither pass nor fail with the PR
+    lost: Sequence[str] = ()  # tests that pass on the base, and neither pass nor fail with the PR
     unreached: Sequence[str] = ()  # changed files that passing tests were not seen to run
     only_failing_reach: Sequence[str] = ()  # changed files with lines that only failing tests run
 
@@ -44,11 +44,11 @@ class LocalRun:
 @dataclass(frozen=True)
 class SuiteFacts:
     name: str
-    is_needed: bool  # it can see a file that the PR changes
+    is_needed: bool  # a file that the PR changes can affect it
     here: LocalRun | None = None
     why_not_here: str = ""
     ci: CiResult = CiResult.NONE
-    changes_ci: str = ""  # a file by which the PR changes how CI runs it
+    changes_ci: str = ""  # a file that the PR changes, and that controls how CI runs this suite
     recipe: Recipe | None = None  # what it was run with here
 
 
@@ -62,26 +62,26 @@ class Readiness:
 
 
 def judge(suites: Sequence[SuiteFacts], *, has_red_job: bool = False, unchecked: Sequence[str] = ()) -> Readiness:
-    """`unchecked` lists anything else that lacks evidence, such as a file that may not parse."""
-    shown = [suite for suite in suites if suite.is_needed or _has_spoken(suite)]
+    """Combines the suites into one status. `unchecked` lists other doubts, such as a file that may not parse."""
+    shown = [suite for suite in suites if suite.is_needed or _has_results(suite)]
     verdicts = tuple(map(_judge_suite, shown))
     if has_red_job or any(each.status is SuiteStatus.FAIL for each in verdicts):
         return Readiness(SuiteStatus.FAIL, verdicts)
-    open_ones = [
+    undecided = [
         (suite, each) for suite, each in zip(shown, verdicts, strict=True) if each.status is SuiteStatus.UNKNOWN
     ]
-    reasons = [f"{each.name}: {each.why}" if len(suites) > 1 else each.why for _, each in open_ones]
+    reasons = [f"{each.name}: {each.why}" if len(suites) > 1 else each.why for _, each in undecided]
     if not verdicts:
         return Readiness(SuiteStatus.UNKNOWN, (), "".join(suite.why_not_here for suite in suites[:1]))
     if not (reasons or unchecked):
         return Readiness(SuiteStatus.PASS, verdicts)
     more = f"; and {plural(len(reasons) - 3, 'more suite')}" if len(reasons) > 3 else ""
-    remedy = _remedy(open_ones[0][0]) if open_ones else ""
-    awaits_ci = any(suite.ci is CiResult.RUNNING for suite, _ in open_ones)
+    remedy = _remedy(undecided[0][0]) if undecided else ""
+    awaits_ci = any(suite.ci is CiResult.RUNNING for suite, _ in undecided)
     return Readiness(SuiteStatus.UNKNOWN, verdicts, "; ".join([*unchecked, *reasons[:3]]) + more, remedy, awaits_ci)
 
 
-def _has_spoken(suite: SuiteFacts) -> bool:
+def _has_results(suite: SuiteFacts) -> bool:
     here = suite.here
     return suite.ci is CiResult.PASSED or bool(here and (here.is_broken or here.base_passed or here.passed))
 
@@ -109,7 +109,7 @@ def _judge_suite(suite: SuiteFacts) -> SuiteVerdict:
 
 
 def _doubt(run: LocalRun) -> str:
-    """Why a run with no new failure does not vouch for the change. Empty when it does."""
+    """Returns why a run with no new failure does not show that the change works, or "" if it does show that."""
     if run.lost:
         return f"with this PR, {plural(len(run.lost), 'test')} gave no result that can be compared with the base's: {some_of(run.lost)}"
     if not run.base_passed or (run.unreached and not run.is_whole):

@@ -23,7 +23,7 @@ from ..proof import prove_fix
 from ..wording import render
 from .commits import CannotRepair, Commit, make_commit, repair_by_model
 
-_SILENCER = re.compile(
+_SILENCER = re.compile(  # a comment or attribute that switches a check off
     r"\bnoqa\b|\b(?:type|pyright|mypy|ruff): ?ignore|\b(?:fmt|isort): ?(?:off|skip)|\b(?:eslint|xo)-disable"
     r"|\b(?:prettier|biome)-ignore|@ts-(?:ignore|nocheck|expect-error)|\bnolint\b|#!?\[(?:allow\(|rustfmt::skip)"
 )
@@ -31,14 +31,15 @@ _MOST_SHOWN = 60
 
 
 def repair_checks(case: Case, ci_output: str, answers: tuple[str, ...], only: Collection[str] = ()) -> Commit | None:
-    """Returns None unless a check fails here that CI enforces, or that `ci_output` or a failed CI check names.
+    """Returns a commit that fixes the failing checks, or None if there is nothing to fix. Raises CannotRepair.
 
-    With `only`, complaints about other files are left as they are. Raises CannotRepair.
+    A check counts if it fails here, and either CI enforces it, or `ci_output` or a failed CI check names it.
+    With `only`, complaints about other files are left as they are.
     """
     head, named = case.change.head, " ".join([ci_output, *(check.name for check in case.pull.failed_checks)])
     judge = cache(partial(_judged, case, frozenset(only)))
     on_head = judge(head)
-    checks = [each.check for each in on_head if each.errors and _matters(case, each.check, named)]
+    checks = [each.check for each in on_head if each.errors and _needs_repair(case, each.check, named)]
     if not checks:
         return None
     runnable = [each.check for each in on_head if not each.run.why_not]
@@ -53,7 +54,7 @@ def repair_checks(case: Case, ci_output: str, answers: tuple[str, ...], only: Co
 
 
 def _repair(case: Case, judge: Judge, watched: Sequence[ProjectCheck]) -> tuple[str, list[ProjectCheck], bool]:
-    """Returns a tree that passes the checks, the checks whose fixer wrote some of it, and whether a model did."""
+    """Returns a tree that passes the checks, the checks whose fixers edited it, and whether a model edited it."""
     tree, fixers = by_fixers(case.tests, judge, case.change.head, watched)
     if not (left := _failing(judge, tree, watched)):
         try:
@@ -79,7 +80,7 @@ def _repair(case: Case, judge: Judge, watched: Sequence[ProjectCheck]) -> tuple[
     return repair_by_model(case, "checks.md", prove, complaints=complaints, excerpts=excerpts)
 
 
-def _matters(case: Case, check: ProjectCheck, ci_output: str) -> bool:
+def _needs_repair(case: Case, check: ProjectCheck, ci_output: str) -> bool:
     is_named = re.search(rf"\b{re.escape(check.checker.program)}\b", ci_output, re.I)
     return bool(is_named) or (check.is_enforced and not has_passed(check.call.job, case.pull))
 
@@ -94,7 +95,7 @@ def _judged(case: Case, only: frozenset[str], revision: str) -> list[Judged]:
 
 
 def _failing(judge: Judge, revision: str, checks: Sequence[ProjectCheck]) -> list[Judged]:
-    """A check that can no longer be run has not passed."""
+    """Returns the checks that report errors or can no longer be run."""
     return [each for each in judge(revision) if each.check in checks and (each.errors or each.run.why_not)]
 
 

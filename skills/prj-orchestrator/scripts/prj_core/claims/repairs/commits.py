@@ -43,13 +43,13 @@ class Fix:
 class Commit:
     sha: str
     subject: str
-    command: str  # what verified it
+    command: str  # the command that verified it
     evidence: str
     answers: tuple[str, ...] = ()  # blocker ids
     revisions: tuple[str, ...] = ()  # digests of the answered comments, so that an edited one is judged again
     trusted: bool = True
     by_model: bool = False
-    merged_as: str = ""  # the merge of the fix PR that carried it, which may have squashed or rebased it
+    merged_as: str = ""  # the merge commit of its fix PR. After a squash or rebase, `sha` is not on the branch
     is_by_a_check: bool = False  # `command` runs a linter, which the tests' environment may lack
     must_be_seen: bool = False  # a person must see it: it drops part of one side of a conflict
 
@@ -90,7 +90,7 @@ def commands_of(commits: Sequence[Commit]) -> list[str]:
 
 
 def make_commit(case: Case, tree: str, parents: Sequence[str], message: str, date: str = "") -> str:
-    """The date comes from the parents, never from the clock, so that a rerun makes the same commit."""
+    """Commits the tree. The default date comes from the parents, not the clock, so a rerun makes the same commit."""
     if not date:
         newest = max(int(case.mirror.git("rev-list", "-1", "--timestamp", parent).split()[0]) for parent in parents)
         date = f"@{newest + 1} +0000"
@@ -106,7 +106,7 @@ def combine(change: Change, first: str, second: str) -> str | None:
 
 
 def patch_of(mirror: Mirror, commits: Sequence[Commit]) -> str:
-    """For a merge commit, diffs from git's own merge, which shows each conflict and its resolution."""
+    """Returns the commits as one diff. A merge is compared with git's automatic merge, to show each resolution."""
     if not commits:
         return ""
     first, *other = mirror.git("rev-list", "--parents", "-1", commits[0].sha).split()[1:]

@@ -30,11 +30,11 @@ _MOST_COMMITS = 10
 class Resolution(NamedTuple):
     tree: str
     calls: Sequence[Replayed] = ()
-    lost_words: tuple[Sequence[str], ...] = ()  # the PR's, then the base's
+    lost_words: tuple[Sequence[str], ...] = ()  # words that the resolution drops: from the PR, then from the base
 
 
 def merge_base_in(case: Case) -> Commit:
-    """Raises CannotRepair."""
+    """Returns a commit that merges the base into the PR. Raises CannotRepair."""
     change, pull = case.change, case.pull
     if change.fork_point == change.base:
         raise CannotRepair("The branch already holds its base.", may_pass=True)
@@ -75,7 +75,7 @@ def _resolve(case: Case, merge: Merge) -> Resolution:
         )
 
     def prove(answer: Answer) -> Resolution:
-        files = _edit(marked, answer, in_part={each.path for each in shown if not each.is_whole})
+        files = _edit(marked, answer, partly_shown={each.path for each in shown if not each.is_whole})
         tree = mirror.with_files(merge.tree, {path: text.encode(errors="replace") for path, text in files.items()})
         _check_suite(case.tests, tree)
         calls = list(replay_on_parents(case.tests, tree, merge.conflicts, case.probe_seconds))
@@ -89,13 +89,13 @@ def _resolve(case: Case, merge: Merge) -> Resolution:
         prove,
         excerpts=shown,
         description=description_for_model(f"{case.pull.title}\n\n{case.pull.body}", budget // 20),
-        sides=[_side(change, tip, merge.conflicts, budget // 20) for tip in (change.head, change.base)],
+        sides=[_describe_side(change, tip, merge.conflicts, budget // 20) for tip in (change.head, change.base)],
         ancestor=_ancestor(change, merge.conflicts, budget // 6),
         room=budget // 10,
     )
 
 
-def _side(change: Change, tip: str, files: Sequence[str], room: int) -> dict[str, Any]:
+def _describe_side(change: Change, tip: str, files: Sequence[str], room: int) -> dict[str, Any]:
     mirror, commits = change.mirror, f"{change.fork_point}..{tip}"
     log = mirror.run(
         "log", f"-{_MOST_COMMITS}", "--no-merges", "--no-show-signature", "--format=%B", commits, "--", *files
@@ -136,15 +136,15 @@ def _text(content: bytes | None) -> str:
         return ""
 
 
-def _edit(marked: Mapping[str, str], answer: Answer, in_part: set[str]) -> dict[str, str]:
+def _edit(marked: Mapping[str, str], answer: Answer, partly_shown: set[str]) -> dict[str, str]:
     files = dict(marked)
     for edit in answer["edits"]:
         path, old, new = edit["path"], edit["old"], edit["new"]
         if path not in files:
             raise UnusableEdit(f"{one_line(path, 100)} is not a conflicted file")
-        if "\r\n" in files[path] and "\r" not in old + new:  # the prompt does not show them
+        if "\r\n" in files[path] and "\r" not in old + new:  # the prompt does not show carriage returns
             old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
-        if files[path].count(old) != 1 if old else path in in_part:
+        if files[path].count(old) != 1 if old else path in partly_shown:
             raise UnusableEdit(f"`old` does not occur exactly once in {path}")
         files[path] = files[path].replace(old, new) if old else new
     if unfinished := [path for path, text in files.items() if _MARKER.search(text)]:

@@ -28,7 +28,7 @@ from .commits import CannotRepair, Commit, Fix, commands_of, repair_by_model
 
 
 def carry_out(case: Case, comment: Comment, reading: str, earlier: Sequence[Commit]) -> tuple[Fix, str]:
-    """Returns the fix and its evidence. It is made on top of the `earlier` fixes, whose lines it often shares."""
+    """Returns the fix and its evidence. The fix builds on the `earlier` commits, which often edit the same lines."""
     mirror, onto = case.mirror, earlier[-1].sha if earlier else case.change.head
     commands, trusted = commands_of(earlier), case.trusts(comment.author)
     tests, budget = case.tests_with(trusted=trusted), case.agent.context_chars
@@ -81,7 +81,7 @@ def _line_of(case: Case, comment: Comment) -> str:
 
 
 def _refuse_api_breaks(tests: PullTests, before: str, after: str) -> None:
-    """A name that the PR itself introduces may be renamed. One that was public before the PR may not."""
+    """Raises UnusableEdit if the change breaks a name that was public before the PR. New names may be renamed."""
     origin = tests.change.fork_point
     known, now = ([each.claim for each in find_api_breaks(tests.between(origin, each))] for each in (before, after))
     if new := [claim for claim in now if claim not in known]:
@@ -89,7 +89,7 @@ def _refuse_api_breaks(tests: PullTests, before: str, after: str) -> None:
 
 
 def _compare(case: Case, step: PullTests) -> str:
-    """Raises UnusableEdit if behaviour differs. Returns why it cannot be compared, which no retry can help, or ""."""
+    """Raises UnusableEdit if the behaviour differs. Returns "" if it is the same, or why it cannot be compared."""
     suffixes = tuple(suffix for prober in probers_for(step) for suffix in prober.suffixes)
     if not (_may_probe(case, step) and all(edit.path.endswith(suffixes) for edit in step.edits.code)):
         return "the behaviour of that code cannot be compared here"
@@ -103,7 +103,7 @@ def _compare(case: Case, step: PullTests) -> str:
 
 
 def _differences(step: PullTests, prober: Prober, traces: Traces, seconds: float) -> Iterator[Finding]:
-    """Ignores calls to a name that no longer exists: that is the rename, which the API check has allowed."""
+    """Yields the calls that behave differently. Ignores calls to a renamed name, which the API check has allowed."""
     if probes := search_calls(step, prober, traces, seconds):
         runs = (replay_calls(step, prober, probes, each, seconds) for each in (step.change.base, step.merged))
         for probe, before, after in zip(probes, *runs, strict=True):

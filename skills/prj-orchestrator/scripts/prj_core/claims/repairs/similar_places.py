@@ -12,7 +12,7 @@ from .. import suggestions
 from ..proof import prove_fix
 from .commits import Fix, combine
 
-_SHORTEST_SHAPE = 16  # characters; shorter code such as `return None` recurs with unrelated meanings
+_SHORTEST_PATTERN = 16  # characters; shorter code such as `return None` recurs with unrelated meanings
 _MOST_FILES = 300
 
 
@@ -20,23 +20,25 @@ def widen(case: Case, fix: Fix) -> tuple[Fix, tuple[str, ...]]:
     """Returns the wider fix and its added sites, or `(fix, ())` if there are no more sites or the wider fix fails."""
     head, mirror = case.change.head, case.mirror
     own = [file for file in mirror.diff(head, fix.tree, context=0) if not paths.is_test(file.path)]
-    shapes = [hunk for file in own for hunk in file.hunks if len("".join(_side(hunk, "-")).strip()) >= _SHORTEST_SHAPE]
-    kinds = {file.path.rpartition(".")[2] for file in own}
+    patterns = [
+        hunk for file in own for hunk in file.hunks if len("".join(_side(hunk, "-")).strip()) >= _SHORTEST_PATTERN
+    ]
+    extensions = {file.path.rpartition(".")[2] for file in own}
     tree, sites, checks = fix.tree, [], [fix.command]
-    for file in case.change.files[:_MOST_FILES] if shapes else ():
-        if paths.is_test(file.path) or paths.is_ci_config(file.path) or file.path.rpartition(".")[2] not in kinds:
+    for file in case.change.files[:_MOST_FILES] if patterns else ():
+        if paths.is_test(file.path) or paths.is_ci_config(file.path) or file.path.rpartition(".")[2] not in extensions:
             continue
         added = {number for number, _ in file.added}
-        mended = {n for each in own if each.path == file.path for n, _ in each.removed}
+        fixed_lines = {n for each in own if each.path == file.path for n, _ in each.removed}
         before = after = mirror.read_file(head, file.path) or b""
         found = sorted(
-            ((index + 1, hunk) for hunk in shapes for index in SourceText.of(before).find(_side(hunk, "-"))),
+            ((index + 1, hunk) for hunk in patterns for index in SourceText.of(before).find(_side(hunk, "-"))),
             key=lambda site: -site[0],
         )
         for first, hunk in found:
             span = set(range(first, first + hunk.old_count))
-            if span & added and not span & mended:
-                mended |= span
+            if span & added and not span & fixed_lines:
+                fixed_lines |= span
                 after = _spliced(after, first - 1, max(span), _side(hunk, "+"))
                 sites.append(f"{file.path}:{first}")
         if after != before:

@@ -25,9 +25,11 @@ _HEADING = in_any_language(lambda language: language.tests.failures.heading)
 _END = in_any_language(lambda language: language.tests.failures.end)
 _END_OF_A_PASS = in_any_language(lambda language: language.tests.failures.end_of_a_pass)
 _FAILED_CHECK = in_any_language(lambda language: language.tests.failures.failed_check, re.M)
+# A line that reports an exception, in pytest, TAP or a plain traceback. Captures the exception's name.
 _EXCEPTION = re.compile(
     r"(?:E|#)? {0,40}(?:name: ')?(?:\w{1,80}\.){0,9}(\w{0,80}(?:Error|Exception|Warning|Exit|Iteration)|Failed|panic)(?:[:']| \[|$)"
 )
+# A stack frame's path and line, written as `File "path", line N` or as `path:N`.
 _FRAME = re.compile(r'File "([^"]{1,300})", line (\d+)|(?<![^\s(\'])(?:file://)?([\w./-]{1,300}\.\w{1,4}):(\d+)[:)]')
 _CANNOT_START = in_any_language(lambda language: language.tests.failures.cannot_start, re.M)
 _FAILED_CHECKS = ("AssertionError", "Failed")
@@ -110,14 +112,14 @@ def _read(name: str, lines: list[str], test_path: str) -> Failure:
         for match in _FRAME.finditer(line)
     ]
     frames = frames[::-1] if is_python else frames  # innermost first
-    own = [number for path, number in frames if posixpath.basename(path) == posixpath.basename(test_path)]
+    test_lines = [number for path, number in frames if posixpath.basename(path) == posixpath.basename(test_path)]
     is_in_test = (
         not frames
         or frames[0][0].startswith("<doctest")
         or posixpath.basename(frames[0][0]) == posixpath.basename(test_path)
     )
     raised = [(match[1], line.removeprefix("E ").strip("# ")) for line in lines if (match := _EXCEPTION.match(line))]
-    if stated := re.search(r"^ {0,40}error: (?:\|-\n *)?(.*)", text, re.M):  # TAP gives the name and the message apart
+    if stated := re.search(r"^ {0,40}error: (?:\|-\n *)?(.*)", text, re.M):  # TAP's message has its own line
         raised = [
             (kind, f"{kind}: {stated[1].strip(chr(39))}" if message.startswith("name: ") else message)
             for kind, message in raised
@@ -136,4 +138,4 @@ def _read(name: str, lines: list[str], test_path: str) -> Failure:
         kind, message = CANNOT_START, text[cause.start() :].partition("\n")[0]
     elif kind not in _NEVER_RAN and name.startswith(("ERROR collecting", "ERROR at setup")):
         kind = CANNOT_START
-    return Failure(name, kind, message, own[0] if own else None, is_in_test)
+    return Failure(name, kind, message, test_lines[0] if test_lines else None, is_in_test)

@@ -8,7 +8,7 @@ from ...languages.project import Reproduction
 
 TRACEBACK = "Traceback (most recent call last):\n"
 _CRASHES = re.compile(r"\b(?:crash\w{0,3}|raises|throws|hangs|blows up|(?:will|would) (?:raise|throw|hang))\b", re.I)
-_WANTS_EXCEPTION = re.compile(
+_WANTS_EXCEPTION = re.compile(  # prose that asks for an exception, such as "should raise" or "no longer throws"
     r"(?:\b(?:should|must|(?:ought|supposed|expected|used) to)"
     r"|(?<!should )(?<!must )\b(?:no longer|never|not)|(?<!should)(?<!must)n['’]t)"
     r" (?!not |never )(?:\w{1,20} )?(?:rais|throw|reject)",

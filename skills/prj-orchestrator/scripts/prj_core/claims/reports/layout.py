@@ -11,11 +11,11 @@ from ...formats.markdown import fenced_lines
 from ...text.comments import Block, CommentText, parse_comment
 from .. import Report
 
-# `>>>` also starts a mail's third level of quotes, so a prompt must be followed by something like code.
+# A REPL prompt. `>>>` also marks a third-level quote in an email, so something like code must follow it.
 _PROMPT = re.compile(
     r"[ \t]{0,40}(?:>>> ?(?:from \S+ import |import |[\w.]{1,80}(?:[(\[]| = |$)|[^\n]{0,80}\w\()|In \[\d{1,6}\]:)"
 )
-_CODE = re.compile(
+_CODE = re.compile(  # a line that looks like code: an import, definition, decorator, assignment, call or traceback
     r"(?:from [\w.]{1,200} import [\w*(]|import [\w.]{1,200}(?: as \w{1,80})?$|(?:class|def) \w{1,80}[(:]|@[\w.]{1,80}\("
     r"|[A-Za-z_][\w.]{0,80}(?:, \w{1,40}){0,9} = \S|[A-Za-z_][\w.]{0,80}\(.*[(),](?: {1,9}(?:#|//).*)?;?$|Traceback \(most)"
 )
@@ -27,7 +27,10 @@ class Part(NamedTuple):
 
 
 def text_of(report: Report) -> CommentText:
-    """Reparses a comment with `>>>`, since the stored text lost any unfenced session as a Markdown quote."""
+    """Parses the report, with fences added around unfenced code.
+
+    A comment with `>>>` is read from its original body, since the stored text dropped those lines as Markdown quotes.
+    """
     body = report.comment.body if report.comment and ">>>" in report.comment.body else report.text
     if not parse_comment(body).flag:
         text = parse_comment("\n".join(_with_fences(re.sub(r"\r\n?", "\n", body))))
@@ -48,7 +51,7 @@ def parts(text: CommentText) -> list[Part]:
 def _with_fences(body: str) -> Iterator[str]:
     fenced, run, previous = fenced_lines(body), list[str](), ""
     for index, line in enumerate(body.split("\n")):
-        if run and index not in fenced and _goes_on(run, line):
+        if run and index not in fenced and _continues_block(run, line):
             run.append(line)
             continue
         yield from _as_block(run)
@@ -67,7 +70,7 @@ def _is_indented(line: str) -> bool:
     return line.startswith(("    ", "\t")) and not re.match(r"\s*+(?:[-*+<]|\d{1,3}\. |$)", line)
 
 
-def _goes_on(run: list[str], line: str) -> bool:
+def _continues_block(run: list[str], line: str) -> bool:
     if _is_indented(run[0]):
         return not line.strip() or line[0] in " \t"
     if _PROMPT.match(run[0]):

@@ -22,11 +22,11 @@ class Observation:
     passed: bool
     missed: int | None = None  # the step that did not give the expected value
     failure: Failure | None = None
-    is_accident: bool = False  # the project's code raised an exception that it did not mean to
+    is_accident: bool = False  # the project's code raised an exception by accident, not on purpose
 
     @property
     def way(self) -> object:
-        """The failure's signature, which is equal for runs that fail alike."""
+        """How the run failed: a value that is equal for two runs that fail in the same way."""
         return self.missed or (self.failure and (self.failure.kind, self.failure.line, len(self.values)))
 
     @property
@@ -58,7 +58,7 @@ def observe(result: SuiteResult, test: Reproduction) -> Observation:
 
 
 def is_reported(failure: Failure, test: Reproduction) -> bool:
-    """Whether the report complains of this exception. Go and Rust give a panic no name."""
+    """Whether the report complains of this exception. If it names none, as with a Go or Rust panic, any counts."""
     if failure.never_ran and (failure.is_in_test or failure.kind not in test.exceptions):
         return False
     return test.crashes and (not test.exceptions or failure.kind in test.exceptions)
@@ -66,17 +66,17 @@ def is_reported(failure: Failure, test: Reproduction) -> bool:
 
 def gives_what_is_wanted(head: Observation, base: Observation, test: Reproduction) -> bool:
     """Whether a passing head shows that the report's expected results are met."""
-    wishes = [each for each in test.watched if each.wanted]
-    if not test.is_conclusive or any(each.step not in head.values for each in wishes):
+    expectations = [each for each in test.watched if each.wanted]
+    if not test.is_conclusive or any(each.step not in head.values for each in expectations):
         return False
     if base.passed and not test.is_brief:
-        return False  # it never failed, and the bug may be in what the rest of a long report describes
-    if base.passed and test.crash_is_shown and not wishes:
-        return False  # it did crash for its reporter, so something that they ran is missing here
-    if any(_shows_what_was_seen(head, each) and each.seen != each.wanted for each in wishes):
-        return False  # such as 6.0 for 6
+        return False  # the code passes on both sides, but a long report may describe a bug that it does not cover
+    if base.passed and test.crash_is_shown and not expectations:
+        return False  # it crashed for the reporter, so the test lacks something that they ran
+    if any(_shows_what_was_seen(head, each) and each.seen != each.wanted for each in expectations):
+        return False  # it still gives the reported value, such as 6.0 where 6 is expected
     # With no expected value, a changed value may be the reported bug, so the values must match the base's.
-    return bool(wishes) or not base.passed or _steady(head) == _steady(base)
+    return bool(expectations) or not base.passed or _without_addresses(head) == _without_addresses(base)
 
 
 def is_a_new_bug(head: Observation, base: Observation, test: Reproduction) -> bool:
@@ -85,9 +85,11 @@ def is_a_new_bug(head: Observation, base: Observation, test: Reproduction) -> bo
     if head.failed_a_check:
         step = next((each for each in test.watched if each.step == head.missed), None)
         is_as_reported = bool(step and _shows_what_was_seen(head, step) and not is_same(step.seen, step.wanted))
-        is_only_wish = base.lacks_the_code and not (step and step.seen)
+        is_only_expected = base.lacks_the_code and not (step and step.seen)
         is_sure = test.is_conclusive or (step is None and test.is_brief)
-        return (base.passed and (test.is_conclusive or test.is_brief)) or (is_sure and (is_as_reported or is_only_wish))
+        return (base.passed and (test.is_conclusive or test.is_brief)) or (
+            is_sure and (is_as_reported or is_only_expected)
+        )
     if not is_reported(head.failure, test):
         if base.passed:
             return head.is_accident or any(each.wanted for each in test.watched)
@@ -105,7 +107,7 @@ def is_shared(head: Observation, base: Observation, test: Reproduction) -> bool:
         return False
     if head.missed:
         step = next((each for each in test.watched if each.step == head.missed), None)
-        is_unchanged = _steady(head).get(head.missed) == _steady(base).get(head.missed)
+        is_unchanged = _without_addresses(head).get(head.missed) == _without_addresses(base).get(head.missed)
         # A different value on the base may be the expected one, written another way.
         return bool(step and is_unchanged and (_shows_what_was_seen(head, step) if step.seen else test.is_brief))
     return head.failed_a_check or is_reported(head.failure, test)
@@ -113,21 +115,21 @@ def is_shared(head: Observation, base: Observation, test: Reproduction) -> bool:
 
 def side_by_side(head: Observation, base: Observation, test: Reproduction) -> str:
     """Describes the most telling step: one that missed its expected value, else one that differs, else the last."""
-    here, there = _steady(head), _steady(base)
+    here, there = _without_addresses(head), _without_addresses(base)
     steps = [each for each in test.watched if each.step in here or each.step in there]
     differing = [each for each in steps if here.get(each.step) != there.get(each.step)]
     missed = [each for each in steps if each.step in (head.missed, base.missed)]
     is_crash = any(each.failure and not each.missed for each in (head, base))
     step = next(iter(missed + differing + ([] if is_crash else steps[::-1])), None)
     subject = one_line(step.code, 60) if step else "its code"
-    wish = f", and the report wants {one_line(step.wanted, 60)}" if step and step.wanted else ""
+    expectation = f", and the report wants {one_line(step.wanted, 60)}" if step and step.wanted else ""
     on_head, on_base = _outcome(head, step), _outcome(base, step)
-    return f"{subject} {on_head} here and {'likewise' if on_base == on_head else on_base} on the base{wish}"
+    return f"{subject} {on_head} here and {'likewise' if on_base == on_head else on_base} on the base{expectation}"
 
 
 def _outcome(run: Observation, step: Watched | None) -> str:
     if step and step.step in run.values:
-        return f"gives {one_line(_steady(run)[step.step], 80) or 'nothing'}"
+        return f"gives {one_line(_without_addresses(run)[step.step], 80) or 'nothing'}"
     if run.failure and run.failure.kind == TIMEOUT:
         return "does not finish in time"
     if run.failure:
@@ -146,5 +148,5 @@ def _shows_what_was_seen(run: Observation, step: Watched) -> bool:
     )
 
 
-def _steady(run: Observation) -> dict[int, str]:
+def _without_addresses(run: Observation) -> dict[int, str]:
     return {step: re.sub(r"\b0x[0-9a-f]{6,16}\b", "0x…", text) for step, text in run.values.items()}

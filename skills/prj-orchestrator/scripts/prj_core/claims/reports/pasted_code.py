@@ -26,14 +26,16 @@ class Snippet:
     fence: str = ""
     crashes: bool = False
     exceptions: list[str] = field(default_factory=list)
-    crash_is_shown: bool = False  # by a traceback or a remark on this very code
+    crash_is_shown: bool = False  # the report has a traceback, or a code comment, that shows this code crashing
     is_guessed: bool = False  # some code was left out, or an expected value may belong to another statement
 
     @property
     def has_wish(self) -> bool:
+        """Whether the report gives an expected value or exception for any statement."""
         return any(each.wanted or each.wanted_error is not None for each in self.statements)
 
     def note(self, said: Said, index: int | None) -> None:
+        """Records what a sentence says. Its values belong to the statement at `index`, if there is one."""
         self.crashes |= said.crashes
         self.exceptions += said.exceptions
         if index is None:
@@ -70,15 +72,15 @@ def is_about_line_breaks(seen: str, wanted: str) -> bool:
 def read_snippet(parts: Sequence[Part], language: Snippets, project: Project) -> Snippet:
     snippet = Snippet()
     latest: list[int] = []  # the statements of the last block of code
-    about: list[tuple[str, list[int]]] = []
+    prose_and_statements: list[tuple[str, list[int]]] = []
     for words, block in parts:
         added = _read_block(snippet, words, block, latest, language, project) if block else []
         # Words before a colon describe the next block.
         *before, last = re.split(r"\n\n(?=.*\S)", words.strip())
-        about += [("\n".join(before), latest), (last, added if added and last.endswith(":") else latest)]
+        prose_and_statements += [("\n".join(before), latest), (last, added if added and last.endswith(":") else latest)]
         latest = added or latest
-    first = next((among for _, among in about if among), latest)
-    for words, among in about:
+    first = next((among for _, among in prose_and_statements if among), latest)
+    for words, among in prose_and_statements:
         for sentence in wording.sentences(words):
             _read_words(snippet, wording.read_sentence(sentence), among or first, language)
     return snippet
@@ -106,12 +108,12 @@ def _read_block(
         return []
     if not is_session and (language.only_quotes(block.code, project) or language.defines_tests(block.code)):
         return []
-    snippet.fence = max(snippet.fence, block.language if block.language in language.fences else "", key=_is_typed)
+    snippet.fence = max(snippet.fence, block.language if block.language in language.fences else "", key=_is_typescript)
     earlier = {each.code: index for index, each in enumerate(snippet.statements)}
     is_repeat = all(each.code in earlier for each in found if each.code.strip())
     added = []
     for statement in found:
-        if is_repeat or (is_wanted and statement.code in earlier):  # the same again, with another result
+        if is_repeat or (is_wanted and statement.code in earlier):  # repeated with another result
             index = earlier.get(statement.code, 0)
         else:
             index = len(snippet.statements)
@@ -122,7 +124,7 @@ def _read_block(
     return added
 
 
-def _is_typed(fence: str) -> bool:
+def _is_typescript(fence: str) -> bool:
     return "t" in fence[:2]
 
 
@@ -195,8 +197,8 @@ def _read_words(snippet: Snippet, said: Said, among: list[int], language: Snippe
         snippet.is_guessed = True  # it raises already, so the words are about the message, or about other code
     by_seen = [index for index in showing if said.seen and is_same(statements[index].seen, said.seen)]
     differing = [index for index in showing if not is_same(statements[index].seen, said.wanted)]
-    placed = showing[said.place :][:1] if said.place is not None else []
-    fitting = named or placed or by_seen or differing or showing
+    by_position = showing[said.place :][:1] if said.place is not None else []
+    fitting = named or by_position or by_seen or differing or showing
     if said.wanted or said.wanted_error is not None:
         is_other_call = bool(said.call) and not named and not any(said.call in each.code for each in statements)
         snippet.is_guessed |= len(fitting) != 1 or is_other_call
@@ -222,15 +224,15 @@ def as_test(snippet: Snippet, prose: str, name: str, language: Snippets, project
         return None
     test = replace(test, path=package.from_the_root(test.path))
     # A value pasted with no expected value may itself be the complaint.
-    is_open = any(each.seen and not each.wanted for each in watched)
+    lacks_expected_value = any(each.seen and not each.wanted for each in watched)
     if snippet.has_wish:
-        is_stated = wording.is_brief(prose) or not is_open
+        is_stated = wording.is_brief(prose) or not lacks_expected_value
     else:
         is_plain = snippet.exceptions or not (
             any(each.prints for each in statements) or re.search(r"\b(?:my|our) ", prose)
         )
         is_stated = snippet.crash_is_shown or bool(
-            snippet.crashes and is_plain and wording.is_brief(prose) and not is_open
+            snippet.crashes and is_plain and wording.is_brief(prose) and not lacks_expected_value
         )
     return replace(
         test,

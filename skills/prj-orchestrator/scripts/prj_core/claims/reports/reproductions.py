@@ -1,4 +1,4 @@
-"""The reproductions that a comment holds. Shell blocks are read for the names of tests, and are never run."""
+"""Finds the tests in a comment that may reproduce its bug. Shell blocks are only read for test names, never run."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def test_name(claim: Claim) -> str:
 
 
 def reproductions(claim: Claim, project: Project) -> list[Reproduction]:
-    """Tests that the reporter wrote come first, then a test that they name, then the code that they pasted."""
+    """Returns the tests to try, in order: ones that the reporter wrote, ones that they name, then pasted code."""
     text, name = text_of(claim.report), test_name(claim)
     is_about_coverage = _ABOUT_COVERAGE.search(text.prose)
     report = [
@@ -50,9 +50,9 @@ def reproductions(claim: Claim, project: Project) -> list[Reproduction]:
         pasted = None
     inline = [Block("", (code,)) for code in re.findall(r"`(assert[ (._!][^`\n]{1,300})`", text.prose)[:MOST_TRIED]]
     blocks += [block for block in inline if not (is_about_coverage and _quotes_a_test(block, project))]
-    found = list(_written(blocks, name, project))
+    found = list(_written_tests(blocks, name, project))
     if not (found or (pasted and pasted.is_conclusive)):
-        found = list(_named(text, project))
+        found = list(_named_tests(text, project))
     # Beside a test, pasted code with no expected result of its own is only an illustration.
     is_needed = not found or snippet.has_wish or snippet.crash_is_shown
     return list(dict.fromkeys([*found[: MOST_TRIED - 1], pasted] if pasted and is_needed else found))[:MOST_TRIED]
@@ -70,14 +70,17 @@ def language_of_blocks(blocks: Sequence[Block], project: Project) -> Snippets:
 
 
 def _says_more_than_its_checks(snippet: Snippet, language: Snippets) -> bool:
-    """A script's asserts may only check its setup, while the bug is in the values that it shows afterwards."""
+    """Whether the snippet has no asserts, is a REPL session, or shows values after its last assert.
+
+    In that case any asserts may only check the setup, while the bug is in the values shown.
+    """
     checks = [index for index, each in enumerate(snippet.statements) if re.search(language.checks, each.code)]
     after = snippet.statements[checks[-1] + 1 :] if checks else snippet.statements
     is_session = any(each.output is not None for each in snippet.statements)
     return not checks or is_session or any(each.value and not each.assigns and not each.indent for each in after)
 
 
-def _written(blocks: Sequence[Block], name: str, project: Project) -> Iterator[Reproduction]:
+def _written_tests(blocks: Sequence[Block], name: str, project: Project) -> Iterator[Reproduction]:
     """Yields a test for each block that checks something, prefixed with the setup from earlier blocks."""
     setup: dict[str, str] = {}
     for block in blocks:
@@ -92,23 +95,23 @@ def _written(blocks: Sequence[Block], name: str, project: Project) -> Iterator[R
             )
             if test := next(filter(None, tests), None):
                 yield replace(test, path=package.from_the_root(test.path))
-        elif not language.only_quotes(code, project) and _prepares(language.statements(code)):
+        elif not language.only_quotes(code, project) and _is_setup(language.statements(code)):
             setup[key] = setup.get(key, "") + code
 
 
-def _prepares(statements: list[Statement]) -> bool:
+def _is_setup(statements: list[Statement]) -> bool:
     return any(each.assigns or not each.value for each in statements if each.code.strip())
 
 
 def _quotes_a_test(block: Block, project: Project) -> bool:
-    """Whether the block quotes an existing test. A test quoted for missing the bug would pass either way."""
+    """Whether the block quotes an existing test. One quoted because it misses the bug would always pass."""
     quoted = " ".join(block.code.split())
     suffixes = tuple(suffix for each in all_snippets() for suffix in each.suffixes)
     return any(quoted in " ".join((project.read(path) or "").split()) for path in project.tests(suffixes)[:3])
 
 
 def _unpacked(block: Block) -> Iterator[Block]:
-    """A diff may carry its own test: the lines that it adds to a test file."""
+    """Yields the block itself or, for a diff, the lines that it adds to each test file."""
     if block.language not in ("diff", "patch"):
         yield block
         return
@@ -124,7 +127,7 @@ def _unpacked(block: Block) -> Iterator[Block]:
             yield Block(path.rpartition(".")[2], tuple(lines))
 
 
-def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
+def _named_tests(text: CommentText, project: Project) -> Iterator[Reproduction]:
     """Yields existing tests that are said to fail. A test said to miss the bug would pass, and prove nothing."""
     sentences = [
         part
@@ -134,24 +137,24 @@ def _named(text: CommentText, project: Project) -> Iterator[Reproduction]:
     blocks = (block for block in text.blocks if block.language not in ("diff", "patch", "suggestion"))
     # A file in a traceback may be there for a test that only the reporter has.
     said = "\n".join([*sentences, *(line for block in blocks for line in block.lines if _RUNS_TESTS.search(line))])
-    wanted = [(_meant(path.removeprefix("./"), project), test) for path, test in _TEST_FILE.findall(said)]
+    wanted = [(_path_from_root(path.removeprefix("./"), project), test) for path, test in _TEST_FILE.findall(said)]
     wanted = [(path, test) for path, test in wanted if path in project.file_set and paths.is_test(path)]
     names = set(re.findall(r"\b(?:test_|Test)\w{1,200}\b(?![./]\w)", "\n".join(sentences)))
     if names and not any(test for _, test in wanted):
-        wanted = list(_defining(names, [path for path, _ in wanted], project)) or wanted
+        wanted = list(_find_tests_named(names, [path for path, _ in wanted], project)) or wanted
     for path, test in wanted[:MOST_TRIED]:
         if command := project.command_for(path, project.read(path) or "", test):
             yield Reproduction(path, f"{path}::{test}" if test else path, command, "named")
 
 
-def _meant(path: str, project: Project) -> str:
-    """People name a test as their runner does, from the folder of the package that they are working on."""
+def _path_from_root(path: str, project: Project) -> str:
+    """Returns the path from the repository's root. People often give it from their package's folder instead."""
     snippets = snippets_for(path)
     inside = package_of(project, snippets).from_the_root(path) if snippets else path
     return inside if inside in project.file_set else path
 
 
-def _defining(names: set[str], among: list[str], project: Project) -> Iterator[tuple[str, str]]:
+def _find_tests_named(names: set[str], among: list[str], project: Project) -> Iterator[tuple[str, str]]:
     for language in all_snippets():
         found = [path for path in among or project.tests(language.suffixes) if path.endswith(language.suffixes)]
         near = package_of(project, language).folder if project.sources(language.suffixes) else ""

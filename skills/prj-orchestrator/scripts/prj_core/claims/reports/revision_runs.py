@@ -1,4 +1,4 @@
-"""Running a report's test on a PR's revisions."""
+"""Runs the test that reproduces a reported bug on a PR's head and base."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .trial import BASE, HEAD_AGAIN, Shown, Trial, try_reproduction
 
 
 def project_of(tests: PullTests, about: str | None = None) -> Project:
-    """`about` is the file that the report is written on."""
+    """Returns the project as it is at the PR's head. `about` is the file that the bug was reported in."""
     change = tests.change
     changed = dict.fromkeys(filter(None, [about, *(file.path for file in change.files)]))
     read = cache(partial(change.mirror.read_text, change.head))
@@ -31,7 +31,7 @@ def project_of(tests: PullTests, about: str | None = None) -> Project:
 def try_on_pull(tests: PullTests, project: Project, prose: str, test: Reproduction) -> Trial:
     if problem := flaw(test, project):
         return Trial(Shown.UNUSABLE, test, problem)
-    # Use the fork point: a bug that the base has fixed since then is still not the PR's fault.
+    # Compare with the fork point, not the base's tip, so that the PR is not blamed for an old bug fixed since then.
     trial = try_between(tests, test, prose, tests.change.fork_point, tests.change.head)
     if trial.shown is Shown.REPRODUCED and (conflict := contradiction(test, project)):
         return replace(trial, shown=Shown.CONTRADICTED, detail=conflict)
@@ -42,6 +42,7 @@ def try_between(tests: PullTests, test: Reproduction, prose: str, base: str, hea
     added = {} if test.form == "named" else {test.path: test.source.encode(errors="replace")}
 
     def run(where: str) -> SuiteResult:
-        return tests.run(base if where == BASE else head, test.command, added, attempt=attempt + (where == HEAD_AGAIN))
+        this_attempt = attempt + 1 if where == HEAD_AGAIN else attempt  # a new number bypasses the cached result
+        return tests.run(base if where == BASE else head, test.command, added, attempt=this_attempt)
 
     return try_reproduction(test, prose, run)

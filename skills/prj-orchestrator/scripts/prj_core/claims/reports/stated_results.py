@@ -22,13 +22,14 @@ from .pasted_code import LONGEST_CODE, is_same
 _LEADS_TO_A_RESULT = re.compile(
     r"(?:(?:[=-]{1,2}>|→|(?:now|returns?|results?|outputs?|prints|gives)\b)[: ]{0,9})*", re.I
 )
-_IN_PROSE = re.compile(
+_IN_PROSE = re.compile(  # a line such as "`f(1)` returns `2`". Captures the call and the result
     r"^[-*\d. ]{0,6}`([\w.]{1,80}\([^`\n]{0,200}\))` (?:now )?(?:returns|gives|[=-]>|→) `([^`\n]{1,200})`\.?$", re.M
 )
 _NOT_ABOUT_THE_PR = re.compile(r"\b(?:before|previous|current|old|actual|without|would|future|todo|wrong|bug)", re.I)
 _DEPENDS_ON_THE_MACHINE = re.compile(
     r"\b(?:now|today|utcnow|time|Date|date(?:time)?|rand\w*|uuid\w*|environ|env|getenv|getcwd|cwd|platform|version)\b"
 )
+# A string, a number or a word in a printed value.
 _TOKEN = re.compile(r"""b?"(?:\\.|[^"\\])*+"|b?'(?:\\.|[^'\\])*+'|-?\d[\d_]*+(?:\.\d+)?(?:e[-+]?\d+)?|\w+:?""")
 _NOTHING = ("None", "undefined")
 _WORDS_OF_DATA = {*_NOTHING, "True", "False", "true", "false", "null", "NaN", "nan", "inf", "Infinity"}
@@ -49,16 +50,16 @@ def read_examples(parts: Sequence[Part], language: Snippets, project: Project) -
     for words, block in parts:
         for call, result in _IN_PROSE.findall(words):
             found += (replace(each, wanted=result) for each in language.statements(call) if _is_data(result))
-        is_aside = _NOT_ABOUT_THE_PR.search(words.strip().rpartition("\n")[2][-100:]) or wording.speaks_of_old_code(
-            words
-        )
+        is_about_other_code = _NOT_ABOUT_THE_PR.search(
+            words.strip().rpartition("\n")[2][-100:]
+        ) or wording.speaks_of_old_code(words)
         for each in _statements(block, language, project) if block else ():
             is_claim = (each.value and not each.assigns) or re.search(language.checks, each.code)
             is_meant_to_raise = wording.exceptions_in(each.remark) or wording.is_output_of_a_crash(each.output or "")
-            if not (is_meant_to_raise or (is_aside and is_claim)):
-                found.append(replace(each, wanted="" if is_aside else _stated(each)))
-    steady = next((at for at, each in enumerate(found) if _varies(each)), len(found))
-    return found[:steady]
+            if not (is_meant_to_raise or (is_about_other_code and is_claim)):
+                found.append(replace(each, wanted="" if is_about_other_code else _stated(each)))
+    first_varying = next((at for at, each in enumerate(found) if _varies(each)), len(found))
+    return found[:first_varying]
 
 
 def _varies(statement: Statement) -> bool:
@@ -67,11 +68,8 @@ def _varies(statement: Statement) -> bool:
 
 def _statements(block: Block, language: Snippets, project: Project) -> list[Statement]:
     code, is_session = block.code, re.search(f"^{language.prompt}", block.code, re.M)
-    if len(code) > LONGEST_CODE or block.language not in (
-        *language.fences,
-        "",
-        *["console", "text"] * bool(is_session),
-    ):
+    session_fences = ["console", "text"] if is_session else []
+    if len(code) > LONGEST_CODE or block.language not in (*language.fences, "", *session_fences):
         return []
     is_example = is_session or not (language.only_quotes(code, project) or language.defines_tests(code))
     return language.statements(code) if is_example else []
@@ -93,13 +91,16 @@ def _names(text: str) -> set[str]:
 
 
 def _is_data(text: str) -> bool:
-    """Whether it is one literal: a number, a string, or brackets around more of them."""
+    """Whether the text is one literal: a number, a string, or brackets around more literals."""
     is_one = _TOKEN.fullmatch(text) or text[:1] + text[-1:] in ("[]", "{}", "()")
     return bool(is_one) and not (_names(text) or text.endswith(":"))
 
 
 def contradicts(value: str, stated: str) -> bool:
-    """`value` is as a REPL shows it. People round, abbreviate, and list only some of an object's fields."""
+    """Whether `value`, as a REPL shows it, differs from the stated result.
+
+    Allows for rounding, abbreviation, and listing only some of an object's fields.
+    """
     is_comparable = _names(value) <= _names(stated) and value not in _NOTHING  # else it may print in another way
     if not is_comparable or is_same(value, stated) or re.search(r"\.\.\.|…|0x|<BLANKLINE>", stated):
         return False

@@ -53,7 +53,7 @@ class Trial:
 
 
 def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteResult]) -> Trial:
-    """`run` takes HEAD, HEAD_AGAIN or BASE, and is called only for what is needed."""
+    """Runs the test and says what it shows. `run` takes HEAD, HEAD_AGAIN or BASE, and is called only as needed."""
     if test.form == "pasted":
         return _try_pasted(test, run)
     head = run(HEAD)
@@ -68,7 +68,7 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
     failures = read_failures(head, test.path)
     if not (real := [failure for failure in failures if not failure.never_ran or _is_the_claim(failure, prose)]):
         return replace(trial, detail=f"it stopped before it could check anything ({failures[0].message})")
-    if test.expected_failure and not _shows(test, head.output, real):
+    if test.expected_failure and not _shows_expected_failure(test, head.output, real):
         return replace(
             trial, detail=f"its failure ({real[0].message}) does not show the expected {test.expected_failure!r}"
         )
@@ -84,16 +84,16 @@ def try_reproduction(test: Reproduction, prose: str, run: Callable[[str], SuiteR
     if not (real := [failure for failure in real if _signature(failure, test) in repeated]):
         return replace(trial, shown=Shown.FLAKY)
     shared = {_signature(failure, test) for failure in on_base}
-    own = [failure for failure in real if _signature(failure, test) not in shared]
-    if own and on_base and test.form in ("test", "script") and not is_brief(prose):
-        detail = f"it stops with {own[0].message} here and with {on_base[0].message} on the base"
+    new_failures = [failure for failure in real if _signature(failure, test) not in shared]
+    if new_failures and on_base and test.form in ("test", "script") and not is_brief(prose):
+        detail = f"it stops with {new_failures[0].message} here and with {on_base[0].message} on the base"
         return replace(trial, shown=Shown.TRANSCRIPT, detail=detail, failing=tuple(head.failed))
-    shown = Shown.REPRODUCED if own else Shown.ALSO_ON_BASE
-    return Trial(shown, test, (own or real)[0].message, trial.output, tuple(head.failed), passes(base))
+    shown = Shown.REPRODUCED if new_failures else Shown.ALSO_ON_BASE
+    return Trial(shown, test, (new_failures or real)[0].message, trial.output, tuple(head.failed), passes(base))
 
 
 def _try_pasted(test: Reproduction, run: Callable[[str], SuiteResult]) -> Trial:
-    """Pasted code shows what its author saw. Unless an expected result settles it, we report both outcomes."""
+    """Tries pasted code. Unless the report's expected result decides the matter, only reports both outcomes."""
     result = run(HEAD)
     head = observations.observe(result, test)
     trial = Trial(Shown.UNUSABLE, test, output=stable_output(result.output), failing=tuple(result.failed))
@@ -118,7 +118,10 @@ def _try_pasted(test: Reproduction, run: Callable[[str], SuiteResult]) -> Trial:
 
 
 def _shows_a_change(test: Reproduction, run: Callable[[str], SuiteResult]) -> bool:
-    """Whether a test that passes on the head fails on the base. It may record the new, wrong result, or a call that should raise."""
+    """Whether a test that passes on the head fails on the base.
+
+    Such a test may record the new, wrong result, or be a call that should raise.
+    """
     if test.form == "call":
         return any(not (each.never_ran or each.is_in_test) for each in read_failures(run(BASE), test.path))
     return test.form == "doctest" and not passes(run(BASE))
@@ -132,7 +135,7 @@ def _may_only_illustrate(test: Reproduction, prose: str, run: Callable[[str], Su
 
 
 def _is_the_claim(failure: Failure, prose: str) -> bool:
-    """A NameError in the PR's own code is a bug like any other, when that is what was reported."""
+    """Whether an error that usually means a broken test, such as a NameError, is the reported bug in the project."""
     return (
         failure.kind != CANNOT_START and not failure.is_in_test and failure.line is not None and failure.kind in prose
     )
@@ -143,7 +146,7 @@ def _signature(failure: Failure, test: Reproduction) -> tuple[str, str, int | No
     return failure.test, failure.kind, None if test.form == "named" else failure.line
 
 
-def _shows(test: Reproduction, output: str, failures: list[Failure]) -> bool:
+def _shows_expected_failure(test: Reproduction, output: str, failures: list[Failure]) -> bool:
     """Whether the expected failure appears, outside the test's echoed source. pytest often omits "AssertionError"."""
     kinds = {"AssertionError" if failure.kind == "Failed" else failure.kind for failure in failures}
     if test.expected_failure.strip() in kinds:

@@ -9,32 +9,34 @@ from dataclasses import dataclass
 _BRIEF = 400  # characters
 _GIVE = r"(?:be|been|return|returned|give|given|print|equal|output|yield|show|produce|get|see|(?:evaluate|reduce|simplify) to|result in)"
 _NOUN = r"(?:results?|outputs?|values?|answer|outcome|behaviou?r|total)"
-_WANTS = (
+_WANTS = (  # words that introduce an expected value, such as "should return"
     rf"(?:should|must|ought to|supposed to|meant to|needs? to)(?: (?:still|really|instead|just|also|have|now))? {_GIVE}(?: equal to)?"
     rf"|(?<!as )(?<!than )expect(?:ed|ing|s)?(?: (?:it|this|that|`[^`]{{1,200}}`|the {_NOUN}|{_NOUN}))?(?: (?:is|was|to {_GIVE}))?"
     rf"|shouldn['’]t (?:this|that|it) {_GIVE}|want(?:ed)?(?: it to {_GIVE})?|(?:correct|right|desired) {_NOUN}(?: (?:is|would be))?"
 )
-_SEES = (
+_SEES = (  # words that introduce an actual value, such as "gives" or "got"
     rf"gives?(?: me)?|gave|giving|returns|returned|returning|(?:a |the )?prints|printed|printing|outputs?(?: is)?|yields|shows|logs|produces"
     rf"|gets?|got|getting|see|saw|received|actual(?:ly)?(?: {_NOUN})?(?: (?:is|was))?|{_NOUN} (?:is|was)|results? in|evaluates to"
     r"|comes? (?:out|back)(?: as)?|is still|still|(?:but|it) (?:is|was)|it's|(?<=` )is|now"
 )
+# Words that introduce any value. After "instead of" and the like, its role is the opposite of the last value's.
 _CUE = re.compile(
     rf"\b(?:(?P<wanted>{_WANTS})|(?P<other>instead of|rather than|(?:(?<=, )|(?<=and )|(?<=\())not)|(?P<seen>{_SEES}))\b|(?P<arrow>[=-]{{1,2}}>|→)",
     re.I,
 )
+# The text inside brackets, with up to two more levels of brackets.
 _NESTED = r"(?:[^()\[\]{}\n]|[(\[{](?:[^()\[\]{}\n]|[(\[{][^()\[\]{}\n]{0,200}+[)\]}]){0,200}+[)\]}]){0,300}+"
-_ENDS = (
+_ENDS = (  # what may follow a bare number or keyword, so that "3 items" is not read as the value 3
     r"(?=[ *_]{0,3}(?:$|[,;:!?()—–-]|\.(?!\d)|(?:but|and|instead|not|rather|here|there|for|when|while|since|because|as|on|in"
     r"|with|like|now|got|again|too|if|so|which|where|though|however|expected|should|actual|want|is|was|after|from|yet)\b))"
 )
-_PLAIN = (
+_PLAIN = (  # a value without backticks: a number, a string, a keyword such as None, or something in brackets
     rf"""-?\d{{1,40}}+(?:[./]\d{{1,40}}+)?(?:e-?\d{{1,3}})?{_ENDS}|"[^"\n]{{0,200}}"|'[^'\n]{{0,200}}'(?!\w)"""
     rf"|(?:True|False|None|NaN|nan|null|undefined|nil|true|false|-?Infinity|-?inf|zero)\b{_ENDS}"
     rf"|(?:[A-Za-z][\w.]{{0,60}}\(|[\[{{]|\((?=[^()]{{0,200}},)(?![a-z]{{2}})){_NESTED}[)\]}}](?!\()"
 )
 _VALUE = re.compile(rf"[ :=*]{{0,6}}(?:`{{1,2}}([^`\n]{{1,300}})`{{1,2}}|({_PLAIN}))")
-_IS_EXPECTED = re.compile(
+_IS_EXPECTED = re.compile(  # a value followed by "is expected" or the like
     rf"(?:`([^`\n]{{1,300}})`|(?<![\w.])({_PLAIN})) (?:is|was|would be) (?:expected|correct|right)\b"
 )
 _HEADING = re.compile(rf"^[#* ]{{0,9}}((?:expected|actual)(?: {_NOUN})?)[*: ]{{0,9}}\n\s{{0,9}}", re.I | re.M)
@@ -48,14 +50,14 @@ _CRASHES = re.compile(
     r"|(?:will|would) (?:raise|throw|hang)|(?:gets?|got|gives|with|causes) (?:an?|this|the following) (?:error|exception))\b",
     re.I,
 )
-_WANTS_ERROR = re.compile(
+_WANTS_ERROR = re.compile(  # prose that asks for an exception, such as "should raise" or "no longer throws"
     r"\b(?:should|must|(?:ought|supposed|expected|used) to|expect(?:ed)? (?:it|this) to)"
     r"(?: (?:also|still|just|really|probably|instead|have|be)){0,2} (?:rais|throw|reject|fail|error)"
     r"|\b(?:should (?:be|get|give)|(?<!as )expect(?:ed)?|want(?:ed)?):? (?:an? )?`?(?:\w{1,80}(?:Error|Exception)|error|exception)\b"
     r"|(?:(?<!should )(?<!must )\b(?:no longer|never|not)|(?<!should)(?<!must)n['’]t) (?:\w{1,20} )?(?:rais|throw|reject)",
     re.I,
 )
-_DENIES = re.compile(
+_DENIES = re.compile(  # prose that says there is no crash, such as "does not raise"
     r"(?:\b(?:no|not|never|without)|n['’]t) (?:\w{1,20} ){0,2}`?(?:crash|rais|throw|panic|\w{0,80}error|\w{0,80}exception)",
     re.I,
 )
@@ -86,11 +88,11 @@ class Said:
     exceptions: tuple[str, ...] = ()  # the exceptions that it complains of
     wanted_error: str | None = None  # the exception that should be raised; "" for any
     call: str = ""  # the call that it refers to
-    place: int | None = None  # or that call's index among those shown, as in "the second should"
+    place: int | None = None  # the index of the call that it refers to by position, as in "the second should"
 
 
 def is_brief(prose: str) -> bool:
-    """A longer report may describe more than its code shows."""
+    """Whether the report is short. A longer one may describe more than its code shows."""
     return len(prose) < _BRIEF
 
 
@@ -106,7 +108,10 @@ def _is_about_old_code(clause: str) -> bool:
 
 
 def read_sentence(sentence: str, *, is_remark: bool = False) -> Said:
-    """A remark is a comment in code. There a value needs no backticks, and a bare value is the actual result."""
+    """Reads the results that a sentence states.
+
+    `is_remark` means a comment in code. There a value needs no backticks, and a bare value is the actual result.
+    """
     sentence = re.sub(r"(Error|Exception): .*", r"\1:", sentence)  # the rest is the exception's own message
     values: dict[str, str] = {}
     role, first, end = "seen", len(sentence), 0
@@ -131,12 +136,12 @@ def read_sentence(sentence: str, *, is_remark: bool = False) -> Said:
     ordinal = _ORDINAL.search(sentence)
     place = ("last", "first", "second", "third").index(ordinal[1].lower()) - 1 if ordinal else None
     named, wanted_error = _EXCEPTION.findall(sentence), None
-    wish = _WANTS_ERROR.search(sentence)
-    if wish and not is_output_of_a_crash(sentence):
-        wanted_error = next(iter(_EXCEPTION.findall(sentence, wish.start())), "")
+    wants_error = _WANTS_ERROR.search(sentence)
+    if wants_error and not is_output_of_a_crash(sentence):
+        wanted_error = next(iter(_EXCEPTION.findall(sentence, wants_error.start())), "")
         named = [each for each in named if each != wanted_error]
-    crashes = bool(named) or (bool(_CRASHES.search(sentence)) and not wish)
-    crashes = crashes and not (_DENIES.search(sentence) and not re.search(r"should|must", sentence) and not wish)
+    crashes = bool(named) or (bool(_CRASHES.search(sentence)) and not wants_error)
+    crashes = crashes and not (_DENIES.search(sentence) and not re.search(r"should|must", sentence) and not wants_error)
     return Said(
         values.get("seen", ""),
         values.get("wanted", ""),

@@ -42,7 +42,7 @@ def attack(case: Case, claim: Claim, proof: FixProof) -> tuple[list[ItemResult],
 
 
 def incomplete(answer: Answer) -> str | None:
-    """A rejection may rest on any one item. A pass needs a finding on all six."""
+    """Returns what the answer lacks, or None. A pass needs a finding on all six items; a rejection does not."""
     judged = {finding["item"] for finding in answer["findings"] if finding["finding"].strip()}
     if answer["verdict"] == Gate.PASS and (missing := [item for item in Item if item not in judged]):
         return f"a pass needs a finding on every item, and there is none on {', '.join(missing)}"

@@ -19,8 +19,9 @@ _MOST_READ = 30
 def placed(
     tests: PullTests, test: ClaimTest, subject: FixSubject, taken: Collection[str], *, is_stacked: bool
 ) -> ClaimTest:
-    """Moves the test only if it also fails there. Avoids `taken`, the files that other fixes add to.
+    """Returns the test moved into the project's test file, or unchanged if it would not fail there too.
 
+    `taken` are the files that other fixes add tests to, which are avoided.
     A stacked fix is proven by its command passing, so its test may join only a file with no other failure.
     """
     language = snippets_for(test.path)
@@ -28,12 +29,15 @@ def placed(
         return test
     project, head = project_of(tests, subject.file), tests.change.head
     package = package_of(project, language, test.path)
-    if not (home := _home(package, language.suffixes, subject)) or (path := package.from_the_root(home)) in taken:
+    if (
+        not (test_file := _test_file_for(package, language.suffixes, subject))
+        or (path := package.from_the_root(test_file)) in taken
+    ):
         return test
     existing = project.read(path) or ""
     text = language.added_to(existing, test.source, subject.function)
-    is_faithful = existing.encode(errors="replace") == tests.change.mirror.read_file(head, path)
-    if not (text and is_faithful and (command := project.command_for(path, text))):
+    decodes_losslessly = existing.encode(errors="replace") == tests.change.mirror.read_file(head, path)
+    if not (text and decodes_losslessly and (command := project.command_for(path, text))):
         return test
     before, after = tests.run(head, command), tests.run(head, command, {path: text.encode(errors="replace")})
     failing = tuple(name for name in after.failed if name not in before.tests)
@@ -44,7 +48,7 @@ def placed(
     return replace(test, path=path, command=command, ids=failing, whole_file=text)
 
 
-def _home(project: Project, suffixes: tuple[str, ...], subject: FixSubject) -> str | None:
+def _test_file_for(project: Project, suffixes: tuple[str, ...], subject: FixSubject) -> str | None:
     """The test file that is named after the module, or else the nearest that calls the function."""
     nearest = project.tests(suffixes)[:_MOST_READ]
     module = subject.file.rpartition("/")[2].partition(".")[0].strip("_")

@@ -33,7 +33,10 @@ class Planned:
 def plan(
     case: Case, claim: Claim, taken: Sequence[str], declined: Sequence[OfferedFix] = (), *, is_stacked: bool
 ) -> Planned:
-    """`taken` are the other claims' test files. Modes stack fixes; a heartbeat offers each separately."""
+    """Chooses a fix for the claim and commits it with the test. `taken` are the other claims' test files.
+
+    `is_stacked` is true in the modes, which put one fix on top of another. A heartbeat offers each fix separately.
+    """
     planner = _Planner(case, claim, {offer.fingerprint for offer in declined})
     was_declined = any(offer.answers(claim) for offer in declined)
     proposal, patch = None, ""
@@ -120,7 +123,7 @@ class _Planner:
         return tree
 
     def _with_tidy_test(self, tree: str, test: ClaimTest) -> tuple[str, ClaimTest]:
-        """Runs the fixers on the test. Anything that they leave makes the proof reject the fix and say why."""
+        """Runs the project's fixers on the test. If a complaint remains, the proof will later reject the fix."""
         without_it = self._mirror.with_files(tree, {test.path: self._mirror.read_file(self._claim.head_sha, test.path)})
         with suppress(UnusableEdit):
             tree = tidied(self._tests, self._case.pull, without_it, tree)

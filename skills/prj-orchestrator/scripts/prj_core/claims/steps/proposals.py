@@ -27,7 +27,10 @@ class Proposal:
 
 
 def proposals(case: Case, claim: Claim) -> Iterator[Proposal]:
-    """Only replies by the reporter or trusted people count, so a stranger cannot slip a fix into a thread."""
+    """Yields the fixes in the claim's comment, then those in replies by the reporter or by trusted people.
+
+    Other replies are ignored, so that a stranger cannot slip a fix into a thread.
+    """
     if (first := claim.report.comment) is None:
         return
     replies = [

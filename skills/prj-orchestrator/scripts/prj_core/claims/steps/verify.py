@@ -38,12 +38,12 @@ class Verified:
 class ProvenTest:
     """proven.json: the test that reproduced a claim, on any head."""
 
-    claim: str = ""  # a digest of the report, so that an edit cancels it
+    claim: str = ""  # a digest of the report, so that the test is dropped if the report is edited
     test: Reproduction | None = None
 
 
 def verify(case: Case, claim: Claim, pr_dir: Path, open_fixes: Sequence[FixPr] = ()) -> Verified:
-    """`open_fixes` are the claim's fix PRs, which are named as no longer needed if the bug has gone."""
+    """Tries to reproduce the claim. If the bug has gone, the note says that `open_fixes` are no longer needed."""
     trial = _investigate(case, claim, from_json(ProvenTest, read_json(pr_dir / proven_path(claim.id)) or {}))
     verdict = trial.shown.verdict
     claim = replace(
@@ -62,7 +62,7 @@ def describe_trial(template: str, case: Case, claim: Claim, trial: Trial) -> str
 
 
 def _investigate(case: Case, claim: Claim, proven: ProvenTest) -> Trial:
-    """First tries the test that reproduced the claim on an earlier head, if there is one."""
+    """Tries the test that reproduced the claim on an earlier head. Without a usable one, looks for a new test."""
     earlier = proven.test if proven.claim == digest(claim.report.text) else None
     tests = case.tests_with(trusted=claim.report.trusted)
     try:
@@ -86,7 +86,7 @@ def _try_afresh(case: Case, claim: Claim, project: Project, attempt: Callable[[R
         if trials[-1].shown is Shown.REPRODUCED:
             break
     best = min(trials, key=lambda trial: list(Shown).index(trial.shown))
-    if best.shown is Shown.PASSES:  # it may only be a control for a test that could not be run
+    if best.shown is Shown.PASSES:  # the passing test may be only a control, while the real one could not be run
         could_not_run = (each for each in trials if each.shown is Shown.UNUSABLE and each.output)
         best = next((each for each in could_not_run if each.test and each.test.form != "call"), best)
     if case.agent.enabled and best.shown in (Shown.UNTESTED, Shown.UNUSABLE, Shown.TRANSCRIPT):
