@@ -15,7 +15,7 @@ import traceback
 _SECONDS = 30
 _MARK = "[prj] "
 # These errors point at a program's environment (its arguments, variables and files), and not at its code.
-_NOT_THE_CODES = (OSError, LookupError, EOFError, MemoryError)
+_ENVIRONMENT_ERRORS = (OSError, LookupError, EOFError, MemoryError)
 
 
 def _module_names(path: str) -> list[tuple[str, str]]:
@@ -39,10 +39,10 @@ def _import(path: str, root: str, name: str) -> list[object]:
         frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == os.path.abspath(path)]
         package = (error.name or "") if isinstance(error, ModuleNotFoundError) else ""
         is_of_another_platform = package in getattr(sys, "stdlib_module_names", ())
-        is_the_codes = is_builtin and not (isinstance(error, _NOT_THE_CODES) or is_of_another_platform)
+        is_code_error = is_builtin and not (isinstance(error, _ENVIRONMENT_ERRORS) or is_of_another_platform)
         line = frames[-1].lineno if frames else 1
         message = f"{type(error).__name__}: {error}"
-        return ["load" if is_the_codes else "unsure", line, message, "" if "." in package else package]
+        return ["load" if is_code_error else "unsure", line, message, "" if "." in package else package]
     return ["ok", 0, "", ""]
 
 

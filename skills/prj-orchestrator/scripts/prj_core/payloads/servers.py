@@ -31,7 +31,10 @@ IS_ROOT = os.geteuid() == 0  # only where there is no sandbox
 
 
 class Server:
-    """`given` has the fields of a Service, its `program`, and whether the loopback and /tmp are `private` to the run."""
+    """One server. `given` has the fields of a Service, plus `program` and `private`.
+
+    `private` is true if the run has its own loopback and /tmp.
+    """
 
     ready = ""  # what its log says once it serves
     stop_signal = signal.SIGTERM
@@ -55,16 +58,16 @@ class Server:
         self.data.mkdir()
 
     def fill(self) -> None:
-        """Adds the user and the database, once it runs."""
+        """Adds the user and the database, once the server is running."""
 
     def keep_settings(self) -> None:
-        """Notes what a step has set on the running server, which is restarted for the next."""
+        """Saves the settings that a step changed at run time, since the server is restarted for the next step."""
 
     def restore_settings(self) -> None:
-        """Sets those again, unless the server reads them as it starts."""
+        """Applies the saved settings, unless the server reads them itself when it starts."""
 
     def link_clients(self) -> None:
-        """Its own folder stays off the front of PATH, since it holds other programs too."""
+        """Links the clients into `bin`. The server's own folder has other programs, so it is not put first on PATH."""
         (HERE / "bin").mkdir(exist_ok=True)
         for client in (each for each in self.programs.iterdir() if CLIENTS.fullmatch(each.name)):
             with suppress(FileExistsError):
@@ -97,7 +100,7 @@ class Server:
             return probe.connect_ex((HOST, self.port)) == 0
 
     def stop(self) -> None:
-        """Tests may have left it unable to stop, as when it cannot save. It is then killed."""
+        """Stops the server, or kills it after STOP_SECONDS. Tests may have left it unable to save and exit."""
         with suppress(OSError, ValueError), self.log.open() as log:
             for each in (self.stop_signal, *[0] * (100 * STOP_SECONDS), signal.SIGKILL):
                 with suppress(BlockingIOError):
@@ -120,7 +123,7 @@ class Server:
         return done.stdout
 
     def run_scripts(self, *client: Any) -> None:
-        """One that fails is passed over, since it may need more of its image than we have. The tests will tell."""
+        """Runs the init scripts, ignoring failures: a script may need parts of the Docker image that we lack."""
         for script in self.given["scripts"]:
             self.call(*(["bash", "-c", script] if script.startswith("#!") else client), text=script, check=False)
 
@@ -128,11 +131,12 @@ class Server:
 class Postgres(Server):
     ready = "ready to accept connections"
     stop_signal = signal.SIGINT
-    # It refuses to run as root. This user keeps root's access to files, since its own lie under root's folders.
-    not_as_root = IS_ROOT * (
+    # Postgres refuses to run as root. It runs as `nobody` with root's file access, since its data is in root's folders.
+    _as_nobody = (
         *("setpriv", "--reuid=65534", "--securebits=+no_setuid_fixup"),
         *("--inh-caps=+dac_override", "--ambient-caps=+dac_override"),
     )
+    not_as_root = _as_nobody if IS_ROOT else ()
 
     def create(self) -> None:
         self.user = self.user or "postgres"
@@ -192,7 +196,7 @@ class MySql(Server):
 
     @property
     def is_mariadb(self) -> bool:
-        return self.program.resolve().name == "mariadbd"  # it answers to mysqld too
+        return self.program.resolve().name == "mariadbd"  # `mysqld` may be a link to it
 
     @property
     def client(self) -> list[str]:
@@ -231,7 +235,7 @@ class MySql(Server):
             f"--basedir={self.programs.parent}",
             f"--datadir={self.data}",
             *small,
-            *["--user=root"] * IS_ROOT,
+            *(["--user=root"] if IS_ROOT else []),
         ]
 
     def create(self) -> None:
@@ -267,7 +271,7 @@ class MySql(Server):
 
         client = self.client
         database = "`" + self.database.replace("`", "``") + "`"
-        lines = [f"CREATE DATABASE IF NOT EXISTS {database};"] * bool(self.database)
+        lines = [f"CREATE DATABASE IF NOT EXISTS {database};"] if self.database else []
         logins = ({self.user: self.password} if self.user else {}) | {"root": self.root_password}
         for user, password in logins.items():
             rights = "*.* TO {} WITH GRANT OPTION" if user == "root" or not self.database else "{1}.* TO {0}"
@@ -279,7 +283,7 @@ class MySql(Server):
         self.call(*client, text="\n".join(lines))
         self.variables |= {"MYSQL_PWD": logins["root"], "MYSQL_ROOT_PASSWORD": logins["root"]}
         self.variables |= {"MYSQL_USER": self.user, "MYSQL_PASSWORD": self.password, "MYSQL_DATABASE": self.database}
-        self.run_scripts(*client, *[f"--database={self.database}"] * bool(self.database))
+        self.run_scripts(*client, *([f"--database={self.database}"] if self.database else []))
 
 
 class Redis(Server):
@@ -288,9 +292,9 @@ class Redis(Server):
     def command(self) -> list[Any]:
         if not (settings := self.data / "settings.conf").exists():
             settings.write_text("\n".join(self.watching() if self.given["replica_set"] else ()))
-        password = ["--requirepass", self.password] * bool(self.password)
-        cluster = ["--cluster-enabled", "yes", "--cluster-announce-ip", HOST] * self.given["is_cluster"]
-        # With any rule for saving, it saves as it stops.
+        password = ["--requirepass", self.password] if self.password else []
+        cluster = ["--cluster-enabled", "yes", "--cluster-announce-ip", HOST] if self.given["is_cluster"] else []
+        # Redis saves its data on shutdown only if it has a `save` rule.
         mode = ["--sentinel"] if self.given["replica_set"] else ["--save", "86400", "1", *cluster]
         return [self.program, settings, "--bind", HOST, "--port", self.port, *password, *mode]
 
@@ -302,7 +306,7 @@ class Redis(Server):
         ]
         for master in plain[:1]:
             yield f"sentinel monitor {name} {HOST} {master['port']} 1"
-            yield from [f"sentinel auth-pass {name} {json.dumps(master['password'])}"] * bool(master["password"])
+            yield from [f"sentinel auth-pass {name} {json.dumps(master['password'])}"] if master["password"] else []
 
     def serves(self) -> bool:
         is_ready = super().serves()
@@ -321,7 +325,7 @@ class Redis(Server):
             self.ask("CONFIG REWRITE")
 
     def ask(self, command: str) -> bytes:
-        login = [f"AUTH {json.dumps(self.password, ensure_ascii=False)}"] * bool(self.password)
+        login = [f"AUTH {json.dumps(self.password, ensure_ascii=False)}"] if self.password else []
         with (
             socket.create_connection((HOST, self.port), STOP_SECONDS) as connection,
             connection.makefile("rb") as reply,
@@ -334,7 +338,7 @@ class MongoDb(Server):
     ready = "(?i)waiting for connections"
 
     def command(self) -> list[Any]:
-        replica_set = [f"--replSet={self.given['replica_set']}"] * bool(self.given["replica_set"])
+        replica_set = [f"--replSet={self.given['replica_set']}"] if self.given["replica_set"] else []
         small = "--wiredTigerEngineConfigString=log=(prealloc=false,file_max=10MB)"
         address = ["--bind_ip", HOST, "--port", self.port, "--nounixsocket"]
         return [self.program, "--dbpath", self.data, *address, "--wiredTigerCacheSizeGB=1", small, *replica_set]
@@ -353,7 +357,7 @@ class MongoDb(Server):
             )
 
     def ask(self, command: dict[str, Any], database: str = "admin") -> bytes:
-        """Speaks the wire protocol, since MongoDB comes without a client."""
+        """Sends a command over the wire protocol, since MongoDB comes without a client."""
         body = bytes(5) + bson(command | {"$db": database})
         with socket.create_connection((HOST, self.port)) as connection, connection.makefile("rb") as reply:
             connection.sendall(struct.pack("<4i", 16 + len(body), 1, 0, 2013) + body)
@@ -364,9 +368,9 @@ class Memcached(Server):
     stop_signal = signal.SIGUSR1  # it then keeps its memory file for the next step
 
     def command(self) -> list[Any]:
-        with suppress(FileNotFoundError):  # it discards what it saved within the same second
+        with suppress(FileNotFoundError):  # memcached discards its saved data if restarted within the same second
             time.sleep(min(1.0, max(0.0, (self.data / "memory.meta").stat().st_mtime + 1 - time.time())))
-        return [self.program, "-l", HOST, "-p", self.port, "-e", "memory", *["-u", "root"] * IS_ROOT]
+        return [self.program, "-l", HOST, "-p", self.port, "-e", "memory", *(["-u", "root"] if IS_ROOT else [])]
 
 
 def is_taken(address: str, port: int) -> bool:
@@ -395,7 +399,7 @@ def bson(document: dict[str, Any]) -> bytes:
 
 
 def relay(port: int, folder: Path) -> None:
-    """Leaves a process that joins each connection to the port with one to the folder's socket."""
+    """Forks a process that forwards each TCP connection on the port to the Unix socket in `folder`."""
 
     def pump(source: socket.socket, sink: socket.socket) -> None:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Notes what a run of some tests uses of the project, and the state that it leaves. It needs Python 3.8 or later.
+"""Records the files and functions that a test run uses, and the state that it leaves. It needs Python 3.8 or later.
 
 Each fact is written at once, since a worker may be killed. PYTEST_DONT_REWRITE
 """
@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 _HERE = os.path.dirname(__file__)
 _SPAWNS = {"subprocess.Popen": (1, 3), "os.exec": (1, 2), "os.posix_spawn": (1, 2)}  # indexes of argv and env
 _USES = {"open": "reads", "os.listdir": "lists", "os.scandir": "lists"}
-_HELPERS = ("prj_map", "os", "genericpath", "posixpath", "pathlib", "glob", "tokenize")  # they act for their caller
-_RUNNERS = ("_pytest", "py", "unittest", "coverage")  # they look at every file, and no result depends on it
+_HELPERS = ("prj_map", "os", "genericpath", "posixpath", "pathlib", "glob", "tokenize")  # skipped to find the caller
+_RUNNERS = ("_pytest", "py", "unittest", "coverage")  # they look at every file, which affects no test's result
 _OUR_VARIABLES = ("PYTEST_", "PRJ_", "PYTHONPATH")
 
 
 class _Tracer:
-    """It keeps its own references to functions that tests may patch."""
+    """Writes the trace. It keeps its own references to functions that tests may patch."""
 
     def __init__(self) -> None:
         with open(os.path.join(_HERE, "map-paths")) as paths:
@@ -53,14 +53,14 @@ class _Tracer:
             return self._os[4](path, *arguments, **options)
 
         SourceFileLoader.get_code = get_code  # type: ignore[assignment, method-assign]
-        os.stat = partial(stat)  # it has no audit event. A plain function would become a method in old pathlib
+        os.stat = partial(stat)  # stat has no audit event. `partial` keeps old pathlib from binding it as a method
         builtins.__prj_map__ = self._enter  # type: ignore[attr-defined]
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._audit)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         self._note(f"imports {name.rpartition('.')[2]}")
-        # pytest compiles tests and plug-ins itself. What we mark must stay out of its cache, which others may read.
+        # pytest compiles tests and plug-ins itself. Keep our instrumented code out of its cache, which others read.
         if rewriter := sys.modules.get("_pytest.assertion.rewrite"):
             vars(rewriter).update(compile=self._marked, _write_pyc=lambda *_: False)
 
@@ -75,7 +75,7 @@ class _Tracer:
                 mark = ast.parse(f"__prj_map__({f'calls {path}:{node.lineno}'!r})").body[0]
                 for each in ast.walk(mark):
                     ast.copy_location(each, node.body[0])
-                node.body.insert(ast.get_docstring(node, clean=False) is not None, mark)
+                node.body.insert(1 if ast.get_docstring(node, clean=False) is not None else 0, mark)
         code: CodeType = compile(tree, filename, mode, dont_inherit=dont_inherit)
         self._ours.add(code)
         return code
@@ -95,14 +95,14 @@ class _Tracer:
         elif event in _SPAWNS:
             words, variables = (given[index] for index in _SPAWNS[event])
             words = [str(word) for word in words] if isinstance(words, (list, tuple)) else [""]
-            is_kept = _HERE in str((os.environ if variables is None else variables).get("PYTHONPATH"))
-            if not (is_kept and words[:1] == [sys.executable]) or {"-I", "-E", "-S"} & set(words):
-                self._lose_sight()
+            inherits_hook = _HERE in str((os.environ if variables is None else variables).get("PYTHONPATH"))
+            if not (inherits_hook and words[:1] == [sys.executable]) or {"-I", "-E", "-S"} & set(words):
+                self._note_untraced_process()
         elif event in ("os.system", "os.spawn"):
-            self._lose_sight()
+            self._note_untraced_process()
 
-    def _lose_sight(self) -> None:
-        """A runner's plug-in may start a program for its report, such as git. No test depends on that."""
+    def _note_untraced_process(self) -> None:
+        """Notes `blind`, unless a pytest plug-in started the process outside any test, such as git for a report."""
         from traceback import walk_stack
 
         is_the_projects = any(self._inside(frame.f_code.co_filename).endswith(".py") for frame, _ in walk_stack(None))
@@ -169,9 +169,9 @@ def _callers() -> Iterator[str]:
 
 
 def _variables(owner: object, module: ModuleType) -> Iterator[tuple[str, object]]:
-    """Leaves out what is as its source has it: modules, and functions and classes under their own names."""
+    """Yields the variables of a module and its classes, but not modules or plain function and class definitions."""
     for name, value in list(vars(owner).items()):
-        kind = type(value)  # `isinstance` would wake a lazy object
+        kind = type(value)  # `isinstance` would initialise a lazy object
         is_itself = issubclass(kind, (FunctionType, type)) and value.__name__ == name
         if is_itself and issubclass(kind, type) and owner is module and value.__module__ == module.__name__:
             yield from ((f"{name}.{inner}", each) for inner, each in _variables(value, module))
@@ -180,7 +180,7 @@ def _variables(owner: object, module: ModuleType) -> Iterator[tuple[str, object]
 
 
 def _plain(value: Any, ours: dict[str, Any], depth: int = 4) -> object:
-    """The same for equal data in any process."""
+    """Converts a value to plain data, which is the same for equal values in any process."""
     kind = type(value)
     if kind in (str, bytes, int, float, bool, type(None)):
         return value

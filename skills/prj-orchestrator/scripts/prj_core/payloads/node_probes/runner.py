@@ -21,8 +21,8 @@ from ..probe_search.trials import LOST, Call, Distance, Gravity, Outcome, Seed, 
 from ..probe_search.values import Change, Constants, Items, Offer, Shape, Slot
 from ..probe_search.workers import Options, Worker, run_on
 
-_PATIENCE = 6  # seconds for one answer, including loading
-_PATIENCE_FOR_THE_EDITOR = 60  # it runs nothing that can hang
+_TIMEOUT = 6  # seconds for one answer, including loading
+_EDITOR_TIMEOUT = 60  # it runs nothing that can hang
 _FOR_A_TEST_FILE, _FOR_RECORDING, _FOR_A_FIRST_CALL = 0.15, 0.3, 0.45  # shares of the time
 _TRACED_OF_A_KIND = 3  # in one batch; the other differences of that kind are dropped
 _REPLAYS, _SECONDS_FOR_A_REPLAY = 2, 1
@@ -39,10 +39,13 @@ class NodeRunner(Runner):
         self._job = job
         self._changed = {f"{change['file']}:{line}" for change in job["changes"] for line in change["lines"]}
         self._tracer = _worker(changes=job["changes"])
-        self._editor = _worker("editor.cjs", _PATIENCE_FOR_THE_EDITOR, changes=job["changes"])
+        self._editor = _worker("editor.cjs", _EDITOR_TIMEOUT, changes=job["changes"])
 
     def seeds(self, budget: Budget) -> list[Seed]:
-        """Puts first the calls that differ, as there may be no time to trace all. Then takes each function in turn."""
+        """Returns the calls that the tests make, alternating between functions.
+
+        Calls that already differ come first, since there may be no time to trace them all.
+        """
         recorded = self._record(budget)
         trials = super().run([Call(script) for script in recorded], Options())
         returned = [trial.head.kind == "returns" for trial in trials]  # a test of bad input shows no usual types
@@ -78,7 +81,7 @@ class NodeRunner(Runner):
         return found
 
     def run(self, calls: Sequence[Call], options: Options) -> list[Trial]:
-        """Breakpoints are slow, so a third process finds the lines that a call reaches, and only where they matter."""
+        """Runs the calls on both sides. A third process finds the lines reached, only where needed since it is slow."""
         if options.with_details:
             sides = ((worker, options) for worker in (self._base, self._head, self._tracer))
             base, head, traced = run_on([call.script for call in calls], *sides)
@@ -106,7 +109,7 @@ class NodeRunner(Runner):
         return trial._replace(head=trial.head._replace(hits=tuple(hits)))
 
     def _is_fair(self, trial: Trial) -> bool:
-        """JavaScript accepts any type, so a difference on one that the function was never meant for needs more proof."""
+        """Whether the arguments are plausible. JavaScript accepts any type, so an unusual one needs more proof."""
         about, contrast = trial.call.structure, contrast_of(trial)
         if not contrast or about["isUsual"] or about.get("isRecorded"):
             return True
@@ -146,9 +149,9 @@ class NodeRunner(Runner):
         self._editor.stop()
 
 
-def _worker(program: str = "worker.cjs", patience: float = _PATIENCE, **settings: object) -> Worker:
+def _worker(program: str = "worker.cjs", timeout: float = _TIMEOUT, **settings: object) -> Worker:
     command = ["node", "--max-old-space-size=512", str(Path(__file__).with_name(program))]
-    return Worker(command, settings, {"NODE_ENV": "test"}, patience)
+    return Worker(command, settings, {"NODE_ENV": "test"}, timeout)
 
 
 def _call(described: Mapping[str, Any]) -> Call:
@@ -156,7 +159,7 @@ def _call(described: Mapping[str, Any]) -> Call:
 
 
 def _slot(found: Mapping[str, Any]) -> Slot:
-    """Places and offers stay as JSON text, which the search can compare."""
+    """Converts the editor's answer to a Slot. `place` and `offers` stay as JSON text, which the search can compare."""
     value = found.get("value")
     if "length" in found:
         value = Items(tuple(range(found["length"])), Shape.MAPPING if found["isMapping"] else Shape.LIST)
@@ -180,7 +183,7 @@ def _written(change: Change) -> dict[str, object]:
 
 
 def _replay(calls: list[str]) -> None:
-    """Each call gets new processes, as if it had been pasted."""
+    """Replays each call in new processes, as if a person had pasted it."""
     workers = [_worker(isReplay=True) for _ in range(_REPLAYS)]
     commands.replay([[call] for call in calls], workers, _SECONDS_FOR_A_REPLAY)
 

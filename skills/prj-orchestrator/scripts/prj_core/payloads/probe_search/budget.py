@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 
 FOR_SEEDS, FOR_FIRST_VARIATIONS, FOR_VARIATIONS, FOR_ALL = 0.25, 0.55, 0.8, 1.0
-FOR_A_FIRST_FAMILY = 0.5  # the seeds go on until then if none has reached the change
-LEAST_FOR_A_STAGE = 0.1  # however long those before it took
-FOR_CRASHES, FOR_TIMING = 0.24, 0.1  # at most, in the middle of the variations. Half of the first is for shrinking
+FOR_A_FIRST_FAMILY = 0.5  # replaces FOR_SEEDS while no seed has reached the change
+LEAST_FOR_A_STAGE = 0.1  # each stage gets at least this share, even if earlier stages overran
+FOR_CRASHES, FOR_TIMING = 0.24, 0.1  # the most that each may take. Half of FOR_CRASHES is for shrinking
 
 
 class Budget:

@@ -34,7 +34,7 @@ def search(runner: Runner, budget: Budget, *, is_thorough: bool) -> None:
         intent = Intent()
         search = Search(runner, budget, intent)
         search.start()
-        if runner.first_lines:  # or the PR only adds code
+        if runner.first_lines:  # empty if the PR only adds code
             search.guess()
             search.vary(until=max(FOR_FIRST_VARIATIONS, budget.spent + LEAST_FOR_A_STAGE))
         if is_thorough:

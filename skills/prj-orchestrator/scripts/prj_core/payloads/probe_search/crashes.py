@@ -18,7 +18,7 @@ from .values import Change, Slot
 from .workers import Options
 
 _MOST_SEEDS, _FOR_EACH_PATH, _MOST_OLD_SEEDS, _MOST_GUESSES = 40, 4, 10, 60
-_MOST_PLACES, _MOST_REPORTED, _MOST_SHORTER, _MOST_CONFIRMED = 10, 3, 60, 3
+_MOST_SITES, _MOST_REPORTED, _MOST_SHORTER, _MOST_CONFIRMED = 10, 3, 60, 3
 _SLOW_SECONDS = 0.05
 _DETAILS = Options(with_details=True)
 
@@ -33,10 +33,10 @@ class Crashes:
     def __init__(self, runner: Runner, budget: Budget) -> None:
         self._runner, self._budget = runner, budget
         self._suspects: dict[object, list[Suspect]] = {}
-        self._refusals: set[object] = set()  # how the code turns down input that it was never meant for
+        self._refusals: set[object] = set()  # the exceptions with which the code rejects invalid input
 
     def find(self, tried: Sequence[Trial]) -> Iterator[dict[str, Any]]:
-        """`tried` has the tests' own calls. Yields the fields of a `Probe` for each place that crashes."""
+        """Yields the fields of a `Probe` for each line that crashes. `tried` has the calls that the tests make."""
         runner = self._runner
         self._refusals |= {_kind(trial.head) for trial in tried}
         untested = list(map(self._finished, runner.run(self._untested(tried), _DETAILS)))
@@ -47,7 +47,7 @@ class Crashes:
             if self._budget.spent < 1:
                 self._vary(self._finished(trial))
         left = [suspects for kind, suspects in self._suspects.items() if kind not in self._refusals]
-        yield from islice(filter(None, map(self._first_confirmed, left[:_MOST_PLACES])), _MOST_REPORTED)
+        yield from islice(filter(None, map(self._first_confirmed, left[:_MOST_SITES])), _MOST_REPORTED)
 
     def _first_confirmed(self, suspects: Sequence[Suspect]) -> dict[str, Any] | None:
         plainest = sorted(suspects, key=lambda each: (each.edge.is_odd, len(each.call.script)))[:_MOST_CONFIRMED]
@@ -76,11 +76,11 @@ class Crashes:
             is_valid = head.kind == "returns" and call.distance == Distance.USUAL and self._runner.is_an_entry(call)
             if is_new and is_valid and head.hits and head.seconds < _SLOW_SECONDS:
                 counts[trial.path] += 1
-                ranked += [(counts[trial.path], trial)] * (counts[trial.path] <= _FOR_EACH_PATH)
+                ranked += [(counts[trial.path], trial)] if counts[trial.path] <= _FOR_EACH_PATH else []
         return [trial for _, trial in sorted(ranked, key=lambda each: each[0])[:_MOST_SEEDS]]
 
     def _is_in_a_new_file(self, head: Outcome) -> bool:
-        """The search's base shares the head's tree, so it has the new files too."""
+        """Whether the call starts in a file that the PR adds. The base worker shares the tree, so it runs those too."""
         return any(hit.rpartition(":")[0] in self._runner.new_files for hit in head.hits[:1])
 
     def _slots(self, trial: Trial) -> list[Slot]:
@@ -113,10 +113,13 @@ class Crashes:
         self._suspects.setdefault(_kind(suspect.outcome), []).append(suspect)
 
     def _confirmed(self, suspect: Suspect) -> dict[str, Any] | None:
-        """Shrinking drops a new parameter that plays no part, and the base then shows that the crash is an old one."""
+        """Shrinks and reruns the call. Returns its `Probe` fields, or None for an old or documented crash.
+
+        Shrinking drops any new parameter that plays no part, so that the base can show whether the crash is old.
+        """
         self._runner.refresh()
         small, whole = self._runner.run([self._shrunk(suspect), suspect.call], _DETAILS._replace(is_alone=True))
-        trial = whole if small.base.kind == "returns" else small  # the part that needs the new code may be gone
+        trial = whole if small.base.kind == "returns" else small  # shrinking may have dropped the use of new code
         _, base, head = trial
         is_old = base.kind == "returns" or (base.text, base.message) == (head.text, head.message)
         if _kind(head) != _kind(suspect.outcome) or not head.hits or (is_old and not self._is_in_a_new_file(head)):

@@ -1,7 +1,7 @@
 """Values at the edge of an argument's type, and how to tell that they are valid input.
 
-Types alone do not say so: a string may have to be a date, and a number an index. So each edge comes with controls, which
-are unremarkable values that no test passes. Only a function that takes those is expected to take the edge as well.
+The type is not enough: a string may have to be a date, and a number an index. So we first try controls: ordinary
+values that no test uses. Only a function that accepts the controls is expected to accept the edge values too.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from .values import Constants, Items, Shape, Slot
 
 _NOT_EMPTY = r"non-?empty|not (be )?(empty|blank)|at least (one|two|\d)|one or more"
 _NOT_ZERO = r"positive|non-?zero|not (be )?(zero|0)|greater than|at least (one|two|\d)|must be >"
-# Nobody asks for chunks of size zero, though a total or a count may well be zero.
+# Names of quantities for which zero is not valid input, such as a chunk size. A total or a count may well be zero.
 _A_MEASURE = r"size|step|width|base|radix|interval|period|multiple|modul|divisor|denominator|precision|digits"
 _LARGE, _HUGE = 1000, (10**9, 10**15, 10**18)
 _MOST_CONSTANTS = 6
@@ -22,8 +22,8 @@ _MOST_CONSTANTS = 6
 
 class Edge(NamedTuple):
     value: Any
-    is_odd: bool = False  # a function may fairly refuse it, so only a slip counts
-    unless_documented: str = ""  # a pattern for the words that rule it out
+    is_odd: bool = False  # a function may fairly reject it, so only an error in `Runner.slips` counts
+    unless_documented: str = ""  # a pattern; the value is invalid if the function's documentation or code matches it
     unless_on_the_line: str = ""  # the same, for the line that crashes
 
 
@@ -44,7 +44,7 @@ def controls_for(slot: Slot) -> list[Any]:
 
 
 def edges_of(slot: Slot, earlier: Sequence[Slot], constants: Constants) -> list[Edge]:
-    """`earlier` has the slots before this one in the call."""
+    """Returns the edge values to try in this slot. `earlier` has the slots before it in the call."""
     value, before = slot.value, [each.value for each in earlier if not each.is_detail and each.value is not None]
     if slot.is_guessed:
         return []

@@ -1,4 +1,4 @@
-"""Decides whether the PR's own tests ask for a difference. Maintainers want to see the ones that they do not."""
+"""Decides whether the PR's own tests ask for a difference. Maintainers want to see the other differences."""
 
 from __future__ import annotations
 
@@ -27,20 +27,20 @@ def inputs_of(script: str) -> frozenset[str]:
 
 
 class Intent:
-    """A test asks for the differences that are of the same kind as its own, and come from the same changed lines."""
+    """What the PR's tests ask for: differences of the same kind as a test shows, and from the same changed lines."""
 
     def __init__(self) -> None:
         self._lines: dict[tuple[str, str], frozenset[str]] = {}  # by `Contrast.kinds`
-        self._refusals: set[str] = set()  # the places where a test expects the new code to raise
-        self._seen: set[str] = set()  # the attributes of what those tests make
-        self._changed: set[str] = set()  # those that differ
+        self._refusals: set[str] = set()  # the lines where a test expects the new code to raise
+        self._seen: set[str] = set()  # the attributes of the values that new or edited tests produce
+        self._changed: set[str] = set()  # the attributes that differ between the base and the head
 
     @property
     def asks_for_any(self) -> bool:
         return bool(self._lines)
 
     def see(self, trial: Trial) -> None:
-        """Notes what a new or edited test makes, whether or not it differs."""
+        """Records the attributes of the value that a new or edited test produces, whether or not they differ."""
         self._seen.update(map(_attribute, trial.head.views))
 
     def learn(self, found: Difference) -> None:
@@ -50,9 +50,10 @@ class Intent:
         self._lines[found.contrast.kinds] = self._lines.get(found.contrast.kinds, frozenset()) | found.trial.path
 
     def asks_for(self, found: Difference) -> bool:
-        """A test shows one case of a new result. Other cases run lines of their own, so one shared line is enough.
+        """Whether the PR's tests show that this difference is intended.
 
-        But the tests also show which attributes are to stay as they are.
+        For a changed result, one line shared with a test is enough, since a test covers only one case.
+        A difference only in attributes that the tests leave unchanged is never intended.
         """
         if found.contrast.views and set(map(_attribute, found.contrast.views)) <= self._seen - self._changed - {""}:
             return False
@@ -67,5 +68,5 @@ def _attribute(view: str) -> str:
 
 
 def _refusal(found: Difference) -> str:
-    """Returns the place where the head raises on purpose, if it does."""
+    """Returns the `file:line` where the head raises on purpose, or ""."""
     return "" if found.trial.head.is_accident else found.trial.head.site

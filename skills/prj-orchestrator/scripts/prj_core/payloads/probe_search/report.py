@@ -64,7 +64,7 @@ class Report:
         )
 
     def _is_quoted(self, found: Difference) -> bool:
-        """Whether it is to be reported by a test's own call."""
+        """Whether the difference is reported with the test's call as written, without shrinking."""
         return self._runner.shows_tests_as_written and found.seed is not None and found.seed.is_from_new_test
 
     def _plain_kind(self, found: Difference, trial: Trial) -> tuple[object, ...]:
@@ -72,7 +72,7 @@ class Report:
         return self._intent.asks_for(found), found.contrast.kinds, place, inputs_of(trial.call.script) & _TYPES
 
     def _kind(self, found: Difference, trial: Trial) -> tuple[object, ...]:
-        """A latent difference is kept apart from a like one that a seed shows, since it may have another cause."""
+        """The key that groups differences. A varied call's is kept apart from a seed's if its cause may differ."""
         kind = self._plain_kind(found, trial)
         return (*kind, found.is_latent and kind in self._kinds_of_seeds)
 
@@ -109,7 +109,7 @@ class Report:
         return found
 
     def _smaller(self, found: Difference) -> Iterator[Difference]:
-        """Yields shorter calls with the same difference. None reaches a new changed line, which could have its own."""
+        """Yields shorter calls with the same difference. None reaches another changed line, a possible second cause."""
         call, path = found.trial.call, found.trial.path
         shorter = {each.script: each for each in self._runner.shorter(call) if len(each.script) < len(call.script)}
         calls = [shorter[script] for script in sorted(sorted(shorter), key=len)[:_MOST_SHORTER]]
@@ -133,7 +133,7 @@ class Report:
 
 
 def _what_must_repeat(trial: Trial) -> object:
-    """Beside a crash, it is enough that the base gives some result."""
+    """Returns what a rerun must match. If the head crashes, the base need only return some value."""
     return (
         trial.head.comparable,
         "returns" if trial.head.is_accident and trial.base.kind == "returns" else trial.base.comparable,

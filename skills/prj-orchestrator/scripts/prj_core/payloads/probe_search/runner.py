@@ -12,15 +12,15 @@ from .workers import Options, Worker, run_on
 
 
 class Runner:
-    # For a runner that cannot afford to trace every call, so that coverage cannot say which variations to vary again.
-    # Chance then picks them, until this many have been tried.
+    # Set by a runner that cannot afford to trace every call. Without coverage to guide it, the search picks at random
+    # which variations to vary again, and stops after this many calls.
     wanders_for: ClassVar[int] = 0
     shows_tests_as_written: ClassVar[bool] = False  # report an asked-for difference by the test's own call, unshrunk
-    # Patterns for `Type: message`. A slip is never how a function turns down its input, and a refusal always is.
+    # Patterns for `Type: message`. `slips` are always mistakes in the code. `refusals` always mean invalid input.
     slips: ClassVar[str]
     refusals: ClassVar[str]
-    always_wrong: ClassVar[Sequence[str]] = ()  # exceptions that no input excuses
-    constants: Constants  # those in and around the changed lines; set by the time that `seeds` returns
+    always_wrong: ClassVar[Sequence[str]] = ()  # exceptions that are a bug for any input
+    constants: Constants  # the literals in and around the changed lines; set before `seeds` returns
 
     def __init__(self, job: Mapping[str, Any], base: Worker, head: Worker) -> None:
         self.first_lines: Mapping[str, int] = job["first_lines"]  # the first changed line of each changed file
@@ -33,11 +33,11 @@ class Runner:
         raise NotImplementedError
 
     def guesses(self) -> list[Seed]:
-        """Returns calls for code that no test calls. One is kept only if it returns on the base."""
+        """Returns calls for code that no test calls. A guess is kept only if it returns on the base."""
         return []
 
     def follow_ups(self, seed: Seed, trial: Trial) -> Iterable[Seed]:
-        """Returns seeds that go on to use what this one made."""
+        """Returns seeds that use the objects which this seed created."""
         return ()
 
     def run(self, calls: Sequence[Call], options: Options) -> list[Trial]:
@@ -55,26 +55,26 @@ class Runner:
         raise NotImplementedError
 
     def awaited(self, trial: Trial) -> Call:
-        """Returns a call that runs the coroutine which this one only makes, or else this one."""
+        """If the trial's call returns a coroutine, returns a call that awaits it. Otherwise returns the same call."""
         return trial.call
 
     def finished(self, trial: Trial) -> Call:
-        """Returns a call that also does the work which this one puts off, as a generator does."""
+        """Returns a call that also does any deferred work, such as consuming a generator."""
         return self.awaited(trial)
 
     def scaled(self, call: Call, scale: int) -> list[Call]:
-        """Returns the call with larger arguments, in the same ways and order at every scale."""
+        """Returns variants of the call with larger arguments. The variants and their order match at every scale."""
         raise NotImplementedError
 
     def is_an_entry(self, call: Call) -> bool:
-        """Whether it is public, and no mere helper, whose callers may check what they pass."""
+        """Whether the call is public and not to a helper. A helper's callers may validate its input for it."""
         return self.is_public(call)
 
     def refresh(self) -> None:
-        """Drops what earlier calls have left behind, such as in a cache, unless `Options.is_alone` does."""
+        """Drops state left by earlier calls, such as a cache. Not needed if `Options.is_alone` already does that."""
 
     def slots(self, trial: Trial) -> list[Slot]:
-        """Returns the places where the call can be varied. The trial has its details, unless chance picked it."""
+        """Returns the parts of the call that can be varied. A trial picked at random comes without `details`."""
         raise NotImplementedError
 
     def edited(self, call: Call, edits: Sequence[Sequence[Change]]) -> list[Call]:

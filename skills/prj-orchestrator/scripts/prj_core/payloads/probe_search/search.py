@@ -21,12 +21,12 @@ from .workers import Options
 
 _MOST_FAMILIES, _FOR_EACH_PATH = 120, 25
 _SEEDS_IN_A_BATCH, _FOLLOW_UPS_IN_A_BATCH, _MOST_GUESSES, _COMBINATIONS = 20, 8, 60, 150
-_TURNS_FOR_SEEDS = 3  # they get one turn in so many
+_TURNS_FOR_SEEDS = 3  # the seeds get every third turn
 _SLOW_SECONDS, _HANG_SECONDS = 0.1, 0.15
 _SINGLES_BETWEEN = 3  # single changes between one combination and the next
-_TO_TELL_IDLE = 3  # changes to one place
+_TRIES_FOR_RELEVANCE = 3  # changes to a string argument, to see whether it affects the outcome
 _IN_FULL = Options(with_views=True, with_details=True)
-_PATIENCE = 4000  # calls to try after the last new kind of difference
+_CALLS_UNTIL_STALE = 4000  # calls to try after the last new kind of difference
 
 
 class Family(NamedTuple):
@@ -52,27 +52,27 @@ class Search:
         self._follow_ups: deque[Iterator[Seed]] = deque()
         self._random, self._varied = Random(0), 0
         self._found: list[Difference] = []
-        self._of_the_base: set[object] = set()  # crashes that it has too, on nearby input
-        self._of_our_making: set[object] = set()  # those that show we left out some of a test's set-up
+        self._base_crashes: set[object] = set()  # crashes that the base has too, on similar input
+        self._setup_crashes: set[object] = set()  # crashes of a passing test's script, which must lack some set-up
         self.tried: list[Trial] = []  # the seeds, apart from guesses
         self._kinds: dict[object, int] = {}  # kind of difference -> how many calls it took to find
 
     def start(self) -> None:
-        """Tries seeds until their share of the time is up. It is larger while none has reached the change."""
+        """Tries seeds until their share of the time is up. The share is larger while no seed has reached the change."""
         self._seeds = iter(self._runner.seeds(self._budget))
         until = max(FOR_SEEDS, self._budget.spent + LEAST_FOR_A_STAGE)
         while self._try_next_seeds() and self._budget.spent < (until if self._families else FOR_A_FIRST_FAMILY):
             pass
 
     def guess(self) -> None:
-        """Adds families where the seeds leave the change, or part of it, untried."""
+        """Adds families for changed code that the seeds did not reach."""
         self._try_seeds(self._runner.guesses()[:_MOST_GUESSES], is_a_guess=True)
         # A change outside any function, such as to a pattern, is on no call's path.
         for trial in [] if self._paths else self._off_the_path[:_MOST_FAMILIES]:
             self._start_a_family(trial, is_latent=True)
 
     def vary(self, until: float) -> list[Difference]:
-        """The families take turns, and so do the seeds that are left. Returns all that has been found so far."""
+        """Runs batches from the families and the remaining seeds in turn. Returns all the differences found so far."""
         for turn in count(1):
             if self._varied >= (self._runner.wanders_for or inf) or self._budget.spent > until or self._is_stale():
                 break
@@ -80,22 +80,25 @@ class Search:
                 self._try_a_batch(self._next_family())
             elif not (self._try_next_seeds() or self._families):
                 break
-        return [each for each in self._found if self._is_the_prs(each.trial)]
+        return [each for each in self._found if self._is_caused_by_the_pr(each.trial)]
 
     def _next_family(self) -> Family:
-        """A change that few tests reach gets as many turns as one that many do."""
+        """Takes a family whose files have had the fewest turns, so that code with few tests gets its share."""
         family = min(self._families, key=lambda each: self._turns[each.files])
         self._families.remove(family)
         self._turns[family.files] += 1
         return family
 
-    def _is_the_prs(self, trial: Trial) -> bool:
-        """No neighbour excuses a crash on another type, such as an iterator for a list. Such a crash never blocks."""
-        is_excused = trial.head.crash in self._of_the_base and trial.call.distance != Distance.OTHER_TYPE
-        return not (trial.head.crash and (is_excused or trial.head.crash in self._of_our_making))
+    def _is_caused_by_the_pr(self, trial: Trial) -> bool:
+        """False for a crash that comes from missing set-up, or that the base has too on similar input.
+
+        The base's crashes do not excuse one on another type, such as an iterator for a list. That kind never blocks.
+        """
+        is_excused = trial.head.crash in self._base_crashes and trial.call.distance != Distance.OTHER_TYPE
+        return not (trial.head.crash and (is_excused or trial.head.crash in self._setup_crashes))
 
     def _try_next_seeds(self) -> bool:
-        """False once there are none. The project's own calls have most of each batch, and follow-ups the rest."""
+        """Tries a batch of seeds and a few follow-ups. Returns False when none are left."""
         batch = list(islice(self._next_follow_ups(), _FOLLOW_UPS_IN_A_BATCH))
         batch += islice(chain(self._seeds, self._next_follow_ups()), _SEEDS_IN_A_BATCH - len(batch))
         self._try_seeds(batch)
@@ -116,14 +119,14 @@ class Search:
         for seed, trial in zip(seeds, self._steadied(list(trials))):  # noqa: B905
             if is_a_guess and not _is_a_useful_guess(trial, reached):
                 continue
-            self.tried += [trial] * (not is_a_guess)
+            self.tried += [] if is_a_guess else [trial]
             if seed.is_from_new_test:
                 self._intent.see(trial)
             if (found := self._note(trial, seed=seed)) and seed.is_from_new_test:
                 self._intent.learn(self._with_all_hits(found))
-            # A follow-up repeats its seed's arguments, so varying them again is of use only where it gets further.
+            # A follow-up repeats its seed's arguments, so vary it only if it reaches something new.
             is_of_use = found or (self._is_novel(trial) if seed.depth else trial.path)
-            if is_of_use and not _is_no_valid_call(trial):
+            if is_of_use and not _is_invalid_call(trial):
                 self._adopt(trial)
             elif trial.base.kind == "returns":
                 self._off_the_path.append(trial)
@@ -134,7 +137,7 @@ class Search:
         return trial if call is trial.call else self._runner.run([call], _IN_FULL)[0]
 
     def _steadied(self, trials: list[Trial]) -> list[Trial]:
-        """Marks what the base does not even share with itself. It would hide every real difference."""
+        """Marks the views that differ between two runs of the base, since they would hide every real difference."""
         differing = [each for each in trials if (contrast := contrast_of(each)) and contrast.views]
         reruns = self._runner.on_another_base([each.call for each in differing], Options(with_views=True))
         unsteady = {
@@ -147,7 +150,7 @@ class Search:
         ]
 
     def _try_a_batch(self, family: Family) -> None:
-        """Runs the family's next variations. One that takes the changed code somewhere new starts a family of its own."""
+        """Runs the family's next variations. A variation that reaches new lines or states starts its own family."""
         batch = self._runner.run(list(islice(family.calls, family.batch_size)), Options(with_views=True))
         self._varied += len(batch)
         hangs = sum(trial.cost > _HANG_SECONDS for trial in batch)
@@ -171,7 +174,7 @@ class Search:
 
     def _is_stale(self) -> bool:
         """Whether no new kind of difference has appeared for a long time. Never true if the PR's tests show one."""
-        has_none_new = bool(self._kinds) and len(self._seen) > max(self._kinds.values()) + _PATIENCE
+        has_none_new = bool(self._kinds) and len(self._seen) > max(self._kinds.values()) + _CALLS_UNTIL_STALE
         return has_none_new and not self._intent.asks_for_any
 
     def _is_new(self, call: Call) -> bool:
@@ -181,8 +184,8 @@ class Search:
         return is_new
 
     def _note(self, trial: Trial, *, seed: Seed | None = None, is_latent: bool = False) -> Difference | None:
-        self._of_the_base.add(trial.base.crash)
-        self._of_our_making.add(trial.head.crash if seed and seed.is_a_whole_test else None)
+        self._base_crashes.add(trial.base.crash)
+        self._setup_crashes.add(trial.head.crash if seed and seed.is_a_whole_test else None)
         if not (contrast := contrast_of(trial)):
             return None
         self._found.append(Difference(trial, contrast, seed, is_latent))
@@ -190,7 +193,7 @@ class Search:
         return self._found[-1]
 
     def _with_all_hits(self, found: Difference) -> Difference:
-        """Reruns the call alone for its full coverage: in a batch, only the first runs lines that fill a cache."""
+        """Reruns the call alone for its full coverage. In a batch, only the first call runs lines that fill a cache."""
         call, base, head = found.trial
         (alone,) = self._runner.run([call], Options(is_alone=True))
         base, head = base._replace(hits=base.hits + alone.base.hits), head._replace(hits=head.hits + alone.head.hits)
@@ -216,8 +219,10 @@ class Search:
         """Yields calls with one change, the likeliest first, and among them some that combine likely changes."""
         random = Random(trial.call.script)
         changes = changes_to(self._runner.slots(trial), self._runner.constants, random, self._uses)
-        idle = self._idle_places(trial.call, changes, is_latent=is_latent)
-        changes = [each for each in changes if each.place not in idle or each.value in self._runner.constants.texts]
+        irrelevant = self._irrelevant_strings(trial.call, changes, is_latent=is_latent)
+        changes = [
+            each for each in changes if each.place not in irrelevant or each.value in self._runner.constants.texts
+        ]
         likely = [change for change in changes if change.rank <= 1]
         edits = [[change] for change in changes]
         for turn in range(1, _COMBINATIONS if likely else 0):
@@ -234,20 +239,20 @@ class Search:
             for each, is_made_up in zip(self._runner.edited(call, edits), are_made_up)  # noqa: B905
         ]
 
-    def _idle_places(self, call: Call, changes: Sequence[Change], *, is_latent: bool) -> set[object]:
-        """The texts that make no difference where others do, such as a case's title or the result that it expects."""
+    def _irrelevant_strings(self, call: Call, changes: Sequence[Change], *, is_latent: bool) -> set[object]:
+        """Finds the string arguments that do not affect the outcome while others do, such as a test case's title."""
         first: dict[object, list[Change]] = {}
         for change in (each for each in changes if isinstance(each.value, str) and each.distance == Distance.USUAL):
             first.setdefault(change.place, []).append(change)
-        tries = [change for own in first.values() for change in own[:_TO_TELL_IDLE]] if len(first) > 1 else []
+        tries = [change for own in first.values() for change in own[:_TRIES_FOR_RELEVANCE]] if len(first) > 1 else []
         if not tries:
             return set()
         calls = self._edited(call, [[each] for each in tries])
         usual, *trials = self._runner.run([call, *calls], Options(with_views=True))
         for trial in (each for each in trials if self._is_new(each.call)):
             self._note(trial, is_latent=is_latent)
-        telling = {change.place for change, trial in zip(tries, trials) if _seen(trial) != _seen(usual)}  # noqa: B905
-        return first.keys() - telling if telling else set()
+        relevant = {change.place for change, trial in zip(tries, trials) if _seen(trial) != _seen(usual)}  # noqa: B905
+        return first.keys() - relevant if relevant else set()
 
 
 def _seen(trial: Trial) -> object:
@@ -257,8 +262,8 @@ def _seen(trial: Trial) -> object:
     ]
 
 
-def _is_no_valid_call(trial: Trial) -> bool:
-    """Its variations would be no more valid, and would use up the time."""
+def _is_invalid_call(trial: Trial) -> bool:
+    """Whether the call is invalid on the base. Its variations would be invalid too, and waste time."""
     is_a_wrong_guess = trial.base.is_accident and trial.call.distance != Distance.USUAL
     return is_a_wrong_guess or trial.base.is_misuse or trial.base.kind == LOST.kind
 
@@ -269,7 +274,7 @@ def _is_a_useful_guess(trial: Trial, reached: frozenset[str]) -> bool:
 
 
 def place_of(trial: Trial, first_lines: Mapping[str, int]) -> tuple[str, int]:
-    """Returns the changed line that the call discovers last, or else the first changed line of a file."""
+    """Returns the last changed line that the call reached, or else the first changed line of a file."""
     if hits := [hit for hit in trial.head.hits if ":-" not in hit] or trial.head.hits:
         path, _, line = hits[-1].rpartition(":")
         return path, abs(int(line))

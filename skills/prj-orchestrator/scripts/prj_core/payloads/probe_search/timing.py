@@ -14,7 +14,7 @@ from .trials import Call, Trial
 from .workers import Options, run_on
 
 _SCALES = (10, 100, 1000)
-_MOST_SEEDS, _MOST_WAYS, _ROUNDS = 6, 10, 5
+_MOST_SEEDS, _MOST_ENLARGEMENTS, _ROUNDS = 6, 10, 5
 _LONG_ENOUGH = 0.004  # seconds for one call; the next scale could take a hundred times that
 _TIMED = Options(seconds=0.6, is_timed=True)
 
@@ -26,7 +26,7 @@ class Pair(NamedTuple):
     call: Call
     scale: int
     base: float
-    head: float  # the least that it can be, if it was stopped
+    head: float  # only a lower bound if the call was stopped
     is_stopped: bool
 
     @property
@@ -36,15 +36,17 @@ class Pair(NamedTuple):
 
 def find_timings(runner: Runner, budget: Budget, tried: Sequence[Trial]) -> Iterator[dict[str, Any]]:
     """Yields the fields of a `Timing` for the calls that fare worst and best on the head."""
-    ways = [_ways(runner, trial) for trial in _seeds(runner, tried)]
+    enlargements = [_enlargements(runner, trial) for trial in _seeds(runner, tried)]
     largest: list[Pair] = []
-    for seed, calls in [way for turn in zip_longest(*ways) for way in turn if way][:_MOST_WAYS]:
+    for seed, calls in [variant for turn in zip_longest(*enlargements) for variant in turn if variant][
+        :_MOST_ENLARGEMENTS
+    ]:
         if budget.spent < 1:
-            largest += _climb(runner, seed, calls)[-1:]
+            largest += _time_each_scale(runner, seed, calls)[-1:]
     # A ratio of two tiny times says little about either side.
-    telling = [each for each in largest if max(each.base, each.head) > _LONG_ENOUGH / 10] or largest
-    telling.sort(key=lambda pair: pair.ratio)
-    for first in {id(pair): pair for pair in telling[-1:] + telling[:1]}.values():
+    measurable = [each for each in largest if max(each.base, each.head) > _LONG_ENOUGH / 10] or largest
+    measurable.sort(key=lambda pair: pair.ratio)
+    for first in {id(pair): pair for pair in measurable[-1:] + measurable[:1]}.values():
         rounds = [
             _timed(runner, first.seed, first.call, first.scale) for _ in range(2 if first.is_stopped else _ROUNDS)
         ]
@@ -62,7 +64,7 @@ def find_timings(runner: Runner, budget: Budget, tried: Sequence[Trial]) -> Iter
 
 
 def _seeds(runner: Runner, tried: Sequence[Trial]) -> list[Trial]:
-    """Returns a call for each path through the change. Both sides must be doing the same work."""
+    """Returns a call for each path through the change. Only calls with the same result on both sides are used."""
     alike = [each for each in tried if each.base.kind == "returns" and each.base.comparable == each.head.comparable]
     # A change outside any function, such as to a pattern, is on no call's path.
     reaching = [each for each in alike if each.path] or alike[:_MOST_SEEDS]
@@ -74,19 +76,19 @@ def _seeds(runner: Runner, tried: Sequence[Trial]) -> list[Trial]:
 
 
 def _plainness(trial: Trial) -> tuple[int, float]:
-    """Puts first the calls with little set-up and, of those, the ones with the most input."""
+    """A sort key: calls with little set-up come first and, among them, calls with the most input."""
     lines = trial.call.script.count("\n")
     return lines // 4, -len(trial.call.script) if lines < 4 else inf
 
 
-def _ways(runner: Runner, trial: Trial) -> list[tuple[Trial, Sequence[Call]]]:
+def _enlargements(runner: Runner, trial: Trial) -> list[tuple[Trial, Sequence[Call]]]:
     """Returns each way to enlarge the call's arguments, as a call for each scale, starting with the call itself."""
     call = runner.finished(trial)
-    ways = zip(*(runner.scaled(call, scale) for scale in _SCALES))  # noqa: B905
-    return [(trial, (call, *calls)) for calls in ways] or [(trial, (call,))]
+    by_variant = zip(*(runner.scaled(call, scale) for scale in _SCALES))  # noqa: B905
+    return [(trial, (call, *calls)) for calls in by_variant] or [(trial, (call,))]
 
 
-def _climb(runner: Runner, seed: Trial, calls: Sequence[Call]) -> list[Pair]:
+def _time_each_scale(runner: Runner, seed: Trial, calls: Sequence[Call]) -> list[Pair]:
     """Goes up the scales until a call is long enough to judge, or a larger one would tell nothing more."""
     pairs: list[Pair] = []
     for scale, call in zip((1, *_SCALES), calls):  # noqa: B905
@@ -100,7 +102,7 @@ def _climb(runner: Runner, seed: Trial, calls: Sequence[Call]) -> list[Pair]:
 
 
 def _timed(runner: Runner, seed: Trial, call: Call, scale: int) -> Pair | None:
-    """The sides take turns, so that they do not compete, and so that a busy spell falls on both."""
+    """Times the call on the base, then at once on the head, so that they do not compete but see the same load."""
     before, after = runner.timers
     ((base,),) = run_on([call.script], (before, _TIMED))
     if base.kind != "returns" or base.seconds <= 0:

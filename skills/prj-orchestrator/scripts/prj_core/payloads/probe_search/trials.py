@@ -26,7 +26,7 @@ class Gravity(IntEnum):
     RESULT = 1
     REFUSAL = 2  # one side raises on purpose, and the other returns
     SLIGHT = 3  # another exception, or a warning
-    MENDED = 4
+    MENDED = 4  # the base crashes or hangs, and the head returns
 
 
 class Call(NamedTuple):
@@ -43,7 +43,7 @@ class Seed(NamedTuple):
     call: Call
     is_from_new_test: bool = False
     is_a_whole_test: bool = False  # it repeats all that a passing test does, as far as we can tell
-    depth: int = 0  # the follow-ups that led to it
+    depth: int = 0  # the number of follow-ups that led to it
 
 
 class Outcome(NamedTuple):
@@ -54,12 +54,12 @@ class Outcome(NamedTuple):
     message: str = ""
     is_accident: bool = False
     is_misuse: bool = False
-    aside: str = ""
+    aside: str = ""  # what it printed, or else its warnings
     seconds: float = 0  # of CPU time
     hits: tuple[str, ...] = ()  # `file:line` of the changed lines that it ran. A negated line is only near the change.
     views: Mapping[str, str] = {}  # a variable's name, a space and an expression with `_` for it -> the value's text
     details: Mapping[str, Any] = {}  # for the language's own runner
-    site: str = ""  # the place in the project's code where it raised
+    site: str = ""  # the `file:line` in the project's code where it raised
     states: Sequence[int] = ()  # a number for each branch of a changed function, and each kind of value that it held
 
     @property
@@ -73,9 +73,9 @@ class Outcome(NamedTuple):
 
     @property
     def crash(self) -> tuple[str, ...] | None:
-        """What two calls share when they hit the same accident.
+        """A key that is equal for two calls with the same crash, or None if the call did not crash.
 
-        An error such as `unknown encoding: x` is about the value that it names, wherever that is noticed.
+        An error that names a value, such as `unknown encoding: x`, is the same crash whichever function raises it.
         """
         words, _, value = re.sub(r"\d+", "", self.message).partition(":")
         return (self.text, words, "" if value else self.details.get("raised_in", "")) if self.is_accident else None

@@ -15,7 +15,7 @@ from .trials import Distance
 _BOUNDARIES = (10, 60, 100, 255, 256, 1000, 1024, 1024**2)
 _ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/", "{}{{x}}")
 _PIECES = ("", " ", "a", "A", "0", "-1", "1.5", "é", "😀", "\n", ".", "/", "%", "a b", "\\", "\\\\", "'", '"')
-_PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)
+_PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)  # a word, a number, or any other single character
 _SPLICES, _BORROWED, _MOST_PAIRED = 60, 20, 5
 
 
@@ -31,7 +31,7 @@ class Shape(Enum):
 
 
 class Items(NamedTuple):
-    """A collection. The search only selects, repeats and reorders its items, so a runner may use any handles."""
+    """A collection. The search only selects, repeats and reorders its items, so the items may be anything."""
 
     items: tuple[Any, ...]
     shape: Shape = Shape.LIST
@@ -48,7 +48,7 @@ class Offer(NamedTuple):
 class Slot(NamedTuple):
     """A place in a call that holds an argument, or could hold one."""
 
-    place: Any  # the runner's handle
+    place: Any  # where it is in the call, in a form that only the runner reads
     value: bool | float | str | Items | None  # None if the search cannot vary it
     offers: Sequence[Offer] = ()
     samples: Sequence[str] = ()  # texts that the tests pass here, to try whole and to take pieces from
@@ -77,7 +77,7 @@ class Change(NamedTuple):
 def changes_to(
     slots: Sequence[Slot], constants: Constants, random: Random, uses: Mapping[object, int] = {}
 ) -> list[Change]:
-    """Returns each way to change one slot. The slots take turns, since there is seldom time for more than a few.
+    """Returns every change to a single slot, alternating between slots, since there is seldom time for many.
 
     A slot's likelier values tend to come first, unless `uses` shows that they have often been tried in other calls.
     """
@@ -96,7 +96,7 @@ def changes_to(
                 continue
             is_guessed = slot.is_guessed or _resizes_a_record(slot.value, value)
             distance = Distance.GUESSED_TYPE if is_guessed else Distance.USUAL
-            found.append(Change(slot.place, value, distance, rank + slot.rank + slot.is_guessed))
+            found.append(Change(slot.place, value, distance, rank + slot.rank + (1 if slot.is_guessed else 0)))
 
     def lateness(change: Change) -> float:
         return (
@@ -112,7 +112,7 @@ def changes_to(
 
 
 def _is_empty(value: object) -> bool:
-    """An empty text, an empty collection or zero is the likeliest of all to have been forgotten."""
+    """Whether it is an empty text, an empty collection or zero: the cases that code most often forgets."""
     return not (value.items if isinstance(value, Items) else value)
 
 
@@ -160,7 +160,7 @@ def _other_texts(value: str, constants: Sequence[str]) -> Iterator[tuple[str, in
         yield from ((each, rank) for each in (value + text, text, *recased))
         inserted = text + value, value[:middle] + text + value[middle:]
         yield from ((each, rank + 1) for each in (*inserted, value.replace(text, ""), value.replace(text, text * 2)))
-    # Code that names two marks, such as a quote and an escape, is about the places where they meet.
+    # Code that names two marks, such as a quote and an escape, may go wrong where the two are adjacent.
     for mark, other in permutations(constants[:_MOST_PAIRED], 2):
         before, found, after = value.rpartition(mark)
         yield from ((before + each + after, 0) for each in (other + mark, other * 2 + mark, mark + other) if found)
@@ -174,7 +174,7 @@ def _other_texts(value: str, constants: Sequence[str]) -> Iterator[tuple[str, in
 
 
 def _spliced(value: str, samples: Sequence[str], constants: Sequence[str], random: Random) -> str:
-    """Cuts the text between two of its words, numbers or marks, or puts another piece there, or repeats a few."""
+    """Makes one random edit between the text's words, numbers or marks: a cut, an insertion or a repeat."""
     pieces = _PIECE.findall(value)
     sources = _PIECES, constants, constants, pieces, _PIECE.findall(random.choice(samples))
     piece = random.choice(random.choice([each for each in sources if each]))

@@ -17,15 +17,15 @@ class Options(NamedTuple):
     """How to run a batch of scripts."""
 
     seconds: float = 0.2  # for each script
-    salt: int = 0  # seeds chance and the clock
+    salt: int = 0  # seeds random numbers and the clock
     is_alone: bool = False  # keep the scripts from affecting each other, where that is cheap
     with_views: bool = False
     with_details: bool = False  # what the runner needs to vary the call
-    is_timed: bool = False  # the outcome's `seconds` is the mean of several runs, less the making of enlarged arguments
+    is_timed: bool = False  # `seconds` is then the mean of several runs, without the time to build the arguments
 
 
 class Worker:
-    """Starts on first use, and again after it dies or stops answering.
+    """A process that starts on first use, and again after it dies or stops answering.
 
     It talks over a socket, whose descriptor is its last argument, so that the project's own I/O cannot interfere.
     The first line that it reads is `settings`.
@@ -85,7 +85,7 @@ def run_on(scripts: Sequence[str], *sides: tuple[Worker, Options]) -> list[list[
 
 
 def _outcomes(worker: Worker, count: int) -> list[Outcome]:
-    """A worker answers each script with a line. If it dies, the rest of the batch is lost."""
+    """Reads `count` outcomes, one to a line. If the worker dies, the remaining ones are `LOST`."""
     found: list[Outcome] = []
     while len(found) < count and (answer := worker.receive()):
         found.append(Outcome(**{**answer, "hits": tuple(answer.get("hits", ()))}))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _HERE = os.path.dirname(__file__)
 _OUR_OPTIONS = "--continue-on-collection-errors --maxfail=0 --color=no"
-_PLACE_MARK = "\x1f"
+_LINE_MARK = "\x1f"
 _EXPECTED_FAILURE = "it is expected to fail"
 _OUTCOMES = {
     "startTest": "started",
@@ -53,8 +53,8 @@ class _Report:
 
     def write(self, test: str, status: str, message: str = "") -> None:
         if self._getpid() == self._pid:
-            cause, mark, place = message.partition(_PLACE_MARK)
-            self._file.write(self._dumps([test, status, cause[:1000] + mark + place[:300]]).encode() + b"\n")
+            cause, mark, failing_line = message.partition(_LINE_MARK)
+            self._file.write(self._dumps([test, status, cause[:1000] + mark + failing_line[:300]]).encode() + b"\n")
 
     def subtest(self, test: str, label: str, message: str) -> None:
         import re
@@ -67,7 +67,7 @@ class _Report:
 
 class _PytestPlugin:
     def __init__(self, config: Any) -> None:
-        self._root = str(getattr(config, "rootpath", None) or config.rootdir)  # the first is new in pytest 6.1
+        self._root = str(getattr(config, "rootpath", None) or config.rootdir)  # `rootpath` is new in pytest 6.1
         self._report = _Report()
         self._outcomes: dict[str, tuple[str, str]] = {}
 
@@ -96,9 +96,9 @@ class _PytestPlugin:
 
     def pytest_exception_interact(self, node: Any, call: Any, report: Any) -> None:
         status, cause = self._outcomes.get(report.nodeid, ("", ""))
-        if status == "failed" and _PLACE_MARK not in cause:
-            place = _place(call.excinfo.type, call.excinfo.tb, getattr(node, "module", None))
-            self._outcomes[report.nodeid] = status, cause + place
+        if status == "failed" and _LINE_MARK not in cause:
+            failing_line = _failing_line(call.excinfo.type, call.excinfo.tb, getattr(node, "module", None))
+            self._outcomes[report.nodeid] = status, cause + failing_line
 
     def pytest_unconfigure(self) -> None:
         self._report.close()
@@ -116,7 +116,7 @@ def _cause(report: Any) -> str:
     return crash.partition("\n")[0] or (errors or lines)[-1]
 
 
-def _place(kind: type, traceback: Any, module: object) -> str:
+def _failing_line(kind: type, traceback: Any, module: object) -> str:
     """Describes the test's failing line. Its number counts from the test's start, so edits above do not change it."""
     from linecache import getline
 
@@ -126,7 +126,7 @@ def _place(kind: type, traceback: Any, module: object) -> str:
         return ""
     code, line = traceback.tb_frame.f_code, traceback.tb_lineno
     text = getline(code.co_filename, line).strip()
-    return f"{_PLACE_MARK}{line - code.co_firstlineno} {kind.__name__} {text}" if text else ""
+    return f"{_LINE_MARK}{line - code.co_firstlineno} {kind.__name__} {text}" if text else ""
 
 
 def pytest_configure(config: Any) -> None:
@@ -179,7 +179,7 @@ class _UnittestListener:
         elif name not in self._outcomes:  # a class's or a module's set-up
             self.report.write(name, "unloadable" if error else "skipped", cause)
         elif self._outcomes[name][0] != "failed":
-            cause += _place(error[0], error[2], sys.modules.get(type(test).__module__)) if error else ""
+            cause += _failing_line(error[0], error[2], sys.modules.get(type(test).__module__)) if error else ""
             self._outcomes[name] = "unloadable" if name != test.id() else _OUTCOMES[method], cause
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from .recorder import is_test_file
 from .scripts import bound_by, names_in
 
+# A call that checks something, such as `pytest.raises(` or `self.assertEqual(`.
 _EXPECTING = re.compile(r"\b(?:raises|warns|deprecated_call|assert\w+|subTest|catch_warnings)\(")
 
 
@@ -30,7 +31,7 @@ def module_at(path: str) -> ast.Module:
 
 @cache
 def scope_of(path: str) -> ast.Module:
-    """The file, with the helpers that it imports written out in it. Each returns what it would have checked."""
+    """Parses a test file, and inlines the helpers that it imports. Each helper returns the value that it checked."""
     body: list[ast.stmt] = []
     for node in deepcopy(module_at(path).body):
         if isinstance(node, ast.ImportFrom) and (other := _test_file_of(node)) not in ("", path):

@@ -34,7 +34,7 @@ def scripts_at(path: str, line: int, values: Values, case: str) -> Iterator[tupl
         for target, pick in product(targets, picks):
             setup, last = _up_to(deepcopy(test.body), target, values, pick)
             if last:
-                yield _whole(path, test, setup, last, values, case), _span(test)
+                yield _whole_script(path, test, setup, last, values, case), _span(test)
 
 
 def _call_of_a_helper(path: str, node: ast.AST) -> ast.expr | None:
@@ -127,7 +127,9 @@ class _WithoutSelf(ast.NodeTransformer):
         return node
 
 
-def _whole(path: str, test: ast.FunctionDef, setup: list[ast.stmt], last: ast.expr, values: Values, case: str) -> str:
+def _whole_script(
+    path: str, test: ast.FunctionDef, setup: list[ast.stmt], last: ast.expr, values: Values, case: str
+) -> str:
     module = scope_of(path)
     names = {
         case,
@@ -147,7 +149,7 @@ def _whole(path: str, test: ast.FunctionDef, setup: list[ast.stmt], last: ast.ex
     given = [
         statement
         for name in sorted(set().union(*map(names_in, (*setup, last))).difference(*map(bound_by, setup)))
-        for statement in _making(name, path, members, values, is_fixture=name in parameters)
+        for statement in _statements_for(name, path, members, values, is_fixture=name in parameters)
     ]
     needed = names_in(last)
     sliced([*given, *setup], needed)  # a helper comes first, and may need what `setUp` makes later
@@ -155,7 +157,7 @@ def _whole(path: str, test: ast.FunctionDef, setup: list[ast.stmt], last: ast.ex
     return join([*globals_for(module, needed.difference(*map(bound_by, setup))), *setup], last)
 
 
-def _making(
+def _statements_for(
     name: str, path: str, members: list[ast.stmt], values: Values, *, is_fixture: bool, depth: int = 0
 ) -> list[ast.stmt]:
     """Statements that give a test's parameter or attribute its value."""
@@ -177,7 +179,7 @@ def _making(
                 body = [
                     part
                     for each in needs
-                    for part in _making(each, path, members, values, is_fixture=True, depth=depth + 1)
+                    for part in _statements_for(each, path, members, values, is_fixture=True, depth=depth + 1)
                 ]
                 body += _as_assignment(deepcopy(node.body), name)
                 return [*globals_for(scope_of(file), set().union(*map(names_in, body)) - {name, *needs}), *body]
@@ -195,7 +197,11 @@ def _as_global(member: ast.stmt, path: str, members: list[ast.stmt], values: Val
         member = ast.Assign([ast.Name(f"{name}_", ast.Store()) for name in sorted(bound_by(member))], member.value)
     needs = sorted(name for name in names_in(member) - bound_by(member) if name.endswith("_") and depth < 3)
     return [
-        *(part for name in needs for part in _making(name, path, members, values, is_fixture=False, depth=depth + 1)),
+        *(
+            part
+            for name in needs
+            for part in _statements_for(name, path, members, values, is_fixture=False, depth=depth + 1)
+        ),
         member,
     ]
 

@@ -15,7 +15,7 @@ _FOR_A_FUNCTION = 2
 
 
 def hinted_scripts(file: Mapping[str, Any]) -> Iterator[str]:
-    """A private module's names are tried in the package above it, which may export them."""
+    """Yields scripts that call the file's added code. For a private module, imports from the package above it."""
     module = module_of(file["path"]).split("._")[0]
     with open(file["path"], "rb") as source:
         tree = ast.parse(source.read())
@@ -34,14 +34,13 @@ def _calls(node: Function | ast.ClassDef, added: list[str]) -> Iterator[str]:
             marks = set(map(ast.unparse, method.decorator_list))
             if f"{node.name}.{name}" in added and not name.startswith("_"):
                 owner = node.name if marks & {"staticmethod", "classmethod"} else f"{node.name}({given})"
-                calls = (
-                    [""] if "property" in marks else map("({})".format, _arguments(method, "staticmethod" not in marks))
-                )
+                skipped = 0 if "staticmethod" in marks else 1
+                calls = [""] if "property" in marks else map("({})".format, _arguments(method, skipped))
                 yield from (f"{owner}.{name}{call}" for call in calls)
 
 
 def _arguments(function: Function, skipped: int) -> Iterator[str]:
-    """Yields nothing unless each required parameter has a type that we have a sample of."""
+    """Yields argument lists as source, if we have a sample value for the type of every required parameter."""
     signature = function.args
     positional = [*signature.posonlyargs, *signature.args]
     required = [("", each) for each in positional[skipped : len(positional) - len(signature.defaults)]]

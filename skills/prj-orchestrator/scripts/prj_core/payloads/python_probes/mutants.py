@@ -20,7 +20,7 @@ _HERE = os.path.dirname(__file__)
 
 
 def _same(old: Any, new: Any) -> Any:
-    """Ends the fork as soon as the mutated expression would give another value."""
+    """Returns the original expression's value. Ends the fork if the mutated expression's value differs."""
     if not (bool(old) == new if isinstance(new, bool) else old is new or old == new):
         os._exit(1)
     return old
@@ -66,7 +66,7 @@ class _Screening:
         for name, ours in (
             ("PYTHONPATH", _HERE + os.pathsep),
             ("PYTEST_PLUGINS", __name__),
-        ):  # for a test's own processes
+        ):  # so that processes which a test starts do not load this hook
             os.environ[name] = os.environ.get(name, "").replace(ours, "").replace(_HERE, "").strip(",")
         gc.freeze()  # else each fork would copy all the memory that a collection visits
         for index, (*mutant, reached_by, has_more) in enumerate(self._job["mutants"]):
@@ -87,7 +87,7 @@ class _Screening:
             os.waitpid(child, 0)
             os.close(reading)
             os.write(self._output, f"\nmutant {index} {'unnoticed' if has_passed else 'noticed'}\n".encode())
-        os._exit(1)  # a command that follows is not wanted
+        os._exit(1)  # a failure, so that a command chained after this one does not run
 
     def _try(self, live: list[Any], results: Iterator[bool], writing: int) -> None:
         from signal import ITIMER_PROF, setitimer
@@ -99,7 +99,7 @@ class _Screening:
         for function in live:
             old = function.__code__
             new = codes.get((old.co_filename, old.co_name, old.co_firstlineno), old)
-            if new.co_freevars == old.co_freevars and old.co_name != "<lambda>":  # one line may hold several
+            if new.co_freevars == old.co_freevars and old.co_name != "<lambda>":  # lambdas may share a line
                 function.__code__ = new
         limit = 0.5 + self._job["seconds"] / 4  # of CPU time for one test, after which it counts as hanging
         setitimer(ITIMER_PROF, limit)
@@ -111,7 +111,7 @@ class _Screening:
 
 
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
-    args += ["--tb=no", *["-n0"] * early_config.pluginmanager.hasplugin("xdist")]
+    args += ["--tb=no", *(["-n0"] if early_config.pluginmanager.hasplugin("xdist") else [])]
 
 
 def pytest_runtestloop(session: Any) -> None:
@@ -124,7 +124,7 @@ def pytest_runtestloop(session: Any) -> None:
         path, separator, rest = item.nodeid.partition("::")
         return str(path.rpartition("/")[2] + separator + rest)
 
-    session.testsfailed = 0  # a file that cannot be collected counts too
+    session.testsfailed = 0  # forget the files that could not be collected
     _SCREENING.serve({name_of(item): item for item in session.items}, passes)
 
 

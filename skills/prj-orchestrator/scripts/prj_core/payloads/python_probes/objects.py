@@ -26,7 +26,7 @@ class Objects:
 
     def follow_ups(self, seed: Seed, details: Mapping[str, Any]) -> Iterator[Seed]:
         if seed.depth == 0 and self._classes and self._used.total() < _MOST_OBJECTS:
-            yield from (Seed(call, depth=1) for call in _made_on_the_way(seed.call, details))
+            yield from (Seed(call, depth=1) for call in _intermediate_objects(seed.call, details))
         for thing in details.get("objects", ()) if seed.depth < 2 else ():
             kind = thing["classes"][0], len(seed.call.script) // 40
             has_room = self._used[kind] < _MOST_ALIKE and self._used.total() < _MOST_OBJECTS
@@ -35,8 +35,8 @@ class Objects:
                 yield from (Seed(call, depth=seed.depth + 1) for call in _uses_of(seed.call, thing, self._methods))
 
 
-def _made_on_the_way(made: Call, details: Mapping[str, Any]) -> Iterator[Call]:
-    """Yields scripts that end at an intermediate object of this one."""
+def _intermediate_objects(made: Call, details: Mapping[str, Any]) -> Iterator[Call]:
+    """Yields shorter scripts, each ending at an object that this script creates."""
     script, distance = made.script, made.distance
     tree = ast.parse(script)
     calls = list(calls_in(tree))

@@ -55,7 +55,7 @@ class Marks:
 
 
 def _kind_of(value: Any) -> tuple[str, int]:
-    """Its type, and roughly its size. This calls none of the project's code."""
+    """Returns the value's type and rough size, without calling any of the project's code."""
     kind = type(value)
     size = len(value) if kind in (str, bytes, list, tuple, set, dict) else value if kind in (bool, int) else 0
     return kind.__name__, max(-1, min(size, 2))
@@ -73,7 +73,7 @@ def outcome_of(script: str, options: Options, is_worth_viewing: Callable[[], obj
                 if options.is_timed:
                     value, seconds = timed(script, _SCRIPT)
                     return Outcome("returns", show(value), seconds=seconds)
-                outcome = _result(script, options, lambda: _aside(printed, warned), is_worth_viewing)
+                outcome = _result(script, options, lambda: _side_output(printed, warned), is_worth_viewing)
         except (Stopped, MemoryError):
             outcome = Outcome("hangs")
         except BaseException as error:
@@ -82,7 +82,7 @@ def outcome_of(script: str, options: Options, is_worth_viewing: Callable[[], obj
 
 
 def _result(
-    script: str, options: Options, read_aside: Callable[[], str], is_worth_viewing: Callable[[], object]
+    script: str, options: Options, read_side_output: Callable[[], str], is_worth_viewing: Callable[[], object]
 ) -> Outcome:
     module = sys.modules["__main__"] = ModuleType("__main__")  # pickle looks for the script's own classes there
     scope = vars(module)
@@ -97,7 +97,7 @@ def _result(
     if inspect.iscoroutine(value):
         value.close()
         details["is_coroutine"] = True
-    aside, text = read_aside(), show(value)  # in this order, since showing a value runs the project's code
+    aside, text = read_side_output(), show(value)  # in this order, since showing a value runs the project's code
     values = {"": value, **{name: scope[name] for name in variables if _is_data(scope.get(name))}}
     if options.with_details:
         details.update(options=list(_options(calls, callees)), objects=list(_objects(values)))
@@ -130,7 +130,7 @@ def _is_data(value: Any) -> bool:
     return type(value) in (list, dict, set) or (not isinstance(value, type) and is_made_by_the_project(value))
 
 
-def _aside(printed: Any, warned: list[warnings.WarningMessage]) -> str:
+def _side_output(printed: Any, warned: list[warnings.WarningMessage]) -> str:
     with suppress(ValueError):
         if text := printed.buffer.getvalue().decode(errors="replace"):
             return f"prints {show(text)}"
@@ -148,7 +148,7 @@ def _failure(error: BaseException) -> Outcome:
     paths = [each.tb_frame.f_code.co_filename for each in steps]
     known = [each for each, path in zip(steps, paths, strict=True) if path == _SCRIPT or _is_own(path)]
     is_inside = bool(known) and known[-1].tb_frame.f_code.co_filename != _SCRIPT
-    # An iterator's end is meant for its consumer, and so is no refusal once it gets further than that.
+    # StopIteration is meant for the iterator's direct consumer. If it escapes further, it is an accident.
     is_meant = (
         is_inside
         and not (isinstance(error, StopIteration) and len(known) > 2)
@@ -192,9 +192,9 @@ def _options(calls: list[ast.Call], callees: dict[int, Any]) -> Iterator[list[An
             is_open = any(isinstance(each, (ast.Starred, ast.GeneratorExp)) for each in call.args)
             if is_the_projects(getattr(callee, "__func__", callee)) and not is_open:
                 given = {each.arg for each in call.keywords}
-                for place, each in enumerate(inspect.signature(callee).parameters.values()):
+                for position, each in enumerate(inspect.signature(callee).parameters.values()):
                     is_free = each.kind is each.KEYWORD_ONLY or (
-                        each.kind is each.POSITIONAL_OR_KEYWORD and place >= len(call.args)
+                        each.kind is each.POSITIONAL_OR_KEYWORD and position >= len(call.args)
                     )
                     if is_free and each.name not in given and each.name[0] != "_":
                         yield [index, each.name, _literal(each.default), _annotation(each)]

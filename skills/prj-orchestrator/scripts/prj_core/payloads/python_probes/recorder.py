@@ -20,7 +20,7 @@ _ITERATORS = ("list_iterator", "tuple_iterator", "range_iterator", "str_iterator
 _SPELLINGS = {"__getitem__": "{}[{}]", "__call__": "{}({})", "__len__": "len({}{})", "__iter__": "list({}{})"}
 _SPELLINGS.update({"__eq__": "{} == {}", "__lt__": "{} < {}", "__add__": "{} + {}", "__contains__": "{1} in {0}"})
 _SPELLINGS.update({"__str__": "str({}{})", "__repr__": "repr({}{})"})
-_MOST_BORN, _LONGEST = 3000, 1500
+_MOST_CONSTRUCTIONS, _LONGEST = 3000, 1500
 _MOST_FOR_A_SPOT, _MOST_FOR_A_FILE, _MOST_FOR_A_TEST = 200, 40, 3
 _STARRED, _DOUBLE_STARRED = 4, 8  # in a code object's flags
 
@@ -39,8 +39,9 @@ class Recorder:
         self._environment = dict(os.environ)
 
     def born(self, path: str, line: int) -> None:
-        if self._count(("born", path, line)) <= _MOST_BORN:
-            self._safely(self._note_birth, sys._getframe(1))
+        """Called at the start of `__init__`. Records the constructor call, so the object can be written as source."""
+        if self._count(("born", path, line)) <= _MOST_CONSTRUCTIONS:
+            self._safely(self._note_construction, sys._getframe(1))
 
     def sight(self, spot: tuple[str, int], is_first: bool, is_changed: bool) -> None:
         """Samples the call stack. The more often a spot is reached, the less often it is sampled."""
@@ -62,7 +63,7 @@ class Recorder:
             finally:
                 self._is_busy = False
 
-    def _note_birth(self, frame: FrameType) -> None:
+    def _note_construction(self, frame: FrameType) -> None:
         made = frame.f_locals[frame.f_code.co_varnames[0]]
         if _unwrapped(_member(type(made), "__init__")).__code__ is frame.f_code:
             self._made.pop(id(made), None)
@@ -71,30 +72,33 @@ class Recorder:
             self._made[id(made)] = id(type(made)), source, self._imports
 
     def _note_stack(self, frame: FrameType | None, spot: tuple[str, int], is_first: bool, is_changed: bool) -> None:
-        """A row's second item is its worth: most if it runs changed code, and more if it is the first to get there."""
-        worth = 2 * is_changed + is_first
-        own, test = [], None
+        """Writes rows for the test and the calls on the stack.
+
+        A row's second item is its priority: 2 if it runs changed code, plus 1 if it is the first to reach this spot.
+        """
+        priority = (2 if is_changed else 0) + (1 if is_first else 0)
+        project_frames, test = [], None
         while frame and not (test and test.f_code.co_name.startswith("test")):
             path = frame.f_code.co_filename
             if path.startswith(self._root) and is_test_file(path[len(self._root) :]):
                 test = frame
             elif test is None and path.startswith(self._root) and "site-packages" not in path:
-                own.append(frame)
+                project_frames.append(frame)
             frame = frame.f_back
-        place = [test.f_code.co_filename[len(self._root) :], test.f_lineno] if test else ["", 0]
-        is_crowded = self._counts.get(("kept", spot, place[0]), 0) >= _MOST_FOR_A_FILE
-        if not is_first and (is_crowded or (test and self._count((spot, *place)) > _MOST_FOR_A_TEST)):
+        test_line = [test.f_code.co_filename[len(self._root) :], test.f_lineno] if test else ["", 0]
+        is_crowded = self._counts.get(("kept", spot, test_line[0]), 0) >= _MOST_FOR_A_FILE
+        if not is_first and (is_crowded or (test and self._count((spot, *test_line)) > _MOST_FOR_A_TEST)):
             return
-        rows: list[object] = [["test", worth, *place, *self._surroundings(test)]] if test else []
-        calls = list(filter(None, map(self._program, own[:8] + own[8:][-2:])))
-        rows += [["call", worth, *place, call] for call in calls[:2] + calls[2:][-1:]]
+        rows: list[object] = [["test", priority, *test_line, *self._surroundings(test)]] if test else []
+        calls = list(filter(None, map(self._program, project_frames[:8] + project_frames[8:][-2:])))
+        rows += [["call", priority, *test_line, call] for call in calls[:2] + calls[2:][-1:]]
         changed = {name: value for name, value in os.environ.items() if self._environment.get(name) != value}
         changed = {name: value[:_LONGEST] for name, value in changed.items() if not name.startswith("PYTEST_")}
-        if changed and self._count(("env", *place)) == 1:
-            self._write(["env", worth, *place, changed])
+        if changed and self._count(("env", *test_line)) == 1:
+            self._write(["env", priority, *test_line, changed])
         for row in (row for row in rows if self._count(repr(row)) == 1):
             self._count(("kept", spot))
-            self._count(("kept", spot, place[0]))
+            self._count(("kept", spot, test_line[0]))
             self._write(row)
 
     def _surroundings(self, test: FrameType) -> tuple[dict[str, Any], str]:
@@ -180,7 +184,7 @@ class Recorder:
             and len(value) > (_LONGEST if kind in _PLAIN else 50)
         ):
             raise _Unwritable
-        if kind is float and value - value != 0:
+        if kind is float and value - value != 0:  # infinity or NaN
             return f"float('{value}')"
         if kind in _PLAIN:
             return repr(value)
@@ -192,7 +196,7 @@ class Recorder:
         if kind in (list, tuple, set, frozenset):
             items = [self._source(each, depth + 1) for each in value]
             text = _bounded(", ".join(items if kind in (list, tuple) else sorted(items)))
-            forms = {list: f"[{text}]", tuple: f"({text}{',' * (len(items) == 1)})"}
+            forms = {list: f"[{text}]", tuple: f"({text}{',' if len(items) == 1 else ''})"}
             return forms.get(kind, f"{kind.__name__}([{text}])")
         return self._object(value, depth)
 
@@ -229,7 +233,7 @@ class Recorder:
             found = sys.modules.get(path)
             is_test = is_test_file(str(getattr(found, "__dict__", {}).get("__file__"))[len(self._root) :])
             if name[0] != "_" and not is_test and getattr(found, "__dict__", {}).get(name) is value:
-                self._imports.update([f"from {path} import {name}"] * (path != "builtins"))
+                self._imports.update([f"from {path} import {name}"] if path != "builtins" else [])
                 return name
         raise _Unwritable
 
@@ -241,7 +245,7 @@ def is_test_file(path: str) -> bool:
 
 
 def _fields(value: Any) -> dict[str, Any]:
-    """Those of a named tuple or a dataclass, if they are all that it was made from."""
+    """Returns the fields of a named tuple or a dataclass, if they are enough to rebuild it."""
     kind = type(value)
     if issubclass(kind, tuple):
         return dict(zip(_member(kind, "_fields") or (), tuple.__iter__(value)))  # noqa: B905

@@ -20,7 +20,7 @@ from .seeds import find_seeds, guessed_seeds
 from .shorter import beginnings, shorter
 from .slots import Usage, apply, slots_in
 
-_PATIENCE = 600  # seconds; a worker stops its own scripts, and the sandbox stops the search
+_TIMEOUT = 600  # seconds; a worker stops its own scripts, and the sandbox stops the search
 _REPLAYS, _SECONDS_FOR_A_REPLAY = 3, 0.6
 
 
@@ -97,7 +97,7 @@ class PythonRunner(Runner):
 
 def _worker(side: str, files: Sequence[object] = (), hash_seed: int = 0) -> Worker:
     command = ["python3", "-c", f"from {__package__}.worker import main; main()"]
-    return Worker(command, [side, files], {"PYTHONHASHSEED": str(hash_seed)}, _PATIENCE)
+    return Worker(command, [side, files], {"PYTHONHASHSEED": str(hash_seed)}, _TIMEOUT)
 
 
 def _replay(calls: list[str]) -> None:

@@ -19,7 +19,7 @@ def scaled(script: str, scale: int) -> Iterator[str]:
     """Yields the script with each argument enlarged in turn, and then with all of its collections enlarged."""
     nodes = [node for node in arguments_in(ast.parse(script)) if _enlarged(node, scale)][:_MOST_ARGUMENTS]
     collections = [node for node in nodes if not isinstance(node, ast.Constant)]
-    for chosen in [*([node] for node in nodes), *[collections] * (len(collections) > 1)]:
+    for chosen in [*([node] for node in nodes), *([collections] if len(collections) > 1 else [])]:
         data, made = script.encode(), []
         for number, node in enumerate(sorted(chosen, key=lambda node: _span(data, node), reverse=True)):
             name, (start, end) = f"{_LARGE}{number or ''}", _span(script.encode(), node)
@@ -35,7 +35,7 @@ def _span(data: bytes, node: Any) -> tuple[int, int]:
 
 
 def _enlarged(node: ast.expr, scale: int) -> str:
-    """Returns source for a larger value, or nothing. Its items differ where they can, as repeats hide a slow lookup."""
+    """Returns source for a larger value, or "". Items are distinct where possible, as repeats hide a slow lookup."""
     try:
         value = ast.literal_eval(node)
     except (ValueError, TypeError):
@@ -58,7 +58,7 @@ def _enlarged(node: ast.expr, scale: int) -> str:
 
 
 def _cpu_seconds() -> float:
-    """`time.process_time` moves only in ticks of several milliseconds while a CPU time limit is set."""
+    """The CPU time used. Avoids `time.process_time`, which is too coarse while a CPU time limit is set."""
     usage = resource.getrusage(resource.RUSAGE_SELF)
     return usage.ru_utime + usage.ru_stime
 
@@ -73,7 +73,7 @@ def timed(script: str, filename: str) -> tuple[Any, float]:
     rest = [*(each for each in setup if each not in given), ast.Assign([ast.Name("_", ast.Store())], last)]
     body = compile(ast.fix_missing_locations(ast.Module(rest, [])), filename, "exec")
     large = [name for name in scope if name.startswith(_LARGE)]
-    gc.freeze()  # or a collection would go through all that was imported, on one side and not the other
+    gc.freeze()  # otherwise garbage collection could scan everything imported, and slow only one side
 
     def fresh() -> dict[str, Any]:
         return {**scope, **{name: copy(scope[name]) for name in large}}
@@ -85,9 +85,9 @@ def timed(script: str, filename: str) -> tuple[Any, float]:
             exec(body, each)
         return _cpu_seconds() - started
 
-    exec(body, first := fresh())  # it may import or compile something
+    exec(body, first := fresh())  # a warm-up, since the first run may import or compile something
     repeats = 1
     while (seconds := run(repeats)) < _ENOUGH_SECONDS and repeats < _MOST_REPEATS:
         repeats *= 4
-    again = [run(repeats) for _ in range(2 * (seconds < 10 * _ENOUGH_SECONDS))]  # noise only ever adds time
+    again = [run(repeats) for _ in range(2 if seconds < 10 * _ENOUGH_SECONDS else 0)]  # noise only ever adds time
     return first["_"], min([seconds, *again]) / repeats

@@ -115,5 +115,6 @@ def module_of(path: str) -> str:
     parts = path.removesuffix(".py").split("/")
     is_package = (os.path.exists("/".join([*parts[: index + 1], "__init__.py"])) for index in range(len(parts) - 1))
     roots = (index for index in range(len(parts)) if os.path.abspath("/".join(parts[:index])) in sys.path)
-    start = next((index for index, found in enumerate(is_package) if found), max([parts[0] == "src", *roots]))
+    first_root = 1 if parts[0] == "src" else 0
+    start = next((index for index, found in enumerate(is_package) if found), max([first_root, *roots]))
     return ".".join(parts[start:]).removesuffix(".__init__")

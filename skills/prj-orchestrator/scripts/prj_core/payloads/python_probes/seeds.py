@@ -22,17 +22,17 @@ _UNREADABLE = (SyntaxError, ValueError, OSError, RecursionError, LookupError, Ty
 class _Tests(NamedTuple):
     fresh: dict[str, set[int]]  # the lines that the PR adds to each file
     variables: list[list[Any]]  # the recorder's `env` rows
-    words: set[str]  # those on the changed lines
+    words: set[str]  # the words on the changed lines
 
     def environment(self, path: str, lines: Collection[int]) -> str:
-        """Returns code that sets the variables which a test has set, and which the changed code names."""
+        """Returns code that sets the environment variables which the test set and the changed code mentions."""
         seen: dict[str, str] = next((row[4] for row in self.variables if row[2] == path and row[3] in lines), {})
         named = {name: value for name, value in seen.items() if name in self.words}
         return f"import os\n{SETS_VARIABLES}{named!r})\n" if named else ""
 
 
 def find_seeds(job: Mapping[str, Any]) -> Iterator[Seed]:
-    """Takes from each source in turn, so that none crowds out another. Each seed is written only when it is wanted."""
+    """Yields seeds lazily, taking from each source in turn so that none crowds out another."""
     fresh = {path: set(lines) for path, lines in job["new_test_lines"].items() if path.endswith(".py")}
     rows = sorted(job["sightings"], key=lambda row: (-row[1], row[2] not in fresh, len(str(row)) // 100))
     tests = _Tests(fresh, [row for row in rows if row[0] == "env"], {*job["words"]})

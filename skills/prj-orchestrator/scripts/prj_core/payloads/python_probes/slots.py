@@ -1,4 +1,4 @@
-"""Finds the places where a script's arguments can be varied, and writes other values into them."""
+"""Finds the arguments in a script that can be varied, and writes other values into them."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ _SAMPLES = {
     "bool": ["True", "False"],
     "bytes": ["b'ab'"],
 }
+# An annotation that our samples may fit: none, `Any`, a type variable, or one naming a sampled type.
 _OPEN_TO_ANY = re.compile(rf"^$|\b(?:Any\w*|object|Hashable|_?[A-Z]{{1,2}}|{'|'.join(_SAMPLES)})\b")
 _INSTEAD_OF_NONE = [Offer(each, Distance.GUESSED_TYPE, 2) for each in ("0", "''", "1", "True")]
 _MOST_LITERALS, _MOST_BORROWED = 40, 8
@@ -41,7 +42,7 @@ def samples_for(annotation: str) -> list[tuple[str, bool]]:
     for names, samples in _SAMPLES.items():
         if re.match(rf"(?:None \| )?(?:{names})\b", outer):
             if "list" in names and item:
-                return [(samples[item[1] == "str"], True)]
+                return [(samples[1 if item[1] == "str" else 0], True)]
             return [(each, "[" not in outer) for each in samples]
     if not _OPEN_TO_ANY.search(outer):
         return []  # it asks for a type that we have no sample of
@@ -49,14 +50,14 @@ def samples_for(annotation: str) -> list[tuple[str, bool]]:
 
 
 class Usage:
-    """What the tests pass to each function, by its name, to try in its other calls."""
+    """The arguments that the tests pass to each function, by function name, to try in other calls to it."""
 
     def __init__(self) -> None:
         self.keywords: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)  # (name, value) -> rank
         self.texts: dict[str, dict[str, None]] = defaultdict(dict)
 
     def note(self, seed: Seed) -> None:
-        """The keywords of the PR's own tests rank first."""
+        """Records the seed's strings and keyword arguments. Keywords from the PR's own tests rank first."""
         tree = ast.parse(seed.call.script)
         texts = [each.value for each in _literals(tree) if isinstance(each, ast.Constant) and type(each.value) is str]
         for call in calls_in(tree):
@@ -68,9 +69,10 @@ class Usage:
 
 
 def slots_in(script: str, options: Iterable[Sequence[Any]], usage: Usage, words: set[str]) -> Iterator[Slot]:
-    """`options` lists the parameters that the script's calls omit: call index, name, default, annotation.
+    """Yields a slot for each literal in the script, and for each optional parameter that its calls omit.
 
-    Those that are among `words`, the words on the changed lines, are tried first.
+    `options` lists those parameters: call index, name, default, annotation. `words` are the words on the changed lines,
+    and a parameter named there is tried first.
     """
     tree, starts = ast.parse(script), [0]
     for line in script.encode().split(b"\n"):
@@ -106,7 +108,8 @@ def apply(script: str, changes: Iterable[Change]) -> str:
         if place.end <= limit:
             source = place.prefix + _source(value, place.kind)
             data = data[: place.start] + source.encode() + data[place.end :]
-            limit = place.start - place.prefix[:1].isidentifier()  # a call has room for only one first argument
+            # A first argument is added without a comma, so no second one may be added at the same offset.
+            limit = place.start - 1 if place.prefix[:1].isidentifier() else place.start
     return data.decode()
 
 

@@ -29,13 +29,16 @@ def scrubbed(text: str) -> str:
     if _VERSION.search(text):
         versions = _own_versions(len(sys.modules))
         text = _VERSION.sub(lambda found: "…" if found[0] in versions else found[0], text)
-    text = _PATTERN.sub("re.compile(…", text)  # two spellings may match the same
+    text = _PATTERN.sub("re.compile(…", text)  # two different patterns may behave the same
     return re.sub(r"\b0x[0-9a-fA-F]{8,}\b|\bid='?\d{9,}|(?<=\.py\", line )\d+|(?<=\.py:)\d+", "…", text)
 
 
 @lru_cache(maxsize=4096)
 def _own_versions(_modules_loaded: int) -> set[str]:
-    """A version that is made from git differs on every commit. Only a package built from source records its URL."""
+    """Returns the project's version strings, to be hidden since a version made from git differs on every commit.
+
+    Among installed packages, only one built from source has `direct_url.json`. The argument is only a cache key.
+    """
     from importlib.metadata import distributions
 
     own = [
@@ -59,7 +62,8 @@ def _show(value: Any, depth: int) -> str:
     if kind in _BRACKETS and value:
         items = [_show(each, depth + 1) for each in islice(value, 2000)]
         return _BRACKETS[kind].format(
-            ", ".join(items if kind in (list, tuple) else sorted(items)) + "," * (kind is tuple and len(items) == 1)
+            ", ".join(items if kind in (list, tuple) else sorted(items))
+            + ("," if kind is tuple and len(items) == 1 else "")
         )
     if isinstance(value, Iterator):
         return "<iterator>"
@@ -129,7 +133,7 @@ def _parts(view: str, value: Any) -> Iterator[tuple[str, Any]]:
         )
     for name in attributes(value) if is_own else ():
         try:
-            if not _is_wiring(inner := getattr(value, name)):
+            if not _is_or_has_callable(inner := getattr(value, name)):
                 yield f"{view}.{name}", inner
         except Exception:
             continue
@@ -143,8 +147,8 @@ def _parts(view: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield f"list(itertools.islice({view}, {_ITEMS + 1}))", Raised(items) if isinstance(items, Exception) else items
 
 
-def _is_wiring(value: Any) -> bool:
-    """Functions show nothing of what they do, and neither does a list of them."""
+def _is_or_has_callable(value: Any) -> bool:
+    """Such values are skipped, since printing a function shows nothing of what it does."""
     return callable(value) or (type(value) in (list, tuple) and any(map(callable, value)))
 
 

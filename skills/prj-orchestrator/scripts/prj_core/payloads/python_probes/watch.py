@@ -51,7 +51,7 @@ def marked(text: str, filename: str, file: dict[str, Any]) -> CodeType:
                 block.insert(0, mark("branch", block[0].lineno, block[0]))
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             start = int(ast.get_docstring(node, clean=False) is not None)
-            methods = ["born"] * (node.name == "__init__") + ["enter"] * (node.lineno in entries)
+            methods = (["born"] if node.name == "__init__" else []) + (["enter"] if node.lineno in entries else [])
             node.body[start:start] = [mark(method, -node.lineno, node.body[-1 if start else 0]) for method in methods]
     return compile(tree, filename, "exec", dont_inherit=True)
 
@@ -72,7 +72,7 @@ def intercept(files: list[dict[str, Any]], build: Callable[[str, str, dict[str, 
         return build(text, path, max(alike, key=lambda file: path.endswith(file["path"])))
 
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
-        # pytest compiles a plug-in itself, to reword its assertions. Where there are none, ours stands in for its cache.
+        # pytest compiles plug-ins itself, to rewrite asserts. If one has none, we supply our code as its cached copy.
         rewriter = getattr(sys.modules.get("_pytest.assertion.rewrite"), "__dict__", {})
         if (read := rewriter.get("_read_pyc")) and read.__globals__ is rewriter:
             rewriter["_read_pyc"] = lambda path, *rest: ours(str(path), is_a_plug_in=True) or read(path, *rest)
@@ -138,8 +138,8 @@ class _Watcher:
         elif event in _SPAWNS:
             words, variables = (given[index] for index in _SPAWNS[event])
             words = [str(word) for word in words] if isinstance(words, (list, tuple)) else [str(words)]
-            is_kept = _HERE in str((os.environ if variables is None else variables).get("PYTHONPATH"))
-            if not is_kept or ("python" in "".join(words[:1]) and {"-I", "-E", "-S"} & set(words)):
+            inherits_hook = _HERE in str((os.environ if variables is None else variables).get("PYTHONPATH"))
+            if not inherits_hook or ("python" in "".join(words[:1]) and {"-I", "-E", "-S"} & set(words)):
                 self._once("blind")
 
     def _once(self, *row: object) -> None:

@@ -1,6 +1,6 @@
 """Runs one side of the comparison. It answers JSON lines, and runs the scripts in disposable child processes.
 
-It runs on the project's Python, 3.8 or later, and so do the modules that it imports.
+It runs on the project's Python, 3.10 or later, and so do the modules that it imports.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from .outcomes import Marks, outcome_of
 from .watch import intercept, marked
 
 _MEMORY_BYTES = 1 << 30  # beyond what the imports take
-_MOST_HANGS = 3  # in a batch, whose other scripts are then given up
+_MOST_HANGS = 3  # in one batch; its remaining scripts are then skipped
 _WRITES = (
     "os.remove",
     "os.rmdir",
