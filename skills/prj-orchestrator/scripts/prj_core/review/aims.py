@@ -16,7 +16,7 @@ from .slowdowns import SPEED
 
 _REFACTORS = re.compile(
     r"\b(?:refactor|tid[yi]|simplif|clean|restructur|reorgani|moderni[sz]|dedup|no functional|no behaviou?r"
-    r"|unnecessary|unneeded|redundant)|(?:^|: )(?:extract|inlin)",  # further on, these two mostly name a feature
+    r"|unnecessary|unneeded|redundant)|(?:^|: )(?:extract|inlin)",  # later in a title, these two often name a feature
     re.I,
 )
 _CHANGES_BEHAVIOUR = re.compile(
@@ -37,7 +37,7 @@ class Aims:
 
     @property
     def intends_no_change(self) -> bool:
-        return _keeps_behaviour(self.title)
+        return _is_only_refactoring(self.title)
 
     @cached_property
     def _sentences(self) -> list[str]:
@@ -45,10 +45,11 @@ class Aims:
 
     @cached_property
     def _vocabulary(self) -> set[str]:
-        """A name in a sentence about tidying or speed says where the work is, and asks for no new result there."""
-        return {word for each in self._sentences if not _keeps_behaviour(each) for word in re.findall(r"\w+", each)}
+        """The PR's words, except in sentences about tidying or speed. Naming code there announces no new behaviour."""
+        return {word for each in self._sentences if not _is_only_refactoring(each) for word in re.findall(r"\w+", each)}
 
     def names(self, names: Iterable[str]) -> bool:
+        """Whether the PR's text mentions any of these names."""
         return any(len(name) >= _FEWEST_LETTERS and name.lower() in self._vocabulary for name in names)
 
     def announces_removal(self, names: Iterable[str]) -> bool:
@@ -61,7 +62,7 @@ class Aims:
         return {kind for kind in inputs_of(call) if re.search(rf"(?i)\b(?:{kind})s?\b", self.words)}
 
 
-def _keeps_behaviour(sentence: str) -> bool:
+def _is_only_refactoring(sentence: str) -> bool:
     """Whether it speaks of a refactoring or a speed-up, and nothing else."""
     rest = re.sub(r"(?i)\b(?:improv|make)\w*|\bno \w+ changes?", "", sentence)
     return bool(_REFACTORS.search(sentence) or SPEED.search(sentence)) and not _CHANGES_BEHAVIOUR.search(rest)

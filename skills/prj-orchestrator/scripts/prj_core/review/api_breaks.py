@@ -33,10 +33,10 @@ def find_api_breaks(tests: PullTests, aims: Aims = _UNSAID) -> list[Finding]:
 
 
 def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff], aims: Aims = _UNSAID) -> list[Finding]:
-    """Most harmful first. Callers in tests come last, since a run of the suite shows them anyway."""
+    """Returns findings, the most harmful first. Callers in tests come last, since the suite shows them anyway."""
 
     def is_minor(each: Break) -> bool:
-        """One that the PR announces is still worth knowing, when choosing a version."""
+        """A break that the PR announces is minor. It is still listed, since it affects the next version number."""
         return each.may_be_internal or aims.announces_removal(each.lost)
 
     ranked = sorted(
@@ -55,7 +55,7 @@ def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff], aims: Aims =
 
 
 def _once_for_each_name(breaks: Sequence[Break]) -> Iterator[Break]:
-    """The same break to a member of several classes in one file is one matter."""
+    """Reports the same break to a member of several classes in one file only once."""
     alike: dict[object, list[Break]] = {}
     for each in breaks:
         key = (each.file, each.may_be_internal, each.sentence.replace(each.owner, "", 1)) if each.owner else each
@@ -75,6 +75,7 @@ def _line_on_head(file: FileDiff, line: int) -> int:
         for text in hunk.lines:
             if old == line and text[0] != "+":
                 return max(1, min(new, hunk.new_start + hunk.new_count - 1))
-            old, new = old + (text[0] != "+"), new + (text[0] != "-")
+            old += 0 if text[0] == "+" else 1
+            new += 0 if text[0] == "-" else 1
         shift = new - old
     return max(1, line + shift)

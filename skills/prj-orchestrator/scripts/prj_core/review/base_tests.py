@@ -60,7 +60,7 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
         and not tests.edits.code
         and _are_exact(files, tests)
     ):
-        return BaseTests([], [])  # that would be the base itself
+        return BaseTests([], [])  # with those files restored, the tree would equal the base
     edited = [file for file in tests.files if file.path in files or file.old_path in files]
     if not (files and (lost or not all(map(only_adds_tests, edited)))):
         return BaseTests([], _unexplained(tests, lost, base, head))
@@ -73,7 +73,7 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
     unloadable.pop("", None)
     # A test that failed on the base may be flaky, so it still counts if it now fails differently.
     red = [name for name in base.failed if not failure_of(result, name).is_like(failure_of(base, name))]
-    # Each test that fails there, with the name that its failure is reported under.
+    # Each test that fails with the base's files restored, with the name that its failure is reported under.
     failing = {
         name: name if name in result.failed else unloadable[places.file_of(name)]
         for name in (*base.passed, *red)
@@ -139,12 +139,12 @@ def _hidden(
         if head.tests.get(name) == SKIPPED or head.tests.get(places.file_of(name)) == SKIPPED:
             hidden.append(name)
         elif name in head.passed:
-            passing += [name] * (short not in rewritten)
+            passing += [] if short in rewritten else [name]
         elif name not in head.tests and short not in deleted and _is_defined(tests, short):
             is_moved_or_recased = short in running and any(
                 _loses_lines(file, places.file_of(name)) for file in tests.files
             )
-            hidden += [name] * (not is_moved_or_recased)
+            hidden += [] if is_moved_or_recased else [name]
     return hidden + (_cannot_fail(tests, passing[:_MOST_SELECTED]) if may_intervene else [])
 
 
@@ -203,7 +203,7 @@ def _edited_lines(tests: PullTests) -> Iterator[tuple[str, str, int]]:
                     yield current, line, sign
 
 
-def _what_befalls(test: str, tests: PullTests) -> str:
+def _how_test_changed(test: str, tests: PullTests) -> str:
     if test in _deleted(tests.files):
         return REMOVES
     gained = sum(sign for name, line, sign in _edited_lines(tests) if name == test and ONE_ASSERTION.match(line))
@@ -246,7 +246,7 @@ def _findings(tests: PullTests, category: str, failing: Mapping[str, str]) -> It
         if category == HIDDEN_FAILURE:
             severity, claim = Severity.BLOCKER, f"It breaks {code(name)}, and its change to the tests only hides that"
         else:
-            start = _what_befalls(short_name(name), tests)
+            start = _how_test_changed(short_name(name), tests)
             severity, claim = Severity.MAJOR, f"{start} {code(name)}, whose old version fails here"
         made = finding(category, severity, *locate_test(tests.change.mirror, tests.change, name), claim + cause + more)
         yield replace(made, subject=name)

@@ -24,7 +24,7 @@ _GRACE_SECONDS = 2
 
 
 def find_differences(tests: PullTests, traces: Traces, seconds: float, *, has_proof: bool = False) -> list[Finding]:
-    """Fuzzed arguments can make even sound code do harm, so this runs only in a sandbox, whoever wrote the code."""
+    """Reports calls that behave differently with the PR. Needs a sandbox, since fuzzed arguments can do harm."""
     probers = _probers_of_the_edits(tests) if seconds and tests.is_isolated else []
     if needed := [each.oldest_python for each in probers if _lacks_python(tests, each)]:
         python = "Python {}.{} or later as `python3` in the sandbox".format(*max(needed))
@@ -41,13 +41,13 @@ def find_differences(tests: PullTests, traces: Traces, seconds: float, *, has_pr
 
 
 def probers_for(tests: PullTests) -> list[Prober]:
-    """Returns those that can compare some of the edited code here."""
+    """Returns the probers that can compare some of the edited code here."""
     probers = _probers_of_the_edits(tests)
     return [] if any(_lacks_python(tests, each) for each in probers) else probers
 
 
 def _lacks_python(tests: PullTests, prober: Prober) -> bool:
-    """The search runs on Python in every language. Our own sandboxes show ours, but a container may have none."""
+    """Whether the sandbox lacks the Python that the search needs in every language. Only a container can lack it."""
     if tests.suites.sandbox.kind != "prefix":
         return False
     done = tests.run_tool(tests.change.base, ToolCall(prober.find_python(), needs_project=False), event="probe")
@@ -104,7 +104,7 @@ def replay_calls(
 
 
 def _by_view(tests: PullTests, things: Sequence[T], path_of: Callable[[T], str]) -> dict[PullTests, list[T]]:
-    """Code is called in the environment that its file belongs to."""
+    """Groups the things by the environment that their file belongs to."""
     groups: dict[PullTests, list[T]] = {}
     for each in things:
         groups.setdefault(tests.view_of(path_of(each)), []).append(each)

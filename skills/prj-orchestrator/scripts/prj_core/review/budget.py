@@ -1,5 +1,5 @@
-"""How the searches of one review share `prj_probe_seconds`. Each is a fraction of it, and together they are the whole."""
+"""How the searches of one review share `prj_probe_seconds`. The fractions add up to 1."""
 
 PROBES = 0.65  # the behaviour diff, crashes and slowdowns
-MUTANTS = 0.25  # and the suite's own time once more
+MUTANTS = 0.25  # plus the time for one more run of the suite
 EXAMPLES = 0.10

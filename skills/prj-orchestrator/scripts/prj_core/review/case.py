@@ -39,7 +39,7 @@ class Case:
 
     @cached_property
     def tests(self) -> PullTests:
-        """For the author's code alone."""
+        """The tests, for running only the PR author's code."""
         is_trusted = self.trusts(self.pull.author)
         trusts_dependencies, occasion = (
             is_trusted or self.has_acked_dependencies,
@@ -56,5 +56,5 @@ class Case:
         )
 
     def tests_with(self, *, trusted: bool) -> PullTests:
-        """For the author's code together with a reporter's or a reviewer's, who may not be trusted."""
+        """The tests, for running the PR together with code from a reporter or reviewer, who may not be `trusted`."""
         return self.tests if trusted else replace(self.tests, is_trusted=False)

@@ -15,14 +15,16 @@ from ..languages.calls import Calls
 from ..languages.ci_steps import CiStep, Occasion, ci_steps
 
 _WORD = r"(?:change[- ]?log|changes(?:ets?|\.\w+)|news|release[- ]notes?|history\.\w+)"
+# A label or title tag that waives the entry, such as "skip changelog".
 _EXCUSE = re.compile(rf"\b(?:skip|no|without)\b.*{_WORD}|{_WORD}.*\b(?:skip|no|not|none)\b", re.I)
-_FRAGMENT = re.compile(
+_FRAGMENT = re.compile(  # a folder of changelog fragments, such as `.changeset/` or `newsfragments/`
     r"(?:^|/)\.?(?:change(?:log|s|set)s?|news(?:fragments)?|release-?notes|unreleased)(?:\.d)?/", re.I
 )
 _ENFORCER = re.compile(r"changelog.*(?:enforce|check)|(?:enforce|check|require|verify).*changelog")
 _LOOKS_FOR_AN_ENTRY = re.compile(r"\b(?:git diff|grep)\b.*\b(?:CHANGE(?:LOG|S)|NEWS|HISTORY)\b")
 _ABOUT_THE_PR = re.compile(r"git diff|--name-only|\$UNKNOWN|\bPR_")
 _GUIDE = re.compile(r"(?:\.github/|docs?/)?(?:contributing|pull_request_template)(?:\.\w+)?", re.I)
+# A sentence in a contributors' guide that asks for an entry.
 _ASKS = re.compile(rf"\b(?:add(?:ed)?|updated?|include[ds]?|write)\b[^.\n]{{0,60}}?\b{_WORD}\b", re.I)
 _HEDGED = re.compile(
     r"\b(?:not|no|never|don.t|if|when|unless|optional\w*|automatic\w*|generated|maintainers?|will|may)\b", re.I
@@ -34,7 +36,7 @@ _FOR_RELEASES = re.compile(r"releas|publish|maintainer", re.I)
 class Rule:
     origin: str  # the file that states it
     place: str = ""  # where an entry goes
-    job: Job | None = None  # the one that enforces it
+    job: Job | None = None  # the CI job that enforces it
     skip_labels: tuple[str, ...] = ()
 
 

@@ -46,7 +46,7 @@ def view_for(tests: PullTests, check: ProjectCheck) -> PullTests:
     """The environment of the first changed file that the check covers, or else of the check's folder."""
     path = next((file.path for file in tests.files if check.covers(file.path)), check.folder)
     language = ECOSYSTEMS[check.checker.ecosystem]
-    # A tool that is fetched by itself and reads only text is not worth building another suite's environment for.
+    # Do not build another suite's environment for a tool that is installed separately and only reads the source.
     return (tests.view_of if check.needs.packages and not check.checker.needs_project else tests.at)(path, language)
 
 

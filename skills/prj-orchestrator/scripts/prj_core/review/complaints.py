@@ -19,7 +19,7 @@ def new_complaints(
     changes_settings: bool = False,
     everywhere: bool = False,
 ) -> list[Complaint]:
-    """Lines move, so complaints are matched by file, rule and message.
+    """Returns the head's complaints that the PR caused. They are matched by file, rule and message, as lines move.
 
     `everywhere` is for a PR that changes the check itself, and so is responsible for every new complaint.
     """
@@ -50,5 +50,5 @@ def new_complaints(
 
 
 def _kind(complaint: Complaint) -> tuple[str, str]:
-    """Masks numbers, since a message may cite a line or a length."""
+    """Returns the rule and the message, with numbers masked since a message may cite a line or a length."""
     return complaint.rule, re.sub(r"\b\d+\b", "0", complaint.message)

@@ -31,7 +31,7 @@ class Planned:
 def plan_checks(
     base: Source, merged: Source, files: Sequence[FileDiff], occasion: Occasion, checkers: Sequence[Checker]
 ) -> Iterator[Planned]:
-    """CI will use the PR's hooks and workflows, so a check that those no longer enforce is not enforced here."""
+    """Yields the checks to run on the PR. As in CI, the PR's own hooks and workflows decide which are enforced."""
     ours = declared_checks(base, occasion, checkers)
     theirs = declared_checks(merged, occasion, list(dict.fromkeys(each.checker for each in ours))) if ours else []
     for own in theirs:
@@ -49,7 +49,7 @@ def plan_checks(
 
 
 def changes_settings(check: ProjectCheck, base: Source, merged: Source, files: Sequence[FileDiff]) -> bool:
-    """A tool that runs in a folder reads the settings inside and above it, and not those of its neighbours."""
+    """Whether the PR changes the tool's settings inside or above the check's folder."""
     checker, folder = check.checker, check.folder.removesuffix(".")
     return any(
         (checker.settings_in(base, file.old_path) or None) != (checker.settings_in(merged, file.path) or None)
@@ -76,7 +76,7 @@ def declared_checks(source: Source, occasion: Occasion, checkers: Sequence[Check
 
 
 def _by_its_settings(checker: Checker, source: Source) -> ProjectCheck:
-    """For a tool that is configured but never called. A type checker gets the changed files, for lack of folders."""
+    """Makes a check for a tool that is configured but never called. A type checker is given the changed files."""
     call, is_given_files = ProgramCall("its settings"), checker.spans_files and checker.takes_files
     arguments = () if is_given_files else checker.usual_arguments
     return ProjectCheck(checker, arguments, checker.needs(call, source), call, False, is_given_files)

@@ -16,16 +16,16 @@ _LONGEST_CALL, _LONGEST_RESULT = 3000, 500
 
 
 def steady(runs: Sequence[CallOutcome], *, may_vary: bool = False) -> CallOutcome | None:
-    """None unless at least two runs agree, and none disagrees. With `may_vary`, they need only all return."""
+    """Returns the outcome that two or more runs all share, or None. With `may_vary`, they need only all return."""
     if len(runs) > 1 and len({comparable(run) for run in runs}) == 1:
         return runs[0]
     return VARIES if may_vary and len(runs) > 1 and all(run.kind == RETURNS for run in runs) else None
 
 
 def difference(probe: Probe, base: CallOutcome, head: CallOutcome, *, has_proof: bool = False) -> Finding | None:
-    """A nit is nothing that anyone relied on, a minor matters only in a refactoring, and a major may in any PR.
+    """Returns a finding if the outcomes differ. `has_proof` says that a test fails without the change.
 
-    `has_proof` says that a test needs the change.
+    A nit changes behaviour that nobody relied on. A minor matters only in a refactoring. A major may matter in any PR.
     """
     if base == VARIES and not head.is_accident:
         return None
@@ -34,13 +34,13 @@ def difference(probe: Probe, base: CallOutcome, head: CallOutcome, *, has_proof:
     if not {base.kind, head.kind} <= {RETURNS, RAISES, HANGS}:
         return None
     # A hang or an accidental exception on the base was never behaviour that anyone could rely on.
-    is_mended = base.kind == HANGS or base.is_accident or _gains_a_repr(base, head)
-    if is_mended and head.kind != RETURNS:
+    base_was_faulty = base.kind == HANGS or base.is_accident or _gains_a_repr(base, head)
+    if base_was_faulty and head.kind != RETURNS:
         return None
     is_crash = head.is_accident or head.kind == HANGS
     is_far_fetched = probe.has_usual_types is False
     is_asked_for = has_proof and head.kind == RETURNS if probe.is_asked_for is None else probe.is_asked_for
-    if is_mended or (is_far_fetched and not (is_crash or base.kind == head.kind == RETURNS)):
+    if base_was_faulty or (is_far_fetched and not (is_crash or base.kind == head.kind == RETURNS)):
         category, severity = BEHAVIOUR_CHANGE, Severity.NIT
     elif is_asked_for or not (is_crash or (_changes_a_result(base, head) and not is_far_fetched)):
         category, severity = BEHAVIOUR_CHANGE, Severity.MINOR
@@ -62,7 +62,7 @@ def subject_of(call: str) -> str:
 
 
 def _gains_a_repr(base: CallOutcome, head: CallOutcome) -> bool:
-    """Whether they differ only where the base has an object with no text of its own, and the head has one with some."""
+    """Whether the only difference is that an object with the default repr on the base has its own on the head."""
     first, *rest = base.text.split("<object>")
     is_around = bool(rest) and head.text.startswith(first) and head.text.endswith(rest[-1])
     return is_around and base.aside == head.aside and bool(re.match(r"<|[\w.]+\(", head.text[len(first) :]))
@@ -86,20 +86,20 @@ def _words(outcome: CallOutcome, other: CallOutcome, *, is_past: bool) -> str:
         verb, _, what = outcome.aside.partition(" ")
         other_verb, _, other_what = other.aside.partition(" ")
         verb = (verb or other_verb).removesuffix("s") + ("ed" if is_past else "s")
-        return f"{verb} {_telling_part(what, other_what) if what else 'nothing'}"
+        return f"{verb} {_differing_part(what, other_what) if what else 'nothing'}"
     if outcome.kind == RAISES:
         return f"{'raised' if is_past else 'raises'} {one_line(outcome.text, 60)}"
-    return f"{'returned' if is_past else 'returns'} {_telling_part(outcome.text, other.text)}"
+    return f"{'returned' if is_past else 'returns'} {_differing_part(outcome.text, other.text)}"
 
 
-def _telling_part(text: str, other: str, width: int = 60) -> str:
+def _differing_part(text: str, other: str, width: int = 60) -> str:
     """Returns the part of `text` around its first difference from `other`, which may be far into a long value."""
     shared = next(
         (index for index, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]),
         min(len(text), len(other)),
     )
     start = shared - width // 3 if len(text) > width and shared > width * 2 // 3 else 0
-    return code(f"{'…' * bool(start)}{text[start : start + width]}{'…' * (len(text) > start + width)}")
+    return code(f"{'…' if start else ''}{text[start : start + width]}{'…' if len(text) > start + width else ''}")
 
 
 def in_words(outcome: CallOutcome) -> str:

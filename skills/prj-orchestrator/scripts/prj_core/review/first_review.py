@@ -1,4 +1,4 @@
-"""Below one suite for each PR: its selected tests alone, and then the whole suite once for a batch of such PRs."""
+"""Avoids one full suite run per PR: each PR runs its selected tests, then the whole suite runs once for a batch."""
 
 from __future__ import annotations
 
@@ -19,9 +19,9 @@ from .steps import review_as_ci_would
 def review_or_wait(
     case: Case, earlier: StoredReview | None, *, may_wait: bool, others_wait: bool, is_red: bool
 ) -> tuple[Case, Review] | None:
-    """None if the PR is to wait for a batch. Without a batch's pass, selected tests can only ever fail a PR.
+    """Returns the review, or None if the PR should wait for a batch. Selected tests alone can fail a PR, not pass it.
 
-    One that needs a whole run of its own waits too while others do, or it would use up their time for gathering more.
+    A PR that needs its own full run also waits while others do, so that it does not delay filling their batch.
     """
     can_run = bool(case.tests.change.is_testable and case.tests.runner_if_allowed)
     batch = _batch_of(case.tests) if can_run else None
@@ -40,12 +40,12 @@ def review_or_wait(
 
 
 def as_reviewed(case: Case, review: StoredReview | None) -> PullTests:
-    """Tests whose first run is the one that this review made."""
+    """Returns the PR's tests, set up so that their first run is the run that this review used."""
     return replace(case.tests, selected=run_selected(case.tests) if _was_selected(case, review) else None)
 
 
 def note_batch(tests: PullTests, size: int) -> None:
-    """Keeps the size of the batch in which the PR passed, or 0 if it must be run whole."""
+    """Records the size of the batch in which the PR passed, or 0 if the PR needs its own full run."""
     store(_batch_file(tests), size)
 
 
@@ -68,7 +68,7 @@ def _was_selected(case: Case, review: StoredReview | None) -> bool:
 
 
 def _saying_what_ran(review: Review, selected: Selected, batch: int) -> Review:
-    """Without a batch, the tests that were left out have not been run at all, and so are not counted."""
+    """Adds the selection and the batch to the evidence. Without a batch, only the selected tests are counted."""
     if not (tested := review.tested):
         return review
     evidence, suites = replace(tested.evidence, selected=selected.ran, batch=batch), tested.suites

@@ -1,4 +1,4 @@
-"""What a PR does on purpose. That is no finding: it goes in the list of what the PR changes. No I/O."""
+"""Finds what a PR does on purpose, which is listed among its changes and not its findings. No I/O."""
 
 from __future__ import annotations
 
@@ -28,15 +28,15 @@ def without_the_intended(review: Review, aims: Aims) -> Review:
     was_run = bool(review.tested and (review.tested.runs or review.tested.evidence.broken))
     only_comments = bool(review.tested and review.tested.runs) and not review.proof.note
     for each in review.findings:
-        if each.category == NEW_CRASH and each.severity is Severity.MAJOR:  # no words ask for an accident
-            findings += [each] * _is_another_cause(each, findings)
+        if each.category == NEW_CRASH and each.severity is Severity.MAJOR:  # a crash is never intended
+            findings += [each] if _is_another_cause(each, findings) else []
         elif each.category != BEHAVIOUR_CHANGE:
             (changes if _is_meant(each, aims, was_run=was_run, only_comments=only_comments) else findings).append(each)
         elif _is_asked_for(each, aims, has_proof=review.proof.is_needed, is_one_described=is_one_described):
             changes.append(each)
         elif _is_another_cause(each, findings) and not _follows_from_a_break(each, review.findings):
             findings.append(replace(each, severity=Severity.MAJOR))
-    # Tests that a PR takes away are one matter, however many they are. A test that would fail says it best.
+    # Keep one finding for all the tests that the PR removes, preferably about a test that would now fail.
     alike = [each for kind in (REWRITTEN_TEST, LOST_TESTS, DELETED_TEST) for each in findings if each.category == kind]
     findings = [each for each in findings if each not in alike[1:]]
     changes = [replace(each, severity=Severity.NIT) for each in changes + alike[1:]]
@@ -44,20 +44,20 @@ def without_the_intended(review: Review, aims: Aims) -> Review:
 
 
 def _is_another_cause(difference: Finding, found: Sequence[Finding]) -> bool:
-    """Differences that start at one line are nearly always one cause, and so are any beyond the first few."""
-    places = [(each.file, each.line) for each in found if each.category in (BEHAVIOUR_CHANGE, NEW_CRASH)]
-    return len(places) < _MOST_DIFFERENCES and (difference.file, difference.line) not in places
+    """Whether the difference needs its own finding: it is on a new line, and only a few have been reported so far."""
+    locations = [(each.file, each.line) for each in found if each.category in (BEHAVIOUR_CHANGE, NEW_CRASH)]
+    return len(locations) < _MOST_DIFFERENCES and (difference.file, difference.line) not in locations
 
 
 def _follows_from_a_break(difference: Finding, found: Sequence[Finding]) -> bool:
-    """Whether the call now fails for using a name that the PR is already told it has removed."""
+    """Whether the call now fails because it uses a name whose removal is already reported as an API break."""
     breaks = " ".join(each.claim for each in found if each.category == API_BREAK)
     unknown = re.findall(r"'(\w+)'", difference.on_head) if re.match(r"\w+Error: ", difference.on_head) else []
     return any(re.search(rf"\b{name}`", breaks) for name in unknown)
 
 
 def _is_meant(finding: Finding, aims: Aims, *, was_run: bool, only_comments: bool) -> bool:
-    """For edits to the tests and their settings. Where the base's tests were run, that run says what was lost."""
+    """Whether a finding about tests, settings or checks is intended. `was_run`: the base's tests were run on the PR."""
     removes = bool(REMOVAL.search(aims.words))
     return {
         CI_CONFIG: True,
@@ -81,19 +81,19 @@ def _title_removes(title: str, deletion: Finding) -> bool:
 
 
 def _is_asked_for(found: Finding, aims: Aims, *, has_proof: bool, is_one_described: bool) -> bool:
-    """`differences.py` gives the severity that this starts from."""
+    """Whether the PR intends this difference, judging by its severity from `differences.py` and the PR's text."""
     if found.severity is Severity.NIT or aims.intends_no_change:
         return found.severity is Severity.NIT
     if found.severity is Severity.MINOR:
         return True
     if is_one_described and not aims.inputs_named(found.call):
-        return False  # it speaks of one kind of input, and this is another
+        return False  # the PR describes one kind of input, and this call has another
     last = found.call.rpartition("\n")[2]
     options = re.findall(r"(\w+)[=:]", last)
     # The exception, or a field that the result gains.
     shown, was_shown = (set(re.findall(r"^\w+(?=:)|\w+(?==)", each)) for each in (found.on_head, found.on_base))
     if aims.names([*options, *(shown - was_shown)]):
         return True
-    # Tests say more exactly than words what a PR is for, so a name alone counts only where there are none.
+    # Tests say more exactly than words what a PR is for, so a mention counts only if no test needs the change.
     is_announced = aims.names(re.findall(r"(\w+)\(", last)) or bool(aims.inputs_named(found.call))
     return is_announced and not has_proof

@@ -1,4 +1,4 @@
-"""Every changed source file must parse, and must load where the base's version of it, or its neighbours, load."""
+"""Checks that every changed source file parses and loads, if its old version or its neighbours do on the base."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from ..testing.pull_tests import PullTests
 from ..text import one_line
 
 DOES_NOT_LOAD = "does-not-load"
-_OK, _SYNTAX, _LOAD = "ok", "syntax", "load"  # a fourth outcome, `unsure`, is an error that may not be the code's
+_OK, _SYNTAX, _LOAD = "ok", "syntax", "load"  # a fourth outcome, `unsure`, may be the environment's fault
 _NEIGHBOURS, _MOST_FILES = 3, 1000
 
 
@@ -40,7 +40,7 @@ class _Outcome(NamedTuple):
 
 
 def check_loading(tests: PullTests, files: Sequence[FileDiff], loadable: Collection[str]) -> Loaded:
-    """`loadable` are the changed files that our environment can load, and that no passing test is known to load."""
+    """Reports files that do not parse or load. Only `loadable` files are imported; no passing test loads those."""
     sources = [file for file in files if paths.is_source(file.path) and not paths.is_test_material(file.path)]
     edits = [edit_of(file, tests.base_source, tests.merged_source) for file in sources[:_MOST_FILES]]
     suspects = {
@@ -106,7 +106,7 @@ def _run(tests: PullTests, revision: str, wanted: Mapping[str, bool]) -> dict[st
 
 
 def _may_be_optional(package: str, tests: PullTests) -> bool:
-    """Whether the project may declare this missing package, which the tests' environment then need not have."""
+    """Whether the missing package may be an optional dependency, which the tests' environment need not have."""
     if not package:
         return False
     source = tests.merged_source

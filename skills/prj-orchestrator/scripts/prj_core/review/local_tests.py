@@ -20,7 +20,7 @@ class RepositoryProblem(NamedTuple):
     """Why no PR can be tested until the operator acts."""
 
     cause: str
-    advice: str = ""  # for the alert only: a deferred retest is tried again by itself
+    advice: str = ""  # shown only in the alert, since a deferred retest is retried automatically
     suite: str = ""  # set where the PR's runner is for one suite of several
 
     @property

@@ -28,7 +28,7 @@ class Replayed:
 
     @property
     def changed_by(self) -> str:
-        """The one side that changes it, if only one does."""
+        """The side that changes the call's outcome, `PR` or `base`. Empty if both do, or neither."""
         ancestor, head, base, _ = map(comparable, self._outcomes)
         return "" if (head == ancestor) == (base == ancestor) else "PR" if base == ancestor else "base"
 
@@ -40,6 +40,7 @@ class Replayed:
 
     @property
     def is_alien(self) -> bool:
+        """Whether both sides agree on the outcome, and the merge gives another."""
         _, head, base, merge = map(comparable, self._outcomes)
         return head == base != merge
 

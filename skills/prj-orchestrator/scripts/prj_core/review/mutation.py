@@ -12,22 +12,22 @@ from ..model.edits import Edit
 
 _MOST_TRIED_ON_A_LINE = 4
 _MOST_HUNKS = 20  # of one file
-_LONGEST = 300  # characters of an expression; a longer one is no edit to read
+_LONGEST = 300  # characters; a longer expression would make the finding hard to read
 # For a language that we cannot parse: comments, imports, and text with a space in it, which is a message.
 _NOT_LOGIC = re.compile(r"""^\s*(?:#|/?\*|(?:import|use|using|require)\b).*|//.*|"[^"\n ]* [^"\n]*\"""", re.M)
 
 
 def mutants_of(edits: Sequence[Edit], mutator: Mutator, *, is_needed: bool) -> list[Mutant]:
-    """Each line's best edit comes before any line's second. Code that the PR only moves is not its own.
+    """Returns the mutants to try, with every line's best before any line's second. Skips code that is only moved.
 
-    Unless a test needs the change, code that is reworded may be a refactoring, and is left alone too.
+    Reworded code is skipped too, as a likely refactoring, unless `is_needed` says that a test needs the change.
     """
     earlier = _squeezed("".join(hunk.new for edit in edits for hunk in hunks(edit)))
     found = []
     for edit in edits:
         lines, own = edit.new.split("\n"), [hunk for hunk in hunks(edit) if is_needed or not _rewords(hunk)]
         for mutant in mutator.mutants(edit):
-            texts = [_squeezed(lines[mutant.line - 1]), *[_squeezed(mutant.old)] * (len(mutant.old) > 4)]
+            texts = [_squeezed(lines[mutant.line - 1]), *([_squeezed(mutant.old)] if len(mutant.old) > 4 else [])]
             is_own = any(hunk.start <= mutant.start < hunk.end for hunk in own)
             if is_own and len(mutant.old) <= _LONGEST and not any(text in earlier for text in texts):
                 found.append(mutant)
@@ -39,9 +39,9 @@ def mutants_of(edits: Sequence[Edit], mutator: Mutator, *, is_needed: bool) -> l
 
 
 def undoings(edit: Edit, mutator: Mutator | None, unrun: Collection[int]) -> Iterator[Mutant]:
-    """Yields the hunks that add to what the code does. One that rewords or only removes may change nothing.
+    """Yields a mutant that undoes each hunk which changes logic. Skips hunks that only reword or remove code.
 
-    Lines that are only added are left to the mutants, where the language has them. `unrun` are already reported.
+    With a `mutator`, pure additions are left to it. Hunks on `unrun` lines are skipped, as they are already reported.
     """
     for hunk in list(hunks(edit))[:_MOST_HUNKS] if edit.old else ():
         if _rewords(hunk) or any(line in unrun for line in range(hunk.line, hunk.line + hunk.old.count("\n"))):
@@ -57,7 +57,7 @@ def undoings(edit: Edit, mutator: Mutator | None, unrun: Collection[int]) -> Ite
 
 
 def one_a_line(mutants: Iterable[Mutant]) -> list[Mutant]:
-    """The most telling first. No two overlap, so they can all be applied at once."""
+    """Returns at most one mutant a line, the most informative first. None overlap, so all can be applied at once."""
     kept: list[Mutant] = []
     for mutant in sorted(mutants, key=lambda each: each.kind):
         near = (each for each in kept if each.path == mutant.path)
@@ -67,7 +67,7 @@ def one_a_line(mutants: Iterable[Mutant]) -> list[Mutant]:
 
 
 def hunks(edit: Edit) -> Iterator[Mutant]:
-    """Each run of added lines, as the edit that puts back the lines which it replaced."""
+    """Yields each of the edit's hunks as a mutant that undoes it."""
     old, new = (re.findall(r".*\n|.+", text) for text in (edit.old, edit.new))
     starts, here, there = [0, *accumulate(len(line.encode()) for line in new)], 0, 0
     while here < len(new) or there < len(old):

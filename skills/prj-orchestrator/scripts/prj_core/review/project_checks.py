@@ -68,7 +68,7 @@ class Judged(NamedTuple):
 
 
 def find_failed_checks(tests: PullTests, pull: PullRequest) -> Checked:
-    """A check that cannot be run defers nothing, and is nobody's fault."""
+    """Runs the project's checks and reports new complaints. A check that cannot be run is not held against the PR."""
     if _has_markers(tests):
         return Checked([], [])
     judged = list(judge_checks(tests, pull))
@@ -83,7 +83,7 @@ def find_failed_checks(tests: PullTests, pull: PullRequest) -> Checked:
 
 
 def _missing_evidence(judged: Judged, pull: PullRequest) -> str:
-    """Explains an enforced check that the PR changes, and that neither our run nor CI's job vouches for."""
+    """Returns a sentence if the PR changes an enforced check, and neither we nor CI have seen it pass."""
     job, why = judged.check.call.job, judged.run.why_not or judged.doubt
     if not (judged.planned.is_changed and why) or has_passed(job, pull):
         return ""
@@ -167,7 +167,7 @@ def _judge_for_review(tests: PullTests, pull: PullRequest, planned: Planned, wit
 
 
 def _passes_unmerged(tests: PullTests, planned: Planned) -> bool:
-    """If it does, the complaint comes from merging with a newer base, which CI's pass does not speak for."""
+    """Whether the check passes on the unmerged PR. If so, the complaint comes from a newer base that CI did not see."""
     change = tests.change
     with suppress(NotRun):
         return (
@@ -217,7 +217,7 @@ def _judge(tests: PullTests, planned: Planned) -> Judged:
         changes_settings=changes_settings(check, base, merged, tests.files),
     )
     lacks_packages = any(each.is_about_setup for each in (*before.complaints, *head.complaints))
-    # A newer release has new rules. If the base breaks them too, they are not what the project works to.
+    # A newer release has new rules. If the base breaks them too, the project must use an older release.
     is_unpinned = checker.drifts or bool(check.needs.packages and not check.needs.version)
     has_drifted = is_unpinned and _has_errors(before)
     is_like_ci = head.is_exact and not (lacks_packages or has_drifted)
@@ -258,7 +258,10 @@ def _has_errors(said: Said) -> bool:
 
 
 def _on_the_head(tests: PullTests, planned: Planned, present: Sequence[str]) -> Said:
-    """Naming a file bypasses the tool's exclusions, so any complaint is confirmed with the project's own call."""
+    """Runs the check on the PR, first on only the changed files.
+
+    Naming a file bypasses the tool's exclusions, so any complaint is confirmed with the project's own call.
+    """
     check, source = planned.check, tests.merged_source
     run = partial(run_check, tests, check, tests.merged, source, base_needs=planned.on_base.needs)
     if check.is_given_files:
@@ -271,7 +274,7 @@ def _on_the_head(tests: PullTests, planned: Planned, present: Sequence[str]) -> 
 
 
 def _on_the_base(tests: PullTests, planned: Planned, present: Sequence[str]) -> Said | None:
-    """Returns None if the check takes files and the base has none of them."""
+    """Runs the check on the base. Returns None if the check takes files and the base has none of them."""
     check, source = planned.check, tests.base_source
     arguments = list(check.arguments)
     if check.is_given_files:
@@ -333,6 +336,6 @@ def _missing_entry(tests: PullTests, pull: PullRequest, occasion: Occasion) -> I
         claim = f"{_NO_ENTRY}{f' in {rule.place}' if rule.place else ''}, which {rule.origin} asks for."
         claim += f" CI enforces this ({rule.job.file})." if rule.job else ""
         claim += f" A maintainer can waive it with the label {rule.skip_labels[0]}." if rule.skip_labels else ""
-        # A change that is no PR yet, or no longer, has no labels to show that the rule is waived.
+        # A change without a PR number has no labels, so we cannot tell whether the rule would be waived.
         blocks = rule.job and (pull.number or not rule.skip_labels)
         yield finding(PROJECT_CHECK, Severity.BLOCKER if blocks else Severity.MINOR, file.path, file.first_line, claim)

@@ -1,4 +1,4 @@
-"""How far the tests vouch for a change: one fails without it, they only run it, or they miss some of it."""
+"""How well the tests cover a change: a test fails without it, the tests only run it, or they miss some of it."""
 
 from __future__ import annotations
 
@@ -36,8 +36,8 @@ _MOST_SELECTED = 200
 @dataclass(frozen=True)
 class Proof:
     level: ProofLevel = ProofLevel.UNKNOWN
-    note: str = ""  # a sentence; empty when there is no code to vouch for
-    is_needed: bool = False  # a test fails without the change, whatever it leaves unexercised
+    note: str = ""  # a sentence; empty when no code changed
+    is_needed: bool = False  # a test fails without the change, even if some changed lines are never run
     has_idle_test: bool = False  # a new test, or a new case of one, also passes without the change
 
 
@@ -47,18 +47,18 @@ NOT_RUN_HERE = Proof(note="Whether a test runs the changed lines is not known.")
 def find_proof(tests: PullTests, ran: Sequence[Ran], *, may_run_edited: bool) -> tuple[Proof, list[Finding]]:
     """Returns the proof, and a finding if no new test needs the change. Edited tests need an extra run."""
     tried = [_try_without_the_change(*each, may_run_edited=may_run_edited) for each in ran]
-    needing, idle = ([name for each in tried for name in each[side]] for side in (0, 1))
+    needing, passing_anyway = ([name for each in tried for name in each[side]] for side in (0, 1))
     proof = judge(needing, _coverage(tests, ran)) if tests.edits.code else Proof()
     # Beside a test that proves the PR, one that passes either way is a control. So is a new case of an old test.
     old = {without_case(name) for each in ran for name in each.runs.base[-1].tests}
     # An old test that now fails shows a change as well, and an edit to comments has nothing to show.
     has_nothing_to_show = needing or not may_run_edited or (tests.edits.code and not proof.note)
-    vacuous = [] if has_nothing_to_show else [name for name in idle if name not in old]
-    return replace(proof, has_idle_test=bool(idle)), [_vacuous(tests, name) for name in vacuous[:1]]
+    vacuous = [] if has_nothing_to_show else [name for name in passing_anyway if name not in old]
+    return replace(proof, has_idle_test=bool(passing_anyway)), [_vacuous(tests, name) for name in vacuous[:1]]
 
 
 def _coverage(tests: PullTests, ran: Sequence[Ran]) -> Coverage:
-    """A file is judged only if its own runner ran, since the others may never have loaded it."""
+    """Returns the change's coverage. A file counts only if its own runner ran, since others may never load it."""
     views = [each.tests for each in ran]
     seen = tuple(edit for edit in tests.edits.code if tests.view_of(edit.path) in views)
     coverage = coverage_of(tests.edits._replace(code=seen), traces_of(ran))
@@ -84,9 +84,9 @@ def _try_without_the_change(
 ) -> tuple[list[str], list[str]]:
     """Returns the tests that need the change, and the new ones that pass without it."""
     gained = compare(runs.base[-1], runs.fullest).gained
-    mended = [name for name in runs.base[0].failed if name in runs.fullest.passed and name in runs.base[-1].failed]
+    fixed = [name for name in runs.base[0].failed if name in runs.fullest.passed and name in runs.base[-1].failed]
     edited = _in_edited_files(tests, runs.fullest) if may_run_edited and tests.edits.code else []
-    candidates = list(dict.fromkeys([*gained, *mended, *edited]))
+    candidates = list(dict.fromkeys([*gained, *fixed, *edited]))
     without = _without_the_change(tests, candidates)
     ran = [
         name for name in candidates if without and (name in without.tests or without.unloadable or not without.passed)
@@ -96,12 +96,12 @@ def _try_without_the_change(
 
 
 def judge(needing: Sequence[str], coverage: Coverage) -> Proof:
-    """`needing` are the tests that pass with the PR, and not on the base."""
+    """Returns the level of proof. `needing` are the tests that pass with the PR, and not on the base."""
     shown = f"{code(short_name(needing[0]), 120)} fails without this change" if needing else ""
     if coverage.gaps and coverage.is_complete and not (coverage.has_run or needing):
         return Proof(ProofLevel.UNEXERCISED, "No test runs the changed lines.")
     if coverage.gaps:
-        missed = f"No test runs the changed lines {some_of(list(dict.fromkeys(map(_place, coverage.gaps))))}"
+        missed = f"No test runs the changed lines {some_of(list(dict.fromkeys(map(_describe_gap, coverage.gaps))))}"
         return Proof(ProofLevel.UNEXERCISED, f"{missed}, though {shown}." if shown else f"{missed}.", bool(shown))
     if shown:
         return Proof(ProofLevel.PROVEN, f"Proven: {shown}.", is_needed=True)
@@ -121,14 +121,14 @@ def stored_proof(review: StoredReview) -> Proof:
 
 
 def lack_of_proof(required: str, proof: Proof, found: Sequence[Finding]) -> list[Finding]:
-    """Enforces `prj_ready_requires`, unless a test already fails, when this finding would only be noise."""
+    """Returns a blocker if the proof is weaker than `prj_ready_requires`, unless a test already fails."""
     if not proof.note or proof.level in _ENOUGH[required] or any(each.category == "test-failure" for each in found):
         return []
     wanted = "a test that fails without the change" if required == "proven" else "tests that run the changed lines"
     return [finding(LACKS_PROOF, Severity.BLOCKER, None, None, f"This project asks for {wanted}. {proof.note}")]
 
 
-def _place(gap: Gap) -> str:
+def _describe_gap(gap: Gap) -> str:
     return f"in {code(gap.name)} ({gap.file}:{gap.line})" if gap.name else f"at {gap.file}:{gap.line}"
 
 
@@ -137,13 +137,13 @@ def _in_edited_files(tests: PullTests, head: SuiteResult) -> list[str]:
     edits = [edit for edit in tests.edits.tests if edit.added and edit.old]
     if not edits:
         return []
-    is_held = cache(lambda short: any(short in edit.new for edit in edits))
+    is_in_an_edit = cache(lambda short: any(short in edit.new for edit in edits))
     touched = {name for edit in edits for name in _tests_that_gain_lines(edit)}
-    # A namesake in a file that the PR leaves alone is another test.
+    # Skip tests of the same name in files that the PR does not edit.
     others = set(tests.base_source.files).difference(edit.path for edit in edits)
-    held = [name for name in head.passed if name != WHOLE_SUITE and is_held(short_name(name))]
-    held = [name for name in held if file_named_by(name) not in others]
-    return sorted(held, key=lambda name: short_name(name) not in touched)
+    found = [name for name in head.passed if name != WHOLE_SUITE and is_in_an_edit(short_name(name))]
+    found = [name for name in found if file_named_by(name) not in others]
+    return sorted(found, key=lambda name: short_name(name) not in touched)
 
 
 def _tests_that_gain_lines(edit: Edit) -> Iterator[str]:
@@ -171,7 +171,7 @@ def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult |
     if not files:
         return tests.base(1, selection) if set(names) & set(tests.base(0).failed) else None
     without = tests.mixed(change.base, files, selection)
-    # Tests may fail by themselves whatever the code: a file may lean on another, or an old runner refuse to select.
+    # Selected tests may fail whatever the code: one file may depend on another, or an old runner may not select.
     is_in_doubt = without.failed == [WHOLE_SUITE] or (without.failed and runner.recipe and runner.recipe.for_files)
     if is_in_doubt and without.command != runner.command and not set(names) & set(tests.head(1, selection).passed):
         return tests.mixed(change.base, files)

@@ -1,4 +1,4 @@
-"""What a review has found so far. Each of its steps takes one, and returns it with more in it."""
+"""What a review has found so far. Each step takes a `Review` and returns it with additions."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{40}")
 _SLACK_SHAPE = re.compile(r"xox.-(?:\d+-)+(?=\d*[A-Za-z])[A-Za-z0-9]{16}")
 # An access key's id is not secret: every signed link has one. It is usable only with its secret beside it.
 _IDENTIFIER = "AWS access key"
-_ITS_SECRET = re.compile(
+_ITS_SECRET = re.compile(  # an AWS secret key: exactly 40 base64 characters, in mixed case
     r"""(?<![^\s=:,"'`>])(?=[\w/+]{0,39}[A-Z])(?=[\w/+]{0,39}[a-z])[A-Za-z0-9/+]{40}(?![\w/+=%.-])"""
 )
 _NEARBY_LINES = 10
@@ -40,27 +40,27 @@ def find_secrets_and_markers(files: Sequence[FileDiff]) -> Iterator[Finding]:
 
 
 def _guess(category: str, file: FileDiff, line: int, text: str, claim: str, *, is_very_likely: bool) -> Finding:
-    """The id hashes the text, so that a dismissal does not carry over to other text in the same place."""
+    """Makes the finding. Its id hashes the text, so that a dismissal does not apply to other text on that line."""
     severity = Severity.BLOCKER if is_very_likely else Severity.MAJOR
     return Finding(f"{category}-{digest(file.path, line, text)[:10]}", severity, file.path, line, claim, category)
 
 
 def _leftover_marker(file: FileDiff) -> Iterator[Finding]:
-    """In test data, in a long string and in an example in the docs, a marker is often there on purpose."""
+    """Reports a conflict marker. One in test data, a long string or a docs example may be meant, so does not block."""
     if not any(MARKER.match(line) for _, line in file.added):
         return
     is_test, is_prose = paths.is_test_material(file.path), paths.is_documentation(file.path)
     language = language_of_source(file.path)
     quote = language.long_quote if language else ""
     is_fixture = is_test and not quote
-    is_quoted, places, examples = False, [], set[int]()
+    is_quoted, markers, examples = False, [], set[int]()
     with suppress(ValueError):
         examples = fenced_lines("\n".join(line for _, line in file.added)) if is_prose else examples
     for index, (number, line) in enumerate(file.added):
         is_quoted = index in examples if is_prose else is_quoted ^ bool(quote and line.count(quote) % 2)
         if MARKER.match(line):
-            places.append((is_fixture or is_quoted, number, line))
-    may_be_meant, number, line = min(places)
+            markers.append((is_fixture or is_quoted, number, line))
+    may_be_meant, number, line = min(markers)
     claim = "This looks like a conflict marker." if may_be_meant else "A conflict marker was left in."
     yield _guess("conflict-marker", file, number, line, claim, is_very_likely=not may_be_meant)
 

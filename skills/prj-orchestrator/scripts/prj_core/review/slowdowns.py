@@ -19,7 +19,7 @@ SPEED = re.compile(
     re.I,
 )
 _DENIAL = re.compile(r"\b(?:no|not|never|without|slower|costs?|negligible)\b|n't\b", re.I)
-_SLOWDOWN, _AT_A_THOUSANDFOLD = 3, 10  # ratios; input that large is far from any that the tests show
+_SLOWDOWN, _AT_A_THOUSANDFOLD = 3, 10  # ratios that count as slower; the second is for input 1,000 times a test's
 _BEYOND_NOISE = 1.5  # a ratio
 _NOTICEABLE = 0.0005  # seconds for one call
 
@@ -33,7 +33,7 @@ class Timing:
     line: int
     scale: int  # how many times larger its input is than the test's
     rounds: tuple[tuple[float, ...], ...]  # seconds on the base, then on the head
-    is_stopped: bool = False  # the head had not finished by then
+    is_stopped: bool = False  # the head was stopped, so its time is only a lower bound
     runs_the_change: bool = True  # False if it was timed only because the change is outside any function
 
     @property
@@ -59,20 +59,22 @@ def judge(timings: Sequence[Timing], *, is_claimed: bool) -> tuple[list[Finding]
     least = _SLOWDOWN if worst.scale <= 100 else _AT_A_THOUSANDFOLD
     is_a_slowdown = min(worst.ratios) >= least and worst.seconds(1) >= _NOTICEABLE
     if is_a_slowdown or (is_claimed and is_slower and not is_faster):
-        claim = f"{'It claims to be faster, but ' * is_claimed}{_measured(worst)}."
+        claim = f"{'It claims to be faster, but ' if is_claimed else ''}{_measured(worst)}."
         made = finding(
             SLOWDOWN, Severity.MAJOR, worst.file, worst.line, subject_of(worst.call)
         )  # times vary; ids must not
-        times = _duration(worst.seconds(0)), f"{'over ' * worst.is_stopped}{_duration(worst.seconds(1))}"
+        times = _duration(worst.seconds(0)), f"{'over ' if worst.is_stopped else ''}{_duration(worst.seconds(1))}"
         return [replace(made, claim=claim, call=printable(worst.call), on_base=times[0], on_head=times[1])], ()
-    shown = dict.fromkeys([best, *[worst] * is_slower]) if is_claimed and (is_faster or best.runs_the_change) else ()
+    extremes = [best, worst] if is_slower else [best]
+    shown = dict.fromkeys(extremes) if is_claimed and (is_faster or best.runs_the_change) else ()
     return [], tuple(f"Measured: {_measured(each)}." for each in shown)
 
 
 def _measured(timing: Timing) -> str:
     ratio, is_steady = median(timing.ratios), min(timing.ratios) > 1 or max(timing.ratios) < 1
     factor = max(ratio, 1 / ratio)
-    times = f"{'over ' * timing.is_stopped}{float(f'{factor:.2g}'):,g} times {'slower' if ratio > 1 else 'faster'} than"
+    over = "over " if timing.is_stopped else ""
+    times = f"{over}{float(f'{factor:.2g}'):,g} times {'slower' if ratio > 1 else 'faster'} than"
     given = f", on input {timing.scale:,} times as large as a test's" if timing.scale > 1 else ""
     return f"{code(subject_of(timing.call), 120)} is {times if is_steady and factor >= 1.2 else 'about as fast as'} before{given}"
 

@@ -54,7 +54,7 @@ def conflict_finding(path: str, merged_text: str, base_ref: str) -> Finding:
 
 
 def _tested(case: Case) -> Tested | None:
-    """None where only documents changed and no suite can run, since such a PR needs no test evidence."""
+    """Runs the tests. Returns None if only documents changed and no suite can run, as no evidence is then needed."""
     tested = run_tests(case)
     is_prose = all(paths.is_documentation(path) for file in case.change.files for path in (file.path, file.old_path))
     cannot_run = not (tested.evidence.command or tested.base_works) and tested.evidence.status is SuiteStatus.UNKNOWN

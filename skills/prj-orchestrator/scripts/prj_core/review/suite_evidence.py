@@ -62,7 +62,7 @@ class _Part:
     here: Local
     local: LocalRuns | None = None
     blamed: Sequence[str] = ()
-    not_the_prs: Sequence[str] = ()  # they fail only because of our machine
+    not_the_prs: Sequence[str] = ()  # tests that fail only because of our machine
     base_tests: BaseTests = field(default_factory=lambda: BaseTests([], []))
 
     @property
@@ -160,7 +160,7 @@ class _Judgement:
         local = LocalRuns(tests, runs)
         for fate in (Fate.BROKEN, Fate.FAILS_DIFFERENTLY):
             runs.tests[fate] = [
-                name for name in runs.tests[fate] if not self._has_strayed(tests, local.places.suite_of(name))
+                name for name in runs.tests[fate] if not self._is_run_by_mistake(tests, local.places.suite_of(name))
             ]
         not_the_prs = self._failures_of_our_sandbox(tests, runs, local)
         blamed = [name for name in runs.blamed if name not in not_the_prs]
@@ -169,14 +169,14 @@ class _Judgement:
         names_no_test = set(blamed) <= {WHOLE_SUITE} and not (blamed and runs.fullest.passed)
         return replace(part, base_tests=run_base_tests(tests, runs, local.places)) if names_no_test else part
 
-    def _has_strayed(self, tests: PullTests, suite: Suite) -> bool:
-        """Whether a command that we guessed has collected this suite, which another runner has the environment for."""
+    def _is_run_by_mistake(self, tests: PullTests, suite: Suite) -> bool:
+        """Whether a command that we guessed collected this suite, although another runner has its environment."""
         recipe, own = tests.runner and tests.runner.recipe, self._tests.view_of(suite.folder, suite.language)
         is_its_own = own.runner and own.is_for(suite) and folder_of(own.runner) and not tests.is_for(suite)
         return bool(is_its_own and recipe and not recipe.follows_ci)
 
     def _new_suites(self) -> list[Suite]:
-        """Those that the PR adds in a folder, unless one of the base's commands runs them."""
+        """Returns the suites that the PR adds in a subfolder, unless one of the base's commands runs them."""
         tests, known = self._tests, {suite.name for suite in self._map.all}
         if not any(file.status in ("added", "renamed") and "/" in file.path for file in tests.files):
             return []
@@ -186,14 +186,14 @@ class _Judgement:
         ]
         if not (new := [each for each in new if not paths.is_example(f"{each.folder}/")]):
             return []
-        places = Attribution(listed, self._map.main, tests.suites.defined_tests(tests.change.merge.tree))
-        ran = {name for part in self._parts if part.here.runs for name in places.split(part.here.runs.fullest)}
+        attribution = Attribution(listed, self._map.main, tests.suites.defined_tests(tests.change.merge.tree))
+        ran = {name for part in self._parts if part.here.runs for name in attribution.split(part.here.runs.fullest)}
         return [each for each in new if each.name not in ran]
 
-    def _ci_of(self, suite: Suite, idle_jobs: Collection[str] = ()) -> tuple[CiResult, str]:
+    def _ci_of(self, suite: Suite, jobs_without_tests: Collection[str] = ()) -> tuple[CiResult, str]:
         """Returns the suite's CI result, and the file (if any) by which the PR changes how CI runs it."""
         tests, checks = self._tests, self._ci.of_suite(suite, self._map.main)
-        checks = [check for check in checks if check in self._barring or not self._ci.is_of(check, idle_jobs)]
+        checks = [check for check in checks if check in self._barring or not self._ci.is_of(check, jobs_without_tests)]
         result = self._ci.result(checks, self._barring)
         if result is not CiResult.PASSED:
             return result, ""
@@ -207,7 +207,7 @@ class _Judgement:
         for suite in self._map.all if runs.blamed and self._ci.checks else ():
             result, changed = self._ci_of(suite)
             own = [name for name in runs.blamed if local.places.suite_of(name) is suite]
-            # Only a job that we can read, and that the PR leaves alone, is known to have run the tests that the base has.
+            # We know that CI ran the base's tests only if we can read its job, and the PR does not change that job.
             ran_old_tests = not changed and self._ci.has_known_job(self._ci.of_suite(suite, self._map.main))
             if (
                 own
@@ -223,12 +223,14 @@ class _Judgement:
             return facts
         # A job whose own steps were seen to run none of the suite's tests cannot vouch for it either.
         missing = (part.local for part in self._parts if part.local and not facts.here and part.local.misses(suite))
-        idle = [recipe.origin[0] for each in missing if (recipe := each.runner.recipe) and recipe.follows_ci]
-        result, changed = self._ci_of(suite, idle)
+        jobs_without_tests = [
+            recipe.origin[0] for each in missing if (recipe := each.runner.recipe) and recipe.follows_ci
+        ]
+        result, changed = self._ci_of(suite, jobs_without_tests)
         return replace(facts, ci=result, changes_ci=changed)
 
     def _facts_here(self, suite: Suite) -> SuiteFacts:
-        """A runner that proved a failure in the suite speaks for it, or else its own, or else any that reaches it."""
+        """Returns the suite's local results. Prefers a runner that proved a failure in it, then its own, then any."""
         own = [part for part in self._parts if part.is_for(suite)]
         why = "".join(part.here.why_not for part in own)
         why = why or (f"CI runs it with {suite.needs}, and we do not" if suite.needs else "our command does not run it")
@@ -246,7 +248,7 @@ class _Judgement:
         return facts
 
     def _loading(self, facts: list[SuiteFacts]) -> Iterator[tuple[list[Finding], list[str]]]:
-        """Each changed file is checked once, in the environment that it belongs to."""
+        """Checks that each changed file loads, once, in the environment that it belongs to."""
         ours = {each.name for each in facts if each.here}
         languages = {suite.language for suite in self._map.all if suite.name in ours}
         foreign = [suite for suite in self._map.all if suite.name not in ours and not suite.own_job]

@@ -10,7 +10,7 @@ from ..git.diffs import FileDiff
 from ..model.artifacts import Finding, Severity, finding
 
 UNFINISHED = "unfinished"
-# Matches only as the whole title, or a whole part of `type(scope): subject`. Among other words it is just a mention.
+# Template text such as "Your title here". It must be the whole title, or a whole part of `type(scope): subject`.
 _PLACEHOLDER = (
     r"#? ?please enter (?:the|a) commit message.*|<!--(?:(?!-->).)*(?:-->|…)|\{\{ ?\w*title\w* ?\}\}"
     r"|[\[<(]?(?:(?:put|insert|enter|type|write|a|your|pr|pull request|short|brief|descriptive) ){0,5}"

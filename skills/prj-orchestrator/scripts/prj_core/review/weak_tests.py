@@ -1,4 +1,4 @@
-"""Whether the tests pin the change: it finds small edits to the PR's code with which they all still pass."""
+"""Finds weak tests by mutation: small edits to the PR's code with which all the tests still pass."""
 
 from __future__ import annotations
 
@@ -24,14 +24,14 @@ from .result import Review
 
 WEAK_TEST = "weak-test"
 _MOST_SHOWN = 3
-# The work that one second of the budget buys, so that a busy machine tries the same mutants.
+# Limits per second of budget. They are counts, so that a busy machine tries the same mutants.
 _SCREENED_A_SECOND, _RUNS_A_SECOND = 20, 1
 _GRACE_SECONDS = 2
 _REMEDIES = {Kind.BOUNDARY: " None is at that boundary.", Kind.GUARD: " None has a value that needs it."}
 
 
 def add_weak_tests(case: Case, review: Review) -> Review:
-    """A mutant can make sound code do harm, so this runs only in a sandbox, whoever wrote the code."""
+    """Adds a finding for each mutant that no test notices. Needs a sandbox, since mutated code can do harm."""
     if not (
         case.probe_seconds and review.tested and review.tests_status is SuiteStatus.PASS and case.tests.is_isolated
     ):
@@ -53,7 +53,7 @@ def _find(whole: PullTests, ran: Ran, seconds: float, *, is_needed: bool) -> Ite
     edits = {edit.path: edit for edit in tests.edits.code if edit.added and whole.view_of(edit.path) is tests}
     search = _Search(tests, head, edits, seconds)
     unnoticed, undecided = list[Mutant](), dict[Mutant, Sequence[str]]()
-    # If no test needs the change, the proof says so already. If it is one hunk, undoing that has been tried.
+    # Undo hunks only if a test needs the change and there are several. Otherwise the proof has already covered it.
     if is_needed and sum(len(list(hunks(edit))) for edit in tests.edits.code) > 1:
         gaps = coverage_of(tests.edits, head.traces or {}).gaps
         for path, edit in edits.items():
@@ -84,7 +84,7 @@ class _Search:
     tests: PullTests
     head: SuiteResult
     edits: Mapping[str, Edit]
-    seconds: float  # beside one run of the whole suite
+    seconds: float  # the budget, on top of one run of the whole suite
     spent: float = 0
     count: int = 0
 
@@ -94,12 +94,12 @@ class _Search:
         return Bench(self.head, files or self._files_of(self.head.passed), self._command_for, self._run_tool)
 
     def confirmed(self, unnoticed: list[Mutant], undecided: Mapping[Mutant, Sequence[str]]) -> list[Mutant]:
-        """Gives undecided mutants a run each. Then the best are applied together, and the whole suite must pass."""
+        """Returns the best mutants that the whole suite misses. Undecided mutants first get a run each."""
         for mutant in sorted(undecided, key=lambda each: each.kind):
             best, only = one_a_line([*unnoticed, mutant])[:_MOST_SHOWN], undecided[mutant] or self._nearest
             if mutant not in best or not self._can_afford(0 if self._can_select(only) else self.head.seconds):
                 continue
-            unnoticed += [mutant] * self._pass_with([mutant], only)
+            unnoticed += [mutant] if self._pass_with([mutant], only) else []
         best = one_a_line(unnoticed or ([] if self.count else sorted(undecided, key=lambda each: each.kind)[:1]))[
             :_MOST_SHOWN
         ]
@@ -112,7 +112,7 @@ class _Search:
         return self.count < _RUNS_A_SECOND * self.seconds and self.spent + seconds < self.seconds
 
     def _pass_with(self, mutants: Sequence[Mutant], only: Sequence[str] = ()) -> bool:
-        """A run that hangs or cannot be built has not passed. A linter's complaint is not a test's."""
+        """Whether the tests pass with these mutants. A hang or a failed build is no pass. Linters are ignored."""
         files = {
             path: spliced(edit.new, [(each.start, each.end, _text_of(each)) for each in own]).encode()
             for path, edit in self.edits.items()
@@ -133,7 +133,7 @@ class _Search:
         return done.output
 
     def _command_for(self, files: Sequence[str]) -> str:
-        """Where no files can be selected, each step is run though a linter before it fails."""
+        """Returns the command for these test files, or else all the steps, each run even if an earlier one fails."""
         runner = self.tests.runner
         assert runner
         steps = (runner.recipe and runner.recipe.steps) or [runner.command]
@@ -157,7 +157,7 @@ class _Search:
 
 
 def _text_of(mutant: Mutant) -> str:
-    """Brackets keep an operator that binds more loosely than the old one from taking in its neighbours."""
+    """Returns the replacement text. Arithmetic is put in brackets, since the new operator may bind more loosely."""
     return f"({mutant.new})" if mutant.kind is Kind.ARITHMETIC else mutant.new
 
 

@@ -37,7 +37,7 @@ def find_weakened_tests(files: Sequence[FileDiff]) -> Iterator[Finding]:
 
 
 def _deleted_safeguards(files: Sequence[FileDiff]) -> list[str]:
-    """CI's files and the project's policies. One that the PR replaces by another of its kind is only changed."""
+    """Returns the deleted CI and policy files, except where the PR adds another file of the same kind."""
     return [
         file.path
         for is_of_the_kind in (paths.is_ci_config, _POLICY.fullmatch)

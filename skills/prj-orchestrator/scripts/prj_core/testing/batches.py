@@ -23,7 +23,7 @@ _MOST_BATCHES = 5
 
 @dataclass
 class BatchResult:
-    passed: dict[int, int] = field(default_factory=dict)  # PR -> how many it passed with, itself included
+    passed: dict[int, int] = field(default_factory=dict)  # PR -> the size of the batch that it passed in
     merges: dict[str, list[int]] = field(default_factory=dict)  # each commit that passed, and the PRs in it
     clashes: dict[int, list[Clash]] = field(default_factory=dict)
     runs: dict[int, SuiteResult] = field(default_factory=dict)  # PR -> the run that it passed in
@@ -34,7 +34,7 @@ class BatchResult:
 
 
 class Batch:
-    """`heads` are in the order of merging. A tree with less than `fewest` PRs is not worth a run of the whole suite."""
+    """Tests PRs together. `heads` are in merge order. A batch of fewer than `fewest` PRs is not run."""
 
     def __init__(
         self, suites: Suites, runner: Runner, heads: Mapping[int, str], *, is_trusted: bool, fewest: int = 1
@@ -51,7 +51,7 @@ class Batch:
         self._result = BatchResult()
 
     def run(self, suspects: Collection[tuple[int, int]] = ()) -> BatchResult:
-        """`suspects` are pairs that have clashed before. A PR missing from the result was not shown to pass."""
+        """Tests the batches. `suspects` are pairs that clashed before. A PR not in the result was not shown to pass."""
         before = self._suites.run(RunRequest.of_base(self._runner))
         waiting = list(self._heads) if before.passed and not before.stopped else []
         for pair in suspects:
@@ -69,7 +69,7 @@ class Batch:
         ):  # changed dependencies may need their own author's trust
             order, _ = self._fitting([number for number in order if not self._changes_dependencies(number)])
         while len(order) >= self._fewest and (failing := self._failures(order)):
-            only = self._enough_to_show(order, failing)  # which is then seen to fail a second time
+            only = self._test_to_bisect_with(order, failing)  # this also confirms the failure with a second run
             if not (only or (failing := self._steady_failures(order, runs=2))):
                 break
             if not self._causes_left:
@@ -86,8 +86,8 @@ class Batch:
             self._result.merges[self._commit(order) or self._base] = order
         return later
 
-    def _enough_to_show(self, order: Sequence[int], failing: Collection[str]) -> Sequence[str]:
-        """One test that fails here by itself too, to bisect with. Without one, the whole suite is run."""
+    def _test_to_bisect_with(self, order: Sequence[int], failing: Collection[str]) -> Sequence[str]:
+        """Returns one test that also fails when run alone, to bisect with. Empty means to use the whole suite."""
         on_base = RunRequest.of_base(self._runner)
         known = self._suites.run(on_base).tests
         named = sorted(

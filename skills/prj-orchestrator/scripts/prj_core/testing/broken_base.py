@@ -24,9 +24,10 @@ def notice_broken_source(tests: PullTests, ours: Sequence[Suite], by_suite: Mapp
 
     def break_source() -> dict[str, bytes]:
         recipe = tests.runner and tests.runner.recipe
-        lists = recipe.origin if recipe else ()  # these would only break the fetch
+        lists = recipe.origin if recipe else ()  # breaking these files would only break the install
         seen = [path for path in base.files if path not in lists and any(can_see(each, path, listed) for each in ours)]
-        seen.sort(key=lambda path: not any(is_under(path, suite.folder) for suite in ours))  # only so many are broken
+        # The suites' own files go first, since at most _MOST_FILES are broken.
+        seen.sort(key=lambda path: not any(is_under(path, suite.folder) for suite in ours))
         own = [path for path in seen if paths.is_product_code(path) and _is_of(path, ours)]
         if own and before.passed != [WHOLE_SUITE]:  # the package may be an extension, and `own` only its tools
             own += [path for path in seen if paths.is_product_code(path) and _is_an_extension(path) and path not in own]
@@ -51,7 +52,9 @@ def runs_unnamed_suite(tests: PullTests, suite: Suite) -> bool:
     """Whether our command runs this suite without naming its tests: if so, it fails when those tests are broken."""
     files, base = defining_tests(tests, suite) or suite.tests, tests.base_source
     noticed = tests.once_for_the_recipe(
-        ["tests", suite.name], lambda: _on_load(files, base), lambda after: [suite.name] * _turned_red(tests, after)
+        ["tests", suite.name],
+        lambda: _on_load(files, base),
+        lambda after: [suite.name] if _turned_red(tests, after) else [],
     )
     return bool(noticed)
 

@@ -72,7 +72,7 @@ class RunCache:
         return self._folder / f"{key}.tool.json"
 
     def recipe_file(self, key: str) -> Path:
-        """The place for something learnt about a recipe, which outlives any one base."""
+        """The file for a fact learnt about a recipe, which stays valid for later bases."""
         return self._recipes / f"{key}.json"
 
     def has_no_recipe(self, base: str) -> bool:

@@ -31,12 +31,15 @@ _NOT_TESTS = re.compile(
 
 
 def may_run_tests(check_name: str) -> bool:
-    """A green labeller or linter says nothing of whether the code works."""
+    """False for a check whose name shows that it runs no tests, such as a labeller or a linter."""
     return bool(re.search(r"\b(py)?tests?\b", check_name, re.I)) or not _NOT_TESTS.search(check_name)
 
 
 class Ci:
-    """A check counts as a test run if its job on the base runs tests; failing that, by its name, or if it is required."""
+    """The PR's checks that run tests.
+
+    A check counts if its job on the base runs tests, or else if its name suggests tests, or if it is required.
+    """
 
     def __init__(self, pull: PullRequest, required: Callable[[], RequiredChecks], base: Source) -> None:
         self._pull, self._required, self._base = pull, cache(required), base
@@ -54,7 +57,10 @@ class Ci:
         return [check for check in red if not any(job.may_fail and job.reports_as(check.name) for job in self._jobs)]
 
     def of_suite(self, suite: Suite, main: Suite) -> list[Check]:
-        """A check with unknown commands counts for the main suite or workspace, or a suite whose folder it names."""
+        """Returns the checks that run this suite.
+
+        A check with unknown commands counts for the main suite or workspace, or for a suite whose folder it names.
+        """
 
         def runs_it(check: Check) -> bool:
             jobs = self._jobs_of(check)
@@ -78,7 +84,7 @@ class Ci:
         return CiResult.PASSED if is_green else CiResult.NONE
 
     def changed_by(self, suite: Suite, checks: Sequence[Check], files: Sequence[FileDiff], merged: Source) -> str:
-        """Returns a file by which the PR changes how these checks run the suite, if any. The PR then controls CI."""
+        """Returns a file with which the PR changes how these checks run the suite, or ""."""
         jobs = [job for check in checks for job in self._jobs_of(check)]
         after = [_how_it_tests(job) for job in test_jobs_of(merged)] if jobs else []
         if changed := next((job for job in jobs if _how_it_tests(job) not in after), None):

@@ -34,7 +34,7 @@ def coverage_of(edits: Edits, traces: Traces) -> Coverage:
 
 
 def reach_of(edit: Edit, runs: Sequence[SuiteResult]) -> Reach:
-    """Only the first run is traced. A flaky test counts as passing."""
+    """Returns which tests ran the edit, from the trace of the first run. A flaky test counts as passing."""
     passed = {name for run in runs for name in run.passed}
     failed = {name for name in runs[0].failed if name not in passed and not name.startswith(STEP)}
     tracers = [tracer for tracer, _ in _by_tracer(Edits((edit,), (), True))]

@@ -56,7 +56,7 @@ class Execution:
         """Raises Deferred in an outage, and Damaged after evicting an environment that must be built again."""
         command = request.line
         try:
-            with self._installed(request) as (bare, plan, layout), self._served(bare, plan, request) as worktree:
+            with self._installed(request) as (bare, plan, layout), self._with_services(bare, plan, request) as worktree:
                 result = self._test(worktree, plan, request)
         except BuildFailed as failure:
             return failed_run(command, self._environments.attributed(failure, request.runner, request.revision))
@@ -70,7 +70,7 @@ class Execution:
         try:
             with (
                 self._installed(request, tools, builds=call.needs_project) as (bare, plan, _),
-                self._served(bare, plan, request)
+                self._with_services(bare, plan, request)
                 if call.needs_project and (plan.prepare or not call.is_a_check)
                 else nullcontext(bare) as worktree,
             ):
@@ -91,7 +91,7 @@ class Execution:
     def _with_cache(
         self, worktree: Worktree, request: RunRequest, name: str, tools: Environment | None
     ) -> Iterator[None]:
-        """Only the base's is kept, so no PR can change what another is told."""
+        """Restores a tool's cache for the run. Only the base's cache is saved, so one PR cannot affect another."""
         key = f"cache-{digest(name, tools and tools.layer.id, request.runner.recipe)}"
 
         def keep(store: Path) -> Environment:
@@ -131,7 +131,7 @@ class Execution:
                 self._install(worktree, plan if needs_install and builds else Plan(""), trusted=is_trusted)
                 yield worktree, plan, layout
 
-    def _served(self, worktree: Worktree, plan: Plan, request: RunRequest) -> AbstractContextManager[Worktree]:
+    def _with_services(self, worktree: Worktree, plan: Plan, request: RunRequest) -> AbstractContextManager[Worktree]:
         services = as_configured(recipe.services if (recipe := request.runner.recipe) else (), self._config)
         named = locales_in(f"{plan.activate} {self._test_env} {plan.prepare} {request.runner.command}")
         return self._services.added(worktree, services, (*named, *(recipe.locales if recipe else ())))

@@ -33,14 +33,14 @@ def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, 
     title = name.rpartition(" > ")[2]
     patterns = [opening.format(function=function, title=title) for code in _CODES for opening in code.openings]
     words = [word for pattern in patterns for word in ("-e", pattern)]
-    places = []
+    matches = []
     for tree in (change.merge.tree, change.base):
         options = ("-n", "-z", "-I", "-F", "--no-color", "--no-column", "-o")
         found = mirror.run("grep", *options, *words, tree, "--", *filter(None, [file or folder]), allow=(0, 1, 128))
         rows = [row.split("\0") for row in os.fsdecode(found.stdout).split("\n")]
-        places += [(row[0].removeprefix(f"{tree}:"), int(row[1])) for row in rows if len(row) > 2 and row[1].isdigit()]
-    if places:
-        return max(places, key=lambda place: _likeness(name, place[0]))
+        matches += [(row[0].removeprefix(f"{tree}:"), int(row[1])) for row in rows if len(row) > 2 and row[1].isdigit()]
+    if matches:
+        return max(matches, key=lambda match: _likeness(name, match[0]))
     return (file, 1) if file else first_change
 
 
@@ -52,9 +52,9 @@ def defined_tests(mirror: Mirror, revision: str) -> dict[str, list[str]]:
     )
     names: dict[str, list[str]] = {}
     for row in os.fsdecode(found.stdout).split("\n"):
-        place, _, line = row.partition("\0")
+        location, _, line = row.partition("\0")
         if name := defined_test(line):
-            names.setdefault(place.removeprefix(f"{revision}:"), []).append(name)
+            names.setdefault(location.removeprefix(f"{revision}:"), []).append(name)
     return names
 
 

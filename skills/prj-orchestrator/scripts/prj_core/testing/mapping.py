@@ -15,14 +15,14 @@ from ..model.results import SuiteResult
 from ..policy.selection import BLIND, ReachMap, Slice
 from .requests import MAPPING, Attempt, RunRequest
 
-_FEWEST_SLICES, _MOST_SLICES = 8, 64  # in between, two for each second of the suite, since each must start it anew
+_FEWEST_SLICES, _MOST_SLICES = 8, 64  # within these, two per second of the suite, since each has a start-up cost
 _LONGEST_COMMAND = 20_000
 
 
 def make_map(
     run: Callable[[RunRequest], SuiteResult], runner: Runner, mapper: Mapper, base: Source, test_files: Collection[str]
 ) -> ReachMap | None:
-    """None unless the slices together give just what the whole suite does: otherwise its tests depend on each other."""
+    """Returns the map, or None if the slices' results differ from the whole suite's, as when tests depend on order."""
     whole, folder = run(RunRequest.of_base(runner)), split_folder(runner.command)[0]
     parts = sorted(part for part in mapper.parts(base, test_files) if is_under(part, folder))
     count = min(len(parts), _MOST_SLICES, max(_FEWEST_SLICES, round(2 * whole.seconds)))
@@ -35,9 +35,7 @@ def make_map(
         request = replace(RunRequest.of_base(runner), command=command, watch=watch, scope=MAPPING)
         tries = (run(replace(request, attempt=Attempt(repeat=repeat))) for repeat in (0, 1))  # a test may be flaky
         result = next((each for each in tries if not each.stopped and _named(each).items() <= expected.items()), None)
-        if result is None or len(result.passed) == len(
-            whole.passed
-        ):  # or the command runs it all, whatever it is given
+        if result is None or len(result.passed) == len(whole.passed):  # the command ignored the selection
             return None
         facts = facts_of(result)
         is_seen = any(fact.startswith("loads ") for fact in facts) and not any(

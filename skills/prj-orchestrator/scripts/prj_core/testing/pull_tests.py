@@ -71,7 +71,7 @@ class PullTests:
     part_of: PullTests | None = None  # the real PR, when `change` is only a step within it
     occasion: Occasion = ANY_PR
     also_changed: tuple[str, ...] = ()  # files beside the PR's whose suites are to be run, such as a fix's
-    only_runner: Runner | None = None  # set in the view of one of the PR's runners
+    only_runner: Runner | None = None  # set in a view: a copy of this object that is limited to one runner
     selected: Selected | None = None  # stands in for the first run of the suite
 
     @property
@@ -84,7 +84,7 @@ class PullTests:
 
     @cached_property
     def runner(self) -> Runner | None:
-        """Runs every suite that can see the change."""
+        """A runner for every suite that the change can affect."""
         if self.only_runner:
             return self.only_runner
         files = (*self.files, *(self.part_of.files if self.part_of else ()))
@@ -94,7 +94,7 @@ class PullTests:
     @property
     def by_runner(self) -> list[PullTests]:
         """A view for each environment that the PR is tested in."""
-        return self._views or [self]  # if it kept itself, its results would stay in memory until a full collection
+        return self._views or [self]  # not cached: a reference to itself would keep its results in memory
 
     @cached_property
     def _views(self) -> list[PullTests]:
@@ -102,7 +102,7 @@ class PullTests:
         return [replace(self, only_runner=each) for each in runner.parts] if runner else []
 
     def view_of(self, path: str, language: Language | None = None) -> PullTests:
-        """The one of `by_runner` that this path belongs to, or else one of its language, or else the first."""
+        """Returns the view for the path's suite, or else a view for its language, or else the first view."""
         if len(self.by_runner) == 1:
             return self.by_runner[0]
         suite, language = nearest_suite(self.suite_map.listed, path, language), language or language_of(path)
@@ -110,7 +110,7 @@ class PullTests:
         return next((each for each in self.by_runner if each.is_for(suite)), next(alike, self.by_runner[0]))
 
     def at(self, path: str, language: Language | None = None) -> PullTests:
-        """Like `view_of`, but builds the environment of the path's suite if the change needs none of its tests."""
+        """Like `view_of`, but if the PR needs no tests from the path's suite, builds that suite's environment."""
         suite, view = nearest_suite(self.suite_map.listed, path, language), self.view_of(path, language)
         if suite and not view.is_for(suite) and self.suites.sandbox.may_run(trusted=self.is_trusted):
             own = self.suites.runners_for(self._real_base, [suite])
@@ -122,7 +122,7 @@ class PullTests:
         return bool(suite and runner and any(suite.name in each.suites for each in runner.parts or [runner]))
 
     def suite_not_run(self, changed: Iterable[str]) -> str:
-        """Names a suite that holds one of these paths, and that our runs leave out while they show others."""
+        """Returns the name of a suite that must vouch for one of these paths and that we cannot run, or ""."""
         for path in () if self.suites.choice.runs_one_command else changed:
             suite, view = nearest_suite(self.suite_map.listed, path), self.view_of(path)
             if suite and view.runner and self.suite_map.must_vouch(suite, path):
@@ -163,7 +163,7 @@ class PullTests:
 
     @cached_property
     def files(self) -> list[FileDiff]:
-        """`all_files`, less those that only other runners' suites can see."""
+        """`all_files`, without the files that only affect other runners' suites."""
         if not self.only_runner:
             return self.all_files
         own, others = list(filter(self.is_for, self.suite_map.all)), self.suite_map.all
@@ -216,12 +216,15 @@ class PullTests:
         return self._run_only(self._request(self.change.base, attempt, only))
 
     def _run_only(self, request: RunRequest) -> SuiteResult:
-        """Where the runner cannot select tests, empties the other test files. Deleting them would break their imports."""
+        """Runs the requested tests. If the runner cannot select tests, the other test files are emptied.
+
+        Deleting them would break any imports of them.
+        """
         runner, suites = request.runner, self.suites
         if not request.only or command_for_tests(runner, request.only):
             return suites.run(request)
-        places = Attribution(self.suite_map.listed, self.suite_map.main, suites.defined_tests(request.revision))
-        if not (others := places.files_without(request.only)):
+        attribution = Attribution(self.suite_map.listed, self.suite_map.main, suites.defined_tests(request.revision))
+        if not (others := attribution.files_without(request.only)):
             return suites.run(request)
         tree = self.change.mirror.with_files(request.revision, dict.fromkeys(others, b""))
         origin = Origin(self.is_trusted, vouched=(tree,)) if request.is_base else request.origin
@@ -287,7 +290,7 @@ class PullTests:
     def run_tool(
         self, revision: str, call: ToolCall, *, event: str, timeout: float = 0, tools: Environment | None = None
     ) -> Completed:
-        """$PRJ_FOLDER is where the tests start. The tool itself starts at the root."""
+        """Runs a tool from the repository's root. $PRJ_FOLDER is the folder that the tests start in."""
         if folder := folder_of(self.runner) if self.runner_if_allowed and self.runner else "":
             call = replace(call, command=f"PRJ_FOLDER={shlex.quote(folder)}\n{call.command}")
         request = self._request(self._key(revision), Attempt(self.retest), command=call.command)

@@ -41,7 +41,7 @@ _STARTED = "started"
 
 
 def read_run(command: str, done: Completed) -> SuiteResult:
-    """Every format is tried, since `make test` may call any runner."""
+    """Reads the results of one command. Every format is tried, since `make test` may call any runner."""
     reports = split_reports(done.attachment)
     reported, owners, text = _read_reports(reports, done.output)
     output = "\n".join(filter(None, [done.output, text]))
@@ -168,7 +168,7 @@ def _numbered(rows: Iterable[Row]) -> Iterator[Row]:
     seen: Counter[str] = Counter()
     for name, status, message in rows:
         yield _unique(name, seen), status, message
-        seen[name] -= status == SUBTEST
+        seen[name] -= 1 if status == SUBTEST else 0
 
 
 def _unique(name: str, seen: Counter[str]) -> str:
@@ -177,7 +177,7 @@ def _unique(name: str, seen: Counter[str]) -> str:
 
 
 def _collect(result: SuiteResult, rows: Iterable[Row]) -> SuiteResult:
-    """A failure outranks a pass of the same name."""
+    """Adds the rows to the result. If a name has both a failure and a pass, the failure wins."""
     unloadable = []
     for name, status, message in rows:
         message, _, place = message.partition(PLACE_MARK)

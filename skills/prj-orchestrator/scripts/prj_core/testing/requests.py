@@ -1,4 +1,4 @@
-"""A request for one run. It holds everything that decides how the code is run, and which cached result may serve."""
+"""A request for one run. It has everything that decides how the code is run, and which cached result applies."""
 
 from __future__ import annotations
 

@@ -40,7 +40,7 @@ class Examination:
 
     @property
     def unsettled(self) -> list[str]:
-        """Those that never passed with the PR, and are not held against it."""
+        """The tests that never passed with the PR, but are not blamed on it."""
         return [*self.tests[Fate.UNSETTLED], *self.tests[Fate.NOT_RERUN]]
 
     @property
@@ -73,7 +73,7 @@ def _examined(runs: Runs, found: Examination, edits_tests: bool) -> Examination:
     base = _Side(found.base, first, {name: old_names.get(name, name) for name in first.failed})
     head = _Side(found.head, first, {name: name for name in first.failed})
     may_select, witnesses = True, _witnesses(found.base[0], first)
-    # A new test that meets the very error which already stops old ones says something of this machine, not of the PR.
+    # If a new test fails with the same error as old tests on the base, this machine is the cause, not the PR.
     errors = {failure_of(found.base[0], name).error for name in found.base[0].failed} - {""}
     added = (name for name in first.failed if base.names[name] not in found.base[0].tests)
     stopped = {name for name in added if failure_of(first, name).error in errors}
@@ -106,7 +106,7 @@ def _examined(runs: Runs, found: Examination, edits_tests: bool) -> Examination:
 
 
 def _witnesses(base: SuiteResult, head: SuiteResult) -> set[str]:
-    """A few new failures in one file are enough to blame the PR, and far quicker to rerun than many, or than a step."""
+    """Picks a few new failures in one file to rerun first. They are enough to blame the PR, and quick to run."""
     failing = [name for name in head.failed if base.tests.get(name) != FAILED]
     new = [name for name in failing if not name.startswith("(")]
     if not new or (new == failing and len(new) <= _MANY_FAILURES):
@@ -137,7 +137,7 @@ class _Side:
         ]
 
     def selection(self, doubted: Sequence[str]) -> list[str]:
-        """Returns the tests to rerun, or their files if they are many or do not load. Nothing means the whole suite."""
+        """Returns the tests to rerun, or their files if they are many or do not load. Empty means the whole suite."""
         wanted: Sequence[str] = [self.names[name] for name in doubted]
         present: Collection[str] = self.whole[0].tests
         if len(wanted) > _MOST_SELECTED or any(_is_placeholder(name, self.first) for name in doubted):

@@ -1,4 +1,4 @@
-"""Choosing how to test one place of a base: by the project's own files and a trial run, or else by asking a model."""
+"""Chooses how to test one folder or CI job of a base: from the project's files and a trial run, or else by a model."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from .requests import FIRST, Attempt, RunRequest
 if TYPE_CHECKING:
     from ..environments.recipe_prompt import Ask
 
-# Without its server, each test of a suite may wait half a minute. So until some test has passed, a run is looked at after this long.
+# The timeout for a trial run until some test has passed. If a server is missing, each test may wait half a minute.
 _FIRST_LOOK_SECONDS = 45
 
 
@@ -38,7 +38,7 @@ class RunnerChoice:
     environments: Environments
     cache: RunCache
     run: Callable[[RunRequest], SuiteResult]
-    unreached: Callable[[str, Place, SuiteResult], int]  # counts the place's tests that a run of a base never came to
+    unreached: Callable[[str, Place, SuiteResult], int]  # counts the place's tests that a run of the base never reached
     ask: Ask | None
 
     @property
@@ -83,7 +83,7 @@ class RunnerChoice:
         return self._unless_outgrown(runner_for(known, base), search) if known else search().runner
 
     def _unless_outgrown(self, known: Runner, search: Callable[[], Choice]) -> Runner:
-        """Keeps the recipe of an earlier base, unless this one cannot be installed or loaded with it and another does better."""
+        """Keeps an earlier base's recipe. Searches again only if this base cannot be installed or loaded with it."""
         result = self.run(RunRequest.of_base(known))
         lack = sorted({*result.unloadable, *({SETUP} & {*result.tests})})
         searched = self.cache.recipe_file(digest(known.recipe, lack))
@@ -124,7 +124,7 @@ class RunnerChoice:
         return choice
 
     def _by_model(self, ask: Ask, ours: Runner | None, base: str, attempt: Attempt) -> Runner | None:
-        """Asks only if no test passes with our own runner. A proposal counts once a named test passes with it."""
+        """Asks a model for a recipe if no test passes with our runner. It is used only if a named test then passes."""
         result = self.run(RunRequest.of_base(ours, attempt)) if ours else SuiteResult("")
         if result.passed or result.stopped or (attempt == FIRST and self.cache.has_no_recipe(base)):
             return None

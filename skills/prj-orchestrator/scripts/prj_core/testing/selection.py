@@ -1,4 +1,4 @@
-"""Running only the tests that reach a PR's change. Wherever the map cannot tell which those are, there is no such run."""
+"""Running only the tests that reach a PR's change. If the map cannot tell which those are, nothing is run."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from .weakened_suite import only_adds_tests
 
 
 def run_selected(tests: PullTests) -> Selected | None:
-    """The result is no evidence for a PR until the whole suite has passed in a batch that holds it."""
+    """Runs the tests that reach the change, or returns None. A pass counts only once a batch with the PR passes too."""
     runner = tests.runner_if_allowed if tests.change.is_testable else None
     if not runner or runner.parts or not (mapper := (language := language_run_by(runner)).map):
         return None
@@ -38,7 +38,7 @@ def run_selected(tests: PullTests) -> Selected | None:
         return None
     watch = watch_for(tests.edits) or Watch("")
     run = tests.run_selection(command, watch._replace(before=f"{watch.before}\n{mapper.noting_state()}"))
-    result = _beside(run, base, {name for index in chosen for name in reach.slices[index].tests})
+    result = _with_base_results(run, base, {name for index in chosen for name in reach.slices[index].tests})
     found = compare(base, result)
     if run.stopped or run.not_tested or any(name.startswith("(") for name in found.broken):
         return None
@@ -49,7 +49,10 @@ def run_selected(tests: PullTests) -> Selected | None:
 
 
 def _touch(file: FileDiff, tests: PullTests, language: Language) -> Touch | None:
-    """A PR that takes anything out of the tests is kept out of batches, where it could hide another's failure."""
+    """Returns what this file's change can affect, or None if the PR needs the whole suite.
+
+    That includes a PR that removes anything from the tests, since in a batch it could hide another PR's failure.
+    """
     path, mapper = file.path, language.map
     if not mapper or file.status not in ("added", "modified") or file.mode_changed:
         return None
@@ -63,8 +66,8 @@ def _touch(file: FileDiff, tests: PullTests, language: Language) -> Touch | None
     return mapper.touch(edit_of(file, tests.base_source, tests.merged_source), tests.base_source)
 
 
-def _beside(run: SuiteResult, base: SuiteResult, selected: set[str]) -> SuiteResult:
-    """The run as a whole one, with the base's results for the tests that it leaves out."""
+def _with_base_results(run: SuiteResult, base: SuiteResult, selected: set[str]) -> SuiteResult:
+    """Completes a selected run with the base's results for the tests that it left out."""
     left_out = base.tests.keys() - selected - run.tests.keys()
     by_test = {
         name: {test: value for test, value in getattr(base, name).items() if test in left_out} | getattr(run, name)

@@ -25,7 +25,7 @@ def as_one(runners: Sequence[Runner]) -> Runner | None:
 
 
 def folder_of(runner: Runner) -> str:
-    """The folder that holds all of its steps, or where it is installed if that holds more."""
+    """Returns the common folder of the runner's steps. If that is the root or a tests folder, returns the recipe's."""
     steps = (runner.recipe and runner.recipe.steps) or [runner.command]
     start = posixpath.commonpath([split_folder(step)[0].lstrip("/") for step in steps])
     installed = runner.recipe.folder if runner.recipe else ""

@@ -35,7 +35,7 @@ class LocalRuns:
         self._on_head = self.places.split(runs.fullest)
 
     def of(self, suite: Suite, blamed: Sequence[str], lost: Sequence[str], *, is_blamed: bool) -> LocalRun | None:
-        """None for a suite that this runner does not run. `is_blamed` if any runner has proven a failure."""
+        """The suite's results, or None if this runner does not run it. `is_blamed` if any runner proved a failure."""
         places, base, files = self.places, self._runs.base[-1], files_seen_by(suite, self._tests)
         on_head = self._on_head.get(suite.name, {})
         passed = sum(status == PASSED and name != WHOLE_SUITE for name, status in on_head.items())
@@ -52,14 +52,14 @@ class LocalRuns:
             return None
         own = self._on_base.get(suite.name)
         tally = places.tally(suite, own, base) if own else places.tally(suite, on_head, self._runs.fullest)
-        is_needed = not is_blamed and tally.passed < WHOLE * tally.total  # a whole suite vouches without it
+        is_needed = not is_blamed and tally.passed < WHOLE * tally.total  # not needed if nearly all tests pass
         reach = {file.path: self.reach(file, may_rerun=is_needed) for file in files}
         return LocalRun(
             passed,
             *tally,
             is_broken=is_broken,
             may_stop_early=bool(base.exit_code) and _may_be_a_chain(self.runner),
-            # A PR that is blamed anyway is spared the experiment, and must not be told that this suite failed it.
+            # If the PR is blamed anyway, skip breaking the base on purpose, and raise no doubt about this suite.
             was_seen_to_fail=is_blamed or bool(files and tally.passed and (not own or suite.name in self._noticing)),
             lost=[name for name in lost if places.suite_of(name) is suite],
             unreached=[path for path, each in reach.items() if each is not Reach.PASSING],
@@ -67,7 +67,7 @@ class LocalRuns:
         )
 
     def misses(self, suite: Suite) -> bool:
-        """Whether the command names no test and loads none of the suite's, as one that only sets up a database."""
+        """Whether the command reports no test names and loads none of the suite's tests, as a set-up script would."""
         is_unnamed = list(self._on_base.get(suite.name, ())) == [WHOLE_SUITE] and self._runs.base[-1].passed
         return bool(is_unnamed and defining_tests(self._tests, suite)) and not runs_unnamed_suite(self._tests, suite)
 
@@ -86,7 +86,7 @@ class LocalRuns:
 
     @cached_property
     def _without_failures(self) -> Sequence[SuiteResult]:
-        """Most tracers cannot say which test ran a line. So the suite is traced again, with the failing files emptied."""
+        """Traces the suite with the failing files emptied, since most tracers cannot say which test ran a line."""
         failing = [name for name in self._runs.head[0].failed if not name.startswith(STEP)]
         if not (files := self.places.files_with(failing)) or not all(map(paths.is_test, files)):
             return self._runs.head

@@ -27,7 +27,7 @@ class SuiteRunners:
         self._choose, self._on_base = choose, on_base
 
     def of(self, wanted: Sequence[Suite]) -> tuple[Runner, ...]:
-        """Each runner names the suites that it is for. With none to run, returns the main suite's, or the first that works."""
+        """Returns the runners for these suites, or failing that the main suite's runner, or the first that works."""
         chosen: dict[Runner, tuple[str, ...]] = {}
         for suite in wanted:
             is_covered = suite.own_job and any(self._covers(each, suite) for each in chosen)
@@ -39,7 +39,7 @@ class SuiteRunners:
         return tuple(replace(runner, suites=names) for runner, names in chosen.items())
 
     def _of(self, suite: Suite) -> Runner | None:
-        """Where none reaches the suite, returns the likeliest, since its failure is the one to show."""
+        """Returns a runner that reaches the suite, or else the likeliest one, so that its failure can be shown."""
         places, likeliest = self._suites.places_of(suite, self._source), None
         for place in places:
             if not (runner := self._choose(place)):

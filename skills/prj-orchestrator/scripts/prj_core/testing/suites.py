@@ -53,7 +53,7 @@ _LEAST_EXPERIMENT_SECONDS = 30
 
 
 class Suites:
-    """`slots` runs may go on at once, over all processes. `on_run` is told of each suite that is really run."""
+    """Runs tests. All processes together make at most `slots` runs at once. `on_run` is called for uncached runs."""
 
     def __init__(
         self,
@@ -109,7 +109,7 @@ class Suites:
         return as_one(self.runners_for(base, self.map_of(base).seeing(changed)))
 
     def attribution(self, base: str, suites: SuiteMap, runner: Runner | None = None) -> Attribution:
-        """A test that names no file goes to the runner's own suite. So does every test of a job's runner."""
+        """Assigns tests to suites. The runner's suite gets tests with no file, and all tests of a CI job's runner."""
         home = next((each for each in suites.all if runner and each.name in runner.suites), suites.main)
         is_own = (
             runner and runner.recipe and language_run_by(runner) is ANY_PROJECT and runner.recipe.folder == home.folder
@@ -130,7 +130,10 @@ class Suites:
         return _until_undamaged(lambda: self._recall_or_run(ready))
 
     def run_against(self, before: SuiteResult, request: RunRequest) -> tuple[SuiteResult, Comparison]:
-        """New failures get a second full run: alone, a test that another one breaks would pass and look flaky."""
+        """Runs the suite and compares it with `before`. New failures get a second full run.
+
+        They are not rerun alone, since a test that another test breaks would then pass and look flaky.
+        """
         after = self.run(request)
         comparison = compare(before, after)
         if comparison.broken and not (after.stopped or after.not_tested):
@@ -169,8 +172,8 @@ class Suites:
 
     def _reach_map(self, runner: Runner) -> ReachMap | None:
         base, mapper = self.revisions.source(runner.base), language_run_by(runner).map
-        places = self.attribution(runner.base, self.map_of(runner.base), runner)
-        files = base.present(*set(map(places.file_of, self.run(RunRequest.of_base(runner)).tests)))
+        attribution = self.attribution(runner.base, self.map_of(runner.base), runner)
+        files = base.present(*set(map(attribution.file_of, self.run(RunRequest.of_base(runner)).tests)))
         return make_map(self.run, runner, mapper, base, files) if mapper else None
 
     def time_limit(self, runner: Runner) -> float:
@@ -197,14 +200,17 @@ class Suites:
         return self.attribution(base, suites).unreached(suite, result) if suite and not place.job else 0
 
     def _run_each(self, request: RunRequest) -> SuiteResult:
-        """A command of the caller's own goes to the first runner. One that passes nothing on the base is left out."""
+        """Runs each runner and joins the results, skipping any that passes no test on the base.
+
+        A custom command goes to the first runner only.
+        """
         whole = request.runner
         if request.command not in (None, whole.command):
             return self.run(replace(request, runner=whole.parts[0]))
 
         working = [each for each in whole.parts if self.run(RunRequest.of_base(each)).passed] or whole.parts
         suites = self.map_of(whole.base).listed
-        # Only a file shows whose a new test is, so a runner that cannot be given its own files runs all that it has.
+        # Only its file shows which runner a new test belongs to. A runner that cannot select files runs all its tests.
         shares = {each: files_for(each, request.only, suites) if selects_by_file(each) else [] for each in working}
         runs = [self.run(replace(request, runner=runner, only=only, command=None)) for runner, only in shares.items()]
         return join_runs(" && ".join(each.command for each in runs) if any(shares.values()) else whole.command, runs)
@@ -233,7 +239,9 @@ class Suites:
         key = digest(revision, command, request.attempt, setup_digest(self.config), recipe, built, request.head)
         key = digest(key, "emptied") if request.has_emptied_tests else key
         # Workers that want the same base wait for one run. Locks are shared between keys to bound their number.
-        with locks.hold(self._locks / f"suite-{key[:2]}.lock", wait_seconds=self._patience, what="the same tests"):
+        with locks.hold(
+            self._locks / f"suite-{key[:2]}.lock", wait_seconds=self._lock_wait_seconds, what="the same tests"
+        ):
             if result := self.cache.recall(key, request, self.config.test_timeout_seconds):
                 return result
             with self._log.progress("running the tests", after_seconds=20), self._slot():
@@ -247,13 +255,13 @@ class Suites:
         return result
 
     @property
-    def _patience(self) -> float:
+    def _lock_wait_seconds(self) -> float:
         return 3 * _TIMES_THE_BASE * self.config.test_timeout_seconds + self.config.build_timeout_seconds
 
     def _slot(self) -> AbstractContextManager[None]:
         """Takes one of the slots that all processes share, since too many suites at once make each other time out."""
         slots = [self._locks / f"suite-slot-{index}.lock" for index in range(self._slots)]
-        return locks.hold_any(slots, wait_seconds=self._patience, what="other tests")
+        return locks.hold_any(slots, wait_seconds=self._lock_wait_seconds, what="other tests")
 
 
 def experiment_seconds(base: SuiteResult) -> int:

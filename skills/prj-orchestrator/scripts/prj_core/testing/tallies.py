@@ -34,7 +34,7 @@ class Tally(NamedTuple):
 
 
 class Attribution:
-    """`main` gets the tests that cannot be placed. `defined` has the names of the tests in each file."""
+    """Maps tests to files and suites. `main` gets any unknown tests. `defined` has the test names in each file."""
 
     def __init__(self, suites: Sequence[Suite], main: Suite, defined: Mapping[str, Sequence[str]]) -> None:
         self._main, self._defined = main, defined
@@ -52,7 +52,7 @@ class Attribution:
                 self._by_name[name].append(suite)
 
     def file_of(self, test: str) -> str:
-        """Empty where the runner does not say."""
+        """Returns the test's file, or "" if its name does not show that."""
         if test not in self._files:
             self._files[test] = self._find_file(test)
         return self._files[test]
@@ -103,9 +103,9 @@ class Attribution:
         return found
 
     def tally(self, suite: Suite, tests: Mapping[str, str], run: SuiteResult) -> Tally:
-        """A file that did not load, or that the command never reached, counts for all the tests that it defines.
+        """Counts the suite's passing and total tests. A file that was not loaded or run counts as all of its tests.
 
-        A test that is expected to fail counts for nothing, since it could not turn CI red either.
+        A test that is expected to fail is not counted, since it could not turn CI red either.
         """
         reasons, files = Counter[str](), {test: self.file_of(test) for test in tests}
         for test, status in tests.items():
