@@ -1,6 +1,6 @@
 """Runs one side of the comparison. It answers JSON lines, and runs the scripts in disposable child processes.
 
-It runs on the project's Python, 3.10 or later, and so do the modules that it imports.
+It runs on the project's Python, 3.8 or later, and so do the modules that it imports.
 """
 
 from __future__ import annotations
