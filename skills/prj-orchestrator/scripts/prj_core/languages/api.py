@@ -29,7 +29,7 @@ class Break(NamedTuple):
     line: int
     sentence: str
     is_on_base: bool = False  # `file` and `line` refer to the base
-    may_be_internal: bool = False  # it can be imported, but the project does not offer it to users
+    may_be_internal: bool = False  # it can be imported, but is not part of the documented or exported API
     owner: str = ""  # the class or module that it is in, as the sentence spells it
     lost: tuple[str, ...] = ()  # the names that callers can no longer use
 

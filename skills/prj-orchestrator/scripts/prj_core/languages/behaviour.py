@@ -27,7 +27,7 @@ class ToolCall:
     files: Mapping[str, str] = field(default_factory=dict)
     needs_project: bool = True  # False if only its dependencies are needed, with no install or build
     is_a_check: bool = False  # a linter, which gets no services
-    cache: str = ""  # names what a run on the base leaves in $PRJ_CACHE/check-cache, of which later runs get a copy
+    cache: str = ""  # a key for what the base's run leaves in $PRJ_CACHE/check-cache; later runs get a copy
 
 
 class Gap(NamedTuple):
@@ -60,9 +60,9 @@ class Probe:
     call: str  # a whole program, whose last line is the expression to look at
     file: str  # the changed code that it reaches
     line: int
-    # Whether it uses public names, with arguments of the types that the project passes. None for a model's call.
+    # Whether the call uses public names and the argument types that the project passes. None if a model wrote it.
     has_usual_types: bool | None = None
-    # Whether one of the PR's own tests shows the same difference. None if no test could be made to show any.
+    # Whether one of the PR's tests shows the same difference. None if no test showed any difference.
     is_asked_for: bool | None = False
 
 
@@ -96,7 +96,7 @@ class Tracer:
         raise NotImplementedError
 
     def reach(self, edit: Edit, traces: Traces, passed: Collection[str], failed: Collection[str]) -> Reach:
-        """The default cannot tell tests apart, so it assumes that a failing test may have run any line."""
+        """Returns which tests ran the edit. The default cannot tell, so assumes that a failing test may have."""
         found = self.coverage([edit], traces)
         is_sure = found and not (found.gaps or found.is_on_import or (found.has_run and failed))
         return Reach.PASSING if is_sure else Reach.UNKNOWN
@@ -108,7 +108,7 @@ class Prober:
     suffixes: ClassVar[tuple[str, ...]] = ()
     fence: ClassVar[str] = ""
     programs: ClassVar[Path]  # a folder in `payloads/`, with a `runner.py` for `probe_search`
-    oldest_python: ClassVar[tuple[int, int]] = (3, 8)  # that the search runs on, whatever the project's language
+    oldest_python: ClassVar[tuple[int, int]] = (3, 8)  # the search runs on Python, whatever the project's language
 
     def search(
         self,
@@ -122,13 +122,13 @@ class Prober:
     ) -> ToolCall | None:
         """Returns a search to run on the head within `seconds`, or None if it has nothing to try.
 
-        A thorough one also looks for crashes in added code, and times the calls.
+        A thorough search also looks for crashes in added code, and times the calls.
         """
         raise NotImplementedError
 
     def replay(self, calls: Sequence[str]) -> ToolCall:
         """Returns a command that runs the calls at least twice, with different random seeds."""
-        return self._running("replay", calls)
+        return self._runner_call("replay", calls)
 
     def test_for(self, call: str, wanted: CallOutcome) -> str:
         """Returns the source of a test that passes when the call has this outcome, as a reporter would write it."""
@@ -140,7 +140,7 @@ class Prober:
         first = f'IFS=:; for folder in $PATH; do {is_recent} 2>/dev/null && echo "$folder/python3" && exit; done'
         return f"python=$({first}; exit 1) || exit {NO_PYTHON}"
 
-    def _running(self, verb: str, job: object) -> ToolCall:
+    def _runner_call(self, verb: str, job: object) -> ToolCall:
         paths = sorted(path for folder in (PAYLOADS / "probe_search", self.programs) for path in folder.glob("[!.]*.*"))
         files = {f"prj_probes/{path.relative_to(PAYLOADS)}": path.read_text(encoding="utf-8") for path in paths}
         variables = 'PYTHONPATH="$PYTHONPATH${PRJ_FOLDER:+:$PWD/$PRJ_FOLDER}:$PRJ_FILES" PYTHONHASHSEED=0'

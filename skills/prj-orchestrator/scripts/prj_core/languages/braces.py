@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _BLOCKS = ("statement_block", "block")
-_HOLD_STATEMENTS = (*_BLOCKS, "program", "source_file", "statement_list", "switch_case", "switch_default")
+_STATEMENT_CONTAINERS = (*_BLOCKS, "program", "source_file", "statement_list", "switch_case", "switch_default")
 _ARGUMENTS = ("arguments", "argument_list", "token_tree")
 _LOOP = re.compile(r"(?:for|for_in|while|do|loop)_(?:statement|expression)")
 _DECLARATIONS = ("lexical_declaration", "variable_declaration", "var_declaration", "const_declaration")
@@ -76,14 +76,14 @@ def is_text(argument: str) -> bool:
 
 
 def in_place(statement: Statement, line: str) -> str:
-    """Returns `line`, which shows the statement's value, in place of the statement, or after it if it assigns."""
+    """Returns the statement replaced by `line`, which shows its value. An assignment is kept, with `line` after it."""
     return (f"{statement.code}\n" if statement.assigns else "") + statement.indent + line
 
 
 def _simple_statements(node: Node) -> Iterator[Node]:
     """Yields the statements that contain no multi-line block, except inside an argument."""
     for each in parts(node):
-        if node.type in _HOLD_STATEMENTS and each.type not in _HOLD_STATEMENTS and not _has_long_block(each):
+        if node.type in _STATEMENT_CONTAINERS and each.type not in _STATEMENT_CONTAINERS and not _has_long_block(each):
             yield each
         elif each.type not in _ARGUMENTS:
             yield from _simple_statements(each)

@@ -116,8 +116,8 @@ class Calls:
         skipped = {*re.split(r"[, ]+", call.variables.get("SKIP", ""))}
         for hook in self._all_hooks:
             if hook.runs_at(stage) and skipped.isdisjoint(hook.names) and (not named or named & set(hook.names)):
-                own = replace(call, hook=hook, folder=".", is_compared=call.is_enforced)
-                yield from self.of(f"{hook.entry} {shlex.join(hook.arguments)}", own, depth)
+                hook_call = replace(call, hook=hook, folder=".", is_compared=call.is_enforced)
+                yield from self.of(f"{hook.entry} {shlex.join(hook.arguments)}", hook_call, depth)
 
     @cached_property
     def _all_hooks(self) -> list[Hook]:
@@ -139,10 +139,13 @@ def unwrapped(call: ProgramCall) -> ProgramCall:
         del words[: wrapper[0].count(" ")]
         while words and words[0].startswith("-"):
             if _WRAPPER_OPTIONS.fullmatch(option := words.pop(0)) and words:
-                installs += [plain(words.pop(0))][: option in ("--with", "--from", "--spec")]
+                value = plain(words.pop(0))
+                installs += [value] if option in ("--with", "--from", "--spec") else []
     if words and (pinned := re.fullmatch(r"(?:@[\w-]+/)?([\w-]+)(?:@v?|(?===))(.*)", plain(words[0]))):
         words[0] = pinned[1]
-        installs += [pinned[1] + "==" * pinned[2][0].isdigit() + pinned[2]] if re.search(r"\d", pinned[2]) else []
+        installs += (
+            [pinned[1] + ("==" if pinned[2][0].isdigit() else "") + pinned[2]] if re.search(r"\d", pinned[2]) else []
+        )
     return replace(call, words=tuple(words), installs=tuple(installs), variables=variables)
 
 
@@ -152,5 +155,8 @@ def script_of(call: ProgramCall, source: Source) -> str:
     given = (word for word in arguments if not word.startswith("-"))
     name = next(given, "") if _INTERPRETER.fullmatch(posixpath.basename(program)) else program
     module = name.replace(".", "/") if "-m" in arguments or "." in name else ""
-    names = (name, *(each.format(module) for own in ECOSYSTEMS.values() for each in own.tasks.module_files if module))
+    names = (
+        name,
+        *(each.format(module) for language in ECOSYSTEMS.values() for each in language.tasks.module_files if module),
+    )
     return next(iter(source.present(*(posixpath.normpath(f"{call.folder or '.'}/{each}") for each in names))), "")

@@ -14,7 +14,7 @@ class Line(NamedTuple):
 
 
 def summed_up(lines: Iterable[Line], *, saw_everything: bool) -> Coverage | None:
-    """Reports one gap per function, and one for a file's top level. None if a line is unknown and there is no gap."""
+    """Reports at most one gap per function or top level. Returns None if a line is unknown and there is no gap."""
     gaps: dict[tuple[str, str], Gap] = {}
     answers, is_on_import = set(), False
     for place, has_run in lines:

@@ -58,12 +58,12 @@ class Checker:
     rewrites: ClassVar[str] = "(?!)"  # for a linter: matches the option that makes it rewrite files
     refused: ClassVar[str] = r"--version|--help|--exit-zero|--watch"  # a call with these options is not a check
     usual_arguments: ClassVar[tuple[str, ...]] = (".",)  # used if the project gives none that we can use
-    successor: ClassVar[str] = ""  # if the project runs that tool, settings for this one are ignored
+    successor: ClassVar[str] = ""  # a tool that replaces this one; if the project runs it, this one is ignored
     complaint: ClassVar[str] = ""  # matches a line of output, naming its `file`, `line`, `rule` and `message`
     setup_rules: ClassVar[str] = "(?!)"  # matches the rules that mean a package is missing
     spans_files: ClassVar[bool] = False  # an edit to one file can cause errors in another
-    drifts: ClassVar[bool] = False  # we run the machine's release, trusted to match CI's only if the base passes
-    has_cache: ClassVar[bool] = False  # its `flags` name CHECK_CACHE, and it checks by content what it finds there
+    drifts: ClassVar[bool] = False  # we run the machine's release, and trust it only if the base passes
+    has_cache: ClassVar[bool] = False  # `flags` point it at CHECK_CACHE, whose entries it validates by content
     takes_files: ClassVar[bool] = True
     needs_project: ClassVar[bool] = False  # the project must be installed and built
 
@@ -73,8 +73,8 @@ class Checker:
 
     def arguments(self, call: ProgramCall) -> Sequence[str] | None:
         """Returns the call's arguments, or None if it calls another tool."""
-        own = tuple(self.name.split())
-        return call.words[len(own) :] if call.words[: len(own)] == own else None
+        name_words = tuple(self.name.split())
+        return call.words[len(name_words) :] if call.words[: len(name_words)] == name_words else None
 
     def is_enforced(self, call: ProgramCall, arguments: Sequence[str], source: Source) -> bool:
         is_checking = not self.only_checks or has_option(arguments, self.only_checks)
@@ -108,7 +108,7 @@ class Checker:
         return " ".join([self.name, self.fixing or "", *arguments])
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterable[Complaint]:
-        """Reads the lines that match `complaint`. A tool without that pattern prints a unified diff."""
+        """Returns a complaint for each line that matches `complaint`. With no such pattern, reads a unified diff."""
         if not self.complaint:
             return _read_diffs(output)
         return (
@@ -146,7 +146,7 @@ class ProjectCheck:
 
     @property
     def spans_files(self) -> bool:
-        """True only if the tool sees the whole project on the base and the PR. A hook does: we pass it every file it covers."""
+        """Whether it finds errors across files. The tool must see the whole project, as a hook always does here."""
         return self.checker.spans_files and bool(self.call.hook or not self.is_given_files)
 
     def covers(self, path: str) -> bool:
@@ -192,7 +192,7 @@ def json_values(output: str) -> Iterator[Any]:
 
 
 def json_rows(output: str, key: str = "") -> Iterator[Table]:
-    """Yields the objects in the list that each JSON value is, or that it has under `key`."""
+    """Yields the objects in each JSON list in the output. With `key`, each list is under that key of an object."""
     for value in json_values(output):
         yield from map(table, items(table(value).get(key) if key else value))
 
@@ -209,5 +209,5 @@ def _read_diffs(output: str) -> Iterator[Complaint]:
 
 
 def _as_argument(path: str) -> str:
-    """Prefixes `./` to a path that could be read as an option or `@file`. Others stay bare, for ignore patterns."""
+    """Prefixes `./` to a path that looks like an option or `@file`. On other paths it could defeat ignore patterns."""
     return path if re.match(r"\w", path) else f"./{path}"

@@ -1,4 +1,4 @@
-"""Follows a CI job: sorts what it runs into installing, preparing and testing, and names what must be left out."""
+"""Reads a CI job: sorts its statements into install, prepare and test steps, and lists the ones that we cannot run."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _UNUSUAL_JOB = re.compile(
     re.I,
 )
 # These need the network, root or Docker, or wait for something that we do not start.
-_OUT_OF_REACH = re.compile(
+_CANNOT_RUN = re.compile(
     r"(?:sudo|apt|apt-get|apk|yum|dnf|brew|choco|snap|docker|docker-compose|podman|curl|wget|gh|ssh|service|systemctl|sleep"
     r"|wait[\w.-]*|nohup|playwright|cypress|codecov|coveralls|aws|gcloud|git (?:clone|fetch|pull|push|submodule|lfs))(?: |$)"
 )
@@ -43,8 +43,8 @@ _ONLY_PRINTS = re.compile(
     r"|.*\$\{?GITHUB_(?:OUTPUT|STEP_SUMMARY).*"
 )
 _CLEANS = re.compile(r"\w+(?: run)? (?:dist)?clean")  # each run has a fresh checkout
-_SETS_UP = re.compile(r"[ /](?:install|setup|bootstrap|deps)(?: |$)")  # a task that we cannot see into
-_SHARD = re.compile(r" --shard[= ]\S+")  # CI splits the tests among its legs, and we follow one
+_SETS_UP = re.compile(r"[ /](?:install|setup|bootstrap|deps)(?: |$)")  # for a task whose commands we cannot read
+_SHARD = re.compile(r" --shard[= ]\S+")  # dropped: CI splits the tests across its matrix, and we replay only one leg
 _BUILDS = re.compile(r"build|compile|generate|migrat|codegen")
 
 
@@ -53,14 +53,14 @@ class _Kind(Enum):
     PREPARE = auto()
     TEST = auto()
     LEFT_OUT = auto()
-    IDLE = auto()  # it changes nothing that tests could see
+    NO_EFFECT = auto()  # it changes nothing that tests could see
 
 
 @dataclass(frozen=True, eq=False)
 class _Statement:
     kind: _Kind
     text: str
-    script: str  # runs it from the repository's root, after the lines of its step that set the shell up
+    script: str  # runs `text` from the repository's root, after its step's shell setup such as `export`
     folder: str
     calls: tuple[ProgramCall, ...]  # the programs that it finally runs
     tests: tuple[TestCall, ...]
@@ -69,7 +69,7 @@ class _Statement:
 
 @dataclass(frozen=True)
 class Followed:
-    """One leg of a job, as far as it concerns one place."""
+    """The parts of one matrix leg of a CI job that are needed to test one `Place`."""
 
     job: Job
     leg: Leg
@@ -77,14 +77,14 @@ class Followed:
     variables: Mapping[str, str]
     before_install: tuple[str, ...]
     after_install: tuple[str, ...]
-    tests: tuple[str, ...]  # the test steps as they are written, except those in a folder that an install makes
-    other_installs: tuple[ProgramCall, ...]  # those of other languages
+    tests: tuple[str, ...]  # the test steps as written, except any in a folder that only an install creates
+    other_installs: tuple[ProgramCall, ...]  # the install commands of other languages
     services: tuple[Service, ...]
     left_out: tuple[str, ...]
 
 
 def follow(source: Source, jobs: Iterable[Job], place: Place, root: str) -> Followed | None:
-    """Picks the job that tests this place in the most ordinary way. `root` is where the place is installed."""
+    """Picks the most ordinary CI job that tests `place`, and returns its steps. `root` is the install folder."""
     reader = _Reader(source, place)
     usable = (job for job in jobs if _may_run_the_suite(job) or job is place.job)
     found = [each for job in usable if (each := reader.first_leg(job))]
@@ -92,12 +92,12 @@ def follow(source: Source, jobs: Iterable[Job], place: Place, root: str) -> Foll
 
 
 def is_set_up(language: Language, leg: Leg) -> bool:
-    """Whether an action of the leg is named for one of the language's programs."""
+    """Whether the matrix leg uses an action named after one of the language's programs, such as `setup-node`."""
     return any(word in language.toolchain.programs for step in leg.steps for word in re.split(r"[/-]", step.uses))
 
 
 def _may_run_the_suite(job: Job) -> bool:
-    """A workflow that ships the project may also be the one that tests its PRs."""
+    """False for benchmark, nightly and release jobs. A release workflow that runs on PRs may still have a test job."""
     shipping = job.name if "pull_request" in job.events else job.label
     return not (_NOT_THE_SUITE.search(job.label) or _SHIPS.search(shipping))
 
@@ -121,7 +121,7 @@ def _rank(job: Job, statements: Sequence[_Statement], reader: _Reader) -> tuple[
         job.may_fail,
         all(test.paths for test in tests),
         "pull_request" not in job.events,
-        -len(job.legs),  # a project tries its main suite in the most ways
+        -len(job.legs),  # the main suite usually has the largest matrix
     )
 
 
@@ -132,7 +132,9 @@ class _Reader:
         self._calls = Calls(source)
 
     def first_leg(self, job: Job) -> tuple[Job, Leg, list[_Statement]] | None:
-        for leg in (self._bound(leg) for leg in job.legs if leg.is_on_linux and _is_of_this_repository(leg)):
+        for leg in (
+            self._with_folder_filled_in(leg) for leg in job.legs if leg.is_on_linux and _is_of_this_repository(leg)
+        ):
             if any(map(self._tests.of_step, leg.steps)):
                 statements = [each for step in leg.steps for each in self._statements(step)]
                 if any(map(self.is_ours, statements)) and self._sets_up_the_language(leg, statements):
@@ -140,7 +142,7 @@ class _Reader:
         return None
 
     def is_ours(self, statement: _Statement) -> bool:
-        """Whether it runs the tests of our place."""
+        """Whether the statement runs the tests of the `Place` that is being read."""
         language, folder = self._place.language, self._place.folder
         tests = [
             each
@@ -151,39 +153,43 @@ class _Reader:
             return False
         start = tests[0].start or statement.folder
         if is_under(start, folder):
-            # A nested project with no tests, such as a Django site, is only there to host those of the one around it.
+            # A nested project with no tests, such as a Django site, exists only to run the outer project's tests.
             nearest = manifest_folder(self._source, language, start) or folder
-            has_its_own = any(
+            has_own_tests = any(
                 is_under(path, nearest) and is_test(path) and is_source(path) for path in self._source.files
             )
-            return bool(self._place.job) or nearest == folder or not has_its_own
+            return bool(self._place.job) or nearest == folder or not has_own_tests
         return any(is_under(path, folder) for each in tests for path in (*each.paths, each.folder or ""))
 
     def followed(self, job: Job, leg: Leg, statements: list[_Statement], root: str) -> Followed:
-        ours = list(filter(self.is_ours, statements))
-        earlier = statements[: statements.index(ours[0])]
-        considered = statements[: statements.index(ours[-1]) + 1]
-        # Between two runs, a job adds optional packages, or swaps a version. One environment can follow only the first.
-        installing = (each for each in considered if each in (*earlier, *ours) or not re.search("[=<>]", each.text))
+        test_statements = list(filter(self.is_ours, statements))
+        earlier = statements[: statements.index(test_statements[0])]
+        considered = statements[: statements.index(test_statements[-1]) + 1]
+        # Skip installs that swap a version between test runs: one environment can match only the first run.
+        installing = (
+            each for each in considered if each in (*earlier, *test_statements) or not re.search("[=<>]", each.text)
+        )
         installs = [call for each in installing for call in each.calls if self._installs(call)]
-        last = max((index for index, each in enumerate(earlier) if any(map(self._installs, each.calls))), default=0)
-        inner = [part for each in ours for part in self._parts(each)]
+        last_install = max(
+            (index for index, each in enumerate(earlier) if any(map(self._installs, each.calls))), default=0
+        )
+        inner = [part for each in test_statements for part in self._parts(each)]
         runs = [each for each in inner if each.kind is _Kind.TEST]
         inside = inner[: inner.index(runs[0])] if runs else []
         preparing = [each for each in earlier if each.kind is _Kind.PREPARE]
 
-        def moved(calls: Iterable[ProgramCall]) -> tuple[ProgramCall, ...]:
+        def relative_to_root(calls: Iterable[ProgramCall]) -> tuple[ProgramCall, ...]:
             return tuple(replace(call, folder=posixpath.relpath(call.folder, root or ".")) for call in calls)
 
         ci = CiJob(
             self._place.folder.removeprefix(root).lstrip("/"),
             job.file,
             tuple(step for step in leg.steps if step.uses),
-            moved(installs),
-            moved(call for each in preparing for call in each.calls),
-            moved(call for each in runs for call in each.calls),
-            tuple((posixpath.relpath(each.folder or ".", root or "."), each.text) for each in ours),
-            _preparing(inside),
+            relative_to_root(installs),
+            relative_to_root(call for each in preparing for call in each.calls),
+            relative_to_root(call for each in runs for call in each.calls),
+            tuple((posixpath.relpath(each.folder or ".", root or "."), each.text) for each in test_statements),
+            _prepare_scripts(inside),
             tuple(each.script for each in earlier if each.kind in (_Kind.INSTALL, _Kind.PREPARE)),
             tuple(each.script for each in earlier if each.kind is _Kind.INSTALL),
         )
@@ -196,10 +202,14 @@ class _Reader:
             job,
             leg,
             ci,
-            ours[0].step.variables,
-            _preparing([each for each in earlier[:last] if not self._only_cleans(each)]),
-            _preparing(earlier[last:]),
-            tuple(dict.fromkeys(each.script for each in ours if not each.folder or self._source.holds(each.folder))),
+            test_statements[0].step.variables,
+            _prepare_scripts([each for each in earlier[:last_install] if not self._only_cleans(each)]),
+            _prepare_scripts(earlier[last_install:]),
+            tuple(
+                dict.fromkeys(
+                    each.script for each in test_statements if not each.folder or self._source.holds(each.folder)
+                )
+            ),
             tuple(
                 call for each in earlier if each.kind is _Kind.INSTALL for call in each.calls if call not in installs
             ),
@@ -207,7 +217,7 @@ class _Reader:
         )
 
     def _only_cleans(self, statement: _Statement) -> bool:
-        """Whether it deletes only what earlier steps made. We install once, so it would delete our packages."""
+        """Whether it only deletes files that earlier steps made. We install once, so it would delete our packages."""
         words = statement.text.split()
         paths = (posixpath.normpath(posixpath.join(statement.folder, each)) for each in words[1:])
         return words[:1] == ["rm"] and len(statement.calls) == 1 and not any(map(self._source.holds, paths))
@@ -217,7 +227,7 @@ class _Reader:
         return bool(language and re.match(language.install.commands, " ".join(call.words)))
 
     def _sets_up_the_language(self, leg: Leg, statements: Sequence[_Statement]) -> bool:
-        """A command such as `make test` may test any language, so the rest of its job must show that it is ours."""
+        """Whether the job is for the `Place`'s language. A command such as `make test` does not show that by itself."""
         language = self._place.language
         if not language or self._place.job or not language.ecosystem:
             return True
@@ -225,8 +235,8 @@ class _Reader:
         is_installed = any(self._installs(call) for each in statements for call in each.calls)
         return is_named or is_installed or is_set_up(language, leg) or not language.suffixes
 
-    def _bound(self, leg: Leg) -> Leg:
-        """Where CI works out a list of folders as it runs, as in `packages/$UNKNOWN`, puts our place's folder there."""
+    def _with_folder_filled_in(self, leg: Leg) -> Leg:
+        """Replaces a folder that CI computes at run time, such as `packages/$UNKNOWN`, with the `Place`'s folder."""
         folder = self._place.folder
         fitting = (step.folder for step in leg.steps if UNKNOWN in step.folder)
         pattern = next(
@@ -240,7 +250,7 @@ class _Reader:
         return replace(leg, steps=tuple(map(bind, leg.steps))) if pattern else leg
 
     def _statements(self, step: Step) -> Iterator[_Statement]:
-        """A statement that both installs and prepares, as a make target may, is replaced by what it runs."""
+        """Yields the step's statements. One that both installs and prepares, as a make target may, is split up."""
         if not re.search(r"^$|\b(?:ba)?sh\b", step.shell) or UNKNOWN in step.folder or step.never_ends:
             yield _Statement(_Kind.LEFT_OUT, step.run, "", "", (), (), step)
             return
@@ -272,14 +282,18 @@ class _Reader:
             if changes_the_shell(text := " ".join(call.words)):
                 variables |= _assigned([text])
                 continue
-            own = replace(call, variables=variables | dict(call.variables))
-            added = {name: value for name, value in own.variables.items() if whole.step.variables.get(name) != value}
+            with_variables = replace(call, variables=variables | dict(call.variables))
+            added = {
+                name: value
+                for name, value in with_variables.variables.items()
+                if whole.step.variables.get(name) != value
+            }
             setup = [f"export {each}" for each in exports(added)]
-            tests = tuple(filter(None, [self._tests.as_test(own)]))
+            tests = tuple(filter(None, [self._tests.as_test(with_variables)]))
             written = call.via[-1].words[0] if call.via else ""
             if "/" in written and posixpath.normpath(posixpath.join(call.folder, written)) in self._source.files:
                 text = " ".join([written, *call.words[1:]])  # the project's own program is not on PATH
-            parts.append(self._sorted(text, own.folder, (own,), tests, whole.step, setup))
+            parts.append(self._classified(text, with_variables.folder, (with_variables,), tests, whole.step, setup))
         return parts
 
     def _statement(self, text: str, start: ProgramCall, step: Step, setup: Sequence[str]) -> _Statement:
@@ -287,9 +301,9 @@ class _Reader:
         wrappers = [each for each in first if self._installs(each) and unwrapped(each) != each]  # `uv run` installs too
         calls = (*wrappers, *self._calls.of(text, start))
         tests = tuple(self._tests.of(text, start.folder, start.variables, step.foreign_folders))
-        return self._sorted(text, start.folder, calls, tests, step, setup)
+        return self._classified(text, start.folder, calls, tests, step, setup)
 
-    def _sorted(
+    def _classified(
         self,
         text: str,
         folder: str,
@@ -313,24 +327,26 @@ class _Reader:
 def _kind(text: str, calls: Sequence[ProgramCall], tests: Sequence[TestCall]) -> _Kind:
     lines = [" ".join(call.words) for call in calls if unwrapped(call) == call]
     written = [" ".join(command.words) for command in commands_in(text)]
-    is_out_of_reach = any(map(_OUT_OF_REACH.match, [*lines, *written])) or text.rstrip().endswith("&")
+    cannot_run = any(map(_CANNOT_RUN.match, [*lines, *written])) or text.rstrip().endswith("&")
     if tests:
         is_in_docker = any(re.match(r"(?:sudo )?(?:docker|podman)", each.line) for each in tests)
         return _Kind.LEFT_OUT if is_in_docker or all(each.needs == BROWSER for each in tests) else _Kind.TEST
     is_opaque = lines in ([], written)
-    if any(map(INSTALLS.match, lines or written)) or (is_opaque and not is_out_of_reach and _SETS_UP.search(text)):
+    if any(map(INSTALLS.match, lines or written)) or (is_opaque and not cannot_run and _SETS_UP.search(text)):
         return _Kind.INSTALL
     if (_ONLY_PRINTS.fullmatch(text) and "GITHUB_ENV" not in text) or _CLEANS.fullmatch(text):
-        return _Kind.IDLE
+        return _Kind.NO_EFFECT
     is_a_check = FOR_CHECKING.search(text.partition("\n")[0]) and not _BUILDS.search(text) and text != "tsc"
-    return _Kind.LEFT_OUT if is_out_of_reach or is_a_check or UNKNOWN in text else _Kind.PREPARE
+    return _Kind.LEFT_OUT if cannot_run or is_a_check or UNKNOWN in text else _Kind.PREPARE
 
 
-def _preparing(statements: Sequence[_Statement]) -> tuple[str, ...]:
+def _prepare_scripts(statements: Sequence[_Statement]) -> tuple[str, ...]:
     scripts = []
     for each in (each for each in statements if each.kind is _Kind.PREPARE):
-        own = " ".join(exports(each.step.own_variables))
-        scripts.append(f"{f'export {own}; ' if own else ''}{each.script}{' || true' * each.step.may_fail}")
+        exported = " ".join(exports(each.step.own_variables))
+        scripts.append(
+            f"{f'export {exported}; ' if exported else ''}{each.script}{' || true' if each.step.may_fail else ''}"
+        )
     return tuple(scripts)
 
 

@@ -47,11 +47,13 @@ def ci_steps(source: Source, occasion: Occasion) -> list[CiStep]:
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
     """Matches like GitHub's path and branch filters: the last matching pattern decides."""
-    last = next((pattern for pattern in reversed(patterns[:_MOST]) if _fits(path, pattern.removeprefix("!"))), "!")
+    last = next(
+        (pattern for pattern in reversed(patterns[:_MOST]) if _matches_glob(path, pattern.removeprefix("!"))), "!"
+    )
     return not last.startswith("!")
 
 
-def _fits(path: str, pattern: str) -> bool:
+def _matches_glob(path: str, pattern: str) -> bool:
     """Matches a glob without backtracking, since a PR may control both the path and the pattern."""
     ends = {0}
     for part in filter(None, re.split(r"(\*\*/|\*\*|\*)", pattern[:200])):
@@ -98,6 +100,6 @@ def _steps(job: Job, occasion: Occasion) -> Iterator[CiStep]:
 
 
 def _are_met(conditions: Sequence[str], context: Context, occasion: Occasion) -> bool:
-    """A condition that only CI can evaluate may be false, so it is not met."""
+    """Whether all the conditions are certainly true. One that only CI can evaluate counts as false."""
     known = {**context, "github": on_a_pull_request(occasion.labels)["github"]}
     return all(holds(each, known) for each in conditions)

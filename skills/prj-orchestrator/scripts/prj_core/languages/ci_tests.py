@@ -82,13 +82,16 @@ class TestCalls:
         return self.of(step.run, step.folder, step.variables, step.foreign_folders)
 
     def of(self, script: str, folder: str, variables: Mapping[str, str], foreign: Sequence[str]) -> list[TestCall]:
-        """A variable may choose the task, as TOXENV does. Tests in the `foreign` folders are another repository's."""
+        """Returns the script's test calls, except in the `foreign` folders, which are other repositories' checkouts.
+
+        `variables` may choose the task, as TOXENV does.
+        """
         calls = self._known(script, folder, tuple(variables.items()))
         return [call for call in calls if not any(is_under(call.folder or "", each) for each in foreign)]
 
     @cached_property
-    def _guesses(self) -> bool:
-        """Only where no job runs a test command that we know."""
+    def _should_guess(self) -> bool:
+        """Whether to guess test commands from their names. We do so only if no job runs a known test command."""
         if not self._may_guess:
             return False
         strict = TestCalls(self._source, may_guess=False)
@@ -98,7 +101,7 @@ class TestCalls:
         for command in commands_in(script, folder):
             line = " ".join(command.words)
             inner = list(self._calls.of(line, ProgramCall(folder=command.folder, variables=variables)))
-            # A runner of any kind of task is judged by what it runs. Other test commands always count.
+            # A general task runner such as tox counts as a test only if it runs one. Other test commands always count.
             callers = " ".join(each.words[0] for call in inner for each in call.via[:-1])
             is_explained = _TASK_RUNNERS.search(line) and _TASK_RUNNERS.search(callers)
             # `npm test -w shop` is typed at the root, and tests only one package.
@@ -119,7 +122,7 @@ class TestCalls:
         is_a_test_script = script and paths.is_test(script) and "bench" not in script
         is_known = language or is_a_test_script or _ANY_RUNNER.search(line)
         may_be = _MAY_BE_A_TEST.match(line[:300]) and not (_NOT_A_RUN.search(line) or INSTALLS.match(line))
-        if _NO_TEST.search(line) or not (is_known or (may_be and self._guesses)):
+        if _NO_TEST.search(line) or not (is_known or (may_be and self._should_guess)):
             return None
         option = selects[selects.lastindex or 0] if (selects := _SELECTS.search(line)) else ""
         folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")

@@ -1,4 +1,4 @@
-"""A language's `install` part: the ways to install a project, and the shell lines that carry one out."""
+"""A language's `install` part: the ways to install a project, and the shell lines for each."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .tasks import ProgramCall
 
 @dataclass(frozen=True)
 class CiJob:
-    """What a language needs to know of the job that tests a project. Folders are relative to where it is installed.
+    """What a language needs to know about the CI job that tests a project. Folders are relative to the install folder.
 
     With no such job, only `folder` is set.
     """
@@ -23,34 +23,32 @@ class CiJob:
     file: str = ""
     actions: tuple[Step, ...] = ()  # its steps that use an action
     installs: tuple[ProgramCall, ...] = ()  # the calls that match `Installer.commands`
-    prepares: tuple[ProgramCall, ...] = ()  # what else runs before the tests. Those steps are added to every recipe
+    prepares: tuple[ProgramCall, ...] = ()  # the other calls before the tests; every recipe also runs them
     calls: tuple[ProgramCall, ...] = ()  # the test programs that it finally runs
-    commands: tuple[tuple[str, str], ...] = ()  # the commands that start those, each after its folder
-    inside_tests: tuple[
-        str, ...
-    ] = ()  # what those commands prepare before they call a runner, from the repository's root
+    commands: tuple[tuple[str, str], ...] = ()  # the folder and text of each command that leads to `calls`
+    inside_tests: tuple[str, ...] = ()  # the steps that `commands` run before the runner, from the repository's root
     before_tests: tuple[str, ...] = ()  # its installing and preparing steps as written, from the repository's root
-    installing: tuple[str, ...] = ()  # those of them that install
+    installing: tuple[str, ...] = ()  # the install steps among `before_tests`
 
 
 @dataclass(frozen=True)
 class Installer:
-    """The defaults build no environment. A `toolchain` is what `probe` printed."""
+    """How one language installs projects. The defaults build no environment. A `toolchain` is `probe`'s output."""
 
-    # The ways to install and test the project, likeliest first. Each `Source` here starts at the root of the
-    # package's workspace, or else at the package. So do a plan's lines and paths, and a recipe's commands.
+    # Returns the project's recipes, likeliest first. Each `Source` here is rooted at the package's workspace, or
+    # else at the package. A plan's lines and paths, and a recipe's commands, are relative to the same folder.
     recipes: Callable[[Source, CiJob], Iterable[Recipe]] = lambda source, ci: ()
-    # Carries out a recipe for `source`. `revealed` is what `Plan.reveal` printed, if it has run. May raise Unavailable.
+    # Turns a recipe into a plan for `source`. `revealed` is the output of `Plan.reveal`, if run. May raise Unavailable.
     plan: Callable[[Recipe, Source, Source, str, str | None], Plan] = lambda recipe, source, base, toolchain, revealed: (
         Plan("")
     )
     probe: str = ":"  # prints the toolchain that the sandbox has
     # The range of the toolchain's versions that each manifest allows.
     limits: Callable[[Source], Mapping[str, str]] = lambda source: {}
-    too_old: str = "(?!)"  # matches its tools' refusal of a project or a dependency that is newer than they are
-    not_fetched: str = "(?!)"  # matches its tools' complaint that a package is missing, and that they are offline
+    too_old: str = "(?!)"  # matches the error for a project or dependency that needs a newer toolchain
+    not_fetched: str = "(?!)"  # matches the error for a package that is missing while offline
     dependency_files: str = "(?!)"  # matches the paths that may declare dependencies
-    # False if the install that `Plan.warm` made also serves a revision with these changed paths.
+    # False if a revision with these changed paths can reuse the install that `Plan.warm` made.
     needs_install: Callable[[Source, Source, Sequence[str]], bool] = lambda warmed, source, changed: True
     needs_help: str = ""  # tells a model what a recipe's `needs` may hold
     commands: str = "(?!)"  # matches a command that fetches or installs packages

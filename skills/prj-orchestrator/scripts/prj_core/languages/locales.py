@@ -18,5 +18,5 @@ def locales_in(text: str) -> tuple[str, ...]:
 
 
 def locales_of(leg: Leg) -> tuple[str, ...]:
-    """Those that the job installs. That takes root, so its own steps are left out."""
+    """Returns the locales that the CI job installs. Its steps need root, so we generate them ourselves."""
     return locales_in("\n".join(step.run for step in leg.steps if re.search("locale|language-pack", step.run)))

@@ -1,4 +1,4 @@
-"""A language's `map` part: which tests can be run apart, what such a run uses, and what an edit could disturb."""
+"""A language's `map` part: which tests can run separately, which files they use, and which an edit could affect."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from ..model.edits import Edit, Touch
 from ..model.recipes import Runner
 from ..pack import PAYLOADS
 
-# Its name sorts first, so output that is cut short loses the results before it loses any of this.
+# The name sorts first among the reports, so truncated output loses the results before it loses the trace.
 TRACE = "0.map.trace"
 
 
 class Mapper:
-    """A *part* is the least that can be run by itself: a test file, or a package. Paths start at the repository's root.
+    """A *part* is the smallest unit that can run alone: a test file or a package. Paths are from the repository's root.
 
     The trace has a fact on each line, such as `loads shop.py`. `policy/selection.py` explains the special ones.
     """
@@ -25,11 +25,11 @@ class Mapper:
     sees_reads: ClassVar[bool] = False  # it notes `reads PATH` and `lists FOLDER`, so a document can be mapped too
 
     def parts(self, base: Source, test_files: Collection[str]) -> Collection[str]:
-        """`test_files` are those that the base's results name."""
+        """Returns the suite's parts. `test_files` are the files named in the base's results."""
         return test_files
 
     def command(self, runner: Runner, base: Source, parts: Sequence[str]) -> str | None:
-        """The suite's command for just these parts, with all its options. Here, paths start where the command does."""
+        """The suite's command, with all its options, for just these parts. Their paths are relative to its folder."""
         raise NotImplementedError
 
     def tracing(self, base: Source, folder: str, parts: Sequence[str]) -> str:
@@ -41,7 +41,7 @@ class Mapper:
         return ""
 
     def touch(self, edit: Edit, base: Source) -> Touch | None:
-        """For one of the language's source files, added or edited. None if it could affect any test."""
+        """Returns the facts that mark a test as affected by an added or edited source file. None if any test may be."""
         raise NotImplementedError
 
     def is_unseen(self, fact: str, base: Source) -> bool:
@@ -50,13 +50,13 @@ class Mapper:
 
 
 def readers(path: str, *, is_new: bool) -> set[str]:
-    """The facts of a run that would notice this file as data."""
+    """Returns the trace facts which show that a run reads this file as data, or would notice that it was added."""
     folders = [path.rsplit("/", up)[0] for up in range(1, path.count("/") + 1)]
     return {f"reads {path}", *([f"asks {path}", "lists .", *(f"lists {each}" for each in folders)] if is_new else ())}
 
 
 def touch_of_tests(edit: Edit) -> Touch:
-    """For a test file, in a language where each is a part. Other tests may call its helpers."""
+    """Returns the `Touch` for an edited test file that is a part by itself. Other tests may call its helpers."""
     facts = readers(edit.path, is_new=not edit.old) | {f"calls {edit.path}"}
     return Touch(facts, part=edit.path)
 
@@ -66,7 +66,7 @@ def seen_from(folder: str, parts: Sequence[str]) -> list[str]:
 
 
 def installing(name: str, folder: str) -> str:
-    """Shell lines that put a tracer in `folder`, beside the paths of the tree and of the trace."""
+    """Shell lines that write a tracer to `folder`, with a `map-paths` file that locates the tree and the trace."""
     program = shlex.quote((PAYLOADS / "map_hooks" / name).read_text(encoding="utf-8"))
     return f"""mkdir -p "{folder}"; printf %s {program} >"{folder}/{name}"
 printf '%s\\n%s' "$(pwd -P)" "$PRJ_HOOKS/reports/{TRACE}" >"{folder}/map-paths" """

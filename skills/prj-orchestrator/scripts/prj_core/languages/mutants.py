@@ -20,11 +20,11 @@ _UNTESTED_WORDS = re.compile(
 
 
 class Kind(IntEnum):
-    """The most telling comes first."""
+    """The kinds of mutant, most informative first."""
 
     UNDO = auto()
     BOUNDARY = auto()  # < for <=
-    CONDITION = auto()  # a part of one is made always true, or always false
+    CONDITION = auto()  # part of a condition is made always true, or always false
     GUARD = auto()  # something that tidies a value is left out, such as abs(), trim() or a fallback
     NEGATION = auto()
     ARITHMETIC = auto()
@@ -33,9 +33,9 @@ class Kind(IntEnum):
 
     @property
     def must_never_differ(self) -> bool:
-        """Such an edit is often harmless where it does give another value: a shortcut is skipped, or two cases meet.
+        """Whether the mutant is reported only if it gives the same value as the original in every test.
 
-        So it counts only if no test even gets another value from it.
+        For these kinds, a different value is often harmless: a shortcut is skipped, or two cases agree at a boundary.
         """
         return self in (Kind.BOUNDARY, Kind.CONDITION, Kind.GUARD)
 
@@ -55,13 +55,13 @@ class Bench(NamedTuple):
     """What a screening may run."""
 
     head: SuiteResult  # the PR's traced run
-    test_files: Sequence[str]  # as many as there is time for, where nothing shows which reach a line
+    test_files: Sequence[str]  # as many as there is time for, if it is unknown which reach a line
     command_for: Callable[[Sequence[str]], str]  # runs these test files, or more
     run: Callable[[ToolCall, Mapping[str, str]], str]  # with these files swapped in. Returns the output
 
 
 class Screened(NamedTuple):
-    """A mutant in neither was noticed, or is on a line that no test runs."""
+    """A screening's result. A mutant in neither field was noticed by a test, or is on a line that no test runs."""
 
     unnoticed: Sequence[Mutant]
     undecided: Mapping[Mutant, Sequence[str]]  # each with the test files that reach it, if they are known
@@ -76,7 +76,7 @@ class Mutator:
         raise NotImplementedError
 
     def logic(self, path: str, text: str) -> list[str]:
-        """Is equal for two texts whose functions differ only in layout, types, imports, logging and the like."""
+        """Returns a summary of the functions' logic that ignores layout, types, imports, logging and the like."""
         raise NotImplementedError
 
     def screen(self, mutants: Sequence[Mutant], edits: Mapping[str, Edit], bench: Bench) -> Screened:
@@ -85,13 +85,13 @@ class Mutator:
 
 
 def is_never_tested(name: str) -> bool:
-    """Goes by the words of a name, such as `self.logger.info` or `retryDelay`. `log` alone is a logarithm."""
+    """Whether a name, such as `self.logger.info` or `retryDelay`, has an untested word. `log` alone is a logarithm."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]
     return words not in (["log"], ["math", "log"]) and any(map(_UNTESTED_WORDS.fullmatch, words))
 
 
 def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
-    """Replaces byte ranges that do not overlap. Insertions at one place keep their order."""
+    """Replaces byte ranges that do not overlap. Insertions at the same offset keep their order."""
     source, pieces, done = text.encode(), [], 0
     for start, end, new in sorted(changes, key=lambda change: change[0]):
         pieces += [source[done:start].decode(), new]

@@ -36,7 +36,7 @@ def open_project(
 
 
 def package_of(project: Project, snippets: Snippets, path: str = "") -> Project:
-    """The package that a new test belongs in: the nearest with tests around this file, or else around the change."""
+    """Returns the package for a new test: the nearest one with tests that contains `path`, or else the changed code."""
     candidates = (path, *project.changed, *project.tests(snippets.suffixes))
     path = next((each for each in candidates if each.endswith(snippets.suffixes)), "")
     if not (language := language_of_source(path)):

@@ -1,6 +1,6 @@
-"""Installs a project by running its own installer on the base, in the fetch, and keeping the home folder that this fills.
+"""Installs a project by running its package manager on the base during the fetch, and keeping the home folder.
 
-Such an installer runs its manifests as code, so a PR that changes one is fetched only if it is trusted.
+Such a manager runs its manifests as code, so a PR that changes a manifest is fetched only if the PR is trusted.
 """
 
 from __future__ import annotations
@@ -19,9 +19,9 @@ from ..records import digest
 from .install import CiJob, Installer
 from .packages import Packages, read_setting_file, with_logins
 
-RUN = "run "  # starts a need that is a line of the fetch. A model may not propose one
+RUN = "run "  # the prefix of a need that is a shell line for the fetch. A model may not propose such a need
 _AT_HOME = 'export HOME="$PRJ_CACHE/home"; export PATH="$HOME/bin:$HOME/.local/bin:$PATH"'
-# The operator's settings are in the kept home folder only while the installer runs.
+# The operator's settings are copied into the kept home folder, and removed once the installer has run.
 _FETCH = """settings=$HOME; {at_home}; mkdir -p "$HOME/bin"; cp -R "$settings/." "$HOME"
 export GITHUB_WORKSPACE="$(cd {root} && pwd)" RUNNER_TEMP="$TMPDIR" GITHUB_ENV=/dev/null GITHUB_PATH=/dev/null
 ({lines}
@@ -38,14 +38,14 @@ class Manager:
     files: str  # matches the paths that decide what it fetches
     command: Callable[[Source], str]  # runs all the tests; empty if there is no telling how
     steps: Callable[[Source, CiJob], Iterable[str]]  # the fetch's lines. None may run a test
-    fetch: str = "{steps}"  # a script around those
+    fetch: str = "{steps}"  # a script that wraps `steps`
     narrows: str = "(?!)"  # matches a command that runs only some of the tests
     activate: str = ""
     warm: str = ""
     install: str = ""
     keeps: str = ".*"  # must not match anything that the steps build from the project's own code
     wrapper: str = ""  # a script of the project's that downloads the program
-    tools: Callable[[Source], tuple[Tool, ...]] = lambda source: ()  # those that do not come with the language's own
+    tools: Callable[[Source], tuple[Tool, ...]] = lambda source: ()  # the tools needed besides the language's toolchain
 
 
 def own_installer(ecosystem: str, *managers: Manager, probe: str, commands: str, packages: Packages) -> Installer:
@@ -67,7 +67,7 @@ def plan_of(manager: Manager, recipe: Recipe, source: Source, base: Source, tool
     if not (steps := [f"({need.removeprefix(RUN)})" for need in recipe.needs if need.startswith(RUN)]):
         return Plan("")
     origin = (path.removeprefix(f"{recipe.folder}/") for path in recipe.origin)
-    paths = sorted({*origin, *_deciding(manager, source), *_deciding(manager, base)})
+    paths = sorted({*origin, *_dependency_files(manager, source), *_dependency_files(manager, base)})
     files = {path: source.content(path) for path in paths if path in source.files or path in base.files}
     variables = [f"export {each}" for each in recipe.variables]
     lines = "\n".join([*variables, manager.fetch.replace("{steps}", " &&\n".join(steps))])
@@ -91,12 +91,12 @@ def operators_access(files: Mapping[str, Path], variables: Mapping[str, str], se
     return with_logins(Access(variables, texts, (), tuple(urls), tuple(re.findall(secret, text))), {}, Path("/"))
 
 
-def _deciding(manager: Manager, source: Source) -> list[str]:
+def _dependency_files(manager: Manager, source: Source) -> list[str]:
     return list(filter(re.compile(rf"(?:.*/)?(?:{manager.files})").fullmatch, source.files))
 
 
 def _recipes(ecosystem: str, managers: Iterable[Manager], source: Source, ci: CiJob) -> Iterator[Recipe]:
-    """A fallback comes after the job's test steps as written, which are best unless they leave tests out."""
+    """Yields a recipe per manager in use. It ranks below CI's test steps as written, unless CI runs only some tests."""
     lines = "\n".join(" ".join(call.words) for call in ci.calls)
     for manager in sorted(managers, key=lambda each: each.program not in lines):
         if (origin := source.present(*manager.manifests)) and (command := manager.command(source) or as_written(ci)):

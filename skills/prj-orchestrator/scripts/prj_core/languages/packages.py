@@ -45,7 +45,7 @@ class Packages:
     no_binary: str = "(?!)"  # matches a careful fetch's error when it would have had to run code
     # The names of all the packages that a run in `folder` could read, spelled as in `Plan.names`.
     installed: Callable[[Path], set[str]] = lambda folder: set()
-    # Those of `names` that can be seen, without fetching, to come from a public registry.
+    # Returns the `names` that are known, without fetching, to come from a public registry.
     known_public: Callable[[Collection[str], Access, Plan, PublicRegistries], set[str]] = (
         lambda names, access, plan, public: set()
     )
@@ -77,17 +77,23 @@ def with_logins(access: Access, environ: Mapping[str, str], home: Path) -> Acces
     known: dict[str, tuple[str, str, str]] = {}
     with suppress(OSError, netrc.NetrcParseError):
         known = netrc.netrc(environ.get("NETRC", home / ".netrc")).hosts
-    places = [urlsplit(url) for url in access.registries]
-    logins = {host: known[host] for place in places if (host := place.hostname) in known}
-    lines = "".join(f"machine {host} login {user} password {word}\n" for host, (user, _, word) in logins.items())
-    pairs = [(place.username, place.password or "") for place in places if place.username]
-    pairs += [(user, word) for user, _, word in logins.values()]
+    urls = [urlsplit(url) for url in access.registries]
+    logins = {host: known[host] for parsed in urls if (host := parsed.hostname) in known}
+    lines = "".join(
+        f"machine {host} login {user} password {password}\n" for host, (user, _, password) in logins.items()
+    )
+    pairs = [(parsed.username, parsed.password or "") for parsed in urls if parsed.username]
+    pairs += [(user, password) for user, _, password in logins.values()]
     secrets = [
         form
-        for user, word in pairs
-        for form in (word or user, unquote(word or user), base64.b64encode(unquote(f"{user}:{word}").encode()).decode())
+        for user, password in pairs
+        for form in (
+            password or user,
+            unquote(password or user),
+            base64.b64encode(unquote(f"{user}:{password}").encode()).decode(),
+        )
     ]
-    folders = [Path(unquote(place.path)) for place in places if place.scheme in ("file", "")]
+    folders = [Path(unquote(parsed.path)) for parsed in urls if parsed.scheme in ("file", "")]
     # A local index links to files outside its `simple` folder.
     folders = [folder.parent if folder.name == "simple" else folder for folder in folders if folder.is_absolute()]
     return replace(

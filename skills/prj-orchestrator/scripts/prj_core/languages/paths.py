@@ -29,7 +29,7 @@ _SOURCE = (
     *OTHER_SOURCE_SUFFIXES,
 )
 _BENCHMARKS = r"bench(?:marks?|es)?"
-_AROUND_THE_PRODUCT = re.compile(
+_NOT_PRODUCT_CODE = re.compile(
     rf"(?:^|/)(?:docs?|examples?|samples?|{_BENCHMARKS})/|^(?:scripts|tools|tasks|\.[\w-]+)/|(?:^|/)\.[^/]*$"
 )
 _TOOLING = in_any_language(lambda language: language.names.tooling)
@@ -41,7 +41,7 @@ def _name(path: str) -> str:
 
 
 def is_test_file(path: str) -> bool:
-    """Goes by the file's own name, so a helper in a tests folder does not count."""
+    """Judges by the file name alone, so a helper in a tests folder does not count."""
     return bool(_TEST_NAME.fullmatch(_name(path)))
 
 
@@ -60,7 +60,7 @@ def is_source(path: str) -> bool:
 
 def is_product_code(path: str) -> bool:
     """Whether this is source code that users run, and that tests are therefore expected to cover."""
-    return is_source(path) and not (is_test_material(path) or _AROUND_THE_PRODUCT.search(path) or _TOOLING.search(path))
+    return is_source(path) and not (is_test_material(path) or _NOT_PRODUCT_CODE.search(path) or _TOOLING.search(path))
 
 
 def is_example(path: str) -> bool:

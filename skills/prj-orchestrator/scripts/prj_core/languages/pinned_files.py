@@ -18,13 +18,13 @@ _RUNS_TESTS = in_any_language(lambda language: language.test_commands)
 
 
 def pinned_files(command: str, base: Source, source: Source, folder: str = ".") -> dict[str, str]:
-    """Maps each file on the way from the command to a test runner, if `source` changes it, to what it should hold.
+    """Returns the base's version of each changed file that leads from the command to a test runner.
 
-    What only builds is not on that way. It is part of the code under test, so a PR's change to it must count.
+    Build scripts are not restored. They are part of the code under test, so a PR's change to them must count.
     """
     start, rest = split_folder(command)
     start = posixpath.normpath(posixpath.join(folder, start))
-    pinned = _from_the_root(start, changed_test_scripts(rest, base.under(start), source.under(start)))
+    pinned = _with_root_relative_paths(start, changed_test_scripts(rest, base.under(start), source.under(start)))
     tests, tasks = TestCalls(base), set[tuple[str, str]]()
     for last in Calls(base).of(command, ProgramCall(folder=folder)):
         is_a_test = bool(tests.as_test(last)) or _starts_a_runner(script_of(last.via[-1], base), base)
@@ -37,16 +37,16 @@ def pinned_files(command: str, base: Source, source: Source, folder: str = ".") 
             if is_a_test and is_a_script and path and base.text(path) != source.text(path):
                 pinned |= {} if is_one_test(path) else {path: base.text(path)}
     for where, line in sorted(tasks):
-        own = owner_of(line.partition(" ")[0]).tests.pinned_files(base.under(where), source.under(where), line)
-        pinned |= _from_the_root(where, own)
+        task_files = owner_of(line.partition(" ")[0]).tests.pinned_files(base.under(where), source.under(where), line)
+        pinned |= _with_root_relative_paths(where, task_files)
     return pinned
 
 
-def _from_the_root(folder: str, files: dict[str, str]) -> dict[str, str]:
+def _with_root_relative_paths(folder: str, files: dict[str, str]) -> dict[str, str]:
     return {posixpath.normpath(f"{folder}/{path}"): text for path, text in files.items()}
 
 
 def _starts_a_runner(path: str, base: Source) -> bool:
-    """Judges a program that we cannot follow by its text. Tests and the product may mention a runner too."""
+    """Whether a helper script mentions a test runner. Tests and product code may mention one too, and do not count."""
     is_a_tool = not paths.is_test_material(path) and re.search(r"(?:^|/)(?:scripts?|tools|\.?ci|\.github)/", path)
     return bool(is_a_tool and _RUNS_TESTS.search(re.sub(r"""["',\[\]]""", "", base.text(path))))

@@ -1,4 +1,4 @@
-"""A place is somewhere that a test command is started: a folder and its language, or one CI job."""
+"""A `Place` says where a test command runs: a folder and its language, or one CI job."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .language import Language
 class Place(NamedTuple):
     language: Language | None = None  # at the root, None stands for the project's main language
     folder: str = ""
-    job: Job | None = None  # set to run what this job runs, in place of the folder's usual tests
+    job: Job | None = None  # if set, this CI job's tests are run instead of the folder's usual ones
 
 
 ROOT = Place()
@@ -34,16 +34,16 @@ def manifest_folder(source: Source, language: Language | None, folder: str) -> s
     """The nearest folder, at or above this one, with a manifest of the language."""
     is_manifest = re.compile(rf"(?:.*/)?(?:{language.manifests if language else '(?!)'})").fullmatch
     around = folders_around(folder)
-    holding = {
+    with_manifest = {
         posixpath.dirname(path) for path in source.files if posixpath.dirname(path) in around and is_manifest(path)
     }
-    return next((each for each in around if each in holding), None)
+    return next((each for each in around if each in with_manifest), None)
 
 
 def install_folder(source: Source, language: Language, folder: str) -> str:
     """The root of the workspace that this package belongs to, or else its own folder."""
     above = folders_around(folder)[1:]
-    holding = (
+    workspaces = (
         each for each in above if folder.removeprefix(each).lstrip("/") in language.install.members(source.under(each))
     )
-    return next(holding, folder)
+    return next(workspaces, folder)

@@ -48,11 +48,11 @@ class Project:
     runner: Runner | None
     base: Source
     changed: Sequence[str]  # the file that the claim is about comes first
-    changed_code: Sequence[str]  # those that still exist, and are not tests
+    changed_code: Sequence[str]  # the changed files that still exist and are not tests
     test_files: Sequence[str]
     commands: Callable[[str, str, str, Project], str | None]
     runner_at: Callable[[str], Runner | None]  # the runner of a file's suite
-    folder: str = ""  # set in the view of one package, whose paths all start there
+    folder: str = ""  # set by `under`; all paths are then relative to this folder
 
     def under(self, folder: str, runner: Runner | None) -> Project:
         """The package in this folder, as if it were the whole project."""
@@ -86,14 +86,19 @@ class Project:
         return [path for path in self.changed_code if path.endswith(suffixes)][:30]
 
     def tests(self, suffixes: tuple[str, ...]) -> list[str]:
-        """The tests nearest to the change come first."""
+        """Returns the test files with these suffixes, nearest to the change first."""
         stems = {_stem(path) for path in self.sources(suffixes)}
         found = [path for path in self.test_files if path.endswith(suffixes)]
-        crowd = Counter(map(posixpath.dirname, found))
+        tests_per_folder = Counter(map(posixpath.dirname, found))
         changed = set(self.changed)
         return sorted(
             found,
-            key=lambda path: (_stem(path) not in stems, path not in changed, -crowd[posixpath.dirname(path)], path),
+            key=lambda path: (
+                _stem(path) not in stems,
+                path not in changed,
+                -tests_per_folder[posixpath.dirname(path)],
+                path,
+            ),
         )
 
     def test_folder(self, suffixes: tuple[str, ...], default: str) -> str:

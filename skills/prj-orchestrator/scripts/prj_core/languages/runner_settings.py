@@ -19,19 +19,19 @@ def with_base_settings(path: str, base: Source, source: Source) -> bytes | None:
     """Returns the file from `source` with the base's test settings put back, or None if they are unchanged."""
     name = path.rpartition("/")[2]
     tests = next((each.tests for each in ECOSYSTEMS.values() if name in each.tests.shared_files), Tests())
-    if not ((keys := tests.settings_keys(base, path)) and (ours := deepcopy(_read(source, path)))):
+    if not ((keys := tests.settings_keys(base, path)) and (data := deepcopy(_read(source, path)))):
         return None
-    theirs, is_changed = _read(base, path), False
+    base_data, is_changed = _read(base, path), False
     for *above, key in keys:
-        if (wanted := table(theirs, *above).get(key)) == table(ours, *above).get(key):
+        if (wanted := table(base_data, *above).get(key)) == table(data, *above).get(key):
             continue
-        holder, is_changed = ours, True
+        parent, is_changed = data, True
         for each in above:
-            holder[each] = table(holder, each)
-            holder = holder[each]
-        holder.pop(key, None)
-        holder.update({} if wanted is None else {key: wanted})
-    return _written(name, ours).encode() if is_changed else None
+            parent[each] = table(parent, each)
+            parent = parent[each]
+        parent.pop(key, None)
+        parent.update({} if wanted is None else {key: wanted})
+    return _serialized(name, data).encode() if is_changed else None
 
 
 def _read(source: Source, path: str) -> Table:
@@ -40,7 +40,7 @@ def _read(source: Source, path: str) -> Table:
     return source.json(path) if path.endswith(".json") else source.toml(path)
 
 
-def _written(name: str, data: Table) -> str:
+def _serialized(name: str, data: Table) -> str:
     if name.endswith(".cfg"):
         parser, text = ConfigParser(interpolation=None), io.StringIO()
         parser.read_dict(data)

@@ -1,4 +1,4 @@
-"""Lists the recipes for a place, likeliest first. Everything comes from config or the base, never from a PR."""
+"""Lists the recipes for a `Place`, likeliest first. They come from the config or the base, never from a PR."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ def plain_runner(source: Source, base: str) -> Runner | None:
 
 
 def recipes(source: Source, configured: Runner | None = None, place: Place = ROOT) -> list[Recipe]:
-    """At the root, returns those of the main language, or of the one whose runner the operator configured."""
+    """Returns the distinct recipes for `place`, likeliest first.
+
+    At the root, they are for the language of the operator's configured runner, or else for the main language.
+    """
     named = [each for each in ECOSYSTEMS.values() if configured and re.search(each.test_commands, configured.command)]
     found: list[Recipe] = []
     for language in [place.language, ANY_PROJECT] if place.language else (*named, *_likeliest_first(source)):
@@ -48,12 +51,12 @@ def recipes(source: Source, configured: Runner | None = None, place: Place = ROO
 
 
 def _recipes(source: Source, place: Place, language: Language, configured: Runner | None) -> Iterator[Recipe]:
-    """CI's way comes first. The ways that the manifests suggest follow, for whatever CI leaves unsaid or we cannot do."""
+    """Yields the recipes based on CI first, then fallbacks based on the manifests."""
     root = install_folder(source, language, place.folder)
-    own = source.under(root)
-    followed = follow(source, [place.job] if place.job else [each.job for each in test_jobs_of(source)], place, root)
-    ci = followed.ci if followed else CiJob(place.folder.removeprefix(root).lstrip("/"))
-    found = [_from_the_root(recipe, root) for recipe in language.install.recipes(own, ci)]
+    project = source.under(root)
+    ci_run = follow(source, [place.job] if place.job else [each.job for each in test_jobs_of(source)], place, root)
+    ci = ci_run.ci if ci_run else CiJob(place.folder.removeprefix(root).lstrip("/"))
+    found = [_with_root_relative_paths(recipe, root) for recipe in language.install.recipes(project, ci)]
     if configured:
         found = [
             replace(
@@ -67,32 +70,37 @@ def _recipes(source: Source, place: Place, language: Language, configured: Runne
             )
             for each in found
         ]
-    if not (followed and found):
+    if not (ci_run and found):
         yield from () if place.job else found
         return
-    tools = tools_of_job(followed.job, followed.leg, source)
-    first, *others = (_as_in_ci(recipe, followed, tools) for recipe in found)
-    if assets := _assets(source, followed, language, root):
+    tools = tools_of_job(ci_run.job, ci_run.leg, source)
+    first, *others = (_with_ci_setup(recipe, ci_run, tools) for recipe in found)
+    if assets := _assets(source, ci_run, language, root):
         builders = "|".join(ECOSYSTEMS[assets.ecosystem].toolchain.programs)
         if re.search(rf"\b(?:{builders})\b", " ".join(first.prepare)):
             first, *others = (replace(each, assets=assets) for each in (first, *others))
         else:  # the project's own build may call them
             others.insert(0, replace(first, assets=assets, is_idle=False, is_fallback=True))
-    ways = [first] if configured else _ways_to_test(first, followed, language, is_a_job=place.job is not None)
-    for way in ways[:1] if place.job else ways:
-        yield from _orders_of_steps(way, followed)
+    variants = (
+        [first] if configured else _test_command_variants(first, ci_run, language, is_a_job=place.job is not None)
+    )
+    for variant in variants[:1] if place.job else variants:
+        yield from _step_orderings(variant, ci_run)
     if not place.job:
-        # A task runner such as tox hides most of the job's variables from the tests. Trying that takes no new build.
-        own_variables = tuple(each for each in first.variables if each not in exports(followed.variables))
-        yield replace(_orders_of_steps(first, followed)[0], variables=own_variables, is_fallback=True)
-        yield from (_orders_of_steps(recipe, followed)[0] for recipe in others)
-        if (older := _on_an_older_leg(first.tools, language)) != first.tools:
-            yield replace(_orders_of_steps(first, followed)[0], tools=older, is_fallback=False, mends_failures=True)
+        # tox and the like hide most CI variables, so also try without them. This reuses the environment.
+        without_ci_variables = tuple(each for each in first.variables if each not in exports(ci_run.variables))
+        yield replace(_step_orderings(first, ci_run)[0], variables=without_ci_variables, is_fallback=True)
+        yield from (_step_orderings(recipe, ci_run)[0] for recipe in others)
+        if (older := _with_older_toolchain(first.tools, language)) != first.tools:
+            yield replace(_step_orderings(first, ci_run)[0], tools=older, is_fallback=False, mends_failures=True)
         yield replace(found[0], prepare=(), tools=first.tools, services=first.services, is_fallback=True)
 
 
-def _on_an_older_leg(tools: tuple[Tool, ...], language: Language) -> tuple[Tool, ...]:
-    """Pinned packages often no longer build on the newest version that CI tests. The middle one is a safer bet."""
+def _with_older_toolchain(tools: tuple[Tool, ...], language: Language) -> tuple[Tool, ...]:
+    """Returns `tools` with the language's toolchain limited to the older half of the versions that CI tests.
+
+    Pinned packages often fail to build on the newest version.
+    """
 
     def older(tool: Tool) -> Tool:
         series = list(dict.fromkeys(each.split()[0] for each in tool.versions))
@@ -101,41 +109,44 @@ def _on_an_older_leg(tools: tuple[Tool, ...], language: Language) -> tuple[Tool,
     return tuple(older(each) if each.name == language.toolchain.package else each for each in tools)
 
 
-def _assets(source: Source, followed: Followed, own: Language, root: str) -> Assets | None:
-    """Returns another language's packages, if the job installs some."""
-    for language in (each for each in ECOSYSTEMS.values() if each is not own):
-        calls = (call for call in followed.other_installs if re.match(language.install.commands, " ".join(call.words)))
+def _assets(source: Source, ci_run: Followed, main_language: Language, root: str) -> Assets | None:
+    """Returns the packages that the CI job installs for a second language, such as npm's in a Python project."""
+    for language in (each for each in ECOSYSTEMS.values() if each is not main_language):
+        calls = (call for call in ci_run.other_installs if re.match(language.install.commands, " ".join(call.words)))
         named = [
             posixpath.join(call.folder, *option_values(call.words, *language.tasks.folder_options)) for call in calls
         ]
-        folders = [posixpath.normpath(each).removesuffix(".") for each in named] or [root] * is_set_up(
-            language, followed.leg
-        )
+        folders = [posixpath.normpath(each).removesuffix(".") for each in named]
+        if not folders and is_set_up(language, ci_run.leg):
+            folders = [root]
         for folder in (install_folder(source, language, each) for each in folders):
-            if assets := language.install.for_assets(source.under(folder), followed.ci):
+            if assets := language.install.for_assets(source.under(folder), ci_run.ci):
                 return replace(assets, folder=folder)
     return None
 
 
-def _ways_to_test(first: Recipe, followed: Followed, language: Language, *, is_a_job: bool) -> list[Recipe]:
-    """A language's own command is best, since it can select tests. CI's steps as written keep what it may have missed."""
-    prepare, calls = (*followed.before_install, *followed.after_install), followed.ci.calls
+def _test_command_variants(first: Recipe, ci_run: Followed, language: Language, *, is_a_job: bool) -> list[Recipe]:
+    """Returns `first`, a variant that runs CI's test steps as written, or both, best first.
+
+    The language's command is usually better, since it can select tests. CI's steps may cover tests that it misses.
+    """
+    prepare, calls = (*ci_run.before_install, *ci_run.after_install), ci_run.ci.calls
     lines = [in_folder(posixpath.join(first.folder, call.folder), " ".join(call.words)) for call in calls]
     if is_a_job and any(re.search(language.widening_option, line) for line in lines):
-        return [_running(first, tuple(dict.fromkeys(lines)))]  # a task runner repeats them for each version
-    as_written = _running(replace(first, prepare=prepare), followed.tests)
-    if not followed.tests:
+        return [_with_test_steps(first, tuple(dict.fromkeys(lines)))]  # a task runner repeats them for each version
+    as_written = _with_test_steps(replace(first, prepare=prepare), ci_run.tests)
+    if not ci_run.tests:
         return [first]
     if first.is_fallback:
         return [replace(as_written, is_fallback=False), first]
     if first.follows_ci:
-        needs_network = any(re.search(language.tasks.opaque_runners, line) for line in followed.tests)
+        needs_network = any(re.search(language.tasks.opaque_runners, line) for line in ci_run.tests)
         return [first] if needs_network else [first, replace(as_written, is_fallback=True)]
     is_a_known_runner = any(re.search(language.test_commands, line) for line in lines)
     return [first, replace(as_written, is_fallback=True)] if is_a_known_runner and not is_a_job else [as_written, first]
 
 
-def _from_the_root(recipe: Recipe, root: str) -> Recipe:
+def _with_root_relative_paths(recipe: Recipe, root: str) -> Recipe:
     return replace(
         recipe,
         folder=root,
@@ -146,30 +157,33 @@ def _from_the_root(recipe: Recipe, root: str) -> Recipe:
     )
 
 
-def _as_in_ci(recipe: Recipe, followed: Followed, tools: tuple[Tool, ...]) -> Recipe:
-    prepare = (*followed.before_install, *followed.after_install)
+def _with_ci_setup(recipe: Recipe, ci_run: Followed, tools: tuple[Tool, ...]) -> Recipe:
+    prepare = (*ci_run.before_install, *ci_run.after_install)
     return replace(
         recipe,
-        origin=(followed.job.label, *recipe.origin),
-        variables=tuple(dict.fromkeys([*recipe.variables, *exports(followed.variables)])),
+        origin=(ci_run.job.label, *recipe.origin),
+        variables=tuple(dict.fromkeys([*recipe.variables, *exports(ci_run.variables)])),
         prepare=(*prepare, *recipe.prepare),
         tools=(*recipe.tools, *tools),
-        services=followed.services,
-        locales=locales_of(followed.leg),
-        left_out=(*followed.left_out, *recipe.left_out),
-        is_idle=recipe.is_idle and not (prepare or followed.variables or followed.services),
+        services=ci_run.services,
+        locales=locales_of(ci_run.leg),
+        left_out=(*ci_run.left_out, *recipe.left_out),
+        is_idle=recipe.is_idle and not (prepare or ci_run.variables or ci_run.services),
     )
 
 
-def _orders_of_steps(recipe: Recipe, followed: Followed) -> list[Recipe]:
-    """Steps that CI runs before it installs the project cost an install for each run, and only a build may need them."""
-    early = followed.before_install
-    generating = replace(recipe, generate=early, prepare=recipe.prepare[len(early) :])
-    first, second = (generating, recipe) if recipe.is_essential else (recipe, generating)
+def _step_orderings(recipe: Recipe, ci_run: Followed) -> list[Recipe]:
+    """Returns two variants: with CI's pre-install steps run after our install, and with them run before it.
+
+    Running them before costs an install on every run, so that is the fallback unless the tests need the build.
+    """
+    early = ci_run.before_install
+    run_before_install = replace(recipe, generate=early, prepare=recipe.prepare[len(early) :])
+    first, second = (run_before_install, recipe) if recipe.is_essential else (recipe, run_before_install)
     return [first, replace(second, is_fallback=True)]
 
 
-def _running(recipe: Recipe, steps: tuple[str, ...]) -> Recipe:
+def _with_test_steps(recipe: Recipe, steps: tuple[str, ...]) -> Recipe:
     command = " && ".join(steps)
     kind = _kind_of(command)
     # A runner that selects tests must be called directly, and these steps may be any script.
@@ -186,7 +200,7 @@ def _running(recipe: Recipe, steps: tuple[str, ...]) -> Recipe:
 
 
 def _kind_of(command: str) -> str:
-    """The first runner named wins: `make pytest` is of kind make. So is `just test`, since it too may run anything."""
+    """Returns the kind of the first runner that the command names. `make pytest` and `just test` are both "make"."""
     names = [word.rpartition("/")[2] for word in words(command)]
     kind = next((name for name in names if name in owner_of(name).runners), "custom")
     return "make" if kind in ANY_PROJECT.runners else kind

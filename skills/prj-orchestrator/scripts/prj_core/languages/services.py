@@ -1,4 +1,4 @@
-"""Finds the servers that a CI job starts for its tests, and lays the operator's settings over them."""
+"""Finds the servers that a CI job starts for its tests, and applies the operator's settings to them."""
 
 from __future__ import annotations
 
@@ -35,11 +35,11 @@ _ON_THE_RUNNER = re.compile(
     rf"(?:sudo )?(?:systemctl (?:re)?start |service (?=\S+ (?:re)?start)|(?:/etc/init\.d/)?(?=\S+ (?:re)?start)"
     rf"|(?=(?:{_SERVERS})(?: |$))(?!.* (?:--version|-[vV])$))({_ANY_KIND})\b"
 )
-_ONLY_TENDS_THEM = re.compile(
+_MANAGES_SERVICES = re.compile(
     r"(?:sudo )?(?:(?:docker|podman)(?:[ -]compose)? (?:.* )?(?:down|pull|ps|logs|stop)\b|sleep |wait|pg_isready)"
 )
 _CLIENTS = "psql|createdb|createuser|dropdb|pg_restore|mysql|mysqladmin|mariadb|redis-cli|valkey-cli"
-_AS_THE_SERVER = re.compile(
+_CLIENT_WRAPPER = re.compile(
     r"(?:sudo(?: -[iEH])*(?: (?:-i?u |--user[ =])\w+)?(?: -[iEH])*"
     rf"|docker(?:[ -]compose)?(?: -f \S+)* exec(?: -[itT]+| (?:-u|--user) \w+)* \S+) (?=(?:{_CLIENTS})\b)"
 )
@@ -56,7 +56,10 @@ class Found(NamedTuple):
 
 
 def services_of(source: Source, leg: Leg, left_out: Iterable[str]) -> Found:
-    """`left_out` names the leg's steps that we do not run. Those that only start or tend our services are dropped."""
+    """Returns the services that the matrix leg starts, and an updated `left_out`: the steps that we do not run.
+
+    Steps that only manage services are removed from `left_out`. Services that we cannot start are added to it.
+    """
     calls = Calls(source)
 
     def calls_of(script: str, step: Step) -> Iterator[ProgramCall]:
@@ -68,19 +71,19 @@ def services_of(source: Source, leg: Leg, left_out: Iterable[str]) -> Found:
         wanted += _of_action(source, step)
         wanted += [each for call in calls_of(step.run, step) for each in _started_by(source, call)]
     services = _one_on_each_port(wanted)
-    honoured = {
+    handled = {
         one_line(text, 80)
         for step in (leg.steps if services else ())
         for text in statements_of(step.run)
         for call in calls_of(text, step)
-        if _started_by(source, call) or _ONLY_TENDS_THEM.match(" ".join(call.words))
+        if _started_by(source, call) or _MANAGES_SERVICES.match(" ".join(call.words))
     }
     lacking = (f"{each} (a service)" for each in wanted if each not in services)
-    return Found(services, (*(each for each in left_out if each not in honoured), *dict.fromkeys(lacking)))
+    return Found(services, (*(each for each in left_out if each not in handled), *dict.fromkeys(lacking)))
 
 
 def in_compose_files(source: Source, folder: str) -> tuple[Service, ...]:
-    """Those that a contributor would start by hand. A file that is named for tests comes first."""
+    """Returns the services in the project's Compose files. A file that is named for tests is preferred."""
     others = sorted(path for path in source.files if re.fullmatch(r"(?:[^/]+/)?[^/]*compose[^/]*\.ya?ml", path))
     for_tests = [[path] for path in others if re.search(r"test|\bci\b", path)]
     groups = [*for_tests, default_files(source, folder), *([path] for path in others)]
@@ -94,30 +97,32 @@ def may_use_a_server(source: Source, recipe: Recipe) -> bool:
 
 
 def as_a_client(statement: str) -> str:
-    """Our servers need no sudo or `docker exec`: their clients are on PATH."""
-    return f"PGUSER=postgres {statement[match.end() :]}" if (match := _AS_THE_SERVER.match(statement)) else statement
+    """Strips sudo or `docker exec` from a call to a database client, since our servers' clients are on PATH."""
+    return f"PGUSER=postgres {statement[match.end() :]}" if (match := _CLIENT_WRAPPER.match(statement)) else statement
 
 
 def as_configured(found: Sequence[Service], config: Config) -> tuple[Service, ...]:
-    """A service in prj_services keeps the login that was found for it, unless prj_test_env gives one."""
+    """Returns the services in prj_services, if set. Each keeps its detected login unless prj_test_env gives one."""
     if config.services is None:
         return tuple(found)
     chosen = []
     for named in config.services:
-        own = next((each for each in found if each.family == named.family), replace(named, takes_any_login=True))
-        own = replace(own, kind=named.kind, version=named.version, extensions=named.extensions or own.extensions)
-        chosen.append(as_addressed(own, dict(config.test_env)))
+        service = next((each for each in found if each.family == named.family), replace(named, takes_any_login=True))
+        service = replace(
+            service, kind=named.kind, version=named.version, extensions=named.extensions or service.extensions
+        )
+        chosen.append(as_addressed(service, dict(config.test_env)))
     return tuple(chosen)
 
 
 def as_addressed(service: Service, variables: Mapping[str, str]) -> Service:
-    """Fits the service to the first local URL for it among the variables, or else to those that are named for it."""
+    """Sets the service's login from its first local URL in `variables`, or else from the variables named after it."""
     for match in filter(None, map(_URL.fullmatch, variables.values())):
         if KINDS[_kind(match[1])].family == service.family:
             user, password, host, port, database = (unquote(each or "") for each in match.groups()[1:])
             login = {"user": user, "password": password, "port": port, "database": database}
             return _with_login(replace(service, hosts=_hosts([*service.hosts, host])), login)
-    prefix = KINDS[service.kind].names + "|pg" * (service.kind == "postgres")
+    prefix = KINDS[service.kind].names + ("|pg" if service.kind == "postgres" else "")
     return _with_login(service, {name: value for name, value in variables.items() if re.match(prefix, name, re.I)})
 
 
@@ -144,30 +149,32 @@ def _version(kind: str, text: str) -> str:
 
 
 def _with_login(service: Service, values: Mapping[str, str]) -> Service:
-    """Images, actions and projects name these settings in many ways, but end the names alike."""
+    """Sets the port, login and database from `values`. Their names vary, so only each name's ending is matched."""
 
-    def last(ending: str, otherwise: str) -> str:
-        own = (
+    def value_ending_in(ending: str, otherwise: str) -> str:
+        matching = (
             value for name, value in values.items() if re.fullmatch(f"(?!.*(?:empty|random)).*(?:{ending})", name, re.I)
         )
-        return next((value for value in own if value and UNKNOWN not in value), otherwise)
+        return next((value for value in matching if value and UNKNOWN not in value), otherwise)
 
-    port = last("(?<!container.)port", "")
+    port = value_ending_in("(?<!container.)port", "")
     is_mysql = service.family == "mysql"
     is_plain_redis = service.family == "redis" and not service.replica_set  # it may be given its sentinel's variables
     return replace(
         service,
         port=int(port) if re.fullmatch(r"[0-9]{4,5}", port) and 1024 <= int(port) < 65536 else service.port,
-        user=last("user(?:name)?", service.user),
-        password=last("(?<!root.)" * is_mysql + "pass(?:word)?", service.password),
-        root_password=last("root.pass(?:word)?", service.root_password) if is_mysql else "",
-        database=last("db|database|db.?name", service.database),
-        replica_set="" if is_plain_redis else last("(?:repl(?:ica)?|master).?set(?:.name)?", service.replica_set),
+        user=value_ending_in("user(?:name)?", service.user),
+        password=value_ending_in(("(?<!root.)" if is_mysql else "") + "pass(?:word)?", service.password),
+        root_password=value_ending_in("root.pass(?:word)?", service.root_password) if is_mysql else "",
+        database=value_ending_in("db|database|db.?name", service.database),
+        replica_set=""
+        if is_plain_redis
+        else value_ending_in("(?:repl(?:ica)?|master).?set(?:.name)?", service.replica_set),
     )
 
 
 def _of_container(source: Source, container: Container) -> Service | str:
-    """Returns only its name if it is of no kind that we can start."""
+    """Returns the container as a `Service`, or just its name if we cannot start that kind of server."""
     image, _, tag = container.image.partition("@")[0].rpartition("/")[2].partition(":")
     if not (match := _IMAGE.fullmatch(image) or _IMAGE.fullmatch(container.name)):  # it may run someone's own build
         return one_line(container.name or image, 80)
@@ -185,24 +192,24 @@ def _of_container(source: Source, container: Container) -> Service | str:
         extensions=tuple(name for name in EXTENSIONS if name in image),
         scripts=tuple(_scripts(source, container.mounts)),
         takes_any_login=container.variables.get("POSTGRES_HOST_AUTH_METHOD") == "trust",
-        replica_set="mymaster" * is_sentinel,
+        replica_set="mymaster" if is_sentinel else "",
         is_cluster=is_cluster,
     )
     # A sentinel's other variables hold its master's login.
-    own = {
+    variables = {
         name: value for name, value in container.variables.items() if not is_sentinel or re.search("SENTINEL|SET", name)
     }
-    return _with_login(service, {"published port": published, **options, **own})
+    return _with_login(service, {"published port": published, **options, **variables})
 
 
 def _scripts(source: Source, mounts: Iterable[str]) -> Iterator[str]:
     """Yields what the official images would run on a new database."""
     found: dict[str, str] = {}
-    for own, _, inside in (each.replace(WORKSPACE, ".").partition(":") for each in mounts):
-        own = posixpath.normpath(own)
+    for host_path, _, inside in (each.replace(WORKSPACE, ".").partition(":") for each in mounts):
+        host_path = posixpath.normpath(host_path)
         if inside.startswith(_SCRIPTS_FOLDER):
-            paths = [path for path in source.files if own in (path, posixpath.dirname(path))]
-            found |= {inside.partition(":")[0] + path.removeprefix(own): path for path in paths}
+            paths = [path for path in source.files if host_path in (path, posixpath.dirname(path))]
+            found |= {inside.partition(":")[0] + path.removeprefix(host_path): path for path in paths}
     for name, path in sorted(found.items()):
         if name.endswith((".sql", ".sh")) and len(text := source.text(path)) < _LONGEST_SCRIPT:
             yield f"#!/bin/bash\n{text}" if name.endswith(".sh") else text
@@ -240,6 +247,6 @@ def _started_by(source: Source, call: ProgramCall) -> list[Service | str]:
         return [_of_container(source, container)] if is_detached else []
     if match := _ON_THE_RUNNER.match(line):  # GitHub's runners come with these logins
         kind = _kind(match[1])
-        own = Service(kind, root_password="root" * (kind == "mysql"), takes_any_login=kind == "postgres")
-        return [_with_login(own, {"port": "".join(option_values(words, "--port")[:1])})]
+        service = Service(kind, root_password="root" if kind == "mysql" else "", takes_any_login=kind == "postgres")
+        return [_with_login(service, {"port": "".join(option_values(words, "--port")[:1])})]
     return []

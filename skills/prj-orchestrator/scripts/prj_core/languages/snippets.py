@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from .project import Project, Reproduction
 
-# What the test of a snippet prints for each value. MISSED marks one that the reporter did not want.
+# What the test of a snippet prints for each value. MISSED marks a value that the reporter did not want.
 MISSED = " (not as wanted)"
 SHOWN = re.compile(rf"\bshown (\d{{1,5}})({re.escape(MISSED)})?: ?(.*)")
 IGNORES_THE_PROJECT = "it uses none of the project's code"
@@ -43,7 +43,7 @@ class Snippets:
     fences: ClassVar[tuple[str, ...]] = ()  # the words that mark a code block as this language's
     suffixes: ClassVar[tuple[str, ...]] = ()
     patch_suffixes: ClassVar[tuple[str, ...]] = ()  # the lines that a pasted diff adds to such a test file are a test
-    package_markers: ClassVar[tuple[str, ...]] = ()  # files in a folder of tests that hold none
+    package_markers: ClassVar[tuple[str, ...]] = ()  # files in a test folder that contain no tests, such as __init__.py
     prompt: ClassVar[str] = "(?!)"  # matches the prompt of its REPL
     checks: ClassVar[str] = "(?!)"  # matches code that asserts something
     test_start: ClassVar[str] = "(?!)"  # matches a line that defines a test
@@ -51,7 +51,7 @@ class Snippets:
     keyword: ClassVar[str] = ""  # comes before a function's name where it is defined
     shows_any_value: ClassVar[bool] = False  # False where printing a call's result might not compile
     accidents: ClassVar[str] = "(?!)"  # matches the messages of errors that code does not raise on purpose
-    equality: ClassVar[str] = ""  # a check that `expectations` can read, of a call and its value
+    equality: ClassVar[str] = ""  # a template for asserting a call's value, in a form that `expectations` reads
     has_python_tracebacks: ClassVar[bool] = False  # the innermost frame comes last, and any class can be raised
 
     def statements(self, code: str) -> list[Statement]:
@@ -70,7 +70,7 @@ class Snippets:
         return bool(re.search(self.test_start, code, re.M))
 
     def only_quotes(self, code: str, project: Project) -> bool:
-        """Whether the code redefines the project's own, as a proposed fix does. Running it would test the copy."""
+        """Whether the code redefines a project function, as a proposed fix does. Running it would test the copy."""
         names = ["".join(match.groups("")) for match in re.finditer(self.definition, code, re.M)]
         return project.defines(names, self.suffixes, self.keyword)
 
@@ -109,7 +109,7 @@ class Snippets:
         return None
 
     def starts_in(self, package: Project, path: str) -> str:
-        """The folder that `command` is run in, for a test file in this package. Both paths are from the root."""
+        """The folder that `command` runs in for this test file. It and `path` are relative to the repository's root."""
         return package.folder
 
     def command(self, path: str, source: str, test: str, project: Project) -> str | None:

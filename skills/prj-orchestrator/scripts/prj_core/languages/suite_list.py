@@ -37,14 +37,14 @@ class Suite:
     is_in_workspace: bool = False  # the root has a manifest of the same language, but no suite
     jobs: tuple[TestJob, ...] = ()  # the CI jobs that run it
     own_job: Job | None = None  # set if only a CI job defines the suite
-    needs: str = ""  # what that job has beyond a plain run: a browser, services, or an option
+    needs: str = ""  # what `own_job` needs beyond a plain run: a browser, services, or an option
 
 
 _UNLISTED = Suite("the tests", None)
 
 
 def is_run_by(suite: Suite, runner: Runner) -> bool:
-    """Whether the runner has the option that sets this job's suite apart, or else follows that very job."""
+    """Whether the runner covers a CI job's suite: it passes that job's extra option, or else replays the job."""
     if suite.needs.startswith("-"):
         return " ".join(words(suite.needs)) in " ".join(words(runner.command))
     job, recipe = suite.own_job, runner.recipe
@@ -65,8 +65,8 @@ def find_suites(source: Source) -> list[Suite]:
 
 def main_suite(suites: Sequence[Suite], runner: Runner | None) -> Suite:
     """Returns the suite that our command runs. It also takes the tests and files that no other suite claims."""
-    own = [suite for suite in suites if not suite.own_job]
-    candidates = [*(suite for suite in own if not suite.folder), *(own if len(own) == 1 else ())]
+    regular = [suite for suite in suites if not suite.own_job]
+    candidates = [*(suite for suite in regular if not suite.folder), *(regular if len(regular) == 1 else ())]
     if runner and (language := language_run_by(runner)).suffixes:
         candidates = [suite for suite in candidates if suite.language is language]
     return candidates[0] if candidates else _UNLISTED
@@ -84,7 +84,7 @@ def can_see(suite: Suite, path: str, suites: Sequence[Suite]) -> bool:
     is_shared = suite.is_in_workspace and not any(each.folder and is_under(path, each.folder) for each in suites)
     is_in_scope = is_shared or any(is_under(path, folder) for folder in suite.scope)
     owners = [each for each in suites if language and each.language is language and is_under(path, each.folder)]
-    if suite.language is None or _is_for_its_parent(suite):
+    if suite.language is None or _tests_parent_folder(suite):
         return is_in_scope
     if language is not suite.language:
         return is_in_scope and suite.has_manifest and (language is None or language.is_linked or not owners)
@@ -92,18 +92,18 @@ def can_see(suite: Suite, path: str, suites: Sequence[Suite]) -> bool:
     return is_in_scope or not (owners or paths.is_example(f"{suite.folder}/"))
 
 
-def _is_for_its_parent(suite: Suite) -> bool:
+def _tests_parent_folder(suite: Suite) -> bool:
     return bool(_FOLDER_OF_TESTS.fullmatch(posixpath.basename(suite.folder)))
 
 
 def _of_manifests(source: Source) -> Iterator[Suite]:
-    own = [path for path in source.files if not _NOT_THE_PROJECTS.search(path)]
+    project_files = [path for path in source.files if not _NOT_THE_PROJECTS.search(path)]
     sources = defaultdict[Language | None, list[str]](list)
-    for path in own:
+    for path in project_files:
         sources[language_of_source(path)].append(path)
     for language in filter(sources.__contains__, LANGUAGES):
         is_manifest = re.compile(rf"(?:.*/)?(?:{language.manifests})").fullmatch
-        folders = {posixpath.dirname(path) for path in own if is_manifest(path)}
+        folders = {posixpath.dirname(path) for path in project_files if is_manifest(path)}
         tests = defaultdict[str | None, list[str]](list)
         for path in sources[language]:
             if paths.is_test(path) or language.has_inline_tests:
@@ -149,7 +149,7 @@ def _nearest(path: str, folders: set[str], *, is_outermost: bool) -> str | None:
 
 
 def _tests_among(files: list[str], language: Language, folder: str | None, source: Source) -> list[str]:
-    """Keeps real tests. A script in a test folder may be another language's data, unless its manifest can run it."""
+    """Returns the real tests among `files`. One not named as a test counts only if the manifest's runner may run it."""
     has_runner = folder is not None and language.tests.layout.runs_any_name(source, folder, files)
     inside = (posixpath.dirname(path.removeprefix(folder or "")) + "/" for path in files)
     is_aside = [paths.is_example(each) or paths.is_benchmark(each) for each in inside]
@@ -162,7 +162,7 @@ def _tests_among(files: list[str], language: Language, folder: str | None, sourc
 
 def _scope(suite: Suite, suites: Sequence[Suite], source: Source) -> tuple[str, ...]:
     """Returns the suite's folder, and those that its manifest may refer to by path or by package name."""
-    if _is_for_its_parent(suite):
+    if _tests_parent_folder(suite):
         return (posixpath.dirname(suite.folder),)
     if not (suite.folder and suite.language) or paths.is_example(f"{suite.folder}/"):
         return (suite.folder,)
@@ -194,7 +194,7 @@ def _runs(job: TestJob, suite: Suite, suites: Sequence[Suite], source: Source) -
 
 
 def _reached(call: TestCall, suites: Sequence[Suite], source: Source) -> Sequence[Suite]:
-    """Returns the suites that a call runs: those that hold its path arguments, or else its working folder."""
+    """Returns the suites that a call runs: the ones that contain its path arguments, or else its working folder."""
     if call.folder is None:
         return suites
     holders = [[each for each in suites if is_under(path, each.folder)][-1:] for path in call.paths or [call.folder]]
@@ -212,14 +212,14 @@ def _of_jobs(jobs: Sequence[TestJob], suites: Sequence[Suite], source: Source) -
         shared = [suite for suite in suites if job in suite.jobs]
         named = [path for call in job.calls for path in call.paths if paths.is_test(path) or paths.is_test(f"{path}/")]
         tests = tuple(path for path in source.files if any(is_under(path, each) for each in named)) if named else ()
-        is_all_of_one = any(set(suite.tests) <= set(tests) for suite in shared)
-        has_plain_twin = any(not _has_services(other) for suite in shared for other in suite.jobs)
+        covers_a_whole_suite = any(set(suite.tests) <= set(tests) for suite in shared)
+        also_runs_without_services = any(not _has_services(other) for suite in shared for other in suite.jobs)
         needs = next((call.needs for call in job.calls if call.needs), "")
-        needs = needs or ("services" if _has_services(job) and has_plain_twin else "")
-        if needs or (tests and not is_all_of_one):
-            like = shared[0] if len(shared) == 1 and needs != BROWSER else Suite("", None)
+        needs = needs or ("services" if _has_services(job) and also_runs_without_services else "")
+        if needs or (tests and not covers_a_whole_suite):
+            template = shared[0] if len(shared) == 1 and needs != BROWSER else Suite("", None)
             name = f"{posixpath.basename(job.job.file)}'s job {job.job.name}"
-            yield replace(like, name=name, tests=tests, jobs=(job,), own_job=job.job, needs=needs)
+            yield replace(template, name=name, tests=tests, jobs=(job,), own_job=job.job, needs=needs)
 
 
 def _has_services(job: TestJob) -> bool:

@@ -1,4 +1,4 @@
-"""Which of a base's suites can see a change, and the places from which each might be run."""
+"""Which of the base's suites a change can affect, and where each suite might be run from."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from .suite_list import Suite, can_see
 
 
 def nearest_suite(suites: Sequence[Suite], path: str, language: Language | None = None) -> Suite | None:
-    """The deepest around this path, of the given language or else the file's own. Any will do for a file of none."""
+    """Returns the deepest suite around `path` in `language` or else the file's language. With neither, any suite."""
     language = language or language_of(path)
     around = (each for each in reversed(suites) if not each.own_job and is_under(path, each.folder))
     return next((each for each in around if language in (None, each.language)), None)
 
 
 class SuiteMap:
-    """`main` also takes the tests and files that no other suite claims, unless the root has no tests of its own."""
+    """A base's suites. Tests and files that no suite claims belong to `main`, unless the root has no tests."""
 
     def __init__(self, listed: Sequence[Suite], main: Suite, occasion: Occasion, *, is_root_bare: bool = False) -> None:
         self.listed, self.main, self._occasion, self.is_root_bare = listed, main, occasion, is_root_bare
@@ -34,23 +34,28 @@ class SuiteMap:
 
     @property
     def usual(self) -> list[Suite]:
-        """Those that a PR to the project's own code could need."""
+        """The suites that a PR to the project's own code could need."""
         jobs = [each for each in self.listed if each.own_job and starts(each.own_job, self._occasion)]
-        return [*(self._own or [self.main]), *jobs]
+        return [*(self._project_suites or [self.main]), *jobs]
 
     @cached_property
-    def _own(self) -> list[Suite]:
+    def _project_suites(self) -> list[Suite]:
         return [each for each in self.listed if not (each.own_job or paths.is_example(f"{each.folder}/"))]
 
     def seeing(self, changed: Collection[str]) -> list[Suite]:
-        """The suite that holds the most of the change comes first, and those that only a job defines come last."""
+        """Returns the suites that the change can affect, most affected first. Suites that only CI defines come last."""
         counts = {suite.name: sum(self.must_vouch(suite, path) for path in changed) for suite in self.all}
         found = [suite for suite in self.all if counts[suite.name]]
-        holds = {suite.name: any(is_under(path, suite.folder) for path in changed) for suite in found}
-        return sorted(found, key=lambda suite: (bool(suite.own_job), not holds[suite.name], -counts[suite.name]))
+        contains_a_change = {suite.name: any(is_under(path, suite.folder) for path in changed) for suite in found}
+        return sorted(
+            found, key=lambda suite: (bool(suite.own_job), not contains_a_change[suite.name], -counts[suite.name])
+        )
 
     def must_vouch(self, suite: Suite, path: str) -> bool:
-        """Documents need no suite, though they can break tests. Nor do CI's files, where any suite is listed."""
+        """Whether a change to `path` requires running `suite`.
+
+        Documents never do, though they can break tests. CI files do only if the project has no listed suite.
+        """
         is_unlisted = suite is self.main and suite not in self.listed
         if paths.is_documentation(path) or (is_unlisted and self.listed and paths.is_ci_config(path)):
             return False
@@ -58,12 +63,12 @@ class SuiteMap:
             return True
         # A file outside every suite, such as a schema that they share, may then affect any of them.
         takes_the_rest = (
-            suite in self._own and not paths.is_ci_config(path) if self.is_root_bare else suite is self.main
+            suite in self._project_suites and not paths.is_ci_config(path) if self.is_root_bare else suite is self.main
         )
         return takes_the_rest and not any(self._sees(each, path) for each in self.listed if not each.own_job)
 
     def places_of(self, suite: Suite, source: Source) -> list[Place]:
-        """Likeliest first: where CI starts it, then its own folder or its workspace's, then the root."""
+        """Returns where to try running the suite: where CI starts it, its workspace or folder, and then the root."""
         if suite.own_job:
             return [] if suite.needs == BROWSER else [Place(suite.language, suite.folder, suite.own_job)]
         if suite is self.main and not suite.folder:
@@ -71,7 +76,7 @@ class SuiteMap:
         calls = (call for job in suite.jobs for call in job.calls if call.language is suite.language)
         starts_in = (suite.folder if call.start is None else call.start for call in calls)
         in_ci = [manifest_folder(source, suite.language, each) for each in starts_in if is_under(suite.folder, each)]
-        folders = [*(in_ci or [""] * suite.is_in_workspace), suite.folder]
+        folders = [*(in_ci or ([""] if suite.is_in_workspace else [])), suite.folder]
         above = manifest_folder(source, suite.language, suite.folder.rpartition("/")[0])
         found = (Place(suite.language, folder) for folder in (*folders, above) if folder is not None)
         return list(dict.fromkeys([*found, ROOT]))

@@ -56,7 +56,7 @@ class ProgramCall:
     hook: Hook | None = None
     installs: tuple[str, ...] = ()  # requirements-file lines installed before this call
     variables: Mapping[str, str] = field(default_factory=dict)
-    via: tuple[ProgramCall, ...] = field(default=(), compare=False, repr=False)  # the calls down to it, as written
+    via: tuple[ProgramCall, ...] = field(default=(), compare=False, repr=False)  # the chain of calls to it, as written
 
 
 Script = tuple[str, ProgramCall]  # a line of shell, and the call that runs it
@@ -65,7 +65,7 @@ Script = tuple[str, ProgramCall]  # a line of shell, and the call that runs it
 class TaskList(NamedTuple):
     """Tasks that a contributor can run by hand."""
 
-    rank: int  # where several lists call one tool, the lowest rank says how it is run
+    rank: int  # if several lists call the same tool, the lowest rank decides how it is run
     origin: str
     command: str  # takes a task's name
     names: Iterable[str]
@@ -74,10 +74,10 @@ class TaskList(NamedTuple):
 class Tasks:
     """One revision's tasks."""
 
-    wrappers: ClassVar[str] = "(?!)"  # matches the words before a program that only start it, such as `npx`
+    wrappers: ClassVar[str] = "(?!)"  # matches a prefix that only starts another program, such as `npx`
     opaque_runners: ClassVar[str] = "(?!)"  # matches a test command that counts only if what it runs is a test
-    module_files: ClassVar[tuple[str, ...]] = ()  # where a module that is run by its dotted name may be; {} is its path
-    folder_options: ClassVar[tuple[str, ...]] = ()  # make its package managers work in another folder
+    module_files: ClassVar[tuple[str, ...]] = ()  # the files that may hold a module run by dotted name; {} is its path
+    folder_options: ClassVar[tuple[str, ...]] = ()  # the options that run its package managers in another folder
     actions: ClassVar[Mapping[str, tuple[str, dict[str, str]]]] = {}  # an action's command, and its inputs' defaults
     hooks: ClassVar[Mapping[str, str]] = {}  # a published pre-commit hook's command, where that is not its id
     hook_arguments: ClassVar[Mapping[str, list[str]]] = {}  # such a hook's default arguments
@@ -102,10 +102,10 @@ class Tasks:
 
 
 def task_lines(lines: Iterable[str], call: ProgramCall) -> Iterator[Script]:
-    """A leading `-` means that the line's failure is ignored, in make, tox and Hatch alike."""
+    """Pairs each line with its call. A leading `-` ignores the line's failure in make, tox and Hatch alike."""
     for line in lines:
-        own = replace(call, is_enforced=False, is_compared=False) if re.match(r"[@+]?-", line) else call
-        yield line.lstrip("@+- "), own
+        line_call = replace(call, is_enforced=False, is_compared=False) if re.match(r"[@+]?-", line) else call
+        yield line.lstrip("@+- "), line_call
 
 
 def option_values(arguments: Sequence[str], *options: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Which tools a CI job, a revision's files and the operator ask for, and which of the versions at hand serves best."""
+"""Which tools a CI job, a revision's files and the operator ask for, and which available version fits best."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from .language import Language, Toolchain
 from .registry import LANGUAGES
 
 SETTING = "prj_tools"
-CHANNEL = r"(?:nightly|beta)(?:-\d{4}-\d\d-\d\d)?"  # only a machine can have one
+CHANNEL = r"(?:nightly|beta)(?:-\d{4}-\d\d-\d\d)?"  # these cannot be downloaded, so must be on the machine
 TOOLCHAINS = [each for language in LANGUAGES for each in (language.toolchain, *language.toolchain.companions)]
 _MISE_FILES = ("mise.toml", ".mise.toml", ".config/mise.toml", ".mise/config.toml")
 _STABLE = re.compile(r"(?:[a-z]+-)?v?(\d{1,9}(?:\.\d{1,9}){0,2})(?:\.[x*])*(?:[-+](?!dev|rc|alpha|beta|ea)[\w.+-]+)?")
-# Programs that jobs often get from apt. By Debian's name: conda-forge's, and the program that shows the machine has it.
+# Programs that CI often installs with apt. Debian's package -> conda-forge's package, and a program to look for.
 _FROM_APT = {
     "gettext": ("gettext", "msgfmt"),
     "graphviz": ("graphviz", "dot"),
@@ -49,25 +49,27 @@ def toolchain_named(name: str) -> Toolchain:
 
 
 def _library(name: str) -> Toolchain:
-    """One that packages are compiled against. pkg-config knows the machine's, with or without its `lib`."""
+    """A C library that packages compile against. pkg-config finds it with or without the `lib` prefix."""
     option = f'--modversion {shlex.quote(name)} 2>/dev/null || "$program" --modversion {shlex.quote(name[3:])}'
     return Toolchain(("pkg-config",), package=name, version_option=option, activate=_FOR_COMPILERS)
 
 
 def tools_of_job(job: Job, leg: Leg, source: Source) -> tuple[Tool, ...]:
-    """The versions that the job's other legs test are next best."""
+    """Returns the tools that the matrix leg sets up. Each lists this leg's version first, then the other legs'."""
     tools = []
     for toolchain in TOOLCHAINS:
-        if own := [*_set_up(toolchain, leg, source)]:
-            tried = (text for each in job.legs if each.is_on_linux for text in _set_up(toolchain, each, source))
-            best = next(filter(None, (_ranges(toolchain, text) for text in reversed(own))), ())
+        if leg_versions := [*_versions_set_up(toolchain, leg, source)]:
+            tried = (
+                text for each in job.legs if each.is_on_linux for text in _versions_set_up(toolchain, each, source)
+            )
+            best = next(filter(None, (_ranges(toolchain, text) for text in reversed(leg_versions))), ())
             next_best = (each for text in tried for each in _ranges(toolchain, text)) if best else ()
             tools.append(Tool(toolchain.package, tuple(dict.fromkeys([*best, *next_best])), job.file))
     scripts = "\n".join(step.run for step in leg.steps).replace("\\\n", " ")
     words = " ".join(re.findall(r"\bapt(?:-get)? .*", scripts)).split()
     others = [package for name, (package, _) in _FROM_APT.items() if name in words]
     others += [word.removesuffix("-dev") for word in words if re.fullmatch(r"lib[a-z][a-z\d-]*-dev", word)]
-    others += ["just"] * bool(re.search(r"^ *just\b", scripts, re.M))
+    others += ["just"] if re.search(r"^ *just\b", scripts, re.M) else []
     return (*tools, *(Tool(package, (), job.file) for package in dict.fromkeys(others)))
 
 
@@ -77,7 +79,10 @@ def configured(settings: Iterable[str]) -> list[Tool]:
 
 
 def wanted(tool: Tool, source: Source, base: Source) -> Tool:
-    """Adds what a revision's files say. A version file counts if CI names no version, or if the revision changes it."""
+    """Applies the revision's version files and manifest limits to `tool`.
+
+    A version file counts only if CI names no version, or if the revision changes that file.
+    """
     toolchain = toolchain_named(tool.name)
     pinned = _pinned(toolchain, source)
     if pinned and (not tool.versions or pinned != _pinned(toolchain, base)):
@@ -98,7 +103,7 @@ def fits(tool: Tool, version: str) -> bool:
 
 
 def best_version(tool: Tool, versions: Iterable[str], usual: str, series: int) -> str | None:
-    """Returns the newest that fits, of the series nearest to the machine's usual one: a project may not run on the newest."""
+    """Returns the newest match in the series nearest the machine's default, since the latest series may not work."""
 
     def rank(version: str) -> tuple[Sequence[int], ...]:
         pairs = zip(version_in(version)[:series], version_in(usual), strict=False)
@@ -120,7 +125,7 @@ def _overlap(pin: str, limit: str) -> bool:
 
 
 def _ranges(toolchain: Toolchain, text: str) -> tuple[str, ...]:
-    """A pin names whichever release its author had, so a later one of its series will do, and failing that an earlier."""
+    """Turns a pinned version into ranges, best first: that release or later in its series, then any in the series."""
     text = toolchain.spelling(re.sub(rf"^(?:{'|'.join(toolchain.all_names)})@", "", text.strip()))
     if not (match := _STABLE.fullmatch(text)):
         return (text,) if re.match(r"[<>=^~]+ *\d", text) else ()
@@ -128,8 +133,8 @@ def _ranges(toolchain: Toolchain, text: str) -> tuple[str, ...]:
     return (series,) if series == match[1] else (f"{series} >={match[1]}", series)
 
 
-def _set_up(toolchain: Toolchain, leg: Leg, source: Source) -> Iterator[str]:
-    """Yields the version, as written, each time that a leg sets the tool up. The last one holds."""
+def _versions_set_up(toolchain: Toolchain, leg: Leg, source: Source) -> Iterator[str]:
+    """Yields the version, as written, each time that the matrix leg sets the tool up. The last one takes effect."""
     image, _, tag = leg.image.rpartition("/")[2].partition(":")
     if image and image in toolchain.all_names:
         yield tag
@@ -137,7 +142,7 @@ def _set_up(toolchain: Toolchain, leg: Leg, source: Source) -> Iterator[str]:
         if (name := toolchain.actions.get(step.uses)) is not None:
             file = posixpath.normpath(step.inputs.get(f"{name}-file", "."))
             text = step.inputs.get(name) or (step.version if step.uses in toolchain.versioned_actions else "")
-            yield text.rpartition("\n")[2] or _written_in(file, toolchain, source)
+            yield text.rpartition("\n")[2] or _version_in_file(file, toolchain, source)
         variables = (f"{name}={value}" for name, value in step.variables.items())
         yield from re.findall(toolchain.in_commands, "\n".join([*variables, step.run]))
 
@@ -147,7 +152,7 @@ def _pinned(toolchain: Toolchain, source: Source) -> Tool | None:
     folder, whole = source.folder, source.whole or source
     while True:
         for name in (*toolchain.version_files, ".tool-versions", *_MISE_FILES):
-            text = _written_in(path := posixpath.join(folder, name), toolchain, whole)
+            text = _version_in_file(path := posixpath.join(folder, name), toolchain, whole)
             channel = re.match(CHANNEL, text)
             if versions := (channel[0],) if channel else _ranges(toolchain, text):
                 return Tool(toolchain.package, versions, path)
@@ -156,7 +161,7 @@ def _pinned(toolchain: Toolchain, source: Source) -> Tool | None:
         folder = posixpath.dirname(folder)
 
 
-def _written_in(path: str, toolchain: Toolchain, source: Source) -> str:
+def _version_in_file(path: str, toolchain: Toolchain, source: Source) -> str:
     if path not in source.files:
         return ""
     lines = [words for line in source.text(path).splitlines()[:200] if (words := line.partition("#")[0].split())]
