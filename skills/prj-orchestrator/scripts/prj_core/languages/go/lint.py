@@ -60,10 +60,10 @@ class Vet(_GoChecker):
         packages = (table(package) for value in json_values(output) for package in table(value).values())
         found = ((rule, table(each)) for package in packages for rule in package for each in items(package[rule]))
         # A package is checked twice, with and without its tests.
-        for place, rule, message in dict.fromkeys(
+        for position, rule, message in dict.fromkeys(
             (str(each.get("posn")), rule, str(each.get("message"))) for rule, each in found
         ):
-            if match := re.fullmatch(r"(.+?):(\d{1,9})(?::\d+)?", place):
+            if match := re.fullmatch(r"(.+?):(\d{1,9})(?::\d+)?", position):
                 yield Complaint(match[1], int(match[2]), rule, message)
 
 

@@ -14,18 +14,20 @@ from ...model.recipes import Runner
 from ..mapping import TRACE, Mapper, seen_from
 
 _LEFT_OUT = re.compile(r"(?:^|/)(?:testdata/|vendor/|[._])")  # as by `./...`
-# These start programs, or read source as data.
-_BLINDING = '"os/exec" "go/parser" "golang.org/x/tools/go/packages" "github.com/rogpeppe/go-internal/testscript"'
+# A package that imports one of these may start programs or read source as data, which the map cannot see.
+_UNTRACEABLE_IMPORTS = (
+    '"os/exec" "go/parser" "golang.org/x/tools/go/packages" "github.com/rogpeppe/go-internal/testscript"'
+)
 _FACTS = (
     "{{if .Module}}{{if or .Module.Main .Module.Replace}}loads {{.Dir}}/.{{range .Imports}}"
-    f'{{{{if eq . {_BLINDING}}}}}{{{{"\\nblind"}}}}'
+    f'{{{{if eq . {_UNTRACEABLE_IMPORTS}}}}}{{{{"\\nblind"}}}}'
     "{{end}}{{end}}{{end}}{{end}}"
 )
 
 
 class GoMapper(Mapper):
     def parts(self, base: Source, test_files: Collection[str]) -> Collection[str]:
-        """A package with no tests counts too, since it must still build."""
+        """Returns the module's packages. One with no tests counts too, since it must still build."""
         modules = tuple(path.removesuffix("go.mod") for path in base.files if path.endswith("/go.mod"))
         sources = (path for path in base.files if path.endswith(".go") and not path.startswith(modules))
         return {posixpath.dirname(path) or "." for path in sources if not _LEFT_OUT.search(path)}
@@ -39,7 +41,7 @@ class GoMapper(Mapper):
         return f'( ({in_folder(folder, listing)}) || echo blind ) >"$PRJ_HOOKS/reports/{TRACE}"'
 
     def touch(self, edit: Edit, base: Source) -> Touch | None:
-        """Each package's tests have their own process, so even an `init` reaches only those that import it."""
+        """An edit, even to `init`, affects only the importing packages: each package's tests have their own process."""
         loads = f"loads {posixpath.join(posixpath.dirname(edit.path), '.')}"
         return Touch({loads}, loads)
 

@@ -101,17 +101,17 @@ def go_test(code: str, name: str, project: Project) -> Reproduction | None:
         return None
     folder = posixpath.dirname(neighbour)
     module = re.search(r"^module (\S+)", project.read("go.mod") or "", re.M)
-    own = posixpath.join(module[1], folder).rstrip("/") if module else ""
+    import_path = posixpath.join(module[1], folder).rstrip("/") if module else ""
     written, code = _imports_and_rest(textwrap.dedent(code))
     used = set(re.findall(r"(?<![\w.])(\w+)\.[A-Z]", braces.masked(code, ".go"))) - set(
         re.findall(r"\b(\w++) :=", code)
     )
     used -= {alias or posixpath.basename(path) for path, alias in written.items() if path not in _STANDARD.split()}
     imports = {path: "" for path in _STANDARD.split() if posixpath.basename(path) in used} | written
-    if own and package[1] in used:
-        imports.setdefault(own, "")
+    if import_path and package[1] in used:
+        imports.setdefault(import_path, "")
     lines = "".join("\t" + f'{alias} "{path}"\n'.lstrip() for path, alias in sorted(imports.items()))
-    source = f"package {package[1]}{'_test' if own in imports else ''}\n\nimport (\n{lines})\n\n{code}\n"
+    source = f"package {package[1]}{'_test' if import_path in imports else ''}\n\nimport (\n{lines})\n\n{code}\n"
     path = posixpath.join(folder, f"{name}_test.go")
     command = project.command_for(path, source)
     return Reproduction(path, source, command, "test") if command else None

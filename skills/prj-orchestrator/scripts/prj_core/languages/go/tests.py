@@ -32,20 +32,20 @@ def _with_report(command: str) -> str:
 def _read_report(name: str, text: str, output: str) -> ParsedReport:
     rows: list[Row] = []
     printed: list[str] = []
-    said: dict[tuple[str, str], list[str]] = {}
-    blamed = set()
+    outputs: dict[tuple[str, str], list[str]] = {}
+    with_failed_test = set()
     for line in text.split("\n"):
         event = {key: str(value) for key, value in json_table(line).items()} or {"Output": f"{line}\n"}
         package, test = event.get("Package") or event.get("ImportPath", ""), event.get("Test", "")
-        said.setdefault((package, test), []).append(event.get("Output", ""))
+        outputs.setdefault((package, test), []).append(event.get("Output", ""))
         printed.append(event.get("Output", ""))
         if not (status := _STATUS.get(event.get("Action", ""))):
             continue
-        cause = _cause(said.pop((package, test)) + said.get((event.get("FailedBuild", "-"), ""), []))
+        cause = _cause(outputs.pop((package, test)) + outputs.get((event.get("FailedBuild", "-"), ""), []))
         if test:
             rows.append((f"{package}.{test}", status, cause if status == FAILED else ""))
-            blamed |= {package} if status == FAILED else set()
-        elif status == FAILED and package not in blamed:
+            with_failed_test |= {package} if status == FAILED else set()
+        elif status == FAILED and package not in with_failed_test:
             rows.append((package, UNLOADABLE, cause or "the package did not build or finish"))
     return ParsedReport(sorted(rows, key=lambda row: row[0]), "".join(printed))  # puts a test before its subtests
 

@@ -16,9 +16,9 @@ _BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.\d+ ([01])$", re.M)
 _NEVER_RUNS = ("package_clause", "import_declaration", "type_declaration")
 _UNSEEN = "unseen"
 _MOST_BLOCKS = 20_000
-# A shell function, so that a `go` which the tests start is unaffected. Releases without covdata are skipped, since they
-# run the init of every covered package in every test. -count is there because some leave cached results out of the
-# profile. Only the packages of the module that the command is in can be covered.
+# Wraps `go` in a shell function, so that a `go` which the tests start is unaffected. It covers only packages of the
+# current module. Releases without covdata are skipped: they run every covered package's init in every test.
+# -count=1 is needed because some releases leave cached results out of the profile.
 _WITH_COVER = """prj_root=$PWD
 go() {
   case "$1: $* " in *" -cover"*|*" --cover"*|*" -C"*) ;; test:*)

@@ -1,4 +1,4 @@
-"""Maven and Gradle. Each downloads much only as it builds, so the fetch builds the base, with its tests kept from running."""
+"""Maven and Gradle. Both download much during the build, so the fetch builds the base without running its tests."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from ..install import CiJob
 from ..own_installers import Manager, operators_access, own_installer
 from ..packages import Packages, read_setting_file
 
-_OURS = PAYLOADS / "java_fetch"
+_FETCH_SCRIPTS = PAYLOADS / "java_fetch"
 # The fetch has the network and the operator's credentials, so it must not publish, or change a database.
 _MAY_REACH_OUT = re.compile(r"(?:site-)?deploy|\w[\w.:-]*\w:(?!(?:check|report|go-offline|resolve[\w-]*|jar)$)[\w@-]+")
 _ONLY_BUILDS = re.compile(r"-[PD].*|(?:[\w:-]*:)?(?:build|assemble|\w*[cC]heck)")
-# Their plugins' default versions differ by release, so the wrapper and the plain command must be the same one.
+# Default plugin versions differ by release, so the wrapper and the plain command must run the same release.
 _ONE_RELEASE = """export PRJ_WRAPPER="$PWD/{0}w"
 if [ -f {0}w ]; then chmod +x {0}w; [ -x "$HOME/bin/{0}" ] || printf '#!/bin/sh\\nexec {0} "$@"\\n' >{0}w; fi"""
 _MAVEN_OFFLINE = """mkdir -p "$HOME/.m2"; echo '<settings><offline>true</offline></settings>' >"$HOME/.m2/settings.xml"
@@ -31,7 +31,7 @@ def _maven_steps(source: Source, ci: CiJob) -> Iterator[str]:
     for call in (*ci.installs, *ci.prepares, *ci.calls):
         if call.words[0] == "mvn":
             arguments = [word for word in call.words[1:] if not _MAY_REACH_OUT.fullmatch(word)]
-            if "clean" in arguments:  # apart, since it would delete the class that stands in for the tests
+            if "clean" in arguments:  # run separately, since it would delete our placeholder test class
                 yield in_folder(call.folder, "fetch_with_maven clean")
             if arguments := [word for word in arguments if word != "clean"]:
                 yield in_folder(call.folder, f"fetch_with_maven {' '.join(arguments)}")
@@ -52,11 +52,13 @@ def _access(environ: Mapping[str, str], home: Path) -> Access:
     named = re.findall(r"""(?:\$\{env\.|getenv\(["'])(\w+)""", text)
     variables = {name: environ[name] for name in environ if name in named or name.startswith("ORG_GRADLE_PROJECT_")}
     access = operators_access(files, variables, r"(?i)(?:password|token)\w*[>=:\"' ]+([^\s<\"']+)")
-    return replace(access, files={**access.files, **{f"prj/{path.name}": path.read_text() for path in _OURS.iterdir()}})
+    return replace(
+        access, files={**access.files, **{f"prj/{path.name}": path.read_text() for path in _FETCH_SCRIPTS.iterdir()}}
+    )
 
 
-def _as_in_the_wrapper(name: str, path: str, series: str, source: Source) -> tuple[Tool, ...]:
-    """The tool that serves if the wrapper cannot download its own."""
+def _wrapper_tool(name: str, path: str, series: str, source: Source) -> tuple[Tool, ...]:
+    """Returns the tool at the wrapper's version, for use if the wrapper cannot download it."""
     versions = re.findall(rf"^distributionUrl.*{name}-({series})", source.text(path), re.M)
     return (Tool(name, (*versions[:1], ""), path if versions else ""),)
 
@@ -76,7 +78,7 @@ _MAVEN = Manager(
     activate=f"{_ONE_RELEASE.format('mvn')}\n{_MAVEN_OFFLINE}",
     keeps=r"\.mvn/wrapper/",
     wrapper="mvnw",
-    tools=partial(_as_in_the_wrapper, "maven", ".mvn/wrapper/maven-wrapper.properties", r"\d+\.\d+"),
+    tools=partial(_wrapper_tool, "maven", ".mvn/wrapper/maven-wrapper.properties", r"\d+\.\d+"),
 )
 _GRADLE = Manager(
     "gradle",
@@ -90,7 +92,7 @@ _GRADLE = Manager(
     warm="gradle --no-daemon help",  # compiles the build scripts
     keeps="(?!)",
     wrapper="gradlew",
-    tools=partial(_as_in_the_wrapper, "gradle", "gradle/wrapper/gradle-wrapper.properties", r"\d+"),
+    tools=partial(_wrapper_tool, "gradle", "gradle/wrapper/gradle-wrapper.properties", r"\d+"),
 )
 
 INSTALLER = replace(

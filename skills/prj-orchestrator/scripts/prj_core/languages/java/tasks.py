@@ -1,4 +1,4 @@
-"""A wrapper stands for the tool that it downloads."""
+"""Treats `mvnw` and `gradlew` as calls to `mvn` and `gradle`."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ _PARAMETER = re.compile(rf"([*+]?)\$?([\w-]+)(?:={_TEXT})?")
 
 
 def expand(source: Source, call: ProgramCall) -> Iterable[Script] | None:
-    """Returns None for a call that we cannot follow, such as one to a recipe in another language."""
+    """Returns the lines that a `just` call runs. None if we cannot tell, as for a recipe in another language."""
     path, text = _read(source, call.folder.removesuffix("."))
     recipes = {name: rest for name, *rest in _RECIPE.findall(text)}
     name, *arguments = call.words[1:] or list(recipes)[:1] or [""]
@@ -32,16 +32,23 @@ def expand(source: Source, call: ProgramCall) -> Iterable[Script] | None:
     if re.match(r"\s*#!(?!.*sh\b)", body):
         return None
     values = {key: double + single for key, double, single in _VARIABLE.findall(text)}
-    given, others = _bound(parameters, arguments)
+    given, others = _bind_arguments(parameters, arguments)
     body = re.sub(r"\{\{ *(.*?) *\}\}", lambda match: (values | given).get(match[1], UNKNOWN), body)
-    own = [body] if body.lstrip().startswith("#!") else [line.strip() for line in body.split("\n") if line.strip()]
+    body_lines = (
+        [body] if body.lstrip().startswith("#!") else [line.strip() for line in body.split("\n") if line.strip()]
+    )
     first, _, last = needs.partition("&&")
-    lines = [*_calls(first), *own, *_calls(last), *[" ".join(["just", *others])] * bool(others)]
+    lines = [
+        *_dependency_calls(first),
+        *body_lines,
+        *_dependency_calls(last),
+        *([" ".join(["just", *others])] if others else []),
+    ]
     return task_lines(lines, replace(call, folder=posixpath.dirname(path) or "."))
 
 
 def pinned_files(base: Source, source: Source, names: Sequence[str]) -> dict[str, str]:
-    """Returns the base's justfile, if `source` changes one of these recipes or a variable. None named means any."""
+    """Returns the base's justfile, if `source` changes one of these recipes or a variable. No `names` means all."""
 
     def meaning(text: str) -> list[tuple[str, ...]]:
         return [*_VARIABLE.findall(text), *(each for each in _RECIPE.findall(text) if each[0] in names or not names)]
@@ -56,7 +63,7 @@ def _read(source: Source, folder: str) -> tuple[str, str]:
     return (found[0], source.text(found[0])[:200_000].replace("\\\n", " ")) if found else ("", "")
 
 
-def _bound(parameters: str, arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+def _bind_arguments(parameters: str, arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """Returns each parameter's value, and the words left over, which name further recipes."""
     values, rest = {}, list(arguments)
     for takes_all, name, double, single in _PARAMETER.findall(parameters):
@@ -65,6 +72,6 @@ def _bound(parameters: str, arguments: Sequence[str]) -> tuple[dict[str, str], l
     return values, rest
 
 
-def _calls(needs: str) -> list[str]:
+def _dependency_calls(needs: str) -> list[str]:
     """A dependency is a name, or a name and its arguments in brackets."""
     return [f"just {inner or shlex.quote(name)}" for inner, name in re.findall(r"\(([^()]*)\)|([\w-]+)", needs)]

@@ -1,4 +1,4 @@
-"""What make runs for a target, and just for a recipe."""
+"""The commands behind a `make` target or a `just` recipe."""
 
 from __future__ import annotations
 
@@ -43,10 +43,10 @@ def _rules_of(source: Source, folder: str) -> dict[str, list[str]]:
         )
     rules: dict[str, list[str]] = {}
     for names, needs, lines in re.findall(r"^(\w[\w /-]*):(?!=)([^#\n]*).*((?:\n+\t.*)*)", text, re.M):
-        own = [line.strip().replace("$$", "$") for line in lines.split("\n") if line.strip()]
-        first = needs.replace("|", " ").split() if re.match(r"[\w\s./|-]*\w\s*$", needs) else []
+        commands = [line.strip().replace("$$", "$") for line in lines.split("\n") if line.strip()]
+        prerequisites = needs.replace("|", " ").split() if re.match(r"[\w\s./|-]*\w\s*$", needs) else []
         for name in names.split():
-            rules.setdefault(name, []).extend([*(f"make {each}" for each in first), *own])
+            rules.setdefault(name, []).extend([*(f"make {each}" for each in prerequisites), *commands])
     return rules
 
 

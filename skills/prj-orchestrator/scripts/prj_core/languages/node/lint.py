@@ -36,11 +36,11 @@ class _NodeChecker(Checker):
         if name != "package.json":
             return super().settings_in(source, path)
         manifest = source.json(path)
-        own = {key: value for key, value in manifest.items() if key.startswith(self.program)}
+        settings = {key: value for key, value in manifest.items() if key.startswith(self.program)}
         releases = [
             each for field in DEPENDENCIES for each in table(manifest, field).items() if names_it.search(each[0])
         ]
-        return (own, releases) if releases else own
+        return (settings, releases) if releases else settings
 
     def needs(self, call: ProgramCall, source: Source) -> Needs:
         if not (call.hook and call.hook.is_published):

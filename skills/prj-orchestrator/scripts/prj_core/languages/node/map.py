@@ -30,7 +30,7 @@ class NodeMapper(Mapper):
         if paths.is_test_file(path):
             tests = touch_of_tests(edit)
             return tests._replace(facts={*tests.facts, loads})
-        if path not in base.files:  # it may take the place of a namesake, as `a.js` does of `a.ts` or `a/index.js`
+        if path not in base.files:  # a new file may shadow another, as `a.js` does `a.ts` or `a/index.js`
             stem = posixpath.splitext(path)[0]
             is_alone = not any(
                 each.startswith((f"{stem}.", f"{stem}/")) and not paths.is_test_file(each) for each in base.files
@@ -41,7 +41,7 @@ class NodeMapper(Mapper):
         return Touch({loads, f"reads {path}"}, loads) if is_inside else None
 
     def is_unseen(self, fact: str, base: Source) -> bool:
-        """A script that is not in the repository was built, from who knows which files."""
+        """True if the run loaded a script that is not in the repository, and so was built from unknown files."""
         return fact.startswith("loads ") and fact.removeprefix("loads ") not in base.files
 
 

@@ -1,7 +1,7 @@
 """Mutants of JavaScript and TypeScript.
 
-No runner can be forked, so the screening is one run of the tests, in which each expression says whether it was reached
-and whether its mutant would ever have given another value. A mutant that never would cannot be noticed.
+JavaScript runners cannot be forked, so all mutants are screened in one test run. Each expression reports whether it
+was reached, and whether its mutant ever gives a different value. If it never does, no test can notice the mutant.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ class NodeMutator(Mutator):
     def mutants(self, edit: Edit) -> Iterator[Mutant]:
         for node in _worth_testing(edit.path, edit.new):
             for kind, old, new in (*_conditions(node), *_values(node)):
-                # The screening works out both forms, unless the new one is a constant.
+                # The screening evaluates both forms of these kinds, so the code must be safe to run twice.
                 if kind not in (Kind.BOUNDARY, Kind.GUARD) or not any(walk(old, *_CANNOT_REPEAT)):
                     yield Mutant(edit.path, line_of(old), kind, old.start_byte, old.end_byte, text_of(old), new)
 
@@ -57,7 +57,10 @@ class NodeMutator(Mutator):
             marks[mutant.path].append((mutant.start, mutant.start, f" __prj({index}, ("))
             marks[mutant.path].insert(0, (mutant.end, mutant.end, f"){other})"))
         helper = (PAYLOADS / "node_probes/compare.cjs").read_text(encoding="utf-8")
-        files = {path: _unchecked(spliced(edits[path].new, own)) + f"\n{helper}" for path, own in marks.items()}
+        files = {
+            path: _with_ts_nocheck(spliced(edits[path].new, insertions)) + f"\n{helper}"
+            for path, insertions in marks.items()
+        }
         command = f'({bench.command_for(bench.test_files)}\n) >/dev/null 2>&1; sort -u "$PRJ_FILES/said"'
         output = bench.run(ToolCall(command, {"said": ""}), files)
         differing, stacks = set(re.findall(r"^differs (\d+)", output, re.M)), defaultdict[str, set[str]](set)
@@ -73,7 +76,7 @@ class NodeMutator(Mutator):
         )
 
 
-def _unchecked(text: str) -> str:
+def _with_ts_nocheck(text: str) -> str:
     return "// @ts-nocheck\n" + (f"//{text}" if text.startswith("#!") else text)
 
 
@@ -108,8 +111,8 @@ def _statements(body: Node | None) -> list[Node]:
     return parts(body) if type_of(body) == "statement_block" or not body else [body]
 
 
-def _bare(node: Node) -> Node:
-    return _bare(parts(node)[0]) if node.type == "parenthesized_expression" and parts(node) else node
+def _unparenthesized(node: Node) -> Node:
+    return _unparenthesized(parts(node)[0]) if node.type == "parenthesized_expression" and parts(node) else node
 
 
 def _operator(node: Node | None) -> str:
@@ -121,33 +124,37 @@ def _with_operator(node: Node, operator: str) -> str:
 
 
 def _conditions(node: Node) -> Iterator[Change]:
-    if (condition := child(node, "condition")) and node.type != "for_statement" and _bare(condition).type != "true":
-        test, body = _bare(condition), _statements(child(node, "consequence"))
+    if (
+        (condition := child(node, "condition"))
+        and node.type != "for_statement"
+        and _unparenthesized(condition).type != "true"
+    ):
+        test, body = _unparenthesized(condition), _statements(child(node, "consequence"))
         yield Kind.NEGATION, test, f"!({text_of(test)})"
-        yield from _forced(test)
-        # That a block is never run is already told by the proof. These are the choices that it cannot see.
+        yield from _neutralized_operands(test)
+        # Coverage already reports a block that never runs. These mutants are for the branches that it cannot see.
         leaves = any(each.type in ("return_statement", "throw_statement") for each in body)
         if node.type == "ternary_expression":
             yield from ((Kind.CONDITION, test, value) for value in ("true", "false"))
         elif node.type == "if_statement" and not (leaves or child(node, "alternative")):
             yield Kind.CONDITION, test, "true"
     if node.type == "return_statement" and parts(node):
-        yield from (each for each in _forced(parts(node)[0]) if _operator(each[1]) not in ("", "??", "+"))
-    if _operator(node) in _BOUNDARIES and not _meets_at_its_boundary(node):
+        yield from (each for each in _neutralized_operands(parts(node)[0]) if _operator(each[1]) not in ("", "??", "+"))
+    if _operator(node) in _BOUNDARIES and not _boundary_is_irrelevant(node):
         yield Kind.BOUNDARY, node, _with_operator(node, _BOUNDARIES[_operator(node)])
 
 
-def _forced(test: Node) -> Iterator[Change]:
-    """Gives each operand of `&&` and `||` the value with which it decides nothing."""
-    operator = _operator(test := _bare(test))
+def _neutralized_operands(test: Node) -> Iterator[Change]:
+    """Replaces each operand of `&&` with `true`, and each operand of `||` with `false`."""
+    operator = _operator(test := _unparenthesized(test))
     for operand in parts(test) if operator in ("!", "&&", "||") else ():
         if operator not in ("!", _operator(operand)):
             yield Kind.CONDITION, operand, "true" if operator == "&&" else "false"
-        yield from _forced(operand)
+        yield from _neutralized_operands(operand)
 
 
-def _meets_at_its_boundary(node: Node) -> bool:
-    """Whether equal operands cannot matter: in a maximum or a sign flip that is written out, or a measurement."""
+def _boundary_is_irrelevant(node: Node) -> bool:
+    """Whether `<` versus `<=` cannot matter, as in a hand-written max or abs, or a comparison of measurements."""
     sides, choice = list(map(text_of, parts(node))), node.parent
     choice = choice.parent if choice and choice.type == "parenthesized_expression" else choice
     results = (re.split("= |return ", text_of(each))[-1] for each in _statements(child(choice, "consequence")))
@@ -171,14 +178,14 @@ def _values(node: Node) -> Iterator[Change]:
         yield Kind.GUARD, node, text_of(child(function, "object"))
     elif node.type in ("true", "false") and (is_default or holder in ("return_statement", "assignment_expression")):
         yield Kind.CONSTANT, node, "false" if node.type == "true" else "true"
-    elif node.type == "number" and text_of(node).isdecimal() and _counts(node, is_default=is_default):
+    elif node.type == "number" and text_of(node).isdecimal() and _is_logic(node, is_default=is_default):
         yield Kind.CONSTANT, node, str(int(text_of(node)) + 1)
     elif node.type in ("expression_statement", "return_statement") and inside and inside[0].named_children:
         yield Kind.REMOVAL, inside[0], "undefined"
 
 
-def _counts(number: Node, *, is_default: bool) -> bool:
-    """Whether it is part of the logic. A number that is only passed on or stored is more often a setting."""
+def _is_logic(number: Node, *, is_default: bool) -> bool:
+    """Whether the number is part of the logic. One that is only passed on or stored is more often a setting."""
     call = number.parent.parent if number.parent and number.parent.type == "arguments" else None
     cuts = text_of(child(call, "function", "property")) in ("slice", "substring", "splice", "toFixed")
     return cuts or _operator(number.parent) in _ARITHMETIC or (is_default and int(text_of(number)) <= 10)

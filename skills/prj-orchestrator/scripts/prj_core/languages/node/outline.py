@@ -51,7 +51,7 @@ class Outline:
         return self._names.get(number, "")
 
     def first_inside(self, number: int) -> int | None:
-        """Returns the first code line in the function, block or `case` that this line opens, as V8 cannot break on this one."""
+        """Returns the first code line of the body that this line opens. V8 cannot break on the opening line itself."""
         end = min(self._body_ends.get(number, 0) + 1, number + _LINES_TO_A_BODY)
         return next(iter(self.code_among(range(number + 1, end))), None)
 

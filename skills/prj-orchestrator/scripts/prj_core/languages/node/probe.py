@@ -55,7 +55,7 @@ class NodeProber(Prober):
             "editedTests": edited,
             "earlier": {path: edit.old for edit in edits if edit.old for path in (edit.path, edit.old_path)},
         }
-        return self._running("search", job)
+        return self._runner_call("search", job)
 
     def test_for(self, call: str, wanted: CallOutcome) -> str:
         """The test only checks that the call no longer throws, whatever it returns."""

@@ -56,7 +56,7 @@ def reached(line: str, scripts: Scripts) -> list[str]:
 
 
 def test_scripts(scripts: Scripts, command: str = "") -> set[str]:
-    """Returns the scripts between `test`, or the command, and a runner. Build scripts are code under test, and left out."""
+    """Returns the scripts that lead from `test` or the command to a runner. Build scripts are code under test."""
     leading = [
         name
         for name in reached(f"npm test\n{command}", scripts)

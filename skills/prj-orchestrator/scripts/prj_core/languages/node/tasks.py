@@ -84,12 +84,15 @@ class NodeTasks(Tasks):
         name = plain("".join(rest[:1]))
         name = "test" if name == "t" else name
         for folder in self._members(call.folder) if is_for_each else [call.folder]:
-            scripts, own = scripts_of(self.source, "" if folder == "." else folder), replace(call, folder=folder)
+            scripts, folder_call = (
+                scripts_of(self.source, "" if folder == "." else folder),
+                replace(call, folder=folder),
+            )
             if name in scripts:
                 before, after = scripts.get(f"pre{name}", ""), scripts.get(f"post{name}", "")
-                yield from task_lines([before, " ".join([scripts[name], *extra]), after], own)
+                yield from task_lines([before, " ".join([scripts[name], *extra]), after], folder_call)
             elif manager != "npm" and not is_for_each:
-                yield " ".join(rest), own
+                yield " ".join(rest), folder_call
 
 
 TASKS = NodeTasks

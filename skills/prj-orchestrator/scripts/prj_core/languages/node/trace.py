@@ -1,6 +1,6 @@
 """Whether the tests run the changed JavaScript or TypeScript, from breakpoints that each fire once.
 
-V8's own coverage has one set of counters, which a project's coverage tool would have to share.
+V8's built-in coverage is not used: it has one set of counters, which the project's coverage tool may need.
 """
 
 from __future__ import annotations

@@ -36,7 +36,7 @@ def suffix_for(snippet: str) -> str:
 
 
 def without_types(code: str) -> str:
-    """Leaves what needs translating, such as an `enum`. The resulting syntax error proves nothing about the PR."""
+    """Strips the types. Code that needs compiling, such as an `enum`, is left: its syntax error proves nothing."""
     root = parse(suffix_for(code), code)
     return without(code, [span for node in walk(root) for span in _type_spans(node)]) if root else code
 

@@ -23,7 +23,7 @@ def _command(source: Source) -> str:
 
 
 def _steps(source: Source, ci: CiJob) -> Iterator[str]:
-    """A lock that an earlier fetch made would hide a PR's new versions."""
+    """Yields the install lines. They first delete an untracked composer.lock, which would hide a PR's new versions."""
     options = [step.inputs.get("composer-options", "") for step in ci.actions if step.uses == "ramsey/composer-install"]
     written = " ".join([*options, *(word for call in ci.installs for word in call.words)])
     yield "git ls-files --error-unmatch composer.lock >/dev/null 2>&1 || rm -f composer.lock"

@@ -57,7 +57,7 @@ def _compare(other_text: str, text: str, lines: frozenset[int]) -> ChangedCode |
         return None
     excused = {number for number, line in enumerate(text.split("\n"), 1) if EXCUSED.search(line)}
     try:
-        return _Comparison(_Bare().visit(other), _Bare().visit(tree), lines, excused).found
+        return _Comparison(_RuntimeOnly().visit(other), _RuntimeOnly().visit(tree), lines, excused).found
     except RecursionError:
         return None
 
@@ -67,7 +67,7 @@ class _WithoutDocstrings(ast.NodeTransformer):
         return None if isinstance(node.value, ast.Constant) else node
 
 
-class _Bare(_WithoutDocstrings):
+class _RuntimeOnly(_WithoutDocstrings):
     """Strips what does not run under test: annotations, overloads, and `TYPE_CHECKING` and `__main__` blocks."""
 
     def visit_arg(self, node: ast.arg) -> ast.AST:
@@ -97,12 +97,12 @@ class _Comparison:
         before, after = list(_members(other.body)), list(_members(tree.body))
         had, has = {(name, _shape(node)) for name, node in before}, {(name, _shape(node)) for name, node in after}
         known = {name for name, _ in before}
-        heirs = {name for name, node in before if isinstance(node, ast.ClassDef) and node.bases}
+        subclasses = {name for name, node in before if isinstance(node, ast.ClassDef) and node.bases}
         for name, node in after:
             owner, _, short = name.rpartition(".")
             if (name, _shape(node)) not in had:
                 self._add(name, node)
-                overrides = owner in known and (owner in heirs or short.startswith("__"))
+                overrides = owner in known and (owner in subclasses or short.startswith("__"))
                 self.found.names |= {name} if name in known or overrides else set()
                 self.found.added |= {name} if name not in known and isinstance(node, Function) else set()
         self.found.names |= {name for name, node in before if (name, _shape(node)) not in has}
@@ -114,7 +114,7 @@ class _Comparison:
     def _add(self, name: str, node: ast.stmt) -> None:
         if not isinstance(node, Function):
             if not isinstance(node, ast.ClassDef | ast.Import | ast.ImportFrom) and not name.startswith("__"):
-                self.found.spots += [Spot(node.lineno, "")] * (node.lineno not in self._excused)
+                self.found.spots += [] if node.lineno in self._excused else [Spot(node.lineno, "")]
         elif node.lineno not in self._excused and any(map(_does_something, node.body)):
             self.found.spots.append(Spot(node.lineno, name, is_entry=True))
             self.found.spots += (Spot(line, name) for line in dict.fromkeys(self._changed_lines(node.body)))

@@ -28,7 +28,7 @@ class PythonMapper(Mapper):
         return f'{self.noting_state()}\n: >"{_FOLDER}/follow"'
 
     def noting_state(self) -> str:
-        """The folder stays on the path of the processes that the tests start."""
+        """Installs the tracer in a folder that stays on the PYTHONPATH of the tests' subprocesses."""
         return f"""{installing("prj_map.py", _FOLDER)}
 rm -f "{_FOLDER}/follow"
 sed 's/prj_report/prj_map/; s/0x0307/0x0308/' "$PRJ_HOOKS/sitecustomize.py" >"{_FOLDER}/sitecustomize.py"
@@ -58,8 +58,9 @@ def _take_bodies(node: ast.AST) -> Iterator[tuple[int, list[str]]]:
     for inner in ast.iter_child_nodes(node):
         if isinstance(inner, Function):
             yield inner.lineno, list(map(ast.dump, inner.body))
-            # Calling a generator does not enter it, so becoming one or ceasing to is kept as a change of its signature.
-            inner.body = [ast.Pass()] * any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(inner))
+            # Calling a generator does not run its body, so a change to or from a generator counts as a new signature.
+            is_generator = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(inner))
+            inner.body = [ast.Pass()] if is_generator else []
         else:
             yield from _take_bodies(inner)
 

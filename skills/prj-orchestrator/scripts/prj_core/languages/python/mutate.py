@@ -65,7 +65,7 @@ class PythonMutator(Mutator):
             reaching = traced[mutant.path].get(str(statement), set())
             if (tests := sorted(reaching & passed.keys())) or mutant.kind is Kind.UNDO:
                 files[mutant] = sorted({passed[name].partition("::")[0] for name in tests})
-            if tests and statement > 0:  # a default is worked out on import, before any fork
+            if tests and statement > 0:  # a default argument is evaluated on import, before any fork
                 has_more = len(reaching) >= _MOST_TRACED
                 jobs[mutant] = [mutant.path, mutant.start, mutant.end, _trial(mutant), tests, has_more]
         job = {
@@ -88,7 +88,7 @@ class PythonMutator(Mutator):
         fates = {mutant: said.get(str(index)) for index, mutant in enumerate(jobs)}
         return Screened(
             [mutant for mutant, fate in fates.items() if fate == "unnoticed"],
-            {mutant: own for mutant, own in files.items() if not fates.get(mutant)},
+            {mutant: test_files for mutant, test_files in files.items() if not fates.get(mutant)},
         )
 
 
@@ -157,34 +157,36 @@ def _conditions(node: ast.AST, parent: ast.AST) -> Iterator[Change]:
                 yield Kind.NEGATION, node.test, operand
             case test:
                 yield Kind.NEGATION, test, ast.UnaryOp(ast.Not(), test)
-        yield from _forced(node.test)
-        # That a block is never run is already told by the proof. These are the choices that it cannot see.
+        yield from _neutralized_operands(node.test)
+        # Coverage already reports a block that never runs. These mutants are for the branches that it cannot see.
         if isinstance(node, ast.IfExp):
             yield from ((Kind.CONDITION, node.test, ast.Constant(value)) for value in (True, False))
         elif isinstance(node, ast.If) and not (node.orelse or isinstance(node.body[-1], ast.Return | ast.Raise)):
             yield Kind.CONDITION, node.test, ast.Constant(True)
     for test in (test for loop in getattr(node, "generators", ()) for test in loop.ifs):
         yield Kind.CONDITION, test, ast.Constant(True)
-        yield from _forced(test)
+        yield from _neutralized_operands(test)
     if isinstance(node, ast.Return) and isinstance(node.value, ast.BoolOp):
-        yield from (each for each in _forced(node.value) if isinstance(each[1], ast.Compare | ast.UnaryOp))
-    if isinstance(node, ast.Compare) and not _meets_at_its_boundary(node, parent):
+        yield from (
+            each for each in _neutralized_operands(node.value) if isinstance(each[1], ast.Compare | ast.UnaryOp)
+        )
+    if isinstance(node, ast.Compare) and not _boundary_is_irrelevant(node, parent):
         for index, operator in enumerate(node.ops):
             if other := _BOUNDARIES.get(type(operator)):
                 yield Kind.BOUNDARY, node, _with(node, ops=[*node.ops[:index], other, *node.ops[index + 1 :]])
 
 
-def _forced(test: ast.expr) -> Iterator[Change]:
-    """Gives each operand of `and` and `or` the value with which it decides nothing."""
+def _neutralized_operands(test: ast.expr) -> Iterator[Change]:
+    """Replaces each operand of `and` with True, and each operand of `or` with False."""
     if isinstance(test, ast.UnaryOp):
-        yield from _forced(test.operand)
+        yield from _neutralized_operands(test.operand)
     for operand in test.values if isinstance(test, ast.BoolOp) else ():
         yield Kind.CONDITION, operand, ast.Constant(isinstance(getattr(test, "op", None), ast.And))
-        yield from _forced(operand)
+        yield from _neutralized_operands(operand)
 
 
-def _meets_at_its_boundary(node: ast.Compare, parent: ast.AST) -> bool:
-    """Whether equal operands cannot matter: in a maximum or a sign flip that is written out, or a measurement."""
+def _boundary_is_irrelevant(node: ast.Compare, parent: ast.AST) -> bool:
+    """Whether `<` versus `<=` cannot matter, as in a hand-written max or abs, or a comparison of measurements."""
     sides = [ast.unparse(each) for each in (node.left, *node.comparators)]
     if any(isinstance(getattr(each, "value", None), float) for each in node.comparators) or any(
         map(is_never_tested, sides)
@@ -197,7 +199,9 @@ def _meets_at_its_boundary(node: ast.Compare, parent: ast.AST) -> bool:
 
 def _values(node: ast.stmt | ast.expr, parent: ast.AST) -> Iterator[Change]:
     match node:
-        case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC and all(map(_may_count, (left, right))):
+        case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC and all(
+            map(_may_be_a_number, (left, right))
+        ):
             yield Kind.ARITHMETIC, node, _with(node, op=_ARITHMETIC[type(operator)])
         case ast.Call(ast.Name("abs"), [value]) | ast.Call(ast.Name("min" | "max"), [value, ast.Constant()]):
             yield Kind.GUARD, node, value
@@ -210,7 +214,7 @@ def _values(node: ast.stmt | ast.expr, parent: ast.AST) -> Iterator[Change]:
                 yield Kind.GUARD, node, value
         case ast.Constant(bool(value)) if isinstance(parent, ast.Return | ast.Assign | ast.arguments):
             yield Kind.CONSTANT, node, ast.Constant(not value)
-        case ast.Constant(int(value)) if _counts(node, parent) and not isinstance(value, bool):
+        case ast.Constant(int(value)) if _is_logic(node, parent) and not isinstance(value, bool):
             yield Kind.CONSTANT, node, ast.Constant(value + 1)
         case (
             ast.Expr(ast.Call() | ast.Await() as value)
@@ -218,11 +222,11 @@ def _values(node: ast.stmt | ast.expr, parent: ast.AST) -> Iterator[Change]:
             | ast.Return(ast.expr() as value)
         ) if not isinstance(value, ast.Constant):
             yield Kind.REMOVAL, value, ast.Constant(None)
-        case ast.AugAssign(_, ast.Add() | ast.Sub(), value) if _may_count(value):
+        case ast.AugAssign(_, ast.Add() | ast.Sub(), value) if _may_be_a_number(value):
             yield Kind.ARITHMETIC, value, ast.Constant(0)
 
 
-def _counts(node: ast.AST, parent: ast.AST) -> bool:
+def _is_logic(node: ast.AST, parent: ast.AST) -> bool:
     """Whether a number is part of the logic. One that is only passed on or stored is more often a setting."""
     if isinstance(parent, ast.arguments):
         names = [*parent.posonlyargs, *parent.args][::-1], parent.kwonlyargs
@@ -232,8 +236,8 @@ def _counts(node: ast.AST, parent: ast.AST) -> bool:
     return is_range or isinstance(parent, ast.BinOp | ast.Slice | ast.Return)
 
 
-def _may_count(node: ast.expr) -> bool:
-    """False for text and lists, where another operator only raises, and for 0, where it changes nothing."""
+def _may_be_a_number(node: ast.expr) -> bool:
+    """Whether it may be a nonzero number. Another operator only raises for text or a list, and is pointless for 0."""
     if isinstance(node, ast.Constant):
         return isinstance(node.value, int | float) and node.value != 0
     return not isinstance(node, ast.JoinedStr | ast.List | ast.Tuple)

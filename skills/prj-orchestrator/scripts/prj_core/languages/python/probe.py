@@ -26,7 +26,7 @@ class PythonProber(Prober):
     suffixes = (".py",)
     fence = "python"
     programs = PROGRAMS
-    oldest_python = (3, 10)  # it writes code. Only the calls are run on the project's own Python
+    oldest_python = (3, 10)  # for the search, which generates code; the calls run on the project's Python
 
     def search(
         self,
@@ -55,7 +55,7 @@ class PythonProber(Prober):
             "new_test_lines": {edit.path: _new_test_lines(edit) for edit in test_edits},
             "sightings": [row for row in rows_of(traces) if row[0] in ("call", "test", "env")],
         }
-        return self._running("search", job)
+        return self._runner_call("search", job)
 
     def test_for(self, call: str, wanted: CallOutcome) -> str:
         setup, _, expression = call.rpartition("\n")
@@ -104,7 +104,7 @@ def _unlisted(source: str) -> set[str]:
 
 
 def _new_test_lines(edit: Edit) -> list[int]:
-    """A test is edited too if the PR edits a table of cases that its decorator names."""
+    """Returns the added lines, plus every line of a test whose decorator names an edited table of cases."""
     nodes, lines = list(ast.walk(parse(edit.new) or ast.Pass())), set(edit.added)
     assignments = (each for each in nodes if isinstance(each, ast.Assign | ast.AnnAssign))
     edited = (each for each in assignments if not lines.isdisjoint(span(each)))
@@ -139,18 +139,18 @@ def _constants(known: Sequence[tuple[Edit, ChangedCode, ChangedCode]]) -> list[s
                     docstrings = [each.value for each in ast.walk(statement) if isinstance(each, ast.Expr)]
                     for node in ast.walk(statement):
                         if isinstance(node, ast.Constant) and node not in docstrings:
-                            (near if node.lineno in lines else far).extend(map(repr, _telling_parts(node.value)))
+                            (near if node.lineno in lines else far).extend(map(repr, _candidate_arguments(node.value)))
     return list(dict.fromkeys([*near, *far]))[:_MOST_CONSTANTS]
 
 
-def _telling_parts(value: object) -> list[object]:
-    """What is worth trying as an argument: a short constant, unlike a message, or the marks that a pattern matches."""
+def _candidate_arguments(value: object) -> list[object]:
+    """Returns what to try as arguments: a short constant (not a message), or the punctuation that a regex matches."""
     if not isinstance(value, str | bytes):
-        return [value] * (type(value) in (int, float) and len(str(value)) < 20 and value != inf)
+        return [value] if type(value) in (int, float) and len(str(value)) < 20 and value != inf else []
     text = value.decode("latin-1") if isinstance(value, bytes) else value
     if _IN_A_PATTERN.search(text):
         return [re.sub(r"\\(.)", r"\1", each) for each in _MARKS.findall(_GROUP.sub("(", text))]
-    return [value] * (0 < len(text) <= 30 and len(text.split()) <= 2)
+    return [value] if 0 < len(text) <= 30 and len(text.split()) <= 2 else []
 
 
 PROBER = PythonProber()

@@ -24,7 +24,7 @@ class PythonTracer(Tracer):
     suffixes = (".py",)
 
     def watching(self, edits: Sequence[Edit]) -> str:
-        """The tracer gets its own folder, which stays on the path of the processes that the tests start."""
+        """Installs the tracer in a folder that stays on the PYTHONPATH of the tests' subprocesses."""
         files = [marks(edit, code) for edit in edits if (code := changed_code(edit)) and (code.spots or code.related)]
         if not files:
             return ""
@@ -93,7 +93,7 @@ def as_traced(test: str) -> str:
 
 
 def _ran_a_change(code: ChangedCode, missed: set[Any]) -> bool:
-    """Entering a function counts only where it has no changed statement, as when lines are taken out."""
+    """Whether changed code ran. Entering a function counts only if no statement in it changed, as with a deletion."""
     with_statements = {spot.function for spot in code.spots if not spot.is_entry}
     return any(spot not in missed and not (spot.is_entry and spot.function in with_statements) for spot in code.spots)
 

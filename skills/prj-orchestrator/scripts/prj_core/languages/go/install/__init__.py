@@ -42,7 +42,7 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
 
 
 def _limits(source: Source) -> dict[str, str]:
-    """Keeps the patch number only of a `go` line, since Go itself refuses one that is a patch ahead."""
+    """Returns the minimum Go in go.mod and go.work. A `go` line keeps its patch number, since Go enforces that."""
     oldest = r"^[ \t]*(?:go[ \t]+([\d.]+)|toolchain[ \t]+go(\d+\.\d+))"
     return {
         file: " ".join(f">={go or toolchain}" for go, toolchain in re.findall(oldest, source.text(file), re.M))

@@ -16,7 +16,7 @@ _REQUIRED = re.compile(r"""^[ \t]*(?:require[ \t]+)?"?([\w.~/-]+)"?[ \t]+v\d[^=\
 
 
 def _installed(folder: Path) -> set[str]:
-    """Lists a module as `NAME/go.mod` if only that file was fetched, so its code does not count as installed."""
+    """Returns the cached modules. One whose go.mod was fetched without its code is listed only as `NAME/go.mod`."""
     downloads, found = folder / "cache/go/modules/cache/download", set()
     for path in downloads.glob("**/@v/*"):
         escaped = path.parent.parent.relative_to(downloads).as_posix()
@@ -40,8 +40,10 @@ def _public_access(environ: Mapping[str, str], home: Path, public: PublicRegistr
 def required(source: Source) -> frozenset[str]:
     """Returns the modules that the go.mod files require, except those in the tree."""
     texts = "\n".join(map(source.text, source.named("go.mod")))
-    own = re.findall(r"""^module[ \t]+"?([\w.~/-]+)""", texts, re.M)
-    return frozenset(_without_major(name) for name in _REQUIRED.findall(texts) if "." in name and name not in own)
+    local_modules = re.findall(r"""^module[ \t]+"?([\w.~/-]+)""", texts, re.M)
+    return frozenset(
+        _without_major(name) for name in _REQUIRED.findall(texts) if "." in name and name not in local_modules
+    )
 
 
 def _without_major(module: str) -> str:
@@ -50,8 +52,8 @@ def _without_major(module: str) -> str:
 
 
 def _variables(environ: Mapping[str, str], home: Path) -> dict[str, str]:
-    places = (Path(environ.get("XDG_CONFIG_HOME", home / ".config")), home / "Library/Application Support")
-    saved = "".join(read_setting_file(place / "go/env") for place in places)
+    folders = (Path(environ.get("XDG_CONFIG_HOME", home / ".config")), home / "Library/Application Support")
+    saved = "".join(read_setting_file(folder / "go/env") for folder in folders)
     values = dict(re.findall(r"^(\w+)=(.*)", saved, re.M)) | dict(environ)
     return {name: values[name] for name in _SETTINGS if values.get(name)}
 

@@ -19,7 +19,7 @@ _MANIFEST = "package.json"
 _MOST_FILES, _MOST_PACKAGES, _MOST_ENTRIES = 200, 20, 100
 _BUILT = re.compile(r"^(?:\./)?(?:dist|distribution|lib|build|out)/(?:(?:esm?|cjs|mjs|commonjs|src)/)?")
 _TYPED = (".ts", ".mts", ".cts", ".tsx")
-_Keyed = Iterator[tuple[object, Break]]  # keyed, so that something exported in several places is reported once
+_Keyed = Iterator[tuple[object, Break]]  # keyed, so that something exported under several names is reported once
 
 
 def find_breaks(sides: Sides) -> list[Break]:

@@ -90,12 +90,17 @@ class ScriptModules:
     def lacks_method(self, owner: Declared, name: str) -> bool:
         """True only when it is certain that neither the class nor any of its bases has the method."""
         for _ in range(_DEEPEST):
-            module, made = owner
-            if made.methods is None or module.makes_members or name in made.members or name in module.assigned:
+            module, declaration = owner
+            if (
+                declaration.methods is None
+                or module.makes_members
+                or name in declaration.members
+                or name in module.assigned
+            ):
                 return False
-            base = self.declared(module, Link(0, made.base)) if made.base else None
+            base = self.declared(module, Link(0, declaration.base)) if declaration.base else None
             if not base:
-                known = _OF_THE_PLATFORM.get(made.base)
+                known = _OF_THE_PLATFORM.get(declaration.base)
                 return known is not None and name not in (*known.split(), *_OF_EVERY_OBJECT)
             owner = base
         return False

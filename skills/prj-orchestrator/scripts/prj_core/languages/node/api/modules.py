@@ -67,7 +67,7 @@ def read_module(path: str, text: str) -> Module:
             _read_commonjs(module, node)
         elif node.type == "member_expression" and _assigned_to(node):
             module.assigned.add(text_of(child(node, "property")))
-    module.uses += _uses_of_whole_files(module, nodes)
+    module.uses += _namespace_uses(module, nodes)
     return module
 
 
@@ -147,8 +147,8 @@ def _read_requires(module: Module, node: Node) -> None:
             _bind(module, local, link._replace(line=line_of(each), name=_name(child(each, "key"))))
 
 
-def _uses_of_whole_files(module: Module, nodes: list[Node]) -> Iterator[Link]:
-    """Yields uses like `util.pad` of an imported module, if `util` appears bare only once and so is not shadowed."""
+def _namespace_uses(module: Module, nodes: list[Node]) -> Iterator[Link]:
+    """Yields uses like `util.pad` of an imported module. Skips a name that is also used alone: it may be shadowed."""
     whole = {local: link.specifier for local, link in module.imported.items() if not link.name}
     mentions = Counter(text_of(node) for node in nodes if node.type != "member_expression") if whole else Counter()
     reads = [node for node in nodes if _identifier(child(node, "object")) in whole and not _assigned_to(node)]
@@ -192,13 +192,13 @@ def _declare(module: Module, node: Node) -> list[str]:
         return [text_of(each) for each in bound if child(each.parent, "right") != each]
     value = child(node, "value") if node.type == "variable_declarator" else node
     if text_of(name) in module.declared or value is None:  # an overload, or a merged interface
-        made = Declaration(line_of(name))
+        declaration = Declaration(line_of(name))
     elif type_of(child(value, "body")) == "class_body":
-        made = _read_class(value, line_of(name))
+        declaration = _read_class(value, line_of(name))
     else:
         is_typed_otherwise = child(node, "type") is not None  # as in `const f: Handler = (a) => a`
-        made = Declaration(line_of(name), None if is_typed_otherwise else _required(value))
-    module.declared[text_of(name)] = made
+        declaration = Declaration(line_of(name), None if is_typed_otherwise else _required(value))
+    module.declared[text_of(name)] = declaration
     return [text_of(name)]
 
 

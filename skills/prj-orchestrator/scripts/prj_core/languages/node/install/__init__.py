@@ -76,14 +76,14 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
         registries=tuple(manifests.registries(base, _SETTINGS_FILES)),
         sources=frozenset(manifests.sources(source, declared)),
         build=managers.rebuild(name, release, lists_scripts=lists_scripts) if is_needed else "",
-        prepare=tuple(_own_steps(recipe, name, dialect, base)),
+        prepare=tuple(_install_and_build_steps(recipe, name, dialect, base)),
         activate="\n".join([managers.activate(name, release), _OFFLINE]),
         keeps=r"(?:.*/)?node_modules/|\.yarn/|\.pnp\.|yarn\.lock$",
         tool=managers.tool(name, release, toolchain),
     )
 
 
-def _own_steps(recipe: Recipe, manager: str, dialect: str, base: Source) -> Iterator[str]:
+def _install_and_build_steps(recipe: Recipe, manager: str, dialect: str, base: Source) -> Iterator[str]:
     """Yields the project's own install scripts, which the fetch skipped, and then its build."""
     for folder in (*members(base), ""):
         scripts = scripts_of(base, folder)

@@ -21,7 +21,7 @@ def access(environ: Mapping[str, str], home: Path) -> Access:
 
 
 def public_access(environ: Mapping[str, str], home: Path, public: PublicRegistries) -> Access | None:
-    """Drops private registries, and logins except a mirror's: a login unlocks private packages on the public one."""
+    """Drops private registries, and all logins but a mirror's: a login unlocks private packages on npm's registry."""
     settings = _settings(environ, home)
     registry = settings.get("registry", "")
     if registry and not public.holds(registry):
@@ -62,7 +62,7 @@ def _access(settings: dict[str, str], environ: Mapping[str, str], home: Path) ->
     registries = tuple(filter(None, [registry, *scopes.values()]))
     for_yarn = {
         **({"npmRegistryServer": registry} if registry else {}),
-        "npmRegistries": {place: {"npmAuthToken": token, "npmAlwaysAuth": True} for place, token in tokens.items()},
+        "npmRegistries": {server: {"npmAuthToken": token, "npmAlwaysAuth": True} for server, token in tokens.items()},
         "npmScopes": {scope: {"npmRegistryServer": url} for scope, url in scopes.items()},
         "unsafeHttpWhitelist": [host for url in registries for host in re.findall(r"^http://(?:.*@)?([^:/]+)", url)],
     }

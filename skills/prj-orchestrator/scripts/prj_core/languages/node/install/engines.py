@@ -8,7 +8,7 @@ from ....formats.versions import dotted, floors
 
 
 def limits(source: Source) -> dict[str, str]:
-    """A newer Node than any that it names is allowed too: npm only warns of one, and such ranges go stale."""
+    """Returns the manifest's Node range, extended to all newer releases: such ranges go stale, and npm only warns."""
     manifest = source.json("package.json")
     runtime = table(manifest, "devEngines").get("runtime")
     ranges = [

@@ -27,7 +27,7 @@ _PNPM = {
 }
 _SETTINGS = {
     "npm": "export npm_config_update_notifier=false npm_config_engine_strict=false",
-    # A pnpm that a script starts loses these, and would fetch the pinned release unless it thinks Corepack ran it.
+    # A pnpm started by a script loses these settings. COREPACK_ROOT stops it from fetching the pinned release.
     "pnpm": "export COREPACK_ROOT=/ pnpm_config_pm_on_fail=ignore pnpm_config_runtime_on_fail=ignore pnpm_config_verify_deps_before_run=false "
     + " ".join(f"{prefix}_config_{name}={value}" for prefix in ("npm", "pnpm") for name, value in _PNPM.items()),
     "yarn": "export YARN_IGNORE_ENGINES=true SKIP_YARN_COREPACK_CHECK=1",
@@ -36,7 +36,7 @@ _SETTINGS = {
 }
 # From release 12, npm runs only the install scripts that a project lists. Older releases ignore this variable.
 _ALL_SCRIPTS = "npm_config_dangerously_allow_all_scripts=true"
-# It also refuses git and tarball addresses, which we vet ourselves. An .npmrc that says otherwise still wins.
+# npm 12 also refuses git and tarball URLs, which we vet ourselves. An .npmrc that says otherwise still wins.
 _ANY_ADDRESS = """for key in allow-git allow-remote; do
   grep -qs "^$key" "$HOME/.npmrc" || printf '\\n%s=all\\n' $key >>"$HOME/.npmrc"
 done"""
@@ -61,7 +61,7 @@ _HEADERS = """headers=$(node -p 'path.resolve(process.execPath, "../..")')
 
 
 def by_lock_file(source: Source) -> str:
-    """With none, the scripts tell. bun writes none for a project without dependencies."""
+    """Returns the lock file's manager, or else guesses from the scripts. bun writes no lock without dependencies."""
     if source.present(*LOCK_FILES):
         return next((name for lock, name in PACKAGE_MANAGERS.items() if lock in source.files), "npm")
     scripts = scripts_of(source)
@@ -101,7 +101,7 @@ def fetch(name: str, release: str, *, is_loose: bool) -> str:
 
 
 def rebuild(name: str, release: str, *, lists_scripts: bool = False) -> str:
-    """`lists_scripts` is set where the project tells npm whose install scripts to run."""
+    """Returns lines that run the dependencies' install scripts. `lists_scripts` means the project has an allowlist."""
     with_npm = "npm rebuild" if lists_scripts and name == "npm" else f"{_ALL_SCRIPTS} npm rebuild"
     return f"{_HEADERS}\n{_REBUILD.get(dialect(name, release), with_npm)}"
 

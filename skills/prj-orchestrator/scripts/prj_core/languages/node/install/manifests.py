@@ -60,17 +60,17 @@ def declared(source: Source) -> dict[str, Table]:
     for path in ("package.json", *(f"{folder}/package.json" for folder in folders)):
         manifest = source.json(path)
         found[path] = _only(manifest, fields) | (
-            {"pnpm": own} if (own := _only(table(manifest, "pnpm"), _PNPM_FIELDS)) else {}
+            {"pnpm": pnpm_fields} if (pnpm_fields := _only(table(manifest, "pnpm"), _PNPM_FIELDS)) else {}
         )
     return found
 
 
 def from_elsewhere(source: Source) -> set[tuple[str, str]]:
-    """The name and range of each package for developers that npm's own registry does not serve."""
+    """The name and range of each dev dependency that comes from neither npm's registry nor the tree."""
     return {
         (name, spec)
         for path, name, spec in dependencies(declared(source), ["devDependencies"])
-        if "@jsr/" in f"{name} {spec}" or not (_IN_A_REGISTRY.fullmatch(spec) or _place_in_tree(path, spec))
+        if "@jsr/" in f"{name} {spec}" or not (_IN_A_REGISTRY.fullmatch(spec) or _path_in_tree(path, spec))
     }
 
 
@@ -88,8 +88,8 @@ def data_files(source: Source, manifests: dict[str, Table]) -> dict[str, bytes]:
     paths += [path for path in source.files if path.endswith(".patch") and path in mentioned]
     for path, manifest in manifests.items():
         for spec in _specs(manifest):
-            if not spec.startswith("workspace:") and (place := _place_in_tree(path, spec)) not in (None, "."):
-                paths += [each for each in source.files if each == place or each.startswith(f"{place}/")]
+            if not spec.startswith("workspace:") and (local_path := _path_in_tree(path, spec)) not in (None, "."):
+                paths += [each for each in source.files if each == local_path or each.startswith(f"{local_path}/")]
     return {path: source.content(path) or b"" for path in sorted(set(paths))}
 
 
@@ -100,13 +100,13 @@ def workspace_settings(source: Source) -> str:
 def laid_over(base: Source, source: Source, manifests: dict[str, Table]) -> dict[str, bytes | None]:
     files: dict[str, bytes | None] = dict.fromkeys([*base.present(*LOCK_FILES), *declared(base)])
     files |= data_files(source, manifests)
-    for path, ours in manifests.items():
+    for path, new_fields in manifests.items():
         dropped = (*_RANGES, *_OTHER_FIELDS, "scripts", "engines", "devEngines", "packageManager")
-        theirs = {key: value for key, value in base.json(path).items() if key not in dropped}
-        settings = {key: value for key, value in table(theirs, "pnpm").items() if key not in _PNPM_FIELDS} | table(
-            ours, "pnpm"
+        base_fields = {key: value for key, value in base.json(path).items() if key not in dropped}
+        settings = {key: value for key, value in table(base_fields, "pnpm").items() if key not in _PNPM_FIELDS} | table(
+            new_fields, "pnpm"
         )
-        files[path] = json.dumps(theirs | ours | ({"pnpm": settings} if settings else {})).encode()
+        files[path] = json.dumps(base_fields | new_fields | ({"pnpm": settings} if settings else {})).encode()
     if WORKSPACE_FILE in base.files:
         kept = "".join(block for key, block in _blocks(base.text(WORKSPACE_FILE)).items() if key not in _PNPM_FIELDS)
         files[WORKSPACE_FILE] = (kept + workspace_settings(source)).encode()
@@ -118,17 +118,17 @@ def sources(source: Source, manifests: dict[str, Table]) -> Iterator[str]:
     for path, manifest in manifests.items():
         for spec in _specs(manifest):
             is_patch = re.fullmatch(r"patch:[\w@/.-]+@npm%3A[\w.^~-]+#~?[\w@/.-]+", spec) and ".." not in spec
-            if place := _place_in_tree(path, spec):
+            if local_path := _path_in_tree(path, spec):
                 # Its files are copied into the fetch's tree, where they could replace the base's settings.
-                yield from [] if spec.startswith("workspace:") else [f"./{place}"]
+                yield from [] if spec.startswith("workspace:") else [f"./{local_path}"]
             elif not (_IN_A_REGISTRY.fullmatch(spec) or is_patch):
                 yield spec
-        places = [
+        path_settings = [
             holder.get(key)
             for holder in (manifest, table(manifest, "pnpm"))
             for key in ("workspaces", "patchedDependencies")
         ]
-        yield from (each for _, each in leaves(places) if ".." in each or each.startswith("/"))
+        yield from (each for _, each in leaves(path_settings) if ".." in each or each.startswith("/"))
     settings = re.sub(r"(?:^| )#.*", "", workspace_settings(source), flags=re.M)
     yield from re.findall(r""": +['"]?([\w.-]+/[\w.#-]+)(?<!\.patch)['"]?$""", settings, re.M)  # GitHub's short form
     for text in (settings, *map(source.text, source.present(*LOCK_FILES))):
@@ -139,13 +139,13 @@ def sources(source: Source, manifests: dict[str, Table]) -> Iterator[str]:
 def names(source: Source, manifests: dict[str, Table]) -> set[str]:
     """Returns the packages requested from a registry or locked to a tarball. Optional ones may never be fetched."""
     required = dependencies(manifests, ("dependencies", "devDependencies"))
-    asked = {_real_name(name, spec) for path, name, spec in required if not _place_in_tree(path, spec)}
-    own = {str(manifest.get("name")) for manifest in manifests.values()}
+    asked = {_real_name(name, spec) for path, name, spec in required if not _path_in_tree(path, spec)}
+    workspace_names = {str(manifest.get("name")) for manifest in manifests.values()}
     locked = [
         table(each) for lock in source.present(*LOCK_FILES) for each in table(source.json(lock), "packages").values()
     ]
     tarballs = "\n".join(str(each.get("resolved")) for each in locked if not each.get("optional"))
-    return (asked - own) | set(_TARBALL_OF.findall(unquote(tarballs)))
+    return (asked - workspace_names) | set(_TARBALL_OF.findall(unquote(tarballs)))
 
 
 def realiased(base: Source, manifests: dict[str, Table]) -> list[str]:
@@ -187,11 +187,11 @@ def _specs(manifest: Table) -> Iterator[str]:
         yield from (spec for _, spec in leaves([holder.get(key) for key in _RANGES]))
 
 
-def _place_in_tree(manifest_path: str, spec: str) -> str | None:
+def _path_in_tree(manifest_path: str, spec: str) -> str | None:
     if not (match := _IN_THE_TREE.fullmatch(spec)):
         return None
-    place = posixpath.normpath(posixpath.join(posixpath.dirname(manifest_path), match[1]))
-    return None if place.startswith(("..", "/")) else place
+    path = posixpath.normpath(posixpath.join(posixpath.dirname(manifest_path), match[1]))
+    return None if path.startswith(("..", "/")) else path
 
 
 def _blocks(text: str) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The ways in which a JavaScript project might be tested, likeliest first."""
+"""The recipes for testing a JavaScript project, likeliest first."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
         (in_folder(ci.folder, command), [in_folder(ci.folder, step) for step in steps])
         for command, steps in _suites(source.under(ci.folder), name, scripts, folders)
     ]
-    in_ci = list(_as_in_ci(source, name, ci))
+    in_ci = list(_ci_suite(source, name, ci))
     if not (suites := [*in_ci, *suites]):
         return
     command, steps = suites[0]
@@ -119,23 +119,24 @@ def for_assets(source: Source, ci: CiJob) -> Assets | None:
     return Assets("node", (f"manager {name} {release}".strip(),)) if "package.json" in source.files else None
 
 
-def _as_in_ci(source: Source, manager: str, ci: CiJob) -> Iterator[tuple[str, list[str]]]:
-    """Yields CI's test commands as one, with a script taken apart into its steps."""
+def _ci_suite(source: Source, manager: str, ci: CiJob) -> Iterator[tuple[str, list[str]]]:
+    """Yields at most one suite: CI's test commands joined together, with each script split into its steps."""
     commands, steps = [], []
     for folder, written in ci.commands:
         scripts, command = scripts_of(source, folder), "npm test" if INSTALLS_AND_TESTS.match(written) else written
         names = called(command.removesuffix(" --if-present"), scripts)
         if not (names or re.match(rf"(?:{'|'.join(LANGUAGE.runners)}|npx|node) [^$\n]*$", command)):
-            return  # it is run as it is written
-        own = [step for name in names for step in steps_of(manager, name, scripts)] if names else [command]
-        commands += [in_folder(folder, run_script(manager, names[0]) if len(names) == 1 else command)] * bool(own)
-        steps += [in_folder(folder, step) for step in own]
+            return  # not a command that we know, so runners.py runs CI's steps as written
+        command_steps = [step for name in names for step in steps_of(manager, name, scripts)] if names else [command]
+        if command_steps:
+            commands.append(in_folder(folder, run_script(manager, names[0]) if len(names) == 1 else command))
+        steps += [in_folder(folder, step) for step in command_steps]
     if steps:
         yield " && ".join(dict.fromkeys(commands)), list(dict.fromkeys(steps))
 
 
 def _suites(source: Source, manager: str, scripts: Scripts, folders: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Yields test commands, each with its steps. A `test` script that only lints comes after ones that run tests."""
+    """Yields test commands, each with its steps. A `test` script that only lints ranks below real tests."""
     names = [name for name in scripts if _TEST_SCRIPT.fullmatch(name) and not _NOT_THE_SUITE.search(name)]
     names.sort(key=lambda name: (name != "test", not re.search(r"unit|node", name), len(name)))
     found = [
@@ -144,13 +145,15 @@ def _suites(source: Source, manager: str, scripts: Scripts, folders: list[str]) 
         if name != "test" or has_tests(scripts)
     ]
     found = [(command, steps) for command, steps in found if steps]
-    running = [each for each in found if RUNNERS.search(spelled_out("\n".join(each[1]), scripts))]
+    with_a_runner = [each for each in found if RUNNERS.search(spelled_out("\n".join(each[1]), scripts))]
     tested = (folder for folder in folders if has_tests(scripts_of(source, folder)) and not is_example(f"{folder}/"))
     in_members = [in_folder(folder, run_script(manager, "test")) for folder in tested]
-    own = found[:1] if has_tests(scripts) else []
-    is_only_checks = bool(own) and all(_is_a_check(spelled_out(step, scripts)) for step in own[0][1])
+    test_script = found[:1] if has_tests(scripts) else []
+    is_only_checks = bool(test_script) and all(_is_a_check(spelled_out(step, scripts)) for step in test_script[0][1])
     each_member = [(f"{run_script(manager, 'test')}, in each package", in_members)] if in_members else []
-    ordered = [*running, *each_member, *own] if is_only_checks else [*own, *running, *each_member]
+    ordered = (
+        [*with_a_runner, *each_member, *test_script] if is_only_checks else [*test_script, *with_a_runner, *each_member]
+    )
     if not ordered and (direct := command_without_script(source)):
         yield direct, [direct]
     yield from {command: (command, steps) for command, steps in ordered}.values()
@@ -161,7 +164,7 @@ def _is_a_check(text: str) -> bool:
 
 
 def _is_built_and_committed(source: Source) -> bool:
-    """Whether the entry point is a committed build, whose tests would miss a source change unless it is rebuilt."""
+    """Whether the entry point is committed build output. Tests would miss a source change unless it is rebuilt."""
     manifest = source.json("package.json")
     entries = re.findall(
         r'"(?:\./)?((?:dist|lib|build)/[^"]+)"', json.dumps([manifest.get(key) for key in ("main", "exports")])

@@ -76,7 +76,7 @@ class NodeSnippets(Snippets):
         return found
 
     def docstrings(self, path: str, source: str) -> Iterator[tuple[int, str]]:
-        """An `@example` with no fence of its own is code, up to the next tag."""
+        """Yields each JSDoc comment. An unfenced `@example` is fenced as code, up to the next tag."""
         for node in walk(root, "comment") if (root := parse(path, source)) else ():
             if text_of(node).startswith("/**"):
                 text = re.sub(r"^[ \t]*\* ?", "", text_of(node)[3:-2], flags=re.M)

@@ -36,7 +36,7 @@ def script_of(project: Project) -> str:
 
 
 def scripted_folder(project: Project) -> str:
-    """The nearest with a test script. A package of a workspace may leave its tests to the root's."""
+    """The nearest folder with a `test` script. A workspace's package may rely on the root's script."""
     whole = project.base.whole or project.base
     return next((each for each in folders_around(project.folder) if "test" in scripts_of(whole, each)), project.folder)
 
@@ -67,7 +67,7 @@ def test_file(code: str, name: str, project: Project, *, typed: bool, helper: st
     if not has_tests:
         indented = body if "`" in body else textwrap.indent(body, "  ")
         body = f'{"it" if framework == "mocha" else "test"}("{name}", async () => {{\n{indented}}});\n'
-    missing = list(_missing(imports + body + ("assert.ok" if helper else ""), folder, project))
+    missing = list(_missing_imports(imports + body + ("assert.ok" if helper else ""), folder, project))
     if helper:
         missing.append(("{ format, inspect }" if ", format(" in body else "{ inspect }", "node:util"))
     header = "".join(_import_line(names, origin, is_module) for names, origin in missing)
@@ -128,7 +128,7 @@ def _relative(path: str, folder: str) -> str:
     return relative if relative.startswith("../") else f"./{relative}"
 
 
-def _missing(code: str, folder: str, project: Project) -> Iterator[tuple[str, str]]:
+def _missing_imports(code: str, folder: str, project: Project) -> Iterator[tuple[str, str]]:
     """What to import, and from where, for the names that the code uses and does not declare."""
     root = parse(suffix_for(code), code)
     used = walk(root, "call_expression", "member_expression", "new_expression") if root else ()

@@ -29,7 +29,7 @@ export npm_config_update_notifier=false pnpm_config_verify_deps_before_run=false
 
 
 def _runner(source: Source) -> Runner | None:
-    """Adds a verbose flag for jest and vitest, which otherwise print only files if our hook cannot be loaded."""
+    """Returns the `test` script's runner. jest and vitest get a verbose flag, in case our hook cannot be loaded."""
     if not has_tests(scripts := scripts_of(source)):
         direct = "package.json" in source.files and command_without_script(source)
         return Runner(by_lock_file(source), direct) if direct else None
@@ -77,7 +77,7 @@ def _named_tests(source: Source, folder: str) -> list[str]:
 
 
 def _file_of(test: str, exists: Callable[[str], bool]) -> str | None:
-    """A suite's title may look like a file's name, so the file must exist."""
+    """Returns the file that starts a test's id. It must exist, since a suite's title may look like a file name."""
     first = test.partition(" > ")[0]
     return first if re.fullmatch(r"\S+\.[cm]?[jt]sx?", first) and exists(first) else None
 

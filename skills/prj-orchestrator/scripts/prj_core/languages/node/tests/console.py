@@ -31,7 +31,7 @@ class _Outline:
 
 
 def read_console(lines: list[str], has_report: bool) -> Iterator[Row]:
-    """Each runner is known by a line that only it prints. No hook reaches bun, so it is read even beside a report."""
+    """Reads the runners whose signature line is in the output. With a report, reads only bun, which has no hook."""
 
     def has_line(start: str) -> bool:
         return any(re.match(start, line) for line in lines)
@@ -148,11 +148,11 @@ def _mocha_reasons(summary: list[str]) -> dict[str, str]:
 
 def _without_suites(found: Iterable[Row]) -> Iterator[Row]:
     """Drops the row of a suite or file if one of its tests has the same status."""
-    rows, spoken_for = list(found), set()
+    rows, covered = list(found), set()
     for name, status, _ in rows:
         parts = name.split(" > ", _DEEPEST)
-        spoken_for |= {(" > ".join(parts[:length]), status) for length in range(1, len(parts))}
-    return (row for row in rows if row[:2] not in spoken_for)
+        covered |= {(" > ".join(parts[:length]), status) for length in range(1, len(parts))}
+    return (row for row in rows if row[:2] not in covered)
 
 
 def _indented(lines: list[str]) -> Iterator[tuple[int, int, str]]:

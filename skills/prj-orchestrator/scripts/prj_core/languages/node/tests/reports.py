@@ -66,9 +66,9 @@ def tap(text: str) -> Iterator[Row]:
             if opened and depth <= opened[-1][0]:
                 name = " > ".join(each.title for _, each in opened)
                 closed = opened.pop()[1]
-                own = next((why for outcome, why in closed.checks if outcome == FAILED), "")
-                if not closed.has_subtests or own or (status == FAILED and not closed.has_red_subtest):
-                    yield name, status, own or cause
+                failed_check = next((why for outcome, why in closed.checks if outcome == FAILED), "")
+                if not closed.has_subtests or failed_check or (status == FAILED and not closed.has_red_subtest):
+                    yield name, status, failed_check or cause
                 if opened:
                     opened[-1][1].has_subtests = True
                     opened[-1][1].has_red_subtest |= status == FAILED

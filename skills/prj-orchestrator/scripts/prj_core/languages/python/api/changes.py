@@ -34,10 +34,12 @@ class Comparison:
             return []
         found: dict[object, Break] = {}
         for path in self._public_modules():
-            if own := list(self._module_breaks(module := self._base.read(path))):
+            if module_breaks := list(self._module_breaks(module := self._base.read(path))):
                 is_unlisted = self._is_unlisted(module)
-                for key, each in own:
-                    found.setdefault(key, each._replace(may_be_internal=is_unlisted or _is_a_tool(key, module)))
+                for key, each in module_breaks:
+                    found.setdefault(
+                        key, each._replace(may_be_internal=is_unlisted or _is_internal_helper(key, module))
+                    )
         users = [path for path in self._sides.mentioning(words) if path.endswith(".py")]
         modules = [self._head.read(path) for path in sorted(users, key=paths.is_test_material)[:_MOST_FILES]]
         classes = [each for module in modules for each in module.members.values() if isinstance(each, Class)]
@@ -57,12 +59,12 @@ class Comparison:
         if not isinstance(new, Module):
             yield from (old.name, *filter(str.isidentifier, old.members))
             return
-        yield from _offered(self._base, old).keys() - _offered(self._head, new).keys()
+        yield from _public_names(self._base, old).keys() - _public_names(self._head, new).keys()
         for name, was in old.members.items():
             now = new.members.get(name)
             if isinstance(was, Alias) and was.wildcard:
                 if now is None and isinstance(source := self._base.module(was.target_path, file_of(old)), Module):
-                    yield from _offered(self._base, source)
+                    yield from _public_names(self._base, source)
                 continue
             if _outline(was) != _outline(now):
                 yield name
@@ -88,7 +90,7 @@ class Comparison:
         return paths.is_product_code(path) and self._base.is_importable(path) and not is_hidden
 
     def _is_unlisted(self, module: Module) -> bool:
-        """Whether its package lists its API in `__all__`, and neither that nor any document names this module."""
+        """Whether the package has an `__all__`, and this module is named neither there nor in any document."""
         top = self._base.module(module.path.partition(".")[0], file_of(module))
         if not (isinstance(top, Module) and top.exports) or module.exports or module.path.split(".")[1] in top.exports:
             return False
@@ -96,7 +98,7 @@ class Comparison:
 
     def _module_breaks(self, old: Module) -> _Keyed:
         base, head, path = self._base, self._head, file_of(old)
-        new, offered = head.module(old.path, path), _offered(base, old)
+        new, offered = head.module(old.path, path), _public_names(base, old)
         if new is Absent.MISSING and (offered or old.is_init_module):
             parent = old.path.rpartition(".")[0]
             if not (parent and head.module(parent, path) is Absent.MISSING):
@@ -158,20 +160,20 @@ class Comparison:
                 is_kept = any(isinstance(each, type) and base in each.__mro__ for each in after)
             elif isinstance(base, Class):  # a base that is itself removed or renamed is reported as such
                 current = self._head.lookup(base.path, file_of(base))
-                is_kept = not isinstance(current, Class) or current in after or not self._is_offered(base)
+                is_kept = not isinstance(current, Class) or current in after or not self._is_public_class(base)
             else:
                 is_kept = not name.isidentifier()
             if not (is_kept or name.startswith("_") or name in map(_name, after)):
                 return name
         return ""
 
-    def _is_offered(self, made: Class) -> bool:
+    def _is_public_class(self, cls: Class) -> bool:
         """Whether the class's module is public, or the top-level package exports it."""
-        top = self._base.module(made.path.partition(".")[0], file_of(made))
-        return self._is_public(file_of(made)) or (isinstance(top, Module) and made.name in _offered(self._base, top))
+        top = self._base.module(cls.path.partition(".")[0], file_of(cls))
+        return self._is_public(file_of(cls)) or (isinstance(top, Module) and cls.name in _public_names(self._base, top))
 
     def _left_behind(self, path: str, use: Use, members: set[str]) -> str:
-        """Describes a use that worked on the base and now fails. `members` names those of the head's classes."""
+        """Describes a use that worked on the base and now fails. `members` has the head's class member names."""
         base, head, (label, names) = self._base, self._head, use.reference
         was: Meaning = base.module(label, path)
         now: Meaning = head.module(label, path)
@@ -196,15 +198,15 @@ class Comparison:
         return how and f"This call to {code(label + '()', 120)} {how}."
 
 
-def _offered(project: PythonModules, module: Module) -> dict[str, int]:
-    """Maps a module's public names to their lines. A package also exports those that it imports with `*`."""
+def _public_names(project: PythonModules, module: Module) -> dict[str, int]:
+    """Maps a module's public names to their lines. A package also exports the names that it imports with `*`."""
     names: dict[str, int] = {}
     sources = [module]
     for source in sources:
         if not project.spend(len(source.members)):
             break
-        own = [name for name, each in source.members.items() if each.public and name[0] != "_"]
-        for name in own if source.exports is None else source.exports:
+        names_here = [name for name, each in source.members.items() if each.public and name[0] != "_"]
+        for name in names_here if source.exports is None else source.exports:
             if isinstance(name, str) and name:
                 names.setdefault(name, line_of(module.members.get(name, module)))
         if source.exports is None and source.is_init_module:
@@ -241,8 +243,8 @@ def _is_data(member: Member) -> bool:
     )
 
 
-def _is_a_tool(member: object, module: Module) -> bool:
-    """A compiled pattern or a logger is a module's own tool, even with no underscore, unless `__all__` lists it."""
+def _is_internal_helper(member: object, module: Module) -> bool:
+    """Whether it is a compiled pattern or a logger. These are internal even with no underscore, unless in `__all__`."""
     if not isinstance(member, Attribute) or member.name in (module.exports or ()):
         return False
     return str(member.value).startswith(("re.compile(", "logging.getLogger("))

@@ -138,7 +138,7 @@ class PythonModules(griffe.ModulesCollection):
         if isinstance(owner, Class):
             return self._member(owner, name, depth)
         if name in owner.members:
-            return self._followed(owner.members[name], depth)
+            return self._resolved(owner.members[name], depth)
         is_unsure = OPEN in owner.labels or name.startswith("__")
         for source in reversed(self.star_imports(owner)):
             if not isinstance(source, Module):
@@ -157,21 +157,25 @@ class PythonModules(griffe.ModulesCollection):
         stars = [each for name, each in module.members.items() if name.endswith("*") and isinstance(each, Alias)]
         return [self.module(each.target_path, file_of(module)) for each in stars]
 
-    def lineage(self, made: Class, depth: int = 0) -> list[Ancestor]:
+    def lineage(self, cls: Class, depth: int = 0) -> list[Ancestor]:
         """Returns the class and its bases in lookup order. griffe's `mro` omits bases outside the project."""
-        if made not in self._lineages:
-            self._lineages[made] = ["?"]  # stops an inheritance cycle
-            line: list[Ancestor] = [made]
-            for expression in made.bases[:_DEEPEST]:
-                base = self._base(expression, file_of(made)) if depth < _DEEPEST else "?"
-                line += self.lineage(base, depth + 1) if isinstance(base, Class) else [base] * (base is not object)
-            line = list(dict.fromkeys(reversed(line)))[::-1]  # a shared base comes after all that derive from it
-            self._lineages[made] = line if len(line) <= _DEEPEST else [made, "?"]
-        return self._lineages[made]
+        if cls not in self._lineages:
+            self._lineages[cls] = ["?"]  # stops an inheritance cycle
+            ancestors: list[Ancestor] = [cls]
+            for expression in cls.bases[:_DEEPEST]:
+                base = self._base(expression, file_of(cls)) if depth < _DEEPEST else "?"
+                ancestors += (
+                    self.lineage(base, depth + 1) if isinstance(base, Class) else [] if base is object else [base]
+                )
+            ancestors = list(dict.fromkeys(reversed(ancestors)))[
+                ::-1
+            ]  # a shared base comes after all that derive from it
+            self._lineages[cls] = ancestors if len(ancestors) <= _DEEPEST else [cls, "?"]
+        return self._lineages[cls]
 
-    def members_of(self, made: Class) -> dict[str, Member]:
+    def members_of(self, cls: Class) -> dict[str, Member]:
         """Returns the class's own members, and those that it inherits within the project."""
-        classes = [each for each in reversed(self.lineage(made)) if isinstance(each, Class)]
+        classes = [each for each in reversed(self.lineage(cls)) if isinstance(each, Class)]
         is_affordable = self.spend(sum(len(each.members) for each in classes) // 10)
         return {name: member for each in classes for name, member in each.members.items()} if is_affordable else {}
 
@@ -181,7 +185,7 @@ class PythonModules(griffe.ModulesCollection):
         with suppress(Exception):  # without it, the class merely has no known constructor
             griffe.DataclassesExtension().on_package(pkg=module)
 
-    def _followed(self, member: Member, depth: int) -> Member:
+    def _resolved(self, member: Member, depth: int) -> Member:
         """Resolves an import, or an assignment such as `old_name = new_name`, to its target."""
         target = member.target_path if isinstance(member, Alias) else ""
         if isinstance(member, Attribute) and isinstance(member.value, griffe.ExprName) and member.annotation is None:
@@ -194,7 +198,7 @@ class PythonModules(griffe.ModulesCollection):
         for ancestor in self.lineage(owner, depth):
             if isinstance(ancestor, Class):
                 if name in ancestor.members:
-                    found = self._followed(ancestor.members[name], depth)
+                    found = self._resolved(ancestor.members[name], depth)
                     return found if found.parent is ancestor else ancestor.members[name]
                 is_unsure |= OPEN in ancestor.labels
             elif isinstance(ancestor, str) or hasattr(ancestor, name):

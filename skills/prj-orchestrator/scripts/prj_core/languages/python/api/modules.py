@@ -85,7 +85,7 @@ def _note_bindings(scope: Module | Class, node: ast.Module | ast.ClassDef) -> No
     bound = [each for each in _in_scope(node) if _bound_name(each)]
     counts = Counter(map(_bound_name, bound))
     assigned = {_bound_name(each) for each in bound if not isinstance(each, ast.alias)}
-    offered = {name for statement in node.body for name in _offered_by(statement, scope)}
+    offered = {name for statement in node.body for name in _exported_by(statement, scope)}
     for name in counts.keys() | scope.members.keys():
         member = scope.members.get(name)
         is_public = name in offered if name in counts or not isinstance(member, Attribute) else True  # `self.name`
@@ -98,7 +98,7 @@ def _note_bindings(scope: Module | Class, node: ast.Module | ast.ClassDef) -> No
             _note_class(member, each)
 
 
-def _offered_by(statement: ast.stmt, scope: Module | Class) -> list[str]:
+def _exported_by(statement: ast.stmt, scope: Module | Class) -> list[str]:
     """Returns the names that a statement always exports. A package exports what it imports from its own modules."""
     if isinstance(statement, ast.Assign | ast.AnnAssign):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
@@ -112,19 +112,19 @@ def _offered_by(statement: ast.stmt, scope: Module | Class) -> list[str]:
     return [_bound_name(statement)]
 
 
-def _note_class(made: Class, node: ast.ClassDef) -> None:
-    _note_bindings(made, node)
-    is_open = bool(made.members.keys() & {"__getattr__", "__getattribute__"})
+def _note_class(cls: Class, node: ast.ClassDef) -> None:
+    _note_bindings(cls, node)
+    is_open = bool(cls.members.keys() & {"__getattr__", "__getattribute__"})
     for each in ast.walk(node):
-        if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store) and each.attr not in made.members:
-            _set_opaque(made, each.attr, each.lineno, is_public=False)
+        if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store) and each.attr not in cls.members:
+            _set_opaque(cls, each.attr, each.lineno, is_public=False)
         is_open |= (each.attr if isinstance(each, ast.Attribute) else getattr(each, "id", "")) in _MAKES_MEMBERS
     has_metaclass = any(each.arg == "metaclass" and last_name(each.value) != "ABCMeta" for each in node.keywords)
     is_rewritten = not _KEEPS_MEMBERS.issuperset(map(last_name, node.decorator_list))
-    if has_metaclass or (is_rewritten and "__init__" not in made.members):
-        _set_opaque(made, "__init__", node.lineno, is_public=False)
+    if has_metaclass or (is_rewritten and "__init__" not in cls.members):
+        _set_opaque(cls, "__init__", node.lineno, is_public=False)
     if is_open or is_rewritten or has_metaclass:
-        made.labels.add(OPEN)
+        cls.labels.add(OPEN)
 
 
 def _note_effect(module: Module, node: ast.AST) -> None:

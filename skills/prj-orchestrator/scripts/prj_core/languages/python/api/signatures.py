@@ -83,7 +83,7 @@ def narrowing(old: Signature, new: Signature) -> str:
         was: now for was, now in zip(before, after, strict=False) if was not in new_names and now not in old_names
     }
     removed = [each.old_value for each in found if each.kind is BreakageKind.PARAMETER_REMOVED]
-    if lost := [each.name for each in removed if not _is_served(each, new, renamed)]:
+    if lost := [each.name for each in removed if not _is_still_accepted(each, new, renamed)]:
         successor = f"; {code(renamed[lost[0]], 80)} is in its place" if len(lost) == 1 and lost[0] in renamed else ""
         return f"no longer takes {_listed(lost)}{successor}"
     required = [each.new_value.name for each in found if each.kind is BreakageKind.PARAMETER_CHANGED_REQUIRED]
@@ -120,14 +120,14 @@ def _breakages(old: Signature, new: Signature) -> list[griffe.Breakage]:
     return [each for each in found if not getattr(each.old_value, "name", "").startswith("_")]
 
 
-def _is_served(lost: Parameter, new: Signature, renamed: dict[str, str]) -> bool:
+def _is_still_accepted(lost: Parameter, new: Signature, renamed: dict[str, str]) -> bool:
     if lost.kind in _BY_KEYWORD:
         return bool(new.names(Kind.var_keyword))
     return lost.kind is not Kind.positional_only or lost.name in renamed
 
 
-def _constructor(project: PythonModules, made: Class) -> Signature | None:
-    lineage = project.lineage(made)
+def _constructor(project: PythonModules, cls: Class) -> Signature | None:
+    lineage = project.lineage(cls)
     for ancestor in lineage:
         if not isinstance(ancestor, Class):
             return None
@@ -144,7 +144,7 @@ def _constructor(project: PythonModules, made: Class) -> Signature | None:
             )
         if "dataclass" in ancestor.labels and ancestor.decorators:
             return None
-    return Signature([], made)
+    return Signature([], cls)
 
 
 def _listed(names: list[str]) -> str:

@@ -12,7 +12,7 @@ from griffe import Alias, Class, Module, relative_to_absolute
 from .modules import Dotted, FunctionNode, dotted, last_name, line_of
 from .signatures import CallShape
 
-_FORGIVING = {"ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError"}
+_GUARD_EXCEPTIONS = {"ImportError", "ModuleNotFoundError", "AttributeError", "NameError", "TypeError"}
 _LONGEST_CHAIN = 12
 
 
@@ -39,9 +39,9 @@ _SUPER = "super()"
 
 
 def uses_in(module: Module, tree: ast.Module) -> Iterator[Use]:
-    """Skips code that expects to fail, or that is guarded by a check such as `hasattr`."""
-    questions = [each for each in ast.walk(tree) if isinstance(each, ast.Call) and last_name(each) == "hasattr"]
-    asked = {each.value for call in questions for each in call.args[1:] if isinstance(each, ast.Constant)}
+    """Yields the module's uses, except in code that expects to fail or is guarded by a check such as `hasattr`."""
+    hasattr_calls = [each for each in ast.walk(tree) if isinstance(each, ast.Call) and last_name(each) == "hasattr"]
+    guarded = {each.value for call in hasattr_calls for each in call.args[1:] if isinstance(each, ast.Constant)}
     stack: list[tuple[ast.AST, _Scope, ast.ClassDef | None, bool]] = [(tree, {}, None, False)]
     while stack:
         node, scope, owner, is_inner = stack.pop()
@@ -50,7 +50,7 @@ def uses_in(module: Module, tree: ast.Module) -> Iterator[Use]:
             yield from (Use(each.lineno, _imported(module, node, each), is_import=True) for each in node.names)
         elif isinstance(node, ast.Call | ast.Attribute | ast.Name):
             use, children = _use(module, node, scope)
-            if use and asked.isdisjoint(use.reference.names):
+            if use and guarded.isdisjoint(use.reference.names):
                 yield use
         elif isinstance(node, FunctionNode | ast.Lambda) and not is_inner:
             # Nested functions share this scope, so that nothing is walked twice.
@@ -59,9 +59,9 @@ def uses_in(module: Module, tree: ast.Module) -> Iterator[Use]:
             stack += [(child, inside, None, True) for child in body]
             children = [node.args, *getattr(node, "decorator_list", ())]
         elif isinstance(node, ast.ClassDef) and not is_inner:
-            made = module.members.get(node.name)
-            is_top = not owner and isinstance(made, Class) and line_of(made) == node.lineno
-            shadows = dict.fromkeys(made.members) if is_top and made is not None else _locals(module, node, None)
+            cls = module.members.get(node.name)
+            is_top = not owner and isinstance(cls, Class) and line_of(cls) == node.lineno
+            shadows = dict.fromkeys(cls.members) if is_top and cls is not None else _locals(module, node, None)
             stack += [(child, shadows, node, not is_top) for child in node.body]
             children = [*node.bases, *node.decorator_list]
         stack += [(child, scope, owner, is_inner) for child in children]
@@ -106,14 +106,16 @@ def _use(module: Module, node: ast.Call | ast.Attribute | ast.Name, scope: _Scop
 
 
 def _meaning(module: Module, name: Dotted, scope: _Scope) -> _Local | None:
-    own = module.members.get(name[0])
+    member = module.members.get(name[0])
     if name[0] in scope:
         local = scope[name[0]]
-    elif isinstance(own, Alias):
-        origin, _, last = own.target_path.rpartition(".")
+    elif isinstance(member, Alias):
+        origin, _, last = member.target_path.rpartition(".")
         local = _Local(Reference(origin, (last,)) if origin else Reference(last))
     else:
-        local = _Local(Reference(module.path, name[:1])) if own is not None or not hasattr(builtins, name[0]) else None
+        local = (
+            _Local(Reference(module.path, name[:1])) if member is not None or not hasattr(builtins, name[0]) else None
+        )
     if not local or len(name) == 1:
         return local
     return None if local.is_instance else _Local(Reference(local.reference.module, local.reference.names + name[1:]))
@@ -125,7 +127,7 @@ def _instance(module: Module, name: Dotted, scope: _Scope) -> _Local | None:
 
 
 def _locals(module: Module, node: ast.AST, owner: ast.ClassDef | None) -> _Scope:
-    """Resolves only names that are bound once: by an import, a constructor, an annotation, or as `self`."""
+    """Returns the local scope. Resolves only names bound once: by import, constructor, annotation or as `self`."""
     scope: dict[str, _Local | None] = {}
     classes: dict[str, Dotted] = {}
     made: dict[int, Dotted] = {}
@@ -145,8 +147,8 @@ def _locals(module: Module, node: ast.AST, owner: ast.ClassDef | None) -> _Scope
         elif each is not node and isinstance(name := getattr(each, "name", None), str):
             bound = [] if isinstance(each, ast.alias) else [(name, None, ())]
         for name, local, made_by in bound:
-            is_again = name in scope and not (local and scope[name] == local)
-            scope[name], classes[name] = (None, ()) if is_again else (local, made_by or ("",))
+            is_rebound = name in scope and not (local and scope[name] == local)
+            scope[name], classes[name] = (None, ()) if is_rebound else (local, made_by or ("",))
     if owner and isinstance(node, FunctionNode) and classes.get("self") and node.args.args[:1]:
         classes["self"] = (owner.name,) if node.args.args[0].arg == "self" else ()
         classes[_SUPER] = dotted(owner.bases[0]) if len(owner.bases) == 1 else ()
@@ -157,20 +159,20 @@ def _unguarded(node: ast.AST) -> list[ast.AST]:
     if isinstance(node, ast.Try):
         caught = [each.type for each in node.handlers]
         names = {last_name(part) for each in caught for part in (each.elts if isinstance(each, ast.Tuple) else [each])}
-        if names & _FORGIVING:
+        if names & _GUARD_EXCEPTIONS:
             return [*node.finalbody]
     elif isinstance(node, ast.With):
         if any(word in last_name(each.context_expr).lower() for each in node.items for word in ("raises", "suppress")):
             return []
     elif isinstance(node, ast.If | ast.IfExp):
-        if _asks_first(node.test):
+        if _is_a_guard(node.test):
             return []
-    elif isinstance(node, ast.BoolOp) and _asks_first(node):
+    elif isinstance(node, ast.BoolOp) and _is_a_guard(node):
         return []
     return [*ast.iter_child_nodes(node)]
 
 
-def _asks_first(test: ast.expr) -> bool:
+def _is_a_guard(test: ast.expr) -> bool:
     parts = test.values if isinstance(test, ast.BoolOp) else [test]
     asked = [getattr(part, "operand", None) or getattr(part, "left", part) for part in parts]
     return any(last_name(each) in ("hasattr", "getattr", "isinstance", "version_info") for each in asked)

@@ -22,7 +22,7 @@ _VERSION = re.compile(r"^.{0,80}version\w{0,20}(?::[^=\n]{1,80})? *=.*", re.I | 
 
 
 def _needs_install(warmed: Source, source: Source, changed: Sequence[str]) -> bool:
-    """An editable install picks up edits to modules, unless they are compiled or hold the version."""
+    """Whether the change needs a reinstall. An edit to a module does not, unless it is compiled or sets the version."""
     modules = [
         path
         for path in changed

@@ -18,7 +18,7 @@ _AS_PIP = "unsafe-best-match"
 class Index(NamedTuple):
     name: str  # uv finds its login in variables that are named after this
     url: str
-    is_explicit: bool  # it serves only the packages that are tied to it
+    is_explicit: bool  # it is used only for the packages that are pinned to it
 
 
 def declared_indexes(project: Table) -> list[Index]:
@@ -32,9 +32,9 @@ def declared_indexes(project: Table) -> list[Index]:
 
 
 def index_strategy(source: Source, options: Iterable[str], *, uses_uv: bool) -> str:
-    """Returns how uv is to choose among indexes, so that it does as the project's installer does. "" if it names none.
+    """Returns the uv index strategy that matches the project's installer, or "" if there is no extra index.
 
-    pip takes the best release of all. uv keeps to the first index that has the name, which keeps public namesakes out.
+    pip takes the best release from any index. uv uses the first index with the name, to prevent dependency confusion.
     """
     project = source.toml("pyproject.toml")
     uv = source.toml("uv.toml") or table(project, "tool", "uv")
@@ -50,7 +50,7 @@ def index_strategy(source: Source, options: Iterable[str], *, uses_uv: bool) -> 
 
 
 def tied_packages(project: Table) -> dict[str, Index]:
-    """Returns the packages that must come from one index. In any other, the same name may be a stranger's package."""
+    """Returns the packages that are pinned to one index. On another index, that name may be a stranger's package."""
     by_name = {index.name: index for index in declared_indexes(project)}
     tied: dict[str, Index] = {}
     for package, index, marker in _ties(table(project, "tool")):
@@ -60,7 +60,7 @@ def tied_packages(project: Table) -> dict[str, Index]:
 
 
 def as_uv_project(tied: Mapping[str, Index]) -> str:
-    """Returns a pyproject.toml that holds only the ties, since a requirements file has no way to say them."""
+    """Returns a pyproject.toml that pins these packages to their indexes, which a requirements file cannot do."""
     import tomli_w
 
     indexes = [{"name": each.name, "url": each.url, "explicit": True} for each in dict.fromkeys(tied.values())]
@@ -70,7 +70,7 @@ def as_uv_project(tied: Mapping[str, Index]) -> str:
 
 
 def _ties(tool: Table) -> Iterator[tuple[str, str, str]]:
-    """Yields a package, its index's name, and the marker under which that holds."""
+    """Yields a package, the name of the index that it is pinned to, and the pin's environment marker."""
     poetry = table(tool, "poetry")
     groups = [table(group, "dependencies") for group in (poetry, *table(poetry, "group").values())]
     for declared in (table(tool, "uv", "sources"), *groups, table(poetry, "dev-dependencies")):

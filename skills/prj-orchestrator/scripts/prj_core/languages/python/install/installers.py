@@ -1,6 +1,6 @@
 """What a call to pip, uv, Poetry, PDM or Pipenv would install, as the needs of a recipe.
 
-The call itself is not run, because a stranger's changes must be fetched by name, and their base in the same way.
+The call itself is never run: a stranger's PR must be fetched by package name, and its base in the same way.
 """
 
 from __future__ import annotations
@@ -48,7 +48,7 @@ def scoped(folder: str, name: str) -> str:
 
 
 def default_groups(source: Source, folder: str) -> list[str]:
-    """The groups that `uv sync` installs unasked."""
+    """The groups that `uv sync` installs by default."""
     project = source.under(folder).toml("pyproject.toml")
     names = strings(table(project, "tool", "uv").get("default-groups", "dev"))
     return [
@@ -66,7 +66,7 @@ def needs_of(call: ProgramCall, source: Source) -> Iterator[str]:
     elif re.match(r"(?:uv )?pip3? (?:install|sync)|uv add", line):
         asked = Session("")
         installed_by(words[3 if words[1] == "pip" else 2 :], asked)
-        yield from _of_lists(asked, call.folder)
+        yield from _extras_and_groups(asked, call.folder)
         yield from _of_lines(asked.lines, call.folder, source)
 
 
@@ -90,8 +90,9 @@ def _of_a_project(words: Sequence[str], start: str, source: Source) -> Iterator[
             name for name, group in table(project, "tool", "poetry", "group").items() if table(group).get("optional")
         ]
         has_all = "--all-groups" in options or words[0] != "uv"
-        yield from [f"package ./{folder}"] * (folder != ".")
-        yield from _of_lists(asked, folder)
+        if folder != ".":
+            yield f"package ./{folder}"
+        yield from _extras_and_groups(asked, folder)
         if has_all:
             without = [*optional, *",".join(option_values(options, "--without", "--no-group")).split(",")]
             yield from (f"group {scoped(folder, name)}" for name in groups_of(project) if name not in without)
@@ -101,7 +102,7 @@ def _of_a_project(words: Sequence[str], start: str, source: Source) -> Iterator[
         yield NO_INSTALL
 
 
-def _of_lists(asked: Session, folder: str) -> Iterator[str]:
+def _extras_and_groups(asked: Session, folder: str) -> Iterator[str]:
     yield from (f"extra {scoped(folder, name)}" for name in asked.extras)
     yield from (f"{kind} {scoped(folder, name)}" for name in asked.groups for kind in ("group", "extra"))
 
@@ -109,13 +110,14 @@ def _of_lists(asked: Session, folder: str) -> Iterator[str]:
 def _of_lines(lines: Sequence[str], folder: str, source: Source) -> Iterator[str]:
     for line in lines:
         path, _, extras = line.removeprefix("-e").rstrip("]").partition("[")
-        place = posixpath.normpath(posixpath.join(folder, re.sub(r"^(?:-r|--requirement) *", "", path)))
+        target = posixpath.normpath(posixpath.join(folder, re.sub(r"^(?:-r|--requirement) *", "", path)))
         if line.startswith(("-r", "--requirement")):
-            yield from [f"file {place}"] * (source.content(place) is not None)
+            if source.content(target) is not None:
+                yield f"file {target}"
         elif path.endswith((".whl", ".gz", ")")) or re.match(r"[$`]|dist/", path):  # the project's own build
             yield from (f"extra {scoped(folder, name.strip())}" for name in extras.split(",") if name)
         elif re.match(r"\.|[\w-]+/", path):
-            yield f"package {posixpath.join('.', place).removesuffix('/.')}" + f"[{extras}]" * bool(extras)
+            yield f"package {posixpath.join('.', target).removesuffix('/.')}" + (f"[{extras}]" if extras else "")
         elif "$" in line and (name := re.match(r"[\w.-]+(?=[=~<>]=)", line)):
             yield f"package {name[0]}"
         elif is_plain(line) and not _NOT_NEEDED.fullmatch(name_of(line)) and not line.endswith(".txt"):

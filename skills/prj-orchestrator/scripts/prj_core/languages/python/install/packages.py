@@ -1,4 +1,4 @@
-"""The installed packages, and the operator's indexes: from uv's settings or else from pip's, which uv does not read."""
+"""The installed packages, and the operator's indexes. These come from uv's settings, or else are copied from pip's."""
 
 from __future__ import annotations
 
@@ -36,37 +36,39 @@ _SETTINGS = tuple(
     dict.fromkeys([*_UV_VARIABLES, *_PIP_VARIABLES, "PIP_CONFIG_FILE", "UV_CONFIG_FILE", "UV_PYTHON_INSTALL_DIR"])
 )
 _UV_FILE = ".config/uv/uv.toml"
-_NAMES_PLACES = re.compile(r"\w+_(?:INDEX|INDEX_URL|FIND_LINKS)")
-_PLACE = re.compile(r"""\w+://[^\s,"']+|(?<![^\s,"'])/[^\s,"']+""")
+_LOCATION_VARIABLE = re.compile(r"\w+_(?:INDEX|INDEX_URL|FIND_LINKS)")
+_LOCATION = re.compile(r"""\w+://[^\s,"']+|(?<![^\s,"'])/[^\s,"']+""")
 
 
 def _access(environ: Mapping[str, str], home: Path) -> Access:
     config = Path(environ.get("XDG_CONFIG_HOME", home / ".config"))
     pip = _pip_settings(environ, home, config)
     files = (environ.get("UV_CONFIG_FILE", ""), config / "uv/uv.toml", "/etc/uv/uv.toml")
-    own_file = next(filter(None, (read_setting_file(Path(path)) for path in files)), "")
-    own = {name: value for name, value in environ.items() if name in _UV_VARIABLES or name.startswith("UV_INDEX_")}
+    uv_config = next(filter(None, (read_setting_file(Path(path)) for path in files)), "")
+    uv_variables = {
+        name: value for name, value in environ.items() if name in _UV_VARIABLES or name.startswith("UV_INDEX_")
+    }
     variables = {name: pip[setting] for name, setting in _PIP_VARIABLES.items() if setting in pip}
-    if not ("index" in own_file or own.keys() & {"UV_INDEX_URL", "UV_DEFAULT_INDEX"}):
+    if not ("index" in uv_config or uv_variables.keys() & {"UV_INDEX_URL", "UV_DEFAULT_INDEX"}):
         variables |= {_FROM_PIP[name]: value for name, value in pip.items() if name in _FROM_PIP}
         variables |= {"UV_FIND_LINKS": ",".join(pip["find-links"].split())} if "find-links" in pip else {}
         variables |= {"UV_INDEX_STRATEGY": "unsafe-best-match"} if pip.get("extra-index-url") else {}  # pip's own rule
         if pip.get("no-index", "").lower() in ("1", "true", "yes", "on"):
-            own_file = f"no-index = true\n{own_file}"
+            uv_config = f"no-index = true\n{uv_config}"
             variables = {name: value for name, value in variables.items() if not name.endswith("INDEX_URL")}
-    if strategy := _own_strategy(own, Source.of_texts((), lambda _: own_file).toml(_UV_FILE)):
+    if strategy := _operator_strategy(uv_variables, Source.of_texts((), lambda _: uv_config).toml(_UV_FILE)):
         variables["PRJ_INDEX_STRATEGY"] = strategy  # a plan prefers it to the project's own
-    if "index-url" not in pip and (index := own.get("UV_DEFAULT_INDEX") or own.get("UV_INDEX_URL")):
+    if "index-url" not in pip and (index := uv_variables.get("UV_DEFAULT_INDEX") or uv_variables.get("UV_INDEX_URL")):
         variables["PIP_INDEX_URL"] = index  # for installing uv itself
-    variables |= own | ({"SSL_CERT_FILE": pip["cert"]} if "cert" in pip else {})
-    naming = [value for name, value in variables.items() if _NAMES_PLACES.fullmatch(name)]
-    places = _PLACE.findall(" ".join([*naming, own_file]))
-    secrets = tuple(value for name, value in own.items() if name.endswith("_PASSWORD"))
-    return with_logins(Access(variables, {_UV_FILE: own_file}, (), tuple(places), secrets), environ, home)
+    variables |= uv_variables | ({"SSL_CERT_FILE": pip["cert"]} if "cert" in pip else {})
+    naming = [value for name, value in variables.items() if _LOCATION_VARIABLE.fullmatch(name)]
+    locations = _LOCATION.findall(" ".join([*naming, uv_config]))
+    secrets = tuple(value for name, value in uv_variables.items() if name.endswith("_PASSWORD"))
+    return with_logins(Access(variables, {_UV_FILE: uv_config}, (), tuple(locations), secrets), environ, home)
 
 
-def _own_strategy(variables: Mapping[str, str], file: Table) -> str:
-    """Where the operator gives uv an extra index, no project's rule may let a public namesake outbid its packages."""
+def _operator_strategy(variables: Mapping[str, str], file: Table) -> str:
+    """Returns the operator's index strategy. An extra index implies first-index, to prevent dependency confusion."""
     settings = {**file, **table(file, "pip")}
     has_extra = (
         variables.keys() & {"UV_INDEX", "UV_EXTRA_INDEX_URL"}
@@ -97,7 +99,7 @@ def _public_access(environ: Mapping[str, str], home: Path, public: PublicRegistr
     variables = {
         name: value
         for name, value in whole.variables.items()
-        if not (_NAMES_PLACES.fullmatch(name) or name.endswith(("_USERNAME", "_PASSWORD")))
+        if not (_LOCATION_VARIABLE.fullmatch(name) or name.endswith(("_USERNAME", "_PASSWORD")))
     }
     variables |= {"UV_NO_CONFIG": "1"} | ({"UV_INDEX_URL": indexes[0]} if replaces_default else {})
     variables |= {"UV_EXTRA_INDEX_URL": " ".join(indexes)} if indexes else {}
@@ -125,8 +127,8 @@ def _pip_settings(environ: Mapping[str, str], home: Path, config: Path) -> dict[
 
 
 def _installed(folder: Path) -> set[str]:
-    places = ("cache/*/lib/*/site-packages/*.dist-info", "cache/build/*.dist-info")
-    return {normal(path.name.partition("-")[0]) for place in places for path in folder.glob(place)}
+    patterns = ("cache/*/lib/*/site-packages/*.dist-info", "cache/build/*.dist-info")
+    return {normal(path.name.partition("-")[0]) for pattern in patterns for path in folder.glob(pattern)}
 
 
 PACKAGES = Packages(

@@ -49,7 +49,7 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     python, minor = _python(toolchain)
     if not any(need.startswith("lock ") for need in recipe.needs):
         refuse_changed_lock(source, base, LOCK_FILES)
-    asks_first = is_dynamic(source) and revealed is None
+    needs_metadata = is_dynamic(source) and revealed is None
     metadata = "\n".join(re.findall(r"^(?:Name|Requires-Dist): .*", revealed or "", re.M))
     wanted = _gather(recipe, source, base, minor, metadata)
     on_base = {*_gather(recipe, base, base, minor, "").lines} if source is not base else set()
@@ -57,8 +57,8 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
         _refuse_moved_lists(recipe, source, base, minor, lost)
     tools = wanted.for_building
     folders = [folder for folder in wanted.folders if folder != "." or NO_INSTALL not in recipe.needs]
-    lines = [] if asks_first else ["pytest", *wanted.lines]  # reproductions are run with pytest
-    if REGISTRY_ONLY in recipe.needs:  # only the base's URLs become names, so a PR's is still vetted
+    lines = [] if needs_metadata else ["pytest", *wanted.lines]  # reproductions are run with pytest
+    if REGISTRY_ONLY in recipe.needs:  # only the base's URLs are replaced by names; a PR's URLs are still vetted
         addresses = {line for line in _gather(recipe, base, base, minor, metadata).lines if not is_plain(line)}
         lines = [
             name_of(line) if line in addresses else line for line in lines if line not in addresses or " @ " in line
@@ -70,12 +70,11 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     sources = frozenset([*indexes, *(line for each in lists.values() for line in each if not is_plain(line))])
     # The base's URL requirements are already installed, and asking for their URLs again would rebuild them.
     careful = lists | {"wanted": [name_of(line) or "pytest" if line in on_base & sources else line for line in lines]}
-    read = [source.text(path) for path in _metadata_files(source)] if asks_first else []
+    read = [source.text(path) for path in _metadata_files(source)] if needs_metadata else []
 
     strategy = index_strategy(source, wanted.options, uses_uv=WITH_UV in recipe.needs)
-    rule = (
-        f'export UV_INDEX_STRATEGY="${{PRJ_INDEX_STRATEGY:-{strategy}}}"\n' if strategy else ""
-    )  # the operator's wins
+    # The operator's strategy overrides the project's.
+    export_strategy = f'export UV_INDEX_STRATEGY="${{PRJ_INDEX_STRATEGY:-{strategy}}}"\n' if strategy else ""
     dated = '--exclude-newer "$PRJ_AS_OF"' if AS_OF_THE_BASE in recipe.needs and source is base else ""
     editable = shlex.join(word for folder in folders for word in ("-e", f"./{folder}"))
     install = f"{_BUILD_TOOLS} uv pip install --no-config --offline --no-cache --no-deps --no-build-isolation --no-sources --reinstall {editable}"
@@ -86,18 +85,18 @@ def plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed:
     ]
     return Plan(
         digest(python, lists, [*wanted.options], read, strategy, *tied.items()),
-        fetch=rule + _fetch(python, lists, wanted.options, tied, dated),
-        careful_fetch=rule + _fetch(python, careful, wanted.options, tied, _NO_BUILDS),
+        fetch=export_strategy + _fetch(python, lists, wanted.options, tied, dated),
+        careful_fetch=export_strategy + _fetch(python, careful, wanted.options, tied, _NO_BUILDS),
         public_fetch=_fetch(python, careful, (), {}, _NO_BUILDS),
         names=frozenset(filter(None, map(name_of, filter(is_plain, [*tools, *lines])))),
         registries=tuple(re.findall(r"\w+://\S+", " ".join(indexes))),
         sources=sources,
         build=f'{_RUNNERS}\npython -m compileall -q -j 0 "$VIRTUAL_ENV/lib" "$PRJ_CACHE/build" >/dev/null || :',
-        warm=install if folders and not asks_first else "",
+        warm=install if folders and not needs_metadata else "",
         install=install if folders else "",
         activate="\n".join(activate),
         tool=_uv(toolchain),
-        reveal=_reveal(source) if asks_first else "",
+        reveal=_reveal(source) if needs_metadata else "",
     )
 
 
@@ -164,18 +163,18 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
 
 
 def _refuse_moved_lists(recipe: Recipe, source: Source, base: Source, minor: int, lost: set[str]) -> None:
-    """Raises Unavailable if the PR does away with a whole list that the recipe installs `lost` packages from.
+    """Raises Unavailable if the PR removes a whole dependency list from which the recipe installs `lost` packages.
 
-    It has most likely moved the list, and its tests would then fail here only because we follow the base's recipe.
+    The PR has probably moved the list. Its tests would then fail only because we use the base's recipe.
     """
 
     def names(revision: Source, *needs: str) -> set[str]:
         return set(map(name_of, _gather(replace(recipe, needs=needs), revision, revision, minor, "").lines))
 
-    ours, theirs = names(source), names(base)  # what the project itself requires
+    required, required_on_base = names(source), names(base)  # what the project itself requires
     for need in recipe.needs:
-        is_gone = need.removeprefix("file ") not in source.files and names(source, need) == ours
-        if is_gone and not lost.isdisjoint(names(base, need) - theirs):
+        is_gone = need.removeprefix("file ") not in source.files and names(source, need) == required
+        if is_gone and not lost.isdisjoint(names(base, need) - required_on_base):
             raise Unavailable(f"it removes a list of dependencies that the base's recipe installs ({need.strip()})")
 
 

@@ -121,7 +121,7 @@ def _line(name: str, details: Table) -> str:
     version = f" @ {address(details)} " if is_direct else _one_range(str(details.get("version", "")))
     pythons = [
         " and ".join(
-            f'python{"_full" * (bound.count(".") > 1)}_version {operator} "{bound}"' for operator, bound in each
+            f'python{"_full" if bound.count(".") > 1 else ""}_version {operator} "{bound}"' for operator, bound in each
         )
         for each in _alternatives(str(details.get("python", "")))
     ]

@@ -1,4 +1,4 @@
-"""The ways in which a Python project might be tested, likeliest first."""
+"""The recipes for testing a Python project, likeliest first."""
 
 from __future__ import annotations
 
@@ -56,10 +56,10 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     by_script = commands.inside(ci.folder, commands.as_declared(package, ()))
     if not (runner := commands.joined(steps) or usual or by_script or by_layout):
         return
-    named = _named(source, ci.folder, _FOR_TESTS) + [
+    named = _needs_named_for(source, ci.folder, _FOR_TESTS) + [
         f"package {line}" for line in setup_argument(source, "tests_require")
     ]
-    for_developers = [*_named(source, ci.folder, _FOR_DEVELOPERS), *default_groups(source, ci.folder)]
+    for_developers = [*_needs_named_for(source, ci.folder, _FOR_DEVELOPERS), *default_groups(source, ci.folder)]
     for_developers += [f"file {path}" for path in source.present("requirements.txt", "Pipfile")]
     from_ci = [need for call in ci.installs for need in needs_of(call, source)]
     guessed = [*named, *(f"tox {tox_name}" if tool == "tox" and tox_name else tool for tool in declared)]
@@ -67,7 +67,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
         guessed += for_developers
     elif not is_installable(source):
         guessed += [f"file {path}" for path in source.present("requirements.txt")]
-    in_a_session = bool(has_sessions and declared and ci.file)  # it installs for itself, whatever CI has installed
+    in_a_session = bool(has_sessions and declared and ci.file)  # a session ignores what CI has installed
     first = guessed if in_a_session or not from_ci else from_ci
     if not (first or _declares_a_package(source) or source.folder) and runner == by_layout:
         yield Recipe("python", runner.kind, runner.command, _USUAL_NEEDS, is_idle=True)
@@ -96,13 +96,14 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     variables = tuple(exports(in_sessions)) if not steps else ()
     variables += tuple(commands.variables_of(ci.calls) if steps else ())
     in_use = sessions(source, sys.version_info.minor, tox_name) if declared and tox_name else declared
-    own = [f"package ./{ci.folder}"] if ci.folder else []
-    own += [WITH_UV] * any(re.match("uv pip (?!.*unsafe-)", " ".join(call.words)) for call in ci.installs)
+    common_needs = [f"package ./{ci.folder}"] if ci.folder else []
+    if any(re.match("uv pip (?!.*unsafe-)", " ".join(call.words)) for call in ci.installs):
+        common_needs.append(WITH_UV)
 
     def recipe(*needs: str, runner: Runner = runner, is_fallback: bool = False) -> Recipe:
         read = [need.partition(" ")[2] for need in needs if need.startswith(("lock ", "file "))]
         origin = tuple(dict.fromkeys([*files, *read]))
-        wanted = tuple(dict.fromkeys([*own, *needs, *plugins]))
+        wanted = tuple(dict.fromkeys([*common_needs, *needs, *plugins]))
         lists = (source.text(path) for path in origin if not path.endswith("tox.ini"))
         listed = "\n".join([*wanted, *lists, *(line for each in in_use.values() for line in each.lines)])
         return Recipe(
@@ -146,7 +147,7 @@ def _declares_a_package(source: Source) -> bool:
     return has_any or "build-system" in project or "setup.py" in source.files or bool(table(project, "tool", "poetry"))
 
 
-def _named(source: Source, folder: str, purpose: re.Pattern[str]) -> list[str]:
+def _needs_named_for(source: Source, folder: str, purpose: re.Pattern[str]) -> list[str]:
     project = source.under(folder).toml("pyproject.toml")
     extras = list(extras_of(project))
     if is_dynamic(source):  # a wrong guess is harmless: an unknown extra adds nothing

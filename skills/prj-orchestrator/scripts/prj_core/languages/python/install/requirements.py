@@ -26,7 +26,7 @@ _MOST_FILES = 200
 
 
 def is_plain(line: str) -> bool:
-    """Whether it names a package in a registry, and no other place to fetch from."""
+    """Whether the line is a plain registry requirement, with no URL or path."""
     return bool(_PLAIN_CHARACTERS.fullmatch(line) and parse_requirement(line))
 
 
@@ -59,7 +59,7 @@ def is_dynamic(source: Source) -> bool:
 
 
 def groups_of(project: Table) -> dict[str, list[object]]:
-    """Dependency groups, and what uv, PDM, Rye and Poetry had before those."""
+    """Returns the PEP 735 dependency groups, plus the older equivalents of uv, PDM, Rye and Poetry."""
     tool = table(project, "tool")
     declared = [*table(project, "dependency-groups").items(), *table(tool, "pdm", "dev-dependencies").items()]
     declared += [("dev", table(tool, name).get("dev-dependencies")) for name in ("uv", "rye")]
@@ -83,7 +83,7 @@ def setup_argument(source: Source, name: str) -> list[str]:
 
 
 def _listed(node: ast.AST) -> list[str]:
-    """Leaves out the strings in a call, an index or a condition, since those name no packages."""
+    """Returns the string literals in a list expression. Strings in a call, an index or a condition are not packages."""
     match node:
         case ast.Constant(str(line)):
             return [line]
@@ -95,15 +95,15 @@ def _listed(node: ast.AST) -> list[str]:
 
 
 def own_packages(source: Source) -> dict[str, str]:
-    """Maps the project's name, and those of its workspace's members and its path dependencies, to their folders."""
+    """Maps the names of the project, its workspace members and its path dependencies to their folders."""
     sources = table(source.toml("pyproject.toml"), "tool", "uv", "sources").values()
     paths = [posixpath.normpath(path) for each in sources for path in strings(table(each).get("path"))]
-    own = {}
+    folders = {}
     for folder in (".", *members(source), *paths):
         project = source.toml(_inside(folder, "pyproject.toml"))
         if name := table(project, "project").get("name") or table(project, "tool", "poetry").get("name"):
-            own[normal(str(name))] = folder
-    return own
+            folders[normal(str(name))] = folder
+    return folders
 
 
 def members(source: Source) -> list[str]:
@@ -142,7 +142,7 @@ class Requirements:
 
     @property
     def for_building(self) -> list[str]:
-        """Always includes `editables` and `wheel`, which an editable install asks for only once it is offline."""
+        """The build requirements, plus `editables` and `wheel`: an editable install asks for those when offline."""
         lines = ["editables", "wheel", *setup_argument(self._source, "setup_requires")]
         for folder in self.folders:
             project = self._source.toml(_inside(folder, "pyproject.toml"))
@@ -197,7 +197,7 @@ class Requirements:
         for line in filter(None, map(_without_remarks, lines)):
             line = re.sub(
                 r"^(?:-e|--editable)[ =]*|file:///\$\{PROJECT_ROOT\}|\{root:uri\}",
-                lambda match: "." * (match[0][0] != "-"),
+                lambda match: "" if match[0][0] == "-" else ".",
                 line,
             )
             option = re.fullmatch(r"(-[a-z]|--[a-z-]+)[ =]*(.*)", line)
@@ -214,18 +214,19 @@ class Requirements:
         parsed = parse_requirement(line)
         name, extras = (parsed.name, sorted(parsed.extras)) if parsed else ("", [])
         local = _LOCAL.fullmatch(parsed.url if parsed and parsed.url else line)
-        own = str(parsed.marker or "") if parsed else (local[3] or "").strip() if local else ""
-        markers = tuple(dict.fromkeys(filter(None, (*outer, own))))
+        line_marker = str(parsed.marker or "") if parsed else (local[3] or "").strip() if local else ""
+        markers = tuple(dict.fromkeys(filter(None, (*outer, line_marker))))
         origin = table(self._project, "tool", "uv", "sources", name)
         if local or normal(name) in self._own:
-            place = _inside(folder, local[1]) if local else self._own[normal(name)]
+            package_folder = _inside(folder, local[1]) if local else self._own[normal(name)]
             extras += (local[2] or "").split(",") if local else []
             if all(map(may_apply, markers)):
-                self.add_package(place, extras, markers)
+                self.add_package(package_folder, extras, markers)
         elif parsed and (outer or "git" in origin or "url" in origin):
             address = poetry.address(origin) if "git" in origin or "url" in origin else parsed.url
             marker = " and ".join(f"({each})" for each in markers)
-            wanted = f"[{','.join(extras)}]" * bool(extras) + (f" @ {address} " if address else str(parsed.specifier))
+            wanted = f"[{','.join(extras)}]" if extras else ""
+            wanted += f" @ {address} " if address else str(parsed.specifier)
             self.lines[f"{name}{wanted}; {marker}" if marker else f"{name}{wanted}".strip()] = None
         else:
             self.lines[line] = None

@@ -32,11 +32,11 @@ class _PythonChecker(Checker):
 
     def is_configured(self, source: Source) -> bool:
         shared = (ini(source.text(name)) for name in source.present("setup.cfg", "tox.ini"))
-        own = source.present(
+        config_files = source.present(
             *(f"{dot}{self.program}{end}" for dot in ("", ".") for end in (".toml", ".ini", ".cfg")), f".{self.program}"
         )
         sections = (table(source.toml("pyproject.toml"), "tool"), *shared)
-        return bool(own) or any(self.program in each for each in sections)
+        return bool(config_files) or any(self.program in each for each in sections)
 
     def settings_in(self, source: Source, path: str) -> object:
         is_shared = posixpath.basename(path) == "pyproject.toml"
@@ -50,8 +50,8 @@ class _PythonChecker(Checker):
 
     def before(self, call: ProgramCall) -> str:
         sees_project = self.needs_project and not (call.hook and call.hook.is_published)
-        own = f'unset PYTHONPATH; [ ! -d {_VENV} ] || export VIRTUAL_ENV={_VENV} PATH={_VENV}/bin:"$PATH"'
-        return f"{_WITH_THE_PROJECT}\n{own}" if sees_project else own
+        activate = f'unset PYTHONPATH; [ ! -d {_VENV} ] || export VIRTUAL_ENV={_VENV} PATH={_VENV}/bin:"$PATH"'
+        return f"{_WITH_THE_PROJECT}\n{activate}" if sees_project else activate
 
 
 class RuffCheck(_PythonChecker):
@@ -68,7 +68,7 @@ class RuffCheck(_PythonChecker):
         if has_option(arguments, "--no-fix|--exit-non-zero-on-fix"):
             return call.is_enforced
         return super().is_enforced(
-            call, [*arguments, *["--fix"] * bool(_ruff_settings(source.under(call.folder)).get("fix"))], source
+            call, [*arguments, *(["--fix"] if _ruff_settings(source.under(call.folder)).get("fix") else [])], source
         )
 
     def read(self, output: str, arguments: Sequence[str]) -> Iterator[Complaint]:
@@ -135,7 +135,7 @@ class Mypy(_PythonChecker):
     spans_files = needs_project = has_cache = True
 
     def before(self, call: ProgramCall) -> str:
-        """It takes a file for unchanged if its size and time are. So the cache gets a time that no later file has."""
+        """Backdates the files when filling the cache, so that a PR's differ: mypy trusts a file's size and mtime."""
         dating = f"[ -d {_CACHE} ] || find . -name '*.py*' -exec touch -t 200001010000 {{}} +"
         return f"{super().before(call)}\n{dating}"
 

@@ -1,4 +1,4 @@
-"""Works out which release of a Python checker and its plug-ins the project uses, to fetch apart from the tests'."""
+"""Works out which releases of a Python checker and its plug-ins the project uses, so they can be fetched separately."""
 
 from __future__ import annotations
 
@@ -22,25 +22,27 @@ def needs(package: str, companions: str, call: ProgramCall, source: Source) -> N
     if call.hook and call.hook.is_published:
         lines = [f"{package}=={call.hook.version}"] if call.hook.version else []
         lines += call.hook.packages
-        own = [line for line in lines if name_of(line) == package]
-        wanted = tuple(filter(is_plain, [*([] if own else [package]), *lines]))
-        return Needs(wanted, _exact("".join(own[:1])), is_exact=bool(own) and all(map(is_plain, lines)))
+        checker_lines = [line for line in lines if name_of(line) == package]
+        wanted = tuple(filter(is_plain, [*([] if checker_lines else [package]), *lines]))
+        return Needs(
+            wanted, _exact("".join(checker_lines[:1])), is_exact=bool(checker_lines) and all(map(is_plain, lines))
+        )
     whole, around = source, [source.under(folder) for folder in folders_around(call.folder)]
-    on_the_way = Requirements(around[0])
+    installed_in_ci = Requirements(around[0])
     naming_it = (each for each in around if any(package in map(name_of, lines) for _, lines in _lists(each)))
     source = next(naming_it, whole)
     locking = next((each for each in around if each.present(*LOCK_FILES)), whole)
-    on_the_way.add(line for line in call.installs if "{" not in line and "$" not in line)
+    installed_in_ci.add(line for line in call.installs if "{" not in line and "$" not in line)
     locked = [line for lock in locking.present(*LOCK_FILES)[:1] for line in pins(locking, lock)]
-    lists = [("", [*on_the_way.lines]), *sorted(_lists(source), key=lambda each: len(each[1]))]
+    lists = [("", [*installed_in_ci.lines]), *sorted(_lists(source), key=lambda each: len(each[1]))]
     naming = [(title, lines) for title, lines in lists if package in map(name_of, lines)]
     hooked = [
         f"{package}=={hook.version}" for hook in hooks(whole) if hook.version and hook.entry.split()[:1] == [package]
     ]
     # In order of precedence: what CI installs by name, the lock file, the requirement lists, the hooks.
     known = [
-        *on_the_way.lines,
-        *on_the_way.constraints,
+        *installed_in_ci.lines,
+        *installed_in_ci.constraints,
         *locked,
         *(line for _, lines in naming for line in lines),
         *hooked,

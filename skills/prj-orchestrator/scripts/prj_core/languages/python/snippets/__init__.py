@@ -81,8 +81,8 @@ class PythonSnippets(Snippets):
                     yield node.lineno, f"{first}\n{textwrap.dedent(rest)}"
 
     def call_in(self, traceback: str) -> str:
-        own = re.search(r", in <module>\n {1,40}(?!File )(.{1,300})|^-{2,4}> \d{1,4} (\S.{0,300})", traceback, re.M)
-        return own[1] or own[2] if own else ""
+        match = re.search(r", in <module>\n {1,40}(?!File )(.{1,300})|^-{2,4}> \d{1,4} (\S.{0,300})", traceback, re.M)
+        return match[1] or match[2] if match else ""
 
     def defines_tests(self, code: str) -> bool:
         tree = parse(code)
@@ -146,9 +146,8 @@ class PythonSnippets(Snippets):
     def command(self, path: str, source: str, test: str, project: Project) -> str | None:
         runner = project.runner
         if uses_unittest(project) and "TestCase" in source and "pytest" not in source:
-            if (
-                runner and runner.command and runner.kind == "django"
-            ):  # only Django's runner sets up the settings and a database
+            # Only Django's runner sets up the settings and a database.
+            if runner and runner.command and runner.kind == "django":
                 label = ".".join(filter(None, [path.removesuffix(".py").replace("/", "."), test.replace("::", ".")]))
                 return f"{runner.command} {shlex.quote(label.lstrip('-'))}"
             folder, name = posixpath.split(path)
@@ -160,8 +159,10 @@ class PythonSnippets(Snippets):
             return shlex.join(["python3", "-m", "unittest", "discover", "-v", *where, "-p", name, *only])
         target = (path if path[0] != "-" else f"./{path}") + (f"::{test}" if test else "")
         arguments = ["-q", "--tb=short", target]
-        own = TESTS.command_for(runner, arguments) if runner and runner.command and runner.kind == "pytest" else None
-        return own or f"python3 -m pytest {shlex.join(arguments)}"
+        selected = (
+            TESTS.command_for(runner, arguments) if runner and runner.command and runner.kind == "pytest" else None
+        )
+        return selected or f"python3 -m pytest {shlex.join(arguments)}"
 
 
 def _line(statement: Statement, number: int, uses_last: bool) -> str:
@@ -172,7 +173,7 @@ def _line(statement: Statement, number: int, uses_last: bool) -> str:
     if not statement.value:
         return statement.code
     value = statement.value if "," not in statement.value or statement.value[-1] in ")]}" else f"({statement.value})"
-    wish = f", {statement.wanted!r}{', keeps_lines=True' * statement.keeps_lines}" if statement.wanted else ""
+    wish = f", {statement.wanted!r}{', keeps_lines=True' if statement.keeps_lines else ''}" if statement.wanted else ""
     call = f"_shown({number}, {value}{wish})"
     if statement.assigns:
         return f"{statement.code}\n{indent}{call}"

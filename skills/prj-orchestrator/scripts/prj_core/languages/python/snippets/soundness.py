@@ -36,7 +36,7 @@ def flaw(test: Reproduction, project: Project) -> str | None:
 
 
 def _ignores_its_imports(tree: ast.Module, outside: frozenset[str]) -> bool:
-    """Whether the test never uses its project imports. One that the base lacks would still make the base fail."""
+    """Whether the test uses none of its project imports. An unused import could still make it fail on the base."""
     used = {"*", *(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))}
     for node in ast.walk(tree):
         for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():

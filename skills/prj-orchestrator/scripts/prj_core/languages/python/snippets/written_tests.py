@@ -92,9 +92,11 @@ def from_script(code: str, tree: ast.Module, name: str, project: Project) -> str
     # An import below other code may depend on it, so it stays in place. `import *` must go to module level.
     first = min(shared, default=sys.maxsize)
     # Importing a name again inside the test makes it local throughout, so its first import must stay there too.
-    again = {name for node in imports if node.lineno >= first for alias in node.names for name in _bound_by(alias)}
+    imported_later = {
+        name for node in imports if node.lineno >= first for alias in node.names for name in _bound_by(alias)
+    }
     leading = [node for node in imports if node.lineno < first]
-    leading = [node for node in leading if again.isdisjoint(_bound_by(alias)[0] for alias in node.names)]
+    leading = [node for node in leading if imported_later.isdisjoint(_bound_by(alias)[0] for alias in node.names)]
     hoisted = [node for node in imports if node.lineno not in shared and (node in leading or node.names[0].name == "*")]
     lifted = {number for node in hoisted for number in range(node.lineno, (node.end_lineno or 0) + 1)}
     body = "\n".join(line for number, line in enumerate(code.split("\n"), 1) if number not in lifted).strip("\n") + "\n"
@@ -121,22 +123,24 @@ def appended(existing: str, test: str, about: str) -> str | None:
         "import *" in test
         or "__future__" in test
         or "\r" in existing
-        or not ((home := parse(existing)) and (own := parse(test)))
+        or not ((existing_tree := parse(existing)) and (new_tree := parse(test)))
     ):
         return None
-    imports = [node for node in home.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    imports = [node for node in existing_tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     present = {pair for node in imports for pair in _imported(node)}
-    wanted = [pair for node in own.body if isinstance(node, ast.Import | ast.ImportFrom) for pair in _imported(node)]
-    rest = [node for node in own.body if not isinstance(node, ast.Import | ast.ImportFrom)]
+    wanted = [
+        pair for node in new_tree.body if isinstance(node, ast.Import | ast.ImportFrom) for pair in _imported(node)
+    ]
+    rest = [node for node in new_tree.body if not isinstance(node, ast.Import | ast.ImportFrom)]
     new = [pair for pair in wanted if pair not in present]
-    taken = {name for name, _ in present} | {name for node in home.body for name in _defined_by(node)}
+    taken = {name for name, _ in present} | {name for node in existing_tree.body for name in _defined_by(node)}
     if not (rest and imports) or not taken.isdisjoint(
         [*dict(new), *(name for node in rest for name in _defined_by(node))]
     ):
         return None
     lines = existing.rstrip("\n").split("\n")
-    is_guarded = isinstance(home.body[-1], ast.If) and "__main__" in ast.unparse(home.body[-1].test)
-    top, end = imports[-1].end_lineno or 0, home.body[-1].lineno - 1 if is_guarded else len(lines)
+    is_guarded = isinstance(existing_tree.body[-1], ast.If) and "__main__" in ast.unparse(existing_tree.body[-1].test)
+    top, end = imports[-1].end_lineno or 0, existing_tree.body[-1].lineno - 1 if is_guarded else len(lines)
     before = "\n".join([*lines[:top], *(statement for _, statement in new), *lines[top:end]])
     parts = [before, *(_lines_of(test, node) for node in rest), *(["\n".join(lines[end:])] if is_guarded else [])]
     return "\n\n\n".join(part.rstrip("\n") for part in parts) + "\n"

@@ -49,7 +49,7 @@ class PythonTasks(Tasks):
             return None
         is_run = arguments[:1] == ["run"]
         # Hatch picks from its matrix with words such as `+py=3.12`.
-        rest = list(dropwhile(lambda word: word.startswith("+"), call.words[1 + is_run :]))
+        rest = list(dropwhile(lambda word: word.startswith("+"), call.words[2 if is_run else 1 :]))
         lines = scripts_of(self.source, program).get("".join(rest[:1]), [])
         lines = [" ".join([*lines, *rest[1:]])] if len(lines) == 1 else lines  # one command is given the arguments
         return task_lines(lines or ([re.sub(r"^[\w.-]+:", "", " ".join(rest))] if is_run else []), call)
@@ -90,7 +90,7 @@ class PythonTasks(Tasks):
 
 
 def sessions(source: Source, minor: int, tox_name: str = "") -> dict[str, Session]:
-    """What tox, nox and Hatch would install and run for the tests, under Python 3.`minor` or in the environment that CI names."""
+    """What tox, nox and Hatch would install and run for the tests, on Python 3.`minor` or in tox's `tox_name`."""
     in_tox = tox.environments(source)[0].get(tox_name) or tox.by_factors(source, tox_name) if tox_name else None
     found = {"tox": in_tox or tox.for_tests(source, minor), "nox": nox.for_tests(source), "hatch": hatch_tests(source)}
     return {name: session for name, session in found.items() if session != Session(session.file)}

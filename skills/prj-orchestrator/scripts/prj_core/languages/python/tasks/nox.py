@@ -49,7 +49,7 @@ def _session(function: ast.FunctionDef, *, keeps_posargs: bool) -> Session:
                 installed_by(arguments[2:], session)
             elif call.func.attr == "run":
                 is_excused = any(each.arg == "success_codes" for each in call.keywords)
-                session.commands.append("- " * is_excused + shlex.join(arguments))
+                session.commands.append(("- " if is_excused else "") + shlex.join(arguments))
     return session
 
 

@@ -49,6 +49,6 @@ def hatch_tests(source: Source) -> Session:
     environments = table(source.toml(file), *(("envs",) if file == "hatch.toml" else ("tool", "hatch", "envs")))
     with_pytest = [name for name in environments if "pytest" in str(table(environments, name).get("dependencies"))]
     likeliest = ("hatch-test", "test", "tests", *sorted(with_pytest, key="default".__ne__), "default")
-    own = next((table(environments, name) for name in likeliest if name in environments), {})
-    lines = [*strings(own.get("dependencies")), *strings(own.get("extra-dependencies"))]
-    return Session(file, lines, strings(own.get("features")), strings(own.get("dependency-groups")))
+    environment = next((table(environments, name) for name in likeliest if name in environments), {})
+    lines = [*strings(environment.get("dependencies")), *strings(environment.get("extra-dependencies"))]
+    return Session(file, lines, strings(environment.get("features")), strings(environment.get("dependency-groups")))

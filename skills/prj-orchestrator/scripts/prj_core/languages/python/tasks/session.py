@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ....formats.shell import split_options
 
-# Any other option is taken to have a value. Missing a package costs a try, but fetching a value runs a stranger's package.
+# Other options are assumed to take a value. That errs safely: a value read as a name could fetch a stranger's package.
 _SWITCH = re.compile(
     r"-[qvUIne]+|--(?:no|ignore|disable|require|all)-(?!binary|group|extra$|.*-package$).*"
     r"|--(?:upgrade|editable|user|system|pre|quiet|verbose|force|(?:force-)?reinstall|refresh|compile(?:-bytecode)?|dev"

@@ -1,6 +1,6 @@
 """tox's environments.
 
-`tox config` reads them too, but only once the project's plug-ins are fetched and run. We need the answer before anything is built.
+`tox config` is no use here: it needs the project's plug-ins installed, and we need the answer before any build.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ def by_factors(source: Source, name: str) -> Session | None:
 
 
 def picked_by(variables: Mapping[str, str], names: list[str], source: Source) -> list[str]:
-    """Where tox-gh-actions picks environments by a job's variables, returns the most ordinary of those that it picks."""
+    """Narrows `names` to the most ordinary one that tox-gh-actions picks by these variables, if it has such a rule."""
     sections = _ini_settings(source)[1]
     given = {name.lower(): value for name, value in variables.items()}
     rows = (
@@ -69,12 +69,12 @@ def for_tests(source: Source, minor: int) -> Session:
     file, sections = _ini_settings(source)
     if not sections:
         return _from_toml(*_toml_settings(source), "test", "tests")
-    factors, own = _factors(_listed(sections), minor), dict(sections.get("testenv", {}))
+    factors, settings = _factors(_listed(sections), minor), dict(sections.get("testenv", {}))
     for title, section in sections.items():
         is_for_us = any(set(name.split("-")) <= factors for name in _named_by(title))
-        if is_for_us or ("commands" not in own and re.match(r"testenv:(?:py\b|py\d|test|unit)", title)):
-            own |= section
-    return _read_ini(source, file, sections, own, factors, f"py3{minor}")
+        if is_for_us or ("commands" not in settings and re.match(r"testenv:(?:py\b|py\d|test|unit)", title)):
+            settings |= section
+    return _read_ini(source, file, sections, settings, factors, f"py3{minor}")
 
 
 def _ini_settings(source: Source) -> tuple[str, _Sections]:
@@ -102,16 +102,16 @@ def _named_by(title: str) -> list[str]:
 
 
 def _ini_environment(source: Source, file: str, sections: _Sections, name: str) -> Session:
-    own = dict(sections.get("testenv", {}))
+    settings = dict(sections.get("testenv", {}))
     for title, section in sections.items():
-        own |= section if name in _named_by(title) else {}
-    session = _read_ini(source, file, sections, own, {*name.split("-"), "linux"}, name)
-    excuse = "- " if own.get("ignore_outcome", "").lower() == "true" else ""
+        settings |= section if name in _named_by(title) else {}
+    session = _read_ini(source, file, sections, settings, {*name.split("-"), "linux"}, name)
+    excuse = "- " if settings.get("ignore_outcome", "").lower() == "true" else ""
     return replace(session, commands=[excuse + in_folder(session.folder, command) for command in session.commands])
 
 
 def _read_ini(
-    source: Source, file: str, sections: _Sections, own: dict[str, str], factors: set[str], name: str
+    source: Source, file: str, sections: _Sections, settings: dict[str, str], factors: set[str], name: str
 ) -> Session:
     variables: dict[str, str] = {}
 
@@ -125,14 +125,14 @@ def _read_ini(
                 yield _substitute(line, name, variables)
 
     def lines(*keys: str) -> list[str]:
-        return list(islice(wanted(next((own[key] for key in keys if key in own), "")), _MOST))
+        return list(islice(wanted(next((settings[key] for key in keys if key in settings), "")), _MOST))
 
     def names_in(key: str) -> list[str]:
         return re.findall(r"[\w.-]+", " ".join(lines(key)))
 
     for key, _, value in (line.partition("=") for line in lines("setenv", "set_env")):
         variables[key.strip()] = value.strip()
-    # A folder that tox makes only keeps the source off the import path.
+    # Ignore a changedir that is not in the repository: it only keeps the source off the import path.
     folder = "".join(filter(source.holds, map(posixpath.normpath, lines("changedir", "change_dir")[-1:])))
     return Session(
         file, lines("deps"), names_in("extras"), names_in("dependency_groups"), lines("commands"), variables, folder
@@ -140,11 +140,11 @@ def _read_ini(
 
 
 def _from_toml(file: str, settings: Table, name: str, *other_names: str) -> Session:
-    own = table(settings, "env_run_base")
+    environment = table(settings, "env_run_base")
     for each in (name, *other_names):
-        own = own | table(settings, "env", each)
+        environment = environment | table(settings, "env", each)
 
-    given = table(own, "set_env").items()
+    given = table(environment, "set_env").items()
     variables = {key: _substitute(value, name, {}) for key, value in given if isinstance(value, str)}
 
     def words(value: object) -> list[str]:
@@ -153,8 +153,8 @@ def _from_toml(file: str, settings: Table, name: str, *other_names: str) -> Sess
     def spread(command: object) -> str:
         return shlex.join(word for part in items(command) for word in words(table(part).get("default", part)))
 
-    lines, extras, groups = (words(own.get(key)) for key in ("deps", "extras", "dependency_groups"))
-    return Session(file, lines, extras, groups, list(map(spread, items(own.get("commands")))), variables)
+    lines, extras, groups = (words(environment.get(key)) for key in ("deps", "extras", "dependency_groups"))
+    return Session(file, lines, extras, groups, list(map(spread, items(environment.get("commands")))), variables)
 
 
 def _factors(listed: list[str], minor: int) -> set[str]:
@@ -197,7 +197,7 @@ def _if_wanted(line: str, factors: set[str]) -> str:
 
 
 def _substitute(text: str, name: str, variables: Mapping[str, str]) -> str:
-    """Fills in tox's placeholders. `name` is the environment's, and `variables` are those that it sets."""
+    """Fills in tox's placeholders. `name` and `variables` are the environment's."""
     text = re.sub(r"\{env_?name\}", lambda _: name, text)
     for pattern, value in (
         (r"\{(?:toxinidir|tox_root|envsitepackagesdir|env_site_packages_dir)\}", "."),

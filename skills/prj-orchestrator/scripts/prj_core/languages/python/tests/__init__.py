@@ -26,7 +26,7 @@ _SETTINGS: dict[str, list[tuple[str, ...]]] = {
 
 
 def _as_configured(runner: Runner) -> Runner:
-    """Without -v, unittest lists only failures, and it would seem that nothing passed."""
+    """Adds -v to a plain unittest command. Without it only failures are listed, so nothing would seem to pass."""
     command = runner.command
     is_plain = "-m unittest" in command and not re.search(r"[;&|<>#]| -v| --verbose| -q", command)
     return replace(runner, command=f"{command} -v") if runner.kind == "unittest" and is_plain else runner

@@ -88,7 +88,7 @@ def as_in_ci(source: Source, calls: Sequence[ProgramCall]) -> list[Runner]:
                 [
                     *(each for each in variables if each not in shared),
                     runner.command,
-                    marker * (marker not in runner.command),
+                    "" if marker in runner.command else marker,
                 ]
             ).strip()
             found.append(replace(runner, command=in_folder(folder, command)))
@@ -96,14 +96,14 @@ def as_in_ci(source: Source, calls: Sequence[ProgramCall]) -> list[Runner]:
 
 
 def variables_of(calls: Sequence[ProgramCall]) -> tuple[str, ...]:
-    """Those that all the calls have."""
-    own = [
+    """Returns the variables that all the calls share, as `NAME=value`."""
+    per_call = [
         tuple(
             exports({name: value for name, value in call.variables.items() if value and not re.search(r"[$`{]", value)})
         )
         for call in calls
     ]
-    return tuple(each for first in own[:1] for each in first if all(each in others for others in own))
+    return tuple(each for first in per_call[:1] for each in first if all(each in others for others in per_call))
 
 
 def joined(runners: Sequence[Runner]) -> Runner | None:
@@ -118,17 +118,17 @@ def as_declared(source: Source, declared: Iterable[str]) -> Runner | None:
         return Runner("pytest", " ".join([PYTEST, *map(shlex.quote, _pytest_arguments(source, pytests))]))
     if not _mentions_pytest(source):
         commands += [
-            [name, "test"][: 1 + ("manage" in name)] for name in ("runtests.py", "tests/runtests.py", "manage.py")
+            [name, "test"] if "manage" in name else [name] for name in ("runtests.py", "tests/runtests.py", "manage.py")
         ]
     for command in commands:
         script = next(
             (match for word in command if (match := _SCRIPT.fullmatch(word)) and match[1] in source.files), None
         )
-        own = _after(command, script[0]) or [] if script else []
-        if script and ("test" in own or not script[1].endswith("manage.py")):
+        script_arguments = _after(command, script[0]) or [] if script else []
+        if script and ("test" in script_arguments or not script[1].endswith("manage.py")):
             return Runner(
                 "django" if "django" in source.text(script[1]) else "custom",
-                shlex.join(["python3", script[1], *_plain(own)]),
+                shlex.join(["python3", script[1], *_plain(script_arguments)]),
             )
         if (arguments := _after(command, "django-admin", "django")) and arguments[0] == "test":
             return Runner("django", shlex.join(["python3", "-m", "django", *_plain(arguments)]))
@@ -141,9 +141,10 @@ def as_declared(source: Source, declared: Iterable[str]) -> Runner | None:
 
 def select(runner: Runner, tests: Sequence[str]) -> str | None:
     tests = list(dict.fromkeys(tests))
-    first, *others = and_chain(runner.command)  # a test that only a later run fails is then rerun with the whole suite
+    # Only a chain's first command is used. A test that fails only in a later one is then rerun with the whole suite.
+    first, *others = and_chain(runner.command)
     if runner.kind == "pytest" and not re.search(r"[;&|]", first) and all(PYTEST in each for each in others):
-        # A case's id may have held an absolute path, which we take out of all output. So all its test's cases are run.
+        # We strip absolute paths from output, so a parameter id with a `/` may be wrong. Run all that test's cases.
         named = dict.fromkeys(re.sub(r"(::[^\[]*)\[.*/.*", r"\1", name) for name in tests)
         return f"{without_paths(first)} {shlex.join(named)}"
     if _SELECTS_BY_PATTERN.fullmatch(runner.command):
@@ -153,7 +154,7 @@ def select(runner: Runner, tests: Sequence[str]) -> str | None:
 
 
 def for_files(runner: Runner, source: Source, files: Sequence[str]) -> str | None:
-    """Unlike `select`, it keeps every option, so that a test has all the ways to fail that it has in the suite."""
+    """Returns the command for these files. Unlike `select` it keeps every option, so tests fail as in the suite."""
     if re.search(r"[;&|<>#\n]", runner.command):
         return None
     if runner.kind == "unittest" and " -k" not in runner.command:
@@ -170,18 +171,18 @@ def for_files(runner: Runner, source: Source, files: Sequence[str]) -> str | Non
 
 
 def module_names(path: str) -> list[str]:
-    """Any folder on the way to the file may be the one that is on the import path."""
+    """Returns every dotted name that the file could have, since any parent folder may be on the import path."""
     parts = path.removesuffix(".py").split("/")
     return [".".join(parts[start:]) for start in range(len(parts))]
 
 
 def without_paths(command: str) -> str:
-    """Keeps pytest and the options that every run needs. Its paths are dropped, or the whole suite would run."""
+    """Returns the pytest command with only the options that every run needs. Its paths would select the whole suite."""
     if not (program := re.match(r".*\bpy\.?test(?= |$)", command)):
         return command
     given, valued = words(command[program.end() :]), (*_KEPT_OPTIONS, *_SETTINGS)
     kept = [word for pair in pairwise(split_options(given)) if pair[0] in valued for word in pair]
-    last = list(takewhile(lambda word: word.startswith("--"), reversed(given)))  # no path is the value of these
+    last = list(takewhile(lambda word: word.startswith("--"), reversed(given)))  # trailing, so none takes a path
     kept += [
         word for word in reversed(last) if word.partition("=")[0] not in valued and not _FOR_A_WHOLE_RUN.match(word)
     ]
@@ -216,7 +217,7 @@ def _plain(arguments: list[str]) -> list[str]:
     return [word for word in words(line) if not re.search(r"[${]", word)]
 
 
-def _own_options(source: Source) -> dict[str, bool]:
+def _custom_options(source: Source) -> dict[str, bool]:
     """The options that the project adds to pytest, and whether each takes a value."""
     trees = filter(None, (parse(source.text(path)) for path in source.named("conftest.py")))
     calls = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Call))
@@ -232,27 +233,27 @@ def _own_options(source: Source) -> dict[str, bool]:
 def _pytest_arguments(source: Source, invocations: list[list[str]]) -> list[str]:
     """Merges several pytest invocations into one that runs all of their tests."""
     options: list[str] = []
-    places: list[list[str]] = []
-    own, added = _own_options(source), []
+    paths: list[list[str]] = []
+    custom_options, added = _custom_options(source), []
     for arguments in invocations:
         rest = split_options(arguments)
-        places.append([])
-        is_first = len(places) == 1
+        paths.append([])
+        is_first = len(paths) == 1
         while rest:
             word = rest.pop(0)
             if word in (*_KEPT_OPTIONS, *_TAKES_A_VALUE) and rest and not rest[0].startswith("-"):
                 value = rest.pop(0)
-                # A filter is kept only where it leaves out what CI never runs, such as tests that need the network.
+                # Keep a filter only if it excludes tests that CI never runs, such as network tests.
                 leaves_out = (
                     word in ("-k", "-m") and value.startswith("not ") and all(value in each for each in invocations)
                 )
                 is_kept = is_first and (word in _KEPT_OPTIONS or leaves_out)
                 options += [word, value] if is_kept and not re.search(r"[${]", value) else []
-            elif own.get(word) and rest:
+            elif custom_options.get(word) and rest:
                 value = rest.pop(0)
-                added += [f"{word}={value}"] * (is_first and not re.search(r"[${]", value))
-            elif (word == "--doctest-modules" or word in own) and is_first:
-                (added if word in own else options).append(word)
+                added += [f"{word}={value}"] if is_first and not re.search(r"[${]", value) else []
+            elif (word == "--doctest-modules" or word in custom_options) and is_first:
+                (added if word in custom_options else options).append(word)
             elif not word.startswith("-") and word and source.holds(word.removeprefix("./")):
-                places[-1].append(word)
-    return [*options, *(dict.fromkeys(place for each in places for place in each) if all(places) else ()), *added]
+                paths[-1].append(word)
+    return [*options, *(dict.fromkeys(path for each in paths for path in each) if all(paths) else ()), *added]

@@ -25,7 +25,7 @@ def pytest(lines: list[str]) -> Iterator[Row]:
 
 
 def unittest(lines: list[str]) -> Iterator[Row]:
-    """A test's output can split its line, so one that started and is not listed as failing counts as passed."""
+    """Reads `unittest -v`. Output can split a result line, so a test that started and did not fail counts as passed."""
     if not any(re.match(r"Ran \d+ tests? in ", line) for line in lines):
         return
     current, failing = "", ""

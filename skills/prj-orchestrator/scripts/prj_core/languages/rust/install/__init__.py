@@ -39,7 +39,7 @@ cargo vendor --respect-source-config "$PRJ_CACHE/crates" >"$PRJ_CACHE/cargo/conf
 def _recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     if "Cargo.toml" not in source.files:
         return
-    command = in_folder(ci.folder, COMMAND) + " --workspace" * (_is_a_workspace(source) and not ci.folder)
+    command = in_folder(ci.folder, COMMAND) + (" --workspace" if _is_a_workspace(source) and not ci.folder else "")
     origin = source.present("Cargo.toml", "Cargo.lock")
     if any("--all-features" in call.words for call in ci.calls):
         yield Recipe("rust", "cargo", f"{command} --all-features", ("crates",), origin)
@@ -65,7 +65,7 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
     files = {path: source.content(path) for path in {*source.named(*names), *base.named(*names)}}
     # Cargo rejects a manifest whose targets have no file, so new source files are created empty.
     files |= {path: b"" for path in source.files if path.endswith(".rs") and path not in base.files}
-    own = recipe.command if re.fullmatch(r"cargo test[\w =,-]*", recipe.command) else "cargo test"
+    test_command = recipe.command if re.fullmatch(r"cargo test[\w =,-]*", recipe.command) else "cargo test"
     return Plan(
         digest(toolchain, repr(declared), repr(locked)),
         files,
@@ -74,7 +74,7 @@ def _plan(recipe: Recipe, source: Source, base: Source, toolchain: str, revealed
         | packages.locked(source),
         registries=packages.replacement(base),
         sources=frozenset(packages.addresses([declared, locked])),
-        warm=f"{own} --no-run",
+        warm=f"{test_command} --no-run",
         activate=f'{_ANY_TOOLCHAIN}\nexport CARGO_HOME="$PRJ_CACHE/cargo" CARGO_NET_OFFLINE=true',
         keeps=r"target/|Cargo\.lock$",
     )

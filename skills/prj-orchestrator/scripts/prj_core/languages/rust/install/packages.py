@@ -69,10 +69,12 @@ def _is_default(origin: str) -> bool:
 
 def _access(environ: Mapping[str, str], home: Path) -> Access:
     folder = Path(environ.get("CARGO_HOME", home / ".cargo"))
-    own = Source.of_texts((), lambda name: read_setting_file(folder / name) or read_setting_file(folder / name[:-5]))
-    settings = {key: value for key, value in own.toml("config.toml").items() if key in _SHARED_SETTINGS}
+    cargo_home = Source.of_texts(
+        (), lambda name: read_setting_file(folder / name) or read_setting_file(folder / name[:-5])
+    )
+    settings = {key: value for key, value in cargo_home.toml("config.toml").items() if key in _SHARED_SETTINGS}
     # The public registry's token is only for publishing, so it is not passed on.
-    logins = {"registries": table(own.toml("credentials.toml"), "registries")}
+    logins = {"registries": table(cargo_home.toml("credentials.toml"), "registries")}
     variables = {
         name: value for name, value in environ.items() if name.startswith(("CARGO_REGISTRIES_", "CARGO_HTTP_"))
     }
@@ -80,11 +82,11 @@ def _access(environ: Mapping[str, str], home: Path) -> Access:
         *leaves([settings, logins]),
         *((name.rpartition("_")[2].lower(), value) for name, value in variables.items()),
     ]
-    places = [value for key, value in every if key in ("registry", "index", "local-registry", "directory", "cainfo")]
+    locations = [value for key, value in every if key in ("registry", "index", "local-registry", "directory", "cainfo")]
     access = Access(
         variables,
         {_CONFIG: tomli_w.dumps(settings), ".cargo/credentials.toml": tomli_w.dumps(logins)},
-        registries=tuple(each.removeprefix("sparse+") for each in places),
+        registries=tuple(each.removeprefix("sparse+") for each in locations),
         secrets=tuple(value for key, value in every if key == "token"),
     )
     return with_logins(access, environ, home)

@@ -22,7 +22,7 @@ _RUNNER = """--config "target.'cfg(all())'.runner=['sh', '$PRJ_HOOKS/cargo-runne
 
 def _read_report(name: str, text: str, output: str) -> ParsedReport:
     _, package, target = [*name.split(" "), "", ""][:3]
-    place = package if target == package.replace("-", "_") else f"{package} {target}"
+    prefix = package if target == package.replace("-", "_") else f"{package} {target}"
     rows: list[Row] = []
     printed, running = [], {}
     for line in text.split("\n"):
@@ -34,9 +34,9 @@ def _read_report(name: str, text: str, output: str) -> ParsedReport:
             del running[test]
             said = str(event.get("stdout") or event.get("message") or "")
             cause = re.search(r"panicked at .*\n(.*)|(.+)\s*\Z", said[-4000:]) if status == FAILED else None
-            rows.append((f"{place}::{test}", status, cause[1] or cause[2] or "" if cause else ""))
+            rows.append((f"{prefix}::{test}", status, cause[1] or cause[2] or "" if cause else ""))
             printed.append(f"---- {test} stdout ----\n{said}\n" if status == FAILED else "")
-    rows += [(f"{place}::{test}", FAILED, UNFINISHED) for test in running]
+    rows += [(f"{prefix}::{test}", FAILED, UNFINISHED) for test in running]
     return ParsedReport(rows, "".join(printed))
 
 

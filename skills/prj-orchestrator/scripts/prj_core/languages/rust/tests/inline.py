@@ -18,7 +18,7 @@ Key = tuple[str, int]  # a module's name, and how many earlier modules have that
 def with_earlier_tests(edit: Edit) -> str | None:
     """Restores the test modules that lose a line, or gain an attribute such as `#[ignore]`.
 
-    A deleted one is appended, if it was at the top level.
+    A deleted test module is appended, if it was at the top level.
     """
     old, new = dict(_modules(edit.old)), dict(_modules(edit.new))
     lines = edit.old.split("\n")
