@@ -58,7 +58,7 @@ def too_old_toolchain(output: str) -> str:
 
 
 def not_fetched(output: str) -> str:
-    """Returns the reason if a tool that downloads as it goes has missed a package, or else ""."""
+    """Returns the reason if a tool that downloads on demand lacked a package offline, or else ""."""
     said = _NOT_FETCHED.search(output[-200_000:])
     return f"it needs a package that the base's build did not download ({one_line(said[0], 200)})" if said else ""
 

@@ -44,7 +44,7 @@ class Order:
     language: Language
     plan: Plan
     base: str = ""  # empty for a tool
-    seed: Environment | None = None  # what it starts as a copy of
+    seed: Environment | None = None  # the environment that it starts as a copy of
     is_for_base: bool = True
     is_trusted: bool = True
     base_use: BaseUse | None = None  # for a stranger's PR: the only private packages that it may use
@@ -72,7 +72,10 @@ class Builder:
         self._log = log
 
     def build(self, order: Order, store: Path) -> Environment:
-        """If a stranger's fetch may hold a private package, discards it unrun and fetches from public registries."""
+        """Builds the environment.
+
+        If a stranger's fetch may include a private package, it is discarded unrun and redone from public registries.
+        """
         try:
             return self._build(order, store)
         except MayBePrivate as doubt:
@@ -126,8 +129,10 @@ class Builder:
     def _worktree(self, order: Order) -> Iterator[tuple[Worktree, dict[str, str]]]:
         revisions, tracked = self._revisions, {}
         if order.base:
-            own = revisions.source(order.base)
-            files = {path: content for path, content in order.plan.files.items() if content != own.content(path)}
+            base_source = revisions.source(order.base)
+            files = {
+                path: content for path, content in order.plan.files.items() if content != base_source.content(path)
+            }
             tree = revisions.mirror.with_files(order.base, files) if files else order.base
             layer = installed_part(order.seed.layer, order.plan) if order.seed else None
             layout = revisions.layout(tree, order.base, layer, changed=() if order.is_for_base else None)
@@ -212,7 +217,10 @@ class Builder:
         return done.ok
 
     def _run_install_scripts(self, order: Order, worktree: Worktree) -> str:
-        """Returns any trouble. A base and its PRs go on despite it, since their tests may not need those scripts."""
+        """Runs the dependencies' install scripts. Returns a failure that the base has too, and raises on any other.
+
+        The base and its PRs go on despite such a failure, since their tests may not need those scripts.
+        """
         if not order.plan.build:
             return ""
         done = self.install(worktree, order.plan, order.plan.build, trusted=False)

@@ -1,4 +1,4 @@
-"""Which environment a revision runs in: its base's, or one of its own where it changes the dependencies."""
+"""Which environment a revision runs in: its base's, or a separate one if it changes the dependencies."""
 
 from __future__ import annotations
 
@@ -80,15 +80,20 @@ class Environments:
         return replace(self._stage(recipe, base, plan, first.environment), first=first)
 
     def of_revision(self, recipe: Recipe, base: str, revision: str, vouched: Sequence[str] = ()) -> Built:
-        """A revision is trusted if it has the same dependencies as a `vouched` one, as a claim's test or a fix may."""
+        """Returns the revision's environment, building it if needed.
+
+        It is trusted if a `vouched` revision has the same dependencies, as may happen for a claim's test or a fix.
+        """
         with _without_blame():
-            ours = self.of_base(recipe, base)
+            base_built = self.of_base(recipe, base)
         first = self._plan(recipe, base, revision, None)
-        if first.key == (ours.first or ours).plan.key:
-            return ours if ours.first else replace(ours, order=replace(ours.order, plan=first))
+        if first.key == (base_built.first or base_built).plan.key:
+            return base_built if base_built.first else replace(base_built, order=replace(base_built.order, plan=first))
         is_trusted = any(self._dependencies(recipe, base, each) == first.key for each in vouched)
         revealed = self._revealed(recipe, base, revision, is_trusted) if first.reveal else None
-        return self._own(self._plan(recipe, base, revision, revealed), ours, is_trusted=is_trusted)
+        return self._separate_environment(
+            self._plan(recipe, base, revision, revealed), base_built, is_trusted=is_trusted
+        )
 
     def of_tools(
         self, checker: Checker, needs: Needs, recipe: Recipe | None, base: str, instead_of: Needs | None = None
@@ -103,9 +108,11 @@ class Environments:
         plan = replace(plan, prefixes=prefixes)
         order = Order(self._key("check", plan.fetch, prefixes), language, plan, seed=self._manager(language, plan))
         if instead_of is not None and (needs, needs.constraints) != (instead_of, instead_of.constraints):
-            ours = self.of_tools(checker, instead_of, recipe, base) if instead_of.packages else None
-            used = BaseUse(frozenset(ours.packages if ours else ()), frozenset(ours.hosts if ours else ()))
-            key = self._key("check", order.key, ours and ours.key, self._config.public_mirrors)
+            base_tools = self.of_tools(checker, instead_of, recipe, base) if instead_of.packages else None
+            used = BaseUse(
+                frozenset(base_tools.packages if base_tools else ()), frozenset(base_tools.hosts if base_tools else ())
+            )
+            key = self._key("check", order.key, base_tools and base_tools.key, self._config.public_mirrors)
             order = replace(order, key=key, is_trusted=False, base_use=used)
         return replace(self._get(order).environment, prefixes=prefixes)
 
@@ -114,9 +121,12 @@ class Environments:
         return self._prefixes(language_run_by(runner), runner.recipe, runner.base or revision, revision)
 
     def is_needed(self, runner: Runner, recipe: Recipe, revision: str) -> bool:
-        """An idle recipe relies on what is installed for the machine's usual toolchain, and on the base's dependencies."""
-        ours, theirs = (self.prefixes(runner, each)[:1] for each in (revision, runner.base))
-        is_unusual = ours != theirs or (not runner.note and any(each.activate for each in ours))
+        """Whether the revision needs an environment.
+
+        An `is_idle` recipe needs none, unless the dependencies change or the toolchain is not the machine's default.
+        """
+        toolchain, base_toolchain = (self.prefixes(runner, each)[:1] for each in (revision, runner.base))
+        is_unusual = toolchain != base_toolchain or (not runner.note and any(each.activate for each in toolchain))
         return not recipe.is_idle or is_unusual or self._changes_dependencies(recipe, runner.base, revision)
 
     def attributed(self, failure: BuildFailed, runner: Runner, revision: str) -> BuildFailed:
@@ -135,7 +145,7 @@ class Environments:
         return False
 
     def layout(self, built: Built, base: str, revision: str, *, is_trusted: bool) -> tuple[Layout, bool]:
-        """What the worktree is to hold, and whether the revision's own code must still be installed there."""
+        """Returns the worktree's contents, and whether the revision's code must still be installed there."""
         environment, revisions, folder = built.environment, self._revisions, built.plan.folder
         if environment.commit not in ("", base) and not revisions.mirror.resolve([f"{environment.commit}^{{tree}}"]):
             raise Damaged(environment.commit)
@@ -194,37 +204,42 @@ class Environments:
         key = self._key("base", plan.key, plan.fetch, plan.build, plan.warm, plan.tool and plan.tool.key)
         return self._get(Order(key, ECOSYSTEMS[recipe.ecosystem], plan, base, seed, is_trusted=not recipe.is_proposed))
 
-    def _own(self, plan: Plan, ours: Built, *, is_trusted: bool) -> Built:
-        """Returns a revision's own environment. It starts as a copy of the base's, so unchanged versions match."""
-        if plan.key == ours.plan.key:
-            return replace(ours, order=replace(ours.order, plan=plan))
+    def _separate_environment(self, plan: Plan, base_built: Built, *, is_trusted: bool) -> Built:
+        """Builds a revision's environment from a copy of the base's, so that unchanged packages keep their versions."""
+        if plan.key == base_built.plan.key:
+            return replace(base_built, order=replace(base_built.order, plan=plan))
         if plan.runs_changed and not is_trusted:
             changed = one_line(plan.runs_changed[0], 200)
             raise BuildFailed(
                 Fault.NEEDS_TRUST, f"it changes {changed}, which its installer would run with the network"
             )
-        language = ours.order.language
-        known = {*registry_hosts(language.install.packages.access(os.environ, Path.home())), *ours.environment.hosts}
-        for source in () if is_trusted else sorted(plan.sources - ours.plan.sources):
+        language = base_built.order.language
+        known = {
+            *registry_hosts(language.install.packages.access(os.environ, Path.home())),
+            *base_built.environment.hosts,
+        }
+        for source in () if is_trusted else sorted(plan.sources - base_built.plan.sources):
             if not (re.fullmatch(r"https?://[\w.:-]+", source) and host_of(source) in known):
                 raise BuildFailed(
                     Fault.NEEDS_TRUST,
                     f"it takes a dependency from {one_line(source, 200)}, which the base does not use",
                 )
-        key = self._key("change", ours.environment.layer.id, plan.key, is_trusted, self._config.public_mirrors)
-        used = BaseUse(ours.plan.names.union(ours.environment.packages), frozenset(ours.environment.hosts))
+        key = self._key("change", base_built.environment.layer.id, plan.key, is_trusted, self._config.public_mirrors)
+        used = BaseUse(
+            base_built.plan.names.union(base_built.environment.packages), frozenset(base_built.environment.hosts)
+        )
         order = Order(
             key,
             language,
             plan,
-            ours.order.base,
-            ours.environment,
+            base_built.order.base,
+            base_built.environment,
             is_for_base=False,
             is_trusted=is_trusted,
             base_use=None if is_trusted else used,
             toolchain=self._toolchain(language, plan.prefixes),
         )
-        return self._get(order, compare_with=ours)
+        return self._get(order, compare_with=base_built)
 
     def _get(self, order: Order, compare_with: Built | None = None) -> Built:
         def build(store: Path) -> Environment:
@@ -233,7 +248,7 @@ class Environments:
             except BuildFailed as failure:
                 if not compare_with or failure.fault is not Fault.BROKEN:
                     raise
-            # A PR is blamed only when the base, tried again now, is fine, and the PR then fails once more.
+            # Blame the PR only if the base builds on a retry, and the PR then fails a second time.
             with _without_blame():
                 trouble = self.builder.try_again(compare_with.order)
             if trouble and not compare_with.environment.trouble:
@@ -250,7 +265,7 @@ class Environments:
         plan = self._plan(recipe, base, revision, None)
         built = self._first_stage(recipe, base)
         if revision != base:
-            built = self._own(plan, built, is_trusted=is_trusted)
+            built = self._separate_environment(plan, built, is_trusted=is_trusted)
         return self._run_offline(built, base, revision, plan, plan.reveal, is_trusted=is_trusted)
 
     def _run_offline(
@@ -268,11 +283,11 @@ class Environments:
         return done.output
 
     def _make_plan(self, recipe: Recipe, base: str, revision: str, revealed: str | None) -> Plan:
-        language, theirs = ECOSYSTEMS[recipe.ecosystem], self._revisions.source(base).under(recipe.folder)
-        source = theirs if revision == base else self._revisions.source(revision).under(recipe.folder)
+        language, base_source = ECOSYSTEMS[recipe.ecosystem], self._revisions.source(base).under(recipe.folder)
+        source = base_source if revision == base else self._revisions.source(revision).under(recipe.folder)
         prefixes = self._prefixes(language, recipe, base, revision)
         try:
-            plan = language.install.plan(recipe, source, theirs, self._toolchain(language, prefixes), revealed)
+            plan = language.install.plan(recipe, source, base_source, self._toolchain(language, prefixes), revealed)
         except Unavailable as lack:
             raise BuildFailed(Fault.EXTERNAL, str(lack)) from None
         key = digest(plan.key, [(each.program, each.version) for each in prefixes])
@@ -287,14 +302,14 @@ class Environments:
         return with_assets(plan, assets)
 
     def _provide(self, language: Language, recipe: Recipe | None, base: str, revision: str) -> tuple[Prefix, ...]:
-        source, theirs = (
+        source, base_source = (
             self._revisions.source(each).under(recipe.folder if recipe else "") for each in (revision, base)
         )
-        own = self.toolchains.of_revision(language, recipe.tools if recipe else None, source, theirs)
+        prefixes = self.toolchains.of_revision(language, recipe.tools if recipe else None, source, base_source)
         if not (recipe and (assets := recipe.for_assets)):
-            return own
+            return prefixes
         others = self._prefixes(ECOSYSTEMS[assets.ecosystem], assets, base, base)
-        return tuple({each.name: each for each in (*own, *others[:1])}.values())
+        return tuple({each.name: each for each in (*prefixes, *others[:1])}.values())
 
     def _probe(self, language: Language, prefixes: tuple[Prefix, ...]) -> str:
         with empty_worktree(self._workspace) as worktree:
@@ -302,7 +317,7 @@ class Environments:
             return self._sandbox.run(worktree._replace(prefixes=prefixes), script, names_paths=True).output
 
     def _key(self, kind: str, *parts: object) -> str:
-        """An environment may hold the code's path, which ends with the repository's name."""
+        """Returns a store key. It includes the repository's name, which is part of the paths inside an environment."""
         return f"{kind}-{digest(_FORMAT, self._config.sandbox, self._sandbox.kind, self._config.repo.name, *parts)}"
 
 

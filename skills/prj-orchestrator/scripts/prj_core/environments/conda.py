@@ -1,4 +1,4 @@
-"""Tools from conda-forge, each in a folder of its own. One is installed once under a lock, and evicted when idle."""
+"""Tools from conda-forge, each in its own folder. A tool is installed once under a lock, and evicted when unused."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ from .store import BuildFailed, EnvironmentStore, Fault
 
 VARIABLES = ("CONDARC", "CONDA_CHANNEL_ALIAS")
 _RATTLER = "py-rattler==0.30.0"
-_LOUDLY = ("install", "-vv")  # pip otherwise reports an outage as a missing package
+_VERBOSE_INSTALL = ("install", "-vv")  # pip otherwise reports an outage as a missing package
 _FORGE = "conda-forge"
 _SIZE = "size"  # written last, and touched at each use
 _DAY = 86_400
@@ -50,11 +50,11 @@ class Conda:
         self._workspace = workspace
         self._log = log
         self._store = EnvironmentStore(workspace)
-        self._own = workspace.toolchains / ".conda"
+        self._state_folder = workspace.toolchains / ".conda"
 
     def versions(self, package: str) -> list[str]:
-        """Returns its stable releases, as listed within the last day, or earlier if they cannot be listed now."""
-        note = self._own / f"{package}-{digest(self._channel)}.json"
+        """Returns the package's stable releases. The list is cached for a day, or longer if it cannot be refreshed."""
+        note = self._state_folder / f"{package}-{digest(self._channel)}.json"
         with self._lock(package), suppress(*([BuildFailed] if note.exists() else [])):
             if not note.exists() or time.time() - note.stat().st_mtime > _DAY:
                 with self._attempt(note.stem, f"looking for {package} on conda-forge"):
@@ -62,7 +62,7 @@ class Conda:
         return [each for each in read_json(note) or () if re.fullmatch(r"[\d.]+", each)]
 
     def installed(self, toolchain: Toolchain, version: str, seen_as: Callable[[Path], Path]) -> Path:
-        """Returns its files, which stay while this object lives. `seen_as` gives the path at which commands find them."""
+        """Returns the tool's folder, which is kept while this object lives. `seen_as` maps it to its sandbox path."""
         name = f"{toolchain.package}-{version}"
         # Packages have their own path written into them.
         key = f"{name}-{digest(str(seen_as(self._workspace.toolchains / name)), *toolchain.conda_extras)[:8]}"
@@ -116,22 +116,22 @@ class Conda:
                 raise BuildFailed(fault, f"{cause}. {remedy}", output) from None
 
     def _rattler(self, **job: object) -> str:
-        library = self._own / _RATTLER.replace("==", "-")
+        library = self._state_folder / _RATTLER.replace("==", "-")
         with self._lock("rattler"):
             if not library.exists():
                 self._install_rattler(library)
-        job |= {"library": str(library), "channel": self._channel, "index": str(self._own / "index")}
+        job |= {"library": str(library), "channel": self._channel, "index": str(self._state_folder / "index")}
         return self._run([sys.executable, "-I", str(PAYLOADS / "conda_install.py")], {}, json.dumps(job))
 
     def _install_rattler(self, library: Path) -> None:
         remove_tree(partial := library.with_name("partial"))
         if find_spec("pip"):
-            pip = [sys.executable, "-m", "pip", *_LOUDLY]
+            pip = [sys.executable, "-m", "pip", *_VERBOSE_INSTALL]
         elif uv := os.environ.get("UV") or shutil.which("uv"):
             pip = [uv, "pip", "install", "--python", sys.executable]
         else:
             self._run([sys.executable, "-m", "venv", str(partial / "pip")], {})
-            pip = [str(partial / "pip/bin/pip"), *_LOUDLY]
+            pip = [str(partial / "pip/bin/pip"), *_VERBOSE_INSTALL]
         settings = ECOSYSTEMS["python"].install.packages.access(os.environ, Path.home()).variables
         self._run([*pip, "--no-deps", "--only-binary", ":all:", "--target", str(partial / "files"), _RATTLER], settings)
         (partial / "files").rename(library)
@@ -172,7 +172,7 @@ def mirror(environ: Mapping[str, str], home: Path) -> str:
 
 
 def trim(workspace: Workspace) -> None:
-    """Evicts those that nobody is using, if they have long been idle or there is no room. So goes one left half made."""
+    """Evicts toolchains that are stale, half installed or over the size limit, unless a run is using them."""
     used = []
     for folder in workspace.toolchains.glob("[!.]*"):
         try:
@@ -189,7 +189,7 @@ def trim(workspace: Workspace) -> None:
 
 
 def _flock(workspace: Workspace, key: str, how: int) -> int:
-    """Every user of a toolchain shares this lock, which `locks` has no way to do. Closing the result releases it."""
+    """Locks a toolchain, and returns a descriptor that unlocks it when closed. `locks` has no shared locks."""
     workspace.locks.mkdir(parents=True, exist_ok=True)
     with open(workspace.locks / f"toolchain-{key}.use", "a") as file:
         fcntl.flock(file, how)

@@ -21,7 +21,7 @@ from ..sandbox.sandbox import CA_VARIABLES, Sandbox
 from ..sandbox.worktree import Worktree
 
 _SCHEMES = ("http", "https", "all", "no")
-_TRUSTING = (*CA_VARIABLES, "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "CURL_CA_BUNDLE", "npm_config_cafile")
+_CA_BUNDLE_VARIABLES = (*CA_VARIABLES, "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "CURL_CA_BUNDLE", "npm_config_cafile")
 _SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
 _SHORTEST_SECRET, _LARGEST_SEARCHED = 8, 32 << 20
 
@@ -37,7 +37,7 @@ class Fetched:
 def fetch(
     sandbox: Sandbox, worktree: Worktree, script: str, access: Access, *, hosts: Collection[str] | None, timeout: float
 ) -> Fetched:
-    """With `hosts`, no other may be reached. The home folder is temporary, so download caches are deleted too."""
+    """Runs the script with the network, limited to `hosts` if given. Its home folder and caches are then deleted."""
     home = worktree.cache / "fetch"
     proxies = _proxies({**access.variables, **os.environ})
     secrets = [*access.secrets, *(unquote(urlsplit(url).password or "") for url in proxies.values())]
@@ -45,12 +45,12 @@ def fetch(
     with _gate(sandbox, hosts, proxies) as gate:
         variables = {**access.variables, **_proxy_variables(gate, proxies)}
         if gate and not proxies:  # through a proxy, node cannot match a certificate to a bare address
-            bare = re.findall(r"^https://(?:.*@)?([\d.]+)(?:[:/]|$)", "\n".join(access.registries), re.M)
-            variables |= dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(bare))
+            ip_addresses = re.findall(r"^https://(?:.*@)?([\d.]+)(?:[:/]|$)", "\n".join(access.registries), re.M)
+            variables |= dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(ip_addresses))
         lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items() if name.isidentifier()]
         files = {**access.files, "certificates.pem": certificates(variables)}
         if files["certificates.pem"]:
-            lines += [f'export {name}="$HOME/certificates.pem"' for name in _TRUSTING]
+            lines += [f'export {name}="$HOME/certificates.pem"' for name in _CA_BUNDLE_VARIABLES]
         if hosts is not None:
             lines.append("export GIT_ALLOW_PROTOCOL=none")  # a clone's own settings and scripts would be run
         try:
@@ -116,7 +116,7 @@ def _proxy_variables(gate: FetchProxy | None, proxies: Mapping[str, str]) -> dic
 
 def certificates(variables: Mapping[str, str]) -> str:
     """Returns one CA bundle for all tools: every authority that the operator has set for any, plus the system's."""
-    named = [Path(each[name]) for each in (variables, os.environ) for name in _TRUSTING if each.get(name)]
+    named = [Path(each[name]) for each in (variables, os.environ) for name in _CA_BUNDLE_VARIABLES if each.get(name)]
     paths = dict.fromkeys([*named, *map(Path, _SYSTEM_BUNDLES)] if named else ())
     return "\n".join(path.read_text(errors="replace") for path in paths if path.is_file())
 

@@ -1,4 +1,4 @@
-"""Turns a language's plan, which knows only its own folder, into one for the whole repository and the whole recipe."""
+"""Adapts a language's plan, which covers only its own folder, to the repository's root and the recipe's extra steps."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ while IFS= read -r line; do PATH="$PATH:$line"; done <"$GITHUB_PATH" """
 
 
 def for_the_recipe(plan: Plan, recipe: Recipe) -> Plan:
-    plan = _moved(plan, recipe.folder) if recipe.folder else plan
+    plan = _run_in_folder(plan, recipe.folder) if recipe.folder else plan
     variables = [f"export {each}" for each in recipe.variables]
     uses_the_runner = re.search(
         r"GITHUB_|RUNNER_", " ".join([recipe.command, *recipe.generate, *recipe.prepare, *variables])
@@ -38,7 +38,7 @@ def for_the_recipe(plan: Plan, recipe: Recipe) -> Plan:
 
 
 def with_assets(plan: Plan, assets: Plan) -> Plan:
-    """Makes the other plan's packages usable. They are fetched by that plan, in an environment that this one starts from."""
+    """Adds the packages of `assets` to `plan`. They are already fetched, in the environment that `plan` starts from."""
     return replace(
         plan,
         key=digest(plan.key, assets.key),
@@ -48,7 +48,7 @@ def with_assets(plan: Plan, assets: Plan) -> Plan:
     )
 
 
-def _moved(plan: Plan, folder: str) -> Plan:
+def _run_in_folder(plan: Plan, folder: str) -> Plan:
     enter = f"cd {shlex.quote(f'./{folder}')} || exit"
 
     def there(script: str) -> str:

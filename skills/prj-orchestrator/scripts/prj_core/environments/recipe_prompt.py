@@ -18,7 +18,7 @@ from ..text import templates
 
 Ask = Callable[[Task, AnswerCheck], Answer]
 ORIGIN = "a model's proposal"
-_TELLING = re.compile(
+_INFORMATIVE_FILES = re.compile(
     r"(?:readme|contributing|makefile|justfile|package\.json|pyproject|setup\.|tox\.ini)[^/]*|\.github/workflows/.*",
     re.I,
 )
@@ -33,8 +33,8 @@ _SCHEMA = schemas.record(
 
 def propose(ask: Ask, source: Source, failure: str, budget: int) -> Recipe | None:
     files = sorted(source.files, key=lambda path: (path.count("/"), path))[:300]
-    telling = sorted(filter(_TELLING.fullmatch, source.files))[:10]
-    texts = {path: source.text(path)[: budget // 20] for path in telling}
+    informative = sorted(filter(_INFORMATIVE_FILES.fullmatch, source.files))[:10]
+    texts = {path: source.text(path)[: budget // 20] for path in informative}
     prompt = templates.render(
         Path(__file__).parent,
         "prompt-recipe.md",
@@ -49,15 +49,15 @@ def propose(ask: Ask, source: Source, failure: str, budget: int) -> Recipe | Non
         return None
     if not (command := answer["command"].strip()):
         return None
-    is_idle = answer["ecosystem"] == "none"
+    needs_no_environment = answer["ecosystem"] == "none"
     kind = configured_runner(command, "").kind
     return Recipe(
-        "make" if is_idle else answer["ecosystem"],
+        "make" if needs_no_environment else answer["ecosystem"],
         kind,
         command,
         tuple(answer["needs"]),
         (ORIGIN,),
-        is_idle=is_idle,
+        is_idle=needs_no_environment,
         is_proposed=True,
     )
 

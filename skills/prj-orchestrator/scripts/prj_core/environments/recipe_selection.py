@@ -15,7 +15,7 @@ from ..text import one_line
 from .build_logs import CANNOT_BUILD, wants_network
 from .missing_services import NO_SERVER, ServiceFailed, is_skipped_for_a_server
 
-_LEFT_OVER = 0.03  # the share of tests that may fail or be skipped before a wider recipe is tried
+_TOLERATED_SHARE = 0.03  # the share of tests that may fail or be skipped before a wider recipe is tried
 _KNOWN_BUGS = 3  # up to this many failures do not suggest a wrong package version, even in a small suite
 _MOST_GUESSES = 5  # a server, then its user, then its database; and more than one server
 _REFUSED_LOGIN = re.compile(r"Access denied for|[Aa]uthentication (?:failed|required)")
@@ -33,7 +33,7 @@ class Choice:
 class Trial(NamedTuple):
     runner: Runner
     result: SuiteResult
-    unreached: int = 0  # the suite's tests that the command never came to
+    unreached: int = 0  # how many of the suite's tests the command never reached
 
     @property
     def score(self) -> int:
@@ -57,7 +57,10 @@ def choose(
     *,
     is_configured: bool,
 ) -> Choice:
-    """If none works, returns the first recipe, since its failure is the one to show. Raises Deferred."""
+    """Tries the recipes in order, and returns the best. Raises Deferred.
+
+    If none works, tries `plain`, which has no environment. Failing that, returns the first recipe, to show its failure.
+    """
     tried: list[Trial] = []
     outage, first = None, recipes[0]
     for recipe in recipes:
@@ -65,10 +68,10 @@ def choose(
             if not tried:
                 tried.extend(_with_services(recipe, base, run, wanted))
                 first = tried[-1].runner.recipe or first
-            elif _could_mend(recipe, tried):
+            elif _could_improve(recipe, tried):
                 left_out = (*recipe.left_out, *first.left_out[len(recipes[0].left_out) :])
-                alike = replace(recipe, services=first.services, left_out=left_out)
-                tried.extend(_with_services(alike, base, run, wanted))
+                with_same_services = replace(recipe, services=first.services, left_out=left_out)
+                tried.extend(_with_services(with_same_services, base, run, wanted))
         except ServiceFailed:
             raise
         except Deferred as error:
@@ -79,16 +82,18 @@ def choose(
 
     if plain and not any(each.result.stopped for each in tried) and (is_configured or not recipes[0].is_essential):
         why = str(outage) if outage else tried[0].result.messages.get(SETUP, "no test passes in it")
-        bare = run(replace(plain, recipe=replace(first, is_idle=True), note=why))
-        if bare.result.passed and (is_configured or _has_few(bare.result, _not_passing(bare.result))):
-            return Choice(bare.runner)
+        plain_trial = run(replace(plain, recipe=replace(first, is_idle=True), note=why))
+        if plain_trial.result.passed and (
+            is_configured or _has_few(plain_trial.result, _not_passing(plain_trial.result))
+        ):
+            return Choice(plain_trial.runner)
     if outage:
         raise outage
     return Choice(runner_for(first, base))
 
 
 def _with_services(recipe: Recipe, base: str, run: Callable[[Runner], Trial], wanted: Wanted) -> Iterator[Trial]:
-    """Tries the recipe, and then again with each server or login that its tests lack. That takes no new build."""
+    """Tries the recipe, then again with each server or login that its tests lack. This reuses the environment."""
     absent = set()
     for _ in range(len(recipe.services) + _MOST_GUESSES):
         try:
@@ -113,13 +118,13 @@ def _with_services(recipe: Recipe, base: str, run: Callable[[Runner], Trial], wa
         recipe = replace(recipe, services=services)
 
 
-def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
+def _could_improve(recipe: Recipe, tried: Sequence[Trial]) -> bool:
     """Whether this recipe might do better than the best so far, given why that one falls short."""
     best, last = _best(tried), tried[-1].result
     result = best.result
-    if stopped := [each.result for each in tried if each.result.stopped]:  # each further try may take as long again
+    if stopped := [each.result for each in tried if each.result.stopped]:  # another try may be just as slow
         return recipe.mends_failures and stopped == [last] and bool(last.unfinished)
-    if _is_out_of_reach(last):  # a task runner such as tox may have wanted the network only to install
+    if _lacked_infrastructure(last):  # a task runner such as tox may have wanted the network only to install
         was_a_script = tried[-1].runner.kind == "custom"
         return was_a_script and recipe.kind != "custom" and wants_network(last.output)
     is_new_command = all(recipe.command != each.runner.command for each in tried)
@@ -130,20 +135,20 @@ def _could_mend(recipe: Recipe, tried: Sequence[Trial]) -> bool:
         causes = [each.result.messages.get(SETUP, "") for each in tried]
         is_stuck = causes[-1].startswith(CANNOT_BUILD) and causes.count(causes[-1]) > 1
         return not is_stuck or recipe.skips_the_build or recipe.mends_failures
-    if is_new_command and best.unreached > _LEFT_OVER * (best.unreached + len(result.tests)):
+    if is_new_command and best.unreached > _TOLERATED_SHARE * (best.unreached + len(result.tests)):
         return True
     is_as_in_ci = best.runner.recipe and best.runner.recipe.follows_ci and not result.unloadable
     if is_as_in_ci and len(result.passed) >= WHOLE * len(result.tests):  # CI has no more packages either
         return False
-    mendable = [name for name in _not_passing(result) if _may_lack_a_package(result, name)]
-    failed = [name for name in mendable if name in result.failed]
+    fixable = [name for name in _not_passing(result) if _may_lack_a_package(result, name)]
+    failed = [name for name in fixable if name in result.failed]
     if recipe.mends_failures and not result.unloadable and len(failed) <= _KNOWN_BUGS:
         return False
-    return not (recipe.is_fallback or _has_few(result, failed if recipe.mends_failures else mendable))
+    return not (recipe.is_fallback or _has_few(result, failed if recipe.mends_failures else fixable))
 
 
 def _best(trials: Sequence[Trial]) -> Trial:
-    """Of two that do alike, the one with the servers that the tests asked for, or that says more of what it lacks."""
+    """Returns the trial with the most passes. Ties go to fewer failures, more services, then more `left_out` notes."""
 
     def merit(trial: Trial) -> tuple[int, ...]:
         recipe = trial.runner.recipe or Recipe("", "", "")
@@ -157,7 +162,7 @@ def _not_passing(result: SuiteResult) -> list[str]:
 
 
 def _has_few(result: SuiteResult, names: Sequence[str]) -> bool:
-    return set(result.unloadable).isdisjoint(names) and len(names) <= _LEFT_OVER * len(result.tests)
+    return set(result.unloadable).isdisjoint(names) and len(names) <= _TOLERATED_SHARE * len(result.tests)
 
 
 def _may_lack_a_package(result: SuiteResult, name: str) -> bool:
@@ -172,13 +177,13 @@ def _needs_more_than_packages(text: str) -> bool:
     )
 
 
-def _is_out_of_reach(result: SuiteResult) -> bool:
-    """Whether the run ended, before any test, for want of a server, a browser or the network."""
+def _lacked_infrastructure(result: SuiteResult) -> bool:
+    """Whether the run ended before any test passed, because it lacked a server, a browser or the network."""
     return not result.passed and SETUP not in result.tests and _needs_more_than_packages(result.output[-20_000:])
 
 
 def _without_failing_steps(trial: Trial, run: Callable[[Runner], Trial]) -> Runner:
-    """Leaves out CI's steps that cannot work here, unless tests then go missing. Each PR would have to rerun them."""
+    """Drops CI's preparation steps that fail here, unless fewer tests then pass. Each PR would have to rerun them."""
     runner, recipe = trial.runner, trial.runner.recipe
     failing = [step for step in (recipe.prepare if recipe else ()) if step_id(step) in trial.result.failed]
     if not (recipe and failing):

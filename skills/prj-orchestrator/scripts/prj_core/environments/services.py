@@ -41,7 +41,7 @@ _STORES = (
     Home("", "/usr", ("lib/postgresql/*/bin", "pgsql-*/bin", "sbin")),
     *(Home("", brew, tuple(f"{name}*/bin" for name in KINDS)) for brew in ("/opt/homebrew/opt", "/usr/local/opt")),
 )
-_STANDS_IN = {"mariadb": ("mysql", "8.0"), "mysql": ("mariadb", ""), "valkey": ("redis", ""), "redis": ("valkey", "")}
+_SUBSTITUTES = {"mariadb": ("mysql", "8.0"), "mysql": ("mariadb", ""), "valkey": ("redis", ""), "redis": ("valkey", "")}
 _HAS_EXTENSION = ' && test -e "$("$(dirname "$(realpath "$program")")/pg_config" --sharedir)/extension/{}.control"'
 _HAS_LOCALE = f'[ ! -d "$PRJ_CACHE/{_FOLDER}/locale" ] || export LOCPATH="$PRJ_CACHE/{_FOLDER}/locale"'
 # LOCPATH hides the machine's own locales, so if one is missing, all are made.
@@ -56,7 +56,7 @@ class Services:
         self._workspace = workspace
         self._sandbox = sandbox
         self._environments = environments
-        self._patience = config.build_timeout_seconds
+        self._timeout = config.build_timeout_seconds
         self._are_configured = config.services is not None
         self._setting = config.sandbox
         self._store = EnvironmentStore(workspace)
@@ -71,8 +71,10 @@ class Services:
             yield worktree
             return
         ports = [] if self._sandbox.has_own_loopback else [each.listens_on for each in services]
-        with reserved(ports, self._patience):
-            yield self._furnished(worktree, services, [*self._locale(services, locales), *map(self._data, services)])
+        with reserved(ports, self._timeout):
+            yield self._with_server_files(
+                worktree, services, [*self._locale(services, locales), *map(self._data, services)]
+            )
 
     def run(
         self,
@@ -84,19 +86,24 @@ class Services:
         afterwards: str = "",
         timeout: float = 0,
     ) -> Completed:
-        """Runs one step with the servers up. If one does not start, raises ServiceFailed, or BuildFailed if only here."""
+        """Runs one step with the servers up.
+
+        If a server does not start, raises ServiceFailed, or BuildFailed if that server does start without the project.
+        """
         no_start, services = os.urandom(8).hex(), worktree.services
         if services:
             # Some clients log in as $USER when they are given no name.
             line = f'export PATH="$PRJ_CACHE/{_FOLDER}/bin:$PATH" USER="$(id -un)"\n{line}'
-            # The sandbox kills what is left, but only a server that has stopped itself leaves sound data and no locks.
+            # Stop the servers cleanly if their data is used again. Being killed could corrupt it or leave locks behind.
             stop = ":" if is_last and self._is_private else _call("stop")
             line = f"{_call('start')} || {{ echo {no_start}; exit 1; }}\n({line}\n)\nstatus=$?; {stop}; exit $status"
         done = self._sandbox.run(worktree, f"{_HAS_LOCALE}\n{line}", env=env, afterwards=afterwards, timeout=timeout)
         if no_start not in done.output:
             return done
         for each in services:
-            with self._alone(f"{_call('start')} && {_call('stop')}", [each], [*self._locale([each]), self._data(each)]):
+            with self._run_without_project(
+                f"{_call('start')} && {_call('stop')}", [each], [*self._locale([each]), self._data(each)]
+            ):
                 pass
         cause = "a service did not start for it, though each starts alone"
         raise BuildFailed(Fault.EXTERNAL, cause, done.output.replace(no_start, ""))
@@ -106,19 +113,19 @@ class Services:
         return self._sandbox.kind == "bubblewrap"
 
     def _locale(self, services: Sequence[Service], wanted: Sequence[str] = ()) -> list[Environment]:
-        """CI's runners and the official images have en_US, and a small server often lacks it."""
+        """Returns the generated locales, if needed. They include en_US, which CI has and a small server may lack."""
         is_needed = wanted or any(each.kind == "postgres" for each in services)
         names = " ".join(sorted({"en_US", *wanted}))
-        return [self._kept(f"names='{names}'\n{_MAKE_LOCALES}", [], [])] if is_needed else []
+        return [self._cached_files(f"names='{names}'\n{_MAKE_LOCALES}", [], [])] if is_needed else []
 
     def _data(self, service: Service) -> Environment:
-        return self._kept(_call("make"), [service], self._locale([service]))
+        return self._cached_files(_call("make"), [service], self._locale([service]))
 
-    def _kept(self, line: str, services: Sequence[Service], given: Sequence[Environment]) -> Environment:
-        """Returns the files that the line adds to those given. It is run only once."""
+    def _cached_files(self, line: str, services: Sequence[Service], given: Sequence[Environment]) -> Environment:
+        """Runs the line on top of `given`, and returns the files that it adds. The result is cached."""
 
         def make(store: Path) -> Environment:
-            with self._alone(line, services, given) as worktree:
+            with self._run_without_project(line, services, given) as worktree:
                 store.mkdir(parents=True)
                 others = {f"cache/{LANDMARK}", *(f"cache/{_FOLDER}/{name}" for name in (_SETTINGS, _PROGRAM.name))}
                 others |= {path for each in given for path in each.layer.sizes}
@@ -126,20 +133,24 @@ class Services:
 
         programs = [(each.version, str(each.program)) for each in map(self._program, services)]
         key = f"service-{digest(line, services, programs, _PROGRAM.read_text(), self._sandbox.kind, self._setting)}"
-        return self._store.get(key, make, self._patience)
+        return self._store.get(key, make, self._timeout)
 
     @contextmanager
-    def _alone(self, line: str, services: Sequence[Service], files: Sequence[Environment]) -> Iterator[Worktree]:
+    def _run_without_project(
+        self, line: str, services: Sequence[Service], files: Sequence[Environment]
+    ) -> Iterator[Worktree]:
         """Runs the line with none of the project's code at hand, so that a failure is this machine's."""
         with empty_worktree(self._workspace) as empty:
-            worktree = self._furnished(empty, services, files)
-            if not (done := self._sandbox.run(worktree, f"{_HAS_LOCALE}\n{line}", timeout=self._patience)).ok:
+            worktree = self._with_server_files(empty, services, files)
+            if not (done := self._sandbox.run(worktree, f"{_HAS_LOCALE}\n{line}", timeout=self._timeout)).ok:
                 log = build_logs.keep_log(self._workspace, digest(services, done.output), done.output)
                 cause = done.stopped or one_line(" ".join(done.output.strip().splitlines()[-3:])[-400:], 400)
                 raise ServiceFailed(f"{next(iter(services), 'localedef')} will not start: {cause}. Its log is {log}")
             yield worktree
 
-    def _furnished(self, worktree: Worktree, services: Sequence[Service], files: Sequence[Environment]) -> Worktree:
+    def _with_server_files(
+        self, worktree: Worktree, services: Sequence[Service], files: Sequence[Environment]
+    ) -> Worktree:
         folder = worktree.cache / _FOLDER
         for path in (worktree.cache, folder):  # an install script may have left links here
             if path.is_symlink() or path.is_file():
@@ -164,10 +175,10 @@ class Services:
 
     def _find_program(self, service: Service) -> Prefix:
         failures = []
-        others = [Service(*_STANDS_IN[service.kind])] if service.kind in _STANDS_IN else []
+        others = [Service(*_SUBSTITUTES[service.kind])] if service.kind in _SUBSTITUTES else []
         for each in dict.fromkeys([service, replace(service, extensions=()), *others]):
             package, *extras = (*KINDS[each.kind].packages, *each.extensions)
-            # A copy on the machine counts only if it tells its version, and so only if it has the extensions.
+            # These checks are appended to the version command, so a copy without the extensions is not found.
             checks = "".join(_HAS_EXTENSION.format(EXTENSIONS[name]) for name in each.extensions)
             toolchain = Toolchain(
                 (KINDS[each.kind].program,),
@@ -177,9 +188,11 @@ class Services:
                 stores=_STORES,
                 conda_extras=tuple(extras),
             )
-            tool = Tool(package, _nearest(each.version), f"the service {' with '.join([each.kind, *each.extensions])}")
+            tool = Tool(
+                package, _versions_to_try(each.version), f"the service {' with '.join([each.kind, *each.extensions])}"
+            )
             try:
-                return _with_its_files(self._environments.toolchains.provide(tool, toolchain))
+                return _with_share_mounts(self._environments.toolchains.provide(tool, toolchain))
             except BuildFailed as failure:
                 failures.append(failure)
         cause = f"The tests need {service}, which cannot be had: {str(failures[0]).rstrip('.')}"
@@ -188,20 +201,22 @@ class Services:
         raise ServiceFailed(cause, None if self._are_configured else service)
 
 
-def _with_its_files(prefix: Prefix) -> Prefix:
-    """A server on the machine needs its part of `share`, which may hold much else, as in ~/.local."""
+def _with_share_mounts(prefix: Prefix) -> Prefix:
+    """Mounts only the server's files from `share`, since that folder may hold much else, as in ~/.local."""
     share = Path(prefix.program).resolve().parent.parent / "share"
-    own = [share] if (share / "postgres.bki").exists() else [path for name in KINDS for path in share.glob(f"{name}*")]
-    return replace(prefix, mounts=(*prefix.mounts, *((str(path), str(path)) for path in own)))
+    folders = (
+        [share] if (share / "postgres.bki").exists() else [path for name in KINDS for path in share.glob(f"{name}*")]
+    )
+    return replace(prefix, mounts=(*prefix.mounts, *((str(path), str(path)) for path in folders)))
 
 
-def _nearest(version: str) -> tuple[str, ...]:
-    """A newer server is likelier to do than an older one."""
+def _versions_to_try(version: str) -> tuple[str, ...]:
+    """Returns the versions to try: this one, its major, the next three majors, the previous major, and then any."""
     major = version.partition(".")[0]
     others = [str(int(major) + step) for step in (0, 1, 2, 3, -1)] if major else []
     return tuple(dict.fromkeys([version, *others, ""]))
 
 
 def _call(verb: str) -> str:
-    """Our own Python may not be there under a command prefix."""
+    """Returns a line that runs servers.py. It falls back to python3, since a container may not have our Python."""
     return f'"$(command -v {shlex.quote(sys.executable)} || echo python3)" -IS "$PRJ_CACHE/{_FOLDER}/{_PROGRAM.name}" {verb}'

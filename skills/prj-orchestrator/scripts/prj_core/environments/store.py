@@ -30,8 +30,8 @@ class Environment:
     layer: Layer
     commit: str = ""  # the base commit that its compiler caches were built from
     tags: str = ""  # a digest of that base's tags
-    is_warm: bool = False  # it holds that base's own install
-    hosts: tuple[str, ...] = ()  # those that its fetch reached
+    is_warm: bool = False  # that base's project is installed in it
+    hosts: tuple[str, ...] = ()  # the hosts that its fetch reached
     trouble: str = ""  # why its dependencies' install scripts fail offline
     packages: tuple[str, ...] = ()  # the names of the installed packages
     prefixes: tuple[Prefix, ...] = ()  # for a check's tools: the toolchains that they were installed for
@@ -99,7 +99,7 @@ class EnvironmentStore:
             remove_tree(self._folder / key)
 
     def trim(self) -> None:
-        """Evicts by age and size. An old one goes even if in use, or unpinned dependencies would never update."""
+        """Evicts by age and size. Age counts from the build, so that unpinned dependencies are eventually updated."""
         used = []
         for folder in self._folder.glob("*-*"):
             try:

@@ -41,7 +41,7 @@ done"""
 
 
 class Toolchains:
-    """Raises BuildFailed, with the cause and the remedy, for a tool that cannot be had."""
+    """Raises BuildFailed, with the cause and the remedy, for a tool that is unavailable."""
 
     def __init__(self, config: Config, workspace: Workspace, sandbox: Sandbox, log: RunLog) -> None:
         self._config = config
@@ -54,30 +54,30 @@ class Toolchains:
     def of_revision(
         self, language: Language, tools: Sequence[Tool] | None, source: Source, base: Source
     ) -> tuple[Prefix, ...]:
-        """`tools` are a recipe's. With None there is no recipe, and only the operator may replace the machine's."""
-        own = [each.package for each in (language.toolchain, *language.toolchain.companions)]
+        """Returns a revision's toolchains. `tools` is None with no recipe; only prj_tools are then provided."""
+        language_tools = [each.package for each in (language.toolchain, *language.toolchain.companions)]
         settings = {tool.name: tool for tool in configured(self._config.tools)}
-        asked = {tool.name: tool for tool in (Tool(own[0]), *(tools or ()), *settings.values()) if tool.name}
+        asked = {tool.name: tool for tool in (Tool(language_tools[0]), *(tools or ()), *settings.values()) if tool.name}
         prefixes = []
         for name, tool in asked.items():
             toolchain, tool = toolchain_named(name), Tool(name) if name in settings else tool
-            ours, theirs = wanted(tool, source, base), wanted(tool, base, base)
+            request, base_request = wanted(tool, source, base), wanted(tool, base, base)
             try:
                 if name in settings or tools is not None:
-                    prefixes.append(prefix := self.provide(settings.get(name, ours), toolchain))
-                elif ours == theirs:
+                    prefixes.append(prefix := self.provide(settings.get(name, request), toolchain))
+                elif request == base_request:
                     continue
                 else:
                     prefix = self._usual(toolchain) or Prefix(name, "none", "")
-                # The base makes do with another version. A PR that asks for a new one may well depend on it.
-                change = replace(ours, versions=()) if ours.versions == theirs.versions else ours
-                if name in own and ours != theirs and not fits(change, prefix.version):
+                # The base may run on a substitute version, but a PR that asks for a new version probably depends on it.
+                change = replace(request, versions=()) if request.versions == base_request.versions else request
+                if name in language_tools and request != base_request and not fits(change, prefix.version):
                     remedy = f"Change {SETTING}" if name in settings else "Put that version first on PATH"
                     raise BuildFailed(
                         Fault.EXTERNAL, f"{request_in_words(change)}, and this is {prefix.version}. {remedy}"
                     )
             except BuildFailed as failure:
-                if name == own[0] or name in settings or failure.fault is Fault.OUTAGE:
+                if name == language_tools[0] or name in settings or failure.fault is Fault.OUTAGE:
                     raise
         return tuple(prefixes)
 
@@ -123,7 +123,7 @@ class Toolchains:
         return self._prefix(toolchain, version, found[version], mounts)
 
     def _from_conda(self, tool: Tool, toolchain: Toolchain) -> Prefix | None:
-        """A choice is noted, so that it needs no network again, and no other PR's toolchain can change it."""
+        """Installs the best version from conda-forge. The choice is saved, so later runs get the same one offline."""
         if not self._may_install():
             return None
         note = self._workspace.cache / "toolchains" / f"{digest(tool.name, tool.versions, tool.limits)}.json"
@@ -141,7 +141,7 @@ class Toolchains:
         )
 
     def _prefix(self, toolchain: Toolchain, version: str, program: str, mounts: tuple[tuple[str, str], ...]) -> Prefix:
-        """Its folder goes last on PATH if it can, since it holds the programs of its dependencies too."""
+        """Describes a copy of a tool. It goes last on PATH if possible, since its folder has other programs too."""
         folder = str(Path(program).parent)
         is_first = folder not in SYSTEM_PATH and (toolchain in TOOLCHAINS or self._usual(toolchain))
         path = f'{shlex.quote(folder)}:"$PATH"' if is_first else f'"$PATH":{shlex.quote(folder)}'

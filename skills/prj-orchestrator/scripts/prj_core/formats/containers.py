@@ -22,15 +22,15 @@ _LONGEST_VALUE = 2000
 
 def interpolated(text: str, variables: Mapping[str, str]) -> str:
     def value(match: re.Match[str]) -> str:
-        own, operator = variables.get(match[2] or match[3], ""), (match[4] or " ")[-1]
-        uses_the_other = operator == ("+" if own else "-")
-        return match[1] or (interpolated(match[5], variables) if uses_the_other else own)
+        current, operator = variables.get(match[2] or match[3], ""), (match[4] or " ")[-1]
+        uses_the_alternative = operator == ("+" if current else "-")
+        return match[1] or (interpolated(match[5], variables) if uses_the_alternative else current)
 
     return _VARIABLE.sub(value, text[:_LONGEST_VALUE])[:_LONGEST_VALUE]
 
 
 def dotenv(source: Source, path: str) -> dict[str, str]:
-    """Where the file is not committed, CI usually copies it from an example."""
+    """Reads a .env file. If it is not committed, reads its example file, which CI usually copies."""
     path = posixpath.normpath(path)
     found: dict[str, str] = {}
     for each in source.present(path, f"{path}.example", f"{path}.sample")[:1]:
@@ -50,7 +50,7 @@ def default_files(source: Source, folder: str) -> tuple[str, ...]:
 def composed(
     source: Source, files: Sequence[str], wanted: Iterable[str], variables: Mapping[str, str]
 ) -> list[Container]:
-    """Returns the wanted services and those that they depend on. If none is named, those that need no profile."""
+    """Returns the wanted services and those that they depend on. With none named, all that have no profile."""
     folder = posixpath.dirname(files[0]) if files else ""
     variables = {**dotenv(source, posixpath.join(folder, ".env")), **variables}
     layers: dict[str, list[Table]] = {}
@@ -58,7 +58,7 @@ def composed(
         for name, each in table(source.yaml(path), "services").items():
             layers.setdefault(name, []).append(table(each))
     names = [name for name in wanted if name in layers] or [
-        name for name, own in layers.items() if not any("profiles" in each for each in own)
+        name for name, definitions in layers.items() if not any("profiles" in each for each in definitions)
     ]
     for name in names:
         needed = [other for each in layers[name] for other in _pairs(each.get("depends_on"))]
@@ -74,14 +74,16 @@ def _container(source: Source, folder: str, name: str, layers: list[Table], vari
         )
         return tuple(interpolated(":".join(parts), variables) for parts in short)
 
-    own: dict[str, str] = {}
+    environment: dict[str, str] = {}
     for path in listed("env_file", "path"):
-        own |= dotenv(source, posixpath.join(folder, path))
+        environment |= dotenv(source, posixpath.join(folder, path))
     for layer in layers:
-        own |= {key: interpolated(value, variables) for key, value in _pairs(layer.get("environment")).items()}
+        environment |= {key: interpolated(value, variables) for key, value in _pairs(layer.get("environment")).items()}
     image = "".join(listed("image")[-1:])
     mounts = tuple(posixpath.join(folder, each) for each in listed("volumes", "source", "target"))
-    return Container(name, image, own, listed("ports", "published", "target"), " ".join(listed("command")), mounts)
+    return Container(
+        name, image, environment, listed("ports", "published", "target"), " ".join(listed("command")), mounts
+    )
 
 
 def docker_run(arguments: Sequence[str], folder: str, variables: Mapping[str, str]) -> Container:
@@ -108,6 +110,6 @@ def docker_run(arguments: Sequence[str], folder: str, variables: Mapping[str, st
 
 
 def _pairs(written: Any) -> dict[str, str]:
-    """Reads a table, or a list of `NAME=value`. A bare name passes its variable on."""
+    """Reads a table, or a list of `NAME=value`. A bare `NAME` becomes `$NAME`."""
     listed = dict(each.partition("=")[::2] if "=" in each else (each, f"${each}") for each in strings(written))
     return listed | {str(name): "".join(strings(value)) or f"${name}" for name, value in table(written).items()}

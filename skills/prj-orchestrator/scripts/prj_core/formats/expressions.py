@@ -26,7 +26,7 @@ class Opaque(Enum):
     """Values that have no text here."""
 
     UNKNOWN = "unknown"
-    OURS = "ours"  # true, and equal to any text: the repository's name is whichever its workflow compares it with
+    OURS = "ours"  # our repository's name: truthy, and equal to any name that a workflow compares it with
     THEIRS = "theirs"  # the name of a fork, which equals nothing
 
 
@@ -98,7 +98,7 @@ class _Reader:
 
 
 def _member(holder: Any, key: Any) -> Any:
-    """In a context, the key `*` gives the value of every name that is not listed."""
+    """Returns `holder[key]`. In a context, the key `*` gives the value of every name that is not listed."""
     if isinstance(holder, Opaque) or isinstance(key, Opaque):
         return Opaque.UNKNOWN
     if isinstance(holder, list):
@@ -117,12 +117,12 @@ def _member(holder: Any, key: Any) -> Any:
 
 def _combined(sign: str, left: Any, right: Any) -> Any:
     if sign in ("&&", "||"):
-        settles = sign == "||"
-        if _truth(left) is None and _truth(right) is settles:  # then only its truth is known
-            return Opaque.OURS if settles else False
+        short_circuits_on = sign == "||"
+        if _truth(left) is None and _truth(right) is short_circuits_on:  # then only its truth is known
+            return Opaque.OURS if short_circuits_on else False
         if _truth(left) is None:
             return left
-        return left if _truth(left) is settles else right
+        return left if _truth(left) is short_circuits_on else right
     if Opaque.UNKNOWN in (left, right):
         return Opaque.UNKNOWN
     if sign in _ORDERS:

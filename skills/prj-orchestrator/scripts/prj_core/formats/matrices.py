@@ -1,4 +1,4 @@
-"""The legs of a workflow's matrix, the most ordinary first."""
+"""The legs of a job's matrix, the most ordinary first. A leg is one combination of the matrix's values."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _VERSION = re.compile(r"(?<![\d.])(3)(\d{1,2})$|(\d{1,4})(?:\.(\d{1,4}))?")  # t
 
 
 def legs_of(job: Table, context: Context) -> list[Table]:
-    """Returns the best leg, which is on Linux, stable and newest, and then each leg that brings a new value."""
+    """Returns the best leg (Linux, stable, newest), followed by each leg that has a value not seen before."""
     legs = sorted(
         _combinations(_resolved(table(job, "strategy").get("matrix"), context), context),
         key=lambda leg: _rank(job, leg, context),
@@ -30,7 +30,8 @@ def legs_of(job: Table, context: Context) -> list[Table]:
     kept: list[Table] = []
     for leg in legs:
         values = {(key, repr(value)) for key, value in leg.items()}
-        kept += [leg] * (not kept or not values <= seen)
+        if not kept or not values <= seen:
+            kept.append(leg)
         seen |= values
     return kept
 
@@ -69,17 +70,17 @@ def _fits(leg: Table, row: Table) -> bool:
 
 
 def _rank(job: Table, leg: Table, context: Context) -> tuple[object, ...]:
-    own = {**context, "matrix": leg}
+    leg_context = {**context, "matrix": leg}
     values = [value for _, value in leaves(leg) if not re.match(r"ubuntu|windows|macos", value, re.I)]
-    is_optional = filled(str(job.get("continue-on-error", "")), own) == "true"
+    is_optional = filled(str(job.get("continue-on-error", "")), leg_context) == "true"
     versions = [
         [-int(part or 0) for part in match.groups() if part is not None] + [0]
         for match in map(_VERSION.search, values)
         if match
     ]
     return (
-        not is_on_linux(job, own),
-        bool(_ON_ARM.search(_machine(job, own))),
+        not is_on_linux(job, leg_context),
+        bool(_ON_ARM.search(_machine(job, leg_context))),
         is_optional,
         sum(bool(_UNUSUAL.search(value)) for value in values),
         not versions,

@@ -43,7 +43,7 @@ def commands_in(script: str, folder: str = ".", *, stops_at_failure: bool = True
     root = _parse(script)
     if root is None:
         return []
-    return list(_Reader(root).read(root, _Shell(folder, stops_at_failure), _Place()))
+    return list(_Reader(root).read(root, _Shell(folder, stops_at_failure), _Position()))
 
 
 def and_chain(line: str) -> list[str]:
@@ -75,7 +75,7 @@ def statements_of(script: str) -> list[str]:
         if node.type == "list" and all(each.type != "||" for each in node.children):
             pending += parts(node)[::-1]
         else:
-            found.append(text_of(node).translate(_UNDISGUISE) + " &" * (type_of(node.next_sibling) == "&"))
+            found.append(text_of(node).translate(_UNDISGUISE) + (" &" if type_of(node.next_sibling) == "&" else ""))
     return found
 
 
@@ -143,7 +143,7 @@ class _Shell:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Position:
     """What the statements around a command do with its exit status, input and output."""
 
     is_result: bool = True  # its status propagates, so its failure fails the script
@@ -152,7 +152,7 @@ class _Place:
     is_captured: bool = False  # its output goes to a pipe or a substitution
     depth: int = 0
 
-    def ignored(self, *, unless: bool = False) -> _Place:
+    def ignored(self, *, unless: bool = False) -> _Position:
         return replace(self, is_result=unless, obeys_errexit=False)
 
 
@@ -163,95 +163,107 @@ class _Reader:
         self._exit_variables = {name for words in exits for name in re.findall(r"\$\{?(\w+)", " ".join(words))}
         self._judges_output = self._exits_with_failure(root) or any(map(_tests_output, walk(root)))
 
-    def read(self, node: Node, shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
+    def read(self, node: Node, shell: _Shell, position: _Position) -> Iterator[ShellCommand]:
         self._steps_left -= 1
-        if self._steps_left < 0 or place.depth > DEEPEST:
+        if self._steps_left < 0 or position.depth > DEEPEST:
             return
-        place, inner = replace(place, depth=place.depth + 1), parts(node)
+        position, inner = replace(position, depth=position.depth + 1), parts(node)
         if node.type in _SIMPLE:
-            yield from self._simple(node, shell, place)
+            yield from self._simple(node, shell, position)
         elif node.type == "function_definition":
             shell.functions[text_of(child(node, "name"))] = child(node, "body") or inner[-1]
         elif node.type == "list" and len(inner) == 2:
             is_or = any(each.type == "||" for each in node.children)
             yield from self.read(
-                inner[0], shell, place.ignored(unless=self._left_decides(inner[1], shell, place, is_or))
+                inner[0], shell, position.ignored(unless=self._left_decides(inner[1], shell, position, is_or))
             )
-            yield from self.read(inner[1], shell, place)
+            yield from self.read(inner[1], shell, position)
         elif node.type == "pipeline":
-            yield from self._pipeline(inner, shell, place)
+            yield from self._pipeline(inner, shell, position)
         elif node.type == "redirected_statement":
-            yield from self._redirected(node, shell, place)
+            yield from self._redirected(node, shell, position)
         elif node.type == "negated_command":  # counts only as a condition: `if ! lint; then exit 1; fi`
-            yield from self._sequence(inner, shell, place.ignored(unless=place.is_result and not place.obeys_errexit))
+            yield from self._sequence(
+                inner, shell, position.ignored(unless=position.is_result and not position.obeys_errexit)
+            )
         elif node.type in ("if_statement", "elif_clause", "while_statement"):
             end = next((each.start_byte for each in node.children if each.type in ("then", "do_group")), 0)
             body = [each for each in inner if each.start_byte >= end]
-            condition = place.ignored(unless=any(map(self._exits_with_failure, body)))
+            condition = position.ignored(unless=any(map(self._exits_with_failure, body)))
             yield from self._sequence(inner[: len(inner) - len(body)], shell, condition)
-            yield from self._sequence(body, shell, place)
+            yield from self._sequence(body, shell, position)
         elif node.type in _SUBSTITUTIONS:
             is_assigned = (
                 type_of(node.parent) == "variable_assignment"
                 and type_of(node.parent and node.parent.parent) not in _SIMPLE
             )
-            captured = replace(place.ignored(unless=is_assigned and _decides(shell, place)), is_captured=True)
+            captured = replace(position.ignored(unless=is_assigned and _decides(shell, position)), is_captured=True)
             yield from self._sequence(inner, replace(shell), replace(captured, is_piped_to=False))
         elif node.type == "subshell":
-            yield from self._sequence(inner, replace(shell), replace(place, is_result=_decides(shell, place)))
+            yield from self._sequence(inner, replace(shell), replace(position, is_result=_decides(shell, position)))
         else:
-            yield from self._sequence(inner, shell, place)
+            yield from self._sequence(inner, shell, position)
 
-    def _sequence(self, nodes: Sequence[Node], shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
+    def _sequence(self, nodes: Sequence[Node], shell: _Shell, position: _Position) -> Iterator[ShellCommand]:
         for node, following in zip(nodes, [*nodes[1:], None], strict=False):
             if type_of(node.next_sibling) == "&":
-                own = place.ignored()
+                node_position = position.ignored()
             elif following is None or following.type in ("else_clause", "elif_clause", "case_item"):
-                own = place
+                node_position = position
             else:
-                own = replace(place, is_result="$?" in text_of(following) and self._exits_with_failure(following))
-            yield from self.read(node, shell, own)
+                node_position = replace(
+                    position, is_result="$?" in text_of(following) and self._exits_with_failure(following)
+                )
+            yield from self.read(node, shell, node_position)
 
-    def _simple(self, node: Node, shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
+    def _simple(self, node: Node, shell: _Shell, position: _Position) -> Iterator[ShellCommand]:
         written = _words(node)
         program, *arguments = [plain(word) for word in written] or [""]
         if program in shell.functions:
-            yield from self.read(shell.functions[program], shell, replace(place, is_result=_decides(shell, place)))
+            yield from self.read(
+                shell.functions[program], shell, replace(position, is_result=_decides(shell, position))
+            )
         elif program in ("cd", "pushd", "popd", "set"):
             shell.obey(program, arguments)
         elif program:
-            all_words = (*written, PIPED_INPUT) if place.is_piped_to else written
+            all_words = (*written, PIPED_INPUT) if position.is_piped_to else written
             yield ShellCommand(
-                all_words, shell.folder, _decides(shell, place), place.is_captured and self._judges_output
+                all_words, shell.folder, _decides(shell, position), position.is_captured and self._judges_output
             )
         for substitution in _outermost_substitutions(node):
-            yield from self.read(substitution, shell, place)
+            yield from self.read(substitution, shell, position)
 
-    def _pipeline(self, stages: Sequence[Node], shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
+    def _pipeline(self, stages: Sequence[Node], shell: _Shell, position: _Position) -> Iterator[ShellCommand]:
         for index, stage in enumerate(stages):
-            own = replace(place, is_piped_to=place.is_piped_to or index > 0)
+            stage_position = replace(position, is_piped_to=position.is_piped_to or index > 0)
             if index < len(stages) - 1:
-                own = replace(own.ignored(unless=shell.pipefail and _decides(shell, place)), is_captured=True)
-            yield from self.read(stage, replace(shell), own)
+                stage_position = replace(
+                    stage_position.ignored(unless=shell.pipefail and _decides(shell, position)), is_captured=True
+                )
+            yield from self.read(stage, replace(shell), stage_position)
 
-    def _redirected(self, node: Node, shell: _Shell, place: _Place) -> Iterator[ShellCommand]:
+    def _redirected(self, node: Node, shell: _Shell, position: _Position) -> Iterator[ShellCommand]:
         """Reads a redirected command. The grammar nests the rest of a `<<EOF` line inside the redirection."""
         body = child(node, "body")
         heredoc = next((each for each in parts(node) if each.type == "heredoc_redirect"), None)
         piped_to = next((parts(each) for each in parts(heredoc) if each.type == "pipeline"), [])
         if body and (right := child(heredoc, "right")):
             is_or = text_of(child(heredoc, "operator")) == "||"
-            yield from self.read(body, shell, place.ignored(unless=self._left_decides(right, shell, place, is_or)))
-            yield from self.read(right, shell, place)
+            yield from self.read(
+                body, shell, position.ignored(unless=self._left_decides(right, shell, position, is_or))
+            )
+            yield from self.read(right, shell, position)
         elif body:
-            yield from self._pipeline([body, *piped_to], shell, place) if piped_to else self.read(body, shell, place)
+            yield from (
+                self._pipeline([body, *piped_to], shell, position) if piped_to else self.read(body, shell, position)
+            )
 
-    def _left_decides(self, right: Node, shell: _Shell, place: _Place, is_or: bool) -> bool:
+    def _left_decides(self, right: Node, shell: _Shell, position: _Position, is_or: bool) -> bool:
         """Whether a failure on the left of `&&` or `||` fails the script."""
         if not is_or:
-            return place.is_result
+            return position.is_result
         return (
-            _decides(shell, place)
+            _decides(shell, position)
             if text_of(right) == "false"
             else self._exits_with_failure(shell.functions.get("".join(_words(right)[:1]), right))
         )
@@ -269,7 +281,7 @@ class _Reader:
 
 @lru_cache(maxsize=64)
 def _parse(script: str) -> Node | None:
-    """Works around the grammar, which may read the line after `a | b | c` as arguments, by adding `;` and reparsing."""
+    """Parses the script. The grammar may read the line after `a | b | c` as arguments, so we add `;` and reparse."""
     script = script.replace("\r\n", "\n").removeprefix("\ufeff")
     source = _UNPARSABLE.sub(lambda match: match[0].translate(_DISGUISE), f"{script}\n").encode(errors="replace")
     for _ in range(_MOST_REPARSES):
@@ -286,8 +298,8 @@ def _parse(script: str) -> Node | None:
     return root
 
 
-def _decides(shell: _Shell, place: _Place) -> bool:
-    return place.is_result or (shell.stops_at_failure and place.obeys_errexit)
+def _decides(shell: _Shell, position: _Position) -> bool:
+    return position.is_result or (shell.stops_at_failure and position.obeys_errexit)
 
 
 def _words(node: Node) -> tuple[str, ...]:

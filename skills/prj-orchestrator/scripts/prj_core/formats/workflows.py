@@ -33,7 +33,7 @@ class Step:
     version: str
     inputs: Mapping[str, str]
     variables: Mapping[str, str]
-    own_variables: Mapping[str, str]  # those that its job does not set
+    own_variables: Mapping[str, str]  # the variables in the step's own `env:`
     folder: str
     shell: str
     may_fail: bool
@@ -87,7 +87,7 @@ class Job:
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
-        """Those of all legs, each once."""
+        """The distinct steps of all legs."""
         return tuple({repr(step): step for leg in self.legs for step in leg.steps}.values())[:_MOST_STEPS]
 
     def reports_as(self, check: str) -> bool:
@@ -129,7 +129,7 @@ def on_a_pull_request(labels: Sequence[str] | None = None) -> Context:
 
 
 def read_jobs(file: str, read: _Read, shared: _Read = lambda uses: "") -> list[Job]:
-    """`read` returns a file's text, and `shared` that of another repository's workflow. An unparsable one has no jobs."""
+    """Returns a workflow's jobs, or none if it cannot be parsed. `shared` reads another repository's workflow."""
     workflow = _load(read(file))
     declared = workflow.get("on")
     events = {
@@ -147,7 +147,7 @@ class _Files(NamedTuple):
     home: str = ""  # the `uses:` of the workflow being read, if it is another repository's
 
     def called(self, uses: str) -> tuple[_Files, Table]:
-        """A workflow's relative call stays in that workflow's own repository, at the same version."""
+        """Loads a called workflow. A relative path is resolved in the calling workflow's repository and version."""
         if uses.startswith(_LOCAL):
             if not self.home:
                 return self, _load(self.read(uses[2:]))
@@ -168,8 +168,8 @@ def _jobs(files: _Files, workflow: Table, outer: Callable[[], Iterator[Context]]
         written = table(workflow, "jobs", name)
         conditions, uses = tuple(strings(written.get("if"))), _text(written, "uses")
         job = Job(files.start, str(name), _text(written, "name"), {}, conditions, _may_fail(written))
-        theirs, called = files.called(uses) if uses and depth < _DEEPEST else (files, {})
-        inner = _jobs(theirs, called, partial(_calls, written, called, outer), depth + 1)
+        called_files, called = files.called(uses) if uses and depth < _DEEPEST else (files, {})
+        inner = _jobs(called_files, called, partial(_calls, written, called, outer), depth + 1)
         yield from [_called_by(job, each) for each in islice(inner, _MOST_JOBS)] or [
             replace(job, expand=partial(_legs, workflow, written, files.read, outer))
         ]
@@ -222,7 +222,7 @@ def _with_checkouts(steps: Iterable[Step]) -> Iterator[Step]:
 
 
 def _job_context(job: Table, context: Context) -> Table:
-    """CI picks a free port for a service that publishes none of its own. Here it keeps the port that it listens on."""
+    """Returns the `job` context. CI gives a service with no host port a random one; we use its container port."""
     services = {
         each.name: {
             "ports": {port.rpartition(":")[2].partition("/")[0]: re.split("[:/]", port)[0] for port in each.ports}
@@ -252,11 +252,11 @@ def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: i
         uses, _, version = _text(step, "uses").partition("@")
         paths = (posixpath.normpath(f"./{uses[2:]}/action.{suffix}") for suffix in ("yml", "yaml"))
         if uses.startswith(_LOCAL) and depth < _DEEPEST and (action := _load(next(filter(None, map(read, paths)), ""))):
-            own = {
+            action_context = {
                 **_with_inputs(context, action, step),
                 "github": {**context["github"], "action_path": f"{WORKSPACE}/{uses[2:]}"},
             }
-            for inner in _steps(table(action, "runs"), {}, own, read, depth + 1):
+            for inner in _steps(table(action, "runs"), {}, action_context, read, depth + 1):
                 yield replace(
                     inner, conditions=conditions + inner.conditions, may_fail=inner.may_fail or _may_fail(step)
                 )
@@ -278,7 +278,7 @@ def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: i
             context,
             _text(step, "name"),
         )
-        # Only a run can tell what a step leaves in the variables of those after it.
+        # A variable that the step writes to $GITHUB_ENV is unknown for the later steps.
         written = dict.fromkeys(_WRITES_A_VARIABLE.findall(_text(step, "run")), UNKNOWN)
         outer = {**outer, "env": {**outer["env"], **written}}
 

@@ -79,7 +79,7 @@ def wrapper(
 
 
 def _for_services(worktree: Worktree) -> list[str]:
-    """Gives the servers their host names. PostgreSQL refuses root, and a user who is not listed, so all run as CI's."""
+    """Adds the servers' host names, and runs as a `runner` user, since PostgreSQL refuses root and unlisted users."""
     names = ["localhost", os.uname().nodename, *(host for each in worktree.services for host in each.hosts)]
     files = {
         "hosts": f"127.0.0.1 {' '.join(names)}\n",

@@ -38,7 +38,7 @@ def most_tasks(config: Config) -> int:
 
 @contextmanager
 def capped(config: Config, worktree: Worktree, mark: str) -> Iterator[Caps]:
-    """Raises DiskFull. See ProcessTree for `mark`."""
+    """Yields the caps for one run. Raises DiskFull. See ProcessTree for `mark`."""
     with run_cgroup(memory_bytes=config.test_memory_mb << 20, tasks=most_tasks(config)) as cgroup:
         yield Caps(config, DiskMeter(worktree.folder, config.test_disk_mb << 20), ProcessTree(mark), cgroup)
 
@@ -53,7 +53,7 @@ class Caps:
         self._cgroup = cgroup
         checks: list[Callable[[int], str]] = [self._check_processes, self._check_memory, self._check_disk]
         self._due = dict.fromkeys(checks, time.monotonic() + LOOK_SECONDS)
-        self._due[self._check_disk] += _LONGEST_WAIT_SECONDS  # `judge` measures a short run, and `passed` a low disk
+        self._due[self._check_disk] += _LONGEST_WAIT_SECONDS  # `judge` covers short runs; `passed` covers low disk
 
     @property
     def largest_file(self) -> int:

@@ -57,9 +57,9 @@ def run_cgroup(*, memory_bytes: int, tasks: int) -> Iterator[Cgroup | None]:
 
 
 def delegated_subtree() -> Path | None:
-    """Returns our cgroup's parent if systemd delegated it. Ours holds a process, so it cannot limit its children."""
-    if own := re.search(rb"^0::/(.+)$", read_proc("self", "cgroup"), re.M):
-        parent = (MOUNT / os.fsdecode(own[1])).parent
+    """Returns our cgroup's parent, if systemd delegated it. Our own has a process, so it cannot limit its children."""
+    if match := re.search(rb"^0::/(.+)$", read_proc("self", "cgroup"), re.M):
+        parent = (MOUNT / os.fsdecode(match[1])).parent
         for mark in ("user.delegate", "trusted.delegate"):
             with suppress(OSError):
                 if os.getxattr(parent, mark) == b"1":

@@ -15,7 +15,7 @@ from .process_tree import Process, open_deleted_files
 
 _LEAST_FREE_BYTES = 1 << 20
 _MOST_RESERVED_BYTES = 1 << 30
-_GLANCE_ENTRIES = 2000
+_QUICK_WALK_ENTRIES = 2000
 _LEAST_FILE_BYTES = 4096  # so that a flood of empty files counts too
 _GRACE_SECONDS = 5  # time for another run that is filling the disk to be stopped and cleaned up
 
@@ -89,7 +89,7 @@ class DiskMeter:
             inode: size for (device, inode), size in open_deleted_files(processes).items() if device == self.device
         }
         total, seen, pending = sum(sizes.values()), 0, deque([str(self._folder)])
-        while pending and total <= self._limit and (is_whole or seen < _GLANCE_ENTRIES):
+        while pending and total <= self._limit and (is_whole or seen < _QUICK_WALK_ENTRIES):
             try:
                 entries = _list_folder(pending.popleft())
             except OSError:  # unreadable or too deep: assume that it holds all the space that was lost

@@ -1,4 +1,4 @@
-"""Taking turns with the ports of a run's own servers, where runs share a loopback."""
+"""Locks for the servers' ports, for sandboxes in which runs share the loopback interface."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .. import locks
 
 @contextmanager
 def reserved(ports: Sequence[int], wait_seconds: float) -> Iterator[None]:
-    """Waits for the other runs that this machine has started to finish with the ports."""
+    """Holds a lock on each port, waiting for this machine's other runs to release it."""
     with ExitStack() as held:
         for port in sorted(ports):
             lock = Path(f"/tmp/pr-jangler-{os.getuid()}-port-{port}.lock")  # $TMPDIR differs under a scheduler

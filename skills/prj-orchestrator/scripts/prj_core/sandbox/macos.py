@@ -30,7 +30,7 @@ def listening_ports() -> set[int]:
 
 
 def macos_profile(worktree: Worktree, readable: tuple[Path, ...], private: list[Path], *, network: bool) -> str:
-    """In a profile the last matching rule wins."""
+    """Returns the sandbox-exec profile for a run. The last matching rule wins."""
 
     def subpaths(*paths: Path | str) -> str:
         return " ".join(f"(subpath {json.dumps(os.path.realpath(path), ensure_ascii=False)})" for path in paths)
@@ -49,9 +49,9 @@ def macos_profile(worktree: Worktree, readable: tuple[Path, ...], private: list[
     )
     writable = subpaths(worktree.code, worktree.home, worktree.tmp, worktree.cache)
     loopback = '(allow network-bind network-inbound (local ip "localhost:*"))\n(allow network-outbound (remote ip "localhost:*"))'
-    own = {each.listens_on for each in worktree.services}
+    service_ports = {each.listens_on for each in worktree.services}
     # The loopback is the host's. A fetch runs no stranger's code, and may need a proxy or a mirror there.
-    others = set() if network else {*listening_ports(), *(kind.port for kind in KINDS.values())} - own
+    blocked_ports = set() if network else {*listening_ports(), *(kind.port for kind in KINDS.values())} - service_ports
     online = (
         '(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))\n'
         '(allow mach-lookup (global-name "com.apple.trustd.agent"))'
@@ -69,10 +69,10 @@ def macos_profile(worktree: Worktree, readable: tuple[Path, ...], private: list[
         *(f"(deny file-read-data {subpaths(path)})" for path in private if path != Path.home()),
         f'(allow file-read* file-read-data file-write* (literal "/dev/null") {writable})',
         loopback,
-        *(f'(deny network-outbound (remote ip "localhost:{port}"))' for port in sorted(others)),
+        *(f'(deny network-outbound (remote ip "localhost:{port}"))' for port in sorted(blocked_ports)),
         "(allow system-socket (socket-domain AF_UNIX))",
         f"(allow network-bind network-inbound network-outbound {writable})",  # Unix sockets in those folders
-        *(["(allow ipc-sysv-shm ipc-sysv-sem)"] if own else []),  # PostgreSQL locks its data with these
+        *(["(allow ipc-sysv-shm ipc-sysv-sem)"] if service_ports else []),  # PostgreSQL locks its data with these
         *([online] if network else []),
     ]
     return "\n".join(rules)

@@ -1,4 +1,4 @@
-"""How much memory a run holds: its processes' own, what they share, and its files that live in memory."""
+"""How much memory a run uses: private memory, shared memory, and in-memory files."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _SHARED_MAPPING = re.compile(rb"^\S+ ...s \S+ (\w+):(\w+) (\d+).*\n(?:.*\n)*?Pss
 
 
 def uses_more_than(limit: int, processes: list[Process], disk_device: int) -> bool:
-    """Resident sizes count a shared page once per process, so they only decide whether to measure exactly."""
+    """Whether the run is over `limit`. RSS overcounts shared pages, so it only decides whether to measure PSS."""
     processes = _one_for_each_address_space(processes)
     resident = sum(process.resident_bytes for process in processes)
     if not HAS_PROC:
@@ -28,7 +28,7 @@ def uses_more_than(limit: int, processes: list[Process], disk_device: int) -> bo
 
 
 def _one_for_each_address_space(processes: list[Process]) -> list[Process]:
-    """Between vfork and exec a child borrows its parent's memory, and reports exactly the same sizes."""
+    """Drops children that share their parent's memory. Between vfork and exec, they report exactly its sizes."""
     sizes = {process.pid: (process.virtual_bytes, process.resident_bytes) for process in processes}
     return [process for process in processes if sizes.get(process.parent) != sizes[process.pid]]
 
@@ -54,23 +54,23 @@ def _private_tmpfs_usage(processes: list[Process]) -> dict[int, int]:
             namespaces[os.readlink(f"/proc/{process.pid}/ns/mnt")] = process.pid
     ours, used = _tmpfs_mounts("self"), dict[int, int]()
     for pid in namespaces.values():
-        for device, place in _tmpfs_mounts(pid).items():
+        for device, mount_point in _tmpfs_mounts(pid).items():
             if device not in ours:
-                used[device] = max(used.get(device, 0), _used_bytes(f"/proc/{pid}/root{place}", device))
+                used[device] = max(used.get(device, 0), _used_bytes(f"/proc/{pid}/root{mount_point}", device))
     return used
 
 
 def _tmpfs_mounts(pid: int | str) -> dict[int, str]:
     return {
         os.makedev(int(major), int(minor)): os.fsdecode(
-            re.sub(rb"\\([0-7]{3})", lambda escape: bytes([int(escape[1], 8)]), place)
+            re.sub(rb"\\([0-7]{3})", lambda escape: bytes([int(escape[1], 8)]), mount_point)
         )
-        for major, minor, place in reversed(_TMPFS_MOUNT.findall(read_proc(pid, "mountinfo")))
+        for major, minor, mount_point in reversed(_TMPFS_MOUNT.findall(read_proc(pid, "mountinfo")))
     }
 
 
 def _used_bytes(path: str, device: int) -> int:
-    """Zero if something else is at that path by now, as happens while a sandbox is being set up."""
+    """Returns the bytes used on the tmpfs at `path`. Zero if another device is there, as during sandbox setup."""
     with suppress(OSError):
         descriptor = os.open(path, os.O_PATH)
         try:

@@ -1,4 +1,4 @@
-"""Running a program with caps on time and output, so that nothing outlives it, or us."""
+"""Running a program with caps on time and output. No process outlives the program, or this process."""
 
 from __future__ import annotations
 

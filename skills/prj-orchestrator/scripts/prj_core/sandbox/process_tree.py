@@ -52,11 +52,11 @@ class ProcessTree:
         return list(found.values())
 
     def has_more_than(self, count: int, leader: int) -> bool:
-        """Skips reading the tree while the whole machine has started no more than `count` processes."""
+        """Whether the run has over `count` processes. Reads the tree only if the machine has that many new ones."""
         return (not HAS_PROC or len(_pids() - self._older) > count) and len(self.members(leader)) > count
 
     def kill(self, leader: int) -> None:
-        """Returns once they are dead, so that none can write to a worktree that is being cleaned."""
+        """Kills the run's processes, and waits for them to die, so that none writes to a worktree being cleaned."""
         deadline, dying = time.monotonic() + _KILL_SECONDS, set[int]()
         while time.monotonic() < deadline:
             alive = {process.pid for process in self.members(leader)}

@@ -122,7 +122,7 @@ class Sandbox:
         mark = "" if self.kind == "bubblewrap" else os.urandom(8).hex()
         script = self._script(worktree, paths, certificates | dict(env or {}) | ({MARK_VARIABLE: mark} if mark else {}))
         marker, side_file = f"[{os.urandom(8).hex()}]", worktree.folder / "attachment"
-        line = f"eval {shlex.quote(self._with_root(command))}"
+        line = f"eval {shlex.quote(self._with_root_expanded(command))}"
         if afterwards:
             line = f"exec 3>&2 2>&1; ({line}) 3>&-; status=$?\n{{ echo '{marker}'; {afterwards}\n}} >&3 2>/dev/null; exit $status"
         shown = [*readable, *map(Path, certificates.values())]
@@ -168,7 +168,7 @@ class Sandbox:
         tmp = "/tmp" if self.kind == "bubblewrap" else str(paths.tmp)
         variables = {"HOME": str(paths.home), "TMPDIR": tmp, "CI": "true", "LANG": "C.UTF-8"}
         variables |= self._toolchains.env | dict(env)
-        # What a setup command installed comes first, then the worktree's own code, ahead of any installed copy.
+        # PATH starts with what a setup command installed. PYTHONPATH puts the worktree ahead of any installed copy.
         installed = "$PWD/.venv/bin:$PWD/node_modules/.bin:" if self._config.setup_command else ""
         sources = "$PWD/src:$PWD" if (worktree.code / "src").is_dir() else "$PWD"
         path = shlex.quote(":".join(self._toolchains.path)) + (':"$PATH"' if self.kind == "prefix" else "")
@@ -193,7 +193,7 @@ class Sandbox:
             lines += [f"ulimit -d {self._config.test_memory_mb << 10}", f"ulimit -f {self._config.test_disk_mb * 4096}"]
         return f"{{ {'; '.join(lines)}; }} 2>/dev/null"
 
-    def _with_root(self, command: str) -> str:
+    def _with_root_expanded(self, command: str) -> str:
         if ROOT_TOKEN not in command:
             return command
         root = str(self._workspace.root)

@@ -83,7 +83,7 @@ def _path() -> list[Path]:
 
 
 def _on_path(name: str) -> tuple[Path, Path] | None:
-    """Returns the program as PATH has it, and as it is installed. A shim needs its manager's settings, so we go round it."""
+    """Returns the program's path on PATH, and its real one. Shims are bypassed: they need their manager's settings."""
     for program in (Path(where) for folder in _path() if (where := shutil.which(name, path=folder))):
         if not (manager := _manager(program)):
             return (program, _follow_link(program)) if program.is_absolute() else None
@@ -111,7 +111,7 @@ def _manager(program: Path) -> str:
 
 
 def _follow_link(program: Path) -> Path:
-    """Follows a link such as ~/bin/npm. Mounting it would copy it, and npm, go and cargo need the files beside them."""
+    """Follows a link such as ~/bin/npm to its installation. npm, go and cargo need the files beside them."""
     stops = [stop for stop in _links_from(program) if stop.name == program.name]
     return next((stop for stop in stops if _installation(stop) != {stop}), program)
 

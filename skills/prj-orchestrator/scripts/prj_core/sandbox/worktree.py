@@ -11,8 +11,8 @@ from ..model.recipes import Prefix, Service
 class Worktree(NamedTuple):
     folder: Path
     prefixes: tuple[Prefix, ...] = ()  # shown read-only. A later one comes earlier on PATH
-    is_trusted: bool = False  # it holds no stranger's code. Without a sandbox, nothing is run in one that may
-    services: tuple[Service, ...] = ()  # those that its commands will start
+    is_trusted: bool = False  # it has no stranger's code; required for running without a sandbox
+    services: tuple[Service, ...] = ()  # the servers that its commands will start
     code_folder: str = "code"
 
     @property
