@@ -1,4 +1,4 @@
-"""Time. With PRJ_CLOCK_FILE set, that file holds an offset in seconds, and sleeping advances it in place of waiting."""
+"""The clock. If PRJ_CLOCK_FILE is set, that file holds an offset in seconds, and `sleep` just adds to it."""
 
 from __future__ import annotations
 
@@ -48,5 +48,5 @@ def is_waiting(until: str | None, at: datetime) -> bool:
 
 
 def has_elapsed(since: str | None, span: timedelta, at: datetime) -> bool:
-    """Also true when `since` is unset, or so far ahead that the clock must have jumped back."""
+    """Whether `span` has passed since `since`. Also true if `since` is unset, or the clock has jumped back past it."""
     return not since or not -timedelta(minutes=5) <= at - parse(since) < span

@@ -47,7 +47,7 @@ class Context:
         transport: Transport | None = None,
         agent: Agent | None = None,
     ) -> None:
-        self.suite_slots = 1  # test runs allowed at once, over all processes; a drain has one for each job
+        self.suite_slots = 1  # test runs allowed at once, over all processes; a drain sets it to --jobs
         self.longest_suite_seconds = 0.0
         self._transport = transport
         self._agent = agent
@@ -63,10 +63,10 @@ class Context:
     @cached_property
     def github(self) -> GitHub:
         github = self.github_for(self.config.repo)
-        github.on_move = self._follow
+        github.on_move = self._follow_rename
         return github
 
-    def _follow(self, old: Repo, new: Repo) -> None:
+    def _follow_rename(self, old: Repo, new: Repo) -> None:
         note_move(self.workspace, old, new)
         self.config = self.config._replace(repo=new)
         self.log.write("repository-moved", old=str(old), new=str(new))
@@ -113,7 +113,7 @@ class Context:
         if self.config.agent != "none" and not self.dry_run:
             from .agent.client import Agent
 
-            ask = Agent(self.config, self.workspace, self.log, dry_run=False).ask  # never an agent that answers by hand
+            ask = Agent(self.config, self.workspace, self.log, dry_run=False).ask  # always the configured model
         return Suites(
             self.config,
             self.workspace,
@@ -147,7 +147,7 @@ class Context:
         return person.is_trusted(self.config.maintainer_logins)
 
     def trusts_author_of(self, number: int) -> bool:
-        """False for a PR that is not stored."""
+        """Whether the PR's author is trusted. False for a PR that is not stored."""
         pull = self.stored_pull(number)
         return pull is not None and self.trusts(pull.author)
 
@@ -166,7 +166,7 @@ class Context:
         from .git.changes import load_change
 
         change = load_change(self.mirror, self.store.read(), entry)
-        if change != self._last_change:  # a PR's actions follow each other, and would each ask git for the same diff
+        if change != self._last_change:  # otherwise reuse the last Change, which has already read the diff from git
             self._last_change = change
         return self._last_change
 
@@ -225,7 +225,7 @@ class Context:
 def open_context(
     workspace: Workspace, config: Config, log: RunLog, *, dry_run: bool, transport: Transport | None = None
 ) -> Iterator[Context]:
-    """A dry run fetches and tests in a temporary folder."""
+    """Yields a Context, and closes it afterwards. A dry run's Context fetches and tests in a temporary folder."""
     with ExitStack() as stack:
         if dry_run:
             from tempfile import TemporaryDirectory

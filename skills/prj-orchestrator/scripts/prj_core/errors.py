@@ -26,7 +26,7 @@ class BadArgs(PrjError):
 
 
 class Busy(PrjError):
-    """Another process holds what this one needs."""
+    """Another process holds a lock that this process needs."""
 
     status = "busy"
 
@@ -49,7 +49,10 @@ class DiskFull(Deferred):
 
 
 class DiskRanLow(PrjError):
-    """The disk filled, but not with the run's visible files. Not a Deferred: if a PR always does this, a person must see it."""
+    """The disk nearly filled during a test run, and the run's visible files do not explain it.
+
+    This is not a Deferred, so that a PR which causes it every time reaches the maintainer.
+    """
 
     def __init__(self) -> None:
         super().__init__(
@@ -67,11 +70,11 @@ class TestsDeferred(Deferred):
 
 
 class Outdated(Deferred):
-    """The PR has moved since the last sweep, so what the queue says of it is no longer true."""
+    """The PR has changed on GitHub since the last sweep, so its queue entry is out of date."""
 
 
 class Overtaken(Outdated):
-    """The queue changed while this action ran. It is already up to date, so no back-off or sweep is needed."""
+    """The queue changed while this action ran. The queue is up to date, so no back-off or sweep is needed."""
 
 
 class NotAllowed(PrjError):

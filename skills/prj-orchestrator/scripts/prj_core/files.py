@@ -15,7 +15,7 @@ TEMPORARY_SUFFIX = ".tmp"
 
 
 def write_atomic(path: Path, content: str | bytes, *, durable: bool = True) -> None:
-    """Caches pass durable=False: losing one in a power cut costs only time."""
+    """Replaces the file atomically. `durable=False` skips fsync, for caches that can be rebuilt."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}{TEMPORARY_SUFFIX}")
     try:
@@ -76,7 +76,7 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
 
 
 def remove_tree(folder: Path) -> None:
-    """Falls back on chmod and rm, since tests leave folders that are read-only, immutable or too deep for Python."""
+    """Deletes the folder. Falls back on chmod and rm for read-only, immutable or very deep folders left by tests."""
     with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
     if folder.is_dir() and not folder.is_symlink():

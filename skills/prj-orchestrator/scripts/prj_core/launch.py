@@ -31,7 +31,7 @@ from importlib import import_module
 from importlib.machinery import PathFinder
 
 _OLDEST_PYTHON = (3, 11)
-# For a Python that pip may not install into, such as Debian's or Homebrew's. run.py switches to it by itself.
+# The venv to use when pip may not install into this Python, as with Debian's or Homebrew's. run.py switches to it.
 _OWN_VENV = "~/.local/share/pr-jangler/venv"
 _SWITCHED = "PRJ_SWITCHED_PYTHON"  # set for the next process only, so that a switch happens at most once
 _METADATA_FOLDER = re.compile(r"([\w.]+?)(?:-(\d[\d.]*).*)?\.(?:dist|egg)-info")
@@ -60,7 +60,10 @@ def launch(package: str) -> int:
 
 
 def missing_packages(folders: "list[str]") -> "list[str]":
-    """Reads only the names of the metadata folders: importlib.metadata would cost more than an idle heartbeat."""
+    """Returns the requirements that are missing from `folders`, or too old.
+
+    It reads only the metadata folders' names, since importlib.metadata takes longer than an idle heartbeat.
+    """
     installed = {}
     for folder in filter(os.path.isdir, reversed(folders)):
         for found in filter(None, map(_METADATA_FOLDER.fullmatch, os.listdir(folder))):
@@ -78,7 +81,7 @@ def _release(version: str) -> "list[int]":
 
 
 def _switch_python(venv: str) -> None:
-    """Replaces this process with one that should have the packages. Returns if there is none to try."""
+    """Restarts this script under uv or in our venv, to get the packages. Returns if neither exists."""
     uv, python = os.environ.get("UV", ""), os.path.join(venv, "bin", "python")  # `uv run` sets UV to its own path
     for command in ([uv, "run", "--quiet", "--script", __file__], [python]):
         if os.access(command[0], os.X_OK):

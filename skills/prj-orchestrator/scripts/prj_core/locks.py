@@ -29,7 +29,7 @@ def hold(path: Path, *, wait_seconds: float, what: str) -> Iterator[None]:
 
 @contextmanager
 def hold_any(paths: Sequence[Path], *, wait_seconds: float, what: str) -> Iterator[None]:
-    """Holds whichever of the locks is free first."""
+    """Acquires whichever of the locks becomes free first."""
     deadline = time.monotonic() + wait_seconds
     with ExitStack() as held:
         for tries, path in enumerate(cycle(paths)):

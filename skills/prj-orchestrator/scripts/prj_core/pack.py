@@ -23,13 +23,13 @@ PROJECT_SKILLS = ".claude/skills"
 
 @cache
 def find_skill(name: str, root: Path) -> Path | None:
-    """Looks beside the skill that holds this core (as in a clone or the wheel), and then in the project."""
+    """Returns the skill's folder. Looks beside the skill that contains this core, and then in the project."""
     places = (CORE.parent.parent.parent, root / PROJECT_SKILLS, root / ".agents/skills")
     return next((place / name for place in places if _is_installed(place / name)), None)
 
 
 def _is_installed(folder: Path) -> bool:
-    """A copy without its scripts counts as missing, so that it blocks nothing and the user is told to install it."""
+    """Whether the folder has the skill's SKILL.md and its code. A copy without its scripts counts as missing."""
     has_code = folder.name == HUB or (folder / "scripts" / _package(folder.name) / "skill.py").is_file()
     return has_code and (folder / "SKILL.md").is_file()
 

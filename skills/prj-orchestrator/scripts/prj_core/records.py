@@ -113,16 +113,16 @@ def _reader(kind: Any) -> Reader:
 
 
 def _flat_reader(kind: Any) -> Reader:
-    parts, places = field_types(kind), {}
+    parts, targets = field_types(kind), {}
     for key, path in LAYOUTS[kind].items():
         part, _, name = path.rpartition(".")
-        places[key] = part, name, _reader(field_types(parts[part] if part else kind)[name])
+        targets[key] = part, name, _reader(field_types(parts[part] if part else kind)[name])
 
     def read(data: Any) -> Any:
         found: dict[str, dict[str, Any]] = {"": {}}
         for key, value in data.items():
-            if value is not None and key in places:
-                part, name, read_value = places[key]
+            if value is not None and key in targets:
+                part, name, read_value = targets[key]
                 found.setdefault(part, {})[name] = read_value(value)
         return kind(**found.pop(""), **{part: parts[part](**values) for part, values in found.items()})
 

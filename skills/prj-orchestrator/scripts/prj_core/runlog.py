@@ -36,7 +36,7 @@ class RunLog:
         self._shows_progress = shows_progress
 
     def write(self, event: str, **fields: Any) -> None:
-        """Never raises: a full disk must not hide the error that is being logged."""
+        """Appends one event. Never raises, so that a full disk cannot hide the error that is being logged."""
         moment = clock.now()
         entry = {"ts": clock.iso(moment), "run_id": self.run_id, "event": event, **fields}
         if self._verbose:

@@ -21,19 +21,19 @@ from .queue.state import VERSION, State
 from .runlog import RunLog
 from .workspace import Workspace
 
-IsAlias = Callable[[str], bool]  # whether that is another name of our repository
+IsAlias = Callable[[str], bool]  # whether the given name is another name of our repository
 
 _compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_PLAIN_SAVES = 3  # a heartbeat saves no more often than this, and is fastest without the per-entry cache
+_PLAIN_SAVES = 3  # saves before the per-entry cache is used; one heartbeat makes no more, and is faster without it
 
 
 def load_state(path: Path, repo: str) -> State:
-    """Reads without changing anything. A damaged or missing file reads as its last good copy."""
+    """Reads the state without changing any file. If state.json is damaged or missing, reads the last good copy."""
     return _load(path, repo)[0]
 
 
 def save_state(path: Path, state: State, encode: Callable[[dict[str, Any]], str] = _compact) -> bytes:
-    """Call it only under the lock: see `Store.transaction`. The replaced file becomes the last good copy."""
+    """Writes the state, and keeps the old file as the last good copy. Call it only under `Store.transaction`'s lock."""
     state.data["last_updated"] = clock.stamp()
     staged = path.with_name(".state.json.previous")
     with suppress(OSError):  # nothing to keep yet, or a file system without hard links
@@ -62,9 +62,9 @@ class _Encoder:
     def _entries(self, entries: dict[str, dict[str, Any]]) -> str:
         texts = []
         for key, raw in entries.items():
-            if (known := self._texts.get(key)) is None or known[0] is not raw:
-                known = self._texts[key] = raw, f"{_compact(key)}:{_compact(raw)}"
-            texts.append(known[1])
+            if (cached := self._texts.get(key)) is None or cached[0] is not raw:
+                cached = self._texts[key] = raw, f"{_compact(key)}:{_compact(raw)}"
+            texts.append(cached[1])
         return "{" + ",".join(texts) + "}"
 
 
@@ -87,7 +87,10 @@ class Store:
 
     @contextmanager
     def transaction(self, by: str = "") -> Iterator[State]:
-        """Saves on a clean exit. In a dry run it saves nothing. `by` tells the run log who moved a PR."""
+        """Yields the state under the lock, and saves it on a clean exit, except in a dry run.
+
+        `by` names the skill or cause that the run log shows for each phase change.
+        """
         if self._read_only:
             yield self.read()
             return
@@ -98,7 +101,7 @@ class Store:
                 self.rider(state)
             follow_base_and_prerequisites(state)
             if repair:
-                self._set_aside(repair)
+                self._back_up_before_repair(repair)
             self._cached = (save_state(self._path, state, self._encode), state.copy())
             self.rider = None
         for number, source, target in state.moves:
@@ -113,7 +116,7 @@ class Store:
             self._cached = (content, state.copy())
         return state, repair
 
-    def _set_aside(self, repair: str) -> None:
+    def _back_up_before_repair(self, repair: str) -> None:
         kept = self._path.with_name(f"state.json.{repair}-{clock.now():%Y%m%dT%H%M%S}-{os.urandom(2).hex()}")
         if (content := _content(self._path)) is not None:
             write_atomic(kept, content)

@@ -13,9 +13,9 @@ TREE = Path("_bmad-output/pr-workflow")
 
 class Workspace(NamedTuple):
     root: Path
-    queue: Path  # holds state.json and prs/: the tree itself, unless this is a side queue
-    scratch: Path  # holds the mirror, worktrees, caches and locks: the tree itself, unless this is a dry run
-    outside_tree: Path | None = None  # takes the tree's place, where nothing may be written under the root
+    queue: Path  # holds state.json and prs/. It is `tree`, except for a temporary queue such as `prj check`'s
+    scratch: Path  # holds the mirror, worktrees, caches and locks. It is `tree`, except in a dry run
+    outside_tree: Path | None = None  # used as `tree` when nothing may be written under the root
 
     @classmethod
     def at(cls, root: Path) -> Workspace:

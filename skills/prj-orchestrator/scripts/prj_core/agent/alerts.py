@@ -1,4 +1,4 @@
-"""Records trouble with the model's account or server as an operator alert, until a call works. No PR is told."""
+"""Keeps an operator alert about the model's account or server until a call succeeds. Nothing is posted on a PR."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..records import write_json
 from ..workspace import Workspace
 
 _FILE = "model-trouble.json"
-_KEPT = timedelta(hours=3)  # waiting work renews the alert, so an older one is about a model that is no longer used
+_KEPT = timedelta(hours=3)  # each failed call renews the alert, so an older alert is about a model no longer in use
 
 
 class ModelUnavailable(Deferred):

@@ -18,7 +18,7 @@ class Memory:
         self._answerer = answerer  # part of the key, so that models do not share answers
 
     def recall(self, task: Task, check: AnswerCheck | None) -> Answer | None:
-        """Rechecks a cached answer before returning it. A dry run reads the real cache but writes only to its own."""
+        """Returns the cached answer if it still passes its checks. A dry run reads the real cache too."""
         answer = read_json(self._path(Workspace.at(self._workspace.root), task))
         with suppress(UnusableReply):
             return checked(answer, task, check) if isinstance(answer, dict) else None

@@ -98,7 +98,7 @@ class Agent:
         return reply
 
     def _send_whole(self, call: ModelCall) -> Reply:
-        """If the prompt is too long, lowers the size limit and defers the step, so that its caller repacks it."""
+        """Sends the call. If the prompt is too long, lowers the size limit and raises Deferred, to retry with less."""
         room = self.context_chars
         try:
             return _send(call)

@@ -32,7 +32,7 @@ def ask_endpoint(call: ModelCall) -> Reply:
     try:
         status, text = _post(call, body | {"response_format": strict})
         if status in (400, 422) and ("response_format" in text or "json_schema" in text):
-            status, text = _post(call, body)  # it cannot enforce a schema; we check the answer anyway
+            status, text = _post(call, body)  # the server cannot enforce a schema; we check the answer anyway
         if status == 200 and may_be_cut(call.prompt, seen := _tokens_seen(text)):
             # If the server is truncating, a longer prompt gets the same token count.
             longer = [messages[0], messages[1] | {"content": messages[1]["content"] + " and so on" * 20}]
@@ -87,7 +87,7 @@ def _post(call: ModelCall, body: dict[str, Any]) -> tuple[int, str]:
 
 
 def _read(response: HTTPResponse, deadline: float) -> str:
-    """Enforces an overall deadline: a socket timeout never fires on an answer that trickles in."""
+    """Reads the body within an overall deadline, since a socket timeout never fires on a reply that trickles in."""
     content = bytearray()
     while len(content) <= 4 * limits.MODEL_ANSWER_BYTES and (chunk := response.read1(1 << 16)):
         content += chunk

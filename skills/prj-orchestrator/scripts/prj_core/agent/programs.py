@@ -34,9 +34,9 @@ _CODEX_FLAGS = (
     *("exec", "--json", "-s", "read-only", "--ephemeral", "--ignore-user-config", "--ignore-rules"),
     *("--skip-git-repo-check", "-c", "project_doc_max_bytes=0", "-c", 'web_search="disabled"'),
     *("-c", "agents.enabled=false", "-c", "features.unbounded_connection_retries=false"),
-    *("-c", "project_root_markers=[]"),  # or it loads the skills of whatever repository holds the temporary folder
+    *("-c", "project_root_markers=[]"),  # otherwise Codex loads skills from a repository above the temporary folder
 )
-_CODEX_ENV = {"CODEX_EXEC_SERVER_URL": "none"}  # no flag removes its patch tool; this leaves it no disk to act on
+_CODEX_ENV = {"CODEX_EXEC_SERVER_URL": "none"}  # denies Codex file access, since no flag removes its patch tool
 _CODEX_DISABLED = ("hooks", "shell_tool", "view_image", "apps", "plugins", "goals", "sleep_tool")
 
 _NOT_FOR_A_MODEL = re.compile(r"^(GH|GITHUB|GIT|OP|SSH|SMTP)_|TOKEN|SECRET|PASSW")
@@ -118,7 +118,7 @@ def ask_codex(call: ModelCall) -> Reply:
 
 
 def environment(call: ModelCall, inherited: Mapping[str, str]) -> dict[str, str]:
-    """Returns the operator's environment without any secret that is not the back end's own."""
+    """Returns the operator's environment with all secrets removed, except the ones that this back end uses."""
     own = _OWN_VARIABLES[call.config.agent]
     mail_password = call.config.smtp_creds_ref.removeprefix("env:").strip()
     return {
@@ -173,6 +173,6 @@ def _run(call: ModelCall, folder: Path, argv: Sequence[str], stdin: str, env: Ma
         stderr = errors.read().decode(errors="replace").strip()
     if done.stopped:
         return _Ran(done.output, stderr, call.too_slow if done.stopped == "timeout" else _TOO_MUCH)
-    last_words = one_line(stderr.rpartition("\n")[2], 200) or "no message"
-    failure = f"{Path(program).name} exited with status {done.exit_code} ({last_words})"
+    last_error_line = one_line(stderr.rpartition("\n")[2], 200) or "no message"
+    failure = f"{Path(program).name} exited with status {done.exit_code} ({last_error_line})"
     return _Ran(done.output, stderr, failure if done.exit_code else "")

@@ -88,7 +88,7 @@ def raise_known_error(who: str, status: int | None, message: str) -> None:
 
 
 def refusal(who: str, status: int | None, message: str) -> str:
-    """Returns the reason if the server objects to this prompt. Any other error is the operator's, and is raised."""
+    """Returns the reason if the server refused this particular prompt. Raises for any other error."""
     if _ABOUT_THE_PROMPT.search(message):
         return f"{who} refused this prompt ({one_line(message, 200)})"
     raise_known_error(who, status, message)

@@ -37,7 +37,7 @@ def one_of(*values: str) -> Schema:
 
 
 def violation(value: Any, schema: Mapping[str, Any]) -> str | None:
-    """The first way in which the value breaks the schema. Raises ValueError for a keyword that it would not enforce."""
+    """Returns the value's first violation of the schema, or None. Raises ValueError for an unsupported keyword."""
     _check_keywords(schema)
     return _violation(value, schema, "$")
 

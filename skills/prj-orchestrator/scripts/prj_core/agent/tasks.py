@@ -15,14 +15,14 @@ AnswerCheck = Callable[[Answer], str | None]
 
 
 class ModelFailed(PrjError):
-    """No usable answer, even after a retry. Never a pass."""
+    """The model gave no usable answer, even after a retry. This never counts as a pass."""
 
     # The reason may quote the operator's own server or program.
     in_public = "The model's answer could not be used. The run log has the reason."
 
 
 def may_go_without_model(acked: Collection[str]) -> bool:
-    """Once a maintainer has acknowledged repeated failures on this head, the step uses the rules' result instead."""
+    """Whether a step may fall back on the rules, because a maintainer has acked its repeated failures on this head."""
     return "failure" in acked
 
 
@@ -33,7 +33,7 @@ class Task:
     head_sha: str
     prompt: str  # must be deterministic, since it is part of the answer cache's key
     schema: Mapping[str, Any]
-    # For fields that an answer may leave out. The schema requires them all the same, as strict back ends demand.
+    # Values for fields that an answer omits. The schema still lists them as required, as strict back ends demand.
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
     @property

@@ -28,7 +28,10 @@ def says_too_long(status: int | None, message: str) -> bool:
 
 
 def may_be_cut(prompt: str, tokens_seen: int) -> bool:
-    """Ollama truncates silently. The signs are a token count too low for the text, or close to a round window size."""
+    """Whether the server may have silently truncated the prompt, as Ollama does.
+
+    The signs are a token count that is too low for the text, or close to a round context size.
+    """
     is_round = any((tokens_seen + 4) % unit <= 8 for unit in (1000, 1024))
     return tokens_seen >= 1024 and (is_round or 2000 <= tokens_seen < len(_WORDS.findall(prompt)))
 

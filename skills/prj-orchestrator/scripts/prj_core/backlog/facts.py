@@ -32,12 +32,12 @@ class PrFacts:
     is_bump: bool = False
     fixes: tuple[int, ...] = ()  # the issues whose reproduction it is shown to fix
     majors: tuple[Finding, ...] = ()
-    changes_the_checks: bool = False  # how CI or the tests run, which a person should read before merging
+    changes_the_checks: bool = False  # it changes how CI or the tests run, so a person should read it
     unfinished: str = ""
     skipped_tests: str = ""  # an explanation, if none of the tests that it adds ran
     change: str = ""  # one call whose behaviour it was seen to change
-    own_blockers: tuple[Finding, ...] = ()  # those that rest on our judgement, unless a plain fact blocks it too
-    needs_label: str = ""  # a sentence, if a check fails for want of one
+    own_blockers: tuple[Finding, ...] = ()  # the review's blockers, but only if a maintainer may dismiss them all
+    needs_label: str = ""  # an explanation, if a check fails because the PR lacks a label
 
     @property
     def waiting_fix(self) -> FixPr | None:
@@ -59,8 +59,8 @@ def read_facts(pr_dir: Path, entry: PrEntry, maintainers: tuple[str, ...], now: 
     dismissed = find_dismissed(pull, maintainers, review.findings)
     findings = [each for each in review.findings if each.id not in dismissed]
     has_only_dependencies = review.kind == "dependencies" or (review.lines_changed is None and pull.author.is_bot)
-    marks = [unfinished_title(entry.seen.title), *(each.claim for each in findings if each.category == UNFINISHED)]
-    grave = [each for each in findings if each.severity is Severity.BLOCKER and each.category != PROJECT_CHECK]
+    wip_signs = [unfinished_title(entry.seen.title), *(each.claim for each in findings if each.category == UNFINISHED)]
+    blocking = [each for each in findings if each.severity is Severity.BLOCKER and each.category != PROJECT_CHECK]
     blockers = find_blockers(pull, maintainers) if pull.failed_checks else []
     return PrFacts(
         entry,
@@ -73,9 +73,9 @@ def read_facts(pr_dir: Path, entry: PrEntry, maintainers: tuple[str, ...], now: 
         fixes=tuple(each.number for each in review.issues if each.result is IssueResult.FIXED),
         majors=tuple(each for each in findings if each.severity is Severity.MAJOR),
         changes_the_checks=any(each.category in (CI_CONFIG, TEST_CONFIG) for each in review.changes),
-        unfinished=next(filter(None, marks), ""),
+        unfinished=next(filter(None, wip_signs), ""),
         skipped_tests=review.tests.new_skipped,
         change=next((each.claim for each in review.changes if each.call), ""),
-        own_blockers=tuple(grave) if all(map(may_dismiss, grave)) else (),
+        own_blockers=tuple(blocking) if all(map(may_dismiss, blocking)) else (),
         needs_label=next((each.detail for each in blockers if each.reason == NEEDS_LABEL), ""),
     )

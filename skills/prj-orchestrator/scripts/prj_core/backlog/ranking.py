@@ -15,14 +15,14 @@ from .relations import Group
 
 # Gains are in points. Merging a change with no test evidence is worth 1.5.
 _BY_PROOF = {ProofLevel.PROVEN.value: 4.0, ProofLevel.EXERCISED.value: 2.5}
-_PLAIN_MERGE, _FIXED_ISSUE, _APPROVAL, _SETTLED_PR = 1.5, 2.0, 2.0, 1.5
+_PLAIN_MERGE, _FIXED_ISSUE, _APPROVAL, _EACH_OTHER_PR = 1.5, 2.0, 2.0, 1.5
 _LINES_A_MINUTE = {"documents": 80, "tests": 80, "dependencies": 200}
 _CODE_LINES_A_MINUTE = 25
 
 
 class Move(StrEnum):
     MERGE = "merge"
-    REVIEW = "review"  # something needs a person's eye
+    REVIEW = "review"  # a person should read it before merging
     MERGE_FIX = "merge-fix"
     CLOSE = "close"
     ANSWER = "answer"
@@ -36,12 +36,12 @@ _BY_MOVE = {Move.MERGE_FIX: 4.0, Move.CLOSE: 1.0, Move.ANSWER: 2.5, Move.SEND_BA
 class TodoItem(NamedTuple):
     move: Move
     facts: PrFacts
-    others: Sequence[PrFacts] = ()  # other PRs that the same decision settles
+    others: Sequence[PrFacts] = ()  # other PRs covered by this item, such as duplicates to close
     group: Group | None = None
 
     @property
     def parts(self) -> list[TodoItem]:
-        """A group is one decision. Bumps only share an item, so each is a decision of its own."""
+        """Splits the item into separate decisions: one for a group of duplicates, otherwise one for each PR."""
         if self.group:
             return [self]
         return [TodoItem(move, each) for each in (self.facts, *self.others) if (move := move_for(each))]
@@ -58,10 +58,11 @@ class TodoItem(NamedTuple):
         facts = self.facts
         gain = _BY_MOVE.get(self.move)
         if gain is None:
-            gain = _BY_PROOF.get(facts.entry.verdict.proof, _PLAIN_MERGE) + _FIXED_ISSUE * bool(facts.fixes)
+            gain = _BY_PROOF.get(facts.entry.verdict.proof, _PLAIN_MERGE) + (_FIXED_ISSUE if facts.fixes else 0)
             gain += _APPROVAL * min(facts.approvals, 2)
-        wait = min(facts.days_open / 60, 0.5) + facts.is_unanswered_newcomer * min(0.5 + facts.days_open / 7, 3)
-        return gain + wait + _SETTLED_PR * len(self.others) * (0.3 if facts.is_bump else 1)
+        newcomer_bonus = min(0.5 + facts.days_open / 7, 3) if facts.is_unanswered_newcomer else 0
+        wait = min(facts.days_open / 60, 0.5) + newcomer_bonus
+        return gain + wait + _EACH_OTHER_PR * len(self.others) * (0.3 if facts.is_bump else 1)
 
     @property
     def minutes(self) -> float:
@@ -69,35 +70,34 @@ class TodoItem(NamedTuple):
             return 0.5
         lines = 50 if self.facts.lines is None else self.facts.lines
         reading = lines / _LINES_A_MINUTE.get(self.facts.kind, _CODE_LINES_A_MINUTE)
-        return (
-            1 + (2 if self.move is Move.ANSWER else reading) + 2 * (self.move is Move.REVIEW) + 0.1 * len(self.others)
-        )
+        reviewing = 2 if self.move is Move.REVIEW else 0
+        return 1 + (2 if self.move is Move.ANSWER else reading) + reviewing + 0.1 * len(self.others)
 
 
 def rank(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> list[TodoItem]:
     """Sorts by gain per minute, except that a PR comes after its prerequisites, and after a rival that beats it."""
     tasks = sorted(_tasks(facts, groups), key=lambda task: (-task.gain / task.minutes, task.facts.pr))
-    places = {task.facts.pr: place for place, task in enumerate(tasks)}
+    positions = {task.facts.pr: position for position, task in enumerate(tasks)}
 
-    def turn(task: TodoItem) -> tuple[int, int]:
+    def sort_key(task: TodoItem) -> tuple[int, int]:
         winners = [group.recommended for group in groups if task.facts.pr in set(group.members) - {group.recommended}]
         earlier = [*winners, *(each.pr for each in task.facts.entry.verdict.prerequisites)]
-        needed = [places[number] for number in earlier if number in places]
-        return max([places[task.facts.pr], *needed]), len(needed)
+        needed = [positions[number] for number in earlier if number in positions]
+        return max([positions[task.facts.pr], *needed]), len(needed)
 
-    return sorted(tasks, key=turn)
+    return sorted(tasks, key=sort_key)
 
 
 def _tasks(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> Iterator[TodoItem]:
-    left = {number: each for number, each in facts.items() if not each.entry.seen.draft}
+    pending = {number: each for number, each in facts.items() if not each.entry.seen.draft}
     for group in groups:
-        leader = left.get(group.recommended)
+        leader = pending.get(group.recommended)
         move = move_for(leader) if leader and not leader.may_be_needless else None
         if leader and move and move in (Move.MERGE, Move.REVIEW, Move.MERGE_FIX):
-            others = [left.pop(number) for number in group.settles if number in left]
-            yield TodoItem(move, left.pop(leader.pr), others, group)
-    held = [each for each in left.values() if lifecycle.is_held_by_repository(each.entry)]
-    bumps = [each for each in left.values() if each.is_bump and each.entry.verdict.decision]
+            others = [pending.pop(number) for number in group.settles if number in pending]
+            yield TodoItem(move, pending.pop(leader.pr), others, group)
+    held = [each for each in pending.values() if lifecycle.is_held_by_repository(each.entry)]
+    bumps = [each for each in pending.values() if each.is_bump and each.entry.verdict.decision]
     bumps = [each for each in bumps if not is_being_checked_again(each.entry)]
     bumps.sort(key=lambda each: (move_for(each) not in (Move.MERGE, Move.REVIEW), each.pr))
     if held:
@@ -106,11 +106,11 @@ def _tasks(facts: Mapping[int, PrFacts], groups: Sequence[Group]) -> Iterator[To
         is_ready = bumps[0].entry.verdict.decision is Decision.READY_TO_MERGE and move_for(bumps[0]) is Move.MERGE
         yield TodoItem(Move.MERGE if is_ready else Move.REVIEW, bumps[0], bumps[1:])
     taken = {each.pr for each in (*held, *bumps)}
-    yield from (TodoItem(move, each) for each in left.values() if each.pr not in taken and (move := move_for(each)))
+    yield from (TodoItem(move, each) for each in pending.values() if each.pr not in taken and (move := move_for(each)))
 
 
 def move_for(facts: PrFacts) -> Move | None:
-    """None for a PR that waits for someone else."""
+    """Returns what the maintainer should do with the PR, or None if it waits for someone else."""
     entry, verdict = facts.entry, facts.entry.verdict
     if entry.phase is Phase.PLEASE_ADVISE:
         return Move.ANSWER
@@ -126,6 +126,6 @@ def move_for(facts: PrFacts) -> Move | None:
         return Move.REVIEW if facts.may_be_needless else Move.JUDGE if facts.own_blockers else None
     if is_being_checked_again(entry):
         return None
-    is_unvouched = not facts.kind and verdict.proof != ProofLevel.PROVEN and not (facts.approvals or facts.fixes)
+    lacks_evidence = not facts.kind and verdict.proof != ProofLevel.PROVEN and not (facts.approvals or facts.fixes)
     has_doubt = entry.related.clashes or facts.majors or (facts.changes_the_checks and not facts.is_bump)
-    return Move.REVIEW if has_doubt or is_unvouched or facts.skipped_tests or facts.needs_label else Move.MERGE
+    return Move.REVIEW if has_doubt or lacks_evidence or facts.skipped_tests or facts.needs_label else Move.MERGE

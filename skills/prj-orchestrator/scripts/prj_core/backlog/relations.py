@@ -36,17 +36,17 @@ class Group:
 @dataclass(frozen=True)
 class MergeSlot:
     pr: int
-    note: str = ""  # plain sentences, which may hold a file's name; empty when nothing is in the way
+    note: str = ""  # plain sentences, which may name a file; empty if it needs no other PR and has no conflict
 
 
 def stored_overlap(workspace: Workspace, entry: PrEntry) -> StoredOverlap:
-    """A file that is missing, outdated or damaged relates the PR to nothing."""
+    """Loads the PR's overlap.md. If the file is missing, outdated or damaged, the PR counts as independent."""
     found = StoredOverlap.load(workspace.pr_dir(entry.pr_number), entry.head_sha)
     return found or StoredOverlap(OverlapVerdict.INDEPENDENT)
 
 
 def duplicate_groups(workspace: Workspace, state: State) -> list[Group]:
-    """Largest first. A PR may be in several."""
+    """Returns the groups of PRs that do the same thing, largest first. A PR may be in several groups."""
     entries = {entry.pr_number: entry for entry in state.open_entries()}
     followers: dict[int, list[int]] = defaultdict(list)
     for number, entry in sorted(entries.items()):
@@ -75,16 +75,16 @@ def duplicate_groups(workspace: Workspace, state: State) -> list[Group]:
 
 
 def joined_reasons(reasons: Mapping[int, str]) -> str:
-    """Joins the reasons for a recommendation. Where they differ by rival, each names the rivals that it applies to."""
+    """Joins the reasons for a recommendation. A reason that applies to only some rivals names those rivals."""
     rivals: dict[str, list[int]] = defaultdict(list)
     for number, reason in reasons.items():
         if reason:
             rivals[reason].append(number)
-    accounts = [
+    sentences = [
         reason if len(numbers) == len(reasons) else f"Against {_names(numbers)}, {reason[0].lower()}{reason[1:]}"
         for reason, numbers in rivals.items()
     ]
-    return " ".join(accounts[:_NAMED])
+    return " ".join(sentences[:_NAMED])
 
 
 def merge_order(workspace: Workspace, state: State) -> list[MergeSlot]:
@@ -110,9 +110,9 @@ def merge_order(workspace: Workspace, state: State) -> list[MergeSlot]:
 
 
 def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int, tuple[str, ...]]]) -> list[MergeSlot]:
-    """Greedy: of the PRs whose parents are placed, the one that conflicts with the fewest others goes next."""
+    """Orders the PRs greedily. Among those whose parents are already ordered, the one with fewest conflicts is next."""
     placed: dict[int, MergeSlot] = {}
-    held: set[int] = set()
+    delayed: set[int] = set()
     reached: defaultdict[str, set[int]] = defaultdict(set)
     children: dict[int, list[int]] = defaultdict(list)
     for number, its_parents in parents.items():
@@ -120,17 +120,17 @@ def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int,
             children[parent].append(number)
 
     def urgency(number: int) -> tuple[bool, int, int]:
-        waits = any(parent in held or parent not in parents for parent in parents[number])
+        waits = any(parent in delayed or parent not in parents for parent in parents[number])
         return waits or any(other in placed for other in conflicts[number]), len(conflicts[number]), number
 
-    def is_free(number: int) -> bool:
+    def has_parents_placed(number: int) -> bool:
         return all(parent in placed or parent not in parents for parent in parents[number])
 
-    queue = sorted(urgency(number) for number in parents if is_free(number))
+    queue = sorted(urgency(number) for number in parents if has_parents_placed(number))
     while len(placed) < len(parents):
         # Branches that target each other form a cycle, which the oldest PR breaks.
         queued = heapq.heappop(queue) if queue else urgency(min(parents.keys() - placed.keys()))
-        is_held, _, number = current = urgency(queued[2])
+        is_delayed, _, number = current = urgency(queued[2])
         if number in placed:
             continue
         if current > queued:
@@ -139,9 +139,9 @@ def _in_order(parents: Mapping[int, set[int]], conflicts: Mapping[int, dict[int,
         earlier = {other: files for other, files in conflicts[number].items() if other in placed}
         placed[number] = MergeSlot(number, _note(parents[number], parents[number] - parents.keys(), earlier))
         _spread_changelog_conflicts(number, conflicts, reached)
-        if is_held:
-            held.add(number)
-        for child in filter(is_free, children[number]):
+        if is_delayed:
+            delayed.add(number)
+        for child in filter(has_parents_placed, children[number]):
             heapq.heappush(queue, urgency(child))
     return list(placed.values())
 

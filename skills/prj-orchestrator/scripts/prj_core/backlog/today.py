@@ -1,4 +1,4 @@
-"""The list that `prj today` prints. It also opens the digest and the status page."""
+"""The list that `prj today` prints. The digest and the status page also begin with it."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class TodayItem:
     action: str
     reason: str
     title: str = ""
-    settles: tuple[int, ...] = ()  # other PRs that the same decision deals with
+    settles: tuple[int, ...] = ()  # other PRs covered by this item, such as duplicates to close
     url: str = ""
     command: str = ""  # the `prj` command that acts on it
 

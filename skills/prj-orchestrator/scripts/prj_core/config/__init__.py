@@ -15,7 +15,7 @@ from .layers import BMAD_USER_KEYS, Setting, settings
 from .values import Repo
 
 ROOT_TOKEN = "{project-root}"
-_CORES = os.cpu_count() or 1  # test runners start a worker for each
+_CORES = os.cpu_count() or 1  # test runners start a worker for each core
 
 
 class Config(NamedTuple):
@@ -65,7 +65,7 @@ class Config(NamedTuple):
     public_mirrors: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     conda_channel: str = ""
-    services: tuple[Service, ...] | None = None  # None uses those that are found
+    services: tuple[Service, ...] | None = None  # None means the services detected in the project
     test_env: tuple[tuple[str, str], ...] = ()
 
 
@@ -125,10 +125,10 @@ def load_config(root: Path) -> tuple[Config, list[str]]:
 
 def build_config(layers: Iterable[Setting]) -> tuple[Config, list[str]]:
     values: dict[str, Any] = {}
-    warnings, is_held_back = [], False
+    warnings, forbids_writes = [], False
     for setting in {setting.key: setting for setting in layers}.values():
         if _asks_for_no_writes(setting):
-            is_held_back = True
+            forbids_writes = True
             warnings.append(
                 f"{setting.file}: {setting.key} is not a setting, and publishing stays off while it is there. "
                 "Remove it, and set prj_publish to true or false."
@@ -139,7 +139,7 @@ def build_config(layers: Iterable[Setting]) -> tuple[Config, list[str]]:
             values[KEYS[setting.key]] = read_setting(setting)
     if "repo" not in values:
         raise Misconfigured("prj_repo is not set under [modules.prj] in _bmad/. Run `prj setup --repo OWNER/NAME`.")
-    if is_held_back:
+    if forbids_writes:
         values["publish"] = False
     config = Config(**values)
     if (needed := _NEEDED_BY_AGENT.get(config.agent)) and not getattr(config, needed):
@@ -177,12 +177,12 @@ def _about_unknown(setting: Setting) -> list[str]:
 
 
 def resolve_path(value: str, root: Path) -> Path:
-    """Config keeps `{project-root}` symbolic; it is resolved where a path is used."""
+    """Resolves a configured path, expanding `{project-root}` and `~`."""
     return root / Path(value.replace(ROOT_TOKEN, str(root))).expanduser()
 
 
 def resolve_words(line: str, root: Path) -> list[str]:
-    """A configured command line as argv. The root goes in after splitting, so it may hold spaces."""
+    """Splits a configured command line into argv, then expands `{project-root}`, so the root may contain spaces."""
     import shlex
 
     return [word.replace(ROOT_TOKEN, str(root)) for word in shlex.split(line)]

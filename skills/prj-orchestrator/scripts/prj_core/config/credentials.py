@@ -15,7 +15,7 @@ _OP_SECONDS = 30
 
 
 def read_secret(key: str, reference: str, root: Path) -> str:
-    """Errors name the key and never the value, which may be a password that was pasted in by mistake."""
+    """Returns the secret. Errors name `key` but not `reference`, which may be a password pasted in by mistake."""
     scheme, _, target = reference.partition(":")
     if scheme == "op" and target.startswith("//"):
         secret = _from_1password(key, reference)

@@ -47,7 +47,7 @@ def settings(root: Path) -> Iterator[Setting]:
 
 
 def _misplaced(table: dict[str, Any], heading: str = "", *, is_yaml: bool) -> Iterator[str]:
-    """Finds prj_ keys under the wrong table, as when appended to a file. YAML may also have them at the top, or under `prj`."""
+    """Describes each prj_ key outside [modules.prj]. In YAML they may also be at the top level, or under `prj`."""
     is_ours = heading == "modules.prj" or (is_yaml and heading in ("", "prj"))
     for key, value in _lower_keys(table).items():
         if key.startswith("prj_") and not is_ours:
@@ -88,7 +88,7 @@ def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _parse_yaml(name: str, text: str) -> dict[str, Any]:
-    """Older BMad installers wrote YAML for every module. A syntax error in a file that never says "prj" is ignored."""
+    """Parses an older BMad installer's YAML. A syntax error is ignored if the file never mentions "prj"."""
     from ..formats.yaml_data import read_yaml
 
     try:

@@ -147,18 +147,18 @@ def services(value: Any) -> tuple[Service, ...]:
 
 
 def variables(value: Any) -> tuple[tuple[str, str], ...]:
-    """A value may hold commas, so text is split only before the next name. An error shows no value."""
+    """Parses NAME=value pairs. A value may contain commas, and is never shown in an error."""
     is_text = isinstance(value, str) and not value.lstrip().startswith("[")
     written = items(re.split(r"\n|,\s*(?=\w+=)", value) if is_text else value)
     for position, item in enumerate(written, 1):
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*=[^\0]*", item):
             what = f'"{item}"' if re.fullmatch(r"[\w -]{1,40}", item) else f"item {position}"
             raise ValueError(f"expected NAME=value, with only letters, digits and _ in the name, and {what} is not")
-    return tuple((name, own) for name, _, own in (item.partition("=") for item in written))
+    return tuple((name, content) for name, _, content in (item.partition("=") for item in written))
 
 
 def login(value: Any) -> str:
-    """Lower case, without `@` or `[bot]`: REST and GraphQL spell one bot in two ways."""
+    """Returns the login in lower case, without `@` or `[bot]`, since REST and GraphQL spell a bot differently."""
     name = text(value).lower().removeprefix("@").removesuffix("[bot]")
     if not re.fullmatch(r"\w[\w-]*", name, re.ASCII):
         raise ValueError("expected a GitHub login such as octocat")
@@ -166,7 +166,10 @@ def login(value: Any) -> str:
 
 
 def logins(value: Any) -> tuple[str, ...]:
-    """Splits on spaces only if every word has an `@`, since nearly every ordinary word is somebody's login."""
+    """Parses comma-separated logins. Spaces also separate them, but only if every word starts with `@`.
+
+    Otherwise a sentence would be accepted, since nearly every ordinary word is somebody's login.
+    """
     names: list[str] = []
     for item in (part.strip() for each in items(value) for part in each.split(",")):
         words = item.split()
@@ -196,7 +199,7 @@ def sandbox(value: Any) -> str:
 
 
 def environment(value: Any) -> str:
-    """An older BMad's YAML reads a bare `off` as false."""
+    """Parses `auto` or `off`. False means `off`, since an older BMad's YAML turns a bare `off` into false."""
     return "off" if value is False else choice("auto", "off")(value)
 
 

@@ -15,12 +15,12 @@ from .client import GitHub
 from .commands import commands_in
 from .lookups import read_access
 
-_SPARE_LOOKUPS = 100  # per sweep, for apparent outsiders whose access may not affect any verdict
+_SPARE_LOOKUPS = 100  # per sweep, for people who look like outsiders and whose access may not matter
 _FRESH, _KEPT = timedelta(days=1), timedelta(days=7)
 
 
 class Access:
-    """Looks up each person once, and caches it. A person skipped by a sweep is looked up before we write to their PR."""
+    """Looks up and caches people's access. Anyone that a sweep skips is looked up before we write to their PR."""
 
     def __init__(self, github: GitHub) -> None:
         self._github = github
@@ -29,7 +29,7 @@ class Access:
         self._is_refused = False
 
     def mark(self, pull: PullRequest, *, thorough: bool, may_hide_members: bool) -> PullRequest:
-        """Sets `has_access` on the PR's people. Only organisations hide members, so elsewhere outsiders are skipped."""
+        """Sets `has_access` on the PR's people. Non-members are looked up only if the owner is an organisation."""
         decisive = {review.author for review in pull.change_requests}
         decisive |= {command.comment.author for command in commands_in(pull)}
         people = [pull.author, *(comment.author for comment in pull.comments)]
@@ -50,12 +50,14 @@ class Access:
         )
 
     def _has_access(self, person: Person, *, must_know: bool) -> bool:
-        had, asked_at = self._known.get(person.login, (False, None))
-        if not clock.has_elapsed(asked_at, _FRESH if had or must_know or person.is_member else _KEPT, clock.now()):
-            return bool(had)
-        if self._is_refused or not (must_know or had or person.is_member or self._spare > 0):
+        had_access, asked_at = self._known.get(person.login, (False, None))
+        if not clock.has_elapsed(
+            asked_at, _FRESH if had_access or must_know or person.is_member else _KEPT, clock.now()
+        ):
+            return bool(had_access)
+        if self._is_refused or not (must_know or had_access or person.is_member or self._spare > 0):
             return False
-        self._spare -= not person.is_member
+        self._spare -= 0 if person.is_member else 1
         if (has := read_access(self._github, person.login)) is None:
             self._is_refused = True
             return False

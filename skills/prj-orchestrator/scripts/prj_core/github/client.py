@@ -67,19 +67,24 @@ class GitHub:
     def query(self, document: str, /, **variables: Any) -> dict[str, Any]:
         """`$owner` and `$name` are filled in. Something that does not exist comes back as null."""
         data, gaps = self.query_partly(document, **variables)
-        _refuse(gaps)
+        _raise_for_gaps(gaps)
         return data
 
     def query_partly(self, document: str, /, *, retries: int = 1, **variables: Any) -> tuple[dict[str, Any], list[Gap]]:
-        """Returns the data and its gaps. Raises unless every gap is within one PR, the templates or another repository."""
+        """Returns the data, and the gaps that GitHub's errors left in it.
+
+        A gap is allowed inside one PR, in the PR templates or in another repository. Any other gap raises Refused.
+        """
         ours = {"owner": self.repo.owner, "name": self.repo.name} if "$owner" in document else {}
         reply = self._send("POST", "graphql", {"query": document, "variables": ours | variables}, retries=retries)
         gaps = [gap for gap in _gaps(reply) if gap.kind != "NOT_FOUND"]
-        _refuse([gap for gap in gaps if not gap.path or (ours and not _ONE_PR.match("/".join(map(str, gap.path))))])
+        _raise_for_gaps(
+            [gap for gap in gaps if not gap.path or (ours and not _ONE_PR.match("/".join(map(str, gap.path))))]
+        )
         data = _data(reply)
         if ours and "owner" not in variables:
             if not data.get("repository"):
-                _refuse(gaps)
+                _raise_for_gaps(gaps)
                 raise Misconfigured(
                     f"GitHub has no repository {self.repo} that this token can see. Check prj_repo and `gh auth status`."
                 )
@@ -94,7 +99,7 @@ class GitHub:
     def write(
         self, method: str, path: str, body: Any = None, *, urgent: bool = False, is_made: IsMade | None = None
     ) -> Any:
-        """Never retries: after an `Outage` the caller must check whether the write landed before repeating it.
+        """Sends one write, with no retry. After an `Outage`, check whether it took effect before repeating it.
 
         A 200 can also be a proxy's page, or a POST that a 301 turned into a GET, so `is_made` must confirm the effect
         from the body.
@@ -114,13 +119,13 @@ class GitHub:
 
     def mutate(self, document: str, /, **variables: Any) -> dict[str, Any]:
         reply = Reply(200, body=self.write("POST", "graphql", {"query": document, "variables": variables}))
-        _refuse(_gaps(reply))
+        _raise_for_gaps(_gaps(reply))
         if not any((data := _data(reply)).values()):
             raise Outage("GitHub's answer to a mutation does not show that it was done. It will be tried again.")
         return data
 
     def check_quotas(self) -> None:
-        """This request costs no quota. Enterprise servers without limits answer 404."""
+        """Raises RateLimited if a quota is nearly used up. The request is free; a server without limits answers 404."""
         quotas = (self.get_optional("rate_limit") or {}).get("resources", {})
         for quota in filter(None, map(quotas.get, ("core", "graphql"))):
             self.throttle.note_quota(quota["remaining"], quota["reset"])
@@ -179,7 +184,7 @@ def _data(reply: Reply) -> dict[str, Any]:
     return data
 
 
-def _refuse(gaps: list[Gap]) -> None:
+def _raise_for_gaps(gaps: list[Gap]) -> None:
     """Raises if there is any gap, so that a partial result is never taken for a complete one."""
     for gap in gaps:
         is_forbidden = gap.kind in ("FORBIDDEN", "INSUFFICIENT_SCOPES")

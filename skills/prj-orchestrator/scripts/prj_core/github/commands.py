@@ -26,7 +26,7 @@ class Command(NamedTuple):
 
     @property
     def id(self) -> str:
-        """Stays the same when the rest of the comment is edited, so that an edit does not rerun the command."""
+        """Identifies the command. Editing the rest of the comment keeps the id, so the command is not run again."""
         return (
             f"{self.comment.id}:{digest(self.verb, self.arguments if self.verb in (DISMISS, DUPLICATE_OF) else ())[:8]}"
         )
@@ -38,12 +38,12 @@ class Command(NamedTuple):
 
 def commands_in(pull: PullRequest) -> Iterator[Command]:
     """Yields every command in the PR's comments, trusted or not."""
-    return _read(pull.comments)
+    return _parse_commands(pull.comments)
 
 
 def orders(pull: PullRequest, maintainers: tuple[str, ...]) -> list[Command]:
     """Returns the commands to obey, oldest first: those of trusted people and of the operator."""
-    given = sorted([*commands_in(pull), *_read(pull.orders)], key=lambda each: each.comment.created_at)
+    given = sorted([*commands_in(pull), *_parse_commands(pull.orders)], key=lambda each: each.comment.created_at)
     return [each for each in given if each.comment.author.is_trusted(maintainers) and not each.comment.author.is_bot]
 
 
@@ -65,7 +65,7 @@ def is_well_formed(command: Command, pr: int) -> bool:
     return command.verb in VERBS and (command.verb != DISMISS or bool(command.arguments))
 
 
-def _read(comments: Iterable[Comment]) -> Iterator[Command]:
+def _parse_commands(comments: Iterable[Comment]) -> Iterator[Command]:
     for comment in comments:
         if not comment.ours and "/prj" in comment.body.lower():
             for verb, rest in _COMMAND.findall(parse_comment(comment.body).prose)[:_MOST_IN_A_COMMENT]:

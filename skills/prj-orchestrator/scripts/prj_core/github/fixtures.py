@@ -18,7 +18,7 @@ Json = dict[str, Any]
 
 
 def read_fixtures(folder: Path, number: int | None, our_login: str) -> PullRequest:
-    """A file of comments may be absent. Without pull.json the PR has no code, and `number` must be given."""
+    """Reads the PR from `folder`. Comment files are optional. Without pull.json, `number` is required."""
     if not any((folder / name).is_file() for name in ("pull.json", *FILES.values())):
         raise BadArgs(f"--fixtures {folder} holds none of pull.json, {', '.join(FILES.values())}. Name another folder.")
     try:

@@ -8,8 +8,8 @@ WHOLE, CHECKS, ISSUES, WORKFLOWS = "whole", "checks", "linked issues", "workflow
 
 Path = tuple[str | int, ...]
 
-# Fields that a PR can do without, each with a name for the loss; the first match wins. Any other missing field, such as
-# a comment, could hide our own comment or an objection, so the PR must wait.
+# Optional field -> what to call it when it is missing. The first match wins. If any other field is missing, the PR
+# must wait: a missing comment, for example, could be our own or an objection.
 _OPTIONAL_FIELDS = {
     "closingIssuesReferences": ISSUES,
     "workflowRun": WORKFLOWS,

@@ -21,7 +21,7 @@ _LIFTS = re.compile(
     r"|(?:go ahead and|feel free to|you can|please) merge(?= ?$| ?[^\w `]| (?:this|it|now)\b))"
 )
 _QUALIFIES = re.compile(r"\b(?:not|never|once|after|when|if|until|unless|almost|nearly|soon|will)\b|n't|'ll|\?")
-# A description's reminder to wait for CI states the rule for every PR, which the verdict applies anyway.
+# "Do not merge until CI passes" in a description is not a hold, since every verdict waits for CI anyway.
 _ROUTINE = re.compile(
     r"\b(?:until|till|before|unless|without)(?=.{0,200}\b(?:checks?|ci|tests?|builds?|pipelines?)\b)"
     r"(?:[ ,/&]{1,3}(?:all|an?|the|of|and|every|required|status|automated|is|are|ha(?:s|ve)|checks?|ci|cd|tests?|builds?"
@@ -44,7 +44,10 @@ class Hold(NamedTuple):
 
 
 def find_hold(pull: PullRequest, maintainers: tuple[str, ...]) -> Hold | None:
-    """A hold in a title or label lasts until that is changed. Among comments the latest wins, and a push lifts no hold."""
+    """Returns the request not to merge that is in force, or None.
+
+    A hold in the title or a label lasts until it is removed. Among comments, the latest wins. A push lifts no hold.
+    """
     last = next((each for each in reversed(orders(pull, maintainers)) if each.verb in (HOLD, UNHOLD)), None)
     if last and last.verb == HOLD:
         return Hold("command", last.comment.url, last.comment.author.login)
@@ -53,13 +56,13 @@ def find_hold(pull: PullRequest, maintainers: tuple[str, ...]) -> Hold | None:
 
 
 def hold_signals(pull: PullRequest) -> list[object]:
-    """Returns a value that changes whenever `find_hold` could, whoever is trusted. Empty if nobody asked for a hold."""
-    wishes = [(each.id, each.review_state, _stance(each.body)) for each in pull.comments if not each.ours]
+    """Returns a value that changes whenever `find_hold`'s result could. Empty if nobody has asked for a hold."""
+    stances = [(each.id, each.review_state, _stance(each.body)) for each in pull.comments if not each.ours]
     marks = [hold.where for hold in (_by_title(pull), _by_label(pull), _by_author(pull)) if hold]
-    if not marks and all(wish is not False for *_, wish in wishes):
+    if not marks and all(stance is not False for *_, stance in stances):
         return []
     resolved = [comment.id for comment in pull.comments if comment.resolved]
-    return [marks, resolved, [each for each in wishes if each[1] == "APPROVED" or each[2] is not None]]
+    return [marks, resolved, [each for each in stances if each[1] == "APPROVED" or each[2] is not None]]
 
 
 def _by_title(pull: PullRequest) -> Hold | None:
@@ -86,12 +89,12 @@ def _by_author(pull: PullRequest) -> Hold | None:
 
 
 def _by_maintainers(pull: PullRequest, maintainers: tuple[str, ...], lifted_at: str) -> Hold | None:
-    """A maintainer's hold is lifted by their own approval, or by any maintainer's "ready to merge"."""
+    """Finds a maintainer's hold. That maintainer's approval lifts it, and so does any maintainer's "ready to merge"."""
     holds: dict[str, Hold] = {}
     for comment in pull.comments:
         author = comment.author
-        has_say = author.is_trusted(maintainers) and not (author.is_bot or author.login == pull.author.login)
-        if comment.ours or comment.resolved or not has_say or (lifted_at and comment.created_at <= lifted_at):
+        may_set_hold = author.is_trusted(maintainers) and not (author.is_bot or author.login == pull.author.login)
+        if comment.ours or comment.resolved or not may_set_hold or (lifted_at and comment.created_at <= lifted_at):
             continue
         if (may_merge := _stance(comment.body)) is False:
             holds[author.login] = _hold_in(comment)

@@ -23,16 +23,19 @@ _NAMES_AN_ISSUE = re.compile(r"(?:#|/issues/|\bGH-)(\d{1,9})\b", re.I)
 
 
 def claimed_issues(pull: PullRequest) -> list[int]:
-    """Drops issues that GitHub linked from a quote or a template. A link with no mention was set by hand, and stays."""
+    """Returns up to ten issues that the PR says it fixes.
+
+    An issue that GitHub linked from a quote or a template is dropped. An issue linked by hand, with no mention, stays.
+    """
     sentences = [*pull.own_title, *pull.own_description]
     matches = [match for each in sentences for match in _SAYS_IT_FIXES.finditer(each)]
     said = [int(match[1]) for match in matches if not (_is_hedged(match) or _is_undone(match))]
     # From a robot's description we take only the issue links, which are real even when a coding agent wrote them.
     own = _numbers(" ".join(own_sentences(pull.body) if pull.author.is_robot else sentences))
-    borrowed = (_numbers(f"{pull.title}\n{pull.body}") - own) | {
+    not_claimed = (_numbers(f"{pull.title}\n{pull.body}") - own) | {
         int(match[1]) for match in matches if _is_undone(match)
     }
-    return list(dict.fromkeys([*(number for number in pull.linked_issues if number not in borrowed), *said]))[:10]
+    return list(dict.fromkeys([*(number for number in pull.linked_issues if number not in not_claimed), *said]))[:10]
 
 
 def _numbers(text: str) -> set[int]:
@@ -48,7 +51,7 @@ def _is_undone(match: re.Match[str]) -> bool:
 
 
 def issue_files(pulls: Iterable[PullRequest]) -> dict[str, str]:
-    """Returns files for `Outcome.files`. One PR's link stores the text for every PR that names the issue."""
+    """Returns the linked issues' text as `Outcome.files`. All PRs that name an issue share its one file."""
     return {f"issues/{issue.number}.json": json.dumps(to_json(issue)) for pull in pulls for issue in pull.issues}
 
 

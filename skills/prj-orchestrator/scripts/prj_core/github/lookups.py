@@ -46,12 +46,12 @@ def read_repository(github: GitHub, slug: str) -> Repository:
 
 
 def own_login(github: GitHub) -> str:
-    """Returns "" for an app's token, which may not read /user."""
+    """Returns the token's login, or "" for an app's token, which may not read /user."""
     return str((github.get_optional("user") or {}).get("login", ""))
 
 
 def read_access(github: GitHub, login: str) -> bool | None:
-    """Whether they may triage, or more. None when the token may not ask."""
+    """Whether `login` has triage access or more. None if the token may not look that up."""
     try:
         access = github.get(f"repos/{github.repo.slug}/collaborators/{login}/permission")
     except Refused as refusal:
@@ -104,7 +104,7 @@ def is_in_merge_queue(github: GitHub, number: int) -> bool:
 
 
 def check_output(github: GitHub, check: Check) -> str:
-    """An app reports in the check run, and GitHub Actions in the job's log. A commit status has neither."""
+    """Returns the check run's output and its GitHub Actions log. A commit status has neither."""
     if check.run_id is None:
         return ""
     repo = f"repos/{github.repo.slug}"

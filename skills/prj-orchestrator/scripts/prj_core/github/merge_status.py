@@ -1,4 +1,4 @@
-"""One fresh reading of everything on GitHub that decides whether a PR can be merged."""
+"""Fetches, without the cache, everything on GitHub that decides whether a PR can be merged."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ _MERGE_STATE = in_repository(
     }}""",
     ", $number: Int!",
 )
-_READINGS = 3
+_MAX_ATTEMPTS = 3
 
 
 def read_merge_status(reader: PullReader, number: int) -> MergeStatus:
-    """Makes several requests, and starts again if the PR changes between them."""
-    for _ in range(_READINGS):
+    """Fetches the PR, its merge state and its branch protection. Starts again if the PR changes between requests."""
+    for _ in range(_MAX_ATTEMPTS):
         reader.forget()
         status = MergeStatus(reader.read(number), clock.stamp())
         try:

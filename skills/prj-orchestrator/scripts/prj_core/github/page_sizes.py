@@ -20,7 +20,7 @@ class PageSize:
         self.value, self._streak = max(1, asked // 2), 0
 
     def was_not_the_cause(self) -> None:
-        """Restores the last good size. Even a small page failed, so the cause is an outage or a single PR."""
+        """Restores the last good size. Call it when even a small page fails, since size is then not the cause."""
         self.value, self._streak = self._last_good
 
     def worked(self, asked: int) -> None:

@@ -72,5 +72,5 @@ def read_open_heads(github: GitHub) -> Iterator[OpenHead]:
 
 
 def is_in_native_stack(github: GitHub, number: int) -> bool:
-    """Asked through REST: a GraphQL query that names the field fails on a server without stacks."""
+    """Whether the PR is in a GitHub stack. Uses REST, since the GraphQL query fails on a server without stacks."""
     return bool(github.get(f"repos/{github.repo.slug}/pulls/{number}").get("stack"))

@@ -14,7 +14,10 @@ Json = dict[str, Any]
 
 
 def read_protection(github: GitHub, branch: str) -> tuple[RequiredChecks, Protection]:
-    """The checks are marked incomplete when either source could not be read: a 404 never means unprotected."""
+    """Returns the branch's required checks and other rules.
+
+    If the rulesets or the classic protection cannot be read, the checks are marked incomplete: a 404 proves nothing.
+    """
     repo, name = f"repos/{github.repo.slug}", quote(branch, safe="")
     rules, classic = (
         _read_rules(github, f"{repo}/rules/branches/{name}"),
@@ -33,7 +36,7 @@ def _read_rules(github: GitHub, path: str) -> list[Json] | None:
 
 
 def _read_classic(github: GitHub, path: str) -> Json | None:
-    """Only admins can read the full protection. Anyone can read the required checks from the branch itself."""
+    """Returns the classic protection. Only admins can read it all, so others get just the required checks."""
     summary = github.get_optional(path)
     if summary and not summary["protected"]:
         return {}

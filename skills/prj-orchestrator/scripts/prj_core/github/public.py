@@ -17,7 +17,7 @@ _TIMEOUT_SECONDS = 20
 
 
 def read_public_pull(repo: Repo, number: int) -> PullRequest | None:
-    """None if it cannot be read. It has no `base_sha`, since this API's may be out of date."""
+    """Returns the PR, or None if it cannot be read. `base_sha` is left empty, since the REST API's may be stale."""
     if not (found := _get(repo, f"pulls/{number}")):
         return None
     pull = PullRequest(

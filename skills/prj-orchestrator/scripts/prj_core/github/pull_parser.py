@@ -1,4 +1,4 @@
-"""From GraphQL nodes to `PullRequest`. No raw GitHub data goes further in."""
+"""Converts GraphQL nodes to `PullRequest`, so that no other code handles raw GitHub data."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .gaps import CHECKS
 
 Node = dict[str, Any]
 
-_READING = 2  # increment when stored PRs lack something that the rules need, so that every PR is read again
+_PARSER_VERSION = 2  # increment to refetch every PR, when stored PRs lack something that the rules need
 
 _CHECK_STATES = {
     "SUCCESS": CheckState.PASSED,
@@ -37,7 +37,7 @@ _CHECK_STATES = {
 
 
 class Brief(NamedTuple):
-    """Enough of a PR to tell whether it needs reading."""
+    """Enough of a PR to tell whether it must be fetched in full."""
 
     number: int
     state: str
@@ -117,29 +117,29 @@ def parse_pull(
         ),
         fingerprint=brief.fingerprint,
         may_hide_failure=CHECKS in unread and rollup(node).get("state") != "SUCCESS",
-        left_from_template=_left_from(templates, node["body"] or ""),
+        left_from_template=_sentences_from_templates(templates, node["body"] or ""),
     )
 
 
-def _left_from(templates: tuple[str, ...], body: str) -> tuple[str, ...]:
+def _sentences_from_templates(templates: tuple[str, ...], body: str) -> tuple[str, ...]:
     given = {sentence for template in templates for sentence in own_sentences(template)}
     return tuple(sentence for sentence in own_sentences(body) if sentence in given) if given else ()
 
 
 def _issues(pull: Node) -> tuple[Issue, ...]:
     """The issues that the PR closes, except those in other repositories."""
-    here = pull["url"].rpartition("/pull/")[0] + "/issues/"
+    issue_url_prefix = pull["url"].rpartition("/pull/")[0] + "/issues/"
     return tuple(
         Issue(node["number"], node["title"], node["body"] or "", node["url"], node["state"] == "OPEN", _person(node))
         for node in nodes(pull["closingIssuesReferences"])
-        if node["url"].startswith(here)
+        if node["url"].startswith(issue_url_prefix)
     )
 
 
 def _fingerprint(node: Node) -> str:
     checks = rollup(node)
     return digest(
-        _READING,
+        _PARSER_VERSION,
         [node[key] for key in ("state", "isDraft", "updatedAt", "headRefOid", "baseRefName")],
         node["mergeable"] == "CONFLICTING",
         [label["name"] for label in nodes(node["labels"])[:50]],
@@ -150,7 +150,7 @@ def _fingerprint(node: Node) -> str:
 
 
 def _person(node: Node, role: str = "author") -> Person:
-    """Detects bots by type, not by name: GraphQL drops the `[bot]` suffix, and Copilot never had one."""
+    """Parses an author or actor. Bots are detected by type: GraphQL drops `[bot]`, and Copilot never had it."""
     actor = node[role] or {}
     return Person(actor.get("login", ""), actor.get("__typename") == "Bot", node.get("authorAssociation", "NONE"))
 

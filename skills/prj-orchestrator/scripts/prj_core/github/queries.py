@@ -25,7 +25,7 @@ _TEMPLATES = "pullRequestTemplates { body }"
 
 NUMBER = "fragment Pull on PullRequest { number updatedAt }"
 
-# Everything that `pull_parser.fingerprint` needs. Checks, resolved threads and conflicts do not move updatedAt.
+# Everything that `pull_parser._fingerprint` needs. Checks, resolved threads and conflicts do not change updatedAt.
 BRIEF = f"""fragment Pull on PullRequest {{
   {_IDENTITY}
   labels(first: 50) {{ nodes {{ name }} }}
@@ -61,7 +61,7 @@ def in_repository(selection: str, variables: str = "", *, beside: str = "") -> s
 
 
 def listing(fragment: str, *, open_only: bool) -> str:
-    """Sorts open PRs by creation, an order that cannot change while we page, and recent ones by last update."""
+    """Builds the query for a page of PRs: open ones by creation (stable while paging), or all by last update."""
     order = (
         "states: [OPEN], orderBy: {field: CREATED_AT, direction: ASC}"
         if open_only

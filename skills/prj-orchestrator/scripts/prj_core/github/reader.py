@@ -47,10 +47,10 @@ class PullReader:
         self.may_hide_members = False
         self._templates: tuple[str, ...] = ()  # of PR descriptions
         self.bot_login = bot_user  # if not configured, taken from the first response
-        self._viewer = ""  # the token's login: always counted as ours, or each verdict would be posted again
+        self._viewer = ""  # the token's login. Its comments count as ours, or each verdict would be posted again
         self.default_branch = ""
-        self.watermark = ""  # the newest update when the last listing began; anything it missed is at least this new
-        self.tips: dict[str, str] = {}  # of every base branch seen
+        self.watermark = ""  # the newest updatedAt when the last listing began; anything missed is at least this new
+        self.tips: dict[str, str] = {}  # the tip commit of every base branch seen
 
     def read(self, number: int) -> PullRequest:
         pulls = _all_or_nothing(self._by_number([number], retries=1, thorough=True))
@@ -59,7 +59,7 @@ class PullReader:
         return pulls[0]
 
     def read_many(self, numbers: Sequence[int]) -> list[PullRequest]:
-        """Leaves out PRs that do not exist."""
+        """Fetches the PRs, leaving out any that do not exist."""
         return [pull for page in self.pages_of(numbers) for pull in _all_or_nothing(page)]
 
     def pages_of(self, numbers: Sequence[int]) -> Iterator[Page]:
@@ -79,11 +79,11 @@ class PullReader:
             del remaining[: len(batch)]
 
     def open_pages(self, *, whole: bool, after: str | None = None) -> Iterator[Page]:
-        """Oldest first."""
+        """Yields pages of the open PRs, oldest first."""
         return self._pages(whole=whole, after=after, since="")
 
     def recent_pages(self, watermark: str) -> Iterator[Page]:
-        """Open or closed, the most recently updated first, to the end of the page that reaches the watermark."""
+        """Yields pages of open and closed PRs, most recently updated first, until a page reaches the watermark."""
         return self._pages(whole=False, after=None, since=watermark or _EPOCH)
 
     def required_checks(self, branch: str) -> RequiredChecks:
@@ -105,7 +105,7 @@ class PullReader:
         return PageSize(self.github.folder / f"page-size-{name}.json", largest)
 
     def _one_by_one(self, numbers: list[int], outage: Outage) -> Iterator[Page]:
-        """Retries each PR alone. If a trivial query then works, the failure is that PR's and not an outage."""
+        """Retries each PR alone. If one fails while a trivial query works, reports that PR as lost, not an outage."""
         if len(numbers) > 1:
             yield from (page for number in numbers for page in self.pages_of([number]))
             return
@@ -143,7 +143,7 @@ class PullReader:
             if node
         ]
         if fragment is queries.FULL:
-            page = self._whole(found, thorough=False)
+            page = self._full_page(found, thorough=False)
         elif fragment is queries.BRIEF:
             page = Page([self._brief(node) for node, lost in found if WHOLE not in lost])
             page.named = [node["number"] for node, lost in found if WHOLE in lost]
@@ -161,7 +161,7 @@ class PullReader:
     def _by_number(self, numbers: list[int], *, retries: int, thorough: bool = False) -> Page:
         data, gaps = self._query(queries.by_number(numbers), retries=retries)
         found = {number: (data[f"pr{number}"], losses(gaps, ("repository", f"pr{number}"))) for number in numbers}
-        page = self._whole([(node, lost) for node, lost in found.values() if node], thorough=thorough)
+        page = self._full_page([(node, lost) for node, lost in found.values() if node], thorough=thorough)
         page.gone = [number for number, (node, lost) in found.items() if not (node or lost)]
         page.lost |= {
             number: {WHOLE: next(iter(lost.values()))} for number, (node, lost) in found.items() if lost and not node
@@ -184,11 +184,11 @@ class PullReader:
             self.tips[brief.base_ref] = brief.base_sha
         return brief
 
-    def _whole(self, found: list[tuple[Node, dict[str, str]]], *, thorough: bool) -> Page:
+    def _full_page(self, found: list[tuple[Node, dict[str, str]]], *, thorough: bool) -> Page:
         self._add_threads([(node, lost) for node, lost in found if WHOLE not in lost])
         page = Page()
         for node, lost in found:
-            self._complete(node, lost)
+            self._fetch_remaining_pages(node, lost)
             if lost:
                 page.lost[node["number"]] = {WHOLE: lost[WHOLE]} if WHOLE in lost else lost
             if WHOLE not in lost:
@@ -199,21 +199,21 @@ class PullReader:
 
     def _add_threads(self, found: list[tuple[Node, dict[str, str]]]) -> None:
         """Fetches the remaining threads. GitHub charges for every thread requested, so the first query asks for few."""
-        busy = {
+        with_more_threads = {
             node["number"]: (node["reviewThreads"], lost) for node, lost in found if _has_more(node["reviewThreads"])
         }
-        if not busy:
+        if not with_more_threads:
             return
         rest = {
             number: (threads["totalCount"] - len(threads["nodes"]), threads["pageInfo"]["endCursor"])
-            for number, (threads, _) in busy.items()
+            for number, (threads, _) in with_more_threads.items()
         }
         data, gaps = self._query(queries.more_threads(rest))
-        for number, (threads, lost) in busy.items():
+        for number, (threads, lost) in with_more_threads.items():
             lost |= losses(gaps, ("repository", f"pr{number}"))
             _extend(threads, (data[f"pr{number}"] or {}).get("reviewThreads"), lost)
 
-    def _complete(self, node: Node, lost: dict[str, str]) -> None:
+    def _fetch_remaining_pages(self, node: Node, lost: dict[str, str]) -> None:
         for name in (*queries.CONNECTIONS, "contexts"):
             connection = (rollup(node) if name == "contexts" else node).get(name) or {}
             while WHOLE not in lost and _has_more(connection):

@@ -18,7 +18,7 @@ _LOGIN_REMEDY = "Run `gh auth login`, or set GH_TOKEN; cron cannot open a keyrin
 
 
 class Outage(Deferred):
-    """No usable answer. A write may have landed all the same."""
+    """GitHub gave no usable answer. A write may still have taken effect."""
 
 
 class RateLimited(Deferred):
@@ -34,7 +34,7 @@ class Refused(PrjError):
 
 
 class Redirected(Outage):
-    """The request was not carried out. gh follows a redirect only where it need not send a body again."""
+    """GitHub redirected the request, so it was not carried out. gh follows no redirect that must resend a body."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Reply:
 
 
 def parse_reply(exit_code: int, stdout: str, stderr: str) -> Reply:
-    """gh exits 1 on a 304 and on partial GraphQL errors, so the status line counts and the exit code does not."""
+    """Parses gh's output. Goes by the HTTP status, since gh also exits 1 on a 304 and on partial GraphQL errors."""
     head, *rest = re.split(r"\r?\n\r?\n", stdout, maxsplit=1)
     status = re.match(r"HTTP/[\d.]+ (\d{3})", head)
     if status is None:

@@ -22,6 +22,6 @@ def note_move(workspace: Workspace, old: Repo, new: Repo) -> None:
 
 
 def _names_of(workspace: Workspace, repo: Repo) -> list[str]:
-    """Oldest first. Empty unless this repository is known to have moved."""
+    """Returns every name that the repository has had, oldest first. Empty unless it is known to have moved."""
     names: list[str] = read_json(workspace.scratch / _FILE) or read_json(workspace.tree / _FILE) or []
     return names if str(repo).lower() in map(str.lower, names) else []

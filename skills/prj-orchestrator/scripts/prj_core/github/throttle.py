@@ -40,7 +40,7 @@ class Throttle:
         self._raise_if_capped(_last_hour(self._read(), clock.now().timestamp()))
 
     def pace_write(self, *, urgent: bool = False) -> None:
-        """Reserves the next write slot, then sleeps outside the lock. An urgent write counts but ignores the cap."""
+        """Reserves the next write slot, and sleeps until then. An urgent write is counted, but may exceed the cap."""
         with self._editing() as data:
             now = clock.now().timestamp()
             recent = _last_hour(data, now)

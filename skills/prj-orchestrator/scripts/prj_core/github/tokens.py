@@ -32,7 +32,7 @@ class Token(NamedTuple):
 
 
 def read_token(github: GitHub, login: str) -> Token:
-    """Only a classic token gets a scopes header, and only an app's token is refused /user."""
+    """Detects the token's kind: only a classic token gets a scopes header, and only an app's is refused /user."""
     try:
         scopes = github.headers_of("user").get("x-oauth-scopes")
     except Refused:
@@ -51,7 +51,7 @@ def may_read(github: GitHub, permission: str, branch: str) -> bool:
 
 
 def may_write(github: GitHub, permission: str) -> bool:
-    """GitHub does not list these tokens' permissions, so this sends an empty request. A 422 means it is allowed."""
+    """Whether the token has this write permission. Sends an empty request, which gets a 422 if it is allowed."""
     try:
         github.write("POST", f"repos/{github.repo.slug}/{_WRITES[permission]}", {}, urgent=True)
     except Refused as refusal:

@@ -49,7 +49,7 @@ def is_configured(config: Config) -> bool:
 
 
 def config_problem(config: Config) -> str:
-    """Empty when the settings are usable, or when no mail is wanted. Reads no secret and opens no connection."""
+    """Returns what is wrong with the mail settings, or "". Reads no secret and opens no connection."""
     if not is_configured(config):
         return ""
     if not config.smtp_host:
@@ -73,13 +73,16 @@ def recipients(config: Config) -> list[str]:
 
 
 def sender(config: Config) -> Address:
-    """Providers accept mail only from the account's own address, so the login is the first guess."""
+    """Returns the From address: prj_email_from, else the SMTP login, else the first recipient.
+
+    The login comes before the recipient because providers accept mail only from the account's own address.
+    """
     box = next(filter(None, map(_mailbox, (config.email_from, config.smtp_user, *config.email_to))))
     return Address(box.display_name or "PR Jangler", box.username, box.domain)
 
 
 def compose(config: Config, subject: str, text: str, html: str = "", *, key: str = "") -> bytes:
-    """The same `key` always gives the same Message-ID, so that a mailbox can drop a duplicate."""
+    """Builds the mail. The same `key` always gives the same Message-ID, so that a mailbox can drop a duplicate."""
     _require_usable(config)
     author = sender(config)
     message = EmailMessage(_POLICY)
@@ -102,11 +105,11 @@ def send(
     to: Sequence[str],
     on_accepted: Callable[[list[str]], None] = lambda accepted: None,
 ) -> None:
-    """Raises PrjError unless every recipient was accepted. `on_accepted` first gets those that were."""
+    """Sends the mail, and passes the accepted recipients to `on_accepted`. Then raises PrjError if any was refused."""
     _require_usable(config)
     login = _login(config, root)
     with closing(_connect(config, login)) as server:
-        with _explaining(config, login):
+        with _explaining_errors(config, login):
             try:
                 refused = server.sendmail(sender(config).addr_spec, to, message)
             except smtplib.SMTPServerDisconnected:
@@ -117,7 +120,7 @@ def send(
         with suppress(OSError):  # the mail is sent, so a failed QUIT does not matter
             server.quit()
     if refused:
-        with _explaining(config, login):
+        with _explaining_errors(config, login):
             raise smtplib.SMTPRecipientsRefused(refused)
 
 
@@ -134,7 +137,7 @@ def _require_usable(config: Config) -> None:
 
 
 def _mailbox(value: str) -> Address | None:
-    """`name@host` or `Some Name <name@host>`."""
+    """Parses `name@host` or `Some Name <name@host>`. Returns None for anything else."""
     name, bracket, rest = value.strip().rpartition("<")
     address = rest.removesuffix(">") if bracket else rest
     if not _ADDRESS.fullmatch(address):
@@ -171,8 +174,8 @@ def _connect(config: Config, login: Login | None) -> smtplib.SMTP:
     host, port, security = config.smtp_host, config.smtp_port, config.smtp_security
     if security == "auto" and port == IMPLICIT_TLS_PORT:
         security = "tls"
-    with _explaining(config, login):
-        # Naming ourselves spares smtplib a reverse look-up, which can outlast the whole exchange.
+    with _explaining_errors(config, login):
+        # Giving a local host name stops smtplib from doing a reverse DNS look-up, which can be very slow.
         if security == "tls":
             context = ssl.create_default_context()
             server: smtplib.SMTP = smtplib.SMTP_SSL(host, port, "localhost", timeout=TIMEOUT_SECONDS, context=context)
@@ -193,7 +196,7 @@ def _connect(config: Config, login: Login | None) -> smtplib.SMTP:
 
 
 def _own_name(server: smtplib.SMTP) -> str:
-    """EHLO wants a full host name, or else our address in brackets."""
+    """Returns the name to give in EHLO: our full host name, or else our IP address in brackets."""
     name = socket.gethostname()
     if "." in name and _HOST.fullmatch(name):
         return name
@@ -212,7 +215,10 @@ def _start_tls(server: smtplib.SMTP, config: Config) -> None:
 
 
 def _log_in(server: smtplib.SMTP, login: Login) -> None:
-    """Avoids smtplib's login, which sends only ASCII and hastens a lock-out by trying every mechanism in turn."""
+    """Logs in with AUTH PLAIN or AUTH LOGIN.
+
+    smtplib's own `login` sends only ASCII, and risks locking the account by trying every mechanism in turn.
+    """
     offered = server.esmtp_features.get("auth", "").upper().split()
     if "PLAIN" in offered:
         code, reply = server.docmd("AUTH", f"PLAIN {_base64(_plain_token(login))}")
@@ -238,7 +244,7 @@ def _base64(text: str) -> str:
 
 
 @contextmanager
-def _explaining(config: Config, login: Login | None) -> Iterator[None]:
+def _explaining_errors(config: Config, login: Login | None) -> Iterator[None]:
     def quote(words: object) -> str:
         """Redacts the password, since a server may echo what it was sent."""
         said = words.decode(errors="replace") if isinstance(words, bytes) else str(words)

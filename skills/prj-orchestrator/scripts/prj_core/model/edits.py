@@ -18,8 +18,8 @@ class Edit:
 
 
 class Touch(NamedTuple):
-    """What one changed file could disturb, as the facts of a map's trace."""
+    """Which test runs one changed file can affect, in terms of traced facts such as `reads calc.py`."""
 
-    facts: Collection[str]  # a run with any of these must be repeated
+    facts: Collection[str]  # a run that recorded any of these facts must be repeated
     seen_by: str = ""  # if no run has this fact, the file is used in a way that the trace does not show
-    part: str = ""  # to run even if the base has no such part, as for a new test file
+    part: str = ""  # a part of the suite to run even if the base lacks it, such as a new test file

@@ -12,7 +12,7 @@ MERGE_METHODS = ("merge", "squash", "rebase")
 
 @dataclass(frozen=True)
 class Protection:
-    """From rulesets and, if readable, classic protection. GitHub's merge state covers whatever we cannot read."""
+    """A branch's merge rules, from rulesets and classic protection. GitHub's merge state covers any we cannot read."""
 
     approvals: int = 0
     resolved_threads: bool = False

@@ -39,13 +39,13 @@ class StoredGroup:
     recommended: int | None = None
     why_recommended: str = ""
     issue: int | None = None
-    place: str = ""  # such as `clamp in calc.py`, which tells one of a PR's groups from another
+    place: str = ""  # such as `clamp in calc.py`; distinguishes the groups of a PR that is in several
     table: tuple[str, ...] = ()  # Markdown rows that show who passes what
 
 
 @dataclass(frozen=True)
 class Link:
-    """A tie to another PR, as it was at this commit."""
+    """A reference to another PR, at the head commit that it had when compared."""
 
     pr: int
     head_sha: str
@@ -59,7 +59,7 @@ class StoredOverlap(FrontMatter):
     verdict: OverlapVerdict
     related: tuple[RelatedPr, ...] = ()
     duplicate_of: int | None = None
-    why: str = ""  # why that PR is the better one
+    why: str = ""  # why the PR in `duplicate_of` is better
     unaccounted: str = ""  # the first thing that a better rival is not shown to do
     groups: tuple[StoredGroup, ...] = ()
     waits_for: int | None = None
@@ -83,5 +83,5 @@ class StoredOverlap(FrontMatter):
 
     @staticmethod
     def normalised(fields: dict[str, Any]) -> dict[str, Any]:
-        """An earlier release stored at most one group, in the top-level keys alone."""
+        """Converts the older format, which stored at most one group, in the top-level keys."""
         return {"groups": [fields] if "group" in fields else []} | fields

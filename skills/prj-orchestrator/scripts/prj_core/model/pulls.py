@@ -26,7 +26,7 @@ def marker(key: str) -> str:
 
 
 def marker_key(body: str) -> str | None:
-    """A marker counts only at the very start, so that quoting our comment does not forge one."""
+    """Returns the key of the marker that starts the body, or None. A marker elsewhere may be quoted, so is ignored."""
     match = _MARKER.match(body)
     return match[1] if match else None
 
@@ -55,13 +55,13 @@ class Person:
     @property
     def access_signal(self) -> list[str]:
         """Input for a hash that must change when their access does. Empty for an outsider."""
-        return ["has access"] if self.has_access else ["has no access"] * self.is_member
+        return ["has access"] if self.has_access else ["has no access"] if self.is_member else []
 
     def is_login(self, login: str) -> bool:
         return bool(login) and self.login.lower().removesuffix("[bot]") == login
 
     def is_trusted(self, maintainers: tuple[str, ...]) -> bool:
-        """OWNER is the account that holds the repository. No other association implies any permission."""
+        """Whether the person has triage access, owns the repository, or is a configured maintainer."""
         return self.has_access or self.association == "OWNER" or any(map(self.is_login, maintainers))
 
 
@@ -95,12 +95,12 @@ class Comment:
 
     @property
     def id(self) -> str:
-        """Has the source's initial as a prefix, since each source numbers its comments separately."""
+        """The database id, prefixed with the source's initial, since each source numbers its comments separately."""
         return f"{self.source.value[0]}{self.database_id}"
 
     @property
     def revision(self) -> str:
-        """Changes when triage should look again: on an edit, a change of access, or a resolved or reopened thread."""
+        """A hash that changes when triage must look again: after an edit, an access change, or (un)resolving."""
         return digest(self.body, self.resolved, *self.author.access_signal)
 
 
@@ -122,7 +122,7 @@ class Check:
 
     @property
     def asks_for_a_label(self) -> bool:
-        """Whether its name says that and nothing else, as "Require PR label" does and "build label-maker" does not."""
+        """Whether the name marks it as a label check: true for "Require PR label", false for "build label-maker"."""
         rest, count = re.subn("labels?", "", self.name, flags=re.I)
         return bool(count and _LABEL_CHECK.fullmatch(rest))
 
@@ -220,13 +220,13 @@ class PullRequest:
         return [person.name for person in people if person.is_trusted(maintainers) and not person.is_bot]
 
     def _last_reviews(self, state: str) -> tuple[Comment, ...]:
-        last_word = {
+        latest_reviews = {
             comment.author.login: comment
             for comment in self.comments
             if comment.source is Source.REVIEW
             and comment.review_state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
         }
-        return tuple(review for review in last_word.values() if review.review_state == state)
+        return tuple(review for review in latest_reviews.values() if review.review_state == state)
 
     @property
     def comments_to_triage(self) -> tuple[Comment, ...]:

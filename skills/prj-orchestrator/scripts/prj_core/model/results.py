@@ -30,12 +30,12 @@ def step_id(command: str) -> str:
 
 
 def without_number(test: str) -> str:
-    """Strips what we add to tell namesakes apart, ` (#2)` and ` (in web/)`, which a runner would not recognise."""
+    """Strips ` (#2)` and ` (in web/)`, which we add to tests with the same name, and a runner would not recognise."""
     return _ADDED.sub("", test)
 
 
 def with_folder(test: str, folder: str) -> str:
-    """For an id that names no file, from a command that starts in this folder."""
+    """Adds the folder that the command ran in to a test id that names no file."""
     return f"{test} (in {folder}/)"
 
 
@@ -71,7 +71,7 @@ class _Names(list[str]):
 class SuiteResult:
     command: str
     exit_code: int = 0
-    stopped: str = ""  # the limit that made us stop it, if any
+    stopped: str = ""  # the limit that made us stop the run, if any
     seconds: float = 0
     tests: dict[str, str] = field(default_factory=dict)  # id -> passed, failed or skipped
     messages: dict[str, str] = field(default_factory=dict)  # id -> why it failed or was skipped, where the runner says

@@ -24,11 +24,11 @@ class RanAt(StrEnum):
 class SuiteVerdict:
     name: str
     status: SuiteStatus
-    passed: int  # here
+    passed: int  # in the local run
     source: RanAt
-    why: str = ""  # why a run here is not the evidence
+    why: str = ""  # why the local run does not count as evidence
     recipe_from: str = ""  # the workflow or the manifest
-    left_out: tuple[str, ...] = ()  # those of the workflow's steps and services that the run here went without
+    left_out: tuple[str, ...] = ()  # the workflow's steps and services that the local run omitted
 
 
 class EvidenceSource(StrEnum):
@@ -45,7 +45,7 @@ class SuiteEvidence:
     source: EvidenceSource = EvidenceSource.NONE
     why_not_here: str = ""
     remedy: str = ""
-    command: str = ""  # empty if nothing was run here
+    command: str = ""  # empty if nothing was run locally
     sandbox: str = ""
     passed: int = 0
     broken: int = 0
@@ -53,14 +53,14 @@ class SuiteEvidence:
     flaky: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
     skipped: int = 0
-    new_skipped: str = ""  # a sentence, where the PR adds tests and none of them ran
+    new_skipped: str = ""  # an explanation, if the PR adds tests and none of them ran
     unloadable: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # submodules and LFS content that the run went without
-    no_environment: str = ""  # why the run had only what the machine has
+    no_environment: str = ""  # why no environment was built, leaving only the machine's own packages
     ran: int = 0
     total: int = 0
     selected: int = 0  # how many tests were run on the PR alone, if that was not the whole suite
-    batch: int = 0  # with `selected`: how many PRs, this one included, were in the tree where the whole suite passed
+    batch: int = 0  # with `selected`: the size of the batch, this PR included, that passed the whole suite
 
 
 class ProofLevel(StrEnum):

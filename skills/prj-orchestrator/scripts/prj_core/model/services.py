@@ -24,5 +24,5 @@ KINDS = {
     "mongodb": Kind("mongodb", 27017, "mongod", ("mongodb",), "mongo(?:db?)?"),
     "memcached": Kind("memcached", 11211, "memcached", ("memcached",), "memcached?"),
 }
-# PostgreSQL's: the name of each one's image and package, and its name in SQL.
+# PostgreSQL extensions: the name of the image and package -> the name in SQL.
 EXTENSIONS = {"postgis": "postgis", "pgvector": "vector"}

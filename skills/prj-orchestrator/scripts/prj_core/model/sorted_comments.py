@@ -32,7 +32,7 @@ class SortedComment:
 
 
 def read_sorted(pr_dir: Path) -> dict[str, SortedComment]:
-    """By comment id. A damaged file reads as empty, so the comments are sorted again."""
+    """Returns the stored classifications by comment id. A damaged file gives none, so triage runs again."""
     try:
         return {name: from_json(SortedComment, each) for name, each in (read_json(pr_dir / TRIAGED_FILE) or {}).items()}
     except ValueError:
@@ -40,5 +40,5 @@ def read_sorted(pr_dir: Path) -> dict[str, SortedComment]:
 
 
 def unsorted(pull: PullRequest, known: Mapping[str, SortedComment]) -> list[Comment]:
-    """The comments that are new, or have been edited since they were sorted."""
+    """The comments that are new, or have been edited since triage classified them."""
     return [each for each in pull.comments_to_triage if known.get(each.id, SortedComment()).revision != each.revision]

@@ -68,7 +68,7 @@ class StoredFixPlan(FrontMatter):
 
     @staticmethod
     def normalised(fields: dict[str, Any]) -> dict[str, Any]:
-        """Only its `head_sha` is guaranteed, so nothing else is read back."""
+        """Discards the stored fields, since `head_sha` is the only one that a fix plan is sure to have."""
         return {}
 
 

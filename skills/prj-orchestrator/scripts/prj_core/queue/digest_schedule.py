@@ -10,7 +10,7 @@ from .state import State
 
 
 def is_report_due(state: State, config: Config, now: datetime) -> bool:
-    """Uses calendar days and `>=`, so that a skipped or repeated hour neither loses a digest nor doubles one."""
+    """Whether the report hour has come, and today has no digest yet. A skipped or repeated hour changes nothing."""
     return now.astimezone().hour >= config.report_hour_local and not has_reported_today(state, now)
 
 
@@ -20,7 +20,7 @@ def has_reported_today(state: State, now: datetime) -> bool:
 
 
 def last_report(state: State) -> datetime | None:
-    """Treats an unreadable time as never, so that no heartbeat fails on it. The next digest overwrites it."""
+    """Returns when the last digest went out. An unreadable time gives None, so that no heartbeat fails on it."""
     try:
         stamp = state.notes.last_report_sent or ""
         is_bare_date = len(stamp) == len("2000-01-01")

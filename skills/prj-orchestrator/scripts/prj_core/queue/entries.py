@@ -42,7 +42,7 @@ class Prerequisite(NamedTuple):
 
     pr: int
     obstacle: str = ""  # ends the sentence "It builds on PR 12, which …"; empty when that PR is ready
-    comes_along: bool = False  # it need not be merged first: this PR contains its commits, or each needs the other
+    comes_along: bool = False  # need not be merged first: the dependent PR has its commits, or each needs the other
 
 
 class Seen(NamedTuple):
@@ -61,7 +61,7 @@ class Seen(NamedTuple):
     last_event_id: str = ""
     last_maintainer_activity_at: str | None = None
     closed_as: str = ""  # MERGED or CLOSED
-    stale: bool = False  # changed on GitHub since the last sweep; waits for the next
+    stale: bool = False  # changed on GitHub since the last sweep, so work waits for the next sweep
     removed: tuple[str, ...] = ()  # the parts of our verdict that someone has removed: comment, labels
 
 
@@ -72,13 +72,13 @@ class Progress(NamedTuple):
     last_action_at: str | None = None
     round: int = 0  # incremented when evidence is withdrawn, which discards work begun earlier
     files_id: str = ""  # of the last action that wrote files: see runtime/journal.py
-    errands: tuple[Action, ...] = ()  # due before `next_action`, which they leave unchanged
+    errands: tuple[Action, ...] = ()  # extra actions that run before `next_action`, and leave it unchanged
     new_comments: int = 0
     needs_retriage: bool = False
     test_attempt: int = 0  # incremented when someone asks for a retest, so that stored results are not reused
     obeyed: tuple[str, ...] = ()  # the ids of the commands already handled
-    batch_by: str | None = None  # its review waits for a batch, which starts by then
-    batch_waits: int = 0  # how often this head has done so
+    batch_by: str | None = None  # set while the review waits for a batch: the latest time to start that batch
+    batch_waits: int = 0  # how often this head has waited for a batch
 
 
 class Retry(NamedTuple):
@@ -106,11 +106,11 @@ class Verdict(NamedTuple):
     proof: str = "unknown"
     tested_base: str = ""
     retested_at: str | None = None
-    batch: int = 0  # the size of the batch that it last passed in on `tested_base`; 0 until that is tried
-    has_fix: bool = False  # a tested fix waits to be merged into it
+    batch: int = 0  # the size of the last batch that the PR passed in, on `tested_base`; 0 until a batch is tried
+    has_fix: bool = False  # a tested fix waits to be merged into the PR
     is_silent: bool = False  # there was nothing to report, so it has a label and no comment
     obstacles: tuple[str, ...] = ()  # the rubric's names for what bars ready-to-merge
-    prerequisites: tuple[Prerequisite, ...] = ()  # their state when the verdict was given
+    prerequisites: tuple[Prerequisite, ...] = ()  # as they were when the verdict was given
     awaits_retest: bool = False  # it is ready, but the base has moved on from `tested_base`
 
 
@@ -125,11 +125,11 @@ class Related(NamedTuple):
     clashes: tuple[Clash, ...] = ()
     also_recommended: tuple[int, ...] = ()  # the PRs to merge from its other groups
     holds: tuple[int, ...] = ()  # the PRs whose commits this head has been seen to contain
-    awaits_comparison: bool = False  # it may have rivals, which are examined once its review is in
+    awaits_comparison: bool = False  # it may have rivals, which are compared with it after its review
 
 
 class Unsent(NamedTuple):
-    """GitHub writes that are recorded, and not yet known to have landed."""
+    """GitHub writes that are recorded, and not yet known to have taken effect."""
 
     items: tuple[str, ...] = ()
     not_before: str | None = None

@@ -21,7 +21,7 @@ from .phases import (
 from .prerequisites import prerequisites_of
 from .state import State
 
-# Outbox items that need no payload: what they write follows from the entry at the time of writing.
+# Outbox items with no stored payload. Their content is derived from the entry when they are sent.
 SYNC_LABELS = "labels"
 WITHDRAW_COMMENT = "withdrawal"
 VERDICT_KEY = "verdict"
@@ -36,23 +36,23 @@ READY_LABELS = (Decision.READY_TO_MERGE.label, Phase.READY_TO_MERGE.label)
 _MAINTAINER_SILENCE = timedelta(days=30)
 
 DEPENDENCIES_CAUSE = "dependencies"  # once acked, a stranger's dependencies are fetched like a maintainer's
-REPOSITORY_CAUSE = "repository"  # one alert covers every PR held for this cause, so none gets a comment
+REPOSITORY_CAUSE = "repository"  # the base's tests cannot run. Waiting PRs share one alert, and get no comment
 TESTS_ALERT = "tests"
 DEFERRED_TESTS_ALERT = "tests-deferred"
 
 
 def key_of(item: str) -> str:
-    """An outbox item is `key` or `key@digest`."""
+    """Returns the key of an outbox item, which is written `key` or `key@digest`."""
     return item.rpartition("@")[0] or item
 
 
 def enqueue(entry: PrEntry, *items: str) -> PrEntry:
-    """A later write replaces an unsent one of the same key. Labels go last, so they never precede their comment."""
+    """Adds the items to the outbox, replacing any unsent item with the same key."""
     replaced = {key_of(item) for item in items}
     if VERDICT_KEY in replaced:
         replaced.add(WITHDRAW_COMMENT)
     outbox = [item for item in entry.unsent.items if key_of(item) not in replaced] + list(items)
-    # For a withdrawal labels go first, since a bot might merge on the ready label.
+    # Send the comment, then the labels. When withdrawing, send the labels first: a bot might merge on the ready label.
     withdrawing = WITHDRAW_COMMENT in outbox
     return entry.with_unsent(items=tuple(sorted(outbox, key=lambda item: (item == SYNC_LABELS) != withdrawing)))
 
@@ -62,7 +62,7 @@ def has_unsent_verdict(entry: PrEntry) -> bool:
 
 
 def holds_back_writes(entry: PrEntry) -> bool:
-    """Writes wait while work is due that may change them, unless the PR awaits a person or has a stale ready label."""
+    """Whether the unsent writes must wait, because work is due that may change them."""
     if entry.seen.draft or entry.phase is Phase.PLEASE_ADVISE or entry.unsent.has_stale_ready:
         return False
     return bool(entry.progress.errands or (entry.next_action and has_unsent_verdict(entry)))
@@ -74,11 +74,15 @@ def move(entry: PrEntry, step: Step, at: str) -> PrEntry:
 
 
 def add_errand(entry: PrEntry, action: Action) -> PrEntry:
+    """Schedules an extra action, to run before the entry's `next_action`."""
     return entry if action in entry.progress.errands else entry.with_progress(errands=(*entry.progress.errands, action))
 
 
 def retract_ready(entry: PrEntry) -> PrEntry:
-    """Marks the ready label for removal ahead of any back-off, errand or write cap, since a bot may merge on it."""
+    """Marks the ready label for immediate removal, since a bot may merge on it.
+
+    The removal does not wait for a back-off, a pending action or the hourly write cap.
+    """
     return entry.with_unsent(has_stale_ready=True, not_before=None)
 
 
@@ -95,12 +99,12 @@ def with_decision(entry: PrEntry, decision: Decision | None, reason: str) -> PrE
 
 
 def maintainers_are_silent(last_activity: datetime | None, now: datetime) -> bool:
-    """One of the three conditions for close-as-not-now."""
+    """Whether no maintainer has been active on the PR for 30 days."""
     return last_activity is None or now - last_activity > _MAINTAINER_SILENCE
 
 
 def withdraw(entry: PrEntry) -> PrEntry:
-    """Takes back the verdict or the question, here and on GitHub."""
+    """Withdraws the verdict or the question to the maintainer, in the queue and on GitHub."""
     if entry.verdict.decision is None and not entry.question.was_asked:
         return entry
     outbox = tuple(item for item in entry.unsent.items if key_of(item) != VERDICT_KEY)
@@ -109,7 +113,7 @@ def withdraw(entry: PrEntry) -> PrEntry:
 
 
 def next_round(entry: PrEntry) -> PrEntry:
-    """Makes the executor discard any work in progress."""
+    """Increments the round, which makes the executor discard any work in progress on this PR."""
     return entry.with_progress(round=entry.progress.round + 1)
 
 
@@ -118,7 +122,7 @@ def want_fresh_tests(entry: PrEntry) -> PrEntry:
 
 
 def restart(entry: PrEntry, at: str) -> PrEntry:
-    """Withdraws all evidence, and drops the unsent writes that were based on it."""
+    """Sends the PR back to triage. Withdraws its evidence, and drops the unsent writes based on that evidence."""
     entry = next_round(withdraw(entry))._replace(retry=Retry())
     entry = (
         entry.with_progress(errands=(), batch_by=None, batch_waits=0)
@@ -192,7 +196,10 @@ def tests_retry_time(since: str, now: datetime) -> str:
 
 
 def dependants_need_comparing(before: PrEntry, after: PrEntry) -> bool:
-    """Whether PRs linked to this one must be compared again: after a new question or verdict, unless its first is ready."""
+    """Whether the PRs that refer to this PR must be compared with it again.
+
+    They must when it enters PleaseAdvise or its decision changes, except from no decision to ready-to-merge.
+    """
     if after.phase is Phase.PLEASE_ADVISE and before.phase is not Phase.PLEASE_ADVISE:
         return True
     is_first_ready = before.verdict.decision is None and after.verdict.decision is Decision.READY_TO_MERGE
@@ -200,10 +207,10 @@ def dependants_need_comparing(before: PrEntry, after: PrEntry) -> bool:
 
 
 def wake_dependants(state: State, numbers: set[int], at: str) -> None:
-    """Sends PRs that point at one of these back for comparison, so that none waits on a closed or changed PR."""
-    for pointing in state.pointing_at(numbers):
-        clashes = tuple(clash for clash in pointing.related.clashes if clash.pr not in numbers)
-        entry = pointing.with_related(
+    """Sends back for comparison the PRs that duplicate, wait for, recommend or clash with one of `numbers`."""
+    for dependant in state.pointing_at(numbers):
+        clashes = tuple(clash for clash in dependant.related.clashes if clash.pr not in numbers)
+        entry = dependant.with_related(
             duplicate_of=None, waits_for=None, recommended=None, also_recommended=(), clashes=clashes
         )
         if advice := entry.question.advice:
@@ -213,15 +220,15 @@ def wake_dependants(state: State, numbers: set[int], at: str) -> None:
 
 
 def follow_base_and_prerequisites(state: State) -> None:
-    """Run before every save, so that no stored verdict is out of step with its base or with the PRs that it needs."""
+    """Updates the verdicts whose base or prerequisite PRs have changed. Runs before every save."""
     for entry in state.needing_others():
         needed = prerequisites_of(entry, state.get)
         if needed == entry.verdict.prerequisites:
             continue
         if entry.verdict.decision is Decision.READY_TO_MERGE and any(each.obstacle for each in needed):
             entry = withdraw(entry)
-        is_at_rest = entry.phase in AFTER_REVIEW and entry.next_action is None
-        state.put(add_errand(entry, REFRESH) if is_at_rest else entry)
+        has_nothing_due = entry.phase in AFTER_REVIEW and entry.next_action is None
+        state.put(add_errand(entry, REFRESH) if has_nothing_due else entry)
     for entry in state.with_outdated_retest_flag():
         state.put(entry.with_verdict(awaits_retest=not entry.verdict.awaits_retest))
 
@@ -239,9 +246,9 @@ def wanted_labels(entry: PrEntry) -> set[str]:
         )
     if entry.verdict.decision is None:
         return set()
-    resting = entry.phase if entry.phase in VERDICT_PHASES else Phase.REVIEWED
+    phase_to_show = entry.phase if entry.phase in VERDICT_PHASES else Phase.REVIEWED
     duplicate = {f"{DUPLICATE_LABEL}{entry.related.duplicate_of}"} if entry.related.duplicate_of else set()
-    return {entry.verdict.decision.label, resting.label} | duplicate
+    return {entry.verdict.decision.label, phase_to_show.label} | duplicate
 
 
 def is_managed_label(name: str) -> bool:
@@ -249,4 +256,5 @@ def is_managed_label(name: str) -> bool:
 
 
 def is_held_by_repository(entry: PrEntry) -> bool:
+    """Whether the PR waits in PleaseAdvise because the base's tests cannot run."""
     return entry.question.advice is not None and entry.question.advice.cause == REPOSITORY_CAUSE

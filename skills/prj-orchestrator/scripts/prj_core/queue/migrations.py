@@ -7,7 +7,7 @@ from typing import Any
 from .phases import Phase
 from .state import VERSION
 
-_RESTING_PHASES = {Phase.ARCHIVED, Phase.PLEASE_ADVISE}
+_KEPT_PHASES = {Phase.ARCHIVED, Phase.PLEASE_ADVISE}
 
 
 def migrate(data: dict[str, Any]) -> dict[str, Any]:
@@ -17,10 +17,10 @@ def migrate(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _entry(raw: dict[str, Any]) -> dict[str, Any]:
-    rests = raw["phase"] in _RESTING_PHASES
+    keeps_phase = raw["phase"] in _KEPT_PHASES
     return raw | {
-        "phase": raw["phase"] if rests else Phase.DISCOVERED.value,
-        "next_action": None if rests else {"skill": "prj-triage", "mode": "pr"},
+        "phase": raw["phase"] if keeps_phase else Phase.DISCOVERED.value,
+        "next_action": None if keeps_phase else {"skill": "prj-triage", "mode": "pr"},
         "head_sha": "",
         "stale": raw["phase"] != Phase.ARCHIVED,
         "phase_in_1_0": raw["phase"],

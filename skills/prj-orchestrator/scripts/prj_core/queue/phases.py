@@ -45,7 +45,7 @@ class Action(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A phase and the action due in it. With no action, the PR is at rest."""
+    """A phase and the action due in it. The action is None when nothing is due."""
 
     phase: Phase
     action: Action | None = None
@@ -56,13 +56,13 @@ REPORT = Action("prj-report-daily")
 ADVISE = Action("prj-orchestrator", "advise")
 PUBLISH = Action("prj-orchestrator", "publish")
 OBEY = Action("prj-orchestrator", "commands")  # a trusted person has written `/prj …`
-TOGETHER = Action("prj-orchestrator", "together")  # PRs that wait for a batch, or the ready ones, merged into one tree
+TOGETHER = Action("prj-orchestrator", "together")  # tests the waiting or the ready PRs, merged into one tree
 TRIAGE_PR = Action("prj-triage", "pr")
 TRIAGE_COMMENTS = Action("prj-triage", "comment")
 REVIEW_PR = Action("prj-review")
 RETEST = Action("prj-review", "retest")  # the base has moved under a verdict
 REFRESH = Action("prj-review", "refresh")  # checks or reviews have changed on the same head
-COMPARE = Action("prj-detect-overlap", "rivals")  # its review is in, so its runs can be reused
+COMPARE = Action("prj-detect-overlap", "rivals")  # compares after the review, whose test runs it reuses
 SETTLE_FIX = Action("prj-implement-fix", "settle")  # one of our fix PRs was opened, refused, merged or closed
 
 TO_TRIAGE = Step(Phase.DISCOVERED, TRIAGE_PR)

@@ -48,7 +48,7 @@ class Alert(NamedTuple):
     since: str = ""
     not_before: str = ""
     failures: str = "0"
-    # For tests that cannot run: what was tried.
+    # Set only when tests cannot run: the base, settings and suite that were tried.
     base_ref: str = ""
     base: str = ""
     setup: str = ""
@@ -99,7 +99,7 @@ class State:
         self._parsed: dict[int, tuple[Raw, PrEntry]] = {}
 
     def copy(self) -> State:
-        """Shares the parsed entries, so that a drain parses each once and not at every heartbeat."""
+        """Returns a copy that shares the parsed entries, so that a drain parses each entry only once."""
         twin = State(self.data | {"prs": dict(self.raw_entries)})
         twin._parsed = self._parsed
         return twin
@@ -166,8 +166,8 @@ class State:
         raw = self.raw_entries.get(str(number))
         if raw is None:
             return None
-        if (known := self._parsed.get(number)) and known[0] is raw:
-            return known[1]
+        if (cached := self._parsed.get(number)) and cached[0] is raw:
+            return cached[1]
         try:
             entry = from_json(PrEntry, raw | {"pr_number": number})
         except ValueError as error:
@@ -192,7 +192,7 @@ class State:
         return "phase_in_1_0" in self.raw_entries[str(number)]
 
     def put(self, entry: PrEntry) -> None:
-        """Keeps unknown keys, omits optional keys at their default, and raises on an illegal move."""
+        """Stores the entry, and raises on an illegal phase change. Keeps unknown keys, and omits optional defaults."""
         old = self.raw_entries.get(str(entry.pr_number), {})
         source = Phase(old["phase"]) if old else None
         if source and entry.phase not in TRANSITIONS[source]:
@@ -272,6 +272,7 @@ class State:
         return self._where(lambda raw: awaits_retest(raw) != bool(raw.get("awaits_retest")))
 
     def pointing_at(self, numbers: Collection[int]) -> Iterator[PrEntry]:
+        """Yields the PRs that duplicate, wait for, recommend or clash with one of `numbers`."""
         return self._where(
             lambda raw: (
                 raw.get("duplicate_of") in numbers
@@ -283,11 +284,11 @@ class State:
         )
 
     def ready_batches(self) -> dict[str, list[Ready]]:
-        """Groups the ready PRs that are at rest by base branch, keeping the groups of two or more."""
+        """Groups the ready PRs with nothing due by base branch, keeping the groups of two or more."""
         batches: dict[str, list[Ready]] = {}
         for key, raw in self.raw_entries.items():
-            is_at_rest = raw["phase"] == "ReadyToMerge" and not (raw.get("next_action") or "errands" in raw)
-            if is_at_rest and "tested_base" in raw and "stale" not in raw:
+            has_nothing_due = raw["phase"] == "ReadyToMerge" and not (raw.get("next_action") or "errands" in raw)
+            if has_nothing_due and "tested_base" in raw and "stale" not in raw:
                 ready = Ready(int(key), raw["tested_base"], raw.get("retested_at"), "batch" in raw)
                 batches.setdefault(raw.get("base_ref", ""), []).append(ready)
         return {base_ref: batch for base_ref, batch in batches.items() if len(batch) > 1}
@@ -307,5 +308,5 @@ class State:
             )
         )
 
-    def _where(self, holds: Callable[[Raw], object]) -> Iterator[PrEntry]:
-        return (self.entry(int(key)) for key, raw in list(self.raw_entries.items()) if holds(raw))
+    def _where(self, matches: Callable[[Raw], object]) -> Iterator[PrEntry]:
+        return (self.entry(int(key)) for key, raw in list(self.raw_entries.items()) if matches(raw))

@@ -18,7 +18,7 @@ class Wait(NamedTuple):
 
 
 def is_being_checked_again(entry: PrEntry) -> bool:
-    """Whether a ready verdict rests on a base or checks that have since changed. We then do not advise merging."""
+    """Whether a ready PR's base or checks have changed since its verdict. We then do not advise merging."""
     has_work_due = bool(entry.next_action or {REFRESH, RETEST} & set(entry.progress.errands))
     return entry.verdict.decision is Decision.READY_TO_MERGE and (entry.verdict.awaits_retest or has_work_due)
 
@@ -53,10 +53,12 @@ def _wait_of(entry: PrEntry) -> Wait:
         waiting = entry.verdict.reason if entry.verdict.decision is None and not retry else ""
         return Wait(label, JANGLER, waiting or f"Next: {entry.next_action or 'a sweep'}.{retry}")
     if is_being_checked_again(entry):
-        news = f"{entry.seen.base_ref} has moved" if entry.verdict.awaits_retest else "something has changed"
-        return Wait("Retesting", JANGLER, f"It was ready, but {news} since. Wait for the new result before merging.")
+        change = f"{entry.seen.base_ref} has moved" if entry.verdict.awaits_retest else "something has changed"
+        return Wait("Retesting", JANGLER, f"It was ready, but {change} since. Wait for the new result before merging.")
     if entry.phase is Phase.BLOCKED:
         return Wait(entry.verdict.decision.value, ANOTHER_PR, entry.verdict.reason)
     # A duplicate that is too recent to close waits for the maintainer's choice, not for the contributor.
-    is_contributors = entry.verdict.decision is Decision.REQUEST_CHANGES and not entry.related.duplicate_of
-    return Wait(entry.verdict.decision.value, CONTRIBUTOR if is_contributors else MAINTAINER, entry.verdict.reason)
+    waits_for_contributor = entry.verdict.decision is Decision.REQUEST_CHANGES and not entry.related.duplicate_of
+    return Wait(
+        entry.verdict.decision.value, CONTRIBUTOR if waits_for_contributor else MAINTAINER, entry.verdict.reason
+    )

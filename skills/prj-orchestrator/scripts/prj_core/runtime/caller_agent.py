@@ -1,7 +1,7 @@
 """--emit-task and --answer: an agent that has loaded a SKILL.md stands in for the configured model.
 
-The work is run from its start each time. Answers given so far are recalled, and the first open task ends the run and
-is printed. Only an action with no open task is committed.
+Each invocation runs the action from its start, reusing the answers given so far. The first unanswered task ends the
+run and is printed. The action is committed only once every task has an answer.
 """
 
 from __future__ import annotations
@@ -81,7 +81,7 @@ class Caller(Agent):
             raise self._not_open()
 
     def answered(self, pr: int | None = None) -> Asked | None:
-        """Returns the record of the PR that the answer is for. Raises BadArgs if its id was never printed."""
+        """Returns the task record of the PR that the answer is for. Raises BadArgs if no printed task had its id."""
         if not (given := self._given):
             return None
         for asked in read_asked(self._workspace, None if pr is None else [pr]):
@@ -115,7 +115,7 @@ def run_exchange(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]
         look_for_task(ctx, skill, request)
     except TaskIsOpen as stop:
         return task_result(ctx.workspace, stop, request.options.get("answer"))
-    if asked := caller_of(ctx).asked:  # all are answered; giving the last answer again commits them
+    if asked := caller_of(ctx).asked:  # all are answered; giving the last answer again commits the action
         return emitted(ctx.workspace, skill.name, asked[-1]) | {"answered_before": True}
     summary = "There is no task for a model. Run it without --emit-task."
     return {"status": "idle", "skill": skill.name, "pr": request.pr and request.pr.pr_number, "summary": summary}
@@ -132,7 +132,7 @@ def look_for_task(ctx: Context, skill: Skill, request: Request) -> None:
 
 
 def execute_answered(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
-    """Commits the action only if it used the answer. Raises TaskIsOpen."""
+    """Runs the action, and commits it only if it used the given answer. Raises TaskIsOpen if a task remains."""
     caller = caller_of(ctx)
 
     def run(ctx: Context, request: Request) -> Outcome:

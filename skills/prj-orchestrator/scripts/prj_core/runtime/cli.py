@@ -125,13 +125,13 @@ def main(
     if result["status"] in EXIT_CODES:
         print(f"prj: {result.get('reason')}", file=sys.stderr)
     if not for_people or "--json" in argv:
-        print(json.dumps(_completed(command, list(argv), result)))
+        print(json.dumps(_with_summary_and_next(command, list(argv), result)))
     elif words := _describe(command, result):
         print(words.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
     return int(result.get("exit_code", EXIT_CODES.get(result["status"], 0)))
 
 
-def _completed(command: Command, argv: list[str], result: Result) -> Result:
+def _with_summary_and_next(command: Command, argv: list[str], result: Result) -> Result:
     script, root = command.script or script_of(command), likely_root(argv)
     running = Next(script.skill, (*script.flags, *(word for word in argv if word != "--json")))
     summary = result.get("summary") or result.get("reason") or _describe(command, result).partition("\n")[0]
@@ -251,7 +251,7 @@ def _discover(ctx: Context, number: int) -> Result | None:
 
 
 def _settle_fixes(ctx: Context, number: int) -> None:
-    """Runs a pending settle errand, since it holds back the verdict and nobody would think to run it by hand."""
+    """Runs a pending SETTLE_FIX action. It delays the verdict, and nobody would think to run it by hand."""
     from .executor import execute
 
     entry, root = ctx.store.read().entry(number), ctx.workspace.root

@@ -58,16 +58,16 @@ def execute(ctx: Context, skill: Skill, request: Request) -> dict[str, Any]:
         elif ctx.config.publish and request.pr:
             if state.entry(request.pr.pr_number).unsent.items:
                 ctx.before_publishing()
-            result |= _publish_own(ctx, state.entry(request.pr.pr_number), is_the_action=action == PUBLISH)
+            result |= _publish_if_due(ctx, state.entry(request.pr.pr_number), is_the_action=action == PUBLISH)
         elif ctx.config.publish and action == DISCOVER:
             _publish_withdrawals(ctx, state)
     except open_tasks.TaskIsOpen as stop:
         stop.skill = skill.name
         open_tasks.note_open(ctx.workspace, request.entry.pr_number, action, stop.task)
         raise
-    except Overtaken as news:
-        summary = {"summary": str(news), "dropped": True}
-        result |= {"status": news.status, "reason": str(news)} if request.by_hand else summary
+    except Overtaken as overtaken:
+        summary = {"summary": str(overtaken), "dropped": True}
+        result |= {"status": overtaken.status, "reason": str(overtaken)} if request.by_hand else summary
     except Exception as error:
         result |= _failed(ctx, action, request.pr, error, counts=not request.by_hand)
     if result["status"] == Misconfigured.status and not (request.by_hand or ctx.dry_run):
@@ -116,7 +116,10 @@ def commit(ctx: Context, action: Action, begun: PrEntry | None, outcome: Outcome
 
 
 def _is_overtaken(action: Action, begun: PrEntry, current: PrEntry) -> bool:
-    """A review may rely on CI, so changed checks also discard it. Redoing it is cheap: test runs are cached."""
+    """Whether the entry changed while the action ran, so that the action's result must be discarded.
+
+    A review may rely on CI, so changed checks also discard it. Redoing it is cheap: test runs are cached.
+    """
     has_moved = (current.progress.round, current.phase) != (begun.progress.round, begun.phase)
     return has_moved or (action.skill == REFRESH.skill and current.seen.signals != begun.seen.signals)
 
@@ -138,7 +141,7 @@ def _apply(entry: PrEntry, action: Action, outcome: Outcome, items: list[str], n
 
 
 def _audit(run_id: str, path: Path, entry: PrEntry, records: tuple[Mapping[str, Any], ...], now: str) -> None:
-    """Skips lines already logged: the log precedes the commit point, so a crash can repeat the action."""
+    """Appends the records to decisions.log. Skips lines already there, since a crash can repeat the action."""
     already = {line.get("id") for line in read_lines(path)[-len(records) :]} if records else set()
     for record in records:
         line = {
@@ -151,7 +154,7 @@ def _audit(run_id: str, path: Path, entry: PrEntry, records: tuple[Mapping[str, 
             append_line(path, {"ts": now, "run_id": run_id, "id": line_id, **line}, durable=True)
 
 
-def _publish_own(ctx: Context, entry: PrEntry, *, is_the_action: bool) -> dict[str, Any]:
+def _publish_if_due(ctx: Context, entry: PrEntry, *, is_the_action: bool) -> dict[str, Any]:
     is_due = is_the_action or not (
         lifecycle.holds_back_writes(entry) or clock.is_waiting(entry.unsent.not_before, clock.now())
     )
@@ -162,7 +165,7 @@ def _publish_withdrawals(ctx: Context, state: State) -> None:
     """Publishes withdrawals at once, before a bot can merge on the label. Any that cannot be sent now stay due."""
     for entry in state.with_unsent(lifecycle.WITHDRAW_COMMENT):
         with suppress(Busy), ctx.hold(entry.pr_number):
-            _publish_own(ctx, ctx.store.read().entry(entry.pr_number), is_the_action=False)
+            _publish_if_due(ctx, ctx.store.read().entry(entry.pr_number), is_the_action=False)
 
 
 def _publish(ctx: Context, entry: PrEntry) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _LONGEST_BACKOFF = timedelta(hours=2)
 
 
 def as_prj_error(error: Exception, log: RunLog) -> PrjError:
-    """An unforeseen exception keeps its traceback in the run log, and reads as one line everywhere else."""
+    """Converts any exception to a one-line PrjError. An unexpected exception's traceback goes to the run log."""
     if isinstance(error, PrjError):
         return error
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -70,7 +70,7 @@ def after_failure(entry: PrEntry, action: Action, failure: PrjError, now: dateti
     if isinstance(failure, Outdated):
         return entry.with_seen(stale=True)
     is_deferral = isinstance(failure, Deferred | Busy)
-    entry = entry.with_retry(failures=entry.retry.failures + (not is_deferral), last_error=str(failure))
+    entry = entry.with_retry(failures=entry.retry.failures + (0 if is_deferral else 1), last_error=str(failure))
     if is_deferral or (entry.retry.failures < MAX_FAILURES and not isinstance(failure, TooLarge)):
         until = getattr(failure, "until", None) or backoff(1 if is_deferral else entry.retry.failures, now)
         return entry.with_unsent(not_before=until) if action == PUBLISH else entry.with_retry(not_before=until)

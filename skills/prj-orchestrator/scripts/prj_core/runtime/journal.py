@@ -1,7 +1,7 @@
 """Making a PR's files change together with its entry.
 
-Files are written before state.json, and some of them, such as a claim's stage, say what is due. So what they replace
-is saved first, and put back if the entry turns out never to have been committed.
+Files are written before state.json, and some of them, such as a claim's, determine what is due. So their old content
+is saved first, and restored if the entry was never committed.
 """
 
 from __future__ import annotations
@@ -36,7 +36,10 @@ def write_undoably(pr_dir: Path, files: Files, before: PrEntry) -> None:
 
 
 def confirm(pr_dir: Path, before: PrEntry) -> None:
-    """Keeps the undo record in case state.json reverts to its backup, unless its empty id would match any new entry."""
+    """After the commit, deletes the undo record if its `files_id` is empty, since that would match any new entry.
+
+    Otherwise the record stays, in case state.json is restored from its backup.
+    """
     if not before.progress.files_id:
         (pr_dir / _UNDO_FILE).unlink(missing_ok=True)
 

@@ -83,7 +83,7 @@ def _by_status(result: dict[str, Any], running: Next) -> Next | Again | None:
 
 
 def _without(flags: Sequence[str], new: Sequence[str]) -> list[str]:
-    """Drops the flags that `new` replaces. An --answer is stored by now, so it becomes --emit-task."""
+    """Drops the flags that `new` replaces. --answer becomes --emit-task, since that answer is already stored."""
     names, kept, rest = set(map(_name, flags)), [], iter(flags)
     replaced = {"--answer", "--emit-task", *(word for word in new if word.startswith("--"))}
     for word in rest:

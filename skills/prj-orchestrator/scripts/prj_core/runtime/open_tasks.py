@@ -1,4 +1,4 @@
-"""Tasks that were printed for the calling agent. For a while, heartbeats leave a PR with an open one alone."""
+"""Tasks that were printed for the calling agent. Heartbeats skip a PR with an open task for 30 minutes."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ _MOST_IDS = 200
 
 
 class TaskIsOpen(BaseException):
-    """Not an Exception, so that no skill mistakes it for a model's failure and carries on without an answer."""
+    """Ends the run because a task needs the calling agent's answer.
+
+    It is a BaseException, so that no skill catches it as a model failure and carries on without the answer.
+    """
 
     def __init__(self, task: Task, problem: str = "") -> None:
         self.task = task
@@ -33,8 +36,8 @@ class Asked(NamedTuple):
     """What has been asked about one PR."""
 
     pr: int
-    ids: tuple[str, ...] = ()  # the last is the open task's
-    skill: str = ""  # empty when none is open
+    ids: tuple[str, ...] = ()  # task ids; the open task's is last
+    skill: str = ""  # empty when no task is open
     mode: str | None = None
     head_sha: str = ""
     reserved_until: str | None = None
@@ -75,7 +78,7 @@ def _read(workspace: Workspace, pr: int) -> Asked:
 
 
 def _write(workspace: Workspace, asked: Asked) -> None:
-    """A dry run writes to its own cache, and so reserves nothing."""
+    """Saves the record. A dry run saves to its temporary cache, and so reserves no PR."""
     write_json(_record(workspace, asked.pr), asked._asdict(), durable=False)
 
 

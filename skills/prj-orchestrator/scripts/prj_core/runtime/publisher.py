@@ -1,4 +1,4 @@
-"""Empties a PR's outbox: rereads the PR, makes each write that has not landed, and marks it as sent."""
+"""Empties a PR's outbox: refetches the PR, makes each write that has not taken effect, and marks it as sent."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def publish(ctx: Context, number: int) -> list[str]:
         try:
             _attempt(ctx, entry, progress)
         except Outage:
-            _attempt(ctx, entry, progress)  # reads again first, so a write that landed is found
+            _attempt(ctx, entry, progress)  # refetches the PR, so a write that took effect is not repeated
     except Refused as refusal:
         if refusal.code == 403 and _TOKEN_CANNOT_WRITE.search(str(refusal)):
             raise Misconfigured(
@@ -55,7 +55,7 @@ def publish(ctx: Context, number: int) -> list[str]:
         raise
     finally:
         if progress.done or progress.has_retracted_ready:
-            _tick_off(ctx.store, ctx.workspace.pr_dir(number), entry, progress)
+            _mark_as_sent(ctx.store, ctx.workspace.pr_dir(number), entry, progress)
     return sorted(map(key_of, progress.done))
 
 
@@ -77,7 +77,7 @@ def _attempt(ctx: Context, entry: PrEntry, progress: _Progress) -> None:
             return
         ctx.github.throttle.check_writes()
     if SYNC_LABELS in entry.unsent.items and (pull.state == "OPEN" or entry.verdict.decision is None):
-        remove_old_labels(ctx.github, entry, pull)  # first: a bot may merge by one, and any other write may be refused
+        remove_old_labels(ctx.github, entry, pull)  # first: a later write may fail, and a bot may merge on an old label
     for item in entry.unsent.items:
         if item in progress.done:
             continue
@@ -111,7 +111,7 @@ def _withdraw_comment(ctx: WriteContext, pull: PullRequest) -> None:
         PostComment(VERDICT_KEY, _WITHDRAWN, editable=True).perform(ctx, pull)
 
 
-def _tick_off(store: Store, pr_dir: Path, published: PrEntry, progress: _Progress) -> None:
+def _mark_as_sent(store: Store, pr_dir: Path, published: PrEntry, progress: _Progress) -> None:
     if progress.receipts:
         outbox.save_receipts(pr_dir, progress.receipts)
     with store.transaction() as state:

@@ -24,7 +24,7 @@ class Request(NamedTuple):
 
     @property
     def entry(self) -> PrEntry:
-        """For per-PR skills, which are never started without one."""
+        """The PR's entry. Only for per-PR skills, which always have one."""
         assert self.pr is not None
         return self.pr
 

@@ -1,4 +1,4 @@
-"""Why the heartbeat is stuck, for `prj status` and the digest. Not in state.json, which such a run leaves alone."""
+"""Why heartbeats are stuck, for `prj status` and the digest. Kept outside state.json, which stays unchanged."""
 
 from __future__ import annotations
 

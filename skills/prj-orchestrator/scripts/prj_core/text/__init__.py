@@ -40,7 +40,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: object, limit: int = 300) -> str:
-    """Collapses white space, but for the spaces in a code span: a call must stay one that can be pasted."""
+    """Returns the text as one short line. Collapses white space, except in code spans, so that code can be pasted."""
     line = _SPAN_OR_SPACE.sub(lambda found: found[0] if found[1] else " ", _unwrapped(text))
     return _shortened(line, limit)
 
@@ -63,7 +63,7 @@ def without_folders(text: object) -> str:
 
 
 def cut(text: str, limit: int) -> str:
-    """Removes the middle. It keeps more of the end than the start, since test runners summarise failures last."""
+    """Shortens the text by removing its middle. Keeps more of the end, where test runners summarise failures."""
     if len(text) <= limit:
         return text
     head = limit // 4
@@ -82,10 +82,11 @@ def markdown(text: object, limit: int = 500) -> str:
 
 
 def markdown_with_code(text: str, limit: int = 500) -> str:
-    """Like `markdown`, but keeps code spans. They are rebuilt, so a truncated or crafted one comes out as text."""
+    """Like `markdown`, but keeps code spans. Each span is rebuilt, so a truncated or crafted one is shown as text."""
     parts = _SPAN.split(one_line(text, limit))
     words = [
-        " " * part.startswith(" ") + markdown(part) + " " * (part.endswith(" ") and part != " ") for part in parts[::3]
+        (" " if part.startswith(" ") else "") + markdown(part) + (" " if part.endswith(" ") and part != " " else "")
+        for part in parts[::3]
     ]
     return "".join(word + (code(span) if span else "") for word, span in zip(words, [*parts[2::3], ""], strict=True))
 
@@ -101,14 +102,14 @@ def html_with_code(text: str) -> str:
 
 def code(text: object, limit: int = 300) -> str:
     """An inline code span."""
-    line = _defuse(_shortened(_unwrapped(text), limit)) or " "
+    line = _break_markers(_shortened(_unwrapped(text), limit)) or " "
     ticks = "`" * (_longest_ticks(line) + 1)
     return f"{ticks} {line} {ticks}" if len(ticks) > 1 else f"`{line}`"
 
 
 def fenced(text: str, language: str = "text", limit: int = 6000) -> str:
     """A code block that its content cannot close."""
-    content = _defuse(cut(printable(text).strip("\n"), limit))
+    content = _break_markers(cut(printable(text).strip("\n"), limit))
     fence = "`" * max(3, _longest_ticks(content) + 1)
     return f"{fence}{language}\n{content}\n{fence}"
 
@@ -118,7 +119,7 @@ def plural(count: int, noun: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    """Rounded, for an estimate."""
+    """Formats a time estimate, rounded to seconds, minutes or hours."""
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
@@ -128,7 +129,7 @@ def some_of(names: Sequence[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
-def _defuse(text: str) -> str:
+def _break_markers(text: str) -> str:
     return text.replace("<!-- prj:", f"<!-- prj{_JOINER}:")
 
 

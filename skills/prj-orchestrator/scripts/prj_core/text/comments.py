@@ -63,12 +63,12 @@ class CommentText:
     def summary(self) -> str:
         lines = (line.strip(" \t#>-") for line in self.prose.split("\n"))
         words = one_line(" ".join(line for line in lines if line)[:1000], 200)
-        return f"{words[:-1]}." if words.endswith(":") else words  # the block that it introduced is not shown
+        return f"{words[:-1]}." if words.endswith(":") else words  # the code block after the colon is not shown
 
 
 @lru_cache(maxsize=256)
 def parse_comment(body: str) -> CommentText:
-    """Leaves out what is quoted, struck out, in an HTML comment, added by a mail program, or a review bot's prompt.
+    """Returns the author's own text: no quotes, struck-out text, HTML comments, mail additions or review bots' prompts.
 
     Collapsed sections and unticked items assert nothing, so they are not in `prose`. They are in `content`, because
     people often put their evidence in a collapsed section.

@@ -25,7 +25,10 @@ _ENDS_THE_REPLY = re.compile(
 
 
 def without_mail_additions(text: str) -> str:
-    """`text` has LF line ends. Words between and below `>` quotes stay, since some people answer there."""
+    """Removes the earlier message and the signature. `text` must have LF line ends.
+
+    Text between and below `>` quotes stays, since some people answer there.
+    """
     lines = text.split("\n")
     filled = [(index, line.strip()[:_LONGEST_LINE]) for index, line in enumerate(lines) if line.strip()]
     code: set[int] | None = None

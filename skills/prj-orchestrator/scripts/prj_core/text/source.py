@@ -37,7 +37,7 @@ class SourceText:
         return "".join(f"{line}\n" for line in self.lines)
 
     def to_bytes(self) -> bytes:
-        """Raises UnicodeEncodeError when a new line holds what the file's encoding cannot."""
+        """Encodes the file. Raises UnicodeEncodeError if a new line has a character that its encoding lacks."""
         endings = self.endings if self.ends_in_newline else (*self.endings[:-1], "")
         return self.bom + "".join(map(str.__add__, self.lines, endings)).encode(self.encoding)
 
@@ -67,5 +67,5 @@ class SourceText:
         )
 
     def _key(self, line: str) -> str:
-        """In a file that is not UTF-8, non-ASCII runs all compare equal, since GitHub displays them differently."""
+        """The line as compared. In a non-UTF-8 file all non-ASCII runs are equal, as GitHub shows them differently."""
         return line if self.encoding == "utf-8" else re.sub(r"[^\x00-\x7f]+", "\ufffd", line)

@@ -23,7 +23,7 @@ def assets_of(module_file: str) -> Path:
 
 
 def render(assets: Path, template: str, /, **values: Any) -> str:
-    """HTML templates escape by themselves. In Markdown, pass foreign text through `md`, `code` or `fenced`."""
+    """Renders a template. HTML is escaped automatically. In Markdown, escape with `md`, `code` or `fenced`."""
     return _environment(assets).get_template(template).render(**values)
 
 

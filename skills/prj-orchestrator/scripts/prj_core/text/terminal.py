@@ -21,7 +21,7 @@ def paint(words: str, style: str) -> str:
 
 
 def wrap(lead: str, words: str, indent: str = "") -> str:
-    """`lead` is our own, and may be painted. `words` may be anyone's."""
+    """Wraps `lead` and `words` to the terminal's width. Only `words` is sanitised, so `lead` may be coloured."""
     line, width = f"{lead} {one_line(words, 2000)}".strip(), min(shutil.get_terminal_size((100, 0)).columns, 120)
     return textwrap.indent(
         textwrap.fill(line, max(width, 40) - len(indent), break_long_words=False, break_on_hyphens=False), indent
@@ -29,11 +29,11 @@ def wrap(lead: str, words: str, indent: str = "") -> str:
 
 
 def describe_finding(finding: Mapping[str, Any]) -> str:
-    """Takes a finding as the JSON output has it. Its code is not indented, so that it can be pasted."""
-    place = one_line(":".join(str(part) for part in (finding["file"], finding["file"] and finding["line"]) if part))
+    """Formats a finding from the JSON output. Its code is not indented, so that it can be pasted."""
+    location = one_line(":".join(str(part) for part in (finding["file"], finding["file"] and finding["line"]) if part))
     severity = paint(finding["severity"], _COLOURS.get(finding["severity"], "bold"))
     lines = [
-        f"{paint(place, 'bold') + ': ' if place else ''}{severity} ({finding['category']})",
+        f"{paint(location, 'bold') + ': ' if location else ''}{severity} ({finding['category']})",
         wrap("", finding["claim"], "  "),
     ]
     shown = how_to_see(finding["call"], finding["on_base"], finding["on_head"])

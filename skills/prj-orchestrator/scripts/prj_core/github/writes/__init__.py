@@ -53,10 +53,10 @@ class Write:
     key: str  # unique within its PR; letters, digits and `-_.:`
 
     is_optional: ClassVar[bool] = False  # if true, a refusal is recorded in the receipt and is not a failure
-    follow_up: ClassVar[Action | None] = None  # due once there is a receipt, before anything more is published
+    follow_up: ClassVar[Action | None] = None  # an action to run after this write, before any further write
 
     def perform(self, ctx: WriteContext, pull: PullRequest) -> Receipt:
-        """`pull` has just been read, and is open and at the head that the write was made for."""
+        """Makes the write. `pull` is freshly fetched, open, and still at the head that the write was prepared for."""
         raise NotImplementedError
 
 
@@ -95,7 +95,7 @@ def marked(key: str, body: str) -> str:
 
 
 def fit_comment(body: str) -> str:
-    """Templates cut long logs themselves; this is the last guard. It cuts the end and closes an open fence."""
+    """Cuts the end off a body that exceeds GitHub's limit, and closes any code fence left open."""
     room = limits.COMMENT_CHARS - 1500
     if len(body) <= room:
         return body

@@ -34,10 +34,10 @@ def remove_ready_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> Pu
 
 def remove_old_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
     wanted = wanted_labels(entry)
-    # Remove a command label once a sweep has seen it. One added since then has yet to be obeyed.
-    spent = {ACK_LABEL, RETRIAGE_LABEL} - {event.label for event in events_since(pull, entry.seen.last_event_id)}
+    # Remove a command label once a sweep has seen it. A label added since the last sweep is still to be obeyed.
+    obeyed = {ACK_LABEL, RETRIAGE_LABEL} - {event.label for event in events_since(pull, entry.seen.last_event_id)}
     for name in pull.labels:
-        if name in spent or (is_managed_label(name) and name not in wanted):
+        if name in obeyed or (is_managed_label(name) and name not in wanted):
             _remove(github, pull, name)
 
 
@@ -56,12 +56,12 @@ def add_new_labels(github: GitHub, entry: PrEntry, pull: PullRequest) -> None:
             "POST",
             f"{repo}/issues/{pull.number}/labels",
             {"labels": missing},
-            is_made=lambda shown: _lists(shown, missing),
+            is_made=lambda shown: _includes_labels(shown, missing),
         )
 
 
-def _lists(labels: object, names: list[str]) -> bool:
-    """GitHub compares label names without regard to case."""
+def _includes_labels(labels: object, names: list[str]) -> bool:
+    """Whether GitHub's reply lists all of `names`. Case is ignored, as GitHub ignores it."""
     return isinstance(labels, list) and {label["name"].lower() for label in labels} >= set(map(str.lower, names))
 
 

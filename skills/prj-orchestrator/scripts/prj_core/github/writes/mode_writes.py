@@ -71,7 +71,7 @@ class ClosePull(Write):
 
 @dataclass(frozen=True)
 class MergePull(Write):
-    """Requests a merge of exactly this head. The receipt is no proof: only a later read that says MERGED is."""
+    """Requests a merge of exactly this head. The receipt does not prove a merge: only the PR's state does."""
 
     head_sha: str
     method: str

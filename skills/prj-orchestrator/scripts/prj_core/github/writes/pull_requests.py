@@ -22,7 +22,7 @@ _FORK_WAITS = (2, 8, 20)  # GitHub answers a request to fork before the fork can
 
 @dataclass(frozen=True)
 class OpenPull(Write):
-    """The receipt has the PR's url, repo, number and state. A branch that is there already is never moved."""
+    """Pushes a commit to a new branch and opens a PR from it. An existing branch is never moved."""
 
     commit: str  # in the mirror
     branch: str
@@ -48,7 +48,7 @@ class OpenPull(Write):
             return self._open_from(ctx, fork)
 
     def _open_from(self, ctx: WriteContext, slug: str) -> Receipt:
-        """Searches PRs in every state, so that one which someone has closed is not opened again."""
+        """Opens the PR from the repository `slug`, unless the branch already has a PR, even a closed one."""
         head, pulls = f"{slug.partition('/')[0]}:{self.branch}", f"repos/{self.base_repo}/pulls"
         found = ctx.github.get(f"{pulls}?state=all&head={quote(head, safe='')}")
         if existing := next((each for each in found if each["head"]["ref"] == self.branch), None):
@@ -71,19 +71,19 @@ class OpenPull(Write):
 
 @dataclass(frozen=True)
 class OpenFixPull(OpenPull):
-    """When GitHub refuses, prj-implement-fix puts the fix in the verdict as a patch."""
+    """Opens a fix PR. If GitHub refuses, prj-implement-fix puts the fix in the verdict as a patch."""
 
     is_optional: ClassVar[bool] = True
     follow_up: ClassVar[Action | None] = SETTLE_FIX
 
     def perform(self, ctx: WriteContext, pull: PullRequest) -> Receipt:
-        if not ctx.mirror.is_whole([self.commit]):  # the follow-up has it planned again
+        if not ctx.mirror.is_whole([self.commit]):  # the follow-up action then plans the fix again
             return Receipt(refused="the fix is no longer in the mirror")
         return super().perform(ctx, pull)
 
 
 def push(ctx: WriteContext, slug: str, commit: str, branch: str) -> None:
-    """A connection can drop after the push has landed, so on an error this checks the branch's tip."""
+    """Pushes the commit. A dropped connection is not an error if the branch has reached the commit anyway."""
     try:
         ctx.mirror.push(slug, commit, branch)
     except Deferred:
