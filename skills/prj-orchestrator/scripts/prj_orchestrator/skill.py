@@ -94,7 +94,7 @@ def _describe(result: Result) -> str:
 
 
 def mode_command(mode: str) -> Command:
-    """Modes are reached only from the command line, so no heartbeat can enter one."""
+    """Returns a mode's command. Only the command line calls this, so no heartbeat can start a mode."""
     return _command_in(f"modes.{mode}.command")
 
 

@@ -46,7 +46,7 @@ class Clone:
         """The repository that its PRs go to, if a remote names one."""
         for remote in self._remotes:
             with suppress(ValueError):
-                url = self._ask("config", f"remote.{remote}.url")
+                url = self._git_output("config", f"remote.{remote}.url")
                 return values.repo(url if ":" in url else "")  # anything else is a folder
         return None
 
@@ -56,29 +56,29 @@ class Clone:
         return Repo("local.invalid", "clone", digest(str(self._git_path("objects"))))
 
     def commit(self, ref: str) -> str:
-        """Empty if there is none of that name."""
-        return self._ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        """Returns the commit that `ref` names, or ""."""
+        return self._git_output("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
     def default_branch(self) -> str:
         prefixes = (*(f"refs/remotes/{remote}" for remote in self._remotes), "refs/heads")
         for ref in (f"{prefix}/{name}" for prefix in prefixes for name in _DEFAULT_BRANCHES):
             if self.commit(ref):
-                return self._ask("rev-parse", "--abbrev-ref", ref)
+                return self._git_output("rev-parse", "--abbrev-ref", ref)
         raise BadArgs("There is no default branch to compare with, such as main or origin/main. Name one with --base.")
 
     def branch_name(self, ref: str) -> str:
         """The name that the branch has on GitHub, which a workflow's `branches` filter is matched against."""
-        full = self._ask("rev-parse", "--symbolic-full-name", ref)
+        full = self._git_output("rev-parse", "--symbolic-full-name", ref)
         prefixes = ("refs/heads/", *(f"refs/remotes/{remote}/" for remote in self._remotes))
         return next((full.removeprefix(each) for each in prefixes if full.startswith(each)), "")
 
     def is_checked_out(self, commit: str) -> bool:
-        """Whether it is in the history of the working tree, whose code the user already runs."""
+        """Whether the commit is HEAD or one of its ancestors, and so code that the user already runs."""
         return not self._run("merge-base", "--is-ancestor", commit, "HEAD").returncode
 
     def copy_to(self, mirror: Mirror, **commits: str) -> None:
         """Copies these commits, their history and the tags, so that nothing done later in the clone can harm a run."""
-        if self._ask("rev-parse", "--is-shallow-repository") == "true":
+        if self._git_output("rev-parse", "--is-shallow-repository") == "true":
             raise BadArgs("This clone is shallow, and a check needs its history. Run `git fetch --unshallow`.")
         refs = ["+refs/tags/*:refs/tags/*", *(f"+{commit}:refs/check/{name}" for name, commit in commits.items())]
         options = ("--quiet", "--no-recurse-submodules", "--no-write-fetch-head")
@@ -90,7 +90,7 @@ class Clone:
             raise PrjError(f"git cannot read this clone's history ({one_line(os.fsdecode(done.stderr))}). {remedy}")
 
     def snapshot(self, mirror: Mirror, head: str) -> str:
-        """Returns a commit in the mirror with all that `git add --all` would take: `head` itself, if that is nothing."""
+        """Returns a commit in the mirror with what `git add --all` would stage, or `head` if nothing has changed."""
         for marker, verb in _UNFINISHED.items():
             if self._git_path(marker).exists():
                 raise BadArgs(
@@ -98,18 +98,20 @@ class Clone:
                 )
         with TemporaryDirectory(prefix="snapshot-", dir=mirror.path.parent) as folder:
             with suppress(FileNotFoundError):
-                shutil.copy2(self._git_path("index"), f"{folder}/index")  # git trusts no entry newer than this file
+                shutil.copy2(self._git_path("index"), f"{folder}/index")  # copy2 keeps the mtime, which git relies on
             os.makedirs(f"{folder}/objects/info")
             Path(folder, "objects/info/alternates").write_bytes(os.fsencode(self._git_path("objects")))
             env = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_OBJECT_DIRECTORY": f"{folder}/objects"}
-            self._do("add", "--all", env=env)
+            self._git_or_raise("add", "--all", env=env)
             tree, committed = (
-                self._do("write-tree", env=env).decode().strip(),
-                self._ask("rev-parse", f"{head}^{{tree}}"),
+                self._git_or_raise("write-tree", env=env).decode().strip(),
+                self._git_output("rev-parse", f"{head}^{{tree}}"),
             )
             if tree == committed:
                 return head
-            pack = self._do("pack-objects", "--revs", "--stdout", "-q", env=env, stdin=f"{tree}\n^{committed}\n")
+            pack = self._git_or_raise(
+                "pack-objects", "--revs", "--stdout", "-q", env=env, stdin=f"{tree}\n^{committed}\n"
+            )
         mirror.run("unpack-objects", "-q", stdin=pack)
         # The same files give the same commit, so that a second check reuses the first one's runs.
         date = mirror.git("log", "-1", "--format=%cI", head)
@@ -117,18 +119,18 @@ class Clone:
 
     @cached_property
     def _remotes(self) -> list[str]:
-        names = self._ask("remote").split()
+        names = self._git_output("remote").split()
         return list(dict.fromkeys([*(name for name in _REMOTES if name in names), *names]))
 
     def _git_path(self, name: str) -> Path:
-        return Path(self._ask("rev-parse", "--path-format=absolute", "--git-path", name))
+        return Path(self._git_output("rev-parse", "--path-format=absolute", "--git-path", name))
 
-    def _ask(self, *arguments: str) -> str:
-        """Empty if git refuses."""
+    def _git_output(self, *arguments: str) -> str:
+        """Runs git and returns its output, or "" if it fails."""
         done = self._run(*arguments)
         return "" if done.returncode else os.fsdecode(done.stdout).strip()
 
-    def _do(self, *arguments: str, env: dict[str, str], stdin: str = "") -> bytes:
+    def _git_or_raise(self, *arguments: str, env: dict[str, str], stdin: str = "") -> bytes:
         if (done := self._run(*arguments, env=env, stdin=stdin)).returncode:
             cause = one_line(os.fsdecode(done.stderr))
             raise PrjError(f"git cannot read the working tree ({cause}). Put that right, or run `prj check HEAD`.")

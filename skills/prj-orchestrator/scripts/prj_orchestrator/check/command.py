@@ -27,7 +27,7 @@ from .pipeline import judge
 from .subjects import Subject, local_change, merged_changes, real_pull
 
 NOT_READY = 3
-# A clone may be anyone's, so only these are taken from it unasked. None of them reaches outside the sandbox.
+# A clone may be anyone's, so without --project-root only these settings are read. None reaches outside the sandbox.
 _PROJECT_SETTINGS = (
     *("prj_test_runner", "prj_setup_command", "prj_environment", "prj_services", "prj_tools", "prj_test_env"),
     *("prj_test_timeout_seconds", "prj_build_timeout_seconds", "prj_probe_seconds", "prj_ready_requires"),
@@ -77,7 +77,12 @@ def _check(call: Invocation) -> Result:
             _say(f"[{len(changes)}/{len(subjects)}] {change['decision'] or 'not judged'}: {change['summary']}")
         ready = sum(each["decision"] == Decision.READY_TO_MERGE for each in changes)
         summary = f"{ready} of {plural(len(changes), 'change')} would have been called ready."
-        return {"status": "ok", "summary": summary, "merged": changes, "exit_code": NOT_READY * (ready < len(changes))}
+        return {
+            "status": "ok",
+            "summary": summary,
+            "merged": changes,
+            "exit_code": NOT_READY if ready < len(changes) else 0,
+        }
     subject = local_change(clone, ctx.mirror, args.what, args.base) if clone else real_pull(ctx, number, args.base)
     if why := _why_empty(ctx, subject):
         return {"status": "idle" if args.allow_empty else BadArgs.status, "reason": why, "summary": why}
@@ -85,7 +90,7 @@ def _check(call: Invocation) -> Result:
     if args.format == "github" and (summary_file := os.environ.get("GITHUB_STEP_SUMMARY")):
         with open(summary_file, "a", encoding="utf-8") as file:
             print(as_markdown(result), file=file)
-    return result | {"exit_code": NOT_READY * (result["decision"] != Decision.READY_TO_MERGE)}
+    return result | {"exit_code": 0 if result["decision"] == Decision.READY_TO_MERGE else NOT_READY}
 
 
 def _locate(args: Namespace) -> tuple[Repo, int, Clone | None]:
@@ -134,7 +139,7 @@ def _judge(ctx: Context, subject: Subject) -> Result:
 
 
 def _replay(ctx: Context, subject: Subject) -> Result:
-    """One change that cannot be judged does not stop the others."""
+    """Judges one merged change. An error is returned as its result, so that the other changes are still judged."""
     unjudged: Result = {**_about(subject), "decision": None, "proof": None, "tests_status": None, "findings": []}
     try:
         if _why_empty(ctx, subject):
@@ -153,11 +158,9 @@ def _say(news: str) -> None:
 
 
 def _describe(result: Result) -> str:
-    return (
-        FORMATS[result["format"]](result)
-        if result["status"] == "ok"
-        else result["summary"] * (result["status"] == "idle")
-    )
+    if result["status"] == "ok":
+        return FORMATS[result["format"]](result)
+    return result["summary"] if result["status"] == "idle" else ""
 
 
 COMMAND = Command(

@@ -53,7 +53,7 @@ def as_sarif(result: Result) -> str:
 
 
 def as_annotations(result: Result) -> str:
-    """Each line is one command of ours, so that no text from the PR can be taken for another."""
+    """Formats the result as GitHub Actions commands, one per line. The PR's text is escaped, so it cannot add any."""
     lines = []
     for each in _findings(result):
         place = {"file": each.file, "line": each.file and each.line, "title": f"{each.severity}: {each.category}"}

@@ -1,4 +1,4 @@
-"""Takes one change to its verdict with the pipeline's own skills, in a queue that holds nothing else and is thrown away."""
+"""Takes one change to its verdict with the pipeline's own skills, in a temporary queue that has only that change."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ from .subjects import Subject
 
 
 class _ReadBeforehand(Context):
-    """The stored PR already has its required checks, and a change in a clone has none to ask for."""
+    """A Context that never fetches required checks: a stored PR has them already, and a local change has none."""
 
     def case(self, entry: PrEntry) -> Case:
         return replace(super().case(entry), required_checks=None)
 
 
 def judge(shared: Context, subject: Subject) -> Result:
-    """The review's fields, and the verdict's. Nothing is compared with other PRs, and no fix is planned."""
+    """Returns the fields of the review and the verdict. Nothing is compared with other PRs, and no fix is planned."""
     pull, config = subject.pull, shared.config
     if subject.is_own and shared.sandbox.kind == "none":
         config = config._replace(sandbox="none")
@@ -64,7 +64,10 @@ def _run(ctx: Context, number: int, step: Step) -> None:
 
 
 def _begin(ctx: Context, number: int, step: Step) -> tuple[PrEntry, Skill]:
-    """Drops any question to the maintainer, unanswered: an ack could let a stranger's dependencies be fetched."""
+    """Moves the PR to `step`, and returns its entry and the step's skill.
+
+    Any question to the maintainer is dropped, not acked: an ack could let a stranger's dependencies be fetched.
+    """
     assert step.action
     with ctx.store.transaction() as state:
         state.put(entry := lifecycle.move(state.entry(number).with_question(advice=None), step, clock.stamp()))

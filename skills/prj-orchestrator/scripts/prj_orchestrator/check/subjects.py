@@ -28,7 +28,7 @@ class Subject(NamedTuple):
 
 
 def local_change(clone: Clone, mirror: Mirror, ref: str | None, base: str | None) -> Subject:
-    """With no ref, it is the working tree."""
+    """Returns `ref` as a subject to check, or the working tree if `ref` is None."""
     head = _commit(clone, ref or "HEAD")
     tip, branch = _base(clone, base)
     clone.copy_to(mirror, base=tip, head=head)
@@ -42,7 +42,7 @@ def local_change(clone: Clone, mirror: Mirror, ref: str | None, base: str | None
 
 
 def merged_changes(clone: Clone, mirror: Mirror, count: int, base: str | None) -> list[Subject]:
-    """Each commit of the first-parent line, on its own parent. The oldest is first, so that its environment is reused."""
+    """Returns the base's last `count` first-parent commits, each as a PR. Oldest first, so environments are reused."""
     tip, branch = _base(clone, base)
     clone.copy_to(mirror, base=tip)
     rows = mirror.git("rev-list", "--first-parent", "--parents", "--min-parents=1", "--reverse", f"-{count}", tip)
@@ -56,7 +56,7 @@ def merged_changes(clone: Clone, mirror: Mirror, count: int, base: str | None) -
 
 
 def real_pull(ctx: Context, number: int, base: str | None) -> Subject:
-    """Reads it with gh's login, or else as anyone can, or else takes only its commits. `base` is a branch on GitHub."""
+    """Fetches the PR with gh, else from the public API, else only its commits. `base` is a branch on GitHub."""
     note = ""
     try:
         pull = ctx.reader.with_required_checks(ctx.reader.read(number))
@@ -83,7 +83,7 @@ def _commit(clone: Clone, ref: str) -> str:
 
 
 def _base(clone: Clone, given: str | None) -> tuple[str, str]:
-    """Its commit and its branch. A base that is no branch counts as a commit of the default one."""
+    """Returns the base's commit and branch name. If `given` is not a branch, uses the default branch's name."""
     ref = given or clone.default_branch()
     tip = _commit(clone, ref)
     try:
@@ -93,7 +93,7 @@ def _base(clone: Clone, given: str | None) -> tuple[str, str]:
 
 
 def _messages(mirror: Mirror, base: str, head: str) -> list[str]:
-    """Oldest first. The line that git or GitHub writes for a merge is left out, since it says nothing of the change."""
+    """Returns the commit messages, oldest first, without the "Merge ..." line that git or GitHub generates."""
     options = ("-z", "--reverse", "--topo-order", "--no-show-signature", "--encoding=UTF-8", "--format=%B")
     listing = mirror.run("log", *options, f"{base}..{head}").stdout.decode(errors="replace")
     return [_MERGE_SUBJECT.sub("", message).strip() for message in listing.split("\0")[:-1]]

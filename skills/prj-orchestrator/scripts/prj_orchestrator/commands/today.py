@@ -53,9 +53,9 @@ def describe(result: Result) -> str:
     lines += [f"! #{first} and #{second} pass alone and fail together." for first, second in result["clashes"]]
     margin = max((len(item["action"]) for item in items), default=0) + 2
     for item in items:
-        lines += [""] * (item is items[0]) + [
-            f"{item['action']:{margin}}" + one_line(f"#{item['pr']} {item['title']}", width - margin)
-        ]
+        if item is items[0]:
+            lines.append("")
+        lines.append(f"{item['action']:{margin}}" + one_line(f"#{item['pr']} {item['title']}", width - margin))
         lines += [
             " " * margin + part
             for part in textwrap.wrap(item["reason"], width - margin, break_long_words=False, break_on_hyphens=False)

@@ -128,8 +128,8 @@ def build(github: World) -> None:
     _plain_changes(github)
     _claims(github)
     _duplicates(github)
-    _behind_a_green_suite(github)
-    _only_says_so(github)
+    _uncaught_crash(github)
+    _false_fix(github)
     _clash(github)
     _added_code(github)
 
@@ -180,12 +180,12 @@ def _duplicates(github: World) -> None:
         github.open_pull(title, files, body="Fixes #40", fork=True, author=f"contributor-{index}")
 
 
-def _behind_a_green_suite(github: World) -> None:
+def _uncaught_crash(github: World) -> None:
     """A PR that adds a crash which no test catches and no comment reports."""
     github.open_pull("Tidy badge", {"shop/labels.py": LABELS.replace('name[:1].upper() or "?"', "name[0].upper()")})
 
 
-def _only_says_so(github: World) -> None:
+def _false_fix(github: World) -> None:
     files = {"shop/names.py": NAMES.replace('name.split(" ")', 'name.strip().split(" ")')}
     github.open_pull("Strip names first", files, body="Fixes #40", fork=True, author="contributor-3")
 
@@ -198,7 +198,7 @@ def _clash(github: World) -> None:
 
 
 def _added_code(github: World) -> None:
-    """Its test passes, and tries only the ordinary case."""
+    """A PR that adds a function whose test passes, but covers only the ordinary case."""
     code = "def saving(old, new):\n    return round(100 * (old - new) / old)\n"
     test = _tests(saving="from shop.offers import saving\n\n        self.assertEqual(saving(80, 60), 25)")
     github.open_pull("Show the saving as a percentage", {"shop/offers.py": code, "tests/test_offers.py": test})

@@ -27,11 +27,14 @@ class Pushes:
     last_at: str = ""
     checks: tuple[str, ...] = ()  # the checks that ran before the last push
     failed_checks: tuple[str, ...] = ()
-    live_threads: tuple[str, ...] = ()  # open when we pushed; being outdated by our commit does not answer them
+    live_threads: tuple[str, ...] = ()  # open when we pushed; they still count if our commit outdates them
     offered: tuple[Commit, ...] = ()  # offered in a fix PR, which anybody may merge
 
     def awaited_checks(self, head: str) -> tuple[str, ...]:
-        """The checks to wait for. Failed ones must pass. Others may never start (path filters), so they time out."""
+        """The checks to wait for on `head` after our push.
+
+        Checks that failed before are always awaited. The rest only for five minutes, as a path filter may skip them.
+        """
         if not self.commits or self.commits[-1].on_branch != head:
             return ()
         return self.failed_checks if clock.has_elapsed(self.last_at, _CHECKS_START_WITHIN, clock.now()) else self.checks
@@ -88,7 +91,7 @@ def _live_threads(old: Pushes, pull: PullRequest) -> tuple[str, ...]:
 
 
 def push_commits(session: Session, seen: PullRequest, commits: Sequence[Commit]) -> None:
-    """Raises Outdated if someone else has pushed, and PushRefused or Deferred if ours did not arrive."""
+    """Pushes to the PR's branch. Raises Outdated if someone else has pushed, or PushRefused or Deferred on failure."""
     pull, tip = session.reread(seen), commits[-1].sha
     note_push(session, pull, commits)
     session.send(AdvanceBranch(f"push:{tip}", pull.head_repo or "", pull.head_ref, pull.head_sha, tip), pull)

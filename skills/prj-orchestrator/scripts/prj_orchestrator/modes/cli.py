@@ -36,7 +36,7 @@ def words(values: Iterable[str]) -> tuple[str, ...]:
 
 @contextmanager
 def open_session(call: Invocation, ctx: Context, mode: str, number: int, *, offline: bool = False) -> Iterator[Session]:
-    """Allows one mode at a time on a PR. Heartbeats keep working on the PR, except while the mode writes."""
+    """Yields a Session, locking out other modes on this PR. Heartbeats are locked out only while the mode writes."""
     with ctx.hold(f"modes-{number}"):
         session = Session(ctx, mode, number, call.args.confirm.strip(), offline=offline)
         shutil.rmtree(session.folder / "queues", ignore_errors=True)  # an earlier release's cache

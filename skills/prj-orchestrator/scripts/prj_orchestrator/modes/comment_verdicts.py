@@ -78,10 +78,10 @@ def _fixed_by_us(pipeline: Pipeline, blank: Judgement) -> Judgement | None:
     for commit in reversed(load_pushes(pipeline.session).commits):
         if blank.revision not in commit.revisions:
             continue
-        held = next(filter(pipeline.holds, (commit.sha, commit.on_branch)), None)
-        if held and pipeline.case.tests_with(trusted=commit.trusted).passes(head, commit.command):
-            evidence = f"Since {held[:7]}, this passes: `{commit.command}`."
-            return blank.revised(CommentVerdict.ALREADY_FIXED, evidence, held)
+        on_branch = next(filter(pipeline.holds, (commit.sha, commit.on_branch)), None)
+        if on_branch and pipeline.case.tests_with(trusted=commit.trusted).passes(head, commit.command):
+            evidence = f"Since {on_branch[:7]}, this passes: `{commit.command}`."
+            return blank.revised(CommentVerdict.ALREADY_FIXED, evidence, on_branch)
     return None
 
 
@@ -107,17 +107,19 @@ def _fixing_commit(pipeline: Pipeline, claim: Claim) -> str | None:
     change, comment = pipeline.change, claim.report.comment
     if comment is None:
         return None
-    ours = f"{change.fork_point}..{change.head}"
-    then = comment.commit or pipeline.mirror.git(
-        "rev-list", "-1", "--first-parent", f"--before={comment.created_at}", ours
+    pr_range = f"{change.fork_point}..{change.head}"
+    old_head = comment.commit or pipeline.mirror.git(
+        "rev-list", "-1", "--first-parent", f"--before={comment.created_at}", pr_range
     )
-    if not then or then == change.head or not pipeline.mirror.is_whole([then]):
+    if not old_head or old_head == change.head or not pipeline.mirror.is_whole([old_head]):
         return None
     afresh = replace(pipeline.triage.claims[claim.id], report=replace(claim.report, line=comment.original_line))
-    if pipeline.at(then).verify(afresh).verdict is not ClaimVerdict.VERIFIED:
+    if pipeline.at(old_head).verify(afresh).verdict is not ClaimVerdict.VERIFIED:
         return None
     tests = pipeline.case.tests_with(trusted=claim.report.trusted)
-    since = pipeline.mirror.git("rev-list", "--first-parent", f"-{_COMMITS_SEARCHED}", f"{then}..{change.head}").split()
+    since = pipeline.mirror.git(
+        "rev-list", "--first-parent", f"-{_COMMITS_SEARCHED}", f"{old_head}..{change.head}"
+    ).split()
     return next(
         (each for each in reversed(since) if tests.passes(each, claim.test.command, claim.test.files)), change.head
     )
@@ -133,8 +135,8 @@ def _by_suggestion(case: Case, blank: Judgement, comment: Comment, choice: int |
         evidence = f"It offers {len(offered)} different changes to {where}."
         return blank.revised(CommentVerdict.NEEDS_CLARIFICATION, evidence)
     lines = offered[choice or 0]
-    then = case.mirror.read_file(comment.commit, path) if comment.commit not in ("", head) else None
-    if then is not None and suggestions.has_been_taken(then, content, lines):
+    old_content = case.mirror.read_file(comment.commit, path) if comment.commit not in ("", head) else None
+    if old_content is not None and suggestions.has_been_taken(old_content, content, lines):
         commit = case.mirror.git("rev-list", "-1", head, "--", path)
         evidence = f"The suggested lines are in {one_line(path, 200)} as of {commit[:7]}."
         return blank.revised(CommentVerdict.ALREADY_FIXED, evidence, commit)

@@ -74,7 +74,7 @@ class Confirmation:
         return shown | {"status": status, "preview": self.asked.preview, "reason": self.why_not}
 
     def propose(self, pull: PullRequest, plan: dict[str, Any], preview: str) -> Proposal:
-        """The digest covers the mode, the PR, its head and base branches, its head commit, and the plan."""
+        """Builds a proposal. Its digest covers the mode, the PR, its head and base branches, its head and the plan."""
         target = [str(self.ctx.config.repo), pull.number, pull.head_repo, pull.head_ref, pull.base_ref, pull.head_sha]
         return Proposal(digest(self.mode, target, plan), plan, printable(preview), clock.stamp(), self.ctx.has_caller)
 

@@ -31,7 +31,7 @@ def read_other_prs(ctx: Context, change: Change, status: MergeStatus) -> OtherPr
 
     def lookup(number: int) -> PrEntry | None:
         found = [pull] if number == pull.number else ctx.reader.read_many([number])
-        return _as_it_stands(ctx, entry_of(found[0]), found[0]) if found else None
+        return _with_current_blockers(ctx, entry_of(found[0]), found[0]) if found else None
 
     entry = entry_of(pull)
     clashes = entry.related.clashes
@@ -58,7 +58,7 @@ def _entry_at(state: State, number: int, head: str) -> PrEntry:
     return entry if entry and entry.is_open and entry.head_sha == head else PrEntry(number, head_sha=head)
 
 
-def _as_it_stands(ctx: Context, entry: PrEntry, pull: PullRequest) -> PrEntry:
+def _with_current_blockers(ctx: Context, entry: PrEntry, pull: PullRequest) -> PrEntry:
     if pull.state != "OPEN":
         return entry._replace(phase=Phase.ARCHIVED).with_seen(closed_as=pull.state)
     pull = with_orders(ctx.reader.with_required_checks(pull), ctx.workspace.pr_dir(pull.number))

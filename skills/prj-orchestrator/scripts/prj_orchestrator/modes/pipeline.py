@@ -34,7 +34,7 @@ from prj_core.review.steps import review_by_rules
 from .session import Session
 
 _SKILLS = {Stage.VERIFY: "prj-verify-claim", Stage.PLAN: "prj-plan-fix", Stage.VALIDATE: "prj-validate-adversarial"}
-_FOUND_BY_THE_SKILL = (ISSUE_NOT_FIXED, ALREADY_ON_BASE, EXAMPLE_FAILS)  # `review_by_rules` does not find these
+_FOUND_ONLY_BY_PRJ_REVIEW = (ISSUE_NOT_FIXED, ALREADY_ON_BASE, EXAMPLE_FAILS)  # `review_by_rules` does not find these
 
 
 class Triage(NamedTuple):
@@ -99,14 +99,14 @@ class Pipeline:
 
     @cached_property
     def evidence(self) -> tuple[list[Finding], TestsShown]:
-        """The review's findings and test status: without a model, for the current base and checks, claims included."""
+        """The findings, claims included, and the test status for the current base and checks. No model is asked."""
         stored = StoredReview.load(self.session.pr_dir, self.pull.head_sha)
         if stored and stored.base_sha == self.pull.base_sha and self._has_the_queue_seen_the_checks:
             findings, proof = list(stored.findings), stored_proof(stored)
             tests = TestsShown(stored.tests_status, stored.tests.why_not_here)
         else:
             review = review_by_rules(self.case)
-            kept = (each for each in (stored.findings if stored else ()) if each.category in _FOUND_BY_THE_SKILL)
+            kept = (each for each in (stored.findings if stored else ()) if each.category in _FOUND_ONLY_BY_PRJ_REVIEW)
             findings, proof, shown = [*review.findings, *kept], review.proof, review.tested and review.tested.evidence
             tests = TestsShown(shown.status, shown.why_not_here) if shown else TestsShown()
         claims = [each for each in self.stored_claims if each.head_sha == self.pull.head_sha]
@@ -129,14 +129,14 @@ class Pipeline:
         return self._advance(claim, (Stage.VERIFY,))
 
     def fix(self, claim: Claim) -> Claim:
-        """Returns the claim at Stage.IMPLEMENT if its fix is proven."""
+        """Verifies the claim, then plans and validates a fix. The result is at Stage.IMPLEMENT if the fix is proven."""
         claim = self._advance(claim, _SKILLS)
         proven = self._with_the_proof(claim) if claim.stage is Stage.IMPLEMENT else None
         return replace(proven, stage=Stage.IMPLEMENT) if proven else claim
 
     def _advance(self, claim: Claim, stages: Collection[Stage]) -> Claim:
         key = claim.id, claim.report.text
-        claim = self._advanced.get(key) or self._established(claim) or replace(claim, head_sha=self.pull.head_sha)
+        claim = self._advanced.get(key) or self._reusable_claim(claim) or replace(claim, head_sha=self.pull.head_sha)
         while claim.stage in stages:
             try:
                 done = self._step(claim)
@@ -160,8 +160,8 @@ class Pipeline:
             return plan(self.case, claim, taken, is_stacked=True)
         return validate(self.case, claim)
 
-    def _established(self, claim: Claim) -> Claim | None:
-        """The stored claim to reuse. A claim with no verdict or fix is retried, in case someone has supplied it."""
+    def _reusable_claim(self, claim: Claim) -> Claim | None:
+        """The stored claim to reuse, if any. A missing verdict or fix is tried again, since it may be possible now."""
         wanted = (claim.id, self.pull.head_sha, claim.report.text)
         known = [each for each in self.stored_claims if (each.id, each.head_sha, each.report.text) == wanted]
         stored = next((each for each in reversed(known) if each.verdict not in (None, ClaimVerdict.AMBIGUOUS)), None)

@@ -123,7 +123,7 @@ class Session:
         print(f"prj: #{self.number}: {one_line(news, 500)}", file=sys.stderr, flush=True)
 
     def load(self, name: str, kind: type[T]) -> T | None:
-        """Falls back to the real records, so that a dry run starts from them."""
+        """Loads a record, or returns None. A dry run falls back to the real records."""
         workspace = self.ctx.workspace
         for folder in (self.folder, workspace.tree / self.folder.relative_to(workspace.scratch)):
             try:
@@ -179,7 +179,7 @@ class Session:
         append_line(self.own_folder / "writes.log", {"ts": clock.stamp(), "write": item}, durable=True)
         try:
             receipt = write.perform(to or self.remote, pull)
-        except Outage:  # the write may have succeeded, so retry on a fresh reading
+        except Outage:  # the write may have succeeded, so refetch the PR before retrying
             receipt = write.perform(to or self.remote, self.remote.reader.read(pull.number))
         outbox.save_receipts(self.own_folder, {write.key: receipt})
         outbox.discard_unlisted(self.own_folder, ())
@@ -200,7 +200,7 @@ class Session:
         return key in outbox.read_receipts(self.own_folder)
 
     def reread(self, seen: PullRequest) -> PullRequest:
-        """Call just before a write, since tests and confirmation take time. Raises Outdated if the PR has moved."""
+        """Refetches the PR, just before a write. Raises Outdated if it was pushed to, retargeted or closed."""
         pull = self.remote.reader.read(seen.number)
         if (pull.state, pull.head_sha, pull.base_ref) != ("OPEN", seen.head_sha, seen.base_ref):
             raise Outdated(f"PR #{seen.number} was pushed to, retargeted or closed meanwhile. Run the command again.")

@@ -54,7 +54,7 @@ def ci_failures(blockers: Iterable[Blocker]) -> tuple[str, ...]:
 
 
 def examine(session: Session, status: MergeStatus) -> Situation:
-    """Runs nothing for a PR that is closed, was read incompletely, or is in one of GitHub's native stacks."""
+    """Finds what blocks the PR. Runs no tests if it is closed, was read incompletely, or is in a GitHub stack."""
     pull, pipeline = status.pull, Pipeline(session, status.pull)
     maintainers = session.ctx.config.maintainer_logins
     if not is_open_and_whole(status) or status.is_in_native_stack:
@@ -85,12 +85,15 @@ def examine(session: Session, status: MergeStatus) -> Situation:
 
 
 def _judge_comments(pipeline: Pipeline, live_threads: tuple[str, ...]) -> Iterator[Judgement]:
-    """A claim is always tested. Other comments count in an open thread, or when a trusted person blocks merging."""
-    pull, (records, made) = pipeline.pull, pipeline.triage
+    """Judges the comments that may block the PR.
+
+    A claim is always tested. Other comments count only in an open thread, or when a trusted person blocks merging.
+    """
+    pull, (records, claims) = pipeline.pull, pipeline.triage
     for comment in pull.comments_to_triage:
         record = records.get(comment.id, SortedComment())
-        is_own = bool(pull.author.login) and comment.author.login == pull.author.login
-        if comment.resolved or is_own or record.classification is CommentKind.NOISE:
+        is_by_author = bool(pull.author.login) and comment.author.login == pull.author.login
+        if comment.resolved or is_by_author or record.classification is CommentKind.NOISE:
             continue
         is_claim = record.classification is CommentKind.ACTIONABLE
         intent = intent_of(parse_comment(comment.body), is_claim=is_claim)
@@ -104,7 +107,7 @@ def _judge_comments(pipeline: Pipeline, live_threads: tuple[str, ...]) -> Iterat
         else:
             has_lapsed = not (is_claim and is_trusted) or _has_push_since(pipeline, comment)
         has_lapsed = has_lapsed or has_approval_since(comment, pull) or is_withdrawn(comment, pull)
-        if has_lapsed and comment.id not in made:
+        if has_lapsed and comment.id not in claims:
             continue
         if flag := record.flag:
             yield Judgement(comment.id, CommentVerdict.UNVERIFIED, f"It was not acted on ({flag}).", comment=comment)
@@ -117,7 +120,7 @@ def _judge_comments(pipeline: Pipeline, live_threads: tuple[str, ...]) -> Iterat
 
 
 def _has_push_since(pipeline: Pipeline, comment: Comment) -> bool:
-    """Ignores our own pushes, which answer only the comments that they name."""
+    """Whether the PR has a commit newer than the comment. Our commits do not count: they answer specific comments."""
     ours = {sha for commit in load_pushes(pipeline.session).commits for sha in (commit.sha, commit.on_branch)}
     rows = pipeline.mirror.git("rev-list", "--first-parent", "--timestamp", "-100", pipeline.change.head).splitlines()
     newest = next((int(row.split()[0]) for row in rows if row.split()[1] not in ours), 0)

@@ -23,7 +23,7 @@ KEPT_BYTES = 4 << 30  # before compression. The project's own workflows share a 
 
 
 def has_work(workspace: Workspace) -> bool:
-    """Whether any test may be run. Restoring the environments takes billed time, which an idle run is spared."""
+    """Whether this run may run tests. If not, the workflow saves billed time by not restoring the environments."""
     config = load_config(workspace.root)[0]
     with open_context(workspace, config, RunLog(workspace), dry_run=True) as ctx:
         state = ctx.store.read()
@@ -43,7 +43,7 @@ def trim(workspace: Workspace, most_bytes: int = KEPT_BYTES) -> str:
             remove_tree(folder)
         else:
             most_bytes -= size
-            kept.append((folder.name, int(folder.stat().st_mtime)))  # one that has expired is rebuilt under its name
+            kept.append((folder.name, int(folder.stat().st_mtime)))  # a rebuilt folder keeps its name
     return digest(sorted(kept)) if kept else ""
 
 

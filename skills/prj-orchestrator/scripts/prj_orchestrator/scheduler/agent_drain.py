@@ -20,7 +20,7 @@ _WAIT_SECONDS = 900  # a heartbeat may be running this PR's tests
 
 
 def drain_with_caller(ctx: Context, drain: Callable[[Callable[[Context], Result]], Result]) -> Result:
-    """`drain` is called with the action to run first. Raises TaskIsOpen."""
+    """Applies the given answer, or else sweeps, and then drains. `drain` takes that first action. Raises TaskIsOpen."""
     if (asked := caller_of(ctx).answered()) and asked.skill == ORCHESTRATOR:
         raise BadArgs(f"That answer is for --mode {asked.mode} --pr {asked.pr}. Give it to that command.")
     first = _take_answer(ctx, asked) if asked and asked.skill else None
@@ -45,7 +45,7 @@ def _take_answer(ctx: Context, asked: Asked) -> Result:
 
 
 def _ask_again(ctx: Context, asked: Asked) -> None:
-    """Asks a task again that heartbeats skipped while it was unanswered."""
+    """Raises TaskIsOpen again for a task that heartbeats skipped while it was unanswered."""
     if asked.skill in ("", ORCHESTRATOR):
         return
     with suppress(PrjError), ctx.hold(asked.pr):
@@ -56,7 +56,10 @@ def _ask_again(ctx: Context, asked: Asked) -> None:
 
 
 def _request(ctx: Context, asked: Asked) -> Request:
-    """Treats a step that is no longer due as run by hand, which reopens work that ended for lack of a model."""
+    """Builds the request for the task's step.
+
+    A step that is no longer due counts as run by hand, which reopens work that ended for lack of a model.
+    """
     state = ctx.store.read()
     is_due = any((due.pr, due.action) == (asked.pr, asked.action) for due in runnable_work(ctx, state)[0])
     return Request(asked.mode, state.entry(asked.pr), by_hand=not is_due)

@@ -58,7 +58,7 @@ def run_batches(ctx: Context) -> Outcome:
         if is_batch_due(batch, state.notes, base_ref, clock.now()):
             tip = state.notes.base_tips.get(base_ref)
             entries = [state.entry(each.pr) for each in sorted(batch, key=lambda each: places[each.pr])]
-            tried.append(_try(ctx, state, entries, tip or entries[0].verdict.tested_base))
+            tried.append(_test_together(ctx, state, entries, tip or entries[0].verdict.tested_base))
     passed = sorted(number for each in tried for number in each.result.passed)
     pairs = sorted(
         {(number, clash.pr) for each in tried for number, found in each.result.clashes.items() for clash in found}
@@ -70,7 +70,10 @@ def run_batches(ctx: Context) -> Outcome:
 
 
 def _first_batches(ctx: Context, waiting: Sequence[PrEntry]) -> Outcome:
-    """Every PR then goes back to its review, which runs it whole unless it passed here."""
+    """Runs the whole suite on the waiting PRs together, then resumes their reviews.
+
+    The review of a PR that did not pass in the batch runs the whole suite on that PR alone.
+    """
     groups: defaultdict[Runner, dict[int, PrEntry]] = defaultdict(dict)
     for entry in waiting:
         with suppress(Outdated, MissingRef):
@@ -87,7 +90,7 @@ def _first_batches(ctx: Context, waiting: Sequence[PrEntry]) -> Outcome:
             found = compare(alone.result, run) if run and (alone := run_selected(tests)) else None
             has_passed = bool(found and not (found.lost or found.broken))
             note_batch(tests, result.passed[number] if has_passed else 0)
-            passed += [number] * has_passed
+            passed += [number] if has_passed else []
 
     def release(state: State) -> None:
         state.clear_alert(TOGETHER.skill)
@@ -98,32 +101,34 @@ def _first_batches(ctx: Context, waiting: Sequence[PrEntry]) -> Outcome:
     return Outcome(summary, result={"passed": passed, "released": len(waiting)}, change_state=release)
 
 
-def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _Tried:
-    fit = [entry for entry in entries if _may_join(ctx, entry)]
-    if not fit:
+def _test_together(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _Tried:
+    eligible = [entry for entry in entries if _may_join(ctx, entry)]
+    if not eligible:
         return _Tried(entries, base, BatchResult())
-    for entry in fit:
+    for entry in eligible:
         with suppress(Outdated, MissingRef):  # it is left out below
             load_change(ctx.mirror, state, entry)
-    present = ctx.mirror.resolve([base, *(entry.head_sha for entry in fit)])
-    fit = [entry for entry in fit if entry.head_sha in present and base in present]
-    diffs = {each.pr_number: Change(ctx.mirror, base, each.head_sha).files for each in fit}
+    present = ctx.mirror.resolve([base, *(entry.head_sha for entry in eligible)])
+    eligible = [entry for entry in eligible if entry.head_sha in present and base in present]
+    diffs = {each.pr_number: Change(ctx.mirror, base, each.head_sha).files for each in eligible}
     changed = {number: [path for file in own for path in (file.path, file.old_path)] for number, own in diffs.items()}
     # A batch says nothing of a suite that no longer runs, so a PR that needs one is left to its own retest.
-    fit = [
+    eligible = [
         each
-        for each in fit
+        for each in eligible
         if all(run.passed and not run.stopped for run in _base_runs(ctx.suites, base, changed[each.pr_number]))
     ]
-    if not fit or not (
-        runner := ctx.suites.runner_of(base, {path for each in fit for path in changed[each.pr_number]})
+    if not eligible or not (
+        runner := ctx.suites.runner_of(base, {path for each in eligible for path in changed[each.pr_number]})
     ):
         return _Tried(entries, base, BatchResult())
-    heads = {entry.pr_number: entry.head_sha for entry in fit}
-    known = {(each.pr_number, clash.pr) for each in fit for clash in each.related.clashes if each.pr_number < clash.pr}
-    is_trusted = all(ctx.trusts_author_of(entry.pr_number) for entry in fit)
+    heads = {entry.pr_number: entry.head_sha for entry in eligible}
+    known = {
+        (each.pr_number, clash.pr) for each in eligible for clash in each.related.clashes if each.pr_number < clash.pr
+    }
+    is_trusted = all(ctx.trusts_author_of(entry.pr_number) for entry in eligible)
     result = Batch(ctx.suites, runner, heads, is_trusted=is_trusted).run(sorted(known))
-    moved = ((each, Change(ctx.mirror, base, each.head_sha)) for each in fit if each.verdict.tested_base != base)
+    moved = ((each, Change(ctx.mirror, base, each.head_sha)) for each in eligible if each.verdict.tested_base != base)
     doubtful = (
         each.pr_number
         for each, change in moved
@@ -141,8 +146,8 @@ def _try(ctx: Context, state: State, entries: Sequence[PrEntry], base: str) -> _
 
 
 def _rejected(ctx: Context, state: State, merged: Change, changed: Mapping[int, Sequence[str]]) -> Collection[int]:
-    """The PRs that may be why a file of their joint merge does not load, or why an enforced check fails on it."""
-    case = ctx.case(state.entry(min(changed, key=ctx.trusts_author_of)))  # the least trusted author's
+    """The PRs that may be at fault when a file in their combined merge does not load, or fails an enforced check."""
+    case = ctx.case(state.entry(min(changed, key=ctx.trusts_author_of)))  # use the least trusted PR's case
     case = replace(case, change=merged, pull=replace(case.pull, checks=()), has_acked_dependencies=False)
     tests = case.tests
     faulty = {error.file for each in judge_checks(tests, case.pull) if each.blocks for error in each.errors}
@@ -165,13 +170,13 @@ def _may_have_lost_tests(suites: Suites, mirror: Mirror, old: str, new: str, cha
 
 
 def _base_runs(suites: Suites, base: str, changed: Sequence[str]) -> list[SuiteResult]:
-    """One for each runner that these paths need."""
+    """Returns the base's test results, one for each runner that the changed paths need."""
     runners = suites.runners_for(base, suites.map_of(base).seeing(changed))
     return [suites.run(RunRequest.of_base(runner)) for runner in runners]
 
 
 def _may_join(ctx: Context, entry: PrEntry) -> bool:
-    """A PR may join a batch if its tests passed locally and it does not change how tests are run."""
+    """Whether the PR may join a batch: its tests passed locally, and it does not change how tests are run."""
     review = StoredReview.load(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha) or StoredReview()
     has_passed = review.tests_status is SuiteStatus.PASS and review.tests.source is EvidenceSource.LOCAL
     is_plain = all(each.category != TEST_CONFIG for each in (*review.findings, *review.changes))
@@ -184,10 +189,10 @@ def _record(tried: Sequence[_Tried], state: State) -> None:
         for begun in each.entries:
             entry = state.entry(begun.pr_number)
             if entry.phase is Phase.READY_TO_MERGE and entry.progress.round == begun.progress.round:
-                state.put(_after(entry, each, state))
+                state.put(_with_batch_result(entry, each, state))
 
 
-def _after(entry: PrEntry, tried: _Tried, state: State) -> PrEntry:
+def _with_batch_result(entry: PrEntry, tried: _Tried, state: State) -> PrEntry:
     number, has_moved = entry.pr_number, entry.verdict.tested_base != tried.base
     heads = {each.pr_number: each.head_sha for each in tried.entries}
     found = tried.result.clashes.get(number, ())

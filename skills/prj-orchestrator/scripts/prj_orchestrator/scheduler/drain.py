@@ -29,7 +29,10 @@ _SLOW_SUITE_SECONDS = 1.5  # for a faster suite, a second thread costs as much a
 
 
 class _Drain:
-    """A worker needs one of `jobs` turns to act. It yields the turn while writing to GitHub, which mostly waits."""
+    """The state that a drain's workers share.
+
+    At most `jobs` workers have a turn, and may act, at once. A worker can give up its turn while it writes to GitHub.
+    """
 
     def __init__(self, deadline: float, on_action: Callable[[Result], None], jobs: int, only: int | None) -> None:
         self.results: list[Result] = []
@@ -133,7 +136,7 @@ def drain(
     only: int | None = None,
     begin: Callable[[Context], Result] = sweep,
 ) -> Result:
-    """With `only`, works on that PR alone, and on those whose verdicts its own needs."""
+    """Runs heartbeats until nothing is due. With `only`, works on just that PR and its prerequisites."""
     progress = Progress()
 
     def on_action(result: Result) -> None:
@@ -158,7 +161,7 @@ def drain(
     if run.fatal and run.fatal["status"] == "misconfigured" and run.fatal.get("skill"):
         report_if_due(ctx)  # the digest tells the operator about the misconfiguration
     result = run.fatal or _sum_up(run, time.monotonic() - started)
-    return result | _standing(ctx.store.read(), only) if only and result["status"] == "ok" else result
+    return result | _pr_status(ctx.store.read(), only) if only and result["status"] == "ok" else result
 
 
 def _with_prerequisites(state: State, number: int) -> set[int]:
@@ -167,13 +170,13 @@ def _with_prerequisites(state: State, number: int) -> set[int]:
 
 
 def _retest_alone(ctx: Context, number: int) -> None:
-    """Once the base has moved, a ready PR would otherwise wait to be retested with the others."""
+    """Schedules a retest of this PR if its base has moved. Otherwise it would wait for a batch with other ready PRs."""
     if (entry := ctx.store.read().get(number)) and entry.verdict.awaits_retest:
         with ctx.store.transaction() as state:
             state.change(number, lambda current: lifecycle.add_errand(current, RETEST))
 
 
-def _standing(state: State, number: int) -> Result:
+def _pr_status(state: State, number: int) -> Result:
     if (entry := state.get(number)) is None:
         raise BadArgs(f"#{number} is not an open PR of {state.notes.repo}. Check the number.")
     wait = wait_of(entry)
@@ -181,7 +184,7 @@ def _standing(state: State, number: int) -> Result:
 
 
 def _sum_up(run: _Drain, seconds: float) -> Result:
-    """A PR's failure does not fail the drain: it is counted here, and shown in `prj status`."""
+    """Builds the drain's result. A PR's failure is counted, but does not fail the drain."""
     counts = Counter(result["status"] for result in run.results)
     first = run.results[0]
     status = first["status"] if first["status"] in ("error", "deferred") else "ok"

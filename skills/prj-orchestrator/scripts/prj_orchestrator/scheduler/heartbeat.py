@@ -36,7 +36,7 @@ def heartbeat(ctx: Context, *, draining: bool = False, skip: Callable[[Due], boo
     with ExitStack() as claim:
         due, state, is_busy = _claim_first(ctx, claim, state, free, draining)
         ctx.store.rider = lambda current: _count(current, due)
-        result = _dispatch(ctx, due, state) if due else _rest(ctx.log, reserved, is_busy=is_busy)
+        result = _dispatch(ctx, due, state) if due else _idle_result(ctx.log, reserved, is_busy=is_busy)
     if result["status"] == "misconfigured":
         ctx.store.rider = None  # nothing could be done, so the state stays as it was
         return result
@@ -64,7 +64,10 @@ def select_only(ctx: Context) -> Result:
 
 
 def _reserved(ctx: Context, state: State, work: list[Due]) -> dict[Due, str]:
-    """Work reserved for an agent's answer, and until when. Writes never wait: one may remove a ready label."""
+    """Maps the work that waits for an agent's answer to when that wait ends.
+
+    The orchestrator's own actions never wait, since one of them may remove a ready label.
+    """
     if ctx.has_caller or not work:
         return {}
     until = {
@@ -104,8 +107,8 @@ def retry_now(ctx: Context) -> None:
     with ctx.store.transaction(by="release") as state:
         for entry in state.open_entries():
             changed = entry.with_retry(not_before=None).with_unsent(not_before=None)
-            is_blamed = entry.phase is Phase.REVIEWED and entry.verdict.decision is not None
-            review = StoredReview.load(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha) if is_blamed else None
+            has_verdict = entry.phase is Phase.REVIEWED and entry.verdict.decision is not None
+            review = StoredReview.load(ctx.workspace.pr_dir(entry.pr_number), entry.head_sha) if has_verdict else None
             if review and review.tests_status == "fail":
                 changed = lifecycle.add_errand(lifecycle.want_fresh_tests(changed), REFRESH)
             if changed != entry:
@@ -171,7 +174,7 @@ def _dispatch(ctx: Context, due: Due, state: State) -> Result:
         return execute(ctx, skill, Request(due.action.mode, state.entry(due.pr) if due.pr else None))
 
 
-def _rest(log: RunLog, reserved: dict[Due, str], *, is_busy: bool) -> Result:
+def _idle_result(log: RunLog, reserved: dict[Due, str], *, is_busy: bool) -> Result:
     status, summary = ("busy", "other heartbeats have all that is due") if is_busy else ("idle", "nothing is due")
     status = "busy" if reserved else status
     log.write("heartbeat", status=status)

@@ -24,7 +24,7 @@ SPARE_DAYS = 7
 LOG_DAYS = 90
 MODE_DAYS = 90
 _DAY = 86_400
-# A reopened PR can still be merged, and these tell resolve of a model's commits and of verified claims.
+# Kept in case the PR is reopened: `prj resolve` needs them to find a model's commits and the verified claims.
 _KEPT_FOR_RESOLVE = ("pushes.json", "claims")
 
 

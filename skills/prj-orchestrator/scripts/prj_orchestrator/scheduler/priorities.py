@@ -36,7 +36,7 @@ UNSENT_WRITES = 400
 OVERDUE_BATCH = 200
 STARTED_PR = 150
 NEW_PR = 100
-FIRST_BATCH = 90  # once no other PR could still join it
+FIRST_BATCH = 90  # below NEW_PR, so that the batch starts once no other PR could join it
 READY_RETEST = 30  # alone or together
 REPORT_IN_A_DRAIN = 20  # last, so that it covers the drain's work
 IDLE_RETEST = 10
@@ -55,9 +55,9 @@ class Due(NamedTuple):
 
 def due_work(state: State, config: Config, now: datetime, *, draining: bool = False) -> list[Due]:
     notes = state.notes
-    awake = list(state.not_at_rest(publishes=config.publish))
-    work = [due for entry in awake if (due := _due_for(entry, config, notes, now))]
-    waiting = {entry.pr_number: entry.progress.batch_by for entry in awake if entry.awaits_batch}
+    active = list(state.not_at_rest(publishes=config.publish))
+    work = [due for entry in active if (due := _due_for(entry, config, notes, now))]
+    waiting = {entry.pr_number: entry.progress.batch_by for entry in active if entry.awaits_batch}
     if waiting and not _is_backing_off(state, TOGETHER, now):  # if batches fail, each review goes on by itself
         work = [due for due in work if not (due.action == TO_REVIEW.action and due.pr in waiting)]
         priority = FIRST_BATCH if all(clock.is_waiting(each, now) for each in waiting.values()) else OVERDUE_BATCH
@@ -70,8 +70,8 @@ def due_work(state: State, config: Config, now: datetime, *, draining: bool = Fa
         work.append(Due(READY_RETEST, TOGETHER, None, "the ready PRs have not been tested together on this base"))
     if why := _why_sweep(state, config, now, pr_waits=bool(work), draining=draining):
         work.append(Due(SWEEP, DISCOVER, None, why))
-    has_news = state.has_entries or state.alert_messages() or state.notes.last_sweep_at
-    if has_news and is_report_due(state, config, now) and not _is_backing_off(state, REPORT, now):
+    has_something_to_report = state.has_entries or state.alert_messages() or state.notes.last_sweep_at
+    if has_something_to_report and is_report_due(state, config, now) and not _is_backing_off(state, REPORT, now):
         work.append(
             Due(REPORT_IN_A_DRAIN if draining else DAILY_REPORT, REPORT, None, "today's digest has not gone out")
         )
@@ -87,7 +87,10 @@ def is_batch_due(batch: Sequence[Ready], notes: Notes, base_ref: str, now: datet
 
 
 def _may_retest(retested_at: str | None, notes: Notes, now: datetime) -> bool:
-    """Allows one retest per sweep: after a force push, the retest and the sweep may see different tips."""
+    """Whether a sweep has run since the last retest.
+
+    One retest per sweep prevents a loop: after a force push, the retest and the sweep may see different tips.
+    """
     return not (retested_at and notes.last_sweep_at and notes.last_sweep_at < retested_at <= clock.iso(now))
 
 

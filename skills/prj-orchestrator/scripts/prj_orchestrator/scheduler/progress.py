@@ -24,7 +24,7 @@ class Progress:
         count = f"{done}/{len(self._seen)} PRs"
         if not (done and waiting):
             return count
-        # The first PR also pays for the environment and the base's run, so its time counts only until there is another's.
+        # The first PR's time includes building the environment and testing the base. Leave it out once more are done.
         self._first_done = self._first_done or (done, seconds)
         before, since = self._first_done if done > self._first_done[0] else (0, 0)
         return f"{count}, about {duration((seconds - since) / (done - before) * len(waiting))} left"

@@ -37,7 +37,7 @@ class Api:
         self.world = world
 
     def answer(self, call: ApiCall) -> Answer | None:
-        """None would drop the connection."""
+        """Answers the request. An override may return None to drop the connection."""
         try:
             with self.world.lock:
                 if call.path == "graphql":

@@ -64,7 +64,7 @@ class Repository:
         )
 
     def merged_tree(self, base: str, head: str) -> str | None:
-        """Returns None when the merge conflicts."""
+        """Returns the tree of the merge, or None if it conflicts."""
         if (base, head) not in self._merges:
             done = self.git("merge-tree", "--write-tree", base, head, check=False)
             self._merges[base, head] = done.stdout.decode().split()[0] if done.returncode == 0 else None

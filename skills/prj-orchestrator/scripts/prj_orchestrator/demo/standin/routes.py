@@ -69,7 +69,7 @@ def _remove_label(request: Request) -> list[Json]:
 
 @route("GET", "repos/{repo}/pulls")
 def _earlier_fix_prs(request: Request) -> list[Json]:
-    """The demo runs once, so no fix was ever opened before."""
+    """Lists no PRs: the demo runs once, so there is no earlier fix PR."""
     return []
 
 

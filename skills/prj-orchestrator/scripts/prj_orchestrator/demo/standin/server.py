@@ -61,12 +61,12 @@ def serve(api: Api, home: Path, *, gh: str | None) -> Iterator[dict[str, str]]:
         server.socket.listen(128)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield _furnish(api, home, f"{short}/api", gh)
+            yield _set_up_home(api, home, f"{short}/api", gh)
         finally:
             server.shutdown()
 
 
-def _furnish(api: Api, home: Path, socket: str, gh: str | None) -> dict[str, str]:
+def _set_up_home(api: Api, home: Path, socket: str, gh: str | None) -> dict[str, str]:
     world, tools = api.world, home / "tools"
     for folder in (home / ".config/gh", tools):
         folder.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,7 @@ class World:
         parent: str | None = None,
         days_ago: float = 0,
     ) -> str:
-        """With `parent`, the branch is created at that commit, or force-moved to it, first."""
+        """Commits the files to the branch. With `parent`, the branch is first created at, or reset to, that commit."""
         repo = repo or self.repo
         when = int((self.now() - timedelta(days=days_ago)).timestamp())
         with self.lock:

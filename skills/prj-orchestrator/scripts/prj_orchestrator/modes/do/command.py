@@ -64,10 +64,10 @@ def _run(call: Invocation) -> Result:
         file = confirmation.folder / "confirmed.json"
         record = read_record(Record, file) or Record()
         plan, left = _plan(ctx, Plan(tuple(sorted(set(call.args.prs))), call.args.merge_method), confirmation, record)
-        if plan.steps and _is_walked(confirmation):
+        if plan.steps and _asks_item_by_item(confirmation):
             plan = replace(plan, steps=tuple(choose(ctx, plan.steps)))
             if not (plan.steps or plan.named):
-                file.unlink(missing_ok=True)  # what an interrupted plan left has now been declined
+                file.unlink(missing_ok=True)  # the rest of any interrupted plan has now been declined
         if not plan.steps:
             return _summed_up({"status": "idle", "next": TODAY}, (), left)
         preview = printable(render("do-preview.txt", plan=plan, left=left))
@@ -76,27 +76,30 @@ def _run(call: Invocation) -> Result:
             return _summed_up(confirmation.printed, (), left)
         require_skills(ctx.workspace.root)
         done = tuple(each for each in record.results if each.done and record.digest == proposal.digest)
-        record, ending = _follow(call, ctx, Record(proposal.digest, plan, done), file)
+        record, ending = _run_steps(call, ctx, Record(proposal.digest, plan, done), file)
         return _summed_up(confirmation.printed | ending, record.results, left)
 
 
-def _is_walked(confirmation: Confirmation) -> bool:
+def _asks_item_by_item(confirmation: Confirmation) -> bool:
     return is_at_a_terminal() and not (confirmation.given or confirmation.why_read_only)
 
 
 def _plan(ctx: Context, asked: Plan, confirmation: Confirmation, record: Record) -> tuple[Plan, list[Left]]:
-    """A digest stands for the plan that was shown, whatever has happened since: each step checks that for itself."""
+    """Returns the plan that --confirm names, or else a new plan, and the PRs left out of it.
+
+    A confirmed plan is reused even if its PRs have changed, since each step checks for changes itself.
+    """
     shown = record.plan if record.digest == confirmation.given else from_json(Plan, confirmation.confirmed.plan)
     if confirmation.given and shown.steps and replace(shown, steps=()) == asked:
         return shown, []
     steps, left = plan_steps(
-        ctx, asked.named, record.unfinished, with_doubts=bool(asked.named) or _is_walked(confirmation)
+        ctx, asked.named, record.unfinished, with_doubts=bool(asked.named) or _asks_item_by_item(confirmation)
     )
     return replace(asked, steps=tuple(steps)), left
 
 
-def _follow(call: Invocation, ctx: Context, record: Record, file: Path) -> tuple[Record, Result]:
-    """Stops early only for trouble that every other step would meet too."""
+def _run_steps(call: Invocation, ctx: Context, record: Record, file: Path) -> tuple[Record, Result]:
+    """Runs the unfinished steps, saving each result. Stops early only for an outage or a misconfiguration."""
     write_json(file, record)
     for step in record.unfinished:
         try:
@@ -120,7 +123,7 @@ def _summed_up(printed: Result, results: tuple[StepResult, ...], left: list[Left
 
 
 def _describe(result: Result) -> str:
-    if "preview" in result:  # at a terminal, the question has just shown it
+    if "preview" in result:  # at a terminal, the confirmation prompt has just shown the preview
         has_asked = is_at_a_terminal() and result["status"] != "dry-run"
         return result["reason"] if has_asked else f"{result['preview']}\n\n{result['reason']}"
     return printable(render("do-report.txt", **result))

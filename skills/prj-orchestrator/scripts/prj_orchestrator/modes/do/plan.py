@@ -51,9 +51,9 @@ class Step:
     base_ref: str
     title: str
     url: str
-    item: int  # the PR that leads its item. A loser's step comes right after that PR's
+    item: int  # the main PR of its `prj today` item. Steps that close duplicates follow that PR's step
     why: str = ""
-    other: OtherPull | None = None  # the fix PR to merge, or the PR for whose sake this one is closed
+    other: OtherPull | None = None  # the fix PR to merge, or the PR that replaces the one being closed
     text: str = ""  # the fix's patch, or the closing comment
     discussion: str = ""  # see `discussion_of`
 
@@ -74,7 +74,7 @@ class Left:
 
 
 def discussion_of(pull: PullRequest, maintainers: tuple[str, ...]) -> str:
-    """Changes when a person comments, gives a command, sets a hold or reopens the PR. No test can overrule those."""
+    """A hash that changes when a person comments, gives a command, sets a hold or reopens the PR."""
     said = [(each.id, each.body) for each in (*pull.comments, *pull.orders) if not (each.ours or each.author.is_robot)]
     return digest(said, [each.id for each in pull.events if each.label is None], bool(find_hold(pull, maintainers)))
 
@@ -82,12 +82,13 @@ def discussion_of(pull: PullRequest, maintainers: tuple[str, ...]) -> str:
 def plan_steps(
     ctx: Context, named: Sequence[int], unfinished: Sequence[Step], *, with_doubts: bool
 ) -> tuple[list[Step], list[Left]]:
-    """`unfinished` are an interrupted plan's steps. They come first, since its merges have taken them off today's list.
+    """Returns the steps for the `named` PRs, or for all of today's list, and the PRs that get no step.
 
-    `with_doubts` adds the ready PRs that need a person's eye.
+    `unfinished` are an interrupted plan's steps. They come first, and may no longer be on today's list.
+    `with_doubts` adds the ready PRs that a person should read before merging.
     """
     state = ctx.store.read()
-    for number in named:  # the gate retests anyway, so one merge need not keep the next PR from being named
+    for number in named:  # a named PR may be merged although its base has moved, since the gate retests it
         state.put(state.entry(number).with_verdict(awaits_retest=False))
     steps = {each.pr: each for each in unfinished if _is_current(each, state) and _is_wanted(each.item, named)}
     why_not = {number: wait_of(state.entry(number)).why for number in named}
@@ -115,7 +116,10 @@ def _is_current(step: Step, state: State) -> bool:
 
 
 def _stacked(ctx: Context, state: State, steps: Sequence[Step]) -> list[tuple[int, int]]:
-    """PRs that target the branch of another in the plan. Merged after that one, their commits would reach nobody."""
+    """Returns (PR, parent) for each PR that targets the branch of another PR in the plan.
+
+    If it were merged after its parent, its commits would never reach the parent's base.
+    """
     pulls = [ctx.pull(state.entry(each.pr)) for each in steps if each.action is Act.MERGE]
     branches = {
         pull.head_ref: pull.number for pull in pulls if not pull.is_fork and pull.head_ref != state.notes.default_branch
@@ -126,14 +130,14 @@ def _stacked(ctx: Context, state: State, steps: Sequence[Step]) -> list[tuple[in
 def _steps(ctx: Context, state: State, part: TodoItem, why: str) -> Iterator[Step]:
     entry = part.facts.entry
     if part.move is Move.MERGE_FIX:
-        yield _taking_the_fix(ctx, part.facts, why)
+        yield _merge_fix_step(ctx, part.facts, why)
     elif part.move is Move.CLOSE:
-        yield _closing(ctx, entry, entry.pr_number, state.get(entry.related.duplicate_of or 0))
+        yield _close_step(ctx, entry, entry.pr_number, state.get(entry.related.duplicate_of or 0))
     else:
         yield replace(_step(ctx, Act.MERGE, entry), why=why)
         losers = (each.entry for each in part.others if HELD not in each.entry.verdict.obstacles)
         for each in losers:
-            yield _closing(ctx, each, entry.pr_number, entry, stored_overlap(ctx.workspace, each).why)
+            yield _close_step(ctx, each, entry.pr_number, entry, stored_overlap(ctx.workspace, each).why)
 
 
 def _step(ctx: Context, action: Act, entry: PrEntry) -> Step:
@@ -145,8 +149,11 @@ def _url(ctx: Context, number: int) -> str:
     return f"{ctx.config.repo.url}/pull/{number}"
 
 
-def _taking_the_fix(ctx: Context, facts: PrFacts, why: str) -> Step:
-    """One fix at a time: each was proven on this head alone. Its patch is shown, since a model or a stranger may have written it."""
+def _merge_fix_step(ctx: Context, facts: PrFacts, why: str) -> Step:
+    """Returns the step that merges one fix PR. Only one, since each fix was proven alone on this head.
+
+    The step shows the patch, since a model or a stranger may have written it.
+    """
     history, fix = FixHistory(ctx.workspace.pr_dir(facts.pr), facts.entry), facts.waiting_fix
     assert fix
     offer = next((offer for offer, pull in history.opened if pull.url == fix.url), None)
@@ -157,7 +164,7 @@ def _taking_the_fix(ctx: Context, facts: PrFacts, why: str) -> Step:
     return replace(_step(ctx, Act.MERGE_FIX, facts.entry), why=why, other=other, text=patch)
 
 
-def _closing(ctx: Context, entry: PrEntry, item: int, rival: PrEntry | None, why_rival: str = "") -> Step:
+def _close_step(ctx: Context, entry: PrEntry, item: int, rival: PrEntry | None, why_rival: str = "") -> Step:
     pull, maintainers = ctx.pull(entry), ctx.config.maintainer_logins
     other = rival and OtherPull(ctx.config.repo.slug, rival.pr_number, rival.head_sha, _url(ctx, rival.pr_number))
     order, verdict = (

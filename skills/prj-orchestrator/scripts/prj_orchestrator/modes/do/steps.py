@@ -53,7 +53,7 @@ def _read_as_shown(session: Session, step: Step) -> PullRequest:
 
 
 class _PlanGrant(Grant):
-    """The plan's confirmation, in place of resolve's own. It covers one head, and allows no second question."""
+    """A Grant that comes from the confirmed plan. It covers one head, and never asks for a second confirmation."""
 
     def __init__(self, session: Session, step: Step) -> None:
         super().__init__(session)
@@ -87,7 +87,7 @@ def _merge(session: Session, step: Step, method: str) -> str:
 
 
 def _merge_fix(session: Session, step: Step) -> str:
-    """The fix was proven on this head, so nothing is run again. The PR's new head gets a verdict of its own."""
+    """Merges the fix PR into the PR's branch. No tests run, since the fix was proven on this head."""
     fix = step.other
     assert fix
     inner, has_asked = session.for_fix_pull(fix.repo, str(fix.pr)), False
@@ -135,7 +135,7 @@ def _close(session: Session, step: Step) -> str:
         if pull.state == "OPEN":
             if discussion_of(pull, ctx.config.maintainer_logins) != step.discussion:
                 raise Skipped("Someone has commented on it, held it or reopened it since the last sweep.")
-            # Anyone may comment, so a refusal to close would come too late to keep us from announcing it.
+            # Check first that we may close it. Otherwise the closing comment would be posted on a PR that stays open.
             if repository.may_push is False and not repository.may_triage and own_login(ctx.github):
                 raise Skipped("The token may not close PRs. Give its account triage access.")
             session.send_locked(PostComment(key, step.text), pull)

@@ -28,8 +28,8 @@ def choose(ctx: Context, steps: Sequence[Step]) -> list[Step]:
     for step in steps:
         items.setdefault(step.item, []).append(step)
     accepted: list[Step] = []
-    for place, item in enumerate(items.values(), 1):
-        _say(f"\n({place} of {len(items)}) {render('do-steps.txt', steps=item)}")
+    for position, item in enumerate(items.values(), 1):
+        _say(f"\n({position} of {len(items)}) {render('do-steps.txt', steps=item)}")
         while (key := _read_key()) in "ed":
             for step in item:
                 _say(_details(ctx, step, key))

@@ -46,7 +46,7 @@ class Entry:
     severity: Weight
     judgement: Judgement | None = None  # None for praise and flagged comments
     explanation: str = ""  # written by a model
-    readings: tuple[str, ...] = ()
+    readings: tuple[str, ...] = ()  # the possible interpretations of an ambiguous comment
     premise: Premise | None = None
     decision: Decision | None = None
     escalate: bool = False  # it blocks the PR, but names no problem that we can work on
@@ -71,8 +71,8 @@ class Entry:
 
     @property
     def awaits_operator(self) -> bool:
-        is_held = self.premise is not None and not self.premise.is_upheld and self.decision is None
-        return is_held or (self.verdict is CommentVerdict.NEEDS_CLARIFICATION and not self.is_deferred)
+        needs_decision = self.premise is not None and not self.premise.is_upheld and self.decision is None
+        return needs_decision or (self.verdict is CommentVerdict.NEEDS_CLARIFICATION and not self.is_deferred)
 
     @property
     def is_to_fix(self) -> bool:
@@ -133,7 +133,7 @@ class Analyst:
         return replace(entry, judgement=judged, readings=readings if is_open else (), decision=decision)
 
     def _against_own_tests(self, judged: Judgement) -> Judgement:
-        """Disagrees with a comment when its fixes break one of the PR's own tests, which then pins the behaviour."""
+        """Changes the verdict to `disagree` if the comment's fixes break one of the PR's own tests."""
         tried = self.pipeline.fix(judged.claim) if judged.is_valid and judged.claim else None
         if tried and tried.verdict is ClaimVerdict.AMBIGUOUS:
             pinned = next((test for rejection in tried.validation.rejections for test in rejection.opposed_by), "")
@@ -143,7 +143,7 @@ class Analyst:
 
 
 def _entry(remark: Remark, intent: Intent) -> Entry:
-    """Severity follows the intent, but is at least major in a review that requests changes, except for praise."""
+    """Builds an entry whose severity follows the intent. In a request for changes, all but praise is major or worse."""
     if intent is Intent.PRAISE:
         return Entry(remark, intent, Weight.INFO)
     is_raised = remark.severity == Weight.MAJOR and intent is not Intent.BLOCKER

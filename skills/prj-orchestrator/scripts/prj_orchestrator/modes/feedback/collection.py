@@ -62,7 +62,7 @@ def _why_left_out(comment: Comment, pull: PullRequest, answered: set[str | None]
         "the PR's author wrote it": bool(pull.author.login) and comment.author.login == pull.author.login and not only,
         "its thread is resolved": comment.resolved and not only,
     }
-    return next((reason for reason, holds in reasons.items() if holds), "")
+    return next((reason for reason, applies in reasons.items() if applies), "")
 
 
 def as_record(collection: Collection, pull: PullRequest, repo: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The operator's decisions on held comments. They are stored only in premise.json, which later runs read."""
+"""The operator's --decide answers about comments. They are stored only in premise.json, which later runs read."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _FLAG = re.compile(r"(\w+)=(uphold|dismiss|defer|[1-9])(?::(.*))?", re.S)
 @dataclass(frozen=True)
 class Decision:
     comment: str
-    choice: str  # uphold, dismiss, defer, or the number of a reading
+    choice: str  # uphold, dismiss, defer, or the number of an interpretation
     words: str = ""
     text_digest: str = ""  # of the comment's text, so that an edit cancels the decision
     at: str = ""

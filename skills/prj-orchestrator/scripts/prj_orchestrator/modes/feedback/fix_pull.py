@@ -101,15 +101,15 @@ class FixPull:
             findings, claims = seen.pipeline.review()
             # A second look at the same commit, after a crash or a rerun of CI, is not another round.
             earlier = tuple(each for each in flow.rounds if each.head_sha != status.pull.head_sha)
-            this = Round(status.pull.head_sha, _notes(seen, findings))
-            flow.rounds = (*earlier, this)
+            this_round = Round(status.pull.head_sha, _notes(seen, findings))
+            flow.rounds = (*earlier, this_round)
             self._save()
-            if not this.holding:
+            if not this_round.holding:
                 return
-            left = f"{plural(len(this.holding), 'finding')} of minor or above"
+            left = f"{plural(len(this_round.holding), 'finding')} of minor or above"
             if len(flow.rounds) >= flow.max_rounds:
                 raise Stopped(f"The fix PR still has {left} after {plural(len(flow.rounds), 'review round')}.")
-            if earlier and earlier[-1].holding == this.holding:
+            if earlier and earlier[-1].holding == this_round.holding:
                 raise Stopped(f"Two rounds in a row have found the same {left}.")
             commits, beyond_plan = _repair(seen, claims, self._planned_files())
             if beyond_plan and not commits:
@@ -119,14 +119,14 @@ class FixPull:
                 )
             if not commits:
                 raise Stopped(f"The fix PR has {left}, for which there is no proven fix.")
-            self._there.mirror.keep(pull.number, commits[-1].sha)  # they outlive the fix PR
+            self._there.mirror.keep(pull.number, commits[-1].sha)  # these commits must outlive the fix PR
             branch.note_push(self._reviewer, status.pull, commits)  # so its open threads and failed checks still count
             flow.later_commits += tuple(commits)
             self._save()
             self._push(pull)
 
     def _why_checks_are_awaited(self, status: MergeStatus) -> str:
-        """After a round that repaired CI, waits for CI's next run before judging the repair."""
+        """Returns why we must still wait for CI, or "". After a CI repair, the checks must run again."""
         awaited = branch.load_pushes(self._reviewer).awaited_checks(status.pull.head_sha)
         is_running = status.pull.has_pending_checks or not {check.name for check in status.pull.checks} >= set(awaited)
         return "So far its checks have not finished." if is_running else ""
@@ -139,7 +139,7 @@ class FixPull:
         flow, session, there, tip = self._flow, self._session, self._there, self._flow.commits[-1].sha
         self._reviewer.send(MarkReady(f"ready:{tip}"), there.reader.read(flow.fix_number))
         status = self._await(lambda status: _why_waiting(self._examine(status, pull)))
-        if blockers := [each for each in _open(self._examine(status, pull)) if each.reason != "merge_queued"]:
+        if blockers := [each for each in _open_blockers(self._examine(status, pull)) if each.reason != "merge_queued"]:
             raise Stopped(f"The fix PR cannot be merged. {blockers[0].detail}")
         merge = MergePull(f"merge:{tip}", tip, next(iter(status.protection.methods), "merge"), status.has_queue)
         with session.lock():  # lock first, so that no wait separates rereading both PRs from the merge
@@ -191,7 +191,7 @@ def _polls() -> Iterator[None]:
         yield
 
 
-def _open(seen: Situation) -> list[Blocker]:
+def _open_blockers(seen: Situation) -> list[Blocker]:
     """The fix PR's open blockers. We resolve no threads here, so a fixed comment counts as closed.
 
     A suite that cannot be run blocks the PR itself, but not the merge of a proven fix into its branch.
@@ -206,7 +206,7 @@ def _notes(seen: Situation, findings: list[Finding]) -> tuple[Note, ...]:
         Note(each.id, Weight.INFO if each.severity is Severity.NIT else Weight(each.severity), each.claim)
         for each in findings
     ]
-    others = (each for each in _open(seen) if each.kind is BlockerKind.FINDING)
+    others = (each for each in _open_blockers(seen) if each.kind is BlockerKind.FINDING)
     reviewed = {finding.id for finding in findings}
     return (*notes, *(Note(each.id, Weight.BLOCKER, each.detail) for each in others if each.id not in reviewed))
 

@@ -35,7 +35,7 @@ class Premise:
 
 
 def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_objects: str = "") -> Premise:
-    """May raise a question, but only the operator can dismiss a comment."""
+    """Checks whether the behaviour is intended, or the change needs the owner's approval. Never dismisses a comment."""
     replies = [
         each
         for each in pull.comments
@@ -57,6 +57,6 @@ def check_premise(comment: Comment, pull: PullRequest, context: str, *, model_ob
 
 
 def readings_in(prose: str) -> tuple[str, ...]:
-    """The two changes that a comment leaves open, as in "either raise or return None"."""
+    """The two alternatives that a comment offers, as in "either raise or return None"."""
     match = _EITHER.search(prose[:5000])
     return (match[1].strip(), match[2].strip()) if match else ()

@@ -32,7 +32,7 @@ class Explanation:
 
 
 def explain(pipeline: Pipeline, comment: Comment, context: str) -> Explanation | None:
-    """Returns None without a model or a usable answer. The rules then explain the comment."""
+    """Returns the model's explanation of the comment, or None if there is no model or no usable answer."""
     if not (agent := pipeline.session.agent).enabled:
         return None
     head = pipeline.change.head  # also fetches the commit

@@ -41,7 +41,7 @@ class Reply:
 
 
 def draft_replies(plan: FeedbackPlan, entries: Sequence[Entry], head: str, merge_sha: str, fix_url: str) -> list[Reply]:
-    """`plan` is what was confirmed and merged. An entry that is not in it was posted or edited later."""
+    """Drafts a reply to each entry. An entry that is not in the confirmed `plan` was posted or edited later."""
     planned = {entry.id: entry.comment.body for entry in plan.entries}
     replies = []
     for entry in entries:

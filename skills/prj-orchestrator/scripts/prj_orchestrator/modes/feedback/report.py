@@ -44,9 +44,9 @@ def markdown_report(session: Session, found: Findings) -> str:
 
 def propose_learning(session: Session, found: Findings) -> str | None:
     """Saves a proposal from the configured authors' unflagged comments, and returns its path. A person applies it."""
-    teachers = session.ctx.config.learning_authors
+    authors = session.ctx.config.learning_authors
     lessons = [
-        entry for entry in found.entries if any(map(entry.comment.author.is_login, teachers)) and not entry.remark.flag
+        entry for entry in found.entries if any(map(entry.comment.author.is_login, authors)) and not entry.remark.flag
     ]
     if not lessons or session.ctx.dry_run:
         return None

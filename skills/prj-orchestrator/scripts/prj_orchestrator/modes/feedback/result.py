@@ -179,4 +179,4 @@ def _contradiction(result: Mapping[str, Any]) -> str | None:
         "there are more verdicts than comments": sum(result["verdicts"].values()) > result["collected"],
         "a merge names no branch": fix.get("merge_sha") and not fix["merged_into"],
     }
-    return next((problem for problem, holds in problems.items() if holds), None)
+    return next((problem for problem, applies in problems.items() if applies), None)

@@ -79,7 +79,9 @@ class Workflow:
             return None
         has_moved = pull.head_sha != flow.head_sha or flow.base_ref not in ("", pull.base_ref)
         try:
-            if has_moved and not (FixPull(session, flow).has_landed() and _holds(Pipeline(session, pull), flow)):
+            if has_moved and not (
+                FixPull(session, flow).has_landed() and _has_expected_head(Pipeline(session, pull), flow)
+            ):
                 return None
         except Stopped:  # what was merged is not what was confirmed
             return None
@@ -107,7 +109,7 @@ class Workflow:
         ]
 
     def _confirm(self, pipeline: Pipeline) -> Flow | None:
-        """Checks every reason to refuse before asking, so that nobody confirms a run that cannot start."""
+        """Asks the operator to confirm the plan, and returns the flow if so. Never asks if the run cannot start."""
         session, found, pull, plan = self._session, self.found, pipeline.pull, self.found.plan
         drafts = draft_replies(plan, plan.entries, pull.head_sha, "<the merge>" if plan.commits else "", "<the fix PR>")
         queued = [reply for reply in drafts if reply.is_queued][:MOST_REPLIES]
@@ -187,7 +189,7 @@ class Workflow:
             raise Outdated(f"The PR was {pull.state.lower()} before the replies.{remedy}")
         if flow.merge_sha and pull.head_sha == flow.head_sha:  # replanning would repeat the merged fix
             raise Outdated(f"{flow.into} does not hold the merged fix. Merge {flow.merge_sha} into it, and run again.")
-        if not _holds(pipeline, flow):
+        if not _has_expected_head(pipeline, flow):
             raise Outdated("The PR's branch is no longer what the replies describe. Run the command again.")
         entries = self._analyse(pipeline, flow.plan.entries)
         answered = {each.id: pull.our_comment(reply_key(each.id)) for each in pull.comments}
@@ -209,6 +211,6 @@ class Workflow:
         return replace(reply, url=receipt.url)
 
 
-def _holds(pipeline: Pipeline, flow: Flow) -> bool:
+def _has_expected_head(pipeline: Pipeline, flow: Flow) -> bool:
     """Whether the branch has the merged fix or, with no fix, is still where it was judged."""
     return pipeline.holds(flow.merge_sha) if flow.merge_sha else pipeline.pull.head_sha == flow.head_sha

@@ -29,7 +29,7 @@ class NeedsBase(CannotRepair):
 
 
 def repair_ci(pipeline: Pipeline, checks: Sequence[Check], answers: tuple[str, ...]) -> Commit:
-    """`checks` is empty when the failure came from our own run of the suite."""
+    """Returns a commit that repairs CI, or raises CannotRepair. `checks` is empty if only our own test run failed."""
     change, tests = pipeline.change, pipeline.case.tests
     if (runner := tests.runner_if_allowed) is None:
         raise CannotRepair("The tests cannot be run here. Run `prj doctor`.", may_pass=True)
@@ -46,23 +46,25 @@ def repair_ci(pipeline: Pipeline, checks: Sequence[Check], answers: tuple[str, .
         if merged.passed and bool(failing) != bool(_reproduced(merged.failed, printed)):
             raise NeedsBase("The tests fare differently once the base is merged in.")
     if not failing:
-        last_words = f" Its output ends: {one_line(printed[-200:])}" if printed.strip() else ""
-        why = f"What the check reports does not fail here with {runner.command}.{last_words}"
+        output_tail = f" Its output ends: {one_line(printed[-200:])}" if printed.strip() else ""
+        why = f"What the check reports does not fail here with {runner.command}.{output_tail}"
         raise CannotRepair(why, may_pass=True)
-    holding = (each.runner for each in tests.by_runner if set(failing) <= set(each.suite(change.head).failed))
-    runner = next(holding, None) or runner
+    reproducing = (each.runner for each in tests.by_runner if set(failing) <= set(each.suite(change.head).failed))
+    runner = next(reproducing, None) or runner
     command = (WHOLE_SUITE not in failing and command_for_tests(runner, failing)) or runner.command
-    here = tests.run(change.head, command)
+    local_run = tests.run(change.head, command)
     if tests.passes(change.head, command):  # they fail only when run with the whole suite
-        command, here = runner.command, on_head
-    wish = f"These tests fail: {', '.join(failing)}. Mend the code, and leave the tests as they are."
+        command, local_run = runner.command, on_head
+    request = f"These tests fail: {', '.join(failing)}. Mend the code, and leave the tests as they are."
     claim = Claim(
         f"ci-{digest(failing)[:8]}",
         change.head,
         stage=Stage.PLAN,
         verdict=ClaimVerdict.VERIFIED,
-        report=Report(f"{one_line(failing[0], 150)} fails.", wish, trusted=pipeline.case.trusts(pipeline.pull.author)),
-        test=ClaimTest(command=command, failure=stable_output(here.output)),
+        report=Report(
+            f"{one_line(failing[0], 150)} fails.", request, trusted=pipeline.case.trusts(pipeline.pull.author)
+        ),
+        test=ClaimTest(command=command, failure=stable_output(local_run.output)),
     )
     return replace(add_commit(pipeline.case, (), fix_claim(pipeline, claim), "Fix the failing tests"), answers=answers)
 

@@ -78,7 +78,7 @@ def _join(case: Case, groups: list[CommentGroup], judged: Judgement) -> bool:
 
 
 def _is_answered_by(case: Case, judged: Judgement, fix: Fix) -> bool:
-    """A suggestion is answered only by a fix that holds the very same change."""
+    """Whether the fix resolves the comment: it makes the claim's test pass, or contains the exact suggested change."""
     if judged.fix:
         return combine(case.change, fix.tree, judged.fix.tree) == fix.tree
     assert judged.claim

@@ -51,7 +51,7 @@ def rule(blockers: Sequence[Blocker], grace_until: str = "") -> NextMove:
         *((reason, Move.REPAIR) for reason in REPAIRS),
         *((each.reason, Move.STOP) for each in blockers if each not in waits and each.reason != reasons.UNTESTED),
         *((each.reason, Move.WAIT) for each in waits),
-        (reasons.UNTESTED, Move.STOP),  # last, since a running check may yet cover the PR
+        (reasons.UNTESTED, Move.STOP),  # last, since a running check may still provide test evidence
     )
     for reason, move in order:
         if reason in first:

@@ -19,7 +19,7 @@ _FILE = "resolve/grant.json"
 @dataclass(frozen=True)
 class Record:
     terms: str = ""  # a digest of the merge method, the limits and the branches
-    digests: tuple[str, ...] = ()  # the first plan's, then those of later questions
+    digests: tuple[str, ...] = ()  # the first plan's digest, then those of later confirmations
     heads: tuple[str, ...] = ()  # the head that was confirmed, then each of our pushes
     approved: tuple[str, ...] = ()  # digests of the confirmed questions about specific commits
     shown: tuple[str, ...] = ()  # the commits that those questions showed
@@ -73,7 +73,7 @@ class Grant:
         return self._record is not None and commit.sha in self._record.shown
 
     def extend_to(self, commit: str) -> None:
-        """Called before the push, so that a crash cannot make our own commit look like someone else's."""
+        """Adds our commit to the confirmed heads. Call it before the push, so that a crash cannot lose the record."""
         assert self._record
         self._keep(replace(self._record, heads=(*self._record.heads, commit)))
 

@@ -17,7 +17,7 @@ class Limits:
     finalize_max_elapsed_seconds: float = 7200
 
     def checks_allowed(self, *, is_stuck: bool) -> int:
-        """Allows only the minimum number of checks when a repair has made no progress."""
+        """How many times to check the gate while waiting. Only the minimum, if a repair has made no progress."""
         return FEWEST_CHECKS if is_stuck else max(FEWEST_CHECKS, self.finalize_max_retries)
 
     def pause(self, reason: str, waits_so_far: int) -> float:

@@ -56,7 +56,7 @@ class Resolver:
         self._started = clock.now()
         self._waits = 0  # since the last repair
         self._total_waits = 0
-        self._stuck: tuple[tuple[str, ...], NextMove] | None = None  # a failed repair's situation, and its wait
+        self._stuck: tuple[tuple[str, ...], NextMove] | None = None  # a failed repair's key, and the wait after it
         self._replaced_head = ""  # the head before our last push, until the PR is reread
         self._has_asked_to_merge = False
         self._was_queued = False
@@ -65,7 +65,7 @@ class Resolver:
     def run(self) -> Ending:
         while True:
             try:
-                ending = self._turn()
+                ending = self._iterate()
             except Outdated as moved:
                 ending = self._wait(NextMove(Move.WAIT, "pr_changed", str(moved)))
             except Deferred as trouble:
@@ -75,7 +75,7 @@ class Resolver:
             if ending:
                 return ending
 
-    def _turn(self) -> Ending | None:
+    def _iterate(self) -> Ending | None:
         session, options = self.session, self.options
         seen = self.seen = read_for_gate(session, self._replaced_head)
         status, self._replaced_head = seen.status, ""
@@ -128,13 +128,13 @@ class Resolver:
         self._was_queued = seen.status.is_queued
         if self._has_asked_to_merge and next_move.move is Move.MERGE:
             return NextMove(Move.WAIT, _PENDING, "GitHub accepted the merge, and does not show it yet.")
-        if self._stuck and self._stuck[0] == _faced(seen, next_move):
+        if self._stuck and self._stuck[0] == _repair_key(seen, next_move):
             return self._stuck[1]
         self._stuck = None
         return next_move
 
     def _grace(self, seen: Situation) -> str:
-        """The deadline is set when the lone review is first seen, and no later run restarts it."""
+        """Returns when the wait for a second review ends, or "". It is stored, so no later run restarts the wait."""
         self.grace_until = ""
         if lone := gate.lone_first_review(seen.pull):
             deadlines: dict[str, str] = self.session.load(_GRACE_FILE, dict) or {}
@@ -189,7 +189,7 @@ class Resolver:
             if not failure.may_pass:
                 return blocked(next_move.reason, str(failure))
             self.repairs += 1
-            self._stuck = _faced(seen, next_move), NextMove(Move.WAIT, next_move.reason, str(failure))
+            self._stuck = _repair_key(seen, next_move), NextMove(Move.WAIT, next_move.reason, str(failure))
             return self._wait(self._stuck[1])
         if why := branch.why_not_pushable(seen.status, session.login):
             return _unpublished(why, commits[-1])
@@ -232,7 +232,7 @@ class Resolver:
             self._has_asked_to_merge = True
         except Refused as refusal:
             self._refusals += 1
-            # The head or the base may have moved, or someone merged first. The next reading says which.
+            # The head or the base may have moved, or someone merged first. The next fetch shows which.
             if refusal.code not in (405, 409, 422) or self._refusals >= FEWEST_CHECKS:
                 return blocked("merge_refused", str(refusal))
             pause = self.options.limits.pause("merge_refused", self._refusals - 1)
@@ -255,5 +255,5 @@ def _report_only(next_move: NextMove) -> Ending:
     return blocked(next_move.reason, next_move.detail, gate.REPAIRS.get(next_move.reason, "wait"))
 
 
-def _faced(seen: Situation, next_move: NextMove) -> tuple[str, ...]:
+def _repair_key(seen: Situation, next_move: NextMove) -> tuple[str, ...]:
     return seen.pull.head_sha, seen.pull.base_sha, next_move.reason

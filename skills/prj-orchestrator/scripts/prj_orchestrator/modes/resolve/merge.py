@@ -21,7 +21,7 @@ _LOCK_SECONDS = 120
 
 
 def read_for_gate(session: Session, replaced_head: str = "") -> Situation:
-    """`replaced_head` is the head that we have just pushed over, if any."""
+    """Fetches and examines the PR. If we have just pushed, `replaced_head` is the head before that push."""
     status = read_after_push(session, replaced_head) if replaced_head else session.read_status()
     if status.pull.state == "OPEN" and not status.is_queued:
         status = replace(status, is_in_native_stack=is_in_native_stack(session.ctx.github, session.number))
@@ -29,7 +29,7 @@ def read_for_gate(session: Session, replaced_head: str = "") -> Situation:
 
 
 def merge(session: Session, seen: Situation, method: str) -> None:
-    """Rereads the PR first, since tests and confirmation take time. Raises Outdated if the gate must look again."""
+    """Merges the PR. Raises Outdated if it, its base or a related PR has changed since the gate passed it."""
     # Lock first, so that no wait and no other merge of ours comes between the last look and this merge.
     with session.lock(), session.ctx.hold("merging", _LOCK_SECONDS):
         if read_other_prs(session.ctx, seen.pipeline.change, seen.status) != seen.others:

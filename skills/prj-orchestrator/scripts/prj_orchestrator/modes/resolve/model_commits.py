@@ -13,7 +13,7 @@ from ..pipeline import Pipeline
 
 
 def commits_by_model(pipeline: Pipeline) -> dict[Commit, str]:
-    """Maps each commit to its patch. One that is missing from the mirror cannot be ruled out, so it is listed."""
+    """Maps each model-written commit in the PR to its patch. A commit missing from the mirror is listed, to be safe."""
     mirror, found = pipeline.mirror, {}
     for commit in {commit.sha: commit for commit in _ever_sent(pipeline) if commit.by_model}.values():
         change = pipeline.change  # also fetches the PR's commits
@@ -37,7 +37,10 @@ def _ever_sent(pipeline: Pipeline) -> Iterator[Commit]:
 
 
 def _is_still_applied(pipeline: Pipeline, patch: str) -> bool:
-    """Whether any added line remains or, for a pure removal, any removed line is gone. A false match only costs a question."""
+    """Whether the patch still shows in the PR: an added line remains or, if it only removes, a line is still gone.
+
+    A false positive only costs one more confirmation.
+    """
     # The file may have moved.
     added_by_pull = {line.strip() for file in pipeline.change.files for _, line in file.added}
     for file in parse_diff(patch):

@@ -28,7 +28,7 @@ def write_ledger(session: Session, changes: Mapping[str, dict[str, str]]) -> Non
 
 
 def handled_threads(session: Session, seen: Situation) -> dict[str, list[Judgement]]:
-    """The threads whose comments are all fixed on this head. One that a person has reopened is left to them."""
+    """The threads whose comments are all fixed on this head, except any that we resolved and a person reopened."""
     threads: dict[str, list[Judgement]] = {}
     for judged in seen.judgements:
         if judged.comment and judged.comment.thread_id:
@@ -45,7 +45,7 @@ def close_threads(session: Session, seen: Situation, threads: Mapping[str, list[
     for thread, points in threads.items():
         write_ledger(session, {point.id: {"disposition": "fixed", "commit": point.cites} for point in points})
         pull = session.reread(seen.pull)
-        if _voices(pull.comments, thread) != _voices(seen.pull.comments, thread):
+        if _others_comments(pull.comments, thread) != _others_comments(seen.pull.comments, thread):
             continue  # the gate will judge what was added
         last = points[-1]
         assert last.comment
@@ -56,5 +56,5 @@ def close_threads(session: Session, seen: Situation, threads: Mapping[str, list[
         write_ledger(session, {point.id: {"disposition": "resolved"} for point in points})
 
 
-def _voices(comments: tuple[Comment, ...], thread: str) -> list[str]:
+def _others_comments(comments: tuple[Comment, ...], thread: str) -> list[str]:
     return [comment.body for comment in comments if comment.thread_id == thread and not comment.ours]

@@ -25,7 +25,7 @@ from ..wording import render
 
 MERGEABLE, BLOCKED, HANDED_OFF = "mergeable", "blocked-with-owner", "handed-off"
 REPORT_KEY = "watch"
-_ASK_AGAIN, _ASK_AGAIN_SECONDS = 3, 2
+_MERGEABILITY_POLLS, _POLL_SECONDS = 3, 2
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Scope:
 class Cycle:
     session: Session
     scope: Scope
-    situation: Situation | None = None  # None when the last reading failed
+    situation: Situation | None = None  # None when the last fetch failed
     prepared: Stack = field(default_factory=Stack)
     bounded: list[Blocker] = field(default_factory=list)
     pushed: list[Commit] = field(default_factory=list)
@@ -85,7 +85,7 @@ class Cycle:
             self.report_url = self.session.send(comment, self.session.reread(seen.pull)).url
 
     def _is_confirmed(self, seen: Situation) -> bool:
-        """It asks again only if the plan is no longer the one that was confirmed."""
+        """Whether the operator confirms the plan. Asks again only if the plan has changed."""
         confirmation, commits = self.session.confirmation, self.prepared.commits
         comment = self._comment() if self.scope.publish else ""
         plan = {"commits": [commit.sha for commit in commits], "report": comment, "hand_off": self.scope.hand_off}
@@ -99,10 +99,10 @@ class Cycle:
     def _read(self) -> Situation:
         self.situation = None
         status = self.session.read_status()
-        for _ in range(_ASK_AGAIN):  # GitHub computes mergeability only once it is asked
+        for _ in range(_MERGEABILITY_POLLS):  # GitHub computes mergeability only once it is asked
             if not is_open_and_whole(status) or "UNKNOWN" not in (status.pull.mergeable, status.merge_state):
                 break
-            clock.sleep(_ASK_AGAIN_SECONDS)
+            clock.sleep(_POLL_SECONDS)
             status = self.session.read_status()
         self.situation = examine(self.session, status)
         return self.situation
