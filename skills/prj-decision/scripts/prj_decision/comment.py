@@ -33,7 +33,7 @@ _SPAN_OR_TEST = re.compile(r"`[^`]{1,300}`|(?<!\S)([\w./-]{1,200}(?:::|\.test_)[
 # Among findings of one severity, these categories come first, in this order.
 _LEADS = (DELETED_SAFEGUARD, CLASH, NEW_CRASH, ALREADY_ON_BASE, BEHAVIOUR_CHANGE)
 _SHOWN_BY_GITHUB = ("check", "review")
-_MOST_SHOWN, _LONGEST_CALL_SHOWN = 3, 8  # findings above the fold, the headline's included; lines
+_MOST_SHOWN, _LONGEST_CALL_SHOWN = 3, 8  # findings above the fold, counting the headline; lines of one call
 
 
 def summary(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendation) -> str:
@@ -83,7 +83,10 @@ def _worst_first(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _above_the_fold(findings: Sequence[Finding], lead: Finding | None) -> list[Finding]:
-    """The worst of each kind. Minors wait until nothing blocks, and what GitHub shows is not said again."""
+    """Picks the findings to show uncollapsed: the worst of each category.
+
+    Minor findings are left out if anything blocks. Checks and reviews, which GitHub shows, appear only as blockers.
+    """
     is_blocked = any(each.severity is Severity.BLOCKER for each in findings)
     severities = (
         (Severity.BLOCKER, Severity.MAJOR) if is_blocked else (Severity.BLOCKER, Severity.MAJOR, Severity.MINOR)
@@ -102,7 +105,7 @@ def _values(entry: PrEntry, evidence: VerdictInputs, ruling: Recommendation) -> 
     majors = [each for each in findings if each.severity is Severity.MAJOR and each.category not in _SHOWN_BY_GITHUB]
     blockers = _worst_first([each for each in own_faults(evidence) if each.severity is Severity.BLOCKER])
     lead = next((each for each in majors if each.source != "model"), None) if ruling.ground == "clean" else None
-    if ruling.ground == "blockers":  # a linter's complaint is quickly mended, and must not hide what is deleted
+    if ruling.ground == "blockers":  # a deleted safeguard is the headline rather than a lint error
         is_only_lint = blockers[0].category == PROJECT_CHECK
         lead = next((each for each in majors if is_only_lint and each.category == DELETED_SAFEGUARD), blockers[0])
     documents = evidence.documents

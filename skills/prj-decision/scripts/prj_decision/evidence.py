@@ -59,7 +59,7 @@ _CATEGORIES = {
 
 
 class Documents(NamedTuple):
-    """A PR's usable artifacts, in the pipeline's order. Any other is None."""
+    """A PR's artifacts, in the pipeline's order. A missing or unusable artifact is None."""
 
     triage: StoredTriage | None = None
     overlap: StoredOverlap | None = None
@@ -85,7 +85,7 @@ class VerdictInputs:
     overlap: OverlapVerdict | None = None
     adversarial: Gate | None = None
     fix_fails: bool = False
-    fixable: frozenset[str] = frozenset()  # blockers that our fix resolves; they stand until the PR's head has it
+    fixable: frozenset[str] = frozenset()  # blockers that our fix resolves; they apply until the fix is merged
     escalations: int = 0
 
     # The rest is used only by the comment.
@@ -128,7 +128,7 @@ def read_inputs(
     if claim := unfinished_title(entry.seen.title):
         findings.append(Finding(UNFINISHED, Severity.MINOR, claim=claim, category=UNFINISHED))
 
-    mended = fix.addresses_finding if fix and fix.passes else ()
+    fixed_ids = fix.addresses_finding if fix and fix.passes else ()
     # PR Jangler 1.0's log lines name no commit and concern earlier heads, so they are not counted.
     unnamed_head = None if is_from_1_0 else entry.head_sha
     log = read_lines(folder / artifacts.DECISIONS_LOG)
@@ -144,7 +144,7 @@ def read_inputs(
         overlap=documents.overlap.verdict if documents.overlap else None,
         adversarial=documents.adversarial.verdict if documents.adversarial else None,
         fix_fails=fix is not None and not fix.passes,
-        fixable=frozenset(each.id for each in findings if each.id in mended),
+        fixable=frozenset(each.id for each in findings if each.id in fixed_ids),
         escalations=sum(
             line.get("kind") == "adversarial-escalation" and line.get("head_sha", unnamed_head) == entry.head_sha
             for line in log
@@ -193,7 +193,7 @@ def _recorded_verdicts(verification: StoredVerification | None, claims: Sequence
 
 
 def _as_findings(blockers: Sequence[Blocker], known: Sequence[Finding]) -> Iterator[Finding]:
-    """Findings for the blockers that the review lacks. One that does not bar ready (an optional check) is major."""
+    """Converts the blockers that the review lacks to findings. A failed optional check is only a major finding."""
     reviewed = {finding.category for finding in known}
     for blocker in blockers:
         category = _CATEGORIES.get(blocker.reason)

@@ -60,7 +60,7 @@ def closes_on_silence(evidence: VerdictInputs) -> bool:
 
 def reason_to_set_aside(evidence: VerdictInputs) -> str:
     """Why the PR may be closed, or "". A rejection and `already_on_base` also count as definite-no."""
-    reasons = _holding(
+    reasons = _true_names(
         rejected=evidence.blocker(REJECTED) is not None,
         already_on_base=evidence.blocker(ALREADY_ON_BASE) is not None,
         definite_no=evidence.classification is Classification.DEFINITE_NO,
@@ -71,7 +71,7 @@ def reason_to_set_aside(evidence: VerdictInputs) -> str:
 
 
 def all_obstacles(evidence: VerdictInputs) -> list[str]:
-    """Most severe first. Waiting for another PR comes last, since that may resolve itself."""
+    """The obstacles to ready-to-merge, most severe first. Waiting for another PR is last: it may resolve itself."""
     obstacles = dict.fromkeys(hard_obstacles(evidence) + soft_obstacles(evidence))
     return sorted(obstacles, key=lambda each: (each == entries.WAITING, each == entries.DUPLICATE))
 
@@ -80,7 +80,7 @@ def hard_obstacles(evidence: VerdictInputs) -> list[str]:
     """The obstacles to ready-to-merge that no override can lift."""
     grounds = {_GROUNDS.get(blocker.reason, "blockers") for blocker in evidence.blockers if blocker.bars_ready}
     has_unfixed = any(each.severity is Severity.BLOCKER for each in own_faults(evidence))
-    return _holding(
+    return _true_names(
         blockers="blockers" in grounds and has_unfixed,
         fix_unmerged="blockers" in grounds and bool(evidence.fixable),
         held=entries.HELD in grounds,
@@ -98,7 +98,7 @@ def hard_obstacles(evidence: VerdictInputs) -> list[str]:
 def soft_obstacles(evidence: VerdictInputs) -> list[str]:
     """The obstacles to ready-to-merge that are matters of judgement."""
     set_aside = reason_to_set_aside(evidence)
-    return ([set_aside] if set_aside else []) + _holding(
+    return ([set_aside] if set_aside else []) + _true_names(
         conflicting=evidence.overlap is OverlapVerdict.CONFLICTING,
         fix_rejected=evidence.adversarial in (Gate.REJECT, Gate.ESCALATE),
     )
@@ -117,5 +117,5 @@ def _has_actionable_signal(evidence: VerdictInputs) -> bool:
     return is_serious or "tests-fail" in hard_obstacles(evidence) or evidence.adversarial is Gate.REJECT
 
 
-def _holding(**conditions: bool) -> list[str]:
-    return [name.replace("_", "-") for name, holds in conditions.items() if holds]
+def _true_names(**conditions: bool) -> list[str]:
+    return [name.replace("_", "-") for name, is_true in conditions.items() if is_true]

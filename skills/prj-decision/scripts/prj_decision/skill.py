@@ -33,8 +33,8 @@ def _run(ctx: Context, request: Request) -> Outcome:
         raise BadArgs("--override and --rationale go together. Give both.")
     folder, state = ctx.workspace.pr_dir(entry.pr_number), ctx.store.read()
     base = entry.verdict.tested_base
-    held = find_held(ctx.mirror, state, entry.seen.base_ref, base) if base else []
-    note_held(state, held)
+    contained = find_held(ctx.mirror, state, entry.seen.base_ref, base) if base else []
+    note_held(state, contained)
     needed = prerequisites_of(state.entry(entry.pr_number), state.get)
     evidence = read_inputs(folder, entry, ctx.config, needed, is_from_1_0=state.is_from_1_0(entry.pr_number))
     ruling = decide(evidence, clock.now())
@@ -43,7 +43,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
 
     def verdict(given: Recommendation, notes: str = "") -> Outcome:
         outcome = _verdict(ctx, entry, evidence, needed, given, notes)
-        return replace(outcome, change_state=partial(note_held, held=held))
+        return replace(outcome, change_state=partial(note_held, held=contained))
 
     if not override:
         return verdict(ruling)
@@ -68,7 +68,7 @@ def _step(ctx: Context, entry: PrEntry) -> dict[str, Any]:
     evidence = read_inputs(ctx.workspace.pr_dir(entry.pr_number), entry, ctx.config, ())
     ruling = decide(evidence, clock.now())
     review = evidence.documents.review
-    kinds = {each.id: each.category for each in (review.findings if review else ())}  # which say more than "verified"
+    kinds = {each.id: each.category for each in (review.findings if review else ())}  # more specific than "verified"
     return {
         "decision": ruling.decision,
         "ground": ruling.ground,

@@ -24,13 +24,16 @@ MOST_LOGGED = 3  # ready PRs that share only a changelog or a lock file, where a
 
 
 def is_ready(state: State, number: int) -> bool:
-    """Ready and available as a link's target. Availability is checked again when the link is recorded."""
+    """Whether the PR is ready, and others may wait for it or duplicate it. That is rechecked when a link is saved."""
     has_verdict = state.summary(number).decision == Decision.READY_TO_MERGE
     return has_verdict and is_available(state.entry(number))
 
 
 def is_contender(state: State, number: int) -> bool:
-    """Whether it is ready, or can become so with no more overlap checks. The later of two must find their conflict."""
+    """Whether the PR is ready, or can become ready without another overlap check.
+
+    It will not look for conflicts again, so the PR being checked must find any conflict between the two.
+    """
     entry = state.summary(number)
     will_be_compared = entry.phase == Phase.DISCOVERED or entry.draft or entry.duplicate_of or entry.waits_for
     return not will_be_compared
@@ -79,14 +82,14 @@ def must_see(own: Card, others: Iterable[Card], state: State) -> set[int]:
 
 
 def with_leaders(numbers: set[int], open_prs: Collection[int], state: State) -> set[int]:
-    """Adds the PRs that these duplicate or recommend, since a group's leader is the one to compare with."""
+    """Adds the PRs that `numbers` duplicate or recommend, since a group's leader is the PR to compare with."""
     related = [state.entry(number).related for number in numbers]
     targets = {target for each in related for target in (each.duplicate_of, each.recommended, *each.also_recommended)}
     return numbers | {target for target in targets if target and target in open_prs}
 
 
 def followers(numbers: Collection[int], state: State) -> set[int]:
-    """The other members of the groups that these PRs lead."""
+    """The other members of the groups that `numbers` lead."""
     members = (each.pr_number for each in state.pointing_at(numbers) if each.is_open and each.related.recommended)
     return set(islice(members, MOST_IN_A_GROUP))
 

@@ -71,7 +71,7 @@ class FingerprintCatalog:
                 unread.append(number)
             elif stamp.page != entry.fingerprint:
                 edited.append(number)
-        self._keep(self._fingerprints(edited), {number: stamps[number].retry_at for number in edited})
+        self._store(self._fingerprints(edited), {number: stamps[number].retry_at for number in edited})
         self._read(unread, {self._entries[own].base_ref: base})
 
     def catch_up(self, numbers: Iterable[int], base_ref: str, base: str) -> bool:
@@ -99,9 +99,9 @@ class FingerprintCatalog:
 
     def _trunk(self, base_ref: str) -> str:
         if base_ref not in self._trunks:
-            branch, passed = base_ref, set()
-            while branch not in passed and (parents := self.index.holders("branch", [hashed(branch)])):
-                passed.add(branch)
+            branch, visited = base_ref, set()
+            while branch not in visited and (parents := self.index.holders("branch", [hashed(branch)])):
+                visited.add(branch)
                 branch = self._entries[min(parents)].base_ref
             self._trunks[base_ref] = branch
         return self._trunks[base_ref]
@@ -120,12 +120,12 @@ class FingerprintCatalog:
             for start in range(0, len(group), _BATCH):
                 heads = {number: self._entries[number].head_sha for number in group[start : start + _BATCH]}
                 found = fetch_and_read(self._mirror, base_ref, tips.get(base_ref), heads)
-                self._keep(
+                self._store(
                     {number: found.get(head) or Fingerprint(Footprint(head), {}) for number, head in heads.items()},
                     {number: clock.stamp(_RETRY_SECONDS) for number, head in heads.items() if head not in found},
                 )
 
-    def _keep(self, fingerprints: Mapping[int, Fingerprint], retry_at: Mapping[int, str | None]) -> None:
+    def _store(self, fingerprints: Mapping[int, Fingerprint], retry_at: Mapping[int, str | None]) -> None:
         members = {}
         with self._database as database:
             for number, (footprint, of_diff) in fingerprints.items():

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 def use_database(workspace: Workspace, log: RunLog, work: Callable[[sqlite3.Connection], T]) -> T:
-    if workspace.queue != workspace.tree:  # a side queue's PRs differ from those in the file
+    if workspace.queue != workspace.tree:  # a temporary queue has different PRs from the stored catalog
         with closing(sqlite3.connect(":memory:")) as database:
             return work(database)
     path = workspace.cache / _FILE

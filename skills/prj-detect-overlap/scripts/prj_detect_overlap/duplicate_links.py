@@ -1,7 +1,7 @@
 """Records which PR duplicates or waits for which, under the state's lock. No I/O.
 
-A link is set only if its target is available at that moment, and a PR that becomes a duplicate wakes the PRs that point
-at it. So no cycle can form, however the workers interleave.
+A link is set only if its target is available at that moment. When a PR becomes a duplicate, the PRs linked to it are
+compared again. So no cycle can form, however the workers interleave.
 """
 
 from __future__ import annotations
@@ -22,7 +22,10 @@ _REMEMBERED = 100
 def settle(
     state: State, number: int, ruling: OverlapResult, target: PrEntry | None, at: str, behind: Sequence[int] = ()
 ) -> None:
-    """`target` is the PR that the result points at, as read earlier. `behind` are group members to compare again."""
+    """Saves the PR's links, or has it compared again if `target` has changed since it was read.
+
+    `target` is the PR that it duplicates or waits for. `behind` are group members that must be compared again.
+    """
     own = state.entry(number)
     if target and not ruling.ordered_by and not _may_point_at(state.get(target.pr_number), target, ruling):
         own = own.with_related(duplicate_of=None, waits_for=None, recommended=None, also_recommended=())
@@ -34,8 +37,8 @@ def settle(
     state.put(own.with_related(recommended=next(iter(leaders), None), also_recommended=tuple(leaders[1:])))
     winners = ",".join(map(str, ruling.recommended))
     for rival in map(state.get, behind):
-        if rival and _has_already_looked(rival):
-            _wake_once(state, rival, f"{number}:{own.head_sha[:7]}:{rival.head_sha[:7]}:{winners}", at)
+        if rival and _was_already_compared(rival):
+            _compare_again_once(state, rival, f"{number}:{own.head_sha[:7]}:{rival.head_sha[:7]}:{winners}", at)
 
 
 def _may_point_at(other: PrEntry | None, as_seen: PrEntry, ruling: OverlapResult) -> bool:
@@ -48,7 +51,7 @@ def _may_point_at(other: PrEntry | None, as_seen: PrEntry, ruling: OverlapResult
 
 
 def _leads_to(state: State, start: int, goal: int) -> bool:
-    """Whether recommendations lead from `start` to `goal`. Two PRs in a cycle would wake each other for ever."""
+    """Whether recommendations lead from `start` to `goal`. In a cycle, PRs would be compared again for ever."""
     reached, pending = set(), {start}
     while pending:
         reached.add(number := pending.pop())
@@ -57,12 +60,12 @@ def _leads_to(state: State, start: int, goal: int) -> bool:
     return goal in reached
 
 
-def _has_already_looked(entry: PrEntry) -> bool:
+def _was_already_compared(entry: PrEntry) -> bool:
     return entry.phase not in (Phase.DISCOVERED, Phase.ARCHIVED, Phase.PLEASE_ADVISE) and not entry.seen.draft
 
 
-def _wake_once(state: State, rival: PrEntry, cause: str, at: str) -> None:
-    """Wakes a rival once per pair of commits, so that rivals that disagree still settle. Its verdict stands."""
+def _compare_again_once(state: State, rival: PrEntry, cause: str, at: str) -> None:
+    """Has a rival compared again, keeping its verdict. Only once per `cause`, so rivals that disagree cannot loop."""
     if cause not in (earlier := rival.related.woken_by):
         woken = lifecycle.next_round(rival).with_related(woken_by=(*earlier, cause)[-_REMEMBERED:])
         state.put(lifecycle.move(woken, TO_OVERLAP, at))

@@ -53,7 +53,10 @@ def find_cover(
 
 
 def _shared_tests(own: Card, other: Card, trials: PairTrials) -> Iterator[Fails]:
-    """A check for each PR's new tests that the other also passes, if one of those fails on the base."""
+    """For each of the two PRs, yields a check made of its new tests that the other PR passes too.
+
+    A check is yielded only if at least one of its tests fails on the base.
+    """
     for owner, card in ((own, other), (other, own)):
         passed = trials.passed(card, of=owner) or set()
         if passed.intersection(trials.tests_of(owner).needing):
@@ -61,7 +64,7 @@ def _shared_tests(own: Card, other: Card, trials: PairTrials) -> Iterator[Fails]
 
 
 def _unaccounted(own: Card, pair: Pair, trials: PairTrials, checks: Sequence[Fails]) -> str:
-    """What the other PR is not shown to do: a place, a test, or `history`. Empty when it does everything."""
+    """The first thing in `own` that the other PR is not shown to do: a code location, a test or `history`. Else ""."""
     from prj_core.claims.parts import first_unaccounted
     from prj_core.git.branches import joins_history
 

@@ -18,21 +18,21 @@ from .pair_trials import PairTrials
 
 
 def is_present(entry: PrEntry) -> bool:
-    """Whether another PR can point at this one at all."""
+    """Whether other PRs may link to this PR: it is open, and not a draft, a duplicate or in PleaseAdvise."""
     is_absent = not entry.is_open or entry.seen.draft or entry.phase is Phase.PLEASE_ADVISE
     return not (is_absent or entry.related.duplicate_of)
 
 
 def is_available(entry: PrEntry) -> bool:
-    """Whether the PR is present, and the queue shows nothing against it."""
+    """Whether `is_present` is true, and the PR has neither a merge conflict nor a verdict against it."""
     is_refused = entry.verdict.decision not in (None, Decision.READY_TO_MERGE) and entry.related.waits_for is None
     return is_present(entry) and not (is_refused or entry.seen.conflicting)
 
 
 def health_of(entry: PrEntry, card: Card, trials: PairTrials, pr_dir: Path, maintainers: tuple[str, ...]) -> Health:
-    """Ignores a conflict in a changelog: a PR that has one is judged by the rest of its evidence."""
-    may_be_mended = is_present(entry) and entry.verdict.decision is not Decision.CLOSE_AS_NOT_NOW
-    if not (trials.is_testable(card) and (may_be_mended if trials.merged(card).conflicts else is_available(entry))):
+    """Rates the PR as passing, untested or failing. A conflict in a changelog does not count against it."""
+    may_still_qualify = is_present(entry) and entry.verdict.decision is not Decision.CLOSE_AS_NOT_NOW
+    if not (trials.is_testable(card) and (may_still_qualify if trials.merged(card).conflicts else is_available(entry))):
         return Health.FAILING
     if entry.verdict.decision is Decision.READY_TO_MERGE:
         return Health.PASSING

@@ -66,7 +66,7 @@ def footprints_from(mirror: Mirror, origins: Sequence[Footprint]) -> dict[str, F
 
 
 def diff_with_headings(mirror: Mirror, base: str, commit: str) -> list[FileDiff]:
-    """With no context, and with each hunk headed by its function or method."""
+    """Returns the diff with no context lines, and with each hunk headed by its function or method."""
     return _diffs(mirror, [Footprint(commit, base, base)], 0).get(commit, [])
 
 
@@ -84,7 +84,7 @@ def _fetched(mirror: Mirror, wanted: Mapping[str, str]) -> dict[str, str]:
             if half := len(refs) // 2:
                 batches += [refs[:half], refs[half:]]
         except PrjError:
-            break  # each of those PRs is compared with this one when its own turn comes
+            break  # a PR left unfetched is compared with the current PR when it is checked itself
     return mirror.resolve(names) if missing else present
 
 

@@ -80,15 +80,17 @@ def is_bookkeeping(path: str) -> bool:
 def substance(files: Iterable[str]) -> list[str]:
     """The files that say what a PR is for: not its changelog or its tests, unless it has nothing else."""
     everything = list(files)
-    unlogged = [path for path in everything if not paths.is_changelog(path)]
-    return [path for path in unlogged if not paths.is_test(path)] or unlogged or everything
+    not_changelogs = [path for path in everything if not paths.is_changelog(path)]
+    return [path for path in not_changelogs if not paths.is_test(path)] or not_changelogs or everything
 
 
 def take_footprint(
     origin: Footprint, touched: Sequence[Touched], bare: Sequence[FileDiff], wide: Sequence[FileDiff]
 ) -> Fingerprint:
-    """`origin` names the commits. `wide` is the diff with context lines; `bare` has none, which keeps its hunk headings
-    accurate. A PR too large to read has neither, and is known by its files alone.
+    """Builds a PR's fingerprint from its diff. `origin` names the commits.
+
+    `wide` is the diff with context lines. `bare` has none, which keeps its hunk headings accurate. For a PR that is
+    too large to read, both are empty and only its file names are used.
     """
     by_path = {diff.path: diff for diff in bare if diff.hunks}
     essential = set(substance(row.path for row in touched))
@@ -97,7 +99,7 @@ def take_footprint(
         for row in touched
         if row.path in essential
     ]
-    code = [diff for diff in _telling(bare) if diff.path in essential]
+    code = [diff for diff in _informative_diffs(bare) if diff.path in essential]
     functions = {f"{diff.path}\t{hunk.heading.strip()}" for diff in code for hunk in diff.hunks if hunk.heading}
     files = sorted((row.path for row in touched), key=lambda path: (path not in essential, path))[:MOST_FILES]
     edited, sites = _sites(wide)
@@ -110,17 +112,19 @@ def take_footprint(
         edited=edited,
         sites=sites,
     )
-    unlogged = [path for path in files if not is_bookkeeping(path)]
-    return Fingerprint(footprint, terms.of_diff(unlogged, _telling(wide), essential) | {"passage": _passages(wide)})
+    named_files = [path for path in files if not is_bookkeeping(path)]
+    return Fingerprint(
+        footprint, terms.of_diff(named_files, _informative_diffs(wide), essential) | {"passage": _passages(wide)}
+    )
 
 
 def own_branch(pull: PullRequest | None) -> str:
-    """The PR's head branch, or "" for a fork or a long-lived branch, whose PRs do not wait for its release or back-merge."""
+    """The head branch, if other PRs can be stacked on it. Empty for a fork, or a long-lived branch such as develop."""
     return "" if pull is None or pull.is_fork or pull.head_ref in LASTING_BRANCHES else pull.head_ref
 
 
 def may_collide(first: Footprint, second: Footprint) -> bool:
-    """False when they only change lines that lie well apart, which git merges cleanly."""
+    """Whether the two PRs may conflict. False if their changes lie well apart, which git merges cleanly."""
     shared = set(first.files).intersection(second.files)
     is_by_line = shared <= set(first.edited).intersection(second.edited)
     return not (is_by_line and set(first.sites).isdisjoint(second.sites))
@@ -128,7 +132,9 @@ def may_collide(first: Footprint, second: Footprint) -> bool:
 
 def may_collide_unseen(first: Footprint, second: Footprint) -> bool:
     """Whether they may conflict with no listed file in common: in an unlisted file, or a file against a folder."""
-    return first.is_cut_short or second.is_cut_short or _is_in_the_way(first, second) or _is_in_the_way(second, first)
+    return (
+        first.is_cut_short or second.is_cut_short or _blocks_a_folder(first, second) or _blocks_a_folder(second, first)
+    )
 
 
 def may_fix_more(footprint: Footprint) -> list[str]:
@@ -141,23 +147,23 @@ def may_fix_more(footprint: Footprint) -> list[str]:
 
 
 def _is_plainly_a_test(path: str) -> bool:
-    """False for files such as a library's own `web/test/client.py`, or an API's `spec/openapi.yaml`."""
+    """Whether a test-like path is surely a test, unlike a library's `web/test/client.py` or `spec/openapi.yaml`."""
     *folders, name = path.lower().split("/")
     return "test" in name or "spec" in name or folders[:1] == ["test"] or {"test", "spec"}.isdisjoint(folders)
 
 
-def _is_in_the_way(first: Footprint, second: Footprint) -> bool:
+def _blocks_a_folder(first: Footprint, second: Footprint) -> bool:
     as_folders = tuple(f"{path}/" for path in first.files)
     return any(path.startswith(as_folders) for path in second.files)
 
 
-def _telling(diffs: Sequence[FileDiff]) -> list[FileDiff]:
+def _informative_diffs(diffs: Sequence[FileDiff]) -> list[FileDiff]:
     readable = [diff for diff in diffs if diff.hunks]
     return [diff for diff in readable if not is_bookkeeping(diff.path)] or readable
 
 
 def _edit(diff: FileDiff) -> list[str]:
-    """Indentation can carry meaning, so only trailing space is ignored."""
+    """The diff's lines without trailing space. Indentation is kept, since it can carry meaning."""
     return [line.rstrip() for hunk in diff.hunks for line in hunk.lines]
 
 
@@ -179,6 +185,6 @@ def _passages(wide: Sequence[FileDiff]) -> list[str]:
 
 
 def _line_pairs(diff: FileDiff) -> Iterator[str]:
-    """Pairs of adjacent base lines in and around each change. Single lines, such as a bracket, match anywhere."""
+    """Yields pairs of adjacent base lines in and around each change. A single line, like `}`, would match anywhere."""
     for hunk in diff.hunks:
         yield from map("\n".join, pairwise(line[1:] for line in hunk.lines if line[0] != "+"))

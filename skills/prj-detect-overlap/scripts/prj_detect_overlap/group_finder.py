@@ -53,18 +53,18 @@ class GroupFinder:
         return [self._group(aim, own, cards, not_run) for aim in aims if own.number in aim.prs]
 
     def _rivals(self, own: Card, pairs: Sequence[Pair]) -> list[Card]:
-        """The PRs that may share an aim with it: linked by a test run or an issue, or grouped with one that is."""
-        tied = {pair.number for pair in pairs if pair.proof or pair.passes_theirs or pair.passes_ours}
-        if tied or any(pair.issues for pair in pairs):
-            issues = {issue for number in (own.number, *tied) for issue in self._issues(number)}
-            tied |= {pair.number for pair in pairs if issues and not issues.isdisjoint(self._issues(pair.number))}
-        leaders = {leader for number in (own.number, *tied) for leader in self._leaders(number)}
+        """The PRs that may share an aim with `own`: those linked to it by a test run or an issue, and their groups."""
+        linked = {pair.number for pair in pairs if pair.proof or pair.passes_theirs or pair.passes_ours}
+        if linked or any(pair.issues for pair in pairs):
+            issues = {issue for number in (own.number, *linked) for issue in self._issues(number)}
+            linked |= {pair.number for pair in pairs if issues and not issues.isdisjoint(self._issues(pair.number))}
+        leaders = {leader for number in (own.number, *linked) for leader in self._leaders(number)}
 
-        def turn(card: Card) -> tuple[bool, ...]:
-            is_out = not is_available(self.state.entry(card.number))
-            return is_out, card.number not in tied, not card.footprint.brings_test
+        def sort_key(card: Card) -> tuple[bool, ...]:
+            is_unavailable = not is_available(self.state.entry(card.number))
+            return is_unavailable, card.number not in linked, not card.footprint.brings_test
 
-        return sorted((pair.other for pair in pairs if leaders & self._leaders(pair.number)), key=turn)
+        return sorted((pair.other for pair in pairs if leaders & self._leaders(pair.number)), key=sort_key)
 
     def _leaders(self, number: int) -> set[int]:
         related = self.state.entry(number).related
@@ -79,7 +79,9 @@ class GroupFinder:
                 for name in (self._passed(card, owner) or set()).intersection(trials.tests_of(owner).needing):
                     passers[NewTest(owner.number, name)].add(card.number)
         issues = {issue for number in cards for issue in self._issues(number)}
-        settled = [(number, self.state.summary(number).duplicate_of or 0) for number in cards if number != own.number]
+        duplicates = [
+            (number, self.state.summary(number).duplicate_of or 0) for number in cards if number != own.number
+        ]
         judged = [(own.number, pair.number) for pair in pairs if pair.proof is RivalProof.MODEL]
         return Evidence(
             places={number: trials.places(card) for number, card in cards.items()},
@@ -89,11 +91,11 @@ class GroupFinder:
             twins=[
                 pair for pair in combinations(sorted(cards), 2) if trials.is_same_patch(*map(cards.__getitem__, pair))
             ],
-            rivals=[pair for pair in (*judged, *settled) if pair[1] in cards],
+            rivals=[pair for pair in (*judged, *duplicates) if pair[1] in cards],
         )
 
     def _are_near(self, first: Card, second: Card) -> bool:
-        """Whether one could pass the other's tests. PRs that share no file, issue or group skip the run."""
+        """Whether the two PRs share a file, an issue or a group. Only then are their tests run on each other."""
         return bool(
             set(first.footprint.substance).intersection(second.footprint.substance)
             or set(self._issues(first.number)).intersection(self._issues(second.number))
@@ -141,7 +143,7 @@ class GroupFinder:
         )
 
     def _tests_for(self, aim: Aim, owner: Card) -> set[str]:
-        """The PR's new tests, except those for another aim. Tests that pass on the base catch side effects."""
+        """The PR's new tests, except those for another aim. Tests that pass on the base stay, to catch regressions."""
         tests = self.trials.tests_of(owner)
         return set(tests.new) - {name for name in tests.needing if NewTest(owner.number, name) not in aim.tests}
 

@@ -76,7 +76,7 @@ class Group:
 
 def reasons_for(best: Member, other: Member) -> tuple[str, ...]:
     """The ways in which `best` beats `other`, in ranking order. The template has wording for each."""
-    holds = {
+    reasons = {
         "preferred": bool(best.preferred_at),
         "fixes-issue": bool(best.fixes_issue) and not other.fixes_issue,
         "passes-more": best.failed < other.failed,
@@ -89,4 +89,4 @@ def reasons_for(best: Member, other: Member) -> tuple[str, ...]:
         "smaller": best.size < other.size,
         "older": best.pr < other.pr,
     }
-    return tuple(name for name, is_true in holds.items() if is_true)
+    return tuple(name for name, is_true in reasons.items() if is_true)

@@ -69,7 +69,7 @@ class Index:
         return sorted(shared.keys() - {number}, key=lambda other: (-shared[other], other))
 
     def nearest(self, number: int, also: Iterable[int] = ()) -> list[Similarity]:
-        """Nearest first, and the older on a tie. The PRs in `also` are scored however far away they are."""
+        """Returns the most similar PRs, best first, and the older on a tie. The PRs in `also` are always scored."""
         own = self._terms([number])[number]
         population = self._population()
         holders = {kind: self._counts(kind, own.get(kind, ())) for kind in WEIGHTS}
@@ -83,7 +83,7 @@ class Index:
         return sorted(found, key=lambda each: (-each.score, each.pr))
 
     def _shortlist(self, number: int, scorer: Scorer, rarest: Mapping[str, Iterable[str]]) -> list[int]:
-        """Ranks by a rough score from the rarest terms. If those match few PRs, adds PRs with nearby numbers."""
+        """Picks the PRs to score in full, by a rough score on rare terms. If few match, adds nearby PR numbers."""
         rough: defaultdict[int, float] = defaultdict(float)
         for kind, weights in scorer.weights.items():
             shared: defaultdict[tuple[int, int], float] = defaultdict(float)
@@ -116,7 +116,7 @@ class Index:
 
 
 def select_in(database: sqlite3.Connection, query: str, values: Iterable[int | str]) -> Iterator[Any]:
-    """`query` ends in the column that must have one of the values."""
+    """Runs `SELECT {query} IN (values)` in chunks, so `query` must end with the column to match."""
     listed = list(values)
     for start in range(0, len(listed), _PARAMETERS):
         part = listed[start : start + _PARAMETERS]

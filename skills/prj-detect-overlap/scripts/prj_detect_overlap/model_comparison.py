@@ -45,7 +45,7 @@ def add_opinion(agent: Agent, workspace: Workspace, own: Card, pair: Pair, promp
         write_json(path, answer, durable=False)
     verdict = OverlapVerdict(answer["verdict"])
     if verdict is OverlapVerdict.REDUNDANT and not is_whole:
-        verdict = OverlapVerdict.COMPLEMENTARY  # the part that it did not see may be what sets them apart
+        verdict = OverlapVerdict.COMPLEMENTARY  # the PRs may differ in the part that the model did not see
     return replace(
         pair,
         model_verdict=verdict,

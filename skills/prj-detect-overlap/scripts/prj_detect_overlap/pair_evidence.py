@@ -48,13 +48,13 @@ class PairExaminer:
         self._displaced: set[int] = set()
 
     def examine(self, pairs: Sequence[Pair]) -> list[Pair]:
-        """Keeps the given order, but spends the budget first on PRs that lead a group or are ready."""
+        """Returns the pairs with evidence, in the given order. Group leaders and ready PRs get the budget first."""
         contenders = [pair.other for pair in pairs if is_contender(self._state, pair.number)]
         if on_this_base := [card for card in contenders if card.base_ref == self._own.base_ref]:
             self._displaced = self._trials.displaced([self._own, *on_this_base])
         leaders = {self._target(pair) for pair in pairs}
-        in_turn = sorted(pairs, key=lambda pair: (pair.number not in leaders, not is_ready(self._state, pair.number)))
-        examined = {pair.number: self._examine(pair) for pair in in_turn}
+        ordered = sorted(pairs, key=lambda pair: (pair.number not in leaders, not is_ready(self._state, pair.number)))
+        examined = {pair.number: self._examine(pair) for pair in ordered}
         return [examined[pair.number] for pair in pairs]
 
     def _examine(self, pair: Pair) -> Pair:

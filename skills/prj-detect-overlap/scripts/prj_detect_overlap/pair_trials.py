@@ -31,7 +31,7 @@ class NewTests(NamedTuple):
 
 
 class PairTrials:
-    """`trusts` tells whether a PR's author is trusted, and `reviewed` gives the runs of its review."""
+    """Runs the experiments. `trusts(pr)` says if its author is trusted; `reviewed(pr)` gives its review's runs."""
 
     def __init__(
         self, suites: Suites, base: str, trusts: Callable[[int], bool], reviewed: Callable[[int], PullTests]
@@ -60,7 +60,7 @@ class PairTrials:
 
     def conflicts(self, own: Card, other: Card) -> Sequence[str] | None:
         """The conflicts from merging both in turn. None if either already conflicts with the base, changelogs aside."""
-        first, second = self._land(own), other.footprint
+        first, second = self._commit_after_merge(own), other.footprint
         if first is None:
             return None
         conflicts = self.mirror.merge(first, second.head).conflicts
@@ -75,7 +75,7 @@ class PairTrials:
         }
 
     def is_same_patch(self, own: Card, other: Card) -> bool:
-        """Compares the merged results too, since identical edits may have been made in different places."""
+        """Whether both PRs make the same edits in the same places, judged by their patches and merged trees."""
         if not own.footprint.patch or own.footprint.patch != other.footprint.patch:
             return False
         ours, theirs = self.merged(own), self.merged(other)
@@ -159,7 +159,7 @@ class PairTrials:
         return not {*ours, *theirs}.isdisjoint(self._changed(self.merged(own).tree, self.merged(other).tree))
 
     def _runner(self, *cards: Card) -> Runner | None:
-        """Runs the suites of the last of these PRs, whose tests are to be tried on the others."""
+        """Returns the runner for the last PR's suites, or None if any of the PRs cannot be tested."""
         may_run = self._suites.sandbox.may_run(trusted=self._origin(*cards).is_trusted)
         changed = cards[-1].footprint.files
         return self._suites.runner_of(self.base, changed) if may_run and all(map(self.is_testable, cards)) else None
@@ -205,7 +205,10 @@ class PairTrials:
     def _run(
         self, revision: str, of: Card, tests: Sequence[str], runner: Runner, card: Card, timeout: float = 0
     ) -> SuiteResult:
-        """Runs with `of`'s test files. Some runners select by file, as they run nothing if a named test is missing."""
+        """Runs `tests` on `revision` with `of`'s test files.
+
+        For some runners it selects whole files, because they run nothing if a named test is missing.
+        """
         selection = sorted(set(tests))
         if selects_by_file(runner):
             files = {name.partition("::")[0] for name in tests}
@@ -219,7 +222,7 @@ class PairTrials:
         tests = filter(paths.is_test, card.footprint.files)
         return mirror.with_files(revision, {path: mirror.read_file(tree, path) for path in tests})
 
-    def _land(self, card: Card) -> str | None:
+    def _commit_after_merge(self, card: Card) -> str | None:
         """The commit that the base would be at after merging this PR."""
         head = card.footprint.head
         if card.footprint.fork_point == self.base:

@@ -70,13 +70,13 @@ class Pair:
 
     @property
     def is_refuted(self) -> bool:
-        """Each fails the other's new tests, so they fix different things, whatever a model might say."""
+        """Whether each PR fails the other's new tests. If so they fix different things, whatever a model says."""
         return self.passes_theirs is False and self.passes_ours is False
 
     @property
     def clashes(self) -> bool:
-        in_earnest = any(not (is_bookkeeping(path) or paths.lists_dependencies(path)) for path in self.conflicts or ())
-        return in_earnest or self.model_verdict is OverlapVerdict.CONFLICTING
+        is_serious = any(not (is_bookkeeping(path) or paths.lists_dependencies(path)) for path in self.conflicts or ())
+        return is_serious or self.model_verdict is OverlapVerdict.CONFLICTING
 
     @property
     def is_related(self) -> bool:

@@ -71,7 +71,7 @@ def _stored_group(group: Group) -> StoredGroup:
 
 
 def _place(places: Collection[Place]) -> str:
-    """Such as `clamp in calc.py`, which tells one of a PR's groups from another."""
+    """Names where a group changes the code, such as `clamp in calc.py`, to distinguish a PR's several groups."""
     if not places:
         return ""
     path, heading = min(places, key=lambda place: (not place.heading, place))

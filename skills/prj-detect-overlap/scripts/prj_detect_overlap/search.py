@@ -51,12 +51,14 @@ def _closest(catalog: FingerprintCatalog, state: State, number: int, base: str) 
 
 
 def _must_see(catalog: FingerprintCatalog, state: State, own: Card) -> set[int]:
-    logs = set(filter(is_bookkeeping, own.footprint.files))
-    in_earnest = catalog.numbers if own.footprint.is_cut_short else catalog.touching(set(own.footprint.files) - logs)
-    logged = catalog.touching(logs) - in_earnest - {own.number}
-    others = {*catalog.kin(own), *(each for each in in_earnest if candidates.is_contender(state, each))} - {own.number}
+    bookkeeping = set(filter(is_bookkeeping, own.footprint.files))
+    same_files = (
+        catalog.numbers if own.footprint.is_cut_short else catalog.touching(set(own.footprint.files) - bookkeeping)
+    )
+    sharing_only_bookkeeping = catalog.touching(bookkeeping) - same_files - {own.number}
+    others = {*catalog.kin(own), *(each for each in same_files if candidates.is_contender(state, each))} - {own.number}
     chosen = candidates.must_see(own, catalog.cards(others).values(), state)
-    elsewhere = (each for each in catalog.index.sharers(own.number, "passage") if each not in in_earnest)
+    elsewhere = (each for each in catalog.index.sharers(own.number, "passage") if each not in same_files)
     chosen.update(candidates.first_contenders(elsewhere, state))
     chosen.update(catalog.index.sharers(own.number, "issues")[: candidates.NEAREST])
-    return chosen.union(candidates.newest_ready(logged, own.base_ref, state, candidates.MOST_LOGGED))
+    return chosen.union(candidates.newest_ready(sharing_only_bookkeeping, own.base_ref, state, candidates.MOST_LOGGED))

@@ -33,7 +33,7 @@ class Evidence:
     places: Mapping[int, frozenset[Place]]  # by PR
     passers: Mapping[NewTest, frozenset[int]]  # the PRs that pass each test
     claimants: Mapping[int, frozenset[int]]  # by issue, the PRs that say they fix it
-    tests_needing: Callable[[int, frozenset[Place]], Collection[str]]  # a PR's tests that fail without its edits there
+    tests_needing: Callable[[int, frozenset[Place]], Collection[str]]  # tests that need a PR's edits in those places
     twins: Sequence[tuple[int, int]] = ()  # pairs with the same patch
     rivals: Sequence[tuple[int, int]] = ()  # pairs that a model or an earlier comparison has linked
 
@@ -64,7 +64,7 @@ def _with_tests(aim: Aim, evidence: Evidence) -> Aim:
         places = evidence.places[pr]
         if not own:
             continue
-        if places.isdisjoint(aim.places):  # no place in common, so only a shared test can tell its edits apart
+        if places.isdisjoint(aim.places):  # it edits other code, so we cannot tell which edits serve this aim
             is_only_evidence = not any(pr in evidence.passers[test] for test in aim.tests)
             tests |= own if is_only_evidence else set()
         elif places <= aim.places:
@@ -97,11 +97,11 @@ def _with_issue(aims: Sequence[Aim], issue: int, evidence: Evidence) -> list[Aim
 
 
 def _with_pair(aims: Sequence[Aim], pair: frozenset[int], evidence: Evidence) -> list[Aim]:
-    holding = [aim for aim in aims if aim.prs & pair]
-    if any(pair <= aim.prs for aim in holding):
+    overlapping = [aim for aim in aims if aim.prs & pair]
+    if any(pair <= aim.prs for aim in overlapping):
         return list(aims)
-    if len(holding) == 1:
-        return [_with_tests(replace(aim, prs=aim.prs | pair), evidence) if aim in holding else aim for aim in aims]
+    if len(overlapping) == 1:
+        return [_with_tests(replace(aim, prs=aim.prs | pair), evidence) if aim in overlapping else aim for aim in aims]
     return [*aims, _with_tests(Aim(pair, places=_common_places(pair, evidence)), evidence)]
 
 

@@ -66,7 +66,7 @@ class Scorer:
         return Similarity(number, round(score, 4), round(content, 4), shared)
 
     def _part(self, kind: str, shared: float, total: float) -> float:
-        """Takes the square root, so that several kinds that agree outweigh one that matches by chance."""
+        """One kind's share of the score. The square root lets several agreeing kinds outweigh one chance match."""
         length = (self.totals[kind] + self._padding) ** _OWN_SHARE * (total + self._padding) ** (1 - _OWN_SHARE)
         return WEIGHTS[kind] * sqrt(shared / length)
 

@@ -1,4 +1,4 @@
-"""prj-detect-overlap: scores a PR against every open PR, settles the closest pairs by evidence, and writes overlap.md."""
+"""prj-detect-overlap: scores a PR against every open PR, tests the closest pairs, and writes overlap.md."""
 
 from __future__ import annotations
 
@@ -51,8 +51,8 @@ def _run(ctx: Context, request: Request) -> Outcome:
 
     is_early = not (request.by_hand or StoredReview.load(ctx.workspace.pr_dir(number), entry.head_sha))
     patch = own.footprint.patch
-    is_put_off = is_early and any(pair.is_suspect or pair.other.footprint.patch == patch for pair in pairs)
-    if not request.by_hand:  # the later of two reviews leads to their comparison, which then reuses both PRs' runs
+    is_postponed = is_early and any(pair.is_suspect or pair.other.footprint.patch == patch for pair in pairs)
+    if not request.by_hand:  # compare a pair only once both PRs are reviewed, so that their test runs are reused
         pairs = [replace(pair, is_early=is_early or not _was_reviewed(ctx.workspace, pair.number)) for pair in pairs]
 
     trials = PairTrials(ctx.suites, base, cache(ctx.trusts_author_of), partial(_tests_of, ctx, state))
@@ -83,7 +83,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
         files=files,
         withdraw=has_changed,
         update=lambda current: current.with_related(
-            duplicate_of=ruling.duplicate_of, waits_for=ruling.waits_for, awaits_comparison=is_put_off
+            duplicate_of=ruling.duplicate_of, waits_for=ruling.waits_for, awaits_comparison=is_postponed
         ),
         step=None if request.mode == COMPARE.mode else TO_REVIEW,
         change_state=lambda current: settle(current, number, ruling, target, clock.stamp(), behind),
@@ -91,7 +91,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
 
 
 def _was_reviewed(workspace: Workspace, number: int) -> bool:
-    """On any head. Otherwise each push to a PR would set its duplicates free for a while."""
+    """Whether the PR was reviewed on any head. Requiring the current head would unlink its duplicates on each push."""
     return (workspace.pr_dir(number) / StoredReview.FILE).exists()
 
 

@@ -30,7 +30,7 @@ _ISSUE = re.compile(r"(?:(?<![\w/&])#|/issues/|/pull/|\b(?i:gh)-)(\d{1,9})\b", r
 
 
 def of_diff(files: Sequence[str], diffs: Sequence[FileDiff], essential: Collection[str]) -> Terms:
-    """`diffs` include context lines. Only the `essential` files, not their tests, say where the change is."""
+    """Extracts a diff's terms. `diffs` must have context lines. Only `essential` files give terms about location."""
     found: defaultdict[str, set[str]] = defaultdict(set)
     found["files"] = set(map(hashed, files))
     found["vocabulary"] = _words(files[:_MOST_NAMES])  # so that names still match after a file has moved
@@ -93,7 +93,7 @@ def _edits(added: Sequence[str], removed: Sequence[str]) -> set[str]:
 
 
 def _tokens(lines: Sequence[str]) -> set[str]:
-    """Includes pairs of adjacent tokens, which reveal an edit that only moves a word or changes an operator."""
+    """The tokens, and pairs of adjacent tokens, which reveal an edit that only moves a word or changes an operator."""
     found: set[str] = set()
     for tokens in filter(None, map(_TOKEN.findall, lines)):
         found.update(tokens, map(" ".join, zip(["", *tokens], [*tokens, ""], strict=True)))
@@ -119,6 +119,6 @@ def _checksum(text: str) -> int:
 
 
 def _sample(terms: Iterable[str]) -> list[str]:
-    """Samples by hash, so that two large PRs keep the same subset of their shared terms."""
+    """Keeps at most `_MOST_TERMS`, chosen by hash, so that two large PRs keep the same subset of their shared terms."""
     unique = sorted(set(terms))
     return unique if len(unique) <= _MOST_TERMS else sorted(heapq.nsmallest(_MOST_TERMS, unique, key=_checksum))

@@ -30,7 +30,7 @@ class OverlapResult:
     ordered_by: str = ""  # who has said that it is a duplicate
 
     def verdict_on(self, pair: Pair) -> OverlapVerdict:
-        """`redundant` and `conflicting` apply only to the one PR that this PR points at."""
+        """The verdict on one pair. Only the PR in `duplicate_of` or `waits_for` is `redundant` or `conflicting`."""
         if pair.number in (self.duplicate_of, self.waits_for):
             return self.verdict
         return OverlapVerdict.COMPLEMENTARY if pair.is_related else OverlapVerdict.INDEPENDENT
@@ -44,7 +44,7 @@ def rule(
     cover: Cover | None = None,
     waiting: Collection[int] = (),
 ) -> OverlapResult:
-    """`ready` may include this PR. `waiting` are the PRs that wait for another, and so may not be waited for."""
+    """Decides the PR's overlap verdict. `ready` may include `own`. No PR may wait for one of the `waiting` PRs."""
     winners = [best for group in groups if (best := group.recommended)]
     recommended = tuple(dict.fromkeys(best.pr for best in winners))
     if cover and not cover.unaccounted:
@@ -54,7 +54,7 @@ def rule(
     # A conflict in or with a stack is left to the merge order, or a parent could wait for its own child.
     clashing = {pair.number for pair in pairs if pair.clashes and not (pair.stack or pair.has_other_base)} - beaten
     ahead = clashing.intersection(best.pr for best in winners if best.is_fit and best.pr not in waiting)
-    if not ahead and own not in ready:  # a ready PR gives way only to its group's recommended PR
+    if not ahead and own not in ready:  # a ready PR waits only for its group's recommended PR
         ahead = clashing.intersection(ready)
     if ahead:
         return OverlapResult(OverlapVerdict.CONFLICTING, waits_for=min(ahead), cover=cover, recommended=recommended)

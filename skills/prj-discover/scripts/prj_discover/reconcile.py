@@ -1,4 +1,4 @@
-"""What a fresh reading of a PR means for its queue entry. No I/O."""
+"""Updates a PR's queue entry from what was just fetched from GitHub. No I/O."""
 
 from __future__ import annotations
 
@@ -37,12 +37,12 @@ def commands(entry: PrEntry | None, pull: PullRequest) -> list[Event]:
 def reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, ...], now: datetime) -> PrEntry:
     obeyed = old.progress.obeyed if old else ()
     verbs = {each.verb for each in orders(sighting.pull, maintainers) if each.id not in obeyed}
-    has_news = bool(old and old.seen.signals and old.seen.signals != signals_of(sighting.pull))
+    has_new_signals = bool(old and old.seen.signals and old.seen.signals != signals_of(sighting.pull))
     if old and ACK in verbs and old.phase is Phase.PLEASE_ADVISE:  # keep the question open until the ack is processed
         old = old.with_seen(signals="")
     entry = _reconcile(old, sighting, maintainers, now)
     resumes_at = entry.question.advice.resume.phase if entry.question.advice else entry.phase
-    if has_news and resumes_at in AFTER_REVIEW:  # the review depends on the checks, even while a question is open
+    if has_new_signals and resumes_at in AFTER_REVIEW:  # the review depends on the checks, even in PleaseAdvise
         entry = lifecycle.add_errand(entry, REFRESH)
     return lifecycle.add_errand(entry, OBEY).with_retry(not_before=None) if verbs and entry.is_open else entry
 
@@ -57,10 +57,10 @@ def _reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, 
         # Our verdict on an unknown PR means that the state was lost. The verdict stays only if it is for this head.
         verdict = pull.our_comment(lifecycle.VERDICT_KEY)
         if verdict and pull.head_sha[:7] not in verdict.body:
-            return _take_down(entry, pull)
+            return _withdraw_from_github(entry, pull)
         return entry
 
-    ordered = {event.label for event in commands(old, pull) if event.actor.login in sighting.trusted_actors}
+    command_labels = {event.label for event in commands(old, pull) if event.actor.login in sighting.trusted_actors}
     if commands(old, pull):
         entry = lifecycle.enqueue(entry, lifecycle.SYNC_LABELS)
     if entry.head_sha != old.head_sha:
@@ -69,16 +69,16 @@ def _reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, 
         entry = entry.with_related(holds=())
     if sighting.conflict_is_reviewed:
         old = old.with_seen(conflicting=True)
-    if why_restart(old, entry, pull) or lifecycle.RETRIAGE_LABEL in ordered:
+    if why_restart(old, entry, pull) or lifecycle.RETRIAGE_LABEL in command_labels:
         if any(map(lifecycle.is_managed_label, pull.labels)):  # even if the entry has no record of them
-            entry = _take_down(entry, pull)
-        if lifecycle.RETRIAGE_LABEL in ordered:
+            entry = _withdraw_from_github(entry, pull)
+        if lifecycle.RETRIAGE_LABEL in command_labels:
             entry = lifecycle.want_fresh_tests(entry)
-        return lifecycle.restart(entry, at).with_progress(needs_retriage=lifecycle.RETRIAGE_LABEL in ordered)
+        return lifecycle.restart(entry, at).with_progress(needs_retriage=lifecycle.RETRIAGE_LABEL in command_labels)
     entry = entry.with_seen(removed=_removed(entry, pull))
     if sighting.question_is_moot and entry.question.advice:
         return lifecycle.release(entry, at)
-    if lifecycle.ACK_LABEL in ordered and entry.phase is Phase.PLEASE_ADVISE:
+    if lifecycle.ACK_LABEL in command_labels and entry.phase is Phase.PLEASE_ADVISE:
         return lifecycle.acknowledge(entry, at)
     if (old.seen.signals and entry.seen.signals != old.seen.signals) or entry.seen.conflicting != old.seen.conflicting:
         is_stopped = find_hold(pull, maintainers) or ruling(pull, maintainers, REJECT)
@@ -91,7 +91,7 @@ def _reconcile(old: PrEntry | None, sighting: Sighting, maintainers: tuple[str, 
 
 
 def why_restart(old: PrEntry, new: PrEntry, pull: PullRequest) -> str:
-    """Heads are compared by hash, never by date: a force push may carry old commits."""
+    """Returns why the PR must start again from triage, or "". Heads are compared by hash, never by date."""
     has_verdict = old.verdict.decision is not None
     causes = {
         "pushed": new.head_sha != old.head_sha and bool(old.head_sha or old.phase is not Phase.PLEASE_ADVISE),
@@ -102,7 +102,7 @@ def why_restart(old: PrEntry, new: PrEntry, pull: PullRequest) -> str:
         "conflict": has_verdict and new.seen.conflicting and not old.seen.conflicting,
         "checks": has_verdict and new.seen.checks_red and not old.seen.checks_red,
     }
-    return next((cause for cause, holds in causes.items() if holds), "")
+    return next((cause for cause, applies in causes.items() if applies), "")
 
 
 def with_fix_states(entry: PrEntry, states: dict[tuple[str, int], str]) -> PrEntry:
@@ -114,15 +114,15 @@ def with_fix_states(entry: PrEntry, states: dict[tuple[str, int], str]) -> PrEnt
 
 def after_silence(entry: PrEntry, now: datetime) -> PrEntry:
     """Queues a new verdict once silence makes a PR closable. A sweep does this, so the latest comments are known."""
-    spoke = entry.seen.last_maintainer_activity_at
-    is_at_rest = entry.phase in (Phase.REVIEWED, Phase.BLOCKED) and entry.next_action is None
-    if is_at_rest and lifecycle.maintainers_are_silent(clock.parse(spoke) if spoke else None, now):
+    last_activity = entry.seen.last_maintainer_activity_at
+    has_nothing_due = entry.phase in (Phase.REVIEWED, Phase.BLOCKED) and entry.next_action is None
+    if has_nothing_due and lifecycle.maintainers_are_silent(clock.parse(last_activity) if last_activity else None, now):
         return entry._replace(next_action=TO_DECISION.action).with_verdict(awaits_silence=False)
     return entry
 
 
 def _removed(entry: PrEntry, pull: PullRequest) -> tuple[str, ...]:
-    """Whether someone removed our comment, our label or both. Neither is restored: a maintainer may be stopping a merge bot."""
+    """Returns which of our comment and labels someone removed. They stay removed: that may be to stop a merge bot."""
     if entry.verdict.decision is None or entry.unsent.items:
         return ()
     is_there = {
@@ -132,7 +132,7 @@ def _removed(entry: PrEntry, pull: PullRequest) -> tuple[str, ...]:
     return tuple(what for what, found in is_there.items() if not found)
 
 
-def _take_down(entry: PrEntry, pull: PullRequest) -> PrEntry:
+def _withdraw_from_github(entry: PrEntry, pull: PullRequest) -> PrEntry:
     if any(label in pull.labels for label in lifecycle.READY_LABELS):
         entry = lifecycle.retract_ready(entry)
     return lifecycle.enqueue(entry, lifecycle.SYNC_LABELS, lifecycle.WITHDRAW_COMMENT)

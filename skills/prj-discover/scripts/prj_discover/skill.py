@@ -87,29 +87,29 @@ def _apply(sweep: Sweep, maintainers: tuple[str, ...], state: State) -> None:
     for entry in state.with_fix_prs() if sweep.fix_states else ():
         state.put(with_fix_states(entry, sweep.fix_states))
     for entry in filter(None, map(state.get, sweep.progress.unreadable)):
-        state.put(entry.with_seen(stale=entry.is_open))  # so that nothing acts on an old reading
+        state.put(entry.with_seen(stale=entry.is_open))  # so that nothing acts on outdated data
     for entry in () if sweep.progress.is_unfinished else state.awaiting_silence():
         state.put(after_silence(entry, now))
 
 
 def _record_sweep(sweep: Sweep, reader: PullReader, configured: Repo, state: State) -> None:
-    at, repo, left = clock.stamp(), reader.github.repo, sweep.progress
+    at, repo, remaining = clock.stamp(), reader.github.repo, sweep.progress
     state.clear_alert(SKILL.name)
     if sweep.stopped_by:
         note_system_failure(state, SKILL.name, sweep.stopped_by, clock.now())
     moved = f"{configured} is now {repo}, and is followed there. Run `prj setup --repo {repo}`."
-    for name, message in {"moved": moved if repo != configured else "", progress.ALERT: left.alert}.items():
+    for name, message in {"moved": moved if repo != configured else "", progress.ALERT: remaining.alert}.items():
         if message:
             state.raise_alert(name, message, at)
         else:
             state.clear_alert(name)
-    state.keep_record(progress.KEY, left)
+    state.keep_record(progress.KEY, remaining)
     state.note(
         repo=str(repo),
         last_sweep_at=at,
         last_full_sweep_at=at if sweep.has_ended_pass else state.notes.last_full_sweep_at,
         sweep_watermark=sweep.watermark,
-        sweep_wanted=left.is_unfinished or bool(state.stale_numbers() - left.unreadable),
+        sweep_wanted=remaining.is_unfinished or bool(state.stale_numbers() - remaining.unreadable),
         base_tips={**({} if sweep.is_full else state.notes.base_tips), **reader.tips},
         own_prs=sweep.ours,
         bot_login=reader.bot_login,

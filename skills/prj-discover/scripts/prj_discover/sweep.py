@@ -48,24 +48,27 @@ class Sweep:
 
 
 def read_sweep(reader: PullReader, state: State, workspace: Workspace, config: Config, *, full: bool) -> Sweep:
-    """A stopped sweep keeps what it has read. Only a finished sweep closes PRs, and only if GitHub confirms it."""
+    """Fetches the changed PRs. An interrupted sweep keeps what it has read.
+
+    A PR is reported as closed only if the sweep finishes and GitHub confirms it.
+    """
     reader.forget()
     reader.github.check_quotas()
-    reading, began, pages = _Reading(reader, state, workspace, config), clock.now(), 0
+    sweeper, began, pages = _Sweeper(reader, state, workspace, config), clock.now(), 0
     try:
-        for _ in reading.steps(full=full):
+        for _ in sweeper.steps(full=full):
             pages += 1
             if clock.now() - began >= _SAVE_EVERY:
                 break
     except Deferred as stop:
         if not pages:
             raise
-        reading.sweep.stopped_by = stop
-    return reading.result()
+        sweeper.sweep.stopped_by = stop
+    return sweeper.result()
 
 
-class _Reading:
-    """One sweep's reading. Its state is consistent after each step, so it can be stopped between any two."""
+class _Sweeper:
+    """Runs one sweep. Its state is consistent after each step, so it can be stopped between any two steps."""
 
     def __init__(self, reader: PullReader, state: State, workspace: Workspace, config: Config) -> None:
         self._reader, self._state, self._workspace, self._config = reader, state, workspace, config
@@ -78,7 +81,7 @@ class _Reading:
         self._lost = {loss.what: dict.fromkeys(loss.numbers, loss.why) for loss in left.losses}
         self._wanted = {*left.to_read, *(number for number, entry in self._entries.items() if entry.stale)}
         self._doubted: set[int] = set()  # to be read, and reported only if their signals have changed
-        self._samples: set[int] = set()  # one PR for each kind of loss, read hourly
+        self._samples: set[int] = set()  # one PR for each kind of withheld data, retried hourly
         self._sightings: dict[int, Sighting] = {}
         self._read: set[int] = set()
 
@@ -97,7 +100,7 @@ class _Reading:
             yield
             yield from self._read_wanted()  # recent changes first: the rest of a pass may take hours
         yield from self._list_open()
-        if str(self._reader.github.repo).lower() != notes.repo.lower():  # stored readings have the old name
+        if str(self._reader.github.repo).lower() != notes.repo.lower():  # stored PRs have the repository's old name
             self._wanted |= set(self._entries) - self._read
         yield from self._read_wanted()
         for number in sorted(set(self._lost.get(WHOLE, ())) - self._read):  # singly, or it may time out a whole page
@@ -136,8 +139,8 @@ class _Reading:
         self._pass, self._unnamed = None, listing.unnamed
         self.sweep.is_full, self.sweep.has_ended_pass = is_from_start, True
         self._wanted |= set(listing.unlisted) & set(self._known) - self._read
-        # A fingerprint misses a check's result while another keeps the rollup red or pending, and misses a new
-        # permission.
+        # Reread the PRs whose fingerprint can hide a change: one check may finish while another keeps the overall
+        # status red or pending, and the token may gain a permission.
         self._doubted = {number for number, entry in self._entries.items() if entry.checks_red or entry.checks_running}
         self._doubted -= self._read
         self._samples = {min(whys) for whys in self._lost.values() if whys}
@@ -170,7 +173,7 @@ class _Reading:
     def _note_losses(self, number: int, lost: dict[str, str]) -> None:
         for what, whys in self._lost.items():
             if whys.pop(number, None) is not None and what not in lost and number in self._samples:
-                self._wanted |= set(whys) - self._read  # readable again here, so retry the other PRs
+                self._wanted |= set(whys) - self._read  # this PR is readable again, so retry the other PRs
         for what, why in lost.items():
             self._lost.setdefault(what, {})[number] = why
 
@@ -224,7 +227,7 @@ def _is_moot(entry: PrEntry | None, pull: PullRequest, folder: Path) -> bool:
 
 
 def _is_trusted(github: GitHub, actor: Person, pull: PullRequest, maintainers: tuple[str, ...]) -> bool:
-    """A label event lacks its actor's association with the repository, so this looks for it elsewhere."""
+    """Whether the person who added a label is trusted. The event omits their association, so it is sought elsewhere."""
     appearances = (actor, pull.author, *(comment.author for comment in pull.comments))
     if not actor.login or any(person.is_trusted(maintainers) for person in appearances if person.login == actor.login):
         return bool(actor.login)

@@ -11,7 +11,7 @@ LONGEST_PATCH = 30_000  # the longest that the verdict comment shows in full
 
 
 def patch_for_comment(mirror: Mirror, head: str, commit: str) -> str:
-    """Uses git's binary form for a file with carriage returns or non-UTF-8 bytes, which a comment would lose."""
+    """Returns the fix as a patch. A file whose bytes a comment would alter, such as CRs, is in git's binary form."""
     parts = []
     for file in mirror.diff(head, commit):
         text = mirror.diff_text(head, commit, paths=[file.path])

@@ -39,7 +39,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
     if request.mode == SETTLE_FIX.mode:
         if any(claim.offer.delivery is Delivery.PENDING for claim in claims.claims):
             ctx.change(claims.entry)  # fetches the head again, if the mirror was deleted
-        outcome = _settle(ctx.mirror, claims, history)
+        outcome = _record_fix_pr_states(ctx.mirror, claims, history)
     elif claim := claims.due(Stage.IMPLEMENT):
         outcome = _offer(ctx.case(claims.entry), claims, history, claim, publishes=ctx.config.publish)
     else:
@@ -70,7 +70,7 @@ def _offer(case: Case, claims: ClaimSet, history: FixHistory, claim: Claim, *, p
     return replace(outcome, files={**outcome.files, **history.record_offer(mirror, claim, write.key)}, writes=(write,))
 
 
-def _settle(mirror: Mirror, claims: ClaimSet, history: FixHistory) -> Outcome:
+def _record_fix_pr_states(mirror: Mirror, claims: ClaimSet, history: FixHistory) -> Outcome:
     """Records what became of the fix PRs. A merge needs no action: the new head retests the claim."""
     opened = {offer.commit for offer, _ in history.opened}
     for claim in claims.claims:
@@ -78,7 +78,7 @@ def _settle(mirror: Mirror, claims: ClaimSet, history: FixHistory) -> Outcome:
         unoffered = replace(claim, offer=replace(claim.offer, delivery=None, patch=""))
         if is_unsent and (lost := claims.replan_unless_in(mirror, unoffered)):
             return replace(lost, withdraw=True)
-    changed = [now for claim in claims.claims if (now := _settled(mirror, claim, history)) != claim]
+    changed = [now for claim in claims.claims if (now := _with_fix_pr_state(mirror, claim, history)) != claim]
     if not changed:
         return Outcome("its fix PRs change nothing in the verdict")
     is_reviewed = claims.entry.phase in AFTER_REVIEW
@@ -92,7 +92,7 @@ def _settle(mirror: Mirror, claims: ClaimSet, history: FixHistory) -> Outcome:
     )
 
 
-def _settled(mirror: Mirror, claim: Claim, history: FixHistory) -> Claim:
+def _with_fix_pr_state(mirror: Mirror, claim: Claim, history: FixHistory) -> Claim:
     if claim.offer.delivery not in (Delivery.PENDING, Delivery.PULL):
         return claim
     for offer in reversed(history.all):
@@ -146,18 +146,18 @@ def _fix_pull(case: Case, claim: Claim, replaced: list[FixPr]) -> OpenFixPull:
     name = f"{pull.number}-{re.sub(r'[^A-Za-z0-9]', '-', claim.id)}-{claim.fix.commit[:8]}"
     # A branch in the main repository runs workflows with its secrets, so untrusted code goes through a fork.
     is_trusted = claim.report.trusted and all(map(case.trusts, claim.contributors))
-    is_at_home = not pull.is_fork and (pull.head_repo or "").lower() == slug.lower()
+    is_in_main_repo = not pull.is_fork and (pull.head_repo or "").lower() == slug.lower()
     values = {"claim": claim, "pull": pull, "replaced": replaced, "sandbox": case.tests.sandbox_description}
     values["subject"] = describe_fix(case.change, claim.fix.commit, claim.test.failure)
     return OpenFixPull(
         f"fix:{name}",
         commit=claim.fix.commit,
         branch=f"{FIX_BRANCH_PREFIX}{name}",
-        base_repo=slug if is_at_home else pull.head_repo or "",
+        base_repo=slug if is_in_main_repo else pull.head_repo or "",
         base_ref=pull.head_ref,
         title=subject_line(case.mirror, claim.fix.commit),
         body=templates.render(_ASSETS, "fix-pull.md", **values),
-        via_fork=not (is_at_home and is_trusted),
+        via_fork=not (is_in_main_repo and is_trusted),
     )
 
 
@@ -172,7 +172,7 @@ def _still_fits(mirror: Mirror, offer: OfferedFix, claim: Claim) -> bool:
 
 
 def _carry_over(entry: PrEntry, still_open: FixPr) -> PrEntry:
-    """Moves a still open fix PR to the new head, since the digest lists only those of the current head."""
+    """Records an open fix PR under the new head, since the digest lists only the current head's fix PRs."""
     fixes = (
         fix._replace(head_sha=entry.head_sha) if fix.url == still_open.url else fix for fix in entry.related.fix_prs
     )
@@ -182,13 +182,13 @@ def _carry_over(entry: PrEntry, still_open: FixPr) -> PrEntry:
 def _findings_fixed(pr_dir: Path, change: Change, claim: Claim) -> tuple[str, ...]:
     """The review's findings about failing tests that pass with the fix.
 
-    A finding is matched by its test's place. If several tests share a place, that many must now pass.
+    A finding is matched by its test's file and line. If several findings share a line, that many tests must now pass.
     """
     review = StoredReview.load(pr_dir, claim.head_sha)
     failures = [each for each in (review.findings if review else ()) if each.category == "test-failure"]
     failing = Counter((each.file, each.line) for each in failures)
-    mended = Counter(locate_test(change.mirror, change, name) for name in claim.validation.mended_tests if failures)
-    return tuple(each.id for each in failures if mended[each.file, each.line] >= failing[each.file, each.line])
+    fixed = Counter(locate_test(change.mirror, change, name) for name in claim.validation.mended_tests if failures)
+    return tuple(each.id for each in failures if fixed[each.file, each.line] >= failing[each.file, each.line])
 
 
 SKILL = Skill(

@@ -54,7 +54,7 @@ def changes(snapshot: Snapshot) -> Section:
 
 
 def besides(news: Section, above: Sequence[Section]) -> Section:
-    """Drops the PRs shown in `above`. A PR that was cut from a long list stays, or it would appear nowhere."""
+    """Returns `news` without the PRs shown in `above`. A PR cut from a long list stays, or it would appear nowhere."""
     listed = {
         each.pr for part in above if part.key != "flagged" for item in part.items for each in (item, *item.rivals)
     }
@@ -63,7 +63,7 @@ def besides(news: Section, above: Sequence[Section]) -> Section:
 
 
 def _has_moved(snapshot: Snapshot, entry: PrEntry) -> bool:
-    """Checks the queue as well as the log, because a crash can come between a move and its log line."""
+    """Whether the PR changed phase in this period. Checks the queue too, since a crash can lose a log line."""
     return entry.pr_number in snapshot.activity.sources or (entry.progress.phase_entered_at or "") > (
         snapshot.since or ""
     )
@@ -153,7 +153,7 @@ def _closable(snapshot: Snapshot) -> Iterator[Item]:
 
 
 def _flagged(snapshot: Snapshot, every_flag: bool) -> Iterator[Item]:
-    """Flags are never cleared, so a digest shows one only if that PR was triaged in its period."""
+    """Yields the flagged comments. Flags are never cleared, so a digest shows only PRs triaged in its period."""
     for comment in snapshot.flagged:
         if every_flag or not snapshot.since or comment.pr in snapshot.activity.triaged:
             yield linked(pr_item(snapshot, comment.pr, say("flag", comment=comment)), say("flag_link"), comment.url)

@@ -1,4 +1,4 @@
-"""Delivering a day's digest. It is recorded before each attempt and settled after, so a crash loses nothing."""
+"""Mails a day's digest. Saves each attempt before sending and marks it finished after, so a crash loses nothing."""
 
 from __future__ import annotations
 
@@ -16,18 +16,18 @@ from prj_core.records import digest
 from prj_core.state_io import Store
 
 STATE_KEY = "report"
-OUTGOING_FILE = "outgoing.eml"  # under reports/, for as long as a retry may have to send the same bytes
+OUTGOING_FILE = "outgoing.eml"  # under reports/; kept until the mail is sent, so that a retry sends the same bytes
 
 
 @dataclass(frozen=True)
 class Delivery:
     day: str
-    key: str  # the Message-ID's left part
+    key: str  # the part of the Message-ID before the @
     since: str | None = None
     until: str = ""
     accepted: tuple[str, ...] = ()
     in_doubt: bool = False  # an attempt began, and its outcome is unknown
-    settled: bool = False
+    settled: bool = False  # the delivery is finished
 
     @property
     def may_have_arrived(self) -> bool:
@@ -35,7 +35,7 @@ class Delivery:
 
 
 def todays_delivery(state: State, now: datetime, to: list[str], *, again: bool) -> Delivery:
-    """Today's unfinished or finished delivery, or else a new one that starts where the last received one ended."""
+    """Returns today's stored delivery, or else a new one that covers the time since the last digest that arrived."""
     day, last = now.astimezone().date().isoformat(), last_report(state)
     is_reported = has_reported_today(state, now)
     stored = state.record(STATE_KEY, Delivery)
@@ -50,22 +50,23 @@ def todays_delivery(state: State, now: datetime, to: list[str], *, again: bool) 
 
 
 def settle(state: State, delivery: Delivery) -> None:
+    """Marks the delivery as finished, and clears any alert about sending it."""
     state.keep_record(STATE_KEY, replace(delivery, settled=True, in_doubt=False))
     state.note(last_report_sent=delivery.until or clock.stamp())
     state.clear_alert(REPORT.skill)
 
 
 def send_digest(store: Store, config: Config, root: Path, delivery: Delivery, message: bytes, to: list[str]) -> None:
-    """Raises PrjError unless everyone in `to` now has the mail."""
-    known = delivery
+    """Sends the mail, and records who accepted it. Raises PrjError unless everyone in `to` did."""
+    confirmed_so_far = delivery
 
     def on_accepted(addresses: list[str]) -> None:
-        nonlocal known
-        known = replace(delivery, accepted=(*delivery.accepted, *addresses), settled=False)
+        nonlocal confirmed_so_far
+        confirmed_so_far = replace(delivery, accepted=(*delivery.accepted, *addresses), settled=False)
         with store.transaction() as state:
-            state.keep_record(STATE_KEY, known)
+            state.keep_record(STATE_KEY, confirmed_so_far)
             if len(addresses) == len(to):
-                settle(state, known)
+                settle(state, confirmed_so_far)
 
     _record(store, replace(delivery, in_doubt=True))
     try:
@@ -73,7 +74,7 @@ def send_digest(store: Store, config: Config, root: Path, delivery: Delivery, me
     except mail.Unconfirmed:
         raise
     except PrjError:
-        _record(store, known)
+        _record(store, confirmed_so_far)
         raise
 
 

@@ -66,8 +66,8 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
         last = max(entry.progress.last_action_at or "", entry.progress.phase_entered_at or "")
         is_unsent = bool(entry.unsent.items) and snapshot.config.publish
         # A PR that is due for a recheck may have been idle until now, so an old last action does not mean stuck.
-        is_ours = waits.wait_of(entry).waits_for == waits.JANGLER
-        has_waited = entry.retry.last_error or is_unsent or (is_ours and not waits.is_being_checked_again(entry))
+        waits_for_us = waits.wait_of(entry).waits_for == waits.JANGLER
+        has_waited = entry.retry.last_error or is_unsent or (waits_for_us and not waits.is_being_checked_again(entry))
         if entry.retry.failures and entry.retry.last_error:
             yield pr_item(snapshot, entry.pr_number, say("retrying", entry=entry))
         elif has_waited and clock.has_elapsed(last, STALE_AFTER, snapshot.now):
@@ -76,9 +76,9 @@ def _troubles(snapshot: Snapshot, queued: list[PrEntry]) -> Iterator[Item]:
 
 def _is_queued(entry: PrEntry, *, publishes: bool) -> bool:
     wait = waits.wait_of(entry)
-    has_chores = entry.phase is not Phase.PLEASE_ADVISE and bool(entry.progress.errands or entry.progress.new_comments)
+    has_work = entry.phase is not Phase.PLEASE_ADVISE and bool(entry.progress.errands or entry.progress.new_comments)
     return not entry.seen.draft and (
-        wait.waits_for == waits.JANGLER or has_chores or (publishes and bool(entry.unsent.items))
+        wait.waits_for == waits.JANGLER or has_work or (publishes and bool(entry.unsent.items))
     )
 
 

@@ -46,8 +46,8 @@ class Row(NamedTuple):
 
 def render_page(workspace: Workspace, snapshot: Snapshot) -> str:
     today = snapshot.now.astimezone().date()
-    places = {slot.pr: place for place, slot in enumerate(snapshot.merge_order, start=1)}
-    entries = sorted(snapshot.open_entries, key=lambda entry: _urgency(entry, places))
+    merge_positions = {slot.pr: position for position, slot in enumerate(snapshot.merge_order, start=1)}
+    entries = sorted(snapshot.open_entries, key=lambda entry: _urgency(entry, merge_positions))
     rows = [_row(workspace, snapshot, entry) for entry in entries]
     script = (ASSETS / "page.js").read_text(encoding="utf-8")
     return templates.render(
@@ -68,10 +68,10 @@ def render_page(workspace: Workspace, snapshot: Snapshot) -> str:
     )
 
 
-def _urgency(entry: PrEntry, places: dict[int, int]) -> tuple[int, bool, float, str]:
+def _urgency(entry: PrEntry, merge_positions: dict[int, int]) -> tuple[int, bool, float, str]:
     """Sorts as the digest does: PRs that wait for the maintainer first, with questions ahead of the merge order."""
-    wait, place = wait_of(entry), places.get(entry.pr_number, math.inf)
-    return history.PARTIES.index(wait.waits_for), entry.phase is not Phase.PLEASE_ADVISE, place, wait.label
+    wait, position = wait_of(entry), merge_positions.get(entry.pr_number, math.inf)
+    return history.PARTIES.index(wait.waits_for), entry.phase is not Phase.PLEASE_ADVISE, position, wait.label
 
 
 def _row(workspace: Workspace, snapshot: Snapshot, entry: PrEntry) -> Row:

@@ -11,7 +11,7 @@ from prj_core.text import cut, printable
 _BODY_CHARS = 12_000
 _PARSER = MarkdownIt("zero", {"breaks": True})
 _PARSER.enable(["fence", "heading", "list", "table", "backticks", "emphasis", "entity", "escape", "newline"])
-# The page's style and script own the real tables, lists and headings, so an artifact's are drawn with these classes.
+# The page styles and scripts its own tables, lists and headings, so an artifact's become divs with these classes.
 _CLASSES = {"table": "grid", "tr": "row", "th": "cell", "td": "cell", "li": "item"}
 _CLASSES |= {f"h{level}": "heading" for level in range(1, 7)}
 

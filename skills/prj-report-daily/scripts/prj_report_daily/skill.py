@@ -75,7 +75,7 @@ def _report(ctx: Context, *, again: bool) -> Outcome:
 
 
 def _snapshot(workspace: Workspace, config: Config, state: State, delivery: Delivery, now: datetime) -> Snapshot:
-    """Omits the alert about sending the digest: its reader has the mail, and the failures are listed anyway."""
+    """Reads the snapshot, without any alert about sending the digest, which would be outdated once the mail arrives."""
     snapshot = read_snapshot(workspace, config, state, delivery.since, now)
     return replace(snapshot, alerts={name: text for name, text in snapshot.alerts.items() if name != SKILL.name})
 

@@ -14,7 +14,7 @@ from prj_core.review.case import Case
 from prj_core.runtime.outcome import Outcome
 from prj_core.runtime.skill import Request
 
-_FEWEST_PRS = 4  # the map and the batch cost about three runs
+_FEWEST_PRS = 4  # mapping the tests and running the batch cost about three runs of the suite
 _MOST_WAITS = 2  # the base may keep moving
 _SUITES_TO_WAIT, _LEAST_WAIT_SECONDS = 4, 20
 _BEFORE_A_VERDICT = (Phase.DISCOVERED, Phase.TRIAGED, Phase.REVIEWING)
@@ -39,7 +39,7 @@ def others_wait(state: State) -> bool:
 
 def waiting(case: Case, folder: Path) -> Outcome:
     until = clock.stamp(max(_SUITES_TO_WAIT * case.tests.base(0).seconds, _LEAST_WAIT_SECONDS))
-    # Other members may become ready before it does, and then it must be checked for conflicts with them.
+    # Other PRs in the batch may become ready first, and this PR must then be checked for conflicts with them.
     was_compared = StoredOverlap.load(folder, case.change.head) is not None
 
     def wait(entry: PrEntry) -> PrEntry:

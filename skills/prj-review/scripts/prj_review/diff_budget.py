@@ -65,7 +65,7 @@ def rows(hunk: Hunk) -> Iterator[tuple[int, str]]:
     number = hunk.new_start
     for line in hunk.lines:
         yield number, line
-        number += line[0] != "-"
+        number += 0 if line[0] == "-" else 1
 
 
 def is_in_a_hunk(file: FileDiff, line: int) -> bool:

@@ -16,7 +16,7 @@ from prj_core.review.steps import look_deeper
 
 
 def review_with_issues(case: Case, review: Review, issues: Sequence[Issue]) -> tuple[Review, list[IssueTrial]]:
-    """Looks for blockers first, since a blocked PR can skip the probes."""
+    """Adds the findings from the linked issues and the deeper checks. Blockers come first, so probes can be skipped."""
     trials = try_issues(case, issues)
     on_base = {trial.number for trial in trials if trial.result is IssueResult.FIXED_ON_BASE}
     superseded = find_superseded(case, [issue for issue in issues if issue.number in on_base])

@@ -26,7 +26,7 @@ _IS_NEW = re.compile(
 
 
 def may_run_calls(case: Case, review: Review) -> bool:
-    """Same rule as for our own probes: only in a sandbox, and not for a PR that is blocked anyway."""
+    """Whether the model's calls may run. As for our own probes, only in a sandbox, and not on a blocked PR."""
     if not (case.probe_seconds and review.tested and review.tested.runs and case.tests.is_isolated):
         return False
     return is_worth_probing(case, review.findings) and bool(probers_for(case.tests))
@@ -55,7 +55,7 @@ def with_answer(case: Case, review: Review, answer: ModelReview | None) -> Revie
 
 
 def judged(finding: Finding, is_intended: bool) -> Finding:
-    """The model may say that a major behaviour change is intended. It cannot change a blocker."""
+    """Applies the model's view of whether a major behaviour change is intended. Other findings are unchanged."""
     if finding.category != BEHAVIOUR_CHANGE or finding.severity is not Severity.MAJOR:
         return finding
     if is_intended:

@@ -66,7 +66,7 @@ class ModelReview:
 def ask_for_review(
     agent: Agent, pull: PullRequest, change: Change, review: Review | None = None, *, runs_calls: bool = False
 ) -> ModelReview | None:
-    """Returns None when the PR has nothing that a model can read."""
+    """Asks the model to review the diff. Returns None when the PR has nothing that a model can read."""
     budget = agent.context_chars
     description = description_for_model(pull.body, budget // 15)
     conventions = _conventions(change.mirror, change.base, budget // 10)
@@ -95,7 +95,7 @@ def ask_for_review(
         language=agent.language,
     )
     task = Task("review", pull.number, pull.head_sha, prompt, SCHEMA, defaults={"calls": [], "aims": []})
-    answer = agent.ask(task, lambda answer: _misplaced(change, answer))
+    answer = agent.ask(task, lambda answer: _why_unusable(change, answer))
     aims = tuple({raw["id"]: Intent(**raw) for raw in answer["aims"] if raw["id"] in differences}.values())
     summary = one_line(answer["summary"], 1500)
     return ModelReview(agent.name, summary, findings_of(answer), left_out, _calls(change, answer), aims)
@@ -126,7 +126,7 @@ def findings_of(answer: Answer) -> tuple[Finding, ...]:
 
 
 def _calls(change: Change, answer: Answer) -> tuple[ProposedCall, ...]:
-    """Drops any unusable call, since it is not worth asking the model again."""
+    """Returns the answer's usable calls. An unusable call is dropped, since it is not worth asking the model again."""
     files, calls = {file.path: file for file in change.files}, []
     for raw in answer["calls"]:
         program, file = raw["program"].strip(), files.get(raw["file"])
@@ -170,13 +170,13 @@ def _pack(change: Change, budget: int) -> tuple[Packed, list[str]]:
 
 
 def _conventions(mirror: Mirror, base: str, budget: int) -> dict[str, str]:
-    """Reads from the base, never the head, so that a PR cannot change the rules that it is judged by."""
+    """Reads the project's convention files from the base, so that a PR cannot change the rules it is judged by."""
     present = mirror.resolve([f"{base}:{name}" for name in _CONVENTIONS])
     names = list({blob: name.partition(":")[2] for name, blob in present.items()}.values())
     return {name: (mirror.read_text(base, name) or "")[: budget // len(names)] for name in names}
 
 
-def _misplaced(change: Change, answer: Answer) -> str | None:
+def _why_unusable(change: Change, answer: Answer) -> str | None:
     deleted = {file.path for file in change.files if file.status == "deleted"}
     lengths: dict[str, int | None] = {}
     if len(answer["findings"]) > 10 * MOST_FINDINGS:

@@ -31,7 +31,7 @@ class Excerpt(NamedTuple):
 
 class Related:
     def __init__(self, read: Callable[[str], str], mentioning: Callable[[Collection[str]], Sequence[str]]) -> None:
-        """Both callbacks look at the PR's head."""
+        """`read` returns a file's text, and `mentioning` the files that contain some words, both at the PR's head."""
         self._text = cache(lambda path: text if len(text := read(path)) <= _LARGEST else "")
         self._lines = cache(lambda path: self._text(path).split("\n"))
         self._outline = cache(lambda path: outline(self._lines(path)))
@@ -54,7 +54,7 @@ class Related:
         return replace(wide, hunks=hunks)
 
     def listings(self, files: Sequence[FileDiff], shown: Sequence[FileDiff], room: int) -> list[str]:
-        """Alternates callers and definitions, so that neither takes all the room. `shown` is already in the prompt."""
+        """Returns excerpts that fit in `room`, alternating callers and definitions. Skips code that is in `shown`."""
         code = [file for file in files if paths.is_product_code(file.path)][:_MOST_FILES]
         seen = {(file.path, number) for file in shown for hunk in file.hunks for number, _ in rows(hunk)}
         found = []
@@ -68,23 +68,23 @@ class Related:
         return found
 
     def _callers(self, files: Sequence[FileDiff], seen: Collection[tuple[str, int]]) -> list[Excerpt]:
-        homes = dict([each for file in files for each in self._changed_names(file)][:_MOST_NAMES])
-        found: dict[str, list[Excerpt]] = {name: [] for name in homes}
-        for path in self._files_with(homes, files):
+        required_words = dict([each for file in files for each in self._changed_names(file)][:_MOST_NAMES])
+        found: dict[str, list[Excerpt]] = {name: [] for name in required_words}
+        for path in self._files_with(required_words, files):
             around, words = self._outline(path).around, set(re.findall(r"[\w$]+", self._text(path)))
             for number, line in enumerate(self._lines(path), 1):
                 span = around.get(number)
-                for name in set(_CALLED.findall(line[:400])) & homes.keys():
+                for name in set(_CALLED.findall(line[:400])) & required_words.keys():
                     is_itself = span is not None and (span.name, span.first) == (name, number)
                     # A method's name says little, so the file must name its class or its module too.
-                    is_near = not homes[name] or not words.isdisjoint(homes[name])
+                    is_near = not required_words[name] or not words.isdisjoint(required_words[name])
                     if is_near and not is_itself and (path, number) not in seen and len(found[name]) < _MOST_EACH:
                         found[name].append(Excerpt(path, f"calls {name}", _window(span, number)))
         in_turn = [each for row in zip_longest(*found.values()) for each in row if each]
         return sorted(in_turn, key=lambda each: not paths.is_product_code(each.path))
 
     def _changed_names(self, file: FileDiff) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """Yields each changed name, with words of which a caller's file must contain one (if there are any)."""
+        """Yields each changed name with some words. If there are any, a caller's file must contain one of them."""
         around = self._outline(file.path).around
         edited = [around[number] for number in sorted(_changed_lines(file)) if number in around]
         removed = [span for span in outline([text for _, text in file.removed]).spans if not span.owner]
@@ -120,7 +120,7 @@ class Related:
         lines, listed = self._lines(path), [f"=== {one_line(path)} ({why})"]
         for before, number in zip([numbers[0] - 1, *numbers], numbers, strict=False):
             if number <= len(lines):
-                listed += ["   ..."] * (number > before + 1) + [f"{number:>5}   {lines[number - 1][:400]}"]
+                listed += (["   ..."] if number > before + 1 else []) + [f"{number:>5}   {lines[number - 1][:400]}"]
         return printable("\n".join(listed))
 
 

@@ -85,16 +85,16 @@ def _run(ctx: Context, request: Request) -> Outcome:
         update=record,
         change_state=lambda state: _update_alert(ctx.config, state, pull, change, tested),
     )
-    was_settled = earlier is not None and earlier.tests_status is not SuiteStatus.UNKNOWN
-    if is_retest and was_settled and status is SuiteStatus.UNKNOWN and tested and tested.repository_problem:
+    had_test_result = earlier is not None and earlier.tests_status is not SuiteStatus.UNKNOWN
+    if is_retest and had_test_result and status is SuiteStatus.UNKNOWN and tested and tested.repository_problem:
         raise TestsDeferred(tested.repository_problem.cause.rstrip("."), clock.stamp(3600))
-    is_silent = is_retest and _is_no_news(earlier, AFTER_THE_TESTS[PROJECT_CHECK](case, review))
-    if is_silent and not may_be_superseded(case, earlier):
+    is_unchanged = is_retest and _has_same_result(earlier, AFTER_THE_TESTS[PROJECT_CHECK](case, review))
+    if is_unchanged and not may_be_superseded(case, earlier):
         return outcome  # the earlier verdict and review still stand
     review, issues = review_with_issues(case, review, list(read_issues(ctx.workspace.queue, claimed_issues(pull))))
-    if is_silent and not review.has(ALREADY_ON_BASE):
+    if is_unchanged and not review.has(ALREADY_ON_BASE):
         return outcome
-    tested, status = review.tested, review.tests_status  # a check with no evidence may have left the PR unsettled
+    tested, status = review.tested, review.tests_status  # a check with no evidence may have made the status unknown
     answer = _model_review(case, request, folder, review, earlier_answer(earlier))
     review = with_answer(case, review, answer)
     findings = review.findings
@@ -118,10 +118,10 @@ def _run(ctx: Context, request: Request) -> Outcome:
         outcome = replace(outcome, writes=(inline_review(pull.head_sha, change.files, findings),))
     lacks_evidence = status is SuiteStatus.UNKNOWN and not has_blocker
     may_ask = lacks_evidence and not _is_definite_no(folder, case)
-    held = _without_evidence(entry, tested, outcome) if tested and may_ask else None
-    if not held and entry.related.awaits_comparison:
+    waiting_outcome = _without_evidence(entry, tested, outcome) if tested and may_ask else None
+    if not waiting_outcome and entry.related.awaits_comparison:
         outcome = replace(outcome, update=lambda current: lifecycle.add_errand(record(current), COMPARE))
-    return held or replace(outcome, step=next_step(claims))
+    return waiting_outcome or replace(outcome, step=next_step(claims))
 
 
 def _summary(status: SuiteStatus | None, findings: Sequence[Finding]) -> str:
@@ -134,8 +134,11 @@ def _blocking(findings: Sequence[Finding]) -> set[tuple[str, str | None, str]]:
     return {(each.category, each.file, each.subject or each.claim) for each in blockers}
 
 
-def _is_no_news(earlier: StoredReview | None, review: Review) -> bool:
-    """`review` has the merge, the tests and the project's checks, which are what a new base can make fail."""
+def _has_same_result(earlier: StoredReview | None, review: Review) -> bool:
+    """Whether a retest has the earlier review's blockers, and its test status is unknown in both or in neither.
+
+    Only the merge, the tests and the project's checks are compared, since only they can fail on a new base.
+    """
     status = review.tests_status
     earlier = earlier or StoredReview(tests_status=status)
     is_known = (status is SuiteStatus.UNKNOWN) == (earlier.tests_status is SuiteStatus.UNKNOWN)

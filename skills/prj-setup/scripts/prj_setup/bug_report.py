@@ -36,7 +36,7 @@ def private_names(config: Config) -> set[str]:
 def write_report(
     file: Path, result: Result, config: Config | None, exchanges: list[dict[str, Any]], logs: Path
 ) -> None:
-    """If the config could not be read, the names to redact are unknown, so no message is kept."""
+    """Writes the report. Without a config, the names to redact are unknown, so every message is left out."""
     names = private_names(config) if config else None
     report = {
         "versions": {"pr-jangler": __version__, "python": platform.python_version(), "system": _system()}

@@ -153,10 +153,10 @@ class Probes:
 
     def backlog(self) -> Diagnosis:
         state, heads = self._ctx.store.read(), list(read_open_heads(self._ctx.github))
-        settled = {
+        judged = {
             (each.pr_number, each.head_sha) for each in state.open_entries() if wait_of(each).waits_for != JANGLER
         }
-        if not (count := sum((each.number, each.head_sha) not in settled for each in heads)):
+        if not (count := sum((each.number, each.head_sha) not in judged for each in heads)):
             return NOTE, "no open PR waits for a verdict"
         suite = sum(self._result(each).seconds for each in self._runners)
         # Besides its own run, a PR may need reruns, a proof, comparing with rivals, and the searches.
@@ -249,7 +249,7 @@ class Probes:
 
 
 def version_of(program: str) -> str:
-    """Returns "" if the program prints no version."""
+    """Returns the version that the program prints, or ""."""
     done = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     return found[0] if (found := re.search(r"\d+\.\d+[\d.]*", done.stdout)) else ""
 

@@ -28,7 +28,7 @@ def set_up(call: Invocation, told: Values) -> Result:
     layers = list(config_files.settings(root))
     known = settings.in_force(layers)
     is_interview = _PUBLISH not in known and not (args.yes or args.json) and interview.is_possible()
-    values = told | _gaps(call, known | told, is_interview=is_interview)
+    values = told | _ask_for_missing(call, known | told, is_interview=is_interview)
     wanted = settings.config_with(layers, values)[0]
     with open_context(workspace, wanted, call.log, dry_run=args.dry_run, transport=call.transport) as ctx:
         state = ctx.store.read()  # refuses another repository's queue
@@ -66,7 +66,7 @@ def set_up(call: Invocation, told: Values) -> Result:
         return result
 
 
-def _gaps(call: Invocation, known: Values, *, is_interview: bool) -> Values:
+def _ask_for_missing(call: Invocation, known: Values, *, is_interview: bool) -> Values:
     values: Values = {}
     if "prj_repo" not in known:
         suggestion = settings.repo_of_clone(call.workspace.root)

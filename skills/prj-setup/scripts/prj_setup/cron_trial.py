@@ -68,7 +68,7 @@ def _secrets_needed(config: Config) -> list[str]:
 
 
 def _is_logged_in(config: Config, env: dict[str, str]) -> bool:
-    """Requests `user`, since a public repository can be read without a login."""
+    """Whether gh is logged in under `env`. Requests `user`, since a public repository can be read without a login."""
     done = _run(["gh", "api", "-i", "--hostname", config.repo.host, "-X", "GET", "user"], env)
     try:
         raise_for(parse_reply(done.returncode, done.stdout, done.stderr), "a request under cron", clock.now())

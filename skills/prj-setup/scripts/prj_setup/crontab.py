@@ -16,7 +16,7 @@ _LONGEST_COMMAND = 990  # Vixie cron and its derivatives take 1,000 bytes at mos
 
 
 def line_for(job: ScheduledJob, every_minutes: int) -> str:
-    """Leaves stderr for cron to mail, and escapes %, which cron reads as a line break."""
+    """Returns the crontab line. It leaves stderr for cron to mail, and escapes %, which cron reads as a line break."""
     minutes = {1: "*", 60: "0"}.get(every_minutes, f"*/{every_minutes}")
     command = f"{job.shell_prefix} {shlex.join(job.argv)} >/dev/null".replace("%", r"\%")
     return f"{minutes} * * * * {command} # {job.name}"

@@ -69,7 +69,7 @@ def lasting_copy(workspace: Workspace) -> Path:
 
 
 def plan_job(config: Config, workspace: Workspace, every_minutes: int) -> ScheduledJob:
-    """The job is a drain that starts no action once the next run is due. Overlapping runs share the work."""
+    """Returns the job: a drain that starts no action once the next run is due. Overlapping runs share the work."""
     if (folder := pack.find_skill(pack.ORCHESTRATOR, workspace.root)) is None:
         raise Misconfigured(pack.how_to_install(pack.ORCHESTRATOR))
     if is_in_a_cache(folder):

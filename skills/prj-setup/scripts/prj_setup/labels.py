@@ -21,7 +21,7 @@ def vocabulary() -> list[Label]:
 
 
 def missing(github: GitHub) -> list[Label]:
-    """GitHub compares label names without regard to case."""
+    """Returns our labels that the repository lacks. Case is ignored, as GitHub ignores it."""
     present = {label["name"].lower() for label in github.get_all(f"repos/{github.repo.slug}/labels")}
     return [label for label in vocabulary() if label.name.lower() not in present]
 

@@ -19,7 +19,7 @@ _REMEDY = "Name one that the workflow can fetch: --release https://HOST/OWNER/pr
 
 
 def pinned_release(given: str, earlier_workflow: str) -> str:
-    """Returns pip's address of the given release, else of this copy, else of the one that the workflow has now."""
+    """Returns a pip URL for the given release, else for this copy, else the URL that the workflow already has."""
     if given:
         url, _, ref = given.removeprefix("git+").rpartition("@")
         url = _anonymous(url)
@@ -52,12 +52,12 @@ def _origin() -> tuple[str, str]:
 
 
 def _anonymous(url: str) -> str:
-    """The workflow is committed, so it must hold no login. Its machine has no SSH key either."""
+    """Converts the URL to https with no login, since the workflow is committed and its runner has no SSH key."""
     return re.sub(r"^(?:https://[^/]*@|ssh://(?:[^/]*@)?)([^/]+)/|^[\w.-]+@([\w.-]+):", r"https://\1\2/", url)
 
 
 def _commit_of_tag(url: str, tag: str) -> str:
-    """A tag can be moved, and the workflow runs with a token that can write, so its commit is what is pinned."""
+    """Resolves the tag. We pin its commit, since a tag can be moved and the workflow's token can write."""
     listed = _git(Path("/"), "ls-remote", "--tags", url, f"refs/tags/{tag}", f"refs/tags/{tag}^{{}}").split()
     commits = dict(zip(listed[1::2], listed[::2], strict=True))
     if not (commit := commits.get(f"refs/tags/{tag}^{{}}") or commits.get(f"refs/tags/{tag}")):
@@ -66,6 +66,6 @@ def _commit_of_tag(url: str, tag: str) -> str:
 
 
 def _git(folder: Path, *words: str) -> str:
-    """Returns "" on failure."""
+    """Runs git and returns its output, or "" on failure."""
     env = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
     return subprocess.run(["git", "-C", str(folder), *words], capture_output=True, text=True, env=env).stdout.strip()

@@ -73,7 +73,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     group.add_argument("--into", type=Path, metavar="DIR", help=f"where to (default: {pack.PROJECT_SKILLS})")
 
 
-def _told(args: Namespace) -> settings.Values:
+def _given_settings(args: Namespace) -> settings.Values:
     texts = {flag: getattr(args, flag.replace("-", "_")) for flag in (*_FLAGS, "publish")}
     for pair in args.set:
         name, equals, text = pair.partition("=")
@@ -86,7 +86,7 @@ def _told(args: Namespace) -> settings.Values:
 
 def _run(call: Invocation) -> Result:
     args, workspace = call.args, call.workspace
-    told = _told(args)
+    told = _given_settings(args)
     wants_setup = bool(told or args.install_cron or args.write_systemd or args.write_actions or args.test_mail)
     if args.into and not args.copy_skill:
         raise BadArgs("--into says where --copy-skill copies to. Add --copy-skill NAME.")

@@ -18,7 +18,7 @@ Files = dict[Path, Path]  # path in the copy -> source file
 def copy_skills(
     names: Sequence[str], into: Path, workspace: Workspace, *, dry_run: bool, keep_old: bool = True
 ) -> list[dict[str, str]]:
-    """Finds every source before writing anything. `all` copies every available skill, with one shared core."""
+    """Copies the skills, after checking that all exist. `all` copies every available skill, with one shared core."""
     wanted = [_full_name(name) for name in names if name != ALL]
     if ALL in names:
         wanted += [name for name in EVERY_SKILL if pack.find_skill(name, workspace.root)]
@@ -30,10 +30,10 @@ def copy_skills(
 def keep_if_different(path: Path, text: str, workspace: Workspace) -> None:
     """Backs up a generated file before it is overwritten, since someone may have edited it."""
     if path.is_file() and path.read_bytes() != text.encode():
-        shutil.copy(path, _place_to_keep(path, workspace))
+        shutil.copy(path, _backup_path(path, workspace))
 
 
-def _place_to_keep(path: Path, workspace: Workspace) -> Path:
+def _backup_path(path: Path, workspace: Workspace) -> Path:
     folder = workspace.tree / "replaced"
     folder.mkdir(parents=True, exist_ok=True)
     return folder / f"{path.name}-{clock.now():%Y%m%dT%H%M%S%f}"
@@ -79,7 +79,7 @@ def _copy(files: Files, target: Path, workspace: Workspace, *, dry_run: bool, ke
             (staged / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, staged / path)
         if exists and keep_old:  # it may hold someone's edits to a template
-            report["kept"] = str(shutil.move(target, _place_to_keep(target, workspace)))
+            report["kept"] = str(shutil.move(target, _backup_path(target, workspace)))
         elif exists:
             shutil.rmtree(target)
         staged.rename(target)

@@ -39,7 +39,7 @@ def likely_commands(suites: Suites, base: str) -> list[str]:
 
 
 def of_each(runners: Sequence[Runner], diagnose: Callable[[Runner], Diagnosis]) -> Diagnosis:
-    """Gives a line for each runner. One that fails is only a warning while another works."""
+    """Combines the runners' diagnoses, one line each. A failure is only a warning if another runner does not fail."""
     found = list(map(diagnose, runners))
     if len(found) == 1:
         return found[0]
@@ -63,7 +63,7 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
             "the project declares nothing to install": True,
         }
         named = ", ".join(map(str, as_configured((), config)))
-        why = next(reason for reason, holds in reasons.items() if holds)
+        why = next(reason for reason, applies in reasons.items() if applies)
         return NOTE, f"none: {why}{named and '; services: '}{named}"
     steps = f", as {' then '.join(f'`{step}`' for step in recipe.steps)}" if recipe.steps else ""
     needs = f" with {', '.join(recipe.needs)}" if recipe.needs else ""
@@ -73,8 +73,8 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
     message += f"; left out: {', '.join(recipe.left_out)}" if recipe.left_out else ""
     with suppress(BuildFailed):  # the next check reports it
         prefixes = suites.environments.prefixes(runner, runner.base)
-        places = {True: "conda-forge's", False: "this machine's"}
-        message += "".join(f"; {places[each.is_downloaded]} {each.name} {each.version}" for each in prefixes)
+        sources = {True: "conda-forge's", False: "this machine's"}
+        message += "".join(f"; {sources[each.is_downloaded]} {each.name} {each.version}" for each in prefixes)
         if unmet := [each.instead_of for each in prefixes if each.instead_of]:
             return WARN, f"{message}. But {' and '.join(unmet)}, and none can be downloaded. Install it"
         if not recipe.is_idle and (trouble := suites.environments.of_base(recipe, runner.base).environment.trouble):
@@ -120,12 +120,14 @@ def compare_with_ci(suites: Suites, results: Mapping[Runner, SuiteResult]) -> Di
     base, lacking = next(iter(results)).base, []
     known = suites.map_of(base)
     runs = [(suites.attribution(base, known, runner), result) for runner, result in results.items()]
-    splits = [places.split(result) for places, result in runs]
-    passing_files = {places.file_of(test) for places, result in runs for test in result.passed}
+    splits = [attribution.split(result) for attribution, result in runs]
+    passing_files = {attribution.file_of(test) for attribution, result in runs for test in result.passed}
     for suite in known.listed:
         ran = zip(runs, splits, strict=True)
         if tallies := [
-            places.tally(suite, split[suite.name], result) for (places, result), split in ran if suite.name in split
+            attribution.tally(suite, split[suite.name], result)
+            for (attribution, result), split in ran
+            if suite.name in split
         ]:
             if (tally := max(tallies)).passed < WHOLE * tally.total:
                 lacking.append(f"{suite.name}, of which {tally.passed} of {tally.total} pass ({tally.shortfall})")

@@ -75,7 +75,7 @@ class Abilities:
         )
 
     def comment(self) -> Diagnosis:
-        """On a public repository, any classic token with the scope may comment."""
+        """Checks that the token can comment. A classic token needs only the scope, not write access."""
         if self._token.kind is TokenKind.CLASSIC and self._has_scope:
             return OK, "can comment"
         return self._writing("pull-requests", "comment", at_worst=FAIL)

@@ -10,7 +10,7 @@ from typing import Any
 
 
 def with_settings(text: str, values: Mapping[str, Any]) -> str:
-    """`text` must be valid TOML. Raises ValueError where `modules` or `modules.prj` is not a table."""
+    """Returns `text`, which must be valid TOML, with the keys set. Raises ValueError if `modules.prj` is no table."""
     import tomlkit
 
     if not values:

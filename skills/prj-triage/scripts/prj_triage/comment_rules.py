@@ -23,7 +23,7 @@ _REPORTS_A_BUG = re.compile(
     r"|\bexpected:? [^.\n]{1,80}\b(?:got|get|actual|received)\b"
     r"|\b(?:returns|gives|prints|get|got) `?(?:[-\d\[{'\"]|nan|none|null|undefined)[^\n]{0,80}\b(?:should|(?<!as )expected)\b"
 )
-_NOT_MENDED = re.compile(
+_NOT_FIXED = re.compile(
     r"(?:\bnot|n't) (?:\w{1,20} )?(?:fix(?:ed)?|solved?) (?:it|the|this|my|for me)\b|\bstill not fixed"
     r"|\bstill (?:wrong|broken|fail|crash|happen|rais|throw|panic|hang|reproduc|not work|doesn't work)"
 )
@@ -37,12 +37,12 @@ _COMPLAINS = re.compile(
     r"|\bon (?:main|master)\b.{1,80}\b(?:here|now|this (?:pr|branch))\b|\bshouldn't (?:this|that|it) (?:return|give|print|be \d)"
 )
 _A_VALUE = r"[ :=*]{1,6}`?(?:[-\d\[{('\"]|(?:nan|none|null|nil|undefined|true|false|zero)\b|(?<=`)\w{1,40}\()"
-_WISHES = re.compile(
+_EXPECTS_A_VALUE = re.compile(
     rf"\b(?:(?:should|must|ought to|supposed to)(?: still| have)? (?:be|been|return|give|print|equal|output|yield)"
     rf"|(?<!as )expect(?:ed|s)?|want(?:ed)?|instead of){_A_VALUE}|\bshould(?: not|n't)? (?:raise|throw|panic)"
 )
-_REMARK = re.compile(r"(?:#|//) ?(.{1,300})")
-_REMARKS_A_BUG = re.compile(
+_CODE_COMMENT = re.compile(r"(?:#|//) ?(.{1,300})")
+_CODE_COMMENT_ON_A_BUG = re.compile(
     r"\b(?:wrong|incorrect|bug)\b|^\W{0,4}\w{1,40}(?:error|exception)\b|\d,? (?:not|!=) -?\d|on main"
 )
 _SHOWS_A_VALUE = re.compile(
@@ -64,7 +64,7 @@ _NEW_CODE_TOO = re.compile(
 _PRAISES = re.compile(
     r"\b(?:(?:nice|good|great) (?:catch|find|fix|work)|thanks?|lgtm|confirm(?:ed)?|nice|perfect|great)\b"
 )
-_MENDED = re.compile(
+_FIXED = re.compile(
     r"\b(?:(?:this|it|that|pr|patch|change|branch) (?:\w{1,20} )?(?:fixes|fixed|solves|resolves)|fixed (?:it|now|here|by|with)"
     r"|(?:is|are|it's) (?:now )?fixed|for (?:fixing|the fix)|works? (?:now|for me|fine|great|as expected)|now works|as it should"
     r"|(?:nice|good|great) (?:catch|find|fix)|now (?:returns|gives|prints)|no longer (?:crash|fail|rais|throw|panic)\w*)\b"
@@ -153,7 +153,7 @@ def classify(comment: Comment, text: CommentText, pull: PullRequest) -> Sorted:
 
 
 def _is_robot(author: Person, prose: str) -> bool:
-    """Many services post from an ordinary user's account."""
+    """Whether a service wrote the comment. Many post from an ordinary account, so its name and text count too."""
     is_likely = (
         _MAYBE_ROBOT_NAME.search(author.login.lower()) and _NOTICE.search(prose) and ("://" in prose or "|" in prose)
     )
@@ -161,23 +161,28 @@ def _is_robot(author: Person, prose: str) -> bool:
 
 
 def _is_about_a_fixed_bug(text: CommentText, prose: str, sentences: list[str], reports_a_bug: bool) -> bool:
-    """False for a comment that offers a fix, since its "this fixes it" refers to that suggestion."""
-    if text.offers_a_fix or _OBJECTS.search(prose) or _NOT_MENDED.search(prose):
+    """Whether the comment describes only a bug in the old code, or one that the PR fixes.
+
+    False if it offers a fix, since its "this fixes it" then refers to that suggestion.
+    """
+    if text.offers_a_fix or _OBJECTS.search(prose) or _NOT_FIXED.search(prose):
         return False
     old = [sentence for sentence in sentences if _is_about_old_code(sentence)]
-    if _MENDED.search(prose) and (old or _PRAISES.search(prose)):
+    if _FIXED.search(prose) and (old or _PRAISES.search(prose)):
         # Thanks may come first, and a new bug after them.
-        last = max(index for index, each in enumerate(["", *sentences]) if not index or _MENDED.search(each))
+        last = max(index for index, each in enumerate(["", *sentences]) if not index or _FIXED.search(each))
         after = sentences[last:]
-        return not any(_reports_a_bug(each) or _complains(each) for each in after) and not _remarks_a_wish(text, old)
+        return not any(_reports_a_bug(each) or _complains(each) for each in after) and not _code_shows_a_mismatch(
+            text, old
+        )
     names_its_bug = any(_REPORTS_A_BUG.search(each) or _COMPLAINS.search(each) for each in old)
     return names_its_bug and not reports_a_bug and not any(map(_complains, sentences))
 
 
-def _remarks_a_wish(text: CommentText, old: list[str]) -> bool:
-    remarks = (remark.lower() for block in text.blocks for remark in _REMARK.findall(block.code))
+def _code_shows_a_mismatch(text: CommentText, old: list[str]) -> bool:
+    remarks = (remark.lower() for block in text.blocks for remark in _CODE_COMMENT.findall(block.code))
     return not old and any(
-        _WISHES.search(each) and re.search(r"\b(?:got|gives|but|actual)\b", each) for each in remarks
+        _EXPECTS_A_VALUE.search(each) and re.search(r"\b(?:got|gives|but|actual)\b", each) for each in remarks
     )
 
 
@@ -186,31 +191,33 @@ def _is_about_old_code(sentence: str) -> bool:
 
 
 def _complains(sentence: str) -> bool:
-    is_complaint = _COMPLAINS.search(sentence) or _WISHES.search(sentence)
+    is_complaint = _COMPLAINS.search(sentence) or _EXPECTS_A_VALUE.search(sentence)
     return bool(is_complaint) and not _NOT_A_REPORT.search(sentence) and not _is_about_old_code(sentence)
 
 
 def _shows_a_wrong_result(comment: Comment, text: CommentText, sentences: list[str]) -> bool:
-    """Ignores suggestion and diff blocks, since code that is only proposed shows no result."""
+    """Whether the comment shows code with a result that it calls wrong. Suggestion and diff blocks do not count."""
     ran = [
         code
         for code in text.pasted_code
         if _SHOWS_A_VALUE.search(code) or re.search(r"^(?:>|>>>|In \[\d+\]:) ", code, re.M)
     ]
-    remarks = [remark.lower() for code in ran for remark in _REMARK.findall(code)]
-    if any(_WISHES.search(each) or _REMARKS_A_BUG.search(each) or _reports_a_bug(each) for each in remarks):
+    remarks = [remark.lower() for code in ran for remark in _CODE_COMMENT.findall(code)]
+    if any(
+        _EXPECTS_A_VALUE.search(each) or _CODE_COMMENT_ON_A_BUG.search(each) or _reports_a_bug(each) for each in remarks
+    ):
         return True
     # Markdown parses an unfenced `>>>` session as a quote, so look for it in the raw body.
     if ran or _SESSION.search(comment.body):
         return any(map(_complains, sentences))
     return any(
-        re.search(r"`[\w.]{1,80}\([^`]{1,200}\)`", each) and _WISHES.search(each) and _complains(each)
+        re.search(r"`[\w.]{1,80}\([^`]{1,200}\)`", each) and _EXPECTS_A_VALUE.search(each) and _complains(each)
         for each in sentences
     )
 
 
 def _reports_a_bug(sentence: str) -> bool:
-    if _NOT_MENDED.search(sentence) and not re.search(r"\b(?:ci|lint\w*|flaky|unrelated|links?|typo)\b", sentence):
+    if _NOT_FIXED.search(sentence) and not re.search(r"\b(?:ci|lint\w*|flaky|unrelated|links?|typo)\b", sentence):
         return True
     return bool(_REPORTS_A_BUG.search(sentence)) and not (
         _NOT_A_REPORT.search(sentence) or _is_about_old_code(sentence)

@@ -19,7 +19,7 @@ MOST_ASKED = 25  # in one pass, so that one long discussion cannot spend the day
 
 
 class CommentSorter:
-    """With `by_hand`, the model is also asked about comments that the rules classified earlier."""
+    """Classifies one PR's comments. With `by_hand`, the model is also asked about comments classified earlier."""
 
     def __init__(
         self,

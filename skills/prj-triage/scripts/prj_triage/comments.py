@@ -35,7 +35,7 @@ def sort_comments(
     *,
     afresh: bool,
 ) -> Triaged:
-    """With `afresh`, a new round starts: every claim is then tried again, since its evidence has been withdrawn."""
+    """Classifies the comments, and updates the claims to match. With `afresh`, every claim is tried again."""
     earlier = {claim.id: claim for claim in stored}
     current = {claim.id: claim for claim in earlier.values() if claim.head_sha == pull.head_sha}
     present = {comment.id for comment in pull.comments_to_triage}
@@ -74,7 +74,7 @@ def sort_comments(
 
 
 def _has_new_fix(claim: Claim, fresh: list[Comment]) -> bool:
-    """A verified claim that ended with no fix is planned again when its thread gains one."""
+    """Whether a verified claim ended with no fix, and a new reply in its thread offers one."""
     is_unfixed = claim.verdict is ClaimVerdict.VERIFIED and claim.stage is Stage.DONE and claim.offer.delivery is None
     thread = claim.report.comment.thread_id if claim.report.comment and is_unfixed else ""
     replies = (each for each in fresh if thread and each.thread_id == thread)
@@ -82,7 +82,7 @@ def _has_new_fix(claim: Claim, fresh: list[Comment]) -> bool:
 
 
 def _is_deleted(claim: Claim, present: set[str]) -> bool:
-    """Deleting a comment drops its claim only if the claim is still untried."""
+    """Whether the claim's comment was deleted before the claim was tried."""
     return claim.report.comment is not None and claim.id not in present and claim.stage is Stage.VERIFY
 
 
@@ -94,7 +94,7 @@ def _claim(comment: Comment, pull: PullRequest, maintainers: tuple[str, ...]) ->
 
 
 def _has_lapsed(earlier: Claim | None, claim: Claim) -> bool:
-    """A claim that was ambiguous on one commit is not raised again after a push."""
+    """Whether the same claim was ambiguous on an earlier commit. If so, it is not raised again."""
     return (
         earlier is not None
         and earlier.verdict is ClaimVerdict.AMBIGUOUS

@@ -50,7 +50,7 @@ def may_hold_multiline_string(source: str) -> bool:
 
 
 def _only_reindents(file: FileDiff) -> bool:
-    """A change of space inside a line does not count as reindenting, since it may be in a string."""
+    """Whether only blank lines and space at the ends of lines change. Space inside a line may be in a string."""
     is_free_form = PurePosixPath(file.path).suffix.lower() in _FREE_FORM and not _TEST_DATA.search(file.path)
     if file.status != "modified" or file.binary or file.mode_changed or not is_free_form:
         return False

@@ -45,7 +45,7 @@ def _comment_task(agent: Agent, pull: PullRequest, comment: Comment, text: Comme
 
 
 def ask_about_pr(agent: Agent, pull: PullRequest, files: Sequence[FileDiff], titles: Mapping[int, str]) -> StoredTriage:
-    """A model's definite-no becomes needs-review: only a maintainer's pattern may set a contributor's work aside."""
+    """Asks the model to classify the PR. Its definite-no becomes needs-review: only a configured pattern may say no."""
     ours = _words(pull.title)
     nearest = sorted(titles, key=lambda number: (-len(ours & _words(titles[number])), number))[:_SHOWN_TITLES]
     values = {

@@ -39,14 +39,14 @@ def _run(ctx: Context, request: Request) -> Outcome:
     pull, folder = ctx.pull(entry), ctx.workspace.pr_dir(entry.pr_number)
     is_new_round = request.mode != "comment"
     known, stored = read_sorted(folder), load_claims(folder, None)
-    was_left = not ctx.has_caller and any(asked.skill for asked in read_asked(ctx.workspace, [entry.pr_number]))
+    has_open_task = not ctx.has_caller and any(asked.skill for asked in read_asked(ctx.workspace, [entry.pr_number]))
     sorter = CommentSorter(
         ctx.agent,
         pull,
         by_hand=request.by_hand,
         acked=entry.question.acked,
         was_verified=verified_ids(folder),
-        left_behind=Memory(ctx.workspace, CALLER) if was_left else None,
+        left_behind=Memory(ctx.workspace, CALLER) if has_open_task else None,
     )
     triaged = sort_comments(pull, sorter, ctx.config.maintainer_logins, known, stored, afresh=is_new_round)
     if not is_new_round:
@@ -67,7 +67,7 @@ def _step(
     pr_dir: Path,
     earlier: Mapping[str, SortedComment],
 ) -> Triaged:
-    """`earlier` has the mode's own records, so that the model is not asked again after each push."""
+    """Triages the comments for a mode. `earlier` is the mode's saved results, so a push costs no new model calls."""
     known = read_sorted(pr_dir) | {name: each for name, each in earlier.items() if each.by == "model"}
     sorter = CommentSorter(agent, pull, by_hand=True, was_verified=verified_ids(pr_dir))
     return sort_comments(pull, sorter, maintainers, known, (), afresh=True)
@@ -141,7 +141,7 @@ def _triage_new_comments(folder: Path, entry: PrEntry, pull: PullRequest, triage
 
 
 def _resuming_at_claims(entry: PrEntry, triaged: Triaged) -> PrEntry:
-    """A claim that arrives while the maintainer is being asked is tried after the ack, not skipped."""
+    """If claims changed while the PR is in PleaseAdvise, makes the ack resume at the claims."""
     if entry.question.advice and triaged.has_changed_claims and entry.question.advice.resume.phase in AFTER_REVIEW:
         return entry.with_question(advice=entry.question.advice._replace(resume=next_step(triaged.claims)))
     return entry

@@ -48,7 +48,7 @@ def _run(ctx: Context, request: Request) -> Outcome:
 
 
 def _deserves_reply(written_at: str, shown: Shown) -> bool:
-    """Only these two results need a reply that shows what was run. The verdict comment covers the others."""
+    """Whether a recent comment gets a reply that shows what was run. The verdict comment covers the other results."""
     return shown in (Shown.PASSES, Shown.ALSO_ON_BASE) and clock.now() - clock.parse(written_at) <= _TOO_OLD_TO_ANSWER
 
 
