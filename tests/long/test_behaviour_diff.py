@@ -137,6 +137,11 @@ def test_a_project_on_the_oldest_python_is_probed_and_one_key_is_tried_twice(mak
     (found,) = [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
     assert found["claim"] == "`store.pairs('east', 'east')` now returns `{'east': 1}`; it returned `{'east': 2}`."
 
+    crashing = bench.github.open_pull("Tidy", {"store.py": code.replace("{first: 1}", "{first: len(first[0])}")})
+    bench.drain()
+    (found,) = [each for each in bench.artifact(crashing, "review.md")["findings"] if each["call"]]
+    assert found["category"] == "new-crash" and "now raises IndexError" in found["claim"]
+
 
 def test_the_call_can_be_pasted_and_shows_what_a_copy_loses(bench, tmp_path):
     pull, (found,) = reviewed(bench, "        other._items = list(self._items)\n", "")

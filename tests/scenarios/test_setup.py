@@ -83,6 +83,20 @@ def test_an_existing_config_is_kept_and_each_key_goes_where_it_takes_effect(benc
     assert (logged_out.code, saved(bench)["prj_publish"]) == (2, False)
 
 
+@pytest.mark.parametrize(
+    ("key", "text", "stored"),
+    [
+        ("prj_test_env", "A=1,2, TZ=UTC", ["A=1,2", "TZ=UTC"]),
+        ("prj_services", "postgres:16, redis", ["postgres:16", "redis"]),
+        ("prj_services", "pgvector", ["pgvector"]),
+        ("prj_services", "[]", []),
+    ],
+)
+def test_a_list_of_records_is_saved_as_it_was_typed(bench, key, text, stored):
+    assert bench.run("setup", "--set", f"{key}={text}")["status"] == "ok"
+    assert saved(bench)[key] == stored
+
+
 def test_setup_leaves_publishing_off_and_the_queue_alone(bench):
     bench.configure(publish="")
     bench.run("discover")

@@ -47,6 +47,10 @@ def typed(key: str, text: str) -> Any:
         return value.slug if value.host == "github.com" else value.url
     if isinstance(value, float) and value.is_integer():
         return int(value)
+    if key == "prj_test_env":
+        return ["=".join(pair) for pair in value]
+    if key == "prj_services":
+        return list(config_values.items(text))
     return list(value) if isinstance(value, tuple) else value
 
 

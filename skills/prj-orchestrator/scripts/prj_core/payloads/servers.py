@@ -326,10 +326,8 @@ class Redis(Server):
 
     def ask(self, command: str) -> bytes:
         login = [f"AUTH {json.dumps(self.password, ensure_ascii=False)}"] if self.password else []
-        with (
-            socket.create_connection((HOST, self.port), STOP_SECONDS) as connection,
-            connection.makefile("rb") as reply,
-        ):
+        connection = socket.create_connection((HOST, self.port), STOP_SECONDS)
+        with connection, connection.makefile("rb") as reply:
             connection.sendall("\r\n".join([*login, command, "QUIT", ""]).encode())
             return reply.read()
 

@@ -146,7 +146,7 @@ def _failure(error: BaseException) -> Outcome:
         steps.append(step)
         step = step.tb_next
     paths = [each.tb_frame.f_code.co_filename for each in steps]
-    known = [each for each, path in zip(steps, paths, strict=True) if path == _SCRIPT or _is_own(path)]
+    known = [each for each, path in zip(steps, paths) if path == _SCRIPT or _is_own(path)]  # noqa: B905
     is_inside = bool(known) and known[-1].tb_frame.f_code.co_filename != _SCRIPT
     # StopIteration is meant for the iterator's direct consumer. If it escapes further, it is an accident.
     is_meant = (
