@@ -10,6 +10,7 @@ sys.path[:0] = [str(path) for path in sorted(Path(__file__).parents[1].glob("ski
 pytest.register_assert_rewrite("support")
 
 from prj_core.policy import blame  # noqa: E402
+from prj_core.sandbox import caps  # noqa: E402
 from prj_core.testing import batches  # noqa: E402, F401 (it must read the counts before a test lowers them)
 from support import tools  # noqa: E402
 from support.bench import open_bench  # noqa: E402
@@ -56,6 +57,8 @@ def make_bench(tmp_path, request, monkeypatch):
         # Blame takes eleven runs, to rule out chance. Where nothing fails by chance, four show the same.
         for count in ("HEAD_RUNS", "BASE_RUNS", "RUNS_IF_NEW"):
             monkeypatch.setattr(blame, count, 2)
+    if request.path.stem not in ("test_caps", "test_disk_filler"):  # no other run comes near a cap
+        monkeypatch.setattr(caps, "_WAIT_PER_SECOND_SPENT", 2000)
     with ExitStack() as stack:
         benches = []
 

@@ -22,7 +22,8 @@ POM = """<project><modelVersion>4.0.0</modelVersion>
 <build><plugins>
 <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.0</version></plugin>
 <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.10.1</version></plugin>
-<plugin><artifactId>maven-surefire-plugin</artifactId><version>2.22.3</version></plugin>
+<plugin><artifactId>maven-surefire-plugin</artifactId><version>2.22.3</version>
+<!-- This release idles for ten seconds after a forked JVM ends. --><configuration><forkCount>0</forkCount></configuration></plugin>
 </plugins></build></project>"""
 GRADLE = """apply plugin: 'java'
 repositories { mavenCentral() }

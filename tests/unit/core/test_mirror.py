@@ -27,6 +27,19 @@ def test_git_is_started_once_for_all_objects_and_once_for_a_listing(mirror):
     assert start.call_count == 2
 
 
+def test_a_tree_a_diff_and_a_merge_are_made_once(mirror):
+    first = commit(mirror, {"a": b"one\n"})
+    second = mirror.scratch_commit(mirror.with_files(first, {"a": b"two\n"}), first)
+
+    def answers():
+        trees = [mirror.with_files(first, {"a": content}) for content in (b"x", b"y", b"", None)]
+        return *trees, mirror.diff_text(first, second), mirror.diff_text(second, first), mirror.merge(first, second)
+
+    before = answers()
+    with mock.patch("subprocess.Popen", wraps=subprocess.Popen) as start:
+        assert (answers(), start.call_count, len(set(before))) == (before, 0, 7)
+
+
 @pytest.mark.parametrize("name", ["none", "in", "two\nlines", "x\n" + "0" * 40 + " blob 3\n", "../up", "./a", "nul\0"])
 def test_what_is_no_file_reads_as_none_and_does_not_disturb_the_next_read(mirror, name):
     head = commit(mirror, {"a": b"one", "in/side\nit": b"two\n"})

@@ -11,6 +11,9 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from math import inf
 from pathlib import Path
 
 from .. import locks
@@ -22,6 +25,7 @@ from ..sandbox.process import Completed, run_bounded
 from ..text import one_line
 from ..workspace import Workspace
 from .diffs import FileDiff, parse_diff
+from .memo import Memo
 from .objects import ObjectReader
 
 # The user's config is honoured (proxies, insteadOf, credentials), except where it would change what we read or run.
@@ -54,9 +58,6 @@ _ACCESS_DENIED = (
     "error: 403",
 )
 _NETWORK_SECONDS = 1800
-# Matches commands whose output can be cached: they name objects only by id, never by a ref, which could move.
-_READS_BY_ID = re.compile(r"(?:merge-base|ls-tree|diff-tree)(?: --?[a-z-]+)*(?: [0-9a-f]{40})+")
-_MOST_REMEMBERED, _LARGEST_REMEMBERED_BYTES = 256, 1 << 16
 
 
 class PushRefused(PrjError):
@@ -81,7 +82,7 @@ class Mirror:
     def __init__(self, workspace: Workspace, repo: Repo, path: Path | None = None) -> None:
         self.path = path or workspace.mirror
         self._workspace = workspace
-        self._remembered: dict[tuple[str, ...], subprocess.CompletedProcess[bytes]] = {}
+        self._memo = Memo()
         self.repo = repo
         self._env = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES} | {
             "GIT_TERMINAL_PROMPT": "0",
@@ -101,8 +102,6 @@ class Mirror:
     def run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, allow: tuple[int, ...] = (0,)
     ) -> subprocess.CompletedProcess[bytes]:
-        if not env and (known := self._remembered.get(arguments)):
-            return known
         done = subprocess.run(
             [*self._argv, *arguments], input=stdin, capture_output=True, env=self._env | dict(env or {}), cwd=self.path
         )
@@ -112,11 +111,6 @@ class Mirror:
                 raise DiskFull
             verb = next(word for word in arguments if not word.startswith("-"))
             raise PrjError(f"git {verb} failed: {message}. If this persists, delete mirror.git; it is fetched again.")
-        is_cacheable = not (env or done.returncode) and _READS_BY_ID.fullmatch(" ".join(arguments))
-        if is_cacheable and not stdin and len(done.stdout) <= _LARGEST_REMEMBERED_BYTES:
-            if len(self._remembered) >= _MOST_REMEMBERED:
-                self._remembered.clear()
-            self._remembered[arguments] = done
         return done
 
     def git(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
@@ -149,31 +143,33 @@ class Mirror:
         content = self.read_file(revision, path)
         return None if content is None else content.decode(errors="replace")
 
-    def _rows(self, *arguments: str) -> list[str]:
-        """Runs a command that was given -z, and splits its output at the NULs."""
-        return os.fsdecode(self.run(*arguments).stdout).split("\0")[:-1]
+    def _about(
+        self, command: str, *revisions: str, allow: tuple[int, ...] = (0,)
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Runs a command whose answer depends only on these revisions, or recalls that answer."""
+        run = partial(self.run, *command.split(), *revisions, allow=allow)
+        # A failure with no output may be due to a commit that is yet to be fetched.
+        return self._memo.ask(revisions, command, run, lambda done: len(done.stdout) or (inf if done.returncode else 0))
 
     def list_files(self, revision: str) -> list[str]:
         return list(self.list_entries(revision))
 
     def list_entries(self, revision: str) -> dict[str, str]:
         """Each path's `MODE TYPE ID`, submodules included."""
-        rows = self._rows("ls-tree", "-r", "-z", revision)
+        rows = _rows(self._about("ls-tree -r -z", revision))
         return {path: entry for entry, _, path in (row.partition("\t") for row in rows)}
 
     def changed_paths(self, old: str, new: str) -> list[str]:
-        return self._rows("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+        return _rows(self._about("diff-tree -r -z --name-only --no-renames", old, new))
 
     def merge_base(self, first: str, second: str) -> str | None:
-        return self.run("merge-base", first, second, allow=(0, 1)).stdout.decode().strip() or None
+        return self._about("merge-base", first, second, allow=(0, 1)).stdout.decode().strip() or None
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
-        return self.run("merge-base", "--is-ancestor", ancestor, descendant, allow=(0, 1)).returncode == 0
+        return self._about("merge-base --is-ancestor", ancestor, descendant, allow=(0, 1)).returncode == 0
 
     def merge(self, base: str, head: str) -> Merge:
-        done = self.run(
-            "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", base, head, allow=(0, 1, 129)
-        )
+        done = self._about("merge-tree --write-tree --name-only --no-messages -z", base, head, allow=(0, 1, 129))
         if done.returncode == 129:
             raise Misconfigured("This git cannot merge without a work tree. Install git 2.38 or later.")
         tree, *conflicts = os.fsdecode(done.stdout).split("\0")
@@ -185,6 +181,9 @@ class Mirror:
 
     def diff_text(self, old: str, new: str, *, context: int = 3, paths: Sequence[str] = ()) -> str:
         """Returns the diff. Undecodable bytes are kept as surrogate escapes."""
+        return self._memo.ask((old, new), ("diff", context, *paths), lambda: self._diff(old, new, context, paths), len)
+
+    def _diff(self, old: str, new: str, context: int, paths: Sequence[str]) -> str:
         argv = [*self._argv, "diff-tree", "-r", "-p", "-M", f"-U{context}", *_DIFF_FORMAT, old, new, "--", *paths]
         with subprocess.Popen(
             argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=self._env, cwd=self.path
@@ -208,7 +207,11 @@ class Mirror:
 
     def with_files(self, revision: str, files: Mapping[str, bytes | None]) -> str:
         """The tree of `revision` with these files replaced, byte for byte, or removed (None). Modes are kept."""
-        listing = self._rows("ls-tree", "-z", revision, "--", *files) if files else []
+        hashes = ((path, content and sha256(content).digest()) for path, content in files.items())
+        return self._memo.ask([revision], ("with", *hashes), lambda: self._write_tree(revision, files), len)
+
+    def _write_tree(self, revision: str, files: Mapping[str, bytes | None]) -> str:
+        listing = _rows(self.run("ls-tree", "-z", revision, "--", *files)) if files else []
         modes = {row.partition("\t")[2]: row[:6] for row in listing}
         rows = []
         for path, content in files.items():
@@ -346,3 +349,8 @@ class Mirror:
             if real != self.path and real.is_dir():
                 (staged / "objects/info/alternates").write_text(f"{real / 'objects'}\n")
             staged.rename(self.path)
+
+
+def _rows(done: subprocess.CompletedProcess[bytes]) -> list[str]:
+    """Splits the output of a command that was given -z."""
+    return os.fsdecode(done.stdout).split("\0")[:-1]
