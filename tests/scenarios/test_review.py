@@ -40,6 +40,7 @@ def test_each_finding_of_a_run_has_its_file_and_line_even_on_a_red_base(make_ben
             [("does-not-load", "blocker", "calc.py", 1), ("lost-tests", "major", "tests/test_a.py", 8)],
         ),
         ({TESTS: UNITTEST.partition("\n    def test_mean")[0]}, [("lost-tests", "major", TESTS, 10)]),
+        ({TESTS: UNITTEST.replace("\n    def test_mean(self):\n", "").replace("test_add", "test_both")}, []),
         ({"calc.py": CALC + "\nTWO = 2\n", TESTS: UNITTEST + new_test}, [("vacuous-test", "minor", TESTS, 13)]),
         ({"README.md": "# ours\n"}, [("conflict", "blocker", "README.md", 1)]),
         ({"calc.py": CALC.replace("a + b", "b + a")}, []),

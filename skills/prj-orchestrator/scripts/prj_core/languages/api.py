@@ -32,6 +32,7 @@ class Break(NamedTuple):
     may_be_internal: bool = False  # it can be imported, but is not part of the documented or exported API
     owner: str = ""  # the class or module that it is in, as the sentence spells it
     lost: tuple[str, ...] = ()  # the names that callers can no longer use
+    function: str = ""  # the name of the function whose parameters change
 
 
 class Sides(NamedTuple):

@@ -54,8 +54,15 @@ class Aims:
 
     def announces_removal(self, names: Iterable[str]) -> bool:
         """Whether one sentence says that the PR removes or renames one of these."""
-        said = (each for each in self._sentences if REMOVAL.search(each) or re.search(r"\b(?:renam|breaking)", each))
-        return not {word for each in said for word in re.findall(r"\w+", each)}.isdisjoint(map(str.lower, names))
+        return self._says(rf"{REMOVAL.pattern}|\b(?:renam|breaking)", names)
+
+    def announces_signature(self, function: str) -> bool:
+        """Whether one sentence speaks of this function and of parameters."""
+        return self._says(r"\b(?:param(?:eter)?s?|arg(?:ument)?s?|signatures?|breaking)\b", [function])
+
+    def _says(self, pattern: str, names: Iterable[str]) -> bool:
+        words = {word for each in self._sentences if re.search(pattern, each) for word in re.findall(r"\w+", each)}
+        return not words.isdisjoint(map(str.lower, names))
 
     def inputs_named(self, call: str) -> set[str]:
         """The kinds of input that the call passes, and that the PR speaks of."""

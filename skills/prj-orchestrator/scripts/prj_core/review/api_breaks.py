@@ -37,7 +37,7 @@ def as_findings(breaks: Sequence[Break], files: Sequence[FileDiff], aims: Aims =
 
     def is_minor(each: Break) -> bool:
         """A break that the PR announces is minor. It is still listed, since it affects the next version number."""
-        return each.may_be_internal or aims.announces_removal(each.lost)
+        return each.may_be_internal or aims.announces_removal(each.lost) or aims.announces_signature(each.function)
 
     ranked = sorted(
         _once_for_each_name(breaks),

@@ -14,7 +14,7 @@ from ..policy.comparison import compare
 from ..testing.locations import locate_test
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination
-from ..testing.weakened_suite import find_weakenings
+from ..testing.weakened_suite import ONE_ASSERTION, defined_test, find_weakenings
 from ..text import one_line, plural, some_of
 from .weakened_tests import LOST_TESTS, TEST_CONFIG
 
@@ -55,7 +55,8 @@ def notes(tests: PullTests, found: Examination, passed_in_ci: Sequence[str], *, 
     change, comparison = tests.change, compare(found.base[-1], found.fullest)
     if (lost := comparison.lost) and not is_blamed:
         claim = f"{plural(len(lost), 'test')} that passed on the base no longer ran: {some_of(lost, 5)}"
-        severity = Severity.MAJOR if len(lost) > len(comparison.gained) else Severity.MINOR
+        is_replaced = len(comparison.gained) >= len(lost) or (comparison.gained and _are_merged(change, lost))
+        severity = Severity.MINOR if is_replaced else Severity.MAJOR
         yield finding(LOST_TESTS, severity, *locate_test(change.mirror, change, lost[0]), claim)
     if old := [name for name in passed_in_ci if name in found.base[0].passed]:
         claim = f"CI passes, but here this PR fails {some_of(old)}, which the base passes."
@@ -65,3 +66,11 @@ def notes(tests: PullTests, found: Examination, passed_in_ci: Sequence[str], *, 
         if file.old_path in tests.pinned_files and file.path not in reported:
             claim = "It changes a script that the test command calls. The tests were run with the base's version."
             yield finding(TEST_CONFIG, Severity.MAJOR, file.path, file.first_line, claim)
+
+
+def _are_merged(change: Change, lost: Sequence[str]) -> bool:
+    """Whether the PR deletes as many tests as were lost, and still ends with no fewer assertions."""
+    removed = [line for file in change.files for _, line in file.removed]
+    added = [line for file in change.files for _, line in file.added]
+    before, after = (sum(bool(ONE_ASSERTION.match(line)) for line in lines) for lines in (removed, added))
+    return len(list(filter(defined_test, removed))) >= len(lost) and after >= before

@@ -4,6 +4,8 @@ from ..language import FileNames, Home, Language, Toolchain
 
 SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _LONG_TERM = {"gallium": "16", "hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24"}
+# These names move on with each release, so they mean at least the newest one that we know.
+_ALIASES = _LONG_TERM | dict.fromkeys(("*", "lts", "latest", "current", "node"), f">={max(_LONG_TERM.values())}")
 
 LANGUAGE = Language(
     "JavaScript",
@@ -27,7 +29,7 @@ LANGUAGE = Language(
         package="nodejs",
         names=("node",),
         series=1,
-        spelling=lambda text: _LONG_TERM.get(text.lower().removeprefix("lts/"), text),
+        spelling=lambda text: _ALIASES.get(text.lower().removeprefix("lts/"), text),
         version_files=(".nvmrc", ".node-version"),
         actions={"actions/setup-node": "node-version", "pnpm/setup": "runtime", "volta-cli/action": "node-version"},
         stores=(

@@ -141,7 +141,12 @@ def _declaration_breaks(head: ScriptModules, label: str, was: Declared, now: Dec
             added = next((each for each in new.required[::-1] if each and each not in old.required), "")
             what = code(added, 80) if added and "" not in old.required else "more arguments"
             sentence = f"{code(name + '()', 120)} now requires {what}."
-            yield old, Break(Harm.SIGNATURE_CHANGED, now.module.path, new.line, sentence)
+            yield (
+                old,
+                Break(
+                    Harm.SIGNATURE_CHANGED, now.module.path, new.line, sentence, function=re.split(r"[. ]", name)[-1]
+                ),
+            )
 
 
 def _lost_words(base: ScriptModules, head: ScriptModules, path: str) -> Iterator[str]:

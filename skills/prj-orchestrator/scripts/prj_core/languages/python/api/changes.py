@@ -132,7 +132,8 @@ class Comparison:
         is_affordable = before and after and self._base.spend(len(before.parameters) + len(after.parameters))
         if before and after and is_affordable and are_comparable(before, after) and (how := narrowing(before, after)):
             gone = tuple(each.name for each in before.parameters if each.name not in after.names(*griffe.ParameterKind))
-            yield after.defined_by, _changed(after.defined_by, f"{label}()", how)._replace(lost=gone)
+            made = _changed(after.defined_by, f"{label}()", how)
+            yield after.defined_by, made._replace(lost=gone, function=label.rpartition(".")[2])
         if not (isinstance(was, Class) and isinstance(now, Class)):
             return
         if lost := self._lost_base(was, now):
