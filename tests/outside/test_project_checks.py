@@ -67,8 +67,13 @@ def test_hooks_run_at_their_release_and_only_what_is_new_counts(make_project, re
 
 
 def test_one_complaint_on_several_lines_of_a_file_is_one_finding(make_project):
-    bench = make_project(PYTHON | workflow("pip install ruff && ruff check --select W291"))
-    rows, _ = checked(bench, {"src/calc/new.py": "a = 1 \nb = 2 \nc = 3 \n", "src/calc/other.py": "d = 4 \n"})
+    def too_long(digits):
+        return f"a = {'1' * digits}\n"
+
+    bench = make_project(PYTHON | workflow("pip install ruff && ruff check --select E501"))
+    rows, _ = checked(
+        bench, {"src/calc/new.py": too_long(90) + too_long(91) + too_long(92), "src/calc/other.py": too_long(90)}
+    )
     assert places(rows) == [("blocker", "src/calc/new.py", 1), ("blocker", "src/calc/other.py", 1)]
     assert ["2 more lines" in row[3] for row in rows] == [True, False]
 

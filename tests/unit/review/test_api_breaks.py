@@ -251,6 +251,19 @@ def test_a_break_that_the_pr_announces_is_a_minor(changes, title, severities):
     assert [each.severity for each in found(reader, base, changes, title)] == severities
 
 
+def test_a_lost_base_is_reported_where_it_is_lost_and_not_for_each_subclass():
+    base = {
+        "pkg/__init__.py": "from .a import A\nfrom .b import B\nfrom .c import C",
+        "pkg/a.py": "class A(ValueError): ...",
+        "pkg/b.py": "from .a import A\nclass B(A): ...",
+        "pkg/c.py": "class C(ValueError): ...",
+    }
+    assert said(python, base, {"pkg/a.py": "class A: ...", "pkg/c.py": "class C: ..."}) == [
+        "pkg.A is no longer a subclass of ValueError.",
+        "pkg.C is no longer a subclass of ValueError.",
+    ]
+
+
 def test_a_method_that_several_classes_lose_is_one_finding():
     old = "".join(f"class {name}:\n    def copy(self): ...\n" for name in "ABC")
     new = "".join(f"class {name}: ...\n" for name in "ABC")

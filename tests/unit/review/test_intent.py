@@ -48,6 +48,10 @@ def test_a_refactoring_or_speed_up_intends_no_change(title, intends_none):
     ("found", "title", "body", "has_proof", "is_a_finding"),
     [
         (differs("parse(1)"), "Update the module", "", False, True),
+        (differs("parse('x.1')", on_head="TypeError: bad"), "Reject a digit after a wildcard", "", True, False),
+        (differs("parse('x.1')", on_head="TypeError: bad"), "Reject a digit after a wildcard", "", False, True),
+        (differs("parse('x.1')", on_head="TypeError: bad"), "Accept a digit after a wildcard", "", True, True),
+        (differs("parse('x.1')"), "Reject a digit after a wildcard", "", True, True),
         (differs("parse(1)"), "Update the module", "`parse` rounds up.", False, False),
         (differs("parse(1)"), "Update the module", "> `parse` rounds up.", False, True),
         (differs("parse(1)"), "Fix a typo", "", False, True),
@@ -86,6 +90,11 @@ def test_a_call_that_fails_for_a_removed_parameter_does_not_repeat_the_api_break
 def test_many_deleted_tests_are_one_finding():
     deleted = [finding("deleted-test", Severity.MAJOR, "t.py", line, f"t{line}") for line in (1, 2, 3)]
     assert kept(deleted, "Round up") == ["t1"]
+
+
+def test_edits_to_several_test_settings_are_one_finding():
+    edits = [finding("test-config", Severity.MAJOR, name, 1, name) for name in ("conftest.py", "Makefile")]
+    assert kept([*edits, finding("deleted-test", Severity.MAJOR, "t.py", 1, "t")], "Round up") == ["conftest.py", "t"]
 
 
 def test_one_cause_is_one_finding():

@@ -39,6 +39,10 @@ class Aims:
     def intends_no_change(self) -> bool:
         return _is_only_refactoring(self.title)
 
+    @property
+    def intends_refusals(self) -> bool:
+        return bool(re.search(r"(?i)\b(?:reject|refus|disallow|forbid)", self.title))
+
     @cached_property
     def _sentences(self) -> list[str]:
         return re.split(r"\n|\.\s", self.words.lower())

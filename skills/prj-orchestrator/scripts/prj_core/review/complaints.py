@@ -30,10 +30,10 @@ def new_complaints(
     def is_on_its_lines(each: Complaint) -> bool:
         return each.file in new_files or each.line in added.get(each.file, ())
 
-    known = Counter((renamed.get(each.file, each.file), *_kind(each)) for each in base)
+    known = Counter((renamed.get(each.file, each.file), *kind_of(each)) for each in base)
     unmatched = []
     for each in sorted(head, key=is_on_its_lines):  # match old lines first, so that new lines get the new complaints
-        if known[key := (each.file, *_kind(each))]:
+        if known[key := (each.file, *kind_of(each))]:
             known[key] -= 1
         else:
             unmatched.append(each)
@@ -42,13 +42,13 @@ def new_complaints(
     is_unsure = changes_settings or (spans_files and bool(gone))
     found = []
     for each in unmatched:
-        if gone[_kind(each)]:  # the code has moved to another file
-            gone[_kind(each)] -= 1
+        if gone[kind_of(each)]:  # the code has moved to another file
+            gone[kind_of(each)] -= 1
         elif everywhere or (is_on_its_lines(each) if is_unsure else (spans_files or each.file in added)):
             found.append(each)
     return sorted((each for each in found if not each.is_about_setup), key=lambda each: (each.file, each.line))
 
 
-def _kind(complaint: Complaint) -> tuple[str, str]:
+def kind_of(complaint: Complaint) -> tuple[str, str]:
     """Returns the rule and the message, with numbers masked since a message may cite a line or a length."""
     return complaint.rule, re.sub(r"\b\d+\b", "0", complaint.message)

@@ -18,6 +18,8 @@ from .result import Review
 from .weakened_tests import CI_CONFIG, DELETED_SAFEGUARD, DELETED_TEST, LOST_TESTS, SKIPPED_TEST, TEST_CONFIG
 
 _MOST_DIFFERENCES = 2
+# Each group keeps one finding, of its earliest category. For removed tests, that is a test that would now fail.
+_ONE_FINDING_EACH = ((REWRITTEN_TEST, LOST_TESTS, DELETED_TEST), (TEST_CONFIG,))
 
 
 def without_the_intended(review: Review, aims: Aims) -> Review:
@@ -36,10 +38,11 @@ def without_the_intended(review: Review, aims: Aims) -> Review:
             changes.append(each)
         elif _is_another_cause(each, findings) and not _follows_from_a_break(each, review.findings):
             findings.append(replace(each, severity=Severity.MAJOR))
-    # Keep one finding for all the tests that the PR removes, preferably about a test that would now fail.
-    alike = [each for kind in (REWRITTEN_TEST, LOST_TESTS, DELETED_TEST) for each in findings if each.category == kind]
-    findings = [each for each in findings if each not in alike[1:]]
-    changes = [replace(each, severity=Severity.NIT) for each in changes + alike[1:]]
+    for kinds in _ONE_FINDING_EACH:
+        repeats = [each for kind in kinds for each in findings if each.category == kind][1:]
+        findings = [each for each in findings if each not in repeats]
+        changes += repeats
+    changes = [replace(each, severity=Severity.NIT) for each in changes]
     return review._replace(findings=gravest_first(findings), changes=tuple(changes))
 
 
@@ -85,6 +88,8 @@ def _is_asked_for(found: Finding, aims: Aims, *, has_proof: bool, is_one_describ
     if found.severity is Severity.NIT or aims.intends_no_change:
         return found.severity is Severity.NIT
     if found.severity is Severity.MINOR:
+        return True
+    if has_proof and aims.intends_refusals and re.match(r"\w+: ", found.on_head):  # the call now raises
         return True
     if is_one_described and not aims.inputs_named(found.call):
         return False  # the PR describes one kind of input, and this call has another

@@ -26,7 +26,7 @@ from ..testing.pull_tests import PullTests
 from ..text import one_line, plural, printable
 from .changelog_rule import broken_rule
 from .check_runs import NotRun, Said, Unreadable, fits, run_check, view_for
-from .complaints import new_complaints
+from .complaints import kind_of, new_complaints
 from .declared_checks import Planned, changes_settings, checks_among, plan_checks
 
 PROJECT_CHECK = "project-check"
@@ -315,7 +315,7 @@ def _findings(
     first_lines = {file.path: file.first_line for file in tests.files}
     alike: dict[tuple[str, str, str], list[Complaint]] = {}
     for each in sorted(new, key=lambda each: each.is_warning):
-        alike.setdefault((each.file, each.rule, each.message), []).append(each)
+        alike.setdefault((each.file, *kind_of(each)), []).append(each)
     groups = list(alike.values())
     for index, (each, *repeats) in enumerate(groups[:_MOST_SHOWN], 1):
         said = one_line(f"{each.rule} {each.message}", 250).rstrip(".")
