@@ -136,7 +136,7 @@ class Comparison:
             yield after.defined_by, made._replace(lost=gone, function=label.rpartition(".")[2])
         if not (isinstance(was, Class) and isinstance(now, Class)):
             return
-        if lost := self._lost_base(was, now):
+        if (lost := self._lost_base(was, now)) and lost not in self._lost_by_ancestors(was):
             yield (
                 (lost, file_of(now)),
                 _changed(now, label, f"is no longer a subclass of {code(lost, 80)}"),
@@ -167,6 +167,13 @@ class Comparison:
             if not (is_kept or name.startswith("_") or name in map(_name, after)):
                 return name
         return ""
+
+    def _lost_by_ancestors(self, was: Class) -> Iterator[str]:
+        """Yields the bases that the class's public ancestors lose. Each is reported for the ancestor alone."""
+        for parent in self._base.lineage(was)[1:]:
+            if isinstance(parent, Class) and self._is_public_class(parent):
+                now = self._head.lookup(parent.path, file_of(parent))
+                yield self._lost_base(parent, now) if isinstance(now, Class) else ""
 
     def _is_public_class(self, cls: Class) -> bool:
         """Whether the class's module is public, or the top-level package exports it."""
