@@ -92,8 +92,9 @@ class RunnerChoice:
         choice = search()
         if choice.is_settled:
             store(searched, None)
+            return choice.runner
         does_better = len(self.run(RunRequest.of_base(choice.runner)).passed) > len(result.passed)
-        return choice.runner if choice.is_settled or does_better else known
+        return choice.runner if does_better else known
 
     def _search(
         self, found: list[Recipe], plain: Runner | None, base: str, place: Place, attempt: Attempt, memory: Path
