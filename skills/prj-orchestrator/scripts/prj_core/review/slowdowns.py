@@ -50,19 +50,18 @@ def claims_speed(title: str, body: str) -> bool:
 
 
 def judge(timings: Sequence[Timing], *, is_claimed: bool) -> tuple[list[Finding], tuple[str, ...]]:
-    """Returns the findings and the notes. A ratio is steady if every round shows it."""
+    """Returns the findings and the notes. Every round must show a difference, and the median gives its size."""
     ranked = sorted((each for each in timings if len(each.ratios) > 1), key=lambda each: median(each.ratios))
     if not ranked:
         return [], ()
     best, worst = ranked[0], ranked[-1]
     is_faster, is_slower = max(best.ratios) <= 1 / _BEYOND_NOISE, min(worst.ratios) >= _BEYOND_NOISE
     least = _SLOWDOWN if worst.scale <= 100 else _AT_A_THOUSANDFOLD
-    is_a_slowdown = min(worst.ratios) >= least and worst.seconds(1) >= _NOTICEABLE
+    is_a_slowdown = is_slower and median(worst.ratios) >= least and worst.seconds(1) >= _NOTICEABLE
     if is_a_slowdown or (is_claimed and is_slower and not is_faster):
         claim = f"{'It claims to be faster, but ' if is_claimed else ''}{_measured(worst)}."
-        made = finding(
-            SLOWDOWN, Severity.MAJOR, worst.file, worst.line, subject_of(worst.call)
-        )  # times vary; ids must not
+        # The id comes from the call alone, since the times vary from run to run.
+        made = finding(SLOWDOWN, Severity.MAJOR, worst.file, worst.line, subject_of(worst.call))
         times = _duration(worst.seconds(0)), f"{'over ' if worst.is_stopped else ''}{_duration(worst.seconds(1))}"
         return [replace(made, claim=claim, call=printable(worst.call), on_base=times[0], on_head=times[1])], ()
     extremes = [best, worst] if is_slower else [best]

@@ -7,6 +7,7 @@ const LARGE = "const large";
 const MOST_ARGUMENTS = 3;
 const MOST_REPEATS = 1024;
 const ENOUGH_SECONDS = 0.002;
+const LEAST_BATCHES = 3; // garbage collection or a busy machine may slow any one of them
 const WARM_UP_SECONDS = 0.01; // the engine compiles a function only once it has been busy
 
 // Returns source for a larger value, or nothing. Its items differ where they can, as repeats hide a slow lookup.
@@ -39,6 +40,7 @@ function scaled(call, scale) {
 // `prepare` builds the arguments, and returns a function that makes the call. Returns the CPU time of one call.
 function secondsFor(prepare) {
   const warm = performance.now() + 1000 * WARM_UP_SECONDS;
+  const measured = [];
   for (let repeats = 1; ; ) {
     const began = performance.now();
     const calls = Array.from({ length: repeats }, prepare);
@@ -48,8 +50,10 @@ function secondsFor(prepare) {
     // CPU time includes the engine's other threads, and wall time includes waiting, so the lesser is nearer the truth.
     const seconds = Math.min((user + system) / 1e6, (performance.now() - started) / 1000);
     const isEnough = seconds > ENOUGH_SECONDS || repeats >= MOST_REPEATS || started - began > 1000 * ENOUGH_SECONDS;
-    if (isEnough && performance.now() > warm) return seconds / repeats;
-    if (!isEnough) repeats *= 4;
+    if (isEnough) measured.push(seconds / repeats);
+    else repeats *= 4;
+    const isSure = measured.length >= LEAST_BATCHES || seconds > 10 * ENOUGH_SECONDS;
+    if (isSure && performance.now() > warm) return Math.min(...measured);
   }
 }
 

@@ -33,6 +33,12 @@ class Pair(NamedTuple):
     def ratio(self) -> float:
         return self.head / self.base
 
+    @property
+    def is_long_enough(self) -> bool:
+        """Whether a larger input would tell nothing more."""
+        longer, shorter = max(self.base, self.head), min(self.base, self.head)
+        return longer > _LONG_ENOUGH or (longer > _LONG_ENOUGH / 4 and longer > 10 * shorter)
+
 
 def find_timings(runner: Runner, budget: Budget, tried: Sequence[Trial]) -> Iterator[dict[str, Any]]:
     """Yields the fields of a `Timing` for the calls that fare worst and best on the head."""
@@ -47,17 +53,16 @@ def find_timings(runner: Runner, budget: Budget, tried: Sequence[Trial]) -> Iter
     measurable = [each for each in largest if max(each.base, each.head) > _LONG_ENOUGH / 10] or largest
     measurable.sort(key=lambda pair: pair.ratio)
     for first in {id(pair): pair for pair in measurable[-1:] + measurable[:1]}.values():
-        rounds = [
-            _timed(runner, first.seed, first.call, first.scale) for _ in range(2 if first.is_stopped else _ROUNDS)
-        ]
-        if all(rounds):
+        count = 2 if first.is_stopped else _ROUNDS
+        rounds = [pair for _ in range(count) if (pair := _timed(runner, first.seed, first.call, first.scale))]
+        if len(rounds) > count / 2:
             file, line = place_of(first.seed, runner.first_lines)
             yield {
                 "call": runner.printed(first.seed._replace(call=first.call)),
                 "file": file,
                 "line": line,
                 "scale": first.scale,
-                "rounds": [[pair.base, pair.head] for pair in rounds if pair],
+                "rounds": [[pair.base, pair.head] for pair in rounds],
                 "is_stopped": first.is_stopped,
                 "runs_the_change": bool(first.seed.path),
             }
@@ -89,16 +94,23 @@ def _enlargements(runner: Runner, trial: Trial) -> list[tuple[Trial, Sequence[Ca
 
 
 def _time_each_scale(runner: Runner, seed: Trial, calls: Sequence[Call]) -> list[Pair]:
-    """Goes up the scales until a call is long enough to judge, or a larger one would tell nothing more."""
+    """Goes up the scales until a call is long enough to judge."""
     pairs: list[Pair] = []
     for scale, call in zip((1, *_SCALES), calls):  # noqa: B905
-        if not (pair := _timed(runner, seed, call, scale)):
-            break
-        pairs.append(pair)
-        longer, shorter = max(pair.base, pair.head), min(pair.base, pair.head)
-        if longer > _LONG_ENOUGH or (longer > _LONG_ENOUGH / 4 and longer > 10 * shorter):
+        pair = _timed(runner, seed, call, scale)
+        if not pair or (pair.is_long_enough and not pair.is_stopped):  # a pause of the machine looks the same
+            pair = _quickest(pair, _timed(runner, seed, call, scale))
+        pairs += [pair] if pair else []
+        if not pair or pair.is_long_enough:
             break
     return pairs
+
+
+def _quickest(first: Pair | None, second: Pair | None) -> Pair | None:
+    """Returns each side's shorter time, since noise only ever adds time."""
+    if not (first and second):
+        return first or second
+    return first._replace(base=min(first.base, second.base), head=min(first.head, second.head))
 
 
 def _timed(runner: Runner, seed: Trial, call: Call, scale: int) -> Pair | None:
