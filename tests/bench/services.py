@@ -55,7 +55,9 @@ def clean():
         base = ctx.mirror.git("rev-parse", "main")
 
         def seconds(*steps, services=()):
-            recipe = Recipe("make", "custom", " && ".join(steps), steps=steps, services=services, is_idle=True)
+            recipe = Recipe(
+                "make", "custom", " && ".join(steps), steps=steps, services=services, needs_no_environment=True
+            )
             request = RunRequest.of_base(Runner("custom", recipe.command, base, recipe))
 
             def run(number):

@@ -86,7 +86,7 @@ def base_of(ctx):
 
 def run_in(ctx, base, services, *steps):
     command = " && ".join(steps)
-    recipe = Recipe("make", "custom", command, steps=steps, services=services, is_idle=True)
+    recipe = Recipe("make", "custom", command, steps=steps, services=services, needs_no_environment=True)
     return ctx.suites.run(RunRequest(base, Runner("custom", command, base, recipe), Origin(is_trusted=True)))
 
 

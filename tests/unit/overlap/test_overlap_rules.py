@@ -10,7 +10,7 @@ from prj_detect_overlap.duplicate_links import settle
 from prj_detect_overlap.footprints import Card, Footprint
 from prj_detect_overlap.group_ranking import Group, Health, Member, Score
 from prj_detect_overlap.pairs import Pair
-from prj_detect_overlap.shared_aims import Aim, Evidence, NewTest, Place, find_aims
+from prj_detect_overlap.shared_aims import Aim, Evidence, NewTest, Section, find_aims
 from prj_detect_overlap.verdict import Cover, OverlapResult, rule
 from support.entries import changed, make_entry
 
@@ -30,10 +30,10 @@ def aims(places, passers=None, claimants=None, **pairs):
     """A letter names a function, and a test is `OWNER LETTER`: it needs its owner's edit to that function."""
     tests = {NewTest(int(name[0]), name): frozenset(prs) for name, prs in (passers or {}).items()}
     evidence = Evidence(
-        {pr: frozenset(Place("a.py", letter) for letter in letters) for pr, letters in places.items()},
+        {pr: frozenset(Section("a.py", letter) for letter in letters) for pr, letters in places.items()},
         tests,
         {issue: frozenset(prs) for issue, prs in (claimants or {}).items()},
-        lambda _, undone: {test.name for test in tests if Place("a.py", test.name[1]) in undone},
+        lambda _, undone: {test.name for test in tests if Section("a.py", test.name[1]) in undone},
         **pairs,
     )
     return [(sorted(aim.prs), sorted(test.name for test in aim.tests), aim.issue) for aim in find_aims(evidence)]

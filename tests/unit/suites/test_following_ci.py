@@ -211,9 +211,9 @@ def test_another_recipe_is_tried_only_for_a_cause_that_it_could_mend(first, runs
 
 def test_a_test_that_hangs_with_todays_packages_is_tried_once_with_those_of_its_own_time():
     hangs = replace(result("failed", UNFINISHED), stopped="timeout")
-    assert (tried(hangs)[0], tried(hangs, mends_failures=True)[0]) == (1, 2)
+    assert (tried(hangs)[0], tried(hangs, is_only_for_failures=True)[0]) == (1, 2)
     mended = SuiteResult("", tests={"a": "passed", "b": "passed"})
-    assert tried(hangs, mended, mends_failures=True)[1].command == "run 1"
+    assert tried(hangs, mended, is_only_for_failures=True)[1].command == "run 1"
 
 
 def test_another_command_is_tried_for_tests_that_were_never_reached():

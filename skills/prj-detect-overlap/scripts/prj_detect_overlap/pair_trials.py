@@ -20,7 +20,7 @@ from prj_core.testing.suites import Suites, experiment_seconds
 
 from .footprint_reader import diff_with_headings
 from .footprints import Card, may_fix_more, substance
-from .shared_aims import Place
+from .shared_aims import Section
 
 _MOST_TESTS = 200
 
@@ -120,10 +120,12 @@ class PairTrials:
         """Returns a function that tells whether a tree derived from `card` fails one of these tests."""
         return lambda tree: not self._passing(tree, card, of).issuperset(tests)
 
-    def places(self, card: Card) -> frozenset[Place]:
-        return frozenset(Place(file.path, hunk.heading.strip()) for file in self._code_of(card) for hunk in file.hunks)
+    def places(self, card: Card) -> frozenset[Section]:
+        return frozenset(
+            Section(file.path, hunk.heading.strip()) for file in self._code_of(card) for hunk in file.hunks
+        )
 
-    def tests_needing(self, card: Card, places: Collection[Place]) -> set[str]:
+    def tests_needing(self, card: Card, places: Collection[Section]) -> set[str]:
         """The PR's new tests that fail once its edits in these places are undone."""
         from prj_core.claims.scope import without_hunk
 
@@ -132,7 +134,7 @@ class PairTrials:
         for file in self._code_of(card):
             before, content = mirror.read_file(self.base, file.old_path), mirror.read_file(tree, file.path)
             for hunk in reversed(file.hunks):
-                if Place(file.path, hunk.heading.strip()) in places:
+                if Section(file.path, hunk.heading.strip()) in places:
                     undone[file.path] = content = without_hunk(before, content or b"", hunk)
         return set(self.tests_of(card).new) - self._passing(mirror.with_files(tree, undone), card, card)
 

@@ -14,7 +14,7 @@ from .candidates import NEAREST
 from .footprints import Card
 from .group_ranking import Group, reasons_for
 from .pairs import Pair, Stack
-from .shared_aims import Place
+from .shared_aims import Section
 from .verdict import Cover, OverlapResult
 
 _ASSETS = templates.assets_of(__file__)
@@ -70,7 +70,7 @@ def _stored_group(group: Group) -> StoredGroup:
     return StoredGroup(group.numbers, best.pr if best else None, joined_reasons(reasons), group.aim.issue, place, table)
 
 
-def _place(places: Collection[Place]) -> str:
+def _place(places: Collection[Section]) -> str:
     """Names where a group changes the code, such as `clamp in calc.py`, to distinguish a PR's several groups."""
     if not places:
         return ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 
-class Place(NamedTuple):
+class Section(NamedTuple):
     path: str
     heading: str  # the first line of the function or class; empty at the top of a file
 
@@ -24,16 +24,16 @@ class NewTest(NamedTuple):
 class Aim:
     prs: frozenset[int]
     tests: frozenset[NewTest] = frozenset()
-    places: frozenset[Place] = frozenset()  # where its PRs make the change
+    places: frozenset[Section] = frozenset()  # where its PRs make the change
     issue: int | None = None
 
 
 @dataclass(frozen=True)
 class Evidence:
-    places: Mapping[int, frozenset[Place]]  # by PR
+    places: Mapping[int, frozenset[Section]]  # by PR
     passers: Mapping[NewTest, frozenset[int]]  # the PRs that pass each test
     claimants: Mapping[int, frozenset[int]]  # by issue, the PRs that say they fix it
-    tests_needing: Callable[[int, frozenset[Place]], Collection[str]]  # tests that need a PR's edits in those places
+    tests_needing: Callable[[int, frozenset[Section]], Collection[str]]  # tests that need a PR's edits in those places
     twins: Sequence[tuple[int, int]] = ()  # pairs with the same patch
     rivals: Sequence[tuple[int, int]] = ()  # pairs that a model or an earlier comparison has linked
 
@@ -105,7 +105,7 @@ def _with_pair(aims: Sequence[Aim], pair: frozenset[int], evidence: Evidence) ->
     return [*aims, _with_tests(Aim(pair, places=_common_places(pair, evidence)), evidence)]
 
 
-def _common_places(prs: Iterable[int], evidence: Evidence) -> frozenset[Place]:
+def _common_places(prs: Iterable[int], evidence: Evidence) -> frozenset[Section]:
     """The places changed by the largest number of these PRs, if that is at least two."""
     counts = Counter(place for pr in prs for place in evidence.places[pr])
     return frozenset(place for place, count in counts.items() if count == max(2, *counts.values()))

@@ -31,7 +31,7 @@ def likely_commands(suites: Suites, base: str) -> list[str]:
     for own in places:
         found = (suites.choice.candidates(base, place) for place in own)
         firsts = (
-            plain if plain and all(each.is_idle for each in recipes[:1]) else next(iter(recipes), None)
+            plain if plain and all(each.needs_no_environment for each in recipes[:1]) else next(iter(recipes), None)
             for recipes, plain in found
         )
         commands += [first.command for first in islice(filter(None, firsts), 1)]
@@ -54,7 +54,7 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
     recipe = runner.recipe if runner else None
     if runner and runner.note:
         return WARN, f"none works ({runner.note}), so the tests run with what this machine has. {_INSTALL_IT}."
-    if not runner or not recipe or (recipe.is_idle and not recipe.origin):
+    if not runner or not recipe or (recipe.needs_no_environment and not recipe.origin):
         reasons = {
             "prj_setup_command installs the dependencies before each run": config.setup_command,
             "prj_environment is off": config.environment == "off",
@@ -77,7 +77,9 @@ def describe_recipe(suites: Suites, runner: Runner | None, config: Config, sandb
         message += "".join(f"; {sources[each.is_downloaded]} {each.name} {each.version}" for each in prefixes)
         if unmet := [each.instead_of for each in prefixes if each.instead_of]:
             return WARN, f"{message}. But {' and '.join(unmet)}, and none can be downloaded. Install it"
-        if not recipe.is_idle and (trouble := suites.environments.of_base(recipe, runner.base).environment.trouble):
+        if not recipe.needs_no_environment and (
+            trouble := suites.environments.of_base(recipe, runner.base).environment.trouble
+        ):
             return WARN, f"{message}. But {trouble}"
     return OK, message
 

@@ -123,11 +123,13 @@ class Environments:
     def is_needed(self, runner: Runner, recipe: Recipe, revision: str) -> bool:
         """Whether the revision needs an environment.
 
-        An `is_idle` recipe needs none, unless the dependencies change or the toolchain is not the machine's default.
+        Even a recipe that needs none gets one if the dependencies change, or the toolchain is not the machine's default.
         """
         toolchain, base_toolchain = (self.prefixes(runner, each)[:1] for each in (revision, runner.base))
         is_unusual = toolchain != base_toolchain or (not runner.note and any(each.activate for each in toolchain))
-        return not recipe.is_idle or is_unusual or self._changes_dependencies(recipe, runner.base, revision)
+        return (
+            not recipe.needs_no_environment or is_unusual or self._changes_dependencies(recipe, runner.base, revision)
+        )
 
     def attributed(self, failure: BuildFailed, runner: Runner, revision: str) -> BuildFailed:
         """Blames the revision for a failed install only if the base's own code still installs now."""

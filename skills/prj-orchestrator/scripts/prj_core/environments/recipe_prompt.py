@@ -57,7 +57,7 @@ def propose(ask: Ask, source: Source, failure: str, budget: int) -> Recipe | Non
         command,
         tuple(answer["needs"]),
         (ORIGIN,),
-        is_idle=needs_no_environment,
+        needs_no_environment=needs_no_environment,
         is_proposed=True,
     )
 

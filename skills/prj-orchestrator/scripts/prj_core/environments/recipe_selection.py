@@ -82,7 +82,7 @@ def choose(
 
     if plain and not any(each.result.stopped for each in tried) and (is_configured or not recipes[0].is_essential):
         why = str(outage) if outage else tried[0].result.messages.get(SETUP, "no test passes in it")
-        plain_trial = run(replace(plain, recipe=replace(first, is_idle=True), note=why))
+        plain_trial = run(replace(plain, recipe=replace(first, needs_no_environment=True), note=why))
         if plain_trial.result.passed and (
             is_configured or _has_few(plain_trial.result, _not_passing(plain_trial.result))
         ):
@@ -123,7 +123,7 @@ def _could_improve(recipe: Recipe, tried: Sequence[Trial]) -> bool:
     best, last = _best(tried), tried[-1].result
     result = best.result
     if stopped := [each.result for each in tried if each.result.stopped]:  # another try may be just as slow
-        return recipe.mends_failures and stopped == [last] and bool(last.unfinished)
+        return recipe.is_only_for_failures and stopped == [last] and bool(last.unfinished)
     if _lacked_infrastructure(last):  # a task runner such as tox may have wanted the network only to install
         was_a_script = tried[-1].runner.kind == "custom"
         return was_a_script and recipe.kind != "custom" and wants_network(last.output)
@@ -134,7 +134,7 @@ def _could_improve(recipe: Recipe, tried: Sequence[Trial]) -> bool:
     if not best.score:
         causes = [each.result.messages.get(SETUP, "") for each in tried]
         is_stuck = causes[-1].startswith(CANNOT_BUILD) and causes.count(causes[-1]) > 1
-        return not is_stuck or recipe.skips_the_build or recipe.mends_failures
+        return not is_stuck or recipe.skips_the_build or recipe.is_only_for_failures
     if is_new_command and best.unreached > _TOLERATED_SHARE * (best.unreached + len(result.tests)):
         return True
     is_as_in_ci = best.runner.recipe and best.runner.recipe.follows_ci and not result.unloadable
@@ -142,9 +142,9 @@ def _could_improve(recipe: Recipe, tried: Sequence[Trial]) -> bool:
         return False
     fixable = [name for name in _not_passing(result) if _may_lack_a_package(result, name)]
     failed = [name for name in fixable if name in result.failed]
-    if recipe.mends_failures and not result.unloadable and len(failed) <= _KNOWN_BUGS:
+    if recipe.is_only_for_failures and not result.unloadable and len(failed) <= _KNOWN_BUGS:
         return False
-    return not (recipe.is_fallback or _has_few(result, failed if recipe.mends_failures else fixable))
+    return not (recipe.is_fallback or _has_few(result, failed if recipe.is_only_for_failures else fixable))
 
 
 def _best(trials: Sequence[Trial]) -> Trial:

@@ -24,7 +24,7 @@ MOST_LINES = 5_000
 MOST_DEPTH = 32  # a quote counts as one level, and a list as two
 
 
-class Place(Flag):
+class Markup(Flag):
     PLAIN = 0
     QUOTED = auto()
     STRUCK = auto()
@@ -46,7 +46,7 @@ class Block:
 @dataclass(frozen=True)
 class Piece:
     content: str | Block
-    place: Place
+    markup: Markup
     summaries: tuple[str, ...] = ()  # the summary of each enclosing <details>
 
 
@@ -92,7 +92,9 @@ def _prompt_line(state: StateBlock, line: int, _end: int, silent: bool) -> bool:
 
 
 _TAG_NAME = re.compile(r"<(/?)([a-z0-9-]*)", re.I)
-_PLACES = {"blockquote": Place.QUOTED, "q": Place.QUOTED} | dict.fromkeys(("s", "del", "strike"), Place.STRUCK)
+_MARKUP_OF_TAG = {"blockquote": Markup.QUOTED, "q": Markup.QUOTED} | dict.fromkeys(
+    ("s", "del", "strike"), Markup.STRUCK
+)
 _CODE_TAGS = ("pre", "code", "tt", "samp")
 _LINE_TAGS = re.compile(r"br|p|div|h[1-6r]|[uod]l|li|d[td]|table|t(?:head|body|[rdh])|details|summary")
 _STYLE_TAGS = re.compile(r"[abiu]|em|strong|span|su[bp]|ins|kbd|img|picture|source")
@@ -110,7 +112,7 @@ class _Reader:
 
     def __init__(self) -> None:
         self.pieces: list[Piece] = []
-        self._containers = [Place.PLAIN]  # the Place of each open Markdown block
+        self._containers = [Markup.PLAIN]  # the markup of each open Markdown block
         self._tags: Counter[str] = Counter()
         self._details: list[_Details] = []
         self._code_tag, self._code = "", list[str]()
@@ -135,16 +137,16 @@ class _Reader:
             elif token.type == "html_block":
                 self._read_html(token.content)
             elif token.type == "prompt":
-                self._add(token.content, Place.QUOTED)
+                self._add(token.content, Markup.QUOTED)
         self._end_code()
 
     def _open(self, token: Token) -> None:
         """Enters a block. An alert is written like a quote but has its own tokens, so it does not count as quoted."""
-        place = self._containers[-1] | (Place.QUOTED if token.type == "blockquote_open" else Place.PLAIN)
+        markup = self._containers[-1] | (Markup.QUOTED if token.type == "blockquote_open" else Markup.PLAIN)
         is_ticked = token.meta.get("checked")
-        if token.type == "list_item_open":  # a nested task's own box overrides its parent's
-            place = place | Place.UNTICKED if is_ticked is False else place & ~Place.UNTICKED if is_ticked else place
-        self._containers.append(place)
+        if token.type == "list_item_open" and is_ticked is not None:  # a task's own box overrides its parent's
+            markup = markup & ~Markup.UNTICKED if is_ticked else markup | Markup.UNTICKED
+        self._containers.append(markup)
         if token.type == "list_item_open":
             self._add(f"{token.info}{token.markup} " + {True: "[x] ", False: "[ ] ", None: ""}[is_ticked])
         elif token.type == "heading_open":
@@ -158,7 +160,7 @@ class _Reader:
 
     def _read_html(self, html: str) -> None:
         if html.lstrip().startswith("<!--") and "-->" not in html:  # it hides the rest of the text
-            self._add(html, Place.HIDDEN)
+            self._add(html, Markup.HIDDEN)
         else:
             self._read_inline(_parser().parseInline(html)[0].children or ())
             self._add("\n")
@@ -180,13 +182,13 @@ class _Reader:
         parts = _TAG_NAME.match(tag)
         closes, name = (bool(parts[1]), parts[2].lower()) if parts else (False, "")
         if not name:
-            self._add(tag, Place.HIDDEN)
+            self._add(tag, Markup.HIDDEN)
         elif name in _CODE_TAGS:
             if closes and name == self._code_tag:
                 self._end_code()
             elif not closes:
                 self._code_tag = self._code_tag or name
-        elif name in _PLACES:
+        elif name in _MARKUP_OF_TAG:
             self._tags[name] = max(0, self._tags[name] + (-1 if closes else 1))
         elif _LINE_TAGS.fullmatch(name):
             self._note_details(name, tag, closes=closes)
@@ -210,18 +212,18 @@ class _Reader:
         if code:
             self._add(Block("", tuple(code.split("\n"))) if tag == "pre" or "\n" in code else _code_span(code, "`"))
 
-    def _add(self, content: str | Block, place: Place = Place.PLAIN) -> None:
-        if self._code_tag and isinstance(content, str) and not place:
+    def _add(self, content: str | Block, markup: Markup = Markup.PLAIN) -> None:
+        if self._code_tag and isinstance(content, str) and not markup:
             self._code.append(content)
             return
-        place |= self._containers[-1]
+        markup |= self._containers[-1]
         for name, count in self._tags.items():
-            place |= _PLACES[name] if count else Place.PLAIN
+            markup |= _MARKUP_OF_TAG[name] if count else Markup.PLAIN
         if any(not (each.is_open or each.in_summary) for each in self._details):
-            place |= Place.FOLDED
+            markup |= Markup.FOLDED
         if self._details and self._details[-1].in_summary and isinstance(content, str):
             self._details[-1].summary = (self._details[-1].summary + content)[:200]
-        self.pieces.append(Piece(content, place, tuple(each.summary for each in self._details)))
+        self.pieces.append(Piece(content, markup, tuple(each.summary for each in self._details)))
 
 
 def _code_span(code: str, ticks: str) -> str:

@@ -13,7 +13,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
-from math import inf
 from pathlib import Path
 
 from .. import locks
@@ -25,7 +24,7 @@ from ..sandbox.process import Completed, run_bounded
 from ..text import one_line
 from ..workspace import Workspace
 from .diffs import FileDiff, parse_diff
-from .memo import Memo
+from .memo import Memo, is_small
 from .objects import ObjectReader
 
 # The user's config is honoured (proxies, insteadOf, credentials), except where it would change what we read or run.
@@ -148,8 +147,12 @@ class Mirror:
     ) -> subprocess.CompletedProcess[bytes]:
         """Runs a command whose answer depends only on these revisions, or recalls that answer."""
         run = partial(self.run, *command.split(), *revisions, allow=allow)
-        # A failure with no output may be due to a commit that is yet to be fetched.
-        return self._memo.ask(revisions, command, run, lambda done: len(done.stdout) or (inf if done.returncode else 0))
+
+        def keep(done: subprocess.CompletedProcess[bytes]) -> bool:
+            """A failure with no output may be due to a commit that is yet to be fetched."""
+            return is_small(done.stdout) and bool(done.stdout or not done.returncode)
+
+        return self._memo.ask(revisions, command, run, keep)
 
     def list_files(self, revision: str) -> list[str]:
         return list(self.list_entries(revision))
@@ -181,7 +184,9 @@ class Mirror:
 
     def diff_text(self, old: str, new: str, *, context: int = 3, paths: Sequence[str] = ()) -> str:
         """Returns the diff. Undecodable bytes are kept as surrogate escapes."""
-        return self._memo.ask((old, new), ("diff", context, *paths), lambda: self._diff(old, new, context, paths), len)
+        return self._memo.ask(
+            (old, new), ("diff", context, *paths), lambda: self._diff(old, new, context, paths), is_small
+        )
 
     def _diff(self, old: str, new: str, context: int, paths: Sequence[str]) -> str:
         argv = [*self._argv, "diff-tree", "-r", "-p", "-M", f"-U{context}", *_DIFF_FORMAT, old, new, "--", *paths]
@@ -208,7 +213,7 @@ class Mirror:
     def with_files(self, revision: str, files: Mapping[str, bytes | None]) -> str:
         """The tree of `revision` with these files replaced, byte for byte, or removed (None). Modes are kept."""
         hashes = ((path, content and sha256(content).digest()) for path, content in files.items())
-        return self._memo.ask([revision], ("with", *hashes), lambda: self._write_tree(revision, files), len)
+        return self._memo.ask([revision], ("with", *hashes), lambda: self._write_tree(revision, files), is_small)
 
     def _write_tree(self, revision: str, files: Mapping[str, bytes | None]) -> str:
         listing = _rows(self.run("ls-tree", "-z", revision, "--", *files)) if files else []

@@ -68,7 +68,7 @@ class _Statement:
 
 
 @dataclass(frozen=True)
-class Followed:
+class JobSteps:
     """The parts of one matrix leg of a CI job that are needed to test one `Place`."""
 
     job: Job
@@ -83,7 +83,7 @@ class Followed:
     left_out: tuple[str, ...]
 
 
-def follow(source: Source, jobs: Iterable[Job], place: Place, root: str) -> Followed | None:
+def follow(source: Source, jobs: Iterable[Job], place: Place, root: str) -> JobSteps | None:
     """Picks the most ordinary CI job that tests `place`, and returns its steps. `root` is the install folder."""
     reader = _Reader(source, place)
     usable = (job for job in jobs if _may_run_the_suite(job) or job is place.job)
@@ -161,7 +161,7 @@ class _Reader:
             return bool(self._place.job) or nearest == folder or not has_own_tests
         return any(is_under(path, folder) for each in tests for path in (*each.paths, each.folder or ""))
 
-    def followed(self, job: Job, leg: Leg, statements: list[_Statement], root: str) -> Followed:
+    def followed(self, job: Job, leg: Leg, statements: list[_Statement], root: str) -> JobSteps:
         test_statements = list(filter(self.is_ours, statements))
         earlier = statements[: statements.index(test_statements[0])]
         considered = statements[: statements.index(test_statements[-1]) + 1]
@@ -198,7 +198,7 @@ class _Reader:
             for each in considered
             if each.kind is _Kind.LEFT_OUT or (each.kind is _Kind.PREPARE and each not in earlier)
         ]
-        return Followed(
+        return JobSteps(
             job,
             leg,
             ci,

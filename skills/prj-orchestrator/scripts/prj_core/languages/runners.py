@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..formats.shell import in_folder, words
 from ..formats.source import Source
 from ..model.recipes import Assets, Recipe, Runner, Tool
-from .ci_recipes import Followed, follow, is_set_up
+from .ci_recipes import JobSteps, follow, is_set_up
 from .ci_tests import test_jobs_of
 from .install import CiJob
 from .language import Language
@@ -46,7 +46,9 @@ def recipes(source: Source, configured: Runner | None = None, place: Place = ROO
             break
     distinct: dict[Recipe, Recipe] = {}
     for recipe in found:
-        distinct.setdefault(replace(recipe, is_fallback=False, mends_failures=False, origin=(), left_out=()), recipe)
+        distinct.setdefault(
+            replace(recipe, is_fallback=False, is_only_for_failures=False, origin=(), left_out=()), recipe
+        )
     return list(distinct.values())
 
 
@@ -80,7 +82,7 @@ def _recipes(source: Source, place: Place, language: Language, configured: Runne
         if re.search(rf"\b(?:{builders})\b", " ".join(first.prepare)):
             first, *others = (replace(each, assets=assets) for each in (first, *others))
         else:  # the project's own build may call them
-            others.insert(0, replace(first, assets=assets, is_idle=False, is_fallback=True))
+            others.insert(0, replace(first, assets=assets, needs_no_environment=False, is_fallback=True))
     variants = (
         [first] if configured else _test_command_variants(first, ci_run, language, is_a_job=place.job is not None)
     )
@@ -92,7 +94,7 @@ def _recipes(source: Source, place: Place, language: Language, configured: Runne
         yield replace(_step_orderings(first, ci_run)[0], variables=without_ci_variables, is_fallback=True)
         yield from (_step_orderings(recipe, ci_run)[0] for recipe in others)
         if (older := _with_older_toolchain(first.tools, language)) != first.tools:
-            yield replace(_step_orderings(first, ci_run)[0], tools=older, is_fallback=False, mends_failures=True)
+            yield replace(_step_orderings(first, ci_run)[0], tools=older, is_fallback=False, is_only_for_failures=True)
         yield replace(found[0], prepare=(), tools=first.tools, services=first.services, is_fallback=True)
 
 
@@ -109,7 +111,7 @@ def _with_older_toolchain(tools: tuple[Tool, ...], language: Language) -> tuple[
     return tuple(older(each) if each.name == language.toolchain.package else each for each in tools)
 
 
-def _assets(source: Source, ci_run: Followed, main_language: Language, root: str) -> Assets | None:
+def _assets(source: Source, ci_run: JobSteps, main_language: Language, root: str) -> Assets | None:
     """Returns the packages that the CI job installs for a second language, such as npm's in a Python project."""
     for language in (each for each in ECOSYSTEMS.values() if each is not main_language):
         calls = (call for call in ci_run.other_installs if re.match(language.install.commands, " ".join(call.words)))
@@ -125,7 +127,7 @@ def _assets(source: Source, ci_run: Followed, main_language: Language, root: str
     return None
 
 
-def _test_command_variants(first: Recipe, ci_run: Followed, language: Language, *, is_a_job: bool) -> list[Recipe]:
+def _test_command_variants(first: Recipe, ci_run: JobSteps, language: Language, *, is_a_job: bool) -> list[Recipe]:
     """Returns `first`, a variant that runs CI's test steps as written, or both, best first.
 
     The language's command is usually better, since it can select tests. CI's steps may cover tests that it misses.
@@ -157,7 +159,7 @@ def _with_root_relative_paths(recipe: Recipe, root: str) -> Recipe:
     )
 
 
-def _with_ci_setup(recipe: Recipe, ci_run: Followed, tools: tuple[Tool, ...]) -> Recipe:
+def _with_ci_setup(recipe: Recipe, ci_run: JobSteps, tools: tuple[Tool, ...]) -> Recipe:
     prepare = (*ci_run.before_install, *ci_run.after_install)
     return replace(
         recipe,
@@ -168,11 +170,11 @@ def _with_ci_setup(recipe: Recipe, ci_run: Followed, tools: tuple[Tool, ...]) ->
         services=ci_run.services,
         locales=locales_of(ci_run.leg),
         left_out=(*ci_run.left_out, *recipe.left_out),
-        is_idle=recipe.is_idle and not (prepare or ci_run.variables or ci_run.services),
+        needs_no_environment=recipe.needs_no_environment and not (prepare or ci_run.variables or ci_run.services),
     )
 
 
-def _step_orderings(recipe: Recipe, ci_run: Followed) -> list[Recipe]:
+def _step_orderings(recipe: Recipe, ci_run: JobSteps) -> list[Recipe]:
     """Returns two variants: with CI's pre-install steps run after our install, and with them run before it.
 
     Running them before costs an install on every run, so that is the fallback unless the tests need the build.

@@ -104,11 +104,11 @@ class Recipe:
     for_files: str = ""  # runs only the test files that are appended to it, from the folder that `command` starts in
     follows_ci: bool = False  # `command` runs the test steps of the job in `origin`, directly or as they are written
     is_fallback: bool = False  # tried only if no test has passed under an earlier recipe
-    mends_failures: bool = False  # fixes only failures, not skips; not tried once a recipe has few failures
+    is_only_for_failures: bool = False  # it cannot mend skips, so it is not tried once few tests fail
     skips_the_build: bool = False  # it tests the source in place, and so is tried even where no build works
     is_essential: bool = False  # without its build, the tests would miss some of the code
     is_proposed: bool = False  # a model proposed it, so its packages are as untrusted as a stranger's
-    is_idle: bool = False  # the base runs with no environment; only a PR that changes the dependencies needs one
+    needs_no_environment: bool = False  # on the base; a PR that changes the dependencies still gets one
 
     @property
     def for_assets(self) -> Recipe | None:

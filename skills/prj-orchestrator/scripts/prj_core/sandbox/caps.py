@@ -53,7 +53,7 @@ class Caps:
         self._cgroup = cgroup
         checks: list[Callable[[int], str]] = [self._check_processes, self._check_memory, self._check_disk]
         self._due = dict.fromkeys(checks, time.monotonic() + LOOK_SECONDS)
-        self._due[self._check_disk] += _LONGEST_WAIT_SECONDS  # `judge` covers short runs; `passed` covers low disk
+        self._due[self._check_disk] += _LONGEST_WAIT_SECONDS  # `judge` covers short runs; `exceeded` covers low disk
 
     @property
     def largest_file(self) -> int:
@@ -65,7 +65,7 @@ class Caps:
         lines = ["echo 1000 >/proc/self/oom_score_adj", *([self._cgroup.joining_line] if self._cgroup else [])]
         return ["/bin/sh", "-c", f'{{ {"; ".join(lines)}; }} 2>/dev/null; exec "$@"', "sh"]
 
-    def passed(self, leader: int) -> str:
+    def exceeded(self, leader: int) -> str:
         """Returns the cap that the run has exceeded, or "". Raises DiskRanLow."""
         if self._disk.note_free_space():
             self._due[self._check_disk] = 0

@@ -36,7 +36,7 @@ class Completed:
 class Watcher(Protocol):
     """Enforces further caps on a program. `leader` is the id of its process, and of its process group."""
 
-    def passed(self, leader: int) -> str: ...
+    def exceeded(self, leader: int) -> str: ...
 
     def kill(self, leader: int) -> None: ...
 
@@ -100,7 +100,7 @@ def _collect(child: subprocess.Popen[bytes], deadline: float, watcher: Watcher |
             elif time.monotonic() > deadline:
                 stopped = "timeout"
             elif watcher:
-                stopped = watcher.passed(child.pid)
+                stopped = watcher.exceeded(child.pid)
     if total > 2 * half:
         kept[half:-half] = b"\n[output cut]\n"
     return bytes(kept), stopped

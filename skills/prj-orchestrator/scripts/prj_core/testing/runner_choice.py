@@ -75,7 +75,7 @@ class RunnerChoice:
         found, plain = self.candidates(base, place)
         if not found:
             return plain
-        if found[0].is_idle and not found[0].origin:
+        if found[0].needs_no_environment and not found[0].origin:
             return replace(plain, recipe=found[0]) if plain else runner_for(found[0], base)
         memory = self.cache.recipe_file(digest(found, setup_digest(self.config)))
         known = read_record(Recipe, memory) if attempt == FIRST else None

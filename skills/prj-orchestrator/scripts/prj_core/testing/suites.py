@@ -231,7 +231,7 @@ class Suites:
 
     def _recall_or_run(self, request: RunRequest) -> SuiteResult:
         revision, command, recipe, built = request.revision, request.line, request.runner.recipe, ""
-        if recipe and not recipe.is_idle:  # two runs are compared only in one build of the environment
+        if recipe and not recipe.needs_no_environment:  # two runs are compared only in one build of the environment
             try:
                 built = self.environments.of_base(recipe, request.runner.base).environment.layer.id
             except BuildFailed as failure:

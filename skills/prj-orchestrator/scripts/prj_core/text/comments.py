@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
-from ..formats.markdown import MOST_CHARS, Block, Piece, Place, read_markdown
+from ..formats.markdown import MOST_CHARS, Block, Markup, Piece, read_markdown
 from . import one_line
 from .mail_replies import without_mail_additions
 from .prompt_injection import screen
@@ -28,7 +28,7 @@ _AGENT_PROMPT = re.compile(
     r"prompt (?:for|to) .{0,40}\b(?:ai|agents?|llms?)\b|\b(?:ai|agent|llm) prompt|fix (?:it )?with ai", re.I
 )
 _FIX_LANGUAGES = ("suggestion", "diff", "patch")
-_NOT_SAID = Place.QUOTED | Place.STRUCK | Place.HIDDEN
+_NOT_SAID = Markup.QUOTED | Markup.STRUCK | Markup.HIDDEN
 _CITED = re.compile(
     r'(?<!`)(`{1,20})(?!`).{1,500}?(?<!`)\1(?!`)|(?<!\w)"[^"\n]{1,300}"|“[^“”\n]{1,300}”|«[^«»\n]{1,300}»'
 )
@@ -81,9 +81,9 @@ def parse_comment(body: str) -> CommentText:
         return CommentText(flag=UNREADABLE)
     prompts = set(filter(_AGENT_PROMPT.search, {summary for each in pieces for summary in each.summaries}))
     pieces = [each for each in pieces if prompts.isdisjoint(each.summaries)]
-    own = (each.content if isinstance(each.content, str) else "\n" for each in pieces if not each.place)
-    screened = "".join(_as_markdown(each.content) for each in pieces if Place.QUOTED not in each.place)
-    content = _joined(each for each in pieces if not each.place & _NOT_SAID)
+    own = (each.content if isinstance(each.content, str) else "\n" for each in pieces if not each.markup)
+    screened = "".join(_as_markdown(each.content) for each in pieces if Markup.QUOTED not in each.markup)
+    content = _joined(each for each in pieces if not each.markup & _NOT_SAID)
     return CommentText(_tidied("".join(own)).strip(), content, screen(screened))
 
 

@@ -28,7 +28,7 @@ _INSTEAD_OF_NONE = [Offer(each, Distance.GUESSED_TYPE, 2) for each in ("0", "''"
 _MOST_LITERALS, _MOST_BORROWED = 40, 8
 
 
-class Place(NamedTuple):
+class Span(NamedTuple):
     start: int  # a byte offset in the script
     end: int
     prefix: str = ""  # such as `, name=`, for an argument that the call omits
@@ -78,12 +78,12 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], usage: Usage, words:
     for line in script.encode().split(b"\n"):
         starts.append(starts[-1] + len(line) + 1)
 
-    def place_of(node: Any) -> Place:
-        return Place(starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset)
+    def place_of(node: Any) -> Span:
+        return Span(starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset)
 
-    def place_for(call: ast.Call, name: str) -> Place:
+    def place_for(call: ast.Call, name: str) -> Span:
         end = place_of(call).end - 1
-        return Place(end, end, f", {name}=" if call.args or call.keywords else f"{name}=")
+        return Span(end, end, f", {name}=" if call.args or call.keywords else f"{name}=")
 
     fixed = [number for number, line in enumerate(script.split("\n"), 1) if line.startswith(SETS_VARIABLES)]
     whole, calls = set(arguments_in(tree)), list(calls_in(tree))
@@ -113,7 +113,7 @@ def apply(script: str, changes: Iterable[Change]) -> str:
     return data.decode()
 
 
-def _option(place: Place, default: str, annotation: str) -> Iterator[Slot]:
+def _option(place: Span, default: str, annotation: str) -> Iterator[Slot]:
     if default not in ("", "None"):
         yield _slot(ast.parse(default, mode="eval").body, place)
         return
@@ -126,7 +126,7 @@ def _option(place: Place, default: str, annotation: str) -> Iterator[Slot]:
             yield slot._replace(offers=[Offer(source, Distance.GUESSED_TYPE, 0), *offers], is_guessed=True)
 
 
-def _slot(node: ast.expr, place: Place) -> Slot:
+def _slot(node: ast.expr, place: Span) -> Slot:
     if isinstance(node, ast.Constant | ast.UnaryOp):
         value = ast.literal_eval(node)
         if isinstance(value, bytes):

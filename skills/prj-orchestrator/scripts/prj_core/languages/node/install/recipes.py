@@ -64,7 +64,12 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     is_plain = not (has_dependencies or members(source) or build or len(steps) > 1 or "prepare" in scripts)
     if is_plain and has_tests(scripts) and not source.folder and name != "bun":
         yield Recipe(
-            "node", name, command, (f"manager {name} {release}".strip(),), follows_ci=bool(in_ci), is_idle=True
+            "node",
+            name,
+            command,
+            (f"manager {name} {release}".strip(),),
+            follows_ci=bool(in_ci),
+            needs_no_environment=True,
         )
         return
     origin = source.present("package.json", WORKSPACE_FILE, *managers.LOCK_FILES)
@@ -102,7 +107,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
         left_out = tuple(f"the package {package}" for package, _ in sorted(elsewhere))
         yield replace(recipe(suites[0], f"manager {name} {release}".strip(), REGISTRY_ONLY), left_out=left_out)
     if name == "npm" and not source.present(*managers.LOCK_FILES):
-        yield replace(recipe(suites[0], "manager npm", AS_OF_THE_BASE, is_fallback=False), mends_failures=True)
+        yield replace(recipe(suites[0], "manager npm", AS_OF_THE_BASE, is_fallback=False), is_only_for_failures=True)
     if name == "pnpm":  # the newest releases want a newer node than many machines have
         yield recipe(suites[0], "manager pnpm 10")
     if name == "npm":

@@ -70,7 +70,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     in_a_session = bool(has_sessions and declared and ci.file)  # a session ignores what CI has installed
     first = guessed if in_a_session or not from_ci else from_ci
     if not (first or _declares_a_package(source) or source.folder) and runner == by_layout:
-        yield Recipe("python", runner.kind, runner.command, _USUAL_NEEDS, is_idle=True)
+        yield Recipe("python", runner.kind, runner.command, _USUAL_NEEDS, needs_no_environment=True)
         return
 
     lock = [f"lock {path}" for path in source.present(*LOCK_FILES)[:1]]
@@ -125,7 +125,7 @@ def find_recipes(source: Source, ci: CiJob) -> Iterator[Recipe]:
     yield recipe(*lock, *first)
     yield recipe(*lock, *first, runner=by_layout or runner, is_fallback=True)
     if not lock:
-        yield replace(recipe(*first, AS_OF_THE_BASE), mends_failures=True)
+        yield replace(recipe(*first, AS_OF_THE_BASE), is_only_for_failures=True)
     has_extras = is_dynamic(source) or extras_of(package.toml("pyproject.toml"))
     if has_extras:
         yield recipe(*lock, *first, *from_ci, *guessed, *for_developers, f"extra {scoped(ci.folder, '*')}")
