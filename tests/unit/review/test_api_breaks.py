@@ -230,7 +230,9 @@ def test_a_break_is_a_minor_in_a_module_that_a_listed_api_and_the_documents_leav
     [
         ({"a.py": ""}, "Remove the deprecated parse()", ["major", "minor"]),  # the caller that is left is still a major
         ({"a.py": "", "b.py": ""}, "Remove the deprecated parse()", ["minor"]),
-        ({"a.py": "", "b.py": ""}, "Move parse. Remove a copy", ["major"]),
+        ({"a.py": "", "b.py": ""}, "Merge parse into read", ["minor"]),
+        ({"a.py": "", "b.py": ""}, "Clean up: parse is unused", ["minor"]),
+        ({"a.py": "", "b.py": ""}, "Remove a copy", ["major"]),
         ({"a.py": "def parse(text, radix=10): ..."}, "Rename base to radix", ["minor"]),
         ({"a.py": "def parse(text, radix=10): ..."}, "Remove a copy in parse()", ["major"]),
         ({"a.py": "def parse(text, *, base=10): ..."}, "Make the base param of `parse` keyword-only", ["minor"]),
@@ -273,7 +275,16 @@ def test_a_method_that_several_classes_lose_is_one_finding():
     ]
 
 
-@pytest.mark.parametrize(("listing", "severity"), [("", "minor"), ("__all__ = ['word']\n", "major")])
-def test_a_compiled_pattern_is_internal_unless_it_is_listed(listing, severity):
-    old = f"import re\n{listing}word = re.compile('a')\n"
-    assert [each.severity for each in found(python, {"m.py": old}, {"m.py": "import re\n"})] == [severity]
+@pytest.mark.parametrize("value", ["re.compile('a')", "int | str", "3"])
+@pytest.mark.parametrize(
+    ("listing", "readme", "severity"),
+    [("", "", "minor"), ("__all__ = ['word']\n", "", "major"), ("", "Import `word` from m.", "major")],
+)
+def test_a_modules_variable_is_internal_unless_it_is_listed_or_documented(value, listing, readme, severity):
+    base = {"m.py": f"import re\n{listing}word = {value}\n", "README.md": readme}
+    assert [each.severity for each in found(python, base, {"m.py": "import re\n"})] == [severity]
+
+
+def test_an_attribute_of_a_class_is_public_though_no_document_names_it():
+    changes = {"m.py": "class Box: ..."}
+    assert [each.severity for each in found(python, {"m.py": "class Box:\n    size = 1"}, changes)] == ["major"]

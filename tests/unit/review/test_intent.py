@@ -7,6 +7,7 @@ import pytest
 from prj_core.git.diffs import FileDiff
 from prj_core.model.artifacts import Severity, finding
 from prj_core.model.pulls import Issue, PullRequest
+from prj_core.model.reviews import SuiteStatus
 from prj_core.payloads.python_probes import views
 from prj_core.review.aims import Aims, aims_of
 from prj_core.review.intent import without_the_intended
@@ -95,6 +96,14 @@ def test_many_deleted_tests_are_one_finding():
 def test_edits_to_several_test_settings_are_one_finding():
     edits = [finding("test-config", Severity.MAJOR, name, 1, name) for name in ("conftest.py", "Makefile")]
     assert kept([*edits, finding("deleted-test", Severity.MAJOR, "t.py", 1, "t")], "Round up") == ["conftest.py", "t"]
+
+
+@pytest.mark.parametrize("category", ["deleted-test", "skipped-test", "test-config"])
+@pytest.mark.parametrize(("status", "severity"), [(SuiteStatus.PASS, "major"), (SuiteStatus.UNKNOWN, "minor")])
+def test_a_weakening_that_was_not_run_is_a_major_only_if_the_verdict_rests_on_ci(category, status, severity):
+    not_run_here = SimpleNamespace(runs=(), evidence=SimpleNamespace(status=status, broken=()))
+    review = Review([finding(category, Severity.MAJOR, "t.py", 1, "t")], not_run_here, Proof())
+    assert [each.severity for each in without_the_intended(review, Aims("Round up", "Round up")).findings] == [severity]
 
 
 def test_one_cause_is_one_finding():

@@ -57,8 +57,8 @@ class Aims:
         return any(len(name) >= _FEWEST_LETTERS and name.lower() in self._vocabulary for name in names)
 
     def announces_removal(self, names: Iterable[str]) -> bool:
-        """Whether one sentence says that the PR removes or renames one of these."""
-        return self._says(rf"{REMOVAL.pattern}|\b(?:renam|breaking)", names)
+        """Whether the PR speaks of one of these at all. Nobody names a thing and then removes it by accident."""
+        return self._says("", names)
 
     def announces_signature(self, function: str) -> bool:
         """Whether one sentence speaks of this function and of parameters."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from ..model.artifacts import Finding, Severity, gravest_first
+from ..model.reviews import SuiteStatus
 from .aims import REMOVAL, Aims
 from .api_breaks import API_BREAK
 from .base_tests import REMOVES, REWRITTEN_TEST
@@ -18,6 +19,7 @@ from .result import Review
 from .weakened_tests import CI_CONFIG, DELETED_SAFEGUARD, DELETED_TEST, LOST_TESTS, SKIPPED_TEST, TEST_CONFIG
 
 _MOST_DIFFERENCES = 2
+_GUESSED = (DELETED_TEST, SKIPPED_TEST, TEST_CONFIG)  # read from the diff, and never run
 # Each group keeps one finding, of its earliest category. For removed tests, that is a test that would now fail.
 _ONE_FINDING_EACH = ((REWRITTEN_TEST, LOST_TESTS, DELETED_TEST), (TEST_CONFIG,))
 
@@ -42,6 +44,8 @@ def without_the_intended(review: Review, aims: Aims) -> Review:
         repeats = [each for kind in kinds for each in findings if each.category == kind][1:]
         findings = [each for each in findings if each not in repeats]
         changes += repeats
+    if not was_run and review.tests_status is not SuiteStatus.PASS:  # no verdict rests on the tests that it edits
+        findings = [replace(each, severity=Severity.MINOR) if each.category in _GUESSED else each for each in findings]
     changes = [replace(each, severity=Severity.NIT) for each in changes]
     return review._replace(findings=gravest_first(findings), changes=tuple(changes))
 

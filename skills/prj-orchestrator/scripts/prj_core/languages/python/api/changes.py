@@ -37,9 +37,8 @@ class Comparison:
             if module_breaks := list(self._module_breaks(module := self._base.read(path))):
                 is_unlisted = self._is_unlisted(module)
                 for key, each in module_breaks:
-                    found.setdefault(
-                        key, each._replace(may_be_internal=is_unlisted or _is_internal_helper(key, module))
-                    )
+                    may_be_internal = is_unlisted or self._is_unlisted_variable(key, module)
+                    found.setdefault(key, each._replace(may_be_internal=may_be_internal))
         users = [path for path in self._sides.mentioning(words) if path.endswith(".py")]
         modules = [self._head.read(path) for path in sorted(users, key=paths.is_test_material)[:_MOST_FILES]]
         classes = [each for module in modules for each in module.members.values() if isinstance(each, Class)]
@@ -94,7 +93,16 @@ class Comparison:
         top = self._base.module(module.path.partition(".")[0], file_of(module))
         if not (isinstance(top, Module) and top.exports) or module.exports or module.path.split(".")[1] in top.exports:
             return False
-        return not any(map(paths.is_example, self._sides.mentioning([module.path])))
+        return not self._is_documented(module.path)
+
+    def _is_unlisted_variable(self, member: object, module: Module) -> bool:
+        """Whether it is a module's variable that neither `__all__` nor a document names, as loggers and patterns are."""
+        if not (isinstance(member, Attribute) and isinstance(member.parent, Module)):
+            return False
+        return member.name not in (module.exports or ()) and not self._is_documented(member.name)
+
+    def _is_documented(self, name: str) -> bool:
+        return any(map(paths.is_example, self._sides.mentioning([name])))
 
     def _module_breaks(self, old: Module) -> _Keyed:
         base, head, path = self._base, self._head, file_of(old)
@@ -249,13 +257,6 @@ def _is_data(member: Member) -> bool:
         "Callable" not in str(member.annotation)
         and ("property" in member.labels or (isinstance(member.value, literals) and member.value != "None"))
     )
-
-
-def _is_internal_helper(member: object, module: Module) -> bool:
-    """Whether it is a compiled pattern or a logger. These are internal even with no underscore, unless in `__all__`."""
-    if not isinstance(member, Attribute) or member.name in (module.exports or ()):
-        return False
-    return str(member.value).startswith(("re.compile(", "logging.getLogger("))
 
 
 def _is_method(member: Member) -> bool:
