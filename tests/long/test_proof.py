@@ -117,3 +117,26 @@ def test_a_new_test_that_passes_either_way_is_faulted_only_where_nothing_else_sh
     pulls = [bench.github.open_pull("Change the total", files) for files in changes]
     bench.drain()
     assert [("vacuous-test", "minor") in findings(bench, pull) for pull in pulls] == [True, False, False]
+
+
+def test_an_inherited_test_proves_the_change_though_its_name_is_not_in_the_edit(make_bench):
+    shared = "class Checks:\n    def test_totals(self):\n        self.check()\n"
+    test = "from checks import Checks\nfrom shop import total\n\n\nclass TestShop(Checks):\n    def check(self):\n"
+    test += "        assert total([1, 2]) == 3\n"
+    bench = make_bench(project=SHOP_PROJECT | {"tests/checks.py": shared, TESTS: test})
+    control = "\n\ndef test_one():\n    assert total([1]) == 1\n"
+    pull = bench.github.open_pull("Allow None", {"shop.py": GUARDED, TESTS: f"{test}    {CHECK}{control}"})
+    bench.drain()
+    assert (bench.artifact(pull, "review.md")["proof"], findings(bench, pull)) == ("proven", [])
+
+
+def test_a_suite_that_names_no_test_can_prove_a_change(make_bench):
+    script = "from shop import total\n\nassert total([1, 2]) == 3\n"
+    project = {"shop.py": SHOP, "tests/__init__.py": "", "tests/totals.py": script}
+    bench = make_bench(project=project, test_runner="python3 -m tests.totals")
+    needed = bench.github.open_pull("Allow None", {"shop.py": GUARDED, "tests/totals.py": script + CHECK.lstrip()})
+    tidied = {"shop.py": SHOP.replace("sum(prices)", "sum(list(prices))")}
+    idle = bench.github.open_pull("Tidy", tidied | {"tests/totals.py": script + "assert total([1]) == 1\n"})
+    bench.drain()
+    assert bench.artifact(needed, "review.md")["proof_note"] == "Proven: the suite fails without this change."
+    assert bench.artifact(idle, "review.md")["proof"] != "proven" and findings(bench, idle) == []

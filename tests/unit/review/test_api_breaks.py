@@ -230,9 +230,10 @@ def test_a_break_is_a_minor_in_a_module_that_a_listed_api_and_the_documents_leav
     [
         ({"a.py": ""}, "Remove the deprecated parse()", ["major", "minor"]),  # the caller that is left is still a major
         ({"a.py": "", "b.py": ""}, "Remove the deprecated parse()", ["minor"]),
-        ({"a.py": "", "b.py": ""}, "Merge parse into read", ["minor"]),
-        ({"a.py": "", "b.py": ""}, "Clean up: parse is unused", ["minor"]),
-        ({"a.py": "", "b.py": ""}, "Remove a copy", ["major"]),
+        ({"a.py": "", "b.py": ""}, "Move parse. Remove a copy", ["major"]),
+        ({"a.py": "def parse(text, radix=10): ..."}, "Fix the base case", ["major"]),  # it may be an ordinary word
+        ({"c.py": "def parse_one(): ..."}, "Merge LineReader and parse_all into parse_one", ["minor", "minor"]),
+        ({"c.py": "def parse_one(): ..."}, "Merge the readers into parse_one", ["major", "major"]),
         ({"a.py": "def parse(text, radix=10): ..."}, "Rename base to radix", ["minor"]),
         ({"a.py": "def parse(text, radix=10): ..."}, "Remove a copy in parse()", ["major"]),
         ({"a.py": "def parse(text, *, base=10): ..."}, "Make the base param of `parse` keyword-only", ["minor"]),
@@ -246,6 +247,7 @@ def test_a_break_that_the_pr_announces_is_a_minor(changes, title, severities):
     base = {
         "a.py": "def parse(text, base=10): ...",
         "b.py": "import a\na.parse('1')",
+        "c.py": "class LineReader: ...\ndef parse_all(): ...\ndef parse_one(): ...",
         "package.json": '{"name": "p", "main": "index.js"}',
         "index.js": "export function parse() {}\nexport function show() {}",
     }

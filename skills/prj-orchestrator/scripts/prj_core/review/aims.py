@@ -56,9 +56,10 @@ class Aims:
         """Whether the PR's text mentions any of these names."""
         return any(len(name) >= _FEWEST_LETTERS and name.lower() in self._vocabulary for name in names)
 
-    def announces_removal(self, names: Iterable[str]) -> bool:
-        """Whether the PR speaks of one of these at all. Nobody names a thing and then removes it by accident."""
-        return self._says("", names)
+    def announces_removal(self, names: Sequence[str]) -> bool:
+        """Whether the PR names one of these. A name that may be an ordinary word needs a sentence about removing it."""
+        identifiers = [name for name in names if re.search(r"\w_\w|[a-z][A-Z]", name)]
+        return self._says("", identifiers) or self._says(rf"{REMOVAL.pattern}|\b(?:renam|breaking)", names)
 
     def announces_signature(self, function: str) -> bool:
         """Whether one sentence speaks of this function and of parameters."""

@@ -97,7 +97,7 @@ def _try_without_the_change(
 
 def judge(needing: Sequence[str], coverage: Coverage) -> Proof:
     """Returns the level of proof. `needing` are the tests that pass with the PR, and not on the base."""
-    shown = f"{code(short_name(needing[0]), 120)} fails without this change" if needing else ""
+    shown = f"{_describe_test(needing[0])} fails without this change" if needing else ""
     if coverage.gaps and coverage.is_complete and not (coverage.has_run or needing):
         return Proof(ProofLevel.UNEXERCISED, "No test runs the changed lines.")
     if coverage.gaps:
@@ -128,21 +128,30 @@ def lack_of_proof(required: str, proof: Proof, found: Sequence[Finding]) -> list
     return [finding(LACKS_PROOF, Severity.BLOCKER, None, None, f"This project asks for {wanted}. {proof.note}")]
 
 
+def _describe_test(name: str) -> str:
+    return "the suite" if name == WHOLE_SUITE else code(short_name(name), 120)
+
+
 def _describe_gap(gap: Gap) -> str:
     return f"in {code(gap.name)} ({gap.file}:{gap.line})" if gap.name else f"at {gap.file}:{gap.line}"
 
 
 def _in_edited_files(tests: PullTests, head: SuiteResult) -> list[str]:
     """Returns the passing tests in edited files, those with added lines first, since only some may be run."""
+    if head.passed == [WHOLE_SUITE]:  # a runner that names no test can only be run whole
+        return [WHOLE_SUITE] if any(edit.added for edit in tests.edits.tests) else []
     edits = [edit for edit in tests.edits.tests if edit.added and edit.old]
     if not edits:
         return []
     is_in_an_edit = cache(lambda short: any(short in edit.new for edit in edits))
     touched = {name for edit in edits for name in _tests_that_gain_lines(edit)}
-    # Skip tests of the same name in files that the PR does not edit.
-    others = set(tests.base_source.files).difference(edit.path for edit in edits)
-    found = [name for name in head.passed if name != WHOLE_SUITE and is_in_an_edit(short_name(name))]
-    found = [name for name in found if file_named_by(name) not in others]
+    files, edited = set(tests.base_source.files), {edit.path for edit in edits}
+
+    def is_edited(name: str) -> bool:
+        """Goes by the file if the id has one, since a file does not spell the names of the tests that it inherits."""
+        return file in edited if (file := file_named_by(name)) in files else is_in_an_edit(short_name(name))
+
+    found = [name for name in head.passed if name != WHOLE_SUITE and is_edited(name)]
     return sorted(found, key=lambda name: short_name(name) not in touched)
 
 
@@ -167,7 +176,7 @@ def _without_the_change(tests: PullTests, names: Sequence[str]) -> SuiteResult |
     files |= dict(_with_later_tests(tests.edits.code))
     # Some runners go by file, as they run nothing at all when one of the named tests cannot be collected.
     wanted = dict.fromkeys(name.partition("::")[0] if selects_by_file(tests.runner) else name for name in names)
-    selection = sorted(list(wanted)[:_MOST_SELECTED])
+    selection = [] if WHOLE_SUITE in names else sorted(list(wanted)[:_MOST_SELECTED])
     if not files:
         return tests.base(1, selection) if set(names) & set(tests.base(0).failed) else None
     without = tests.mixed(change.base, files, selection)
