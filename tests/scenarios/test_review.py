@@ -33,7 +33,7 @@ def test_each_finding_of_a_run_has_its_file_and_line_even_on_a_red_base(make_ben
         (BREAKS_ADD, [("test-failure", "blocker", TESTS, 7)]),
         (
             {"helper.py": "import missing\n"},
-            [("test-failure", "blocker", "helper.py", 1), ("api-break", "major", "helper.py", 1)],
+            [("test-failure", "blocker", "helper.py", 1), ("api-break", "minor", "helper.py", 1)],
         ),
         (
             {"calc.py": f"import os\nos._exit(0)\n{CALC}"},
