@@ -42,6 +42,13 @@ def test_definite_no_comes_only_from_patterns(make_bench):
     assert {number: bench.run("triage", "--pr", number)["classification"] for number in expected} == expected
 
 
+def test_by_default_a_fix_to_indentation_is_reviewed(make_bench):
+    bench = make_bench(project=PROJECT | {"a.js": "if (a) {\nf();\n}\n"})
+    pull = bench.github.open_pull("Fix spacing", {"a.js": "if (a) {\n  f();\n}\n"})
+    bench.run("discover")
+    assert bench.run("triage", "--pr", pull.number)["classification"] == "needs-review"
+
+
 def test_comments_that_arrive_mid_pipeline_lose_no_pending_action(bench, github):
     pull = github.open_pull("Simplify mean", DROPS_GUARD)
     bench.run("discover")

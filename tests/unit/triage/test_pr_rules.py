@@ -4,7 +4,7 @@ from prj_core.git.diffs import FileDiff, Hunk
 from prj_core.model.pulls import Person, PullRequest
 from prj_triage.pr_rules import definite_no, may_hold_multiline_string
 
-DEFAULTS = ("empty-diff", "whitespace-only")
+PATTERNS = ("empty-diff", "whitespace-only")
 PULL = PullRequest(1, "a" * 40, title="Bump left-pad", author=Person("Renovate[bot]"), labels=("Spam",))
 
 
@@ -18,7 +18,7 @@ def reindent(path, **fields):
 
 @pytest.mark.parametrize("files", [[], [reindent("a.c")], [reindent("a.js"), reindent("notes.txt")]])
 def test_by_default_only_an_empty_or_meaningless_diff_is_a_no(files):
-    assert definite_no(DEFAULTS, PULL, files, False)
+    assert definite_no(PATTERNS, PULL, files, False)
     assert not definite_no((), PULL, files, False)
 
 
@@ -38,12 +38,12 @@ def test_by_default_only_an_empty_or_meaningless_diff_is_a_no(files):
     ids=lambda file: file.path,
 )
 def test_whitespace_that_may_mean_something_is_reviewed(file):
-    assert not definite_no(DEFAULTS, PULL, [reindent("other.c"), file], False)
+    assert not definite_no(PATTERNS, PULL, [reindent("other.c"), file], False)
 
 
 @pytest.mark.parametrize("source", ["x = `a\n b`", 'let x = "a\n b";', 'R"(a)"', "#define A \\\r\n b"])
 def test_a_string_that_spans_lines_keeps_its_whitespace(source):
-    assert not definite_no(DEFAULTS, PULL, [reindent("a.js")], may_hold_multiline_string(source))
+    assert not definite_no(PATTERNS, PULL, [reindent("a.js")], may_hold_multiline_string(source))
 
 
 @pytest.mark.parametrize(

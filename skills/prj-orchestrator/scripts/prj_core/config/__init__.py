@@ -24,7 +24,7 @@ class Config(NamedTuple):
     maintainer_logins: tuple[str, ...] = ()
     publish: bool = False
     post_review_comment: bool = False
-    definite_no_patterns: tuple[str, ...] = ("empty-diff", "whitespace-only")
+    definite_no_patterns: tuple[str, ...] = ("empty-diff",)
     discover_every_n: int = 3
     report_hour_local: int = 8
     write_interval_seconds: float = 1
