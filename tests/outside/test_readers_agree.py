@@ -1,6 +1,7 @@
 """We read tox's settings and uv's lock ourselves. These hold our readings to the tools' own."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from packaging.requirements import Requirement
 from prj_core.formats.source import Source
 from prj_core.languages.python.install.locks import pins
 from prj_core.languages.python.tasks import tox
+from prj_core.languages.python.tasks.session import TAKES_A_VALUE
 from support import tools
 from support.registry import zipped
 
@@ -105,3 +107,13 @@ def test_uv_exports_the_versions_that_we_pin(tmp_path):
     assert for_python(ours, "3.12") == for_python(theirs, "3.12") == {"split-one==2.0", "inner==3.0", "helper==0.5"}
     # A pin installs nothing, so ours may also name a package that this Python does not need.
     assert for_python(ours, "3.10") - {"inner==3.0"} == for_python(theirs, "3.10")
+
+
+def test_we_know_which_options_of_uv_run_take_a_value(tmp_path):
+    usage = said_by(tmp_path, tools.need("uv"), "run", "--help")
+    options = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)( <)?", usage, re.M)
+    theirs = {name: bool(value) for *names, value in options for name in names if name}
+    assert len(theirs) > 50
+    # pip's --no-binary takes a value, and a call for help runs nothing.
+    unlike = {name for name, has_one in theirs.items() if bool(TAKES_A_VALUE.fullmatch(name)) != has_one}
+    assert unlike == {"--no-binary", "-h", "--help"}

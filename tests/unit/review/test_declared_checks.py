@@ -44,6 +44,8 @@ ENFORCED = {
     "a list of events": ci("python -m flake8", on="[push, pull_request]"),
     "its paths": ci("flake8", on="{pull_request: {paths: ['**.py'], branches: [main]}}"),
     "a wrapper": ci("uv run --group lint --frozen flake8"),
+    "a wrapper's values": ci("uv run --env-file .env -w helper --index=mirror --offline -m flake8"),
+    "another wrapper's switch": ci("env -i time -p flake8"),
     "or exit": ci("flake8 || exit 1"),
     "not a draft": ci("flake8", job="if: ${{ always() && github.event_name != 'schedule' }}"),
     "pre-commit": ci("pre-commit run --color always -a") | hooks(),

@@ -65,6 +65,7 @@ def test_steps_are_sorted_and_those_that_we_go_without_are_named():
         ("uv sync --all-groups --extra cli", {"group dev", "group slow", "extra cli"}),
         ("uv sync --no-dev --all-extras", {"extra *"}),
         ("uv run --with d --no-dev ./prepare --extra e", {"package d"}),
+        ("uv run --env-file .env -w d --no-dev --extra cli ./prepare", {"package d", "extra cli"}),
         ("poetry install --no-root --without slow", {"group dev", "no-install"}),
         ("python -m pip install -U pip '.[cli]' 'fw==${{ matrix.v }}'", {"package .[cli]", "package fw==2"}),
         ("if [ -f pins.txt ]; then pip install -r pins.txt; fi", {"file pins.txt"}),

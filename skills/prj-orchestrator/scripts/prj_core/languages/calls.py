@@ -15,7 +15,7 @@ from ..formats.workflows import Job
 from . import pre_commit
 from .ci_steps import CiStep, Occasion
 from .registry import ECOSYSTEMS, in_any_language
-from .tasks import Hook, ProgramCall, option_values
+from .tasks import Hook, ProgramCall, Tasks, option_values
 
 FOR_CHECKING = re.compile(
     r"lint|check|style|typ(?:e|ing)|format|fmt|prettier|vet|clippy|mypy|flake8|ruff|black|isort|tsc|biome|pyright"
@@ -23,7 +23,6 @@ FOR_CHECKING = re.compile(
 ONLY_ASKS = re.compile(r" --(?:version|help)$")  # such a call runs no task, not even the default one
 _INTERPRETER = re.compile(r"(?:ba|z)?sh|node|tsx|python[\d.]*|ruby|perl|php")
 _WRAPPER = re.compile(rf"(?:\w+=\S*|env|time|exec|xargs|{in_any_language(lambda each: each.tasks.wrappers).pattern}) ")
-_WRAPPER_OPTIONS = re.compile(r"--(?:with|from|spec|package|python|extra|(?:only-|no-)?group|with-requirements)|-p")
 _COMPARES_TREE = re.compile(r"git diff.* --(?:exit-code|quiet)")
 _DEEPEST, _MOST_STEPS = 8, 5000
 # The command that each action stands for, with the defaults of its inputs.
@@ -137,10 +136,11 @@ def unwrapped(call: ProgramCall) -> ProgramCall:
     while wrapper := _WRAPPER.match(" ".join(word.replace(" ", "_") for word in words[:6])):
         variables |= dict(re.findall(r"^(\w+)=(.*)", plain(words[0])))
         del words[: wrapper[0].count(" ")]
-        while words and words[0].startswith("-"):
-            if _WRAPPER_OPTIONS.fullmatch(option := words.pop(0)) and words:
-                value = plain(words.pop(0))
-                installs += [value] if option in ("--with", "--from", "--spec") else []
+        owners = (each.tasks for each in ECOSYSTEMS.values() if re.fullmatch(each.tasks.wrappers, wrapper[0].strip()))
+        tasks, options = next(owners, Tasks), []
+        while words and (words[0].startswith("-") or (options and re.fullmatch(tasks.value_options, options[-1]))):
+            options.append(plain(words.pop(0)))
+        installs += option_values(options, *tasks.package_options)
     if words and (pinned := re.fullmatch(r"(?:@[\w-]+/)?([\w-]+)(?:@v?|(?===))(.*)", plain(words[0]))):
         words[0] = pinned[1]
         installs += (

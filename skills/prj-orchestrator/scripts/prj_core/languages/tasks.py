@@ -75,6 +75,8 @@ class Tasks:
     """One revision's tasks."""
 
     wrappers: ClassVar[str] = "(?!)"  # matches a prefix that only starts another program, such as `npx`
+    value_options: ClassVar[str] = "(?!)"  # matches such a wrapper's options that are followed by a value
+    package_options: ClassVar[tuple[str, ...]] = ()  # those whose value is a package to install
     opaque_runners: ClassVar[str] = "(?!)"  # matches a test command that counts only if what it runs is a test
     module_files: ClassVar[tuple[str, ...]] = ()  # the files that may hold a module run by dotted name; {} is its path
     folder_options: ClassVar[tuple[str, ...]] = ()  # the options that run its package managers in another folder

@@ -25,6 +25,7 @@ _NOT_FOR_THE_SCRIPT = ("--", "--if-present", "--workspaces", "-ws", "--silent", 
 
 class NodeTasks(Tasks):
     wrappers = r"cross-env|npx|bunx|(?:npm|pnpm|yarn) (?:exec|dlx)"
+    value_options = "--package|-p"
     folder_options = _IN_A_FOLDER
     hooks: ClassVar = {f"biome-{name}": f"biome {name}" for name in ("check", "ci", "lint", "format")}
 

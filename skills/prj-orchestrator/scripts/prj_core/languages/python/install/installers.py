@@ -14,7 +14,7 @@ from ....formats.shell import plain, split_options
 from ....formats.source import Source
 from ....formats.tables import strings, table
 from ...tasks import ProgramCall, option_values
-from ..tasks.session import Session, installed_by
+from ..tasks.session import TAKES_A_VALUE, WITH, Session, installed_by
 from .names import normal
 from .requirements import groups_of, is_plain, name_of, own_packages
 
@@ -26,18 +26,6 @@ COMMANDS = (
 )
 _NOT_NEEDED = re.compile(
     r"pip|uv|tox.*|nox.*|poetry.*|pdm|hatch|pipx|pipenv|codecov|coveralls|pre-commit|twine|virtualenv"
-)
-_HAS_A_VALUE = (
-    "--with",
-    "--group",
-    "--only-group",
-    "--no-group",
-    "--extra",
-    "--package",
-    "--project",
-    "--directory",
-    "--python",
-    "-p",
 )
 _PROJECT_INSTALL = re.compile(r"uv (?:sync|run)|(?:poetry|pdm|rye) (?:install|sync)")
 
@@ -74,8 +62,9 @@ def _of_a_project(words: Sequence[str], start: str, source: Source) -> Iterator[
     options = split_options(words[2:])
     if words[1] == "run":  # its own options end where the program starts
         pairs = zip(options, ["", *options], strict=False)
-        options = [word for word, _ in takewhile(lambda pair: pair[0][:1] == "-" or pair[1] in _HAS_A_VALUE, pairs)]
-        yield from (f"package {each}" for each in option_values(options, "--with") if is_plain(each))
+        own = takewhile(lambda pair: pair[0].startswith("-") or TAKES_A_VALUE.fullmatch(pair[1]), pairs)
+        options = [word for word, _ in own]
+        yield from (f"package {each}" for each in option_values(options, *WITH) if is_plain(each))
         if "--no-sync" in options:
             return
     start = posixpath.normpath(posixpath.join(start, *option_values(options, "--project", "--directory", "-C")))

@@ -14,13 +14,15 @@ from ....formats.source import Source
 from ...tasks import ProgramCall, Script, TaskList, Tasks, option_values, task_lines
 from . import nox, tox
 from .scripts import hatch_tests, scripts_of
-from .session import Session, installed_by
+from .session import TAKES_A_VALUE, WITH, Session, installed_by
 
 TOX_ENV_NAME = "TOX_ENV_NAME"  # as tox sets it for an environment's commands
 
 
 class PythonTasks(Tasks):
     wrappers = r"uvx|(?:uv|uv tool|poetry|pipenv|pipx|rye) run|(?:\S*/)?python[\d.]*(?: -[IuB])* -I?m"
+    value_options = TAKES_A_VALUE.pattern
+    package_options = (*WITH, "--from", "--spec")
     module_files = ("{}.py", "{}/__main__.py")
     opaque_runners = r"\b(?:tox|nox|hatch)\b"  # `tox -e lint` runs no tests
     actions: ClassVar = {

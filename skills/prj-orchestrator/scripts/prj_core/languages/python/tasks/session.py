@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 from ....formats.shell import split_options
 
 # Other options are assumed to take a value. That errs safely: a value read as a name could fetch a stranger's package.
-_SWITCH = re.compile(
-    r"-[qvUIne]+|--(?:no|ignore|disable|require|all)-(?!binary|group|extra$|.*-package$).*"
-    r"|--(?:upgrade|editable|user|system|pre|quiet|verbose|force|(?:force-)?reinstall|refresh|compile(?:-bytecode)?|dev"
-    r"|break-system-packages|prefer-binary|use-pep517|isolated|strict|exact|frozen|locked|active|native-tls)"
+_SWITCH = (
+    r"-[qvUInems]+|--(?:no|ignore|disable|require|all)-(?!binary|group$|extra$|.*-package$).*"
+    r"|--(?:upgrade|editable|user|system(?:-certs)?|pre|quiet|verbose|force|(?:force-)?reinstall|refresh|(?:only-)?dev"
+    r"|compile(?:-bytecode)?|break-system-packages|prefer-binary|use-pep517|isolated|strict|exact|frozen|locked|active"
+    r"|native-tls|offline|managed-python|module|(?:gui-)?script)"
 )
+TAKES_A_VALUE = re.compile(rf"(?!(?:{_SWITCH})$)(?:-[a-zA-Z]+|--[^=]+)")
+WITH = ("--with", "-w")  # adds a package to a `uv run`
 
 
 @dataclass
@@ -41,5 +44,5 @@ def installed_by(arguments: list[str], session: Session) -> None:
             session.lines.append(f"-{file[file.lastindex or 0]} {spread.pop(0)}")
         elif word.startswith("-r") or not word.startswith("-"):
             session.lines.append(word)
-        elif spread and not (_SWITCH.fullmatch(word) or spread[0].startswith("-")):
+        elif spread and TAKES_A_VALUE.fullmatch(word) and not spread[0].startswith("-"):
             del spread[0]
