@@ -34,10 +34,10 @@ def installed_by(arguments: list[str], session: Session) -> None:
     spread = split_options(arguments)
     while spread:
         word = spread.pop(0)
-        if word in ("--group", "--with", "--only-group", "-G", "--extra", "--extras", "-E") and spread:
-            (session.extras if "xtra" in word or word == "-E" else session.groups).extend(
-                re.split(r"[, ]+", spread.pop(0))
-            )
+        if option := re.fullmatch(r"(--extras?|-E)|--(?:group|with|only-group)|-d?G(.*)", word):
+            names = re.findall(r"[^, ]+", option[2] or (spread.pop(0) if spread else ""))
+            session.extras += ["*"] if ":all" in names else []  # PDM's name for every extra
+            (session.extras if option[1] else session.groups).extend(name for name in names if name != ":all")
         elif word == "--all-extras":
             session.extras.append("*")
         elif (file := re.fullmatch(r"-[qvU]*([rc])|--(r)equirements?|--(c)onstraints?", word)) and spread:
