@@ -540,3 +540,7 @@ def test_a_case_that_is_named_by_a_path_is_rerun_with_the_other_cases_of_its_tes
 )
 def test_with_no_lock_file_the_scripts_tell_the_manager(scripts, needs):
     assert recipe(NODE_CODE | package(scripts=scripts)).needs[0] == needs
+
+
+def test_a_job_that_calls_hatchs_own_test_command_is_followed():
+    assert recipe(PROJECT | job("hatch test --cover")).follows_ci

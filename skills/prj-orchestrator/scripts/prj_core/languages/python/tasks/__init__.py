@@ -53,10 +53,10 @@ class PythonTasks(Tasks):
         # Hatch picks from its matrix with words such as `+py=3.12`.
         rest = list(dropwhile(lambda word: word.startswith("+"), call.words[2 if is_run else 1 :]))
         lines = scripts_of(self.source, program).get("".join(rest[:1]), [])
-        if not (lines or is_run):
-            return None  # one of the program's own commands, such as `pdm install`
+        if program == "pdm" and not (lines or is_run):
+            return None  # one of PDM's own commands, such as `install`
         lines = [" ".join([*lines, *rest[1:]])] if len(lines) == 1 else lines  # one command is given the arguments
-        return task_lines(lines or [re.sub(r"^[\w.-]+:", "", " ".join(rest))], call)
+        return task_lines(lines or ([re.sub(r"^[\w.-]+:", "", " ".join(rest))] if is_run else []), call)
 
     def installed_by(self, script: str) -> list[str]:
         session = Session("")
