@@ -85,6 +85,12 @@ def test_a_tool_with_no_pinned_release_blocks_only_if_the_base_passes_it(make_pr
     assert places(rows) == [(severity, "src/calc/new.py", 1)]
 
 
+@pytest.mark.parametrize(("on_the_base", "rows"), [("", [("minor", "src/calc/new.py", 1)]), ("import sys\n", [])])
+def test_a_tool_that_only_has_settings_counts_only_if_the_base_passes_it(make_project, on_the_base, rows):
+    files = {CODE: on_the_base, "ruff.toml": "[lint]\nselect = ['F']\n"}
+    assert places(checked(make_project(PYTHON | files), {"src/calc/new.py": "import os\n"})[0]) == rows
+
+
 def test_a_tool_that_cannot_be_had_is_nobodys_fault(make_project, registry):
     bench = make_project(PYTHON | ruff_hooks("0.0.999") | workflow("pre-commit run --all-files"))
     registry.is_down = True

@@ -205,6 +205,8 @@ def _judge(tests: PullTests, planned: Planned) -> Judged:
     if not any(check.spans_files or each.file in present for each in head.complaints):
         return Judged(planned, CheckRun(checker.name, head.version))
     before = _on_the_base(tests, planned, present) or head._replace(complaints=[])
+    if not check.call.words and _has_errors(before):
+        raise NotRun("nothing in the project calls it, and the base does not pass it")
     if before.version != head.version:
         if not check.is_enforced:
             raise NotRun("this PR changes its release")
