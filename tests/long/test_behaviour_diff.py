@@ -159,6 +159,23 @@ def test_the_call_can_be_pasted_and_shows_what_a_copy_loses(bench, tmp_path):
     assert pasted.stdout.strip() == found["on_base"] != found["on_head"]
 
 
+def test_a_crash_in_repr_is_shown_once_as_a_call_of_repr_with_a_test_that_tells_the_sides_apart(bench, tmp_path):
+    edit = (
+        "    def add(",
+        '    def __repr__(self):\n        return f"<{self.owner}: {self._items[0]}>"\n\n    def add(',
+    )
+    _, found = reviewed(bench, *edit)
+    (crash,) = [each for each in found if each["on_head"].startswith("IndexError")]
+    assert crash["call"].split("\n")[-1].startswith(("repr(", "str(", "f'{"))
+    (tmp_path / "test_it.py").write_text(crash["detail"].removeprefix("```python").removesuffix("```"))
+
+    def exit_code_with(text):
+        (tmp_path / "shop.py").write_text(text)
+        return subprocess.run([sys.executable, "-B", "-m", "pytest"], cwd=tmp_path, capture_output=True).returncode
+
+    assert (exit_code_with(TEXT), exit_code_with(TEXT.replace(*edit))) == (0, 1)
+
+
 def test_an_iterator_is_tried_for_a_list_and_blocks_nothing(bench):
     pull, (found,) = reviewed(bench, "    items = list(items)\n", "")
     assert "chunks(iter(" in found["call"] and found["on_head"].startswith("TypeError")

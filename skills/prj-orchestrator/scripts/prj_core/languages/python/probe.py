@@ -60,12 +60,18 @@ class PythonProber(Prober):
     def test_for(self, call: str, wanted: CallOutcome) -> str:
         setup, _, expression = call.rpartition("\n")
         value = parse(wanted.text)
-        is_literal = value and not any(isinstance(node, ast.Name | ast.Attribute) for node in ast.walk(value))
-        check = f"assert {expression} == {wanted.text}" if is_literal else f"{expression}  # must not raise"
+        is_exact = value and "…" not in wanted.text and all(map(_is_shown_exactly, ast.walk(value)))
+        check = f"assert {expression} == {wanted.text}" if is_exact else f"{expression}  # must not raise"
         imports = [line for line in setup.split("\n") if line.startswith(("import ", "from "))]
         body = "\n".join([*(line for line in setup.split("\n") if line and line not in imports), check])
         name = "_".join(re.findall(r"[a-z0-9]+", expression.partition("(")[0].lower())[-2:]) or "call"
         return "\n".join(imports) + f"\n\n\ndef test_{name}_does_not_crash():\n{textwrap.indent(body, '    ')}\n"
+
+
+def _is_shown_exactly(node: ast.AST) -> bool:
+    """False for a name, which the test could not import, and for a fraction, which was rounded."""
+    is_a_fraction = isinstance(node, ast.Constant) and isinstance(node.value, float) and not node.value.is_integer()
+    return not (is_a_fraction or isinstance(node, ast.Name | ast.Attribute))
 
 
 def _file(edit: Edit, now: ChangedCode, then: ChangedCode) -> dict[str, Any]:

@@ -158,7 +158,8 @@ def _failure(error: BaseException) -> Outcome:
     with suppress(Exception):
         message = scrubbed(str(error))[:300]
     site = f"{known[-1].tb_frame.f_code.co_filename[len(_ROOT) :]}:{known[-1].tb_lineno}" if is_inside else ""
-    details = {"raised_in": known[-1].tb_frame.f_code.co_name} if is_inside else {}
+    details: dict[str, Any] = {"raised_in": known[-1].tb_frame.f_code.co_name} if is_inside else {}
+    details["is_in_repr"] = any(each.tb_frame.f_code is show.__code__ for each in steps)
     is_accident = is_inside and not is_meant
     return Outcome("raises", type(error).__name__, message, is_accident, not is_inside, details=details, site=site)
 

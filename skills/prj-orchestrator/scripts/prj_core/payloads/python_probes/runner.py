@@ -91,6 +91,11 @@ class PythonRunner(Runner):
     def beginnings(self, call: Call) -> list[Call]:
         return [call._replace(script=script) for script in beginnings(call.script)]
 
+    def printed(self, trial: Trial) -> str:
+        """Adds `repr()` where the call itself returns, and only showing its value raises."""
+        is_in_repr = any(side.details.get("is_in_repr") for side in (trial.base, trial.head))
+        return (self.looking_at(trial.call, " repr(_)") if is_in_repr else trial.call).script
+
     def is_public(self, call: Call) -> bool:
         return not scripts.uses_private_modules(call.script) and self._unlisted.isdisjoint(call.script.split("\n"))
 
