@@ -137,7 +137,8 @@ def unwrapped(call: ProgramCall) -> ProgramCall:
         variables |= dict(re.findall(r"^(\w+)=(.*)", plain(words[0])))
         del words[: wrapper[0].count(" ")]
         owners = (each.tasks for each in ECOSYSTEMS.values() if re.fullmatch(each.tasks.wrappers, wrapper[0].strip()))
-        tasks, options = next(owners, Tasks), []
+        tasks = next(owners, Tasks)
+        options: list[str] = []
         while words and (words[0].startswith("-") or (options and re.fullmatch(tasks.value_options, options[-1]))):
             options.append(plain(words.pop(0)))
         installs += option_values(options, *tasks.package_options)
