@@ -33,6 +33,17 @@ def test_the_working_tree_is_judged_from_any_folder_and_left_as_it_was(bench):
     assert clone.contents() == before and bench.api.calls == []
 
 
+@pytest.mark.parametrize(
+    ("setting", "reason"),
+    [({"setup_command": "false"}, "cannot be installed here"), ({"test_runner": "false"}, "no test passes here")],
+)
+def test_a_base_that_cannot_be_installed_is_told_from_one_whose_tests_fail(make_bench, setting, reason):
+    bench = make_bench(**setting)
+    configured, clone = bench.root, Clone(bench)
+    clone.commit(feature("more"))
+    assert reason in clone.check("--json", "--project-root", configured)["tests"]["why_not_here"]
+
+
 def test_a_rule_that_a_label_may_waive_blocks_only_where_the_labels_are_known(bench, github):
     step = "uses: dangoslen/changelog-enforcer@v3\n      with: {skipLabels: trivial}"
     github.commit({".github/workflows/log.yml": f"on: pull_request\njobs:\n  log:\n    steps:\n    - {step}\n"})

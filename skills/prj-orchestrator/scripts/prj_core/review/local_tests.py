@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..errors import TestsDeferred
 from ..languages import paths
-from ..model.results import WHOLE_SUITE, SuiteResult
+from ..model.results import SETUP, WHOLE_SUITE, SuiteResult
 from ..sandbox.caps import why_stopped
 from ..testing.pull_tests import PullTests
 from ..testing.reruns import Examination, examine, has_broken
@@ -64,7 +64,8 @@ def run_here(tests: PullTests, base_ref: str) -> Local:
             "Run `prj doctor`, mend it, then `prj run --retry-now`.",
             suite,
         )
-        why = f"no test passes here on {base_ref} either" + "".join(f", without {gap}" for gap in before.missing)
+        what = "the project cannot be installed" if SETUP in before.tests else "no test passes"
+        why = f"{what} here on {base_ref} either" + "".join(f", without {gap}" for gap in before.missing)
         return Local(why_not=why, problem=problem, output=before.output)
     if not before.passed:  # the PR fixes the base, or the trouble has gone since that run
         tests.suites.cache.forget_runs_without_a_pass()
