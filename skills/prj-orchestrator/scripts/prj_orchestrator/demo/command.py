@@ -53,6 +53,7 @@ def _run(call: Invocation) -> Result:
         "prj_publish": True,
         "prj_write_interval_seconds": 0,
         "prj_report_hour_local": 0,
+        "prj_definite_no_patterns": ["empty-diff", "whitespace-only"],
         "prj_sandbox": "auto" if has_sandbox else "env",  # `env` confines nothing; the demo runs only our code
     }
     (workspace.root / "_bmad").mkdir(parents=True)
