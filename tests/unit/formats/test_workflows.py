@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from prj_core.formats.expressions import UNKNOWN, holds
@@ -126,3 +128,14 @@ def test_a_check_is_known_by_its_jobs_name():
 
 def test_a_workflow_that_github_cannot_read_has_no_jobs():
     assert jobs_of({"main.yml": "jobs: [\n"}) == jobs_of({"main.yml": "- a list\n"}) == {}
+
+
+@pytest.mark.parametrize("where", ["job", "step"])
+@pytest.mark.parametrize("written", ["${{ matrix.env }}", """${{ fromJSON('{"TOXENV": "docs"}') }}"""])
+def test_one_expression_can_give_all_the_variables(where, written):
+    parts = {"job": {"strategy": {"matrix": {"include": [{"env": {"TOXENV": "docs"}}]}}}, "step": {"run": "tox"}}
+    parts[where]["env"] = written
+    text = json.dumps({"on": "pull_request", "jobs": {"test": parts["job"] | {"steps": [parts["step"]]}}})
+    (step,) = jobs_of({"main.yml": text})["test"].steps
+    assert step.variables == {"TOXENV": "docs"}
+    assert step.own_variables == (step.variables if where == "step" else {})

@@ -39,6 +39,12 @@ def filled(text: str, context: Context) -> str:
     return EXPRESSION.sub(lambda match: _text(evaluate(match[1], context)), text) if "${{" in text else text
 
 
+def resolved(value: Any, context: Context) -> Any:
+    """Evaluates a value that is one whole expression, which may give a list or a table."""
+    whole = EXPRESSION.fullmatch(value.strip()) if isinstance(value, str) else None
+    return evaluate(whole[1], context) if whole else value
+
+
 def evaluate(expression: str, context: Context) -> Any:
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         if len(expression) <= _LONGEST:

@@ -6,7 +6,7 @@ import re
 from itertools import islice, product
 from typing import Any
 
-from .expressions import EXPRESSION, Context, Opaque, evaluate, filled
+from .expressions import Context, Opaque, filled, resolved
 from .tables import Table, items, leaves, table
 
 _MOST_COMBINATIONS = 256  # GitHub's own limit
@@ -23,7 +23,7 @@ _VERSION = re.compile(r"(?<![\d.])(3)(\d{1,2})$|(\d{1,4})(?:\.(\d{1,4}))?")  # t
 def legs_of(job: Table, context: Context) -> list[Table]:
     """Returns the best leg (Linux, stable, newest), followed by each leg that has a value not seen before."""
     legs = sorted(
-        _combinations(_resolved(table(job, "strategy").get("matrix"), context), context),
+        _combinations(resolved(table(job, "strategy").get("matrix"), context), context),
         key=lambda leg: _rank(job, leg, context),
     )
     seen: set[tuple[str, str]] = set()
@@ -44,15 +44,10 @@ def _machine(job: Table, context: Context) -> str:
     return " ".join(filled(label, context) for _, label in leaves(job.get("runs-on")))
 
 
-def _resolved(value: Any, context: Context) -> Any:
-    whole = EXPRESSION.fullmatch(value.strip()) if isinstance(value, str) else None
-    return evaluate(whole[1], context) if whole else value
-
-
 def _combinations(matrix: Any, context: Context) -> list[Table]:
     if isinstance(matrix, Opaque):
         return [{"*": Opaque.UNKNOWN}]
-    axes = {key: items(_resolved(values, context)) or [Opaque.UNKNOWN] for key, values in table(matrix).items()}
+    axes = {key: items(resolved(values, context)) or [Opaque.UNKNOWN] for key, values in table(matrix).items()}
     added, excluded = (list(filter(None, map(table, axes.pop(key, [])))) for key in ("include", "exclude"))
     legs = [dict(zip(axes, values, strict=True)) for values in islice(product(*axes.values()), _MOST_COMBINATIONS)]
     legs = [leg for leg in legs if leg and not any(_fits(leg, row) for row in excluded)]

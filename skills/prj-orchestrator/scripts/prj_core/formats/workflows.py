@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from .expressions import EXPRESSION, UNKNOWN, Context, Opaque, filled, holds
+from .expressions import EXPRESSION, UNKNOWN, Context, Opaque, filled, holds, resolved
 from .matrices import is_on_linux, legs_of
 from .tables import Table, items, strings, table
 from .yaml_data import read_yaml
@@ -237,7 +237,7 @@ def _services(job: Table, context: Context) -> Iterator[Container]:
         if image := filled(_text(table(each), "image") or "".join(strings(each)), context):
             ports = tuple(filled(port, context) for port in strings(table(each).get("ports")))
             options = filled(_text(table(each), "options"), context)
-            yield Container(name, image, _filled_table(table(each, "env"), context), ports, options)
+            yield Container(name, image, _variables(table(each), context), ports, options)
 
 
 def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: int = 0) -> Iterator[Step]:
@@ -269,7 +269,7 @@ def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: i
             version,
             _filled_table(table(step, "with"), context),
             context["env"],
-            _filled_table(table(step, "env"), context),
+            _variables(step, context),
             posixpath.normpath(filled(_text(settings, "working-directory"), context).replace(WORKSPACE, ".")),
             _text(settings, "shell"),
             _may_fail(step),
@@ -284,7 +284,11 @@ def _steps(holder: Table, defaults: Table, outer: Context, read: _Read, depth: i
 
 
 def _with_variables(context: Context, holder: Table) -> Context:
-    return {**context, "env": {**context.get("env", {}), **_filled_table(table(holder, "env"), context)}}
+    return {**context, "env": {**context.get("env", {}), **_variables(holder, context)}}
+
+
+def _variables(holder: Table, context: Context) -> dict[str, str]:
+    return _filled_table(table(resolved(holder.get("env"), context)), context)
 
 
 def _filled_table(values: Table, context: Context) -> dict[str, str]:
