@@ -544,3 +544,11 @@ def test_with_no_lock_file_the_scripts_tell_the_manager(scripts, needs):
 
 def test_a_job_that_calls_hatchs_own_test_command_is_followed():
     assert recipe(PROJECT | job("hatch test --cover")).follows_ci
+
+
+@pytest.mark.parametrize("line", ["playwright-test test/* --runner tape --browser=chromium", "vitest run --browser"])
+def test_a_job_that_asks_for_a_browser_is_not_the_one_followed_however_large_its_matrix(line):
+    manifest = json.dumps({"name": "shop", "scripts": {"test": "node --test", "test:web": line}})
+    files = NODE_CODE | {"package.json": manifest} | job("npm install", "npm test")
+    files |= job("npm install", "npm run test:web", top="strategy: {matrix: {node: [20, 22]}}", name="web", file="web")
+    assert recipe(files).origin[0] == ".github/workflows/ci.yml (job test)"

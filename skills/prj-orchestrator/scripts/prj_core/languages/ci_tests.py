@@ -107,9 +107,11 @@ class TestCalls:
             # `npm test -w shop` is typed at the root, and tests only one package.
             folders = {call.folder for call in inner if self.as_test(call)} or {call.folder for call in inner}
             start = folders.pop() if len(folders) == 1 else command.folder
-            for call in (*([] if is_explained else [ProgramCall(words=command.words, folder=start)]), *inner):
-                if found := self.as_test(call):
-                    yield replace(found, start=None if UNKNOWN in start else start.removesuffix("."))
+            tests = list(filter(None, map(self.as_test, inner)))
+            if not is_explained and (typed := self.as_test(ProgramCall(words=command.words, folder=start))):
+                is_all_in_a_browser = {each.needs for each in tests} == {BROWSER}
+                tests.insert(0, replace(typed, needs=BROWSER) if is_all_in_a_browser else typed)
+            yield from (replace(each, start=None if UNKNOWN in start else start.removesuffix(".")) for each in tests)
 
     def as_test(self, call: ProgramCall) -> TestCall | None:
         line, words = " ".join(call.words), [plain(word) for word in call.words]
