@@ -128,6 +128,14 @@ def test_a_red_test_may_be_renamed_or_moved_under_any_flags(make_bench):
         bench.github.close(pull)
 
 
+def test_a_rewritten_red_test_is_blamed_only_if_its_old_version_fails_differently_too(make_bench):
+    bench = make_bench(project=SHOP_PROJECT | {"tests/test_shop.py": TEST + RED})
+    rewritten = {"tests/test_shop.py": TEST + RED.replace("total([]) == 1", "1 == total([])")}
+    harmless = {"shop.py": SHOP.replace("sum(prices)", "sum(list(prices))")}
+    crashes = {"shop.py": SHOP.replace("sum(prices)", "prices[0] + sum(prices[1:])")}
+    assert review_changes(bench, rewritten, rewritten | harmless, rewritten | crashes) == [WITHHELD, WITHHELD, FAILS]
+
+
 def test_a_new_test_for_another_platform_is_no_finding(make_bench):
     bench = make_bench(project=SHOP_PROJECT)
     new = '\n\n@pytest.mark.skipif(\n    sys.platform != "win32", reason="Windows"\n)\ndef test_windows():\n    assert total([]) == 0\n'

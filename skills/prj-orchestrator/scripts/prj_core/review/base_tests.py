@@ -100,6 +100,16 @@ def run_base_tests(tests: PullTests, runs: Examination, places: Attribution) -> 
     return BaseTests(found, list(dict.fromkeys([*lost, *unsettled])))
 
 
+def differ_only_as_rewritten(tests: PullTests, runs: Examination) -> list[str]:
+    """Returns the red tests that fail in a new way with the PR, but not when the base's version of them is run."""
+    base, names = runs.base[0], runs.tests[Fate.FAILS_DIFFERENTLY]
+    if not (files := dict(_as_the_base_has_them(tests, base)) if names else {}):
+        return []
+    result = tests.mixed(tests.merged, files, names if len(names) <= _MOST_SELECTED else ())
+    worse = [name for name in result.failed if failure_of(result, name).is_worse_than(failure_of(base, name))]
+    return [name for name in names if name not in worse]
+
+
 def _as_the_base_has_them(tests: PullTests, base_run: SuiteResult) -> Iterator[tuple[str, bytes | None]]:
     base, merged = tests.base_source, tests.merged_source
     for file in tests.files:

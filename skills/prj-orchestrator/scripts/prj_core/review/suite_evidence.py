@@ -25,7 +25,7 @@ from ..testing.suite_facts import LocalRuns, files_seen_by
 from ..testing.tallies import Attribution
 from ..text import code, cut, some_of
 from . import suite_findings
-from .base_tests import BaseTests, run_base_tests
+from .base_tests import BaseTests, differ_only_as_rewritten, run_base_tests
 from .case import Case
 from .loading import check_loading
 from .local_tests import Local, Ran, RepositoryProblem, run_here
@@ -162,6 +162,9 @@ class _Judgement:
             runs.tests[fate] = [
                 name for name in runs.tests[fate] if not self._is_run_by_mistake(tests, local.places.suite_of(name))
             ]
+        for name in differ_only_as_rewritten(tests, runs):
+            runs.tests[Fate.FAILS_DIFFERENTLY].remove(name)
+            runs.tests[Fate.UNSETTLED].append(name)
         not_the_prs = self._failures_of_our_sandbox(tests, runs, local)
         blamed = [name for name in runs.blamed if name not in not_the_prs]
         part = _Part(tests, here, local, blamed, not_the_prs)
