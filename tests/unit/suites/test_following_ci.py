@@ -9,6 +9,7 @@ import pytest
 from prj_core.environments.build_logs import CANNOT_BUILD
 from prj_core.environments.recipe_selection import Trial, choose
 from prj_core.formats.source import Source
+from prj_core.languages import ci_tests
 from prj_core.languages.ci_steps import ANY_PR
 from prj_core.languages.places import ROOT
 from prj_core.languages.python.install.requirements import Requirements, setup_argument
@@ -552,3 +553,13 @@ def test_a_job_that_asks_for_a_browser_is_not_the_one_followed_however_large_its
     files = NODE_CODE | {"package.json": manifest} | job("npm install", "npm test")
     files |= job("npm install", "npm run test:web", top="strategy: {matrix: {node: [20, 22]}}", name="web", file="web")
     assert recipe(files).origin[0] == ".github/workflows/ci.yml (job test)"
+
+
+@pytest.mark.parametrize(
+    ("line", "paths"),
+    [("npm test", ()), ("make test", ()), ("go test", ()), ("npm test test", ("test",)), ("mocha test", ("test",))],
+)
+def test_a_subcommand_is_not_the_folder_of_the_same_name(line, paths):
+    files = {"test/a.js": ""} | job(line)
+    (found,) = ci_tests.test_jobs_of(Source.of_texts(files, files.get))
+    assert [call.paths for call in found.calls] == [paths]

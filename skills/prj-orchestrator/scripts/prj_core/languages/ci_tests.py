@@ -115,8 +115,6 @@ class TestCalls:
 
     def as_test(self, call: ProgramCall) -> TestCall | None:
         line, words = " ".join(call.words), [plain(word) for word in call.words]
-        given = (posixpath.normpath(f"{call.folder}/{word.rpartition('=')[2].partition('::')[0]}") for word in words)
-        named = tuple(path for path in given if path not in (".", call.folder) and self._holds(path))
         in_a_browser = next((each for each in LANGUAGES if re.search(each.browser_test_commands, line)), None)
         testing = (each for each in LANGUAGES if re.search(f"{each.test_commands}|{each.other_test_commands}", line))
         language = in_a_browser or next(testing, None)
@@ -126,6 +124,11 @@ class TestCalls:
         may_be = _MAY_BE_A_TEST.match(line[:300]) and not (_NOT_A_RUN.search(line) or INSTALLS.match(line))
         if _NO_TEST.search(line) or not (is_known or (may_be and self._should_guess)):
             return None
+        command = re.search(language.test_commands, line) if language else _ANY_RUNNER.search(line)
+        if command and (subcommand := command[0].split()[-1]) in words:  # `npm test` does not name the folder test/
+            words.remove(subcommand)
+        given = (posixpath.normpath(f"{call.folder}/{word.rpartition('=')[2].partition('::')[0]}") for word in words)
+        named = tuple(path for path in given if path not in (".", call.folder) and self._holds(path))
         option = selects[selects.lastindex or 0] if (selects := _SELECTS.search(line)) else ""
         folder = None if UNKNOWN in call.folder else call.folder.removesuffix(".")
         is_code = [path for path in named if path not in self._source.files or paths.is_test(path)]
