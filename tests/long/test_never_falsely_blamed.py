@@ -136,6 +136,13 @@ def test_a_rewritten_red_test_is_blamed_only_if_its_old_version_fails_differentl
     assert review_changes(bench, rewritten, rewritten | harmless, rewritten | crashes) == [WITHHELD, WITHHELD, FAILS]
 
 
+def test_a_failing_doctest_is_located_in_its_document_and_not_in_the_prs_first_file(make_bench):
+    guide = {"docs/use.rst": ">>> from shop import total\n>>> total([])\n0\n"}
+    bench = make_bench(project=SHOP_PROJECT | guide | {"pytest.ini": "[pytest]\naddopts = --doctest-glob=*.rst\n"})
+    assert review_changes(bench, {"shop.py": SHOP.replace("sum(prices)", "sum(prices) or None")}) == [FAILS]
+    assert [each["file"] for each in fields_of(bench, 1)["findings"]] == ["docs/use.rst"]
+
+
 def test_a_new_test_for_another_platform_is_no_finding(make_bench):
     bench = make_bench(project=SHOP_PROJECT)
     new = '\n\n@pytest.mark.skipif(\n    sys.platform != "win32", reason="Windows"\n)\ndef test_windows():\n    assert total([]) == 0\n'

@@ -26,6 +26,9 @@ def locate_test(mirror: Mirror, change: Change, name: str) -> tuple[str | None, 
     def exists(path: str) -> bool:
         return bool(mirror.resolve([f"{change.merge.tree}:{path}"]))
 
+    document = name.partition("::")[0]  # a doctest's id starts with its document
+    if paths.is_documentation(document) and exists(document):
+        return document, 1
     file = file_named_by(name, exists)
     if file == plain:
         return file, 1
