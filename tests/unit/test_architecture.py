@@ -1,6 +1,7 @@
 """The shape that the architecture page describes."""
 
 import ast
+import re
 import shutil
 import subprocess
 import sys
@@ -212,3 +213,9 @@ def test_a_languages_suffixes_are_named_only_in_its_folder():
         if any(isinstance(node, ast.Constant) and node.value in suffixes for node in ast.walk(tree))
     }
     assert naming == set()
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Python before 3.11.5, as on Debian 12, matches `(?:x)*+` wrongly. `(?>(?:x)*)` means the same, and works."""
+    texts = (node.value for _, tree in MODULES for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    assert [text for text in map(str, texts) if re.search(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+", text)] == []

@@ -72,7 +72,7 @@ def statements(code: str, printed: Printed, suffix: str) -> list[Statement]:
 
 def is_text(argument: str) -> bool:
     """Whether it is one string literal, with nothing interpolated."""
-    return bool(re.fullmatch(r"""(["'`])(?:\\.|(?!\1)[^\\])*+\1""", argument, re.S)) and "${" not in argument
+    return bool(re.fullmatch(r"""(["'`])(?>(?:\\.|(?!\1)[^\\])*)\1""", argument, re.S)) and "${" not in argument
 
 
 def in_place(statement: Statement, line: str) -> str:

@@ -30,7 +30,7 @@ _DEPENDS_ON_THE_MACHINE = re.compile(
     r"\b(?:now|today|utcnow|time|Date|date(?:time)?|rand\w*|uuid\w*|environ|env|getenv|getcwd|cwd|platform|version)\b"
 )
 # A string, a number or a word in a printed value.
-_TOKEN = re.compile(r"""b?"(?:\\.|[^"\\])*+"|b?'(?:\\.|[^'\\])*+'|-?\d[\d_]*+(?:\.\d+)?(?:e[-+]?\d+)?|\w+:?""")
+_TOKEN = re.compile(r"""b?"(?>(?:\\.|[^"\\])*)"|b?'(?>(?:\\.|[^'\\])*)'|-?\d[\d_]*+(?:\.\d+)?(?:e[-+]?\d+)?|\w+:?""")
 _NOTHING = ("None", "undefined")
 _WORDS_OF_DATA = {*_NOTHING, "True", "False", "true", "false", "null", "NaN", "nan", "inf", "Infinity"}
 

@@ -25,7 +25,7 @@ _CUE = re.compile(
     re.I,
 )
 # The text inside brackets, with up to two more levels of brackets.
-_NESTED = r"(?:[^()\[\]{}\n]|[(\[{](?:[^()\[\]{}\n]|[(\[{][^()\[\]{}\n]{0,200}+[)\]}]){0,200}+[)\]}]){0,300}+"
+_NESTED = r"(?>(?:[^()\[\]{}\n]|[(\[{](?>(?:[^()\[\]{}\n]|[(\[{][^()\[\]{}\n]{0,200}+[)\]}]){0,200})[)\]}]){0,300})"
 _ENDS = (  # what may follow a bare number or keyword, so that "3 items" is not read as the value 3
     r"(?=[ *_]{0,3}(?:$|[,;:!?()—–-]|\.(?!\d)|(?:but|and|instead|not|rather|here|there|for|when|while|since|because|as|on|in"
     r"|with|like|now|got|again|too|if|so|which|where|though|however|expected|should|actual|want|is|was|after|from|yet)\b))"
@@ -40,7 +40,7 @@ _IS_EXPECTED = re.compile(  # a value followed by "is expected" or the like
     rf"(?:`([^`\n]{{1,300}})`|(?<![\w.])({_PLAIN})) (?:is|was|would be) (?:expected|correct|right)\b"
 )
 _HEADING = re.compile(rf"^[#* ]{{0,9}}((?:expected|actual)(?: {_NOUN})?)[*: ]{{0,9}}\n\s{{0,9}}", re.I | re.M)
-_SENTENCE = re.compile(r"(?:`[^`\n]{1,300}`|[^.!?;\n]|[.!?;](?!\s|$))++")
+_SENTENCE = re.compile(r"(?>(?:`[^`\n]{1,300}`|[^.!?;\n]|[.!?;](?!\s|$))+)")
 _CALL = re.compile(
     r"`((?:await |new )?[A-Za-z_][\w.:]{0,80}\([^`\n]{1,200})`" + rf"|(?<![\w.`])([A-Za-z_][\w.]{{0,80}}\({_NESTED}\))"
 )
