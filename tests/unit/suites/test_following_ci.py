@@ -563,3 +563,9 @@ def test_a_subcommand_is_not_the_folder_of_the_same_name(line, paths):
     files = {"test/a.js": ""} | job(line)
     (found,) = ci_tests.test_jobs_of(Source.of_texts(files, files.get))
     assert [call.paths for call in found.calls] == [paths]
+
+
+def test_a_browser_option_of_another_program_does_not_make_it_a_javascript_test():
+    files = PROJECT | job("./bundle --browser", "pytest --browser firefox")
+    (found,) = ci_tests.test_jobs_of(Source.of_texts(files, files.get))
+    assert [(call.line, call.language.name) for call in found.calls] == [("pytest --browser firefox", "Python")]

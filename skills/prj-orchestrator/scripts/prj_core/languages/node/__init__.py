@@ -45,7 +45,10 @@ LANGUAGE = Language(
         r"|\b(?:jest|vitest|mocha|node --test)\b"
     ),
     other_test_commands=r"\b(?:ava|jasmine|deno test)\b",
-    browser_test_commands=r"\b(?:playwright test|cypress run|karma start|wdio|testcafe)\b| --browsers?(?:[= ](?!false)|$)",
+    browser_test_commands=(
+        r"\b(?:playwright test|cypress run|karma start|wdio|testcafe)\b"
+        r"|\b(?:vitest|playwright-test)\b.* --browser(?:[= ](?!false)|$)"
+    ),
     fails_on_load=';throw new Error("garbled");',
     rank=2,
 )
