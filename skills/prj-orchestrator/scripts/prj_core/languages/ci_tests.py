@@ -104,10 +104,11 @@ class TestCalls:
             # A general task runner such as tox counts as a test only if it runs one. Other test commands always count.
             callers = " ".join(each.words[0] for call in inner for each in call.via[:-1])
             is_explained = _TASK_RUNNERS.search(line) and _TASK_RUNNERS.search(callers)
+            testing = [(call, test) for call in inner if (test := self.as_test(call))]
             # `npm test -w shop` is typed at the root, and tests only one package.
-            folders = {call.folder for call in inner if self.as_test(call)} or {call.folder for call in inner}
+            folders = {call.folder for call, _ in testing} or {call.folder for call in inner}
             start = folders.pop() if len(folders) == 1 else command.folder
-            tests = list(filter(None, map(self.as_test, inner)))
+            tests = [test for _, test in testing]
             if not is_explained and (typed := self.as_test(ProgramCall(words=command.words, folder=start))):
                 is_all_in_a_browser = {each.needs for each in tests} == {BROWSER}
                 tests.insert(0, replace(typed, needs=BROWSER) if is_all_in_a_browser else typed)

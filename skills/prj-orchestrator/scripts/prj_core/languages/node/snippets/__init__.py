@@ -80,10 +80,8 @@ class NodeSnippets(Snippets):
         for node in walk(root, "comment") if (root := parse(path, source)) else ():
             if text_of(node).startswith("/**"):
                 text = re.sub(r"^[ \t]*\* ?", "", text_of(node)[3:-2], flags=re.M)
-                yield (
-                    line_of(node),
-                    re.sub(r"(?m)^@example.*\n((?>(?:(?!@|```).*\n)+))(?!```)", r"```js\n\1```\n", text),
-                )
+                fenced = re.sub(r"(?m)^@example.*\n((?>(?:(?!@|```).*\n)+))(?!```)", r"```js\n\1```\n", text)
+                yield line_of(node), fenced
 
     def written_test(self, code: str, fence: str, name: str, project: Project) -> Reproduction | None:
         code = _with_real_asserts(textwrap.dedent(code).strip("\n")) + "\n"
