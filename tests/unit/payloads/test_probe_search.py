@@ -14,7 +14,8 @@ from prj_core.payloads.probe_search.values import Constants, Items, Shape, Slot,
 from prj_core.payloads.probe_search.workers import Options, Worker, run_on
 from prj_core.payloads.python_probes.from_tests import places_in, scripts_at
 from prj_core.payloads.python_probes.recorder import Recorder
-from prj_core.payloads.python_probes.slots import Usage, apply, samples_for, slots_in
+from prj_core.payloads.python_probes.slots import apply, samples_for, slots_in
+from prj_core.payloads.python_probes.usage import Usage
 from support.tools import ROOT
 
 QUICK, SLOW, HANGS = Outcome("returns"), Outcome("returns", seconds=0.1), Outcome("hangs", seconds=0.2)
@@ -115,7 +116,7 @@ def test_a_slot_with_many_values_leaves_the_others_their_turn():
 
 
 def test_a_value_that_other_calls_have_often_had_comes_last():
-    assert changes_to([Slot("count", 7)], Constants(), Random(0), {0: 1000})[-1].value == 0
+    assert changes_to([Slot("count", 7)], Constants(), Random(0), {("", 0): 1000})[-1].value == 0
 
 
 def test_a_builtin_that_one_test_passes_by_keyword_is_tried_in_another():

@@ -95,7 +95,7 @@ class Report:
                     return Difference(trial, contrast)
         for view in found.contrast.views[:3] or (RESULT,):
             (trial,) = self._runner.run([self._runner.looking_at(found.trial.call, view)], Options(is_alone=True))
-            if contrast := contrast_of(trial):
+            if (contrast := contrast_of(trial)) and (view != RESULT or contrast.kinds == found.contrast.kinds):
                 return Difference(trial, contrast)
         return None
 

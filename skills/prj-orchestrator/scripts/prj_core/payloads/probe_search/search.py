@@ -36,6 +36,7 @@ class Family(NamedTuple):
     batch_size: int
     is_latent: bool  # the call itself shows no difference
     files: frozenset[str]  # the changed files that it reaches
+    features: frozenset[object]  # the changed lines and the states that it reaches
 
 
 class Search:
@@ -46,7 +47,7 @@ class Search:
         self._uses: Counter[object] = Counter()  # how often each value has been tried
         self._paths: Counter[frozenset[str]] = Counter()
         self._families: deque[Family] = deque()
-        self._turns: Counter[frozenset[str]] = Counter()  # by `Family.files`
+        self._turns: Counter[object] = Counter()  # by `Family.files`, and by each of `Family.features`
         self._off_the_path: list[Trial] = []  # seeds that run no changed line
         self._seeds: Iterator[Seed] = iter(())
         self._follow_ups: deque[Iterator[Seed]] = deque()
@@ -77,24 +78,33 @@ class Search:
             if self._varied >= (self._runner.wanders_for or inf) or self._budget.spent > until or self._is_stale():
                 break
             if self._families and turn % _TURNS_FOR_SEEDS:
-                self._try_a_batch(self._next_family())
+                self._try_a_batch(self._next_family(prefers_rare=turn % _TURNS_FOR_SEEDS == 1))
             elif not (self._try_next_seeds() or self._families):
                 break
         return [each for each in self._found if self._is_caused_by_the_pr(each.trial)]
 
-    def _next_family(self) -> Family:
-        """Takes a family whose files have had the fewest turns, so that code with few tests gets its share."""
-        family = min(self._families, key=lambda each: self._turns[each.files])
+    def _next_family(self, *, prefers_rare: bool) -> Family:
+        """Takes a family whose files have had the fewest turns, so that code with few tests gets its share.
+
+        Among those it takes the next in line or, with `prefers_rare`, the one that reaches what has been tried least.
+        """
+
+        def turns_of(family: Family) -> tuple[int, int]:
+            rarest = min(map(self._turns.__getitem__, family.features), default=0) if prefers_rare else 0
+            return self._turns[family.files], rarest
+
+        family = min(self._families, key=turns_of)
         self._families.remove(family)
-        self._turns[family.files] += 1
+        self._turns.update([family.files, *family.features])
         return family
 
     def _is_caused_by_the_pr(self, trial: Trial) -> bool:
         """False for a crash that comes from missing set-up, or that the base has too on similar input.
 
-        The base's crashes do not excuse one on another type, such as an iterator for a list. That kind never blocks.
+        The base's crashes do not excuse one on a type that can stand in, as an iterator can for a list.
         """
-        is_excused = trial.head.crash in self._base_crashes and trial.call.distance != Distance.OTHER_TYPE
+        can_stand_in = trial.call.distance == Distance.OTHER_TYPE and not trial.call.is_made_up
+        is_excused = trial.head.crash in self._base_crashes and not can_stand_in
         return not (trial.head.crash and (is_excused or trial.head.crash in self._setup_crashes))
 
     def _try_next_seeds(self) -> bool:
@@ -126,6 +136,8 @@ class Search:
                 self._intent.learn(self._with_all_hits(found))
             # A follow-up repeats its seed's arguments, so vary it only if it reaches something new.
             is_of_use = found or (self._is_novel(trial) if seed.depth else trial.path)
+            if seed.is_a_whole_test and not found and trial.base.kind == "returns":
+                trial = trial._replace(call=trial.call._replace(checked=trial.base.text))
             if is_of_use and not _is_invalid_call(trial):
                 self._adopt(trial)
             elif trial.base.kind == "returns":
@@ -211,9 +223,8 @@ class Search:
     def _start_a_family(self, trial: Trial, *, is_latent: bool) -> None:
         if trial.cost < _SLOW_SECONDS:
             size = 40 if trial.cost < 0.005 else 15 if trial.cost < 0.02 else 4
-            self._families.append(
-                Family(self._variations(trial, size, is_latent=is_latent), size, is_latent, trial.head.files)
-            )
+            calls, features = self._variations(trial, size, is_latent=is_latent), {*trial.path, *trial.head.states}
+            self._families.append(Family(calls, size, is_latent, trial.head.files, frozenset(features)))
 
     def _variations(self, trial: Trial, at_a_time: int, *, is_latent: bool) -> Iterator[Call]:
         """Yields calls with one change, the likeliest first, and among them some that combine likely changes."""
@@ -229,13 +240,13 @@ class Search:
             early = likely[: 10 + turn * _SINGLES_BETWEEN]
             edits.insert(turn * (_SINGLES_BETWEEN + 1), random.sample(early, min(len(early), random.choice((2, 2, 3)))))
         for start in range(0, len(edits), at_a_time):
-            self._uses.update(change.value for edit in edits[start : start + at_a_time] for change in edit)
+            self._uses.update(change.use for edit in edits[start : start + at_a_time] for change in edit)
             yield from filter(self._is_new, self._edited(trial.call, edits[start : start + at_a_time]))
 
     def _edited(self, call: Call, edits: Sequence[Sequence[Change]]) -> list[Call]:
         are_made_up = (any(each.is_made_up for each in edit) for edit in edits)
         return [
-            each._replace(unsteady=call.unsteady, is_made_up=call.is_made_up or is_made_up)
+            each._replace(unsteady=call.unsteady, checked=call.checked, is_made_up=call.is_made_up or is_made_up)
             for each, is_made_up in zip(self._runner.edited(call, edits), are_made_up)  # noqa: B905
         ]
 

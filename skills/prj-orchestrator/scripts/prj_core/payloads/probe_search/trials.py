@@ -35,6 +35,7 @@ class Call(NamedTuple):
     structure: Any = None  # what a runner needs to edit the call, if it cannot parse the script
     unsteady: frozenset[str] = frozenset()  # views that differ between two runs of the base, as a clock does
     is_made_up: bool = False  # it has a value that may mean nothing to the code, though its type is right
+    checked: str | None = None  # the result that a test checks on both sides, for the call that this one varies
 
 
 class Seed(NamedTuple):
@@ -138,4 +139,6 @@ def contrast_of(trial: Trial) -> Contrast | None:
         return None
     if before == "returns" and (head.is_accident or after == "hangs"):
         return Contrast(kinds, Gravity.CRASH)
+    if before == "returns" and head.is_misuse and head.hits:  # the script cannot use the result as it did
+        return Contrast(kinds, Gravity.RESULT)
     return Contrast(kinds, Gravity.REFUSAL if "returns" in kinds else Gravity.SLIGHT)

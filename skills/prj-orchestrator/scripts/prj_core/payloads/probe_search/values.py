@@ -17,6 +17,7 @@ _ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1",
 _PIECES = ("", " ", "a", "A", "0", "-1", "1.5", "é", "😀", "\n", ".", "/", "%", "a b", "\\", "\\\\", "'", '"')
 _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)  # a word, a number, or any other single character
 _SPLICES, _BORROWED, _MOST_PAIRED = 60, 20, 5
+_KEPT_WHOLE = 0.3  # the share of crossed texts
 
 
 class Constants(NamedTuple):
@@ -43,6 +44,7 @@ class Offer(NamedTuple):
     replacement: Any
     distance: Distance = Distance.USUAL
     rank: int = 1
+    is_made_up: bool = False  # it may mean nothing to the code
 
 
 class Slot(NamedTuple):
@@ -56,6 +58,7 @@ class Slot(NamedTuple):
     is_guessed: bool = False  # the value may be of a type that does not belong here
     rank: int = 0  # added to that of each change
     is_detail: bool = False  # an option, a key or an item, rather than a whole positional argument
+    role: str = ""  # such as the parameter's name; the same for this argument in other calls
 
 
 class Change(NamedTuple):
@@ -63,6 +66,12 @@ class Change(NamedTuple):
     value: bool | float | str | Items | Offer
     distance: Distance
     rank: int
+    role: str = ""
+
+    @property
+    def use(self) -> object:
+        """What is being tried, whichever call it is tried in."""
+        return self.role, self.value
 
     @property
     def is_made_up(self) -> bool:
@@ -71,7 +80,7 @@ class Change(NamedTuple):
             return self.value.shape is Shape.RECORD
         if isinstance(self.value, str):
             return bool(self.value.strip())
-        return not isinstance(self.value, Offer) and self.value not in (0, 1)
+        return self.value.is_made_up if isinstance(self.value, Offer) else self.value not in (0, 1)
 
 
 def changes_to(
@@ -89,25 +98,27 @@ def changes_to(
     for slot in slots:
         if slot.value in texts and not slot.is_optional:
             at = texts.index(slot.value)
-            found += [Change(slot.place, each, Distance.USUAL, 1) for each in texts[max(0, at - 2) : at]]
-        found += [Change(slot.place, offer, offer.distance, offer.rank + slot.rank) for offer in slot.offers]
+            found += [Change(slot.place, each, Distance.USUAL, 1, slot.role) for each in texts[max(0, at - 2) : at]]
+        found += [Change(slot.place, offer, offer.distance, offer.rank + slot.rank, slot.role) for offer in slot.offers]
         for value, rank in _other_values(slot, constants, neighbours, random):
             if value == slot.value or (slot.is_guessed and rank):
                 continue
             is_guessed = slot.is_guessed or _resizes_a_record(slot.value, value)
             distance = Distance.GUESSED_TYPE if is_guessed else Distance.USUAL
-            found.append(Change(slot.place, value, distance, rank + slot.rank + (1 if slot.is_guessed else 0)))
+            found.append(
+                Change(slot.place, value, distance, rank + slot.rank + (1 if slot.is_guessed else 0), slot.role)
+            )
 
     def lateness(change: Change) -> float:
         return (
             random.random() * float(2**change.rank) * (0.1 if _is_empty(change.value) else 1)
-            + uses.get(change.value, 0) / 8
+            + uses.get(change.use, 0) / 8
         )
 
     turns, order = {slot.place: 0.0 for slot in slots}, {}
     for change in sorted(dict.fromkeys(found), key=lateness):
         turns[change.place] += 2 ** (change.rank / 2)
-        order[change] = turns[change.place] + uses.get(change.value, 0) / 8
+        order[change] = turns[change.place] + uses.get(change.use, 0) / 8
     return sorted(order, key=order.__getitem__)
 
 
@@ -187,10 +198,13 @@ def _spliced(value: str, samples: Sequence[str], constants: Sequence[str], rando
 
 
 def _crossed(value: str, other: str, random: Random) -> str:
-    """The start of one text and the end of another, cut at the same mark so that the join is likely to be valid."""
+    """The start of one text and the end of another, cut at the same mark so that the join is likely to be valid.
+
+    Sometimes both are kept whole, since a parser's state can leak from one line or statement into the next.
+    """
     ours, theirs = (_PIECE.findall(each) for each in random.sample((value, random.choice((value, other, other))), 2))
-    if not (marks := sorted(set(ours) & set(theirs))):
-        return value + other
+    if not (marks := sorted(set(ours) & set(theirs))) or random.random() < _KEPT_WHOLE:
+        return "".join([*ours, random.choice(("", " ", "\n", "\n")), *theirs])
     mark = random.choice([each for each in marks if not each.isalnum()] or marks)
     start, end = (random.choice([at for at, each in enumerate(pieces) if each == mark]) for pieces in (ours, theirs))
     return "".join([*ours[:start], *theirs[end:]])

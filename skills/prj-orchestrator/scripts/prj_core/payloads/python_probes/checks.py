@@ -14,6 +14,7 @@ from .scripts import bound_by, names_in
 
 # A call that checks something, such as `pytest.raises(` or `self.assertEqual(`.
 _EXPECTING = re.compile(r"\b(?:raises|warns|deprecated_call|assert\w+|subTest|catch_warnings)\(")
+_bound_by = cache(bound_by)  # every script looks through the same module
 
 
 @cache
@@ -118,8 +119,8 @@ def _likelihood(node: ast.expr) -> tuple[bool, bool]:
 
 
 def globals_for(module: ast.Module, needed: set[str]) -> list[ast.stmt]:
-    wanted, kept = {"*", *needed}, list[ast.stmt]()
-    while new := [each for each in module.body if each not in kept and bound_by(each) & wanted]:
-        kept += new
+    wanted, kept = {"*", *needed}, set[ast.stmt]()
+    while new := [each for each in module.body if each not in kept and _bound_by(each) & wanted]:
+        kept.update(new)
         wanted = wanted.union(*(names_in(each) for each in new))
     return [each for each in module.body if each in kept]

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
-from functools import partial
+from functools import cache, partial
 from itertools import islice, product
 from typing import Any
 
@@ -25,8 +25,7 @@ _LATER_CHECKS = 2
 
 def scripts_at(path: str, line: int, values: Values, case: str) -> Iterator[tuple[str, range]]:
     """Yields a script for this line and for the next few checks, each with its test's line range."""
-    around = [node for node in ast.walk(module_at(path)) if isinstance(node, ast.FunctionDef) and line in _span(node)]
-    for test in around[:1]:
+    for test in [each for each, lines in _functions_in(path) if line in lines][:1]:
         later = sorted(node.lineno for node in ast.walk(test) if isinstance(node, ast.stmt) and is_check(node))
         targets = [line, *[each for each in later if each > line][:_LATER_CHECKS]]
         # A helper such as `assertRenders` may make the call itself, or only compare what it is given.
@@ -35,6 +34,11 @@ def scripts_at(path: str, line: int, values: Values, case: str) -> Iterator[tupl
             setup, last = _up_to(deepcopy(test.body), target, values, pick)
             if last:
                 yield _whole_script(path, test, setup, last, values, case), _span(test)
+
+
+@cache
+def _functions_in(path: str) -> list[tuple[ast.FunctionDef, range]]:
+    return [(node, _span(node)) for node in ast.walk(module_at(path)) if isinstance(node, ast.FunctionDef)]
 
 
 def _call_of_a_helper(path: str, node: ast.AST) -> ast.expr | None:

@@ -18,7 +18,8 @@ from .objects import Objects
 from .scaling import scaled
 from .seeds import find_seeds, guessed_seeds
 from .shorter import beginnings, shorter
-from .slots import Usage, apply, slots_in
+from .slots import apply, slots_in
+from .usage import Usage
 
 _TIMEOUT = 600  # seconds; a worker stops its own scripts, and the sandbox stops the search
 _REPLAYS, _SECONDS_FOR_A_REPLAY = 3, 0.6

@@ -92,6 +92,28 @@ def arguments_in(node: ast.AST) -> Iterator[ast.expr]:
             yield from arguments_in(child)
 
 
+def literals_in(node: ast.AST) -> Iterator[ast.expr]:
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and isinstance(node.operand, ast.Constant):
+        yield node
+        return
+    if isinstance(node, ast.Constant) and node.value is not ... and not isinstance(node.value, complex):
+        yield node
+    is_display = isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict)
+    is_range = isinstance(node, ast.Call) and ast.unparse(node.func) == "range"
+    if (
+        isinstance(node, ast.expr)
+        and (is_display or is_range)
+        and not isinstance(getattr(node, "ctx", None), ast.Store)
+    ):
+        yield node
+    for name, child in ast.iter_fields(node):
+        is_a_position = name == "slice" and not isinstance(getattr(child, "value", None), str)
+        if name not in ("annotation", "returns") and not is_a_position and not isinstance(node, ast.JoinedStr):
+            for each in child if isinstance(child, list) else [child]:
+                is_docstring = isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)
+                yield from literals_in(each) if isinstance(each, ast.AST) and not is_docstring else ()
+
+
 def uses_private_names(script: str) -> bool:
     """Whether the script uses private names, whose behaviour is free to change. Its own definitions do not count."""
     tree = ast.parse(script)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import ast
-import builtins
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..probe_search.trials import Distance, Seed
+from ..probe_search.trials import Distance
 from ..probe_search.values import Change, Items, Offer, Shape, Slot
-from .scripts import SETS_VARIABLES, arguments_in, calls_in, names_in
+from .scripts import SETS_VARIABLES, arguments_in, calls_in, literals_in
+from .usage import Borrowed, Usage, arguments_of, callee_of
 
 _SAMPLES = {
     "list|Sequence|Iterable|List|Collection": ["[3, 1, 2]", "['b', 'a']"],
@@ -25,7 +24,7 @@ _SAMPLES = {
 # An annotation that our samples may fit: none, `Any`, a type variable, or one naming a sampled type.
 _OPEN_TO_ANY = re.compile(rf"^$|\b(?:Any\w*|object|Hashable|_?[A-Z]{{1,2}}|{'|'.join(_SAMPLES)})\b")
 _INSTEAD_OF_NONE = [Offer(each, Distance.GUESSED_TYPE, 2) for each in ("0", "''", "1", "True")]
-_MOST_LITERALS, _MOST_BORROWED = 40, 8
+_MOST_LITERALS = 40
 
 
 class Span(NamedTuple):
@@ -49,27 +48,8 @@ def samples_for(annotation: str) -> list[tuple[str, bool]]:
     return [(each, False) for each in ("'Two words'", "3", "[3, 1, 2]", "{'a': 1, 'b': 2}", "True")]
 
 
-class Usage:
-    """The arguments that the tests pass to each function, by function name, to try in other calls to it."""
-
-    def __init__(self) -> None:
-        self.keywords: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)  # (name, value) -> rank
-        self.texts: dict[str, dict[str, None]] = defaultdict(dict)
-
-    def note(self, seed: Seed) -> None:
-        """Records the seed's strings and keyword arguments. Keywords from the PR's own tests rank first."""
-        tree = ast.parse(seed.call.script)
-        texts = [each.value for each in _literals(tree) if isinstance(each, ast.Constant) and type(each.value) is str]
-        for call in calls_in(tree):
-            self.texts[_callee(call)].update(dict.fromkeys(texts))
-            for each in call.keywords:
-                if each.arg and names_in(each.value) <= vars(builtins).keys():
-                    rank = 0 if seed.is_from_new_test else 2
-                    self.keywords[_callee(call)].setdefault((each.arg, ast.unparse(each.value)), rank)
-
-
 def slots_in(script: str, options: Iterable[Sequence[Any]], usage: Usage, words: set[str]) -> Iterator[Slot]:
-    """Yields a slot for each literal in the script, and for each optional parameter that its calls omit.
+    """Yields a slot for each literal and argument in the script, and for each optional parameter that its calls omit.
 
     `options` lists those parameters: call index, name, default, annotation. `words` are the words on the changed lines,
     and a parameter named there is tried first.
@@ -86,31 +66,64 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], usage: Usage, words:
         return Span(end, end, f", {name}=" if call.args or call.keywords else f"{name}=")
 
     fixed = [number for number, line in enumerate(script.split("\n"), 1) if line.startswith(SETS_VARIABLES)]
-    whole, calls = set(arguments_in(tree)), list(calls_in(tree))
-    samples = tuple(dict.fromkeys(text for call in calls for text in usage.texts[_callee(call)]))
-    for node in [each for each in _literals(tree) if each.lineno not in fixed][-_MOST_LITERALS:]:
-        yield _slot(node, place_of(node))._replace(is_detail=node not in whole, samples=samples)
+    whole, calls, roles = set(arguments_in(tree)), list(calls_in(tree)), _roles(tree)
+    samples = tuple(dict.fromkeys(text for call in calls for text in usage.texts(call)))
+    for node in [each for each in literals_in(tree) if each.lineno not in fixed][-_MOST_LITERALS:]:
+        slot = _slot(node, place_of(node))
+        offers = [*slot.offers, *_of_other_types(slot.value)] if node in roles else slot.offers
+        yield slot._replace(offers=offers, is_detail=node not in whole, samples=samples, role=roles.get(node, ""))
     for index, name, default, annotation in options:
         for slot in _option(place_for(calls[index], name), default, annotation):
-            yield slot._replace(is_optional=True, rank=0 if name in words else 2)
-    for call in calls:
-        given, known = {each.arg for each in call.keywords}, usage.keywords[_callee(call)]
-        unused = sorted((each for each in known if each[0] not in given), key=known.__getitem__)
-        for name, source in unused[:_MOST_BORROWED]:
-            yield Slot(place_for(call, name), None, [Offer(source, rank=known[name, source])], is_optional=True)
+            yield slot._replace(is_optional=True, rank=0 if name in words else 2, role=name)
+    for call in (each for each in calls if each.lineno not in fixed):
+        given = dict(arguments_of(call))
+        for parameter, node in given.items():
+            # A positional text already has the others as its samples.
+            if parameter.isidentifier() or not isinstance(getattr(node, "value", None), str):
+                yield Slot(place_of(node), None, usage.offers(call, parameter), role=roles[node])
+        for name in (each for each in usage.keywords(call) if each not in given):
+            yield Slot(place_for(call, name), None, usage.offers(call, name), is_optional=True, role=name)
+
+
+def _roles(tree: ast.AST) -> dict[ast.expr, str]:
+    """Names each value by what it is given to: a parameter, a key or a variable. An item takes its list's name."""
+    roles: dict[ast.expr, str] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call):
+            roles |= {
+                each: name if name.isidentifier() else callee_of(node) + name for name, each in arguments_of(node)
+            }
+        elif isinstance(node, ast.Dict):
+            roles |= {each: str(getattr(key, "value", "")) for key, each in zip(node.keys, node.values, strict=True)}
+        elif isinstance(node, ast.Assign):
+            roles[node.value] = ast.unparse(node.targets[0])
+        elif isinstance(node, ast.List | ast.Tuple | ast.Set):
+            roles |= dict.fromkeys(node.elts, f"{roles.get(node)}[]")
+    return roles
+
+
+def _of_other_types(value: object) -> list[Offer]:
+    """Returns what callers often pass in a value's place: None, or the same number as another type."""
+    others: list[object] = [] if value is None or isinstance(value, bool) else [None]
+    if type(value) in (int, float):
+        others += [str(value), *([value + 0.5] if type(value) is int and abs(value) < 2**50 else [])]
+    elif isinstance(value, str) and re.fullmatch(r"[1-9][0-9]{0,17}", value):
+        others.append(int(value))
+    return [Offer(repr(each), Distance.OTHER_TYPE, is_made_up=True) for each in others]
 
 
 def apply(script: str, changes: Iterable[Change]) -> str:
     """Applies the changes to the script, skipping any that overlaps a later one."""
     data = script.encode()
-    limit = len(data)
+    limit, imports = len(data), list[str]()
     for place, value, *_ in sorted(changes, key=lambda change: change.place[:3], reverse=True):
         if place.end <= limit:
             source = place.prefix + _source(value, place.kind)
+            imports += getattr(getattr(value, "replacement", None), "imports", ())
             data = data[: place.start] + source.encode() + data[place.end :]
             # A first argument is added without a comma, so no second one may be added at the same offset.
             limit = place.start - 1 if place.prefix[:1].isidentifier() else place.start
-    return data.decode()
+    return "".join(f"{each}\n" for each in dict.fromkeys(imports) if f"{each}\n" not in script) + data.decode()
 
 
 def _option(place: Span, default: str, annotation: str) -> Iterator[Slot]:
@@ -148,36 +161,10 @@ def _slot(node: ast.expr, place: Span) -> Slot:
 
 def _source(value: Any, kind: type) -> str:
     if isinstance(value, Offer):
-        return str(value.replacement)
+        return value.replacement.source if isinstance(value.replacement, Borrowed) else str(value.replacement)
     if isinstance(value, Items):
         forms = {ast.Dict: "{{{}}}", ast.Set: "set([{}])", ast.Tuple: "({},)" if len(value.items) == 1 else "({})"}
         return forms.get(kind, "[{}]").format(", ".join(value.items))
     if isinstance(value, str):
         return repr(value.encode("latin-1", "replace") if kind is bytes else value)
     return f"({value!r})" if value < 0 else repr(value)
-
-
-def _callee(call: ast.Call) -> str:
-    return ast.unparse(call.func).rpartition(".")[2]
-
-
-def _literals(node: ast.AST) -> Iterator[ast.expr]:
-    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub) and isinstance(node.operand, ast.Constant):
-        yield node
-        return
-    if isinstance(node, ast.Constant) and node.value is not ... and not isinstance(node.value, complex):
-        yield node
-    is_display = isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict)
-    is_range = isinstance(node, ast.Call) and ast.unparse(node.func) == "range"
-    if (
-        isinstance(node, ast.expr)
-        and (is_display or is_range)
-        and not isinstance(getattr(node, "ctx", None), ast.Store)
-    ):
-        yield node
-    for name, child in ast.iter_fields(node):
-        is_a_position = name == "slice" and not isinstance(getattr(child, "value", None), str)
-        if name not in ("annotation", "returns") and not is_a_position and not isinstance(node, ast.JoinedStr):
-            for each in child if isinstance(child, list) else [child]:
-                is_docstring = isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant)
-                yield from _literals(each) if isinstance(each, ast.AST) and not is_docstring else ()

@@ -1,0 +1,39 @@
+"""Regressions on input that no test passes, but that is close to what the tests do pass."""
+
+import pytest
+
+
+@pytest.fixture
+def differences(make_bench):
+    def found(code, checks, old, new, new_checks=()):
+        def suite(conditions):
+            tests = (f"\n\ndef test_{at}():\n    assert {each}\n" for at, each in enumerate(conditions))
+            return f"from decimal import Decimal\n\nfrom lib import *\n{''.join(tests)}"
+
+        assert old in code
+        bench = make_bench(project={"lib.py": code, "pytest.ini": "", "test_lib.py": suite(checks)}, probe_seconds=30)
+        change = {"lib.py": code.replace(old, new), "test_lib.py": suite([*checks, *new_checks])}
+        pull = bench.github.open_pull("Fix it", change)
+        bench.drain()
+        assert bench.verdict(pull) == "ready-to-merge"
+        return [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
+
+    return found
+
+
+def test_an_argument_from_one_test_is_tried_in_another(differences):
+    code = "def is_dear(price, halved):\n    return (price / 2 if halved is not None else price) > 4\n"
+    (found,) = differences(code, ["is_dear(Decimal(9), None)", "is_dear(9, ...)"], "price / 2", "price * 0.5")
+    assert found["category"] == "new-crash" and "from decimal import Decimal" in found["call"]
+
+
+def test_a_number_is_tried_as_text(differences):
+    code = "def age(record):\n    int(record['born'])\n    return True\n"
+    (found,) = differences(code, ["age({'born': 1990})"], "return True", "return record['born'] < 10**99")
+    assert "'born': '1990'" in found["call"] and found["severity"] == "major"
+
+
+def test_a_fix_that_rejects_what_a_test_would_accept_is_not_meant(differences):
+    code = "import re\n\n\ndef is_name(text):\n    return bool(re.fullmatch('[a-z]+', text.lower()))\n"
+    (found,) = differences(code, ["is_name('ann')"], "'[a-z]+', text.lower()", "'[a-z-]+', text", ["is_name('a-b')"])
+    assert found["claim"].endswith("now returns `False`; it returned `True`.")
