@@ -158,3 +158,9 @@ def test_a_function_that_all_leaves_out_is_free_to_change(make_bench, listed, co
     assert [each["category"] for each in bench.artifact(pull, "review.md")["findings"]].count(
         "behaviour-change"
     ) == count
+
+
+def test_a_test_that_is_renamed_for_its_new_result_is_rewritten_and_not_removed(review):
+    tests = TESTS.replace("test_box():", "test_box_doubles():").replace("== 4", "== 8")
+    found, changes, _ = review("Count both faces", "self.width**2", "2 * self.width**2", tests)
+    assert found == [] and any(each["claim"].startswith("It rewrites") for each in changes)

@@ -37,3 +37,9 @@ def test_a_fix_that_rejects_what_a_test_would_accept_is_not_meant(differences):
     code = "import re\n\n\ndef is_name(text):\n    return bool(re.fullmatch('[a-z]+', text.lower()))\n"
     (found,) = differences(code, ["is_name('ann')"], "'[a-z]+', text.lower()", "'[a-z-]+', text", ["is_name('a-b')"])
     assert found["claim"].endswith("now returns `False`; it returned `True`.")
+
+
+def test_a_malformed_record_is_no_finding_where_the_base_crashes_on_others(differences):
+    code = "def owner(order):\n    order['buyer']['name'].strip()\n    return True\n"
+    orders = [f"owner({{'buyer': {{'name': 'a'}}, 'seller': {{'title': '{each}'}}}})" for each in "bc"]
+    assert differences(code, orders, "return True", "return order['seller']['title'].strip() is not None") == []

@@ -47,7 +47,7 @@ def test_a_record_whose_fields_change_places_cannot_block():
     changes = changes_to(
         [Slot("pair", Items((1, 2), Shape.RECORD)), Slot("all", Items((1, 2)))], Constants(), Random(0)
     )
-    assert {(each.place, each.is_made_up) for each in changes} == {("pair", True), ("all", False)}
+    assert {(each.place, bool(each.made_up)) for each in changes} == {("pair", True), ("all", False)}
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_no_sample_is_offered_for_a_type_that_it_is_known_not_to_have(annotation
 
 
 def test_only_the_plainest_numbers_can_block():
-    assert {each.value for each in changes_to([Slot("n", 7)], Constants(), Random(0)) if not each.is_made_up} == {0, 1}
+    assert {each.value for each in changes_to([Slot("n", 7)], Constants(), Random(0)) if not each.made_up} == {0, 1}
 
 
 def test_infinity_beside_an_integer_does_not_end_the_search():

@@ -206,17 +206,35 @@ def _edited_lines(tests: PullTests) -> Iterator[tuple[str, str, int]]:
     """Yields each line with the test that it is in, and 1 if it is added or -1 if it is removed."""
     for edit in (*tests.edits.tests, *tests.edits.code):
         for text, changed, sign in ((edit.old, edit.removed, -1), (edit.new, edit.added, 1)):
-            current = ""
-            for number, line in enumerate(text.split("\n"), 1):
-                current = defined_test(line) or ("" if re.match(r"\w", line) else current)
-                if number in changed and line.strip():
-                    yield current, line, sign
+            yield from ((test, line, sign) for number, test, line in _lines_of(text) if number in changed)
+
+
+def _lines_of(text: str) -> Iterator[tuple[int, str, str]]:
+    """Yields each line that is not blank, after its number and the test that it is in."""
+    current = ""
+    for number, line in enumerate(text.split("\n"), 1):
+        current = defined_test(line) or ("" if re.match(r"\w", line) else current)
+        if line.strip():
+            yield number, current, line
+
+
+def _heirs_of(test: str, tests: PullTests) -> set[str]:
+    """Returns the new tests that keep some of this one's lines, as a renamed test does."""
+    heirs = set()
+    for edit in tests.edits.tests:
+        old, new = (
+            [name for number, name, _ in _lines_of(text) if number not in changed]
+            for text, changed in ((edit.old, edit.removed), (edit.new, edit.added))
+        )
+        heirs |= {now for then, now in zip(old, new, strict=False) if then == test} - {"", *old}
+    return heirs
 
 
 def _how_test_changed(test: str, tests: PullTests) -> str:
-    if test in _deleted(tests.files):
+    names = {test, *_heirs_of(test, tests)}
+    if len(names) == 1 and test in _deleted(tests.files):
         return REMOVES
-    gained = sum(sign for name, line, sign in _edited_lines(tests) if name == test and ONE_ASSERTION.match(line))
+    gained = sum(sign for name, line, sign in _edited_lines(tests) if name in names and ONE_ASSERTION.match(line))
     return f"{REMOVES} an assertion from" if gained < 0 else "It rewrites"
 
 

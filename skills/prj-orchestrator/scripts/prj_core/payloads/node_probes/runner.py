@@ -18,7 +18,7 @@ from ..probe_search import commands
 from ..probe_search.budget import Budget
 from ..probe_search.runner import Runner
 from ..probe_search.trials import LOST, Call, Distance, Gravity, Outcome, Seed, Trial, contrast_of
-from ..probe_search.values import Change, Constants, Items, Offer, Shape, Slot
+from ..probe_search.values import A_KEY, Change, Constants, Items, Offer, Shape, Slot
 from ..probe_search.workers import Options, Worker, run_on
 
 _TIMEOUT = 6  # seconds for one answer, including loading
@@ -166,9 +166,9 @@ def _slot(found: Mapping[str, Any]) -> Slot:
     elif type(value) is int:
         value = float(value)  # so that fractions are tried
     offers = [Offer(json.dumps(each), rank=0) for each in found.get("offers", ())]
-    rank = 2 if found.get("isKey") else 0
+    rank, role = (2, A_KEY) if found.get("isKey") else (0, "")
     place, is_detail = json.dumps(found["place"]), not found.get("isWhole")
-    return Slot(place, value, offers, samples=found.get("samples", ()), rank=rank, is_detail=is_detail)
+    return Slot(place, value, offers, samples=found.get("samples", ()), rank=rank, is_detail=is_detail, role=role)
 
 
 def _is_finite(value: object) -> bool:

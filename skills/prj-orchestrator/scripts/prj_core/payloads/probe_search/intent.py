@@ -64,7 +64,10 @@ class Intent:
             return False
         if found.contrast.views and set(map(_attribute, found.contrast.views)) <= self._seen - self._changed - {""}:
             return False
-        if found.contrast.gravity == Gravity.RESULT and any(found.trial.path & each for each in self._lines.values()):
+        # The base's answer to the tested call was wrong, so its answer to a made-up variation of it proves nothing.
+        is_beside_a_test = found.contrast.gravity == Gravity.REFUSAL and call.made_up and not found.is_latent
+        is_a_result = found.contrast.gravity == Gravity.RESULT or is_beside_a_test
+        if is_a_result and any(found.trial.path & each for each in self._lines.values()):
             return True
         lines = self._lines.get(found.contrast.kinds)
         return _refusal(found) in self._refusals or (lines is not None and found.trial.path <= lines)

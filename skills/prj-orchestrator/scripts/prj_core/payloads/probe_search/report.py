@@ -59,7 +59,7 @@ class Report:
             self._intent.asks_for(found),
             found.contrast.gravity,
             call.distance,
-            call.is_made_up and found.trial.head.is_accident,
+            bool(call.made_up) and found.trial.head.is_accident,
             len(call.script),
         )
 
@@ -92,11 +92,11 @@ class Report:
         if "raises" in (found.trial.base.kind, found.trial.head.kind):
             for trial in self._runner.run(self._runner.beginnings(found.trial.call), Options(is_alone=True)):
                 if "raises" in (trial.base.kind, trial.head.kind) and (contrast := contrast_of(trial)):
-                    return Difference(trial, contrast)
+                    return found._replace(trial=trial, contrast=contrast)
         for view in found.contrast.views[:3] or (RESULT,):
             (trial,) = self._runner.run([self._runner.looking_at(found.trial.call, view)], Options(is_alone=True))
             if (contrast := contrast_of(trial)) and (view != RESULT or contrast.kinds == found.contrast.kinds):
-                return Difference(trial, contrast)
+                return found._replace(trial=trial, contrast=contrast)
         return None
 
     def _is_steady(self, trial: Trial) -> bool:
@@ -117,7 +117,7 @@ class Report:
             if not self._has_time:
                 return
             for trial in self._runner.run(calls[start : start + _SHORTER_IN_A_BATCH], Options()):
-                smaller = Difference(trial, found.contrast)
+                smaller = found._replace(trial=trial)
                 is_alike = contrast_of(trial) == found.contrast and trial.call.distance <= call.distance
                 is_on_the_path = trial.path <= path and bool(trial.path) == bool(path)
                 if is_alike and is_on_the_path and self._intent.asks_for(smaller) == self._intent.asks_for(found):
@@ -127,7 +127,7 @@ class Report:
         file, line = place_of(trial, self._runner.first_lines)
         is_usual = trial.call.distance == Distance.USUAL and self._runner.is_public(trial.call)
         # A crash can block, so its input must be plainly valid.
-        is_usual &= not (trial.head.is_accident and found.trial.call.is_made_up)
+        is_usual &= not (trial.head.is_accident and found.trial.call.made_up)
         is_asked_for = self._intent.asks_for(found) if self._intent.asks_for_any else None
         return Reported(self._runner.printed(trial), file, line, is_usual, is_asked_for)
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from .budget import FOR_A_FIRST_FAMILY, FOR_SEEDS, LEAST_FOR_A_STAGE, Budget
 from .intent import Intent
 from .runner import Runner
-from .trials import LOST, RESULT, Call, Difference, Distance, Seed, Trial, contrast_of, differing_views
+from .trials import LOST, RESULT, Call, Difference, Distance, MadeUp, Seed, Trial, contrast_of, differing_views
 from .values import Change, changes_to
 from .workers import Options
 
@@ -25,6 +25,7 @@ _TURNS_FOR_SEEDS = 3  # the seeds get every third turn
 _SLOW_SECONDS, _HANG_SECONDS = 0.1, 0.15
 _SINGLES_BETWEEN = 3  # single changes between one combination and the next
 _TRIES_FOR_RELEVANCE = 3  # changes to a string argument, to see whether it affects the outcome
+_MISPLACED = {MadeUp.RECORD, MadeUp.NOTHING, MadeUp.BORROWED}
 _IN_FULL = Options(with_views=True, with_details=True)
 _CALLS_UNTIL_STALE = 4000  # calls to try after the last new kind of difference
 
@@ -34,7 +35,7 @@ class Family(NamedTuple):
 
     calls: Iterator[Call]
     batch_size: int
-    is_latent: bool  # the call itself shows no difference
+    is_latent: bool  # see `Difference`
     files: frozenset[str]  # the changed files that it reaches
     features: frozenset[object]  # the changed lines and the states that it reaches
 
@@ -54,6 +55,7 @@ class Search:
         self._random, self._varied = Random(0), 0
         self._found: list[Difference] = []
         self._base_crashes: set[object] = set()  # crashes that the base has too, on similar input
+        self._base_frailties: set[object] = set()  # each with the sort of made-up value behind it
         self._setup_crashes: set[object] = set()  # crashes of a passing test's script, which must lack some set-up
         self.tried: list[Trial] = []  # the seeds, apart from guesses
         self._kinds: dict[object, int] = {}  # kind of difference -> how many calls it took to find
@@ -81,7 +83,7 @@ class Search:
                 self._try_a_batch(self._next_family(prefers_rare=turn % _TURNS_FOR_SEEDS == 1))
             elif not (self._try_next_seeds() or self._families):
                 break
-        return [each for each in self._found if self._is_caused_by_the_pr(each.trial)]
+        return [each for each in self._found if self._is_caused_by_the_pr(each)]
 
     def _next_family(self, *, prefers_rare: bool) -> Family:
         """Takes a family whose files have had the fewest turns, so that code with few tests gets its share.
@@ -98,14 +100,17 @@ class Search:
         self._turns.update([family.files, *family.features])
         return family
 
-    def _is_caused_by_the_pr(self, trial: Trial) -> bool:
-        """False for a crash that comes from missing set-up, or that the base has too on similar input.
-
-        The base's crashes do not excuse one on a type that can stand in, as an iterator can for a list.
-        """
-        can_stand_in = trial.call.distance == Distance.OTHER_TYPE and not trial.call.is_made_up
-        is_excused = trial.head.crash in self._base_crashes and not can_stand_in
-        return not (trial.head.crash and (is_excused or trial.head.crash in self._setup_crashes))
+    def _is_caused_by_the_pr(self, found: Difference) -> bool:
+        """False for a crash that comes from missing set-up, or from input that the base does not really accept."""
+        call, base, head = found.trial
+        if not head.crash:
+            return True
+        can_stand_in = call.distance == Distance.OTHER_TYPE and not call.made_up  # as an iterator does for a list
+        is_shared = head.crash in self._base_crashes and not can_stand_in
+        is_unguarded = any((head.text, each) in self._base_frailties for each in call.made_up)
+        # In a call that the PR is about, it may have begun to read a part that the base only ignored.
+        was_ignored = base.kind == "returns" and not found.is_latent and call.made_up & _MISPLACED
+        return not (is_shared or is_unguarded or was_ignored or head.crash in self._setup_crashes)
 
     def _try_next_seeds(self) -> bool:
         """Tries a batch of seeds and a few follow-ups. Returns False when none are left."""
@@ -139,7 +144,7 @@ class Search:
             if seed.is_a_whole_test and not found and trial.base.kind == "returns":
                 trial = trial._replace(call=trial.call._replace(checked=trial.base.text))
             if is_of_use and not _is_invalid_call(trial):
-                self._adopt(trial)
+                self._adopt(trial, is_old=not seed.is_from_new_test)
             elif trial.base.kind == "returns":
                 self._off_the_path.append(trial)
             self._follow_ups.append(iter(self._runner.follow_ups(seed, trial)))
@@ -173,7 +178,7 @@ class Search:
         usual = (trial for trial in batch if trial.call.distance == Distance.USUAL)
         novel = {(trial.path, self._new_states(trial)): trial.call for trial in usual if self._is_novel(trial)}
         for trial in self._runner.run(list(novel.values())[:5], _IN_FULL):
-            self._adopt(trial)
+            self._adopt(trial, is_old=family.is_latent)
         valid = [trial for trial in batch if trial.base.kind == "returns"]
         if self._runner.wanders_for and valid and len(self._families) < _MOST_FAMILIES:
             self._start_a_family(self._random.choice(valid), is_latent=family.is_latent)
@@ -197,6 +202,8 @@ class Search:
 
     def _note(self, trial: Trial, *, seed: Seed | None = None, is_latent: bool = False) -> Difference | None:
         self._base_crashes.add(trial.base.crash)
+        if trial.base.is_accident and len(trial.call.made_up) == 1:
+            self._base_frailties.add((trial.base.text, *trial.call.made_up))
         self._setup_crashes.add(trial.head.crash if seed and seed.is_a_whole_test else None)
         if not (contrast := contrast_of(trial)):
             return None
@@ -211,14 +218,14 @@ class Search:
         base, head = base._replace(hits=base.hits + alone.base.hits), head._replace(hits=head.hits + alone.head.hits)
         return found._replace(trial=Trial(call, base, head))
 
-    def _adopt(self, trial: Trial) -> None:
+    def _adopt(self, trial: Trial, *, is_old: bool) -> None:
         new_states = self._new_states(trial)
         is_novel = trial.path not in self._paths or new_states
         self._paths[trial.path] += 1
         self._states |= new_states
         if is_novel or (self._paths[trial.path] <= _FOR_EACH_PATH and len(self._families) < _MOST_FAMILIES):
             as_usual = trial._replace(call=trial.call._replace(distance=Distance.USUAL))
-            self._start_a_family(trial, is_latent=not contrast_of(as_usual))
+            self._start_a_family(trial, is_latent=is_old and not contrast_of(as_usual))
 
     def _start_a_family(self, trial: Trial, *, is_latent: bool) -> None:
         if trial.cost < _SLOW_SECONDS:
@@ -244,10 +251,10 @@ class Search:
             yield from filter(self._is_new, self._edited(trial.call, edits[start : start + at_a_time]))
 
     def _edited(self, call: Call, edits: Sequence[Sequence[Change]]) -> list[Call]:
-        are_made_up = (any(each.is_made_up for each in edit) for edit in edits)
+        made_up = (call.made_up.union(each.made_up for each in edit if each.made_up) for edit in edits)
         return [
-            each._replace(unsteady=call.unsteady, checked=call.checked, is_made_up=call.is_made_up or is_made_up)
-            for each, is_made_up in zip(self._runner.edited(call, edits), are_made_up)  # noqa: B905
+            each._replace(unsteady=call.unsteady, checked=call.checked, made_up=sorts)
+            for each, sorts in zip(self._runner.edited(call, edits), made_up)  # noqa: B905
         ]
 
     def _irrelevant_strings(self, call: Call, changes: Sequence[Change], *, is_latent: bool) -> set[object]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple
 
 RESULT = " _"  # the view of a script's own value
@@ -29,12 +29,23 @@ class Gravity(IntEnum):
     MENDED = 4  # the base crashes or hangs, and the head returns
 
 
+class MadeUp(Enum):
+    """The sorts of value that may mean nothing to the code. A call that has one is not plainly valid."""
+
+    TEXT = auto()
+    NUMBER = auto()  # it may be out of range
+    RECORD = auto()  # a field is lost or moved
+    NOTHING = auto()  # None in a value's place
+    CONVERTED = auto()  # such as a number written as text
+    BORROWED = auto()  # it may not suit the call's other arguments
+
+
 class Call(NamedTuple):
     script: str  # a whole program, whose last line is the expression to look at
     distance: Distance = Distance.USUAL
     structure: Any = None  # what a runner needs to edit the call, if it cannot parse the script
     unsteady: frozenset[str] = frozenset()  # views that differ between two runs of the base, as a clock does
-    is_made_up: bool = False  # it has a value that may mean nothing to the code, though its type is right
+    made_up: frozenset[MadeUp] = frozenset()
     checked: str | None = None  # the result that a test checks on both sides, for the call that this one varies
 
 
@@ -110,7 +121,7 @@ class Difference(NamedTuple):
     trial: Trial
     contrast: Contrast
     seed: Seed | None = None  # set if the call was not varied
-    is_latent: bool = False  # varied from a call that showed no difference, so it may have its own cause
+    is_latent: bool = False  # varied from an old call that showed no difference, so it may have its own cause
 
 
 def differing_views(one: Outcome, other: Outcome) -> list[str]:

@@ -10,13 +10,14 @@ from itertools import permutations
 from random import Random
 from typing import Any, NamedTuple
 
-from .trials import Distance
+from .trials import Distance, MadeUp
 
 _BOUNDARIES = (10, 60, 100, 255, 256, 1000, 1024, 1024**2)
 _ODD_TEXT = ("{} ", " {}", "{}\n", "{}é", "\x1b[1m{}\x1b[0m", "{0} {0}", "{}1", "{}_", "{}.", "-{}", "{}/", "{}{{x}}")
 _PIECES = ("", " ", "a", "A", "0", "-1", "1.5", "é", "😀", "\n", ".", "/", "%", "a b", "\\", "\\\\", "'", '"')
 _PIECE = re.compile(r"[^\W\d_]+|\d+|.", re.S)  # a word, a number, or any other single character
 _SPLICES, _BORROWED, _MOST_PAIRED = 60, 20, 5
+A_KEY = "a key"  # the role of a mapping's key
 _KEPT_WHOLE = 0.3  # the share of crossed texts
 
 
@@ -44,7 +45,7 @@ class Offer(NamedTuple):
     replacement: Any
     distance: Distance = Distance.USUAL
     rank: int = 1
-    is_made_up: bool = False  # it may mean nothing to the code
+    made_up: MadeUp | None = None
 
 
 class Slot(NamedTuple):
@@ -74,13 +75,16 @@ class Change(NamedTuple):
         return self.role, self.value
 
     @property
-    def is_made_up(self) -> bool:
-        """True of a new text, of a number that may be out of range, and of a record whose fields have moved."""
+    def made_up(self) -> MadeUp | None:
+        if isinstance(self.value, Offer):
+            return self.value.made_up
         if isinstance(self.value, Items):
-            return self.value.shape is Shape.RECORD
+            return None if self.value.shape is Shape.LIST else MadeUp.RECORD
+        if self.role == A_KEY:
+            return MadeUp.RECORD
         if isinstance(self.value, str):
-            return bool(self.value.strip())
-        return self.value.is_made_up if isinstance(self.value, Offer) else self.value not in (0, 1)
+            return MadeUp.TEXT if self.value.strip() else None
+        return None if self.value in (0, 1) else MadeUp.NUMBER
 
 
 def changes_to(

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..probe_search.trials import Distance
-from ..probe_search.values import Change, Items, Offer, Shape, Slot
+from ..probe_search.trials import Distance, MadeUp
+from ..probe_search.values import A_KEY, Change, Items, Offer, Shape, Slot
 from .scripts import SETS_VARIABLES, arguments_in, calls_in, literals_in
 from .usage import Borrowed, Usage, arguments_of, callee_of
 
@@ -69,9 +69,9 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], usage: Usage, words:
     whole, calls, roles = set(arguments_in(tree)), list(calls_in(tree)), _roles(tree)
     samples = tuple(dict.fromkeys(text for call in calls for text in usage.texts(call)))
     for node in [each for each in literals_in(tree) if each.lineno not in fixed][-_MOST_LITERALS:]:
-        slot = _slot(node, place_of(node))
-        offers = [*slot.offers, *_of_other_types(slot.value)] if node in roles else slot.offers
-        yield slot._replace(offers=offers, is_detail=node not in whole, samples=samples, role=roles.get(node, ""))
+        slot, role = _slot(node, place_of(node)), roles.get(node, "")
+        offers = [*slot.offers, *_of_other_types(slot.value)] if role not in ("", A_KEY) else slot.offers
+        yield slot._replace(offers=offers, is_detail=node not in whole, samples=samples, role=role)
     for index, name, default, annotation in options:
         for slot in _option(place_for(calls[index], name), default, annotation):
             yield slot._replace(is_optional=True, rank=0 if name in words else 2, role=name)
@@ -95,6 +95,7 @@ def _roles(tree: ast.AST) -> dict[ast.expr, str]:
             }
         elif isinstance(node, ast.Dict):
             roles |= {each: str(getattr(key, "value", "")) for key, each in zip(node.keys, node.values, strict=True)}
+            roles |= dict.fromkeys(filter(None, node.keys), A_KEY)
         elif isinstance(node, ast.Assign):
             roles[node.value] = ast.unparse(node.targets[0])
         elif isinstance(node, ast.List | ast.Tuple | ast.Set):
@@ -109,7 +110,10 @@ def _of_other_types(value: object) -> list[Offer]:
         others += [str(value), *([value + 0.5] if type(value) is int and abs(value) < 2**50 else [])]
     elif isinstance(value, str) and re.fullmatch(r"[1-9][0-9]{0,17}", value):
         others.append(int(value))
-    return [Offer(repr(each), Distance.OTHER_TYPE, is_made_up=True) for each in others]
+    return [
+        Offer(repr(each), Distance.OTHER_TYPE, made_up=MadeUp.NOTHING if each is None else MadeUp.CONVERTED)
+        for each in others
+    ]
 
 
 def apply(script: str, changes: Iterable[Change]) -> str:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..probe_search.trials import Seed
+from ..probe_search.trials import MadeUp, Seed
 from ..probe_search.values import Offer
 from .scripts import bound_by, calls_in, literals_in, names_in
 
@@ -57,9 +57,9 @@ class Usage:
     def offers(self, call: ast.Call, parameter: str) -> list[Offer]:
         """Returns what other calls pass here, those of the PR's own tests first. It may not suit this call."""
         known = self._arguments[callee_of(call)].get(parameter, {})
-        return [Offer(each, rank=known[each], is_made_up=True) for each in sorted(known, key=known.__getitem__)][
-            :_MOST_OFFERED
-        ]
+        return [
+            Offer(each, rank=known[each], made_up=MadeUp.BORROWED) for each in sorted(known, key=known.__getitem__)
+        ][:_MOST_OFFERED]
 
 
 def callee_of(call: ast.Call) -> str:
