@@ -43,3 +43,13 @@ def test_a_malformed_record_is_no_finding_where_the_base_crashes_on_others(diffe
     code = "def owner(order):\n    order['buyer']['name'].strip()\n    return True\n"
     orders = [f"owner({{'buyer': {{'name': 'a'}}, 'seller': {{'title': '{each}'}}}})" for each in "bc"]
     assert differences(code, orders, "return True", "return order['seller']['title'].strip() is not None") == []
+
+
+def test_an_added_parser_that_refuses_bad_text_is_searched_for_text_that_crashes_it(differences):
+    parser = (
+        "def share(text):\n    top, _, bottom = text.partition('/')\n"
+        "    if not (top.isdigit() and bottom.isdigit()):\n        raise ValueError(text)\n"
+        "    return int(top) / int(bottom)\n\n\ndef old"
+    )
+    (found,) = differences("def old():\n    return 1\n", ["old()"], "def old", parser, ["share('1/2') == 0.5"])
+    assert found["category"] == "crash-in-new-code" and "/0')` raises ZeroDivisionError" in found["claim"]

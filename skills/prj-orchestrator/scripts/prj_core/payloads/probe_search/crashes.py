@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from .budget import Budget
-from .edges import Edge, controls_for, edges_of
+from .edges import Edge, controls_for, edges_of, garbled
 from .runner import Runner
 from .search import place_of
 from .trials import Call, Distance, Outcome, Trial
@@ -98,6 +98,8 @@ class Crashes:
             self._refusals |= set(map(_kind, controls))
             if all(outcome.kind == "returns" for outcome in controls):
                 self._try_edges(call, slot, edges_of(slot, slots[:index], runner.constants))
+            if controls and all(outcome.is_orderly for outcome in controls):
+                self._try_edges(call, slot, garbled(slot, runner.constants))
 
     def _try_edges(self, call: Call, slot: Slot, edges: Sequence[Edge]) -> None:
         calls = self._runner.edited(call, [_edit(slot, edge.value) for edge in edges])

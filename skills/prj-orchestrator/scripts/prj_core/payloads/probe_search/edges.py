@@ -7,10 +7,11 @@ values that no test uses. Only a function that accepts the controls is expected 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from random import Random
 from typing import Any, NamedTuple
 
 from .trials import Distance
-from .values import Constants, Items, Shape, Slot
+from .values import Constants, Items, Shape, Slot, changes_to
 
 _NOT_EMPTY = r"non-?empty|not (be )?(empty|blank)|at least (one|two|\d)|one or more"
 _NOT_ZERO = r"positive|non-?zero|not (be )?(zero|0)|greater than|at least (one|two|\d)|must be >"
@@ -61,6 +62,12 @@ def edges_of(slot: Slot, earlier: Sequence[Slot], constants: Constants) -> list[
         return [Edge(value._replace(items=value.items[:count]), False, _NOT_EMPTY) for count in (0, 1) if is_free]
     # A number that follows a text or a collection is likely a size or an index, which is valid only together with it.
     return [] if any(isinstance(each, (str, Items)) for each in before) else _of_number(value, constants, not before)
+
+
+def garbled(slot: Slot, constants: Constants) -> list[Edge]:
+    """Returns variations of a text, for code that either accepts or refuses any text, as a parser does."""
+    changes = changes_to([slot], constants, Random(0)) if isinstance(slot.value, str) else []
+    return [Edge(each.value, is_odd=True) for each in changes if isinstance(each.value, str)]
 
 
 def _of_text(value: str, constants: Sequence[str]) -> list[Edge]:

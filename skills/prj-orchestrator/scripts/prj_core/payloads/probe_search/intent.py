@@ -33,7 +33,7 @@ class Intent:
     def __init__(self) -> None:
         self._lines: dict[tuple[str, str], frozenset[str]] = {}  # by `Contrast.kinds`
         self._refusals: set[str] = set()  # the lines where a test expects the new code to raise
-        self._directions: set[object] = set()  # how the results differ
+        self._expects_a_loss = False
         self._seen: set[str] = set()  # the attributes of the values that new or edited tests produce
         self._changed: set[str] = set()  # the attributes that differ between the base and the head
 
@@ -48,7 +48,7 @@ class Intent:
     def learn(self, found: Difference) -> None:
         """Notes a difference that a new or edited test shows."""
         self._refusals |= {_refusal(found)} - {""}
-        self._directions.add(_direction(found.trial))
+        self._expects_a_loss |= _loses_its_result(found.trial)
         self._changed.update(map(_attribute, found.contrast.views))
         self._lines[found.contrast.kinds] = self._lines.get(found.contrast.kinds, frozenset()) | found.trial.path
 
@@ -56,11 +56,11 @@ class Intent:
         """Whether the PR's tests show that this difference is intended.
 
         For a changed result, one line shared with a test is enough, since a test covers only one case.
-        A difference only in attributes that the tests leave unchanged is never intended. Nor is one on input that an
-        unaffected test would have accepted, if no test's result moves the same way.
+        A difference only in attributes that the tests leave unchanged is never intended. Nor is the loss of a
+        result that an unaffected test checks, unless one of the PR's tests loses a result too.
         """
-        call, base, head = found.trial
-        if call.checked == base.text != head.text and _direction(found.trial) not in self._directions:
+        call, base, _ = found.trial
+        if call.checked == base.text and _loses_its_result(found.trial) and not self._expects_a_loss:
             return False
         if found.contrast.views and set(map(_attribute, found.contrast.views)) <= self._seen - self._changed - {""}:
             return False
@@ -73,13 +73,10 @@ class Intent:
         return _refusal(found) in self._refusals or (lines is not None and found.trial.path <= lines)
 
 
-def _direction(trial: Trial) -> tuple[bool, ...]:
-    """Returns whether the result appears, vanishes, grows or shrinks. An exception counts as no result."""
-    before, after = (
-        len(side.text) if side.kind == "returns" and not _NOTHING.fullmatch(side.text) else 0
-        for side in (trial.base, trial.head)
-    )
-    return bool(before), bool(after), before < after, before > after
+def _loses_its_result(trial: Trial) -> bool:
+    """Whether the base gives something, and the head gives nothing or raises."""
+    before, after = (side.kind == "returns" and not _NOTHING.fullmatch(side.text) for side in (trial.base, trial.head))
+    return before and not after
 
 
 def _attribute(view: str) -> str:

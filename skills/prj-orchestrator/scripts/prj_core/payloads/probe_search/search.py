@@ -15,7 +15,7 @@ from typing import NamedTuple
 from .budget import FOR_A_FIRST_FAMILY, FOR_SEEDS, LEAST_FOR_A_STAGE, Budget
 from .intent import Intent
 from .runner import Runner
-from .trials import LOST, RESULT, Call, Difference, Distance, MadeUp, Seed, Trial, contrast_of, differing_views
+from .trials import LOST, RESULT, Call, Difference, Distance, Gravity, MadeUp, Seed, Trial, contrast_of, differing_views
 from .values import Change, changes_to
 from .workers import Options
 
@@ -58,7 +58,7 @@ class Search:
         self._base_frailties: set[object] = set()  # each with the sort of made-up value behind it
         self._setup_crashes: set[object] = set()  # crashes of a passing test's script, which must lack some set-up
         self.tried: list[Trial] = []  # the seeds, apart from guesses
-        self._kinds: dict[object, int] = {}  # kind of difference -> how many calls it took to find
+        self._kinds: dict[object, int] = {}  # kind of serious difference -> how many calls it took to find
 
     def start(self) -> None:
         """Tries seeds until their share of the time is up. The share is larger while no seed has reached the change."""
@@ -190,7 +190,7 @@ class Search:
         return bool(trial.path) and (trial.path not in self._paths or bool(self._new_states(trial)))
 
     def _is_stale(self) -> bool:
-        """Whether no new kind of difference has appeared for a long time. Never true if the PR's tests show one."""
+        """Whether no new serious difference has appeared for a long time. Never true if the PR's tests show one."""
         has_none_new = bool(self._kinds) and len(self._seen) > max(self._kinds.values()) + _CALLS_UNTIL_STALE
         return has_none_new and not self._intent.asks_for_any
 
@@ -208,7 +208,8 @@ class Search:
         if not (contrast := contrast_of(trial)):
             return None
         self._found.append(Difference(trial, contrast, seed, is_latent))
-        self._kinds.setdefault((contrast.kinds, place_of(trial, self._runner.first_lines)), len(self._seen))
+        if contrast.gravity < Gravity.SLIGHT and trial.call.distance == Distance.USUAL:
+            self._kinds.setdefault((contrast.kinds, place_of(trial, self._runner.first_lines)), len(self._seen))
         return self._found[-1]
 
     def _with_all_hits(self, found: Difference) -> Difference:

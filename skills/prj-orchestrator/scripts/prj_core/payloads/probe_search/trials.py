@@ -79,6 +79,11 @@ class Outcome(NamedTuple):
         return self.kind, self.text, self.aside
 
     @property
+    def is_orderly(self) -> bool:
+        """Whether the code gave a result, or refused on purpose."""
+        return self.kind == "returns" or (self.kind == "raises" and not (self.is_accident or self.is_misuse))
+
+    @property
     def files(self) -> frozenset[str]:
         """The changed files that it ran."""
         return frozenset(hit.rpartition(":")[0] for hit in self.hits)

@@ -68,11 +68,12 @@ class Change(NamedTuple):
     distance: Distance
     rank: int
     role: str = ""
+    affixes: tuple[str, ...] = ()  # what it puts before and after a text that it keeps whole
 
     @property
     def use(self) -> object:
         """What is being tried, whichever call it is tried in."""
-        return self.role, self.value
+        return self.role, self.affixes or self.value
 
     @property
     def made_up(self) -> MadeUp | None:
@@ -110,20 +111,30 @@ def changes_to(
             is_guessed = slot.is_guessed or _resizes_a_record(slot.value, value)
             distance = Distance.GUESSED_TYPE if is_guessed else Distance.USUAL
             found.append(
-                Change(slot.place, value, distance, rank + slot.rank + (1 if slot.is_guessed else 0), slot.role)
+                Change(
+                    slot.place,
+                    value,
+                    distance,
+                    rank + slot.rank + (1 if slot.is_guessed else 0),
+                    slot.role,
+                    _affixes(slot.value, value),
+                )
             )
 
     def lateness(change: Change) -> float:
-        return (
-            random.random() * float(2**change.rank) * (0.1 if _is_empty(change.value) else 1)
-            + uses.get(change.use, 0) / 8
-        )
+        is_untried = change.affixes and change.use not in uses
+        haste = 0.1 if _is_empty(change.value) else 0.2 if is_untried else 1
+        return random.random() * float(2**change.rank) * haste + uses.get(change.use, 0) / 8
 
     turns, order = {slot.place: 0.0 for slot in slots}, {}
     for change in sorted(dict.fromkeys(found), key=lateness):
         turns[change.place] += 2 ** (change.rank / 2)
         order[change] = turns[change.place] + uses.get(change.use, 0) / 8
     return sorted(order, key=order.__getitem__)
+
+
+def _affixes(old: object, new: object) -> tuple[str, ...]:
+    return new.partition(old)[::2] if isinstance(old, str) and isinstance(new, str) and old and old in new else ()
 
 
 def _is_empty(value: object) -> bool:
@@ -167,7 +178,8 @@ def _other_numbers(
 
 
 def _other_texts(value: str, constants: Sequence[str]) -> Iterator[tuple[str, int]]:
-    yield from ((each, 0) for each in ("", value[:1], value.lower(), value.upper()))
+    yield from ((each, 0) for each in ("", value[:1]))
+    yield from ((each, -2) for each in (value.lower(), value.upper()))
     middle = len(value) // 2
     for index, text in enumerate(constants):
         rank, word = index // 6, re.compile(rf"(?i)\b{re.escape(text)}\b")
