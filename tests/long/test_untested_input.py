@@ -53,3 +53,19 @@ def test_an_added_parser_that_refuses_bad_text_is_searched_for_text_that_crashes
     )
     (found,) = differences("def old():\n    return 1\n", ["old()"], "def old", parser, ["share('1/2') == 0.5"])
     assert found["category"] == "crash-in-new-code" and "/0')` raises ZeroDivisionError" in found["claim"]
+
+
+def test_a_call_may_take_its_data_from_the_tests_helpers_whose_own_errors_are_no_crash(make_bench):
+    files = {
+        "lib.py": "def names(user):\n    return user.name.split(' ')\n",
+        "pytest.ini": "",
+        "tests/__init__.py": "",
+        "tests/base.py": "class User:\n    def __init__(self, name):\n        self.name = name\n\n\ndef first(items):\n    return items[0]\n",
+        "tests/test_lib.py": "from lib import names\nfrom tests.base import User, first\n\n\n"
+        "def test_it():\n    assert first(names(User('a b'))) == 'a'\n",
+    }
+    bench = make_bench(project=files, probe_seconds=30)
+    pull = bench.github.open_pull("Update", {"lib.py": files["lib.py"].replace("' '", "")})
+    bench.drain()
+    found = [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
+    assert {(each["category"], each["severity"]) for each in found} == {("behaviour-change", "major")}

@@ -19,6 +19,7 @@ from typing import Any
 
 from ..probe_search.trials import Outcome
 from ..probe_search.workers import Options
+from .recorder import is_test_file
 from .scaling import timed
 from .scripts import calls_in, names_in
 from .views import attributes, is_made_by_the_project, is_the_projects, scrubbed, show, views
@@ -165,7 +166,9 @@ def _failure(error: BaseException) -> Outcome:
 
 
 def _is_own(path: str) -> bool:
-    return path.startswith(_ROOT) and "site-packages" not in path and "prj_probes" not in path
+    """Whether the file is the project's own code. A test's helper is rather a part of the script."""
+    is_inside = path.startswith(_ROOT) and "site-packages" not in path and "prj_probes" not in path
+    return is_inside and not is_test_file(path[len(_ROOT) :])
 
 
 def _is_a_raise(code: CodeType, offset: int) -> bool:

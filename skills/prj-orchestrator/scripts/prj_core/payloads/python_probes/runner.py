@@ -1,4 +1,4 @@
-"""The Python side of the search."""
+"""The Python side of the search. A call's `structure` is its `_control`."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any
 from ..probe_search import commands
 from ..probe_search.budget import Budget
 from ..probe_search.runner import Runner
-from ..probe_search.trials import Call, Seed, Trial
-from ..probe_search.values import Change, Constants, Slot
-from ..probe_search.workers import Worker
+from ..probe_search.trials import LOST, Call, MadeUp, Seed, Trial, contrast_of
+from ..probe_search.values import Change, Constants, Offer, Slot
+from ..probe_search.workers import Options, Worker
 from . import scripts
 from .hinted import hinted_scripts
 from .objects import Objects
@@ -80,7 +80,18 @@ class PythonRunner(Runner):
             return []
 
     def edited(self, call: Call, edits: Sequence[Sequence[Change]]) -> list[Call]:
-        return [Call(apply(call.script, edit), max(call.distance, *(each.distance for each in edit))) for edit in edits]
+        return [
+            Call(apply(call.script, edit), max(call.distance, *(each.distance for each in edit)), _control(call, edit))
+            for edit in edits
+        ]
+
+    def run(self, calls: Sequence[Call], options: Options) -> list[Trial]:
+        """Drops a difference on a value of another type if the base takes any object there, and so never looks at it."""
+        trials = super().run(calls, options)
+        doubtful = [each.call for each in trials if each.call.structure and contrast_of(each)]
+        controls = self.on_another_base([Call(each.structure) for each in doubtful], Options())
+        void = {call.script for call, control in zip(doubtful, controls, strict=True) if control.kind == "returns"}
+        return [each._replace(head=LOST) if each.call.script in void else each for each in trials]
 
     def shorter(self, call: Call) -> list[Call]:
         return [call._replace(script=script) for script in shorter(call.script)]
@@ -99,6 +110,13 @@ class PythonRunner(Runner):
 
     def is_public(self, call: Call) -> bool:
         return not scripts.uses_private_modules(call.script) and self._unlisted.isdisjoint(call.script.split("\n"))
+
+
+def _control(call: Call, edit: Sequence[Change]) -> str | None:
+    """Returns the edited script with a bare object for each value of another type, or None if it has no such value."""
+    retyped = [each for each in edit if each.made_up in (MadeUp.NOTHING, MadeUp.CONVERTED)]
+    bare = [each._replace(value=Offer("object()")) if each in retyped else each for each in edit]
+    return apply(call.script, bare) if retyped else None
 
 
 def _worker(side: str, files: Sequence[object] = (), hash_seed: int = 0) -> Worker:

@@ -129,7 +129,7 @@ def uses_private_names(script: str) -> bool:
 
 
 def uses_private_modules(script: str) -> bool:
-    return bool(re.search(r"^(?:from|import) (?:[\w.]*\.)?(?:_|tests?\b|mock\b)", script, re.M))
+    return bool(re.search(r"^(?:from|import) (?:[\w.]*\.)?(?:_|mock\b)", script, re.M))
 
 
 def module_of(path: str) -> str:
