@@ -2,17 +2,19 @@
 
 import pytest
 
+from support.backlogs import checks
+
 
 @pytest.fixture
 def differences(make_bench):
-    def found(code, checks, old, new, new_checks=()):
+    def found(code, holding, old, new, added=()):
         def suite(conditions):
             tests = (f"\n\ndef test_{at}():\n    assert {each}\n" for at, each in enumerate(conditions))
             return f"from decimal import Decimal\n\nfrom lib import *\n{''.join(tests)}"
 
         assert old in code
-        bench = make_bench(project={"lib.py": code, "pytest.ini": "", "test_lib.py": suite(checks)}, probe_seconds=30)
-        change = {"lib.py": code.replace(old, new), "test_lib.py": suite([*checks, *new_checks])}
+        bench = make_bench(project={"lib.py": code, "pytest.ini": "", "test_lib.py": suite(holding)}, probe_seconds=30)
+        change = {"lib.py": code.replace(old, new), "test_lib.py": suite([*holding, *added])}
         pull = bench.github.open_pull("Fix it", change)
         bench.drain()
         assert bench.verdict(pull) == "ready-to-merge"
@@ -69,3 +71,15 @@ def test_a_call_may_take_its_data_from_the_tests_helpers_whose_own_errors_are_no
     bench.drain()
     found = [each for each in bench.artifact(pull, "review.md")["findings"] if each["call"]]
     assert {(each["category"], each["severity"]) for each in found} == {("behaviour-change", "major")}
+
+
+def test_a_function_that_takes_any_number_of_arguments_is_called_with_none(make_bench):
+    code = "def row(mark, *cells):\n    return mark.join(cells)\n"
+    bench = make_bench(
+        project={"lib.py": code, "test_lib.py": checks("lib", "lib.row(',', 'a', 'b')")}, probe_seconds=30
+    )
+    pull = bench.github.open_pull(
+        "Take a list", {"lib.py": code.replace("(cells)", "(cells[0] if type(cells[0]) is list else cells)")}
+    )
+    bench.drain()
+    assert "`row(',')` now raises IndexError" in bench.verdict_comment(pull).replace("lib.", "")

@@ -8,6 +8,7 @@ from prj_core.text import html_with_code, markdown_with_code
 
 ONE, TWO = CallOutcome("returns", "1"), CallOutcome("returns", "2")
 CRASH, REFUSAL = CallOutcome("raises", "IndexError", is_accident=True), CallOutcome("raises", "ValueError")
+UNUSABLE = CallOutcome("raises", "KeyError", is_misuse=True)  # the call itself cannot use the new result
 USUAL = Probe("f(1)", "a.py", 1, has_usual_types=True)
 
 
@@ -48,7 +49,13 @@ def test_an_outcome_counts_only_when_every_run_has_it():
 
 @pytest.mark.parametrize(
     ("has_proof", "head", "severity"),
-    [(True, TWO, "minor"), (False, TWO, "major"), (True, REFUSAL, "major"), (True, CRASH, "blocker")],
+    [
+        (True, TWO, "minor"),
+        (False, TWO, "major"),
+        (True, REFUSAL, "major"),
+        (True, UNUSABLE, "minor"),
+        (True, CRASH, "blocker"),
+    ],
 )
 def test_a_new_result_is_meant_if_a_test_needs_the_change_and_none_could_be_replayed(has_proof, head, severity):
     assert difference(Probe("f(1)", "a.py", 1, True, None), ONE, head, has_proof=has_proof).severity == severity

@@ -200,6 +200,15 @@ def test_a_pr_that_moves_a_list_of_dependencies_is_not_tested_but_one_that_short
         plan(base, python_project(more="[dependency-groups]\nchecks = ['a', 'b']\n"))
 
 
+def test_a_pr_that_changes_its_package_manager_gets_the_versions_of_its_new_lock():
+    files, locked = (
+        python_project(more="[dependency-groups]\ntest = ['a']\n"),
+        "[[package]]\nname = 'a'\nversion = '{}'\n",
+    )
+    base, head = source(files | {"pdm.lock": locked.format(1)}), source(files | {"uv.lock": locked.format(2)})
+    assert "a==2" in ECOSYSTEMS["python"].install.plan(recipes(base)[0], head, base, TOOLCHAINS["python"], None).fetch
+
+
 def test_a_hatch_environment_of_any_name_is_followed_through_its_matrix():
     more = "[tool.hatch.envs.dev]\ndependencies = ['pytest', 'a']\nscripts.all = 'pytest tests'\n"
     files = python_project(more=more) | workflow("hatch run +py=3.12 dev:all")

@@ -39,7 +39,8 @@ def difference(probe: Probe, base: CallOutcome, head: CallOutcome, *, has_proof:
         return None
     is_crash = head.is_accident or head.kind == HANGS
     is_far_fetched = probe.has_usual_types is False
-    is_asked_for = has_proof and head.kind == RETURNS if probe.is_asked_for is None else probe.is_asked_for
+    is_a_result = head.kind == RETURNS or head.is_misuse  # or a result that the call itself trips over
+    is_asked_for = has_proof and is_a_result if probe.is_asked_for is None else probe.is_asked_for
     if base_was_faulty or (is_far_fetched and not (is_crash or base.kind == head.kind == RETURNS)):
         category, severity = BEHAVIOUR_CHANGE, Severity.NIT
     elif is_asked_for or not (is_crash or (_changes_a_result(base, head) and not is_far_fetched)):

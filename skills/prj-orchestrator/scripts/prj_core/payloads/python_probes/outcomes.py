@@ -21,7 +21,7 @@ from ..probe_search.trials import Outcome
 from ..probe_search.workers import Options
 from .recorder import is_test_file
 from .scaling import timed
-from .scripts import calls_in, names_in
+from .scripts import REST, calls_in, names_in
 from .views import attributes, is_made_by_the_project, is_the_projects, scrubbed, show, views
 
 _SCRIPT = "<probe>"
@@ -202,6 +202,8 @@ def _options(calls: list[ast.Call], callees: dict[int, Any]) -> Iterator[list[An
                     )
                     if is_free and each.name not in given and each.name[0] != "_":
                         yield [index, each.name, _literal(each.default), _annotation(each)]
+                    elif each.kind is each.VAR_POSITIONAL and position < len(call.args):
+                        yield [index, REST, position, ""]
 
 
 def _literal(value: Any) -> str:

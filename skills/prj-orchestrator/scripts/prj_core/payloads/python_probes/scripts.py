@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 
 LONGEST = 6000
 SETS_VARIABLES = "os.environ.update("  # starts the line that repeats a test's environment, which is never varied
+REST = "*"  # among a call's options, the name of its `*args`, with their position for a default
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _OURS = ("copy", "itertools", "pickle", "asyncio")  # modules that a variation or a view may bring in
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..probe_search.trials import Distance, MadeUp
 from ..probe_search.values import A_KEY, Change, Items, Offer, Shape, Slot
-from .scripts import SETS_VARIABLES, arguments_in, calls_in, literals_in
+from .scripts import REST, SETS_VARIABLES, arguments_in, calls_in, literals_in
 from .usage import Borrowed, Usage, arguments_of, callee_of
 
 _SAMPLES = {
@@ -73,6 +73,11 @@ def slots_in(script: str, options: Iterable[Sequence[Any]], usage: Usage, words:
         offers = [*slot.offers, *_of_other_types(slot.value)] if role not in ("", A_KEY) else slot.offers
         yield slot._replace(offers=offers, is_detail=node not in whole, samples=samples, role=role)
     for index, name, default, annotation in options:
+        if name == REST:
+            rest = calls[index].args[default:]
+            place = Span(place_of(rest[0]).start, place_of(rest[-1]).end, kind=ast.Starred)
+            yield Slot(place, Items(tuple(map(ast.unparse, rest))), role=callee_of(calls[index]) + REST)
+            continue
         for slot in _option(place_for(calls[index], name), default, annotation):
             yield slot._replace(is_optional=True, rank=0 if name in words else 2, role=name)
     for call in (each for each in calls if each.lineno not in fixed):
@@ -168,7 +173,7 @@ def _source(value: Any, kind: type) -> str:
         return value.replacement.source if isinstance(value.replacement, Borrowed) else str(value.replacement)
     if isinstance(value, Items):
         forms = {ast.Dict: "{{{}}}", ast.Set: "set([{}])", ast.Tuple: "({},)" if len(value.items) == 1 else "({})"}
-        return forms.get(kind, "[{}]").format(", ".join(value.items))
+        return (forms | {ast.Starred: "*[{}]"}).get(kind, "[{}]").format(", ".join(value.items))
     if isinstance(value, str):
         return repr(value.encode("latin-1", "replace") if kind is bytes else value)
     return f"({value!r})" if value < 0 else repr(value)

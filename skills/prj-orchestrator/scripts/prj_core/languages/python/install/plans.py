@@ -154,6 +154,8 @@ def _gather(recipe: Recipe, source: Source, base: Source, minor: int, metadata: 
             for group in session.groups:
                 wanted.add_group(group)
     for lock in (need[5:] for need in recipe.needs if need.startswith("lock ")):
+        # A PR that moves to another package manager brings its versions in that manager's lock.
+        lock = next(iter(source.present(lock, *(each for each in LOCK_FILES if each not in base.files))), lock)
         # If a PR changes a requirement but not the lock, the requirement wins and the lock is ignored.
         is_behind = source is not base and source.content(lock) == base.content(lock)
         if not (is_behind and {*wanted.lines} - {*_gather(recipe, base, base, minor, metadata).lines}):
