@@ -43,7 +43,7 @@ class MadeUp(Enum):
 class Call(NamedTuple):
     script: str  # a whole program, whose last line is the expression to look at
     distance: Distance = Distance.USUAL
-    structure: Any = None  # what a runner needs to edit the call, if it cannot parse the script
+    structure: Any = None  # whatever else the language's runner keeps about the call
     unsteady: frozenset[str] = frozenset()  # views that differ between two runs of the base, as a clock does
     made_up: frozenset[MadeUp] = frozenset()
     checked: str | None = None  # the result that a test checks on both sides, for the call that this one varies

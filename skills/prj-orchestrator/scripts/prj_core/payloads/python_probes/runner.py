@@ -66,7 +66,7 @@ class PythonRunner(Runner):
         return list(map(Call, scaled(call.script, scale)))
 
     def is_an_entry(self, call: Call) -> bool:
-        called = {ast.unparse(each.func).rpartition(".")[2] for each in scripts.calls_in(ast.parse(call.script))}
+        called = set(map(scripts.callee_of, scripts.calls_in(ast.parse(call.script))))
         return self.is_public(call) and called.isdisjoint(self._job["helpers"])
 
     def follow_ups(self, seed: Seed, trial: Trial) -> Iterator[Seed]:
@@ -114,9 +114,9 @@ class PythonRunner(Runner):
 
 def _control(call: Call, edit: Sequence[Change]) -> str | None:
     """Returns the edited script with a bare object for each value of another type, or None if it has no such value."""
-    retyped = [each for each in edit if each.made_up in (MadeUp.NOTHING, MadeUp.CONVERTED)]
-    bare = [each._replace(value=Offer("object()")) if each in retyped else each for each in edit]
-    return apply(call.script, bare) if retyped else None
+    if not (retyped := [each for each in edit if each.made_up in (MadeUp.NOTHING, MadeUp.CONVERTED)]):
+        return None
+    return apply(call.script, [each._replace(value=Offer("object()")) if each in retyped else each for each in edit])
 
 
 def _worker(side: str, files: Sequence[object] = (), hash_seed: int = 0) -> Worker:

@@ -83,6 +83,16 @@ def calls_in(tree: ast.AST) -> Iterator[ast.Call]:
     return (node for node in ast.walk(tree) if isinstance(node, ast.Call))
 
 
+def callee_of(call: ast.Call) -> str:
+    return str(getattr(call.func, "id", getattr(call.func, "attr", "")))
+
+
+def arguments_of(call: ast.Call) -> Iterator[tuple[str, ast.expr]]:
+    """Yields each argument with its position or keyword."""
+    yield from ((str(at), each) for at, each in enumerate(call.args) if not isinstance(each, ast.Starred))
+    yield from ((each.arg, each.value) for each in call.keywords if each.arg)
+
+
 def arguments_in(node: ast.AST) -> Iterator[ast.expr]:
     """Yields, in source order, what a script passes by position or assigns, but not the items of a collection."""
     given = node.args if isinstance(node, ast.Call) else [node.value] if isinstance(node, ast.Assign) else []

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ..probe_search.trials import Distance, MadeUp
 from ..probe_search.values import A_KEY, Change, Items, Offer, Shape, Slot
-from .scripts import REST, SETS_VARIABLES, arguments_in, calls_in, literals_in
-from .usage import Borrowed, Usage, arguments_of, callee_of
+from .scripts import REST, SETS_VARIABLES, arguments_in, arguments_of, callee_of, calls_in, literals_in
+from .usage import Borrowed, Usage
 
 _SAMPLES = {
     "list|Sequence|Iterable|List|Collection": ["[3, 1, 2]", "['b', 'a']"],
@@ -172,8 +172,9 @@ def _source(value: Any, kind: type) -> str:
     if isinstance(value, Offer):
         return value.replacement.source if isinstance(value.replacement, Borrowed) else str(value.replacement)
     if isinstance(value, Items):
-        forms = {ast.Dict: "{{{}}}", ast.Set: "set([{}])", ast.Tuple: "({},)" if len(value.items) == 1 else "({})"}
-        return (forms | {ast.Starred: "*[{}]"}).get(kind, "[{}]").format(", ".join(value.items))
+        as_a_tuple = "({},)" if len(value.items) == 1 else "({})"
+        forms = {ast.Dict: "{{{}}}", ast.Set: "set([{}])", ast.Tuple: as_a_tuple, ast.Starred: "*[{}]"}
+        return forms.get(kind, "[{}]").format(", ".join(value.items))
     if isinstance(value, str):
         return repr(value.encode("latin-1", "replace") if kind is bytes else value)
     return f"({value!r})" if value < 0 else repr(value)

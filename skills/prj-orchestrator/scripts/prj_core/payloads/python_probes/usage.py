@@ -5,12 +5,11 @@ from __future__ import annotations
 import ast
 import builtins
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..probe_search.trials import MadeUp, Seed
 from ..probe_search.values import Offer
-from .scripts import bound_by, calls_in, literals_in, names_in
+from .scripts import arguments_of, bound_by, callee_of, calls_in, literals_in, names_in
 
 _MOST_OFFERED, _LONGEST = 30, 300
 
@@ -57,19 +56,8 @@ class Usage:
     def offers(self, call: ast.Call, parameter: str) -> list[Offer]:
         """Returns what other calls pass here, those of the PR's own tests first. It may not suit this call."""
         known = self._arguments[callee_of(call)].get(parameter, {})
-        return [
-            Offer(each, rank=known[each], made_up=MadeUp.BORROWED) for each in sorted(known, key=known.__getitem__)
-        ][:_MOST_OFFERED]
-
-
-def callee_of(call: ast.Call) -> str:
-    return str(getattr(call.func, "id", getattr(call.func, "attr", "")))
-
-
-def arguments_of(call: ast.Call) -> Iterator[tuple[str, ast.expr]]:
-    """Yields each argument with its position or keyword."""
-    yield from ((str(at), each) for at, each in enumerate(call.args) if not isinstance(each, ast.Starred))
-    yield from ((each.arg, each.value) for each in call.keywords if each.arg)
+        best = sorted(known, key=known.__getitem__)[:_MOST_OFFERED]
+        return [Offer(each, rank=known[each], made_up=MadeUp.BORROWED) for each in best]
 
 
 def _parameters_in(node: ast.AST) -> set[str]:
